@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/common/log.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
+namespace ualink {
+namespace {
+
+std::string Prefix(Severity severity) {
+  static const bool to_journal = std::getenv("JOURNAL_STREAM") != nullptr;
+  if (to_journal) return fmt::format("<{}>", static_cast<int>(severity));
+  const char* word = severity == Severity::kError     ? "error: "
+                     : severity == Severity::kWarning ? "warning: "
+                                                      : "";
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ ", absl::Now(), absl::UTCTimeZone()) + word;
+}
+
+}  // namespace
+
+void Log(Severity severity, std::string_view message) {
+  // Not fmt::print, which throws when the log's disk is full.
+  std::fputs((Prefix(severity) + Printable(message) + '\n').c_str(), stderr);
+}
+
+int ExitStatus(const absl::Status& status) {
+  if (status.ok()) return EXIT_SUCCESS;
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+               Printable(ToStd(status.message())).c_str());
+  return EXIT_FAILURE;
+}
+
+}  // namespace ualink

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/common/stop_signal.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+namespace ualink {
+
+StopSignal::StopSignal() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  fd_ = UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
+  if (!fd_.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
+}
+
+void StopSignal::Wait() const {
+  pollfd readable = {.fd = fd(), .events = POLLIN};
+  TEMP_FAILURE_RETRY(poll(&readable, 1, -1));
+}
+
+}  // namespace ualink

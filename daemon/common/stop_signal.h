@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "daemon/common/unique_fd.h"
+
+namespace ualink {
+
+// Turns SIGTERM and SIGINT into something to wait for, and ignores SIGPIPE. Make it before any
+// thread starts, since threads inherit the signal mask.
+class StopSignal {
+ public:
+  StopSignal();
+
+  void Wait() const;
+  // Readable once a signal has come.
+  int fd() const { return fd_.get(); }
+
+ private:
+  UniqueFd fd_;
+};
+
+}  // namespace ualink

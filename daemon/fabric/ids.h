@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <fmt/format.h>
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace ualink {
+
+// A number that mixes with no other kind of number.
+template <typename Tag, typename Number>
+class StrongId {
+ public:
+  constexpr StrongId() = default;
+  constexpr explicit StrongId(Number value) : value_(value) {}
+
+  constexpr Number value() const { return value_; }
+  constexpr StrongId Next() const { return StrongId(static_cast<Number>(value_ + 1)); }
+
+  friend constexpr bool operator==(StrongId, StrongId) = default;
+  friend constexpr std::strong_ordering operator<=>(StrongId a, StrongId b) {
+    return a.value_ <=> b.value_;
+  }
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, StrongId id) {
+    return Hash::combine(std::move(hash), id.value_);
+  }
+
+ private:
+  Number value_ = 0;
+};
+
+using AcceleratorId = StrongId<struct AcceleratorIdTag, uint16_t>;
+using NodeSlot = StrongId<struct NodeSlotTag, uint16_t>;
+// Never reused, unlike the vPod's VLAN.
+using VpodId = StrongId<struct VpodIdTag, uint32_t>;
+using VlanId = StrongId<struct VlanIdTag, uint16_t>;
+// A switch, and which of an accelerator's links to it.
+using PlaneId = StrongId<struct PlaneIdTag, uint16_t>;
+// Rises each time a manager takes charge of the domain.
+using Term = StrongId<struct TermTag, uint64_t>;
+// Rises with each write within a term.
+using Generation = StrongId<struct GenerationTag, uint64_t>;
+// Rises with each stored change to the vPods.
+using Revision = StrongId<struct RevisionTag, uint64_t>;
+// Chosen at random when a manager's state is first made.
+using FabricId = StrongId<struct FabricIdTag, uint32_t>;
+// The first byte on the wire is bits 47 to 40.
+using MacAddress = StrongId<struct MacAddressTag, uint64_t>;
+
+inline constexpr size_t kMaxAccelerators = 1024;
+inline constexpr VpodId kNoVpod{0};
+
+// 02:55:PP:PP:II:II
+constexpr MacAddress PortAddress(PlaneId plane, AcceleratorId id) {
+  return MacAddress(uint64_t{0x0255} << 32 | uint64_t{plane.value()} << 16 | id.value());
+}
+
+}  // namespace ualink
+
+template <typename Tag, typename Number>
+struct fmt::formatter<ualink::StrongId<Tag, Number>> : fmt::formatter<Number> {
+  template <typename Context>
+  auto format(ualink::StrongId<Tag, Number> id, Context& context) const {
+    return fmt::formatter<Number>::format(id.value(), context);
+  }
+};

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "daemon/fabric/devices.h"
+
+namespace ualink {
+
+// Hears from one switch. Calls may come from any thread, but one at a time; none blocks.
+class SwitchListener {
+ public:
+  virtual ~SwitchListener() = default;
+
+  // A whole report after each connection, then the changes in the switch's order. That includes
+  // the changes made by Apply(): a write counts as confirmed only once the reports show it.
+  virtual void OnReport(SwitchReport report) = 0;
+
+  // Ends the Apply() in progress. It may come before or after the reports that show the write.
+  virtual void OnWriteResult(WriteResult result) = 0;
+
+  // Contact was lost, or a connection attempt failed. This also ends an Apply() in progress, with
+  // no result. The next report is a whole one.
+  virtual void OnLost(std::string reason) = 0;
+};
+
+// The manager's connection to one switch. It connects, and reconnects within a few seconds, by
+// itself. No method waits for the switch; after the destructor the listener is not called.
+//
+// On each connection the driver first claims the switch, with an election ID made of the term
+// (high half) and a count of its connection attempts (low half), and only then reads the state.
+// So no earlier write can land after a whole report. If the claim is refused, it reads the state
+// all the same and marks it `superseded`.
+class SwitchDriver {
+ public:
+  virtual ~SwitchDriver() = default;
+
+  // Applies all of the delta or none of it. At most one is in progress. Between OnLost() and the
+  // next whole report the driver drops it: a delta never waits for a later connection.
+  virtual void Apply(TableDelta delta) = 0;
+
+  // Gives up the connection and any Apply() in progress, and connects again. The manager calls
+  // this when a write's outcome is unknown or overdue.
+  virtual void Reconnect() = 0;
+};
+
+// `address` is HOST:PORT or unix:PATH. The listener outlives the driver.
+using SwitchDialer = std::function<std::unique_ptr<SwitchDriver>(const std::string& address,
+                                                                 Term term, SwitchListener&)>;
+
+}  // namespace ualink

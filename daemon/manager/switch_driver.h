@@ -29,10 +29,11 @@ class SwitchListener {
 // The manager's connection to one switch. It connects, and reconnects within a few seconds, by
 // itself. No method waits for the switch; after the destructor the listener is not called.
 //
-// On each connection the driver first claims the switch, with an election ID made of the term
-// (high half) and a count of its connection attempts (low half), and only then reads the state.
-// So no earlier write can land after a whole report. If the claim is refused, it reads the state
-// all the same and marks it `superseded`.
+// Writes carry an election ID: the term (high half) and a count that rises with each connection
+// attempt (low half). If it was dialled with `claim`, or has ever been given a delta, the driver
+// claims the switch with that ID on each connection before it reads the state, so that no earlier
+// write can land after a whole report. If the claim is refused, it reads the state all the same
+// and marks it `superseded`. Otherwise it only reads: the switch may be another manager's.
 class SwitchDriver {
  public:
   virtual ~SwitchDriver() = default;
@@ -47,7 +48,7 @@ class SwitchDriver {
 };
 
 // `address` is HOST:PORT or unix:PATH. The listener outlives the driver.
-using SwitchDialer = std::function<std::unique_ptr<SwitchDriver>(const std::string& address,
-                                                                 Term term, SwitchListener&)>;
+using SwitchDialer = std::function<std::unique_ptr<SwitchDriver>(
+    const std::string& address, Term term, bool claim, SwitchListener&)>;
 
 }  // namespace ualink

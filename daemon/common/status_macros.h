@@ -6,10 +6,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
-#define RETURN_IF_ERROR(expression)                     \
-  do {                                                  \
-    if (absl::Status ual_error = (expression); !ual_error.ok()) \
-      return ual_error;                                     \
+#define RETURN_IF_ERROR(expression)                                               \
+  do {                                                                            \
+    if (absl::Status ual_error = (expression); !ual_error.ok()) return ual_error; \
   } while (false)
 
 // ASSIGN_OR_RETURN(Rack rack, LoadRack(path));

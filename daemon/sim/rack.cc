@@ -17,19 +17,19 @@ constexpr int kMaxSwitchPorts = 1024;
 void CheckWiring(const Rack& rack, YamlMap& file) {
   if (rack.accelerators() > kMaxAccelerators) {
     return file.Refuse(
-        "nodes", fmt::format("{} nodes of {} make {} accelerators, and 10-bit IDs allow {}; "
-                             "use fewer",
-                             rack.nodes, rack.accelerators_per_node, rack.accelerators(),
-                             kMaxAccelerators));
+        "nodes",
+        fmt::format("{} nodes of {} make {} accelerators, and 10-bit IDs allow {}; "
+                    "use fewer",
+                    rack.nodes, rack.accelerators_per_node, rack.accelerators(), kMaxAccelerators));
   }
   std::vector<int> ports(rack.switches());
   for (const Rack::Cable& cable : rack.Cables()) ++ports[cable.switch_index];
   auto [emptiest, fullest] = std::minmax_element(ports.begin(), ports.end());
   if (*emptiest == 0) {
-    file.Refuse(rack.switches_per_tray > rack.ports_per_station ? "switches_per_tray"
-                                                                : "switch_trays",
-                fmt::format("no cable would reach {}; use fewer switches, or more stations or ports",
-                            rack.SwitchName(static_cast<int>(emptiest - ports.begin()))));
+    file.Refuse(
+        rack.switches_per_tray > rack.ports_per_station ? "switches_per_tray" : "switch_trays",
+        fmt::format("no cable would reach {}; use fewer switches, or more stations or ports",
+                    rack.SwitchName(static_cast<int>(emptiest - ports.begin()))));
   } else if (*fullest > kMaxSwitchPorts) {
     file.Refuse("switch_trays",
                 fmt::format("a switch would need {} ports, and has at most {}; add switches",

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/cells.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/numbers.h"
+#include "daemon/fabric/id_list.h"
+
+namespace ualink::ctl {
+namespace {
+
+Tone ToneOfState(std::string_view word) {
+  for (std::string_view alarm : {"down", "partitioned", "quarantined", "unreachable"}) {
+    if (word == alarm) return Tone::kAlarm;
+  }
+  for (std::string_view fine : {"active", "free", "healthy", "ready", "up"}) {
+    if (word == fine) return Tone::kPlain;
+  }
+  return Tone::kWarning;
+}
+
+Cell FormatCount(uint32_t up, uint32_t total) {
+  return {fmt::format("{}/{} up", up, total), up == total ? Tone::kPlain
+                                              : up == 0   ? Tone::kAlarm
+                                                          : Tone::kWarning};
+}
+
+std::string FormatNumber(std::string_view field, const Record& number) {
+  const bool bytes = field.ends_with("_bytes");
+  if (!bytes && !field.ends_with("_mbps")) return number.dump();
+  if (number == 0) return "";
+  return bytes ? fmt::format("{:g} GB", number.get<double>() / 1e9)
+               : fmt::format("{:g}G", number.get<double>() / 1e3);
+}
+
+std::string FormatList(const Record& list) {
+  if (list.empty()) return "";
+  if (list.front().is_number()) return FormatIdList(list.get<std::vector<uint32_t>>());
+  if (list.front().is_string()) return FoldNames(list.get<std::vector<std::string>>());
+  return fmt::to_string(fmt::join(GroupConditions(list), "; "));
+}
+
+std::string FormatLabels(const Record& labels) {
+  std::vector<std::string> pairs;
+  for (const auto& [key, value] : labels.items()) {
+    pairs.push_back(fmt::format("{}={}", key, value.get<std::string>()));
+  }
+  return fmt::to_string(fmt::join(pairs, ", "));
+}
+
+std::string FormatValue(std::string_view field, const Record& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number()) return FormatNumber(field, value);
+  return value.is_array() ? FormatList(value) : FormatLabels(value);
+}
+
+// Splits "node12" into "node" and 12. Fails unless the two give the name back, as for "node07".
+bool SplitNumber(const std::string& name, std::string& stem, uint32_t& number) {
+  stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return absl::SimpleAtoi(name.substr(stem.size()), &number) &&
+         stem + std::to_string(number) == name;
+}
+
+}  // namespace
+
+Cell FormatField(std::string_view field, const Record& value) {
+  if (field != "labels" && value.is_object()) return FormatCount(value.at("up"), value.at("total"));
+  std::string text = FormatValue(field, value);
+  if (text.empty()) return {std::string(kNothing)};
+  const Tone tone = field == "state" || field == "health" ? ToneOfState(text) : Tone::kPlain;
+  return {std::move(text), tone};
+}
+
+std::string FoldNames(const std::vector<std::string>& names) {
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < names.size();) {
+    std::vector<uint32_t> run;
+    std::string run_stem;
+    std::string stem;
+    uint32_t number = 0;
+    while (i + run.size() < names.size() && SplitNumber(names[i + run.size()], stem, number) &&
+           (run.empty() || stem == run_stem)) {
+      run_stem = stem;
+      run.push_back(number);
+    }
+    if (run.size() < 3) {
+      parts.push_back(names[i++]);
+    } else {
+      parts.push_back(fmt::format("{}[{}]", run_stem, FormatIdList(run)));
+      i += run.size();
+    }
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::vector<std::string> GroupConditions(const Record& conditions) {
+  using Group = std::pair<std::string, std::vector<std::string>>;
+  std::vector<Group> groups;
+  for (const Record& condition : conditions) {
+    const std::string detail = condition.at("detail");
+    auto group = std::ranges::find(groups, detail, &Group::first);
+    if (group == groups.end()) group = groups.insert(group, {detail, {}});
+    group->second.push_back(condition.at("name"));
+  }
+
+  std::vector<std::string> phrases;
+  for (const auto& [detail, names] : groups) {
+    phrases.push_back(FoldNames(names) + (detail.empty() ? "" : ": " + detail));
+  }
+  return phrases;
+}
+
+std::string SummariseConditions(const Record& conditions) {
+  constexpr size_t kMostPhrases = 3;
+  std::vector<std::string> phrases = GroupConditions(conditions);
+  if (phrases.size() > kMostPhrases) {
+    phrases.resize(kMostPhrases);
+    phrases.push_back(fmt::format("{} devices in all", conditions.size()));
+  }
+  return fmt::to_string(fmt::join(phrases, "; "));
+}
+
+}  // namespace ualink::ctl

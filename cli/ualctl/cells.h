@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/ualctl/record.h"
+#include "cli/ualctl/table.h"
+
+namespace ualink::ctl {
+
+// The text of a cell whose value is absent.
+inline constexpr std::string_view kNothing = "-";
+
+// A record's field for people. The field's name tells units and states apart from other values.
+Cell FormatField(std::string_view field, const Record& value);
+
+// Joins names, folding three or more that differ only in a final number: "node[0-7,12]".
+std::string FoldNames(const std::vector<std::string>& names);
+
+// A phrase such as "node[0-3]: no answer" for each distinct detail in a list of device conditions.
+std::vector<std::string> GroupConditions(const Record& conditions);
+
+// Those phrases on one line, however many there are.
+std::string SummariseConditions(const Record& conditions);
+
+}  // namespace ualink::ctl

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ualink::ctl {
+
+// A field of a request that the command line sets.
+struct Parameter {
+  std::string field;  // its name in fabric.proto
+  std::string word;   // what the user types or reads: "--accel" for a filter, "PORT" in a key
+  std::string help;
+};
+
+struct Column {
+  std::string heading;
+  std::string field;
+  bool count_only = false;  // show the length of a list, not its items
+};
+
+// A kind of object that has `list` and `show`. The commands, their help and their tables all come
+// from this description.
+struct ObjectKind {
+  std::string noun;
+  std::vector<std::string> aliases;
+  std::string help;
+  // The messages of fabric.proto are Get<message>Request and List<plural>Request.
+  std::string message;
+  std::string plural;
+  // What names one object. Several parts are joined by '/'.
+  std::vector<Parameter> key;
+  std::vector<Parameter> filters;
+  std::vector<Column> columns;
+  std::string example_key;
+  std::string example_filter;
+};
+
+std::span<const ObjectKind> ObjectKinds();
+
+}  // namespace ualink::ctl

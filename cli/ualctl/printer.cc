@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/printer.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_replace.h"
+#include "cli/ualctl/cells.h"
+#include "daemon/common/text.h"
+
+namespace ualink::ctl {
+namespace {
+
+constexpr int kOneLine = -1;
+
+// JSON is read on terminals too, so all but printable ASCII is escaped.
+std::string ToJson(const Record& record, int indent) {
+  return record.dump(indent, ' ', /*ensure_ascii=*/true, Record::error_handler_t::replace);
+}
+
+std::string Label(const std::string& field) {
+  return absl::StrReplaceAll(field, {{"_bytes", ""}, {"_mbps", ""}, {"_", " "}});
+}
+
+bool SaysNothing(const Cell& cell) { return cell.text == kNothing; }
+
+std::vector<Row> ObjectFields(const Record& record) {
+  std::vector<Row> fields;
+  for (const auto& [field, value] : record.items()) {
+    Cell cell = FormatField(field, value);
+    if (SaysNothing(cell) || field.ends_with("_ratio")) continue;
+    fields.push_back({{Label(field)}, std::move(cell)});
+  }
+  return fields;
+}
+
+std::vector<Row> StatusFields(const Record& status) {
+  auto text = [&](const char* field) { return status.at(field).get<std::string>(); };
+  auto row = [&](const std::string& field) -> Row {
+    return {{Label(field)}, FormatField(field, status.at(field))};
+  };
+  const Record& vpods = status.at("vpods");
+  const Record& free = status.at("free_accelerators");
+
+  std::vector<Row> fields = {
+      {{"domain"}, {fmt::format("{} ({})", text("domain"), text("profile"))}},
+      {{"manager"}, {text("version") + (status.at("simulated") ? ", on simulated devices" : "")}},
+      row("health"),
+      row("nodes"),
+      row("accelerators"),
+      row("trays"),
+      row("switches"),
+      row("links"),
+      {{"vpods"}, {fmt::format("{}/{} ready", vpods.at("up").dump(), vpods.at("total").dump())}},
+      {{"free"}, {free.empty() ? "none" : FormatField("", free).text}},
+  };
+  if (!text("writes_held").empty()) {
+    fields.push_back({{"WRITES HELD", Tone::kAlarm}, {text("writes_held"), Tone::kAlarm}});
+  }
+  for (const std::string field : {"pending", "unreachable", "kept_out"}) {
+    const Tone tone = field == "pending" ? Tone::kWarning : Tone::kAlarm;
+    for (std::string& phrase : GroupConditions(status.at(field))) {
+      fields.push_back({{Label(field), tone}, {std::move(phrase)}});
+    }
+  }
+  return fields;
+}
+
+}  // namespace
+
+void Printer::Add(List& list, const Record& record) const {
+  if (format_ == Format::kJson) {
+    list.json += list.json.empty() ? "\n  " : ",\n  ";
+    list.json += ToJson(record, kOneLine);
+    return;
+  }
+  Row& row = list.rows.emplace_back();
+  for (const Column& column : list.columns) {
+    const Record& value = record.at(column.field);
+    row.push_back(column.count_only ? Cell{std::to_string(value.size())}
+                                    : FormatField(column.field, value));
+  }
+}
+
+void Printer::PrintList(List list) {
+  if (format_ == Format::kJson) {
+    out_ << '[' << list.json << (list.json.empty() ? "]\n" : "\n]\n");
+    return;
+  }
+  Row headings;
+  for (const Column& column : list.columns) headings.push_back({column.heading});
+  // The detail column appears only when something is wrong, and so stands out.
+  if (list.columns.back().field == "detail" &&
+      std::ranges::all_of(list.rows, [](const Row& row) { return SaysNothing(row.back()); })) {
+    headings.pop_back();
+    for (Row& row : list.rows) row.pop_back();
+  }
+  list.rows.insert(list.rows.begin(), std::move(headings));
+  out_ << LayOutTable(std::move(list.rows), terminal_);
+}
+
+void Printer::PrintObject(const Record& record) { PrintFields(record, ObjectFields(record)); }
+
+void Printer::PrintStatus(const Record& status) { PrintFields(status, StatusFields(status)); }
+
+void Printer::PrintOutcome(const Record& record, std::string_view sentence) {
+  out_ << (format_ == Format::kJson ? ToJson(record, 2) : Printable(sentence)) << '\n';
+}
+
+void Printer::PrintFields(const Record& record, std::vector<Row> fields) {
+  out_ << (format_ == Format::kJson ? ToJson(record, 2) + '\n'
+                                    : LayOutFields(std::move(fields), terminal_));
+}
+
+}  // namespace ualink::ctl

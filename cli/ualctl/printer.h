@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <ostream>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/ualctl/objects.h"
+#include "cli/ualctl/record.h"
+#include "cli/ualctl/table.h"
+
+namespace ualink::ctl {
+
+enum class Format { kTable, kJson };
+
+// Writes every result of ualctl, as a table or as JSON, from the same records.
+class Printer {
+ public:
+  // A list that is still being fetched. It keeps text, not records, which are many times larger,
+  // and nothing is written until it is whole, so that a failure leaves no half of an array.
+  struct List {
+    std::span<const Column> columns;
+    std::vector<Row> rows;
+    std::string json;
+  };
+
+  Printer(std::ostream& out, Format format, Terminal terminal)
+      : out_(out), format_(format), terminal_(terminal) {}
+
+  void Add(List& list, const Record& record) const;
+  void PrintList(List list);
+  void PrintObject(const Record& record);
+  void PrintStatus(const Record& status);
+  // What a change did: people get the sentence, scripts the record.
+  void PrintOutcome(const Record& record, std::string_view sentence);
+
+ private:
+  void PrintFields(const Record& record, std::vector<Row> fields);
+
+  std::ostream& out_;
+  Format format_;
+  Terminal terminal_;
+};
+
+}  // namespace ualink::ctl

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/node/config.h"
+
+#include <linux/ualink_netlink.h>
+#include <net/if.h>
+#include <unistd.h>
+
+#include <climits>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "daemon/common/lldp.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/common/yaml_file.h"
+
+namespace ualink {
+namespace {
+
+constexpr int64_t kMaxAcceleratorsInNode = 64;
+
+std::string HostName() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return name;
+}
+
+std::vector<Address> ReadManagers(YamlMap& file) {
+  std::vector<Address> managers;
+  for (const std::string& text : file.Strings("manager")) {
+    absl::StatusOr<Address> address = ParseAddress(text);
+    if (address.ok()) {
+      managers.push_back(*std::move(address));
+    } else {
+      file.Refuse("manager", ToStd(address.status().message()));
+    }
+  }
+  if (managers.empty()) file.Refuse("manager", "missing; give the --node-listen address of ualfmd");
+  return managers;
+}
+
+void CheckPorts(YamlMap& entry, const LocalAccelerator& accelerator, std::set<std::string>& used) {
+  if (accelerator.ports.size() % accelerator.ports_per_station != 0 || accelerator.stations() < 1 ||
+      accelerator.stations() > UALINK_MAX_STATIONS) {
+    entry.Refuse("ports", fmt::format("{} devices do not make 1 to {} whole stations of {}; "
+                                      "correct the list or ports_per_station",
+                                      accelerator.ports.size(), UALINK_MAX_STATIONS,
+                                      accelerator.ports_per_station));
+  }
+  for (const std::string& port : accelerator.ports) {
+    if (port.empty() || port.size() >= IFNAMSIZ || port.find_first_of(" \t/") != port.npos) {
+      entry.Refuse("ports", fmt::format("{} is not an interface name; write a list such as "
+                                        "[eth1, eth2], with the names that `ip link` shows",
+                                        Quoted(port)));
+    } else if (!used.insert(port).second) {
+      entry.Refuse("ports", fmt::format("{} is listed twice; a device is one port", Quoted(port)));
+    }
+  }
+}
+
+std::vector<LocalAccelerator> ReadAccelerators(YamlMap& file) {
+  std::vector<LocalAccelerator> accelerators;
+  std::set<Guid> guids;
+  std::set<std::string> ports;
+  file.ForEach("accelerators", [&](YamlMap& entry) {
+    std::string text = entry.String("guid");
+    std::optional<Guid> guid = ParseGuid(text);
+    if (!guid) {
+      entry.Refuse("guid", fmt::format("{} is not a GUID; write up to 16 hexadecimal digits, "
+                                       "not all zero",
+                                       Quoted(text)));
+    } else if (!guids.insert(*guid).second) {
+      entry.Refuse("guid", fmt::format("{} is used twice; give each its own", ToString(*guid)));
+    }
+    accelerators.push_back({
+        .guid = guid.value_or(Guid()),
+        .memory_bytes = entry.Quantity("memory", "B", 0),
+        .ports_per_station = static_cast<uint32_t>(
+            entry.Integer("ports_per_station", {1, UALINK_MAX_PORTS_PER_STATION}, 1)),
+        .ports = entry.Strings("ports"),
+    });
+    CheckPorts(entry, accelerators.back(), ports);
+  });
+  if (accelerators.empty() || accelerators.size() > kMaxAcceleratorsInNode) {
+    file.Refuse("accelerators", fmt::format("has {} entries; list 1 to {}", accelerators.size(),
+                                            kMaxAcceleratorsInNode));
+  }
+  return accelerators;
+}
+
+}  // namespace
+
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path) {
+  NodeConfig config;
+  RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
+    config.name = file.Name("name", HostName());
+    config.domain = file.Name("domain");
+    config.profile = absl::AsciiStrToLower(file.Name("profile", "ualoe"));
+    config.slot = NodeSlot(file.Integer("slot", {0, kMaxAccelerators - 1}));
+    config.managers = ReadManagers(file);
+    config.lldpd_socket = file.String("lldpd_socket", kDefaultLldpdSocket);
+    config.accelerators = ReadAccelerators(file);
+    auto listed = static_cast<int64_t>(config.accelerators.size());
+    config.accelerator_slots =
+        file.Integer("accelerator_slots", {listed, kMaxAcceleratorsInNode}, listed);
+    if ((config.slot.value() + size_t{1}) * config.accelerator_slots > kMaxAccelerators) {
+      file.Refuse("slot", fmt::format("with {} accelerators a node, slot {} gives IDs above {}; "
+                                      "use a lower slot",
+                                      config.accelerator_slots, config.slot, kMaxAccelerators - 1));
+    }
+  }));
+  return config;
+}
+
+}  // namespace ualink

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "daemon/common/address.h"
+#include "daemon/fabric/ids.h"
+#include "daemon/node/guid.h"
+
+namespace ualink {
+
+struct LocalAccelerator {
+  Guid guid;
+  uint64_t memory_bytes = 0;
+  uint32_t ports_per_station = 1;
+  std::vector<std::string> ports;  // Ethernet devices, station by station
+
+  uint32_t stations() const { return static_cast<uint32_t>(ports.size()) / ports_per_station; }
+};
+
+struct NodeConfig {
+  std::string name;
+  std::string domain;
+  std::string profile;
+  NodeSlot slot;
+  std::vector<Address> managers;
+  std::string lldpd_socket;
+  uint32_t accelerator_slots = 0;
+  std::vector<LocalAccelerator> accelerators;  // by position in the node
+};
+
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path);
+
+}  // namespace ualink

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <linux/ualink_netlink.h>
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/ids.h"
+#include "daemon/node/guid.h"
+#include "daemon/node/ualink/genl_socket.h"
+
+namespace ualink {
+
+using IdBitmap = std::bitset<kMaxAccelerators>;
+
+// The driver and the node protocol lay a bitmap out alike. Bytes past the last ID are ignored.
+IdBitmap BitmapFromBytes(std::string_view bytes);
+std::string BitmapToBytes(const IdBitmap& bitmap);
+
+// ualink.ko's management interface, for the accelerators of the opener's network namespace.
+// ualink_netlink.h says what the fields mean. Not for use from two threads at once.
+class Driver {
+ public:
+  struct PortSettings {
+    std::optional<PlaneId> plane;
+    bool drained = false;
+    uint32_t weight = 1;
+    IdBitmap avoid;
+  };
+
+  struct Settings {
+    Term term;
+    Generation generation;
+    std::optional<AcceleratorId> id;
+    VpodId vpod;
+    IdBitmap members;
+    std::string agent_data;
+    std::vector<PortSettings> ports;
+  };
+
+  struct Link {
+    uint32_t ifindex = 0;  // 0 while the port has no device
+    std::string name;
+    bool carrier = false;
+    uint32_t mtu = 0;
+  };
+
+  struct Accelerator {
+    Guid guid;
+    uint32_t stations = 0;
+    uint32_t ports_per_station = 0;
+    uint32_t windows = 0;
+    uint64_t config_writes = 0;
+    Settings settings;
+    std::vector<Link> links;  // by port
+  };
+
+  static absl::StatusOr<GenlSocket> OpenSocket();
+  static absl::StatusOr<Driver> Open();
+  static Accelerator ParseAccelerator(const Attributes& message);
+
+  absl::Status Create(Guid guid, uint32_t stations, uint32_t ports_per_station);
+  absl::Status Delete(Guid guid);
+  absl::Status Bind(Guid guid, uint32_t port, uint32_t ifindex);
+  absl::Status Set(Guid guid, const Settings& settings);
+  absl::StatusOr<std::vector<Accelerator>> List();
+
+  // Any dump, unparsed: of one accelerator, or of all.
+  absl::Status Dump(ualink_cmd command, std::optional<Guid> guid, const GenlSocket::Visitor& visit);
+
+ private:
+  explicit Driver(GenlSocket socket) : socket_(std::move(socket)) {}
+  NlMessage NewRequest(ualink_cmd command, std::optional<Guid> guid, int flags = 0) const;
+
+  GenlSocket socket_;
+};
+
+}  // namespace ualink

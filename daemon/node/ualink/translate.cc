@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/node/ualink/translate.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "daemon/common/status_macros.h"
+
+namespace ualink {
+namespace {
+
+absl::Status CheckAtMost(std::string_view what, size_t value, size_t most) {
+  if (value <= most) return absl::OkStatus();
+  return absl::InvalidArgumentError(fmt::format("{} is {}, above {}", what, value, most));
+}
+
+}  // namespace
+
+absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& config) {
+  RETURN_IF_ERROR(CheckAtMost("the ID", config.accelerator_id(), kMaxAccelerators - 1));
+  RETURN_IF_ERROR(CheckAtMost("the size of members", config.members().size(), UALINK_BITMAP_BYTES));
+  RETURN_IF_ERROR(CheckAtMost("the number of ports", config.ports_size(), UALINK_MAX_PORTS));
+  Driver::Settings settings = {.term = Term(config.term()),
+                               .generation = Generation(config.generation()),
+                               .id = AcceleratorId(config.accelerator_id()),
+                               .vpod = VpodId(config.vpod_id()),
+                               .members = BitmapFromBytes(config.members()),
+                               .agent_data = config.note()};
+  for (const node::v1::PortConfig& port : config.ports()) {
+    RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), std::numeric_limits<uint16_t>::max()));
+    settings.ports.push_back({.drained = port.drained(), .weight = std::max(1U, port.weight())});
+    if (port.has_plane()) settings.ports.back().plane = PlaneId(port.plane());
+  }
+  for (const node::v1::PathException& exception : config.exceptions()) {
+    RETURN_IF_ERROR(CheckAtMost("a peer's ID", exception.peer_id(), kMaxAccelerators - 1));
+    for (Driver::PortSettings& port : settings.ports) {
+      if (port.plane && port.plane->value() == exception.plane())
+        port.avoid.set(exception.peer_id());
+    }
+  }
+  return settings;
+}
+
+node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
+  node::v1::AcceleratorConfig config;
+  config.set_term(settings.term.value());
+  config.set_generation(settings.generation.value());
+  config.set_accelerator_id(settings.id.value_or(AcceleratorId()).value());
+  config.set_vpod_id(settings.vpod.value());
+  config.set_members(BitmapToBytes(settings.members));
+  config.set_note(settings.agent_data);
+  for (const Driver::PortSettings& port : settings.ports) {
+    node::v1::PortConfig& reported = *config.add_ports();
+    reported.set_drained(port.drained);
+    reported.set_weight(port.weight);
+    if (!port.plane) continue;
+    reported.set_plane(port.plane->value());
+    if (port.avoid.none()) continue;
+    for (uint32_t peer = 0; peer < port.avoid.size(); ++peer) {
+      if (!port.avoid[peer]) continue;
+      node::v1::PathException& exception = *config.add_exceptions();
+      exception.set_peer_id(peer);
+      exception.set_plane(port.plane->value());
+    }
+  }
+  return config;
+}
+
+}  // namespace ualink

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "lab/uallab/host.h"
+
+#include <net/if.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "daemon/common/lldpd_client.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/node/ualink/driver.h"
+
+namespace ualink::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kNodePort = 9340;
+constexpr int kGnmiPort = 9339;
+
+fs::path ManagerDirectory() { return fs::path(kLabDirectory) / "manager"; }
+
+absl::Status DeleteAccelerators() {
+  ASSIGN_OR_RETURN(Driver driver, Driver::Open());
+  ASSIGN_OR_RETURN(auto accelerators, driver.List());
+  for (const Driver::Accelerator& one : accelerators) RETURN_IF_ERROR(driver.Delete(one.guid));
+  return absl::OkStatus();
+}
+
+absl::Status DeleteBridge() {
+  return if_nametoindex("br0") == 0 ? absl::OkStatus() : RunToEnd({"ip", "link", "del", "br0"});
+}
+
+}  // namespace
+
+Host::Host(const Rack& rack, bool is_switch, int index)
+    : rack_(&rack),
+      is_switch_(is_switch),
+      index_(index),
+      name_(is_switch ? rack.SwitchName(index) : Rack::NodeName(index)) {}
+
+std::vector<Host> Host::All(const Rack& rack) {
+  std::vector<Host> hosts;
+  for (int index = 0; index < rack.nodes; ++index) hosts.push_back(Node(rack, index));
+  for (int index = 0; index < rack.switches(); ++index) hosts.push_back(Switch(rack, index));
+  return hosts;
+}
+
+std::string Host::management_address() const {
+  return fmt::format("198.18.{}.{}", is_switch_ ? 1 : 2 + index_ / 250, index_ % 250 + 1);
+}
+
+Daemon Host::lldpd() const {
+  // Not lldpcli as the start-up helper: only root can read it on the host.
+  return {directory(),
+          name_,
+          {"lldpd", "-d", "-k", "-i", "-S", "lab", "-L", "/bin/true", "-u", lldpd_socket(), "-m",
+           management_address(), "-I", is_switch_ ? "swp*" : "a*p*"}};
+}
+
+Daemon Host::agent() const {
+  return {directory(),
+          name_,
+          {is_switch_ ? "ualswitchd" : "ualnoded", "--config", directory() / "config.yaml",
+           "--insecure"}};
+}
+
+std::string Host::NodeSettings() const {
+  std::string text =
+      fmt::format("slot: {}\nmanager: {}:{}\naccelerators:\n", index_, kManagerAddress, kNodePort);
+  for (int accelerator = 0; accelerator < rack_->accelerators_per_node; ++accelerator) {
+    std::vector<std::string> ports;
+    for (int port = 0; port < rack_->ports_per_accelerator(); ++port) {
+      ports.push_back(Rack::Cable{.accelerator = accelerator, .port = port}.node_port_name());
+    }
+    text += fmt::format(
+        "  - guid: {}\n    memory: {}KB\n    ports_per_station: {}\n    ports: [{}]\n",
+        ToString(Guid(Rack::Guid(index_, accelerator))), rack_->accelerator_memory_bytes / 1000,
+        rack_->ports_per_station, fmt::join(ports, ", "));
+  }
+  return text;
+}
+
+std::string Host::SwitchSettings() const {
+  return fmt::format(
+      "tray: {}\nslot: {}\nbridge: br0\nports: [swp*]\nlisten: {}:{}\nruntime_dir: {}\n",
+      rack_->TrayOf(index_), rack_->SlotOf(index_), management_address(), kGnmiPort,
+      (directory() / "run").string());
+}
+
+void Host::WriteConfiguration() const {
+  fs::create_directories(directory());
+  std::ofstream(directory() / "config.yaml")
+      << fmt::format("name: {}\ndomain: \"{}\"\nprofile: {}\nlldpd_socket: {}\n", name_,
+                     rack_->name, rack_->profile, lldpd_socket())
+      << (is_switch_ ? SwitchSettings() : NodeSettings());
+}
+
+absl::Status Host::PowerOff() const {
+  RETURN_IF_ERROR(agent().Stop(SIGKILL));
+  RETURN_IF_ERROR(lldpd().Stop(SIGKILL));
+  fs::remove(lldpd_socket());
+  fs::remove_all(directory() / "run");
+  return InNamespace(name_, is_switch_ ? DeleteBridge : DeleteAccelerators);
+}
+
+absl::Status Host::ConfigureLldpd() const {
+  absl::StatusOr<std::unique_ptr<LldpdClient>> client;
+  while (!(client = LldpdClient::Connect(lldpd_socket())).ok()) {
+    if (!lldpd().IsRunning()) {
+      return absl::InternalError(fmt::format("lldpd has ended; see {}", lldpd().log_path()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  LldpdClient& lldpd = **client;
+  LldpAtom settings(lldpctl_get_configuration(lldpd.get()));
+  auto set = [&](lldpctl_key_t key, const char* value) {
+    return lldpctl_atom_set_str(settings.get(), key, value) != nullptr;
+  };
+  if (!settings || !set(lldpctl_k_config_hostname, name_.c_str()) ||
+      !set(lldpctl_k_config_cid_string, name_.c_str()) ||
+      !set(lldpctl_k_config_lldp_portid_type, "ifname")) {
+    return lldpd.LastError();
+  }
+  return lldpd.Configure(lldpctl_k_config_paused, 0);
+}
+
+absl::Status PowerOn(const std::vector<Host>& hosts) {
+  for (const Host& host : hosts) RETURN_IF_ERROR(host.StartLldpd());
+  for (const Host& host : hosts) RETURN_IF_ERROR(host.ConfigureLldpd());
+  for (const Host& host : hosts) RETURN_IF_ERROR(host.agent().Start());
+  return absl::OkStatus();
+}
+
+Daemon Manager() {
+  return {ManagerDirectory(),
+          "",
+          {"ualfmd", "--config", ManagerDirectory() / "config.yaml", "--state-dir",
+           ManagerDirectory() / "state", "--listen", "unix:/run/ualink/ualfmd.sock",
+           "--node-listen", fmt::format("{}:{}", kManagerAddress, kNodePort), "--insecure"}};
+}
+
+void WriteManagerConfiguration(const Rack& rack) {
+  fs::create_directories(ManagerDirectory());
+  std::ofstream(ManagerDirectory() / "config.yaml")
+      << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\n", rack.name,
+                     rack.profile, kManagementNetwork);
+}
+
+}  // namespace ualink::lab

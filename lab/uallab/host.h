@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "daemon/sim/rack.h"
+#include "lab/uallab/process.h"
+
+namespace ualink::lab {
+
+inline constexpr char kLabDirectory[] = "/run/uallab";
+// 198.18.0.0/15 is set aside for test networks.
+inline constexpr char kManagementNetwork[] = "198.18.0.0/16";
+inline constexpr char kManagerAddress[] = "198.18.0.1";
+
+// A node or a switch: a network namespace of that name, with lldpd and an agent in it.
+class Host {
+ public:
+  static Host Node(const Rack& rack, int index) { return {rack, false, index}; }
+  static Host Switch(const Rack& rack, int index) { return {rack, true, index}; }
+  // Nodes first.
+  static std::vector<Host> All(const Rack& rack);
+
+  const std::string& name() const { return name_; }
+  std::string management_address() const;
+  Daemon lldpd() const;
+  Daemon agent() const;
+
+  void WriteConfiguration() const;
+  // Loses what a power cut would: the daemons, a node's accelerators, a switch's tables.
+  absl::Status PowerOff() const;
+  // Starts lldpd, which says nothing until it has been given its name.
+  absl::Status StartLldpd() const { return lldpd().Start(); }
+  absl::Status ConfigureLldpd() const;
+
+ private:
+  Host(const Rack& rack, bool is_switch, int index);
+  std::filesystem::path directory() const { return std::filesystem::path(kLabDirectory) / name_; }
+  std::string lldpd_socket() const { return directory() / "lldpd.socket"; }
+  std::string NodeSettings() const;
+  std::string SwitchSettings() const;
+
+  const Rack* rack_;
+  bool is_switch_;
+  int index_;
+  std::string name_;
+};
+
+absl::Status PowerOn(const std::vector<Host>& hosts);
+
+// ualfmd runs in the first namespace, where the caller's command does.
+Daemon Manager();
+void WriteManagerConfiguration(const Rack& rack);
+
+}  // namespace ualink::lab

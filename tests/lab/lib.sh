@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# What every lab test may call. A test is a function test_* in a file *_test.sh; it runs under
+# `set -e` in a scratch directory of its own. The file's optional functions: setup_file once, and
+# setup and teardown around each test. $TOP is the source tree.
+
+fail() {
+	echo "failed: $*" >&2
+	exit 1
+}
+
+# expect_eq WANTED GOT [WHAT]
+expect_eq() {
+	[[ $2 == "$1" ]] || fail "${3:-value}: wanted \"$1\", got \"$2\""
+}
+
+# expect_match REGEX TEXT
+expect_match() {
+	[[ $2 =~ $1 ]] || fail "wanted a match of /$1/, got \"$2\""
+}
+
+# expect_exit STATUS REGEX COMMAND...: COMMAND exits so, and what it prints matches.
+expect_exit() {
+	local status=0 output
+	output=$("${@:3}" 2>&1) || status=$?
+	[[ $status == "$1" ]] || fail "${*:3}: wanted exit $1, got $status: $output"
+	expect_match "$2" "$output"
+}
+
+# eventually COMMAND...: repeats COMMAND until it succeeds, for $PATIENCE seconds at most.
+eventually() {
+	local deadline=$((SECONDS + ${PATIENCE:-120})) output
+	until output=$("$@" 2>&1); do
+		((SECONDS < deadline)) || fail "never true: $* ${output:+($output)}"
+		sleep 0.2
+	done
+}
+
+# json_is FILTER COMMAND...: COMMAND prints JSON for which jq's FILTER is true.
+json_is() {
+	local json
+	json=$("${@:2}") || return
+	jq -e "$1" <<<"$json" >/dev/null || {
+		echo "not $1: ${json:0:1500}" >&2
+		return 1
+	}
+}
+
+# The rest needs a rack with four accelerators a node.
+
+# driver VERB ACCEL [ARGUMENT...]: ualcfg, on the node that holds accelerator ACCEL.
+driver() {
+	ualcfg -n "node$(($2 / 4))" "$@"
+}
+
+# counter ACCEL NAME
+counter() {
+	driver show "$1" | jq -e ".counters.$2"
+}
+
+# Waits until every part is up and every device has confirmed what the manager wants.
+await_whole_rack() {
+	eventually json_is '.settled and .health == "healthy" and .links.up == .links.total' \
+		ualctl status --wait -o json
+}
+
+delete_all_vpods() {
+	local name
+	for name in $(ualctl vpod list -o json | jq -r '.[].name'); do
+		ualctl vpod delete "$name" --force --timeout 120 >/dev/null
+	done
+}
+
+# For a teardown: back to a whole rack with no vPods.
+reset_rack() {
+	uallab restore all
+	uallab start all
+	await_whole_rack
+	delete_all_vpods
+}

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
+add_library(ualink SHARED blocking.c device.c import.c memory.c queue.c text.c)
+target_include_directories(ualink PUBLIC include)
+target_link_libraries(ualink PUBLIC ualink_uapi)
+target_compile_definitions(ualink PRIVATE _GNU_SOURCE)
+target_compile_options(ualink PRIVATE -fno-semantic-interposition)
+target_link_options(ualink PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libualink.map LINKER:--no-undefined)
+set_target_properties(ualink PROPERTIES
+  VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libualink.map)

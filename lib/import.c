@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "objects.h"
+
+struct ualink_import {
+  struct ualink_import_window reply;
+  _Atomic(void*) mapping;
+};
+
+int ualink_import_open(struct ualink_device* device, struct ualink_handle handle,
+                       uint64_t timeout_ns, struct ualink_import** import) {
+  struct ualink_import* made = calloc(1, sizeof(*made));
+  if (!made) return -ENOMEM;
+  made->reply.size = sizeof(made->reply);
+  made->reply.handle = handle;
+  made->reply.timeout_ns = timeout_ns;
+  int result = call(device->fd, UALINK_IOC_IMPORT_WINDOW, &made->reply);
+  if (result != 0) {
+    free(made);
+    return result;
+  }
+  *import = made;
+  return 0;
+}
+
+void ualink_import_close(struct ualink_import* import) {
+  if (!import) return;
+  if (import->mapping) munmap(import->mapping, import->reply.length);
+  close(import->reply.fd);
+  free(import);
+}
+
+int ualink_import_fd(const struct ualink_import* import) { return import->reply.fd; }
+
+uint64_t ualink_import_length(const struct ualink_import* import) { return import->reply.length; }
+
+uint32_t ualink_import_rights(const struct ualink_import* import) { return import->reply.rights; }
+
+uint32_t ualink_import_properties(const struct ualink_import* import) {
+  return import->reply.properties;
+}
+
+int ualink_import_map(struct ualink_import* import, void** data) {
+  if (!import->mapping) {
+    int protection = PROT_READ | (import->reply.rights & UALINK_RIGHT_WRITE ? PROT_WRITE : 0);
+    void* mapping = mmap(NULL, import->reply.length, protection, MAP_SHARED, import->reply.fd, 0);
+    if (mapping == MAP_FAILED) return -errno;
+    void* none = NULL;
+    if (!atomic_compare_exchange_strong(&import->mapping, &none, mapping)) {
+      munmap(mapping, import->reply.length);
+    }
+  }
+  *data = import->mapping;
+  return 0;
+}
+
+int ualink_import_wake(struct ualink_import* import) {
+  struct ualink_wake request = {.size = sizeof(request)};
+  return call(import->reply.fd, UALINK_IOC_WAKE, &request);
+}

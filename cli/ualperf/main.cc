@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <charconv>
+#include <set>
+#include <ualink/ualink.hpp>
+
+#include "cli/ualperf/commands.h"
+#include "cli/ualperf/signals.h"
+#include "daemon/common/flags.h"
+#include "daemon/common/version.h"
+
+namespace ualink::perf {
+namespace {
+
+constexpr uint64_t kLargestSize = uint64_t{1} << 30;
+constexpr double kLongestRun = 365 * 24 * 3600;
+
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number number;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::string CheckAccelerator(const std::string& text) {
+  if (text.starts_with('/') || ParseNumber<uint32_t>(text).value_or(~0U) <= UALINK_ID_MASK)
+    return "";
+  return Quoted(text) + " is no accelerator; give an ID from 0 to 1023, or a path /dev/ualinkN";
+}
+
+// Not ParseIdList: its Status would make every start of ualperf load two dozen more libraries.
+std::set<uint32_t> ParseRanks(const std::vector<std::string>& items) {
+  std::set<uint32_t> ids;
+  for (const std::string& item : items) {
+    const size_t dash = item.find('-');
+    auto first = ParseNumber<uint32_t>(CLI::detail::trim_copy(item.substr(0, dash)));
+    auto last = ParseNumber<uint32_t>(CLI::detail::trim_copy(item.substr(dash + 1)));
+    if (!first || !last || *first > *last || *last > UALINK_ID_MASK) {
+      throw CLI::ValidationError("--accels", Quoted(item) + " is no ID or rising range in 0-1023");
+    }
+    for (uint32_t id = *first; id <= *last; ++id) ids.insert(id);
+  }
+  if (ids.size() < 2) throw CLI::ValidationError("--accels", "name at least two");
+  return ids;
+}
+
+// CLI::Range lets "nan" through, and reads "-1" and "010" as C does.
+template <typename Number>
+CLI::Validator Between(Number least, Number most) {
+  auto check = [=](std::string& text) -> std::string {
+    std::optional<Number> number = ParseNumber<Number>(text);
+    if (!number || !(*number >= least && *number <= most)) {
+      return fmt::format("{} is not a number from {} to {}", Quoted(text), least, most);
+    }
+    text = fmt::to_string(*number);
+    return "";
+  };
+  return CLI::Validator(check, "");
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.require_subcommand(1)->fallthrough()->set_version_flag("--version", Version());
+    app_.add_option("-o,--output", output_, "How to print the report")
+        ->transform(CLI::IsMember({"table", "json"}, CLI::ignore_case));
+    AddVerify();
+    AddRates();
+    AddAllReduce();
+    AddExport();
+    AddAccess();
+  }
+
+  int Run(int argc, char** argv) {
+    if (auto exit_status = ParseFlags(app_, argc, argv)) return *exit_status;
+    options_.json = output_ == "json";
+    try {
+      commands_.at(app_.get_subcommands().front())(options_);
+      return 0;
+    } catch (const std::exception& failure) {
+      fmt::print(stderr, "ualperf: {}\n", Printable(failure.what()));
+      return 1;
+    }
+  }
+
+ private:
+  using Command = void (*)(const Options&);
+
+  CLI::App* Add(const char* name, Command command, const char* help) {
+    CLI::App* app = app_.add_subcommand(name, help);
+    commands_[app] = command;
+    return app;
+  }
+
+  static void AddAccelerator(CLI::App* app, const char* flag, std::string& name, const char* help) {
+    app->add_option(flag, name, help)->required()->type_name("ID")->check(CheckAccelerator);
+  }
+
+  void AddDuration(CLI::App* app) {
+    app->add_option("--seconds", options_.seconds, "How long; SIGINT or SIGTERM ends it early")
+        ->transform(Between(0.001, kLongestRun))
+        ->capture_default_str();
+    app->add_option("--ready", options_.ready_path, "Write the handle here once traffic runs")
+        ->type_name("FILE");
+  }
+
+  CLI::App* AddTimed(const char* name, Command command, const char* help) {
+    CLI::App* app = Add(name, command, help);
+    AddAccelerator(app, "--from", options_.from, "The accelerator that submits");
+    AddAccelerator(app, "--to", options_.to, "The accelerator whose memory it accesses");
+    AddDuration(app);
+    return app;
+  }
+
+  void AddSize(CLI::App* app, const char* flag, const char* help) {
+    app->add_option(flag, options_.size, help)
+        ->transform(Between<uint64_t>(1, kLargestSize))
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("BYTES");
+  }
+
+  void AddOperation(CLI::App* app, const std::vector<std::string>& names) {
+    auto set = [this](const std::string& name) {
+      options_.operation = name == "store"  ? Operation::kStore
+                           : name == "load" ? Operation::kLoad
+                                            : Operation::kAdd;
+    };
+    app->preparse_callback([=](size_t) { set(names.front()); });
+    app->add_option_function<std::string>("--op", set, "Default: " + names.front())
+        ->transform(CLI::IsMember(names, CLI::ignore_case));
+  }
+
+  void RequireWordForAdds(CLI::App* app) {
+    app->callback([this] {
+      const uint64_t size = options_.size.value_or(8);
+      if (options_.operation != Operation::kAdd || size == 4 || size == 8) return;
+      throw CLI::ValidationError(fmt::format("an add takes 4 or 8 bytes, not {}", size));
+    });
+  }
+
+  void AddVerify() {
+    AddTimed("verify", Verify, "Run checked stores, loads and atomics")
+        ->add_option("--seed", options_.seed, "Of the random operations")
+        ->transform(Between<uint64_t>(0, UINT64_MAX))
+        ->capture_default_str();
+  }
+
+  void AddRates() {
+    CLI::App* bandwidth = AddTimed("bw", Bandwidth, "Measure the rate of stores or loads");
+    AddOperation(bandwidth, {"store", "load"});
+    AddSize(bandwidth, "--size", "Of each operation; default: 64K");
+
+    CLI::App* latency = AddTimed("lat", Latency, "Measure the round trip of one operation");
+    AddOperation(latency, {"load", "store", "add"});
+    AddSize(latency, "--size", "Of each operation; default: 8");
+    RequireWordForAdds(latency);
+
+    CLI::App* atomic = AddTimed("atomic", AtomicRate, "Measure the rate of fetch-and-adds");
+    atomic->preparse_callback([this](size_t) { options_.operation = Operation::kAdd; });
+    AddSize(atomic, "--size", "Of the word: 4, or 8 by default");
+    RequireWordForAdds(atomic);
+    const CLI::Validator entries = Between<uint32_t>(1, UALINK_MAX_ENTRIES);
+    atomic->add_option("--words", options_.words, "Words that the adds go to in turn")
+        ->transform(entries)
+        ->capture_default_str();
+
+    for (CLI::App* app : {bandwidth, atomic}) {
+      app->add_option("--depth", options_.depth, "Operations in flight")
+          ->transform(entries)
+          ->capture_default_str();
+      app->add_option("--batch", options_.batch, "Operations in one system call; at most --depth")
+          ->transform(entries)
+          ->capture_default_str();
+    }
+  }
+
+  void AddAllReduce() {
+    CLI::App* app = Add("allreduce", AllReduce, "Measure and check a ring all-reduce of floats");
+    auto set = [this](const std::vector<std::string>& items) {
+      for (uint32_t id : ParseRanks(items)) options_.accelerators.push_back(std::to_string(id));
+    };
+    app->add_option_function<std::vector<std::string>>("--accels", set, "The ranks, such as 0-3,8")
+        ->delimiter(',')
+        ->type_name("LIST")
+        ->required();
+    AddSize(app, "--size", "Of each rank's vector; default: 1M");
+    AddDuration(app);
+    app->callback([this] {
+      if (options_.size.value_or(0) % sizeof(float) == 0) return;
+      throw CLI::ValidationError("--size", "give a multiple of 4, the size of a float");
+    });
+  }
+
+  void AddExport() {
+    CLI::App* app =
+        Add("export", Export, "Print a zeroed window's handle; at each signal, whether it changed");
+    AddAccelerator(app, "--on", options_.to, "The accelerator that exports");
+    AddSize(app, "--size", "Of the window; default: 4K");
+    auto set = [this](const std::vector<std::string>& names) {
+      options_.rights = 0;
+      for (const std::string& name : names) {
+        options_.rights |= name == "read"    ? UALINK_RIGHT_READ
+                           : name == "write" ? UALINK_RIGHT_WRITE
+                                             : UALINK_RIGHT_ATOMIC;
+      }
+    };
+    app->add_option_function<std::vector<std::string>>("--rights", set, "Default: all three")
+        ->delimiter(',')
+        ->transform(CLI::IsMember({"read", "write", "atomic"}, CLI::ignore_case));
+  }
+
+  void AddAccess() {
+    CLI::App* app = Add("access", Access, "Import a handle; store 0xff bytes, load, or add 1");
+    AddAccelerator(app, "--from", options_.from, "The accelerator that imports");
+    auto set = [this](const std::string& text) {
+      std::optional<Handle> handle = ParseHandle(text);
+      if (!handle) {
+        throw CLI::ValidationError("--handle", Quoted(text) + " is not 32 hexadecimal digits");
+      }
+      options_.handle = *handle;
+    };
+    app->add_option_function<std::string>("--handle", set, "From ualperf export")->required();
+    AddOperation(app, {"store", "load", "add"});
+    app->add_option("--offset", options_.offset, "In the window")
+        ->transform(Between<uint64_t>(0, UINT64_MAX));
+    AddSize(app, "--length", "Default: 8");
+    RequireWordForAdds(app);
+    app->add_option("--timeout", options_.import_seconds, "Seconds to wait for the import")
+        ->transform(Between(0.001, kLongestRun));
+    app->add_flag("--wait", options_.wait, "After the import, wait for SIGUSR1");
+  }
+
+  CLI::App app_{"Verifies and measures traffic between UALink accelerators.", "ualperf"};
+  std::map<const CLI::App*, Command> commands_;
+  std::string output_;
+  Options options_;
+};
+
+}  // namespace
+}  // namespace ualink::perf
+
+int main(int argc, char** argv) {
+  ualink::perf::CatchSignals();
+  return ualink::perf::CommandLine().Run(argc, argv);
+}

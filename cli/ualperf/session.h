@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: Apache-2.0
+// What the commands share: objects made with errors that an operator can act on, and the clock.
+#pragma once
+
+#include <chrono>
+#include <ualink/ualink.hpp>
+
+#include "cli/ualperf/commands.h"
+
+namespace ualink::perf {
+
+using Clock = std::chrono::steady_clock;
+
+inline double Seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
+
+struct Accelerator {
+  explicit Accelerator(const std::string& id_or_path);
+
+  Window Export(size_t length, uint32_t rights = UALINK_RIGHTS_ALL) const;
+  Import Open(Handle handle, double timeout_seconds = 0) const;
+
+  std::string name;
+  Device device;
+};
+
+// A window on --to, imported by --from.
+struct Connection {
+  Connection(const Options& options, size_t length);
+
+  Accelerator from;
+  Accelerator to;
+  Window window;
+  Import import;
+};
+
+// The span of a run: from now until --seconds have passed, or a signal asks it to stop.
+class Run {
+ public:
+  explicit Run(const Options& options);
+
+  bool Over(Clock::time_point now) const;
+  double Elapsed() const { return Seconds(Clock::now() - start_); }
+  // Writes the --ready file, the first time.
+  void Announce(const Window& window);
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point end_;
+  std::string ready_path_;
+};
+
+}  // namespace ualink::perf

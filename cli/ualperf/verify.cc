@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualperf/failure.h"
+#include "cli/ualperf/report.h"
+#include "cli/ualperf/session.h"
+#include "cli/ualperf/verifier.h"
+
+namespace ualink::perf {
+namespace {
+
+// Leaves in `longest_stall` the longest time in which no operation completed.
+void Drive(const Connection& connection, Verifier& verifier, Run& run,
+           Clock::duration& longest_stall) {
+  Queue queue(connection.from.device, Verifier::kMostPending);
+  // The driver fails what it cannot finish, so a much longer silence is a lost completion.
+  const uint64_t patience_ms = 3 * uint64_t{connection.from.device.Query().timeout_ms} + 30'000;
+  std::vector<ualink_cqe> space(Verifier::kMostPending);
+
+  Clock::time_point progress = Clock::now();
+  do {
+    if (verifier.totals().operations() == 0 || !run.Over(progress)) {
+      for (const ualink_sqe& sqe : verifier.Start(Clock::now())) *queue.Next() = sqe;
+    }
+    queue.Submit(1, patience_ms * 1'000'000);
+    const Clock::time_point now = Clock::now();
+    const std::span<ualink_cqe> completions = queue.Reap(space);
+    longest_stall = std::max(longest_stall, now - progress);
+    if (completions.empty()) {
+      if (now - progress < std::chrono::milliseconds(patience_ms)) continue;
+      throw Failure("{} operations neither completed nor failed in {} ms", verifier.pending(),
+                    patience_ms);
+    }
+    progress = now;
+    for (const ualink_cqe& cqe : completions) verifier.Complete(cqe, now);
+    run.Announce(connection.window);
+  } while (verifier.pending() > 0 || !run.Over(progress));
+  verifier.CheckIdleLanes();
+}
+
+}  // namespace
+
+void Verify(const Options& options) {
+  Connection connection(options, Verifier::kWindowBytes);
+  Region buffer(connection.from.device, Verifier::kBufferBytes);
+  Verifier verifier(
+      {connection.window.bytes(), connection.import.fd(), buffer.bytes(), buffer.fd()},
+      options.seed);
+
+  Run run(options);
+  Clock::duration longest_stall{};
+  std::string error;
+  try {
+    Drive(connection, verifier, run, longest_stall);
+  } catch (const std::runtime_error& failure) {
+    error = failure.what();
+  }
+
+  const Verifier::Totals& totals = verifier.totals();
+  const double seconds = run.Elapsed();
+  const double stall_ms = Seconds(longest_stall) * 1e3;
+  Report(
+      options.json,
+      fmt::format("{} -> {}: {} operations ({} stores, {} loads, {} atomics; {:.1f} MB) in "
+                  "{:.1f} s, {}; longest stall {:.1f} ms",
+                  options.from, options.to, totals.operations(), totals.stores, totals.loads,
+                  totals.atomics, totals.bytes / 1e6, seconds,
+                  error.empty() ? "none lost, doubled or corrupted" : "then a failure", stall_ms),
+      {{"ok", error.empty()},
+       {"error", error},
+       {"operations", totals.operations()},
+       {"stores", totals.stores},
+       {"loads", totals.loads},
+       {"atomics", totals.atomics},
+       {"bytes", totals.bytes},
+       {"seconds", seconds},
+       {"longest_stall_ms", stall_ms},
+       {"slowest_operation_ms", Seconds(totals.slowest) * 1e3}});
+  if (!error.empty()) throw Failure("{} -> {}: {}", options.from, options.to, error);
+}
+
+}  // namespace ualink::perf

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: Apache-2.0
+# The data model, which knows nothing of protobuf.
+ual_library(ual_oc_model
+  SOURCES json.cc keys.cc path.cc schema.cc tree.cc value.cc
+  DEPS ual_text nlohmann_json::nlohmann_json)
+
+ual_library(ual_gnmi SOURCES wire.cc DEPS ual_oc_model proto_gnmi)

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
+# A gNMI target over any Bridge.
+ual_library(ual_switch
+  SOURCES change.cc feed.cc model.cc plan.cc requests.cc saved_state.cc server.cc subscription.cc
+          switch.cc
+  DEPS ual_common ual_gnmi grpc_gnmi)
+
+ual_program(ualswitchd
+  SOURCES bridge_netlink.cc config.cc linux_bridge.cc main.cc route_socket.cc
+  DEPS ual_switch ual_lldp ual_yaml grpc_reflection CLI11::CLI11 PkgConfig::nl PkgConfig::systemd)

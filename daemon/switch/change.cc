@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/switch/change.h"
+
+#include <algorithm>
+#include <set>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/gnmi/keys.h"
+#include "daemon/gnmi/value.h"
+
+namespace ualink::switchd {
+namespace {
+
+using enum oc::Field;
+using oc::Field;
+using oc::InvalidAt;
+using oc::Keys;
+
+constexpr uint64_t kMinMtu = 68 + oc::kEthernetHeaderBytes;
+
+absl::Status Unsupported(const oc::Location& at, std::string_view problem) {
+  return absl::UnimplementedError(InvalidAt(at, problem).message());
+}
+
+std::string TextOf(const oc::Value& key) {
+  const auto* number = std::get_if<uint64_t>(&key);
+  return number != nullptr ? std::to_string(*number) : std::get<std::string>(key);
+}
+
+bool IsHostAddress(MacAddress mac) { return mac.value() != 0 && (mac.value() >> 40 & 1) == 0; }
+
+absl::Status CheckKeys(const oc::Tree& current, const oc::Location& at) {
+  const Field field = at.node->leaf->field;
+  if (field < kInstanceName) {
+    if (current.Find(kPortName, at.keys) != nullptr) return absl::OkStatus();
+    return absl::NotFoundError(
+        fmt::format("port {} does not exist; get /interfaces for the list", Quoted(at.keys[0])));
+  }
+  if (at.keys[0] != oc::kDefaultInstance) {
+    return Unsupported(at, fmt::format("the only network instance is {}", oc::kDefaultInstance));
+  }
+  if (field >= kVlanId && !oc::ParseVlan(at.keys.back())) {
+    return InvalidAt(at, "a VLAN ID is a number from 1 to 4094");
+  }
+  if (field >= kMacAddress && !IsHostAddress(oc::ParseMac(at.keys[1]).value_or(MacAddress()))) {
+    return InvalidAt(at, "give a unicast MAC address, such as 02:55:00:01:00:0a");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckValue(const oc::Tree& current, const oc::Location& at, const oc::Value& value) {
+  const Field field = at.node->leaf->field;
+  if (const auto key = oc::KeyRepeatedBy(field); key && TextOf(value) != at.keys[*key]) {
+    return InvalidAt(at, "the value must equal the key in the path");
+  }
+  switch (field) {
+    case kPortType:
+    case kInstanceType:
+    case kMacLearning:
+      if (value == *current.Find(field, at.keys)) break;
+      return Unsupported(at, "this cannot be changed; leave it out");
+    case kInterfaceMode:
+      if (std::get<std::string>(value) == "ACCESS") break;
+      [[fallthrough]];
+    case kNativeVlan:
+    case kTrunkVlans:
+      return Unsupported(at, "only access ports can be configured; use access-vlan");
+    case kAccessVlan:
+      if (oc::ToVlan(std::get<uint64_t>(value))) break;
+      return InvalidAt(at, "a VLAN ID is a number from 1 to 4094");
+    case kMtu:
+      if (std::get<uint64_t>(value) >= kMinMtu) break;
+      return InvalidAt(at, fmt::format("the least MTU is {}, with the Ethernet header", kMinMtu));
+    case kVlanName: {
+      const auto& name = std::get<std::string>(value);
+      if (name.size() <= kMaxVlanNameBytes && name == Printable(name)) break;
+      return InvalidAt(
+          at, fmt::format("a name is at most {} printable ASCII characters", kMaxVlanNameBytes));
+    }
+    default:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+// The configuration as it would be after the operations so far.
+class Candidate {
+ public:
+  explicit Candidate(const oc::Tree& current) : current_(current) {}
+
+  absl::Status Clear(const oc::Location& top) {
+    for (const oc::Location& at : oc::LeavesUnder(top)) {
+      if (!at.node->leaf->writable) continue;
+      const Field field = at.node->leaf->field;
+      for (const auto* entry : written_.Select(field, at.keys)) {
+        written_.Put(field, Keys(entry->first), std::nullopt);
+      }
+      const auto cleared = current_.Select(field, at.keys);
+      RETURN_IF_ERROR(Spend(1 + cleared.size()));
+      for (const auto* entry : cleared) touched_.emplace(field, entry->first);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Write(const oc::Reading& reading) {
+    const auto& [at, value] = reading;
+    if (!at.node->leaf->writable) return InvalidAt(at, "this is read-only; write under config");
+    RETURN_IF_ERROR(Spend(1));
+    RETURN_IF_ERROR(CheckKeys(current_, at));
+    RETURN_IF_ERROR(CheckValue(current_, at, *value));
+    written_.Put(at.node->leaf->field, at.keys, value);
+    touched_.emplace(at.node->leaf->field, at.keys);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Change> ToChange() const {
+    Change change;
+    for (const auto& [field, keys] : touched_) {
+      if (field == kEnabled) {
+        change.enabled[keys[0]] = Get<bool>(kEnabled, keys).value_or(true);
+      } else if (field == kMtu) {
+        AddMtu(keys, change);
+      } else if (field >= kInterfaceMode && field <= kTrunkVlans) {
+        RETURN_IF_ERROR(AddAccessVlan(keys, change));
+      } else if (field == kVlanId || field == kVlanName) {
+        AddVlan(keys, change);
+      } else if (field >= kMacAddress) {
+        RETURN_IF_ERROR(AddMac(keys, change));
+      }
+    }
+    return change;
+  }
+
+ private:
+  template <typename T>
+  std::optional<T> Get(Field field, const Keys& keys) const {
+    return (touched_.contains({field, keys}) ? written_ : current_).template Get<T>(field, keys);
+  }
+
+  absl::Status Spend(size_t leaves) {
+    spent_ += leaves;
+    if (spent_ <= kMaxLeavesPerSet) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        fmt::format("a Set may touch at most {} leaves; split it", kMaxLeavesPerSet));
+  }
+
+  // The MTU has no default to return to, so deleting it leaves it alone.
+  void AddMtu(const Keys& keys, Change& change) const {
+    const std::optional<uint64_t> mtu = Get<uint64_t>(kMtu, keys);
+    if (mtu && mtu != current_.Get<uint64_t>(kMtu, keys)) {
+      change.mtus[keys[0]] = *mtu - oc::kEthernetHeaderBytes;
+    }
+  }
+
+  absl::Status AddAccessVlan(const Keys& keys, Change& change) const {
+    if (Get<std::string>(kInterfaceMode, keys) == "TRUNK") {
+      return absl::FailedPreconditionError(fmt::format(
+          "port {} was made a trunk by hand; set its interface-mode to ACCESS as well", keys[0]));
+    }
+    change.tables.access_vlans[keys[0]] = oc::ToVlan(Get<uint64_t>(kAccessVlan, keys).value_or(0));
+    return absl::OkStatus();
+  }
+
+  void AddVlan(const Keys& keys, Change& change) const {
+    std::optional<std::string> name = Get<std::string>(kVlanName, keys);
+    if (!name && Get<uint64_t>(kVlanId, keys)) name = "";
+    change.tables.vlans[*oc::ParseVlan(keys[1])] = name;
+  }
+
+  absl::Status AddMac(const Keys& keys, Change& change) const {
+    const std::optional<std::string> port = Get<std::string>(kMacPort, keys);
+    if (!port && (Get<std::string>(kMacAddress, keys) || Get<uint64_t>(kMacVlan, keys))) {
+      return absl::InvalidArgumentError(fmt::format(
+          "MAC {} in VLAN {} has no port; set interface/interface-ref/config/interface, or delete "
+          "the whole entry",
+          keys[1], keys[2]));
+    }
+    change.tables.static_macs[*oc::ParseMacKeys(keys)] = port;
+    return absl::OkStatus();
+  }
+
+  const oc::Tree& current_;
+  oc::Tree written_;
+  std::set<std::pair<Field, Keys>> touched_;  // written, or else cleared
+  size_t spent_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Change> Interpret(const oc::Tree& current, std::span<const Operation> operations) {
+  Candidate candidate(current);
+  for (const Operation& operation : operations) {
+    for (const oc::Location& top : operation.clear) RETURN_IF_ERROR(candidate.Clear(top));
+    for (const oc::Reading& reading : operation.write) RETURN_IF_ERROR(candidate.Write(reading));
+  }
+  return candidate.ToChange();
+}
+
+}  // namespace ualink::switchd

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/switch/config.h"
+
+#include <net/if.h>
+
+#include "daemon/common/lldp.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/yaml_file.h"
+
+namespace ualink::switchd {
+namespace {
+
+Identity ReadIdentity(YamlMap& file) {
+  return {.name = file.Name("name"),
+          .domain = file.Name("domain"),
+          .profile = file.Name("profile"),
+          .position = {.tray = static_cast<uint16_t>(file.Integer("tray", {0, UINT16_MAX})),
+                       .slot = static_cast<uint16_t>(file.Integer("slot", {0, UINT16_MAX}))}};
+}
+
+Address ReadListenAddress(YamlMap& file) {
+  absl::StatusOr<Address> address = ParseAddress(file.String("listen", "127.0.0.1:9339"));
+  if (address.ok()) return *std::move(address);
+  file.Refuse("listen", std::string(address.status().message()));
+  return {};
+}
+
+}  // namespace
+
+absl::StatusOr<Config> LoadConfig(const std::string& path) {
+  Config config;
+  RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
+    config = {.identity = ReadIdentity(file),
+              .bridge = file.Name("bridge", "br0"),
+              .port_patterns = file.Strings("ports"),
+              .listen = ReadListenAddress(file),
+              .lldpd_socket = file.String("lldpd_socket", kDefaultLldpdSocket),
+              .runtime_dir = file.String("runtime_dir", "/run/ualswitchd")};
+    if (config.bridge.size() >= IFNAMSIZ) {
+      file.Refuse("bridge", "an interface's name has at most 15 characters; choose a shorter one");
+    }
+    if (config.port_patterns.empty()) {
+      file.Refuse("ports", "no port is named; list interfaces or patterns, such as [swp*]");
+    }
+  }));
+  return config;
+}
+
+}  // namespace ualink::switchd

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/common/wakeup.h"
+#include "daemon/switch/bridge.h"
+#include "daemon/switch/bridge_netlink.h"
+#include "daemon/switch/route_socket.h"
+
+namespace ualink::switchd {
+
+// A VLAN-filtering Linux bridge, followed by its events. TakeChanges() also puts right whatever
+// would forward a frame unasked; where nothing is wrong, it writes nothing.
+//
+// Its ports are the Ethernet interfaces that fit a pattern and have no other master, and whatever
+// else somebody has put in the bridge, since that could otherwise send into any VLAN unseen.
+class LinuxBridge final : public Bridge {
+ public:
+  static absl::StatusOr<std::unique_ptr<LinuxBridge>> Open(std::string name,
+                                                           std::vector<std::string> port_patterns);
+
+  absl::StatusOr<BridgeChanges> TakeChanges() override;
+  absl::Status Apply(const std::string& port, const Action& action) override;
+  absl::StatusOr<std::map<std::string, Counters>> ReadCounters() override;
+
+  // Returns true when TakeChanges() has work, and false when `stop_fd` is readable. This alone
+  // may run beside the other methods.
+  bool WaitForWork(int stop_fd) const;
+
+ private:
+  struct Interface {
+    Link link;
+    std::vector<Membership> vlans;
+    std::string complaint;  // the last one logged
+  };
+
+  LinuxBridge(std::string name, std::vector<std::string> port_patterns, RouteSocket requests,
+              RouteSocket events);
+
+  absl::Status Settle();
+  absl::Status CatchUp();
+  absl::Status Resync();
+
+  void OnMessage(nlmsghdr& message);
+  void OnLink(Link link, bool deleted);
+  void OnBridgePort(BridgePort port);
+  void OnFdbEntry(const FdbEntry& entry, bool deleted);
+  void Review(Interface& interface);
+
+  void RepairBridge();
+  void RepairPort(Interface& port);
+
+  bool FitsPattern(const Link& link) const;
+  bool IsPort(const Link& link) const;
+  bool IsSecuredPort(const Link& link) const;
+  const Interface* FindPort(const std::string& name) const;
+
+  const std::string name_;
+  const std::vector<std::string> port_patterns_;
+  RouteSocket requests_;
+  RouteSocket events_;
+  Wakeup unfinished_;
+
+  // The kernel's state, unless `stale_`.
+  bool stale_ = true;
+  int bridge_index_ = 0;
+  bool bridge_secured_ = false;
+  std::map<int, Interface> interfaces_;
+  std::map<std::string, int> index_by_name_;
+  std::map<MacKey, int> macs_;
+
+  absl::Status bridge_problem_;
+  std::set<int> ports_to_repair_;
+  std::set<std::string> changed_ports_;
+  std::set<MacKey> changed_macs_;
+};
+
+}  // namespace ualink::switchd

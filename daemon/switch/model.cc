@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/switch/model.h"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <set>
+
+#include "absl/time/clock.h"
+#include "daemon/common/text.h"
+#include "daemon/common/version.h"
+#include "daemon/gnmi/keys.h"
+
+namespace ualink::switchd {
+namespace {
+
+using enum oc::Field;
+using MaybeValue = std::optional<oc::Value>;
+
+// A port has at most one neighbour here.
+constexpr char kNeighborKey[] = "1";
+
+constexpr std::array<std::pair<oc::Field, uint64_t Counters::*>, 10> kCounters = {{
+    {kInOctets, &Counters::in_octets},
+    {kInPackets, &Counters::in_packets},
+    {kInErrors, &Counters::in_errors},
+    {kInDiscards, &Counters::in_discards},
+    {kInFcsErrors, &Counters::in_fcs_errors},
+    {kOutOctets, &Counters::out_octets},
+    {kOutPackets, &Counters::out_packets},
+    {kOutErrors, &Counters::out_errors},
+    {kOutDiscards, &Counters::out_discards},
+    {kLinkTransitions, &Counters::link_transitions},
+}};
+
+// In whole seconds, so that it stays the same when the agent restarts.
+uint64_t BootTime() {
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const absl::Time boot = absl::Now() - absl::DurationFromTimespec(uptime);
+  return absl::ToUnixNanos(absl::FromUnixSeconds(absl::ToUnixSeconds(boot)));
+}
+
+MaybeValue If(bool present, oc::Value value) {
+  if (!present) return std::nullopt;
+  return value;
+}
+
+// Protobuf refuses a string that is not UTF-8, so a neighbour's raw bytes would break the stream.
+MaybeValue Text(const std::string& text) { return If(!text.empty(), Printable(text)); }
+
+uint64_t Number(VlanId vlan) { return vlan.value(); }
+
+// Adds to `keys` those that the maps disagree on.
+template <typename Map>
+void AddDifferences(const Map& a, const Map& b, std::set<typename Map::key_type>& keys) {
+  for (const auto& [one, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    for (const auto& [key, value] : *one) {
+      const auto twin = other->find(key);
+      if (twin == other->end() || twin->second != value) keys.insert(key);
+    }
+  }
+}
+
+}  // namespace
+
+int64_t Now() { return absl::ToUnixNanos(absl::Now()); }
+
+Model::Model(const Identity& identity) {
+  tree_.Put(kHostname, {}, identity.name);
+  tree_.Put(kSoftwareVersion, {}, Version());
+  tree_.Put(kBootTime, {}, BootTime());
+  tree_.Put(kDomain, {}, identity.domain);
+  tree_.Put(kProfile, {}, identity.profile);
+  tree_.Put(kTray, {}, uint64_t{identity.position.tray});
+  tree_.Put(kSlot, {}, uint64_t{identity.position.slot});
+
+  const std::string instance(oc::kDefaultInstance);
+  tree_.Put(kInstanceName, {instance}, instance);
+  tree_.Put(kInstanceType, {instance}, "DEFAULT_INSTANCE");
+  tree_.Put(kMacLearning, {instance}, false);
+}
+
+Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
+  Put(kElectionIdHigh, {}, saved.election_id.high);
+  Put(kElectionIdLow, {}, saved.election_id.low);
+
+  std::set<VlanId> vlans;
+  if (vlan_names_ != saved.vlan_names) {
+    AddDifferences(vlan_names_, saved.vlan_names, vlans);
+    vlan_names_ = saved.vlan_names;
+  }
+  const auto count_members = [&](const Port& port, int step) {
+    for (const Membership& membership : port.vlans) {
+      vlans.insert(membership.vlan);
+      member_counts_[membership.vlan] += step;
+    }
+  };
+  for (const auto& [name, port] : changes.ports) {
+    const auto old = tables_.ports.find(name);
+    if (old == tables_.ports.end() ? !port : port == old->second) continue;
+    if (old != tables_.ports.end()) count_members(tables_.ports.extract(old).mapped(), -1);
+    if (port) count_members(tables_.ports[name] = *port, +1);
+    ShowPort(name, port);
+  }
+  for (const VlanId vlan : vlans) ShowVlan(vlan);
+  for (const auto& [key, port] : changes.macs) ShowMac(key, port);
+  return TakeBatch();
+}
+
+Batch Model::Update(const LldpState& lldp) {
+  Put(kChassisId, {}, Text(lldp.chassis_id));
+  std::set<std::string> ports;
+  AddDifferences(neighbors_, lldp.neighbors, ports);
+  neighbors_ = lldp.neighbors;
+  for (const std::string& port : ports) ShowNeighbor(port);
+  return TakeBatch();
+}
+
+void Model::Update(const std::map<std::string, Counters>& counters) {
+  for (const auto& [port, values] : counters) {
+    if (!tables_.ports.contains(port)) continue;
+    const oc::Keys keys = {port};
+    for (const auto& [field, member] : kCounters) tree_.Put(field, keys, values.*member);
+  }
+}
+
+void Model::Put(oc::Field field, const oc::Keys& keys, MaybeValue value) {
+  if (tree_.Put(field, keys, value)) batch_.items.push_back({field, keys, std::move(value)});
+}
+
+Batch Model::TakeBatch() {
+  batch_.timestamp = Now();
+  return std::exchange(batch_, {});
+}
+
+void Model::ShowPort(const std::string& name, const std::optional<Port>& port) {
+  const oc::Keys keys = {name};
+  const bool exists = port.has_value();
+  const Port shown = port.value_or(Port{});
+  // A port that could not be secured is of no use, so nobody should plan with it.
+  const char* oper_status = shown.carrier && shown.secured ? "UP" : "DOWN";
+  const std::optional<std::string> old_status = tree_.Get<std::string>(kOperStatus, keys);
+
+  Put(kPortName, keys, If(exists, name));
+  Put(kPortType, keys, If(exists, "ethernetCsmacd"));
+  Put(kEnabled, keys, If(exists, shown.enabled));
+  Put(kMtu, keys,
+      If(exists, std::min<uint64_t>(uint64_t{shown.mtu} + oc::kEthernetHeaderBytes, UINT16_MAX)));
+  Put(kAdminStatus, keys, If(exists, shown.enabled ? "UP" : "DOWN"));
+  Put(kOperStatus, keys, If(exists, oper_status));
+  // The kernel keeps no such time, so it is known only for a change that we saw.
+  if (!exists || (old_status && old_status != oper_status)) {
+    Put(kLastChange, keys, If(exists, static_cast<uint64_t>(Now())));
+  }
+  ShowPortVlans(keys, port);
+  Put(kLldpPortName, keys, If(exists, name));
+  if (exists != old_status.has_value()) ShowNeighbor(name);
+  if (!exists) {
+    for (const auto& [field, member] : kCounters) Put(field, keys, std::nullopt);
+  }
+}
+
+// Whatever is not a plain access port shows as a trunk, so that no VLAN on it stays hidden.
+void Model::ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port) {
+  std::vector<uint64_t> all;
+  uint64_t native = 0;
+  bool access = true;
+  if (port) {
+    for (const Membership& membership : port->vlans) {
+      all.push_back(Number(membership.vlan));
+      if (membership.pvid) native = Number(membership.vlan);
+      access = access && membership.pvid && membership.untagged;
+    }
+  }
+  Put(kInterfaceMode, keys, If(port.has_value(), access ? "ACCESS" : "TRUNK"));
+  Put(kAccessVlan, keys, If(access && native != 0, native));
+  Put(kNativeVlan, keys, If(!access && native != 0, native));
+  Put(kTrunkVlans, keys, If(!access, std::move(all)));
+}
+
+void Model::ShowNeighbor(const std::string& port) {
+  const auto heard = neighbors_.find(port);
+  const bool exists = heard != neighbors_.end() && tables_.ports.contains(port);
+  const LldpNeighbor neighbor = exists ? heard->second : LldpNeighbor{};
+  const oc::Keys keys = {port, kNeighborKey};
+  Put(kNeighborId, keys, If(exists, kNeighborKey));
+  Put(kNeighborChassisId, keys, Text(neighbor.chassis_id));
+  Put(kNeighborPortId, keys, Text(neighbor.port_id));
+  Put(kNeighborSystemName, keys, Text(neighbor.system_name));
+}
+
+void Model::ShowVlan(VlanId vlan) {
+  const auto name = vlan_names_.find(vlan);
+  const bool declared = name != vlan_names_.end();
+  const oc::Keys keys = oc::VlanKeys(oc::kDefaultInstance, vlan);
+  Put(kVlanId, keys, If(declared || member_counts_[vlan] > 0, Number(vlan)));
+  Put(kVlanName, keys, declared ? Text(name->second) : std::nullopt);
+}
+
+void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port) {
+  if (port) {
+    tables_.macs[key] = *port;
+  } else {
+    tables_.macs.erase(key);
+  }
+  const oc::Keys keys = oc::MacKeys(oc::kDefaultInstance, key);
+  Put(kMacAddress, keys, If(port.has_value(), keys[1]));
+  Put(kMacVlan, keys, If(port.has_value(), Number(key.vlan)));
+  Put(kMacPort, keys, port);
+}
+
+}  // namespace ualink::switchd

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "daemon/common/lldp.h"
+#include "daemon/gnmi/tree.h"
+#include "daemon/switch/bridge.h"
+#include "daemon/switch/config.h"
+#include "daemon/switch/feed.h"
+#include "daemon/switch/saved_state.h"
+
+namespace ualink::switchd {
+
+// Nanoseconds since 1970, as gNMI counts time.
+int64_t Now();
+
+// The switch as OpenConfig shows it. Each Update() touches only what its argument names, and
+// returns the values that changed. Not thread-safe.
+class Model {
+ public:
+  explicit Model(const Identity& identity);
+
+  Batch Update(const BridgeChanges& changes, const SavedState& saved);
+  Batch Update(const LldpState& lldp);
+  // Counters are sampled; their changes are news to nobody.
+  void Update(const std::map<std::string, Counters>& counters);
+
+  const oc::Tree& tree() const { return tree_; }
+  const BridgeTables& tables() const { return tables_; }
+
+ private:
+  void Put(oc::Field field, const oc::Keys& keys, std::optional<oc::Value> value);
+  Batch TakeBatch();
+
+  void ShowPort(const std::string& name, const std::optional<Port>& port);
+  void ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
+  void ShowNeighbor(const std::string& port);
+  void ShowVlan(VlanId vlan);
+  void ShowMac(const MacKey& key, const std::optional<std::string>& port);
+
+  BridgeTables tables_;
+  std::map<VlanId, int> member_counts_;
+  std::map<VlanId, std::string> vlan_names_;
+  std::map<std::string, LldpNeighbor> neighbors_;
+  oc::Tree tree_;
+  Batch batch_;
+};
+
+}  // namespace ualink::switchd

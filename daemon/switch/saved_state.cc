@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/switch/saved_state.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/gnmi/keys.h"
+
+namespace ualink::switchd {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int kFormat = 1;
+
+std::string LastError() { return std::generic_category().message(errno); }
+
+std::string Serialize(const SavedState& state) {
+  Json names = Json::object();
+  for (const auto& [vlan, name] : state.vlan_names) names[std::to_string(vlan.value())] = name;
+  const Json json = {
+      {"format", kFormat},
+      {"election_id", {{"high", state.election_id.high}, {"low", state.election_id.low}}},
+      {"vlan_names", std::move(names)}};
+  return json.dump() + '\n';
+}
+
+std::optional<SavedState> Parse(std::istream& file) try {
+  const Json json = Json::parse(file);
+  if (json.at("format") != kFormat) return std::nullopt;
+  const Json& id = json.at("election_id");
+  SavedState state{.election_id = {id.at("high").get<uint64_t>(), id.at("low").get<uint64_t>()}};
+  for (const auto& [key, name] : json.at("vlan_names").get<std::map<std::string, std::string>>()) {
+    const std::optional<VlanId> vlan = oc::ParseVlan(key);
+    if (!vlan) return std::nullopt;
+    state.vlan_names[*vlan] = name;
+  }
+  return state;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+absl::StatusOr<SavedState> Load(const std::string& path) {
+  std::ifstream file(path);
+  if (!file && errno == ENOENT) return SavedState{};
+  const std::string cause = file ? "it is damaged, or from a later version" : LastError();
+  if (std::optional<SavedState> state = Parse(file)) return *std::move(state);
+  return absl::DataLossError(
+      fmt::format("cannot read {}: {}; move it away to start without VLAN names and election ID",
+                  Quoted(path), cause));
+}
+
+absl::StatusOr<UniqueFd> Lock(const std::string& directory) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  UniqueFd lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock.valid()) {
+    return absl::FailedPreconditionError(
+        fmt::format("cannot use directory {}: {}; correct \"runtime_dir\"", Quoted(directory),
+                    error ? error.message() : LastError()));
+  }
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    return absl::FailedPreconditionError(
+        fmt::format("another ualswitchd uses {}; stop it, or give this one its own \"runtime_dir\"",
+                    Quoted(directory)));
+  }
+  return lock;
+}
+
+}  // namespace
+
+absl::StatusOr<StateFile> StateFile::Open(const std::string& directory) {
+  ASSIGN_OR_RETURN(UniqueFd lock, Lock(directory));
+  std::string path = directory + "/state.json";
+  ASSIGN_OR_RETURN(SavedState state, Load(path));
+  return StateFile(std::move(path), std::move(lock), std::move(state));
+}
+
+// No fsync: whatever loses the page cache loses the bridge too.
+absl::Status StateFile::Save(SavedState state) {
+  if (state == state_) return absl::OkStatus();
+  const std::string draft = path_ + ".new";
+  std::ofstream file(draft);
+  file << Serialize(state);
+  file.close();
+  if (!file || std::rename(draft.c_str(), path_.c_str()) != 0) {
+    return absl::AbortedError(fmt::format("cannot write {}: {}", Quoted(path_), LastError()));
+  }
+  state_ = std::move(state);
+  return absl::OkStatus();
+}
+
+}  // namespace ualink::switchd

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <compare>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "daemon/common/unique_fd.h"
+#include "daemon/fabric/ids.h"
+
+namespace ualink::switchd {
+
+struct ElectionId {
+  uint64_t high = 0;
+  uint64_t low = 0;
+
+  auto operator<=>(const ElectionId&) const = default;
+};
+
+// What the kernel cannot hold for us. Like the kernel's tables, it outlives the agent and not the
+// machine.
+struct SavedState {
+  ElectionId election_id;
+  std::map<VlanId, std::string> vlan_names;
+
+  bool operator==(const SavedState&) const = default;
+};
+
+// Keeps a SavedState in a directory, and keeps other agents out of it.
+class StateFile {
+ public:
+  // Creates the directory if it is absent. A file that cannot be read is an error, and stays.
+  static absl::StatusOr<StateFile> Open(const std::string& directory);
+
+  const SavedState& state() const { return state_; }
+  // Changes the file and state() wholly, or not at all.
+  absl::Status Save(SavedState state);
+
+ private:
+  StateFile(std::string path, UniqueFd lock, SavedState state)
+      : path_(std::move(path)), lock_(std::move(lock)), state_(std::move(state)) {}
+
+  std::string path_;
+  UniqueFd lock_;
+  SavedState state_;
+};
+
+}  // namespace ualink::switchd

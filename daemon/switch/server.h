@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "daemon/common/address.h"
+#include "daemon/switch/switch.h"
+
+namespace ualink::switchd {
+
+inline constexpr int kMaxSubscribers = 64;
+inline constexpr int kMaxRequestBytes = 16 << 20;
+
+// Serves gNMI, reflection and health, from threads of its own, until it is destroyed.
+class Server {
+ public:
+  // `target` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Address& address, Switch& target);
+  virtual ~Server() = default;
+
+  // The TCP port, which gRPC chose if the address had 0.
+  virtual int port() const = 0;
+};
+
+}  // namespace ualink::switchd

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
+ual_library(ual_openconfig
+  SOURCES connection.cc driver.cc mirror.cc requests.cc
+  DEPS ual_common ual_gnmi grpc_gnmi Threads::Threads)

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/openconfig/connection.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <mutex>
+#include <set>
+
+#include "daemon/common/text.h"
+#include "gnmi/gnmi.grpc.pb.h"
+
+namespace ualink::openconfig {
+namespace {
+
+using std::chrono::milliseconds;
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr int kMaxResponseBytes = 16 << 20;
+constexpr size_t kMaxReasonBytes = 400;
+
+// On the monotonic clock: a step of the wall clock must not look like a dead switch.
+gpr_timespec After(milliseconds delay) {
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_millis(delay.count(), GPR_TIMESPAN));
+}
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()),
+          Printable(status.error_message().substr(0, kMaxReasonBytes))};
+}
+
+std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
+  grpc::ChannelArguments arguments;
+  // A socket of its own, so that it inherits neither a dead connection nor gRPC's back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
+  return grpc::CreateCustomChannel(address.target(), grpc::InsecureChannelCredentials(), arguments);
+}
+
+class GrpcConnection final : public Connection {
+ public:
+  GrpcConnection(const Address& address, const Timing& timing)
+      : timing_(timing), stub_(gnmi::gNMI::NewStub(NewChannel(address))) {}
+
+  absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
+    Call call(*this);
+    call.context.set_deadline(After(timing_.answer_within));
+    return FromGrpc(stub_->Capabilities(&call.context, {}, &response));
+  }
+
+  absl::Status Set(const gnmi::SetRequest& request) override {
+    Call call(*this);
+    call.context.set_deadline(After(timing_.work_within));
+    gnmi::SetResponse response;
+    return FromGrpc(stub_->Set(&call.context, request, &response));
+  }
+
+  absl::Status Subscribe(const gnmi::SubscribeRequest& request,
+                         const OnResponse& on_response) override {
+    return Stream(*this).Run(request, on_response);
+  }
+
+  void Cancel() override {
+    const std::lock_guard lock(mutex_);
+    cancelled_ = true;
+    for (grpc::ClientContext* context : calls_) context->TryCancel();
+  }
+
+ private:
+  // Keeps a call within reach of Cancel().
+  struct Call {
+    explicit Call(GrpcConnection& connection) : owner(connection) {
+      const std::lock_guard lock(owner.mutex_);
+      if (owner.cancelled_) context.TryCancel();
+      owner.calls_.insert(&context);
+    }
+    ~Call() {
+      const std::lock_guard lock(owner.mutex_);
+      owner.calls_.erase(&context);
+    }
+
+    GrpcConnection& owner;
+    grpc::ClientContext context;
+  };
+
+  // Uses the asynchronous interface, one step at a time, because only that has timed waits.
+  class Stream {
+   public:
+    explicit Stream(GrpcConnection& owner)
+        : owner_(owner), call_(owner), sync_by_(SteadyClock::now() + owner.timing_.work_within) {}
+
+    absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
+      const auto stream = owner_.stub_->AsyncSubscribe(&call_.context, &queue_, this);
+      bool open = Await();
+      if (open) {
+        stream->Write(request, this);
+        open = Await();
+      }
+      while (open && verdict_.ok()) {
+        google::protobuf::Arena arena;
+        auto* response = google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
+        stream->Read(response, this);
+        open = Await();
+        if (!open) break;
+        if (response->sync_response()) sync_by_ = SteadyClock::time_point::max();
+        GiveUpIf(on_response(*response));
+      }
+
+      grpc::Status status;
+      stream->Finish(&status, this);
+      Await();
+      queue_.Shutdown();
+      verdict_.Update(FromGrpc(status));
+      verdict_.Update(absl::UnavailableError("the switch ended the subscription"));
+      return verdict_;
+    }
+
+   private:
+    // Waits for the step in progress, and says whether it succeeded.
+    bool Await() {
+      const Timing& timing = owner_.timing_;
+      void* tag = nullptr;
+      bool ok = false;
+      const auto ends_within = [&](milliseconds time) {
+        return queue_.AsyncNext(&tag, &ok, After(time)) == grpc::CompletionQueue::GOT_EVENT;
+      };
+      for (;;) {
+        if (SteadyClock::now() > sync_by_) {
+          GiveUpIf(absl::DeadlineExceededError("the switch never finished sending its state"));
+        }
+        if (ends_within(timing.probe_after)) return ok;
+        if (AnswersProbe()) continue;
+        // Too busy to answer is not dead, so long as the stream moves.
+        if (ends_within(milliseconds(1))) return ok;
+        GiveUpIf(absl::UnavailableError(fmt::format(
+            "no answer for {:g} s",
+            std::chrono::duration<double>(timing.probe_after + timing.answer_within).count())));
+      }
+    }
+
+    // A call, and not an HTTP/2 ping: most gRPC servers hang up on a client that pings this often.
+    bool AnswersProbe() {
+      gnmi::CapabilityResponse response;
+      return !absl::IsDeadlineExceeded(owner_.Capabilities(response));
+    }
+
+    void GiveUpIf(const absl::Status& problem) {
+      if (problem.ok()) return;
+      verdict_.Update(problem);
+      call_.context.TryCancel();
+    }
+
+    GrpcConnection& owner_;
+    grpc::CompletionQueue queue_;
+    Call call_;
+    SteadyClock::time_point sync_by_;
+    absl::Status verdict_;
+  };
+
+  const Timing timing_;
+  const std::unique_ptr<gnmi::gNMI::Stub> stub_;
+  std::mutex mutex_;
+  std::set<grpc::ClientContext*> calls_;
+  bool cancelled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> Connection::To(const Address& address, const Timing& timing) {
+  return std::make_unique<GrpcConnection>(address, timing);
+}
+
+}  // namespace ualink::openconfig

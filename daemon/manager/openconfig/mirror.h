@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "daemon/fabric/devices.h"
+#include "daemon/gnmi/tree.h"
+
+namespace gnmi {
+class Notification;
+}
+
+namespace ualink::openconfig {
+
+// A switch with 1,024 ports and 16,384 MACs has about 35,000.
+inline constexpr size_t kMaxValues = 131072;
+// Reported for a port that is a trunk. Nobody wants this VLAN, so the port gets corrected.
+inline constexpr VlanId kNotAnAccessPort{4095};
+
+// The leaves that the manager follows.
+std::span<const oc::Node* const> WatchedLeaves();
+
+// What one subscription has said so far. The target is untrusted: after an error, start again.
+class Mirror {
+ public:
+  absl::Status Apply(const gnmi::Notification& notification);
+
+  // Call this at sync_response, and TakeChanges() from then on.
+  absl::StatusOr<SwitchReport> TakeWhole();
+  // Nothing if nothing has changed.
+  absl::StatusOr<std::optional<SwitchReport>> TakeChanges();
+
+  // The name of the target's default network instance; settled by TakeWhole().
+  const std::string& instance() const { return instance_; }
+
+ private:
+  void Put(oc::Field field, const oc::Keys& keys, const std::optional<oc::Value>& value);
+  void Erase(const oc::Location& top);
+
+  absl::StatusOr<SwitchReport> Report();
+  absl::Status ReportTableEntry(oc::Field field, const oc::Keys& keys, TableDelta& tables) const;
+  SwitchIdentity Identity() const;
+  PortReport Port(const std::string& name) const;
+  std::optional<Neighbor> NeighborOf(const std::string& port) const;
+  std::string Text(oc::Field field, const oc::Keys& keys = {}) const;
+
+  oc::Tree tree_;
+  bool synchronized_ = false;
+  std::set<std::pair<oc::Field, oc::Keys>> changed_;
+  std::string instance_{oc::kDefaultInstance};
+};
+
+}  // namespace ualink::openconfig

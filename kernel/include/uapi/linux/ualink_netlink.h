@@ -54,7 +54,8 @@
  * @UALINK_CMD_PEER_GET: dump only: GUID and one PEER for each member on another
  *	host that this accelerator has imported from or exported to
  * @UALINK_CMD_ACCEL_ADD_NTF: notification, shaped like ACCEL_GET's reply
- * @UALINK_CMD_ACCEL_CHANGE_NTF: the same, after each ACCEL_SET
+ * @UALINK_CMD_ACCEL_CHANGE_NTF: the same, after each ACCEL_SET, and about 50 ms
+ *	after WINDOWS has changed
  * @UALINK_CMD_ACCEL_DEL_NTF: the same, with the last state
  * @UALINK_CMD_PORT_CHANGE_NTF: GUID and one PORT, whose IFINDEX, IFNAME, CARRIER
  *	or MTU has changed

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads, writes and atomics on a window's memory, which its owner's CPUs use too. */
+
+#include <linux/atomic.h>
+#include <linux/ualink_provider.h>
+
+#include "window.h"
+
+#define WORD	sizeof(u64)
+#define BLOCK	(4 * WORD)
+
+/* The widest access that is aligned at @shared and stays within @length. */
+static size_t access_width(const void *shared, size_t length)
+{
+	return 1UL << min(__ffs((unsigned long)shared | WORD), __fls(length));
+}
+
+static __always_inline void store_unit(void *shared, const void *from, size_t width)
+{
+	if (width == sizeof(u64))
+		WRITE_ONCE(*(u64 *)shared, get_unaligned((const u64 *)from));
+	else if (width == sizeof(u32))
+		WRITE_ONCE(*(u32 *)shared, get_unaligned((const u32 *)from));
+	else if (width == sizeof(u16))
+		WRITE_ONCE(*(u16 *)shared, get_unaligned((const u16 *)from));
+	else
+		WRITE_ONCE(*(u8 *)shared, *(const u8 *)from);
+}
+
+static __always_inline void load_unit(void *to, const void *shared, size_t width)
+{
+	if (width == sizeof(u64))
+		put_unaligned(READ_ONCE(*(const u64 *)shared), (u64 *)to);
+	else if (width == sizeof(u32))
+		put_unaligned(READ_ONCE(*(const u32 *)shared), (u32 *)to);
+	else if (width == sizeof(u16))
+		put_unaligned(READ_ONCE(*(const u16 *)shared), (u16 *)to);
+	else
+		*(u8 *)to = READ_ONCE(*(const u8 *)shared);
+}
+
+/* Not memcpy(), which may move a word a byte at a time while a CPU polls it. */
+void ualink_copy_in(void *shared, const void *from, size_t length)
+{
+	while (length) {
+		size_t width = access_width(shared, length);
+
+		if (width == WORD && length >= BLOCK) {
+			for (; length >= BLOCK; length -= BLOCK, shared += BLOCK, from += BLOCK) {
+				store_unit(shared, from, WORD);
+				store_unit(shared + WORD, from + WORD, WORD);
+				store_unit(shared + 2 * WORD, from + 2 * WORD, WORD);
+				store_unit(shared + 3 * WORD, from + 3 * WORD, WORD);
+			}
+			continue;
+		}
+		store_unit(shared, from, width);
+		shared += width;
+		from += width;
+		length -= width;
+	}
+}
+EXPORT_SYMBOL_GPL(ualink_copy_in);
+
+void ualink_copy_out(void *to, const void *shared, size_t length)
+{
+	while (length) {
+		size_t width = access_width(shared, length);
+
+		if (width == WORD && length >= BLOCK) {
+			for (; length >= BLOCK; length -= BLOCK, shared += BLOCK, to += BLOCK) {
+				load_unit(to, shared, WORD);
+				load_unit(to + WORD, shared + WORD, WORD);
+				load_unit(to + 2 * WORD, shared + 2 * WORD, WORD);
+				load_unit(to + 3 * WORD, shared + 3 * WORD, WORD);
+			}
+			continue;
+		}
+		load_unit(to, shared, width);
+		shared += width;
+		to += width;
+		length -= width;
+	}
+}
+EXPORT_SYMBOL_GPL(ualink_copy_out);
+
+static u8 check(const struct ualink_window *window, u32 right, u64 offset, size_t length)
+{
+	return ualink_check_access(window->rights, window->memory->length, right, offset, length);
+}
+
+u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length)
+{
+	u8 status = check(window, UALINK_RIGHT_READ, offset, length);
+
+	if (status == UALINK_STATUS_OK)
+		ualink_copy_out(to, window->memory->base + offset, length);
+	return status;
+}
+EXPORT_SYMBOL_GPL(ualink_window_read);
+
+u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length)
+{
+	u8 status = check(window, UALINK_RIGHT_WRITE, offset, length);
+
+	if (status == UALINK_STATUS_OK)
+		ualink_copy_in(window->memory->base + offset, from, length);
+	return status;
+}
+EXPORT_SYMBOL_GPL(ualink_window_write);
+
+/* What a word of @bits bits becomes; the caller drops any bits above those. */
+static u64 atomic_result(u8 atomic_op, unsigned int bits, u64 word,
+			 const struct ualink_sqe_atomic *operands)
+{
+	u64 mask = GENMASK_ULL(bits - 1, 0);
+	u64 operand = operands->operand & mask;
+
+	switch (atomic_op) {
+	case UALINK_ATOMIC_ADD:
+		return word + operand;
+	case UALINK_ATOMIC_AND:
+		return word & operand;
+	case UALINK_ATOMIC_OR:
+		return word | operand;
+	case UALINK_ATOMIC_XOR:
+		return word ^ operand;
+	case UALINK_ATOMIC_SMIN:
+		return min(sign_extend64(word, bits - 1), sign_extend64(operand, bits - 1));
+	case UALINK_ATOMIC_SMAX:
+		return max(sign_extend64(word, bits - 1), sign_extend64(operand, bits - 1));
+	case UALINK_ATOMIC_UMIN:
+		return min(word, operand);
+	case UALINK_ATOMIC_UMAX:
+		return max(word, operand);
+	case UALINK_ATOMIC_CSWAP:
+		return word == (operands->compare & mask) ? operand : word;
+	default:
+		return operand;
+	}
+}
+
+/*
+ * The owner can keep changing the word, and this may run in softirq context. But
+ * each retry means that another CPU's write landed within a few instructions,
+ * which the hardware's fairness does not let go on for long.
+ */
+static u32 atomic32(u32 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+{
+	u32 raw = READ_ONCE(*word), found;
+	__le32 result;
+
+	do {
+		found = le32_to_cpu((__force __le32)raw);
+		result = cpu_to_le32(atomic_result(atomic_op, 32, found, operands));
+	} while (!try_cmpxchg(word, &raw, (__force u32)result));
+	return found;
+}
+
+static u64 atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+{
+	u64 raw = READ_ONCE(*word), found;
+	__le64 result;
+
+	do {
+		found = le64_to_cpu((__force __le64)raw);
+		result = cpu_to_le64(atomic_result(atomic_op, 64, found, operands));
+	} while (!try_cmpxchg(word, &raw, (__force u64)result));
+	return found;
+}
+
+u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op,
+			const struct ualink_sqe_atomic *operands, u64 *found)
+{
+	void *word;
+	u8 status;
+
+	if (!ualink_atomic_valid(atomic_op, length))
+		return UALINK_STATUS_INVALID;
+	status = check(window, UALINK_RIGHT_ATOMIC, offset, length);
+	if (status != UALINK_STATUS_OK)
+		return status;
+
+	word = window->memory->base + offset;
+	*found = length == sizeof(u32) ? atomic32(word, atomic_op, operands) :
+					 atomic64(word, atomic_op, operands);
+	return UALINK_STATUS_OK;
+}
+EXPORT_SYMBOL_GPL(ualink_window_atomic);

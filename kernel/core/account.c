@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Limits on the objects of one process. RLIMIT_NOFILE is not enough: a mapping
+ * keeps an object alive without a descriptor.
+ */
+
+#include <linux/hashtable.h>
+#include <linux/pid.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/ualink_provider.h>
+
+#include "account.h"
+
+struct ualink_account {
+	struct hlist_node node;
+	struct pid *process;
+	unsigned int used[UALINK_NR_RESOURCES];
+};
+
+static const unsigned int limits[UALINK_NR_RESOURCES] = {
+	[UALINK_RES_WINDOW] = UALINK_MAX_WINDOWS,
+	[UALINK_RES_REGION] = UALINK_MAX_REGIONS,
+	[UALINK_RES_IMPORT] = UALINK_MAX_IMPORTS,
+	[UALINK_RES_QUEUE] = UALINK_MAX_QUEUES,
+};
+
+static DEFINE_MUTEX(accounts_lock);
+static DEFINE_HASHTABLE(accounts, 8);
+
+static struct ualink_account *current_account(void)
+{
+	struct pid *process = task_tgid(current);
+	struct ualink_account *account;
+
+	hash_for_each_possible(accounts, account, node, (unsigned long)process)
+		if (account->process == process)
+			return account;
+
+	account = kzalloc(sizeof(*account), GFP_KERNEL_ACCOUNT);
+	if (!account)
+		return ERR_PTR(-ENOMEM);
+	account->process = get_pid(process);
+	hash_add(accounts, &account->node, (unsigned long)process);
+	return account;
+}
+
+/* Returns the account to uncharge later, which any process may do. */
+struct ualink_account *ualink_account_charge(enum ualink_resource resource)
+{
+	struct ualink_account *account;
+
+	mutex_lock(&accounts_lock);
+	account = current_account();
+	if (!IS_ERR(account)) {
+		if (account->used[resource] < limits[resource])
+			account->used[resource]++;
+		else
+			account = ERR_PTR(-EDQUOT);
+	}
+	mutex_unlock(&accounts_lock);
+	return account;
+}
+UALINK_EXPORT_FOR_TESTS(ualink_account_charge);
+
+void ualink_account_uncharge(struct ualink_account *account, enum ualink_resource resource)
+{
+	mutex_lock(&accounts_lock);
+	account->used[resource]--;
+	if (!memchr_inv(account->used, 0, sizeof(account->used))) {
+		hash_del(&account->node);
+		put_pid(account->process);
+		kfree(account);
+	}
+	mutex_unlock(&accounts_lock);
+}
+UALINK_EXPORT_FOR_TESTS(ualink_account_uncharge);

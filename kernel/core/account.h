@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ACCOUNT_H
+#define _UALINK_ACCOUNT_H
+
+struct ualink_account;
+
+enum ualink_resource {
+	UALINK_RES_WINDOW,
+	UALINK_RES_REGION,
+	UALINK_RES_IMPORT,
+	UALINK_RES_QUEUE,
+	UALINK_NR_RESOURCES
+};
+
+struct ualink_account *ualink_account_charge(enum ualink_resource resource);
+void ualink_account_uncharge(struct ualink_account *account, enum ualink_resource resource);
+
+#endif /* _UALINK_ACCOUNT_H */

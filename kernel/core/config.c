@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Replacing an accelerator's configuration in one step. */
+
+#include <linux/netlink.h>
+#include <linux/slab.h>
+
+#include "accel.h"
+#include "import.h"
+#include "netlink.h"
+#include "window.h"
+
+/* Returns the defaults: no ID, no vPod, no port in use. */
+struct ualink_config *ualink_config_alloc(unsigned int nr_ports)
+{
+	struct ualink_config *config;
+	unsigned int i;
+
+	config = kvzalloc(struct_size(config, ports, nr_ports), GFP_KERNEL);
+	if (!config)
+		return NULL;
+	config->id = UALINK_ID_NONE;
+	for (i = 0; i < nr_ports; i++)
+		config->ports[i].weight = 1;
+	return config;
+}
+UALINK_EXPORT_FOR_TESTS(ualink_config_alloc);
+
+static int check_membership(const struct ualink_config *config, struct netlink_ext_ack *extack)
+{
+	if (!config->vpod) {
+		if (bitmap_empty(config->members, UALINK_MAX_ACCELS))
+			return 0;
+		NL_SET_ERR_MSG(extack, "vPod 0 means none and has no members; name a vPod");
+	} else if (config->id == UALINK_ID_NONE) {
+		NL_SET_ERR_MSG(extack, "An accelerator in a vPod needs an ID");
+	} else if (!test_bit(config->id, config->members)) {
+		NL_SET_ERR_MSG(extack, "The members must include the accelerator's own ID");
+	} else {
+		return 0;
+	}
+	return -EINVAL;
+}
+
+static int check_planes(const struct ualink_config *config, unsigned int nr_ports,
+			struct netlink_ext_ack *extack)
+{
+	const struct ualink_port_config *port, *other;
+
+	for (port = config->ports; port < config->ports + nr_ports; port++) {
+		if (!port->used)
+			continue;
+		if (config->id == UALINK_ID_NONE) {
+			NL_SET_ERR_MSG(extack, "A port on a plane needs the accelerator's ID");
+			return -EINVAL;
+		}
+		for (other = config->ports; other < port; other++) {
+			if (other->used && other->plane == port->plane) {
+				NL_SET_ERR_MSG(extack, "Two ports name one plane; give each its own");
+				return -EINVAL;
+			}
+		}
+	}
+	return 0;
+}
+
+static int replace_config(struct ualink_accel *accel, struct ualink_config *config,
+			  struct netlink_ext_ack *extack)
+{
+	struct ualink_config *old = accel->config;
+	int err;
+
+	if (accel->dead)
+		return -ENODEV;
+	if (config->term < old->term) {
+		NL_SET_ERR_MSG(extack, "A manager with a later term has configured this accelerator");
+		return -ESTALE;
+	}
+
+	/*
+	 * The only step that can fail comes first. The new vPod's frames may
+	 * then arrive before the old vPod's windows are revoked, which is why
+	 * each window remembers its vPod.
+	 */
+	err = accel->ops->configure(accel->priv, config, extack);
+	if (err)
+		return err;
+	ualink_imports_cut(accel, config);
+	ualink_windows_cut(accel, config);
+
+	mutex_lock(&accel->state_lock);
+	accel->config = config;
+	accel->config_writes++;
+	mutex_unlock(&accel->state_lock);
+	kvfree_rcu(old, rcu);
+
+	ualink_notify_accel(accel, UALINK_CMD_ACCEL_CHANGE_NTF);
+	return 0;
+}
+
+/* Takes over @config if it succeeds. */
+int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config,
+			struct netlink_ext_ack *extack)
+{
+	int err;
+
+	err = check_membership(config, extack);
+	if (err)
+		return err;
+	err = check_planes(config, accel->nr_ports, extack);
+	if (err)
+		return err;
+
+	mutex_lock(&accel->lock);
+	err = replace_config(accel, config, extack);
+	mutex_unlock(&accel->lock);
+	return err;
+}
+UALINK_EXPORT_FOR_TESTS(ualink_config_apply);

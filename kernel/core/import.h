@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_IMPORT_H
+#define _UALINK_IMPORT_H
+
+#include <linux/rwsem.h>
+#include <linux/ualink_provider.h>
+
+struct ualink_call;
+
+/* It lives as long as its file, to which each operation holds a reference. */
+struct ualink_import {
+	struct ualink_remote remote;
+	struct ualink_accel *accel;
+	struct ualink_account *account;
+	struct list_head node;		/* guarded by accel->lock */
+	u32 vpod;
+	u16 importer_id;
+
+	struct rw_semaphore lock;	/* read-held by faults and local operations */
+	u8 status;			/* why access has ended, or UALINK_STATUS_OK */
+	struct inode *inode;		/* if mappable: its mappings, and no others */
+
+	struct ualink_window *window;	/* if the exporter is on this host */
+	struct list_head window_node;	/* guarded by the exporter's accel->lock */
+};
+
+static inline struct ualink_import *ualink_import_of(const struct ualink_op *op)
+{
+	return container_of(op->remote, struct ualink_import, remote);
+}
+
+/* import.c */
+struct file *ualink_import_open(struct ualink_accel *accel, const struct ualink_handle *handle,
+				u64 timeout_ns);
+int ualink_import_ioctl_create(struct ualink_call *call);
+struct ualink_import *ualink_import_from_file(struct file *file);
+void ualink_import_cut(struct ualink_import *import, u8 why);
+void ualink_imports_cut(struct ualink_accel *accel, const struct ualink_config *next);
+
+/* local.c */
+int ualink_local_attach(struct ualink_import *import, struct ualink_accel *exporter);
+void ualink_local_detach(struct ualink_import *import);
+void ualink_local_run(struct ualink_op *op);
+
+#endif /* _UALINK_IMPORT_H */

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_NETLINK_H
+#define _UALINK_NETLINK_H
+
+#include <linux/ualink_provider.h>
+
+struct genl_family;
+struct sk_buff;
+
+/* netlink.c */
+extern struct genl_family ualink_family;
+
+void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd);
+void ualink_notify_port(struct ualink_accel *accel, unsigned int port);
+
+/* netlink_fill.c; the first three need accel->state_lock. Each fill returns 0 or -EMSGSIZE. */
+size_t ualink_accel_message_size(const struct ualink_accel *accel);
+int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel);
+int ualink_fill_port(struct sk_buff *skb, const struct ualink_accel *accel, unsigned int port,
+		     bool with_counters);
+int ualink_fill_peer(struct sk_buff *skb, const struct ualink_accel *accel, u16 id,
+		     const struct ualink_peer_info *info);
+
+/* In the UAPI a bitmap is bytes, whatever the machine's word size and byte order. */
+static inline void ualink_bitmap_to_bytes(u8 *bytes, const unsigned long *bitmap)
+{
+	unsigned int i;
+
+	for (i = 0; i < UALINK_BITMAP_BYTES; i++)
+		bytes[i] = bitmap_get_value8(bitmap, i * BITS_PER_BYTE);
+}
+
+static inline void ualink_bitmap_from_bytes(unsigned long *bitmap, const u8 *bytes)
+{
+	unsigned int i;
+
+	for (i = 0; i < UALINK_BITMAP_BYTES; i++)
+		bitmap_set_value8(bitmap, bytes[i], i * BITS_PER_BYTE);
+}
+
+#endif /* _UALINK_NETLINK_H */

@@ -1,0 +1,507 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Queues: the shared rings, and fences.
+ *
+ * A request is "held" from when it is copied out of the submission ring, and
+ * "running" from when it passes any fence ahead of it. Every entry ends in one
+ * completion, so sq_head - cq_head bounds both the requests in use and the
+ * completions unread.
+ */
+
+#include <linux/anon_inodes.h>
+#include <linux/eventfd.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+
+#include "accel.h"
+#include "account.h"
+#include "import.h"
+#include "ioctl.h"
+#include "memory.h"
+#include "queue.h"
+#include "request.h"
+#include "trace.h"
+
+struct ualink_queue {
+	struct ualink_op_owner owner;
+	struct ualink_accel *accel;
+	struct ualink_account *account;
+	struct list_head node;		/* guarded by accel->lock */
+	refcount_t refs;		/* the file, and one while any request runs */
+
+	struct ualink_memory *memory;
+	struct ualink_rings *rings;
+	struct ualink_sqe *sqes;
+	struct ualink_cqe *cqes;
+	struct ualink_request *requests;
+	u32 entries;
+
+	struct mutex submit_lock;	/* guards this group */
+	struct list_head spare;
+	struct list_head held;
+	u64 canceled_at;		/* cq_tail after the last fence that failed */
+	u32 sq_head;
+
+	spinlock_t lock;		/* guards this group */
+	struct list_head finished;	/* requests on their way back to @spare */
+	u64 cq_tail;
+	u64 failed_at;			/* cq_tail after the last failure */
+	u32 running;
+	bool stalled;			/* a fence waits for @running to reach zero */
+
+	wait_queue_head_t waiters;
+	struct eventfd_ctx *eventfd;
+	struct work_struct fence_work;
+	struct work_struct free_work;
+};
+
+static struct ualink_request *request_of(struct ualink_op *op)
+{
+	return container_of(op, struct ualink_request, op);
+}
+
+static void queue_free(struct ualink_queue *queue)
+{
+	if (queue->eventfd)
+		eventfd_ctx_put(queue->eventfd);
+	if (queue->memory)
+		ualink_memory_put(queue->memory);
+	if (queue->account)
+		ualink_account_uncharge(queue->account, UALINK_RES_QUEUE);
+	kvfree(queue->requests);
+	ualink_accel_put(queue->accel);
+	kfree(queue);
+}
+
+static void queue_free_work(struct work_struct *work)
+{
+	queue_free(container_of(work, struct ualink_queue, free_work));
+}
+
+static void queue_signal(struct ualink_queue *queue)
+{
+	if (wq_has_sleeper(&queue->waiters))
+		wake_up_poll(&queue->waiters, EPOLLIN | EPOLLRDNORM);
+	if (queue->eventfd)
+		eventfd_signal(queue->eventfd);
+}
+
+static void queue_complete(struct ualink_op_owner *owner, struct list_head *ops)
+{
+	struct ualink_queue *queue = container_of(owner, struct ualink_queue, owner);
+	struct ualink_op *op;
+	bool idle;
+	u64 tail;
+
+	/* Once the requests are given back, only this keeps the queue for the wake-up. */
+	refcount_inc(&queue->refs);
+
+	spin_lock_bh(&queue->lock);
+	tail = queue->cq_tail;
+	list_for_each_entry(op, ops, node) {
+		struct ualink_request *request = request_of(op);
+
+		trace_ualink_complete(queue->accel->index, request->user_data, op);
+		ualink_request_encode(request, &queue->cqes[tail++ & (queue->entries - 1)]);
+		ualink_request_release(request);
+		if (op->status != UALINK_STATUS_OK)
+			queue->failed_at = tail;
+		queue->running--;
+	}
+	list_splice_init(ops, &queue->finished);
+	queue->cq_tail = tail;
+	/* Pairs with the program's acquire: the entries, and loaded bytes, come first. */
+	smp_store_release(&queue->rings->cq_tail, (u32)tail);
+
+	idle = !queue->running;
+	if (idle && queue->stalled) {
+		queue->stalled = false;
+		queue_work(ualink_wq, &queue->fence_work);
+	}
+	spin_unlock_bh(&queue->lock);
+
+	queue_signal(queue);
+	if (refcount_sub_and_test(1 + idle, &queue->refs))
+		queue_work(ualink_wq, &queue->free_work);
+}
+
+/* Gives finished operations back to their owners, and empties the list. */
+void ualink_complete(struct list_head *ops)
+{
+	while (!list_empty(ops)) {
+		struct ualink_op *first = list_first_entry(ops, struct ualink_op, node);
+		struct ualink_op_owner *owner = first->owner;
+		struct ualink_op *op = first;
+		LIST_HEAD(run);
+
+		list_for_each_entry_continue(op, ops, node)
+			if (op->owner != owner)
+				break;
+		list_cut_before(&run, ops, &op->node);
+		owner->complete(owner, &run);
+	}
+}
+EXPORT_SYMBOL_GPL(ualink_complete);
+
+static void queue_add_running(struct ualink_queue *queue, u32 count)
+{
+	spin_lock_bh(&queue->lock);
+	if (!queue->running)
+		refcount_inc(&queue->refs);
+	queue->running += count;
+	spin_unlock_bh(&queue->lock);
+}
+
+/* Returns true if the operation is the provider's, and false if it has ended here. */
+static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool alive)
+{
+	struct ualink_import *import;
+
+	if (request_of(op)->seen < queue->canceled_at)
+		op->status = UALINK_STATUS_CANCELED;
+	if (op->status != UALINK_STATUS_OK)
+		return false;
+
+	import = ualink_import_of(op);
+	op->status = alive ? READ_ONCE(import->status) : UALINK_STATUS_NO_DEVICE;
+	if (op->status != UALINK_STATUS_OK || !op->length)
+		return false;
+	if (!import->window)
+		return true;
+	ualink_local_run(op);
+	return false;
+}
+
+/* Starts the held requests up to the first fence. */
+static void queue_start(struct ualink_queue *queue)
+{
+	struct ualink_accel *accel = queue->accel;
+	bool alive = ualink_accel_enter(accel);
+	struct ualink_op *op, *next;
+	LIST_HEAD(remote);
+	LIST_HEAD(ended);
+	u32 count = 0;
+
+	list_for_each_entry_safe(op, next, &queue->held, node) {
+		if (op->opcode == UALINK_OP_FENCE)
+			break;
+		list_move_tail(&op->node, queue_route(queue, op, alive) ? &remote : &ended);
+		count++;
+		cond_resched();
+	}
+
+	queue_add_running(queue, count);
+	if (!list_empty(&ended))
+		queue_complete(&queue->owner, &ended);
+	if (!list_empty(&remote))
+		accel->ops->submit(accel->priv, &remote);
+	if (alive)
+		ualink_accel_leave(accel);
+}
+
+/* Completes the fence, or returns false and leaves that to the fence work. */
+static bool queue_pass_fence(struct ualink_queue *queue, struct ualink_op *fence)
+{
+	LIST_HEAD(ended);
+	bool stalled;
+
+	spin_lock_bh(&queue->lock);
+	stalled = queue->running;
+	queue->stalled = stalled;
+	if (!stalled) {
+		if (fence->status == UALINK_STATUS_OK && request_of(fence)->seen < queue->failed_at)
+			fence->status = UALINK_STATUS_CANCELED;
+		if (fence->status != UALINK_STATUS_OK)
+			queue->canceled_at = queue->cq_tail + 1;
+	}
+	spin_unlock_bh(&queue->lock);
+	if (stalled)
+		return false;
+
+	/* Local operations are plain loads and stores of this CPU. */
+	smp_mb();
+	list_move(&fence->node, &ended);
+	queue_add_running(queue, 1);
+	queue_complete(&queue->owner, &ended);
+	return true;
+}
+
+static void queue_dispatch(struct ualink_queue *queue)
+{
+	lockdep_assert_held(&queue->submit_lock);
+
+	while (!list_empty(&queue->held) && !READ_ONCE(queue->owner.closed)) {
+		struct ualink_op *op = list_first_entry(&queue->held, struct ualink_op, node);
+
+		if (op->opcode != UALINK_OP_FENCE)
+			queue_start(queue);
+		else if (!queue_pass_fence(queue, op))
+			return;
+	}
+}
+
+static void queue_fence_work(struct work_struct *work)
+{
+	struct ualink_queue *queue = container_of(work, struct ualink_queue, fence_work);
+
+	mutex_lock(&queue->submit_lock);
+	queue_dispatch(queue);
+	mutex_unlock(&queue->submit_lock);
+}
+
+static void queue_hold_entry(struct ualink_queue *queue, struct ualink_decoder *decoder, u64 seen)
+{
+	const struct ualink_sqe *shared = &queue->sqes[queue->sq_head++ & (queue->entries - 1)];
+	struct ualink_request *request;
+	struct ualink_sqe sqe;
+
+	/* Copied once: the program can change the ring under us. */
+	ualink_copy_out(&sqe, shared, sizeof(sqe));
+
+	request = list_first_entry(&queue->spare, struct ualink_request, op.node);
+	list_move_tail(&request->op.node, &queue->held);
+	request->seen = seen;
+	ualink_request_decode(request, &sqe, decoder);
+	trace_ualink_submit(queue->accel->index, request->user_data, &request->op);
+}
+
+static int queue_take_entries(struct ualink_queue *queue)
+{
+	struct ualink_decoder decoder = { .accel = queue->accel };
+	u32 offered, unread, in_use, cq_head;
+	u64 cq_tail;
+
+	/* Pairs with the program's release: it has filled these entries... */
+	offered = smp_load_acquire(&queue->rings->sq_tail) - queue->sq_head;
+	/* ...and has finished reading those completions. */
+	cq_head = smp_load_acquire(&queue->rings->cq_head);
+
+	spin_lock_bh(&queue->lock);
+	cq_tail = queue->cq_tail;
+	list_splice_init(&queue->finished, &queue->spare);
+	spin_unlock_bh(&queue->lock);
+
+	unread = (u32)cq_tail - cq_head;
+	in_use = queue->sq_head - cq_head;
+	if (offered > queue->entries || unread > queue->entries || in_use > queue->entries)
+		return -EINVAL;
+
+	for (offered = min(offered, queue->entries - in_use); offered; offered--)
+		queue_hold_entry(queue, &decoder, cq_tail - unread);
+	ualink_decoder_finish(&decoder);
+	/* Pairs with the program's acquire: the slots are free only after the copies. */
+	smp_store_release(&queue->rings->sq_head, queue->sq_head);
+	return 0;
+}
+
+static bool queue_has(const struct ualink_queue *queue, u32 count)
+{
+	return READ_ONCE(queue->rings->cq_tail) - READ_ONCE(queue->rings->cq_head) >= count;
+}
+
+static int queue_ioctl_enter(struct ualink_call *call)
+{
+	const struct ualink_enter *enter = &call->arg.enter;
+	struct ualink_queue *queue = call->object;
+	long result;
+
+	if (enter->reserved)
+		return -EOPNOTSUPP;
+	if (enter->min_complete > queue->entries)
+		return -EINVAL;
+	if (ualink_accel_dead(queue->accel))
+		return -ENODEV;
+
+	if (mutex_lock_killable(&queue->submit_lock))
+		return -EINTR;
+	result = queue_take_entries(queue);
+	queue_dispatch(queue);
+	mutex_unlock(&queue->submit_lock);
+	if (result || queue_has(queue, enter->min_complete))
+		return result;
+
+	result = wait_event_interruptible_hrtimeout(queue->waiters,
+						    queue_has(queue, enter->min_complete) ||
+						    ualink_accel_dead(queue->accel),
+						    ualink_timeout(enter->timeout_ns));
+	if (!result && !queue_has(queue, enter->min_complete) && ualink_accel_dead(queue->accel))
+		return -ENODEV;
+	return ualink_wait_error(result);
+}
+
+/* Tells every waiter that the accelerator is dead. */
+void ualink_queues_wake(struct ualink_accel *accel)
+{
+	struct ualink_queue *queue;
+
+	lockdep_assert_held(&accel->lock);
+	list_for_each_entry(queue, &accel->queues, node)
+		wake_up_all(&queue->waiters);
+}
+
+static const struct ualink_ioctl queue_ioctls[] = {
+	UALINK_IOCTL(UALINK_IOC_ENTER, ualink_enter, timeout_ns, 0, queue_ioctl_enter),
+};
+
+static long queue_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return ualink_ioctl(queue_ioctls, ARRAY_SIZE(queue_ioctls), file, cmd, arg);
+}
+
+static __poll_t queue_poll(struct file *file, struct poll_table_struct *wait)
+{
+	struct ualink_queue *queue = file->private_data;
+	__poll_t events = 0;
+
+	poll_wait(file, &queue->waiters, wait);
+	/* Pairs with wq_has_sleeper() in queue_signal(). */
+	smp_mb();
+	if (queue_has(queue, 1))
+		events |= EPOLLIN | EPOLLRDNORM;
+	if (ualink_accel_dead(queue->accel))
+		events |= EPOLLHUP;
+	return events;
+}
+
+static int queue_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct ualink_queue *queue = file->private_data;
+
+	return ualink_memory_mmap(queue->memory, vma);
+}
+
+static int queue_release(struct inode *inode, struct file *file)
+{
+	struct ualink_queue *queue = file->private_data;
+	struct ualink_op *op;
+
+	mutex_lock(&queue->accel->lock);
+	list_del(&queue->node);
+	mutex_unlock(&queue->accel->lock);
+
+	/* Stop the fence work, and then keep completions from queueing it again. */
+	WRITE_ONCE(queue->owner.closed, true);
+	mutex_lock(&queue->submit_lock);
+	spin_lock_bh(&queue->lock);
+	queue->stalled = false;
+	spin_unlock_bh(&queue->lock);
+	mutex_unlock(&queue->submit_lock);
+	cancel_work_sync(&queue->fence_work);
+
+	list_for_each_entry(op, &queue->held, node)
+		ualink_request_release(request_of(op));
+
+	/* Waiting for running requests could take the whole timeout; orphan them instead. */
+	if (refcount_read(&queue->refs) > 1)
+		synchronize_rcu();
+	if (refcount_dec_and_test(&queue->refs))
+		queue_free(queue);
+	return 0;
+}
+
+static const struct file_operations queue_fops = {
+	.owner = THIS_MODULE,
+	.release = queue_release,
+	.mmap = queue_mmap,
+	.poll = queue_poll,
+	.unlocked_ioctl = queue_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct ualink_queue *queue_alloc(struct ualink_accel *accel, u32 entries)
+{
+	struct ualink_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+
+	if (!queue)
+		return NULL;
+	queue->owner.complete = queue_complete;
+	queue->accel = ualink_accel_get(accel);
+	queue->entries = entries;
+	refcount_set(&queue->refs, 1);
+	mutex_init(&queue->submit_lock);
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->spare);
+	INIT_LIST_HEAD(&queue->held);
+	INIT_LIST_HEAD(&queue->finished);
+	init_waitqueue_head(&queue->waiters);
+	INIT_WORK(&queue->fence_work, queue_fence_work);
+	INIT_WORK(&queue->free_work, queue_free_work);
+	return queue;
+}
+
+static int queue_alloc_rings(struct ualink_queue *queue, struct ualink_create_queue *arg)
+{
+	struct ualink_memory *memory;
+	u32 i;
+
+	arg->sq_offset = sizeof(struct ualink_rings);
+	arg->cq_offset = arg->sq_offset + queue->entries * sizeof(struct ualink_sqe);
+	arg->mmap_length = PAGE_ALIGN(arg->cq_offset + queue->entries * sizeof(struct ualink_cqe));
+	memory = ualink_memory_create(false, 0, arg->mmap_length);
+	if (IS_ERR(memory))
+		return PTR_ERR(memory);
+	queue->memory = memory;
+	queue->rings = memory->base;
+	queue->sqes = memory->base + arg->sq_offset;
+	queue->cqes = memory->base + arg->cq_offset;
+
+	queue->requests = kvcalloc(queue->entries, sizeof(*queue->requests),
+				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!queue->requests)
+		return -ENOMEM;
+	for (i = 0; i < queue->entries; i++) {
+		queue->requests[i].op.owner = &queue->owner;
+		list_add_tail(&queue->requests[i].op.node, &queue->spare);
+	}
+	return 0;
+}
+
+static struct file *queue_open(struct ualink_queue *queue, struct ualink_create_queue *arg)
+{
+	struct ualink_account *account = ualink_account_charge(UALINK_RES_QUEUE);
+	int err;
+
+	if (IS_ERR(account))
+		return ERR_CAST(account);
+	queue->account = account;
+
+	if (arg->flags & UALINK_QUEUE_EVENTFD) {
+		struct eventfd_ctx *eventfd = eventfd_ctx_fdget(arg->eventfd);
+
+		if (IS_ERR(eventfd))
+			return ERR_PTR(-EBADF);
+		queue->eventfd = eventfd;
+	}
+
+	err = queue_alloc_rings(queue, arg);
+	if (err)
+		return ERR_PTR(err);
+	return anon_inode_getfile("[ualink-queue]", &queue_fops, queue, O_RDWR);
+}
+
+int ualink_queue_ioctl_create(struct ualink_call *call)
+{
+	struct ualink_create_queue *arg = &call->arg.queue;
+	struct ualink_accel *accel = call->object;
+	struct ualink_queue *queue;
+	struct file *file;
+
+	if (!is_power_of_2(arg->entries) || arg->entries > UALINK_MAX_ENTRIES ||
+	    (arg->eventfd && !(arg->flags & UALINK_QUEUE_EVENTFD)))
+		return -EINVAL;
+
+	queue = queue_alloc(accel, arg->entries);
+	if (!queue)
+		return -ENOMEM;
+	file = queue_open(queue, arg);
+	if (IS_ERR(file)) {
+		queue_free(queue);
+		return PTR_ERR(file);
+	}
+
+	mutex_lock(&accel->lock);
+	list_add(&queue->node, &accel->queues);
+	mutex_unlock(&accel->lock);
+	return ualink_call_reply_file(call, file, &arg->fd);
+}

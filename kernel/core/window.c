@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Windows: exporting memory, finding it by handle, sleeping on it and revoking it. */
+
+#include <linux/anon_inodes.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/rhashtable.h>
+
+#include "accel.h"
+#include "account.h"
+#include "import.h"
+#include "ioctl.h"
+#include "window.h"
+
+const struct rhashtable_params ualink_handle_params = {
+	.head_offset = offsetof(struct ualink_window, hash_node),
+	.key_offset = offsetof(struct ualink_window, handle),
+	.key_len = sizeof(struct ualink_handle),
+	.automatic_shrinking = true,
+};
+
+/* Returns NULL unless @handle names a live window that was exported in @vpod. */
+struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
+					  const struct ualink_handle *handle)
+{
+	struct ualink_window *window;
+
+	rcu_read_lock();
+	window = rhashtable_lookup(&accel->handles, handle, ualink_handle_params);
+	if (window && (window->vpod != vpod || !refcount_inc_not_zero(&window->users)))
+		window = NULL;
+	rcu_read_unlock();
+	return window;
+}
+EXPORT_SYMBOL_GPL(ualink_window_enter);
+
+void ualink_window_leave(struct ualink_window *window, bool changed)
+{
+	if (changed)
+		ualink_window_changed(window);
+	if (refcount_dec_and_test(&window->users))
+		complete(&window->drained);
+}
+EXPORT_SYMBOL_GPL(ualink_window_leave);
+
+void ualink_window_describe(const struct ualink_window *window, struct ualink_remote *remote)
+{
+	remote->length = window->memory->length;
+	remote->rights = window->rights;
+}
+EXPORT_SYMBOL_GPL(ualink_window_describe);
+
+/* Makes the sleepers look at their words again. */
+void ualink_window_changed(struct ualink_window *window)
+{
+	if (wq_has_sleeper(&window->sleepers))
+		wake_up_all(&window->sleepers);
+}
+
+/* Makes the sleepers return. */
+void ualink_window_wake(struct ualink_window *window)
+{
+	atomic_inc(&window->wakes);
+	ualink_window_changed(window);
+}
+
+static void revoke_locked(struct ualink_window *window, u8 why)
+{
+	struct ualink_accel *accel = window->accel;
+	struct ualink_import *import;
+
+	lockdep_assert_held(&accel->lock);
+	if (window->revoked)
+		return;
+
+	rhashtable_remove_fast(&accel->handles, &window->hash_node, ualink_handle_params);
+	list_del(&window->node);
+	ualink_accel_count_window(accel, -1);
+
+	list_for_each_entry(import, &window->local_imports, window_node)
+		ualink_import_cut(import, why);
+	ualink_window_leave(window, false);
+	wait_for_completion(&window->drained);
+
+	WRITE_ONCE(window->revoked, true);
+	ualink_window_changed(window);
+}
+
+void ualink_window_revoke(struct ualink_window *window)
+{
+	mutex_lock(&window->accel->lock);
+	revoke_locked(window, UALINK_STATUS_REVOKED);
+	mutex_unlock(&window->accel->lock);
+}
+UALINK_EXPORT_FOR_TESTS(ualink_window_revoke);
+
+/* Ends the access that @next does not allow; all of it if @next is NULL. */
+void ualink_windows_cut(struct ualink_accel *accel, const struct ualink_config *next)
+{
+	const struct ualink_config *config = accel->config;
+	struct ualink_window *window, *following;
+	struct ualink_import *import;
+
+	list_for_each_entry_safe(window, following, &accel->windows, node) {
+		if (!next || !ualink_config_keeps(config, next, config->id)) {
+			revoke_locked(window, next ? UALINK_STATUS_NOT_MEMBER :
+						     UALINK_STATUS_REVOKED);
+			continue;
+		}
+		list_for_each_entry(import, &window->local_imports, window_node)
+			if (!test_bit(import->importer_id, next->members))
+				ualink_import_cut(import, UALINK_STATUS_NOT_MEMBER);
+	}
+}
+
+static int window_publish(struct ualink_window *window)
+{
+	struct ualink_accel *accel = window->accel;
+	int err;
+
+	lockdep_assert_held(&accel->lock);
+	if (accel->dead)
+		return -ENODEV;
+	if (!accel->config->vpod)
+		return -ENETDOWN;
+
+	window->vpod = accel->config->vpod;
+	window->handle.hi = get_random_u64();
+	window->handle.lo = (get_random_u64() & ~(u64)UALINK_ID_MASK) | accel->config->id;
+	err = rhashtable_insert_fast(&accel->handles, &window->hash_node, ualink_handle_params);
+	if (err)
+		return -ENOMEM;
+	list_add(&window->node, &accel->windows);
+	ualink_accel_count_window(accel, 1);
+	return 0;
+}
+
+static void window_free(struct kref *kref)
+{
+	struct ualink_window *window = container_of(kref, struct ualink_window, kref);
+
+	ualink_accel_put(window->accel);
+	kfree_rcu(window, rcu);
+}
+
+void ualink_window_put(struct ualink_window *window)
+{
+	kref_put(&window->kref, window_free);
+}
+
+static struct ualink_window *window_alloc(struct ualink_accel *accel, u32 rights)
+{
+	struct ualink_window *window = kzalloc(sizeof(*window), GFP_KERNEL_ACCOUNT);
+
+	if (!window)
+		return NULL;
+	window->accel = ualink_accel_get(accel);
+	window->rights = rights;
+	kref_init(&window->kref);
+	refcount_set(&window->users, 1);
+	init_completion(&window->drained);
+	init_waitqueue_head(&window->sleepers);
+	INIT_LIST_HEAD(&window->local_imports);
+	return window;
+}
+
+struct ualink_window *ualink_window_create(struct ualink_accel *accel,
+					   const struct ualink_create_window *arg)
+{
+	struct ualink_window *window;
+	int err;
+
+	if (arg->rights & ~UALINK_RIGHTS_ALL)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!arg->rights || !IS_ALIGNED(arg->addr, sizeof(u64)))
+		return ERR_PTR(-EINVAL);
+	/* The handle is a secret, so it must not come from an unseeded generator. */
+	if (wait_for_random_bytes())
+		return ERR_PTR(-EINTR);
+
+	window = window_alloc(accel, arg->rights);
+	if (!window)
+		return ERR_PTR(-ENOMEM);
+	window->account = ualink_account_charge(UALINK_RES_WINDOW);
+	err = PTR_ERR_OR_ZERO(window->account);
+	if (err)
+		goto err_window;
+	window->memory = ualink_memory_create(arg->flags & UALINK_WINDOW_PINNED, arg->addr,
+					      arg->length);
+	err = PTR_ERR_OR_ZERO(window->memory);
+	if (err)
+		goto err_account;
+
+	mutex_lock(&accel->lock);
+	err = window_publish(window);
+	mutex_unlock(&accel->lock);
+	if (err)
+		goto err_memory;
+	return window;
+
+err_memory:
+	ualink_memory_put(window->memory);
+err_account:
+	ualink_account_uncharge(window->account, UALINK_RES_WINDOW);
+err_window:
+	ualink_window_put(window);
+	return ERR_PTR(err);
+}
+UALINK_EXPORT_FOR_TESTS(ualink_window_create);
+
+void ualink_window_close(struct ualink_window *window)
+{
+	ualink_window_revoke(window);
+	ualink_memory_put(window->memory);
+	ualink_account_uncharge(window->account, UALINK_RES_WINDOW);
+	ualink_window_put(window);
+}
+UALINK_EXPORT_FOR_TESTS(ualink_window_close);
+
+static int window_ioctl_revoke(struct ualink_call *call)
+{
+	ualink_window_revoke(call->object);
+	return 0;
+}
+
+static int window_ioctl_wake(struct ualink_call *call)
+{
+	ualink_window_wake(call->object);
+	return 0;
+}
+
+/* Returns -EAGAIN while the sleep goes on. */
+static int wait_outcome(struct ualink_window *window, struct ualink_wait *wait, int wakes)
+{
+	bool woken = atomic_read_acquire(&window->wakes) != wakes;
+	bool revoked = READ_ONCE(window->revoked);
+	__le64 word = 0;
+
+	/* A store that came before the revocation must be seen with it. */
+	smp_rmb();
+	ualink_copy_out(&word, window->memory->base + wait->offset, wait->length);
+	wait->value = le64_to_cpu(word);
+	if (wait->value != wait->expected || woken)
+		return 0;
+	return revoked ? -EKEYREVOKED : -EAGAIN;
+}
+
+static int window_ioctl_wait(struct ualink_call *call)
+{
+	struct ualink_window *window = call->object;
+	struct ualink_wait *wait = &call->arg.wait;
+	int wakes = atomic_read(&window->wakes);
+	int outcome;
+	long result;
+
+	if (wait->reserved)
+		return -EOPNOTSUPP;
+	if ((wait->length != sizeof(u32) && wait->length != sizeof(u64)) ||
+	    !IS_ALIGNED(wait->offset, wait->length) ||
+	    !ualink_range_fits(wait->offset, wait->length, window->memory->length))
+		return -EINVAL;
+	if (wait->length == sizeof(u32))
+		wait->expected = lower_32_bits(wait->expected);
+
+	result = wait_event_interruptible_hrtimeout(window->sleepers,
+						    (outcome = wait_outcome(window, wait, wakes)) !=
+						    -EAGAIN,
+						    ualink_timeout(wait->timeout_ns));
+	if (result)
+		return ualink_wait_error(result);
+	return outcome ?: ualink_call_reply(call);
+}
+
+static const struct ualink_ioctl window_ioctls[] = {
+	UALINK_IOCTL(UALINK_IOC_WAIT, ualink_wait, value, 0, window_ioctl_wait),
+	UALINK_IOCTL(UALINK_IOC_WAKE, ualink_wake, flags, 0, window_ioctl_wake),
+	UALINK_IOCTL(UALINK_IOC_REVOKE, ualink_revoke, flags, 0, window_ioctl_revoke),
+};
+
+static long window_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return ualink_ioctl(window_ioctls, ARRAY_SIZE(window_ioctls), file, cmd, arg);
+}
+
+static int window_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	return ualink_memory_mmap(ualink_window_memory(file), vma);
+}
+
+static int window_release(struct inode *inode, struct file *file)
+{
+	ualink_window_close(file->private_data);
+	return 0;
+}
+
+static const struct file_operations window_fops = {
+	.owner = THIS_MODULE,
+	.release = window_release,
+	.mmap = window_mmap,
+	.unlocked_ioctl = window_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+/* NULL unless @file is a window. */
+struct ualink_memory *ualink_window_memory(struct file *file)
+{
+	struct ualink_window *window = file->private_data;
+
+	return file->f_op == &window_fops ? window->memory : NULL;
+}
+
+int ualink_window_ioctl_create(struct ualink_call *call)
+{
+	struct ualink_create_window *arg = &call->arg.window;
+	struct ualink_window *window;
+	struct file *file;
+
+	window = ualink_window_create(call->object, arg);
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+	file = anon_inode_getfile("[ualink-window]", &window_fops, window, O_RDWR);
+	if (IS_ERR(file)) {
+		ualink_window_close(window);
+		return PTR_ERR(file);
+	}
+	arg->handle = window->handle;
+	return ualink_call_reply_file(call, file, &arg->fd);
+}

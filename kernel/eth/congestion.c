@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The congestion window: it grows by a frame each round trip while the delay is
+ * under a target, and is cut, once a round trip, by excess delay or by loss.
+ *
+ * The fabric is one hop, so the target is absolute. A target above the lowest
+ * delay seen would favour late senders, who mistake the queue for the path. It is
+ * higher for a smaller window, so senders that share a queue, and so a delay,
+ * settle on the same window.
+ */
+
+#include "congestion.h"
+
+#define MIN_WINDOW	UETH_WINDOW_UNIT
+#define MAX_WINDOW	(UETH_SPAN * UETH_WINDOW_UNIT)
+
+#define TARGET_BASE	4000
+#define TARGET_SCALED	32000		/* divided by the window */
+
+#define MIN_PATIENCE	1000
+#define MIN_TIMEOUT	4000
+
+void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now)
+{
+	congestion->window = UETH_MIN_CREDIT * UETH_WINDOW_UNIT;
+	congestion->rtt = rtt;
+	congestion->deviation = rtt / 2;
+	congestion->cut_at = now;
+}
+
+static void cut(struct ueth_congestion *congestion, u32 amount, u32 sent, u32 now)
+{
+	if (ueth_time_before(sent, congestion->cut_at))
+		return;
+	congestion->window = max_t(u32, congestion->window - amount, MIN_WINDOW);
+	congestion->cut_at = now;
+}
+
+/* An ACK has come for a frame stamped @sent, and has taken @frames off the wire. */
+void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
+			   u32 now)
+{
+	u32 window = congestion->window, rtt = ueth_rtt_since(now, sent);
+	u32 target = TARGET_BASE + TARGET_SCALED * UETH_WINDOW_UNIT / window;
+
+	congestion->deviation = (3 * congestion->deviation + abs((s32)(rtt - congestion->rtt))) / 4;
+	congestion->rtt = (7 * congestion->rtt + rtt) / 8;
+
+	/* Keeps the comparison in cut() valid however long no cut is needed. */
+	if (now - congestion->cut_at > 2 * UETH_MAX_RTT)
+		congestion->cut_at = now - UETH_MAX_RTT;
+
+	if (rtt > target) {
+		cut(congestion, min_t(u32, (u64)window * (rtt - target) / rtt, window / 2), sent, now);
+	} else {
+		window += frames * UETH_WINDOW_UNIT * UETH_WINDOW_UNIT / window;
+		congestion->window = min_t(u32, window, MAX_WINDOW);
+	}
+}
+
+void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now)
+{
+	cut(congestion, congestion->window * 3 / 10, sent, now);
+}
+
+/* How long a frame that a later one has overtaken may still be on its way. */
+u32 ueth_congestion_patience(const struct ueth_congestion *congestion)
+{
+	return congestion->rtt + max_t(u32, 4 * congestion->deviation, MIN_PATIENCE);
+}
+
+/* How long the peer may say nothing before the paths are in doubt. */
+u32 ueth_congestion_timeout(const struct ueth_congestion *congestion)
+{
+	return max_t(u32, ueth_congestion_patience(congestion), MIN_TIMEOUT);
+}

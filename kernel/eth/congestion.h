@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ETH_CONGESTION_H
+#define _UALINK_ETH_CONGESTION_H
+
+#include <linux/minmax.h>
+#include <linux/time64.h>
+
+#include "frame.h"
+
+#define UETH_WINDOW_UNIT	256
+#define UETH_MAX_RTT		(2 * (u32)USEC_PER_SEC)
+
+struct ueth_congestion {
+	u32 window;			/* frames on the wire, times UETH_WINDOW_UNIT */
+	u32 rtt;			/* smoothed */
+	u32 deviation;
+	u32 cut_at;			/* frames sent before this cause no further cut */
+};
+
+void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now);
+void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
+			   u32 now);
+void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now);
+u32 ueth_congestion_patience(const struct ueth_congestion *congestion);
+u32 ueth_congestion_timeout(const struct ueth_congestion *congestion);
+
+static inline unsigned int ueth_congestion_frames(const struct ueth_congestion *congestion)
+{
+	return congestion->window / UETH_WINDOW_UNIT;
+}
+
+/* The stamp comes back from the peer, so it can be anything. */
+static inline u32 ueth_rtt_since(u32 now, u32 stamp)
+{
+	return clamp_t(s32, now - stamp, 1, UETH_MAX_RTT);
+}
+
+#endif /* _UALINK_ETH_CONGESTION_H */

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Making frames, and checking that one arrived whole. */
+
+#include <linux/crc32.h>
+#include <linux/etherdevice.h>
+
+#include "frame.h"
+
+#define ESUN_TTL GENMASK(7, 4)
+
+static_assert((ETH_HLEN + sizeof(struct ueth_header)) % UETH_ALIGN == 0);
+
+/* The caller fills in all @length bytes of the body. */
+struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum ueth_type type,
+				 unsigned int length)
+{
+	unsigned int size = sizeof(struct ueth_header) + length;
+	struct sk_buff *skb;
+	struct ethhdr *eth;
+
+	skb = alloc_skb(NET_SKB_PAD + ETH_HLEN + size + UETH_CRC_LEN, GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+	skb_reserve(skb, NET_SKB_PAD);
+	skb_reset_mac_header(skb);
+	skb_reserve(skb, ETH_HLEN);
+	skb_reset_network_header(skb);
+	skb->protocol = htons(UETH_ETHERTYPE);
+
+	eth = eth_hdr(skb);
+	ueth_address(eth->h_dest, plane, route->destination);
+	ueth_address(eth->h_source, plane, route->source);
+	eth->h_proto = htons(UETH_ETHERTYPE);
+
+	*(struct ueth_header *)__skb_put(skb, size) = (struct ueth_header) {
+		.esun = cpu_to_be32(ESUN_TTL),
+		.version = UETH_VERSION,
+		.type = type,
+		.length = cpu_to_be16(length),
+		.source = cpu_to_be16(route->source),
+		.destination = cpu_to_be16(route->destination),
+		.vpod = cpu_to_be32(route->vpod),
+	};
+	return skb;
+}
+UALINK_EXPORT_FOR_TESTS(ueth_frame_alloc);
+
+static u32 frame_crc(const struct sk_buff *skb)
+{
+	const u8 *start = skb->data + offsetof(struct ueth_header, version);
+	const u8 *end = ueth_body(skb) + ueth_body_length(skb);
+
+	return ~__crc32c_le(~0U, start, end - start);
+}
+
+void ueth_frame_seal(struct sk_buff *skb)
+{
+	put_unaligned_le32(frame_crc(skb), __skb_put(skb, UETH_CRC_LEN));
+}
+UALINK_EXPORT_FOR_TESTS(ueth_frame_seal);
+
+static bool length_fits_type(u8 type, unsigned int length)
+{
+	switch (type) {
+	case UETH_IMPORT:
+		return length == sizeof(struct ueth_import);
+	case UETH_IMPORT_REPLY:
+		return length == sizeof(struct ueth_import_reply);
+	case UETH_REQUEST:
+		return length > sizeof(struct ueth_request);
+	case UETH_PROBE:
+		return length == sizeof(struct ueth_request);
+	case UETH_ACK:
+		return length >= sizeof(struct ueth_ack);
+	default:
+		return length == sizeof(struct ueth_reset);
+	}
+}
+
+/* Returns the reason to refuse a linear frame, or zero. */
+enum ualink_counter ueth_frame_verify(const struct sk_buff *skb)
+{
+	const struct ueth_header *header = ueth_header(skb);
+	unsigned int length;
+
+	if (skb->len < sizeof(*header))
+		return UALINK_CNT_RX_MALFORMED;
+	if (header->version != UETH_VERSION || (header->flags & ~UETH_ACK_NOW))
+		return UALINK_CNT_RX_UNSUPPORTED;
+
+	length = ueth_body_length(skb);
+	if (length > UETH_MAX_BODY || length % UETH_ALIGN ||
+	    skb->len < sizeof(*header) + length + UETH_CRC_LEN)
+		return UALINK_CNT_RX_MALFORMED;
+	if (get_unaligned_le32(ueth_body(skb) + length) != frame_crc(skb))
+		return UALINK_CNT_RX_BAD_CRC;
+
+	if (header->type < UETH_IMPORT || header->type > UETH_RESET)
+		return UALINK_CNT_RX_UNSUPPORTED;
+	return length_fits_type(header->type, length) ? 0 : UALINK_CNT_RX_MALFORMED;
+}
+UALINK_EXPORT_FOR_TESTS(ueth_frame_verify);

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Imports, and the contexts that they set up.
+ *
+ * The target picks a context at random and never picks it again, so whatever was
+ * sent before either side forgot the other is refused. A new context is only
+ * offered at first, and replaces the granted one when a request uses it: a stale
+ * IMPORT thus disturbs nobody.
+ */
+
+#include <linux/random.h>
+
+#include "handshake.h"
+#include "path.h"
+#include "peer.h"
+#include "receiver.h"
+#include "sender.h"
+
+int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint *endpoint,
+			 struct ualink_remote *remote)
+{
+	struct ueth_peer *peer;
+	int err;
+
+	*handshake = (struct ueth_handshake) {
+		.endpoint = endpoint,
+		.remote = remote,
+		.token = get_random_u64(),
+	};
+	init_completion(&handshake->done);
+
+	rcu_read_lock_bh();
+	peer = ueth_endpoint_add_peer(endpoint, rcu_dereference_bh(endpoint->config)->vpod,
+				      ualink_handle_id(&remote->handle));
+	err = PTR_ERR_OR_ZERO(peer);
+	if (!err) {
+		spin_lock(&peer->lock);
+		if (peer->dead) {
+			err = -EHOSTUNREACH;
+		} else {
+			handshake->peer = peer;
+			list_add(&handshake->node, &peer->handshakes);
+		}
+		spin_unlock(&peer->lock);
+	}
+	rcu_read_unlock_bh();
+	return err;
+}
+UALINK_EXPORT_FOR_TESTS(ueth_handshake_begin);
+
+static void handshake_finish(struct ueth_handshake *handshake, int err)
+{
+	list_del(&handshake->node);
+	handshake->err = err;
+	complete(&handshake->done);
+	/* Pairs with ueth_handshake_end(), whose caller may then free the handshake. */
+	smp_store_release(&handshake->peer, NULL);
+}
+
+void ueth_handshakes_fail(struct ueth_peer *peer, int err)
+{
+	struct ueth_handshake *handshake, *next;
+
+	list_for_each_entry_safe(handshake, next, &peer->handshakes, node)
+		handshake_finish(handshake, err);
+}
+
+/* Returns the outcome, which is @unanswered if no reply has come. */
+int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered)
+{
+	struct ueth_peer *peer;
+
+	rcu_read_lock_bh();
+	/* Pairs with handshake_finish(). */
+	peer = smp_load_acquire(&handshake->peer);
+	if (peer) {
+		spin_lock(&peer->lock);
+		if (handshake->peer)
+			handshake_finish(handshake, unanswered);
+		spin_unlock(&peer->lock);
+	}
+	rcu_read_unlock_bh();
+	return handshake->err;
+}
+UALINK_EXPORT_FOR_TESTS(ueth_handshake_end);
+
+static void send_import(struct ueth_turn *turn, unsigned int port,
+			const struct ueth_handshake *handshake)
+{
+	struct sk_buff *skb = ueth_turn_frame(turn, port, UETH_IMPORT, sizeof(struct ueth_import));
+
+	if (!skb)
+		return;
+	*(struct ueth_import *)ueth_body(skb) = (struct ueth_import) {
+		.epoch = cpu_to_be64(turn->peer->epoch),
+		.token = cpu_to_be64(handshake->token),
+		.handle_hi = cpu_to_be64(handshake->remote->handle.hi),
+		.handle_lo = cpu_to_be64(handshake->remote->handle.lo),
+		.stamp = cpu_to_be32(turn->now),
+	};
+}
+
+/* The first attempt takes one port. Later ones take all, since any may be the last alive. */
+static void send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshake)
+{
+	unsigned int nr_ports = turn->endpoint->nr_ports, i;
+
+	for (i = 0; i < nr_ports; i++) {
+		unsigned int port = (handshake->token % nr_ports + i) % nr_ports;
+
+		if (!ueth_port_usable(turn, port, sizeof(struct ueth_import)))
+			continue;
+		send_import(turn, port, handshake);
+		if (!handshake->attempts)
+			break;
+	}
+	handshake->attempts++;
+}
+
+void ueth_handshake_send(struct ueth_handshake *handshake)
+{
+	struct ueth_peer *peer;
+	struct ueth_turn turn;
+
+	rcu_read_lock_bh();
+	peer = READ_ONCE(handshake->peer);
+	if (peer) {
+		ueth_turn_begin(&turn, peer);
+		if (handshake->peer)
+			send_attempt(&turn, handshake);
+		ueth_turn_end(&turn);
+	}
+	rcu_read_unlock_bh();
+}
+UALINK_EXPORT_FOR_TESTS(ueth_handshake_send);
+
+/* Whatever was sent under the context before has lost its target. */
+static void change_context(struct ueth_turn *turn, u64 context)
+{
+	ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
+	turn->peer->context = context;
+}
+
+static struct ueth_handshake *find_handshake(struct ueth_peer *peer,
+					     const struct ueth_import_reply *reply)
+{
+	struct ueth_handshake *handshake;
+
+	if (be64_to_cpu(reply->epoch) != peer->epoch)
+		return NULL;
+	list_for_each_entry(handshake, &peer->handshakes, node)
+		if (handshake->token == be64_to_cpu(reply->token))
+			return handshake;
+	return NULL;
+}
+
+void ueth_handshake_reply(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+{
+	const struct ueth_import_reply *reply = ueth_body(skb);
+	struct ueth_handshake *handshake = find_handshake(turn->peer, reply);
+	u64 context = be64_to_cpu(reply->context), length = be64_to_cpu(reply->length);
+
+	if (!handshake)
+		return;
+	if (reply->status != UALINK_STATUS_OK) {
+		handshake_finish(handshake, -ENOENT);
+		return;
+	}
+	if (!context || !length || length > UALINK_MAX_LENGTH) {
+		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		return;
+	}
+
+	if (context != turn->peer->context) {
+		change_context(turn, context);
+		turn->peer->rtt = ueth_rtt_since(turn->now, be32_to_cpu(reply->stamp));
+		/* Use it at once, so that the target drops the one before it. */
+		ueth_sender_announce_floor(turn, port);
+	}
+	handshake->remote->context = context;
+	handshake->remote->length = length;
+	handshake->remote->rights = reply->rights & UALINK_RIGHTS_ALL;
+	handshake_finish(handshake, 0);
+}
+
+void ueth_handshake_reset(struct ueth_turn *turn, const struct sk_buff *skb)
+{
+	const struct ueth_reset *reset = ueth_body(skb);
+
+	if (be64_to_cpu(reset->context) == turn->peer->context)
+		change_context(turn, 0);
+}
+
+static bool grant_is_for(const struct ueth_grant *grant, u64 epoch)
+{
+	return grant->context && grant->epoch == epoch;
+}
+
+/* Returns zero if the peer has just left, or there is no memory for it. */
+static u64 offer_context(struct ueth_endpoint *endpoint, u32 vpod, u16 id, u64 epoch)
+{
+	struct ueth_peer *peer = ueth_endpoint_add_peer(endpoint, vpod, id);
+	u64 context;
+
+	if (IS_ERR(peer))
+		return 0;
+
+	spin_lock(&peer->lock);
+	if (grant_is_for(&peer->granted, epoch)) {
+		context = peer->granted.context;
+	} else {
+		if (!grant_is_for(&peer->offered, epoch)) {
+			peer->offered.context = get_random_u64() ?: 1;
+			peer->offered.epoch = epoch;
+		}
+		context = peer->offered.context;
+	}
+	spin_unlock(&peer->lock);
+	return context;
+}
+
+/* A wrong handle is answered, but leaves no state behind. */
+void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
+			   const struct sk_buff *skb)
+{
+	const struct ueth_import *import = ueth_body(skb);
+	u32 vpod = be32_to_cpu(ueth_header(skb)->vpod);
+	struct ualink_remote remote = {
+		.handle.hi = be64_to_cpu(import->handle_hi),
+		.handle.lo = be64_to_cpu(import->handle_lo),
+	};
+	struct ualink_window *window;
+	struct sk_buff *reply;
+
+	window = ualink_window_enter(endpoint->accel, vpod, &remote.handle);
+	if (window) {
+		ualink_window_describe(window, &remote);
+		ualink_window_leave(window, false);
+		remote.context = offer_context(endpoint, vpod, be16_to_cpu(ueth_header(skb)->source),
+					       be64_to_cpu(import->epoch));
+		if (!remote.context)
+			return;
+	} else {
+		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_HANDLE);
+	}
+
+	reply = ueth_endpoint_reply(endpoint, port, skb, UETH_IMPORT_REPLY,
+				    sizeof(struct ueth_import_reply));
+	if (!reply)
+		return;
+	*(struct ueth_import_reply *)ueth_body(reply) = (struct ueth_import_reply) {
+		.epoch = import->epoch,
+		.token = import->token,
+		.context = cpu_to_be64(remote.context),
+		.length = cpu_to_be64(remote.length),
+		.stamp = import->stamp,
+		.status = remote.context ? UALINK_STATUS_OK : UALINK_STATUS_REVOKED,
+		.rights = remote.rights,
+	};
+	ueth_endpoint_send(endpoint, port, reply);
+}
+
+bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request)
+{
+	u64 context = be64_to_cpu(request->context);
+
+	if (!context)
+		return false;
+	if (context == peer->offered.context) {
+		ueth_receiver_free(peer);
+		peer->granted = peer->offered;
+		peer->offered.context = 0;
+		peer->floor = be64_to_cpu(request->floor);
+	}
+	return context == peer->granted.context;
+}
+
+/* Tells the sender of a request that its context is unknown here. */
+void ueth_handshake_refuse(struct ueth_endpoint *endpoint, unsigned int port,
+			   const struct sk_buff *skb)
+{
+	const struct ueth_request *request = ueth_body(skb);
+	struct sk_buff *reply;
+
+	reply = ueth_endpoint_reply(endpoint, port, skb, UETH_RESET, sizeof(struct ueth_reset));
+	if (!reply)
+		return;
+	((struct ueth_reset *)ueth_body(reply))->context = request->context;
+	ueth_endpoint_send(endpoint, port, reply);
+}

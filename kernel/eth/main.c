@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A UALink provider that carries transactions over ordinary Ethernet devices. */
+
+#include <linux/module.h>
+#include <linux/netdevice.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+
+#include "handshake.h"
+#include "port.h"
+#include "receiver.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+#define MIN_TIMEOUT_MS		100
+#define FIRST_IMPORT_RETRY_MS	8
+#define MAX_IMPORT_RETRY_MS	250
+
+unsigned int ueth_timeout_ms __read_mostly = 10000;
+UALINK_EXPORT_FOR_TESTS(ueth_timeout_ms);
+
+static int set_timeout(const char *value, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(value, param, MIN_TIMEOUT_MS, UETH_MAX_TIMEOUT_MS);
+}
+
+static const struct kernel_param_ops timeout_ops = {
+	.set = set_timeout,
+	.get = param_get_uint,
+};
+
+module_param_cb(timeout_ms, &timeout_ops, &ueth_timeout_ms, 0644);
+MODULE_PARM_DESC(timeout_ms, "Fail operations to a peer after this long without progress");
+
+static struct ueth_endpoint *endpoint_of(void *priv)
+{
+	return &((struct ueth_adapter *)priv)->endpoint;
+}
+
+static void *eth_create(struct ualink_accel *accel, struct net *net, unsigned int nr_ports,
+			const struct ualink_config *config)
+{
+	struct ueth_adapter *adapter = kvzalloc(struct_size(adapter, bindings, nr_ports), GFP_KERNEL);
+
+	if (!adapter)
+		return ERR_PTR(-ENOMEM);
+	adapter->net = net;
+	ueth_endpoint_init(&adapter->endpoint, &ueth_device_wire, accel, nr_ports, config);
+	return adapter;
+}
+
+static void eth_stop(void *priv)
+{
+	ueth_endpoint_stop(endpoint_of(priv));
+}
+
+static void eth_destroy(void *priv)
+{
+	ueth_ports_unbind(priv);
+	kvfree(priv);
+}
+
+static int eth_configure(void *priv, const struct ualink_config *config,
+			 struct netlink_ext_ack *extack)
+{
+	int err = ueth_ports_readdress(priv, config, extack);
+
+	if (!err)
+		ueth_endpoint_configure(endpoint_of(priv), config);
+	return err;
+}
+
+static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netlink_ext_ack *extack)
+{
+	return ueth_port_bind(priv, port, ifindex, extack);
+}
+
+/* The importer retransmits for itself, so a peer that is only being asked needs no timer. */
+static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
+{
+	unsigned long deadline = jiffies + nsecs_to_jiffies(timeout_ns) + 1;
+	unsigned int retry_ms = FIRST_IMPORT_RETRY_MS;
+	struct ueth_handshake handshake;
+	long left, waited;
+	int err;
+
+	/* An epoch from an unseeded generator could repeat after a reboot. */
+	if (wait_for_random_bytes())
+		return -EINTR;
+	err = ueth_handshake_begin(&handshake, endpoint_of(priv), remote);
+	if (err)
+		return err;
+
+	do {
+		ueth_handshake_send(&handshake);
+		left = clamp_t(long, deadline - jiffies, 1, msecs_to_jiffies(retry_ms));
+		waited = wait_for_completion_interruptible_timeout(&handshake.done, left);
+		retry_ms = min_t(unsigned int, 2 * retry_ms, MAX_IMPORT_RETRY_MS);
+	} while (!waited && time_before(jiffies, deadline));
+	return ueth_handshake_end(&handshake, waited < 0 ? -EINTR : -ETIMEDOUT);
+}
+
+static void eth_submit(void *priv, struct list_head *ops)
+{
+	ueth_endpoint_submit(endpoint_of(priv), ops);
+}
+
+static bool eth_peer_info(void *priv, u16 id, struct ualink_peer_info *info)
+{
+	return ueth_peer_info(endpoint_of(priv), id, info);
+}
+
+static unsigned int eth_timeout_ms(void)
+{
+	return READ_ONCE(ueth_timeout_ms);
+}
+
+static const struct ualink_provider_ops eth_ops = {
+	.name = "eth",
+	.create = eth_create,
+	.stop = eth_stop,
+	.destroy = eth_destroy,
+	.configure = eth_configure,
+	.bind_port = eth_bind_port,
+	.import = eth_import,
+	.submit = eth_submit,
+	.peer_info = eth_peer_info,
+	.timeout_ms = eth_timeout_ms,
+};
+
+static struct ualink_provider eth_provider = { .ops = &eth_ops };
+
+static int __init ueth_init(void)
+{
+	int err;
+
+	err = register_netdevice_notifier(&ueth_device_notifier);
+	if (err)
+		return err;
+	err = ualink_provider_register(&eth_provider);
+	if (err)
+		unregister_netdevice_notifier(&ueth_device_notifier);
+	return err;
+}
+
+static void __exit ueth_exit(void)
+{
+	ualink_provider_unregister(&eth_provider);
+	unregister_netdevice_notifier(&ueth_device_notifier);
+}
+
+module_init(ueth_init);
+module_exit(ueth_exit);
+
+MODULE_DESCRIPTION("UALink provider for Ethernet devices");
+MODULE_LICENSE("GPL");
+MODULE_ALIAS("ualink-provider-eth");

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ETH_PACK_H
+#define _UALINK_ETH_PACK_H
+
+#include "frame.h"
+
+/*
+ * The transactions of one request: a run of consecutive pieces of a list of
+ * operations. No copy of the frame is kept; it is written anew from these.
+ */
+struct ueth_pack {
+	struct ualink_op *first;
+	u64 start;			/* within @first */
+
+	/* What it touches: bytes of one window, or anything if @window is zero. */
+	u64 window;
+	u64 low;
+	u64 high;
+
+	u16 count;
+	u16 records;			/* bytes in the request, at most */
+	u16 answers;			/* bytes of data in the result, at most */
+};
+
+/* The longest body that the request or its result can have. */
+static inline unsigned int ueth_pack_size(const struct ueth_pack *pack)
+{
+	return max(sizeof(struct ueth_request) + pack->records,
+		   sizeof(struct ueth_ack) + ueth_result_size(pack->count, pack->answers));
+}
+
+static inline bool ueth_packs_overlap(const struct ueth_pack *a, const struct ueth_pack *b)
+{
+	return !a->window || !b->window ||
+	       (a->window == b->window && a->low < b->high && b->low < a->high);
+}
+
+struct ualink_op *ueth_pack_fill(struct ueth_pack *pack, struct ualink_op *op,
+				 struct list_head *ops, u64 context, unsigned int limit,
+				 struct list_head *finished);
+unsigned int ueth_pack_write(const struct ueth_pack *pack, void *records);
+bool ueth_pack_read_result(const struct ueth_pack *pack, const u8 *result, unsigned int count,
+			   unsigned int length);
+void ueth_pack_release(const struct ueth_pack *pack, bool took_effect, struct list_head *finished);
+
+#endif /* _UALINK_ETH_PACK_H */

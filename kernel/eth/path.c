@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The health of each path to a peer, and the choice among them.
+ *
+ * An answer returns on the plane of the frame that caused it, so it proves that
+ * path in both directions. One lost frame takes a path out of use until a probe
+ * is answered: that costs a live path a round trip, and a dead one no more frames.
+ */
+
+#include "path.h"
+#include "sender.h"
+#include "trace.h"
+
+#define PROBES_UNTIL_DOWN	3
+#define MAX_PROBE_INTERVAL	250000
+#define SAMPLE_INTERVAL		50000
+
+#define LOSS_GAIN		64
+#define LOSS_MARGIN		(U16_MAX / 25)
+#define SLOW_FACTOR		4
+#define SLOW_MARGIN		2000
+#define ANSWERS_UNTIL_SLOW	3
+
+#define FIRST_REST		250000
+#define MAX_REST_DOUBLINGS	4
+
+static struct ueth_path *path_at(const struct ueth_turn *turn, unsigned int port)
+{
+	return &turn->peer->sender->paths[port];
+}
+
+static bool can_probe(const struct ueth_turn *turn, unsigned int port)
+{
+	return ueth_port_usable(turn, port, sizeof(struct ueth_request));
+}
+
+static bool is_resting(u8 state)
+{
+	return state == UALINK_PATH_LOSSY || state == UALINK_PATH_SLOW;
+}
+
+static bool has_failed(u8 state)
+{
+	return state == UALINK_PATH_DOWN || is_resting(state);
+}
+
+static void set_state(struct ueth_turn *turn, unsigned int port, u8 state)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	if (state == path->state)
+		return;
+	if (has_failed(state) != has_failed(path->state))
+		ueth_turn_count(turn, port, has_failed(state) ? UALINK_CNT_PATH_FAILURES :
+								UALINK_CNT_PATH_RECOVERIES);
+	trace_ualink_eth_path(turn->peer, port, state);
+	path->state = state;
+}
+
+static void probe_at(struct ueth_turn *turn, unsigned int port, u32 when)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+
+	path_at(turn, port)->probe_at = when;
+	if (ueth_time_before(when, sender->probe_at))
+		sender->probe_at = when;
+}
+
+static void suspect(struct ueth_turn *turn, unsigned int port)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	if (path->state != UALINK_PATH_UP)
+		return;
+	set_state(turn, port, UALINK_PATH_SUSPECT);
+	path->trust_from = turn->now;
+	probe_at(turn, port, turn->now);
+}
+
+static void rest(struct ueth_turn *turn, unsigned int port, u8 state)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	set_state(turn, port, state);
+	path->trust_from = turn->now + (FIRST_REST << path->rests);
+	path->rests = min(path->rests + 1, MAX_REST_DOUBLINGS);
+	path->loss = LOSS_MARGIN / 2;
+	probe_at(turn, port, path->trust_from);
+}
+
+static void reset(struct ueth_turn *turn, unsigned int port)
+{
+	*path_at(turn, port) = (struct ueth_path) {
+		.state = UALINK_PATH_UP,
+		.heard_at = turn->now,
+	};
+}
+
+void ueth_paths_init(struct ueth_turn *turn)
+{
+	unsigned int port;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		reset(turn, port);
+	turn->peer->sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
+}
+
+/* Smooth weighted round robin over the paths whose state is in the mask. */
+static int pick_among(struct ueth_turn *turn, unsigned int length, unsigned int states)
+{
+	struct ueth_path *paths = path_at(turn, 0);
+	int port, best = -1, total = 0;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		if (!(BIT(paths[port].state) & states) || !ueth_port_usable(turn, port, length))
+			continue;
+		paths[port].share += turn->config->ports[port].weight;
+		total += turn->config->ports[port].weight;
+		if (best < 0 || paths[port].share > paths[best].share)
+			best = port;
+	}
+	if (best >= 0)
+		paths[best].share -= total;
+	return best;
+}
+
+/* Returns the port for a frame with a body of @length, or -1 if it has to wait. */
+int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
+{
+	int port;
+
+	/* The device knows of lost carrier up to a second before its notifier runs. */
+	while ((port = pick_among(turn, length, BIT(UALINK_PATH_UP))) >= 0) {
+		if (turn->endpoint->wire->carrier(turn->endpoint, port))
+			return port;
+		suspect(turn, port);
+	}
+
+	/* A poor path is better than none, but not than waiting for a probe. */
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		if (path_at(turn, port)->state == UALINK_PATH_SUSPECT && can_probe(turn, port))
+			return -1;
+	return pick_among(turn, length, BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW));
+}
+
+static void probe(struct ueth_turn *turn, unsigned int port)
+{
+	u32 timeout = ueth_congestion_timeout(&turn->peer->sender->congestion);
+	struct ueth_path *path = path_at(turn, port);
+
+	if (path->unanswered >= PROBES_UNTIL_DOWN && path->state != UALINK_PATH_DOWN) {
+		set_state(turn, port, UALINK_PATH_DOWN);
+		path->trust_from = turn->now;
+	}
+	/* Keeps it comparable with new stamps, however long the path stays down. */
+	if (turn->now - path->trust_from > 2 * UETH_MAX_RTT &&
+	    ueth_time_before(path->trust_from, turn->now))
+		path->trust_from = turn->now - UETH_MAX_RTT;
+
+	ueth_sender_probe(turn, port);
+	path->probe_at = turn->now + min_t(u32, timeout << path->unanswered, MAX_PROBE_INTERVAL);
+	path->unanswered = min(path->unanswered + 1, 2 * PROBES_UNTIL_DOWN);
+}
+
+/* Sends the probes that are due. Only traffic calls this, so an idle peer gets none. */
+void ueth_paths_probe(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	unsigned int port;
+
+	if (ueth_time_before(turn->now, sender->probe_at))
+		return;
+
+	sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
+	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		struct ueth_path *path = path_at(turn, port);
+
+		if (!can_probe(turn, port))
+			reset(turn, port);
+		if (path->state == UALINK_PATH_UP)
+			continue;
+		if (!ueth_time_before(turn->now, path->probe_at))
+			probe(turn, port);
+		probe_at(turn, port, path->probe_at);
+	}
+}
+
+/* The peer has gone silent. Asking every path at once finds the live ones in a round trip. */
+void ueth_paths_doubt(struct ueth_turn *turn)
+{
+	unsigned int port;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		struct ueth_path *path = path_at(turn, port);
+
+		if (!can_probe(turn, port))
+			continue;
+		if (is_resting(path->state) && !path->unanswered)
+			probe_at(turn, port, turn->now);
+		suspect(turn, port);
+	}
+}
+
+/* Most frames ask for no ACK, but each path in use needs a fresh round-trip time. */
+bool ueth_path_wants_answer(struct ueth_turn *turn, unsigned int port)
+{
+	return turn->now - path_at(turn, port)->heard_at > SAMPLE_INTERVAL;
+}
+
+/* Whether another path answered far faster while this frame was on its way. */
+static bool was_outrun(struct ueth_turn *turn, unsigned int port, u32 rtt)
+{
+	unsigned int other;
+
+	if (rtt <= SLOW_MARGIN)
+		return false;
+	for (other = 0; other < turn->endpoint->nr_ports; other++) {
+		const struct ueth_path *path = path_at(turn, other);
+
+		if (other != port && path->state == UALINK_PATH_UP && path->rtt &&
+		    turn->now - path->heard_at <= rtt && rtt > SLOW_FACTOR * path->rtt + SLOW_MARGIN)
+			return true;
+	}
+	return false;
+}
+
+/* Loss that all paths share is no reason to avoid one. */
+static bool is_lossier(struct ueth_turn *turn, unsigned int port)
+{
+	unsigned int other, count = 0, total = 0;
+
+	for (other = 0; other < turn->endpoint->nr_ports; other++) {
+		const struct ueth_path *path = path_at(turn, other);
+
+		if (other != port && !has_failed(path->state) && can_probe(turn, other)) {
+			total += path->loss;
+			count++;
+		}
+	}
+	return count && path_at(turn, port)->loss > 2 * total / count + LOSS_MARGIN;
+}
+
+static void take_back(struct ueth_turn *turn, unsigned int port)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	if (path->state == UALINK_PATH_DOWN)
+		path->loss = 0;
+	if (path->state == UALINK_PATH_SUSPECT && is_lossier(turn, port))
+		rest(turn, port, UALINK_PATH_LOSSY);
+	else
+		set_state(turn, port, UALINK_PATH_UP);
+}
+
+/* Returns whether the round trip says something about the peer, not just this path. */
+bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u32 stamp)
+{
+	struct ueth_path *path = path_at(turn, port);
+	bool trusted = !ueth_time_before(stamp, path->trust_from);
+
+	path->rtt = ueth_rtt_since(turn->now, stamp);
+	path->heard_at = turn->now;
+	path->unanswered = 0;
+
+	if (was_outrun(turn, port, path->rtt)) {
+		path->slow = min(path->slow + 1, ANSWERS_UNTIL_SLOW);
+		if (path->slow == ANSWERS_UNTIL_SLOW && (trusted || !is_resting(path->state)))
+			rest(turn, port, UALINK_PATH_SLOW);
+		return false;
+	}
+
+	path->slow = 0;
+	if (path->state == UALINK_PATH_UP)
+		return true;
+	if (trusted)
+		take_back(turn, port);
+	else if (is_resting(path->state))
+		probe_at(turn, port, path->trust_from);
+	return true;
+}
+
+void ueth_path_delivered(struct ueth_turn *turn, unsigned int port)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	path->loss -= DIV_ROUND_UP(path->loss, LOSS_GAIN);
+	if (!path->loss)
+		path->rests = 0;
+}
+
+void ueth_path_lost(struct ueth_turn *turn, unsigned int port)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	path->loss += (U16_MAX - path->loss) / LOSS_GAIN;
+	suspect(turn, port);
+}
+
+void ueth_paths_describe(struct ueth_turn *turn, u8 *states)
+{
+	unsigned int port;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		states[port] = can_probe(turn, port) ? path_at(turn, port)->state :
+						       UALINK_PATH_UNUSED;
+}

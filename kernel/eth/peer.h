@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ETH_PEER_H
+#define _UALINK_ETH_PEER_H
+
+#include <linux/time64.h>
+#include <linux/timer.h>
+
+#include "endpoint.h"
+
+/* Times in the transport are microseconds. After this much quiet, a peer shrinks. */
+#define UETH_IDLE_TIME (2 * USEC_PER_SEC)
+
+/* A context, and the epoch of the importer that it was chosen for. */
+struct ueth_grant {
+	u64 context;
+	u64 epoch;
+};
+
+/* All that an idle peer costs. It lasts until the peer leaves the vPod. */
+struct ueth_peer {
+	struct ueth_endpoint *endpoint;
+	struct ueth_route route;	/* of frames to it */
+
+	spinlock_t lock;		/* guards the rest, and all behind it */
+	bool dead;
+	bool armed;
+	u32 deadline;
+	struct timer_list timer;
+
+	/* Operations on its windows. */
+	u32 rtt;
+	u64 epoch;
+	u64 context;			/* zero until an import has succeeded */
+	u64 next_sequence;
+	struct list_head handshakes;
+	struct ueth_sender *sender;	/* NULL while idle */
+
+	/* Its operations on our windows. */
+	struct ueth_grant granted;
+	struct ueth_grant offered;	/* replaces @granted when a frame first uses it */
+	u64 floor;
+	struct ueth_receiver *receiver;	/* NULL while idle */
+
+	u64 counters[UALINK_PEER_COUNTERS];
+	union {
+		struct ueth_peer *next_dropped;
+		struct rcu_head rcu;
+	};
+};
+
+struct ueth_peer *ueth_peer_alloc(struct ueth_endpoint *endpoint,
+				  const struct ualink_config *config, u16 id);
+void ueth_peer_destroy(struct ueth_peer *peer, u8 status);
+void ueth_peer_expire(struct ueth_peer *peer);
+bool ueth_peer_info(struct ueth_endpoint *endpoint, u16 id, struct ualink_peer_info *info);
+
+void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer) __acquires(&peer->lock);
+void ueth_turn_end(struct ueth_turn *turn) __releases(&turn->peer->lock);
+void ueth_turn_wake_at(struct ueth_turn *turn, u32 deadline);
+struct sk_buff *ueth_turn_frame(struct ueth_turn *turn, unsigned int port, enum ueth_type type,
+				unsigned int length);
+void ueth_turn_count(struct ueth_turn *turn, unsigned int port, enum ualink_counter counter);
+
+#endif /* _UALINK_ETH_PEER_H */

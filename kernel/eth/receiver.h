@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ETH_RECEIVER_H
+#define _UALINK_ETH_RECEIVER_H
+
+#include "peer.h"
+
+/* The longest that a sender may be set to try, and how long a target outwaits it. */
+#define UETH_MAX_TIMEOUT_MS	30000
+#define UETH_LINGER_TIME	(2 * UETH_MAX_TIMEOUT_MS * USEC_PER_MSEC)
+
+bool ueth_receiver_request(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb);
+void ueth_receiver_expire(struct ueth_turn *turn);
+void ueth_receiver_free(struct ueth_peer *peer);
+unsigned int ueth_receiver_memory(const struct ueth_receiver *receiver);
+
+#endif /* _UALINK_ETH_RECEIVER_H */

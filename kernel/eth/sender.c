@@ -1,0 +1,450 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The initiator's side: sequence numbers, acknowledgements, retransmission and giving up. */
+
+#include <linux/slab.h>
+
+#include "sender.h"
+#include "trace.h"
+
+/* A long burst asks for this many ACKs for each congestion window. */
+#define ACKS_PER_WINDOW 2
+
+static size_t sender_size(unsigned int nr_ports)
+{
+	return sizeof(struct ueth_sender) + nr_ports * sizeof(struct ueth_path);
+}
+
+struct ueth_sender *ueth_sender_alloc(unsigned int nr_ports)
+{
+	return kzalloc(sender_size(nr_ports), GFP_KERNEL | __GFP_NOWARN);
+}
+
+/* The sender, if there is one, has no operations. */
+void ueth_sender_free(struct ueth_peer *peer)
+{
+	kfree(peer->sender);
+	peer->sender = NULL;
+}
+
+static void sender_start(struct ueth_turn *turn, struct ueth_sender *sender)
+{
+	struct ueth_peer *peer = turn->peer;
+
+	peer->sender = sender;
+	INIT_LIST_HEAD(&sender->ops);
+	sender->floor = peer->next_sequence;
+	sender->credit = UETH_MIN_CREDIT;
+	sender->stamp = turn->now - 1;
+	sender->echoed = sender->stamp;
+	ueth_congestion_init(&sender->congestion, peer->rtt, turn->now);
+	ueth_paths_init(turn);
+}
+
+/* Takes the operations, and *@spare if the peer has no sender. */
+u8 ueth_sender_queue(struct ueth_turn *turn, struct list_head *ops, struct ueth_sender **spare)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+
+	if (!sender) {
+		if (!*spare)
+			return UALINK_STATUS_NO_MEMORY;
+		swap(sender, *spare);
+		sender_start(turn, sender);
+	}
+
+	if (list_empty(&sender->ops)) {
+		sender->heard_at = turn->now;
+		sender->progress_at = turn->now;
+	}
+	if (!sender->unissued)
+		sender->unissued = list_first_entry_or_null(ops, struct ualink_op, node);
+	list_splice_tail_init(ops, &sender->ops);
+	return UALINK_STATUS_OK;
+}
+
+static struct ueth_flight *flight_at(struct ueth_sender *sender, unsigned int bit)
+{
+	return &sender->flights[(sender->floor + bit) % UETH_SPAN];
+}
+
+static u64 on_the_wire(const struct ueth_sender *sender)
+{
+	return sender->open & ~sender->lost & ~sender->held;
+}
+
+static u32 next_stamp(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+
+	if (!sender)
+		return turn->now;
+	sender->stamp = ueth_time_before(sender->stamp, turn->now) ? turn->now : sender->stamp + 1;
+	return sender->stamp;
+}
+
+static void write_request(struct ueth_turn *turn, struct sk_buff *skb, u64 sequence, u32 stamp,
+			  u16 after)
+{
+	struct ueth_peer *peer = turn->peer;
+
+	*(struct ueth_request *)ueth_body(skb) = (struct ueth_request) {
+		.context = cpu_to_be64(peer->context),
+		.floor = cpu_to_be64(peer->sender ? peer->sender->floor : peer->next_sequence),
+		.sequence = cpu_to_be64(sequence),
+		.stamp = cpu_to_be32(stamp),
+		.after = cpu_to_be16(after),
+	};
+}
+
+static void send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
+{
+	struct sk_buff *skb = ueth_turn_frame(turn, port, UETH_PROBE, sizeof(struct ueth_request));
+
+	if (!skb)
+		return;
+	ueth_header(skb)->flags = flags;
+	write_request(turn, skb, 0, next_stamp(turn), 0);
+}
+
+void ueth_sender_probe(struct ueth_turn *turn, unsigned int port)
+{
+	ueth_turn_count(turn, port, UALINK_CNT_TX_PROBES);
+	send_probe(turn, port, UETH_ACK_NOW);
+}
+
+/* Lets the target free what it keeps. Works without a sender. */
+void ueth_sender_announce_floor(struct ueth_turn *turn, unsigned int port)
+{
+	send_probe(turn, port, 0);
+}
+
+static struct sk_buff *transmit(struct ueth_turn *turn, unsigned int bit, unsigned int port)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	struct ueth_flight *flight = flight_at(sender, bit);
+	unsigned int length = sizeof(struct ueth_request);
+	struct sk_buff *skb;
+
+	flight->port = port;
+	flight->stamp = next_stamp(turn);
+	skb = ueth_turn_frame(turn, port, UETH_REQUEST, length + flight->pack.records);
+	if (!skb)
+		return NULL;
+
+	write_request(turn, skb, sender->floor + bit, flight->stamp, flight->after);
+	length += ueth_pack_write(&flight->pack, ueth_body(skb) + length);
+	ueth_frame_trim(skb, length);
+	if (ueth_path_wants_answer(turn, port))
+		ueth_header(skb)->flags |= UETH_ACK_NOW;
+	return skb;
+}
+
+/* How far back the newest open flight lies that touches the same bytes, or zero. */
+static u8 find_predecessor(struct ueth_sender *sender, unsigned int bit)
+{
+	const struct ueth_pack *pack = &flight_at(sender, bit)->pack;
+	u64 earlier = sender->open;
+
+	while (earlier) {
+		unsigned int other = __fls(earlier);
+
+		if (ueth_packs_overlap(pack, &flight_at(sender, other)->pack))
+			return bit - other;
+		earlier &= ~BIT_ULL(other);
+	}
+	return 0;
+}
+
+/* Each of these two returns false if it has nothing that can be sent now. */
+static bool send_lost(struct ueth_turn *turn, struct sk_buff **skb)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	unsigned int bit = __ffs(sender->lost);
+	int port;
+
+	if (bit >= sender->credit)
+		return false;
+	port = ueth_paths_pick(turn, ueth_pack_size(&flight_at(sender, bit)->pack));
+	if (port < 0)
+		return false;
+
+	sender->lost &= ~BIT_ULL(bit);
+	ueth_turn_count(turn, port, UALINK_CNT_TX_RETRANSMITS);
+	*skb = transmit(turn, bit, port);
+	return true;
+}
+
+static bool send_new(struct ueth_turn *turn, struct sk_buff **skb)
+{
+	unsigned int limit = READ_ONCE(turn->endpoint->body_limit);
+	struct ueth_peer *peer = turn->peer;
+	struct ueth_sender *sender = peer->sender;
+	unsigned int bit = peer->next_sequence - sender->floor;
+	struct ueth_flight *flight;
+	int port;
+
+	if (!sender->unissued || bit >= sender->credit)
+		return false;
+	/* Operations that never had a path stay unpacked, and so are known not to have run. */
+	port = ueth_paths_pick(turn, limit);
+	if (port < 0)
+		return false;
+
+	flight = flight_at(sender, bit);
+	sender->unissued = ueth_pack_fill(&flight->pack, sender->unissued, &sender->ops,
+					  peer->context, limit, &turn->finished);
+	if (!flight->pack.count)
+		return false;
+
+	flight->after = find_predecessor(sender, bit);
+	sender->open |= BIT_ULL(bit);
+	peer->next_sequence++;
+	*skb = transmit(turn, bit, port);
+	return true;
+}
+
+static void send_window(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	unsigned int window = ueth_congestion_frames(&sender->congestion);
+	unsigned int used = hweight64(on_the_wire(sender)), unacked = 0;
+	struct sk_buff *skb, *last = NULL;
+
+	for (; used < window; used++) {
+		if (!(sender->lost ? send_lost(turn, &skb) : send_new(turn, &skb)))
+			break;
+		if (!skb)
+			break;
+		last = skb;
+		if (++unacked * ACKS_PER_WINDOW >= window) {
+			ueth_header(skb)->flags |= UETH_ACK_NOW;
+			unacked = 0;
+		}
+	}
+	if (last)
+		ueth_header(last)->flags |= UETH_ACK_NOW;
+}
+
+/* Sends what the window, the credit and the paths allow, and sets the timer. */
+void ueth_sender_push(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+
+	if (!turn->peer->context)
+		ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
+	if (!list_empty(&sender->ops))
+		send_window(turn);
+
+	if (list_empty(&sender->ops)) {
+		ueth_turn_wake_at(turn, sender->progress_at + UETH_IDLE_TIME);
+		return;
+	}
+	ueth_paths_probe(turn);
+	ueth_turn_wake_at(turn, sender->heard_at + ueth_congestion_timeout(&sender->congestion));
+}
+
+/*
+ * Fails every operation. The floor rises past their flights, and every later frame
+ * carries it, so the target cancels those that have not run before it runs another.
+ */
+void ueth_sender_abandon(struct ueth_turn *turn, u8 status)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	struct ualink_op *op;
+
+	if (!sender || list_empty(&sender->ops))
+		return;
+
+	trace_ualink_eth_abandon(turn->peer, status);
+	list_for_each_entry(op, &sender->ops, node) {
+		op->status = op->status ?: status;
+		op->touched |= op->pending > 0;
+	}
+	list_splice_tail_init(&sender->ops, &turn->finished);
+	sender->unissued = NULL;
+	sender->floor = turn->peer->next_sequence;
+	sender->open = 0;
+	sender->lost = 0;
+	sender->held = 0;
+	sender->progress_at = turn->now;
+}
+
+/* A flight is lost if a frame sent no earlier was answered, and it has had its time. */
+static void detect_losses(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	u32 overdue = turn->now - ueth_congestion_patience(&sender->congestion);
+	u64 flying;
+
+	for (flying = on_the_wire(sender); flying; flying &= flying - 1) {
+		unsigned int bit = __ffs(flying);
+		struct ueth_flight *flight = flight_at(sender, bit);
+
+		if (ueth_time_before(sender->echoed, flight->stamp) ||
+		    ueth_time_before(overdue, flight->stamp))
+			continue;
+		sender->lost |= BIT_ULL(bit);
+		ueth_turn_count(turn, flight->port, UALINK_CNT_TX_LOST);
+		ueth_path_lost(turn, flight->port);
+		ueth_congestion_lost(&sender->congestion, flight->stamp, turn->now);
+		trace_ualink_eth_lost(turn->peer, flight->port, sender->floor + bit);
+	}
+}
+
+static void finish_flight(struct ueth_turn *turn, unsigned int bit, bool clean)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	struct ueth_flight *flight = flight_at(sender, bit);
+
+	if (!(sender->lost & BIT_ULL(bit)))
+		ueth_path_delivered(turn, flight->port);
+	ueth_pack_release(&flight->pack, clean, &turn->finished);
+	sender->open &= ~BIT_ULL(bit);
+	sender->lost &= ~BIT_ULL(bit);
+	sender->held &= ~BIT_ULL(bit);
+}
+
+static void take_result(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	const struct ueth_ack *ack = ueth_body(skb);
+	u64 bit = be64_to_cpu(ack->sequence) - sender->floor;
+
+	if (!ack->count || bit >= UETH_SPAN || !(sender->open & BIT_ULL(bit)))
+		return;
+	if (ueth_pack_read_result(&flight_at(sender, bit)->pack, ack->result,
+				  be16_to_cpu(ack->count), ueth_body_length(skb) - sizeof(*ack)))
+		finish_flight(turn, bit, false);
+	else
+		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+}
+
+/* The maps are already shifted to our floor. */
+static void take_maps(struct ueth_turn *turn, unsigned int port, u64 ran, u64 kept, u32 stamp)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	u64 bits, waiting;
+
+	for (bits = sender->open & ran & ~kept; bits; bits &= bits - 1)
+		if (!flight_at(sender, __ffs(bits))->pack.answers)
+			finish_flight(turn, __ffs(bits), true);
+
+	/* These have run since; their results left with the ACK of the frame that freed them. */
+	for (bits = sender->held & ran; bits; bits &= bits - 1) {
+		flight_at(sender, __ffs(bits))->stamp = stamp;
+		flight_at(sender, __ffs(bits))->port = port;
+	}
+
+	waiting = sender->open & kept & ~ran;
+	sender->held = (sender->held & ~ran) | waiting;
+	sender->lost &= ~waiting;
+}
+
+static void raise_floor(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	unsigned int shift = sender->open ? __ffs(sender->open) : 0;
+	u64 floor = sender->open ? sender->floor + shift : turn->peer->next_sequence;
+
+	if (floor == sender->floor)
+		return;
+	sender->floor = floor;
+	sender->open >>= shift;
+	sender->lost >>= shift;
+	sender->held >>= shift;
+	sender->progress_at = turn->now;
+}
+
+static void take_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	const struct ueth_ack *ack = ueth_body(skb);
+	u64 shift = sender->floor - be64_to_cpu(ack->base), flying = on_the_wire(sender);
+	u32 stamp = be32_to_cpu(ack->stamp);
+
+	take_result(turn, port, skb);
+	if (shift < UETH_SPAN)
+		take_maps(turn, port, be64_to_cpu(ack->ran) >> shift,
+			  be64_to_cpu(ack->kept) >> shift, stamp);
+	flying &= ~on_the_wire(sender);
+	raise_floor(turn);
+
+	sender->heard_at = turn->now;
+	if (ueth_time_before(sender->echoed, stamp)) {
+		sender->echoed = stamp;
+		sender->credit = clamp_t(u16, be16_to_cpu(ack->credit), 1, UETH_SPAN);
+	}
+	if (ueth_path_answered(turn, port, stamp))
+		ueth_congestion_acked(&sender->congestion, hweight64(flying), stamp, turn->now);
+	trace_ualink_eth_window(turn->peer, &sender->congestion);
+	detect_losses(turn);
+}
+
+void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	const struct ueth_ack *ack = ueth_body(skb);
+	u64 base = be64_to_cpu(ack->base);
+
+	if (be64_to_cpu(ack->context) != turn->peer->context) {
+		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
+		return;
+	}
+	if (!sender)
+		return;
+	if (ueth_seq_before(turn->peer->next_sequence, base) ||
+	    ueth_time_before(sender->stamp, be32_to_cpu(ack->stamp))) {
+		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		return;
+	}
+
+	/* Only a target that gave up on us first has a higher floor than we do. */
+	if (ueth_seq_before(sender->floor, base))
+		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
+	else
+		take_ack(turn, port, skb);
+	ueth_sender_push(turn);
+}
+
+static void shrink(struct ueth_turn *turn)
+{
+	int port = ueth_paths_pick(turn, sizeof(struct ueth_request));
+
+	if (port >= 0 && turn->peer->context)
+		ueth_sender_announce_floor(turn, port);
+	turn->peer->rtt = turn->peer->sender->congestion.rtt;
+	ueth_sender_free(turn->peer);
+}
+
+void ueth_sender_expire(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+	u32 stalled = turn->now - sender->progress_at;
+
+	if (list_empty(&sender->ops)) {
+		if (stalled >= UETH_IDLE_TIME) {
+			shrink(turn);
+			return;
+		}
+	} else if (stalled >= READ_ONCE(ueth_timeout_ms) * USEC_PER_MSEC) {
+		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
+	} else if (turn->now - sender->heard_at >= ueth_congestion_timeout(&sender->congestion)) {
+		/* Silence does not say what was lost. The answers to probes will. */
+		sender->heard_at = turn->now;
+		ueth_paths_doubt(turn);
+	} else {
+		detect_losses(turn);
+	}
+	ueth_sender_push(turn);
+}
+
+void ueth_sender_describe(struct ueth_turn *turn, struct ualink_peer_info *info)
+{
+	struct ueth_sender *sender = turn->peer->sender;
+
+	info->sending = true;
+	info->memory += kmalloc_size_roundup(sender_size(turn->endpoint->nr_ports));
+	info->rtt_us = sender->congestion.rtt;
+	info->window = ueth_congestion_frames(&sender->congestion);
+	ueth_paths_describe(turn, info->paths);
+}

@@ -65,6 +65,7 @@ static bool wire_carrier(struct ueth_endpoint *endpoint, unsigned int port)
 static bool wire_transmit(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	struct net_device *dev = port_device(endpoint, port);
+	int result;
 
 	if (!dev || !has_carrier(dev) || skb->len > READ_ONCE(dev->mtu) + ETH_HLEN ||
 	    skb_cow_head(skb, dev->needed_headroom)) {
@@ -72,7 +73,8 @@ static bool wire_transmit(struct ueth_endpoint *endpoint, unsigned int port, str
 		return false;
 	}
 	skb->dev = dev;
-	return !net_xmit_eval(dev_queue_xmit(skb));
+	result = dev_queue_xmit(skb);
+	return !net_xmit_eval(result);
 }
 
 const struct ueth_wire_ops ueth_device_wire = {

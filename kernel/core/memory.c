@@ -139,14 +139,12 @@ struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length)
 	}
 	return memory;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_memory_create);
 
 void ualink_memory_put(struct ualink_memory *memory)
 {
 	if (refcount_dec_and_test(&memory->refs))
 		memory_free(memory);
 }
-UALINK_EXPORT_FOR_TESTS(ualink_memory_put);
 
 void ualink_memory_put_async(struct ualink_memory *memory)
 {

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: Apache-2.0
+if(NOT BUILD_TESTING)
+  return()
+endif()
+
+ual_library(ual_lab_accelerator SOURCES lab_accelerator.cc DEPS ualink ual_driver ual_lab_process)
+
+# Not a ual_test: it needs the lab, where tests/lab/datapath runs it.
+ual_program(datapath_test
+  SOURCES fabric.cc frames_test.cc ioctl_test.cc lifetime_test.cc operations_test.cc paths_test.cc
+    tap.cc
+  DEPS ual_lab_accelerator ual_verifier GTest::gtest_main)
+target_compile_options(datapath_test PRIVATE -O0)

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tests/datapath/tap.h"
+
+#include <linux/if_ether.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netpacket/packet.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "lab/uallab/process.h"
+#include "tests/datapath/lab_accelerator.h"
+
+namespace ualink {
+
+uint64_t Frame::Get(size_t offset, size_t width) const {
+  uint64_t value = 0;
+  for (size_t at = offset; at < offset + width; ++at) value = value << 8 | bytes.at(at);
+  return value;
+}
+
+void Frame::Put(size_t offset, size_t width, uint64_t value) {
+  for (; width > 0; value >>= 8) bytes.at(offset + --width) = static_cast<uint8_t>(value);
+}
+
+void Frame::Seal() {
+  const size_t end = kBody + body_length();
+  uint32_t crc = ~0U;
+  for (size_t at = 18; at < end; ++at) {
+    crc ^= bytes.at(at);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+  }
+  Put(end, 4, __builtin_bswap32(~crc));
+}
+
+Tap::Tap() {
+  Must(lab::InNamespace("dpsw", [&] {
+    for (int side : {0, 1}) {
+      sockets_[side] = UniqueFd(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+      const int fd = sockets_[side].get(), buffer_bytes = 8 << 20;
+      const sockaddr_ll address = {
+          .sll_family = AF_PACKET,
+          .sll_protocol = htons(ETH_P_802_EX1),
+          .sll_ifindex = static_cast<int>(if_nametoindex(side ? "s1tap" : "s0tap"))};
+      if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer_bytes, sizeof(buffer_bytes)) != 0 ||
+          bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
+        return absl::ErrnoToStatus(errno, "cannot open the tap");
+      }
+    }
+    return absl::OkStatus();
+  }));
+  thread_ = std::jthread([this](const std::stop_token& stop) { Forward(stop); });
+}
+
+void Tap::SetFilter(Filter filter) {
+  std::lock_guard lock(mutex_);
+  filter_ = std::move(filter);
+}
+
+std::vector<Frame> Tap::Seen(Frame::Type type) const {
+  std::lock_guard lock(mutex_);
+  std::vector<Frame> frames;
+  for (const Frame& frame : seen_) {
+    if (frame.type() == type) frames.push_back(frame);
+  }
+  return frames;
+}
+
+void Tap::Send(const Frame& frame) const {
+  send(sockets_[!frame.from].get(), frame.bytes.data(), frame.bytes.size(), 0);
+}
+
+void Tap::Forward(const std::stop_token& stop) {
+  pollfd sides[] = {{sockets_[0].get(), POLLIN}, {sockets_[1].get(), POLLIN}};
+  uint8_t buffer[9216];
+  while (!stop.stop_requested() && poll(sides, 2, 20) >= 0) {
+    for (int side : {0, 1}) {
+      if (!sides[side].revents) continue;
+      const ssize_t length = recv(sides[side].fd, buffer, sizeof(buffer), MSG_DONTWAIT);
+      if (length < static_cast<ssize_t>(Frame::kBody)) continue;
+      Frame frame = {side, {buffer, buffer + length}};
+      std::lock_guard lock(mutex_);
+      seen_.push_back(frame);
+      if (!filter_ || filter_(frame)) Send(frame);
+    }
+  }
+}
+
+}  // namespace ualink

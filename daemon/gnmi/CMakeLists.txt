@@ -5,3 +5,5 @@ ual_library(ual_oc_model
   DEPS ual_text nlohmann_json::nlohmann_json)
 
 ual_library(ual_gnmi SOURCES wire.cc DEPS ual_oc_model proto_gnmi)
+
+ual_test(oc_model_test SOURCES model_test.cc DEPS ual_oc_model)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/gnmi/wire.h"
 
+#include <algorithm>
+
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/gnmi/value.h"
@@ -29,6 +31,7 @@ absl::Status AppendElements(const gnmi::Path& part, Path& path) {
       }
       element.keys.emplace_back(name, value);
     }
+    std::ranges::sort(element.keys);  // protobuf's maps have no order
   }
   return absl::OkStatus();
 }
@@ -81,6 +84,10 @@ absl::StatusOr<Path> DecodePath(const gnmi::Path& prefix, const gnmi::Path& path
   Path joined;
   RETURN_IF_ERROR(AppendElements(prefix, joined));
   RETURN_IF_ERROR(AppendElements(path, joined));
+  if (std::ranges::count(joined, "...", &PathElement::name) > kMaxEllipses) {
+    return absl::InvalidArgumentError(
+        fmt::format("a path may have \"...\" at most {} times", kMaxEllipses));
+  }
   return joined;
 }
 

@@ -13,6 +13,9 @@
 
 namespace ualink::oc {
 
+// Each costs a walk of the schema.
+inline constexpr int kMaxEllipses = 2;
+
 // Joins a prefix and a path. UNIMPLEMENTED if their origin is not OpenConfig.
 absl::StatusOr<Path> DecodePath(const gnmi::Path& prefix, const gnmi::Path& path);
 void EncodePath(const Path& path, gnmi::Path& out);

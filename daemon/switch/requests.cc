@@ -104,20 +104,27 @@ absl::StatusOr<std::vector<Operation>> DecodeOperations(const gnmi::SetRequest& 
   if (!request.union_replace().empty()) {
     return absl::UnimplementedError("union_replace is not supported; use replace");
   }
-  if (request.delete__size() + request.replace_size() + request.update_size() >
-      kMaxOperationsPerSet) {
-    return absl::ResourceExhaustedError(
-        fmt::format("a Set may have at most {} operations; split it", kMaxOperationsPerSet));
-  }
   std::vector<Operation> operations;
+  size_t nodes = 0;
+  const auto add = [&](Operation operation) {
+    nodes += operation.clear.size() + operation.write.size();
+    operations.push_back(std::move(operation));
+    if (operations.size() <= kMaxOperationsPerSet && nodes <= kMaxLeavesPerSet)
+      return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        fmt::format("a Set may have at most {} operations, on {} leaves; split it",
+                    kMaxOperationsPerSet, kMaxLeavesPerSet));
+  };
   for (const gnmi::Path& path : request.delete_()) {
-    ASSIGN_OR_RETURN(operations.emplace_back().clear, MatchWritable(request.prefix(), path));
+    ASSIGN_OR_RETURN(auto matches, MatchWritable(request.prefix(), path));
+    RETURN_IF_ERROR(add({.clear = std::move(matches)}));
   }
-  for (const gnmi::Update& update : request.replace()) {
-    ASSIGN_OR_RETURN(operations.emplace_back(), DecodeWrite(request.prefix(), update, true));
-  }
-  for (const gnmi::Update& update : request.update()) {
-    ASSIGN_OR_RETURN(operations.emplace_back(), DecodeWrite(request.prefix(), update, false));
+  for (const auto* writes : {&request.replace(), &request.update()}) {
+    for (const gnmi::Update& update : *writes) {
+      ASSIGN_OR_RETURN(Operation operation,
+                       DecodeWrite(request.prefix(), update, writes == &request.replace()));
+      RETURN_IF_ERROR(add(std::move(operation)));
+    }
   }
   return operations;
 }

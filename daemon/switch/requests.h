@@ -15,7 +15,7 @@ namespace ualink::switchd {
 
 // In a Get or a Subscribe, the number of leaves of the schema that all its paths expand to.
 inline constexpr size_t kMaxSelectedLeaves = 65536;
-inline constexpr int kMaxOperationsPerSet = 65536;
+inline constexpr size_t kMaxOperationsPerSet = 65536;
 
 void HandleCapabilities(gnmi::CapabilityResponse& response);
 absl::Status HandleGet(Switch& target, const gnmi::GetRequest& request,

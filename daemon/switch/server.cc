@@ -7,7 +7,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include <semaphore>
+#include <atomic>
 
 #include "daemon/common/text.h"
 #include "daemon/switch/requests.h"
@@ -59,19 +59,20 @@ class Service final : public gnmi::gNMI::Service {
   }
 
   grpc::Status Subscribe(grpc::ServerContext* context, GrpcStream* grpc_stream) override {
-    if (!free_subscriptions_.try_acquire()) {
+    if (++subscribers_ > kMaxSubscribers) {
+      --subscribers_;
       return {grpc::StatusCode::RESOURCE_EXHAUSTED,
               fmt::format("the switch already has {} subscribers; end one", kMaxSubscribers)};
     }
     Stream stream(*context, *grpc_stream);
     const absl::Status status = HandleSubscribe(target_, stream);
-    free_subscriptions_.release();
+    --subscribers_;
     return ToGrpc(status);
   }
 
  private:
   Switch& target_;
-  std::counting_semaphore<> free_subscriptions_{kMaxSubscribers};
+  std::atomic<int> subscribers_ = 0;
 };
 
 void SetLimits(grpc::ServerBuilder& builder) {

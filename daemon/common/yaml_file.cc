@@ -202,7 +202,13 @@ absl::Status ReadYamlFile(const std::string& path, const YamlMap::Reader& read) 
   ASSIGN_OR_RETURN(std::string text, ReadText(path));
   Mistakes mistakes{.path = path};
   try {
-    ReadMapping(YAML::Load(text), YAML::Mark::null_mark(), mistakes, read);
+    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    for (size_t i = 1; i < documents.size(); ++i) {
+      if (documents[i].IsNull()) continue;
+      mistakes.Add(documents[i].Mark(), "a second document; remove the \"---\" above it");
+    }
+    ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), mistakes,
+                read);
   } catch (const YAML::Exception& error) {
     mistakes.Add(error.mark, fmt::format("not valid YAML ({}); correct that line", error.msg));
   }

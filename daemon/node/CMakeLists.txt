@@ -8,3 +8,6 @@ ual_library(ual_node
   DEPS grpc_node ual_driver ual_lldp ual_yaml)
 
 ual_program(ualnoded SOURCES main.cc DEPS ual_node CLI11::CLI11)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+ual_test(node_test SOURCES node_test.cc DEPS ual_node)

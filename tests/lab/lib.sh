@@ -78,3 +78,41 @@ reset_rack() {
 	await_whole_rack
 	delete_all_vpods
 }
+
+# start_traffic FROM TO: checked traffic, until finish_traffic says whether all of it was right.
+start_traffic() {
+	rm -f traffic.ready
+	ualperf verify --from "$1" --to "$2" --seconds 3600 --ready traffic.ready -o json >traffic.json &
+	traffic=$!
+	eventually test -s traffic.ready
+}
+
+finish_traffic() {
+	kill "$traffic" || fail "the traffic ended early: $(cat traffic.json)"
+	wait "$traffic" || fail "the traffic went wrong: $(cat traffic.json)"
+	json_is '.ok and .stores > 0 and .loads > 0 and .atomics > 0' cat traffic.json
+}
+
+# await_rise ACCEL COUNTER [BY]
+await_rise() {
+	local before
+	before=$(counter "$1" "$2")
+	eventually json_is ".counters.$2 >= $before + ${3:-1}" driver show "$1"
+}
+
+# Every VLAN of a port, and every static entry.
+switch_tables() {
+	local switch
+	for switch in /run/netns/tray*; do
+		bridge -n "${switch##*/}" -batch - <<<$'vlan show\nfdb show'
+	done | grep -E 'PVID|static' | sort || true
+}
+
+# Changes if anything is written to an accelerator, or if a switch's tables change.
+device_state() {
+	local node
+	for node in /run/netns/node*; do
+		ualcfg -n "${node##*/}" show
+	done | jq -c '.[] | [.id, .config_writes]'
+	switch_tables
+}

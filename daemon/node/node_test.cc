@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <gmock/gmock.h>
+
+#include "daemon/common/test_file.h"
+#include "daemon/common/text.h"
+#include "daemon/node/config.h"
+#include "daemon/node/reporter.h"
+#include "daemon/node/ualink/translate.h"
+
+namespace ualink {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+namespace pb = node::v1;
+
+absl::StatusOr<NodeConfig> Load(const std::string& accelerators, int slot = 1) {
+  TestFile file(fmt::format("name: n\ndomain: d\nslot: {}\nmanager: localhost:1\naccelerators:\n{}",
+                            slot, accelerators));
+  return LoadNodeConfig(file.path());
+}
+
+TEST(NodeConfig, MapsDevicesToStations) {
+  NodeConfig config = *Load(
+      "- {guid: 0xAB, ports_per_station: 2, ports: [a, b, c, d]}\n- {guid: '00:cd', ports: e}");
+  EXPECT_EQ(config.accelerator_slots, 2);
+  EXPECT_EQ(config.accelerators[0].stations(), 2);
+  EXPECT_EQ(ToString(config.accelerators[1].guid), "0x00000000000000cd");
+}
+
+TEST(NodeConfig, NamesEachMistake) {
+  auto error = [](const char* text, int slot = 1) {
+    return fmt::format("{}", Load(text, slot).status());
+  };
+  EXPECT_THAT(error(""), HasSubstr("accelerators: has 0 entries"));
+  EXPECT_THAT(error("- {guid: 0, ports: a}"), HasSubstr(":6: guid: \"0\" is not a GUID"));
+  EXPECT_THAT(error("- {guid: 1, ports: a b}"), HasSubstr("not an interface name"));
+  EXPECT_THAT(error("- {guid: 1, ports: a, ports_per_station: 2}"), HasSubstr("whole stations"));
+  EXPECT_THAT(error("- {guid: 1, ports: a}\n- {guid: 1, ports: b}"), HasSubstr(":7: guid"));
+  EXPECT_THAT(error("- {guid: 1, ports: a}\n- {guid: 2, ports: a}"), HasSubstr("listed twice"));
+  EXPECT_THAT(error("- {guid: 1, ports: a}\n- {guid: 2, ports: b}", 512), HasSubstr("above 1023"));
+}
+
+std::vector<pb::Accelerator> TwoAccelerators() {
+  std::vector<pb::Accelerator> accelerators(2);
+  for (int i : {0, 1}) {
+    accelerators[i].set_guid(fmt::to_string(i));
+    for (int port : {0, 1}) accelerators[i].add_ports()->set_name(fmt::format("a{}p{}", i, port));
+  }
+  return accelerators;
+}
+
+TEST(Reporter, SendsOnlyWhatChanged) {
+  Reporter reporter;
+  std::vector<pb::Accelerator> accelerators = TwoAccelerators();
+  EXPECT_EQ(reporter.Next(accelerators).accelerators_size(), 2);
+  EXPECT_EQ(reporter.Next(accelerators).ByteSizeLong(), 0);
+
+  accelerators[0].mutable_ports(1)->set_carrier(true);
+  accelerators.pop_back();
+  pb::Update update = reporter.Next(accelerators);
+  ASSERT_EQ(update.accelerators_size(), 1);
+  ASSERT_EQ(update.accelerators(0).ports_size(), 1);
+  EXPECT_EQ(update.accelerators(0).ports(0).name(), "a0p1");
+  EXPECT_THAT(update.removed(), ElementsAre("1"));
+}
+
+TEST(Reporter, ANeighboursBytesCannotBreakTheMessage) {
+  std::vector<pb::Accelerator> accelerators = TwoAccelerators();
+  AddNeighbors({.neighbors = {{"a1p0", {.system_name = std::string(255, '\xff')}}}}, accelerators);
+  EXPECT_FALSE(accelerators[0].ports(0).has_neighbor());
+  EXPECT_EQ(accelerators[1].ports(0).neighbor().system_name().size(), 255);
+  EXPECT_TRUE(pb::Accelerator().ParseFromString(accelerators[1].SerializeAsString()));
+}
+
+pb::AcceleratorConfig SomeConfig() {
+  pb::AcceleratorConfig config;
+  config.set_term(3);
+  config.set_generation(4);
+  config.set_accelerator_id(9);
+  config.set_vpod_id(70'000);
+  config.set_members(BitmapToBytes(IdBitmap().set(9).set(1023)));
+  config.set_note(std::string("a\0b", 3));
+  config.add_ports()->set_weight(1);
+  pb::PortConfig& port = *config.add_ports();
+  port.set_plane(0);
+  port.set_drained(true);
+  port.set_weight(7);
+  config.add_exceptions()->set_peer_id(1023);
+  return config;
+}
+
+TEST(Translate, WhatIsSetIsReadBack) {
+  Driver::Settings settings = *ToSettings(SomeConfig());
+  EXPECT_EQ(SomeConfig().members()[1], 2);
+  EXPECT_TRUE(settings.ports[0].avoid.none());
+  EXPECT_TRUE(settings.ports[1].avoid[1023]);
+  EXPECT_EQ(ToConfig(settings).DebugString(), SomeConfig().DebugString());
+}
+
+TEST(Translate, RefusesWhatWouldWrap) {
+  std::vector<pb::AcceleratorConfig> configs(4, SomeConfig());
+  configs[0].set_accelerator_id(65536 + 9);
+  configs[1].mutable_ports(1)->set_plane(65536);
+  configs[2].mutable_exceptions(0)->set_peer_id(1024);
+  configs[3].mutable_members()->push_back(1);
+  for (const pb::AcceleratorConfig& config : configs) EXPECT_FALSE(ToSettings(config).ok());
+}
+
+}  // namespace
+}  // namespace ualink

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "lab/uallab/host.h"
 
+#include <lldp-const.h>
 #include <net/if.h>
 
 #include <csignal>
@@ -120,10 +121,10 @@ absl::Status Host::ConfigureLldpd() const {
     return lldpctl_atom_set_str(settings.get(), key, value) != nullptr;
   };
   if (!settings || !set(lldpctl_k_config_hostname, name_.c_str()) ||
-      !set(lldpctl_k_config_cid_string, name_.c_str()) ||
-      !set(lldpctl_k_config_lldp_portid_type, "ifname")) {
+      !set(lldpctl_k_config_cid_string, name_.c_str())) {
     return lldpd.LastError();
   }
+  RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_lldp_portid_type, LLDP_PORTID_SUBTYPE_IFNAME));
   return lldpd.Configure(lldpctl_k_config_paused, 0);
 }
 

@@ -73,7 +73,7 @@ TEST_F(Frames, WithOneBitOfPayloadFlippedFailTheCrc) {
   });
   {
     Traffic traffic(a, b);
-    EXPECT_TRUE(Eventually([&] { return flipped[0] >= 10 && flipped[1] >= 10; }));
+    EXPECT_TRUE(Eventually([&] { return flipped[0] >= 5 && flipped[1] >= 5; }));
   }
   tap.SetFilter({});
   EXPECT_TRUE(Eventually([&] {

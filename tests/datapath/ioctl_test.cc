@@ -227,7 +227,7 @@ TEST_F(Ioctls, RefuseRingIndicesThatMakeNoSense) {
   auto* rings = static_cast<ualink_rings*>(
       mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, link.queue.fd(), 0));
   for (uint32_t* index : {&rings->sq_tail, &rings->cq_head}) {
-    for (uint32_t value : {257U, 1U << 31, ~0U}) {
+    for (uint32_t value : {257U, 1U << 31, -257U}) {
       *index = value;
       ualink_enter enter = {.size = sizeof(enter)};
       EXPECT_EQ(ioctl(link.queue.fd(), UALINK_IOC_ENTER, &enter) ? errno : 0, EINVAL) << value;
@@ -339,14 +339,26 @@ TEST_F(NoMemory, EachAllocationOfAnAcceleratorMayFail) {
 TEST_F(NoMemory, TrafficLosesNothingWhenAtomicAllocationsFail) {
   Set("failslab/ignore-gfp-wait", 1);
   Set("failslab/times", -1);
-  for (int round = 0; round < 3; ++round) {
-    for (VpodId vpod : {kNoVpod, kVpod}) MoveTo(a, vpod), MoveTo(b, vpod);
-    Set("failslab/probability", 10);
-    Traffic(a, b).Await(200);
+  Link link(a, b);
+  uint64_t added = 0;
+  for (int round = 0; round < 10; ++round) {
+    for (VpodId vpod : {kNoVpod, kVpod}) MoveTo(a, vpod);
+    Set("failslab/probability", 20);
+    const int result = ResultOf([&] {
+      link.queue.Atomic(Import(link.importer, link.window.handle()), 0, 8, UALINK_ATOMIC_ADD, 1);
+      ++added;
+    });
     Set("failslab/probability", 0);
+    EXPECT_TRUE(result == 0 || result == -ENOMEM || result == UALINK_STATUS_NO_MEMORY) << result;
   }
-  EXPECT_GT(a.Counter(UALINK_CNT_NO_MEMORY), 0);
-  EXPECT_GT(b.Counter(UALINK_CNT_NO_MEMORY), 0);
+  EXPECT_EQ(WordOf(link.window), added);
+
+  Traffic traffic(a, b);
+  Set("failslab/probability", 10);
+  traffic.Await(200);
+  EXPECT_TRUE(Eventually([&] {
+    return a.Counter(UALINK_CNT_NO_MEMORY) > 0 && b.Counter(UALINK_CNT_NO_MEMORY) > 0;
+  }));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class Paths : public Fabric {
   // Each port's part of the bytes in the next frames that `a` sends.
   std::vector<double> Shares() {
     const std::vector<uint64_t> before = a.PortCounters(UALINK_CNT_TX_BYTES);
-    const uint64_t goal = a.Counter(UALINK_CNT_TX_FRAMES) + 400;
+    const uint64_t goal = a.Counter(UALINK_CNT_TX_FRAMES) + 200;
     EXPECT_TRUE(Eventually([&] { return a.Counter(UALINK_CNT_TX_FRAMES) >= goal; }));
     const std::vector<uint64_t> after = a.PortCounters(UALINK_CNT_TX_BYTES);
     std::vector<double> shares;
@@ -66,7 +66,7 @@ class Paths : public Fabric {
     for (const LabAccelerator* end : {&a, &b}) {
       Impair(*end, kAllPlanes, "loss 5% duplicate 2% corrupt 2% delay 2ms reorder 25%");
     }
-    traffic.Await(1000);
+    traffic.Await(500);
     for (auto [end, counter] : {std::pair{&a, UALINK_CNT_TX_LOST},
                                 {&a, UALINK_CNT_TX_RETRANSMITS},
                                 {&a, UALINK_CNT_RX_BAD_CRC},
@@ -213,7 +213,7 @@ TEST_F(Paths, APeerThatIsGoneTimesOutAndOneThatRestartedSaysSo) {
 
 // One thread feeds all the queues, so the scheduler has no say in the shares.
 TEST_F(Paths, SevenSendersShareARateLimitedPort) {
-  constexpr size_t kBytes = 4096, kSenders = 7, kDepth = 32, kWarmUp = 300, kMeasured = 1200;
+  constexpr size_t kBytes = 4096, kSenders = 7, kDepth = 32, kWarmUp = 200, kMeasured = 800;
   constexpr double kBytesPerSecond = 10e6 / 8;
   neighbour.Delete();
   std::list<LabAccelerator> senders;

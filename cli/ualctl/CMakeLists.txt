@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: Apache-2.0
-ual_library(ual_id_list SOURCES ${PROJECT_SOURCE_DIR}/daemon/fabric/id_list.cc DEPS ual_text)
-
 # Arguments and output: everything that needs neither gRPC nor the API's messages.
 ual_library(ualctl_core
   SOURCES arguments.cc cells.cc command_line.cc objects.cc printer.cc table.cc

@@ -316,6 +316,10 @@ absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& word
     return Invocation{.help = command.help(&command == &app ? "" : Path(*command.get_parent()))};
   } catch (const CLI::CallForVersion& version) {
     return Invocation{.help = fmt::format("{}\n", version.what())};
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string_view option_and_cause = error.what();
+    return UsageError(app, fmt::format("{} takes exactly one value",
+                                       option_and_cause.substr(0, option_and_cause.find(':'))));
   } catch (const CLI::ParseError& error) {
     return UsageError(app, error.what());
   }

@@ -167,6 +167,16 @@ void PrintVpod(Printer& printer, const api::Vpod& vpod) {
   printer.PrintOutcome(record, sentence);
 }
 
+bool PrintIfNotWaiting(Printer& printer, const ChangeOptions& options, const api::Vpod& vpod,
+                       const std::string& changed) {
+  if (options.dry_run) {
+    printer.PrintOutcome(ToRecord(vpod), Sentence(vpod, "would be " + changed));
+  } else if (options.no_wait) {
+    PrintVpod(printer, vpod);
+  }
+  return options.dry_run || options.no_wait;
+}
+
 absl::Status StillPending(const api::Vpod& vpod, absl::Duration timeout) {
   return absl::DeadlineExceededError(fmt::format(
       "vpod {0}: timed out after {1}, waiting for {2}; the change is stored and goes on: follow it "
@@ -185,14 +195,7 @@ absl::Status Execute(const CreateVpodCommand& command, Client& client, Printer& 
   RETURN_IF_ERROR(Change(client, command.options, *request.mutable_options(), request, response));
 
   api::Vpod& vpod = *response.mutable_vpod();
-  if (command.options.dry_run) {
-    printer.PrintOutcome(ToRecord(vpod), Sentence(vpod, "would be created"));
-    return absl::OkStatus();
-  }
-  if (command.options.no_wait) {
-    PrintVpod(printer, vpod);
-    return absl::OkStatus();
-  }
+  if (PrintIfNotWaiting(printer, command.options, vpod, "created")) return absl::OkStatus();
   ASSIGN_OR_RETURN(const bool exists, WaitWhile(client, api::VPOD_STATE_PENDING, vpod));
   if (!exists || vpod.state() == api::VPOD_STATE_DELETING) {
     return absl::AbortedError(fmt::format(
@@ -213,14 +216,7 @@ absl::Status Execute(const DeleteVpodCommand& command, Client& client, Printer& 
   RETURN_IF_ERROR(Change(client, command.options, *request.mutable_options(), request, response));
 
   api::Vpod& vpod = *response.mutable_vpod();
-  if (command.options.dry_run) {
-    printer.PrintOutcome(ToRecord(vpod), Sentence(vpod, "would be deleted"));
-    return absl::OkStatus();
-  }
-  if (command.options.no_wait) {
-    PrintVpod(printer, vpod);
-    return absl::OkStatus();
-  }
+  if (PrintIfNotWaiting(printer, command.options, vpod, "deleted")) return absl::OkStatus();
   ASSIGN_OR_RETURN(const bool exists, WaitWhile(client, api::VPOD_STATE_DELETING, vpod));
   if (exists) {
     PrintVpod(printer, vpod);

@@ -102,6 +102,8 @@ TEST(CommandLine, NamesEachMistake) {
       {"status --server /run/x.sock", "write unix:PATH or HOST:PORT"},
       {"vpod create a", "either --accels LIST or --size N"},
       {"vpod create a --size 1 --accels 0", "either --accels LIST or --size N"},
+      {"vpod create a --size", "--size takes exactly one value; see"},
+      {"vpod create a --size 1 --size 2", "--size takes exactly one value; see"},
       {"vpod create a --size 0", "--size \"0\": give a whole number, 1 or more"},
       {"vpod create a --size -1", "--size \"-1\": give a whole number"},
       {"vpod create a --size 4294967297", "too large"},

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# The API through a client generated from the proto file, and the examples in the manual.
+
+# shellcheck source=tests/cli/lib.sh
+source "$TOP/tests/cli/lib.sh"
+
+# blocks LANGUAGE PAGE: the contents of a manual page's code blocks in that language.
+blocks() {
+	awk -v start="\`\`\`$1" '/^```/ { inside = $0 == start; next } inside' "$TOP/Documentation/$2"
+}
+
+test_generated_client() {
+	start_manager helios-72
+	(exec_python "$TOP/tests/cli/api_test.py" --quiet)
+}
+
+test_python_example() {
+	start_manager small-8
+	blocks python api.md >example.py
+	expect_eq "$(blocks text api.md)" "$(exec_python example.py)"
+}
+
+test_ualctl_examples() {
+	start_manager small-8
+	blocks console ualctl.md >expected
+	local command
+	grep '^\$ ' expected | while IFS= read -r command; do
+		echo "$command"
+		bash -c "${command#$ }" 2>&1 || true
+	done >actual
+	diff -u -I '^manager  ' expected actual
+}

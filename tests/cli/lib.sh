@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# What the tests of ualctl and ualfmd --simulate add to tests/lab/lib.sh. They use the lab's runner,
+# but need no virtual machine.
+
+setup() {
+	scratch=$PWD
+	export UALCTL_SERVER=unix:$scratch/api.sock
+	trap clean_up EXIT
+}
+
+clean_up() {
+	local pid
+	for pid in $(jobs -p); do
+		kill -KILL "$pid" || true
+		wait "$pid" || true
+	done 2>/dev/null
+	[[ ! -f manager.log ]] || tail -n 20 manager.log
+	rm -rf "$scratch"
+}
+
+# start_manager RACK: runs ualfmd on simulated devices, until it knows them all. Sets $manager.
+start_manager() {
+	local rack=$TOP/racks/$1.yaml
+	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" --state-dir state &>>manager.log &
+	manager=$!
+	ualctl status --wait --timeout 300 >/dev/null
+}
+
+# stop_manager SIGNAL: gives the manager's exit status.
+stop_manager() {
+	kill "-$1" "$manager"
+	wait "$manager" 2>/dev/null
+}
+
+# exec_python ARGUMENT...: replaces this shell, with the API's modules ready to import.
+# Debian's gRPC modules are installed for Debian's Python, which need not be the first on PATH.
+exec_python() {
+	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
+		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" ualink/fabric/v1/fabric.proto
+	PYTHONPATH=. exec /usr/bin/python3 "$@"
+}
+
+# json FILTER ARGUMENT...: ualctl's JSON through jq, on one line.
+json() {
+	local output
+	output=$(ualctl -o json "${@:2}") || fail "ualctl ${*:2} exited $?"
+	jq -cr "$1" <<<"$output"
+}
+
+# exits STATUS PATTERN COMMAND...: it must exit so, with one line on standard error that matches
+# the extended regular expression. Its standard output is left in the file `out`.
+exits() {
+	local status=0
+	"${@:3}" >out 2>err || status=$?
+	((status == $1)) || fail "${*:3}: exited $status, not $1: $(<err)"
+	(($(wc -l <err) == 1)) || fail "${*:3}: not one line: $(<err)"
+	grep -qE -- "$2" err || fail "${*:3}: no match for '$2' in: $(<err)"
+}
+
+# As `exits`, and it must print no result.
+refused() {
+	exits "$@"
+	[[ ! -s out ]] || fail "${*:3}: printed $(<out)"
+}
+
+# Everything that a change could touch.
+intent() {
+	json . vpod list
+	json . accel list
+}
+
+# on_terminal COLUMNS ARGUMENT...
+on_terminal() {
+	TERM=xterm script -qec "stty cols $1; ualctl ${*:2}" /dev/null </dev/null | tr -d '\r'
+}

@@ -70,6 +70,9 @@ struct MacKey {
   std::strong_ordering operator<=>(const MacKey&) const = default;
 };
 
+// Reported as the access VLAN of a port that is a trunk, or in several VLANs.
+inline constexpr VlanId kSeveralVlans{4095};
+
 // A change to a switch's tables, in either direction. An empty value removes the entry.
 struct TableDelta {
   std::map<VlanId, std::optional<std::string>> vlans;         // To the VLAN's name.

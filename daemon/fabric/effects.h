@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "daemon/fabric/devices.h"
+#include "daemon/fabric/intent.h"
+
+namespace ualink {
+
+// Something that an operator would want to find in the log.
+struct Event {
+  bool bad = false;
+  std::string text;
+};
+
+// All that the reconciler does to the world. No method calls back into it.
+class Effects {
+ public:
+  virtual ~Effects() = default;
+
+  // Returns once the change is durable, or with an error if it was not made.
+  virtual absl::Status Commit(const IntentChange& change) = 0;
+
+  virtual void Configure(NodeSlot node, const std::string& guid,
+                         const AcceleratorConfig& config) = 0;
+
+  // These four mean what SwitchDriver's do.
+  virtual void Dial(const std::string& address, bool claim) = 0;
+  virtual void Write(const std::string& address, const TableDelta& delta) = 0;
+  virtual void Reconnect(const std::string& address) = 0;
+  virtual void HangUp(const std::string& address) = 0;
+
+  virtual void Report(const Event& event) = 0;
+};
+
+}  // namespace ualink

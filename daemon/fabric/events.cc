@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/events.h"
+
+namespace ualink {
+namespace {
+
+template <typename Key, typename View>
+const View* Find(const std::map<Key, std::shared_ptr<const View>>& views, const Key& key) {
+  const auto found = views.find(key);
+  return found == views.end() ? nullptr : found->second.get();
+}
+
+void ReportDevice(Effects& effects, const DeviceView* before, const DeviceView* after) {
+  if (!after) return;
+  const bool was_lost = before && before->state == DeviceState::kUnreachable;
+  const bool is_lost = after->state == DeviceState::kUnreachable;
+  if (is_lost && !was_lost) {
+    effects.Report({true, fmt::format("{} is unreachable: {}", after->name, after->detail)});
+  } else if (was_lost && !is_lost) {
+    effects.Report({false, fmt::format("{} answers again", after->name)});
+  }
+}
+
+struct LinkBurst {
+  int count = 0;
+  std::string first;
+
+  void Add(AcceleratorId id, size_t port) {
+    if (count++ == 0) first = fmt::format("{}/{}", id, port);
+  }
+  std::string Subject() const {
+    return count == 1 ? "link " + first : fmt::format("link {} and {} more", first, count - 1);
+  }
+};
+
+void ReportLinks(const Model& model, const Snapshot& before, const Snapshot& after) {
+  LinkBurst lost;
+  LinkBurst gained;
+  for (AcceleratorId id : model.touched.accelerators) {
+    const AcceleratorView* old_view = Find(before.accelerators, id);
+    const AcceleratorView* view = Find(after.accelerators, id);
+    if (!old_view || !view || old_view->links.size() != view->links.size()) continue;
+    for (size_t port = 0; port < view->links.size(); ++port) {
+      const bool was_down = old_view->links[port].state == LinkState::kDown;
+      const LinkState state = view->links[port].state;
+      if (!was_down && state == LinkState::kDown) lost.Add(id, port);
+      if (was_down && state != LinkState::kDown && state != LinkState::kUnknown) {
+        gained.Add(id, port);
+      }
+    }
+  }
+  if (lost.count > 0) model.effects.Report({true, lost.Subject() + " lost carrier"});
+  if (gained.count > 0) model.effects.Report({false, gained.Subject() + " gained carrier"});
+}
+
+void ReportVpod(Effects& effects, const VpodView* before, const VpodView& after) {
+  if (after.state != VpodState::kReady) return;
+  if (before && before->state == after.state && before->health == after.health) return;
+  const bool healthy = after.health == VpodHealth::kHealthy;
+  effects.Report({!healthy, fmt::format("vpod {} is ready{}{}", after.record.name,
+                                        healthy ? " and healthy" : ", but ", after.detail)});
+}
+
+}  // namespace
+
+void ReportChanges(const Model& model, const Snapshot& before, const Snapshot& after) {
+  Effects& effects = model.effects;
+  if (before.writes_held.empty() != after.writes_held.empty()) {
+    effects.Report(after.writes_held.empty()
+                       ? Event{false, "writing to devices again"}
+                       : Event{true, "writing to no device: " + after.writes_held});
+  }
+  for (NodeSlot slot : model.touched.nodes) {
+    ReportDevice(effects, Find(before.nodes, slot), Find(after.nodes, slot));
+  }
+  for (SwitchPosition position : model.touched.switches) {
+    ReportDevice(effects, Find(before.switches, position), Find(after.switches, position));
+  }
+  ReportLinks(model, before, after);
+  for (const auto& [name, view] : before.vpods) {
+    if (!after.vpods.contains(name)) effects.Report({false, fmt::format("vpod {} is gone", name)});
+  }
+  for (const auto& [name, view] : after.vpods) ReportVpod(effects, Find(before.vpods, name), *view);
+  if (after.settled() && !before.settled()) {
+    effects.Report(
+        {false, fmt::format("settled: {} accelerators, {} switches, {} vpods",
+                            after.accelerators.size(), after.switches.size(), after.vpods.size())});
+  }
+}
+
+}  // namespace ualink

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Everything that the manager stores. What each device should hold follows from this alone, so a
+// manager that has just started, and has heard little, wants what the last one wanted.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/fabric/devices.h"
+#include "daemon/fabric/timing.h"
+
+namespace ualink {
+
+using IdSet = std::set<AcceleratorId>;
+using Labels = std::map<std::string, std::string>;
+
+struct FabricRecord {
+  FabricId id;
+  std::string domain;
+  std::string profile;
+  bool simulated = false;
+  Term term;
+  Revision revision;
+  VpodId next_vpod{1};
+  // The rack is known to be this state's. Until then a configured device is somebody else's work,
+  // to be left alone; from then on it is a stale part, to be reprogrammed.
+  bool established = false;
+
+  bool operator==(const FabricRecord&) const = default;
+};
+
+struct PortRecord {
+  std::string name;
+  uint16_t station = 0;
+  // The link that both ends last agreed on, if any. The plane names the switch.
+  std::optional<PlaneId> plane;
+  std::string switch_port;
+
+  bool operator==(const PortRecord&) const = default;
+};
+
+struct AcceleratorRecord {
+  AcceleratorId id;
+  uint16_t index = 0;
+  std::string guid;
+  uint64_t memory_bytes = 0;
+  std::vector<PortRecord> ports;
+
+  bool operator==(const AcceleratorRecord&) const = default;
+};
+
+struct NodeRecord {
+  std::string name;
+  std::string chassis_id;
+  std::vector<AcceleratorRecord> accelerators;
+
+  bool operator==(const NodeRecord&) const = default;
+};
+
+struct SwitchRecord {
+  std::string name;
+  std::string address;
+  std::string chassis_id;
+  // While it is unreachable: vPods from this one on were never written to it, so it does not keep
+  // their VLANs from being used again.
+  std::optional<VpodId> first_unseen_vpod;
+
+  bool operator==(const SwitchRecord&) const = default;
+};
+
+enum class VpodPhase {
+  kChanging,   // The devices have not confirmed the last change.
+  kConfirmed,  // They have.
+  kDeleting,
+  kRetired,  // Gone for callers. It keeps its VLAN until no device may hold that.
+};
+
+struct VpodRecord {
+  std::string name;
+  VlanId vlan;
+  VpodPhase phase = VpodPhase::kChanging;
+  IdSet members;
+  // Former members whose removal is not confirmed. They are granted nothing anywhere until it is.
+  IdSet leavers;
+  Labels labels;
+  Revision revision;  // Of the last change that a caller made.
+  Time created;
+
+  bool operator==(const VpodRecord&) const = default;
+};
+
+// The answer to a change that carried a request ID, kept for a caller that sends it again.
+struct Receipt {
+  uint64_t sequence = 0;
+  std::string request;
+  std::string response;
+
+  bool operator==(const Receipt&) const = default;
+};
+
+struct Intent {
+  FabricRecord fabric;
+  std::map<NodeSlot, NodeRecord> nodes;
+  std::map<SwitchPosition, SwitchRecord> switches;
+  std::map<VpodId, VpodRecord> vpods;
+  std::map<std::string, Receipt> receipts;  // By request ID.
+};
+
+// Stored all or not at all. An empty value erases the record.
+struct IntentChange {
+  std::optional<FabricRecord> fabric;
+  std::map<NodeSlot, std::optional<NodeRecord>> nodes;
+  std::map<SwitchPosition, std::optional<SwitchRecord>> switches;
+  std::map<VpodId, std::optional<VpodRecord>> vpods;
+  std::map<std::string, std::optional<Receipt>> receipts;
+
+  bool empty() const {
+    return !fabric && nodes.empty() && switches.empty() && vpods.empty() && receipts.empty();
+  }
+};
+
+}  // namespace ualink

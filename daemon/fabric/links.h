@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Works out the cabling from what the ports hear.
+
+#include <string>
+
+#include "daemon/fabric/model.h"
+
+namespace ualink {
+
+void Link(Model& model, Port& port, SwitchPort& far);
+void Unlink(Model& model, Port& port);
+
+// Makes links that both ends agree on, and drops those that an end contradicts. An end that hears
+// nothing, or cannot be asked, changes no link.
+void MatchLinks(Model& model, Accelerator& accelerator);
+
+// Sets each link's state, and gives planes to new links.
+void JudgeLinks(Model& model, Accelerator& accelerator);
+
+// Whether an end of this port's link hears the other right now.
+bool Heard(const Port& port);
+
+// Why the link is not up.
+std::string ExplainLink(const Model& model, const Port& port);
+
+}  // namespace ualink

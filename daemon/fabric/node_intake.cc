@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/node_intake.h"
+
+#include <algorithm>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/fabric/links.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxKeptOutNodes = 1024;
+// A node that is kept out dials again far sooner than this.
+constexpr Duration kKeptOutMemory = std::chrono::seconds(30);
+
+template <typename... Args>
+absl::Status KeepOut(fmt::format_string<Args...> format, Args&&... args) {
+  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+size_t IdAt(NodeSlot slot, uint16_t accelerator_slots, uint16_t index) {
+  return size_t{slot.value()} * accelerator_slots + index;
+}
+
+bool HasGuid(const Node& node, const std::string& guid) {
+  return std::ranges::any_of(node.accelerators,
+                             [&](const auto& entry) { return entry.second->guid == guid; });
+}
+
+bool SharesHardware(const Node& node, const NodeHello& hello) {
+  return (!hello.chassis_id.empty() && hello.chassis_id == node.chassis_id) ||
+         std::ranges::any_of(hello.accelerators, [&](const AcceleratorReport& report) {
+           return HasGuid(node, report.guid);
+         });
+}
+
+// Its agent is gone, and no switch hears it either.
+bool IsGone(const Node& node) {
+  if (node.contact != Contact::kLost) return false;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    for (const Port& port : accelerator->ports) {
+      if (port.far && Heard(port)) return false;
+    }
+  }
+  return true;
+}
+
+absl::Status CheckSlot(const Model& model, const NodeHello& hello) {
+  const auto found = model.nodes.find(hello.slot);
+  if (found == model.nodes.end()) return absl::OkStatus();
+  const Node& holder = found->second;
+  const bool same = holder.contact == Contact::kConnected
+                        ? holder.name == hello.name && SharesHardware(holder, hello)
+                        : SharesHardware(holder, hello) || holder.accelerators.empty();
+  if (same || IsGone(holder)) return absl::OkStatus();
+  return KeepOut("slot {} belongs to {}, which is still there; give this node a slot of its own",
+                 hello.slot, holder.name);
+}
+
+// The records of this node from other slots, which it may leave only if nothing depends on them.
+absl::StatusOr<std::vector<Node*>> FindFormerSelves(Model& model, const NodeHello& hello) {
+  std::vector<Node*> found;
+  for (auto& [slot, other] : model.nodes) {
+    if (slot == hello.slot || (other.name != hello.name && !SharesHardware(other, hello))) continue;
+    if (other.contact != Contact::kLost) {
+      return KeepOut("{} in slot {} has the same name, chassis ID or GUIDs; make them unique",
+                     other.name, slot);
+    }
+    for (const auto& [index, accelerator] : other.accelerators) {
+      if (!accelerator->vpod && !accelerator->leaving) continue;
+      return KeepOut(
+          "it is known as {} in slot {}, where vpod {} may still use it; "
+          "start it in that slot, and delete the vpod before moving it",
+          other.name, slot,
+          Quoted((accelerator->vpod ? accelerator->vpod : accelerator->leaving)->record.name));
+    }
+    found.push_back(&other);
+  }
+  return found;
+}
+
+absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
+                              const AcceleratorReport& report) {
+  const auto node = model.nodes.find(slot);
+  if (node != model.nodes.end() && node->second.accelerators.contains(report.index)) {
+    return absl::OkStatus();
+  }
+  const size_t id = IdAt(slot, accelerator_slots, report.index);
+  if (id >= kMaxAccelerators) {
+    return KeepOut("slot {} gives accelerator {} the ID {}, but IDs end at {}; use a lower slot",
+                   slot, report.index, id, kMaxAccelerators - 1);
+  }
+  const auto taken = model.accelerators.find(AcceleratorId(static_cast<uint16_t>(id)));
+  if (taken == model.accelerators.end()) return absl::OkStatus();
+  return KeepOut("slot {} gives accelerator {} the ID {}, which {} holds; use another slot", slot,
+                 report.index, id, taken->second.node->name);
+}
+
+absl::Status CheckHello(const Model& model, const NodeHello& hello) {
+  if (hello.domain != model.settings.domain) {
+    return KeepOut("it is in domain {}, not {}; correct its domain or its manager's address",
+                   Quoted(hello.domain), Quoted(model.settings.domain));
+  }
+  if (hello.profile != model.settings.profile) {
+    return KeepOut("its profile is {}, but the domain's is {}; a domain has only one",
+                   Quoted(hello.profile), Quoted(model.settings.profile));
+  }
+  RETURN_IF_ERROR(CheckSlot(model, hello));
+  for (const AcceleratorReport& report : hello.accelerators) {
+    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, hello.accelerator_slots, report));
+  }
+  return absl::OkStatus();
+}
+
+void UnlinkAll(Model& model, Accelerator& accelerator) {
+  for (Port& port : accelerator.ports) {
+    if (port.far) Unlink(model, port);
+  }
+}
+
+void ForgetNode(Model& model, const Node& node) {
+  const NodeSlot slot = node.slot;
+  model.Touch(node);
+  model.unsaved.nodes.insert(slot);
+  for (const auto& [index, accelerator] : node.accelerators) {
+    UnlinkAll(model, *accelerator);
+    model.accelerators.erase(AcceleratorId(accelerator->id));
+  }
+  model.nodes_by_chassis.erase(node.chassis_id);
+  model.SetDoubt(node.name, "");
+  model.nodes.erase(slot);
+}
+
+// Sets a stored field.
+template <typename T>
+void Keep(Model& model, const Node& node, T& field, const T& value) {
+  if (field == value) return;
+  field = value;
+  model.unsaved.nodes.insert(node.slot);
+}
+
+void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& report) {
+  const Node& node = *accelerator.node;
+  if (!accelerator.reported && accelerator.ports.size() != report.ports.size()) {
+    UnlinkAll(model, accelerator);
+    accelerator.ports.assign(report.ports.size(), Port{.accelerator = &accelerator});
+    model.unsaved.nodes.insert(node.slot);
+  }
+  for (const AcceleratorPortReport& seen : report.ports) {
+    if (seen.index >= accelerator.ports.size()) continue;
+    Port& port = accelerator.ports[seen.index];
+    Keep(model, node, port.station, seen.station);
+    // A port whose interface is missing for now has no name, and keeps its link.
+    if (!seen.port.name.empty()) Keep(model, node, port.seen.name, seen.port.name);
+    std::string name = std::move(port.seen.name);
+    port.seen = seen.port;
+    port.seen.name = std::move(name);
+  }
+}
+
+void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
+  Accelerator*& slot = node.accelerators[report.index];
+  if (!slot) {
+    const AcceleratorId id(
+        static_cast<uint16_t>(IdAt(node.slot, node.accelerator_slots, report.index)));
+    slot = &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
+  }
+  Accelerator& accelerator = *slot;
+  if (accelerator.guid != report.guid) {
+    accelerator.reported = false;
+    accelerator.sent.reset();
+  }
+  Keep(model, node, accelerator.guid, report.guid);
+  Keep(model, node, accelerator.memory_bytes, report.memory_bytes);
+  TakePorts(model, accelerator, report);
+  accelerator.reported = true;
+  accelerator.open_windows = report.open_windows;
+  accelerator.held = report.config;
+  if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
+    accelerator.sent.reset();
+    accelerator.trouble.clear();
+    accelerator.write_deadline = kNever;
+  }
+  model.Touch(accelerator);
+}
+
+void Withdraw(Model& model, Accelerator& accelerator) {
+  accelerator.reported = false;
+  accelerator.sent.reset();
+  accelerator.trouble.clear();
+  accelerator.write_deadline = kNever;
+  model.Touch(accelerator);
+}
+
+void TakeRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
+  if (!accelerator.sent || accelerator.sent->stamp != refusal.stamp) return;
+  accelerator.sent.reset();
+  accelerator.trouble = "refuses its configuration: " + Printable(refusal.reason);
+  accelerator.write_deadline = model.After(model.settings.retry_delay);
+  model.Touch(accelerator);
+}
+
+std::string FindUnaccountedWork(const Model& model, const Node& node) {
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (!accelerator->reported || !accelerator->held) continue;
+    const AcceleratorConfig& held = *accelerator->held;
+    if (held.fabric == model.fabric.id) {
+      if (held.revision <= model.fabric.revision) continue;
+      return fmt::format("holds revision {} and the state ends at {}", held.revision,
+                         model.fabric.revision);
+    }
+    if (model.fabric.established) continue;
+    return held.vpod == kNoVpod ? fmt::format("already holds accelerator ID {}", held.id)
+                                : fmt::format("already holds vpod {}", Quoted(held.vpod_name));
+  }
+  return "";
+}
+
+void Welcome(Model& model, const NodeHello& hello) {
+  Node& node = model.nodes[hello.slot];
+  node.slot = hello.slot;
+  if (node.name != hello.name) model.SetDoubt(node.name, "");
+  Keep(model, node, node.name, hello.name);
+  if (!hello.chassis_id.empty()) {
+    model.nodes_by_chassis.erase(node.chassis_id);
+    Keep(model, node, node.chassis_id, hello.chassis_id);
+    model.nodes_by_chassis[node.chassis_id] = &node;
+  }
+  node.accelerator_slots = hello.accelerator_slots;
+  node.versions = hello.versions;
+  node.contact = Contact::kConnected;
+  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
+  for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
+  model.SetDoubt(node.name, FindUnaccountedWork(model, node));
+  model.kept_out_nodes.erase(node.name);
+  model.Touch(node);
+}
+
+absl::Status TryAdmit(Model& model, const NodeHello& hello) {
+  RETURN_IF_ERROR(CheckHello(model, hello));
+  ASSIGN_OR_RETURN(const std::vector<Node*> former, FindFormerSelves(model, hello));
+  for (const Node* node : former) ForgetNode(model, *node);
+  Welcome(model, hello);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status AdmitNode(Model& model, const NodeHello& hello) {
+  absl::Status status = TryAdmit(model, hello);
+  auto& kept_out = model.kept_out_nodes;
+  if (status.ok() || (kept_out.size() >= kMaxKeptOutNodes && !kept_out.contains(hello.name))) {
+    return status;
+  }
+  KeptOutNode& entry = kept_out[hello.name];
+  entry.expiry = model.After(kKeptOutMemory);
+  if (entry.reason != status.message()) {
+    entry.reason = std::string(status.message());
+    model.effects.Report({true, fmt::format("node {} is kept out: {}", hello.name, entry.reason)});
+    model.touched.other = true;
+  }
+  return status;
+}
+
+absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (std::ranges::count(update.removed, accelerator->guid)) Withdraw(model, *accelerator);
+    for (const ConfigRefusal& refusal : update.refusals) {
+      if (refusal.guid == accelerator->guid) TakeRefusal(model, *accelerator, refusal);
+    }
+  }
+  for (const AcceleratorReport& report : update.accelerators) {
+    RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
+    if (!HasGuid(node, report.guid)) {
+      for (const auto& [slot, other] : model.nodes) {
+        if (!HasGuid(other, report.guid)) continue;
+        return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid), other.name);
+      }
+    }
+    TakeAccelerator(model, node, report);
+  }
+  model.SetDoubt(node.name, FindUnaccountedWork(model, node));
+  return absl::OkStatus();
+}
+
+void LoseNode(Model& model, Node& node) {
+  if (node.contact == Contact::kConnected) node.last_contact = model.now;
+  node.contact = Contact::kLost;
+  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
+  model.Touch(node);
+}
+
+}  // namespace ualink

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "daemon/fabric/intent.h"
+
+namespace ualink {
+
+struct Candidate {
+  AcceleratorId id;
+  NodeSlot node;
+  size_t dead_links = 0;
+};
+
+// Chooses `size` of the candidates, of which there are at least so many. A vPod is as fast as its
+// weakest member, so health comes first; then whole nodes, and the tightest fit for the rest.
+IdSet Place(std::vector<Candidate> candidates, size_t size);
+
+}  // namespace ualink

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/progress.h"
+
+#include <algorithm>
+
+#include "daemon/fabric/tables.h"
+#include "daemon/fabric/wanted.h"
+
+namespace ualink {
+namespace {
+
+// Whose frames the accelerator may accept in the name of the vPod, now or once a write lands.
+MemberSet MayAccept(const Accelerator& accelerator, const Vpod& vpod) {
+  if (!accelerator.reported) return MemberSet().set();
+  MemberSet accepted;
+  for (const auto* config : {&accelerator.held, &accelerator.sent}) {
+    if (*config && (*config)->vpod == vpod.id) accepted |= (*config)->members;
+  }
+  return accepted;
+}
+
+bool HasLeft(const Accelerator& leaver, const Vpod& vpod) { return MayAccept(leaver, vpod).none(); }
+
+// The leavers that some endpoint of the vPod may still accept.
+struct Exposure {
+  MemberSet by_anyone;
+  // Leaves out endpoints that have left the vPod themselves and cannot be reached. Nobody's memory
+  // is behind those any more, and their quarantine keeps it so.
+  MemberSet by_those_that_count;
+};
+
+Exposure FindExposure(const Model& model, const Vpod& vpod) {
+  Exposure exposure;
+  for (const IdSet* ids : {&vpod.record.members, &vpod.record.leavers}) {
+    for (AcceleratorId id : *ids) {
+      const Accelerator& endpoint = model.accelerators.at(id);
+      // Still on its way out of another vPod, so it was never given this one.
+      if (endpoint.leaving && endpoint.leaving != &vpod) continue;
+      const MemberSet accepted = MayAccept(endpoint, vpod);
+      exposure.by_anyone |= accepted;
+      if (!endpoint.leaving || endpoint.worth_waiting_for()) {
+        exposure.by_those_that_count |= accepted;
+      }
+    }
+  }
+  return exposure;
+}
+
+// The switches that keep the leaver's removal from being confirmed: none once each path from it is
+// cut at a switch or at the endpoint. The leaver's own word counts for nothing here.
+std::vector<const Switch*> FindOpenPaths(const Accelerator& leaver, const Vpod& vpod,
+                                         const Exposure& exposure) {
+  std::vector<const Switch*> open;
+  if (!exposure.by_anyone[leaver.id.value()]) return open;
+  for (const Port& port : leaver.ports) {
+    if (!port.far) continue;
+    const Switch& device = *port.far->owner;
+    const bool cut = device.connected() && !port.far->in_flight &&
+                     port.far->vlan != vpod.record.vlan && port.far->vlan != kSeveralVlans;
+    const bool never_given =
+        device.record.first_unseen_vpod && vpod.id >= *device.record.first_unseen_vpod;
+    if (cut || never_given) continue;
+    if (device.worth_waiting_for() || exposure.by_those_that_count[leaver.id.value()]) {
+      open.push_back(&device);
+    }
+  }
+  return open;
+}
+
+// One condition for each device.
+class Waits {
+ public:
+  void For(const Node& node, const std::string& detail) {
+    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.name, detail});
+  }
+
+  void For(const Accelerator& accelerator, const std::string& detail) {
+    const Node& node = *accelerator.node;
+    if (nodes_.contains(node.slot)) return;
+    if (node.contact != Contact::kConnected) return For(node, ExplainSilence(node));
+    const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
+    For(node, fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? detail : pending));
+  }
+
+  void For(const Switch& device, const char* detail) {
+    if (switches_.contains(device.position)) return;
+    switches_[device.position] = {DeviceKind::kSwitch, device.record.name,
+                                  !device.connected()      ? "does not answer"
+                                  : device.trouble.empty() ? detail
+                                                           : device.trouble};
+  }
+
+  std::vector<DeviceCondition> List() const {
+    std::vector<DeviceCondition> list;
+    for (const auto& [slot, condition] : nodes_) list.push_back(condition);
+    for (const auto& [position, condition] : switches_) list.push_back(condition);
+    return list;
+  }
+
+ private:
+  std::map<NodeSlot, DeviceCondition> nodes_;
+  std::map<SwitchPosition, DeviceCondition> switches_;
+};
+
+void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
+  if (vpod.record.leavers.empty()) return;
+  const Exposure exposure = FindExposure(model, vpod);
+  for (AcceleratorId id : vpod.record.leavers) {
+    const Accelerator& leaver = model.accelerators.at(id);
+    if (leaver.worth_waiting_for() && !HasLeft(leaver, vpod)) waits.For(leaver, "has not left");
+    for (const Switch* device : FindOpenPaths(leaver, vpod, exposure)) {
+      waits.For(*device, "has not cut off the accelerators that leave");
+    }
+  }
+}
+
+// A link that is about to be confirmed is worth having from the start.
+bool ExpectsLinks(const Accelerator& member) {
+  return std::ranges::any_of(member.ports, [](const Port& port) {
+    return port.awaited && (!port.far || port.far->owner->worth_waiting_for());
+  });
+}
+
+void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.leaving) {
+      waits.For(member, fmt::format("is still leaving vpod {}", member.leaving->record.name));
+    } else if (!member.in_sync || !HoldsRoster(model, member, vpod) || ExpectsLinks(member)) {
+      waits.For(member, "has not confirmed its vpod");
+    }
+    for (const Switch* device : member.unconfirmed_switches) {
+      waits.For(*device, "has not confirmed the vpod's ports");
+    }
+  }
+}
+
+// Once confirmed, a vPod is pending again only while a member is known to have lost it.
+void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.reported && !HoldsRoster(model, member, vpod)) waits.For(member, "lost its vpod");
+  }
+}
+
+void WaitForVlanRemoval(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (const auto& [position, device] : model.switches) {
+    if (!device.worth_waiting_for()) continue;
+    if (!device.connected() || MayHoldVlan(device, vpod.record.vlan)) {
+      waits.For(device, "has not removed the vpod's VLAN");
+    }
+  }
+}
+
+bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
+  return std::ranges::all_of(model.switches, [&](const auto& entry) {
+    const Switch& device = entry.second;
+    if (device.connected()) return !MayHoldVlan(device, vpod.record.vlan);
+    return device.record.first_unseen_vpod && vpod.id >= *device.record.first_unseen_vpod;
+  });
+}
+
+void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
+  vpod.record.phase = phase;
+  model.unsaved.vpods.insert(vpod.id);
+  for (AcceleratorId id : vpod.record.members) {
+    model.touched.accelerators.insert(id);
+    DeriveAccelerator(model, model.accelerators.at(id));
+  }
+}
+
+}  // namespace
+
+void ReleaseLeavers(Model& model, Vpod& vpod) {
+  if (vpod.record.leavers.empty()) return;
+  const Exposure exposure = FindExposure(model, vpod);
+  std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
+    Accelerator& leaver = model.accelerators.at(id);
+    if (!HasLeft(leaver, vpod) || !FindOpenPaths(leaver, vpod, exposure).empty()) return false;
+    leaver.leaving = nullptr;
+    model.Touch(leaver);
+    model.unsaved.vpods.insert(vpod.id);
+    if (leaver.vpod) {
+      leaver.vpod->roster_stale = true;
+      model.touched.vpods.insert(leaver.vpod->id);
+    }
+    return true;
+  });
+}
+
+void AdvanceVpod(Model& model, Vpod& vpod) {
+  const VpodPhase phase = vpod.record.phase;
+  Waits waits;
+  if (phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting) {
+    WaitForLeavers(model, vpod, waits);
+    WaitForMembers(model, vpod, waits);
+  }
+  if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
+  if (phase == VpodPhase::kDeleting) WaitForVlanRemoval(model, vpod, waits);
+  vpod.pending = waits.List();
+  if (!vpod.pending.empty()) return;
+
+  if (phase == VpodPhase::kChanging) EnterPhase(model, vpod, VpodPhase::kConfirmed);
+  if (phase == VpodPhase::kDeleting) EnterPhase(model, vpod, VpodPhase::kRetired);
+  if (!vpod.live() && vpod.record.leavers.empty() && NoSwitchMayHold(model, vpod)) {
+    model.unsaved.vpods.insert(vpod.id);
+    model.vpods.erase(VpodId(vpod.id));
+  }
+}
+
+std::string ExplainPending(const Accelerator& accelerator) {
+  if (!accelerator.trouble.empty()) return accelerator.trouble;
+  if (const int ports = accelerator.awaited_ports()) {
+    return fmt::format("waits for LLDP to confirm {} of its links", ports);
+  }
+  if (accelerator.in_sync) return "";
+  if (accelerator.leaving) {
+    return fmt::format("has not left vpod {}", accelerator.leaving->record.name);
+  }
+  if (accelerator.vpod)
+    return fmt::format("has not confirmed vpod {}", accelerator.vpod->record.name);
+  return "has not confirmed its ID and ports";
+}
+
+std::string ExplainSilence(const Node& node) {
+  return node.contact == Contact::kAwaited
+             ? "has not dialled in since the manager started"
+             : "its agent is not connected; check the node's power, then ualnoded";
+}
+
+}  // namespace ualink

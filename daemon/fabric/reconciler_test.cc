@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/reconciler.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "daemon/fabric/placement.h"
+#include "daemon/fabric/refusal.h"
+#include "daemon/sim/paths.h"
+#include "daemon/sim/testbed.h"
+
+namespace ualink {
+namespace {
+
+using std::chrono::seconds;
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using Condition = Testbed::Condition;
+
+// Three trays of two switches, and six links from each accelerator.
+const Rack kRack{"small", "ualoe", 2, 4, 3, 2, 3, 2, 400'000'000'000, 1 << 30};
+const Settings kDefaults;
+
+AcceleratorId Id(int value) { return AcceleratorId(static_cast<uint16_t>(value)); }
+std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
+
+class ReconcilerTest : public ::testing::Test {
+ protected:
+  ReconcilerTest() { bed_.Drain(); }
+
+  void Create(const std::string& name, std::vector<uint32_t> ids) {
+    ASSERT_EQ(bed_.Change(CreateVpod{name, std::move(ids)}), absl::OkStatus());
+    bed_.Drain();
+  }
+  void Delete(const std::string& name) {
+    ASSERT_EQ(bed_.Change(DeleteVpod{name}), absl::OkStatus());
+    bed_.Drain();
+  }
+  void SetTray(int tray, bool power) {
+    for (int slot : {0, 1}) bed_.SetSwitch(tray * 2 + slot, power);
+    bed_.Drain();
+  }
+  void Restart() {
+    bed_.RestartManager();
+    bed_.RunFor(kDefaults.device_timeout);
+  }
+  const VpodView& Vpod(const std::string& name) { return *bed_.snapshot().vpods.at(name); }
+  const AcceleratorView& Accelerator(int id) { return *bed_.snapshot().accelerators.at(Id(id)); }
+  int PathsInUse(int from, int to) {
+    return static_cast<int>(std::ranges::count_if(FindPaths(bed_.devices()), [&](const Path& path) {
+      return path.from == from && path.to == to && path.in_use;
+    }));
+  }
+  NodeHello Stranger(int like_node) {
+    NodeHello hello = bed_.devices().Hello(like_node);
+    hello.name = hello.chassis_id = "stranger";
+    for (AcceleratorReport& report : hello.accelerators) report.guid += "-new";
+    return hello;
+  }
+
+  Testbed bed_{kRack, 1};
+};
+
+TEST(Discovery, IdsAndPlanesDoNotDependOnTheOrderOfArrival) {
+  Rack rack = kRack;
+  rack.stations_per_accelerator = 9;  // Three links to each switch.
+  std::optional<std::map<NodeSlot, NodeRecord>> first;
+  for (uint32_t seed = 0; seed < 8; ++seed) {
+    Testbed bed(rack, seed);
+    const int cables = static_cast<int>(bed.devices().cables().size());
+    for (int cable = 0; cable < cables; ++cable) bed.devices().SetLldp(cable, bed.Random(2) == 0);
+    bed.Drain();
+    EXPECT_FALSE(bed.snapshot().settled());
+    for (int cable = 0; cable < cables; ++cable) bed.devices().SetLldp(cable, true);
+    bed.Drain();
+    EXPECT_TRUE(bed.snapshot().settled());
+    EXPECT_EQ(bed.device_writes, rack.accelerators());
+    EXPECT_EQ(bed.devices().config(5)->id, Id(5));
+    EXPECT_TRUE(bed.disk.nodes == first.value_or(bed.disk.nodes));
+    first = bed.disk.nodes;
+  }
+}
+
+TEST(Discovery, AMutePortIsWaitedForAndThenReported) {
+  Testbed bed(kRack, 1);
+  bed.devices().SetLldp(0, false);
+  bed.RunFor(kDefaults.link_timeout - seconds(1));
+  EXPECT_FALSE(bed.snapshot().settled());
+  bed.RunFor(seconds(1));
+  EXPECT_TRUE(bed.snapshot().settled());
+  const LinkView& link = bed.snapshot().accelerators.at(Id(0))->links[0];
+  EXPECT_EQ(link.state, LinkState::kUnverified);
+  EXPECT_THAT(link.detail, HasSubstr("hears no LLDP"));
+}
+
+TEST_F(ReconcilerTest, ReadyMeansThatTheDevicesCarryTheVpod) {
+  ASSERT_TRUE(bed_.Change(CreateVpod{"a", {0, 4}}).ok());
+  while (Vpod("a").state == VpodState::kPending) {
+    EXPECT_FALSE(Vpod("a").pending.empty());
+    if (!bed_.Deliver()) bed_.reconciler().Step();
+  }
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+  EXPECT_EQ(PathsInUse(4, 0), 6);
+  EXPECT_EQ(PathsInUse(0, 5), 0);
+}
+
+TEST_F(ReconcilerTest, ANewVpodTakesOneWriteForEachMemberAndSwitch) {
+  bed_.device_writes = 0;
+  Create("a", {0, 1, 4});
+  EXPECT_EQ(bed_.device_writes, 3 + kRack.switches());
+}
+
+TEST_F(ReconcilerTest, ADeadTrayCostsItsShareAlsoAfterARestart) {
+  Create("a", {0, 4});
+  bed_.device_writes = 0;
+  SetTray(1, false);
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_EQ(Vpod("a").state, VpodState::kReady);
+    EXPECT_EQ(Vpod("a").bandwidth, (Fraction{2, 3}));
+    EXPECT_EQ(bed_.snapshot().switches.at({1, 0})->link_count.down, 8);
+    EXPECT_EQ(bed_.snapshot().unreachable.size(), 2U);
+    Restart();
+  }
+  EXPECT_EQ(bed_.device_writes, 0);
+  SetTray(1, true);
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kHealthy);
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+}
+
+TEST_F(ReconcilerTest, ASwitchThatComesBackUnheardIsNotCountedAsWorking) {
+  Create("a", {0, 4});
+  bed_.SetSwitch(0, false);
+  bed_.Drain();
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  bed_.Drain();
+  EXPECT_EQ(Vpod("a").bandwidth, (Fraction{5, 6}));
+  EXPECT_FALSE(bed_.snapshot().settled());
+}
+
+TEST_F(ReconcilerTest, BandwidthIsThatOfTheWorstPair) {
+  Create("a", {0, 4});
+  bed_.devices().SetPlugged(0, false);
+  bed_.devices().SetPlugged(4 * 6 + 1, false);
+  bed_.Drain();
+  EXPECT_EQ(Vpod("a").bandwidth, (Fraction{2, 3}));
+  EXPECT_EQ(Vpod("a").detail, "accelerators 4 and 0 share 4 of 6 paths");
+}
+
+TEST_F(ReconcilerTest, ALinkEventRebuildsOnlyWhatItTouches) {
+  Create("a", {0, 4});
+  Create("b", {1, 5});
+  const Snapshot before = bed_.snapshot();
+  bed_.devices().SetPlugged(0, false);
+  bed_.Drain();
+  const Snapshot& after = bed_.snapshot();
+  EXPECT_NE(after.vpods.at("a"), before.vpods.at("a"));
+  EXPECT_EQ(after.vpods.at("b"), before.vpods.at("b"));
+  EXPECT_EQ(after.accelerators.at(Id(1)), before.accelerators.at(Id(1)));
+  EXPECT_EQ(after.switches.at({2, 1}), before.switches.at({2, 1}));
+}
+
+TEST_F(ReconcilerTest, SilentLldpCutsNothing) {
+  Create("a", {0, 4});
+  bed_.device_writes = 0;
+  for (size_t cable = 0; cable < 48; ++cable) bed_.devices().SetLldp(cable, false);
+  bed_.RunFor(seconds(200));
+  Restart();
+  EXPECT_EQ(bed_.device_writes, 0);
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kHealthy);
+}
+
+TEST_F(ReconcilerTest, SwappedCablesTakeTheirVlansAlong) {
+  Create("a", {0, 4});
+  Create("b", {1, 5});
+  bed_.devices().SwapCables(0, 6);
+  bed_.Drain();
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+  EXPECT_EQ(PathsInUse(1, 5), 6);
+}
+
+TEST_F(ReconcilerTest, AHandEditIsRepairedAndReported) {
+  Create("a", {0, 4});
+  bed_.EditByHand(0, {.vlans = {{VlanId(99), ""}}, .access_vlans = {{"swp2", VlanId(99)}}});
+  bed_.Drain();
+  EXPECT_EQ(bed_.devices().tables(0).vlans.size(), 1U);
+  EXPECT_FALSE(bed_.devices().tables(0).access_vlans.contains("swp2"));
+  EXPECT_THAT(bed_.events, Contains("somebody else changed the tables of tray0-sw0"));
+}
+
+TEST_F(ReconcilerTest, AnUnreachableLeaverIsQuarantinedUntilItConfirms) {
+  Create("a", {0, 4});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  bed_.Drain();
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kUnknown);
+  Delete("a");
+  Restart();
+  EXPECT_TRUE(bed_.snapshot().vpods.empty());
+  EXPECT_TRUE(FindPaths(bed_.devices()).empty());
+  EXPECT_EQ(Accelerator(0).state, AcceleratorState::kFree);
+  EXPECT_EQ(Accelerator(4).state, AcceleratorState::kQuarantined);
+  EXPECT_THAT(MessageOf(bed_.Change(CreateVpod{"b", {4}})), HasSubstr("quarantined until node1"));
+  bed_.SetNode(1, true);
+  bed_.Drain();
+  EXPECT_EQ(Accelerator(4).state, AcceleratorState::kFree);
+}
+
+TEST_F(ReconcilerTest, ChangesSucceedWithADeadNodeAndAnUnreachableSwitch) {
+  Create("a", {0, 1, 4});
+  bed_.SetNode(1, false);
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  bed_.Drain();
+  Delete("a");
+  Create("b", {0, 1});
+  EXPECT_EQ(Vpod("b").state, VpodState::kReady);
+  EXPECT_EQ(Vpod("b").bandwidth, (Fraction{5, 6}));
+  EXPECT_TRUE(bed_.devices().config(0)->ports[0].drained);
+  bed_.SetSwitch(0, true);
+  bed_.Drain();
+  EXPECT_EQ(PathsInUse(0, 1), 6);
+}
+
+TEST_F(ReconcilerTest, AHungNodeDelaysOnlyItsOwnVpods) {
+  bed_.SetNode(1, true, Condition::kHung);
+  Create("needs-it", {0, 4});
+  Create("does-not", {1, 2});
+  EXPECT_EQ(Vpod("does-not").state, VpodState::kReady);
+  bed_.RunFor(kDefaults.device_timeout);
+  ASSERT_EQ(Vpod("needs-it").pending.size(), 1U);
+  EXPECT_THAT(Vpod("needs-it").pending[0].detail, HasSubstr("has not confirmed a write in 20 s"));
+}
+
+TEST_F(ReconcilerTest, AHungSwitchIsLeftOutAndThenDelaysNothing) {
+  bed_.SetSwitch(0, true, Condition::kHung);
+  Create("a", {0, 4});
+  EXPECT_EQ(Vpod("a").state, VpodState::kPending);
+  bed_.RunFor(kDefaults.device_timeout);
+  Create("b", {1, 5});
+  for (const char* name : {"a", "b"}) {
+    EXPECT_EQ(Vpod(name).state, VpodState::kReady);
+    EXPECT_EQ(Vpod(name).bandwidth, (Fraction{5, 6}));
+  }
+}
+
+TEST(Vlans, OneThatASwitchMayHoldIsNotUsedAgainButOthersAre) {
+  Testbed bed(kRack, 1, {.first_vlan = VlanId(10), .last_vlan = VlanId(11)});
+  const auto create_and_delete = [&] {
+    bed.Drain();
+    EXPECT_TRUE(bed.Change(CreateVpod{"v", {0}}).ok());
+    bed.Drain();
+    const VlanId vlan = bed.snapshot().vpods.at("v")->record.vlan;
+    bed.SetSwitch(0, true, Condition::kCutOff);
+    bed.Drain();
+    EXPECT_TRUE(bed.Change(DeleteVpod{"v"}).ok());
+    return vlan.value();
+  };
+  for (int vlan : {10, 11, 11, 11}) EXPECT_EQ(create_and_delete(), vlan);
+}
+
+TEST_F(ReconcilerTest, EmptyStateLeavesAConfiguredRackAloneAndSaysWhy) {
+  Create("a", {0, 4});
+  const Intent real = bed_.disk;
+  bed_.SetNode(0, false);
+  bed_.disk = {.fabric = {FabricId(2), kRack.name, kRack.profile}};
+  bed_.device_writes = bed_.claims = 0;
+  // A blank node that comes first must not be taken for a blank rack.
+  bed_.SetNode(1, true, Condition::kCutOff);
+  bed_.RestartManager();
+  bed_.SetNode(0, true);
+  bed_.RunFor(seconds(200));
+  bed_.SetNode(1, true);
+  Restart();
+  EXPECT_EQ(bed_.device_writes + bed_.claims, 0);
+  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("node1 already holds vpod \"a\""));
+  EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{"b", {1}})), Reason::kWritesHeld);
+  bed_.disk = real;
+  Restart();
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+}
+
+TEST_F(ReconcilerTest, AnOldCopyOfTheStateIsNoticed) {
+  const Intent old = bed_.disk;
+  Create("a", {0, 4});
+  bed_.disk = old;
+  bed_.device_writes = 0;
+  Restart();
+  EXPECT_EQ(bed_.device_writes, 0);
+  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("out of date"));
+}
+
+TEST_F(ReconcilerTest, AChangeThatCannotBeStoredIsNotMade) {
+  bed_.disk_full = true;
+  bed_.device_writes = 0;
+  EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{"a", {0}})), Reason::kStorageFailed);
+  bed_.Drain();
+  EXPECT_TRUE(bed_.snapshot().vpods.empty());
+  EXPECT_EQ(bed_.device_writes, 0);
+}
+
+TEST_F(ReconcilerTest, ForeignAndDuplicateNodesAreKeptOut) {
+  NodeHello hello = Stranger(0);
+  const auto refusal = [&] { return MessageOf(bed_.reconciler().NodeConnected(hello)); };
+  EXPECT_THAT(refusal(), HasSubstr("slot 0 belongs to node0"));
+  hello.slot = NodeSlot(256);
+  EXPECT_THAT(refusal(), HasSubstr("IDs end at 1023"));
+  hello.profile = "ualink";
+  EXPECT_THAT(refusal(), HasSubstr("its profile is \"ualink\""));
+  hello.domain = "other";
+  EXPECT_THAT(refusal(), HasSubstr("it is in domain \"other\""));
+  bed_.Drain();
+  ASSERT_EQ(bed_.snapshot().kept_out.size(), 1U);
+  EXPECT_EQ(bed_.snapshot().accelerators.size(), 8U);
+}
+
+TEST_F(ReconcilerTest, ANodeTakesOverASlotOnlyOnceItsHolderIsGone) {
+  const NodeHello hello = Stranger(1);
+  bed_.SetNode(1, true, Condition::kCutOff);
+  bed_.Drain();
+  EXPECT_FALSE(bed_.reconciler().NodeConnected(hello).ok());
+  bed_.SetNode(1, false);
+  bed_.Drain();
+  EXPECT_TRUE(bed_.reconciler().NodeConnected(hello).ok());
+  bed_.reconciler().Step();
+  EXPECT_EQ(Accelerator(4).guid, hello.accelerators[0].guid);
+}
+
+TEST_F(ReconcilerTest, AForeignSwitchIsKeptOutAndNotWritten) {
+  SwitchReport report = bed_.devices().Connect(0, std::nullopt);
+  report.identity->domain = "other";
+  bed_.reconciler().SwitchReported("tray0-sw0", report);
+  Create("a", {0, 4});
+  ASSERT_EQ(bed_.snapshot().kept_out.size(), 1U);
+  EXPECT_TRUE(bed_.devices().tables(0).vlans.empty());
+}
+
+TEST_F(ReconcilerTest, RefusalsNameTheCauseAndWhatIsFree) {
+  Create("serve", {0, 1});
+  EXPECT_EQ(MessageOf(bed_.Change(CreateVpod{"train", {1, 2}})),
+            "vpod \"train\": accelerator 1 belongs to vpod \"serve\"; free: 2-7");
+  EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{"serve", {2}})), Reason::kNameTaken);
+  EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{"x", {65538}})), Reason::kIdOutOfRange);
+  EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{.name = "x", .size = 7})), Reason::kNotEnoughFree);
+}
+
+TEST_F(ReconcilerTest, OpenWindowsNeedForce) {
+  Create("a", {0});
+  NodeUpdate update{.accelerators = {bed_.devices().Hello(0).accelerators[0]}};
+  update.accelerators[0].open_windows = 1;
+  ASSERT_TRUE(bed_.reconciler().NodeUpdated(NodeSlot(0), update).ok());
+  EXPECT_EQ(ReasonOf(bed_.Change(DeleteVpod{"a"})), Reason::kVpodBusy);
+  EXPECT_TRUE(bed_.Change(DeleteVpod{.name = "a", .force = true}).ok());
+}
+
+TEST(Placement, PrefersWholeHealthyNodesAndFillsGapsFirst) {
+  // Node 0 has two free, node 1 a dead link; nodes 2 and 3 are whole.
+  std::vector<Candidate> free;
+  for (int id = 2; id < 16; ++id) {
+    free.push_back({Id(id), NodeSlot(static_cast<uint16_t>(id / 4)), id == 5 ? 1U : 0U});
+  }
+  EXPECT_EQ(Place(free, 2), (IdSet{Id(2), Id(3)}));
+  EXPECT_EQ(Place(free, 4), (IdSet{Id(8), Id(9), Id(10), Id(11)}));
+  EXPECT_EQ(Place(free, 6), (IdSet{Id(2), Id(3), Id(8), Id(9), Id(10), Id(11)}));
+  EXPECT_FALSE(Place(free, 13).contains(Id(5)));
+  EXPECT_EQ(Place(free, 14).size(), 14U);
+}
+
+}  // namespace
+}  // namespace ualink

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/refusal.h"
+
+#include <string>
+
+#include "daemon/common/text.h"
+
+namespace ualink {
+namespace {
+
+constexpr char kPayloadKey[] = "ualink/reason";
+
+absl::StatusCode CodeOf(Reason reason) {
+  switch (reason) {
+    case Reason::kInvalidRequest:
+    case Reason::kInvalidName:
+    case Reason::kIdOutOfRange:
+    case Reason::kRequestIdReused:
+      return absl::StatusCode::kInvalidArgument;
+    case Reason::kNotFound:
+      return absl::StatusCode::kNotFound;
+    case Reason::kNameTaken:
+      return absl::StatusCode::kAlreadyExists;
+    case Reason::kAcceleratorTaken:
+    case Reason::kAcceleratorUnavailable:
+    case Reason::kVpodBusy:
+    case Reason::kWritesHeld:
+      return absl::StatusCode::kFailedPrecondition;
+    case Reason::kNotEnoughFree:
+      return absl::StatusCode::kResourceExhausted;
+    case Reason::kEtagMismatch:
+      return absl::StatusCode::kAborted;
+    case Reason::kStorageFailed:
+      break;
+  }
+  return absl::StatusCode::kInternal;
+}
+
+}  // namespace
+
+absl::Status Refuse(Reason reason, std::string_view message) {
+  absl::Status status(CodeOf(reason), ToAbsl(message));
+  status.SetPayload(kPayloadKey, absl::Cord(std::string(1, static_cast<char>(reason))));
+  return status;
+}
+
+std::optional<Reason> ReasonOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kPayloadKey);
+  if (!payload) return std::nullopt;
+  return static_cast<Reason>((*payload)[0]);
+}
+
+}  // namespace ualink

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/fabric/devices.h"
+#include "daemon/fabric/timing.h"
+
+namespace ualink {
+
+// VLAN 1 is where a switch puts the ports that nobody has configured.
+inline constexpr VlanId kLowestVlan{2};
+inline constexpr VlanId kHighestVlan{4094};
+
+struct StaticSwitch {
+  std::string address;
+  // These stand in for what the switch reports.
+  std::string name;
+  std::optional<SwitchPosition> position;
+};
+
+struct Settings {
+  std::string domain;
+  std::string profile;
+  std::vector<StaticSwitch> switches;
+  // Where to dial a switch that announces this management address, or nothing if it must not be.
+  std::function<std::optional<std::string>(const std::string&)> locate_switch =
+      [](const std::string&) { return std::nullopt; };
+
+  // The manager owns these VLANs on every switch, and leaves the others alone.
+  VlanId first_vlan = kLowestVlan;
+  VlanId last_vlan = kHighestVlan;
+
+  // For a device to make contact, or to confirm a write, before the rest goes on without it.
+  Duration device_timeout = std::chrono::seconds(20);
+  // For LLDP to confirm a link: two of its usual 30 s periods, and some slack.
+  Duration link_timeout = std::chrono::seconds(75);
+  // Before a refused write is tried again.
+  Duration retry_delay = std::chrono::seconds(3);
+
+  bool Owns(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
+};
+
+}  // namespace ualink

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/snapshot.h"
+
+namespace ualink {
+
+void LinkCount::Add(LinkState state, int count) {
+  total += count;
+  if (state == LinkState::kUp) up += count;
+  if (state == LinkState::kDown) down += count;
+  if (state == LinkState::kUnknown) unknown += count;
+}
+
+LinkCount& LinkCount::operator+=(const LinkCount& other) {
+  up += other.up;
+  down += other.down;
+  unknown += other.unknown;
+  total += other.total;
+  return *this;
+}
+
+Health LinkCount::health() const {
+  if (unknown == total) return Health::kUnknown;
+  if (up == total) return Health::kHealthy;
+  return up > 0 ? Health::kDegraded : Health::kDown;
+}
+
+std::string TrayName(uint16_t tray) { return fmt::format("tray{}", tray); }
+
+}  // namespace ualink

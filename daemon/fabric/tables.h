@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The manager's copy of a switch's tables, and the one write that may be on its way there.
+
+#include "daemon/fabric/model.h"
+
+namespace ualink {
+
+void ClearTables(Switch& device);
+void TakeTables(Model& model, Switch& device, const TableDelta& delta);
+
+void BeginWrite(Model& model, Switch& device, TableDelta delta);
+// Confirms the write, if the switch has acknowledged it and its reports show it.
+void EndWriteIfShown(Model& model, Switch& device);
+void EndWrite(Model& model, Switch& device);
+
+// Whether the switch has the VLAN, or may get it from the write on its way.
+bool MayHoldVlan(const Switch& device, VlanId vlan);
+
+}  // namespace ualink

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/views.h"
+
+#include <algorithm>
+
+#include "daemon/fabric/events.h"
+#include "daemon/fabric/links.h"
+#include "daemon/fabric/progress.h"
+#include "daemon/fabric/vpod_health.h"
+#include "daemon/fabric/wanted.h"
+
+namespace ualink {
+namespace {
+
+AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
+  if (accelerator.leaving) {
+    return accelerator.worth_waiting_for() ? AcceleratorState::kLeaving
+                                           : AcceleratorState::kQuarantined;
+  }
+  if (!accelerator.vpod) return AcceleratorState::kFree;
+  const Vpod& vpod = *accelerator.vpod;
+  const bool lost_it = accelerator.reported && !HoldsRoster(model, accelerator, vpod);
+  return vpod.record.phase == VpodPhase::kConfirmed && !lost_it ? AcceleratorState::kActive
+                                                                : AcceleratorState::kJoining;
+}
+
+AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
+  AcceleratorView view{
+      .id = accelerator.id,
+      .guid = accelerator.guid,
+      .node = accelerator.node->slot,
+      .index = accelerator.index,
+      .state = StateOf(model, accelerator),
+      .available = IsAvailable(accelerator),
+      .memory_bytes = accelerator.memory_bytes,
+      .open_windows = accelerator.open_windows,
+  };
+  const Vpod* vpod = accelerator.vpod ? accelerator.vpod : accelerator.leaving;
+  if (vpod && vpod->record.phase != VpodPhase::kRetired) view.vpod = vpod->record.name;
+  view.links.reserve(accelerator.ports.size());
+  for (const Port& port : accelerator.ports) {
+    view.link_count.Add(port.state);
+    view.links.push_back({
+        .station = port.station,
+        .node_port = port.seen.name,
+        .far_switch = port.far ? std::optional(port.far->owner->position) : std::nullopt,
+        .switch_port = port.far ? port.far->seen.name : "",
+        .state = port.state,
+        .detail = ExplainLink(model, port),
+        .speed_mbps = port.seen.speed_mbps,
+    });
+  }
+  return view;
+}
+
+NodeView ViewOf(const Snapshot& snapshot, const Node& node) {
+  NodeView view;
+  view.name = node.name;
+  view.slot = node.slot;
+  view.answers = node.contact == Contact::kConnected;
+  view.versions = node.versions;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    view.accelerators.push_back(accelerator->id);
+    view.link_count += snapshot.accelerators.at(accelerator->id)->link_count;
+    const std::string pending = accelerator->reported ? ExplainPending(*accelerator) : "";
+    if (view.detail.empty() && !pending.empty()) {
+      view.detail = fmt::format("accelerator {} {}", accelerator->id, pending);
+    }
+  }
+  std::ranges::sort(view.accelerators);
+  if (node.contact != Contact::kConnected) view.detail = ExplainSilence(node);
+  view.state = view.detail.empty() ? DeviceState::kReady : DeviceState::kPending;
+  if (node.contact == Contact::kLost) {
+    view.state = DeviceState::kUnreachable;
+    view.last_contact = node.last_contact;
+  }
+  return view;
+}
+
+SwitchView ViewOf(const Switch& device) {
+  SwitchView view;
+  view.name = device.record.name;
+  view.position = device.position;
+  view.answers = device.connected();
+  view.address = device.record.address;
+  view.versions = device.versions;
+  view.link_count = device.link_count;
+  if (device.contact == Contact::kLost) {
+    view.state = DeviceState::kUnreachable;
+    view.last_contact = device.last_contact;
+    view.detail = device.link_count.health() == Health::kDown
+                      ? "does not answer, and its links are down; check its power"
+                      : device.why_lost;
+  } else if (device.contact == Contact::kAwaited) {
+    view.detail = "is being dialled";
+  } else if (!device.trouble.empty()) {
+    view.detail = device.trouble;
+  } else if (!device.in_sync) {
+    view.detail = "has not confirmed its tables";
+  } else {
+    view.state = DeviceState::kReady;
+  }
+  return view;
+}
+
+VpodView ViewOf(const Model& model, const Vpod& vpod) {
+  VpodView view{
+      .id = vpod.id,
+      .record = vpod.record,
+      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
+      .pending = vpod.pending,
+  };
+  if (!vpod.live()) view.state = VpodState::kDeleting;
+  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
+    view.state = VpodState::kReady;
+  }
+  std::set<NodeSlot> slots;
+  for (AcceleratorId id : view.accelerators) {
+    const Accelerator& member = model.accelerators.at(id);
+    slots.insert(member.node->slot);
+    view.open_windows += member.open_windows;
+  }
+  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
+  JudgeVpod(model, view);
+  return view;
+}
+
+// Replaces the views of the touched parts, and drops those of parts that are gone.
+template <typename Key, typename Part, typename View, typename MakeView>
+void Refresh(const std::set<Key>& touched, const std::map<Key, Part>& parts,
+             std::map<Key, std::shared_ptr<const View>>& views, MakeView make_view) {
+  for (const Key& key : touched) {
+    if (const auto part = parts.find(key); part != parts.end()) {
+      views[key] = std::make_shared<const View>(make_view(part->second));
+    } else {
+      views.erase(key);
+    }
+  }
+}
+
+void RefreshVpods(const Model& model, Snapshot& snapshot) {
+  std::erase_if(snapshot.vpods,
+                [&](const auto& entry) { return model.touched.vpods.contains(entry.second->id); });
+  for (VpodId id : model.touched.vpods) {
+    const auto vpod = model.vpods.find(id);
+    if (vpod == model.vpods.end() || vpod->second.record.phase == VpodPhase::kRetired) continue;
+    snapshot.vpods[vpod->second.record.name] =
+        std::make_shared<const VpodView>(ViewOf(model, vpod->second));
+  }
+}
+
+void ListConditions(const Model& model, Snapshot& snapshot) {
+  const auto note = [&](DeviceKind kind, const DeviceView& view) {
+    if (view.state == DeviceState::kReady) return;
+    (view.state == DeviceState::kPending ? snapshot.pending : snapshot.unreachable)
+        .push_back({kind, view.name, view.detail});
+  };
+  for (const auto& [slot, view] : snapshot.nodes) note(DeviceKind::kNode, *view);
+  for (const auto& [position, view] : snapshot.switches) note(DeviceKind::kSwitch, *view);
+  for (const auto& [name, node] : model.kept_out_nodes) {
+    snapshot.kept_out.push_back({DeviceKind::kNode, name, node.reason});
+  }
+  for (const auto& [address, endpoint] : model.endpoints) {
+    if (endpoint.admitted) continue;
+    if (endpoint.contact == Contact::kAwaited) {
+      snapshot.pending.push_back({DeviceKind::kSwitch, address, "is being dialled"});
+    } else if (endpoint.contact == Contact::kLost) {
+      snapshot.unreachable.push_back({DeviceKind::kSwitch, address, endpoint.problem});
+    } else {
+      snapshot.kept_out.push_back({DeviceKind::kSwitch, endpoint.name, endpoint.problem});
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous) {
+  auto next = std::make_shared<Snapshot>(Snapshot{model.fabric, model.WhyWritesHeld(),
+                                                  previous.accelerators, previous.nodes,
+                                                  previous.switches, previous.vpods});
+  Refresh(model.touched.accelerators, model.accelerators, next->accelerators,
+          [&](const Accelerator& accelerator) { return ViewOf(model, accelerator); });
+  Refresh(model.touched.nodes, model.nodes, next->nodes,
+          [&](const Node& node) { return ViewOf(*next, node); });
+  Refresh(model.touched.switches, model.switches, next->switches,
+          [](const Switch& device) { return ViewOf(device); });
+  RefreshVpods(model, *next);
+  ListConditions(model, *next);
+  ReportChanges(model, previous, *next);
+  return next;
+}
+
+VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
+  return ViewOf(model, Vpod{.id = id, .record = record});
+}
+
+bool IsAvailable(const Accelerator& accelerator) {
+  return !accelerator.vpod && accelerator.responsive();
+}
+
+}  // namespace ualink

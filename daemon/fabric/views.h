@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Turns the model into snapshots.
+
+#include <memory>
+
+#include "daemon/fabric/model.h"
+
+namespace ualink {
+
+// Makes the snapshot after `previous` from the touched parts, and reports what changed.
+std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous);
+
+// How a vPod would look with this record, before any device has heard of it.
+VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record);
+
+// A new vPod could take it.
+bool IsAvailable(const Accelerator& accelerator);
+
+}  // namespace ualink

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/wanted.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "daemon/fabric/links.h"
+
+namespace ualink {
+namespace {
+
+// Exceptions only spare an endpoint from finding a dead path by itself, so the list may be cut.
+constexpr size_t kMaxExceptions = 4096;
+
+std::string VlanPrefix(FabricId fabric) { return fmt::format("ual-{:08x}-", fabric); }
+
+std::optional<MacKey> GrantOf(const SwitchPort& port) {
+  if (!port.far || !port.far->plane) return std::nullopt;
+  const Accelerator& accelerator = *port.far->accelerator;
+  const Vpod* vpod = accelerator.granted();
+  if (!vpod) return std::nullopt;
+  return MacKey{vpod->record.vlan, PortAddress(*port.far->plane, accelerator.id)};
+}
+
+// A grant stays through silence, but is made only while the link is heard: the cables may have
+// been moved since it was stored.
+std::optional<MacKey> WantedEntry(const SwitchPort& port) {
+  const std::optional<MacKey> grant = GrantOf(port);
+  return grant && (Carries(port) || Heard(*port.far)) ? grant : std::nullopt;
+}
+
+bool InOurVlan(const Settings& settings, const SwitchPort& port) {
+  if (port.vlan != kSeveralVlans) return port.vlan && settings.Owns(*port.vlan);
+  // Where some VLANs are left to others, a trunk that leads to no accelerator is their uplink.
+  return port.far || (settings.Owns(kLowestVlan) && settings.Owns(kHighestVlan));
+}
+
+// Returns whether the port differs.
+bool DiffPort(const Settings& settings, const SwitchPort& port, TableDelta& delta) {
+  const std::optional<MacKey> entry = WantedEntry(port);
+  bool differs = false;
+  if (entry ? port.vlan != entry->vlan : InOurVlan(settings, port)) {
+    delta.access_vlans[port.seen.name] = entry ? std::optional(entry->vlan) : std::nullopt;
+    differs = true;
+  }
+  for (const MacKey& key : port.macs) {
+    if (entry ? key == *entry : !settings.Owns(key.vlan)) continue;
+    delta.static_macs.try_emplace(key);  // Unless it moves to another port.
+    differs = true;
+  }
+  if (entry && !port.macs.contains(*entry)) {
+    delta.static_macs[*entry] = port.seen.name;
+    differs = true;
+  }
+  return differs;
+}
+
+void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
+  for (const auto& [vlan, name] : device.vlans) {
+    if (model.settings.Owns(vlan)) delta.vlans.try_emplace(vlan);
+  }
+  for (const auto& [id, vpod] : model.vpods) {
+    if (vpod.record.members.empty()) continue;
+    if (device.vlans.contains(vpod.record.vlan)) {
+      delta.vlans.erase(vpod.record.vlan);
+    } else {
+      delta.vlans[vpod.record.vlan] = VlanName(model.fabric.id, id);
+    }
+  }
+}
+
+std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
+  std::vector<PlaneId> planes;
+  for (const Port& port : accelerator.ports) {
+    if (port.plane) planes.push_back(*port.plane);
+  }
+  std::ranges::sort(planes);
+  return planes;
+}
+
+bool IsOurs(const Model& model, const Accelerator& accelerator) {
+  const auto& held = accelerator.held;
+  return held && held->fabric == model.fabric.id && held->id == accelerator.id;
+}
+
+bool HoldsVpod(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
+  return IsOurs(model, accelerator) && accelerator.held->vpod == vpod.id;
+}
+
+bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
+  const Vpod* vpod = accelerator.granted();
+  if (!vpod || !HoldsVpod(model, accelerator, *vpod)) return false;
+  const std::vector<PortConfig>& held = accelerator.held->ports;
+  return index < held.size() && held[index].plane == accelerator.ports[index].plane &&
+         !held[index].drained;
+}
+
+// A port is first used once its switch has confirmed it, and is left alone while that cannot tell.
+bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index) {
+  const SwitchPort& far = *accelerator.ports[index].far;
+  const Switch& device = *far.owner;
+  if (device.connected() && !far.in_flight) {
+    if (Carries(far)) return true;
+    if (!device.trouble.empty() || !WantedEntry(far)) return false;
+  }
+  return SendsOn(model, accelerator, index);
+}
+
+AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerator) {
+  AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric.id};
+  for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.plane});
+  const Vpod* vpod = accelerator.granted();
+  const bool holds_another = vpod && accelerator.held && accelerator.held->vpod != kNoVpod &&
+                             !HoldsVpod(model, accelerator, *vpod);
+  // Hardware has to pass through "no vPod" between two.
+  if (!vpod || holds_another) return config;
+
+  config.vpod = vpod->id;
+  config.vpod_name = vpod->record.name;
+  config.members = vpod->granted;
+  for (size_t i = 0; i < config.ports.size(); ++i) {
+    config.ports[i].drained = config.ports[i].plane && !ShouldSend(model, accelerator, i);
+  }
+  const std::vector<PlaneId> planes = SortedPlanes(accelerator);
+  std::ranges::copy_if(vpod->gaps, std::back_inserter(config.exceptions), [&](PathException gap) {
+    return std::ranges::binary_search(planes, gap.plane);
+  });
+  return config;
+}
+
+// Stamps and revisions differ after any restart or change, and are no reason to write.
+bool SameEffect(AcceleratorConfig held, const AcceleratorConfig& wanted) {
+  held.stamp = wanted.stamp;
+  held.revision = wanted.revision;
+  if (held.ports.size() < wanted.ports.size()) held.ports.resize(wanted.ports.size());
+  return held == wanted;
+}
+
+}  // namespace
+
+std::string VlanName(FabricId fabric, VpodId vpod) {
+  return fmt::format("{}{}", VlanPrefix(fabric), vpod);
+}
+
+std::optional<VpodId> VpodOfVlanName(FabricId fabric, const std::string& name) {
+  const std::string prefix = VlanPrefix(fabric);
+  uint32_t id = 0;
+  if (!name.starts_with(prefix) || !absl::SimpleAtoi(name.substr(prefix.size()), &id)) {
+    return std::nullopt;
+  }
+  return VpodId(id);
+}
+
+bool Carries(const SwitchPort& port) {
+  const std::optional<MacKey> grant = GrantOf(port);
+  return grant && port.vlan == grant->vlan && port.macs.contains(*grant);
+}
+
+TableDelta DiffTables(const Model& model, Switch& device) {
+  TableDelta delta;
+  if (device.vlans_suspect) DiffVlans(model, device, delta);
+  device.vlans_suspect = !delta.vlans.empty();
+  std::erase_if(device.suspects, [&](SwitchPort* port) {
+    port->suspect = DiffPort(model.settings, *port, delta);
+    return !port->suspect;
+  });
+  return delta;
+}
+
+void UpdateRoster(Model& model, Vpod& vpod) {
+  std::map<AcceleratorId, std::vector<PlaneId>> planes;
+  std::set<PlaneId> all_planes;
+  MemberSet granted;
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (!member.granted()) continue;
+    granted.set(id.value());
+    const std::vector<PlaneId>& own = planes[id] = SortedPlanes(member);
+    all_planes.insert(own.begin(), own.end());
+  }
+  std::vector<PathException> gaps;
+  for (const auto& [id, own] : planes) {
+    if (own.size() == all_planes.size()) continue;
+    for (PlaneId plane : all_planes) {
+      if (gaps.size() < kMaxExceptions && !std::ranges::binary_search(own, plane)) {
+        gaps.push_back({id, plane});
+      }
+    }
+  }
+  vpod.roster_stale = false;
+  if (granted == vpod.granted && gaps == vpod.gaps) return;
+  vpod.granted = granted;
+  vpod.gaps = std::move(gaps);
+  model.touched.accelerators.insert(vpod.record.members.begin(), vpod.record.members.end());
+}
+
+void DeriveAccelerator(Model& model, Accelerator& accelerator) {
+  accelerator.wanted = WantedConfig(model, accelerator);
+  accelerator.in_sync = accelerator.reported && !accelerator.sent && accelerator.held &&
+                        SameEffect(*accelerator.held, accelerator.wanted);
+  accelerator.unconfirmed_switches.clear();
+  accelerator.usable_planes.clear();
+  // Until a vPod is confirmed, its health is that of the links it will get.
+  const bool in_service =
+      accelerator.vpod && accelerator.vpod->record.phase == VpodPhase::kConfirmed;
+
+  for (size_t i = 0; i < accelerator.ports.size(); ++i) {
+    const Port& port = accelerator.ports[i];
+    if (!port.far) continue;
+    SwitchPort& far = *port.far;
+    Switch& device = *far.owner;
+    TableDelta unused;
+    const bool differs = device.connected() && DiffPort(model.settings, far, unused);
+    if (differs) model.Touch(far);
+    const bool unconfirmed = differs || far.in_flight || device.contact == Contact::kAwaited;
+    if (unconfirmed && device.worth_waiting_for() &&
+        !std::ranges::count(accelerator.unconfirmed_switches, &device)) {
+      accelerator.unconfirmed_switches.push_back(&device);
+    }
+    const bool programmed = (!device.connected() || Carries(far)) &&
+                            (!accelerator.reported || SendsOn(model, accelerator, i));
+    if (port.plane && port.state == LinkState::kUp && (programmed || !in_service)) {
+      accelerator.usable_planes.push_back(*port.plane);
+    }
+  }
+  std::ranges::sort(accelerator.usable_planes);
+}
+
+bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
+  return accelerator.reported && accelerator.granted() == &vpod &&
+         HoldsVpod(model, accelerator, vpod) && accelerator.held->members == vpod.granted;
+}
+
+}  // namespace ualink

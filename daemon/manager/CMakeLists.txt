@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: Apache-2.0
+ual_library(ual_manager
+  SOURCES config.cc manager.cc prefix.cc receipts.cc
+  DEPS ual_common ual_fabric ual_store ual_yaml Threads::Threads)
+
+ual_library(ual_manager_services
+  SOURCES api_messages.cc api_queries.cc fabric_service.cc node_codec.cc node_service.cc server.cc
+  DEPS ual_manager grpc_fabric grpc_node grpc_reflection)
+
+ual_program(ualfmd
+  SOURCES main.cc
+  DEPS ual_manager_services ual_openconfig ual_simulator CLI11::CLI11)

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/manager.h"
+
+#include <atomic>
+#include <random>
+
+#include "daemon/common/log.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/store/records.h"
+
+namespace ualink {
+namespace {
+
+constexpr Duration kLongestSleep = std::chrono::hours(1);
+
+FabricRecord NewFabric(const Settings& settings, bool simulated) {
+  std::random_device random;
+  // 0 is what a device shows when it has no note from a manager.
+  const FabricId id(std::uniform_int_distribution<uint32_t>(1)(random));
+  return {id, settings.domain, settings.profile, simulated};
+}
+
+std::string Describe(const FabricRecord& fabric) {
+  return fmt::format("{}domain {} with profile {}", fabric.simulated ? "simulated " : "",
+                     Quoted(fabric.domain), Quoted(fabric.profile));
+}
+
+absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
+  ASSIGN_OR_RETURN(std::optional<Intent> intent, LoadIntent(store));
+  if (!intent) return Intent{.fabric = fresh};
+  const FabricRecord& stored = intent->fabric;
+  if (stored.domain == fresh.domain && stored.profile == fresh.profile &&
+      stored.simulated == fresh.simulated) {
+    return *std::move(intent);
+  }
+  // A state that has never met a node has nothing to lose.
+  if (intent->nodes.empty()) return Intent{.fabric = fresh};
+  return absl::FailedPreconditionError(
+      fmt::format("{}: this is the state of {}, not of {}; correct the configuration, or give "
+                  "another --state-dir",
+                  store.location(), Describe(stored), Describe(fresh)));
+}
+
+}  // namespace
+
+// Passes a driver's news to the manager's thread, unless the connection is gone by then.
+class Manager::SwitchConnection final : public SwitchListener,
+                                        public std::enable_shared_from_this<SwitchConnection> {
+ public:
+  SwitchConnection(Manager& manager, std::string address)
+      : manager_(manager), address_(std::move(address)) {}
+
+  void Dial(bool claim) { driver_ = manager_.dialer_(address_, manager_.term_, claim, *this); }
+  void Reconnect() { driver_->Reconnect(); }
+  // A delta that was made for one connection must not go out on the next.
+  void Apply(const TableDelta& delta) {
+    if (unread_losses_ == 0) driver_->Apply(delta);
+  }
+
+  void OnReport(SwitchReport report) override {
+    Pass([this, report = std::move(report)](Reconciler& reconciler) {
+      reconciler.SwitchReported(address_, report);
+    });
+  }
+  void OnWriteResult(WriteResult result) override {
+    Pass([this, result = std::move(result)](Reconciler& reconciler) {
+      reconciler.SwitchAnswered(address_, result);
+    });
+  }
+  void OnLost(std::string reason) override {
+    ++unread_losses_;
+    Pass([this, reason = std::move(reason)](Reconciler& reconciler) {
+      --unread_losses_;
+      reconciler.SwitchLost(address_, reason);
+    });
+  }
+
+ private:
+  void Pass(std::function<void(Reconciler&)> tell) {
+    manager_.Post([weak = weak_from_this(), tell = std::move(tell)] {
+      if (const auto self = weak.lock()) tell(*self->manager_.reconciler_);
+    });
+  }
+
+  Manager& manager_;
+  const std::string address_;
+  std::atomic<int> unread_losses_ = 0;
+  std::unique_ptr<SwitchDriver> driver_;
+};
+
+absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool simulated,
+                                                        std::unique_ptr<Store> store,
+                                                        SwitchDialer dialer) {
+  ASSIGN_OR_RETURN(const Intent intent, LoadOrBegin(*store, NewFabric(settings, simulated)));
+  std::unique_ptr<Manager> manager(new Manager(std::move(store), std::move(dialer), intent));
+  auto reconciler = Reconciler::Start(std::move(settings), intent, *manager, manager->Now());
+  if (absl::IsDataLoss(reconciler.status())) {
+    return Unreadable(manager->store_->location(), std::string(reconciler.status().message()));
+  }
+  ASSIGN_OR_RETURN(manager->reconciler_, std::move(reconciler));
+  manager->snapshot_ = manager->reconciler_->snapshot();
+  manager->thread_ = std::thread(&Manager::Run, manager.get());
+  return manager;
+}
+
+Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent)
+    : store_(std::move(store)), dialer_(std::move(dialer)), receipts_(intent.receipts) {}
+
+Manager::~Manager() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  work_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+Time Manager::Now() const {
+  return started_at_ + std::chrono::floor<Duration>(Clock::now() - started_);
+}
+
+void Manager::Post(std::function<void()> task) {
+  {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(task));
+  }
+  work_.notify_one();
+}
+
+template <typename Task>
+auto Manager::Call(Task task) -> std::future<decltype(task())> {
+  auto packaged = std::make_shared<std::packaged_task<decltype(task())()>>(std::move(task));
+  auto result = packaged->get_future();
+  Post([packaged] { (*packaged)(); });
+  return result;
+}
+
+void Manager::Run() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    const Duration sleep =
+        quiesced_ ? kLongestSleep : std::min(kLongestSleep, reconciler_->NextDeadline() - Now());
+    work_.wait_for(lock, sleep, [&] { return stopping_ || !tasks_.empty(); });
+    if (stopping_) return;
+    std::vector<std::function<void()>> tasks = std::exchange(tasks_, {});
+    const bool quiesced = quiesced_;
+    lock.unlock();
+
+    reconciler_->SetTime(Now());
+    for (std::function<void()>& task : tasks) std::exchange(task, nullptr)();
+    if (!quiesced) StepAndPublish();
+    lock.lock();
+  }
+}
+
+void Manager::StepAndPublish() {
+  reconciler_->Step();
+  std::shared_ptr<const Snapshot> snapshot = reconciler_->snapshot();
+  {
+    const std::lock_guard lock(mutex_);
+    if (snapshot == snapshot_) return;
+    snapshot_.swap(snapshot);
+  }
+  published_.notify_all();
+}
+
+std::shared_ptr<const Snapshot> Manager::Read() const {
+  const std::lock_guard lock(mutex_);
+  return snapshot_;
+}
+
+std::shared_ptr<const Snapshot> Manager::ReadNext(const Snapshot& seen,
+                                                  Clock::time_point deadline) const {
+  std::unique_lock lock(mutex_);
+  const bool changed =
+      published_.wait_until(lock, deadline, [&] { return snapshot_.get() != &seen; });
+  return changed ? snapshot_ : nullptr;
+}
+
+void Manager::Quiesce() {
+  const std::lock_guard lock(mutex_);
+  quiesced_ = true;
+}
+
+absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
+  return Call([&] { return MakeChange(request); }).get();
+}
+
+absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
+  ASSIGN_OR_RETURN(const std::optional<std::string> first_answer,
+                   receipts_.Find(request.request_id, request.fingerprint));
+  if (first_answer) return *first_answer;
+
+  // The plan is to rest on all that has been heard.
+  reconciler_->Step();
+  ASSIGN_OR_RETURN(
+      IntentChange change,
+      std::visit([&](const auto& what) { return reconciler_->Plan(what); }, request.change));
+  const auto& [id, record] = *change.vpods.begin();
+  std::string answer =
+      request.answer(reconciler_->snapshot()->fabric.id, reconciler_->Preview(id, record.value()));
+  if (request.validate_only) return answer;
+
+  if (!request.request_id.empty()) {
+    receipts_.AddTo(change, request.request_id, request.fingerprint, answer);
+  }
+  RETURN_IF_ERROR(reconciler_->Apply(change));
+  LogInfo("vpod {} is to be {}", record->name, record->members.empty() ? "deleted" : "created");
+  StepAndPublish();
+  return answer;
+}
+
+std::optional<NodeSlot> Manager::SlotOf(const std::shared_ptr<NodeSession>& session) const {
+  for (const auto& [slot, current] : sessions_) {
+    if (current == session) return slot;
+  }
+  return std::nullopt;
+}
+
+std::future<absl::Status> Manager::Connect(std::shared_ptr<NodeSession> session, NodeHello hello) {
+  return Call([this, session = std::move(session), hello = std::move(hello)] {
+    RETURN_IF_ERROR(reconciler_->NodeConnected(hello));
+    if (const auto old = std::exchange(sessions_[hello.slot], session)) old->Close();
+    session->Welcome(term_);
+    LogInfo("{} is connected: slot {}, {} accelerators", hello.name, hello.slot,
+            hello.accelerators.size());
+    return absl::OkStatus();
+  });
+}
+
+std::future<absl::Status> Manager::Update(std::shared_ptr<NodeSession> session, NodeUpdate update) {
+  return Call([this, session = std::move(session), update = std::move(update)] {
+    const std::optional<NodeSlot> slot = SlotOf(session);
+    return slot ? reconciler_->NodeUpdated(*slot, update)
+                : absl::AbortedError("a newer session of this node has taken over");
+  });
+}
+
+void Manager::Disconnect(std::shared_ptr<NodeSession> session) {
+  Post([this, session = std::move(session)] {
+    if (const std::optional<NodeSlot> slot = SlotOf(session)) {
+      sessions_.erase(*slot);
+      reconciler_->NodeLost(*slot);
+    }
+  });
+}
+
+absl::Status Manager::Commit(const IntentChange& change) {
+  RETURN_IF_ERROR(CommitIntent(*store_, change));
+  if (change.fabric) term_ = change.fabric->term;
+  receipts_.NoteStored(change);
+  return absl::OkStatus();
+}
+
+void Manager::Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) {
+  sessions_.at(node)->Configure(guid, config);
+}
+
+void Manager::Dial(const std::string& address, bool claim) {
+  (connections_[address] = std::make_shared<SwitchConnection>(*this, address))->Dial(claim);
+}
+
+void Manager::Write(const std::string& address, const TableDelta& delta) {
+  connections_.at(address)->Apply(delta);
+}
+
+void Manager::Reconnect(const std::string& address) { connections_.at(address)->Reconnect(); }
+
+void Manager::HangUp(const std::string& address) { connections_.erase(address); }
+
+void Manager::Report(const Event& event) {
+  Log(event.bad ? Severity::kWarning : Severity::kInfo, event.text);
+}
+
+}  // namespace ualink

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "daemon/fabric/reconciler.h"
+#include "daemon/manager/node_session.h"
+#include "daemon/manager/receipts.h"
+#include "daemon/manager/switch_driver.h"
+#include "daemon/store/store.h"
+
+namespace ualink {
+
+struct ChangeRequest {
+  std::variant<CreateVpod, DeleteVpod> change;
+  bool validate_only = false;
+  std::string request_id;
+  // Equal for requests that mean the same.
+  std::string fingerprint;
+  // Makes the answer, which is stored with the change if there is a request ID.
+  std::function<std::string(FabricId, const VpodView&)> answer;
+};
+
+// Runs the reconciler on a thread of its own, which alone touches the state. All that has queued up
+// is taken in before each step, so the busier it gets, the more each step covers. Every method may
+// be called from any thread.
+class Manager final : private Effects {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static absl::StatusOr<std::unique_ptr<Manager>> Start(Settings settings, bool simulated,
+                                                        std::unique_ptr<Store> store,
+                                                        SwitchDialer dialer);
+  ~Manager() override;
+
+  std::shared_ptr<const Snapshot> Read() const;
+  // Waits until the latest snapshot is not `seen`. Null if that takes too long.
+  std::shared_ptr<const Snapshot> ReadNext(const Snapshot& seen, Clock::time_point deadline) const;
+
+  // When this returns the answer, the change is durable and Read() shows it.
+  absl::StatusOr<std::string> Change(const ChangeRequest& request);
+
+  // An error is the reason to end the session with.
+  std::future<absl::Status> Connect(std::shared_ptr<NodeSession> session, NodeHello hello);
+  std::future<absl::Status> Update(std::shared_ptr<NodeSession> session, NodeUpdate update);
+  void Disconnect(std::shared_ptr<NodeSession> session);
+
+  // Stops acting on what devices report, so that the sessions that end in a shutdown are not taken
+  // for failures.
+  void Quiesce();
+
+ private:
+  class SwitchConnection;
+
+  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent);
+
+  Time Now() const;
+  void Post(std::function<void()> task);
+  template <typename Task>
+  auto Call(Task task) -> std::future<decltype(task())>;
+  void Run();
+  void StepAndPublish();
+  absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
+  std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
+
+  absl::Status Commit(const IntentChange& change) override;
+  void Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) override;
+  void Dial(const std::string& address, bool claim) override;
+  void Write(const std::string& address, const TableDelta& delta) override;
+  void Reconnect(const std::string& address) override;
+  void HangUp(const std::string& address) override;
+  void Report(const Event& event) override;
+
+  // The reconciler's time follows the steady clock from the wall-clock time of the start.
+  const Clock::time_point started_ = Clock::now();
+  const Time started_at_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_;
+  mutable std::condition_variable published_;
+  std::vector<std::function<void()>> tasks_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  bool quiesced_ = false;
+  bool stopping_ = false;
+
+  // Only the manager's thread uses the rest.
+  std::unique_ptr<Store> store_;
+  SwitchDialer dialer_;
+  Term term_;
+  Receipts receipts_;
+  std::unique_ptr<Reconciler> reconciler_;
+  std::map<NodeSlot, std::shared_ptr<NodeSession>> sessions_;
+  std::map<std::string, std::shared_ptr<SwitchConnection>> connections_;
+  std::thread thread_;
+};
+
+}  // namespace ualink

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "daemon/common/log.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/manager/manager.h"
+#include "daemon/manager/node_codec.h"
+#include "daemon/manager/server.h"
+#include "ualink/node/v1/node.grpc.pb.h"
+
+namespace ualink {
+namespace {
+
+namespace pb = node::v1;
+using Stream = grpc::ServerReaderWriter<pb::ManagerMessage, pb::NodeMessage>;
+
+// Queues messages for a thread that may block, so that a node that stops reading stops nothing
+// else.
+class StreamSession final : public NodeSession {
+ public:
+  explicit StreamSession(grpc::ServerContext& context) : context_(&context) {}
+
+  void Welcome(Term term) override {
+    pb::ManagerMessage message;
+    message.mutable_welcome()->set_term(term.value());
+    Queue(std::move(message));
+  }
+
+  void Configure(const std::string& guid, const AcceleratorConfig& config) override {
+    pb::ManagerMessage message;
+    message.mutable_configure()->set_guid(guid);
+    Encode(config, *message.mutable_configure()->mutable_config());
+    Queue(std::move(message));
+  }
+
+  void Close() override {
+    const std::lock_guard lock(mutex_);
+    if (context_) context_->TryCancel();
+  }
+
+  void WriteUntilEnded(Stream& stream) {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      changed_.wait(lock, [&] { return !context_ || !queue_.empty(); });
+      if (!context_) return;
+      const pb::ManagerMessage message = std::move(queue_.front());
+      queue_.pop_front();
+      writing_ = true;
+      lock.unlock();
+      stream.Write(message);
+      lock.lock();
+      writing_ = false;
+    }
+  }
+
+  // The call's handler is about to return.
+  void End() {
+    const std::lock_guard lock(mutex_);
+    if (writing_) context_->TryCancel();
+    context_ = nullptr;
+    changed_.notify_one();
+  }
+
+ private:
+  void Queue(pb::ManagerMessage message) {
+    const std::lock_guard lock(mutex_);
+    // One message for each accelerator bounds the queue.
+    std::erase_if(queue_, [&](const pb::ManagerMessage& queued) {
+      return queued.has_configure() && queued.configure().guid() == message.configure().guid();
+    });
+    queue_.push_back(std::move(message));
+    changed_.notify_one();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  grpc::ServerContext* context_;
+  std::deque<pb::ManagerMessage> queue_;
+  bool writing_ = false;
+};
+
+class NodeService final : public pb::NodeService::Service {
+ public:
+  explicit NodeService(Manager& manager) : manager_(manager) {}
+
+  grpc::Status Session(grpc::ServerContext* context, Stream* stream) override {
+    const auto session = std::make_shared<StreamSession>(*context);
+    std::thread writer([&] { session->WriteUntilEnded(*stream); });
+    const absl::Status status = Read(session, *stream);
+    manager_.Disconnect(session);
+    session->End();
+    writer.join();
+    if (absl::IsInvalidArgument(status)) LogWarning("node at {}: {}", context->peer(), status);
+    return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+  }
+
+ private:
+  // Waits for the manager to take each message, so that no node can pile them up.
+  absl::Status Read(const std::shared_ptr<NodeSession>& session, Stream& stream) {
+    bool greeted = false;
+    for (pb::NodeMessage message; stream.Read(&message); message = {}) {
+      if (greeted ? message.has_hello() : message.has_update()) {
+        return absl::InvalidArgumentError("a session has one Hello, which comes first");
+      }
+      if (message.has_hello()) {
+        greeted = true;
+        ASSIGN_OR_RETURN(NodeHello hello, Decode(message.hello()));
+        RETURN_IF_ERROR(manager_.Connect(session, std::move(hello)).get());
+      } else if (message.has_update()) {
+        ASSIGN_OR_RETURN(NodeUpdate update, Decode(message.update()));
+        RETURN_IF_ERROR(manager_.Update(session, std::move(update)).get());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Manager& manager_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> ServeNodes(const Address& address, Manager& manager) {
+  return Server::Start(address, std::make_shared<NodeService>(manager),
+                       pb::NodeService::service_full_name());
+}
+
+}  // namespace ualink

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "daemon/manager/manager.h"
+#include "daemon/sim/simulated_rack.h"
+
+namespace ualink {
+
+// Stands a simulated rack behind a manager, in place of the agents. Its devices answer at once.
+// It has to outlive the manager.
+class Simulator {
+ public:
+  explicit Simulator(const Rack& rack) : devices_(rack) {}
+
+  Settings settings() const;
+  SwitchDialer dialer();
+  void ConnectNodes(Manager& manager);
+
+ private:
+  class Node;
+  class Switch;
+
+  std::mutex mutex_;
+  SimulatedRack devices_;
+};
+
+}  // namespace ualink

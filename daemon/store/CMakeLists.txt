@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: Apache-2.0
+find_package(ZLIB REQUIRED)
+
+ual_library(ual_store
+  SOURCES directory_lock.cc records.cc sqlite_store.cc store.cc
+  DEPS ual_text proto_store SQLite::SQLite3 ZLIB::ZLIB)

@@ -17,6 +17,20 @@ entry() { echo "$NI/fdb/mac-table/entries/entry[mac-address=$1][vlan=$2]"; }
 value_is() { [[ $(gnmi get "$2") == "$1" ]]; }
 heard() { grep -qF -- "$1" changes; }
 
+floods() { [[ $(inside ualframe h1 $M1 $M2) == "h2 swp1" ]]; }
+
+# Leaves in the file `events` what the kernel announces from now on.
+monitor() {
+	stdbuf -oL ip -n $NS -oneline monitor link neigh >events &
+	eventually monitor_is_current
+}
+
+# Makes a change on lo, and says whether the monitor hears it.
+monitor_is_current() {
+	local mtu=$((2000 + RANDOM))
+	ip -n $NS link set lo mtu $mtu && sleep 0.2 && grep -q "mtu $mtu " events
+}
+
 # expect_path ARRIVALS INTERFACE FROM TO [VLAN]
 expect_path() {
 	expect_eq "$1" "$(inside ualframe "${@:2}")" "frame ${*:2}"
@@ -116,21 +130,18 @@ test_forwards_nothing_until_asked() {
 		link set swp1 master plain
 		link set swp2 master plain
 	END
-	floods() { [[ $(inside ualframe h1 $M1 $M2) == "h2 swp1" ]]; }
 	eventually floods
 	ip -n $NS link del plain
 
-	stdbuf -oL bridge -n $NS monitor all >events &
-	saw_change() { ip -n $NS link add probe type bridge && ip -n $NS link del probe && [[ -s events ]]; }
-	eventually saw_change
-	: >events
+	stdbuf -oL bridge -n $NS monitor fdb >entries &
+	monitor
 	start_agent
 	expect_path swp1 h1 $M1 $M2
 	expect_path swp1 h1 $M1 ff:ff:ff:ff:ff:ff
 	is_secured swp1
 	# Nor was there a moment with a default VLAN, which would have left its mark here.
-	eventually grep -aq 'dev swp4 master br0' events
-	! grep -a 'dev swp. vlan ' events || fail "a port was in a VLAN"
+	eventually grep -q 'dev swp4 master br0' entries
+	! grep 'dev swp. vlan ' entries || fail "a port was in a VLAN"
 }
 
 test_forwards_only_between_static_macs_of_one_vlan() {
@@ -203,14 +214,10 @@ test_restart_writes_nothing_and_forgets_nothing() {
 	kill_agent
 	expect_path "h2 swp1" h1 $M1 $M2
 
-	# The monitor hears the marks on lo, and must hear nothing between them.
-	stdbuf -oL ip -n $NS -oneline monitor link neigh >events &
-	mark() { ip -n $NS link set lo mtu "$1" && grep -q "mtu $1" events; }
-	listening() { mark 2001 || mark 2002; }
-	eventually listening
+	monitor
 	start_agent
 	gnmi set election-id 5 replace "$(access swp1)" '{"access-vlan": 10}'
-	eventually mark 2003
+	eventually monitor_is_current
 	! grep -v ' lo: ' events || fail "the restart wrote to the kernel"
 
 	expect_eq "$before" "$(gnmi get "$NI" /ualink "$(port '*')/config" "$(access '*')")"

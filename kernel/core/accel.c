@@ -50,7 +50,7 @@ struct ualink_accel *ualink_accel_find(struct net *net, u64 guid)
 	mutex_unlock(&host->lock);
 	return found;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_accel_find);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_find);
 
 struct ualink_accel *ualink_accel_find_member(struct net *net, u32 vpod, u16 id)
 {
@@ -160,6 +160,15 @@ static void accel_announce(struct ualink_accel *accel)
 	mutex_unlock(&accel->lock);
 }
 
+/* The accelerator is dead, and its provider stopped. */
+static void accel_drop_provider(struct ualink_accel *accel)
+{
+	/* Wait for those who entered while it lived. */
+	down_write(&accel->users);
+	up_write(&accel->users);
+	accel->ops->destroy(accel->priv);
+}
+
 static int accel_register(struct ualink_accel *accel, struct netlink_ext_ack *extack)
 {
 	int err;
@@ -191,8 +200,10 @@ static int accel_register(struct ualink_accel *accel, struct netlink_ext_ack *ex
 	return 0;
 
 err_provider:
+	/* A device node left from before may have been opened meanwhile. */
+	WRITE_ONCE(accel->dead, true);
 	accel->ops->stop(accel->priv);
-	accel->ops->destroy(accel->priv);
+	accel_drop_provider(accel);
 err_index:
 	xa_erase(&accels, accel->index);
 	return err;
@@ -242,7 +253,7 @@ int ualink_accel_create(struct net *net, const struct ualink_accel_spec *spec,
 	mutex_unlock(&registry_lock);
 	return err;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_accel_create);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_create);
 
 /* Open descriptors keep the structure; all that they can do is fail. */
 static void accel_destroy(struct ualink_accel *accel)
@@ -267,11 +278,7 @@ static void accel_destroy(struct ualink_accel *accel)
 	mutex_unlock(&accel->lock);
 	cancel_delayed_work_sync(&accel->notify_work);
 
-	/* Wait for those who entered while it lived. */
-	down_write(&accel->users);
-	up_write(&accel->users);
-
-	accel->ops->destroy(accel->priv);
+	accel_drop_provider(accel);
 	xa_erase(&accels, accel->index);
 	ualink_accel_put(accel);
 }
@@ -288,7 +295,7 @@ int ualink_accel_delete(struct ualink_accel *accel)
 	mutex_unlock(&registry_lock);
 	return err;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_accel_delete);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_delete);
 
 int ualink_accel_bind_port(struct ualink_accel *accel, unsigned int port, u32 ifindex,
 			   struct netlink_ext_ack *extack)

@@ -4,6 +4,14 @@
 
 #define LENGTH 100
 
+static u8 atomic_one(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op)
+{
+	const struct ualink_sqe_atomic operands = { 1 };
+	u64 found;
+
+	return ualink_window_atomic(window, offset, length, atomic_op, &operands, &found);
+}
+
 static void copy__moves_exactly_its_bytes_at_every_alignment(struct kunit *test)
 {
 	u8 pattern[96] __aligned(8), in[96] __aligned(8), out[96], expected[96];
@@ -45,19 +53,17 @@ static void write__outside_the_window_touches_nothing(struct kunit *test)
 
 static void access__needs_its_own_right(struct kunit *test)
 {
-	const struct ualink_sqe_atomic operands = { 1 };
+	u64 word = 0;
 	u32 rights;
-	u64 word;
 
 	for (rights = 1; rights <= UALINK_RIGHTS_ALL; rights++) {
 		struct ualink_window *window = fixture_window(test, mock_accel(test, 0), 8, rights);
 
 		KUNIT_EXPECT_EQ(test, ualink_window_read(window, 0, &word, 8),
 				rights & UALINK_RIGHT_READ ? 0 : UALINK_STATUS_DENIED);
-		KUNIT_EXPECT_EQ(test, ualink_window_write(window, 0, &operands, 8),
+		KUNIT_EXPECT_EQ(test, ualink_window_write(window, 0, &word, 8),
 				rights & UALINK_RIGHT_WRITE ? 0 : UALINK_STATUS_DENIED);
-		KUNIT_EXPECT_EQ(test, ualink_window_atomic(window, 0, 8, UALINK_ATOMIC_ADD, &operands,
-							   &word),
+		KUNIT_EXPECT_EQ(test, atomic_one(window, 0, 8, UALINK_ATOMIC_ADD),
 				rights & UALINK_RIGHT_ATOMIC ? 0 : UALINK_STATUS_DENIED);
 	}
 }
@@ -66,16 +72,14 @@ static void atomic__needs_an_aligned_word_and_a_known_operation(struct kunit *te
 {
 	struct ualink_window *window = fixture_window(test, mock_accel(test, 0), LENGTH,
 						      UALINK_RIGHTS_ALL);
-	const struct ualink_sqe_atomic operands = { 1 };
-	u64 found;
 
-	KUNIT_EXPECT_EQ(test, ualink_window_atomic(window, 4, 8, UALINK_ATOMIC_ADD, &operands, &found),
+	KUNIT_EXPECT_EQ(test, atomic_one(window, 4, 8, UALINK_ATOMIC_ADD),
 			UALINK_STATUS_MISALIGNED);
-	KUNIT_EXPECT_EQ(test, ualink_window_atomic(window, 2, 4, UALINK_ATOMIC_ADD, &operands, &found),
+	KUNIT_EXPECT_EQ(test, atomic_one(window, 2, 4, UALINK_ATOMIC_ADD),
 			UALINK_STATUS_MISALIGNED);
-	KUNIT_EXPECT_EQ(test, ualink_window_atomic(window, 0, 2, UALINK_ATOMIC_ADD, &operands, &found),
+	KUNIT_EXPECT_EQ(test, atomic_one(window, 0, 2, UALINK_ATOMIC_ADD),
 			UALINK_STATUS_INVALID);
-	KUNIT_EXPECT_EQ(test, ualink_window_atomic(window, 0, 8, 0, &operands, &found),
+	KUNIT_EXPECT_EQ(test, atomic_one(window, 0, 8, 0),
 			UALINK_STATUS_INVALID);
 	KUNIT_EXPECT_NULL(test, memchr_inv(window->memory->base, 0, LENGTH));
 }

@@ -61,7 +61,7 @@ struct ualink_account *ualink_account_charge(enum ualink_resource resource)
 	mutex_unlock(&accounts_lock);
 	return account;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_account_charge);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_account_charge);
 
 void ualink_account_uncharge(struct ualink_account *account, enum ualink_resource resource)
 {
@@ -74,4 +74,4 @@ void ualink_account_uncharge(struct ualink_account *account, enum ualink_resourc
 	}
 	mutex_unlock(&accounts_lock);
 }
-UALINK_EXPORT_FOR_TESTS(ualink_account_uncharge);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_account_uncharge);

@@ -23,7 +23,7 @@ struct ualink_config *ualink_config_alloc(unsigned int nr_ports)
 		config->ports[i].weight = 1;
 	return config;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_config_alloc);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_config_alloc);
 
 static int check_membership(const struct ualink_config *config, struct netlink_ext_ack *extack)
 {
@@ -55,7 +55,7 @@ static int check_planes(const struct ualink_config *config, unsigned int nr_port
 		}
 		for (other = config->ports; other < port; other++) {
 			if (other->used && other->plane == port->plane) {
-				NL_SET_ERR_MSG(extack, "Two ports name one plane; give each its own");
+				NL_SET_ERR_MSG(extack, "Each port needs a plane of its own");
 				return -EINVAL;
 			}
 		}
@@ -72,7 +72,7 @@ static int replace_config(struct ualink_accel *accel, struct ualink_config *conf
 	if (accel->dead)
 		return -ENODEV;
 	if (config->term < old->term) {
-		NL_SET_ERR_MSG(extack, "A manager with a later term has configured this accelerator");
+		NL_SET_ERR_MSG(extack, "A manager with a later term has taken over");
 		return -ESTALE;
 	}
 
@@ -115,4 +115,4 @@ int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config
 	mutex_unlock(&accel->lock);
 	return err;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_config_apply);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_config_apply);

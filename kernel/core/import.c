@@ -214,7 +214,7 @@ struct ualink_import *ualink_import_from_file(struct file *file)
 {
 	return file->f_op == &import_fops ? file->private_data : NULL;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_import_from_file);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_import_from_file);
 
 /* Listed before the exporter is asked, so that no change of vPod can miss it. */
 static int import_enlist(struct ualink_import *import)
@@ -309,7 +309,7 @@ struct file *ualink_import_open(struct ualink_accel *accel, const struct ualink_
 		file->f_mapping = import->inode->i_mapping;
 	return file;
 }
-UALINK_EXPORT_FOR_TESTS(ualink_import_open);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_import_open);
 
 int ualink_import_ioctl_create(struct ualink_call *call)
 {

@@ -76,7 +76,8 @@ static void import__needs_both_sides_to_agree_on_membership(struct kunit *test)
 
 	fixture_join(test, exporter, 1, FIXTURE_VPOD, BIT(1));
 	KUNIT_EXPECT_EQ(test, import_error(importer, &window->handle), -EHOSTUNREACH);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&exporter->local_counters[UALINK_CNT_RX_NOT_MEMBER]), 1);
+	KUNIT_EXPECT_EQ(test, atomic64_read(&exporter->local_counters[UALINK_CNT_RX_NOT_MEMBER]),
+			1);
 
 	fixture_join(test, exporter, 1, FIXTURE_VPOD, MOCK_MEMBERS);
 	fixture_join(test, importer, 0, FIXTURE_VPOD, BIT(0));
@@ -93,7 +94,8 @@ static void enter__finds_a_window_only_in_its_vpod(struct kunit *test)
 {
 	struct ualink_window *window = export(test, 0);
 
-	KUNIT_EXPECT_NULL(test, ualink_window_enter(window->accel, FIXTURE_VPOD + 1, &window->handle));
+	KUNIT_EXPECT_NULL(test,
+			  ualink_window_enter(window->accel, FIXTURE_VPOD + 1, &window->handle));
 	KUNIT_ASSERT_PTR_EQ(test, ualink_window_enter(window->accel, FIXTURE_VPOD, &window->handle),
 			    window);
 	ualink_window_leave(window, false);

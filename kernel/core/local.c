@@ -101,4 +101,4 @@ void ualink_local_run(struct ualink_op *op)
 		cond_resched();
 	}
 }
-UALINK_EXPORT_FOR_TESTS(ualink_local_run);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_local_run);

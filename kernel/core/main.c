@@ -20,7 +20,7 @@ static int __init ualink_init(void)
 {
 	int err;
 
-	ualink_wq = alloc_workqueue("ualink", WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	ualink_wq = alloc_workqueue("ualink", WQ_CPU_INTENSIVE, 0);
 	if (!ualink_wq)
 		return -ENOMEM;
 	err = ualink_accels_init();

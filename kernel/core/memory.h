@@ -2,7 +2,7 @@
 #ifndef _UALINK_MEMORY_H
 #define _UALINK_MEMORY_H
 
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 

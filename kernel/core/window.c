@@ -92,7 +92,7 @@ void ualink_window_revoke(struct ualink_window *window)
 	revoke_locked(window, UALINK_STATUS_REVOKED);
 	mutex_unlock(&window->accel->lock);
 }
-UALINK_EXPORT_FOR_TESTS(ualink_window_revoke);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_window_revoke);
 
 /* Ends the access that @next does not allow; all of it if @next is NULL. */
 void ualink_windows_cut(struct ualink_accel *accel, const struct ualink_config *next)
@@ -206,7 +206,7 @@ err_window:
 	ualink_window_put(window);
 	return ERR_PTR(err);
 }
-UALINK_EXPORT_FOR_TESTS(ualink_window_create);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_window_create);
 
 void ualink_window_close(struct ualink_window *window)
 {
@@ -215,7 +215,7 @@ void ualink_window_close(struct ualink_window *window)
 	ualink_account_uncharge(window->account, UALINK_RES_WINDOW);
 	ualink_window_put(window);
 }
-UALINK_EXPORT_FOR_TESTS(ualink_window_close);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_window_close);
 
 static int window_ioctl_revoke(struct ualink_call *call)
 {

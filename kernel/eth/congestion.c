@@ -50,11 +50,19 @@ void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int fram
 	if (now - congestion->cut_at > 2 * UETH_MAX_RTT)
 		congestion->cut_at = now - UETH_MAX_RTT;
 
-	if (rtt > target) {
-		cut(congestion, min_t(u32, (u64)window * (rtt - target) / rtt, window / 2), sent, now);
-	} else {
+	if (rtt <= target) {
 		window += frames * UETH_WINDOW_UNIT * UETH_WINDOW_UNIT / window;
 		congestion->window = min_t(u32, window, MAX_WINDOW);
+		congestion->late = false;
+	} else if (!congestion->late) {
+		/* One late round trip may be a CPU that was busy elsewhere. Two are a queue. */
+		congestion->late = true;
+		congestion->late_since = now;
+	} else if (!ueth_time_before(sent, congestion->late_since)) {
+		u32 excess = (u64)window * (rtt - target) / rtt;
+
+		congestion->late_since = sent;
+		cut(congestion, min(excess, window / 2), sent, now);
 	}
 }
 

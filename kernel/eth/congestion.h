@@ -15,6 +15,8 @@ struct ueth_congestion {
 	u32 rtt;			/* smoothed */
 	u32 deviation;
 	u32 cut_at;			/* frames sent before this cause no further cut */
+	u32 late_since;
+	bool late;			/* every answer since then was over the target */
 };
 
 void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now);

@@ -20,7 +20,7 @@ void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_o
 	spin_lock_init(&endpoint->lock);
 	RCU_INIT_POINTER(endpoint->config, config);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_init);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_init);
 
 /* @mtu is zero for a port with no device or no carrier. Callers take turns. */
 void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, unsigned int mtu)
@@ -36,7 +36,7 @@ void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, un
 		limit = min_not_zero(limit, endpoint->port_limit[port]);
 	WRITE_ONCE(endpoint->body_limit, limit);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_set_mtu);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_set_mtu);
 
 /* Finds or makes the peer, provided that it is still a member of @vpod. */
 struct ueth_peer *ueth_endpoint_add_peer(struct ueth_endpoint *endpoint, u32 vpod, u16 id)
@@ -94,13 +94,13 @@ void ueth_endpoint_configure(struct ueth_endpoint *endpoint, const struct ualink
 {
 	replace_config(endpoint, config);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_configure);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_configure);
 
 void ueth_endpoint_stop(struct ueth_endpoint *endpoint)
 {
 	replace_config(endpoint, NULL);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_stop);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_stop);
 
 void ueth_refuse(struct ueth_endpoint *endpoint, unsigned int port, enum ualink_counter reason)
 {
@@ -251,12 +251,7 @@ void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, st
 	if (!deliver(endpoint, port, skb))
 		consume_skb(skb);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_receive);
-
-static u16 op_peer(const struct ualink_op *op)
-{
-	return ualink_handle_id(&op->remote->handle);
-}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_receive);
 
 /*
  * Queues @ops, which may be empty, and sends if @push. Returns why they could not
@@ -316,9 +311,9 @@ void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 	while (!list_empty(ops)) {
 		struct ualink_op *op = list_first_entry(ops, struct ualink_op, node);
 
-		id = op_peer(op);
+		id = ualink_op_peer(op);
 		list_for_each_entry_continue(op, ops, node)
-			if (op_peer(op) != id)
+			if (ualink_op_peer(op) != id)
 				break;
 		list_cut_before(&run, ops, &op->node);
 		__assign_bit(id, unpushed, !list_empty(ops));
@@ -328,4 +323,4 @@ void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 	for_each_set_bit(id, unpushed, UALINK_MAX_ACCELS)
 		queue_for_peer(endpoint, id, &run, true);
 }
-UALINK_EXPORT_FOR_TESTS(ueth_endpoint_submit);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_submit);

@@ -43,7 +43,7 @@ struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum
 	};
 	return skb;
 }
-UALINK_EXPORT_FOR_TESTS(ueth_frame_alloc);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_alloc);
 
 static u32 frame_crc(const struct sk_buff *skb)
 {
@@ -57,7 +57,7 @@ void ueth_frame_seal(struct sk_buff *skb)
 {
 	put_unaligned_le32(frame_crc(skb), __skb_put(skb, UETH_CRC_LEN));
 }
-UALINK_EXPORT_FOR_TESTS(ueth_frame_seal);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_seal);
 
 static bool length_fits_type(u8 type, unsigned int length)
 {
@@ -99,4 +99,4 @@ enum ualink_counter ueth_frame_verify(const struct sk_buff *skb)
 		return UALINK_CNT_RX_UNSUPPORTED;
 	return length_fits_type(header->type, length) ? 0 : UALINK_CNT_RX_MALFORMED;
 }
-UALINK_EXPORT_FOR_TESTS(ueth_frame_verify);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_verify);

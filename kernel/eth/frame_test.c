@@ -15,8 +15,9 @@ static const u8 known_frame[] = {
 static int frame_init(struct kunit *test)
 {
 	const struct ueth_route route = { .vpod = 0x0a0b0c0d, .source = 5, .destination = 1023 };
-	struct sk_buff *skb = ueth_frame_alloc(&route, 0x0102, UETH_RESET, sizeof(struct ueth_reset));
+	struct sk_buff *skb;
 
+	skb = ueth_frame_alloc(&route, 0x0102, UETH_RESET, sizeof(struct ueth_reset));
 	if (!skb)
 		return -ENOMEM;
 	put_unaligned_be64(0x1122334455667788, ueth_body(skb));

@@ -46,7 +46,7 @@ int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint 
 	rcu_read_unlock_bh();
 	return err;
 }
-UALINK_EXPORT_FOR_TESTS(ueth_handshake_begin);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_begin);
 
 static void handshake_finish(struct ueth_handshake *handshake, int err)
 {
@@ -82,7 +82,7 @@ int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered)
 	rcu_read_unlock_bh();
 	return handshake->err;
 }
-UALINK_EXPORT_FOR_TESTS(ueth_handshake_end);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_end);
 
 static void send_import(struct ueth_turn *turn, unsigned int port,
 			const struct ueth_handshake *handshake)
@@ -132,7 +132,7 @@ void ueth_handshake_send(struct ueth_handshake *handshake)
 	}
 	rcu_read_unlock_bh();
 }
-UALINK_EXPORT_FOR_TESTS(ueth_handshake_send);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_send);
 
 /* Whatever was sent under the context before has lost its target. */
 static void change_context(struct ueth_turn *turn, u64 context)
@@ -224,6 +224,7 @@ void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
 			   const struct sk_buff *skb)
 {
 	const struct ueth_import *import = ueth_body(skb);
+	u16 source = be16_to_cpu(ueth_header(skb)->source);
 	u32 vpod = be32_to_cpu(ueth_header(skb)->vpod);
 	struct ualink_remote remote = {
 		.handle.hi = be64_to_cpu(import->handle_hi),
@@ -236,8 +237,7 @@ void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
 	if (window) {
 		ualink_window_describe(window, &remote);
 		ualink_window_leave(window, false);
-		remote.context = offer_context(endpoint, vpod, be16_to_cpu(ueth_header(skb)->source),
-					       be64_to_cpu(import->epoch));
+		remote.context = offer_context(endpoint, vpod, source, be64_to_cpu(import->epoch));
 		if (!remote.context)
 			return;
 	} else {

@@ -18,7 +18,7 @@
 #define MAX_IMPORT_RETRY_MS	250
 
 unsigned int ueth_timeout_ms __read_mostly = 10000;
-UALINK_EXPORT_FOR_TESTS(ueth_timeout_ms);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
 
 static int set_timeout(const char *value, const struct kernel_param *param)
 {
@@ -41,8 +41,9 @@ static struct ueth_endpoint *endpoint_of(void *priv)
 static void *eth_create(struct ualink_accel *accel, struct net *net, unsigned int nr_ports,
 			const struct ualink_config *config)
 {
-	struct ueth_adapter *adapter = kvzalloc(struct_size(adapter, bindings, nr_ports), GFP_KERNEL);
+	struct ueth_adapter *adapter;
 
+	adapter = kvzalloc(struct_size(adapter, bindings, nr_ports), GFP_KERNEL);
 	if (!adapter)
 		return ERR_PTR(-ENOMEM);
 	adapter->net = net;

@@ -88,7 +88,8 @@ static void add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window
 		unsigned int records = pack->records + extra + sizeof(struct ueth_record) +
 				       ueth_payload_size(kind, op->atomic_op, length);
 
-		if (*data + length > UETH_MAX_DATA || sizeof(struct ueth_request) + records > limit ||
+		if (*data + length > UETH_MAX_DATA ||
+		    sizeof(struct ueth_request) + records > limit ||
 		    sizeof(struct ueth_ack) + ueth_result_size(pack->count + 1, answers) > limit)
 			break;
 

@@ -218,7 +218,8 @@ static bool was_outrun(struct ueth_turn *turn, unsigned int port, u32 rtt)
 		const struct ueth_path *path = path_at(turn, other);
 
 		if (other != port && path->state == UALINK_PATH_UP && path->rtt &&
-		    turn->now - path->heard_at <= rtt && rtt > SLOW_FACTOR * path->rtt + SLOW_MARGIN)
+		    turn->now - path->heard_at <= rtt &&
+		    rtt > SLOW_FACTOR * path->rtt + SLOW_MARGIN)
 			return true;
 	}
 	return false;

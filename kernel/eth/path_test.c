@@ -22,7 +22,8 @@ static u8 path_state(struct sim_client *client, unsigned int port)
 	return sim_peer(client->sim, 0, 1)->paths[port];
 }
 
-static void expect_unused(struct kunit *test, struct sim_client *client, unsigned int port, u8 state)
+static void expect_unused(struct kunit *test, struct sim_client *client, unsigned int port,
+			  u8 state)
 {
 	KUNIT_EXPECT_EQ(test, path_state(client, port), state);
 	link_from(client, 0, port)->requests = 0;
@@ -198,7 +199,8 @@ static void congestion__shares_one_port_among_seven_senders(struct kunit *test)
 	for (id = 1; id < SIM_NODES; id++) {
 		clients[id] = imported[id];
 		for (i = 0; i < INCAST_OPS; i++)
-			sim_start_op(clients[id], sim_op(clients[id], UALINK_OP_STORE, 256 * i, 256));
+			sim_start_op(clients[id],
+				     sim_op(clients[id], UALINK_OP_STORE, 256 * i, 256));
 		run_incast(test, clients, 40 * SIM_MS, frames);
 	}
 

@@ -91,7 +91,7 @@ void ueth_peer_expire(struct ueth_peer *peer)
 	ueth_turn_end(&turn);
 	rcu_read_unlock_bh();
 }
-UALINK_EXPORT_FOR_TESTS(ueth_peer_expire);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_peer_expire);
 
 static void peer_timer(struct timer_list *timer)
 {
@@ -156,4 +156,4 @@ bool ueth_peer_info(struct ueth_endpoint *endpoint, u16 id, struct ualink_peer_i
 	rcu_read_unlock_bh();
 	return peer;
 }
-UALINK_EXPORT_FOR_TESTS(ueth_peer_info);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_peer_info);

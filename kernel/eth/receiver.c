@@ -156,9 +156,9 @@ static void run(struct arrival *arrival, unsigned int bit, const struct sk_buff 
 static void run_waiting(struct arrival *arrival)
 {
 	struct ueth_peer *peer = arrival->turn->peer;
-	u64 waiting;
+	u64 waiting = peer->receiver->kept & ~peer->receiver->ran;
 
-	for (waiting = peer->receiver->kept & ~peer->receiver->ran; waiting; waiting &= waiting - 1) {
+	for (; waiting; waiting &= waiting - 1) {
 		unsigned int bit = __ffs(waiting);
 		struct ueth_slot *slot = slot_at(peer, bit);
 

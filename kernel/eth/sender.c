@@ -225,6 +225,11 @@ static void send_window(struct ueth_turn *turn)
 		ueth_header(last)->flags |= UETH_ACK_NOW;
 }
 
+static u32 give_up_time(void)
+{
+	return READ_ONCE(ueth_timeout_ms) * USEC_PER_MSEC;
+}
+
 /* Sends what the window, the credit and the paths allow, and sets the timer. */
 void ueth_sender_push(struct ueth_turn *turn)
 {
@@ -241,6 +246,7 @@ void ueth_sender_push(struct ueth_turn *turn)
 	}
 	ueth_paths_probe(turn);
 	ueth_turn_wake_at(turn, sender->heard_at + ueth_congestion_timeout(&sender->congestion));
+	ueth_turn_wake_at(turn, sender->progress_at + give_up_time());
 }
 
 /*
@@ -426,7 +432,7 @@ void ueth_sender_expire(struct ueth_turn *turn)
 			shrink(turn);
 			return;
 		}
-	} else if (stalled >= READ_ONCE(ueth_timeout_ms) * USEC_PER_MSEC) {
+	} else if (stalled >= give_up_time()) {
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
 	} else if (turn->now - sender->heard_at >= ueth_congestion_timeout(&sender->congestion)) {
 		/* Silence does not say what was lost. The answers to probes will. */

@@ -150,13 +150,12 @@ void sim_replay(struct sim *sim)
 
 static struct ueth_peer *next_timer(struct sim *sim)
 {
-	struct ueth_peer *first = NULL;
+	struct ueth_peer *peer, *first = NULL;
 	unsigned int from, to;
 
 	for (from = 0; from < sim->nr_nodes; from++) {
 		for (to = 0; to < sim->nr_nodes; to++) {
-			struct ueth_peer *peer = rcu_dereference_raw(sim->nodes[from]->endpoint.peers[to]);
-
+			peer = rcu_dereference_raw(sim->nodes[from]->endpoint.peers[to]);
 			if (peer && peer->armed &&
 			    (!first || ueth_time_before(peer->deadline, first->deadline)))
 				first = peer;
@@ -301,8 +300,9 @@ struct sim *sim_start(struct kunit *test, unsigned int nr_nodes, unsigned int mt
 	test->priv = sim;
 
 	for (id = 0; id < nr_nodes; id++) {
-		struct ualink_accel *accel = fixture_accel(test, sim_ops.name, 0x200 + id, SIM_PORTS);
+		struct ualink_accel *accel;
 
+		accel = fixture_accel(test, sim_ops.name, 0x200 + id, SIM_PORTS);
 		sim->nodes[id] = node_of(accel->priv);
 		sim->nodes[id]->sim = sim;
 		for (port = 0; port < SIM_PORTS; port++)

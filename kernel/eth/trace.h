@@ -11,129 +11,99 @@
 #include "peer.h"
 
 DECLARE_EVENT_CLASS(ualink_eth_frame,
-	TP_PROTO(unsigned int port, const struct sk_buff *skb),
-	TP_ARGS(port, skb),
-	TP_STRUCT__entry(
-		__field(u64, sequence)
-		__field(u16, source)
-		__field(u16, destination)
-		__field(u16, length)
-		__field(u8, port)
-		__field(u8, type)
-	),
-	TP_fast_assign(
-		__entry->type = ueth_header(skb)->type;
-		__entry->sequence = __entry->type != UETH_REQUEST ? 0 :
-			be64_to_cpu(((struct ueth_request *)ueth_body(skb))->sequence);
-		__entry->source = be16_to_cpu(ueth_header(skb)->source);
-		__entry->destination = be16_to_cpu(ueth_header(skb)->destination);
-		__entry->length = ueth_body_length(skb);
-		__entry->port = port;
-	),
-	TP_printk("from=%u to=%u port=%u type=%u length=%u sequence=%llu", __entry->source,
-		  __entry->destination, __entry->port, __entry->type, __entry->length,
-		  __entry->sequence)
-);
+		    TP_PROTO(unsigned int port, const struct sk_buff *skb),
+		    TP_ARGS(port, skb),
+		    TP_STRUCT__entry(__field(u64, sequence)
+				     __field(u16, from)
+				     __field(u16, to)
+				     __field(u16, length)
+				     __field(u8, port)
+				     __field(u8, type)),
+		    TP_fast_assign(const struct ueth_request *request = ueth_body(skb);
+
+				   __entry->type = ueth_header(skb)->type;
+				   __entry->sequence = __entry->type == UETH_REQUEST ?
+						       be64_to_cpu(request->sequence) : 0;
+				   __entry->from = be16_to_cpu(ueth_header(skb)->source);
+				   __entry->to = be16_to_cpu(ueth_header(skb)->destination);
+				   __entry->length = ueth_body_length(skb);
+				   __entry->port = port;),
+		    TP_printk("from=%u to=%u port=%u type=%u length=%u sequence=%llu",
+			      __entry->from, __entry->to, __entry->port, __entry->type,
+			      __entry->length, __entry->sequence));
 
 DEFINE_EVENT(ualink_eth_frame, ualink_eth_send,
-	TP_PROTO(unsigned int port, const struct sk_buff *skb),
-	TP_ARGS(port, skb)
-);
+	     TP_PROTO(unsigned int port, const struct sk_buff *skb),
+	     TP_ARGS(port, skb));
 
 DEFINE_EVENT(ualink_eth_frame, ualink_eth_receive,
-	TP_PROTO(unsigned int port, const struct sk_buff *skb),
-	TP_ARGS(port, skb)
-);
+	     TP_PROTO(unsigned int port, const struct sk_buff *skb),
+	     TP_ARGS(port, skb));
 
 TRACE_EVENT(ualink_eth_refuse,
-	TP_PROTO(const struct ueth_endpoint *endpoint, unsigned int port, unsigned int reason),
-	TP_ARGS(endpoint, port, reason),
-	TP_STRUCT__entry(
-		__field(u16, id)
-		__field(u8, port)
-		__field(u8, reason)
-	),
-	TP_fast_assign(
-		__entry->id = rcu_dereference_bh(endpoint->config)->id;
-		__entry->port = port;
-		__entry->reason = reason;
-	),
-	TP_printk("at=%u port=%u counter=%u", __entry->id, __entry->port, __entry->reason)
-);
+	    TP_PROTO(const struct ueth_endpoint *endpoint, unsigned int port, unsigned int reason),
+	    TP_ARGS(endpoint, port, reason),
+	    TP_STRUCT__entry(__field(u16, id)
+			     __field(u8, port)
+			     __field(u8, reason)),
+	    TP_fast_assign(__entry->id = rcu_dereference_bh(endpoint->config)->id;
+			   __entry->port = port;
+			   __entry->reason = reason;),
+	    TP_printk("at=%u port=%u counter=%u", __entry->id, __entry->port, __entry->reason));
 
 TRACE_EVENT(ualink_eth_lost,
-	TP_PROTO(const struct ueth_peer *peer, unsigned int port, u64 sequence),
-	TP_ARGS(peer, port, sequence),
-	TP_STRUCT__entry(
-		__field(u64, sequence)
-		__field(u16, source)
-		__field(u16, destination)
-		__field(u8, port)
-	),
-	TP_fast_assign(
-		__entry->sequence = sequence;
-		__entry->source = peer->route.source;
-		__entry->destination = peer->route.destination;
-		__entry->port = port;
-	),
-	TP_printk("from=%u to=%u port=%u sequence=%llu", __entry->source, __entry->destination,
-		  __entry->port, __entry->sequence)
-);
+	    TP_PROTO(const struct ueth_peer *peer, unsigned int port, u64 sequence),
+	    TP_ARGS(peer, port, sequence),
+	    TP_STRUCT__entry(__field(u64, sequence)
+			     __field(u16, source)
+			     __field(u16, destination)
+			     __field(u8, port)),
+	    TP_fast_assign(__entry->sequence = sequence;
+			   __entry->source = peer->route.source;
+			   __entry->destination = peer->route.destination;
+			   __entry->port = port;),
+	    TP_printk("from=%u to=%u port=%u sequence=%llu", __entry->source, __entry->destination,
+		      __entry->port, __entry->sequence));
 
 TRACE_EVENT(ualink_eth_path,
-	TP_PROTO(const struct ueth_peer *peer, unsigned int port, u8 state),
-	TP_ARGS(peer, port, state),
-	TP_STRUCT__entry(
-		__field(u16, source)
-		__field(u16, destination)
-		__field(u8, port)
-		__field(u8, state)
-	),
-	TP_fast_assign(
-		__entry->source = peer->route.source;
-		__entry->destination = peer->route.destination;
-		__entry->port = port;
-		__entry->state = state;
-	),
-	TP_printk("from=%u to=%u port=%u state=%u", __entry->source, __entry->destination,
-		  __entry->port, __entry->state)
-);
+	    TP_PROTO(const struct ueth_peer *peer, unsigned int port, u8 state),
+	    TP_ARGS(peer, port, state),
+	    TP_STRUCT__entry(__field(u16, source)
+			     __field(u16, destination)
+			     __field(u8, port)
+			     __field(u8, state)),
+	    TP_fast_assign(__entry->source = peer->route.source;
+			   __entry->destination = peer->route.destination;
+			   __entry->port = port;
+			   __entry->state = state;),
+	    TP_printk("from=%u to=%u port=%u state=%u", __entry->source, __entry->destination,
+		      __entry->port, __entry->state));
 
 TRACE_EVENT(ualink_eth_window,
-	TP_PROTO(const struct ueth_peer *peer, const struct ueth_congestion *congestion),
-	TP_ARGS(peer, congestion),
-	TP_STRUCT__entry(
-		__field(u32, rtt)
-		__field(u16, frames)
-		__field(u16, source)
-		__field(u16, destination)
-	),
-	TP_fast_assign(
-		__entry->rtt = congestion->rtt;
-		__entry->frames = ueth_congestion_frames(congestion);
-		__entry->source = peer->route.source;
-		__entry->destination = peer->route.destination;
-	),
-	TP_printk("from=%u to=%u frames=%u rtt_us=%u", __entry->source, __entry->destination,
-		  __entry->frames, __entry->rtt)
-);
+	    TP_PROTO(const struct ueth_peer *peer, const struct ueth_congestion *congestion),
+	    TP_ARGS(peer, congestion),
+	    TP_STRUCT__entry(__field(u32, rtt)
+			     __field(u16, frames)
+			     __field(u16, source)
+			     __field(u16, destination)),
+	    TP_fast_assign(__entry->rtt = congestion->rtt;
+			   __entry->frames = ueth_congestion_frames(congestion);
+			   __entry->source = peer->route.source;
+			   __entry->destination = peer->route.destination;),
+	    TP_printk("from=%u to=%u frames=%u rtt_us=%u", __entry->source, __entry->destination,
+		      __entry->frames, __entry->rtt));
 
 TRACE_EVENT(ualink_eth_abandon,
-	TP_PROTO(const struct ueth_peer *peer, u8 status),
-	TP_ARGS(peer, status),
-	TP_STRUCT__entry(
-		__field(u16, source)
-		__field(u16, destination)
-		__field(u8, status)
-	),
-	TP_fast_assign(
-		__entry->source = peer->route.source;
-		__entry->destination = peer->route.destination;
-		__entry->status = status;
-	),
-	TP_printk("from=%u to=%u status=%u", __entry->source, __entry->destination,
-		  __entry->status)
-);
+	    TP_PROTO(const struct ueth_peer *peer, u8 status),
+	    TP_ARGS(peer, status),
+	    TP_STRUCT__entry(__field(u16, source)
+			     __field(u16, destination)
+			     __field(u8, status)),
+	    TP_fast_assign(__entry->source = peer->route.source;
+			   __entry->destination = peer->route.destination;
+			   __entry->status = status;),
+	    TP_printk("from=%u to=%u status=%u", __entry->source, __entry->destination,
+		      __entry->status));
 
 #endif /* _UALINK_ETH_TRACE_H */
 

@@ -40,7 +40,7 @@ static void submit__pipelines_atomics_on_one_word(struct kunit *test)
 
 	/* Each frame overtakes the one before, yet all take a single round trip. */
 	for (i = 0; i < ARRAY_SIZE(ops); i++) {
-		sim_set_all(client->sim, &(struct sim_link) { .delay = 10 * (ARRAY_SIZE(ops) - i) });
+		sim_set_all(client->sim, &(struct sim_link) { .delay = 200 - 10 * i });
 		ops[i] = sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
 	}
 	sim_drain(client);
@@ -122,14 +122,14 @@ static void transport__keeps_windows_apart_within_a_frame(struct kunit *test)
 
 static void store__fails_even_if_the_refusal_is_lost(struct kunit *test)
 {
-	struct sim_client *client = sim_client(sim_start(test, 2, 9000, 1), 0, 1, UALINK_RIGHT_READ);
+	struct sim *sim = sim_start(test, 2, 9000, 1);
+	struct sim_client *client = sim_client(sim, 0, 1, UALINK_RIGHT_READ);
 	struct ualink_op *op;
 
-	sim_set_all(client->sim, &clean);
 	op = sim_start_op(client, sim_op(client, UALINK_OP_STORE, 0, 8));
-	sim_set_all(client->sim, &dead);
-	sim_run(client->sim, SIM_MS);
-	sim_set_all(client->sim, &clean);
+	sim_set_all(sim, &dead);
+	sim_run(sim, SIM_MS);
+	sim_set_all(sim, &clean);
 	sim_drain(client);
 	expect_outcome(test, op, UALINK_STATUS_DENIED, false);
 	KUNIT_EXPECT_EQ(test, sim_counter(client->sim, 1, UALINK_CNT_RX_BAD_ACCESS), 1);

@@ -61,7 +61,8 @@ struct sim_client *sim_client(struct sim *sim, u16 from, u16 to, u32 rights)
 	client->owner.complete = client_complete;
 	client->sim = sim;
 	client->endpoint = &sim->nodes[from]->endpoint;
-	client->window = fixture_window(sim->test, sim->nodes[to]->endpoint.accel, SIM_WINDOW, rights);
+	client->window = fixture_window(sim->test, sim->nodes[to]->endpoint.accel, SIM_WINDOW,
+					rights);
 	client->remote.handle = client->window->handle;
 	INIT_LIST_HEAD(&client->completed);
 	KUNIT_ASSERT_EQ(sim->test, sim_import(client), 0);

@@ -19,9 +19,9 @@ struct ualink_accel;
 struct ualink_window;
 
 #ifdef UALINK_KUNIT
-#define UALINK_EXPORT_FOR_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)
+#define EXPORT_SYMBOL_FOR_UALINK_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)
 #else
-#define UALINK_EXPORT_FOR_TESTS(symbol) static_assert(true)
+#define EXPORT_SYMBOL_FOR_UALINK_TESTS(symbol) static_assert(true)
 #endif
 
 struct ualink_port_config {
@@ -120,6 +120,11 @@ struct ualink_op {
 	u8 status;
 	bool touched;
 };
+
+static inline u16 ualink_op_peer(const struct ualink_op *op)
+{
+	return ualink_handle_id(&op->remote->handle);
+}
 
 /*
  * Whether the operation's queue was closed. If so, the program may have reused

@@ -42,7 +42,7 @@
 #include <linux/types.h>
 
 #define UALINK_ID_BITS		10
-#define UALINK_MAX_ACCELS	(1 << UALINK_ID_BITS)
+#define UALINK_MAX_ACCELS	1024
 #define UALINK_ID_MASK		(UALINK_MAX_ACCELS - 1)
 #define UALINK_ID_NONE		0xffff
 
@@ -52,16 +52,16 @@
 #define UALINK_MAX_IMPORTS	16384
 #define UALINK_MAX_QUEUES	256
 
-/* Bytes in one window or region, and entries in one ring. */
-#define UALINK_MAX_LENGTH	(1ULL << 40)
+/* Bytes in one window or region (2^40), and entries in one ring. */
+#define UALINK_MAX_LENGTH	0x10000000000ULL
 #define UALINK_MAX_ENTRIES	16384
 
 /* A timeout_ns that never runs out. All timeouts are relative. */
 #define UALINK_FOREVER		(~0ULL)
 
-#define UALINK_RIGHT_READ	(1U << 0)
-#define UALINK_RIGHT_WRITE	(1U << 1)
-#define UALINK_RIGHT_ATOMIC	(1U << 2)
+#define UALINK_RIGHT_READ	0x1U
+#define UALINK_RIGHT_WRITE	0x2U
+#define UALINK_RIGHT_ATOMIC	0x4U
 #define UALINK_RIGHTS_ALL	0x7U
 
 /**
@@ -99,7 +99,7 @@ struct ualink_query {
 };
 
 /* Export the caller's own pages at @addr, instead of new memory. */
-#define UALINK_WINDOW_PINNED	(1U << 0)
+#define UALINK_WINDOW_PINNED	0x1U
 
 /**
  * struct ualink_create_window - UALINK_IOC_CREATE_WINDOW, on the device
@@ -130,7 +130,7 @@ struct ualink_create_window {
 };
 
 /* Register the caller's own pages at @addr, instead of new memory. */
-#define UALINK_REGION_PINNED	(1U << 0)
+#define UALINK_REGION_PINNED	0x1U
 
 /**
  * struct ualink_create_region - UALINK_IOC_CREATE_REGION, on the device
@@ -156,9 +156,9 @@ struct ualink_create_region {
 };
 
 /* The import can be mapped. */
-#define UALINK_IMPORT_MAPPABLE	(1U << 0)
+#define UALINK_IMPORT_MAPPABLE	0x1U
 /* The window is on this host: operations on it send no frames. */
-#define UALINK_IMPORT_LOCAL	(1U << 1)
+#define UALINK_IMPORT_LOCAL	0x2U
 
 /**
  * struct ualink_import_window - UALINK_IOC_IMPORT_WINDOW, on the device
@@ -193,7 +193,7 @@ struct ualink_import_window {
 };
 
 /* Signal @eventfd whenever completions were added. */
-#define UALINK_QUEUE_EVENTFD	(1U << 0)
+#define UALINK_QUEUE_EVENTFD	0x1U
 
 /**
  * struct ualink_create_queue - UALINK_IOC_CREATE_QUEUE, on the device
@@ -285,9 +285,9 @@ enum ualink_atomic_op {
 };
 
 /* No region: a store's bytes are in the entry, a load's in the completion. */
-#define UALINK_SQE_INLINE	(1U << 0)
+#define UALINK_SQE_INLINE	0x1U
 /* An atomic returns the word's earlier value in the completion. */
-#define UALINK_SQE_FETCH	(1U << 1)
+#define UALINK_SQE_FETCH	0x2U
 
 #define UALINK_MAX_INLINE_STORE	32
 #define UALINK_MAX_INLINE_LOAD	8
@@ -361,7 +361,8 @@ struct ualink_sqe {
  * @UALINK_STATUS_PEER_RESET: the peer has forgotten this accelerator: it was
  *	restarted, or for a time did not count it as a member; import again
  * @UALINK_STATUS_TIMED_OUT: the peer did not answer; the import stays usable
- * @UALINK_STATUS_CANCELED: a fence held it back after a failure
+ * @UALINK_STATUS_CANCELED: a fence held it back after a failure, or its
+ *	submitter was killed
  * @UALINK_STATUS_NO_DEVICE: this accelerator is gone
  * @UALINK_STATUS_NO_MEMORY: the kernel had no memory for it
  */
@@ -387,7 +388,7 @@ enum ualink_status {
  * once, and never after an operation to the same peer that is submitted from
  * now on. A failure without this flag has touched nothing.
  */
-#define UALINK_CQE_OUTCOME_UNKNOWN	(1U << 0)
+#define UALINK_CQE_OUTCOME_UNKNOWN	0x1U
 
 /**
  * struct ualink_cqe - one completion; they come in any order

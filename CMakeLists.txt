@@ -8,10 +8,14 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(part proto lib daemon/common daemon/fabric daemon/store daemon/sim daemon/gnmi
-    daemon/manager daemon/manager/openconfig daemon/node daemon/switch cli/ualctl cli/ualperf
-    examples bench lab/uallab tests/tools tests/cli tests/datapath tests/lab/switch)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+foreach(part proto lib daemon/common daemon/fabric daemon/gnmi daemon/manager
+    daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch cli/ualctl
+    cli/ualperf examples lab/uallab)
+  add_subdirectory(${part})
 endforeach()
+
+if(BUILD_TESTING)
+  foreach(part bench tests/cli tests/datapath tests/lab/switch tests/tools)
+    add_subdirectory(${part})
+  endforeach()
+endif()

@@ -83,7 +83,7 @@ test_the_switch_alone_stops_it() {
 	take_over_the_source
 	admit_the_source_at_the_target
 	seen=$(frames_seen_by_the_target) sent=$(counter 0 tx_frames)
-	store_fails 0 'did not answer'
+	store_fails 0 'no answer'
 	(($(counter 0 tx_frames) > sent)) || fail "the source sent nothing"
 	expect_eq "$seen" "$(frames_seen_by_the_target)" "frames that reached the target"
 
@@ -96,7 +96,7 @@ test_the_target_alone_stops_it() {
 	take_over_the_source
 	admit_the_source_at_the_switches
 	refused=$(counter 4 rx_not_member)
-	store_fails 0 'did not answer'
+	store_fails 0 'no answer'
 	(($(counter 4 rx_not_member) > refused)) || fail "the target refused no frame"
 
 	admit_the_source_at_the_target
@@ -118,7 +118,7 @@ test_with_all_links_down_nothing_crosses_between_nodes() {
 	importer=$!
 	eventually grep imported early
 	uallab fail all
-	store_fails 1 'did not answer'
+	store_fails 1 'no answer'
 	echo 2000 >$timeout
 	kill -USR1 "$importer"
 	! wait "$importer" || fail "a store through an earlier import succeeded"

@@ -54,7 +54,8 @@ void ReportLinks(const Model& model, const Snapshot& before, const Snapshot& aft
 }
 
 void ReportVpod(Effects& effects, const VpodView* before, const VpodView& after) {
-  if (after.state != VpodState::kReady) return;
+  // Unknown health is the news of a silent node, or only of a manager that has just started.
+  if (after.state != VpodState::kReady || after.health == VpodHealth::kUnknown) return;
   if (before && before->state == after.state && before->health == after.health) return;
   const bool healthy = after.health == VpodHealth::kHealthy;
   effects.Report({!healthy, fmt::format("vpod {} is ready{}{}", after.record.name,

@@ -64,7 +64,11 @@ bool IsHeard(const Switch& device) {
       device.ports, [](const auto& entry) { return entry.second.far && Heard(*entry.second.far); });
 }
 
-SwitchIdentity WithConfigured(SwitchIdentity identity, const Endpoint& endpoint) {
+SwitchIdentity Complete(SwitchIdentity identity, const Endpoint& endpoint) {
+  // Its LLDP daemon may be restarting.
+  if (identity.chassis_id.empty() && endpoint.admitted) {
+    identity.chassis_id = endpoint.admitted->record.chassis_id;
+  }
   if (const auto& configured = endpoint.configured) {
     if (!configured->name.empty()) identity.name = configured->name;
     if (configured->position) identity.position = configured->position;
@@ -190,7 +194,7 @@ bool IsSecondAddress(const Model& model, const std::string& address,
 // The switch that this identity is admitted as, if any.
 Switch* Identify(Model& model, const std::string& address, const SwitchIdentity& reported) {
   Endpoint& endpoint = model.endpoints.at(address);
-  const SwitchIdentity identity = WithConfigured(reported, endpoint);
+  const SwitchIdentity identity = Complete(reported, endpoint);
   if (IsSecondAddress(model, address, identity)) {
     Detach(model, endpoint, "another switch answers at its address");
     HangUp(model, address);

@@ -10,3 +10,5 @@ ual_library(ual_manager_services
 ual_program(ualfmd
   SOURCES main.cc
   DEPS ual_manager_services ual_openconfig ual_simulator CLI11::CLI11)
+
+ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)

@@ -80,8 +80,7 @@ absl::Status Run(const Flags& flags) {
     ASSIGN_OR_RETURN(servers.emplace_back(), ServeNodes(address, *manager));
   }
   const FabricRecord fabric = manager->Read()->fabric;
-  LogInfo("ualfmd {} manages domain {} in term {}, and listens on {}", Version(), fabric.domain,
-          fabric.term, fmt::join(flags.listen, ", "));
+  LogInfo("ualfmd {} manages domain {} in term {}", Version(), fabric.domain, fabric.term);
   if (simulator) {
     simulator->ConnectNodes(*manager);
   } else if (node_addresses.empty()) {

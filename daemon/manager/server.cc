@@ -12,7 +12,7 @@
 
 #include <filesystem>
 
-#include "daemon/common/text.h"
+#include "daemon/common/log.h"
 #include "daemon/common/unique_fd.h"
 
 namespace ualink {
@@ -52,7 +52,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address,
   gpr_set_log_function([](gpr_log_func_args*) {});
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address.text, grpc::InsecureServerCredentials());
+  int port = 0;
+  builder.AddListeningPort(address.text, grpc::InsecureServerCredentials(), &port);
   builder.RegisterService(service.get());
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxCalls));
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
@@ -70,6 +71,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address,
                     address.is_unix() ? "choose a path in a directory that you can write"
                                       : "choose a free port on an address of this machine"));
   }
+  LogInfo("serving {} on {}", service_name,
+          address.is_unix()
+              ? address.text
+              : fmt::format("{}:{}", address.text.substr(0, address.text.rfind(':')), port));
   server->GetHealthCheckService()->SetServingStatus(service_name, true);
   return std::unique_ptr<Server>(new Server(std::move(service), std::move(server)));
 }

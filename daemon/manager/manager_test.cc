@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "daemon/manager/config.h"
+#include "daemon/manager/node_codec.h"
+#include "daemon/manager/receipts.h"
+#include "ualink/node/v1/node.pb.h"
+
+namespace ualink {
+namespace {
+
+using ::testing::HasSubstr;
+
+template <typename Result>
+std::string MessageOf(const Result& result) {
+  return std::string(result.status().message());
+}
+
+absl::StatusOr<Settings> Load(const std::string& text, bool insecure = true) {
+  const auto path =
+      std::filesystem::temp_directory_path() / fmt::format("ualfmd.{}.yaml", getpid());
+  std::ofstream(path) << "domain: rack1\n" << text;
+  absl::StatusOr<Settings> settings = LoadConfig(path, insecure);
+  std::filesystem::remove(path);
+  return settings;
+}
+
+TEST(Config, OnlyLiteralAddressesInsideThePrefixesAreDialled) {
+  const auto locate = Load("management_prefixes: [192.0.2.0/25, '2001:db8::/32']")->locate_switch;
+  EXPECT_EQ(locate("192.0.2.127"), "192.0.2.127:9339");
+  EXPECT_EQ(locate("2001:db8::1"), "[2001:db8::1]:9339");
+  for (const char* other : {"192.0.2.128", "192.0.2.1/32", "192.0.2.1:22", "switch.example", ""}) {
+    EXPECT_EQ(locate(other), std::nullopt) << other;
+  }
+  EXPECT_EQ(locate(std::string("192.0.2.1\0x", 11)), std::nullopt);
+}
+
+TEST(Config, AStaticSwitchCanBeGivenItsPosition) {
+  const Settings settings = Load("switches:\n- {address: 192.0.2.9, tray: 2, slot: 1}").value();
+  EXPECT_EQ(settings.switches.at(0).address, "192.0.2.9:9339");
+  EXPECT_EQ(settings.switches.at(0).position, (SwitchPosition{2, 1}));
+}
+
+TEST(Config, MistakesAreNamed) {
+  EXPECT_THAT(MessageOf(Load("management_prefixes: 192.0.2.0/33")), HasSubstr("not a prefix"));
+  EXPECT_THAT(MessageOf(Load("management_prefixes: 192.0.2.0/24", false)), HasSubstr("--insecure"));
+  EXPECT_THAT(MessageOf(Load("switches: [{address: 192.0.2.9}]", false)), HasSubstr("--insecure"));
+  EXPECT_THAT(MessageOf(Load("switches: [{address: 192.0.2.9, tray: 1}]")), HasSubstr("slot"));
+  EXPECT_THAT(MessageOf(Load("first_vlan: 9\nlast_vlan: 8")), HasSubstr("last_vlan"));
+}
+
+TEST(Receipts, TheOldestMakesRoom) {
+  Receipts receipts({});
+  for (size_t i = 0; i <= Receipts::kKept; ++i) {
+    IntentChange change;
+    receipts.AddTo(change, std::to_string(i), "request", "answer");
+    receipts.NoteStored(change);
+  }
+  EXPECT_EQ(receipts.Find("0", "request").value(), std::nullopt);
+  EXPECT_EQ(receipts.Find("1", "request").value(), "answer");
+  EXPECT_THAT(MessageOf(receipts.Find("1", "another")), HasSubstr("a different request"));
+}
+
+node::v1::Hello GoodHello() {
+  node::v1::Hello hello;
+  hello.set_name("node0");
+  hello.add_accelerators()->set_guid("guid");
+  return hello;
+}
+
+TEST(NodeCodec, AConfigurationReadsBackAsItWasSent) {
+  const AcceleratorConfig config{.stamp = {Term(2), Generation(3)},
+                                 .id = AcceleratorId(1023),
+                                 .vpod = VpodId(7),
+                                 .members = MemberSet().set(9).set(1023),
+                                 .ports = {{PlaneId(0), true}, {}},
+                                 .exceptions = {{AcceleratorId(9), PlaneId(0)}},
+                                 .fabric = FabricId(5),
+                                 .revision = Revision(6),
+                                 .vpod_name = "train"};
+  node::v1::Hello hello = GoodHello();
+  Encode(config, *hello.mutable_accelerators(0)->mutable_config());
+  EXPECT_EQ(hello.accelerators(0).config().members()[1], 0x02);
+  EXPECT_TRUE(Decode(hello)->accelerators[0].config == config);
+}
+
+TEST(NodeCodec, WhatIsPastALimitIsRefused) {
+  const auto refusal = [](void (*spoil)(node::v1::Accelerator&)) {
+    node::v1::Hello hello = GoodHello();
+    spoil(*hello.mutable_accelerators(0));
+    return MessageOf(Decode(hello));
+  };
+  EXPECT_THAT(refusal([](auto& a) { a.set_index(65536); }), HasSubstr("index"));
+  EXPECT_THAT(refusal([](auto& a) { a.clear_guid(); }), HasSubstr("GUID"));
+  EXPECT_THAT(refusal([](auto& a) { a.add_ports()->set_index(256); }), HasSubstr("port"));
+  EXPECT_THAT(refusal([](auto& a) { a.mutable_config()->set_members(std::string(129, 'x')); }),
+              HasSubstr("members"));
+}
+
+}  // namespace
+}  // namespace ualink

@@ -48,18 +48,17 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
 
 // The switches that keep the leaver's removal from being confirmed: none once each path from it is
 // cut at a switch or at the endpoint. The leaver's own word counts for nothing here.
-std::vector<const Switch*> FindOpenPaths(const Accelerator& leaver, const Vpod& vpod,
+std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& leaver,
                                          const Exposure& exposure) {
   std::vector<const Switch*> open;
   if (!exposure.by_anyone[leaver.id.value()]) return open;
   for (const Port& port : leaver.ports) {
     if (!port.far) continue;
     const Switch& device = *port.far->owner;
-    const bool cut = device.connected() && !port.far->in_flight &&
-                     port.far->vlan != vpod.record.vlan && port.far->vlan != kSeveralVlans;
-    const bool never_given =
-        device.record.first_unseen_vpod && vpod.id >= *device.record.first_unseen_vpod;
-    if (cut || never_given) continue;
+    // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
+    const std::optional<VlanId> vlan = port.far->vlan;
+    const bool forwards = vlan && (*vlan == kSeveralVlans || model.settings.Owns(*vlan));
+    if (device.connected() && !port.far->in_flight && !forwards) continue;
     if (device.worth_waiting_for() || exposure.by_those_that_count[leaver.id.value()]) {
       open.push_back(&device);
     }
@@ -108,7 +107,7 @@ void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
   for (AcceleratorId id : vpod.record.leavers) {
     const Accelerator& leaver = model.accelerators.at(id);
     if (leaver.worth_waiting_for() && !HasLeft(leaver, vpod)) waits.For(leaver, "has not left");
-    for (const Switch* device : FindOpenPaths(leaver, vpod, exposure)) {
+    for (const Switch* device : FindOpenPaths(model, leaver, exposure)) {
       waits.For(*device, "has not cut off the accelerators that leave");
     }
   }
@@ -176,7 +175,7 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
   const Exposure exposure = FindExposure(model, vpod);
   std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
     Accelerator& leaver = model.accelerators.at(id);
-    if (!HasLeft(leaver, vpod) || !FindOpenPaths(leaver, vpod, exposure).empty()) return false;
+    if (!HasLeft(leaver, vpod) || !FindOpenPaths(model, leaver, exposure).empty()) return false;
     leaver.leaving = nullptr;
     model.Touch(leaver);
     model.unsaved.vpods.insert(vpod.id);

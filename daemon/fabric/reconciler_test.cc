@@ -219,6 +219,23 @@ TEST_F(ReconcilerTest, ChangesSucceedWithADeadNodeAndAnUnreachableSwitch) {
   EXPECT_EQ(PathsInUse(0, 1), 6);
 }
 
+TEST_F(ReconcilerTest, AnEarlierVpodsVlanOnAnUnreachableSwitchCountsAsAPath) {
+  Create("earlier", {0, 4});
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  bed_.Drain();
+  Delete("earlier");
+  Create("a", {0, 4});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  bed_.Drain();
+  VpodRecord record = Vpod("a").record;
+  record.members = {Id(4)};
+  record.leavers = {Id(0)};
+  ASSERT_TRUE(bed_.Apply({.vpods = {{Vpod("a").id, record}}}).ok());
+  bed_.Drain();
+  EXPECT_FALSE(FindPaths(bed_.devices()).empty());
+  EXPECT_EQ(Accelerator(0).state, AcceleratorState::kLeaving);
+}
+
 TEST_F(ReconcilerTest, AHungNodeDelaysOnlyItsOwnVpods) {
   bed_.SetNode(1, true, Condition::kHung);
   Create("needs-it", {0, 4});

@@ -356,9 +356,8 @@ TEST_F(NoMemory, TrafficLosesNothingWhenAtomicAllocationsFail) {
   Traffic traffic(a, b);
   Set("failslab/probability", 10);
   traffic.Await(200);
-  EXPECT_TRUE(Eventually([&] {
-    return a.Counter(UALINK_CNT_NO_MEMORY) > 0 && b.Counter(UALINK_CNT_NO_MEMORY) > 0;
-  }));
+  EXPECT_TRUE(Eventually(
+      [&] { return a.Counter(UALINK_CNT_NO_MEMORY) > 0 && b.Counter(UALINK_CNT_NO_MEMORY) > 0; }));
 }
 
 }  // namespace

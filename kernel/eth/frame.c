@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Making frames, and checking that one arrived whole. */
 
-#include <linux/crc32.h>
 #include <linux/etherdevice.h>
 
+#include "buffer.h"
+#include "crc.h"
 #include "frame.h"
 
 #define ESUN_TTL GENMASK(7, 4)
@@ -18,7 +19,7 @@ struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum
 	struct sk_buff *skb;
 	struct ethhdr *eth;
 
-	skb = alloc_skb(NET_SKB_PAD + ETH_HLEN + size + UETH_CRC_LEN, GFP_ATOMIC | __GFP_NOWARN);
+	skb = ueth_buffer_alloc(NET_SKB_PAD + ETH_HLEN + size + UETH_CRC_LEN);
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, NET_SKB_PAD);
@@ -50,7 +51,7 @@ static u32 frame_crc(const struct sk_buff *skb)
 	const u8 *start = skb->data + offsetof(struct ueth_header, version);
 	const u8 *end = ueth_body(skb) + ueth_body_length(skb);
 
-	return ~__crc32c_le(~0U, start, end - start);
+	return ueth_crc32c(start, end - start);
 }
 
 void ueth_frame_seal(struct sk_buff *skb)

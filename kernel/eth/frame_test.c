@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 #include <kunit/test.h>
+#include <linux/crc32.h>
+#include <linux/prandom.h>
 
+#include "crc.h"
 #include "frame.h"
 
 /* Written from the documentation, with a CRC from a bit-by-bit implementation. */
@@ -29,6 +32,24 @@ static int frame_init(struct kunit *test)
 static void frame_exit(struct kunit *test)
 {
 	kfree_skb(test->priv);
+}
+
+static void crc__equals_the_librarys_at_any_length_and_alignment(struct kunit *test)
+{
+	const size_t longest = UETH_MAX_BODY + sizeof(struct ueth_header);
+	u8 *data = kunit_kmalloc(test, longest + UETH_ALIGN, GFP_KERNEL);
+	struct rnd_state random;
+	size_t length;
+
+	KUNIT_ASSERT_NOT_NULL(test, data);
+	prandom_seed_state(&random, 1);
+	prandom_bytes_state(&random, data, longest + UETH_ALIGN);
+	for (length = 0; length <= longest; length += length < 200 ? 1 : 37) {
+		const u8 *start = data + prandom_u32_state(&random) % UETH_ALIGN;
+
+		KUNIT_ASSERT_EQ_MSG(test, ueth_crc32c(start, length),
+				    ~__crc32c_le(U32_MAX, start, length), "%zu bytes", length);
+	}
 }
 
 static void seal__gives_the_documented_bytes(struct kunit *test)
@@ -67,6 +88,7 @@ static void verify__accepts_padding_but_no_truncation(struct kunit *test)
 }
 
 static struct kunit_case frame_cases[] = {
+	KUNIT_CASE(crc__equals_the_librarys_at_any_length_and_alignment),
 	KUNIT_CASE(seal__gives_the_documented_bytes),
 	KUNIT_CASE(verify__notices_any_flipped_bit_after_the_esun_header),
 	KUNIT_CASE(verify__accepts_padding_but_no_truncation),

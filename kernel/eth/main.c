@@ -6,6 +6,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "buffer.h"
 #include "handshake.h"
 #include "port.h"
 #include "receiver.h"
@@ -149,6 +150,7 @@ static void __exit ueth_exit(void)
 {
 	ualink_provider_unregister(&eth_provider);
 	unregister_netdevice_notifier(&ueth_device_notifier);
+	ueth_buffers_free();
 }
 
 module_init(ueth_init);

@@ -49,6 +49,27 @@ static void submit__pipelines_atomics_on_one_word(struct kunit *test)
 	KUNIT_EXPECT_LT(test, client->sim->now - start, 400);
 }
 
+/* Buffers are reused, so padding that is not cleared would leak an earlier frame. */
+static void submit__sends_no_stale_bytes(struct kunit *test)
+{
+	struct sim_client *client = start_pair(test);
+	struct ualink_op *op = sim_op(client, UALINK_OP_STORE, 0, UETH_MAX_DATA);
+	struct sk_buff *skb;
+	u8 *records, *end;
+
+	memset(op->buffer, 0xee, op->length);
+	sim_start_op(client, op);
+	sim_drain(client);
+
+	client->sim->record = true;
+	sim_start_op(client, sim_op(client, UALINK_OP_STORE, 101, UETH_MAX_DATA - 10));
+	skb = skb_peek(&client->sim->recording);
+	records = ueth_body(skb) + sizeof(struct ueth_request) + 3 * sizeof(u64);
+	end = ueth_body(skb) + ueth_body_length(skb);
+	KUNIT_EXPECT_NULL(test, memchr(records, 0xee, end - records));
+	sim_drain(client);
+}
+
 static void transport__repeats_nothing_on_a_clean_wire(struct kunit *test)
 {
 	struct sim_client *client = start_pair(test);
@@ -312,6 +333,7 @@ static void configure__fails_only_the_leavers_operations(struct kunit *test)
 static struct kunit_case transport_cases[] = {
 	KUNIT_CASE(submit__packs_a_batch_into_one_frame),
 	KUNIT_CASE(submit__pipelines_atomics_on_one_word),
+	KUNIT_CASE(submit__sends_no_stale_bytes),
 	KUNIT_CASE(transport__repeats_nothing_on_a_clean_wire),
 	KUNIT_CASE_PARAM(transport__runs_each_operation_once_on_a_faulty_wire, faulty_gen_params),
 	KUNIT_CASE(transport__keeps_windows_apart_within_a_frame),

@@ -4,6 +4,9 @@
 # `set -e` in a scratch directory of its own. The file's optional functions: setup_file once, and
 # setup and teardown around each test. $TOP is the source tree.
 
+# Debian's jq takes a second to start in emulation, and gojq a fifth of that.
+[[ -z ${UALLAB_KERNEL:-} ]] || jq() { gojq "$@"; }
+
 fail() {
 	echo "failed: $*" >&2
 	exit 1

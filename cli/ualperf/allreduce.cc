@@ -113,7 +113,7 @@ struct Timing {
 Timing RunRounds(std::vector<Rank>& ranks, Run& run) {
   Timing timing;
   std::atomic<bool> failed = false;
-  bool over = false;
+  std::atomic<bool> over = false;
   Clock::time_point began;
   std::barrier filled(std::ssize(ranks), [&]() noexcept { began = Clock::now(); });
   std::barrier reduced(std::ssize(ranks), [&]() noexcept {

@@ -21,38 +21,6 @@ void ReportDevice(Effects& effects, const DeviceView* before, const DeviceView* 
   }
 }
 
-struct LinkBurst {
-  int count = 0;
-  std::string first;
-
-  void Add(AcceleratorId id, size_t port) {
-    if (count++ == 0) first = fmt::format("{}/{}", id, port);
-  }
-  std::string Subject() const {
-    return count == 1 ? "link " + first : fmt::format("link {} and {} more", first, count - 1);
-  }
-};
-
-void ReportLinks(const Model& model, const Snapshot& before, const Snapshot& after) {
-  LinkBurst lost;
-  LinkBurst gained;
-  for (AcceleratorId id : model.touched.accelerators) {
-    const AcceleratorView* old_view = Find(before.accelerators, id);
-    const AcceleratorView* view = Find(after.accelerators, id);
-    if (!old_view || !view || old_view->links.size() != view->links.size()) continue;
-    for (size_t port = 0; port < view->links.size(); ++port) {
-      const bool was_down = old_view->links[port].state == LinkState::kDown;
-      const LinkState state = view->links[port].state;
-      if (!was_down && state == LinkState::kDown) lost.Add(id, port);
-      if (was_down && state != LinkState::kDown && state != LinkState::kUnknown) {
-        gained.Add(id, port);
-      }
-    }
-  }
-  if (lost.count > 0) model.effects.Report({true, lost.Subject() + " lost carrier"});
-  if (gained.count > 0) model.effects.Report({false, gained.Subject() + " gained carrier"});
-}
-
 void ReportVpod(Effects& effects, const VpodView* before, const VpodView& after) {
   // Unknown health is the news of a silent node, or only of a manager that has just started.
   if (after.state != VpodState::kReady || after.health == VpodHealth::kUnknown) return;
@@ -77,7 +45,6 @@ void ReportChanges(const Model& model, const Snapshot& before, const Snapshot& a
   for (SwitchPosition position : model.touched.switches) {
     ReportDevice(effects, Find(before.switches, position), Find(after.switches, position));
   }
-  ReportLinks(model, before, after);
   for (const auto& [name, view] : before.vpods) {
     if (!after.vpods.contains(name)) effects.Report({false, fmt::format("vpod {} is gone", name)});
   }

@@ -5,8 +5,7 @@
 
 namespace ualink {
 
-// Reports how the touched parts differ between two snapshots. All the links that changed together
-// make one event.
+// Reports how the touched devices and the vPods differ between two snapshots.
 void ReportChanges(const Model& model, const Snapshot& before, const Snapshot& after);
 
 }  // namespace ualink

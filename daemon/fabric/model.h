@@ -160,6 +160,15 @@ struct KeptOutNode {
   Time expiry;
 };
 
+enum class CarrierChange { kLost, kRegained, kGained };
+
+// Changes of carrier that have yet to be logged.
+struct CarrierBurst {
+  std::map<std::pair<AcceleratorId, size_t>, CarrierChange> links;  // By accelerator and port.
+  Time began;
+  Time deadline = kNever;
+};
+
 struct Touched {
   std::set<AcceleratorId> accelerators;
   std::set<NodeSlot> nodes;
@@ -208,6 +217,7 @@ struct Model {
   Time discovery_deadline = Time();  // Moves on with each new link.
   Time storage_deadline = kNever;
 
+  CarrierBurst carrier_burst;
   Touched touched;
   Unsaved unsaved;
 

@@ -5,6 +5,7 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/carrier_log.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/model.h"
 #include "daemon/fabric/node_intake.h"
@@ -147,6 +148,7 @@ absl::Status Reconciler::Apply(const IntentChange& change) {
 void Reconciler::Step() {
   Model& model = *model_;
   ExpireDeadlines(model);
+  ReportCarrierChangesIfDue(model);
   if (model.touched.empty()) return;
   Derive(model);
   SaveOrHold(model);
@@ -157,7 +159,8 @@ void Reconciler::Step() {
   ForTouched(model.touched.accelerators, model.accelerators,
              [&](Accelerator& accelerator) { SyncAccelerator(model, accelerator, may_write); });
 
-  snapshot_ = NextSnapshot(model, *snapshot_);
+  const auto previous = std::exchange(snapshot_, NextSnapshot(model, *snapshot_));
+  GatherCarrierChanges(model, *previous, *snapshot_);
   model.touched = {};
   if (!model.fabric.established && RackIsOurs(model, *snapshot_)) {
     model.fabric.established = true;

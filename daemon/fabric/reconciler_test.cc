@@ -14,7 +14,9 @@ namespace {
 
 using std::chrono::seconds;
 using ::testing::Contains;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using Condition = Testbed::Condition;
 
 // Three trays of two switches, and six links from each accelerator.
@@ -157,6 +159,54 @@ TEST_F(ReconcilerTest, ALinkEventRebuildsOnlyWhatItTouches) {
   EXPECT_EQ(after.vpods.at("b"), before.vpods.at("b"));
   EXPECT_EQ(after.accelerators.at(Id(1)), before.accelerators.at(Id(1)));
   EXPECT_EQ(after.switches.at({2, 1}), before.switches.at({2, 1}));
+}
+
+class CarrierLogTest : public ReconcilerTest {
+ protected:
+  // One cable after another, as a real tray's come and go.
+  void PlugSwitches(std::initializer_list<int> switches, bool plugged) {
+    for (int index : switches) {
+      for (int port = 1; port <= kRack.accelerators(); ++port) {
+        bed_.devices().SetPlugged(bed_.devices().CableAt(index, fmt::format("swp{}", port)),
+                                  plugged);
+        bed_.RunFor(Duration(300));
+      }
+    }
+  }
+  std::vector<std::string> LinesAfter(Duration wait) {
+    bed_.RunFor(wait);
+    std::vector<std::string> lines = std::exchange(bed_.events, {});
+    std::erase_if(lines, [](const std::string& line) { return line.find("carrier") == line.npos; });
+    return lines;
+  }
+};
+
+TEST_F(CarrierLogTest, ATrayIsOneLineAndHealthDoesNotWaitForIt) {
+  Create("a", {0, 4});
+  PlugSwitches({2, 3}, false);
+  EXPECT_EQ(Vpod("a").bandwidth, (Fraction{2, 3}));
+  EXPECT_THAT(LinesAfter(seconds(0)), IsEmpty());
+  EXPECT_THAT(LinesAfter(seconds(2)), ElementsAre("all 16 links of tray1 lost carrier"));
+  PlugSwitches({2, 3}, true);
+  EXPECT_THAT(LinesAfter(seconds(2)), ElementsAre("all 16 links of tray1 gained carrier"));
+}
+
+TEST_F(CarrierLogTest, WholeSwitchesAreNamedAndOtherLinksCounted) {
+  PlugSwitches({2, 5}, false);
+  for (size_t cable : {0, 6}) bed_.devices().SetPlugged(cable, false);
+  EXPECT_THAT(LinesAfter(seconds(2)),
+              ElementsAre("all 16 links of tray1-sw0, tray2-sw1 lost carrier",
+                          "link 0/0 and 1 more lost carrier"));
+}
+
+TEST_F(CarrierLogTest, ALinkThatNeverRestsIsLoggedAsItLastWas) {
+  for (int second = 0; second < 10; ++second) {
+    bed_.devices().SetPlugged(0, second % 2 == 1);
+    bed_.devices().SetPlugged(1, second % 2 == 0);
+    bed_.RunFor(seconds(1));
+  }
+  EXPECT_THAT(LinesAfter(seconds(0)),
+              ElementsAre("link 0/1 lost carrier", "link 0/0 lost carrier and regained it"));
 }
 
 TEST_F(ReconcilerTest, SilentLldpCutsNothing) {

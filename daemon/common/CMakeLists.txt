@@ -2,7 +2,9 @@
 # Pure helpers, which even daemon/fabric may use.
 ual_library(ual_text SOURCES text.cc DEPS absl::status absl::statusor absl::strings fmt::fmt)
 
-ual_library(ual_common SOURCES address.cc log.cc stop_signal.cc version.cc DEPS ual_text absl::time)
+ual_library(ual_common
+  SOURCES address.cc listen.cc log.cc stop_signal.cc version.cc
+  DEPS ual_text absl::time)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS UALINK_VERSION="${PROJECT_VERSION}")
 

@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <gmock/gmock.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "daemon/common/address.h"
+#include "daemon/common/listen.h"
+#include "daemon/common/profile.h"
 #include "daemon/common/test_file.h"
 #include "daemon/common/text.h"
+#include "daemon/common/unique_fd.h"
 #include "daemon/common/yaml_file.h"
 
 namespace ualink {
@@ -44,6 +49,37 @@ TEST(Address, PlainTextLeavesTheMachineOnlyWhenAsked) {
     EXPECT_FALSE(CheckPlainTextAllowed(*ParseAddress(text), false).ok()) << text;
     EXPECT_TRUE(CheckPlainTextAllowed(*ParseAddress(text), true).ok()) << text;
   }
+}
+
+TEST(Listen, TakesOverOnlyASocketWhoseServerIsGone) {
+  const TestFile file("");
+  const auto verdict = [&] {
+    return std::string(PrepareToListen(*ParseAddress("unix:" + file.path())).message());
+  };
+  EXPECT_THAT(verdict(), HasSubstr("is not a socket"));
+
+  std::remove(file.path().c_str());
+  sockaddr_un address{.sun_family = AF_UNIX};
+  file.path().copy(address.sun_path, sizeof(address.sun_path) - 1);
+  UniqueFd server(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  ASSERT_EQ(bind(server.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+  ASSERT_EQ(listen(server.get(), 0), 0);
+  // It never accepts, so the first probe fills its backlog.
+  for (int probe = 0; probe < 3; ++probe) EXPECT_THAT(verdict(), HasSubstr("listens there"));
+  server = UniqueFd();
+  EXPECT_EQ(verdict(), "");
+}
+
+TEST(Profile, HasOneSpellingAndTwoValues) {
+  const auto read = [](const std::string& text) {
+    std::string profile;
+    const absl::Status status =
+        ReadYamlFile(TestFile(text).path(), [&](YamlMap& map) { profile = ReadProfile(map); });
+    return status.ok() ? profile : std::string(status.message());
+  };
+  EXPECT_EQ(read("profile: UALoE"), "ualoe");
+  EXPECT_THAT(read("profile: ualeo"), HasSubstr(":1: profile: \"ualeo\" is not known"));
+  EXPECT_THAT(read(""), HasSubstr("profile: missing"));
 }
 
 struct Sample {

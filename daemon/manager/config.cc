@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "daemon/common/address.h"
+#include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/yaml_file.h"
@@ -76,10 +76,7 @@ absl::StatusOr<Settings> LoadConfig(const std::string& path, bool insecure) {
   Settings settings;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
     settings.domain = file.Name("domain");
-    settings.profile = absl::AsciiStrToLower(file.String("profile", "ualoe"));
-    if (settings.profile != "ualoe" && settings.profile != "ualink") {
-      file.Refuse("profile", Quoted(settings.profile) + " is unknown; use ualoe or ualink");
-    }
+    settings.profile = ReadProfile(file, "ualoe");
     const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
     settings.locate_switch = [port, prefixes = ReadPrefixes(file, insecure)](
                                  const std::string& address) -> std::optional<std::string> {

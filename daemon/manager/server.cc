@@ -7,13 +7,10 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
-#include <filesystem>
-
+#include "daemon/common/listen.h"
 #include "daemon/common/log.h"
-#include "daemon/common/unique_fd.h"
+#include "daemon/common/status_macros.h"
 
 namespace ualink {
 namespace {
@@ -26,28 +23,12 @@ constexpr int kPingEveryMs = 15'000;
 constexpr int kPingTimeoutMs = 25'000;
 constexpr int kShortestPeerPingMs = 5'000;
 
-// gRPC would take over the socket of a running server without a word.
-bool SomebodyListens(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
-  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address,
                                                       std::shared_ptr<grpc::Service> service,
                                                       const std::string& service_name) {
-  if (address.is_unix()) {
-    if (SomebodyListens(address.unix_path)) {
-      return absl::FailedPreconditionError(fmt::format(
-          "{}: another program listens there; stop it, or choose another address", address.text));
-    }
-    std::error_code reported_by_listen;
-    std::filesystem::create_directories(std::filesystem::path(address.unix_path).parent_path(),
-                                        reported_by_listen);
-  }
+  RETURN_IF_ERROR(PrepareToListen(address));
   // Its own messages are multi-line dumps of what we report in one.
   gpr_set_log_function([](gpr_log_func_args*) {});
   grpc::EnableDefaultHealthCheckService(true);

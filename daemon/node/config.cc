@@ -8,8 +8,8 @@
 #include <climits>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "daemon/common/lldp.h"
+#include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/yaml_file.h"
@@ -95,7 +95,7 @@ absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path) {
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
     config.name = file.Name("name", HostName());
     config.domain = file.Name("domain");
-    config.profile = absl::AsciiStrToLower(file.Name("profile", "ualoe"));
+    config.profile = ReadProfile(file, "ualoe");
     config.slot = NodeSlot(file.Integer("slot", {0, kMaxAccelerators - 1}));
     config.managers = ReadManagers(file);
     config.lldpd_socket = file.String("lldpd_socket", kDefaultLldpdSocket);

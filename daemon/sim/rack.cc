@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
+#include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/yaml_file.h"
@@ -83,11 +83,7 @@ absl::StatusOr<Rack> LoadRack(const std::string& path) {
       return static_cast<int>(file.Integer(key, {1, most}));
     };
     rack.name = file.Name("name");
-    rack.profile = absl::AsciiStrToLower(file.String("profile"));
-    if (rack.profile != "ualoe" && rack.profile != "ualink") {
-      file.Refuse("profile",
-                  fmt::format("{} is not known; write ualoe or ualink", Quoted(rack.profile)));
-    }
+    rack.profile = ReadProfile(file);
     rack.nodes = count("nodes", kMaxAccelerators);
     rack.accelerators_per_node = count("accelerators_per_node", 16);
     rack.stations_per_accelerator = count("stations_per_accelerator", 36);

@@ -4,6 +4,7 @@
 #include <net/if.h>
 
 #include "daemon/common/lldp.h"
+#include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/yaml_file.h"
 
@@ -13,7 +14,7 @@ namespace {
 Identity ReadIdentity(YamlMap& file) {
   return {.name = file.Name("name"),
           .domain = file.Name("domain"),
-          .profile = file.Name("profile"),
+          .profile = ReadProfile(file),
           .position = {.tray = static_cast<uint16_t>(file.Integer("tray", {0, UINT16_MAX})),
                        .slot = static_cast<uint16_t>(file.Integer("slot", {0, UINT16_MAX}))}};
 }

@@ -9,6 +9,8 @@
 
 #include <atomic>
 
+#include "daemon/common/listen.h"
+#include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/switch/requests.h"
 #include "daemon/switch/subscription.h"
@@ -120,6 +122,7 @@ class GrpcServer final : public Server {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address, Switch& target) {
+  RETURN_IF_ERROR(PrepareToListen(address));
   auto server = std::make_unique<GrpcServer>(address, target);
   if (server->listening()) return server;
   return absl::UnavailableError(

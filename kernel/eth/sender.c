@@ -273,6 +273,8 @@ void ueth_sender_abandon(struct ueth_turn *turn, u8 status)
 	sender->lost = 0;
 	sender->held = 0;
 	sender->progress_at = turn->now;
+	/* Keeps both stamps comparable with the clock, however long nothing gets through. */
+	sender->echoed = next_stamp(turn);
 }
 
 /* A flight is lost if a frame sent no earlier was answered, and it has had its time. */

@@ -224,6 +224,38 @@ static void expire__takes_no_forgotten_frame_for_done(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sim_add(client)->status, UALINK_STATUS_OK);
 }
 
+static void set_mtus(struct sim_client *client, unsigned int mtu)
+{
+	unsigned int port;
+
+	for (port = 0; port < SIM_PORTS; port++)
+		ueth_endpoint_set_mtu(client->endpoint, port, mtu);
+}
+
+static void expire__keeps_stamps_comparable_through_a_long_outage(struct kunit *test)
+{
+	struct sim_client *client = start_pair(test);
+	struct sim *sim = client->sim;
+	u32 start = sim->now;
+	struct ualink_op *op;
+
+	/* The program keeps trying, with no port to send on, for over half the clock's range. */
+	set_mtus(client, 0);
+	while (sim->now - start <= S32_MAX) {
+		sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
+		sim->now += ueth_timeout_ms * SIM_MS;
+		sim_drain(client);
+	}
+	set_mtus(client, 9000);
+
+	sim_set_all(sim, &dead);
+	op = sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
+	sim_set_all(sim, &clean);
+	sim_drain(client);
+	KUNIT_EXPECT_EQ(test, op->status, UALINK_STATUS_OK);
+	KUNIT_EXPECT_EQ(test, sim_word(client), 1);
+}
+
 static void orphans__leave_their_buffers_alone(struct kunit *test)
 {
 	struct sim_client *client = start_pair(test);
@@ -342,6 +374,7 @@ static struct kunit_case transport_cases[] = {
 	KUNIT_CASE(expire__knows_that_nothing_left_without_carrier),
 	KUNIT_CASE(expire__cancels_what_it_abandons),
 	KUNIT_CASE(expire__takes_no_forgotten_frame_for_done),
+	KUNIT_CASE(expire__keeps_stamps_comparable_through_a_long_outage),
 	KUNIT_CASE(orphans__leave_their_buffers_alone),
 	KUNIT_CASE(idle__shrinks_sends_nothing_and_remembers),
 	KUNIT_CASE(context__dies_with_the_targets_memory),

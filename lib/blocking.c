@@ -1,16 +1,27 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <endian.h>
+#include <unistd.h>
 
 #include "objects.h"
 
 /* Longer loads and stores go in pieces of this size. */
 #define BOUNCE_BYTES ((size_t)256 << 10)
 
+#define DELETION_POLL_US 1000
+
 /* Runs the one entry that is filled. */
 static int run(struct ualink_queue* queue, uint64_t* value) {
   int result;
   do {
     result = ualink_queue_submit(queue, 1, UALINK_FOREVER);
+    /*
+     * The kernel stops waiting just before a deleted accelerator's operations complete, and only
+     * the completion says whether this one may have taken effect.
+     */
+    if (result == -ENODEV && queue->rings->sq_head == queue->taken) {
+      usleep(DELETION_POLL_US);
+      result = -EINTR;
+    }
   } while (result == -EINTR);
 
   struct ualink_cqe cqe;

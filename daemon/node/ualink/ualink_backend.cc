@@ -107,18 +107,22 @@ class UalinkBackend final : public Backend {
     return absl::OkStatus();
   }
 
-  // Writes only what is missing, so a restart changes nothing.
+  // Writes only what is missing, so a restart changes nothing. Gives the first error, after
+  // doing what it can for the other accelerators.
   absl::Status Provision() {
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(auto present, driver_->List());
+    absl::Status first_error;
     for (const LocalAccelerator& wanted : wanted_) {
       const Driver::Accelerator* device = Find(present, wanted.guid);
-      RETURN_IF_ERROR(device ? CheckShape(wanted, *device) : Create(wanted));
+      absl::Status status = device ? CheckShape(wanted, *device) : Create(wanted);
+      first_error.Update(status);
+      if (!status.ok()) continue;
       for (uint32_t port = 0; port < wanted.ports.size(); ++port) {
         if (!device || device->links[port].name != wanted.ports[port]) Bind(wanted, port);
       }
     }
-    return absl::OkStatus();
+    return first_error;
   }
 
   static absl::Status CheckShape(const LocalAccelerator& wanted,

@@ -7,6 +7,7 @@
 #include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/yaml_file.h"
+#include "daemon/fabric/planes.h"
 
 namespace ualink::switchd {
 namespace {
@@ -15,8 +16,9 @@ Identity ReadIdentity(YamlMap& file) {
   return {.name = file.Name("name"),
           .domain = file.Name("domain"),
           .profile = ReadProfile(file),
-          .position = {.tray = static_cast<uint16_t>(file.Integer("tray", {0, UINT16_MAX})),
-                       .slot = static_cast<uint16_t>(file.Integer("slot", {0, UINT16_MAX}))}};
+          .position = {
+              .tray = static_cast<uint16_t>(file.Integer("tray", {0, kMaxTrays - 1})),
+              .slot = static_cast<uint16_t>(file.Integer("slot", {0, kMaxSwitchesPerTray - 1}))}};
 }
 
 Address ReadListenAddress(YamlMap& file) {

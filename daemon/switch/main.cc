@@ -27,9 +27,10 @@ void FollowBridge(const LinuxBridge& bridge, Switch& target, const StopSignal& s
   }
 }
 
-absl::Status Run(const std::string& config_path, bool insecure) {
+absl::Status Run(const std::string& config_path, bool insecure, bool check_config) {
   ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path));
   RETURN_IF_ERROR(CheckPlainTextAllowed(config.listen, insecure));
+  if (check_config) return absl::OkStatus();
   ASSIGN_OR_RETURN(StateFile state_file, StateFile::Open(config.runtime_dir));
 
   const StopSignal stop;
@@ -54,9 +55,11 @@ int main(int argc, char** argv) {
                "ualswitchd");
   std::string config_path = "/etc/ualink/ualswitchd.yaml";
   bool insecure = false;
+  bool check_config = false;
   app.add_option("--config", config_path, "The configuration file")->capture_default_str();
+  app.add_flag("--check-config", check_config, "Check the file, and exit");
   app.add_flag("--insecure", insecure, "Allow plain text on an address other than loopback");
   app.set_version_flag("--version", ualink::Version());
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
-  return ualink::ExitStatus(ualink::switchd::Run(config_path, insecure));
+  return ualink::ExitStatus(ualink::switchd::Run(config_path, insecure, check_config));
 }

@@ -21,12 +21,10 @@ fs::path RunningRackPath() { return fs::path(kLabDirectory) / "rack.yaml"; }
 
 int Links(const Rack& rack) { return rack.accelerators() * rack.ports_per_accelerator(); }
 
-template <typename... Args>
-void Progress(fmt::format_string<Args...> format, Args&&... args) {
+void Progress(std::string_view step) {
   using Clock = std::chrono::steady_clock;
   static const Clock::time_point start = Clock::now();
-  fmt::print(stderr, "lab: {:3} s  {}\n", (Clock::now() - start) / std::chrono::seconds(1),
-             fmt::format(format, std::forward<Args>(args)...));
+  fmt::print(stderr, "lab: {:3} s  {}\n", (Clock::now() - start) / std::chrono::seconds(1), step);
 }
 
 absl::Status Wire(const Rack& rack) {
@@ -96,8 +94,8 @@ absl::Status BringUp(const std::string& rack_path) {
   }
   fs::copy_file(rack_path, RunningRackPath());
 
-  Progress("wiring {} nodes to {} switches with {} links", rack.nodes, rack.switches(),
-           Links(rack));
+  Progress(fmt::format("wiring {} nodes to {} switches with {} links", rack.nodes, rack.switches(),
+                       Links(rack)));
   RETURN_IF_ERROR(Wire(rack));
 
   Progress("starting the manager, and lldpd and an agent on each node and switch");

@@ -18,7 +18,6 @@ build = ninja -C $(BUILD) -j$(JOBS)
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
-	@cmake $(BUILD) >/dev/null
 	$(build) $(TARGETS)
 
 $(BUILD)/build.ninja:

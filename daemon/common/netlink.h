@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <netlink/cache.h>
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 #include <netlink/socket.h>
@@ -20,7 +19,6 @@ using NlPtr = std::unique_ptr<T, NlDeleter<Free>>;
 
 using NlSocket = NlPtr<nl_sock, nl_socket_free>;
 using NlMessage = NlPtr<nl_msg, nlmsg_free>;
-using NlCache = NlPtr<nl_cache, nl_cache_free>;
 using NlCallbacks = NlPtr<nl_cb, nl_cb_put>;
 
 }  // namespace ualink

@@ -67,7 +67,6 @@ Driver::Accelerator Driver::ParseAccelerator(const Attributes& message) {
       .stations = message.Get<uint32_t>(UALINK_A_STATIONS),
       .ports_per_station = message.Get<uint32_t>(UALINK_A_PORTS_PER_STATION),
       .windows = message.Get<uint32_t>(UALINK_A_WINDOWS),
-      .config_writes = message.Get<uint64_t>(UALINK_A_CONFIG_WRITES),
       .settings = {.term = Term(message.Get<uint64_t>(UALINK_A_TERM)),
                    .generation = Generation(message.Get<uint64_t>(UALINK_A_GENERATION)),
                    .id = OptionalId<AcceleratorId>(message, UALINK_A_ID),

@@ -55,7 +55,6 @@ class Driver {
     uint32_t stations = 0;
     uint32_t ports_per_station = 0;
     uint32_t windows = 0;
-    uint64_t config_writes = 0;
     Settings settings;
     std::vector<Link> links;  // by port
   };

@@ -51,7 +51,7 @@ std::vector<std::string> TakeWholeParts(const Model& model, std::vector<LinkId>&
   return names;
 }
 
-void ReportKind(const Model& model, CarrierChange change, const char* what) {
+void ReportKind(const Model& model, CarrierChange change, EventKind kind, const char* what) {
   std::vector<LinkId> links;
   for (const auto& [link, latest] : model.carrier_burst.links) {
     if (latest == change) links.push_back(link);
@@ -59,13 +59,14 @@ void ReportKind(const Model& model, CarrierChange change, const char* what) {
   const bool bad = change != CarrierChange::kGained;
   const size_t count = links.size();
   if (const std::vector<std::string> parts = TakeWholeParts(model, links); !parts.empty()) {
-    model.effects.Report({bad, fmt::format("all {} links of {} {}", count - links.size(),
-                                           fmt::join(parts, ", "), what)});
+    model.effects.Report(
+        {kind, bad,
+         fmt::format("all {} links of {} {}", count - links.size(), fmt::join(parts, ", "), what)});
   }
   if (links.empty()) return;
   const std::string more = links.size() > 1 ? fmt::format(" and {} more", links.size() - 1) : "";
   model.effects.Report(
-      {bad, fmt::format("link {}/{}{} {}", links[0].first, links[0].second, more, what)});
+      {kind, bad, fmt::format("link {}/{}{} {}", links[0].first, links[0].second, more, what)});
 }
 
 }  // namespace
@@ -87,9 +88,10 @@ void GatherCarrierChanges(Model& model, const Snapshot& before, const Snapshot& 
 
 void ReportCarrierChangesIfDue(Model& model) {
   if (!model.Due(model.carrier_burst.deadline)) return;
-  ReportKind(model, CarrierChange::kLost, "lost carrier");
-  ReportKind(model, CarrierChange::kRegained, "lost carrier and regained it");
-  ReportKind(model, CarrierChange::kGained, "gained carrier");
+  ReportKind(model, CarrierChange::kLost, EventKind::kLinksDown, "lost carrier");
+  ReportKind(model, CarrierChange::kRegained, EventKind::kLinksFlapped,
+             "lost carrier and regained it");
+  ReportKind(model, CarrierChange::kGained, EventKind::kLinksUp, "gained carrier");
   model.carrier_burst = {};
 }
 

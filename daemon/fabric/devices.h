@@ -88,6 +88,8 @@ struct SwitchReport {
   bool whole = false;
   // In a whole report: the switch refused our term, because it has seen a later one.
   bool superseded = false;
+  // In a whole report: the term of the highest election ID that it has seen, if it tells.
+  std::optional<Term> term;
   // In every whole report, and whenever it changes.
   std::optional<SwitchIdentity> identity;
   // Ports that changed, each with all its fields. One that is gone has no carrier.
@@ -176,7 +178,14 @@ struct NodeHello {
   std::vector<std::string> capabilities;
   uint16_t accelerator_slots = 0;
   std::vector<AcceleratorReport> accelerators;
+  std::vector<std::string> required_capabilities;
 };
+
+// What a node's back end can change under traffic.
+inline constexpr char kLiveMembers[] = "live-members";
+inline constexpr char kLivePaths[] = "live-paths";
+// The optional parts of the node protocol that this manager speaks.
+inline constexpr const char* kManagerCapabilities[] = {"shutdown-notice"};
 
 struct ConfigRefusal {
   std::string guid;
@@ -188,6 +197,7 @@ struct NodeUpdate {
   std::vector<AcceleratorReport> accelerators;
   std::vector<std::string> removed;  // GUIDs.
   std::vector<ConfigRefusal> refusals;
+  std::optional<bool> shutting_down;
 };
 
 }  // namespace ualink

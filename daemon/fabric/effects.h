@@ -5,15 +5,10 @@
 
 #include "absl/status/status.h"
 #include "daemon/fabric/devices.h"
+#include "daemon/fabric/event.h"
 #include "daemon/fabric/intent.h"
 
 namespace ualink {
-
-// Something that an operator would want to find in the log.
-struct Event {
-  bool bad = false;
-  std::string text;
-};
 
 // All that the reconciler does to the world. No method calls back into it.
 class Effects {

@@ -15,9 +15,11 @@ void ReportDevice(Effects& effects, const DeviceView* before, const DeviceView* 
   const bool was_lost = before && before->state == DeviceState::kUnreachable;
   const bool is_lost = after->state == DeviceState::kUnreachable;
   if (is_lost && !was_lost) {
-    effects.Report({true, fmt::format("{} is unreachable: {}", after->name, after->detail)});
+    effects.Report({EventKind::kDeviceUnreachable, true,
+                    fmt::format("{} is unreachable: {}", after->name, after->detail)});
   } else if (was_lost && !is_lost) {
-    effects.Report({false, fmt::format("{} answers again", after->name)});
+    effects.Report(
+        {EventKind::kDeviceReturned, false, fmt::format("{} answers again", after->name)});
   }
 }
 
@@ -26,8 +28,9 @@ void ReportVpod(Effects& effects, const VpodView* before, const VpodView& after)
   if (after.state != VpodState::kReady || after.health == VpodHealth::kUnknown) return;
   if (before && before->state == after.state && before->health == after.health) return;
   const bool healthy = after.health == VpodHealth::kHealthy;
-  effects.Report({!healthy, fmt::format("vpod {} is ready{}{}", after.record.name,
-                                        healthy ? " and healthy" : ", but ", after.detail)});
+  effects.Report({EventKind::kVpodHealth, !healthy,
+                  fmt::format("vpod {} is ready{}{}", after.record.name,
+                              healthy ? " and healthy" : ", but ", after.detail)});
 }
 
 }  // namespace
@@ -35,9 +38,10 @@ void ReportVpod(Effects& effects, const VpodView* before, const VpodView& after)
 void ReportChanges(const Model& model, const Snapshot& before, const Snapshot& after) {
   Effects& effects = model.effects;
   if (before.writes_held.empty() != after.writes_held.empty()) {
-    effects.Report(after.writes_held.empty()
-                       ? Event{false, "writing to devices again"}
-                       : Event{true, "writing to no device: " + after.writes_held});
+    effects.Report(
+        after.writes_held.empty()
+            ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
+            : Event{EventKind::kWritesHeld, true, "writing to no device: " + after.writes_held});
   }
   for (NodeSlot slot : model.touched.nodes) {
     ReportDevice(effects, Find(before.nodes, slot), Find(after.nodes, slot));
@@ -46,13 +50,15 @@ void ReportChanges(const Model& model, const Snapshot& before, const Snapshot& a
     ReportDevice(effects, Find(before.switches, position), Find(after.switches, position));
   }
   for (const auto& [name, view] : before.vpods) {
-    if (!after.vpods.contains(name)) effects.Report({false, fmt::format("vpod {} is gone", name)});
+    if (!after.vpods.contains(name))
+      effects.Report({EventKind::kVpodGone, false, fmt::format("vpod {} is gone", name)});
   }
   for (const auto& [name, view] : after.vpods) ReportVpod(effects, Find(before.vpods, name), *view);
   if (after.settled() && !before.settled()) {
     effects.Report(
-        {false, fmt::format("settled: {} accelerators, {} switches, {} vpods",
-                            after.accelerators.size(), after.switches.size(), after.vpods.size())});
+        {EventKind::kManagerStarted, false,
+         fmt::format("settled: {} accelerators, {} switches, {} vpods", after.accelerators.size(),
+                     after.switches.size(), after.vpods.size())});
   }
 }
 

@@ -44,8 +44,10 @@ using PlaneId = StrongId<struct PlaneIdTag, uint16_t>;
 using Term = StrongId<struct TermTag, uint64_t>;
 // Rises with each write within a term.
 using Generation = StrongId<struct GenerationTag, uint64_t>;
-// Rises with each stored change to the vPods.
+// Rises with each change that a caller makes.
 using Revision = StrongId<struct RevisionTag, uint64_t>;
+// Rises by one with each event.
+using EventRevision = StrongId<struct EventRevisionTag, uint64_t>;
 // Chosen at random when a manager's state is first made.
 using FabricId = StrongId<struct FabricIdTag, uint32_t>;
 // The first byte on the wire is bits 47 to 40.

@@ -33,6 +33,14 @@ struct FabricRecord {
   bool operator==(const FabricRecord&) const = default;
 };
 
+// Where a cable is plugged in.
+struct SwitchEnd {
+  SwitchPosition position;
+  std::string port;
+
+  bool operator==(const SwitchEnd&) const = default;
+};
+
 struct PortRecord {
   std::string name;
   uint16_t station = 0;

@@ -59,8 +59,9 @@ Switch* SwitchHeard(const Model& model, const Neighbor& neighbor) {
 void MatchLink(Model& model, Port& port) {
   if (port.far && Contradicted(port)) {
     model.effects.Report(
-        {true, fmt::format("{} {} is no longer cabled to {} {}", port.accelerator->node->name,
-                           port.seen.name, port.far->owner->record.name, port.far->seen.name)});
+        {EventKind::kLinksMoved, true,
+         fmt::format("{} {} is no longer cabled to {} {}", port.accelerator->node->name,
+                     port.seen.name, port.far->owner->record.name, port.far->seen.name)});
     Unlink(model, port);
   }
   const Neighbor* neighbor = NeighborOf(port);
@@ -173,6 +174,16 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
 }
 
 bool Heard(const Port& port) { return Hears(port, *port.far) || Hears(*port.far, port); }
+
+EndView EndOf(const Port& port) {
+  return {port.accelerator->reported, port.seen.carrier, port.far && Hears(port, *port.far),
+          port.seen.speed_mbps, port.seen.mtu};
+}
+
+EndView EndOf(const SwitchPort& port) {
+  return {port.owner->connected(), port.seen.carrier, port.far && Hears(port, *port.far),
+          port.seen.speed_mbps, port.seen.mtu};
+}
 
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {

@@ -22,6 +22,9 @@ void JudgeLinks(Model& model, Accelerator& accelerator);
 // Whether an end of this port's link hears the other right now.
 bool Heard(const Port& port);
 
+EndView EndOf(const Port& port);
+EndView EndOf(const SwitchPort& port);
+
 // Why the link is not up.
 std::string ExplainLink(const Model& model, const Port& port);
 

@@ -257,7 +257,8 @@ absl::Status AdmitNode(Model& model, const NodeHello& hello) {
   entry.expiry = model.After(kKeptOutMemory);
   if (entry.reason != status.message()) {
     entry.reason = std::string(status.message());
-    model.effects.Report({true, fmt::format("node {} is kept out: {}", hello.name, entry.reason)});
+    model.effects.Report({EventKind::kDeviceKeptOut, true,
+                          fmt::format("node {} is kept out: {}", hello.name, entry.reason)});
     model.touched.other = true;
   }
   return status;

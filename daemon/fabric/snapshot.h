@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/fabric/bandwidth.h"
 #include "daemon/fabric/intent.h"
 
 namespace ualink {
@@ -19,7 +20,6 @@ enum class DeviceState { kReady, kPending, kUnreachable };
 enum class DeviceKind { kNode, kSwitch };
 enum class AcceleratorState { kFree, kJoining, kActive, kLeaving, kQuarantined };
 enum class VpodState { kPending, kReady, kDeleting };
-enum class VpodHealth { kHealthy, kDegraded, kPartitioned, kUnknown };
 
 struct LinkCount {
   int up = 0;
@@ -32,18 +32,19 @@ struct LinkCount {
   Health health() const;
 };
 
-// In lowest terms.
-struct Fraction {
-  int numerator = 0;
-  int denominator = 1;
-
-  bool operator==(const Fraction&) const = default;
-};
-
 struct DeviceCondition {
   DeviceKind kind;
   std::string name;
   std::string detail;
+};
+
+// What one end of a link last said of itself.
+struct EndView {
+  bool reported = false;  // Its device answers, so the rest is current.
+  bool carrier = false;
+  bool hears_far_end = false;  // Over LLDP.
+  uint32_t speed_mbps = 0;     // 0 if unknown, as is the MTU.
+  uint32_t mtu = 0;
 };
 
 struct LinkView {
@@ -53,7 +54,15 @@ struct LinkView {
   std::string switch_port;
   LinkState state = LinkState::kUnknown;
   std::string detail;
-  uint32_t speed_mbps = 0;
+  EndView node_end;
+  EndView switch_end;
+  std::optional<PlaneId> plane;
+  bool usable = false;  // Its vPod's traffic may take it; or would, if it had a vPod.
+  bool drained = false;
+  std::optional<Time> held_down_until;
+  int hold_downs = 0;  // Since it was last quiet for an hour.
+  // Where it led before somebody moved the cable.
+  std::optional<SwitchEnd> moved_from;
 };
 
 struct AcceleratorView {
@@ -68,6 +77,8 @@ struct AcceleratorView {
   uint32_t open_windows = 0;
   LinkCount link_count;
   std::vector<LinkView> links;  // By port.
+  bool reported = false;        // Its node is connected, and lists it.
+  bool drained = false;
 };
 
 // What nodes and switches have in common.
@@ -79,11 +90,14 @@ struct DeviceView {
   LinkCount link_count;
   Versions versions;
   std::optional<Time> last_contact;  // Only while unreachable.
+  bool drained = false;
 };
 
 struct NodeView : DeviceView {
   NodeSlot slot;
   std::vector<AcceleratorId> accelerators;
+  std::vector<std::string> capabilities;
+  bool shut_down = false;  // It announced a shutdown, and has not come back.
 };
 
 struct SwitchView : DeviceView {

@@ -117,7 +117,8 @@ void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const st
   endpoint.contact = Contact::kConnected;
   endpoint.deadline = model.After(model.settings.device_timeout);
   if (std::exchange(endpoint.problem, reason) != reason) {
-    model.effects.Report({true, fmt::format("switch {} is kept out: {}", name, reason)});
+    model.effects.Report(
+        {EventKind::kDeviceKeptOut, true, fmt::format("switch {} is kept out: {}", name, reason)});
   }
 }
 
@@ -285,7 +286,8 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
     return;
   } else if (!device->sent && !report.tables.empty()) {
     model.effects.Report(
-        {true, fmt::format("somebody else changed the tables of {}", device->record.name)});
+        {EventKind::kTablesEdited, true,
+         fmt::format("somebody else changed the tables of {}", device->record.name)});
   }
 
   for (const PortReport& port : report.ports) TakePort(model, *device, port);
@@ -322,7 +324,8 @@ void LoseEndpoint(Model& model, const std::string& address, const std::string& r
   if (!endpoint.configured && !StillAnnounced(model, endpoint)) return HangUp(model, address);
   if (std::exchange(endpoint.contact, Contact::kLost) == Contact::kLost) return;
   endpoint.problem = Printable(reason);
-  model.effects.Report({true, fmt::format("no switch answers at {}: {}", address, reason)});
+  model.effects.Report({EventKind::kDeviceUnreachable, true,
+                        fmt::format("no switch answers at {}: {}", address, reason)});
   model.touched.other = true;
 }
 

@@ -34,6 +34,7 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
       .available = IsAvailable(accelerator),
       .memory_bytes = accelerator.memory_bytes,
       .open_windows = accelerator.open_windows,
+      .reported = accelerator.reported,
   };
   const Vpod* vpod = accelerator.vpod ? accelerator.vpod : accelerator.leaving;
   if (vpod && vpod->record.phase != VpodPhase::kRetired) view.vpod = vpod->record.name;
@@ -47,7 +48,10 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
         .switch_port = port.far ? port.far->seen.name : "",
         .state = port.state,
         .detail = ExplainLink(model, port),
-        .speed_mbps = port.seen.speed_mbps,
+        .node_end = EndOf(port),
+        .switch_end = port.far ? EndOf(*port.far) : EndView{},
+        .plane = port.plane,
+        .usable = port.plane && std::ranges::binary_search(accelerator.usable_planes, *port.plane),
     });
   }
   return view;

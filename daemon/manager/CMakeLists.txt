@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_manager
-  SOURCES config.cc manager.cc prefix.cc receipts.cc
+  SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc
   DEPS ual_common ual_fabric ual_store ual_yaml Threads::Threads)
 
 ual_library(ual_manager_services

@@ -175,7 +175,7 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   }
   out.set_state(ToApi(link.state));
   out.set_detail(link.detail);
-  out.set_speed_mbps(link.speed_mbps);
+  out.set_speed_mbps(link.node_end.speed_mbps);
   return out;
 }
 

@@ -6,6 +6,7 @@
 
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
+#include "daemon/manager/event_journal.h"
 #include "daemon/store/records.h"
 
 namespace ualink {
@@ -177,6 +178,10 @@ std::shared_ptr<const Snapshot> Manager::ReadNext(const Snapshot& seen,
   return changed ? snapshot_ : nullptr;
 }
 
+bool Manager::Responds(std::chrono::milliseconds patience) {
+  return Call([] { return true; }).wait_for(patience) == std::future_status::ready;
+}
+
 void Manager::Quiesce() {
   const std::lock_guard lock(mutex_);
   quiesced_ = true;
@@ -268,8 +273,6 @@ void Manager::Reconnect(const std::string& address) { connections_.at(address)->
 
 void Manager::HangUp(const std::string& address) { connections_.erase(address); }
 
-void Manager::Report(const Event& event) {
-  Log(event.bad ? Severity::kWarning : Severity::kInfo, event.text);
-}
+void Manager::Report(const Event& event) { LogEvent(event); }
 
 }  // namespace ualink

@@ -53,6 +53,9 @@ class Manager final : private Effects {
   std::future<absl::Status> Update(std::shared_ptr<NodeSession> session, NodeUpdate update);
   void Disconnect(std::shared_ptr<NodeSession> session);
 
+  // Whether the manager's thread gets through all that is queued before it in this time.
+  bool Responds(std::chrono::milliseconds patience);
+
   // Stops acting on what devices report, so that the sessions that end in a shutdown are not taken
   // for failures.
   void Quiesce();

@@ -137,12 +137,17 @@ absl::StatusOr<NodeHello> Decode(const pb::Hello& hello) {
   };
   limits.Number("the number of versions", hello.versions_size(), kMaxListed);
   limits.Number("the number of capabilities", hello.capabilities_size(), kMaxListed);
+  limits.Number("the number of required capabilities", hello.required_capabilities_size(),
+                kMaxListed);
   RETURN_IF_ERROR(limits.status());
   for (const auto& [component, version] : hello.versions()) {
     out.versions[limits.Text("a component", component)] = limits.Text("a version", version);
   }
   for (const std::string& capability : hello.capabilities()) {
     out.capabilities.push_back(limits.Text("a capability", capability));
+  }
+  for (const std::string& capability : hello.required_capabilities()) {
+    out.required_capabilities.push_back(limits.Text("a capability", capability));
   }
   for (const AcceleratorReport& report : out.accelerators) {
     if (hello.accelerator_slots() == 0) {
@@ -158,6 +163,7 @@ absl::StatusOr<NodeUpdate> Decode(const pb::Update& update) {
   limits.Number("the number of removals", update.removed_size(), kMaxAcceleratorsPerNode);
   NodeUpdate out{DecodeAccelerators(update.accelerators(), limits)};
   RETURN_IF_ERROR(limits.status());
+  if (update.has_shutting_down()) out.shutting_down = update.shutting_down();
   out.removed.assign(update.removed().begin(), update.removed().end());
   for (const pb::Refusal& refusal : update.refusals()) {
     out.refusals.push_back({refusal.guid(),

@@ -131,6 +131,7 @@ NodeHello SimulatedRack::Hello(int node) {
                   .slot = NodeSlot(static_cast<uint16_t>(node)),
                   .chassis_id = ChassisOf(Rack::NodeName(node)),
                   .versions = {{"agent", kVersion}},
+                  .capabilities = {"lldp", kLiveMembers, kLivePaths},
                   .accelerator_slots = static_cast<uint16_t>(rack_.accelerators_per_node)};
   for (int index = 0; index < rack_.accelerators_per_node; ++index) {
     hello.accelerators.push_back(DescribeAccelerator(node, index, /*all_ports=*/true));
@@ -180,6 +181,7 @@ SwitchReport SimulatedRack::Connect(int index, std::optional<ElectionId> claim) 
   SwitchReport report{
       .whole = true,
       .superseded = claim && *claim < state.election,
+      .term = state.election.first,
       .identity = SwitchIdentity{.name = name,
                                  .domain = rack_.name,
                                  .profile = rack_.profile,

@@ -9,11 +9,17 @@ namespace {
 constexpr uint32_t kMtu = 9000;
 constexpr char kVersion[] = "simulated";
 
-std::string GuidOf(int node, int accelerator) {
-  return fmt::format("{:#018x}", Rack::Guid(node, accelerator));
+std::string ChassisOf(const std::string& name, uint32_t replacements) {
+  return replacements == 0 ? "chassis-" + name : fmt::format("chassis-{}-{}", name, replacements);
 }
 
-std::string ChassisOf(const std::string& name) { return "chassis-" + name; }
+SimulatedRack::Traits NewNode(const Rack& rack) {
+  return {rack.profile, {{"agent", kVersion}}, {"lldp", kLiveMembers, kLivePaths}};
+}
+
+SimulatedRack::Traits NewSwitch(const Rack& rack) {
+  return {rack.profile, {{"software", kVersion}}};
+}
 
 template <typename Key, typename Value>
 void Patch(std::map<Key, Value>& table, const std::map<Key, std::optional<Value>>& changes) {
@@ -66,10 +72,10 @@ std::string FindFlaw(const std::optional<AcceleratorConfig>& held,
 SimulatedRack::SimulatedRack(const Rack& rack)
     : rack_(rack),
       cables_(rack.Cables()),
-      cable_states_(cables_.size()),
-      nodes_(rack.nodes),
-      switches_(rack.switches()),
-      configs_(rack.accelerators()) {
+      cable_states_(cables_.size(), {.node_end = NewPort(), .switch_end = NewPort()}),
+      nodes_(rack.nodes, {.traits = NewNode(rack)}),
+      switches_(rack.switches(), {.traits = NewSwitch(rack)}),
+      accelerators_(rack.accelerators()) {
   for (size_t i = 0; i < cables_.size(); ++i) {
     std::vector<size_t>& ports = switches_[cables_[i].switch_index].cables;
     ports.resize(std::max<size_t>(ports.size(), cables_[i].switch_port + 1));
@@ -86,20 +92,44 @@ size_t SimulatedRack::CableAt(int switch_index, const std::string& port) const {
   return switches_[switch_index].cables.at(std::stoul(port.substr(sizeof("swp") - 1)) - 1);
 }
 
-PortReport SimulatedRack::DescribePort(size_t cable, std::string name, Neighbor neighbor) const {
-  PortReport port{.name = std::move(name),
-                  .carrier = HasCarrier(cable),
-                  .speed_mbps = static_cast<uint32_t>(rack_.port_bits_per_second / 1'000'000),
-                  .mtu = kMtu};
+SimulatedRack::PortSettings SimulatedRack::NewPort() const {
+  return {static_cast<uint32_t>(rack_.port_bits_per_second / 1'000'000), kMtu};
+}
+
+std::string SimulatedRack::Guid(int node, int index) const {
+  return fmt::format("{:#018x}",
+                     Rack::Guid(node, index) + (uint64_t{nodes_[node].replacements} << 32));
+}
+
+std::string SimulatedRack::NodeChassis(int node) const {
+  return ChassisOf(Rack::NodeName(node), nodes_[node].replacements);
+}
+
+std::string SimulatedRack::SwitchChassis(int index) const {
+  return ChassisOf(rack_.SwitchName(index), switches_[index].replacements);
+}
+
+SwitchIdentity SimulatedRack::DescribeSwitch(int index) const {
+  return {.name = rack_.SwitchName(index),
+          .domain = rack_.name,
+          .profile = switches_[index].traits.profile,
+          .position = {{static_cast<uint16_t>(rack_.TrayOf(index)),
+                        static_cast<uint16_t>(rack_.SlotOf(index))}},
+          .chassis_id = SwitchChassis(index),
+          .versions = switches_[index].traits.versions};
+}
+
+PortReport SimulatedRack::DescribePort(size_t cable, std::string name, PortSettings settings,
+                                       Neighbor neighbor) const {
+  PortReport port{std::move(name), HasCarrier(cable), settings.speed_mbps, settings.mtu};
   if (port.carrier && cable_states_[cable].lldp) port.neighbor = std::move(neighbor);
   return port;
 }
 
 PortReport SimulatedRack::DescribeSwitchPort(size_t cable) const {
   const Rack::Cable& ends = cables_[cable];
-  const std::string node = Rack::NodeName(ends.node);
-  return DescribePort(cable, ends.switch_port_name(),
-                      {ChassisOf(node), ends.node_port_name(), node});
+  return DescribePort(cable, ends.switch_port_name(), cable_states_[cable].switch_end,
+                      {NodeChassis(ends.node), ends.node_port_name(), Rack::NodeName(ends.node)});
 }
 
 size_t SimulatedRack::FirstCable(int node, int accelerator) const {
@@ -108,64 +138,76 @@ size_t SimulatedRack::FirstCable(int node, int accelerator) const {
 }
 
 AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool all_ports) const {
-  AcceleratorReport report{.guid = GuidOf(node, index),
+  const AcceleratorState& state = accelerators_[node * rack_.accelerators_per_node + index];
+  AcceleratorReport report{.guid = Guid(node, index),
                            .index = static_cast<uint16_t>(index),
                            .memory_bytes = rack_.accelerator_memory_bytes,
-                           .config = config(node * rack_.accelerators_per_node + index)};
+                           .open_windows = state.open_windows,
+                           .config = state.config};
   for (size_t cable = FirstCable(node, index); cable < FirstCable(node, index + 1); ++cable) {
-    if (!all_ports && !nodes_[node].changed_cables.contains(cable)) continue;
+    if (!all_ports && !nodes_[node].news.cables.contains(cable)) continue;
     const Rack::Cable& ends = cables_[cable];
     const std::string far = rack_.SwitchName(ends.switch_index);
-    report.ports.push_back({static_cast<uint16_t>(ends.port),
-                            static_cast<uint16_t>(ends.port / rack_.ports_per_station),
-                            DescribePort(cable, ends.node_port_name(),
-                                         {ChassisOf(far), ends.switch_port_name(), far, far})});
+    report.ports.push_back(
+        {static_cast<uint16_t>(ends.port),
+         static_cast<uint16_t>(ends.port / rack_.ports_per_station),
+         DescribePort(cable, ends.node_port_name(), cable_states_[cable].node_end,
+                      {SwitchChassis(ends.switch_index), ends.switch_port_name(), far, far})});
   }
   return report;
 }
 
 NodeHello SimulatedRack::Hello(int node) {
+  const Traits& traits = nodes_[node].traits;
   NodeHello hello{.name = Rack::NodeName(node),
                   .domain = rack_.name,
-                  .profile = rack_.profile,
+                  .profile = traits.profile,
                   .slot = NodeSlot(static_cast<uint16_t>(node)),
-                  .chassis_id = ChassisOf(Rack::NodeName(node)),
-                  .versions = {{"agent", kVersion}},
-                  .capabilities = {"lldp", kLiveMembers, kLivePaths},
-                  .accelerator_slots = static_cast<uint16_t>(rack_.accelerators_per_node)};
+                  .chassis_id = NodeChassis(node),
+                  .versions = traits.versions,
+                  .capabilities = traits.capabilities,
+                  .accelerator_slots = static_cast<uint16_t>(rack_.accelerators_per_node),
+                  .required_capabilities = traits.required_capabilities};
   for (int index = 0; index < rack_.accelerators_per_node; ++index) {
     hello.accelerators.push_back(DescribeAccelerator(node, index, /*all_ports=*/true));
   }
-  nodes_[node] = {.on = nodes_[node].on};
+  nodes_[node].news = {};
   return hello;
 }
 
 void SimulatedRack::Configure(int node, const std::string& guid, const AcceleratorConfig& config) {
   for (int index = 0; index < rack_.accelerators_per_node; ++index) {
-    if (guid != GuidOf(node, index)) continue;
-    std::optional<AcceleratorConfig>& held = configs_[node * rack_.accelerators_per_node + index];
+    if (guid != Guid(node, index)) continue;
+    std::optional<AcceleratorConfig>& held =
+        accelerators_[node * rack_.accelerators_per_node + index].config;
     if (std::string flaw = FindFlaw(held, config); !flaw.empty()) {
-      nodes_[node].refusals.push_back({guid, config.stamp, std::move(flaw)});
+      nodes_[node].news.refusals.push_back({guid, config.stamp, std::move(flaw)});
     } else {
       held = config;
-      nodes_[node].changed_accelerators.insert(index);
+      nodes_[node].news.accelerators.insert(index);
     }
   }
 }
 
 std::optional<NodeUpdate> SimulatedRack::TakeUpdate(int node) {
-  NodeState& state = nodes_[node];
-  if (state.changed_accelerators.empty() && state.refusals.empty()) return std::nullopt;
-  NodeUpdate update{.refusals = state.refusals};
-  for (int index : state.changed_accelerators) {
+  NodeNews& news = nodes_[node].news;
+  if (news.accelerators.empty() && news.refusals.empty()) return std::nullopt;
+  NodeUpdate update{.refusals = news.refusals};
+  for (int index : news.accelerators) {
     update.accelerators.push_back(DescribeAccelerator(node, index, /*all_ports=*/false));
   }
-  state = {.on = state.on};
+  news = {};
   return update;
 }
 
 const std::optional<AcceleratorConfig>& SimulatedRack::config(int accelerator) const {
-  return configs_[accelerator];
+  return accelerators_[accelerator].config;
+}
+
+void SimulatedRack::SetOpenWindows(int accelerator, uint32_t count) {
+  accelerators_[accelerator].open_windows = count;
+  nodes_[accelerator / rack_.accelerators_per_node].news.accelerators.insert(
+      accelerator % rack_.accelerators_per_node);
 }
 
 std::optional<int> SimulatedRack::FindSwitch(const std::string& address) const {
@@ -177,27 +219,17 @@ std::optional<int> SimulatedRack::FindSwitch(const std::string& address) const {
 
 SwitchReport SimulatedRack::Connect(int index, std::optional<ElectionId> claim) {
   SwitchState& state = switches_[index];
-  const std::string name = rack_.SwitchName(index);
-  SwitchReport report{
-      .whole = true,
-      .superseded = claim && *claim < state.election,
-      .term = state.election.first,
-      .identity = SwitchIdentity{.name = name,
-                                 .domain = rack_.name,
-                                 .profile = rack_.profile,
-                                 .position = {{static_cast<uint16_t>(rack_.TrayOf(index)),
-                                               static_cast<uint16_t>(rack_.SlotOf(index))}},
-                                 .chassis_id = ChassisOf(name),
-                                 .versions = {{"software", kVersion}}},
-  };
+  SwitchReport report{.whole = true,
+                      .superseded = claim && *claim < state.election,
+                      .term = state.election.first,
+                      .identity = DescribeSwitch(index)};
   if (claim) state.election = std::max(state.election, *claim);
   for (size_t cable : state.cables) report.ports.push_back(DescribeSwitchPort(cable));
   const Tables& tables = state.tables;
   report.tables.vlans.insert(tables.vlans.begin(), tables.vlans.end());
   report.tables.access_vlans.insert(tables.access_vlans.begin(), tables.access_vlans.end());
   report.tables.static_macs.insert(tables.static_macs.begin(), tables.static_macs.end());
-  state.changed_ports.clear();
-  state.changed_tables = {};
+  state.news = {};
   return report;
 }
 
@@ -215,42 +247,91 @@ WriteResult SimulatedRack::Write(int index, std::optional<ElectionId> election,
     return {WriteResult::Outcome::kFailed, std::move(flaw)};
   }
   state.tables = std::move(tables);
-  Overlay(state.changed_tables.vlans, delta.vlans);
-  Overlay(state.changed_tables.access_vlans, delta.access_vlans);
-  Overlay(state.changed_tables.static_macs, delta.static_macs);
+  Overlay(state.news.tables.vlans, delta.vlans);
+  Overlay(state.news.tables.access_vlans, delta.access_vlans);
+  Overlay(state.news.tables.static_macs, delta.static_macs);
   return {};
 }
 
 std::optional<SwitchReport> SimulatedRack::TakeChanges(int index) {
   SwitchState& state = switches_[index];
-  if (state.changed_ports.empty() && state.changed_tables.empty()) return std::nullopt;
-  SwitchReport report{.tables = std::exchange(state.changed_tables, {})};
-  for (int port : std::exchange(state.changed_ports, {})) {
-    report.ports.push_back(DescribeSwitchPort(state.cables[port]));
+  if (!state.news.identity && state.news.ports.empty() && state.news.tables.empty()) {
+    return std::nullopt;
   }
+  SwitchNews news = std::exchange(state.news, {});
+  SwitchReport report{.tables = std::move(news.tables)};
+  if (news.identity) report.identity = DescribeSwitch(index);
+  for (int port : news.ports) report.ports.push_back(DescribeSwitchPort(state.cables[port]));
   return report;
 }
 
 void SimulatedRack::NoteChange(size_t cable) {
   const Rack::Cable& ends = cables_[cable];
-  nodes_[ends.node].changed_accelerators.insert(ends.accelerator);
-  nodes_[ends.node].changed_cables.insert(cable);
-  switches_[ends.switch_index].changed_ports.insert(ends.switch_port);
+  nodes_[ends.node].news.accelerators.insert(ends.accelerator);
+  nodes_[ends.node].news.cables.insert(cable);
+  switches_[ends.switch_index].news.ports.insert(ends.switch_port);
+}
+
+void SimulatedRack::WipeNode(int node) {
+  const int count = rack_.accelerators_per_node;
+  std::fill_n(accelerators_.begin() + node * count, count, AcceleratorState{});
+  nodes_[node].news = {};
+}
+
+void SimulatedRack::WipeSwitch(int index) {
+  SwitchState& state = switches_[index];
+  state.election = {};
+  state.tables = {};
+  state.news = {};
 }
 
 void SimulatedRack::SetNodePower(int node, bool on) {
   nodes_[node].on = on;
+  if (!on) WipeNode(node);
   for (size_t cable = FirstCable(node, 0); cable < FirstCable(node + 1, 0); ++cable) {
     NoteChange(cable);
-    if (!on) configs_[cable / rack_.ports_per_accelerator()].reset();
   }
 }
 
 void SimulatedRack::SetSwitchPower(int index, bool on) {
-  SwitchState& state = switches_[index];
-  state.on = on;
-  if (!on) state = {.on = false, .cables = state.cables};
-  for (size_t cable : state.cables) NoteChange(cable);
+  switches_[index].on = on;
+  if (!on) WipeSwitch(index);
+  for (size_t cable : switches_[index].cables) NoteChange(cable);
+}
+
+void SimulatedRack::ReplaceNode(int node) {
+  WipeNode(node);
+  ++nodes_[node].replacements;
+  nodes_[node].traits = NewNode(rack_);
+  for (size_t cable = FirstCable(node, 0); cable < FirstCable(node + 1, 0); ++cable) {
+    cable_states_[cable].node_end = NewPort();
+    NoteChange(cable);
+  }
+}
+
+void SimulatedRack::ReplaceSwitch(int index) {
+  WipeSwitch(index);
+  ++switches_[index].replacements;
+  switches_[index].traits = NewSwitch(rack_);
+  for (size_t cable : switches_[index].cables) {
+    cable_states_[cable].switch_end = NewPort();
+    NoteChange(cable);
+  }
+}
+
+void SimulatedRack::SetSwitchTraits(int index, Traits traits) {
+  switches_[index].traits = std::move(traits);
+  switches_[index].news.identity = true;
+}
+
+void SimulatedRack::SetMtu(size_t cable, End end, uint32_t mtu) {
+  cable_states_[cable].at(end).mtu = mtu;
+  NoteChange(cable);
+}
+
+void SimulatedRack::SetSpeed(size_t cable, End end, uint32_t mbps) {
+  cable_states_[cable].at(end).speed_mbps = mbps;
+  NoteChange(cable);
 }
 
 void SimulatedRack::SetPlugged(size_t cable, bool plugged) {
@@ -266,6 +347,7 @@ void SimulatedRack::SetLldp(size_t cable, bool heard) {
 void SimulatedRack::SwapCables(size_t a, size_t b) {
   std::swap(cables_[a].switch_index, cables_[b].switch_index);
   std::swap(cables_[a].switch_port, cables_[b].switch_port);
+  std::swap(cable_states_[a].switch_end, cable_states_[b].switch_end);
   for (size_t cable : {a, b}) {
     switches_[cables_[cable].switch_index].cables[cables_[cable].switch_port] = cable;
     NoteChange(cable);

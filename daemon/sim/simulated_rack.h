@@ -25,6 +25,16 @@ class SimulatedRack {
     std::map<MacKey, std::string> static_macs;
   };
 
+  enum class End { kNode, kSwitch };
+
+  // What a device says that it is. A switch tells no capabilities.
+  struct Traits {
+    std::string profile;
+    Versions versions;
+    std::vector<std::string> capabilities;
+    std::vector<std::string> required_capabilities;
+  };
+
   explicit SimulatedRack(const Rack& rack);
 
   const Rack& rack() const { return rack_; }
@@ -35,10 +45,12 @@ class SimulatedRack {
 
   // Nodes
   NodeHello Hello(int node);
+  std::string Guid(int node, int index) const;
   void Configure(int node, const std::string& guid, const AcceleratorConfig& config);
   std::optional<NodeUpdate> TakeUpdate(int node);
   // Accelerators are counted through the whole rack here.
   const std::optional<AcceleratorConfig>& config(int accelerator) const;
+  void SetOpenWindows(int accelerator, uint32_t count);
 
   // Switches. The name of a switch is also its management address.
   std::optional<int> FindSwitch(const std::string& address) const;
@@ -55,39 +67,83 @@ class SimulatedRack {
   void SetLldp(size_t cable, bool heard);
   // Exchanges the switch ends.
   void SwapCables(size_t a, size_t b);
+  // These belong to the port, and stay there when its cable is moved.
+  void SetMtu(size_t cable, End end, uint32_t mtu);
+  void SetSpeed(size_t cable, End end, uint32_t mbps);
+
+  // A node tells its traits in its next Hello; a switch also as a change of identity.
+  const Traits& node_traits(int node) const { return nodes_[node].traits; }
+  const Traits& switch_traits(int index) const { return switches_[index].traits; }
+  void SetNodeTraits(int node, Traits traits) { nodes_[node].traits = std::move(traits); }
+  void SetSwitchTraits(int index, Traits traits);
+
+  // Puts a new part at the position: another chassis ID and GUIDs, the rack file's traits, and
+  // nothing held. Its power stays as it was. The caller ends the old part's connection.
+  void ReplaceNode(int node);
+  void ReplaceSwitch(int index);
 
  private:
+  struct NodeNews {
+    std::set<int> accelerators;
+    std::set<size_t> cables;
+    std::vector<ConfigRefusal> refusals;
+  };
   struct NodeState {
     bool on = true;
-    std::set<int> changed_accelerators;
-    std::set<size_t> changed_cables;
-    std::vector<ConfigRefusal> refusals;
+    uint32_t replacements = 0;
+    Traits traits;
+    NodeNews news;
+  };
+  struct AcceleratorState {
+    std::optional<AcceleratorConfig> config;
+    uint32_t open_windows = 0;
+  };
+  struct SwitchNews {
+    bool identity = false;
+    std::set<int> ports;
+    TableDelta tables;
   };
   struct SwitchState {
     bool on = true;
+    uint32_t replacements = 0;
+    Traits traits;
     ElectionId election;
     Tables tables;
     std::vector<size_t> cables;  // By port.
-    std::set<int> changed_ports;
-    TableDelta changed_tables;
+    SwitchNews news;
+  };
+  struct PortSettings {
+    uint32_t speed_mbps;
+    uint32_t mtu;
   };
   struct CableState {
     bool plugged = true;
     bool lldp = true;
+    PortSettings node_end;
+    PortSettings switch_end;
+
+    PortSettings& at(End end) { return end == End::kNode ? node_end : switch_end; }
   };
 
-  PortReport DescribePort(size_t cable, std::string name, Neighbor neighbor) const;
+  PortSettings NewPort() const;
+  std::string NodeChassis(int node) const;
+  std::string SwitchChassis(int index) const;
+  SwitchIdentity DescribeSwitch(int index) const;
+  PortReport DescribePort(size_t cable, std::string name, PortSettings settings,
+                          Neighbor neighbor) const;
   PortReport DescribeSwitchPort(size_t cable) const;
   AcceleratorReport DescribeAccelerator(int node, int index, bool all_ports) const;
   size_t FirstCable(int node, int accelerator) const;
   void NoteChange(size_t cable);
+  void WipeNode(int node);
+  void WipeSwitch(int index);
 
   Rack rack_;
   std::vector<Rack::Cable> cables_;
   std::vector<CableState> cable_states_;
   std::vector<NodeState> nodes_;
   std::vector<SwitchState> switches_;
-  std::vector<std::optional<AcceleratorConfig>> configs_;
+  std::vector<AcceleratorState> accelerators_;
 };
 
 }  // namespace ualink

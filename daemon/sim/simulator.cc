@@ -9,7 +9,8 @@ class Simulator::Node final : public NodeSession, public std::enable_shared_from
       : simulator_(simulator), manager_(manager), index_(index) {}
 
   void Welcome(Term) override {}
-  void Close() override {}
+  // This is the manager's thread, which cannot wait for its own answer.
+  void Close() override { simulator_.Dial(manager_, index_); }
 
   void Configure(const std::string& guid, const AcceleratorConfig& config) override {
     const std::lock_guard lock(simulator_.mutex_);
@@ -27,16 +28,19 @@ class Simulator::Node final : public NodeSession, public std::enable_shared_from
 
 class Simulator::Switch final : public SwitchDriver {
  public:
-  Switch(Simulator& simulator, const std::string& address, Term term, SwitchListener& listener)
+  Switch(Simulator& simulator, const std::string& address, Term term, bool claim,
+         SwitchListener& listener)
       : simulator_(simulator),
         index_(simulator.devices_.FindSwitch(address)),
         election_(term, 0),
+        claim_(claim),
         listener_(listener) {
     Reconnect();
   }
 
   void Apply(TableDelta delta) override {
     const std::lock_guard lock(simulator_.mutex_);
+    claim_ = true;
     listener_.OnWriteResult(simulator_.devices_.Write(index_.value(), election_, delta));
     if (auto changes = simulator_.devices_.TakeChanges(*index_)) {
       listener_.OnReport(*std::move(changes));
@@ -46,13 +50,15 @@ class Simulator::Switch final : public SwitchDriver {
   void Reconnect() override {
     if (!index_) return listener_.OnLost("the rack file has no such switch");
     const std::lock_guard lock(simulator_.mutex_);
-    listener_.OnReport(simulator_.devices_.Connect(*index_, election_));
+    listener_.OnReport(
+        simulator_.devices_.Connect(*index_, claim_ ? std::optional(election_) : std::nullopt));
   }
 
  private:
   Simulator& simulator_;
   const std::optional<int> index_;
   const SimulatedRack::ElectionId election_;
+  bool claim_;
   SwitchListener& listener_;
 };
 
@@ -63,18 +69,19 @@ Settings Simulator::settings() const {
 }
 
 SwitchDialer Simulator::dialer() {
-  return [this](const std::string& address, Term term, bool /*claim*/, SwitchListener& listener) {
-    return std::make_unique<Switch>(*this, address, term, listener);
+  return [this](const std::string& address, Term term, bool claim, SwitchListener& listener) {
+    return std::make_unique<Switch>(*this, address, term, claim, listener);
   };
+}
+
+std::future<absl::Status> Simulator::Dial(Manager& manager, int node) {
+  const std::lock_guard lock(mutex_);
+  return manager.Connect(std::make_shared<Node>(*this, manager, node), devices_.Hello(node));
 }
 
 void Simulator::ConnectNodes(Manager& manager) {
   std::vector<std::future<absl::Status>> answers;
-  for (int node = 0; node < devices_.rack().nodes; ++node) {
-    const std::lock_guard lock(mutex_);
-    answers.push_back(
-        manager.Connect(std::make_shared<Node>(*this, manager, node), devices_.Hello(node)));
-  }
+  for (int node = 0; node < devices_.rack().nodes; ++node) answers.push_back(Dial(manager, node));
   // The manager reports a node that it keeps out.
   for (auto& answer : answers) answer.get().IgnoreError();
 }

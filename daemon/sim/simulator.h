@@ -17,11 +17,14 @@ class Simulator {
 
   Settings settings() const;
   SwitchDialer dialer();
+  // A node dials again whenever the manager closes its session.
   void ConnectNodes(Manager& manager);
 
  private:
   class Node;
   class Switch;
+
+  std::future<absl::Status> Dial(Manager& manager, int node);
 
   std::mutex mutex_;
   SimulatedRack devices_;

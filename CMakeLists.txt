@@ -9,7 +9,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part proto lib daemon/common daemon/fabric daemon/gnmi daemon/manager
-    daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch cli/ualctl
+    daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch
+    daemon/telemetry cli/ualctl
     cli/ualperf examples lab/uallab)
   add_subdirectory(${part})
 endforeach()

@@ -131,7 +131,7 @@ Timing RunRounds(std::vector<Rank>& ranks, Run& run) {
         rank.Reduce(failed);
         reduced.arrive_and_wait();
         if (!failed) rank.Check(round);
-        if (&rank == &ranks.front()) run.Announce(rank.window());
+        if (&rank == &ranks.front()) run.Announce(rank.window().handle());
       }
     } catch (...) {
       failed = true;

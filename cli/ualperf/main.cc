@@ -68,6 +68,12 @@ class CommandLine {
     AddAllReduce();
     AddExport();
     AddAccess();
+    app_.footer(
+        "Examples:\n"
+        "  ualperf verify --from 0 --to 4 --seconds 5\n"
+        "  ualperf bw --from 0 --to 4 --op load --size 64K\n"
+        "  ualperf export --on 4 --size 1M\n"
+        "  ualperf verify --from 0 --handle HANDLE");
   }
 
   int Run(int argc, char** argv) {
@@ -137,11 +143,29 @@ class CommandLine {
     });
   }
 
+  CLI::Option* AddHandle(CLI::App* app, const char* help) {
+    auto set = [this](const std::string& text) {
+      std::optional<Handle> handle = ParseHandle(text);
+      if (!handle) {
+        throw CLI::ValidationError("--handle", Quoted(text) + " is not 32 hexadecimal digits");
+      }
+      options_.handle = *handle;
+    };
+    return app->add_option_function<std::string>("--handle", set, help);
+  }
+
   void AddVerify() {
-    AddTimed("verify", Verify, "Run checked stores, loads and atomics")
-        ->add_option("--seed", options_.seed, "Of the random operations")
+    CLI::App* app = AddTimed("verify", Verify, "Run checked stores, loads and atomics");
+    CLI::Option* to = app->get_option("--to")->required(false);
+    CLI::Option* handle =
+        AddHandle(app, "In place of --to: from ualperf export --size 1M, on any node")
+            ->excludes(to);
+    app->add_option("--seed", options_.seed, "Of the random operations")
         ->transform(Between<uint64_t>(0, UINT64_MAX))
         ->capture_default_str();
+    app->callback([=] {
+      if (to->empty() && handle->empty()) throw CLI::RequiredError("--to or --handle");
+    });
   }
 
   void AddRates() {
@@ -211,14 +235,7 @@ class CommandLine {
   void AddAccess() {
     CLI::App* app = Add("access", Access, "Import a handle; store 0xff bytes, load, or add 1");
     AddAccelerator(app, "--from", options_.from, "The accelerator that imports");
-    auto set = [this](const std::string& text) {
-      std::optional<Handle> handle = ParseHandle(text);
-      if (!handle) {
-        throw CLI::ValidationError("--handle", Quoted(text) + " is not 32 hexadecimal digits");
-      }
-      options_.handle = *handle;
-    };
-    app->add_option_function<std::string>("--handle", set, "From ualperf export")->required();
+    AddHandle(app, "From ualperf export")->required();
     AddOperation(app, {"store", "load", "add"});
     app->add_option("--offset", options_.offset, "In the window")
         ->transform(Between<uint64_t>(0, UINT64_MAX));

@@ -109,7 +109,7 @@ void Stream(const Options& options, Operation operation, uint64_t size, uint32_t
     const uint32_t may_stay = over ? 0 : options.depth - batch;
     queue.Submit(queue.pending() - std::min(queue.pending(), may_stay));
     for (const ualink_cqe& cqe : queue.Reap(space)) workload.Check(cqe), ++operations;
-    if (operations > 0) run.Announce(workload.connection().window);
+    if (operations > 0) run.Announce(workload.connection().window.handle());
   }
   const double seconds = run.Elapsed();
   workload.CheckMemory();
@@ -160,7 +160,7 @@ void Latency(const Options& options) {
     workload.Check(cqe);
     samples.push_back(static_cast<float>(Seconds(now - last) * 1e6));
     last = now;
-    run.Announce(workload.connection().window);
+    run.Announce(workload.connection().window.handle());
   }
   workload.CheckMemory();
 

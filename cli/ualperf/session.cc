@@ -72,10 +72,10 @@ Run::Run(const Options& options)
 
 bool Run::Over(Clock::time_point now) const { return now >= end_ || StopRequested(); }
 
-void Run::Announce(const Window& window) {
+void Run::Announce(Handle handle) {
   if (ready_path_.empty()) return;
   const std::string path = std::exchange(ready_path_, "");
-  if (!(std::ofstream(path) << FormatHandle(window.handle()) << std::endl)) {
+  if (!(std::ofstream(path) << FormatHandle(handle) << std::endl)) {
     throw Failure("cannot write {}: {}; give --ready another path", path, std::strerror(errno));
   }
 }

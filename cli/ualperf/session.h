@@ -41,7 +41,7 @@ class Run {
   bool Over(Clock::time_point now) const;
   double Elapsed() const { return Seconds(Clock::now() - start_); }
   // Writes the --ready file, the first time.
-  void Announce(const Window& window);
+  void Announce(Handle handle);
 
  private:
   Clock::time_point start_ = Clock::now();

@@ -70,7 +70,7 @@ uint64_t ApplyAtomic(ualink_atomic_op op, size_t width, uint64_t word, ualink_sq
   return word;
 }
 
-Verifier::Verifier(Memory memory, uint64_t seed) : memory_(memory), random_(seed) {
+Verifier::Verifier(Memory memory, uint64_t seed) : memory_(std::move(memory)), random_(seed) {
   for (std::span<std::byte> bytes : {memory_.window, memory_.buffer}) {
     for (size_t at = 0; at < bytes.size(); at += sizeof(uint64_t)) {
       uint64_t word = random_();
@@ -247,6 +247,7 @@ void Verifier::CheckFences(const Operation& operation) const {
 }
 
 void Verifier::CheckLane(const Lane& lane, const char* when) const {
+  if (memory_.refresh) memory_.refresh(lane.start, lane.length);
   size_t at =
       lane.start + Difference(&memory_.window[lane.start], &model_[lane.start], lane.length);
   if (at == lane.start + lane.length) return;

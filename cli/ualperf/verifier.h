@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <functional>
 #include <random>
 #include <span>
 #include <string>
@@ -38,6 +39,8 @@ class Verifier {
     int import_fd;
     std::span<std::byte> buffer;
     int buffer_fd;
+    // Where `window` is only a copy: brings these bytes of it up to date, before they are compared.
+    std::function<void(size_t offset, size_t length)> refresh;
   };
 
   struct Totals {

@@ -8,11 +8,11 @@ namespace ualink::perf {
 namespace {
 
 // Leaves in `longest_stall` the longest time in which no operation completed.
-void Drive(const Connection& connection, Verifier& verifier, Run& run,
+void Drive(const Device& from, Handle handle, Verifier& verifier, Run& run,
            Clock::duration& longest_stall) {
-  Queue queue(connection.from.device, Verifier::kMostPending);
+  Queue queue(from, Verifier::kMostPending);
   // The driver fails what it cannot finish, so a much longer silence is a lost completion.
-  const uint64_t patience_ms = 3 * uint64_t{connection.from.device.Query().timeout_ms} + 30'000;
+  const uint64_t patience_ms = 3 * uint64_t{from.Query().timeout_ms} + 30'000;
   std::vector<ualink_cqe> space(Verifier::kMostPending);
 
   Clock::time_point progress = Clock::now();
@@ -31,25 +31,19 @@ void Drive(const Connection& connection, Verifier& verifier, Run& run,
     }
     progress = now;
     for (const ualink_cqe& cqe : completions) verifier.Complete(cqe, now);
-    run.Announce(connection.window);
+    run.Announce(handle);
   } while (verifier.pending() > 0 || !run.Over(progress));
   verifier.CheckIdleLanes();
 }
 
-}  // namespace
-
-void Verify(const Options& options) {
-  Connection connection(options, Verifier::kWindowBytes);
-  Region buffer(connection.from.device, Verifier::kBufferBytes);
-  Verifier verifier(
-      {connection.window.bytes(), connection.import.fd(), buffer.bytes(), buffer.fd()},
-      options.seed);
-
+void RunAndReport(const Options& options, const Device& from, Handle handle, Verifier& verifier) {
+  const std::string to =
+      options.to.empty() ? std::to_string(ualink_handle_exporter(handle)) : options.to;
   Run run(options);
   Clock::duration longest_stall{};
   std::string error;
   try {
-    Drive(connection, verifier, run, longest_stall);
+    Drive(from, handle, verifier, run, longest_stall);
   } catch (const std::runtime_error& failure) {
     error = failure.what();
   }
@@ -61,7 +55,7 @@ void Verify(const Options& options) {
       options.json,
       fmt::format("{} -> {}: {} operations ({} stores, {} loads, {} atomics; {:.1f} MB) in "
                   "{:.1f} s, {}; longest stall {:.1f} ms",
-                  options.from, options.to, totals.operations(), totals.stores, totals.loads,
+                  options.from, to, totals.operations(), totals.stores, totals.loads,
                   totals.atomics, totals.bytes / 1e6, seconds,
                   error.empty() ? "none lost, doubled or corrupted" : "then a failure", stall_ms),
       {{"ok", error.empty()},
@@ -74,7 +68,41 @@ void Verify(const Options& options) {
        {"seconds", seconds},
        {"longest_stall_ms", stall_ms},
        {"slowest_operation_ms", Seconds(totals.slowest) * 1e3}});
-  if (!error.empty()) throw Failure("{} -> {}: {}", options.from, options.to, error);
+  if (!error.empty()) throw Failure("{} -> {}: {}", options.from, to, error);
+}
+
+void VerifyOwnWindow(const Options& options) {
+  Connection connection(options, Verifier::kWindowBytes);
+  Region buffer(connection.from.device, Verifier::kBufferBytes);
+  Verifier verifier(
+      {connection.window.bytes(), connection.import.fd(), buffer.bytes(), buffer.fd()},
+      options.seed);
+  RunAndReport(options, connection.from.device, connection.window.handle(), verifier);
+}
+
+// The exporter's view is out of reach, so loads on a second queue stand in for it.
+void VerifyExportedWindow(const Options& options) {
+  const Accelerator from(options.from);
+  const Import import = from.Open(options.handle);
+  if (import.length() < Verifier::kWindowBytes) {
+    throw Failure("the window has {} bytes, and verify needs {}; export one with --size 1M",
+                  import.length(), Verifier::kWindowBytes);
+  }
+  Region buffer(from.device, Verifier::kBufferBytes);
+  Queue queue(from.device, 1);
+  std::vector<std::byte> copy(Verifier::kWindowBytes);
+  const auto refresh = [&](size_t offset, size_t length) {
+    queue.Load(import, offset, std::span(copy).subspan(offset, length));
+  };
+  Verifier verifier({copy, import.fd(), buffer.bytes(), buffer.fd(), refresh}, options.seed);
+  queue.Store(import, 0, copy);
+  RunAndReport(options, from.device, options.handle, verifier);
+}
+
+}  // namespace
+
+void Verify(const Options& options) {
+  options.to.empty() ? VerifyExportedWindow(options) : VerifyOwnWindow(options);
 }
 
 }  // namespace ualink::perf

@@ -55,6 +55,14 @@ test_checks_notice_a_foreign_store() {
 	meddle_with atomic --from 0 --to 4 --words 128
 }
 
+test_verify_checks_an_exported_window() {
+	ualperf export --on 4 --size 1M >window &
+	eventually test -s window
+	json_is '.ok and .operations > 0' \
+		ualperf verify --from 0 --handle "$(head -n1 window)" --seconds 0.1 -o json
+	meddle_with verify --from 0 --handle "$(head -n1 window)"
+}
+
 test_refusals_are_one_line_and_touch_nothing() {
 	local exporter
 	ualperf export --on 4 --size 64 --rights read,write >window &

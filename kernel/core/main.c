@@ -50,4 +50,5 @@ module_exit(ualink_exit);
 
 MODULE_DESCRIPTION("UALink accelerators, vPods and memory windows");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(UALINK_MODULE_VERSION);
 MODULE_ALIAS_GENL_FAMILY(UALINK_GENL_NAME);

@@ -158,4 +158,5 @@ module_exit(ueth_exit);
 
 MODULE_DESCRIPTION("UALink provider for Ethernet devices");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(UALINK_MODULE_VERSION);
 MODULE_ALIAS("ualink-provider-eth");

@@ -3,12 +3,13 @@
 ual_library(ual_text SOURCES text.cc DEPS absl::status absl::statusor absl::strings fmt::fmt)
 
 ual_library(ual_common
-  SOURCES address.cc listen.cc log.cc stop_signal.cc version.cc
-  DEPS ual_text absl::time)
+  SOURCES address.cc journal.cc listen.cc log.cc stop_signal.cc supervision.cc version.cc
+  DEPS ual_text absl::time PkgConfig::systemd)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS UALINK_VERSION="${PROJECT_VERSION}")
 
 ual_library(ual_yaml SOURCES yaml_file.cc DEPS ual_text yaml-cpp)
+ual_library(ual_config_keys SOURCES config_keys.cc DEPS ual_common ual_yaml)
 ual_library(ual_rack SOURCES ../sim/rack.cc DEPS ual_yaml)
 ual_library(ual_lldp SOURCES lldp.cc lldpd_client.cc DEPS ual_common PkgConfig::lldpctl Threads::Threads)
 

@@ -105,6 +105,7 @@ TEST(YamlFile, ReadsAFileAsPeopleSaveIt) {
   for (const char* text : {
            "port_count: 10\nsize: 1.5TB\nitems: [{name: a}]",
            "\xef\xbb\xbfport_count: 10\r\n\r\nsize: 1500 gb \r\nitems:\r\n  - name: a\r\n",
+           "# old Mac\rport_count: 10\rsize: 1.5TB\ritems:\r  - name: a\r",
            "---\nPort-Count : 010\nSIZE: '1.5 T'\nItems:\n- Name: \" a \"\n",
        }) {
     Sample sample = Read(text);

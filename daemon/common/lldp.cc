@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "daemon/common/lldpd_client.h"
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 
 namespace ualink {
@@ -149,7 +149,8 @@ void Follow(const std::string& socket_path, const Wakeup& stop,
     absl::Status lost = Session().Run(socket_path, stop, publish);
     if (stop.WaitFor(kRetryDelay)) return;
     if (!std::exchange(warned, true)) {
-      LogWarning("{}; no new link is discovered until lldpd runs", lost);
+      LogEntry(Severity::kWarning, messages::kLldpdLost,
+               fmt::format("{}; no new link is discovered until lldpd runs", lost));
     }
   }
 }

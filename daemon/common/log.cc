@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/common/log.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -12,8 +15,7 @@ namespace ualink {
 namespace {
 
 std::string Prefix(Severity severity) {
-  static const bool to_journal = std::getenv("JOURNAL_STREAM") != nullptr;
-  if (to_journal) return fmt::format("<{}>", static_cast<int>(severity));
+  if (LogsToJournal()) return fmt::format("<{}>", static_cast<int>(severity));
   const char* word = severity == Severity::kError     ? "error: "
                      : severity == Severity::kWarning ? "warning: "
                                                       : "";
@@ -21,6 +23,17 @@ std::string Prefix(Severity severity) {
 }
 
 }  // namespace
+
+bool LogsToJournal() {
+  // The variable alone is not enough: a service's children inherit it, wherever their output goes.
+  static const bool to_journal = [] {
+    const char* stream = std::getenv("JOURNAL_STREAM");
+    struct stat file;
+    return stream != nullptr && fstat(STDERR_FILENO, &file) == 0 &&
+           stream == fmt::format("{}:{}", file.st_dev, file.st_ino);
+  }();
+  return to_journal;
+}
 
 void Log(Severity severity, std::string_view message) {
   // Not fmt::print, which throws when the log's disk is full.

@@ -13,6 +13,9 @@ namespace ualink {
 // The values are syslog's.
 enum class Severity { kError = 3, kWarning = 4, kInfo = 6 };
 
+// Whether systemd has connected standard error to the journal.
+bool LogsToJournal();
+
 // Writes one printable line to standard error, from any thread. Under systemd the line carries
 // its severity to the journal; elsewhere it carries the time.
 void Log(Severity severity, std::string_view message);

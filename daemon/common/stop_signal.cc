@@ -21,9 +21,11 @@ StopSignal::StopSignal() {
   if (!fd_.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
 }
 
-void StopSignal::Wait() const {
+void StopSignal::Wait() const { WaitFor(std::chrono::milliseconds(-1)); }
+
+bool StopSignal::WaitFor(std::chrono::milliseconds timeout) const {
   pollfd readable = {.fd = fd(), .events = POLLIN};
-  TEMP_FAILURE_RETRY(poll(&readable, 1, -1));
+  return TEMP_FAILURE_RETRY(poll(&readable, 1, static_cast<int>(timeout.count()))) > 0;
 }
 
 }  // namespace ualink

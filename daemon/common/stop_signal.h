@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <chrono>
+
 #include "daemon/common/unique_fd.h"
 
 namespace ualink {
@@ -12,6 +14,8 @@ class StopSignal {
   StopSignal();
 
   void Wait() const;
+  // True if a signal has come within `timeout`.
+  bool WaitFor(std::chrono::milliseconds timeout) const;
   // Readable once a signal has come.
   int fd() const { return fd_.get(); }
 

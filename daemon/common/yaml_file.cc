@@ -72,7 +72,9 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
         fmt::format("{}: larger than the limit of {} bytes; check that it is the right file", path,
                     kMaxYamlFileBytes));
   }
-  return text;
+  // yaml-cpp ends no line at a lone CR. In UTF-16 that byte may be half of another character.
+  if (text.find('\0') != std::string::npos) return text;
+  return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 }  // namespace
@@ -158,6 +160,15 @@ int64_t YamlMap::Integer(std::string_view key, Range range, std::optional<int64_
                             range.min, range.max));
   }
   return fallback.value_or(range.min);
+}
+
+bool YamlMap::Boolean(std::string_view key, std::optional<bool> fallback) {
+  if (auto text = state_.Scalar(key, fallback.has_value())) {
+    bool value = false;
+    if (YAML::convert<bool>::decode(YAML::Node(absl::AsciiStrToLower(*text)), value)) return value;
+    Refuse(key, fmt::format("{} is not allowed; write true or false", Quoted(*text)));
+  }
+  return fallback.value_or(false);
 }
 
 uint64_t YamlMap::Quantity(std::string_view key, std::string_view unit,

@@ -28,6 +28,8 @@ class YamlMap {
   // A string that passes IsValidName.
   std::string Name(std::string_view key, const std::optional<std::string>& fallback = {});
   int64_t Integer(std::string_view key, Range range, std::optional<int64_t> fallback = {});
+  // true, yes or on; false, no or off.
+  bool Boolean(std::string_view key, std::optional<bool> fallback = {});
   // A whole number with a decimal prefix and an optional `unit`: 400G, "432 GB", 1.5TB.
   uint64_t Quantity(std::string_view key, std::string_view unit,
                     std::optional<uint64_t> fallback = {});

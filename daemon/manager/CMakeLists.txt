@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_manager
   SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc
-  DEPS ual_common ual_fabric ual_store ual_yaml Threads::Threads)
+  DEPS ual_config_keys ual_fabric ual_store Threads::Threads)
+
+ual_library(ual_server
+  SOURCES caller.cc listener.cc server.cc
+  DEPS ual_common grpc_reflection PkgConfig::acl)
 
 ual_library(ual_manager_services
-  SOURCES api_messages.cc api_queries.cc fabric_service.cc node_codec.cc node_service.cc server.cc
-  DEPS ual_manager grpc_fabric grpc_node grpc_reflection)
+  SOURCES api_messages.cc api_queries.cc fabric_service.cc node_codec.cc node_service.cc
+  DEPS ual_manager grpc_fabric grpc_node ual_server)
 
 ual_program(ualfmd
   SOURCES main.cc

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/config.h"
 
+#include <grp.h>
+
 #include <algorithm>
 
-#include "daemon/common/address.h"
+#include "absl/strings/numbers.h"
+#include "daemon/common/config_keys.h"
 #include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -29,7 +32,8 @@ std::vector<Prefix> ReadPrefixes(YamlMap& file, bool insecure) {
     if (!prefix) {
       file.Refuse(kKey, Quoted(text) + " is not a prefix; write it like 192.0.2.0/24");
     } else if (!insecure && !prefix->IsLoopback()) {
-      file.Refuse(kKey, text + " would be dialled in plain text; pass --insecure to allow that");
+      file.Refuse(kKey,
+                  fmt::format("{} would be dialled in plain text; {}", text, kAllowPlainText));
     } else {
       prefixes.push_back(*prefix);
     }
@@ -42,10 +46,7 @@ void ReadSwitch(YamlMap& entry, int64_t gnmi_port, bool insecure, Settings& sett
   if (device.address.find(':') == std::string::npos || Prefix::Parse(device.address)) {
     device.address = JoinHostPort(device.address, gnmi_port);
   }
-  const absl::StatusOr<Address> address = ParseAddress(device.address);
-  const absl::Status usable =
-      address.ok() ? CheckPlainTextAllowed(*address, insecure) : address.status();
-  if (!usable.ok()) entry.Refuse("address", ToStd(usable.message()));
+  CheckAddress(entry, "address", device.address, insecure);
   if (entry.Has("name")) device.name = entry.Name("name");
   if (entry.Has("tray") || entry.Has("slot")) {
     device.position = {static_cast<uint16_t>(entry.Integer("tray", {0, kMaxTrays - 1})),
@@ -70,27 +71,52 @@ VlanId ReadVlan(YamlMap& file, std::string_view key, VlanId lowest, VlanId fallb
       file.Integer(key, {lowest.value(), kHighestVlan.value()}, fallback.value())));
 }
 
+Settings ReadSettings(YamlMap& file, bool insecure) {
+  Settings settings;
+  settings.domain = file.Name("domain");
+  settings.profile = ReadProfile(file, "ualoe");
+  const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
+  settings.locate_switch = [port, prefixes = ReadPrefixes(file, insecure)](
+                               const std::string& address) -> std::optional<std::string> {
+    const auto contains = [&](const Prefix& prefix) { return prefix.Contains(address); };
+    if (std::ranges::none_of(prefixes, contains)) return std::nullopt;
+    return JoinHostPort(address, port);
+  };
+  file.ForEach("switches", [&](YamlMap& entry) { ReadSwitch(entry, port, insecure, settings); });
+  settings.first_vlan = ReadVlan(file, "first_vlan", kLowestVlan, kLowestVlan);
+  settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
+  settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
+  settings.link_timeout = ReadSeconds(file, "link_timeout_seconds", settings.link_timeout);
+  return settings;
+}
+
+std::optional<Group> ReadGroup(YamlMap& file, std::string_view key) {
+  if (!file.Has(key)) return std::nullopt;
+  const std::string name = file.String(key);
+  if (const group* known = getgrnam(name.c_str())) return Group{known->gr_gid, name};
+  if (gid_t id = 0; absl::SimpleAtoi(name, &id)) return Group{id, name};
+  file.Refuse(key, fmt::format("there is no group {}; add it, or name another", Quoted(name)));
+  return std::nullopt;
+}
+
 }  // namespace
 
-absl::StatusOr<Settings> LoadConfig(const std::string& path, bool insecure) {
-  Settings settings;
+absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, bool insecure) {
+  ManagerConfig config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
-    settings.domain = file.Name("domain");
-    settings.profile = ReadProfile(file, "ualoe");
-    const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
-    settings.locate_switch = [port, prefixes = ReadPrefixes(file, insecure)](
-                                 const std::string& address) -> std::optional<std::string> {
-      const auto contains = [&](const Prefix& prefix) { return prefix.Contains(address); };
-      if (std::ranges::none_of(prefixes, contains)) return std::nullopt;
-      return JoinHostPort(address, port);
-    };
-    file.ForEach("switches", [&](YamlMap& entry) { ReadSwitch(entry, port, insecure, settings); });
-    settings.first_vlan = ReadVlan(file, "first_vlan", kLowestVlan, kLowestVlan);
-    settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
-    settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
-    settings.link_timeout = ReadSeconds(file, "link_timeout_seconds", settings.link_timeout);
+    config.insecure = ReadInsecure(file, insecure);
+    config.settings = ReadSettings(file, config.insecure);
+    config.state_dir = ReadPath(file, "state_dir", config.state_dir);
+    if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", config.insecure);
+    if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");
+    config.node_listen = ReadAddresses(file, "node_listen", config.insecure);
+    config.admin_group = ReadGroup(file, "admin_group");
+    config.reader_group = ReadGroup(file, "reader_group");
+    if (config.reader_group && !config.admin_group) {
+      file.Refuse("reader_group", "its members could make changes too; set admin_group as well");
+    }
   }));
-  return settings;
+  return config;
 }
 
 }  // namespace ualink

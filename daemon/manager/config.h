@@ -1,14 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/common/address.h"
 #include "daemon/fabric/settings.h"
+#include "daemon/manager/caller.h"
 
 namespace ualink {
 
-// Without `insecure`, a file that would have the manager dial off this machine is refused.
-absl::StatusOr<Settings> LoadConfig(const std::string& path, bool insecure);
+struct ManagerConfig {
+  Settings settings;
+  std::string state_dir = "/var/lib/ualink";
+  std::vector<Address> listen = {*ParseAddress("unix:/run/ualink/ualfmd.sock")};
+  std::vector<Address> node_listen;
+  bool insecure = false;
+  std::optional<Group> admin_group;
+  std::optional<Group> reader_group;
+};
+
+// Unless `insecure` or the file allows it, an address off this machine is refused.
+absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, bool insecure);
 
 }  // namespace ualink

@@ -178,9 +178,8 @@ class FabricService final : public api::Fabric::Service {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> ServeFabric(const Address& address, Manager& manager) {
-  return Server::Start(address, std::make_shared<FabricService>(manager),
-                       api::Fabric::service_full_name());
+NamedService FabricApi(Manager& manager) {
+  return {std::make_shared<FabricService>(manager), api::Fabric::service_full_name()};
 }
 
 }  // namespace ualink

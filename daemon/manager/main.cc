@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <algorithm>
+
 #include "daemon/common/flags.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
-#include "daemon/common/stop_signal.h"
+#include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
 #include "daemon/manager/config.h"
 #include "daemon/manager/manager.h"
@@ -16,11 +18,12 @@ namespace {
 
 struct Flags {
   std::string config = "/etc/ualink/ualfmd.yaml";
-  std::string state_dir = "/var/lib/ualink";
-  std::vector<std::string> listen = {"unix:/run/ualink/ualfmd.sock"};
+  std::optional<std::string> state_dir;
+  std::vector<std::string> listen;
   std::vector<std::string> node_listen;
   std::optional<std::string> rack;
   bool insecure = false;
+  bool check_config = false;
 };
 
 absl::StatusOr<Address> ParseAllowed(const std::string& text, bool insecure) {
@@ -54,40 +57,101 @@ SwitchDialer RealDialer(bool insecure) {
   };
 }
 
+// A flag replaces the key of the same name.
+absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
+  ManagerConfig config{.insecure = flags.insecure};
+  if (!flags.rack) {
+    ASSIGN_OR_RETURN(config, LoadConfig(flags.config, flags.insecure));
+  }
+  if (flags.state_dir) config.state_dir = *flags.state_dir;
+  if (!flags.listen.empty()) {
+    ASSIGN_OR_RETURN(config.listen, ParseAll(flags.listen, config.insecure));
+  }
+  if (!flags.node_listen.empty()) {
+    ASSIGN_OR_RETURN(config.node_listen, ParseAll(flags.node_listen, config.insecure));
+  }
+  return config;
+}
+
+struct Listeners {
+  std::vector<Listener> api;
+  std::vector<Listener> nodes;
+};
+
+absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
+  std::optional<std::vector<gid_t>> api_groups;
+  std::optional<std::vector<gid_t>> node_groups;
+  if (config.admin_group) {
+    api_groups = {config.admin_group->id, config.reader_group.value_or(*config.admin_group).id};
+    node_groups.emplace();
+  }
+  Listeners listeners;
+  for (const Address& address : config.listen) {
+    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, api_groups));
+    listeners.api.push_back(std::move(listener));
+  }
+  for (const Address& address : config.node_listen) {
+    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, node_groups));
+    listeners.nodes.push_back(std::move(listener));
+  }
+  return listeners;
+}
+
+std::string StatusLine(const Snapshot& now) {
+  if (!now.writes_held.empty()) return "writes are held: " + now.writes_held;
+  LinkCount links;
+  for (const auto& [slot, node] : now.nodes) links += node->link_count;
+  const auto unhealthy = std::ranges::count_if(
+      now.vpods, [](const auto& vpod) { return vpod.second->health != VpodHealth::kHealthy; });
+  return fmt::format(
+      "{}, term {}: {} accelerators, {} of {} links up, {} vPods ({} not healthy); devices: {} "
+      "pending, {} unreachable, {} kept out",
+      now.fabric.domain, now.fabric.term, now.accelerators.size(), links.up, links.total,
+      now.vpods.size(), unhealthy, now.pending.size(), now.unreachable.size(), now.kept_out.size());
+}
+
 absl::Status Run(const Flags& flags) {
   const StopSignal stop;
-  ASSIGN_OR_RETURN(const auto api_addresses, ParseAll(flags.listen, flags.insecure));
-  ASSIGN_OR_RETURN(const auto node_addresses, ParseAll(flags.node_listen, flags.insecure));
+  ASSIGN_OR_RETURN(ManagerConfig config, Configure(flags));
   std::unique_ptr<Simulator> simulator;
-  Settings settings;
   if (flags.rack) {
     ASSIGN_OR_RETURN(const Rack rack, LoadRack(*flags.rack));
     simulator = std::make_unique<Simulator>(rack);
-    settings = simulator->settings();
-  } else {
-    ASSIGN_OR_RETURN(settings, LoadConfig(flags.config, flags.insecure));
+    config.settings = simulator->settings();
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(flags.state_dir));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
-                   Manager::Start(std::move(settings), simulator != nullptr, std::move(store),
-                                  simulator ? simulator->dialer() : RealDialer(flags.insecure)));
+  if (flags.check_config) return absl::OkStatus();
 
+  RestrictChangesTo(config.admin_group);
+  // The store says who holds it, which helps more than a busy address does. The listeners come
+  // before the term, so that a manager that cannot serve leaves no trace in the devices.
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
+  ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
+                   Manager::Start(config.settings, simulator != nullptr, std::move(store),
+                                  simulator ? simulator->dialer() : RealDialer(config.insecure)));
+
+  // A service belongs to one server, so each listener gets its own.
   std::vector<std::unique_ptr<Server>> servers;
-  for (const Address& address : api_addresses) {
-    ASSIGN_OR_RETURN(servers.emplace_back(), ServeFabric(address, *manager));
+  for (Listener& listener : listeners.api) {
+    std::vector<NamedService> api = {FabricApi(*manager)};
+    ASSIGN_OR_RETURN(servers.emplace_back(), Server::Start(std::move(listener), std::move(api)));
   }
-  for (const Address& address : node_addresses) {
-    ASSIGN_OR_RETURN(servers.emplace_back(), ServeNodes(address, *manager));
+  for (Listener& listener : listeners.nodes) {
+    std::vector<NamedService> for_nodes = {NodeApi(*manager)};
+    ASSIGN_OR_RETURN(
+        servers.emplace_back(),
+        Server::Start(std::move(listener), std::move(for_nodes), kMaxNodeMessageBytes));
   }
   const FabricRecord fabric = manager->Read()->fabric;
   LogInfo("ualfmd {} manages domain {} in term {}", Version(), fabric.domain, fabric.term);
   if (simulator) {
     simulator->ConnectNodes(*manager);
-  } else if (node_addresses.empty()) {
-    LogWarning("no node can dial in; give --node-listen an address");
+  } else if (config.node_listen.empty()) {
+    LogWarning("no node can dial in; give node_listen an address in {}", flags.config);
   }
 
-  stop.Wait();
+  SuperviseUntil(stop, {.responds = [&](auto patience) { return manager->Responds(patience); },
+                        .status = [&] { return StatusLine(*manager->Read()); }});
   manager->Quiesce();
   return absl::OkStatus();
 }
@@ -103,12 +167,14 @@ int main(int argc, char** argv) {
   auto* config = app.add_option("--config", flags.config, "The configuration file")
                      ->type_name("FILE")
                      ->capture_default_str();
+  app.add_flag("--check-config", flags.check_config, "Check the file and the flags, and exit");
+  const ualink::ManagerConfig defaults;
   app.add_option("--state-dir", flags.state_dir, "Where the state is kept")
       ->type_name("DIR")
-      ->capture_default_str();
+      ->default_str(defaults.state_dir);
   app.add_option("--listen", flags.listen, "Where to serve the API: unix:PATH or HOST:PORT")
       ->type_name("ADDR")
-      ->capture_default_str();
+      ->default_str(defaults.listen[0].text);
   auto* node_listen =
       app.add_option("--node-listen", flags.node_listen, "Where node agents dial in")
           ->type_name("ADDR");
@@ -117,7 +183,11 @@ int main(int argc, char** argv) {
       ->excludes(config, node_listen);
   app.add_flag("--insecure", flags.insecure, "Allow plain text beyond this machine");
   app.footer(
-      "Example:\n  ualfmd --simulate racks/helios-72.yaml --listen unix:/tmp/ualfmd.sock "
+      "A flag replaces the key of the same name in the configuration file.\n\n"
+      "Examples:\n"
+      "  ualfmd --check-config\n"
+      "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --insecure\n"
+      "  ualfmd --simulate racks/helios-72.yaml --listen unix:/tmp/ualfmd.sock "
       "--state-dir /tmp/ualfmd");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
   return ualink::ExitStatus(ualink::Run(flags));

@@ -25,9 +25,10 @@ absl::StatusOr<Settings> Load(const std::string& text, bool insecure = true) {
   const auto path =
       std::filesystem::temp_directory_path() / fmt::format("ualfmd.{}.yaml", getpid());
   std::ofstream(path) << "domain: rack1\n" << text;
-  absl::StatusOr<Settings> settings = LoadConfig(path, insecure);
+  const absl::StatusOr<ManagerConfig> config = LoadConfig(path, insecure);
   std::filesystem::remove(path);
-  return settings;
+  if (!config.ok()) return config.status();
+  return config->settings;
 }
 
 TEST(Config, OnlyLiteralAddressesInsideThePrefixesAreDialled) {

@@ -122,9 +122,8 @@ class NodeService final : public pb::NodeService::Service {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> ServeNodes(const Address& address, Manager& manager) {
-  return Server::Start(address, std::make_shared<NodeService>(manager),
-                       pb::NodeService::service_full_name());
+NamedService NodeApi(Manager& manager) {
+  return {std::make_shared<NodeService>(manager), pb::NodeService::service_full_name()};
 }
 
 }  // namespace ualink

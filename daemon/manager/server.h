@@ -2,38 +2,42 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/address.h"
+#include "daemon/manager/listener.h"
 
 namespace grpc {
-class Server;
 class Service;
 }  // namespace grpc
 
 namespace ualink {
 
-// One gRPC service on a listener of its own, with the standard health service and reflection.
+struct NamedService {
+  std::shared_ptr<grpc::Service> service;
+  std::string name;  // its service_full_name()
+};
+
+// Room for a backup of 64 MiB.
+inline constexpr int kMaxApiMessageBytes = 65 << 20;
+inline constexpr int kMaxNodeMessageBytes = 8 << 20;
+
+// gRPC services on one listener, with the standard health service and reflection.
 class Server {
  public:
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const Address& address,
-                                                       std::shared_ptr<grpc::Service> service,
-                                                       const std::string& service_name);
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Listener listener,
+                                                       std::vector<NamedService> services,
+                                                       int max_message_bytes = kMaxApiMessageBytes);
   // Cancels the calls in progress, and waits for their handlers.
-  ~Server();
-
- private:
-  Server(std::shared_ptr<grpc::Service> service, std::unique_ptr<grpc::Server> server);
-
-  std::shared_ptr<grpc::Service> service_;
-  std::unique_ptr<grpc::Server> server_;
+  virtual ~Server() = default;
 };
 
 class Manager;
 
 // The public API.
-absl::StatusOr<std::unique_ptr<Server>> ServeFabric(const Address& address, Manager& manager);
+NamedService FabricApi(Manager& manager);
 // The node protocol.
-absl::StatusOr<std::unique_ptr<Server>> ServeNodes(const Address& address, Manager& manager);
+NamedService NodeApi(Manager& manager);
 
 }  // namespace ualink

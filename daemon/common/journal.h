@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/common/log.h"
+
+namespace ualink {
+
+// A kind of journal entry. Each has a text in daemon/systemd/ualink.catalog and a row in
+// Documentation/events.md.
+struct MessageKind {
+  std::string_view name;  // UALINK_EVENT
+  std::string_view id;    // MESSAGE_ID
+};
+
+struct JournalField {
+  std::string_view name;  // without "UALINK_"
+  std::string value;      // if empty, the field is left out
+};
+using JournalFields = std::vector<JournalField>;
+
+// journald drops an entry that has more than 1,024 fields.
+inline constexpr size_t kMaxJournalFields = 900;
+
+// Under systemd, one journal entry; elsewhere, one line on standard error. A name may repeat.
+// Fields past the limit are counted in UALINK_OMITTED, so put first those that matter most.
+void LogEntry(Severity severity, const MessageKind& kind, std::string_view message,
+              const JournalFields& fields = {});
+
+}  // namespace ualink

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/switch/server.h"
 
+#include <grpc/support/log.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -94,6 +95,8 @@ void SetLimits(grpc::ServerBuilder& builder) {
 class GrpcServer final : public Server {
  public:
   GrpcServer(const Address& address, Switch& target) : target_(target), service_(target) {
+    // gRPC's own messages repeat ours, at much greater length.
+    gpr_set_log_function([](gpr_log_func_args*) {});
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     SetLimits(builder);

@@ -217,6 +217,21 @@ TEST(Driver, LearnsThatALaterTermHasTakenOver) {
   EXPECT_EQ(successor.Write(Grant()).outcome, Outcome::kDone);
 }
 
+TEST(Driver, TellsTheTermOnlyInWholeReports) {
+  TestSwitch target;
+  ASSERT_TRUE(target.agent().Set(switchd::ElectionId{7, 3}, {}).ok());
+  Manager manager(target.address(), Term(1), /*claim=*/false);
+  EXPECT_EQ(manager.reports.Pop().term, Term(7));
+
+  ASSERT_TRUE(target.agent().Set(switchd::ElectionId{8, 0}, {}).ok());
+  target.EditByHand([](BridgeTables& tables) { tables.ports["swp2"].carrier = false; });
+  const SwitchReport next = manager.reports.Pop();
+  EXPECT_FALSE(next.identity || next.term);
+  EXPECT_EQ(next.ports.size(), 1);
+  manager.driver->Reconnect();
+  EXPECT_EQ(manager.reports.Pop().term, Term(8));
+}
+
 TEST(Driver, ASwitchDialledAgainInOneTermIsStillOurs) {
   TestSwitch target;
   {
@@ -400,6 +415,7 @@ TEST(ForeignSwitch, IsReadFromJsonSubtreesUnderPrefixes) {
   Manager manager(target.address());
   const SwitchReport report = manager.reports.Pop();
   EXPECT_EQ(report.identity, SwitchIdentity{.name = "x1"});
+  EXPECT_EQ(report.term, std::nullopt);
   EXPECT_THAT(report.ports, ElementsAre(PortReport{.name = "Ethernet1/1",
                                                    .carrier = true,
                                                    .mtu = 1500,

@@ -43,8 +43,8 @@ std::span<const oc::Node* const> WatchedLeaves() {
     std::vector<const oc::Node*> watched;
     for (const oc::Field field :
          {kHostname, kSoftwareVersion, kBootTime, kChassisId, kDomain, kProfile, kTray, kSlot,
-          kOperStatus, kMtu, kInterfaceMode, kAccessVlan, kNeighborChassisId, kNeighborPortId,
-          kNeighborSystemName, kInstanceType, kVlanId, kVlanName}) {
+          kElectionIdHigh, kOperStatus, kMtu, kInterfaceMode, kAccessVlan, kNeighborChassisId,
+          kNeighborPortId, kNeighborSystemName, kInstanceType, kVlanId, kVlanName}) {
       watched.push_back(oc::LeavesOf(field).back());
     }
     // Under state a target also lists the MACs that it has learned, which nobody can delete.
@@ -96,6 +96,7 @@ absl::StatusOr<SwitchReport> Mirror::TakeWhole() {
   ASSIGN_OR_RETURN(SwitchReport report, Report());
   report.whole = true;
   report.identity = Identity();
+  if (const auto term = tree_.Get<uint64_t>(kElectionIdHigh)) report.term = Term(*term);
   std::erase_if(report.tables.access_vlans, [](const auto& port) { return !port.second; });
   return report;
 }
@@ -130,6 +131,8 @@ absl::StatusOr<SwitchReport> Mirror::Report() {
       case kNeighborPortId:
       case kNeighborSystemName:
         ports.insert(keys[0]);
+        break;
+      case kElectionIdHigh:
         break;
       default:
         if (keys.empty()) report.identity = Identity();

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_simulated_rack SOURCES simulated_rack.cc DEPS ual_rack)
 ual_library(ual_simulator SOURCES simulator.cc DEPS ual_manager ual_simulated_rack)
+add_subdirectory(ualsim)
 
 if(BUILD_TESTING)
   ual_library(ual_testbed SOURCES paths.cc testbed.cc DEPS ual_fabric ual_simulated_rack)

@@ -81,6 +81,8 @@ SimulatedRack::SimulatedRack(const Rack& rack)
     ports.resize(std::max<size_t>(ports.size(), cables_[i].switch_port + 1));
     ports[cables_[i].switch_port] = i;
   }
+  for (int index = 0; index < rack.switches(); ++index)
+    switches_[index].address = rack.SwitchName(index);
 }
 
 bool SimulatedRack::HasCarrier(size_t cable) const {
@@ -152,7 +154,8 @@ AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool a
         {static_cast<uint16_t>(ends.port),
          static_cast<uint16_t>(ends.port / rack_.ports_per_station),
          DescribePort(cable, ends.node_port_name(), cable_states_[cable].node_end,
-                      {SwitchChassis(ends.switch_index), ends.switch_port_name(), far, far})});
+                      {SwitchChassis(ends.switch_index), ends.switch_port_name(), far,
+                       switches_[ends.switch_index].address})});
   }
   return report;
 }
@@ -210,9 +213,13 @@ void SimulatedRack::SetOpenWindows(int accelerator, uint32_t count) {
       accelerator % rack_.accelerators_per_node);
 }
 
+void SimulatedRack::SetManagementAddress(int index, std::string address) {
+  switches_[index].address = std::move(address);
+}
+
 std::optional<int> SimulatedRack::FindSwitch(const std::string& address) const {
   for (int index = 0; index < rack_.switches(); ++index) {
-    if (rack_.SwitchName(index) == address) return index;
+    if (switches_[index].address == address) return index;
   }
   return std::nullopt;
 }

@@ -52,7 +52,8 @@ class SimulatedRack {
   const std::optional<AcceleratorConfig>& config(int accelerator) const;
   void SetOpenWindows(int accelerator, uint32_t count);
 
-  // Switches. The name of a switch is also its management address.
+  // Switches. The name of a switch is also its management address, unless it is given another.
+  void SetManagementAddress(int index, std::string address);
   std::optional<int> FindSwitch(const std::string& address) const;
   SwitchReport Connect(int index, std::optional<ElectionId> claim);
   // Without an election ID, the write does not come through gNMI.
@@ -107,6 +108,7 @@ class SimulatedRack {
     bool on = true;
     uint32_t replacements = 0;
     Traits traits;
+    std::string address;
     ElectionId election;
     Tables tables;
     std::vector<size_t> cables;  // By port.

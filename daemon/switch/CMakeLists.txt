@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 # A gNMI target over any Bridge.
 ual_library(ual_switch
-  SOURCES change.cc feed.cc model.cc plan.cc requests.cc saved_state.cc server.cc subscription.cc
-          switch.cc
+  SOURCES change.cc feed.cc memory_bridge.cc model.cc plan.cc requests.cc saved_state.cc server.cc
+          subscription.cc switch.cc
   DEPS ual_common ual_gnmi grpc_gnmi)
 
 ual_program(ualswitchd

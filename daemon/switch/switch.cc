@@ -54,6 +54,7 @@ absl::Status Switch::Set(std::optional<ElectionId> election_id,
   if (election_id) RETURN_IF_ERROR(Arbitrate(*election_id));
   RETURN_IF_ERROR(RefreshLocked());
   absl::Status status = Commit(operations);
+  if (status.ok() && !operations.empty()) ++writes_;
   // Subscribers hear what the kernel did, not what we asked for. If it cannot be read now, the
   // bridge asks for another try.
   RefreshLocked().IgnoreError();

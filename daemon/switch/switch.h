@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -38,6 +39,9 @@ class Switch {
   // no part in arbitration.
   absl::Status Set(std::optional<ElectionId> election_id, std::span<const Operation> operations);
 
+  // How many Sets with at least one operation have succeeded.
+  uint64_t writes() const { return writes_; }
+
   absl::StatusOr<Snapshot> Read(std::span<const oc::Location> leaves, Feed* feed = nullptr);
 
   // The feed gets every change for as long as the caller keeps it.
@@ -56,6 +60,7 @@ class Switch {
   StateFile state_file_;
   Model model_;
   std::vector<std::weak_ptr<Feed>> feeds_;
+  std::atomic<uint64_t> writes_ = 0;
 };
 
 }  // namespace ualink::switchd

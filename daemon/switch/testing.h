@@ -5,114 +5,45 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <mutex>
 
+#include "daemon/switch/memory_bridge.h"
 #include "daemon/switch/server.h"
 
 namespace ualink::switchd {
 
-// Follows Linux where that is awkward: MACs outlive their port's VLAN, and cannot then be removed
-// one by one.
-class FakeBridge final : public Bridge {
+class FakeBridge final : public MemoryBridge {
  public:
   // Sees the tables before each write, and may fail it.
   using Hook = std::function<absl::Status(const BridgeTables&)>;
 
-  absl::StatusOr<BridgeChanges> TakeChanges() override {
-    const std::lock_guard lock(mutex_);
-    BridgeChanges changes;
-    for (const auto& [name, port] : reported_.ports) changes.ports[name] = std::nullopt;
-    for (const auto& [key, port] : reported_.macs) changes.macs[key] = std::nullopt;
-    for (const auto& [name, port] : tables_.ports) changes.ports[name] = port;
-    for (const auto& [key, port] : tables_.macs) changes.macs[key] = port;
-    reported_ = tables_;
-    return changes;
-  }
-
   absl::Status Apply(const std::string& port, const Action& action) override {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(hook_mutex_);
     ++writes_;
-    if (absl::Status status = hook_ ? hook_(tables_) : absl::OkStatus(); !status.ok())
-      return status;
-    const bool done = std::visit([&](const auto& write) { return Do(port, write); }, action);
-    return done ? absl::OkStatus() : absl::AbortedError("Invalid argument");
+    const absl::Status status = hook_ ? hook_(tables()) : absl::OkStatus();
+    return status.ok() ? MemoryBridge::Apply(port, action) : status;
   }
 
   // Each read finds one more packet on the first port.
   absl::StatusOr<std::map<std::string, Counters>> ReadCounters() override {
-    const std::lock_guard lock(mutex_);
-    std::map<std::string, Counters> counters;
-    for (const auto& [name, port] : tables_.ports) counters[name] = {};
-    counters.begin()->second.in_packets = ++counter_reads_;
+    auto counters = MemoryBridge::ReadCounters();
+    counters->begin()->second.in_packets = ++counter_reads_;
     return counters;
   }
 
-  void Edit(const std::function<void(BridgeTables&)>& edit) {
-    const std::lock_guard lock(mutex_);
-    edit(tables_);
-  }
   void SetHook(Hook hook) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(hook_mutex_);
     hook_ = std::move(hook);
   }
-  BridgeTables tables() {
-    const std::lock_guard lock(mutex_);
-    return tables_;
-  }
-  int writes() {
-    const std::lock_guard lock(mutex_);
-    return writes_;
-  }
+  int writes() const { return writes_; }
 
  private:
-  bool IsIn(const std::string& port, VlanId vlan) const {
-    return std::ranges::count(tables_.ports.at(port).vlans, vlan, &Membership::vlan) != 0;
-  }
-
-  bool Do(const std::string& port, const SetEnabled& write) {
-    tables_.ports.at(port).enabled = write.enabled;
-    return true;
-  }
-  bool Do(const std::string& port, const SetMtu& write) {
-    tables_.ports.at(port).mtu = write.mtu;
-    return true;
-  }
-  bool Do(const std::string& port, const JoinVlan& write) {
-    Do(port, LeaveVlan{write.membership.vlan});
-    std::vector<Membership>& vlans = tables_.ports.at(port).vlans;
-    for (Membership& other : vlans) other.pvid = other.pvid && !write.membership.pvid;
-    vlans.insert(std::ranges::lower_bound(vlans, write.membership.vlan, {}, &Membership::vlan),
-                 write.membership);
-    return true;
-  }
-  bool Do(const std::string& port, const LeaveVlan& write) {
-    std::erase_if(tables_.ports.at(port).vlans,
-                  [&](const Membership& membership) { return membership.vlan == write.vlan; });
-    return true;
-  }
-  bool Do(const std::string& port, const AddMac& write) {
-    if (!IsIn(port, write.key.vlan)) return false;
-    tables_.macs[write.key] = port;
-    return true;
-  }
-  bool Do(const std::string& port, const RemoveMac& write) {
-    return IsIn(port, write.key.vlan) && tables_.macs.erase(write.key) != 0;
-  }
-  bool Do(const std::string& port, const FlushOrphans& write) {
-    std::erase_if(tables_.macs, [&](const auto& entry) {
-      return entry.second == port && entry.first.vlan == write.vlan;
-    });
-    return true;
-  }
-
-  std::mutex mutex_;
-  BridgeTables tables_;
-  BridgeTables reported_;
+  std::mutex hook_mutex_;
   Hook hook_;
-  int writes_ = 0;
+  std::atomic<int> writes_ = 0;
   uint64_t counter_reads_ = 0;
 };
 
@@ -122,12 +53,7 @@ class TestSwitch {
  public:
   explicit TestSwitch(int port_count = 4) : directory_(testing::TempDir() + "switch.XXXXXX") {
     EXPECT_NE(mkdtemp(directory_.data()), nullptr);
-    bridge.Edit([&](BridgeTables& tables) {
-      for (int n = 1; n <= port_count; ++n) {
-        tables.ports["swp" + std::to_string(n)] = {
-            .enabled = true, .carrier = true, .secured = true, .mtu = 9000};
-      }
-    });
+    for (int n = 1; n <= port_count; ++n) bridge.SetLink("swp" + std::to_string(n), true, 9000);
     StartAgent();
   }
   ~TestSwitch() {
@@ -136,6 +62,7 @@ class TestSwitch {
   }
 
   void StartAgent() {
+    bridge.Edit([](BridgeTables&) {});  // A new agent has to be told everything.
     agent_ = std::make_unique<Switch>(Identity{"tray1-sw0", "rack7", "ualoe", {1, 0}}, bridge,
                                       StateFile::Open(directory_).value());
     server_ = Server::Start({.text = address()}, *agent_).value();

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "daemon/common/address.h"
+#include "daemon/sim/simulated_rack.h"
+
+namespace ualink::sim {
+
+// The agents of all nodes. Each has a session on a connection of its own; one thread serves them.
+// That thread uses `devices` under `mutex`, which the caller of each method must hold too.
+class NodeAgents {
+ public:
+  enum class State {
+    kRunning,  // It dials as soon as the manager listens.
+    kFrozen,   // It keeps its session, but takes no write and reports nothing.
+    kStopped,
+  };
+
+  static std::unique_ptr<NodeAgents> Start(SimulatedRack& devices, std::mutex& mutex,
+                                           Address manager);
+  // Needs the mutex to be free.
+  virtual ~NodeAgents() = default;
+
+  virtual void Set(int node, State state) = 0;
+  // Sends what has changed in the devices.
+  virtual void Report() = 0;
+  // How many configurations have reached an accelerator.
+  virtual uint64_t writes() const = 0;
+};
+
+}  // namespace ualink::sim

@@ -7,6 +7,17 @@
 #include <systemd/sd-journal.h>
 
 namespace ualink {
+namespace {
+
+std::string owner_line;
+
+std::string Line(const JournalField& field) {
+  return fmt::format("UALINK_{}={}", field.name, Printable(field.value));
+}
+
+}  // namespace
+
+void SetJournalOwner(const JournalField& owner) { owner_line = Line(owner); }
 
 void LogEntry(Severity severity, const MessageKind& kind, std::string_view message,
               const JournalFields& fields) {
@@ -16,11 +27,12 @@ void LogEntry(Severity severity, const MessageKind& kind, std::string_view messa
                                     fmt::format("MESSAGE_ID={}", kind.id),
                                     fmt::format("PRIORITY={}", static_cast<int>(severity)),
                                     fmt::format("UALINK_EVENT={}", kind.name)};
+  if (!owner_line.empty()) lines.push_back(owner_line);
   size_t omitted = 0;
-  for (const auto& [name, value] : fields) {
-    if (value.empty()) continue;
+  for (const JournalField& field : fields) {
+    if (field.value.empty()) continue;
     if (lines.size() < kMaxJournalFields) {
-      lines.push_back(fmt::format("UALINK_{}={}", name, Printable(value)));
+      lines.push_back(Line(field));
     } else {
       ++omitted;
     }

@@ -14,29 +14,30 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kLongestPeriod = 2s;
-constexpr std::chrono::milliseconds kPatience = 5s;
+constexpr std::chrono::milliseconds kLongestPatience = 15s;
 
-std::chrono::milliseconds Period() {
+// A quarter of the watchdog's time, so that one slow turn of the loop does not end the daemon.
+std::chrono::milliseconds Patience() {
   uint64_t watchdog_us = 0;
-  if (sd_watchdog_enabled(0, &watchdog_us) <= 0) return kLongestPeriod;
-  return std::clamp(std::chrono::milliseconds(watchdog_us / 4000), 1ms, kLongestPeriod);
+  if (sd_watchdog_enabled(0, &watchdog_us) <= 0) return kLongestPatience;
+  return std::clamp(std::chrono::milliseconds(watchdog_us / 4000), 1ms, kLongestPatience);
 }
 
 }  // namespace
 
 void SuperviseUntil(const StopSignal& stop, const Vitals& vitals) {
   if (std::getenv("NOTIFY_SOCKET") == nullptr) return stop.Wait();
-  const std::chrono::milliseconds period = Period();
+  const std::chrono::milliseconds patience = Patience();
   bool ready = false;
   do {
-    if (vitals.responds(kPatience)) {
+    if (vitals.responds(patience)) {
       sd_notifyf(0, "%sWATCHDOG=1\nSTATUS=%s", ready ? "" : "READY=1\n",
                  Printable(vitals.status()).c_str());
       ready = true;
     } else {
       sd_notify(0, "STATUS=the event loop does not respond");
     }
-  } while (!stop.WaitFor(period));
+  } while (!stop.WaitFor(std::min(patience, kLongestPeriod)));
   sd_notify(0, "STOPPING=1\nSTATUS=stopping; traffic goes on");
 }
 

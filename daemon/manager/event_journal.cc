@@ -99,8 +99,7 @@ JournalFields FieldsOf(const Event& event) {
                           {"REQUEST_ID", event.origin.request_id}};
   if (event.health) {
     fields.push_back({"HEALTH", NameOf(*event.health)});
-    fields.push_back({"BANDWIDTH", fmt::format("{}/{}", event.bandwidth.numerator,
-                                               event.bandwidth.denominator)});
+    fields.push_back({"BANDWIDTH", event.bandwidth.Text()});
   }
   const auto add = [&](std::string_view name, const auto& values) {
     for (const auto& value : values) fields.push_back({name, fmt::format("{}", value)});

@@ -4,8 +4,9 @@ ual_library(ual_driver
   DEPS ual_text ualink_uapi PkgConfig::nl_genl)
 
 ual_library(ual_node
-  SOURCES agent.cc config.cc reporter.cc ualink/translate.cc ualink/ualink_backend.cc
-  DEPS grpc_node ual_driver ual_lldp ual_yaml)
+  SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc reporter.cc
+          shutdown_lock.cc ualink/translate.cc ualink/ualink_backend.cc
+  DEPS grpc_node proto_store ual_config_keys ual_driver ual_lldp PkgConfig::kmod)
 
 ual_program(ualnoded SOURCES main.cc DEPS ual_node CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

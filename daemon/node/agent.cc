@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/version.h"
 #include "daemon/node/reporter.h"
 #include "ualink/node/v1/node.grpc.pb.h"
@@ -20,8 +19,15 @@ namespace pb = node::v1;
 
 // So that a restarted agent does not first report that it has no neighbours.
 constexpr auto kLldpPatience = 10s;
-constexpr std::chrono::milliseconds kFirstRetry = 250ms;
-constexpr std::chrono::milliseconds kLastRetry = 4s;
+constexpr std::chrono::milliseconds kFirstRetry = 25ms;
+constexpr std::chrono::milliseconds kRetryWhileAway = 500ms;
+constexpr std::chrono::milliseconds kRetryWhileRefused = 4s;
+// After a shorter session the delay goes on growing, or a manager that closes each would be
+// flooded.
+constexpr auto kSteadySession = 1s;
+// Nothing signals that another driver was installed.
+constexpr auto kVersionPeriod = 5s;
+constexpr auto kFarewellPatience = 1s;
 constexpr size_t kMaxUnsentRefusals = 1024;
 
 std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
@@ -40,20 +46,24 @@ std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
 // One call to one manager. The caller's thread reads and applies; a second thread reports.
 class Agent::Session {
  public:
-  Session(Agent& agent, Backend& backend, const Address& manager)
-      : agent_(agent), backend_(backend), manager_(manager) {
+  Session(Agent& agent, Backend& backend, const AgentParts& parts, const Address& manager)
+      : agent_(agent), backend_(backend), parts_(parts), manager_(manager) {
     agent_.Change([&] {
       agent_.cancel_session_ = [this] { context_.TryCancel(); };
       if (agent_.stopping_) context_.TryCancel();
     });
   }
   ~Session() {
-    agent_.Change([&] { agent_.cancel_session_ = nullptr; });
+    agent_.Change([&] {
+      agent_.cancel_session_ = nullptr;
+      agent_.shutdown_told_ = false;
+    });
   }
 
   // Says why the session ended.
-  std::string Run() {
-    auto stub = pb::NodeService::NewStub(Dial(manager_));
+  absl::Status Run() {
+    channel_ = Dial(manager_);
+    auto stub = pb::NodeService::NewStub(channel_);
     stream_ = stub->Session(&context_);
     absl::Status own_reason;
     std::thread reporter([&] {
@@ -62,33 +72,62 @@ class Agent::Session {
     });
     for (pb::ManagerMessage message; stream_->Read(&message);) Handle(message);
     agent_.Change([&] { ended_ = true; });
+    for (std::jthread& thread : beside_) thread.request_stop();
     reporter.join();
-    grpc::Status status = stream_->Finish();
-    return own_reason.ok() ? status.error_message() : std::string(own_reason.message());
+    beside_.clear();
+    const grpc::Status status = stream_->Finish();
+    if (!own_reason.ok()) return own_reason;
+    if (status.ok()) return absl::UnavailableError("it ended the session");
+    return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
   }
 
-  bool welcomed() const { return welcomed_; }
+  bool welcomed() const { return welcomed_at_.has_value(); }
+  bool was_steady() const {
+    return welcomed() && std::chrono::steady_clock::now() - *welcomed_at_ >= kSteadySession;
+  }
 
  private:
   void Handle(const pb::ManagerMessage& message) {
-    if (message.has_welcome()) {
-      welcomed_ = true;
-      LogInfo("joined the manager at {}, term {}", manager_.text, message.welcome().term());
+    if (message.has_welcome() && !welcomed()) {
+      Join(message.welcome());
     } else if (message.has_configure()) {
       Apply(message.configure());
+    }
+  }
+
+  void Join(const pb::Welcome& welcome) {
+    welcomed_at_ = std::chrono::steady_clock::now();
+    const std::string text =
+        fmt::format("joined the manager at {}, term {}", manager_.text, welcome.term());
+    LogEntry(Severity::kInfo, messages::kManagerJoined, text,
+             {{"MANAGER", manager_.text}, {"TERM", fmt::to_string(welcome.term())}});
+    agent_.Change([&] { agent_.session_status_ = text; });
+    for (const auto& part : parts_) {
+      beside_.emplace_back([this, &part](std::stop_token ended) {
+        part->RunBesideSession(channel_, std::move(ended));
+      });
     }
   }
 
   void Apply(const pb::Configure& request) {
     const pb::AcceleratorConfig& config = request.config();
     absl::Status status = backend_.Configure(request);
+    const JournalFields fields = {{"ACCEL", fmt::to_string(config.accelerator_id())},
+                                  {"GUID", request.guid().substr(0, 255)},
+                                  {"VPOD", NoteOf(config).vpod_name().substr(0, 255)},
+                                  {"TERM", fmt::to_string(config.term())}};
     if (status.ok()) {
-      LogInfo("accelerator {} has ID {} and vPod {} (term {}, generation {})", request.guid(),
-              config.accelerator_id(), config.vpod_id(), config.term(), config.generation());
-      return agent_.OnDevicesChanged();
+      agent_.OnDevicesChanged();
+      return LogEntry(Severity::kInfo, messages::kAcceleratorConfigured,
+                      fmt::format("accelerator {} has ID {} and vPod {} (term {}, generation {})",
+                                  request.guid(), config.accelerator_id(), config.vpod_id(),
+                                  config.term(), config.generation()),
+                      fields);
     }
-    LogWarning("accelerator {} refused term {}, generation {}: {}", Quoted(request.guid()),
-               config.term(), config.generation(), status);
+    LogEntry(Severity::kWarning, messages::kConfigurationRefused,
+             fmt::format("accelerator {} refused term {}, generation {}: {}",
+                         Quoted(request.guid()), config.term(), config.generation(), status),
+             fields);
     pb::Refusal refusal;
     refusal.set_guid(request.guid().substr(0, 255));
     refusal.set_term(config.term());
@@ -96,103 +135,208 @@ class Agent::Session {
     refusal.set_reason(std::string(status.message()));
     agent_.Change([&] {
       refusals_.push_back(std::move(refusal));
-      agent_.unreported_ = true;
+      look_needed_ = ++agent_.look_asked_;
       if (refusals_.size() > kMaxUnsentRefusals) context_.TryCancel();
     });
   }
 
   absl::Status Report() {
+    // The manager takes a Hello as proof that no older write can land, so it needs a new look.
+    agent_.Change([&] { look_needed_ = ++agent_.look_asked_; });
     Reporter reporter;
-    std::optional<std::string> chassis_id;
+    std::shared_ptr<const State> told;
     for (;;) {
       std::unique_lock lock(agent_.mutex_);
-      agent_.changed_.wait(lock, [&] { return ended_ || agent_.unreported_ || !chassis_id; });
+      agent_.changed_.wait(lock, [&] { return ended_ || agent_.stopping_ || HasNews(told); });
       if (ended_) return absl::OkStatus();
-      agent_.unreported_ = false;
-      LldpState lldp = agent_.lldp_.value_or(LldpState());
-      std::vector<pb::Refusal> refusals = std::exchange(refusals_, {});
+      if (agent_.stopping_) break;
+      const std::shared_ptr<const State> before = std::exchange(told, agent_.state_);
+      const std::vector<pb::Refusal> refusals = std::exchange(refusals_, {});
+      const bool shutting_down = agent_.shutting_down_;
+      const bool announce = before && shutting_down != agent_.shutdown_told_;
       lock.unlock();
 
-      ASSIGN_OR_RETURN(auto accelerators, backend_.Read());
-      AddNeighbors(lldp, accelerators);
-      pb::Update update = reporter.Next(std::move(accelerators));
+      if (!told->readable.ok()) return told->readable;
+      if (before &&
+          (before->chassis_id != told->chassis_id || before->versions != told->versions)) {
+        return absl::AbortedError("this node's LLDP chassis ID or a version has changed");
+      }
       pb::NodeMessage message;
-      if (!chassis_id) {
-        chassis_id = lldp.chassis_id;
-        *message.mutable_hello() = Hello(lldp.chassis_id, update);
-      } else if (chassis_id != lldp.chassis_id) {
-        return absl::AbortedError("this node's LLDP chassis ID has changed");
-      } else {
+      pb::Update update = reporter.Next(told->accelerators);
+      if (before) {
         update.mutable_refusals()->Add(refusals.begin(), refusals.end());
+        if (announce) update.set_shutting_down(shutting_down);
         if (update.ByteSizeLong() == 0) continue;
         *message.mutable_update() = std::move(update);
+      } else {
+        *message.mutable_hello() = agent_.HelloOf(*told, backend_);
       }
-      if (!stream_->Write(message)) return absl::OkStatus();
+      // Written through, a message is in the socket when Write returns.
+      if (!stream_->Write(message, grpc::WriteOptions().set_write_through())) break;
+      if (announce) agent_.Change([&] { agent_.shutdown_told_ = shutting_down; });
     }
+    stream_->WritesDone();
+    return absl::OkStatus();
   }
 
-  pb::Hello Hello(const std::string& chassis_id, const pb::Update& everything) const {
-    const NodeConfig& config = agent_.config_;
-    pb::Hello hello;
-    hello.set_name(config.name);
-    hello.set_domain(config.domain);
-    hello.set_profile(config.profile);
-    hello.set_slot(config.slot.value());
-    hello.set_chassis_id(Printable(chassis_id));
-    hello.set_accelerator_slots(config.accelerator_slots);
-    *hello.mutable_accelerators() = everything.accelerators();
-    for (const std::string& name : backend_.Capabilities()) hello.add_capabilities(name);
-    auto& versions = *hello.mutable_versions();
-    versions["agent"] = Version();
-    for (const auto& [component, version] : backend_.Versions()) versions[component] = version;
-    return hello;
+  bool HasNews(const std::shared_ptr<const State>& told) const {
+    return agent_.look_published_ >= look_needed_ &&
+           (agent_.state_ != told || !refusals_.empty() ||
+            agent_.shutting_down_ != agent_.shutdown_told_);
   }
 
   Agent& agent_;
   Backend& backend_;
+  const AgentParts& parts_;
   const Address& manager_;
+  std::shared_ptr<grpc::Channel> channel_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<pb::NodeMessage, pb::ManagerMessage>> stream_;
-  bool welcomed_ = false;
+  std::optional<std::chrono::steady_clock::time_point> welcomed_at_;
+  std::vector<std::jthread> beside_;
 
   // Under the agent's mutex.
   bool ended_ = false;
+  uint64_t look_needed_ = 0;
   std::vector<pb::Refusal> refusals_;
 };
 
-void Agent::Run(Backend& backend) {
+pb::Hello Agent::HelloOf(const State& state, const Backend& backend) const {
+  pb::Hello hello;
+  hello.set_name(config_.name);
+  hello.set_domain(config_.domain);
+  hello.set_profile(config_.profile);
+  hello.set_slot(config_.slot.value());
+  hello.set_chassis_id(Printable(state.chassis_id));
+  hello.set_accelerator_slots(config_.accelerator_slots);
+  hello.mutable_accelerators()->Add(state.accelerators.begin(), state.accelerators.end());
+  for (const std::string& name : backend.Capabilities()) hello.add_capabilities(name);
+  auto& versions = *hello.mutable_versions();
+  versions["agent"] = Version();
+  for (const auto& [component, version] : state.versions) versions[component] = version;
+  return hello;
+}
+
+void Agent::Run(Backend& backend, const AgentParts& parts) {
+  const std::jthread dialler([&] { KeepSession(backend, parts); });
+  Reporter seen;
+  std::shared_ptr<const State> last;
+  std::chrono::steady_clock::time_point versions_due;
+  while (WaitFor(kVersionPeriod, [&] { return look_asked_ > look_finished_; })) {
+    std::unique_lock lock(mutex_);
+    const uint64_t look = look_asked_;
+    const LldpState lldp = lldp_.value_or(LldpState());
+    lock.unlock();
+
+    auto accelerators = backend.Read();
+    State state{.readable = accelerators.status(), .chassis_id = lldp.chassis_id};
+    if (accelerators.ok()) state.accelerators = *std::move(accelerators);
+    AddNeighbors(lldp, state.accelerators);
+    const auto now = std::chrono::steady_clock::now();
+    if (last && last->readable.ok() && now < versions_due) {
+      state.versions = last->versions;
+    } else {
+      state.versions = backend.Versions();
+      versions_due = now + kVersionPeriod;
+    }
+
+    const bool differs = seen.Next(state.accelerators).ByteSizeLong() != 0 || !last ||
+                         last->readable != state.readable || last->chassis_id != state.chassis_id ||
+                         last->versions != state.versions;
+    if (differs) last = std::make_shared<const State>(std::move(state));
+    Change([&] {
+      state_ = last;
+      look_published_ = look;
+    });
+    if (differs) {
+      const pb::Hello hello = HelloOf(*last, backend);
+      for (const auto& part : parts) part->OnState(hello);
+    }
+    Change([&] { look_finished_ = look; });
+  }
+}
+
+void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
   if (!WaitFor(kLldpPatience, [&] { return lldp_.has_value(); })) return;
   std::chrono::milliseconds delay = kFirstRetry;
-  std::vector<std::string> last_reasons(config_.managers.size());
+  std::vector<absl::Status> last_reasons(config_.managers.size());
   for (size_t turn = 0;; turn = (turn + 1) % config_.managers.size()) {
-    Session session(*this, backend, config_.managers[turn]);
-    std::string reason = session.Run();
-    delay = session.welcomed() ? kFirstRetry : std::min(delay * 2, kLastRetry);
+    const Address& manager = config_.managers[turn];
+    auto session = std::make_optional<Session>(*this, backend, parts, manager);
+    const absl::Status reason = session->Run();
+    const bool welcomed = session->welcomed();
+    const bool steady = session->was_steady();
+    session.reset();
     if (!WaitFor(0ms, [] { return true; })) return;
-    if (std::exchange(last_reasons[turn], reason) != reason || session.welcomed()) {
-      LogWarning("no session with the manager at {}: {}; traffic goes on, and dialling too",
-                 config_.managers[turn].text, reason);
+
+    const bool kept_out = absl::IsFailedPrecondition(reason) || absl::IsInvalidArgument(reason);
+    const std::string text =
+        fmt::format("{} the manager at {}: {}", kept_out ? "kept out by" : "no session with",
+                    manager.text, reason);
+    Change([&] { session_status_ = text; });
+    if (std::exchange(last_reasons[turn], reason) != reason || welcomed) {
+      LogEntry(Severity::kWarning, kept_out ? messages::kNodeKeptOut : messages::kManagerLost,
+               text + "; traffic goes on, and dialling too", {{"MANAGER", manager.text}});
     }
+    delay =
+        steady ? kFirstRetry : std::min(delay * 2, kept_out ? kRetryWhileRefused : kRetryWhileAway);
     if (!WaitFor(delay, [] { return false; })) return;
   }
 }
 
 void Agent::Stop() {
-  Change([&] {
-    stopping_ = true;
-    if (cancel_session_) cancel_session_();
-  });
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+  // A manager may drop what it has not read of a cancelled call, so let it end this one.
+  changed_.wait_for(lock, kFarewellPatience, [&] { return !shutdown_told_; });
+  if (cancel_session_) cancel_session_();
 }
 
 void Agent::OnDevicesChanged() {
-  Change([&] { unreported_ = true; });
+  Change([&] { ++look_asked_; });
 }
 
 void Agent::OnLldp(const LldpState& state) {
   Change([&] {
     lldp_ = state;
-    unreported_ = true;
+    ++look_asked_;
   });
+}
+
+bool Agent::Responds(std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  const uint64_t look = ++look_asked_;
+  changed_.notify_all();
+  return changed_.wait_for(lock, patience, [&] { return look_finished_ >= look; });
+}
+
+std::string Agent::StatusLine() {
+  const std::lock_guard lock(mutex_);
+  if (!state_) return session_status_;
+  if (!state_->readable.ok()) return fmt::format("cannot read the driver: {}", state_->readable);
+  int ports = 0;
+  int up = 0;
+  for (const pb::Accelerator& accelerator : state_->accelerators) {
+    ports += accelerator.ports_size();
+    for (const pb::Port& port : accelerator.ports()) up += port.carrier() ? 1 : 0;
+  }
+  return fmt::format("{} accelerators, {} of {} ports up; {}", state_->accelerators.size(), up,
+                     ports, session_status_);
+}
+
+bool Agent::AnnounceShutdown(bool shutting_down, std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  shutting_down_ = shutting_down;
+  changed_.notify_all();
+  const bool told =
+      changed_.wait_for(lock, patience, [&] { return shutdown_told_ == shutting_down; });
+  lock.unlock();
+  LogEntry(
+      told ? Severity::kInfo : Severity::kWarning, messages::kShutdownAnnounced,
+      fmt::format("{} the manager that {}", told ? "told" : "could not tell",
+                  shutting_down ? "this host is shutting down" : "the shutdown is called off"));
+  return told;
 }
 
 bool Agent::WaitFor(std::chrono::milliseconds timeout, const std::function<bool()>& done) {

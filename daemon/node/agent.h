@@ -4,32 +4,56 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "daemon/common/lldp.h"
+#include "daemon/node/agent_part.h"
 #include "daemon/node/backend.h"
 #include "daemon/node/config.h"
 
 namespace ualink {
 
-// Keeps a session with the manager: reports the back end's accelerators, and hands it what the
-// manager wants. Every method but Run may be called from any thread.
+using AgentParts = std::vector<std::unique_ptr<AgentPart>>;
+
+// Follows the back end's accelerators and keeps a session with the manager: reports them, and hands
+// the back end what the manager wants. Every method but Run may be called from any thread.
 class Agent {
  public:
   explicit Agent(NodeConfig config) : config_(std::move(config)) {}
 
-  // Dials the managers in turn until Stop.
-  void Run(Backend& backend);
+  // The event loop, which alone reads the devices. A second thread dials the managers in turn.
+  // Returns after Stop.
+  void Run(Backend& backend, const AgentParts& parts);
   void Stop();
 
   void OnDevicesChanged();
   void OnLldp(const LldpState& state);
 
+  // Whether the loop reads the devices and serves every part in this time.
+  bool Responds(std::chrono::milliseconds patience);
+  std::string StatusLine();
+
+  // Tells this and every later session that the host is going down, or that it is not after all.
+  // True if that was written to a manager's socket in this time.
+  bool AnnounceShutdown(bool shutting_down, std::chrono::milliseconds patience);
+
  private:
   class Session;
 
+  // What one turn of the loop found.
+  struct State {
+    absl::Status readable;
+    std::string chassis_id;
+    std::map<std::string, std::string> versions;
+    std::vector<node::v1::Accelerator> accelerators;
+  };
+
+  node::v1::Hello HelloOf(const State& state, const Backend& backend) const;
+  void KeepSession(Backend& backend, const AgentParts& parts);
   // False if Stop came first.
   bool WaitFor(std::chrono::milliseconds timeout, const std::function<bool()>& done);
   void Change(const std::function<void()>& change);
@@ -39,7 +63,14 @@ class Agent {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<LldpState> lldp_;
-  bool unreported_ = false;
+  // Whoever wants a fresh look at the devices takes the next number, and waits for it to come up.
+  uint64_t look_asked_ = 1;
+  uint64_t look_published_ = 0;
+  uint64_t look_finished_ = 0;
+  std::shared_ptr<const State> state_;  // Replaced only when it differs.
+  std::string session_status_ = "has not yet joined a manager";
+  bool shutting_down_ = false;
+  bool shutdown_told_ = false;  // to the current session
   bool stopping_ = false;
   std::function<void()> cancel_session_;
 };

@@ -3,11 +3,10 @@
 
 #include <linux/ualink_netlink.h>
 #include <net/if.h>
-#include <unistd.h>
 
-#include <climits>
 #include <set>
 
+#include "daemon/common/config_keys.h"
 #include "daemon/common/lldp.h"
 #include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
@@ -19,23 +18,9 @@ namespace {
 
 constexpr int64_t kMaxAcceleratorsInNode = 64;
 
-std::string HostName() {
-  char name[HOST_NAME_MAX + 1] = {};
-  gethostname(name, HOST_NAME_MAX);
-  return name;
-}
-
-std::vector<Address> ReadManagers(YamlMap& file) {
-  std::vector<Address> managers;
-  for (const std::string& text : file.Strings("manager")) {
-    absl::StatusOr<Address> address = ParseAddress(text);
-    if (address.ok()) {
-      managers.push_back(*std::move(address));
-    } else {
-      file.Refuse("manager", ToStd(address.status().message()));
-    }
-  }
-  if (managers.empty()) file.Refuse("manager", "missing; give the --node-listen address of ualfmd");
+std::vector<Address> ReadManagers(YamlMap& file, bool insecure) {
+  std::vector<Address> managers = ReadAddresses(file, "manager", ReadInsecure(file, insecure));
+  if (managers.empty()) file.Refuse("manager", "missing; give the node_listen address of ualfmd");
   return managers;
 }
 
@@ -81,8 +66,9 @@ std::vector<LocalAccelerator> ReadAccelerators(YamlMap& file) {
     });
     CheckPorts(entry, accelerators.back(), ports);
   });
-  if (accelerators.empty() || accelerators.size() > kMaxAcceleratorsInNode) {
-    file.Refuse("accelerators", fmt::format("has {} entries; list 1 to {}", accelerators.size(),
+  if (!file.Has("accelerators")) file.Refuse("accelerators", "missing; add this key");
+  if (accelerators.size() > kMaxAcceleratorsInNode) {
+    file.Refuse("accelerators", fmt::format("has {} entries; list at most {}", accelerators.size(),
                                             kMaxAcceleratorsInNode));
   }
   return accelerators;
@@ -90,15 +76,18 @@ std::vector<LocalAccelerator> ReadAccelerators(YamlMap& file) {
 
 }  // namespace
 
-absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path) {
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path, bool insecure) {
   NodeConfig config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
-    config.name = file.Name("name", HostName());
+    config.name = ReadOwnName(file);
     config.domain = file.Name("domain");
     config.profile = ReadProfile(file, "ualoe");
     config.slot = NodeSlot(file.Integer("slot", {0, kMaxAccelerators - 1}));
-    config.managers = ReadManagers(file);
-    config.lldpd_socket = file.String("lldpd_socket", kDefaultLldpdSocket);
+    config.managers = ReadManagers(file, insecure);
+    config.lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket);
+    config.nfd_directory =
+        file.String("nfd_directory", "/etc/kubernetes/node-feature-discovery/features.d");
+    config.cdi_directory = file.String("cdi_directory", "/run/cdi");
     config.accelerators = ReadAccelerators(file);
     auto listed = static_cast<int64_t>(config.accelerators.size());
     config.accelerator_slots =

@@ -28,10 +28,14 @@ struct NodeConfig {
   NodeSlot slot;
   std::vector<Address> managers;
   std::string lldpd_socket;
+  // Empty if that file is not wanted.
+  std::string nfd_directory;
+  std::string cdi_directory;
   uint32_t accelerator_slots = 0;
   std::vector<LocalAccelerator> accelerators;  // by position in the node
 };
 
-absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path);
+// Unless `insecure` or the file allows it, a manager off this machine is refused.
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path, bool insecure = false);
 
 }  // namespace ualink

@@ -2,11 +2,12 @@
 #include <thread>
 
 #include "daemon/common/flags.h"
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
-#include "daemon/common/stop_signal.h"
+#include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
 #include "daemon/node/agent.h"
+#include "daemon/node/node_bus.h"
 #include "daemon/node/ualink/ualink_backend.h"
 
 namespace ualink {
@@ -18,23 +19,38 @@ struct Options {
   bool check_config = false;
 };
 
+// As just after the package is installed. It claims no slot, which may be another node's.
+void Idle(const StopSignal& stop, const std::string& config_path) {
+  const std::string status =
+      fmt::format("idle: list this host's accelerators in {}, and restart ualnoded", config_path);
+  LogWarning("{}", status);
+  SuperviseUntil(stop, {.responds = [](auto) { return true; }, .status = [&] { return status; }});
+}
+
 absl::Status Run(const Options& options) {
-  ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path));
-  for (const Address& manager : config.managers) {
-    RETURN_IF_ERROR(CheckPlainTextAllowed(manager, options.insecure));
-  }
+  ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path, options.insecure));
   if (options.check_config) return absl::OkStatus();
 
+  SetJournalOwner({"NODE", config.name});
   StopSignal stop;
+  if (config.accelerators.empty()) {
+    Idle(stop, options.config_path);
+    return absl::OkStatus();
+  }
   Agent agent(config);
   ASSIGN_OR_RETURN(auto backend,
                    OpenUalinkBackend(config.accelerators, [&] { agent.OnDevicesChanged(); }));
   LldpWatcher lldp(config.lldpd_socket, [&](const LldpState& state) { agent.OnLldp(state); });
-  LogInfo("ualnoded {}: {} accelerators in slot {} of domain {}", Version(),
-          config.accelerators.size(), config.slot, config.domain);
+  LogEntry(Severity::kInfo, messages::kNodeAgentStarted,
+           fmt::format("ualnoded {}: {} accelerators in slot {} of domain {}", Version(),
+                       config.accelerators.size(), config.slot, config.domain));
 
-  std::jthread sessions([&] { agent.Run(*backend); });
-  stop.Wait();
+  AgentParts parts;
+  parts.push_back(MakeNodeBus(std::bind_front(&Agent::AnnounceShutdown, &agent)));
+
+  const std::jthread loop([&] { agent.Run(*backend, parts); });
+  SuperviseUntil(stop, {.responds = [&](auto patience) { return agent.Responds(patience); },
+                        .status = [&] { return agent.StatusLine(); }});
   agent.Stop();
   return absl::OkStatus();
 }
@@ -48,9 +64,15 @@ int main(int argc, char** argv) {
       "Reports this host's accelerators to the fabric manager, and configures them for it.",
       "ualnoded");
   app.set_version_flag("--version", ualink::Version());
-  app.add_option("--config", options.config_path, "The configuration file")->capture_default_str();
+  app.add_option("--config", options.config_path, "The configuration file")
+      ->type_name("FILE")
+      ->capture_default_str();
   app.add_flag("--check-config", options.check_config, "Check the file, and exit");
   app.add_flag("--insecure", options.insecure, "Allow plain text to a manager on another machine");
+  app.footer(
+      "Examples:\n"
+      "  ualnoded --check-config\n"
+      "  ualnoded --config node0.yaml --insecure");
   if (auto exit_status = ualink::ParseFlags(app, argc, argv)) return *exit_status;
   return ualink::ExitStatus(ualink::Run(options));
 }

@@ -32,7 +32,7 @@ TEST(NodeConfig, NamesEachMistake) {
   auto error = [](const char* text, int slot = 1) {
     return fmt::format("{}", Load(text, slot).status());
   };
-  EXPECT_THAT(error(""), HasSubstr("accelerators: has 0 entries"));
+  EXPECT_THAT(error("- {}"), HasSubstr(":6: guid: missing"));
   EXPECT_THAT(error("- {guid: 0, ports: a}"), HasSubstr(":6: guid: \"0\" is not a GUID"));
   EXPECT_THAT(error("- {guid: 1, ports: a b}"), HasSubstr("not an interface name"));
   EXPECT_THAT(error("- {guid: 1, ports: a, ports_per_station: 2}"), HasSubstr("whole stations"));

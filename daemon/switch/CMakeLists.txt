@@ -7,6 +7,6 @@ ual_library(ual_switch
 
 ual_program(ualswitchd
   SOURCES bridge_netlink.cc config.cc linux_bridge.cc main.cc route_socket.cc
-  DEPS ual_switch ual_lldp ual_yaml grpc_reflection CLI11::CLI11 PkgConfig::nl PkgConfig::systemd)
+  DEPS ual_switch ual_config_keys ual_lldp grpc_reflection CLI11::CLI11 PkgConfig::nl)
 
 ual_test(switch_test SOURCES switch_test.cc DEPS ual_switch)

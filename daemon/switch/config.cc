@@ -3,6 +3,7 @@
 
 #include <net/if.h>
 
+#include "daemon/common/config_keys.h"
 #include "daemon/common/lldp.h"
 #include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
@@ -13,32 +14,26 @@ namespace ualink::switchd {
 namespace {
 
 Identity ReadIdentity(YamlMap& file) {
-  return {.name = file.Name("name"),
+  return {.name = ReadOwnName(file),
           .domain = file.Name("domain"),
-          .profile = ReadProfile(file),
+          .profile = ReadProfile(file, "ualoe"),
           .position = {
               .tray = static_cast<uint16_t>(file.Integer("tray", {0, kMaxTrays - 1})),
               .slot = static_cast<uint16_t>(file.Integer("slot", {0, kMaxSwitchesPerTray - 1}))}};
 }
 
-Address ReadListenAddress(YamlMap& file) {
-  absl::StatusOr<Address> address = ParseAddress(file.String("listen", "127.0.0.1:9339"));
-  if (address.ok()) return *std::move(address);
-  file.Refuse("listen", std::string(address.status().message()));
-  return {};
-}
-
 }  // namespace
 
-absl::StatusOr<Config> LoadConfig(const std::string& path) {
+absl::StatusOr<Config> LoadConfig(const std::string& path, bool insecure) {
   Config config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
     config = {.identity = ReadIdentity(file),
               .bridge = file.Name("bridge", "br0"),
               .port_patterns = file.Strings("ports"),
-              .listen = ReadListenAddress(file),
-              .lldpd_socket = file.String("lldpd_socket", kDefaultLldpdSocket),
-              .runtime_dir = file.String("runtime_dir", "/run/ualswitchd")};
+              .listen = CheckAddress(file, "listen", file.String("listen", "127.0.0.1:9339"),
+                                     ReadInsecure(file, insecure)),
+              .lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket),
+              .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd")};
     if (config.bridge.size() >= IFNAMSIZ) {
       file.Refuse("bridge", "an interface's name has at most 15 characters; choose a shorter one");
     }

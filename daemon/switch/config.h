@@ -26,6 +26,7 @@ struct Config {
   std::string runtime_dir;
 };
 
-absl::StatusOr<Config> LoadConfig(const std::string& path);
+// Unless `insecure` or the file allows it, an address that other machines can reach is refused.
+absl::StatusOr<Config> LoadConfig(const std::string& path, bool insecure);
 
 }  // namespace ualink::switchd

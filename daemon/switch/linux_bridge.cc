@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 
 namespace ualink::switchd {
@@ -46,7 +46,9 @@ LinuxBridge::LinuxBridge(std::string name, std::vector<std::string> port_pattern
 absl::StatusOr<BridgeChanges> LinuxBridge::TakeChanges() {
   const absl::Status known_problem = bridge_problem_;
   const absl::Status settled = Settle();
-  if (!bridge_problem_.ok() && bridge_problem_ != known_problem) LogError("{}", bridge_problem_);
+  if (!bridge_problem_.ok() && bridge_problem_ != known_problem) {
+    LogEntry(Severity::kError, messages::kBridgeFault, ToStd(bridge_problem_.message()));
+  }
   if (!settled.ok() || !bridge_secured_ || !ports_to_repair_.empty()) unfinished_.Signal();
   RETURN_IF_ERROR(settled);
 
@@ -231,7 +233,12 @@ void LinuxBridge::RepairBridge() {
   }
   const absl::Status status = requests_.Request(SecureBridge(name_));
   if (status.ok()) {
-    LogInfo("{} bridge {}", bridge_index_ == 0 ? "created" : "restored the settings of", name_);
+    if (bridge_index_ == 0) {
+      LogInfo("created bridge {}", name_);
+    } else {
+      LogEntry(Severity::kWarning, messages::kBridgeRepaired,
+               "restored the settings of bridge " + name_);
+    }
     stale_ = true;
     return;
   }
@@ -260,7 +267,8 @@ void LinuxBridge::RepairPort(Interface& port) {
     complaint = fmt::format("port {} was unlocked, learning or flooding; reset it", link.name);
   }
   if (std::exchange(port.complaint, complaint) != complaint && !complaint.empty()) {
-    LogWarning("{}", complaint);
+    LogEntry(Severity::kWarning, status.ok() ? messages::kBridgeRepaired : messages::kPortUnusable,
+             complaint, {{"PORT", link.name}});
   }
 }
 

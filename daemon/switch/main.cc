@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <systemd/sd-daemon.h>
-
+#include <algorithm>
 #include <thread>
 
 #include "daemon/common/flags.h"
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
-#include "daemon/common/stop_signal.h"
+#include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
@@ -18,21 +17,61 @@ namespace {
 // The first event goes out at once. When a tray fails, the rest then go out in a few batches.
 constexpr std::chrono::milliseconds kBatchWindow{20};
 
-void FollowBridge(const LinuxBridge& bridge, Switch& target, const StopSignal& stop) {
-  absl::Status last;
-  while (bridge.WaitForWork(stop.fd())) {
-    const absl::Status status = target.Refresh();
-    if (std::exchange(last, status) != status && !status.ok()) LogWarning("{}; retrying", status);
-    std::this_thread::sleep_for(kBatchWindow);
+// Takes in the bridge's events, on a thread of its own.
+class EventLoop {
+ public:
+  EventLoop(const LinuxBridge& bridge, Switch& target)
+      : thread_([this, &bridge, &target](std::stop_token stop) { Run(bridge, target, stop); }) {}
+
+  bool Responds(std::chrono::milliseconds patience) {
+    turned_.Clear();
+    wake_.Signal();
+    return turned_.WaitFor(patience);
   }
+
+ private:
+  void Run(const LinuxBridge& bridge, Switch& target, const std::stop_token& stop) {
+    const std::stop_callback wake_to_stop(stop, [&] { wake_.Signal(); });
+    absl::Status last;
+    while (!stop.stop_requested()) {
+      if (!bridge.WaitForWork(wake_.fd())) wake_.Clear();
+      const absl::Status status = target.Refresh();
+      if (std::exchange(last, status) != status && !status.ok()) LogWarning("{}; retrying", status);
+      turned_.Signal();
+      std::this_thread::sleep_for(kBatchWindow);
+    }
+  }
+
+  Wakeup wake_;
+  Wakeup turned_;
+  std::jthread thread_;
+};
+
+std::string StatusLine(const Config& config, Switch& target) {
+  const auto every = [](oc::Field field) {
+    const oc::Node* leaf = oc::LeavesOf(field).back();
+    return oc::Location{leaf, oc::Keys(leaf->key_count, std::string(oc::kAnyKey))};
+  };
+  const absl::StatusOr<Snapshot> now = target.Read(std::vector{
+      every(oc::Field::kOperStatus), every(oc::Field::kVlanId), every(oc::Field::kElectionIdLow)});
+  if (!now.ok()) return std::string(now.status().message());
+  const std::vector<oc::Reading>& ports = now->values[0];
+  const auto is_up = [](const oc::Reading& port) {
+    return port.value == oc::Value(std::string("UP"));
+  };
+  const uint64_t term = std::get<uint64_t>(now->values[2].at(0).value.value());
+  return fmt::format(
+      "{} on {}: {} of {} ports up, {} VLANs; {}", config.identity.name, config.listen.text,
+      std::ranges::count_if(ports, is_up), ports.size(), now->values[1].size(),
+      term == 0 ? "no manager has claimed it" : fmt::format("claimed in term {}", term));
 }
 
 absl::Status Run(const std::string& config_path, bool insecure, bool check_config) {
-  ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path));
-  RETURN_IF_ERROR(CheckPlainTextAllowed(config.listen, insecure));
+  ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path, insecure));
   if (check_config) return absl::OkStatus();
   ASSIGN_OR_RETURN(StateFile state_file, StateFile::Open(config.runtime_dir));
 
+  SetJournalOwner({"SWITCH", config.identity.name});
   const StopSignal stop;
   ASSIGN_OR_RETURN(const auto bridge, LinuxBridge::Open(config.bridge, config.port_patterns));
   Switch target(config.identity, *bridge, std::move(state_file));
@@ -40,10 +79,12 @@ absl::Status Run(const std::string& config_path, bool insecure, bool check_confi
                          [&](const LldpState& state) { target.SetLldp(state); });
   ASSIGN_OR_RETURN(const auto server, Server::Start(config.listen, target));
 
-  LogInfo("switch {} serves bridge {} on {}", config.identity.name, config.bridge,
-          config.listen.text);
-  sd_notify(0, "READY=1");
-  FollowBridge(*bridge, target, stop);
+  LogEntry(Severity::kInfo, messages::kSwitchAgentStarted,
+           fmt::format("switch {} serves bridge {} on {}", config.identity.name, config.bridge,
+                       config.listen.text));
+  EventLoop loop(*bridge, target);
+  SuperviseUntil(stop, {.responds = [&](auto patience) { return loop.Responds(patience); },
+                        .status = [&] { return StatusLine(config, target); }});
   return absl::OkStatus();
 }
 
@@ -56,10 +97,16 @@ int main(int argc, char** argv) {
   std::string config_path = "/etc/ualink/ualswitchd.yaml";
   bool insecure = false;
   bool check_config = false;
-  app.add_option("--config", config_path, "The configuration file")->capture_default_str();
+  app.add_option("--config", config_path, "The configuration file")
+      ->type_name("FILE")
+      ->capture_default_str();
   app.add_flag("--check-config", check_config, "Check the file, and exit");
   app.add_flag("--insecure", insecure, "Allow plain text on an address other than loopback");
   app.set_version_flag("--version", ualink::Version());
+  app.footer(
+      "Examples:\n"
+      "  ualswitchd --check-config\n"
+      "  ualswitchd --config tray0-sw0.yaml --insecure");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
   return ualink::ExitStatus(ualink::switchd::Run(config_path, insecure, check_config));
 }

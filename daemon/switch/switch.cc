@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 
 namespace ualink::switchd {
@@ -139,13 +139,16 @@ absl::Status Switch::Commit(std::span<const Operation> operations) {
 
   absl::Status status = Execute(steps);
   if (status.ok()) {
-    if (!steps.empty()) LogInfo("a Set made {} writes to the bridge", steps.size());
+    if (!steps.empty()) {
+      LogEntry(Severity::kInfo, messages::kSwitchConfigured,
+               fmt::format("a Set made {} writes to the bridge", steps.size()));
+    }
     return status;
   }
   if (const absl::Status restored = state_file_.Save(before); !restored.ok()) {
     status = absl::InternalError(fmt::format("{}, except VLAN names: {}", status, restored));
   }
-  LogError("a Set failed: {}", status);
+  LogEntry(Severity::kError, messages::kSwitchWriteFailed, fmt::format("a Set failed: {}", status));
   return status;
 }
 

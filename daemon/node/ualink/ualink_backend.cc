@@ -12,9 +12,10 @@
 #include <mutex>
 #include <thread>
 
-#include "daemon/common/log.h"
+#include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/wakeup.h"
+#include "daemon/node/installed_module.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/translate.h"
 
@@ -32,6 +33,19 @@ uint32_t QuerySpeedMbps(const std::string& device) {
   if (ioctl(any_socket.get(), SIOCETHTOOL, &request) != 0) return 0;
   uint32_t speed = ethtool_cmd_speed(&settings);
   return speed == static_cast<uint32_t>(SPEED_UNKNOWN) ? 0 : speed;
+}
+
+// Nothing else need configure a fabric's device, and after a boot it is down.
+absl::Status SetUp(const std::string& device) {
+  ifreq request = {};
+  device.copy(request.ifr_name, IFNAMSIZ - 1);
+  UniqueFd any_socket(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (ioctl(any_socket.get(), SIOCGIFFLAGS, &request) == 0) {
+    if ((request.ifr_flags & IFF_UP) != 0) return absl::OkStatus();
+    request.ifr_flags |= IFF_UP;
+    if (ioctl(any_socket.get(), SIOCSIFFLAGS, &request) == 0) return absl::OkStatus();
+  }
+  return absl::ErrnoToStatus(errno, "cannot set it up");
 }
 
 // Notifications only say that it is time to look again, so losing some to an overrun is harmless.
@@ -69,7 +83,10 @@ class UalinkBackend final : public Backend {
   std::map<std::string, std::string> Versions() const override {
     std::string version;
     std::ifstream("/sys/module/ualink/version") >> version;
-    return {{"driver", version}};
+    std::map<std::string, std::string> versions = {{"driver", version}};
+    if (auto installed = InstalledModuleVersion("ualink"))
+      versions["driver-installed"] = *installed;
+    return versions;
   }
 
   absl::StatusOr<std::vector<node::v1::Accelerator>> Read() override {
@@ -152,9 +169,12 @@ class UalinkBackend final : public Backend {
     uint32_t ifindex = if_nametoindex(name.c_str());
     absl::Status status = driver_->Bind(accelerator.guid, port, ifindex);
     if (ifindex == 0) status = absl::NotFoundError("no such device; it is used once it appears");
+    if (status.ok()) status = SetUp(name);
     if (std::exchange(bind_results_[name], status) != status && !status.ok()) {
-      LogWarning("port {} of accelerator {}: {}: {}", port, ToString(accelerator.guid), name,
-                 status);
+      LogEntry(Severity::kWarning, messages::kPortUnusable,
+               fmt::format("port {} of accelerator {}: {}: {}", port, ToString(accelerator.guid),
+                           name, status),
+               {{"GUID", ToString(accelerator.guid)}, {"PORT", name}});
     }
   }
 
@@ -173,7 +193,9 @@ class UalinkBackend final : public Backend {
       // A reloaded driver has a new netlink family.
       absl::Status next = status.ok() ? status : Connect();
       if (next.ok()) next = Provision();
-      if (std::exchange(status, next) != next && !next.ok()) LogError("{}", next);
+      if (std::exchange(status, next) != next && !next.ok()) {
+        LogEntry(Severity::kError, messages::kDriverFailed, ToStd(next.message()));
+      }
       on_change_();
     }
   }

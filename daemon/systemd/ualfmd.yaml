@@ -1,0 +1,45 @@
+# The UALink fabric manager. After an edit: ualfmd --check-config && systemctl restart ualfmd
+
+# The rack's name. A node or switch that names another is kept out.
+domain: rack1
+
+# The scale-up protocol: ualoe or ualink. A device with the other is kept out.
+#profile: ualoe
+
+# Where node agents dial in: one address or a list. For nodes on other machines, give an address
+# on the management network, such as 192.0.2.1:9340, and set insecure.
+node_listen: unix:/run/ualink/nodes.sock
+
+# A switch that the nodes hear is dialled if its address is in one of these, as in [192.0.2.0/24].
+#management_prefixes: []
+
+# Switches to dial in any case, as in [{address: 192.0.2.7, name: sw0, tray: 0, slot: 0}].
+#switches: []
+
+# For a switch's address that has no port.
+#gnmi_port: 9339
+
+# Allows plain text, with no authentication, to and from other machines.
+#insecure: false
+
+# Where ualctl and orchestrators call: one address or a list.
+#listen: unix:/run/ualink/ualfmd.sock
+
+# Only root and this group may change the fabric, and only over a Unix socket.
+admin_group: ualink-admin
+
+# This group may read as well.
+reader_group: ualink
+
+# Where the state is kept. The unit lets the manager write nowhere else.
+#state_dir: /var/lib/ualink
+
+# The manager's VLANs. It deletes any in this range that is not a vPod's.
+#first_vlan: 2
+#last_vlan: 4094
+
+# For a device to confirm a write, before the rest goes on without it.
+#device_timeout_seconds: 20
+
+# For LLDP to confirm a link that has carrier.
+#link_timeout_seconds: 75

@@ -1,0 +1,41 @@
+# The UALink node agent. After an edit: ualnoded --check-config && systemctl restart ualnoded
+
+# Must be the manager's.
+domain: rack1
+
+# This node's position in the rack, from 0. Each node has its own.
+slot: 0
+
+# The manager's node_listen address, or a list to try in turn. For a manager on another machine,
+# such as 192.0.2.1:9340, set insecure.
+manager: unix:/run/ualink/nodes.sock
+
+# Allows plain text, with no authentication, to a manager on another machine.
+#insecure: false
+
+# In order of position; while there are none, the agent is idle. Each has a guid (64 bits, unique
+# in the domain) and its Ethernet devices, station by station. ports_per_station (1 to 4) and
+# memory are optional. For example:
+#   - guid: 0x0255a1ce00000000
+#     ports: [eth1, eth2, eth3, eth4]
+#     ports_per_station: 2
+#     memory: 432GB
+accelerators:
+
+# How many accelerators a node of this rack has room for. The default is the number listed.
+#accelerator_slots: 4
+
+# The node's name in the fabric. The default is the host name.
+#name: node0
+
+# The scale-up protocol: ualoe or ualink. Must be the manager's.
+#profile: ualoe
+
+# Where lldpd listens.
+#lldpd_socket: /run/lldpd.socket
+
+# Where to keep labels for Kubernetes' Node Feature Discovery, if it exists. "" turns them off.
+#nfd_directory: /etc/kubernetes/node-feature-discovery/features.d
+
+# Where to keep the Container Device Interface file. "" turns it off.
+#cdi_directory: /run/cdi

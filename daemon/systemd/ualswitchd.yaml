@@ -1,0 +1,34 @@
+# The UALink switch agent. After an edit: ualswitchd --check-config && systemctl restart ualswitchd
+
+# Must be the manager's.
+domain: rack1
+
+# This switch's position: its tray, and its slot in the tray, both from 0.
+tray: 0
+slot: 0
+
+# The fabric's interfaces, as names or patterns such as [swp*]. The agent takes them over, and they
+# forward nothing until the manager says so: never list the management interface.
+ports: [ualport*]
+
+# The bridge that it makes for them. It takes over a bridge that already has this name.
+bridge: ualbr0
+
+# Where it serves gNMI. For a manager on another machine, give this switch's address on the
+# management network, such as 192.0.2.7:9339, and set insecure.
+#listen: 127.0.0.1:9339
+
+# Allows plain text, with no authentication, on an address that other machines can reach.
+#insecure: false
+
+# The switch's name in the fabric. The default is the host name.
+#name: tray0-sw0
+
+# The scale-up protocol: ualoe or ualink. Must be the manager's.
+#profile: ualoe
+
+# Where lldpd listens.
+#lldpd_socket: /run/lldpd.socket
+
+# For what must outlive the agent, but not the machine. The unit lets it write nowhere else.
+#runtime_dir: /run/ualswitchd

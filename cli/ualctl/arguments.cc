@@ -24,6 +24,12 @@ absl::StatusOr<uint32_t> ParseNumber(std::string_view what, std::string_view tex
   return BadArgument(what, text, fmt::format("give a whole number, {} or more", lowest));
 }
 
+absl::StatusOr<uint64_t> ParseRevision(std::string_view what, std::string_view text) {
+  uint64_t revision = 0;
+  if (absl::SimpleAtoi(ToAbsl(text), &revision)) return revision;
+  return BadArgument(what, text, "give the revision of an event, or 0 for all that are kept");
+}
+
 absl::StatusOr<absl::Duration> ParseTimeout(std::string_view what, std::string_view text) {
   const std::string typed(text);
   absl::Duration timeout;

@@ -17,6 +17,8 @@ namespace ualink::ctl {
 absl::StatusOr<uint32_t> ParseNumber(std::string_view what, std::string_view text,
                                      uint32_t lowest = 0);
 
+absl::StatusOr<uint64_t> ParseRevision(std::string_view what, std::string_view text);
+
 // Seconds, such as "2.5", or a time with units, such as "500ms" or "5m".
 absl::StatusOr<absl::Duration> ParseTimeout(std::string_view what, std::string_view text);
 

@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/numbers.h"
+#include "absl/time/clock.h"
+#include "daemon/common/text.h"
 #include "daemon/fabric/id_list.h"
 
 namespace ualink::ctl {
@@ -16,7 +18,7 @@ Tone ToneOfState(std::string_view word) {
   for (std::string_view alarm : {"down", "partitioned", "quarantined", "unreachable"}) {
     if (word == alarm) return Tone::kAlarm;
   }
-  for (std::string_view fine : {"active", "free", "healthy", "ready", "up"}) {
+  for (std::string_view fine : {"active", "free", "healthy", "info", "ready", "up"}) {
     if (word == fine) return Tone::kPlain;
   }
   return Tone::kWarning;
@@ -36,11 +38,27 @@ std::string FormatNumber(std::string_view field, const Record& number) {
                : fmt::format("{:g}G", number.get<double>() / 1e3);
 }
 
+std::string FormatPart(const Record& part) {
+  return part.at("kind").get<std::string>() + " " + part.at("name").get<std::string>();
+}
+
+std::string FormatAge(const std::string& text) {
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_sec, text, &time, nullptr)) return text;
+  const absl::Duration age = std::max(absl::Now() - time, absl::ZeroDuration());
+  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1))) +
+         (age < absl::Seconds(1) ? "s ago" : " ago");
+}
+
 std::string FormatList(const Record& list) {
   if (list.empty()) return "";
   if (list.front().is_number()) return FormatIdList(list.get<std::vector<uint32_t>>());
   if (list.front().is_string()) return FoldNames(list.get<std::vector<std::string>>());
-  return fmt::to_string(fmt::join(GroupConditions(list), "; "));
+  if (list.front().contains("detail"))
+    return fmt::to_string(fmt::join(GroupConditions(list), "; "));
+  std::vector<std::string> parts;
+  for (const Record& part : list) parts.push_back(FormatPart(part));
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 std::string FormatLabels(const Record& labels) {
@@ -52,6 +70,10 @@ std::string FormatLabels(const Record& labels) {
 }
 
 std::string FormatValue(std::string_view field, const Record& value) {
+  if (field == "part" && value.is_object()) return FormatPart(value);
+  if (field == "last_contact") return FormatAge(value);
+  if (field == "drained" && value == false) return "";
+  if (field == "bandwidth_floor" && value == "0/1") return "";
   if (value.is_string()) return value.get<std::string>();
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_number()) return FormatNumber(field, value);
@@ -68,11 +90,24 @@ bool SplitNumber(const std::string& name, std::string& stem, uint32_t& number) {
 }  // namespace
 
 Cell FormatField(std::string_view field, const Record& value) {
-  if (field != "labels" && value.is_object()) return FormatCount(value.at("up"), value.at("total"));
+  if (value.contains("up") && value.at("up").is_number())
+    return FormatCount(value.at("up"), value.at("total"));
   std::string text = FormatValue(field, value);
   if (text.empty()) return {std::string(kNothing)};
-  const Tone tone = field == "state" || field == "health" ? ToneOfState(text) : Tone::kPlain;
+  const Tone tone = field == "state" || field == "health" || field == "severity" ? ToneOfState(text)
+                                                                                 : Tone::kPlain;
   return {std::move(text), tone};
+}
+
+std::string FormatDifference(const Record& difference) {
+  const std::string detail = difference.at("detail");
+  return fmt::format("{} vpod {}{}{}", difference.at("kind").get<std::string>(),
+                     Quoted(difference.at("vpod").get<std::string>()), detail.empty() ? "" : ": ",
+                     detail);
+}
+
+std::string Counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string FoldNames(const std::vector<std::string>& names) {

@@ -16,6 +16,12 @@ inline constexpr std::string_view kNothing = "-";
 // A record's field for people. The field's name tells units and states apart from other values.
 Cell FormatField(std::string_view field, const Record& value);
 
+// Such as `create vpod "train": accelerators 0-3`.
+std::string FormatDifference(const Record& difference);
+
+// "1 link", "2 links".
+std::string Counted(size_t count, std::string_view noun);
+
 // Joins names, folding three or more that differ only in a final number: "node[0-7,12]".
 std::string FoldNames(const std::vector<std::string>& names);
 

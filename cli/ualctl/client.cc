@@ -6,35 +6,81 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
-#include "absl/strings/strip.h"
+#include "absl/strings/cord.h"
 #include "absl/time/clock.h"
+#include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 
 namespace ualink::ctl {
 namespace {
 
 using google::protobuf::Message;
+using google::protobuf::MethodDescriptor;
+using Stub = grpc::TemplatedGenericStub<Message, Message>;
 
+constexpr char kReasonKey[] = "ualink-error-reason";
 constexpr absl::Duration kRedialPause = absl::Milliseconds(100);
 // A page of vPods, each with all the labels that it may have, is about 25 MB.
 constexpr int kLargestResponse = 64 << 20;
 
-std::shared_ptr<grpc::Channel> Dial(const Address& server, absl::Duration timeout) {
+std::shared_ptr<grpc::Channel> Dial(const Address& server) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kLargestResponse);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A new channel must dial anew, not inherit the last one's back-off.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Despite its name this bounds the handshake. It must outlast our own timeout, or a frozen
+  // Despite its name this bounds the handshake. It must outlast the longest timeout, or a frozen
   // manager, whose socket still accepts, would be reported as an absent one.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   static_cast<int>(absl::ToInt64Milliseconds(timeout + absl::Seconds(10))));
+                   static_cast<int>(absl::ToInt64Milliseconds(absl::Hours(25))));
   return grpc::CreateCustomChannel(server.target(), grpc::InsecureChannelCredentials(), arguments);
 }
 
-std::string MethodName(const Message& request) {
-  return std::string(absl::StripSuffix(request.GetDescriptor()->name(), "Request"));
+const MethodDescriptor& MethodOf(const Message& request) {
+  const auto& file = *request.GetDescriptor()->file();
+  for (int s = 0; s < file.service_count(); ++s) {
+    for (int m = 0; m < file.service(s)->method_count(); ++m) {
+      const MethodDescriptor& method = *file.service(s)->method(m);
+      if (method.input_type() == request.GetDescriptor()) return method;
+    }
+  }
+  throw std::logic_error("no RPC takes " + request.GetTypeName());
 }
+
+std::string PathOf(const Message& request) {
+  const MethodDescriptor& method = MethodOf(request);
+  return fmt::format("/{}/{}", method.service()->full_name(), method.name());
+}
+
+// One call, with one operation in flight at a time.
+class Exchange {
+ public:
+  explicit Exchange(absl::Duration time_left) {
+    context.set_deadline(absl::ToChronoTime(absl::Now() + time_left));
+  }
+
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue.Next(&tag, &ok) && ok;
+  }
+
+  absl::Status AwaitStatus() {
+    Await();
+    absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+    if (result.ok()) return result;
+    const auto& trailer = context.GetServerTrailingMetadata();
+    if (const auto reason = trailer.find(kReasonKey); reason != trailer.end()) {
+      result.SetPayload(
+          kReasonKey, absl::Cord(absl::string_view(reason->second.data(), reason->second.size())));
+    }
+    return result;
+  }
+
+  grpc::ClientContext context;
+  grpc::CompletionQueue queue;
+  grpc::Status status;
+};
 
 // gRPC's messages are chains such as "failed to connect ...; last error: UNKNOWN: Broken pipe".
 std::string RootCause(const absl::Status& status) {
@@ -65,43 +111,102 @@ absl::Duration Client::TimeLeft() const {
   return timeout_ - absl::FromChrono(std::chrono::steady_clock::now() - start_);
 }
 
-absl::Status Client::CallOnce(const Message& request, Message& response) {
-  if (channel_ == nullptr) channel_ = Dial(server_, timeout_);
-  grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + TimeLeft()));
-  grpc::CompletionQueue queue;
-  auto call = grpc::TemplatedGenericStub<Message, Message>(channel_).PrepareUnaryCall(
-      &context, "/ualink.fabric.v1.Fabric/" + MethodName(request), request, &queue);
-  grpc::Status status;
-  call->StartCall();
-  call->Finish(&response, &status, &status);
-  void* tag = nullptr;
-  bool ok = false;
-  queue.Next(&tag, &ok);
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+Client Client::WithTimeout(absl::Duration timeout) const {
+  Client client = *this;
+  client.timeout_ = timeout;
+  client.start_ = std::chrono::steady_clock::now();
+  return client;
 }
 
-absl::Status Client::Call(const Message& request, Message& response) {
+absl::Status Client::CallOnce(const Message& request, Message& response) {
+  Exchange exchange(TimeLeft());
+  auto call =
+      Stub(channel_).PrepareUnaryCall(&exchange.context, PathOf(request), request, &exchange.queue);
+  call->StartCall();
+  call->Finish(&response, &exchange.status, &exchange);
+  return exchange.AwaitStatus();
+}
+
+absl::Status Client::StreamOnce(const Message& request, Message& response,
+                                const std::function<bool()>& each) {
+  Exchange exchange(TimeLeft());
+  auto call = Stub(channel_).PrepareCall(&exchange.context, PathOf(request), &exchange.queue);
+  call->StartCall(&exchange);
+  if (exchange.Await()) {
+    call->WriteLast(request, grpc::WriteOptions(), &exchange);
+    exchange.Await();
+  }
+  bool wanted = true;
+  while (wanted) {
+    call->Read(&response, &exchange);
+    if (!exchange.Await()) break;
+    patient_ = connected_ = true;
+    wanted = each();
+  }
+  if (!wanted) exchange.context.TryCancel();
+  call->Finish(&exchange.status, &exchange);
+  const absl::Status status = exchange.AwaitStatus();
+  return wanted ? status : absl::OkStatus();
+}
+
+absl::Status Client::Retry(const Message& request, const std::function<absl::Status()>& attempt) {
   std::string cause;
   while (TimeLeft() > absl::ZeroDuration()) {
-    const absl::Status status = CallOnce(request, response);
+    if (channel_ == nullptr) channel_ = Dial(server_);
+    const absl::Status status = attempt();
     if (absl::IsDeadlineExceeded(status)) break;
     if (absl::IsUnimplemented(status)) {
       return absl::UnimplementedError(
-          fmt::format("the server at {} does not offer {}; check that --server names a ualfmd",
-                      server_.text, MethodName(request)));
+          fmt::format("the server at {} does not offer {}; check that --server names a ualfmd, and "
+                      "upgrade it if it is older than this ualctl",
+                      server_.text, MethodOf(request).name()));
     }
     // A server that shuts down cancels the calls that it holds.
     if (!absl::IsUnavailable(status) && !absl::IsCancelled(status)) {
-      patient_ = true;
+      patient_ = connected_ = true;
       return status;
     }
     cause = RootCause(status);
     if (!patient_) return Unreachable(server_, cause);
+    if (std::exchange(connected_, false) && on_loss_) on_loss_();
     channel_.reset();
     absl::SleepFor(std::min(kRedialPause, TimeLeft()));
   }
   return NoAnswer(server_, timeout_, cause);
+}
+
+absl::Status Client::Call(const Message& request, Message& response) {
+  return Retry(request, [&] { return CallOnce(request, response); });
+}
+
+absl::Status Client::Stream(const Message& request, Message& response,
+                            const std::function<bool()>& each) {
+  return Retry(request, [&] { return StreamOnce(request, response, each); });
+}
+
+absl::Status Client::ForEachPage(const Message& request, Message& page,
+                                 const std::function<void()>& each) {
+  const std::unique_ptr<Message> next(request.New());
+  next->CopyFrom(request);
+  while (true) {
+    RETURN_IF_ERROR(Call(*next, page));
+    const std::string token = page.GetReflection()->GetString(
+        page, page.GetDescriptor()->FindFieldByName("next_page_token"));
+    each();
+    if (token.empty()) return absl::OkStatus();
+    next->GetReflection()->SetString(next.get(),
+                                     next->GetDescriptor()->FindFieldByName("page_token"), token);
+  }
+}
+
+absl::Status Client::ListAll(const Message& request, Message& all) {
+  const std::unique_ptr<Message> page(all.New());
+  all.Clear();
+  return ForEachPage(request, *page, [&] { all.MergeFrom(*page); });
+}
+
+std::string ErrorReason(const absl::Status& status) {
+  return std::string(status.GetPayload(kReasonKey).value_or(absl::Cord()));
 }
 
 }  // namespace ualink::ctl

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -18,29 +20,60 @@ class Channel;
 namespace ualink::ctl {
 
 // The connection to the manager. All of its calls share one timeout, which starts when it is made.
+// A call goes to the RPC that takes its request, in any service of the request's .proto file.
 class Client {
  public:
+  using Message = google::protobuf::Message;
+
+  // The timeout may be infinite.
   Client(Address server, absl::Duration timeout);
 
-  // Calls the RPC that takes `request`: NAME for NAMERequest. Once the manager has answered, a call
-  // is sent again if the manager goes away, as in a restart, so it must be safe to repeat.
-  absl::Status Call(const google::protobuf::Message& request, google::protobuf::Message& response);
+  // A client on the same connection, whose timeout starts now.
+  Client WithTimeout(absl::Duration timeout) const;
+
+  // Once the manager has answered, a call is sent again if the manager goes away, as in a restart,
+  // so it must be safe to repeat.
+  absl::Status Call(const Message& request, Message& response);
+
+  // Calls a List RPC, and `each` whenever `page` holds a new page.
+  absl::Status ForEachPage(const Message& request, Message& page,
+                           const std::function<void()>& each);
+  // Calls a List RPC, and merges all of its pages into `all`.
+  absl::Status ListAll(const Message& request, Message& all);
+
+  // Calls an RPC that answers with a stream, and `each` whenever `response` holds a new message,
+  // until the stream ends or `each` gives false. It is sent again as in Call, so `each` may change
+  // `request` to say where to resume.
+  absl::Status Stream(const Message& request, Message& response, const std::function<bool()>& each);
 
   // Makes the first call wait for an absent manager too, where it would fail at once.
   void WaitForManager() { patient_ = true; }
 
+  // `notify` is called each time that a manager which has answered goes away.
+  void OnLoss(std::function<void()> notify) { on_loss_ = std::move(notify); }
+  // It has answered, and has not gone away since.
+  bool connected() const { return connected_; }
+
+  const Address& server() const { return server_; }
   absl::Duration timeout() const { return timeout_; }
+  absl::Duration TimeLeft() const;
 
  private:
-  absl::Duration TimeLeft() const;
-  absl::Status CallOnce(const google::protobuf::Message& request,
-                        google::protobuf::Message& response);
+  absl::Status Retry(const Message& request, const std::function<absl::Status()>& attempt);
+  absl::Status CallOnce(const Message& request, Message& response);
+  absl::Status StreamOnce(const Message& request, Message& response,
+                          const std::function<bool()>& each);
 
   Address server_;
   absl::Duration timeout_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::shared_ptr<grpc::Channel> channel_;
   bool patient_ = false;
+  bool connected_ = false;
+  std::function<void()> on_loss_;
 };
+
+// Why the manager refused a call, such as "ERROR_REASON_ETAG_MISMATCH". Empty if it did not say.
+std::string ErrorReason(const absl::Status& status);
 
 }  // namespace ualink::ctl

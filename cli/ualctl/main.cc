@@ -5,19 +5,17 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/ualctl/commands.h"
-#include "daemon/common/status_macros.h"
+#include "cli/ualctl/command_line.h"
+#include "cli/ualctl/introspection.h"
 #include "daemon/common/text.h"
 
 namespace ualink::ctl {
 namespace {
 
-enum ExitCode { kDone = 0, kFailed = 1, kUsage = 2, kTimedOut = 3 };
-
-ExitCode ToExitCode(const absl::Status& status) {
-  if (status.ok()) return kDone;
-  if (absl::IsInvalidArgument(status)) return kUsage;
-  return absl::IsDeadlineExceeded(status) ? kTimedOut : kFailed;
+Exit ToExit(const Result& result) {
+  if (result.ok()) return *result;
+  if (absl::IsInvalidArgument(result.status())) return Exit::kUsage;
+  return absl::IsDeadlineExceeded(result.status()) ? Exit::kTimedOut : Exit::kFailed;
 }
 
 std::string_view Environment(const char* name) {
@@ -34,25 +32,30 @@ Terminal StandardOutput() {
   return terminal;
 }
 
-absl::Status Main(const std::vector<std::string>& words) {
-  ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(words));
-  if (!invocation.help.empty()) {
-    std::cout << invocation.help;
-    return absl::OkStatus();
+Result Main(const std::vector<std::string>& words) {
+  const std::string first = words.empty() ? "" : words.front();
+  if (first == "__complete") {
+    for (const std::string& word : Complete({words.begin() + 1, words.end()})) {
+      std::cout << word << '\n';
+    }
+  } else if (first == "__help") {
+    std::cout << DescribeCommands() << '\n';
+  } else {
+    return RunCommandLine(words, std::cout, StandardOutput());
   }
-  Client client(invocation.server, invocation.timeout);
-  Printer printer(std::cout, invocation.format, StandardOutput());
-  return Run(invocation.command, client, printer);
+  return Exit::kDone;
 }
 
 }  // namespace
 }  // namespace ualink::ctl
 
 int main(int argc, char** argv) {
-  absl::Status status = ualink::ctl::Main({argv + 1, argv + argc});
-  if (!std::cout.flush()) {
-    status.Update(absl::DataLossError("the command ran, but its output could not be written"));
+  ualink::ctl::Result result = ualink::ctl::Main({argv + 1, argv + argc});
+  if (!std::cout.flush() && result.ok()) {
+    result = absl::DataLossError("the command ran, but its output could not be written");
   }
-  if (!status.ok()) std::cerr << ualink::Printable(fmt::format("ualctl: {}", status)) + '\n';
-  return ualink::ctl::ToExitCode(status);
+  if (!result.ok()) {
+    std::cerr << ualink::Printable(fmt::format("ualctl: {}", result.status())) + '\n';
+  }
+  return static_cast<int>(ualink::ctl::ToExit(result));
 }

@@ -3,11 +3,11 @@
 
 #include <google/protobuf/reflection.h>
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/time/time.h"
 #include "cli/ualctl/arguments.h"
 #include "daemon/common/status_macros.h"
@@ -32,38 +32,6 @@ std::string EnumWord(const EnumDescriptor& type, int number) {
   return absl::AsciiStrToLower(value->name().substr(type.value(0)->name().rfind('_') + 1));
 }
 
-absl::StatusOr<int> ParseEnumWord(const EnumDescriptor& type, const Argument& argument) {
-  std::vector<std::string> words;
-  for (int i = 1; i < type.value_count(); ++i) {
-    const int number = type.value(i)->number();
-    words.push_back(EnumWord(type, number));
-    if (absl::EqualsIgnoreCase(words.back(), argument.text)) return number;
-  }
-  return BadArgument(argument.parameter->word, argument.text,
-                     fmt::format("use one of {}", fmt::join(words, ", ")));
-}
-
-absl::Status SetField(const Argument& argument, Message& request) {
-  const Reflection& reflection = *request.GetReflection();
-  const FieldDescriptor* field =
-      request.GetDescriptor()->FindFieldByName(argument.parameter->field);
-  if (field->is_map()) {
-    ASSIGN_OR_RETURN(const auto label, ParseLabel(argument.parameter->word, argument.text));
-    Message* entry = reflection.AddMessage(&request, field);
-    entry->GetReflection()->SetString(entry, field->message_type()->map_key(), label.first);
-    entry->GetReflection()->SetString(entry, field->message_type()->map_value(), label.second);
-  } else if (field->enum_type() != nullptr) {
-    ASSIGN_OR_RETURN(const int number, ParseEnumWord(*field->enum_type(), argument));
-    reflection.SetEnumValue(&request, field, number);
-  } else if (field->type() == FieldDescriptor::TYPE_UINT32) {
-    ASSIGN_OR_RETURN(const uint32_t number, ParseNumber(argument.parameter->word, argument.text));
-    reflection.SetUInt32(&request, field, number);
-  } else {
-    reflection.SetString(&request, field, argument.text);
-  }
-  return absl::OkStatus();
-}
-
 Record MapValue(const Message& message, const FieldDescriptor* field) {
   std::map<std::string, std::string> sorted;
   for (const Message& entry :
@@ -81,6 +49,11 @@ Record ListValue(const Message& message, const FieldDescriptor* field) {
   for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
     if (field->type() == FieldDescriptor::TYPE_UINT32) {
       list.push_back(reflection.GetRepeatedUInt32(message, field, i));
+    } else if (field->type() == FieldDescriptor::TYPE_UINT64) {
+      list.push_back(reflection.GetRepeatedUInt64(message, field, i));
+    } else if (field->enum_type() != nullptr) {
+      list.push_back(
+          EnumWord(*field->enum_type(), reflection.GetRepeatedEnumValue(message, field, i)));
     } else if (field->type() == FieldDescriptor::TYPE_STRING) {
       list.push_back(reflection.GetRepeatedString(message, field, i));
     } else {
@@ -99,6 +72,8 @@ Record ScalarValue(const Message& message, const FieldDescriptor* field) {
       return reflection.GetUInt32(message, field);
     case FieldDescriptor::TYPE_UINT64:
       return reflection.GetUInt64(message, field);
+    case FieldDescriptor::TYPE_DOUBLE:
+      return reflection.GetDouble(message, field);
     case FieldDescriptor::TYPE_ENUM:
       return EnumWord(*field->enum_type(), reflection.GetEnumValue(message, field));
     default:
@@ -116,6 +91,8 @@ void AddNested(Record& record, const std::string& name, const Message& nested) {
     const uint32_t denominator = std::max(fraction->denominator(), 1U);
     record[name] = fmt::format("{}/{}", fraction->numerator(), denominator);
     record[name + "_ratio"] = static_cast<double>(fraction->numerator()) / denominator;
+  } else if (const auto* span = DynamicCastToGenerated<google::protobuf::Duration>(&nested)) {
+    record[name + "_seconds"] = static_cast<double>(span->seconds()) + span->nanos() / 1e9;
   } else {
     record[name] = ToRecord(nested);
   }
@@ -129,8 +106,38 @@ std::unique_ptr<Message> NewMessage(const std::string& name) {
       google::protobuf::MessageFactory::generated_factory()->GetPrototype(type)->New());
 }
 
-absl::Status SetFields(std::span<const Argument> arguments, Message& request) {
-  for (const Argument& argument : arguments) RETURN_IF_ERROR(SetField(argument, request));
+std::vector<std::string> EnumWords(const Message& message, const std::string& field) {
+  const EnumDescriptor* type = message.GetDescriptor()->FindFieldByName(field)->enum_type();
+  std::vector<std::string> words;
+  for (int i = 1; type != nullptr && i < type->value_count(); ++i) {
+    words.push_back(EnumWord(*type, type->value(i)->number()));
+  }
+  return words;
+}
+
+absl::Status SetField(Message& request, const std::string& name, const std::string& what,
+                      const std::string& text) {
+  const Reflection& reflection = *request.GetReflection();
+  const FieldDescriptor* field = request.GetDescriptor()->FindFieldByName(name);
+  if (field->is_map()) {
+    ASSIGN_OR_RETURN(const auto label, ParseLabel(what, text));
+    Message* entry = reflection.AddMessage(&request, field);
+    entry->GetReflection()->SetString(entry, field->message_type()->map_key(), label.first);
+    entry->GetReflection()->SetString(entry, field->message_type()->map_value(), label.second);
+  } else if (const EnumDescriptor* type = field->enum_type()) {
+    const std::vector<std::string> words = EnumWords(request, name);
+    const auto word = std::ranges::find(words, text);
+    if (word == words.end()) return BadArgument(what, text, "there is no such value");
+    reflection.SetEnum(&request, field, type->value(static_cast<int>(word - words.begin()) + 1));
+  } else if (field->type() == FieldDescriptor::TYPE_UINT32) {
+    ASSIGN_OR_RETURN(const uint32_t number, ParseNumber(what, text));
+    reflection.SetUInt32(&request, field, number);
+  } else if (field->type() == FieldDescriptor::TYPE_UINT64) {
+    ASSIGN_OR_RETURN(const uint64_t revision, ParseRevision(what, text));
+    reflection.SetUInt64(&request, field, revision);
+  } else {
+    reflection.SetString(&request, field, text);
+  }
   return absl::OkStatus();
 }
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
-#include "cli/ualctl/command_line.h"
 #include "cli/ualctl/record.h"
 
 namespace google::protobuf {
@@ -20,8 +19,13 @@ namespace ualink::ctl {
 // An empty message of the API, by its name in fabric.proto.
 std::unique_ptr<google::protobuf::Message> NewMessage(const std::string& name);
 
-// Sets the fields of a request from what the user typed.
-absl::Status SetFields(std::span<const Argument> arguments, google::protobuf::Message& request);
+// The words for the values of a field. None unless it is an enum.
+std::vector<std::string> EnumWords(const google::protobuf::Message& message,
+                                   const std::string& field);
+
+// Sets a field of a request from the `text` that the user typed for the option `what`.
+absl::Status SetField(google::protobuf::Message& request, const std::string& field,
+                      const std::string& what, const std::string& text);
 
 // Every field, set or not, under its name in fabric.proto. Unlike protobuf's own JSON, an enum is
 // a short lower-case word, a 64-bit number is a number, and a fraction is "5/6" with its value

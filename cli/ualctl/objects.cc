@@ -4,13 +4,16 @@
 namespace ualink::ctl {
 namespace {
 
-const Parameter kName = {"name", "NAME"};
 const Parameter kOfAccelerator = {"accelerator", "--accel", "Only those of this accelerator"};
-const Parameter kOfNode = {"node", "--node", "Only those of this node"};
-const Parameter kOfTray = {"tray", "--tray", "Only those of this switch tray"};
-const Parameter kOfVpod = {"vpod", "--vpod", "Only those of this vPod"};
+const Parameter kOfNode = {"node", "--node", "Only those of this node", Offer::kNodes};
+const Parameter kOfTray = {"tray", "--tray", "Only those of this switch tray", Offer::kTrays};
+const Parameter kOfVpod = {"vpod", "--vpod", "Only those of this vPod", Offer::kVpods};
 const Parameter kHealth = {"health", "--health", "Only healthy, degraded, down or unknown"};
 const Parameter kDeviceState = {"state", "--state", "Only ready, pending or unreachable"};
+const Column kDrained = {.heading = "DRAINED", .field = "drained", .only_if_used = true};
+const Column kDetail = {.heading = "DETAIL", .field = "detail", .only_if_used = true};
+const Column kLastContact = {
+    .heading = "LAST CONTACT", .field = "last_contact", .only_if_used = true};
 
 ObjectKind Accelerators() {
   return {
@@ -30,7 +33,8 @@ ObjectKind Accelerators() {
                   {"VPOD", "vpod"},
                   {"HEALTH", "health"},
                   {"STATIONS", "stations"},
-                  {"LINKS", "links"}},
+                  {"LINKS", "links"},
+                  kDrained},
       .example_key = "5",
       .example_filter = "--state free",
   };
@@ -50,7 +54,8 @@ ObjectKind Stations() {
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
                   {"PORTS", "ports"},
-                  {"SWITCHES", "switches"}},
+                  {"SWITCHES", "switches"},
+                  kDrained},
       .example_key = "5/2",
       .example_filter = "--accel 5",
   };
@@ -66,7 +71,7 @@ ObjectKind Links() {
       .key = {{"accelerator", "ACCEL"}, {"port", "PORT"}},
       .filters = {kOfAccelerator,
                   kOfNode,
-                  {"switch", "--switch", "Only those of this switch"},
+                  {"switch", "--switch", "Only those of this switch", Offer::kSwitches},
                   kOfTray,
                   kOfVpod,
                   {"state", "--state", "Only up, down, unverified or unknown"}},
@@ -77,7 +82,9 @@ ObjectKind Links() {
                   {"SWITCH", "switch"},
                   {"PORT", "switch_port"},
                   {"SPEED", "speed_mbps"},
-                  {"DETAIL", "detail"}},
+                  kDrained,
+                  {.heading = "HELD UNTIL", .field = "held_down_until", .only_if_used = true},
+                  kDetail},
       .example_key = "5/3",
       .example_filter = "--tray tray1 --state down",
   };
@@ -90,7 +97,7 @@ ObjectKind Switches() {
       .help = "Switches",
       .message = "Switch",
       .plural = "Switches",
-      .key = {kName},
+      .key = {{"name", "NAME", "", Offer::kSwitches}},
       .filters = {kOfTray, kDeviceState, kHealth},
       .columns = {{"SWITCH", "name"},
                   {"TRAY", "tray"},
@@ -98,7 +105,9 @@ ObjectKind Switches() {
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
                   {"ADDRESS", "address"},
-                  {"DETAIL", "detail"}},
+                  kDrained,
+                  kLastContact,
+                  kDetail},
       .example_key = "tray1-sw0",
       .example_filter = "--state unreachable",
   };
@@ -111,12 +120,13 @@ ObjectKind Trays() {
       .help = "Switch trays",
       .message = "Tray",
       .plural = "Trays",
-      .key = {kName},
+      .key = {{"name", "NAME", "", Offer::kTrays}},
       .filters = {kHealth},
       .columns = {{"TRAY", "name"},
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
-                  {"SWITCHES", "switches"}},
+                  {"SWITCHES", "switches"},
+                  kDrained},
       .example_key = "tray1",
       .example_filter = "--health down",
   };
@@ -129,7 +139,7 @@ ObjectKind Nodes() {
       .help = "Hosts with accelerators",
       .message = "Node",
       .plural = "Nodes",
-      .key = {kName},
+      .key = {{"name", "NAME", "", Offer::kNodes}},
       .filters = {kDeviceState, kHealth},
       .columns = {{"NODE", "name"},
                   {"SLOT", "slot"},
@@ -137,7 +147,9 @@ ObjectKind Nodes() {
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
                   {"ACCELERATORS", "accelerators"},
-                  {"DETAIL", "detail"}},
+                  kDrained,
+                  kLastContact,
+                  kDetail},
       .example_key = "node1",
       .example_filter = "--health degraded",
   };
@@ -150,7 +162,7 @@ ObjectKind Vpods() {
       .help = "Partitions, whose members reach only each other",
       .message = "Vpod",
       .plural = "Vpods",
-      .key = {kName},
+      .key = {{"name", "NAME", "", Offer::kVpods}},
       .filters = {{"state", "--state", "Only pending, ready or deleting"},
                   {"health", "--health", "Only healthy, degraded, partitioned or unknown"},
                   {"labels", "--label", "Only those with this KEY=VALUE; may be repeated"}},
@@ -160,18 +172,66 @@ ObjectKind Vpods() {
                   {"BANDWIDTH", "bandwidth"},
                   {.heading = "SIZE", .field = "accelerators", .count_only = true},
                   {"ACCELERATORS", "accelerators"},
-                  {"DETAIL", "detail"}},
+                  {.heading = "FLOOR", .field = "bandwidth_floor", .only_if_used = true},
+                  kLastContact,
+                  kDetail},
       .example_key = "train",
       .example_filter = "--label team=vision",
+  };
+}
+
+ObjectKind Events() {
+  return {
+      .noun = "event",
+      .aliases = {"events"},
+      .help = "What has happened, in order",
+      .plural = "Events",
+      .filters = {{"since", "--since", "Only those after this revision"},
+                  kOfVpod,
+                  {"kind", "--kind", "Only those of this kind, such as links_down"},
+                  {"severity", "--severity", "Only info or warning"}},
+      .columns = {{"REVISION", "revision"},
+                  {"TIME", "time"},
+                  {"SEVERITY", "severity"},
+                  {"MESSAGE", "message"},
+                  {.heading = "CALLER", .field = "caller", .only_if_used = true}},
+      .example_filter = "--severity warning",
+  };
+}
+
+ObjectKind Drains() {
+  return {
+      .noun = "drain",
+      .aliases = {"drains"},
+      .help = "Take traffic off a part, or list such parts",
+      .plural = "Drains",
+      .filters = {{"kind", "--kind", "Only parts of this kind, such as tray"}},
+      .columns = {{"PART", "part"},
+                  {"SINCE", "create_time"},
+                  {"CALLER", "caller"},
+                  {.heading = "PENDING", .field = "pending", .only_if_used = true}},
+      .example_filter = "--kind tray",
   };
 }
 
 }  // namespace
 
 std::span<const ObjectKind> ObjectKinds() {
-  static const ObjectKind kinds[] = {Accelerators(), Stations(), Links(), Switches(),
-                                     Trays(),        Nodes(),    Vpods()};
+  static const ObjectKind kinds[] = {Accelerators(), Stations(), Links(),  Switches(), Trays(),
+                                     Nodes(),        Vpods(),    Events(), Drains()};
   return kinds;
+}
+
+std::string KeyForm(const ObjectKind& kind) {
+  std::string form;
+  for (const Parameter& part : kind.key) form += (form.empty() ? "" : "/") + part.word;
+  return form;
+}
+
+Option KeyOption(const ObjectKind& kind) {
+  return {.name = KeyForm(kind),
+          .help = "Which one, such as " + kind.example_key,
+          .offer = kind.key.front().offer};
 }
 
 }  // namespace ualink::ctl

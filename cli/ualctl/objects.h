@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/ualctl/command.h"
+
 namespace ualink::ctl {
 
 // A field of a request that the command line sets.
@@ -12,12 +14,7 @@ struct Parameter {
   std::string field;  // its name in fabric.proto
   std::string word;   // what the user types or reads: "--accel" for a filter, "PORT" in a key
   std::string help;
-};
-
-struct Column {
-  std::string heading;
-  std::string field;
-  bool count_only = false;  // show the length of a list, not its items
+  Offer offer = Offer::kNothing;
 };
 
 // A kind of object that has `list` and `show`. The commands, their help and their tables all come
@@ -29,7 +26,7 @@ struct ObjectKind {
   // The messages of fabric.proto are Get<message>Request and List<plural>Request.
   std::string message;
   std::string plural;
-  // What names one object. Several parts are joined by '/'.
+  // What names one object; nothing if it has no `show`. Several parts are joined by '/'.
   std::vector<Parameter> key;
   std::vector<Parameter> filters;
   std::vector<Column> columns;
@@ -38,5 +35,9 @@ struct ObjectKind {
 };
 
 std::span<const ObjectKind> ObjectKinds();
+
+// How one object is named on the command line, such as "ACCEL/PORT", and that argument.
+std::string KeyForm(const ObjectKind& kind);
+Option KeyOption(const ObjectKind& kind);
 
 }  // namespace ualink::ctl

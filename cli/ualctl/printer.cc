@@ -34,6 +34,39 @@ std::vector<Row> ObjectFields(const Record& record) {
   return fields;
 }
 
+Row ModulesField(const Record& group) {
+  const std::string loaded = group.at("loaded");
+  const std::string installed = group.at("installed");
+  const std::string nodes = FormatField("nodes", group.at("nodes")).text;
+  if (installed.empty()) return {{"modules"}, {fmt::format("{} loaded: {}", loaded, nodes)}};
+  if (installed == loaded) {
+    return {{"modules"}, {fmt::format("{} loaded and installed: {}", loaded, nodes)}};
+  }
+  return {{"modules", Tone::kWarning},
+          {fmt::format("{} loaded, {} installed; needs a reload: {}", loaded, installed, nodes)}};
+}
+
+void AddTrouble(const Record& status, std::vector<Row>& fields) {
+  if (const std::string held = status.at("writes_held"); !held.empty()) {
+    fields.push_back({{"WRITES HELD", Tone::kAlarm}, {held, Tone::kAlarm}});
+  }
+  for (const Record& difference : status.at("differences")) {
+    fields.push_back({{"adopt would", Tone::kWarning}, {FormatDifference(difference)}});
+  }
+  if (!status.at("drained").empty()) {
+    fields.push_back({{"drained", Tone::kWarning}, FormatField("", status.at("drained"))});
+  }
+  if (const uint32_t links = status.at("held_down_links"); links > 0) {
+    fields.push_back({{"held down", Tone::kWarning}, {Counted(links, "flapping link")}});
+  }
+  for (const std::string field : {"pending", "unreachable", "kept_out"}) {
+    const Tone tone = field == "pending" ? Tone::kWarning : Tone::kAlarm;
+    for (std::string& phrase : GroupConditions(status.at(field))) {
+      fields.push_back({{Label(field), tone}, {std::move(phrase)}});
+    }
+  }
+}
+
 std::vector<Row> StatusFields(const Record& status) {
   auto text = [&](const char* field) { return status.at(field).get<std::string>(); };
   auto row = [&](const std::string& field) -> Row {
@@ -54,15 +87,8 @@ std::vector<Row> StatusFields(const Record& status) {
       {{"vpods"}, {fmt::format("{}/{} ready", vpods.at("up").dump(), vpods.at("total").dump())}},
       {{"free"}, {free.empty() ? "none" : FormatField("", free).text}},
   };
-  if (!text("writes_held").empty()) {
-    fields.push_back({{"WRITES HELD", Tone::kAlarm}, {text("writes_held"), Tone::kAlarm}});
-  }
-  for (const std::string field : {"pending", "unreachable", "kept_out"}) {
-    const Tone tone = field == "pending" ? Tone::kWarning : Tone::kAlarm;
-    for (std::string& phrase : GroupConditions(status.at(field))) {
-      fields.push_back({{Label(field), tone}, {std::move(phrase)}});
-    }
-  }
+  for (const Record& group : status.at("modules")) fields.push_back(ModulesField(group));
+  AddTrouble(status, fields);
   return fields;
 }
 
@@ -88,12 +114,14 @@ void Printer::PrintList(List list) {
     return;
   }
   Row headings;
-  for (const Column& column : list.columns) headings.push_back({column.heading});
-  // The detail column appears only when something is wrong, and so stands out.
-  if (list.columns.back().field == "detail" &&
-      std::ranges::all_of(list.rows, [](const Row& row) { return SaysNothing(row.back()); })) {
-    headings.pop_back();
-    for (Row& row : list.rows) row.pop_back();
+  for (const Column& column : list.columns) {
+    const auto index = std::ssize(headings);
+    if (column.only_if_used &&
+        std::ranges::all_of(list.rows, [&](const Row& row) { return SaysNothing(row[index]); })) {
+      for (Row& row : list.rows) row.erase(row.begin() + index);
+    } else {
+      headings.push_back({column.heading});
+    }
   }
   list.rows.insert(list.rows.begin(), std::move(headings));
   out_ << LayOutTable(std::move(list.rows), terminal_);
@@ -105,6 +133,26 @@ void Printer::PrintStatus(const Record& status) { PrintFields(status, StatusFiel
 
 void Printer::PrintOutcome(const Record& record, std::string_view sentence) {
   out_ << (format_ == Format::kJson ? ToJson(record, 2) : Printable(sentence)) << '\n';
+}
+
+void Printer::PrintDifferences(const Record& differences) {
+  if (format_ == Format::kJson) return;
+  for (const Record& difference : differences) {
+    out_ << Printable(FormatDifference(difference)) << '\n';
+  }
+  out_.flush();
+}
+
+void Printer::PrintEvent(const Record& event) {
+  if (format_ == Format::kJson) {
+    out_ << ToJson(event, kOneLine) << '\n';
+    return;
+  }
+  auto text = [&](const char* field) { return event.at(field).get<std::string>(); };
+  out_ << Printable(fmt::format("{}  {}  {:<7}  {}{}", event.at("revision").dump(), text("time"),
+                                text("severity"), text("message"),
+                                text("caller").empty() ? "" : " (by " + text("caller") + ")"))
+       << '\n';
 }
 
 void Printer::PrintFields(const Record& record, std::vector<Row> fields) {

@@ -7,13 +7,20 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/ualctl/objects.h"
 #include "cli/ualctl/record.h"
 #include "cli/ualctl/table.h"
 
 namespace ualink::ctl {
 
 enum class Format { kTable, kJson };
+
+struct Column {
+  std::string heading;
+  std::string field;
+  bool count_only = false;  // show the length of a list, not its items
+  bool only_if_used =
+      false;  // leave it out unless a row has something in it, so that it stands out
+};
 
 // Writes every result of ualctl, as a table or as JSON, from the same records.
 class Printer {
@@ -35,6 +42,10 @@ class Printer {
   void PrintStatus(const Record& status);
   // What a change did: people get the sentence, scripts the record.
   void PrintOutcome(const Record& record, std::string_view sentence);
+  // For people only: what a change does to each vPod.
+  void PrintDifferences(const Record& differences);
+  // One line, in either format.
+  void PrintEvent(const Record& event);
 
  private:
   void PrintFields(const Record& record, std::vector<Row> fields);

@@ -5,9 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/cells.h"
 #include "cli/ualctl/command_line.h"
+#include "cli/ualctl/introspection.h"
+#include "cli/ualctl/layout_file.h"
 #include "cli/ualctl/printer.h"
 #include "cli/ualctl/table.h"
 
@@ -16,15 +19,17 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::Pair;
 
 absl::StatusOr<Invocation> Parse(const std::string& line) {
   return ParseCommandLine(absl::StrSplit(line, ' ', absl::SkipEmpty()));
 }
 
-template <typename Kind>
-Kind ParseAs(const std::string& line) {
-  return std::get<Kind>(Parse(line).value().command);
+// For mistakes, which end a command before it calls the manager.
+absl::Status ErrorOf(const std::string& line) {
+  std::ostringstream out;
+  return RunCommandLine(
+             absl::StrSplit("--server unix:/nonexistent " + line, ' ', absl::SkipEmpty()), out, {})
+      .status();
 }
 
 TEST(CommandLine, HasDefaults) {
@@ -32,7 +37,7 @@ TEST(CommandLine, HasDefaults) {
   const Invocation invocation = Parse("status").value();
   EXPECT_EQ(invocation.server.text, "unix:/run/ualink/ualfmd.sock");
   EXPECT_EQ(invocation.timeout, absl::Seconds(30));
-  EXPECT_EQ(invocation.format, Format::kTable);
+  EXPECT_EQ(invocation.format, "table");
 }
 
 TEST(CommandLine, TakesGlobalOptionsAnywhere) {
@@ -43,8 +48,8 @@ TEST(CommandLine, TakesGlobalOptionsAnywhere) {
     const Invocation invocation = Parse(line).value();
     EXPECT_EQ(invocation.server.text, "unix:x");
     EXPECT_EQ(invocation.timeout, absl::Milliseconds(2500));
-    EXPECT_EQ(invocation.format, Format::kJson);
-    EXPECT_EQ(std::get<ShowCommand>(invocation.command).key.at(1).text, "2");
+    EXPECT_EQ(invocation.format, "json");
+    EXPECT_EQ(invocation.arguments.Text("ACCEL/PORT"), "1/2");
   }
 }
 
@@ -54,10 +59,10 @@ TEST(CommandLine, NeedsInsecureForAnotherMachine) {
   EXPECT_TRUE(Parse("status --server rack.example:50051 --insecure").ok());
 }
 
-TEST(CommandLine, WaitsForOneAcceleratorUnlessTold) {
-  EXPECT_EQ(ParseAs<StatusCommand>("status --wait").expect_accelerators, 1U);
-  EXPECT_EQ(ParseAs<StatusCommand>("status --wait --expect-accels 0").expect_accelerators, 0U);
-  EXPECT_EQ(ParseAs<StatusCommand>("status --wait --expect-accels 072").expect_accelerators, 72U);
+TEST(CommandLine, ReadsNumbersAsDecimal) {
+  const Arguments arguments = Parse("status --wait --expect-accels 072").value().arguments;
+  EXPECT_EQ(arguments.Number("--expect-accels", 1).value(), 72U);
+  EXPECT_EQ(arguments.Number("--expect-links", 7).value(), 7U);
 }
 
 TEST(CommandLine, JoinsAnIdListThatTheShellSplit) {
@@ -65,30 +70,32 @@ TEST(CommandLine, JoinsAnIdListThatTheShellSplit) {
        {"vpod create a --accels 0-2, 5 -o json", "vpod create --accels 0 - 2 5 a -o json",
         "vpod create a --accels 5 --accels 0-2", "vpod create --accels 0-2,5 -- a"}) {
     SCOPED_TRACE(line);
-    const auto command = ParseAs<CreateVpodCommand>(line);
-    EXPECT_EQ(command.name, "a");
-    EXPECT_THAT(command.accelerators, ElementsAre(0, 1, 2, 5));
+    const Arguments arguments = Parse(line).value().arguments;
+    EXPECT_EQ(arguments.Text("NAME"), "a");
+    EXPECT_THAT(ParseMembers(absl::StrJoin(arguments.Texts("--accels"), ",")).value().ids,
+                ElementsAre(0, 1, 2, 5));
   }
+  EXPECT_EQ(Parse("vpod add a --accels 5, node0").value().arguments.Text("--accels"), "5, node0");
 }
 
 TEST(CommandLine, AllowsAVpodNamedLikeACommand) {
   for (const std::string name : {"status", "list", "vpod", "42"}) {
-    EXPECT_EQ(ParseAs<CreateVpodCommand>("vpod create " + name + " --size 1").name, name);
-    EXPECT_EQ(ParseAs<DeleteVpodCommand>("vpod delete " + name).name, name);
+    EXPECT_EQ(Parse("vpod create " + name + " --size 1").value().arguments.Text("NAME"), name);
+    EXPECT_EQ(Parse("vpod delete " + name).value().arguments.Text("NAME"), name);
   }
 }
 
-TEST(CommandLine, SplitsALabelAtItsFirstEquals) {
-  EXPECT_THAT(ParseAs<CreateVpodCommand>("vpod create --label a=b=c --label d= x --size 1").labels,
-              ElementsAre(Pair("a", "b=c"), Pair("d", "")));
+TEST(CommandLine, TakesARepeatedPositional) {
+  EXPECT_THAT(Parse("vpod label a b=c d- -o json list").value().arguments.Texts("LABEL"),
+              ElementsAre("b=c", "d-", "list"));
 }
 
 TEST(CommandLine, NamesEachMistake) {
   const std::pair<const char*, const char*> mistakes[] = {
-      {"", "the object is missing; use one of status, accel,"},
-      {"gpu list", "unknown object \"gpu\"; use one of status, accel,"},
-      {"vpod", "the verb is missing; use one of list, show, create, delete"},
-      {"tray delete tray0", "unknown verb \"delete\"; use one of list, show"},
+      {"", "the object is missing; use one of accel, "},
+      {"gpu list", "unknown object \"gpu\"; use one of accel, "},
+      {"vpod", "the verb is missing; use one of add, create, delete,"},
+      {"tray delete tray0", "unknown verb \"delete\"; use one of drain, forget, list, show"},
       {"vpod list --all", "unknown option \"--all\"; see ualctl vpod list --help"},
       {"vpod delete a b", "unexpected argument \"b\"; see ualctl vpod delete --help"},
       {"status vpod list", "unexpected argument \"vpod\""},
@@ -109,10 +116,19 @@ TEST(CommandLine, NamesEachMistake) {
       {"vpod create a --size 4294967297", "too large"},
       {"vpod create a --size 1 --label x", "write KEY=VALUE"},
       {"vpod create a --size 1 --label x=1 --label x=2", "given twice"},
+      {"vpod create a --size 1 --floor 80", "--floor \"80\": write a share of at most 1"},
+      {"vpod remove a", "--accels LIST"},
+      {"vpod set a", "give --label, --remove-label or --floor"},
+      {"vpod label a team", "write KEY=VALUE"},
+      {"vpod list -o yaml --state ready", "use no filter with -o yaml"},
+      {"node list -o yaml", "-o \"yaml\": use table or json"},
+      {"link list --state odd", "use one of up, down, unverified, unknown"},
+      {"event watch --since -1", "give the revision of an event"},
+      {"apply", "give the layout with -f FILE"},
       {"vpod show caf\xe9", "\"caf\\xe9\": it is not UTF-8"},
   };
   for (const auto& [line, message] : mistakes) {
-    const absl::Status status = Parse(line).status();
+    const absl::Status status = ErrorOf(line);
     EXPECT_TRUE(absl::IsInvalidArgument(status)) << line;
     EXPECT_THAT(std::string(status.message()), HasSubstr(message)) << line;
   }
@@ -138,9 +154,98 @@ void CheckHelp(const std::string& command) {
 }
 
 TEST(CommandLine, HelpFitsAndItsExamplesParse) {
-  for (const char* command : {"", " status", " vpod create", " vpod delete"}) CheckHelp(command);
-  for (const ObjectKind& kind : ObjectKinds()) {
-    for (const char* verb : {"", " list", " show"}) CheckHelp(" " + kind.noun + verb);
+  CheckHelp("");
+  for (const Command& command : AllCommands()) CheckHelp(" " + command.words);
+}
+
+TEST(Completion, FollowsTheDeclarations) {
+  EXPECT_THAT(Complete({"vp"}), ElementsAre("vpod"));
+  EXPECT_THAT(Complete({"-o", "json", "vpods", "cr"}), ElementsAre("create"));
+  EXPECT_THAT(Complete({"vpod", "delete", "a", "--f"}), ElementsAre("--force"));
+  EXPECT_THAT(Complete({"link", "list", "--state", "un"}), ElementsAre("unverified", "unknown"));
+  EXPECT_THAT(Complete({"vpod", "list", "-o", ""}), ElementsAre("table", "json", "yaml"));
+  EXPECT_THAT(Complete({"apply", "-f", "x"}), ElementsAre(":files"));
+  EXPECT_THAT(Complete({"--server=unix:/nonexistent", "vpod", "show", ""}), ElementsAre());
+  EXPECT_THAT(Complete({"nonsense", ""}), ElementsAre());
+  EXPECT_EQ(Record::parse(DescribeCommands()).size(), AllCommands().size() + 1);
+}
+
+TEST(Members, MixesIdsGuidsAndNodes) {
+  const Members members = ParseMembers("7, node1 0-2,0XAB,gpu[3,5-6],1234567890123456").value();
+  EXPECT_THAT(members.ids, ElementsAre(0, 1, 2, 7));
+  EXPECT_THAT(members.guids, ElementsAre("0XAB", "1234567890123456"));
+  EXPECT_THAT(members.nodes, ElementsAre("node1", "gpu3", "gpu5", "gpu6"));
+  EXPECT_THAT(ParseMembers(R"(["node0","node1"])").value().nodes, ElementsAre("node0", "node1"));
+  for (const char* bad : {",", "[]", "1,-3", "node0,1,-3", "3a", "n[2-1]", "0-1024,node0"}) {
+    EXPECT_FALSE(ParseMembers(bad).ok()) << bad;
+  }
+}
+
+TEST(Floor, IsExact) {
+  for (const char* text : {"4/5", "8 / 10", "80%", " 80 %", "0.8", ".80"}) {
+    EXPECT_EQ(ParseFloor(text).value(), (Floor{4, 5})) << text;
+  }
+  EXPECT_EQ(ParseFloor("83.33%").value(), (Floor{8333, 10000}));
+  EXPECT_EQ(ParseFloor("1").value(), (Floor{1, 1}));
+  for (const char* text : {"none", "0", "0/6"}) EXPECT_EQ(ParseFloor(text).value(), Floor());
+  for (const char* bad : {"80", "7/6", "1/0", "0/0", "-1%", "nan", "0.83333", "0,8", "1/10001"}) {
+    EXPECT_FALSE(ParseFloor(bad).ok()) << bad;
+  }
+}
+
+Record VpodRecord(const std::string& name, const Record& labels) {
+  return {{"name", name},
+          {"state", "ready"},
+          {"accelerators", {10, 11, 12}},
+          {"bandwidth_floor", "5/6"},
+          {"bandwidth_floor_ratio", 0.8},
+          {"labels", labels}};
+}
+
+TEST(Layout, KeepsAnyLabelAsText) {
+  using std::string_literals::operator""s;
+  const std::map<std::string, std::string> labels = {
+      {"Key-A", ""},
+      {"key_a", " null "},
+      {"null", "~"},
+      {"-", "\n  - name: x\n# end of layout"},
+      {"1", "\0\x1b[2J\x7f\r\t\\\"'"s},
+      {"e", "*a &b !c {d} #e"},
+      {"u", "\u00e9\u0085\u00a0\u009b\u2028\u202e\ufeff\uffff\U0001F600\U0010FFFF"}};
+  const std::string text = FormatLayout(Record::array({VpodRecord("null", labels)}));
+  EXPECT_EQ(text.find_first_of("\x1b\x7f\r"), text.npos);
+  const VpodSpec spec = ParseLayout("f", text).value().at(0);
+  EXPECT_EQ(spec.name, "null");
+  EXPECT_EQ(spec.labels, labels);
+  EXPECT_THAT(spec.members.ids, ElementsAre(10, 11, 12));
+  EXPECT_EQ(spec.floor, (Floor{5, 6}));
+}
+
+TEST(Layout, IsRefusedWhereverItIsCut) {
+  const std::string text = FormatLayout(
+      {VpodRecord("a", {{"k", "\n# end of layout\n"}}), VpodRecord("b", Record::object())});
+  for (size_t length = 0; length + 1 < text.size(); ++length) {
+    EXPECT_FALSE(ParseLayout("f", text.substr(0, length)).ok()) << length;
+  }
+  EXPECT_EQ(ParseLayout("f", text + "  - {name: c, size: 2}\n").value().size(), 3U);
+  EXPECT_TRUE(ParseLayout("f", FormatLayout(Record::array())).value().empty());
+}
+
+TEST(Layout, NamesEachMistake) {
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"", "f: vpods: none is listed"},
+      {"vpods:\n", "f:1: vpods: none is listed"},
+      {"vpods:\n- name: a\n", "f:2: name: vpod \"a\" needs either"},
+      {"vpods:\n- name: a\n  size: 1\n  nodes: node0", "needs either"},
+      {"vpods:\n- name: a\n  accelerators:", "f:3: accelerators: has no value"},
+      {"vpods:\n- name: a\n  accelerators: 0-", "f:3: accelerators: expected an ID"},
+      {"vpods:\n- name: a\n  accels: 0", "f:3: unknown key \"accels\""},
+      {"vpods:\n- {name: a, size: 1}\n- {name: a, size: 1}", "f:3: name: \"a\" is given twice"},
+      {"vpods:\n- {name: a, size: 1, labels: [x]}", "f:2: labels: "},
+      {"vpods:\n- {name: a, size: 1, labels: {x: 1, x: 2}}", "twice"},
+  };
+  for (const auto& [text, message] : mistakes) {
+    EXPECT_THAT(std::string(ParseLayout("f", text).status().message()), HasSubstr(message));
   }
 }
 
@@ -210,7 +315,7 @@ TEST(Table, WrapsFieldsWithoutLoss) {
 }
 
 std::string PrintList(Format format, const std::vector<Record>& records) {
-  const Column columns[] = {{"NAME", "name"}, {"DETAIL", "detail"}};
+  const Column columns[] = {{"NAME", "name"}, {"DETAIL", "detail", false, true}};
   std::ostringstream out;
   Printer printer(out, format, {});
   Printer::List list{.columns = columns};

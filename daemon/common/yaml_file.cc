@@ -203,6 +203,27 @@ void YamlMap::ForEach(std::string_view key, const Reader& read) {
   for (const auto& item : entry->value) ReadMapping(item, item.Mark(), state_.mistakes, read);
 }
 
+std::map<std::string, std::string> YamlMap::Mapping(std::string_view key) {
+  const State::Entry* entry = state_.Find(key);
+  std::map<std::string, std::string> mapping;
+  if (!entry || entry->value.IsNull()) return mapping;
+  if (!entry->value.IsMap()) {
+    Refuse(key, "not a mapping; write lines of the form \"key: value\"");
+    return mapping;
+  }
+  for (const auto& item : entry->value) {
+    const std::string name = Quoted(item.first.Scalar());
+    if (!item.first.IsScalar() || !item.second.IsScalar()) {
+      Refuse(key, fmt::format("{} needs one value; write it, in quotes if it is empty", name));
+    } else if (!mapping.emplace(item.first.Scalar(), item.second.Scalar()).second) {
+      Refuse(key, fmt::format("{} is given twice; remove one", name));
+    }
+  }
+  return mapping;
+}
+
+bool YamlMap::IsBlank(std::string_view key) { return Has(key) && state_.Find(key)->value.IsNull(); }
+
 bool YamlMap::Has(std::string_view key) { return state_.Find(key) != nullptr; }
 
 void YamlMap::Refuse(std::string_view key, std::string_view problem) {
@@ -211,7 +232,12 @@ void YamlMap::Refuse(std::string_view key, std::string_view problem) {
 
 absl::Status ReadYamlFile(const std::string& path, const YamlMap::Reader& read) {
   ASSIGN_OR_RETURN(std::string text, ReadText(path));
-  Mistakes mistakes{.path = path};
+  return ReadYamlText(path, text, read);
+}
+
+absl::Status ReadYamlText(const std::string& name, const std::string& text,
+                          const YamlMap::Reader& read) {
+  Mistakes mistakes{.path = name};
   try {
     std::vector<YAML::Node> documents = YAML::LoadAll(text);
     for (size_t i = 1; i < documents.size(); ++i) {

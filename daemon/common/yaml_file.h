@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,8 +38,12 @@ class YamlMap {
   std::vector<std::string> Strings(std::string_view key);
   // Calls `read` for each mapping of a list, which may be absent.
   void ForEach(std::string_view key, const Reader& read);
+  // A mapping of the user's own keys to plain values, both exactly as written. It may be absent.
+  std::map<std::string, std::string> Mapping(std::string_view key);
 
   bool Has(std::string_view key);
+  // The key is there, with nothing after it.
+  bool IsBlank(std::string_view key);
   // Records a mistake in the value of `key`. `problem` gives the cause and the next step.
   void Refuse(std::string_view key, std::string_view problem);
 
@@ -53,5 +58,8 @@ inline constexpr size_t kMaxYamlFileBytes = 1 << 20;
 
 // Calls `read` with the file's top mapping. A key that `read` never asked for is a mistake.
 absl::Status ReadYamlFile(const std::string& path, const YamlMap::Reader& read);
+// The same for a file that has been read, and that messages call `name`.
+absl::Status ReadYamlText(const std::string& name, const std::string& text,
+                          const YamlMap::Reader& read);
 
 }  // namespace ualink

@@ -41,7 +41,7 @@ test_bad_input_changes_nothing() {
 	refused 2 'ID 1024 is too large; use IDs from 0 to 1023' ualctl vpod create train --accels 4,1024
 	refused 2 'too large' ualctl vpod create train --accels 4-18446744073709551621
 	refused 2 'range 7-4 runs backwards; ' ualctl vpod create train --accels 7-4
-	refused 2 'expected an ID at "four"; ' ualctl vpod create train --accels four
+	refused 2 'expected an ID at "th"; ' ualctl vpod create train --accels 4th
 	refused 1 'vpod "serve".*exists.*; ' ualctl vpod create serve --accels 4
 	refused 1 'vpod "train".*5.*; .*4-7' ualctl vpod create train --size 5
 	refused 1 '4294967295.*; .*4-7' ualctl vpod create train --size 4294967295

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/command_tree.h"
+
+#include "absl/strings/str_split.h"
+
+namespace ualink::ctl {
+
+const Command& Root() {
+  static const Command root = {
+      .help = "Shows and changes a UALink scale-up domain, through its manager.",
+      .options = {{"--server", "ADDR", "unix:PATH or HOST:PORT; also from UALCTL_SERVER"},
+                  {"-o,--output", "FORMAT", "table (the default) or json"},
+                  {"--timeout", "SECONDS", "Give up after this long (default 30)"},
+                  {"--insecure", "", "Allow plain text to another machine"}},
+      .examples = {"status", "link list --state down", "vpod create train --accels 0-7,12",
+                   "-o json vpod show train", "vpod create --help"},
+  };
+  return root;
+}
+
+std::vector<const Command*> Children(const Command& parent) {
+  std::vector<const Command*> children;
+  const std::string prefix = parent.words.empty() ? "" : parent.words + " ";
+  for (const Command& command : AllCommands()) {
+    if (command.words == prefix + LastWord(command)) children.push_back(&command);
+  }
+  return children;
+}
+
+std::string LastWord(const Command& command) {
+  return command.words.substr(command.words.rfind(' ') + 1);
+}
+
+std::vector<std::string> Examples(const Command& command) {
+  std::vector<std::string> examples = command.examples;
+  if (!examples.empty()) return examples;
+  for (const Command* verb : Children(command)) {
+    if (!verb->examples.empty()) examples.push_back(verb->examples.front());
+  }
+  return examples;
+}
+
+std::vector<std::string> Formats(const Command& command) {
+  std::vector<std::string> formats = {"table", "json"};
+  formats.insert(formats.end(), command.formats.begin(), command.formats.end());
+  return formats;
+}
+
+std::vector<std::string> Names(const Option& option) { return absl::StrSplit(option.name, ','); }
+
+}  // namespace ualink::ctl

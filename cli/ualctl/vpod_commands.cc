@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <nlohmann/json.hpp>
+
+#include "cli/ualctl/arguments.h"
+#include "cli/ualctl/cells.h"
+#include "cli/ualctl/change.h"
+#include "cli/ualctl/messages.h"
+#include "cli/ualctl/poll.h"
+#include "cli/ualctl/vpod_calls.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+
+namespace ualink::ctl {
+namespace {
+
+const Option kName = {.name = "NAME", .help = "Which one", .offer = Offer::kVpods};
+const Option kAccels = {"--accels", "LIST", "IDs, GUIDs and nodes, such as 0-7,12,node5", true};
+const Option kNodes = {.name = "--nodes",
+                       .value = "LIST",
+                       .help = "The accelerators of these nodes",
+                       .repeated = true,
+                       .offer = Offer::kNodes};
+const Option kGuids = {"--guids", "LIST", "The accelerators with these GUIDs", true};
+const Option kSize = {"--size", "N", "Let the manager choose N free accelerators"};
+const Option kLabel = {"--label", "KEY=VALUE", "A note of your own; may be repeated", true};
+const Option kFloor = {"--floor", "SHARE", "Warn below this bandwidth: 5/6, 80%, 0.8 or none"};
+const Option kForce = {"--force", "", "Even if it interrupts programs"};
+
+// What `parse` makes of all the values of an option.
+template <typename T>
+absl::StatusOr<T> Read(const Arguments& arguments, const std::string& name,
+                       absl::StatusOr<T> (*parse)(std::string_view)) {
+  if (!arguments.Given(name)) return T();
+  const std::string text = fmt::to_string(fmt::join(arguments.Texts(name), ","));
+  absl::StatusOr<T> value = parse(text);
+  if (!value.ok()) return BadArgument(name, text, ToStd(value.status().message()));
+  return value;
+}
+
+template <typename Request>
+absl::Status ReadMembers(const Arguments& arguments, const std::string& vpod, Request& request) {
+  constexpr bool kTakesSize = requires { request.set_size(0); };
+  const bool named =
+      arguments.Given("--accels") || arguments.Given("--nodes") || arguments.Given("--guids");
+  if (named == arguments.Given("--size")) {
+    return BadArgument("vpod", vpod,
+                       kTakesSize ? "give its members with either --accels LIST or --size N"
+                                  : "name the members with --accels LIST");
+  }
+  if constexpr (kTakesSize) {
+    ASSIGN_OR_RETURN(const uint32_t size, arguments.Number("--size", 0, 1));
+    request.set_size(size);
+  }
+  ASSIGN_OR_RETURN(const Members members, Read(arguments, "--accels", ParseMembers));
+  ASSIGN_OR_RETURN(const auto guids, Read(arguments, "--guids", ParseNames));
+  ASSIGN_OR_RETURN(const auto nodes, Read(arguments, "--nodes", ParseNames));
+  AddMembers(members, request);
+  AddMembers({.guids = guids, .nodes = nodes}, request);
+  return absl::OkStatus();
+}
+
+template <typename Request>
+absl::Status AddLabel(const std::string& what, const std::string& text, Request& request) {
+  ASSIGN_OR_RETURN(const auto label, ParseLabel(what, text));
+  if (request.mutable_labels()->insert({label.first, label.second}).second) return absl::OkStatus();
+  return BadArgument(what, text, "its key is given twice; keep one");
+}
+
+template <typename Request>
+absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
+  for (const std::string& text : arguments.Texts("--label")) {
+    RETURN_IF_ERROR(AddLabel("--label", text, request));
+  }
+  if (!arguments.Given("--floor")) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Floor floor, Read(arguments, "--floor", ParseFloor));
+  SetFloor(floor, request);
+  return absl::OkStatus();
+}
+
+void Print(Context& context, const api::Vpod& vpod, const std::string& dry_run_verb) {
+  context.printer.PrintOutcome(ToRecord(vpod), IsDryRun(context)
+                                                   ? Sentence(vpod, "would be " + dry_run_verb)
+                                                   : Sentence(vpod));
+}
+
+absl::Status WaitUntilReady(Context& context, api::Vpod& vpod, std::string_view if_gone) {
+  if (!ShouldWait(context)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const bool exists, FollowChange(context, api::VPOD_STATE_PENDING, vpod));
+  if (exists && vpod.state() != api::VPOD_STATE_DELETING) return absl::OkStatus();
+  return absl::AbortedError(fmt::format("vpod {}: {}", Quoted(vpod.name()), if_gone));
+}
+
+constexpr std::string_view kChangedAndGone =
+    "it was changed, and has been deleted since; see ualctl event list";
+
+Result Outcome(Context& context, const api::Vpod& vpod) {
+  if (!ShouldWait(context) || vpod.state() == api::VPOD_STATE_READY) return Exit::kDone;
+  return StillPending(context, vpod);
+}
+
+template <typename Response, typename Request>
+Result ChangeOne(Context& context, Request& request, const std::string& verb = "changed",
+                 std::string_view if_gone = kChangedAndGone) {
+  Response response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+  RETURN_IF_ERROR(WaitUntilReady(context, *response.mutable_vpod(), if_gone));
+  Print(context, response.vpod(), verb);
+  return Outcome(context, response.vpod());
+}
+
+Result Create(Context& context) {
+  api::CreateVpodRequest request;
+  request.set_name(context.arguments.Text("NAME"));
+  RETURN_IF_ERROR(ReadMembers(context.arguments, request.name(), request));
+  RETURN_IF_ERROR(ReadLabelsAndFloor(context.arguments, request));
+  return ChangeOne<api::CreateVpodResponse>(
+      context, request, "created",
+      "it was created, and has been deleted since; create it again as a new request");
+}
+
+template <typename Request, typename Response>
+Result ChangeMembers(Context& context) {
+  Request request;
+  request.set_name(context.arguments.Text("NAME"));
+  request.set_force(context.arguments.Given("--force"));
+  RETURN_IF_ERROR(ReadMembers(context.arguments, request.name(), request));
+  return ChangeOne<Response>(context, request);
+}
+
+Result Move(Context& context) {
+  api::MoveMembersRequest request;
+  request.set_source(context.arguments.Text("FROM"));
+  request.set_target(context.arguments.Text("TO"));
+  request.set_force(context.arguments.Given("--force"));
+  RETURN_IF_ERROR(ReadMembers(context.arguments, request.source(), request));
+  api::MoveMembersResponse response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+
+  api::Vpod& source = *response.mutable_source();
+  api::Vpod& target = *response.mutable_target();
+  RETURN_IF_ERROR(WaitUntilReady(context, source, kChangedAndGone));
+  if (source.state() == api::VPOD_STATE_READY) {
+    RETURN_IF_ERROR(WaitUntilReady(context, target, kChangedAndGone));
+  }
+  if (context.format == "json") {
+    context.printer.PrintObject(ToRecord(response));
+  } else {
+    for (const api::Vpod* vpod : {&source, &target}) Print(context, *vpod, "changed");
+  }
+  return Outcome(context, source.state() == api::VPOD_STATE_READY ? target : source);
+}
+
+void PrintGone(Context& context, api::Vpod vpod) {
+  vpod.clear_pending();
+  Record record = ToRecord(vpod);
+  record["state"] = "deleted";
+  context.printer.PrintOutcome(record, Sentence(vpod, "is deleted"));
+}
+
+Result Delete(Context& context) {
+  api::DeleteVpodRequest request;
+  request.set_name(context.arguments.Text("NAME"));
+  request.set_force(context.arguments.Given("--force"));
+  api::DeleteVpodResponse response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+
+  api::Vpod& vpod = *response.mutable_vpod();
+  if (ShouldWait(context)) {
+    ASSIGN_OR_RETURN(const bool exists, FollowChange(context, api::VPOD_STATE_DELETING, vpod));
+    if (!exists) {
+      PrintGone(context, vpod);
+      return Exit::kDone;
+    }
+  }
+  Print(context, vpod, "deleted");
+  return Outcome(context, vpod);
+}
+
+Result Update(Context& context, api::UpdateVpodRequest& request) {
+  request.set_name(context.arguments.Text("NAME"));
+  api::UpdateVpodResponse response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+  const Record vpod = ToRecord(response.vpod());
+  auto text = [&](const char* field) {
+    const std::string value = FormatField(field, vpod.at(field)).text;
+    return value == kNothing ? "none" : value;
+  };
+  context.printer.PrintOutcome(
+      vpod,
+      fmt::format("vpod {} {} changed: floor {}; labels {}", Quoted(request.name()),
+                  IsDryRun(context) ? "would be" : "is", text("bandwidth_floor"), text("labels")));
+  return Exit::kDone;
+}
+
+Result Set(Context& context) {
+  api::UpdateVpodRequest request;
+  RETURN_IF_ERROR(ReadLabelsAndFloor(context.arguments, request));
+  for (const std::string& key : context.arguments.Texts("--remove-label")) {
+    request.add_remove_labels(key);
+  }
+  if (request.ByteSizeLong() == 0) {
+    return BadArgument("vpod", context.arguments.Text("NAME"),
+                       "give --label, --remove-label or --floor");
+  }
+  return Update(context, request);
+}
+
+Result Label(Context& context) {
+  api::UpdateVpodRequest request;
+  for (const std::string& text : context.arguments.Texts("LABEL")) {
+    if (text.ends_with('-') && text.find('=') == text.npos) {
+      request.add_remove_labels(text.substr(0, text.size() - 1));
+    } else {
+      RETURN_IF_ERROR(AddLabel("label", text, request));
+    }
+  }
+  return Update(context, request);
+}
+
+Result Wait(Context& context) {
+  constexpr absl::Duration kPause = absl::Milliseconds(200);
+  const bool until_gone = context.arguments.Given("--gone");
+  api::WaitVpodRequest request;
+  request.set_name(context.arguments.Text("NAME"));
+  api::WaitVpodResponse answer;
+  RETURN_IF_ERROR(Poll(context.client, request, answer, [&](const api::WaitVpodResponse& now) {
+    if (!now.has_vpod()) return true;
+    if (!until_gone) return now.vpod().state() != api::VPOD_STATE_PENDING;
+    // The manager answers at once for one that nobody has deleted yet.
+    if (now.vpod().state() == api::VPOD_STATE_READY) absl::SleepFor(kPause);
+    return false;
+  }));
+
+  const std::string name = Quoted(request.name());
+  api::Vpod vpod = answer.vpod();
+  if (until_gone && !answer.has_vpod()) {
+    vpod.set_name(request.name());
+    PrintGone(context, vpod);
+    return Exit::kDone;
+  }
+  if (!until_gone && (!answer.has_vpod() || vpod.state() == api::VPOD_STATE_DELETING)) {
+    return absl::NotFoundError(
+        fmt::format("vpod {}: there is none, or it is being deleted; see ualctl vpod list", name));
+  }
+  Print(context, vpod, "");
+  if (!until_gone || vpod.state() == api::VPOD_STATE_DELETING) return Outcome(context, vpod);
+  return absl::DeadlineExceededError(
+      fmt::format("vpod {}: timed out after {}, and nobody has deleted it; use ualctl vpod delete",
+                  name, absl::FormatDuration(context.client.timeout())));
+}
+
+std::vector<Command> Declare() {
+  return {
+      {"vpod create",
+       "Create one, and wait until it carries traffic",
+       WithChangeOptions({{"NAME", "", "Up to 63 letters, digits, '-', '_' and '.'"},
+                          kAccels,
+                          kNodes,
+                          kGuids,
+                          kSize,
+                          kLabel,
+                          kFloor}),
+       {"vpod create train --accels 0-7,12", "vpod create serve --size 8 --label team=vision"},
+       Create},
+      {"vpod delete",
+       "Delete one, and wait until its access is cut",
+       WithChangeOptions({kName, {"--force", "", "Even if programs have windows open in it"}}),
+       {"vpod delete train", "vpod delete serve --force"},
+       Delete},
+      {"vpod add",
+       "Add members; the others keep their traffic",
+       WithChangeOptions({kName, kAccels, kNodes, kGuids, kSize, kForce}),
+       {"vpod add train --accels 8-11", "vpod add train --size 4"},
+       ChangeMembers<api::AddMembersRequest, api::AddMembersResponse>},
+      {"vpod remove",
+       "Remove members, and wait until they are cut off",
+       WithChangeOptions({kName, kAccels, kNodes, kGuids, kForce}),
+       {"vpod remove train --accels node2"},
+       ChangeMembers<api::RemoveMembersRequest, api::RemoveMembersResponse>},
+      {"vpod move",
+       "Move members to another vPod, as one change",
+       WithChangeOptions(
+           {{.name = "FROM", .help = "The vPod that they leave", .offer = Offer::kVpods},
+            {.name = "TO", .help = "The vPod that they join", .offer = Offer::kVpods},
+            kAccels,
+            kNodes,
+            kGuids,
+            kForce}),
+       {"vpod move train serve --accels 4-7"},
+       Move},
+      {"vpod set",
+       "Change its labels or its bandwidth floor",
+       WithChangeOptions(
+           {kName, kLabel, {"--remove-label", "KEY", "May be repeated", true}, kFloor}, Waits::kNo),
+       {"vpod set train --floor 5/6", "vpod set train --label job=7 --remove-label team"},
+       Set},
+      {"vpod label",
+       "Set or remove labels",
+       WithChangeOptions({kName, {"LABEL", "", "KEY=VALUE sets one, and KEY- removes one", true}},
+                         Waits::kNo),
+       {"vpod label train job=7 team-"},
+       Label},
+      {"vpod wait",
+       "Wait until one is ready, or gone",
+       {kName, {"--gone", "", "Wait until there is none of this name"}},
+       {"vpod wait train --timeout 120", "vpod wait train --gone"},
+       Wait},
+  };
+}
+
+const Family family(Declare);
+
+}  // namespace
+}  // namespace ualink::ctl

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/vpod_spec.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/fabric/id_list.h"
+
+namespace ualink::ctl {
+namespace {
+
+constexpr std::string_view kSeparators = ", \t\r\n\"";
+constexpr size_t kMostNames = 4096;
+constexpr uint32_t kFinestFloor = 10'000;
+
+bool IsGuid(const std::string& word) {
+  constexpr size_t kDigits = 16;
+  return absl::StartsWithIgnoreCase(word, "0x") ||
+         (word.size() == kDigits && std::ranges::all_of(word, absl::ascii_isxdigit));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text) {
+  text = ToStd(absl::StripAsciiWhitespace(ToAbsl(text)));
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  std::vector<std::string> names;
+  for (size_t at = 0; (at = text.find_first_not_of(kSeparators, at)) != text.npos;) {
+    const std::string_view rest = text.substr(at);
+    const std::string_view word = rest.substr(0, rest.find_first_of(kSeparators));
+    const size_t open = word.find('[');
+    const size_t close = open == word.npos ? open : rest.find(']', open);
+    if (open == 0 || close == rest.npos) {
+      names.emplace_back(word);
+      at += word.size();
+    } else {
+      ASSIGN_OR_RETURN(const auto numbers, ParseIdList(rest.substr(open, close + 1 - open)));
+      for (uint32_t n : numbers) names.push_back(fmt::format("{}{}", word.substr(0, open), n));
+      at += close + 1;
+    }
+    if (names.size() > kMostNames) {
+      return absl::InvalidArgumentError(
+          fmt::format("it has more than {} items; name each member once", kMostNames));
+    }
+  }
+  if (names.empty()) return absl::InvalidArgumentError("it names nothing; give at least one");
+  return names;
+}
+
+absl::StatusOr<Members> ParseMembers(std::string_view text) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> words, ParseNames(text));
+  Members members;
+  std::vector<std::string> ids;
+  for (const std::string& word : words) {
+    (IsGuid(word)                   ? members.guids
+     : absl::ascii_isalpha(word[0]) ? members.nodes
+                                    : ids)
+        .push_back(word);
+  }
+  if (ids.empty()) return members;
+  // Where it is all IDs, the commas tell "1, -3" from "1 - 3".
+  const std::string joined = fmt::to_string(fmt::join(ids, ","));
+  const bool plain = ids.size() == words.size() && text.find('"') == text.npos;
+  ASSIGN_OR_RETURN(members.ids, ParseIdList(plain ? text : joined));
+  return members;
+}
+
+absl::StatusOr<Floor> ParseFloor(std::string_view text) {
+  absl::string_view rest = absl::StripAsciiWhitespace(ToAbsl(text));
+  if (absl::EqualsIgnoreCase(rest, "none")) return Floor();
+
+  Floor floor;
+  bool valid = false;
+  if (const size_t slash = rest.find('/'); slash != rest.npos) {
+    valid = absl::SimpleAtoi(rest.substr(0, slash), &floor.numerator) &&
+            absl::SimpleAtoi(rest.substr(slash + 1), &floor.denominator) && floor.denominator > 0;
+  } else {
+    const double whole = absl::ConsumeSuffix(&rest, "%") ? 100 : 1;
+    double share = 0;
+    if (absl::SimpleAtod(rest, &share) && share >= 0 && share <= whole) {
+      const double steps = share / whole * kFinestFloor;
+      floor = {static_cast<uint32_t>(std::lround(steps)), kFinestFloor};
+      valid = std::abs(steps - floor.numerator) < 1e-6;
+    }
+  }
+  if (valid) {
+    const uint32_t common = std::gcd(floor.numerator, floor.denominator);
+    floor = {floor.numerator / common, floor.denominator / common};
+    if (floor.numerator <= floor.denominator && floor.denominator <= kFinestFloor) return floor;
+  }
+  return absl::InvalidArgumentError(
+      "write a share of at most 1, no finer than 0.0001, as 5/6, 80% or 0.8, or write none");
+}
+
+}  // namespace ualink::ctl

@@ -6,6 +6,7 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "lab/uallab/cables.h"
 #include "lab/uallab/host.h"
 
 namespace ualink::lab {
@@ -113,7 +114,7 @@ absl::Status BringUp(const std::string& rack_path) {
 
 absl::Status SetMtu(const Rack& rack, int bytes) {
   Batch batch("ip");
-  for (const Rack::Cable& cable : rack.Cables()) {
+  for (const Rack::Cable& cable : Cables(rack)) {
     batch.Add(Rack::NodeName(cable.node),
               fmt::format("link set {} mtu {}", cable.node_port_name(), bytes));
     batch.Add(rack.SwitchName(cable.switch_index),

@@ -6,6 +6,7 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "lab/uallab/cables.h"
 #include "lab/uallab/host.h"
 
 namespace ualink::lab {
@@ -16,8 +17,8 @@ std::filesystem::path FaultsPath() { return std::filesystem::path(kLabDirectory)
 void SaveFaults(const Faults& faults) {
   std::ofstream file(FaultsPath());
   for (const auto& [part, fault] : faults) {
-    file << part << ' ' << fault.down << ' ' << std::quoted(fault.to_switch) << ' '
-         << std::quoted(fault.to_node) << '\n';
+    file << part << ' ' << fault.down << ' ' << fault.unmanaged << ' '
+         << std::quoted(fault.to_switch) << ' ' << std::quoted(fault.to_node) << '\n';
   }
 }
 
@@ -89,7 +90,8 @@ Faults LoadFaults() {
   std::ifstream file(FaultsPath());
   Part part;
   Fault fault;
-  while (file >> part >> fault.down >> std::quoted(fault.to_switch) >> std::quoted(fault.to_node)) {
+  while (file >> part >> fault.down >> fault.unmanaged >> std::quoted(fault.to_switch) >>
+         std::quoted(fault.to_node)) {
     faults[part] = fault;
   }
   return faults;
@@ -101,13 +103,14 @@ absl::Status ApplyFaults(const Rack& rack, const Faults& wanted) {
   std::vector<Host> turning_off;
   std::vector<Host> turning_on;
   for (const Host& host : Host::All(rack)) {
-    bool down = FaultOf(wanted, host.name()).down;
-    if (down == FaultOf(present, host.name()).down) continue;
-    (down ? turning_off : turning_on).push_back(host);
+    const Fault from = FaultOf(present, host.name());
+    const Fault to = FaultOf(wanted, host.name());
+    if (from.down != to.down) (to.down ? turning_off : turning_on).push_back(host);
     // Before its agent dies: a power cut closes no connection.
-    changes.SetDown(host.name(), "mgmt0", down);
+    changes.Change(host.name(), "mgmt0", {.down = from.down || from.unmanaged},
+                   {.down = to.down || to.unmanaged});
   }
-  for (const Rack::Cable& cable : rack.Cables()) {
+  for (const Rack::Cable& cable : Cables(rack)) {
     CableState from = StateOf(rack, cable, present);
     CableState to = StateOf(rack, cable, wanted);
     changes.Change(Rack::NodeName(cable.node), cable.node_port_name(), from.at_node, to.at_node);

@@ -12,6 +12,7 @@ namespace ualink::lab {
 
 struct Fault {
   bool down = false;
+  bool unmanaged = false;  // of a node or a switch: only its management link is cut
   // Arguments for netem, in each direction; empty for none.
   std::string to_switch;
   std::string to_node;

@@ -53,6 +53,22 @@ std::string Host::management_address() const {
   return fmt::format("198.18.{}.{}", is_switch_ ? 1 : 2 + index_ / 250, index_ % 250 + 1);
 }
 
+uint64_t Host::Serial() const {
+  uint64_t serial = 0;
+  std::ifstream(directory() / "serial") >> serial;
+  return serial;
+}
+
+uint64_t Host::AcceleratorGuid(int accelerator) const {
+  return Rack::Guid(index_, accelerator) + (Serial() << 32);
+}
+
+void Host::TakeNewHardware() const {
+  const uint64_t next = Serial() + 1;
+  std::ofstream(directory() / "serial") << next << '\n';
+  WriteConfiguration();
+}
+
 Daemon Host::lldpd() const {
   // Not lldpcli as the start-up helper: only root can read it on the host.
   return {directory(),
@@ -78,7 +94,7 @@ std::string Host::NodeSettings() const {
     }
     text += fmt::format(
         "  - guid: {}\n    memory: {}KB\n    ports_per_station: {}\n    ports: [{}]\n",
-        ToString(Guid(Rack::Guid(index_, accelerator))), rack_->accelerator_memory_bytes / 1000,
+        ToString(Guid(AcceleratorGuid(accelerator))), rack_->accelerator_memory_bytes / 1000,
         rack_->ports_per_station, fmt::join(ports, ", "));
   }
   return text;
@@ -88,7 +104,7 @@ std::string Host::SwitchSettings() const {
   return fmt::format(
       "tray: {}\nslot: {}\nbridge: br0\nports: [swp*]\nlisten: {}:{}\nruntime_dir: {}\n",
       rack_->TrayOf(index_), rack_->SlotOf(index_), management_address(), kGnmiPort,
-      (directory() / "run").string());
+      runtime_directory().string());
 }
 
 void Host::WriteConfiguration() const {
@@ -103,7 +119,7 @@ absl::Status Host::PowerOff() const {
   RETURN_IF_ERROR(agent().Stop(SIGKILL));
   RETURN_IF_ERROR(lldpd().Stop(SIGKILL));
   fs::remove(lldpd_socket());
-  fs::remove_all(directory() / "run");
+  fs::remove_all(runtime_directory());
   return InNamespace(name_, is_switch_ ? DeleteBridge : DeleteAccelerators);
 }
 
@@ -120,8 +136,9 @@ absl::Status Host::ConfigureLldpd() const {
   auto set = [&](lldpctl_key_t key, const char* value) {
     return lldpctl_atom_set_str(settings.get(), key, value) != nullptr;
   };
+  const std::string chassis = Serial() == 0 ? name_ : fmt::format("{}-spare{}", name_, Serial());
   if (!settings || !set(lldpctl_k_config_hostname, name_.c_str()) ||
-      !set(lldpctl_k_config_cid_string, name_.c_str())) {
+      !set(lldpctl_k_config_cid_string, chassis.c_str())) {
     return lldpd.LastError();
   }
   RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_lldp_portid_type, LLDP_PORTID_SUBTYPE_IFNAME));

@@ -24,11 +24,17 @@ class Host {
   static std::vector<Host> All(const Rack& rack);
 
   const std::string& name() const { return name_; }
+  bool is_switch() const { return is_switch_; }
   std::string management_address() const;
+  uint64_t AcceleratorGuid(int accelerator) const;
+  // Where a switch's agent keeps what a power cut loses.
+  std::filesystem::path runtime_directory() const { return directory() / "run"; }
   Daemon lldpd() const;
   Daemon agent() const;
 
   void WriteConfiguration() const;
+  // While it is off: gives it a new chassis ID and new GUIDs.
+  void TakeNewHardware() const;
   // Loses what a power cut would: the daemons, a node's accelerators, a switch's tables.
   absl::Status PowerOff() const;
   // Starts lldpd, which says nothing until it has been given its name.
@@ -39,6 +45,8 @@ class Host {
   Host(const Rack& rack, bool is_switch, int index);
   std::filesystem::path directory() const { return std::filesystem::path(kLabDirectory) / name_; }
   std::string lldpd_socket() const { return directory() / "lldpd.socket"; }
+  // How often it has been replaced.
+  uint64_t Serial() const;
   std::string NodeSettings() const;
   std::string SwitchSettings() const;
 

@@ -3,14 +3,17 @@
 #include <sys/file.h>
 
 #include <csignal>
+#include <thread>
 
 #include "daemon/common/flags.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/unique_fd.h"
 #include "lab/uallab/bring_up.h"
+#include "lab/uallab/cables.h"
 #include "lab/uallab/faults.h"
 #include "lab/uallab/host.h"
+#include "lab/uallab/spares.h"
 
 namespace ualink::lab {
 namespace {
@@ -19,7 +22,9 @@ constexpr char kExamples[] = R"(Examples:
   uallab fail tray tray1
   uallab fail link 4/0 --silent
   uallab impair all --loss 5 --duplicate 1 --reorder 10 --corrupt 1
+  uallab swap 0/0 5/1
   uallab restore all
+  uallab replace tray tray1 --stale
   uallab kill manager; uallab start manager)";
 
 struct Impairment {
@@ -50,19 +55,40 @@ struct Arguments {
   std::string rack_path;
   std::string kind;
   std::string name;
+  std::string other_name;
   bool silent = false;
+  bool management = false;
+  bool stale = false;
+  int times = 4;
+  double seconds = 1;
   Impairment impairment;
   std::vector<std::string> daemons;
   int mtu = 0;
 };
 
-absl::Status ChangeFaults(const std::string& verb, const Arguments& arguments) {
-  ASSIGN_OR_RETURN(Rack rack, LoadRunningRack());
+absl::Status Flap(const Rack& rack, const std::vector<Part>& parts, const Arguments& arguments) {
+  const Faults before = LoadFaults();
+  Faults down = before;
+  for (const Part& part : parts) down[part].down = true;
+  for (int step = 0; step < 2 * arguments.times; ++step) {
+    if (step > 0) std::this_thread::sleep_for(std::chrono::duration<double>(arguments.seconds));
+    RETURN_IF_ERROR(ApplyFaults(rack, step % 2 == 0 ? down : before));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ChangeFaults(const Rack& rack, const std::string& verb, const Arguments& arguments) {
   ASSIGN_OR_RETURN(std::vector<Part> parts, FindParts(rack, arguments.kind, arguments.name));
-  UniqueFd lock(open(kLabDirectory, O_RDONLY | O_CLOEXEC));
-  flock(lock.get(), LOCK_EX);
+  if (verb == "flap") return Flap(rack, parts, arguments);
+  if (verb == "replace") return Replace(rack, parts, arguments.stale);
+  if (arguments.management && (arguments.kind == "link" || arguments.kind == "station")) {
+    return absl::InvalidArgumentError("--management: name a node, a switch or a tray");
+  }
   Faults faults = LoadFaults();
-  if (verb == "restore" && arguments.kind == "all") faults.clear();
+  if (verb == "restore" && arguments.kind == "all") {
+    RETURN_IF_ERROR(ApplyFaults(rack, {}));
+    return UnswapCables(rack);
+  }
   for (const Part& part : parts) {
     Fault& fault = faults[part];
     if (verb == "restore") {
@@ -71,6 +97,8 @@ absl::Status ChangeFaults(const std::string& verb, const Arguments& arguments) {
       const Impairment& impairment = arguments.impairment;
       if (impairment.direction != "to-node") fault.to_switch = impairment.Netem();
       if (impairment.direction != "to-switch") fault.to_node = impairment.Netem();
+    } else if (arguments.management) {
+      fault.unmanaged = true;
     } else if (arguments.silent) {
       fault.to_switch = fault.to_node = kDropEverything;
     } else {
@@ -80,8 +108,8 @@ absl::Status ChangeFaults(const std::string& verb, const Arguments& arguments) {
   return ApplyFaults(rack, faults);
 }
 
-absl::Status ControlDaemons(const std::string& verb, const std::vector<std::string>& names) {
-  ASSIGN_OR_RETURN(Rack rack, LoadRunningRack());
+absl::Status ControlDaemons(const Rack& rack, const std::string& verb,
+                            const std::vector<std::string>& names) {
   Faults faults = LoadFaults();
   std::vector<Daemon> daemons;
   for (const std::string& name : names) {
@@ -99,8 +127,12 @@ absl::Status ControlDaemons(const std::string& verb, const std::vector<std::stri
     }
   }
   for (const Daemon& daemon : daemons) {
-    RETURN_IF_ERROR(verb == "start" ? daemon.Start()
-                                    : daemon.Stop(verb == "kill" ? SIGKILL : SIGTERM));
+    if (verb == "freeze" || verb == "thaw") {
+      daemon.Freeze(verb == "freeze");
+    } else {
+      RETURN_IF_ERROR(verb == "start" ? daemon.Start()
+                                      : daemon.Stop(verb == "kill" ? SIGKILL : SIGTERM));
+    }
   }
   return absl::OkStatus();
 }
@@ -108,12 +140,13 @@ absl::Status ControlDaemons(const std::string& verb, const std::vector<std::stri
 absl::Status Run(const std::string& verb, const Arguments& arguments) {
   if (verb == "check") return LoadLabRack(arguments.rack_path).status();
   if (verb == "up") return BringUp(arguments.rack_path);
-  if (verb == "mtu") {
-    ASSIGN_OR_RETURN(Rack rack, LoadRunningRack());
-    return SetMtu(rack, arguments.mtu);
-  }
-  return arguments.daemons.empty() ? ChangeFaults(verb, arguments)
-                                   : ControlDaemons(verb, arguments.daemons);
+  ASSIGN_OR_RETURN(Rack rack, LoadRunningRack());
+  if (!arguments.daemons.empty()) return ControlDaemons(rack, verb, arguments.daemons);
+  UniqueFd lock(open(kLabDirectory, O_RDONLY | O_CLOEXEC));
+  flock(lock.get(), LOCK_EX);
+  if (verb == "mtu") return SetMtu(rack, arguments.mtu);
+  if (verb == "swap") return SwapCables(rack, arguments.name, arguments.other_name);
+  return ChangeFaults(rack, verb, arguments);
 }
 
 void AddImpairmentOptions(CLI::App& command, Impairment& impairment) {
@@ -134,24 +167,42 @@ void AddImpairmentOptions(CLI::App& command, Impairment& impairment) {
       ->capture_default_str();
 }
 
-void AddCommands(CLI::App& app, Arguments& arguments) {
-  auto on_part = [&](const char* verb, const char* help) {
+void AddFaultCommands(CLI::App& app, Arguments& arguments) {
+  auto on_part = [&](const char* verb, const char* help,
+                     std::vector<std::string> kinds = {"link", "station", "switch", "tray", "node",
+                                                       "all"}) {
     CLI::App* command = app.add_subcommand(verb, help);
     command->add_option("kind", arguments.kind)
         ->required()
-        ->transform(
-            CLI::IsMember({"link", "station", "switch", "tray", "node", "all"}, CLI::ignore_case));
+        ->transform(CLI::IsMember(std::move(kinds), CLI::ignore_case));
     command->add_option("name", arguments.name, "ACCEL/PORT, ACCEL/STATION, or the part's name");
     return command;
   };
-  on_part("fail", "Cut a link or station, or the power of a switch, tray or node")
-      ->add_flag("--silent", arguments.silent, "Keep carrier and power, and drop every frame");
+  CLI::App* fail = on_part("fail", "Cut a link or station, or the power of a switch, tray or node");
+  fail->add_flag("--silent", arguments.silent, "Keep carrier and power, and drop every frame");
+  fail->add_flag("--management", arguments.management, "Cut only its management link")
+      ->excludes("--silent");
   AddImpairmentOptions(*on_part("impair", "Make a part's links bad"), arguments.impairment);
-  on_part("restore", "Undo fail and impair");
+  on_part("restore", "Undo fail and impair; all also undoes swap");
+  CLI::App* flap = on_part("flap", "Take carrier away and give it back", {"link", "station"});
+  flap->add_option("--times", arguments.times)->check(CLI::Range(1, 1000))->capture_default_str();
+  flap->add_option("--seconds", arguments.seconds, "How long it stays down, and up")
+      ->check(CLI::Range(0.0, 3600.0))
+      ->capture_default_str();
+  on_part("replace", "Put new hardware in its place", {"switch", "tray", "node"})
+      ->add_flag("--stale", arguments.stale, "With the tables and the higher term of another rack");
+  CLI::App* swap = app.add_subcommand("swap", "Exchange the switch ends of two cables");
+  swap->add_option("link", arguments.name, "ACCEL/PORT")->required();
+  swap->add_option("other", arguments.other_name, "ACCEL/PORT")->required();
+}
 
+void AddCommands(CLI::App& app, Arguments& arguments) {
+  AddFaultCommands(app, arguments);
   for (auto [verb, help] : {std::pair{"stop", "Stop daemons with SIGTERM"},
                             {"kill", "Stop daemons with SIGKILL"},
-                            {"start", "Start daemons again"}}) {
+                            {"start", "Start daemons again"},
+                            {"freeze", "Make daemons hang, with SIGSTOP"},
+                            {"thaw", "Let them go on"}}) {
     app.add_subcommand(verb, help)
         ->add_option("where", arguments.daemons, "manager, a node, a switch, or all")
         ->required();

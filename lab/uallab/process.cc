@@ -117,7 +117,12 @@ Daemon::Daemon(const std::filesystem::path& directory, std::string name_space, C
 
 bool Daemon::IsRunning() const { return !EndsWithin(ReadPid(pid_path_), 0); }
 
+void Daemon::Freeze(bool frozen) const {
+  if (IsRunning()) kill(-ReadPid(pid_path_), frozen ? SIGSTOP : SIGCONT);
+}
+
 absl::Status Daemon::Start() const {
+  Freeze(false);
   if (IsRunning()) return absl::OkStatus();
   UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   UniqueFd log(open(log_path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
@@ -134,6 +139,7 @@ absl::Status Daemon::Stop(int signal) const {
   if (!IsRunning()) return absl::OkStatus();
   pid_t pid = ReadPid(pid_path_);
   kill(-pid, signal);
+  Freeze(false);
   if (!EndsWithin(pid, kPatienceSeconds * 1000)) {
     return absl::DeadlineExceededError(
         fmt::format("{} has not stopped in {} s; see {}, or use `uallab kill`", command_[0],

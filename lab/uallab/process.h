@@ -37,8 +37,10 @@ class Daemon {
   Daemon(const std::filesystem::path& directory, std::string name_space, Command command);
 
   bool IsRunning() const;
-  // Does nothing if it runs already.
+  // If it runs already, only thaws it.
   absl::Status Start() const;
+  // Stops it with SIGSTOP, or lets it go on.
+  void Freeze(bool frozen) const;
   // Signals its process group, and returns once it is gone.
   absl::Status Stop(int signal) const;
 

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "daemon/sim/rack.h"
+
+namespace ualink::lab {
+
+// Rack::Cables, as they are plugged in now.
+std::vector<Rack::Cable> Cables(const Rack& rack);
+
+// Exchanges the switch ends of two links, named as in "12/3".
+absl::Status SwapCables(const Rack& rack, const std::string& first, const std::string& second);
+// Plugs each cable in where the rack file has it.
+absl::Status UnswapCables(const Rack& rack);
+
+}  // namespace ualink::lab

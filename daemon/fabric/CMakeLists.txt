@@ -2,9 +2,10 @@
 ual_library(ual_id_list SOURCES id_list.cc DEPS ual_text)
 
 ual_library(ual_fabric
-  SOURCES carrier_log.cc events.cc layout.cc links.cc model.cc node_intake.cc persistence.cc
-          placement.cc progress.cc reconciler.cc refusal.cc snapshot.cc switch_intake.cc tables.cc
-          views.cc vpod_health.cc wanted.cc writes.cc
+  SOURCES burst.cc change.cc difference.cc draft.cc drains.cc forget.cc hold_down.cc layout.cc
+          links.cc members.cc model.cc node_intake.cc parts.cc persistence.cc placement.cc
+          progress.cc reconciler.cc refusal.cc snapshot.cc survey.cc switch_intake.cc tables.cc
+          takeover.cc terms.cc views.cc vpod_events.cc vpod_health.cc wanted.cc writes.cc
   DEPS ual_id_list ual_text)
 add_custom_command(TARGET ual_fabric POST_BUILD
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:ual_fabric>

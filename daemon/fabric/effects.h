@@ -20,6 +20,8 @@ class Effects {
 
   virtual void Configure(NodeSlot node, const std::string& guid,
                          const AcceleratorConfig& config) = 0;
+  // The reconciler must hear no more of the present sessions. The agents dial again.
+  virtual void CloseSessions() = 0;
 
   // These four mean what SwitchDriver's do.
   virtual void Dial(const std::string& address, bool claim) = 0;
@@ -27,6 +29,7 @@ class Effects {
   virtual void Reconnect(const std::string& address) = 0;
   virtual void HangUp(const std::string& address) = 0;
 
+  // For the log. The event has no revision if it could not be stored.
   virtual void Report(const Event& event) = 0;
 };
 

@@ -18,4 +18,12 @@ absl::StatusOr<std::vector<uint32_t>> ParseIdList(std::string_view text);
 // Writes numbers, given in any order, as "0-7,12". No numbers give "".
 std::string FormatIdList(std::span<const uint32_t> ids);
 
+// The same for a collection of AcceleratorId.
+template <typename Ids>
+std::string FormatIds(const Ids& ids) {
+  std::vector<uint32_t> numbers;
+  for (const auto id : ids) numbers.push_back(id.value());
+  return FormatIdList(numbers);
+}
+
 }  // namespace ualink

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "daemon/fabric/devices.h"
+#include "daemon/fabric/event.h"
+#include "daemon/fabric/part_id.h"
 #include "daemon/fabric/timing.h"
 
 namespace ualink {
@@ -29,6 +31,13 @@ struct FabricRecord {
   // The rack is known to be this state's. Until then a configured device is somebody else's work,
   // to be left alone; from then on it is a stale part, to be reprogrammed.
   bool established = false;
+  // It came from a backup, and has yet to be squared with the devices.
+  bool restored = false;
+  // The term in which it was last restored, adopted or reset. That begins a new history of events,
+  // and every accelerator is written to once, so that it refuses the managers from before.
+  Term first_term;
+  // Spare parts have brought this term along from another rack.
+  Term term_to_beat;
 
   bool operator==(const FabricRecord&) const = default;
 };
@@ -41,12 +50,23 @@ struct SwitchEnd {
   bool operator==(const SwitchEnd&) const = default;
 };
 
+// Keeps a flapping link out of use.
+struct HoldDown {
+  bool active = false;
+  Time until;  // Of the present one, or the last.
+  int count = 0;
+
+  bool operator==(const HoldDown&) const = default;
+};
+
 struct PortRecord {
   std::string name;
   uint16_t station = 0;
   // The link that both ends last agreed on, if any. The plane names the switch.
   std::optional<PlaneId> plane;
   std::string switch_port;
+  std::optional<SwitchEnd> moved_from;
+  HoldDown hold;
 
   bool operator==(const PortRecord&) const = default;
 };
@@ -65,6 +85,7 @@ struct NodeRecord {
   std::string name;
   std::string chassis_id;
   std::vector<AcceleratorRecord> accelerators;
+  bool shut_down = false;
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -97,8 +118,19 @@ struct VpodRecord {
   Labels labels;
   Revision revision;  // Of the last change that a caller made.
   Time created;
+  IdSet joiners;  // Members since the devices last confirmed it.
+  Fraction floor;
 
+  bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }
   bool operator==(const VpodRecord&) const = default;
+};
+
+struct DrainRecord {
+  std::string name;  // The part's, at the time.
+  std::string caller;
+  Time created;
+
+  bool operator==(const DrainRecord&) const = default;
 };
 
 // The answer to a change that carried a request ID, kept for a caller that sends it again.
@@ -116,6 +148,8 @@ struct Intent {
   std::map<SwitchPosition, SwitchRecord> switches;
   std::map<VpodId, VpodRecord> vpods;
   std::map<std::string, Receipt> receipts;  // By request ID.
+  std::map<PartId, DrainRecord> drains;
+  std::map<EventRevision, Event> events;
 };
 
 // Stored all or not at all. An empty value erases the record.
@@ -125,9 +159,12 @@ struct IntentChange {
   std::map<SwitchPosition, std::optional<SwitchRecord>> switches;
   std::map<VpodId, std::optional<VpodRecord>> vpods;
   std::map<std::string, std::optional<Receipt>> receipts;
+  std::map<PartId, std::optional<DrainRecord>> drains;
+  std::map<EventRevision, std::optional<Event>> events;
 
   bool empty() const {
-    return !fabric && nodes.empty() && switches.empty() && vpods.empty() && receipts.empty();
+    return !fabric && nodes.empty() && switches.empty() && vpods.empty() && receipts.empty() &&
+           drains.empty() && events.empty();
   }
 };
 

@@ -5,12 +5,9 @@
 
 #include "absl/strings/ascii.h"
 #include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
-#include "daemon/fabric/model.h"
-#include "daemon/fabric/placement.h"
-#include "daemon/fabric/refusal.h"
-#include "daemon/fabric/views.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/draft.h"
+#include "daemon/fabric/members.h"
 
 namespace ualink {
 namespace {
@@ -18,40 +15,26 @@ namespace {
 constexpr size_t kMaxLabels = 64;
 constexpr size_t kMaxLabelKeyBytes = 128;
 constexpr size_t kMaxLabelValueBytes = 256;
+constexpr uint32_t kMaxFloorDenominator = 10'000;
+constexpr size_t kMaxVpodsInLayout = 4096;
 
-template <typename... Args>
-absl::Status RefuseVpod(Reason reason, const std::string& name, fmt::format_string<Args...> format,
-                        Args&&... args) {
-  return Refuse(reason, fmt::format("vpod {}: {}", Quoted(name),
-                                    fmt::format(format, std::forward<Args>(args)...)));
-}
-
-std::string FreeList(const Model& model) {
-  std::vector<uint32_t> free;
-  for (const auto& [id, accelerator] : model.accelerators) {
-    if (IsAvailable(accelerator)) free.push_back(id.value());
-  }
-  if (model.accelerators.empty()) return "none is known yet; start the node agents";
-  return free.empty() ? "free: none; delete a vpod first" : "free: " + FormatIdList(free);
-}
-
-absl::Status CheckLabels(const CreateVpod& request) {
-  if (request.labels.size() > kMaxLabels) {
-    return RefuseVpod(Reason::kInvalidRequest, request.name, "has {} labels; give at most {}",
-                      request.labels.size(), kMaxLabels);
+absl::Status CheckLabels(const std::string& name, const Labels& labels) {
+  if (labels.size() > kMaxLabels) {
+    return RefuseVpod(Reason::kInvalidRequest, name, "has {} labels; give at most {}",
+                      labels.size(), kMaxLabels);
   }
   const auto allowed = [](char c) {
     return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '/';
   };
-  for (const auto& [key, value] : request.labels) {
+  for (const auto& [key, value] : labels) {
     if (key.empty() || key.size() > kMaxLabelKeyBytes || !std::ranges::all_of(key, allowed)) {
-      return RefuseVpod(Reason::kInvalidRequest, request.name,
+      return RefuseVpod(Reason::kInvalidRequest, name,
                         "label key {} is ill-formed; use 1 to {} letters, digits, '-', '_', '.' "
                         "or '/'",
                         Quoted(key), kMaxLabelKeyBytes);
     }
     if (value.size() > kMaxLabelValueBytes) {
-      return RefuseVpod(Reason::kInvalidRequest, request.name,
+      return RefuseVpod(Reason::kInvalidRequest, name,
                         "label {} has a value of {} bytes; keep it to {}", Quoted(key),
                         value.size(), kMaxLabelValueBytes);
     }
@@ -59,172 +42,195 @@ absl::Status CheckLabels(const CreateVpod& request) {
   return absl::OkStatus();
 }
 
-absl::Status CheckForm(const CreateVpod& request) {
-  if (!IsValidName(request.name)) {
-    return RefuseVpod(Reason::kInvalidName, request.name, "the name is ill-formed; {}", kNameRule);
+absl::StatusOr<Fraction> CheckFloor(const std::string& name, FloorRequest floor) {
+  if (floor.numerator == 0) return Fraction();
+  if (floor.numerator > floor.denominator || floor.denominator > kMaxFloorDenominator) {
+    return RefuseVpod(Reason::kInvalidRequest, name,
+                      "its floor is {}/{}; give at most 1/1, with a denominator up to {}",
+                      floor.numerator, floor.denominator, kMaxFloorDenominator);
   }
-  if (request.accelerators.empty() == (request.size == 0)) {
-    return RefuseVpod(Reason::kInvalidRequest, request.name,
-                      "give either its accelerators or a size above 0");
-  }
-  for (uint32_t id : request.accelerators) {
-    if (id < kMaxAccelerators) continue;
-    return RefuseVpod(Reason::kIdOutOfRange, request.name,
-                      "accelerator {} is out of range; IDs run from 0 to {}", id,
-                      kMaxAccelerators - 1);
-  }
-  return CheckLabels(request);
+  return Fraction::Of(static_cast<int>(floor.numerator), static_cast<int>(floor.denominator));
 }
 
-absl::Status CheckWritable(const Model& model, const std::string& name) {
-  if (model.doubts.empty()) return absl::OkStatus();
-  return RefuseVpod(Reason::kWritesHeld, name, "no change is possible: {}", model.WhyWritesHeld());
+absl::Status NeedsMembersOrSize(const std::string& name) {
+  return RefuseVpod(Reason::kInvalidRequest, name,
+                    "give either its accelerators or a size above 0");
 }
 
-absl::Status CheckAvailable(const Model& model, const std::string& name, AcceleratorId id) {
-  const auto found = model.accelerators.find(id);
-  if (found == model.accelerators.end()) {
-    return RefuseVpod(Reason::kNotFound, name, "accelerator {} is unknown; {}", id,
-                      FreeList(model));
+// With the members that the spec names, and none yet for a size.
+absl::StatusOr<VpodRecord> ReadSpec(MemberFinder& finder, const VpodSpec& spec) {
+  if (!IsValidName(spec.name)) {
+    return RefuseVpod(Reason::kInvalidName, spec.name, "the name is ill-formed; {}", kNameRule);
   }
-  const Accelerator& accelerator = found->second;
-  if (IsAvailable(accelerator)) return absl::OkStatus();
-  if (accelerator.vpod) {
-    return RefuseVpod(Reason::kAcceleratorTaken, name, "accelerator {} belongs to vpod {}; {}", id,
-                      Quoted(accelerator.vpod->record.name), FreeList(model));
-  }
-  const std::string& node = accelerator.node->name;
-  const std::string cause =
-      accelerator.leaving    ? fmt::format("is quarantined until {} confirms that it left vpod {}",
-                                           node, Quoted(accelerator.leaving->record.name))
-      : accelerator.reported ? accelerator.trouble
-      : accelerator.node->contact == Contact::kConnected
-          ? fmt::format("is missing from {}", node)
-          : fmt::format("is on {}, which is unreachable", node);
-  return RefuseVpod(Reason::kAcceleratorUnavailable, name, "accelerator {} {}; {}", id, cause,
-                    FreeList(model));
+  if (!spec.accelerators.empty() && spec.size > 0) return NeedsMembersOrSize(spec.name);
+  RETURN_IF_ERROR(CheckLabels(spec.name, spec.labels));
+  VpodRecord record{.name = spec.name, .labels = spec.labels};
+  ASSIGN_OR_RETURN(record.floor, CheckFloor(spec.name, spec.floor));
+  ASSIGN_OR_RETURN(record.members, finder.Find(spec.name, spec.accelerators));
+  return record;
 }
 
-absl::StatusOr<IdSet> ChooseMembers(const Model& model, const CreateVpod& request) {
-  IdSet members;
-  for (uint32_t id : request.accelerators) members.emplace(static_cast<uint16_t>(id));
-  for (AcceleratorId id : members) RETURN_IF_ERROR(CheckAvailable(model, request.name, id));
-  if (request.size == 0) return members;
+absl::StatusOr<VpodRecord> FindLive(const Model& model, const std::string& name) {
+  const Vpod* vpod = model.FindVpod(name);
+  if (!vpod) return NoSuchVpod(name);
+  if (!vpod->live()) return RefuseVpod(Reason::kNotFound, name, "is being deleted");
+  return vpod->record;
+}
 
-  std::vector<Candidate> candidates;
+IdSet FindAvailable(const Model& model) {
+  IdSet ids;
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (!IsAvailable(accelerator)) continue;
-    const size_t dead_links = accelerator.ports.size() - accelerator.usable_planes.size();
-    candidates.push_back({id, accelerator.node->slot, dead_links});
+    if (IsAvailable(accelerator)) ids.insert(id);
   }
-  if (candidates.size() < request.size) {
-    return RefuseVpod(Reason::kNotEnoughFree, request.name,
-                      "needs {} accelerators, but only {} are free; ask for fewer; {}",
-                      request.size, candidates.size(), FreeList(model));
-  }
-  return Place(std::move(candidates), request.size);
+  return ids;
 }
 
-// Goes round the range, so that a VLAN rests as long as it can.
-std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod) {
-  std::set<VlanId> taken;
-  for (const auto& [id, other] : model.vpods) taken.insert(other.record.vlan);
-  const auto held = [&](VlanId vlan) {
-    return std::ranges::any_of(
-        model.switches, [&](const auto& entry) { return entry.second.vlans.contains(vlan); });
-  };
-  const uint64_t first = model.settings.first_vlan.value();
-  const uint64_t count = model.settings.last_vlan.value() - first + 1;
-  for (uint64_t i = 0; i < count; ++i) {
-    const VlanId vlan(static_cast<uint16_t>(first + (vpod.value() - 1 + i) % count));
-    if (!taken.contains(vlan) && !held(vlan)) return vlan;
-  }
-  return std::nullopt;
+// Gives the record `count` more members out of `pool`.
+absl::Status Grow(const Model& model, VpodRecord& record, size_t count, IdSet& pool) {
+  if (count == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, record.name, pool, record.members, count));
+  for (AcceleratorId id : chosen) pool.erase(id);
+  record.members.merge(chosen);
+  return absl::OkStatus();
 }
 
-IntentChange BeginChange(const Model& model) {
-  IntentChange change{.fabric = model.fabric};
-  change.fabric->revision = model.fabric.revision.Next();
-  change.fabric->established = true;
-  return change;
+// Keeps up to `size` of the vPod's present members that nobody has claimed: first those at work,
+// then those that could be.
+void KeepMembers(const Model& model, VpodRecord& record, size_t size,
+                 std::map<AcceleratorId, std::string>& claims) {
+  const Vpod* vpod = model.FindVpod(record.name);
+  if (!vpod) return;
+  std::vector<AcceleratorId> present(vpod->record.members.begin(), vpod->record.members.end());
+  std::ranges::stable_sort(present, {}, [&](AcceleratorId id) {
+    const Accelerator& member = model.accelerators.at(id);
+    return std::pair(!IsFit(member), member.open_windows == 0);
+  });
+  for (AcceleratorId id : present) {
+    if (record.members.size() < size && claims.emplace(id, record.name).second) {
+      record.members.insert(id);
+    }
+  }
 }
 
-// Whoever was granted the vPod and is not among `members` becomes a leaver.
-void SetMembers(const Model& model, VpodRecord& record, IdSet members) {
-  for (AcceleratorId id : record.members) {
-    if (!members.contains(id) && model.accelerators.at(id).granted()) record.leavers.insert(id);
+// The largest choose first, while there are whole nodes left.
+absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized, Draft& draft,
+                       std::map<AcceleratorId, std::string>& claims) {
+  for (const VpodSpec* spec : sized) KeepMembers(model, *draft[spec->name], spec->size, claims);
+  IdSet pool;
+  for (const auto& [id, accelerator] : model.accelerators) {
+    if (IsFit(accelerator) && !claims.contains(id)) pool.insert(id);
   }
-  record.members = std::move(members);
+  std::ranges::stable_sort(sized, std::greater(), &VpodSpec::size);
+  for (const VpodSpec* spec : sized) {
+    VpodRecord& record = *draft[spec->name];
+    RETURN_IF_ERROR(Grow(model, record, spec->size - record.members.size(), pool));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<IntentChange> PlanChange(const Model& model, const CreateVpod& request) {
-  RETURN_IF_ERROR(CheckForm(request));
-  RETURN_IF_ERROR(CheckWritable(model, request.name));
-  if (const Vpod* other = model.FindVpod(request.name)) {
-    return RefuseVpod(Reason::kNameTaken, request.name, "{}",
-                      other->live() ? "already exists; choose another name, or delete it first"
-                                    : "is still being deleted; wait, or choose another name");
+absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request) {
+  if (request.accelerators.empty() && request.size == 0 && IsValidName(request.name)) {
+    return NeedsMembersOrSize(request.name);
   }
-  ASSIGN_OR_RETURN(IdSet members, ChooseMembers(model, request));
-  const VpodId id = model.fabric.next_vpod;
-  const std::optional<VlanId> vlan = ChooseVlan(model, id);
-  if (!vlan) {
-    return RefuseVpod(Reason::kNotEnoughFree, request.name,
-                      "VLANs {}-{} are all in use, or held by unreachable devices; delete a vpod, "
-                      "or repair those devices",
-                      model.settings.first_vlan, model.settings.last_vlan);
+  if (const Vpod* other = model.FindVpod(request.name); other && other->live()) {
+    return RefuseVpod(Reason::kNameTaken, request.name,
+                      "already exists; choose another name, or delete it first");
   }
-  IntentChange change = BeginChange(model);
-  change.fabric->next_vpod = id.Next();
-  change.vpods[id] = VpodRecord{.name = request.name,
-                                .vlan = *vlan,
-                                .members = std::move(members),
-                                .labels = request.labels,
-                                .revision = change.fabric->revision,
-                                .created = model.now};
-  return change;
+  MemberFinder finder(model);
+  ASSIGN_OR_RETURN(VpodRecord record, ReadSpec(finder, request));
+  IdSet pool = FindAvailable(model);
+  RETURN_IF_ERROR(Grow(model, record, request.size, pool));
+  return PlanDraft(model, {{request.name, std::move(record)}}, /*force=*/false);
 }
 
-absl::StatusOr<IntentChange> PlanChange(const Model& model, const DeleteVpod& request) {
-  RETURN_IF_ERROR(CheckWritable(model, request.name));
+absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
   const Vpod* vpod = model.FindVpod(request.name);
   if (!vpod) return NoSuchVpod(request.name);
-  if (!request.etag.empty() && request.etag != VpodEtag(model.fabric.id, vpod->record)) {
-    return RefuseVpod(Reason::kEtagMismatch, request.name,
-                      "it has changed since etag {}; read it again", Quoted(request.etag));
-  }
-  if (!vpod->live()) return IntentChange{.vpods = {{vpod->id, vpod->record}}};
-
-  uint64_t windows = 0;
-  for (AcceleratorId id : vpod->record.members) {
-    const Accelerator& member = model.accelerators.at(id);
-    // Removal never needs a silent node's help.
-    if (member.reported) windows += member.open_windows;
-  }
-  if (windows > 0 && !request.force) {
-    return RefuseVpod(Reason::kVpodBusy, request.name,
-                      "programs have {} open window{} in it; stop them, or use --force", windows,
-                      windows == 1 ? "" : "s");
-  }
-  IntentChange change = BeginChange(model);
-  VpodRecord record = vpod->record;
-  SetMembers(model, record, {});
-  record.phase = VpodPhase::kDeleting;
-  record.revision = change.fabric->revision;
-  change.vpods[vpod->id] = std::move(record);
-  return change;
+  if (!request.etag.empty()) RETURN_IF_ERROR(CheckEtags(model, request, {request.etag}));
+  if (!vpod->live()) return Plan{.fabric = model.fabric, .vpods = {*vpod->view}};
+  return PlanDraft(model, {{request.name, std::nullopt}}, request.force);
 }
 
-std::string VpodUid(FabricId fabric, VpodId vpod) { return fmt::format("{:08x}-{}", fabric, vpod); }
-
-std::string VpodEtag(FabricId fabric, const VpodRecord& record) {
-  return fmt::format("{:08x}.{}", fabric, record.revision);
+absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request) {
+  if (request.accelerators.empty() == (request.size == 0)) return NeedsMembersOrSize(request.name);
+  ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
+  ASSIGN_OR_RETURN(IdSet named, MemberFinder(model).Find(request.name, request.accelerators));
+  record.members.merge(named);
+  IdSet pool = FindAvailable(model);
+  RETURN_IF_ERROR(Grow(model, record, request.size, pool));
+  return PlanDraft(model, {{request.name, std::move(record)}}, request.force);
 }
 
-absl::Status NoSuchVpod(const std::string& name) {
-  return RefuseVpod(Reason::kNotFound, name, "not found; see `ualctl vpod list`");
+absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request) {
+  ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
+  ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(record, request.accelerators));
+  for (AcceleratorId id : ids) record.members.erase(id);
+  return PlanDraft(model, {{request.name, std::move(record)}}, request.force);
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request) {
+  ASSIGN_OR_RETURN(VpodRecord source, FindLive(model, request.source));
+  ASSIGN_OR_RETURN(VpodRecord target, FindLive(model, request.target));
+  if (request.source == request.target) {
+    return RefuseVpod(Reason::kInvalidRequest, request.source,
+                      "is both source and target; name two vpods");
+  }
+  ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(source, request.accelerators));
+  for (AcceleratorId id : ids) target.members.insert(source.members.extract(id));
+  return PlanDraft(model,
+                   {{request.source, std::move(source)}, {request.target, std::move(target)}},
+                   request.force);
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
+  ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
+  for (const std::string& key : request.remove_labels) {
+    if (request.labels.contains(key)) {
+      return RefuseVpod(Reason::kInvalidRequest, request.name,
+                        "label {} is both set and removed; do one", Quoted(key));
+    }
+    record.labels.erase(key);
+  }
+  for (const auto& [key, value] : request.labels) record.labels[key] = value;
+  RETURN_IF_ERROR(CheckLabels(request.name, record.labels));
+  if (request.floor) {
+    ASSIGN_OR_RETURN(record.floor, CheckFloor(request.name, *request.floor));
+  }
+  return PlanDraft(model, {{request.name, std::move(record)}}, /*force=*/false);
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) {
+  if (request.vpods.size() > kMaxVpodsInLayout) {
+    return Refuse(Reason::kInvalidRequest, fmt::format("the layout has {} vpods; give at most {}",
+                                                       request.vpods.size(), kMaxVpodsInLayout));
+  }
+  MemberFinder finder(model);
+  Draft draft;
+  std::map<AcceleratorId, std::string> claims;
+  std::vector<const VpodSpec*> sized;
+  for (const VpodSpec& spec : request.vpods) {
+    if (draft.contains(spec.name)) {
+      return RefuseVpod(Reason::kInvalidRequest, spec.name, "is in the layout twice; list it once");
+    }
+    ASSIGN_OR_RETURN(draft[spec.name], ReadSpec(finder, spec));
+    for (AcceleratorId id : draft[spec.name]->members) {
+      if (claims.emplace(id, spec.name).second) continue;
+      return RefuseVpod(Reason::kAcceleratorTaken, spec.name,
+                        "the layout also gives accelerator {} to vpod {}; give it to one", id,
+                        Quoted(claims[id]));
+    }
+    if (spec.size > 0) sized.push_back(&spec);
+  }
+  RETURN_IF_ERROR(FillSizes(model, std::move(sized), draft, claims));
+  for (const auto& [id, vpod] : model.vpods) {
+    if (vpod.live()) draft.try_emplace(vpod.record.name);
+  }
+  ASSIGN_OR_RETURN(Plan plan, PlanDraft(model, draft, request.force));
+  std::erase_if(plan.vpods,
+                [&](const VpodView& view) { return !plan.change.vpods.contains(view.id); });
+  return plan;
 }
 
 }  // namespace ualink

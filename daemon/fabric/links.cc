@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/common/text.h"
+#include "daemon/fabric/burst.h"
 #include "daemon/fabric/planes.h"
 #include "daemon/fabric/switch_intake.h"
 #include "daemon/fabric/wanted.h"
@@ -56,14 +57,14 @@ Switch* SwitchHeard(const Model& model, const Neighbor& neighbor) {
   return found == model.switches_by_chassis.end() ? nullptr : found->second;
 }
 
+void UnlinkMoved(Model& model, Port& port) {
+  if (!port.moved_from) port.moved_from = {port.far->owner->position, port.far->seen.name};
+  GatherLink(model, EventKind::kLinksMoved, port);
+  Unlink(model, port);
+}
+
 void MatchLink(Model& model, Port& port) {
-  if (port.far && Contradicted(port)) {
-    model.effects.Report(
-        {EventKind::kLinksMoved, true,
-         fmt::format("{} {} is no longer cabled to {} {}", port.accelerator->node->name,
-                     port.seen.name, port.far->owner->record.name, port.far->seen.name)});
-    Unlink(model, port);
-  }
+  if (port.far && Contradicted(port)) UnlinkMoved(model, port);
   const Neighbor* neighbor = NeighborOf(port);
   if (!neighbor || (port.far && port.far->owner->connected() && Hears(port, *port.far))) return;
 
@@ -71,8 +72,9 @@ void MatchLink(Model& model, Port& port) {
   if (!device || !device->connected()) return DialAnnounced(model, neighbor->management_address);
   const auto far = device->ports.find(neighbor->port_id);
   if (far == device->ports.end() || !Hears(far->second, port)) return;
-  if (port.far) Unlink(model, port);
-  if (far->second.far) Unlink(model, *far->second.far);
+  if (port.far) UnlinkMoved(model, port);
+  if (far->second.far) UnlinkMoved(model, *far->second.far);
+  if (port.moved_from == SwitchEnd{device->position, far->first}) port.moved_from.reset();
   Link(model, port, far->second);
   model.discovery_deadline = model.now + model.settings.link_timeout;
 }
@@ -98,6 +100,10 @@ void SetState(Model& model, Port& port, LinkState state) {
   port.awaited = state == LinkState::kUnverified;
   if (port.awaited) port.accelerator->link_deadline = model.After(model.settings.link_timeout);
   if (!port.far) return;
+  const bool down = state == LinkState::kDown;
+  if (state != LinkState::kUnknown && std::exchange(port.was_down, down) != down) {
+    GatherCarrier(model, port);
+  }
   Switch& device = *port.far->owner;
   device.link_count.Add(old, -1);
   device.link_count.Add(state);
@@ -130,10 +136,7 @@ void CloseGap(Accelerator& accelerator, PlaneId freed) {
 
 void NotePlaneChange(Model& model, const Accelerator& accelerator) {
   model.unsaved.nodes.insert(accelerator.node->slot);
-  if (Vpod* vpod = accelerator.vpod) {
-    vpod->roster_stale = true;
-    model.touched.vpods.insert(vpod->id);
-  }
+  model.TouchRoster(accelerator);
 }
 
 }  // namespace
@@ -163,6 +166,12 @@ void MatchLinks(Model& model, Accelerator& accelerator) {
 void JudgeLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     if (const LinkState state = StateOf(port); state != port.state) SetState(model, port, state);
+    const bool carrier = port.state == LinkState::kUp || port.state == LinkState::kUnverified;
+    if (!carrier || (port.far && Hears(port, *port.far) && Hears(*port.far, port))) {
+      port.unheard_since.reset();
+    } else if (!port.unheard_since) {
+      port.unheard_since = model.now;
+    }
   }
   // Unless a vPod needs them now, planes wait for all the links, so that they follow port order.
   if (accelerator.awaited_ports() > 0 && !accelerator.vpod) return;
@@ -188,7 +197,7 @@ EndView EndOf(const SwitchPort& port) {
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
-      return "";
+      return port.drained ? "drained" : port.withheld ? "held down, because it flapped" : "";
     case LinkState::kDown:
       return "no carrier";
     case LinkState::kUnknown:

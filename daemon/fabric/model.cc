@@ -3,19 +3,49 @@
 
 #include <algorithm>
 
+#include "daemon/common/text.h"
+
 namespace ualink {
 namespace {
 
 constexpr size_t kMaxSwitchPorts = 8192;
 
+template <typename AnyPort, typename Accelerators>
+std::vector<AnyPort*> FindPorts(Accelerators& accelerators, PartId part) {
+  std::vector<AnyPort*> ports;
+  for (auto& [id, accelerator] : accelerators) {
+    for (AnyPort& port : accelerator.ports) {
+      if (port.place().IsOn(part)) ports.push_back(&port);
+    }
+  }
+  return ports;
+}
+
 }  // namespace
+
+LinkPlace Port::place() const {
+  return {accelerator->node->slot, accelerator->id, station,
+          static_cast<uint16_t>(this - accelerator->ports.data()),
+          far ? std::optional(far->owner->position) : std::nullopt};
+}
 
 bool Accelerator::worth_waiting_for() const {
   return responsive() || node->contact == Contact::kAwaited;
 }
 
+bool Accelerator::dead() const {
+  if (reported || node->contact == Contact::kAwaited) return false;
+  LinkCount links;
+  for (const Port& port : ports) links.Add(port.state);
+  return links.down > 0 && links.down >= links.unknown && links.down + links.unknown == links.total;
+}
+
 int Accelerator::awaited_ports() const {
   return static_cast<int>(std::ranges::count_if(ports, &Port::awaited));
+}
+
+bool Node::Lacks(const char* capability) const {
+  return accelerator_slots > 0 && std::ranges::count(capabilities, capability) == 0;
 }
 
 SwitchPort* Switch::PortNamed(const std::string& name) {
@@ -53,6 +83,12 @@ void Model::Touch(Switch& device) {
   TouchVpods();
 }
 
+void Model::TouchRoster(const Accelerator& accelerator) {
+  if (!accelerator.vpod) return;
+  accelerator.vpod->roster_stale = true;
+  touched.vpods.insert(accelerator.vpod->id);
+}
+
 void Model::TouchVlans() {
   for (auto& [position, device] : switches) {
     device.vlans_suspect = true;
@@ -71,6 +107,13 @@ void Model::TouchEverything() {
   TouchVpods();
 }
 
+void Model::Report(Event event) {
+  event.time = now;
+  event.text = Printable(event.text);
+  if (unsaved_events.size() >= kKeptEvents && !storage_error.empty()) return effects.Report(event);
+  unsaved_events.push_back(std::move(event));
+}
+
 void Model::SetDoubt(const std::string& device, const std::string& evidence) {
   const bool doubted = !doubts.empty();
   if (evidence.empty()) {
@@ -82,15 +125,18 @@ void Model::SetDoubt(const std::string& device, const std::string& evidence) {
 }
 
 std::string Model::WhyWritesHeld() const {
-  if (!storage_error.empty()) return storage_error;
+  // Events that cannot be stored are no reason: no write rests on one.
+  if (!storage_error.empty() && !unsaved.empty()) return storage_error;
+  if (fabric.restored) {
+    return "this manager's state comes from a backup; run `ualctl adopt` to square it with the "
+           "devices";
+  }
   if (doubts.empty()) return "";
   const auto& [device, evidence] = *doubts.begin();
   return fmt::format(
       "{} {}, so this manager's state is {}; put the state directory that ran this rack back, or "
-      "restart the {} to discard what {}",
-      device, evidence, fabric.established ? "out of date" : "not the one that set up this rack",
-      doubts.size() == 1 ? "device" : fmt::format("{} such devices", doubts.size()),
-      doubts.size() == 1 ? "it holds" : "they hold");
+      "run `ualctl adopt` to take over what the devices hold",
+      device, evidence, fabric.established ? "out of date" : "not the one that set up this rack");
 }
 
 const Vpod* Model::FindVpod(const std::string& name) const {
@@ -98,6 +144,12 @@ const Vpod* Model::FindVpod(const std::string& name) const {
     if (vpod.record.name == name && vpod.record.phase != VpodPhase::kRetired) return &vpod;
   }
   return nullptr;
+}
+
+std::vector<Port*> Model::PortsOn(PartId part) { return FindPorts<Port>(accelerators, part); }
+
+std::vector<const Port*> Model::PortsOn(PartId part) const {
+  return FindPorts<const Port>(accelerators, part);
 }
 
 }  // namespace ualink

@@ -16,6 +16,8 @@
 
 namespace ualink {
 
+inline constexpr size_t kKeptEvents = 10'000;
+
 struct Accelerator;
 struct Node;
 struct Switch;
@@ -38,6 +40,15 @@ struct Port {
   LinkState state = LinkState::kUnknown;
   // It has carrier, and LLDP still has time to confirm the link.
   bool awaited = false;
+  std::optional<Time> unheard_since;
+  bool was_down = false;  // When its state was last known.
+  bool drained = false;
+  bool withheld = false;  // Drained or held down: no traffic is to take it.
+  std::optional<SwitchEnd> moved_from;
+  HoldDown hold;
+  std::vector<Time> losses;  // Of carrier, lately.
+
+  LinkPlace place() const;
 };
 
 struct Accelerator {
@@ -49,6 +60,8 @@ struct Accelerator {
   uint32_t open_windows = 0;
   std::vector<Port> ports;
   Time link_deadline = kNever;
+  Time hold_deadline = kNever;
+  bool drained = false;  // It or its node.
 
   Vpod* vpod = nullptr;
   Vpod* leaving = nullptr;
@@ -70,6 +83,9 @@ struct Accelerator {
   Vpod* granted() const { return leaving ? nullptr : vpod; }
   bool responsive() const { return reported && trouble.empty(); }
   bool worth_waiting_for() const;
+  // Nobody reports it, and the switches see no link of it up and at least half of them down. That
+  // is a loss of power, after which it holds nothing.
+  bool dead() const;
   int awaited_ports() const;
 };
 
@@ -80,8 +96,14 @@ struct Node {
   std::map<uint16_t, Accelerator*> accelerators;  // By index.
   uint16_t accelerator_slots = 0;
   Versions versions;
+  std::vector<std::string> capabilities;
   Contact contact = Contact::kAwaited;
   std::optional<Time> last_contact;
+  bool shut_down = false;
+  bool reported_lost = false;  // An event has said so.
+
+  // Nothing is known of a node that has not been heard since the start.
+  bool Lacks(const char* capability) const;
 };
 
 struct SwitchPort {
@@ -101,6 +123,7 @@ struct Switch {
   Contact contact = Contact::kAwaited;
   std::optional<Time> last_contact;
   std::string why_lost;
+  bool reported_lost = false;  // An event has said so.
   LinkCount link_count;
   Time probe_deadline = kNever;
 
@@ -116,6 +139,9 @@ struct Switch {
   std::optional<TableDelta> sent;
   bool acknowledged = false;
   bool superseded = false;
+  std::optional<Term> term;      // The highest that it had seen when it was last read.
+  bool spare = false;            // New hardware, which may have been claimed in another rack.
+  bool edited = false;           // By somebody else, since it was last in sync.
   std::string trouble;           // It refuses writes.
   Time write_deadline = kNever;  // When `sent` is overdue, or a retry is due.
 
@@ -137,10 +163,19 @@ struct Vpod {
   std::vector<PathException> gaps;  // Planes that some members have and these lack.
 
   std::vector<DeviceCondition> pending;
+  std::shared_ptr<const VpodView> view;
 
-  bool live() const {
-    return record.phase == VpodPhase::kChanging || record.phase == VpodPhase::kConfirmed;
-  }
+  // What events have said of it.
+  struct {
+    bool ready = false;
+    std::optional<VpodHealth> health;
+    Fraction bandwidth;
+    bool below_floor = false;
+    Time quiet_until;
+    bool more_to_tell = false;
+  } told;
+
+  bool live() const { return record.live(); }
 };
 
 // An address that is being dialled.
@@ -160,11 +195,10 @@ struct KeptOutNode {
   Time expiry;
 };
 
-enum class CarrierChange { kLost, kRegained, kGained };
-
-// Changes of carrier that have yet to be logged.
-struct CarrierBurst {
-  std::map<std::pair<AcceleratorId, size_t>, CarrierChange> links;  // By accelerator and port.
+// News of links and devices that has yet to become events.
+struct Burst {
+  std::map<EventKind, std::set<PartId>> links;
+  std::set<PartId> devices;  // Lost, or back.
   Time began;
   Time deadline = kNever;
 };
@@ -174,6 +208,7 @@ struct Touched {
   std::set<NodeSlot> nodes;
   std::set<SwitchPosition> switches;
   std::set<VpodId> vpods;
+  std::set<std::string> gone_vpods;
   bool other = false;
 
   bool empty() const {
@@ -187,6 +222,8 @@ struct Unsaved {
   std::set<NodeSlot> nodes;
   std::set<SwitchPosition> switches;
   std::set<VpodId> vpods;
+
+  bool empty() const { return !fabric && nodes.empty() && switches.empty() && vpods.empty(); }
 };
 
 struct Model {
@@ -205,6 +242,8 @@ struct Model {
   std::map<NodeSlot, Node> nodes;
   std::map<SwitchPosition, Switch> switches;
   std::map<VpodId, Vpod> vpods;
+  ViewMap<PartId, DrainRecord> drains;
+  ViewMap<EventRevision, Event> events;
   std::map<std::string, Endpoint> endpoints;
   std::map<std::string, Node*> nodes_by_chassis;
   std::map<std::string, Switch*> switches_by_chassis;
@@ -213,13 +252,19 @@ struct Model {
   // By device name: what it holds that this state cannot account for. Any stops all writes.
   std::map<std::string, std::string> doubts;
   std::string storage_error;
+  bool reported_held = false;  // An event has said so.
+  // After a start, a node that has yet to report may show that the state is an old copy. So nothing
+  // is written until all have, or their time is up, or a caller needs a change.
+  bool roll_call = true;
   Time contact_deadline = kNever;    // For the stored devices, after a start.
   Time discovery_deadline = Time();  // Moves on with each new link.
   Time storage_deadline = kNever;
 
-  CarrierBurst carrier_burst;
+  Burst burst;
   Touched touched;
   Unsaved unsaved;
+  std::vector<Event> unsaved_events;
+  size_t logged_events = 0;  // So many of those went to the log when they could not be stored.
 
   // A deadline that the reconciler will wake for.
   Time After(Duration delay);
@@ -230,15 +275,23 @@ struct Model {
   void Touch(const Node& node);
   void Touch(SwitchPort& port);
   void Touch(Switch& device);
+  // Its planes, or their use, have changed.
+  void TouchRoster(const Accelerator& accelerator);
   void TouchVlans();
   void TouchVpods();
   void TouchEverything();
 
+  // The event is stored and logged in the next step.
+  void Report(Event event);
+
   // An empty `evidence` lifts the doubt.
   void SetDoubt(const std::string& device, const std::string& evidence);
+  bool matches_rack() const { return doubts.empty() && !fabric.restored; }
   // Why nothing may be written to any device; normally empty.
   std::string WhyWritesHeld() const;
   const Vpod* FindVpod(const std::string& name) const;
+  std::vector<Port*> PortsOn(PartId part);
+  std::vector<const Port*> PortsOn(PartId part) const;
 };
 
 }  // namespace ualink

@@ -5,7 +5,10 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/burst.h"
+#include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
+#include "daemon/fabric/terms.h"
 
 namespace ualink {
 namespace {
@@ -106,6 +109,11 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
     return KeepOut("its profile is {}, but the domain's is {}; a domain has only one",
                    Quoted(hello.profile), Quoted(model.settings.profile));
   }
+  for (const std::string& needed : hello.required_capabilities) {
+    if (std::ranges::count(kManagerCapabilities, needed) > 0) continue;
+    return KeepOut("its agent needs {}, which this manager lacks; upgrade the manager",
+                   Quoted(needed));
+  }
   RETURN_IF_ERROR(CheckSlot(model, hello));
   for (const AcceleratorReport& report : hello.accelerators) {
     RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, hello.accelerator_slots, report));
@@ -117,19 +125,6 @@ void UnlinkAll(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     if (port.far) Unlink(model, port);
   }
-}
-
-void ForgetNode(Model& model, const Node& node) {
-  const NodeSlot slot = node.slot;
-  model.Touch(node);
-  model.unsaved.nodes.insert(slot);
-  for (const auto& [index, accelerator] : node.accelerators) {
-    UnlinkAll(model, *accelerator);
-    model.accelerators.erase(AcceleratorId(accelerator->id));
-  }
-  model.nodes_by_chassis.erase(node.chassis_id);
-  model.SetDoubt(node.name, "");
-  model.nodes.erase(slot);
 }
 
 // Sets a stored field.
@@ -153,6 +148,7 @@ void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& 
     Keep(model, node, port.station, seen.station);
     // A port whose interface is missing for now has no name, and keeps its link.
     if (!seen.port.name.empty()) Keep(model, node, port.seen.name, seen.port.name);
+    if (accelerator.reported && port.seen.carrier && !seen.port.carrier) NoteLoss(model, port);
     std::string name = std::move(port.seen.name);
     port.seen = seen.port;
     port.seen.name = std::move(name);
@@ -170,6 +166,9 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   if (accelerator.guid != report.guid) {
     accelerator.reported = false;
     accelerator.sent.reset();
+    if (report.config && report.config->fabric != model.fabric.id) {
+      NoteSpareTerm(model, report.config->stamp.term);
+    }
   }
   Keep(model, node, accelerator.guid, report.guid);
   Keep(model, node, accelerator.memory_bytes, report.memory_bytes);
@@ -196,7 +195,7 @@ void Withdraw(Model& model, Accelerator& accelerator) {
 void TakeRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
   if (!accelerator.sent || accelerator.sent->stamp != refusal.stamp) return;
   accelerator.sent.reset();
-  accelerator.trouble = "refuses its configuration: " + Printable(refusal.reason);
+  NoteTrouble(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
   accelerator.write_deadline = model.After(model.settings.retry_delay);
   model.Touch(accelerator);
 }
@@ -217,9 +216,45 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
   return "";
 }
 
+// Call it before the node's record takes the hello in.
+void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
+  Event event{.nodes = {hello.name}};
+  const auto is_replaced = [&](const AcceleratorReport& report) {
+    const auto known = node.accelerators.find(report.index);
+    return known != node.accelerators.end() && known->second->guid != report.guid;
+  };
+  if (node.name.empty()) {
+    event.kind = EventKind::kDeviceFound;
+    event.text = fmt::format("found {} in slot {}, with {} accelerators", hello.name, hello.slot,
+                             hello.accelerators.size());
+  } else if (const auto count = std::ranges::count_if(hello.accelerators, is_replaced)) {
+    event.kind = EventKind::kDeviceReplaced;
+    event.text = fmt::format("{} in slot {} has {} new accelerators in place of the old",
+                             hello.name, hello.slot, count);
+    event.vpods = VpodsOn(model, PartId::Of(node.slot));
+  } else {
+    return;
+  }
+  model.Report(std::move(event));
+}
+
+void TakeShutdownNotice(Model& model, Node& node, bool shutting_down) {
+  if (node.shut_down == shutting_down) return;
+  Keep(model, node, node.shut_down, shutting_down);
+  model.touched.nodes.insert(node.slot);
+  if (!shutting_down) return;
+  model.Report({.kind = EventKind::kNodeShutdown,
+                .text = node.name + " is shutting down, as planned",
+                .vpods = VpodsOn(model, PartId::Of(node.slot)),
+                .nodes = {node.name}});
+}
+
 void Welcome(Model& model, const NodeHello& hello) {
   Node& node = model.nodes[hello.slot];
   node.slot = hello.slot;
+  ReportArrival(model, node, hello);
+  if (node.reported_lost) GatherDevice(model, PartId::Of(node.slot));
+  TakeShutdownNotice(model, node, false);
   if (node.name != hello.name) model.SetDoubt(node.name, "");
   Keep(model, node, node.name, hello.name);
   if (!hello.chassis_id.empty()) {
@@ -229,6 +264,7 @@ void Welcome(Model& model, const NodeHello& hello) {
   }
   node.accelerator_slots = hello.accelerator_slots;
   node.versions = hello.versions;
+  node.capabilities = hello.capabilities;
   node.contact = Contact::kConnected;
   for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
   for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
@@ -240,7 +276,7 @@ void Welcome(Model& model, const NodeHello& hello) {
 absl::Status TryAdmit(Model& model, const NodeHello& hello) {
   RETURN_IF_ERROR(CheckHello(model, hello));
   ASSIGN_OR_RETURN(const std::vector<Node*> former, FindFormerSelves(model, hello));
-  for (const Node* node : former) ForgetNode(model, *node);
+  for (Node* node : former) RemoveNode(model, *node);
   Welcome(model, hello);
   return absl::OkStatus();
 }
@@ -257,8 +293,10 @@ absl::Status AdmitNode(Model& model, const NodeHello& hello) {
   entry.expiry = model.After(kKeptOutMemory);
   if (entry.reason != status.message()) {
     entry.reason = std::string(status.message());
-    model.effects.Report({EventKind::kDeviceKeptOut, true,
-                          fmt::format("node {} is kept out: {}", hello.name, entry.reason)});
+    model.Report({.kind = EventKind::kDeviceKeptOut,
+                  .bad = true,
+                  .text = fmt::format("node {} is kept out: {}", hello.name, entry.reason),
+                  .nodes = {hello.name}});
     model.touched.other = true;
   }
   return status;
@@ -273,7 +311,8 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
   }
   for (const AcceleratorReport& report : update.accelerators) {
     RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
-    if (!HasGuid(node, report.guid)) {
+    const auto known = node.accelerators.find(report.index);
+    if (known == node.accelerators.end() || known->second->guid != report.guid) {
       for (const auto& [slot, other] : model.nodes) {
         if (!HasGuid(other, report.guid)) continue;
         return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid), other.name);
@@ -281,6 +320,7 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
     }
     TakeAccelerator(model, node, report);
   }
+  if (update.shutting_down) TakeShutdownNotice(model, node, *update.shutting_down);
   model.SetDoubt(node.name, FindUnaccountedWork(model, node));
   return absl::OkStatus();
 }
@@ -289,7 +329,38 @@ void LoseNode(Model& model, Node& node) {
   if (node.contact == Contact::kConnected) node.last_contact = model.now;
   node.contact = Contact::kLost;
   for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
+  GatherDevice(model, PartId::Of(node.slot));
   model.Touch(node);
+}
+
+void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble) {
+  if (!std::exchange(accelerator.trouble, trouble).empty()) return;
+  model.Report({.kind = EventKind::kDeviceRefuses,
+                .bad = true,
+                .text = fmt::format("accelerator {} on {} {}", accelerator.id,
+                                    accelerator.node->name, trouble),
+                .vpods = VpodsOn(model, PartId::Of(accelerator.id)),
+                .accelerators = {accelerator.id},
+                .nodes = {accelerator.node->name}});
+}
+
+void RemoveAccelerator(Model& model, Accelerator& accelerator) {
+  Node& node = *accelerator.node;
+  model.Touch(node);
+  model.unsaved.nodes.insert(node.slot);
+  UnlinkAll(model, accelerator);
+  node.accelerators.erase(accelerator.index);
+  model.accelerators.erase(AcceleratorId(accelerator.id));
+}
+
+void RemoveNode(Model& model, Node& node) {
+  const NodeSlot slot = node.slot;
+  model.Touch(node);
+  model.unsaved.nodes.insert(slot);
+  while (!node.accelerators.empty()) RemoveAccelerator(model, *node.accelerators.begin()->second);
+  model.nodes_by_chassis.erase(node.chassis_id);
+  model.SetDoubt(node.name, "");
+  model.nodes.erase(slot);
 }
 
 }  // namespace ualink

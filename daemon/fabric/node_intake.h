@@ -15,4 +15,11 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update);
 
 void LoseNode(Model& model, Node& node);
 
+// The accelerator refuses its configuration, or does not confirm it.
+void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble);
+
+// Nothing may be in a vPod, or leaving one.
+void RemoveAccelerator(Model& model, Accelerator& accelerator);
+void RemoveNode(Model& model, Node& node);
+
 }  // namespace ualink

@@ -12,6 +12,9 @@ namespace ualink {
 namespace {
 
 absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecord& record) {
+  if (record.id.value() >= kMaxAccelerators) {
+    return absl::DataLossError(fmt::format("accelerator {} is out of range", record.id));
+  }
   if (model.accelerators.contains(record.id) || node.accelerators.contains(record.index)) {
     return absl::DataLossError(fmt::format("accelerator {} is stored twice", record.id));
   }
@@ -26,8 +29,12 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
   accelerator.ports.resize(record.ports.size());
   for (size_t i = 0; i < record.ports.size(); ++i) {
     const PortRecord& stored = record.ports[i];
-    Port& port = accelerator.ports[i] = {
-        .accelerator = &accelerator, .station = stored.station, .seen = {.name = stored.name}};
+    Port& port = accelerator.ports[i] = {.accelerator = &accelerator,
+                                         .station = stored.station,
+                                         .seen = {.name = stored.name},
+                                         .moved_from = stored.moved_from,
+                                         .hold = stored.hold};
+    if (port.hold.active) accelerator.hold_deadline = model.After(Duration(0));
     if (!stored.plane) continue;
     const auto device = model.switches.find(SwitchOf(*stored.plane));
     SwitchPort* far =
@@ -43,6 +50,12 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
 }
 
 absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
+  const bool listed = record.phase != VpodPhase::kRetired;
+  if (record.phase < VpodPhase::kChanging || record.phase > VpodPhase::kRetired ||
+      !IsValidName(record.name) || (listed && model.FindVpod(record.name)) ||
+      (!record.live() && !record.members.empty())) {
+    return absl::DataLossError(fmt::format("vpod {} is ill-formed", Quoted(record.name)));
+  }
   const auto all_unclaimed = [&](const IdSet& ids, Vpod* Accelerator::*claim) {
     return std::ranges::all_of(ids, [&](AcceleratorId id) {
       return model.accelerators.contains(id) && !(model.accelerators.at(id).*claim);
@@ -57,13 +70,13 @@ absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
 }
 
 NodeRecord RecordOf(const Node& node) {
-  NodeRecord record{.name = node.name, .chassis_id = node.chassis_id};
+  NodeRecord record{.name = node.name, .chassis_id = node.chassis_id, .shut_down = node.shut_down};
   for (const auto& [index, accelerator] : node.accelerators) {
     AcceleratorRecord& stored = record.accelerators.emplace_back(
         AcceleratorRecord{accelerator->id, index, accelerator->guid, accelerator->memory_bytes});
     for (const Port& port : accelerator->ports) {
-      stored.ports.push_back(
-          {port.seen.name, port.station, port.plane, port.plane ? port.far->seen.name : ""});
+      stored.ports.push_back({port.seen.name, port.station, port.plane,
+                              port.plane ? port.far->seen.name : "", port.moved_from, port.hold});
     }
   }
   return record;
@@ -79,6 +92,45 @@ void AddUnsaved(const std::set<Key>& unsaved, const std::map<Key, Part>& parts,
   }
 }
 
+// The store has at most the keys of `present` and of `unsaved`.
+template <typename Key, typename Record, typename Present>
+void PutInPlace(const std::map<Key, Record>& records, const Present& present,
+                const std::set<Key>& unsaved, std::map<Key, std::optional<Record>>& change) {
+  change.insert(records.begin(), records.end());
+  for (const auto& entry : present) change.try_emplace(entry.first);
+  for (const Key& key : unsaved) change.try_emplace(key);
+}
+
+// Gives the events their revisions, and drops the oldest to make room.
+void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange& change) {
+  EventRevision last = model.events.empty() ? EventRevision() : model.events.back().first;
+  for (const std::vector<Event>* events : {&model.unsaved_events, &more}) {
+    for (Event event : *events) {
+      last = event.revision = last.Next();
+      change.events[last] = std::move(event);
+    }
+  }
+  for (const auto& [revision, event] : model.events) {
+    if (last.value() - revision.value() < kKeptEvents) break;
+    change.events.try_emplace(revision);
+  }
+}
+
+void TakeStoredEvents(Model& model, IntentChange& change) {
+  for (auto& [revision, event] : change.events) {
+    if (!event) {
+      model.events.erase(revision);
+      continue;
+    }
+    if (model.logged_events > 0) {
+      --model.logged_events;
+    } else {
+      model.effects.Report(*event);
+    }
+    model.events[revision] = std::make_shared<const Event>(*std::move(event));
+  }
+}
+
 }  // namespace
 
 absl::Status Restore(Model& model, const Intent& intent) {
@@ -89,6 +141,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
   }
   for (const auto& [slot, record] : intent.nodes) {
     Node& node = model.nodes[slot] = {slot, record.name, record.chassis_id};
+    node.shut_down = record.shut_down;
     if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;
     for (const AcceleratorRecord& accelerator : record.accelerators) {
       RETURN_IF_ERROR(RestoreAccelerator(model, node, accelerator));
@@ -97,6 +150,16 @@ absl::Status Restore(Model& model, const Intent& intent) {
   for (const auto& [id, record] : intent.vpods) {
     RETURN_IF_ERROR(CheckVpod(model, record));
     PutVpod(model, id, record);
+    model.vpods.at(id).told.ready = record.phase == VpodPhase::kConfirmed;
+  }
+  for (const auto& [part, drain] : intent.drains) {
+    if (std::ranges::count(kPartKinds, part.kind) == 0) {
+      return absl::DataLossError(fmt::format("drain {} is ill-formed", Quoted(drain.name)));
+    }
+    model.drains[part] = std::make_shared<const DrainRecord>(drain);
+  }
+  for (const auto& [revision, event] : intent.events) {
+    model.events[revision] = std::make_shared<const Event>(event);
   }
   return absl::OkStatus();
 }
@@ -109,6 +172,7 @@ void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
     if (accelerator.vpod == &vpod) accelerator.vpod = nullptr;
     model.Touch(accelerator);
   }
+  if (record.phase == VpodPhase::kChanging) vpod.told.ready = false;
   vpod.id = id;
   vpod.record = record;
   vpod.roster_stale = true;
@@ -121,7 +185,33 @@ void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
   model.TouchVlans();
 }
 
-absl::Status Save(Model& model, IntentChange change) {
+NodeRecord& RecordIn(IntentChange& change, const Node& node) {
+  std::optional<NodeRecord>& record = change.nodes[node.slot];
+  if (!record) record = RecordOf(node);
+  return *record;
+}
+
+PortRecord& RecordIn(IntentChange& change, const Port& port) {
+  std::vector<AcceleratorRecord>& records = RecordIn(change, *port.accelerator->node).accelerators;
+  return std::ranges::find(records, port.accelerator->id, &AcceleratorRecord::id)
+      ->ports[port.place().port];
+}
+
+std::string Describe(const FabricRecord& fabric) {
+  return fmt::format("{}domain {} with profile {}", fabric.simulated ? "simulated " : "",
+                     Quoted(fabric.domain), Quoted(fabric.profile));
+}
+
+Intent IntentOf(const Model& model) {
+  Intent intent{.fabric = model.fabric};
+  for (const auto& [slot, node] : model.nodes) intent.nodes[slot] = RecordOf(node);
+  for (const auto& [position, device] : model.switches) intent.switches[position] = device.record;
+  for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = vpod.record;
+  for (const auto& [part, drain] : model.drains) intent.drains[part] = *drain;
+  return intent;
+}
+
+absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events) {
   const Unsaved& unsaved = model.unsaved;
   if (unsaved.fabric && !change.fabric) change.fabric = model.fabric;
   AddUnsaved(unsaved.nodes, model.nodes, change.nodes, RecordOf);
@@ -129,9 +219,29 @@ absl::Status Save(Model& model, IntentChange change) {
              [](const Switch& device) { return device.record; });
   AddUnsaved(unsaved.vpods, model.vpods, change.vpods,
              [](const Vpod& vpod) { return vpod.record; });
-  if (!change.empty()) RETURN_IF_ERROR(model.effects.Commit(change));
+  AddEvents(model, events, change);
+  if (change.empty()) return absl::OkStatus();
+
+  if (absl::Status failed = model.effects.Commit(change); !failed.ok()) {
+    while (model.logged_events < model.unsaved_events.size()) {
+      model.effects.Report(model.unsaved_events[model.logged_events++]);
+    }
+    return failed;
+  }
   model.unsaved = {};
+  model.unsaved_events.clear();
+  TakeStoredEvents(model, change);
   return absl::OkStatus();
+}
+
+absl::Status Replace(const Model& model, const Intent& successor, IntentChange change) {
+  change.fabric = successor.fabric;
+  PutInPlace(successor.nodes, model.nodes, model.unsaved.nodes, change.nodes);
+  PutInPlace(successor.switches, model.switches, model.unsaved.switches, change.switches);
+  PutInPlace(successor.vpods, model.vpods, model.unsaved.vpods, change.vpods);
+  PutInPlace(successor.drains, model.drains, {}, change.drains);
+  PutInPlace(successor.events, model.events, {}, change.events);
+  return model.effects.Commit(change);
 }
 
 }  // namespace ualink

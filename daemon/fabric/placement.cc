@@ -21,8 +21,8 @@ IdSet Place(std::vector<Candidate> candidates, size_t size) {
     const auto best = std::ranges::min_element(nodes, {}, [&](const auto& entry) {
       const size_t free = entry.second.size();
       const bool too_small = free < needed;
-      return std::tuple(too_small, too_small ? needed - free : free - needed,
-                        entry.second.back().dead_links);
+      return std::tuple(!entry.second.front().beside_members, too_small,
+                        too_small ? needed - free : free - needed, entry.second.back().dead_links);
     });
     for (const Candidate& candidate : best->second) {
       if (chosen.size() < size) chosen.insert(candidate.id);

@@ -12,10 +12,12 @@ struct Candidate {
   AcceleratorId id;
   NodeSlot node;
   size_t dead_links = 0;
+  bool beside_members = false;  // The vPod has others of this node already.
 };
 
 // Chooses `size` of the candidates, of which there are at least so many. A vPod is as fast as its
-// weakest member, so health comes first; then whole nodes, and the tightest fit for the rest.
+// weakest member, so health comes first; then the nodes that it has begun, whole nodes, and the
+// tightest fit for the rest.
 IdSet Place(std::vector<Candidate> candidates, size_t size);
 
 }  // namespace ualink

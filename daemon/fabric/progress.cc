@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/fabric/tables.h"
+#include "daemon/fabric/vpod_events.h"
 #include "daemon/fabric/wanted.h"
 
 namespace ualink {
@@ -24,8 +25,8 @@ bool HasLeft(const Accelerator& leaver, const Vpod& vpod) { return MayAccept(lea
 // The leavers that some endpoint of the vPod may still accept.
 struct Exposure {
   MemberSet by_anyone;
-  // Leaves out endpoints that have left the vPod themselves and cannot be reached. Nobody's memory
-  // is behind those any more, and their quarantine keeps it so.
+  // Leaves out endpoints that are dead, and those that have left the vPod themselves and cannot be
+  // reached. Nobody's memory is behind those any more, and their quarantine keeps it so.
   MemberSet by_those_that_count;
 };
 
@@ -38,7 +39,7 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
       if (endpoint.leaving && endpoint.leaving != &vpod) continue;
       const MemberSet accepted = MayAccept(endpoint, vpod);
       exposure.by_anyone |= accepted;
-      if (!endpoint.leaving || endpoint.worth_waiting_for()) {
+      if (endpoint.leaving ? endpoint.worth_waiting_for() : !endpoint.dead()) {
         exposure.by_those_that_count |= accepted;
       }
     }
@@ -120,9 +121,16 @@ bool ExpectsLinks(const Accelerator& member) {
   });
 }
 
+// A member that stays and does not answer is needed only if it is alive and has new peers to learn.
+bool CanDoWithout(const Accelerator& member, const VpodRecord& record) {
+  return !member.worth_waiting_for() && !record.joiners.contains(member.id) &&
+         (record.joiners.empty() || member.dead());
+}
+
 void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
   for (AcceleratorId id : vpod.record.members) {
     const Accelerator& member = model.accelerators.at(id);
+    if (CanDoWithout(member, vpod.record)) continue;
     if (member.leaving) {
       waits.For(member, fmt::format("is still leaving vpod {}", member.leaving->record.name));
     } else if (!member.in_sync || !HoldsRoster(model, member, vpod) || ExpectsLinks(member)) {
@@ -161,6 +169,8 @@ bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
 
 void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
   vpod.record.phase = phase;
+  vpod.record.joiners.clear();
+  ReportCompletion(model, vpod);
   model.unsaved.vpods.insert(vpod.id);
   for (AcceleratorId id : vpod.record.members) {
     model.touched.accelerators.insert(id);
@@ -179,10 +189,7 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
     leaver.leaving = nullptr;
     model.Touch(leaver);
     model.unsaved.vpods.insert(vpod.id);
-    if (leaver.vpod) {
-      leaver.vpod->roster_stale = true;
-      model.touched.vpods.insert(leaver.vpod->id);
-    }
+    model.TouchRoster(leaver);
     return true;
   });
 }
@@ -190,12 +197,13 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
 void AdvanceVpod(Model& model, Vpod& vpod) {
   const VpodPhase phase = vpod.record.phase;
   Waits waits;
-  if (phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting) {
+  const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
+  if (in_progress) {
     WaitForLeavers(model, vpod, waits);
     WaitForMembers(model, vpod, waits);
   }
   if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
-  if (phase == VpodPhase::kDeleting) WaitForVlanRemoval(model, vpod, waits);
+  if (in_progress && vpod.record.members.empty()) WaitForVlanRemoval(model, vpod, waits);
   vpod.pending = waits.List();
   if (!vpod.pending.empty()) return;
 
@@ -222,6 +230,7 @@ std::string ExplainPending(const Accelerator& accelerator) {
 }
 
 std::string ExplainSilence(const Node& node) {
+  if (node.shut_down) return "it was shut down on purpose";
   return node.contact == Contact::kAwaited
              ? "has not dialled in since the manager started"
              : "its agent is not connected; check the node's power, then ualnoded";

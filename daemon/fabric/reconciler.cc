@@ -5,15 +5,24 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
-#include "daemon/fabric/carrier_log.h"
+#include "daemon/fabric/burst.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/drains.h"
+#include "daemon/fabric/forget.h"
+#include "daemon/fabric/hold_down.h"
+#include "daemon/fabric/layout.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/model.h"
 #include "daemon/fabric/node_intake.h"
+#include "daemon/fabric/parts.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/progress.h"
 #include "daemon/fabric/refusal.h"
 #include "daemon/fabric/switch_intake.h"
+#include "daemon/fabric/takeover.h"
+#include "daemon/fabric/terms.h"
 #include "daemon/fabric/views.h"
+#include "daemon/fabric/vpod_events.h"
 #include "daemon/fabric/wanted.h"
 #include "daemon/fabric/writes.h"
 
@@ -44,6 +53,7 @@ void Derive(Model& model) {
   };
   accelerators(MatchLinks);
   accelerators(JudgeLinks);
+  accelerators(WithholdLinks);
   accelerators(touch_owners);
   vpods(ReleaseLeavers);
   vpods([](Model& model, Vpod& vpod) {
@@ -52,20 +62,53 @@ void Derive(Model& model) {
   accelerators(DeriveAccelerator);
   vpods(AdvanceVpod);
   accelerators(touch_owners);
+  vpods([](Model& model, Vpod& vpod) {
+    vpod.view = std::make_shared<const VpodView>(ViewOf(model, vpod));
+    ReportView(model, vpod);
+  });
+}
+
+void ReportHold(Model& model) {
+  const std::string why = model.WhyWritesHeld();
+  if (std::exchange(model.reported_held, !why.empty()) == !why.empty()) return;
+  model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
+                           : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
 }
 
 // Nothing is written that rests on a record that a crash could lose.
 void SaveOrHold(Model& model) {
+  if (model.storage_error.empty()) ReportHold(model);
   const absl::Status saved = Save(model, {});
   if (!saved.ok()) {
     model.storage_error = std::string(saved.message());
     model.storage_deadline = model.After(model.settings.retry_delay);
+    ReportHold(model);
   } else if (!model.storage_error.empty()) {
     model.storage_error.clear();
     model.TouchEverything();
     Derive(model);
     SaveOrHold(model);
   }
+}
+
+void EndRollCall(Model& model) {
+  if (std::exchange(model.roll_call, false)) model.TouchEverything();
+}
+
+bool AllNodesAnswered(const Model& model) {
+  return std::ranges::none_of(
+      model.nodes, [](const auto& entry) { return entry.second.contact == Contact::kAwaited; });
+}
+
+void Begin(Model& model) {
+  model.contact_deadline = model.After(model.settings.device_timeout);
+  model.TouchEverything();
+  DialKnownSwitches(model);
+}
+
+absl::Status Stored(const absl::Status& saved) {
+  if (saved.ok()) return saved;
+  return Refuse(Reason::kStorageFailed, fmt::format("nothing was changed: {}", saved));
 }
 
 // Every node that a switch hears has been seen, and none held anything.
@@ -88,10 +131,10 @@ absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
   RETURN_IF_ERROR(Restore(*model, intent));
   model->fabric.term = model->fabric.term.Next();
   model->unsaved = {.fabric = true};
+  model->Report({.kind = EventKind::kManagerStarted,
+                 .text = fmt::format("the manager has started, in term {}", model->fabric.term)});
   RETURN_IF_ERROR(Save(*model, {}));
-  model->contact_deadline = model->After(model->settings.device_timeout);
-  model->TouchEverything();
-  DialKnownSwitches(*model);
+  Begin(*model);
   std::unique_ptr<Reconciler> reconciler(new Reconciler(std::move(model)));
   reconciler->Step();
   return reconciler;
@@ -124,43 +167,84 @@ void Reconciler::SwitchLost(const std::string& address, const std::string& reaso
   LoseEndpoint(*model_, address, reason);
 }
 
-absl::StatusOr<IntentChange> Reconciler::Plan(const CreateVpod& request) const {
-  return PlanChange(*model_, request);
+absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
+                                         const std::vector<std::string>& etags) const {
+  const bool replaces_state = std::holds_alternative<RestoreState>(request) ||
+                              std::holds_alternative<AdoptRack>(request) ||
+                              std::holds_alternative<ResetRack>(request);
+  if (!replaces_state) RETURN_IF_ERROR(CheckWritable(*model_));
+  RETURN_IF_ERROR(CheckEtags(*model_, request, etags));
+  return std::visit(
+      [&](auto what) -> absl::StatusOr<Plan> {
+        if constexpr (requires { what.part; }) {
+          ASSIGN_OR_RETURN(const PartId part, FindPart(*snapshot_, what.part));
+          what.part.name = NumberedName(part).value_or(what.part.name);
+          return PlanChange(*model_, what, part);
+        } else {
+          return PlanChange(*model_, what);
+        }
+      },
+      request);
 }
 
-absl::StatusOr<IntentChange> Reconciler::Plan(const DeleteVpod& request) const {
-  return PlanChange(*model_, request);
-}
-
-VpodView Reconciler::Preview(VpodId id, const VpodRecord& record) const {
-  return PreviewVpod(*model_, id, record);
-}
-
-absl::Status Reconciler::Apply(const IntentChange& change) {
-  if (const absl::Status saved = Save(*model_, change); !saved.ok()) {
-    return Refuse(Reason::kStorageFailed, fmt::format("nothing was changed: {}", saved));
+absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
+  Model& model = *model_;
+  for (Event& event : plan.events) {
+    event.origin = origin;
+    event.time = model.now;
   }
-  if (change.fabric) model_->fabric = *change.fabric;
-  for (const auto& [id, record] : change.vpods) PutVpod(*model_, id, record.value());
+  for (auto& [part, drain] : plan.change.drains) {
+    if (drain) drain->caller = origin.caller;
+  }
+  if (plan.successor) return Succeed(std::move(plan));
+  RETURN_IF_ERROR(Stored(Save(model, plan.change, plan.events)));
+  if (plan.change.fabric) {
+    model.fabric = *plan.change.fabric;
+    EndRollCall(model);
+  }
+  for (const auto& [id, record] : plan.change.vpods) PutVpod(model, id, record.value());
+  ApplyDrains(model, plan);
+  if (plan.forgotten) Forget(model, *plan.forgotten);
+  model.touched.other = true;
   return absl::OkStatus();
 }
+
+// As after a restart, every device is read again: nothing known under the old state is trusted.
+absl::Status Reconciler::Succeed(Plan plan) {
+  Intent& successor = *plan.successor;
+  const Event& event = plan.events.at(0);
+  successor.events[event.revision] = event;
+  auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
+  RETURN_IF_ERROR(Restore(*model, successor));
+  RETURN_IF_ERROR(Stored(Replace(*model_, successor, std::move(plan.change))));
+  model->effects.Report(event);
+  model->effects.CloseSessions();
+  for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);
+  model_ = std::move(model);
+  snapshot_ = std::make_shared<const Snapshot>();
+  Begin(*model_);
+  return absl::OkStatus();
+}
+
+Intent Reconciler::Export() const { return IntentOf(*model_); }
 
 void Reconciler::Step() {
   Model& model = *model_;
   ExpireDeadlines(model);
-  ReportCarrierChangesIfDue(model);
-  if (model.touched.empty()) return;
+  ReportBurstIfDue(model);
+  if (model.touched.empty() && model.unsaved_events.size() == model.logged_events) return;
+  if (model.roll_call && AllNodesAnswered(model)) EndRollCall(model);
+  OutbidSpares(model);
   Derive(model);
   SaveOrHold(model);
 
-  const bool may_write = model.WhyWritesHeld().empty();
+  const bool may_write = !model.roll_call && model.WhyWritesHeld().empty();
   ForTouched(model.touched.switches, model.switches,
              [&](Switch& device) { SyncSwitch(model, device, may_write); });
   ForTouched(model.touched.accelerators, model.accelerators,
              [&](Accelerator& accelerator) { SyncAccelerator(model, accelerator, may_write); });
 
-  const auto previous = std::exchange(snapshot_, NextSnapshot(model, *snapshot_));
-  GatherCarrierChanges(model, *previous, *snapshot_);
+  snapshot_ = NextSnapshot(model, *snapshot_);
   model.touched = {};
   if (!model.fabric.established && RackIsOurs(model, *snapshot_)) {
     model.fabric.established = true;

@@ -6,11 +6,13 @@
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/effects.h"
-#include "daemon/fabric/layout.h"
+#include "daemon/fabric/requests.h"
 #include "daemon/fabric/settings.h"
 #include "daemon/fabric/snapshot.h"
 
 namespace ualink {
+
+struct Model;
 
 // Makes the devices hold what the stored intent asks for. It has no thread and no clock: its owner
 // sets the time, tells it all that has happened, and then calls Step().
@@ -34,12 +36,14 @@ class Reconciler {
   void SwitchAnswered(const std::string& address, const WriteResult& result);
   void SwitchLost(const std::string& address, const std::string& reason);
 
-  // A plan changes nothing. It is good for Apply() until the reconciler is next called.
-  absl::StatusOr<IntentChange> Plan(const CreateVpod& request) const;
-  absl::StatusOr<IntentChange> Plan(const DeleteVpod& request) const;
-  VpodView Preview(VpodId id, const VpodRecord& record) const;
-  // The change is durable when this returns, or else not made.
-  absl::Status Apply(const IntentChange& change);
+  // Changes nothing. Call Step() first. The plan is good for Apply() until any other call.
+  absl::StatusOr<Plan> PlanFor(const Request& request,
+                               const std::vector<std::string>& etags = {}) const;
+  // The change is durable when this returns, or else not made. The owner may have added receipts.
+  absl::Status Apply(Plan plan, const Origin& origin);
+
+  // The parts, vPods and drains, for a backup.
+  Intent Export() const;
 
   // Stores what has to be, then writes to devices, then makes a new snapshot.
   void Step();
@@ -50,6 +54,8 @@ class Reconciler {
 
  private:
   explicit Reconciler(std::unique_ptr<Model> model);
+
+  absl::Status Succeed(Plan plan);
 
   std::unique_ptr<Model> model_;
   std::shared_ptr<const Snapshot> snapshot_;

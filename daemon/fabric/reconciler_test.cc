@@ -17,7 +17,6 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using Condition = Testbed::Condition;
 
 // Three trays of two switches, and six links from each accelerator.
 const Rack kRack{"small", "ualoe", 2, 4, 3, 2, 3, 2, 400'000'000'000, 1 << 30};
@@ -175,7 +174,8 @@ class CarrierLogTest : public ReconcilerTest {
   }
   std::vector<std::string> LinesAfter(Duration wait) {
     bed_.RunFor(wait);
-    std::vector<std::string> lines = std::exchange(bed_.events, {});
+    std::vector<std::string> lines;
+    for (const Event& event : std::exchange(bed_.events, {})) lines.push_back(event.text);
     std::erase_if(lines, [](const std::string& line) { return line.find("carrier") == line.npos; });
     return lines;
   }
@@ -234,7 +234,7 @@ TEST_F(ReconcilerTest, AHandEditIsRepairedAndReported) {
   bed_.Drain();
   EXPECT_EQ(bed_.devices().tables(0).vlans.size(), 1U);
   EXPECT_FALSE(bed_.devices().tables(0).access_vlans.contains("swp2"));
-  EXPECT_THAT(bed_.events, Contains("somebody else changed the tables of tray0-sw0"));
+  EXPECT_THAT(bed_.events, Contains(::testing::Field(&Event::kind, EventKind::kTablesEdited)));
 }
 
 TEST_F(ReconcilerTest, AnUnreachableLeaverIsQuarantinedUntilItConfirms) {
@@ -277,10 +277,7 @@ TEST_F(ReconcilerTest, AnEarlierVpodsVlanOnAnUnreachableSwitchCountsAsAPath) {
   Create("a", {0, 4});
   bed_.SetNode(1, true, Condition::kCutOff);
   bed_.Drain();
-  VpodRecord record = Vpod("a").record;
-  record.members = {Id(4)};
-  record.leavers = {Id(0)};
-  ASSERT_TRUE(bed_.Apply({.vpods = {{Vpod("a").id, record}}}).ok());
+  ASSERT_TRUE(bed_.Change(RemoveMembers{"a", {0}}).ok());
   bed_.Drain();
   EXPECT_FALSE(FindPaths(bed_.devices()).empty());
   EXPECT_EQ(Accelerator(0).state, AcceleratorState::kLeaving);

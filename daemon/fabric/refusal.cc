@@ -16,6 +16,7 @@ absl::StatusCode CodeOf(Reason reason) {
     case Reason::kInvalidName:
     case Reason::kIdOutOfRange:
     case Reason::kRequestIdReused:
+    case Reason::kInvalidBackup:
       return absl::StatusCode::kInvalidArgument;
     case Reason::kNotFound:
       return absl::StatusCode::kNotFound;
@@ -25,11 +26,19 @@ absl::StatusCode CodeOf(Reason reason) {
     case Reason::kAcceleratorUnavailable:
     case Reason::kVpodBusy:
     case Reason::kWritesHeld:
+    case Reason::kNotAMember:
+    case Reason::kWouldCutVpod:
+    case Reason::kPartInUse:
+    case Reason::kDevicesMissing:
       return absl::StatusCode::kFailedPrecondition;
     case Reason::kNotEnoughFree:
       return absl::StatusCode::kResourceExhausted;
     case Reason::kEtagMismatch:
       return absl::StatusCode::kAborted;
+    case Reason::kRevisionExpired:
+      return absl::StatusCode::kOutOfRange;
+    case Reason::kNotAllowed:
+      return absl::StatusCode::kPermissionDenied;
     case Reason::kStorageFailed:
       break;
   }

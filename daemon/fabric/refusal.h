@@ -23,6 +23,13 @@ enum class Reason : char {
   kEtagMismatch,
   kStorageFailed,
   kWritesHeld,
+  kNotAMember,
+  kWouldCutVpod,
+  kPartInUse,
+  kRevisionExpired,
+  kInvalidBackup,
+  kDevicesMissing,
+  kNotAllowed,
 };
 
 // `message` names the thing, the cause and the next step.

@@ -41,6 +41,12 @@ struct Settings {
   // Before a refused write is tried again.
   Duration retry_delay = std::chrono::seconds(3);
 
+  // A link that loses carrier so many times in this window is held down. Each hold-down lasts
+  // twice as long as the one before.
+  int flap_count = 4;
+  Duration flap_window = std::chrono::seconds(60);
+  Duration flap_hold = std::chrono::seconds(10);
+
   bool Owns(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
 };
 

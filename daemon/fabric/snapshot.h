@@ -11,6 +11,7 @@
 
 #include "daemon/fabric/bandwidth.h"
 #include "daemon/fabric/intent.h"
+#include "daemon/fabric/view_map.h"
 
 namespace ualink {
 
@@ -57,7 +58,11 @@ struct LinkView {
   EndView node_end;
   EndView switch_end;
   std::optional<PlaneId> plane;
-  bool usable = false;  // Its vPod's traffic may take it; or would, if it had a vPod.
+  bool awaited = false;  // It has carrier, and LLDP still has time to confirm it.
+  // Since when it has had carrier without both ends hearing each other.
+  std::optional<Time> unheard_since;
+  std::string heard_switch;  // While it is unverified: the system name that the node hears.
+  bool usable = false;       // Its vPod's traffic may take it; or would, if it had a vPod.
   bool drained = false;
   std::optional<Time> held_down_until;
   int hold_downs = 0;  // Since it was last quiet for an hour.
@@ -79,6 +84,9 @@ struct AcceleratorView {
   std::vector<LinkView> links;  // By port.
   bool reported = false;        // Its node is connected, and lists it.
   bool drained = false;
+  // What it has yet to confirm of its vPod. Empty also if it is dead, and so sends nothing.
+  std::string unconfirmed;
+  int held_down_links = 0;
 };
 
 // What nodes and switches have in common.
@@ -116,21 +124,42 @@ struct VpodView {
   std::string detail;
   std::vector<DeviceCondition> pending;
   uint32_t open_windows = 0;
+  bool below_floor = false;
+  std::vector<AcceleratorId> weak_members;  // Those that put it there.
+  std::optional<Time> last_contact;         // Only while its health is unknown.
+};
+
+enum class DifferenceKind { kCreate, kChange, kDelete };
+
+// What a change does to one vPod.
+struct Difference {
+  DifferenceKind kind = DifferenceKind::kChange;
+  std::string vpod;
+  IdSet added;
+  IdSet removed;
+  std::string detail;
 };
 
 struct Snapshot {
   FabricRecord fabric;
   std::string writes_held;  // Why nothing is written to any device; normally empty.
-  std::map<AcceleratorId, std::shared_ptr<const AcceleratorView>> accelerators;
-  std::map<NodeSlot, std::shared_ptr<const NodeView>> nodes;
-  std::map<SwitchPosition, std::shared_ptr<const SwitchView>> switches;
-  std::map<std::string, std::shared_ptr<const VpodView>> vpods;
+  ViewMap<AcceleratorId, AcceleratorView> accelerators;
+  ViewMap<NodeSlot, NodeView> nodes;
+  ViewMap<SwitchPosition, SwitchView> switches;
+  ViewMap<std::string, VpodView> vpods;
+  ViewMap<PartId, DrainRecord> drains;
+  ViewMap<EventRevision, Event> events;  // The latest that are stored.
+  std::string storage_error;             // While there is one, new events cannot be stored.
+  std::vector<Difference> differences;   // While the state does not match the rack.
   // Every node and switch that is not ready, and addresses at which none has answered yet.
   std::vector<DeviceCondition> pending;
   std::vector<DeviceCondition> unreachable;
   std::vector<DeviceCondition> kept_out;
 
   bool settled() const { return pending.empty() && writes_held.empty(); }
+  EventRevision last_event() const {
+    return events.empty() ? EventRevision() : events.back().first;
+  }
 };
 
 std::string TrayName(uint16_t tray);

@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "daemon/common/text.h"
+#include "daemon/fabric/burst.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/planes.h"
 #include "daemon/fabric/tables.h"
+#include "daemon/fabric/terms.h"
 #include "daemon/fabric/wanted.h"
 
 namespace ualink {
@@ -14,10 +16,22 @@ namespace {
 
 constexpr size_t kMaxEndpoints = 2048;
 
+bool MayClaim(const Model& model) { return model.fabric.established && model.matches_rack(); }
+
+void Report(Model& model, const Switch& device, EventKind kind, std::string text) {
+  const bool arrival = kind == EventKind::kDeviceFound || kind == EventKind::kDeviceReplaced;
+  model.Report({.kind = kind,
+                .bad = !arrival,
+                .text = std::move(text),
+                .vpods = VpodsOn(model, PartId::Of(device.position)),
+                .switches = {device.record.name},
+                .trays = {TrayName(device.position.tray)}});
+}
+
 void Dial(Model& model, const std::string& address, Endpoint endpoint) {
   endpoint.deadline = model.After(model.settings.device_timeout);
   // An earlier manager can have a write on its way only to a switch that it had stored.
-  const bool claim = endpoint.admitted && model.fabric.established;
+  const bool claim = endpoint.admitted && MayClaim(model);
   model.endpoints[address] = std::move(endpoint);
   model.effects.Dial(address, claim);
   model.touched.other = true;
@@ -45,6 +59,7 @@ void Lose(Model& model, Switch& device, const std::string& reason) {
   device.contact = Contact::kLost;
   device.why_lost = Printable(reason);
   EndWrite(model, device);
+  GatherDevice(model, PartId::Of(device.position));
   if (!device.record.first_unseen_vpod) {
     device.record.first_unseen_vpod = model.fabric.next_vpod;
     model.unsaved.switches.insert(device.position);
@@ -117,8 +132,10 @@ void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const st
   endpoint.contact = Contact::kConnected;
   endpoint.deadline = model.After(model.settings.device_timeout);
   if (std::exchange(endpoint.problem, reason) != reason) {
-    model.effects.Report(
-        {EventKind::kDeviceKeptOut, true, fmt::format("switch {} is kept out: {}", name, reason)});
+    model.Report({.kind = EventKind::kDeviceKeptOut,
+                  .bad = true,
+                  .text = fmt::format("switch {} is kept out: {}", name, reason),
+                  .switches = {name}});
   }
 }
 
@@ -130,20 +147,6 @@ void Vacate(Model& model, Switch& device, const std::string& new_address) {
   old->second.admitted = nullptr;
   old->second.contact = Contact::kLost;
   if (address != new_address && !old->second.configured) HangUp(model, address);
-}
-
-// For a switch that has moved to another position.
-void ForgetSwitch(Model& model, Switch& device, const std::string& new_address) {
-  for (auto& [name, port] : device.ports) {
-    if (port.far) Unlink(model, *port.far);
-  }
-  Vacate(model, device, new_address);
-  const SwitchPosition position = device.position;
-  model.switches_by_chassis.erase(device.record.chassis_id);
-  model.SetDoubt(device.record.name, "");
-  model.unsaved.switches.insert(position);
-  model.TouchEverything();
-  model.switches.erase(position);
 }
 
 // Many switches leave the factory with one and the same name.
@@ -159,7 +162,7 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   const SwitchPosition position = *identity.position;
   const auto known = model.switches_by_chassis.find(identity.chassis_id);
   if (known != model.switches_by_chassis.end() && known->second->position != position) {
-    ForgetSwitch(model, *known->second, address);
+    RemoveSwitch(model, *known->second, address);
   }
   Endpoint& endpoint = model.endpoints.at(address);
   Switch& device = model.switches[position];
@@ -172,6 +175,7 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   endpoint.problem.clear();
 
   const SwitchRecord record{UniqueName(model, identity), address, identity.chassis_id};
+  const std::string former_chassis = device.record.chassis_id;
   if (record != device.record) {
     model.SetDoubt(device.record.name, "");
     model.switches_by_chassis.erase(device.record.chassis_id);
@@ -179,6 +183,14 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
     device.record = record;
     model.unsaved.switches.insert(position);
   }
+  if (former_chassis != record.chassis_id) {
+    device.spare = true;
+    const bool first = former_chassis.empty();
+    Report(model, device, first ? EventKind::kDeviceFound : EventKind::kDeviceReplaced,
+           fmt::format("{} {} in tray {} slot {}", first ? "found" : "a new switch has replaced",
+                       record.name, position.tray, position.slot));
+  }
+  if (device.reported_lost) GatherDevice(model, PartId::Of(position));
   device.versions = identity.versions;
   device.contact = Contact::kConnected;
   model.touched.switches.insert(position);
@@ -233,17 +245,27 @@ std::string FindUnaccountedWork(const Model& model, const Switch& device) {
   return "";
 }
 
-void StartAfresh(Model& model, Switch& device, bool superseded) {
+void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
   EndWrite(model, device);
   ClearTables(device);
   for (auto& [name, port] : device.ports) port.seen = {.name = name};
-  device.superseded = superseded;
-  device.trouble = superseded
-                       ? fmt::format(
-                             "refuses term {}, because another manager has claimed it; stop that "
-                             "manager, then restart the switch's gNMI server",
-                             model.fabric.term)
-                       : "";
+  const bool was_superseded = std::exchange(device.superseded, report.superseded);
+  device.term = report.term;
+  // Whoever claimed a switch that this manager has taken before is a rival, not a past owner.
+  device.spare = device.spare && (report.superseded || report.term >= model.fabric.term);
+  if (device.spare) NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
+  device.trouble.clear();
+  if (report.superseded) {
+    device.trouble = fmt::format(
+        "refuses term {}, because another manager has claimed it; stop that manager, then run "
+        "`ualctl adopt`",
+        model.fabric.term);
+  }
+  if (report.superseded && !was_superseded && !device.spare) {
+    Report(model, device, EventKind::kDeviceRefuses,
+           fmt::format("{} {}", device.record.name, device.trouble));
+  }
+  if (report.superseded) YieldIfSuperseded(model);
   model.Touch(device);
 }
 
@@ -277,17 +299,16 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
   if (report.whole) {
     device = Identify(model, address, report.identity.value_or(SwitchIdentity{}));
     if (!device) return;
-    StartAfresh(model, *device, report.superseded);
+    StartAfresh(model, *device, report);
   } else if (report.identity) {
     // Who it is decides where its state belongs, so all of that has to be read again.
     if (device) Lose(model, *device, "its identity changed");
     return model.effects.Reconnect(address);
   } else if (!device || !device->connected()) {
     return;
-  } else if (!device->sent && !report.tables.empty()) {
-    model.effects.Report(
-        {EventKind::kTablesEdited, true,
-         fmt::format("somebody else changed the tables of {}", device->record.name)});
+  } else if (!device->sent && !report.tables.empty() && !std::exchange(device->edited, true)) {
+    Report(model, *device, EventKind::kTablesEdited,
+           "somebody else changed the tables of " + device->record.name);
   }
 
   for (const PortReport& port : report.ports) TakePort(model, *device, port);
@@ -310,7 +331,11 @@ void TakeWriteResult(Model& model, const std::string& address, const WriteResult
       return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);
     case WriteResult::Outcome::kFailed:
       EndWrite(model, *device);
-      device->trouble = "refuses its tables: " + Printable(result.reason);
+      if (std::exchange(device->trouble, "refuses its tables: " + Printable(result.reason))
+              .empty()) {
+        Report(model, *device, EventKind::kDeviceRefuses,
+               fmt::format("{} {}", device->record.name, device->trouble));
+      }
       device->write_deadline = model.After(model.settings.retry_delay);
       return model.Touch(*device);
   }
@@ -324,9 +349,32 @@ void LoseEndpoint(Model& model, const std::string& address, const std::string& r
   if (!endpoint.configured && !StillAnnounced(model, endpoint)) return HangUp(model, address);
   if (std::exchange(endpoint.contact, Contact::kLost) == Contact::kLost) return;
   endpoint.problem = Printable(reason);
-  model.effects.Report({EventKind::kDeviceUnreachable, true,
-                        fmt::format("no switch answers at {}: {}", address, reason)});
+  model.Report({.kind = EventKind::kDeviceUnreachable,
+                .bad = true,
+                .text = fmt::format("no switch answers at {}: {}", address, endpoint.problem)});
   model.touched.other = true;
+}
+
+void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) {
+  for (auto& [name, port] : device.ports) {
+    if (port.far) Unlink(model, *port.far);
+  }
+  Vacate(model, device, new_address);
+  const SwitchPosition position = device.position;
+  model.switches_by_chassis.erase(device.record.chassis_id);
+  model.SetDoubt(device.record.name, "");
+  model.unsaved.switches.insert(position);
+  model.TouchEverything();
+  model.switches.erase(position);
+}
+
+void Redial(Model& model, Switch& device) {
+  EndWrite(model, device);
+  device.contact = Contact::kAwaited;
+  model.contact_deadline = model.After(model.settings.device_timeout);
+  model.Touch(device);
+  model.effects.HangUp(device.record.address);
+  model.effects.Dial(device.record.address, MayClaim(model));
 }
 
 void ResetSwitch(Model& model, Switch& device, const std::string& reason) {

@@ -19,6 +19,12 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
 void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result);
 void LoseEndpoint(Model& model, const std::string& address, const std::string& reason);
 
+// Dials it anew, in the present term.
+void Redial(Model& model, Switch& device);
+
+// With its links. It is dialled no more, unless it is configured or answers at `new_address`.
+void RemoveSwitch(Model& model, Switch& device, const std::string& new_address = "");
+
 // Stops trusting what is known of the switch, and has its driver start afresh.
 void ResetSwitch(Model& model, Switch& device, const std::string& reason);
 

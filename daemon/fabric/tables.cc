@@ -8,7 +8,7 @@ namespace {
 
 bool Shows(const Switch& device, const TableDelta& delta) {
   for (const auto& [vlan, name] : delta.vlans) {
-    if (device.vlans.contains(vlan) != name.has_value()) return false;
+    if (name ? !HoldsVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
   }
   for (const auto& [port, vlan] : delta.access_vlans) {
     if (device.ports.at(port).vlan != vlan) return false;
@@ -20,6 +20,12 @@ bool Shows(const Switch& device, const TableDelta& delta) {
 }
 
 }  // namespace
+
+bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name) {
+  const auto held = device.vlans.find(vlan);
+  return held != device.vlans.end() &&
+         (held->second == name || !held->second.starts_with(kVlanNamePrefix));
+}
 
 void ClearTables(Switch& device) {
   device.vlans.clear();

@@ -7,6 +7,11 @@
 
 namespace ualink {
 
+inline constexpr char kVlanNamePrefix[] = "ual-";
+
+// Not every switch keeps names, so only that of another vPod's VLAN counts against it.
+bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name);
+
 void ClearTables(Switch& device);
 void TakeTables(Model& model, Switch& device, const TableDelta& delta);
 

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
-#include "daemon/fabric/events.h"
 #include "daemon/fabric/links.h"
+#include "daemon/fabric/members.h"
 #include "daemon/fabric/progress.h"
+#include "daemon/fabric/takeover.h"
 #include "daemon/fabric/vpod_health.h"
 #include "daemon/fabric/wanted.h"
 
@@ -24,6 +25,37 @@ AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
                                                                 : AcceleratorState::kJoining;
 }
 
+std::string ExplainUnconfirmed(const Accelerator& accelerator) {
+  if (!accelerator.vpod || accelerator.in_sync || accelerator.dead()) return "";
+  if (accelerator.node->contact != Contact::kConnected) return ExplainSilence(*accelerator.node);
+  return fmt::format("accelerator {} {}", accelerator.id,
+                     accelerator.reported ? ExplainPending(accelerator) : "is missing");
+}
+
+LinkView ViewOf(const Model& model, const Port& port) {
+  const bool unverified = port.state == LinkState::kUnverified;
+  return {
+      .station = port.station,
+      .node_port = port.seen.name,
+      .far_switch = port.place().far_switch,
+      .switch_port = port.far ? port.far->seen.name : "",
+      .state = port.state,
+      .detail = ExplainLink(model, port),
+      .node_end = EndOf(port),
+      .switch_end = port.far ? EndOf(*port.far) : EndView{},
+      .plane = port.plane,
+      .awaited = port.awaited,
+      .unheard_since = port.unheard_since,
+      .heard_switch = unverified && port.seen.neighbor ? port.seen.neighbor->system_name : "",
+      .usable =
+          port.plane && std::ranges::binary_search(port.accelerator->usable_planes, *port.plane),
+      .drained = port.drained,
+      .held_down_until = port.hold.active ? std::optional(port.hold.until) : std::nullopt,
+      .hold_downs = port.hold.count,
+      .moved_from = port.moved_from,
+  };
+}
+
 AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
   AcceleratorView view{
       .id = accelerator.id,
@@ -35,34 +67,29 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
       .memory_bytes = accelerator.memory_bytes,
       .open_windows = accelerator.open_windows,
       .reported = accelerator.reported,
+      .drained = accelerator.drained,
+      .unconfirmed = ExplainUnconfirmed(accelerator),
   };
   const Vpod* vpod = accelerator.vpod ? accelerator.vpod : accelerator.leaving;
   if (vpod && vpod->record.phase != VpodPhase::kRetired) view.vpod = vpod->record.name;
   view.links.reserve(accelerator.ports.size());
   for (const Port& port : accelerator.ports) {
     view.link_count.Add(port.state);
-    view.links.push_back({
-        .station = port.station,
-        .node_port = port.seen.name,
-        .far_switch = port.far ? std::optional(port.far->owner->position) : std::nullopt,
-        .switch_port = port.far ? port.far->seen.name : "",
-        .state = port.state,
-        .detail = ExplainLink(model, port),
-        .node_end = EndOf(port),
-        .switch_end = port.far ? EndOf(*port.far) : EndView{},
-        .plane = port.plane,
-        .usable = port.plane && std::ranges::binary_search(accelerator.usable_planes, *port.plane),
-    });
+    view.held_down_links += port.hold.active;
+    view.links.push_back(ViewOf(model, port));
   }
   return view;
 }
 
-NodeView ViewOf(const Snapshot& snapshot, const Node& node) {
+NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) {
   NodeView view;
   view.name = node.name;
   view.slot = node.slot;
   view.answers = node.contact == Contact::kConnected;
   view.versions = node.versions;
+  view.capabilities = node.capabilities;
+  view.shut_down = node.shut_down;
+  view.drained = model.drains.contains(PartId::Of(node.slot));
   for (const auto& [index, accelerator] : node.accelerators) {
     view.accelerators.push_back(accelerator->id);
     view.link_count += snapshot.accelerators.at(accelerator->id)->link_count;
@@ -81,7 +108,7 @@ NodeView ViewOf(const Snapshot& snapshot, const Node& node) {
   return view;
 }
 
-SwitchView ViewOf(const Switch& device) {
+SwitchView ViewOf(const Model& model, const Switch& device) {
   SwitchView view;
   view.name = device.record.name;
   view.position = device.position;
@@ -89,6 +116,8 @@ SwitchView ViewOf(const Switch& device) {
   view.address = device.record.address;
   view.versions = device.versions;
   view.link_count = device.link_count;
+  view.drained = model.drains.contains(PartId::Of(device.position)) ||
+                 model.drains.contains(PartId::Tray(device.position.tray));
   if (device.contact == Contact::kLost) {
     view.state = DeviceState::kUnreachable;
     view.last_contact = device.last_contact;
@@ -107,32 +136,10 @@ SwitchView ViewOf(const Switch& device) {
   return view;
 }
 
-VpodView ViewOf(const Model& model, const Vpod& vpod) {
-  VpodView view{
-      .id = vpod.id,
-      .record = vpod.record,
-      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
-      .pending = vpod.pending,
-  };
-  if (!vpod.live()) view.state = VpodState::kDeleting;
-  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
-    view.state = VpodState::kReady;
-  }
-  std::set<NodeSlot> slots;
-  for (AcceleratorId id : view.accelerators) {
-    const Accelerator& member = model.accelerators.at(id);
-    slots.insert(member.node->slot);
-    view.open_windows += member.open_windows;
-  }
-  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
-  JudgeVpod(model, view);
-  return view;
-}
-
 // Replaces the views of the touched parts, and drops those of parts that are gone.
 template <typename Key, typename Part, typename View, typename MakeView>
 void Refresh(const std::set<Key>& touched, const std::map<Key, Part>& parts,
-             std::map<Key, std::shared_ptr<const View>>& views, MakeView make_view) {
+             ViewMap<Key, View>& views, MakeView make_view) {
   for (const Key& key : touched) {
     if (const auto part = parts.find(key); part != parts.end()) {
       views[key] = std::make_shared<const View>(make_view(part->second));
@@ -143,17 +150,29 @@ void Refresh(const std::set<Key>& touched, const std::map<Key, Part>& parts,
 }
 
 void RefreshVpods(const Model& model, Snapshot& snapshot) {
-  std::erase_if(snapshot.vpods,
-                [&](const auto& entry) { return model.touched.vpods.contains(entry.second->id); });
+  for (const std::string& name : model.touched.gone_vpods) snapshot.vpods.erase(name);
   for (VpodId id : model.touched.vpods) {
     const auto vpod = model.vpods.find(id);
     if (vpod == model.vpods.end() || vpod->second.record.phase == VpodPhase::kRetired) continue;
-    snapshot.vpods[vpod->second.record.name] =
-        std::make_shared<const VpodView>(ViewOf(model, vpod->second));
+    snapshot.vpods[vpod->second.record.name] = vpod->second.view;
   }
 }
 
+template <typename Key, typename View>
+bool ConditionsDiffer(const std::set<Key>& touched, const ViewMap<Key, View>& before,
+                      const ViewMap<Key, View>& after) {
+  return std::ranges::any_of(touched, [&](const Key& key) {
+    if (!before.contains(key) || !after.contains(key)) return true;
+    const DeviceView& a = *before.at(key);
+    const DeviceView& b = *after.at(key);
+    return a.state != b.state || a.detail != b.detail || a.name != b.name;
+  });
+}
+
 void ListConditions(const Model& model, Snapshot& snapshot) {
+  snapshot.pending.clear();
+  snapshot.unreachable.clear();
+  snapshot.kept_out.clear();
   const auto note = [&](DeviceKind kind, const DeviceView& view) {
     if (view.state == DeviceState::kReady) return;
     (view.state == DeviceState::kPending ? snapshot.pending : snapshot.unreachable)
@@ -179,27 +198,51 @@ void ListConditions(const Model& model, Snapshot& snapshot) {
 }  // namespace
 
 std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous) {
-  auto next = std::make_shared<Snapshot>(Snapshot{model.fabric, model.WhyWritesHeld(),
-                                                  previous.accelerators, previous.nodes,
-                                                  previous.switches, previous.vpods});
+  auto next = std::make_shared<Snapshot>(previous);
+  next->fabric = model.fabric;
+  next->writes_held = model.WhyWritesHeld();
+  next->storage_error = model.storage_error;
+  next->drains = model.drains;
+  next->events = model.events;
+  next->differences = model.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);
   Refresh(model.touched.accelerators, model.accelerators, next->accelerators,
           [&](const Accelerator& accelerator) { return ViewOf(model, accelerator); });
   Refresh(model.touched.nodes, model.nodes, next->nodes,
-          [&](const Node& node) { return ViewOf(*next, node); });
+          [&](const Node& node) { return ViewOf(model, *next, node); });
   Refresh(model.touched.switches, model.switches, next->switches,
-          [](const Switch& device) { return ViewOf(device); });
+          [&](const Switch& device) { return ViewOf(model, device); });
   RefreshVpods(model, *next);
-  ListConditions(model, *next);
-  ReportChanges(model, previous, *next);
+  if (model.touched.other || ConditionsDiffer(model.touched.nodes, previous.nodes, next->nodes) ||
+      ConditionsDiffer(model.touched.switches, previous.switches, next->switches)) {
+    ListConditions(model, *next);
+  }
   return next;
+}
+
+VpodView ViewOf(const Model& model, const Vpod& vpod) {
+  VpodView view{
+      .id = vpod.id,
+      .record = vpod.record,
+      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
+      .pending = vpod.pending,
+  };
+  if (!vpod.live()) view.state = VpodState::kDeleting;
+  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
+    view.state = VpodState::kReady;
+  }
+  std::set<NodeSlot> slots;
+  for (AcceleratorId id : view.accelerators) {
+    const Accelerator& member = model.accelerators.at(id);
+    slots.insert(member.node->slot);
+    view.open_windows += member.open_windows;
+  }
+  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
+  JudgeVpod(model, view);
+  return view;
 }
 
 VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
   return ViewOf(model, Vpod{.id = id, .record = record});
-}
-
-bool IsAvailable(const Accelerator& accelerator) {
-  return !accelerator.vpod && accelerator.responsive();
 }
 
 }  // namespace ualink

@@ -5,6 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "daemon/fabric/links.h"
+#include "daemon/fabric/tables.h"
 
 namespace ualink {
 namespace {
@@ -12,7 +13,9 @@ namespace {
 // Exceptions only spare an endpoint from finding a dead path by itself, so the list may be cut.
 constexpr size_t kMaxExceptions = 4096;
 
-std::string VlanPrefix(FabricId fabric) { return fmt::format("ual-{:08x}-", fabric); }
+std::string VlanPrefix(FabricId fabric) {
+  return fmt::format("{}{:08x}-", kVlanNamePrefix, fabric);
+}
 
 std::optional<MacKey> GrantOf(const SwitchPort& port) {
   if (!port.far || !port.far->plane) return std::nullopt;
@@ -61,18 +64,20 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
   }
   for (const auto& [id, vpod] : model.vpods) {
     if (vpod.record.members.empty()) continue;
-    if (device.vlans.contains(vpod.record.vlan)) {
+    std::string name = VlanName(model.fabric.id, id);
+    if (HoldsVlan(device, vpod.record.vlan, name)) {
       delta.vlans.erase(vpod.record.vlan);
     } else {
-      delta.vlans[vpod.record.vlan] = VlanName(model.fabric.id, id);
+      delta.vlans[vpod.record.vlan] = std::move(name);
     }
   }
 }
 
+// The planes that traffic is allowed on, sorted.
 std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
   std::vector<PlaneId> planes;
   for (const Port& port : accelerator.ports) {
-    if (port.plane) planes.push_back(*port.plane);
+    if (port.plane && !port.withheld) planes.push_back(*port.plane);
   }
   std::ranges::sort(planes);
   return planes;
@@ -97,6 +102,7 @@ bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
 
 // A port is first used once its switch has confirmed it, and is left alone while that cannot tell.
 bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index) {
+  if (accelerator.ports[index].withheld) return false;
   const SwitchPort& far = *accelerator.ports[index].far;
   const Switch& device = *far.owner;
   if (device.connected() && !far.in_flight) {
@@ -197,6 +203,7 @@ void UpdateRoster(Model& model, Vpod& vpod) {
 void DeriveAccelerator(Model& model, Accelerator& accelerator) {
   accelerator.wanted = WantedConfig(model, accelerator);
   accelerator.in_sync = accelerator.reported && !accelerator.sent && accelerator.held &&
+                        accelerator.held->stamp.term >= model.fabric.first_term &&
                         SameEffect(*accelerator.held, accelerator.wanted);
   accelerator.unconfirmed_switches.clear();
   accelerator.usable_planes.clear();
@@ -219,7 +226,8 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
     }
     const bool programmed = (!device.connected() || Carries(far)) &&
                             (!accelerator.reported || SendsOn(model, accelerator, i));
-    if (port.plane && port.state == LinkState::kUp && (programmed || !in_service)) {
+    if (port.plane && port.state == LinkState::kUp && !port.withheld &&
+        (programmed || !in_service)) {
       accelerator.usable_planes.push_back(*port.plane);
     }
   }
@@ -228,7 +236,7 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
 
 bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   return accelerator.reported && accelerator.granted() == &vpod &&
-         HoldsVpod(model, accelerator, vpod) && accelerator.held->members == vpod.granted;
+         HoldsVpod(model, accelerator, vpod) && (vpod.granted & ~accelerator.held->members).none();
 }
 
 }  // namespace ualink

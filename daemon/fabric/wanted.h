@@ -26,7 +26,7 @@ void UpdateRoster(Model& model, Vpod& vpod);
 // Fills in the accelerator's derived fields.
 void DeriveAccelerator(Model& model, Accelerator& accelerator);
 
-// Whether the accelerator has confirmed the vPod's present members.
+// Whether the accelerator has confirmed all of the vPod's present members.
 bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod);
 
 }  // namespace ualink

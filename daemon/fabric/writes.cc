@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/node_intake.h"
 #include "daemon/fabric/switch_intake.h"
 #include "daemon/fabric/tables.h"
@@ -37,13 +38,15 @@ void Expire(Model& model, Accelerator& accelerator) {
   if (model.Due(accelerator.write_deadline)) {
     accelerator.write_deadline = kNever;
     if (accelerator.sent) {
-      accelerator.trouble =
-          fmt::format("has not confirmed a write in {} s; check its driver", TimeoutSeconds(model));
+      NoteTrouble(model, accelerator,
+                  fmt::format("has not confirmed a write in {} s; check its driver",
+                              TimeoutSeconds(model)));
       // The same write again, so that there is still only one that may land.
       Send(model, accelerator);
     }
     model.Touch(accelerator);
   }
+  if (model.Due(accelerator.hold_deadline)) ReviewHoldDowns(model, accelerator);
   if (accelerator.link_deadline != kNever &&
       model.Due(std::max(accelerator.link_deadline, model.discovery_deadline))) {
     accelerator.link_deadline = kNever;
@@ -108,6 +111,7 @@ void SyncSwitch(Model& model, Switch& device, bool may_write) {
   if (device.superseded) return;
   if (device.in_sync) {
     device.trouble.clear();
+    device.edited = false;
   } else if (may_write && device.write_deadline == kNever) {
     BeginWrite(model, device, std::move(delta));
   }
@@ -139,6 +143,9 @@ void ExpireDeadlines(Model& model) {
   }
   for (auto& [id, accelerator] : model.accelerators) Expire(model, accelerator);
   for (auto& [position, device] : model.switches) Expire(model, device);
+  for (const auto& [id, vpod] : model.vpods) {
+    if (vpod.told.more_to_tell && model.Due(vpod.told.quiet_until)) model.touched.vpods.insert(id);
+  }
   ExpireEndpoints(model);
   const auto expired = [&](const auto& entry) { return model.Due(entry.second.expiry); };
   if (std::erase_if(model.kept_out_nodes, expired) > 0) model.touched.other = true;

@@ -8,8 +8,9 @@ ual_library(ual_server
   DEPS ual_common grpc_reflection PkgConfig::acl)
 
 ual_library(ual_manager_services
-  SOURCES api_messages.cc api_queries.cc fabric_service.cc node_codec.cc node_service.cc
-  DEPS ual_manager grpc_fabric grpc_node ual_server)
+  SOURCES api_changes.cc api_events.cc api_messages.cc
+          api_queries.cc fabric_service.cc node_codec.cc node_service.cc
+  DEPS ual_manager grpc_fabric grpc_node ual_server OpenSSL::Crypto)
 
 ual_program(ualfmd
   SOURCES main.cc

@@ -7,7 +7,8 @@
 
 #include "daemon/common/text.h"
 #include "daemon/common/version.h"
-#include "daemon/fabric/layout.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/parts.h"
 
 namespace ualink {
 namespace {
@@ -20,7 +21,10 @@ constexpr Api Shift(Own value) {
 
 template <auto own, auto wire>
 constexpr bool kSame = Shift<decltype(wire)>(own) == wire;
-static_assert(kSame<Reason::kWritesHeld, api::ERROR_REASON_WRITES_HELD> &&
+static_assert(kSame<Reason::kNotAllowed, api::ERROR_REASON_NOT_ALLOWED> &&
+              kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
+              kSame<DifferenceKind::kDelete, api::DIFFERENCE_KIND_DELETE> &&
+              kSame<EventKind::kPartForgotten, api::EVENT_KIND_PART_FORGOTTEN> &&
               kSame<Health::kUnknown, api::HEALTH_UNKNOWN> &&
               kSame<LinkState::kUnknown, api::LINK_STATE_UNKNOWN> &&
               kSame<DeviceState::kUnreachable, api::DEVICE_STATE_UNREACHABLE> &&
@@ -45,13 +49,29 @@ void SetTime(google::protobuf::Timestamp& out, Time time) {
   out = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(time.time_since_epoch().count());
 }
 
-void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,
-                   const std::vector<DeviceCondition>& conditions) {
-  for (const DeviceCondition& condition : conditions) {
-    api::DeviceCondition& added = *out.Add();
-    added.set_kind(Shift<api::DeviceKind>(condition.kind));
-    added.set_name(condition.name);
-    added.set_detail(condition.detail);
+void SetFraction(api::Fraction& out, Fraction fraction) {
+  out.set_numerator(fraction.numerator);
+  out.set_denominator(fraction.denominator);
+}
+
+template <typename Field, typename Ids>
+void SetIds(Field& out, const Ids& ids) {
+  for (AcceleratorId id : ids) out.Add(id.value());
+}
+
+void SetModules(api::Status& out, const Snapshot& snapshot) {
+  std::map<std::pair<std::string, std::string>, api::ModuleVersions> groups;
+  for (const auto& [slot, view] : snapshot.nodes) {
+    const auto version = [&versions = view->versions](const char* component) {
+      return versions.contains(component) ? versions.at(component) : "";
+    };
+    const std::pair key(version("driver"), version("driver-installed"));
+    if (!key.first.empty()) groups[key].add_nodes(view->name);
+  }
+  for (auto& [versions, group] : groups) {
+    group.set_loaded(versions.first);
+    group.set_installed(versions.second);
+    *out.add_modules() = std::move(group);
   }
 }
 
@@ -66,6 +86,8 @@ Message DescribeDevice(const DeviceView& view) {
     if (view.versions.contains(component)) out.set_software_version(view.versions.at(component));
   }
   if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
+  out.set_drained(view.drained);
+  out.mutable_versions()->insert(view.versions.begin(), view.versions.end());
   return out;
 }
 
@@ -81,21 +103,71 @@ api::ErrorReason ToApi(Reason reason) { return Shift<api::ErrorReason>(reason); 
 api::Health ToApi(Health health) { return Shift<api::Health>(health); }
 api::LinkState ToApi(LinkState state) { return Shift<api::LinkState>(state); }
 
+api::PartKind ToApi(PartKind kind) { return Shift<api::PartKind>(kind); }
+api::EventKind ToApi(EventKind kind) { return Shift<api::EventKind>(kind); }
+
+absl::StatusOr<PartName> FromApi(const api::Part& part) {
+  for (PartKind kind : kPartKinds) {
+    if (ToApi(kind) == part.kind()) return PartName{kind, part.name()};
+  }
+  return Refuse(Reason::kInvalidRequest, "the part has no known kind; give a value of PartKind");
+}
+
+api::Part DescribePart(const PartName& part) {
+  api::Part out;
+  out.set_kind(ToApi(part.kind));
+  out.set_name(part.name);
+  return out;
+}
+
+void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,
+                   const std::vector<DeviceCondition>& conditions) {
+  for (const DeviceCondition& condition : conditions) {
+    api::DeviceCondition& added = *out.Add();
+    added.set_kind(Shift<api::DeviceKind>(condition.kind));
+    added.set_name(condition.name);
+    added.set_detail(condition.detail);
+  }
+}
+
+void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
+                    const std::vector<Difference>& differences) {
+  for (const Difference& difference : differences) {
+    api::Difference& added = *out.Add();
+    added.set_kind(Shift<api::DifferenceKind>(difference.kind));
+    added.set_vpod(difference.vpod);
+    SetIds(*added.mutable_added(), difference.added);
+    SetIds(*added.mutable_removed(), difference.removed);
+    added.set_detail(difference.detail);
+  }
+}
+
 api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest& request) {
   api::Status out;
   out.set_domain(snapshot.fabric.domain);
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
-  for (const char* name : {"etag", "labels", "request-id", "validate-only", "vpods"}) {
+  for (const char* name : {"adopt", "apply", "backup", "bandwidth-floor", "drain", "etag", "forget",
+                           "labels", "members", "request-id", "validate-only", "vpods", "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
   out.set_writes_held(Printable(snapshot.writes_held));
+  out.set_etag(DomainEtag(snapshot.fabric));
+  out.set_revision(snapshot.last_event().value());
+  out.set_epoch(EpochOf(snapshot.fabric));
+  out.set_term(snapshot.fabric.term.value());
+  SetDifferences(*out.mutable_differences(), snapshot.differences);
+  for (const auto& [part, drain] : snapshot.drains) {
+    *out.add_drained() = DescribePart({part.kind, drain->name});
+  }
+  SetModules(out, snapshot);
 
   LinkCount links;
   api::Count& accelerators = *out.mutable_accelerators();
   for (const auto& [id, view] : snapshot.accelerators) {
     links += view->link_count;
+    out.set_held_down_links(out.held_down_links() + view->held_down_links);
     Tally(accelerators, view->link_count.up > 0);
     if (view->available && snapshot.writes_held.empty()) out.add_free_accelerators(id.value());
   }
@@ -134,6 +206,7 @@ api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const Accelerator
   for (const auto& [index, links] : CountByStation(view)) Tally(stations, links.up > 0);
   out.set_memory_bytes(view.memory_bytes);
   out.set_open_windows(view.open_windows);
+  out.set_drained(view.drained);
   return out;
 }
 
@@ -146,6 +219,8 @@ std::vector<api::Station> DescribeStations(const Snapshot& snapshot, const Accel
     out.set_index(index);
     out.set_node(snapshot.nodes.at(view.node)->name);
     SetLinks(out, links);
+    out.set_drained(view.drained ||
+                    snapshot.drains.contains({PartKind::kStation, view.id.value(), index}));
     for (uint32_t port = 0; port < view.links.size(); ++port) {
       const LinkView& link = view.links[port];
       if (link.station != index) continue;
@@ -176,6 +251,8 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   out.set_state(ToApi(link.state));
   out.set_detail(link.detail);
   out.set_speed_mbps(link.node_end.speed_mbps);
+  out.set_drained(link.drained);
+  if (link.held_down_until) SetTime(*out.mutable_held_down_until(), *link.held_down_until);
   return out;
 }
 
@@ -194,6 +271,7 @@ std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
     if (trays.empty() || trays.back().index() != position.tray) {
       trays.emplace_back().set_name(TrayName(position.tray));
       trays.back().set_index(position.tray);
+      trays.back().set_drained(snapshot.drains.contains(PartId::Tray(position.tray)));
       links = {};
     }
     trays.back().add_switches(view->name);
@@ -205,7 +283,8 @@ std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
 api::Node DescribeNode(const NodeView& view) {
   auto out = DescribeDevice<api::Node>(view);
   out.set_slot(view.slot.value());
-  for (AcceleratorId id : view.accelerators) out.add_accelerators(id.value());
+  SetIds(*out.mutable_accelerators(), view.accelerators);
+  out.mutable_capabilities()->Assign(view.capabilities.begin(), view.capabilities.end());
   return out;
 }
 
@@ -214,11 +293,10 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   out.set_name(view.record.name);
   out.set_uid(VpodUid(fabric, view.id));
   out.set_state(Shift<api::VpodState>(view.state));
-  for (AcceleratorId id : view.accelerators) out.add_accelerators(id.value());
+  SetIds(*out.mutable_accelerators(), view.accelerators);
   for (const std::string& node : view.nodes) out.add_nodes(node);
   out.set_health(Shift<api::VpodHealth>(view.health));
-  out.mutable_bandwidth()->set_numerator(view.bandwidth.numerator);
-  out.mutable_bandwidth()->set_denominator(view.bandwidth.denominator);
+  SetFraction(*out.mutable_bandwidth(), view.bandwidth);
   out.set_detail(view.detail);
   SetConditions(*out.mutable_pending(), view.pending);
   out.mutable_labels()->insert(view.record.labels.begin(), view.record.labels.end());
@@ -226,6 +304,41 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   out.set_open_windows(view.open_windows);
   out.set_etag(VpodEtag(fabric, view.record));
   SetTime(*out.mutable_create_time(), view.record.created);
+  SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
+  SetIds(*out.mutable_weak_members(), view.weak_members);
+  if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
+  return out;
+}
+
+api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part) {
+  const DrainRecord& drain = *snapshot.drains.at(part);
+  api::DrainedPart out;
+  *out.mutable_part() = DescribePart({part.kind, drain.name});
+  out.set_caller(drain.caller);
+  SetTime(*out.mutable_create_time(), drain.created);
+  SetConditions(*out.mutable_pending(), PendingOn(snapshot, part));
+  return out;
+}
+
+api::Event DescribeEvent(const Event& event) {
+  api::Event out;
+  out.set_revision(event.revision.value());
+  SetTime(*out.mutable_time(), event.time);
+  out.set_kind(ToApi(event.kind));
+  out.set_severity(event.bad ? api::SEVERITY_WARNING : api::SEVERITY_INFO);
+  out.set_message(event.text);
+  out.mutable_vpods()->Assign(event.vpods.begin(), event.vpods.end());
+  SetIds(*out.mutable_accelerators(), event.accelerators);
+  out.mutable_nodes()->Assign(event.nodes.begin(), event.nodes.end());
+  out.mutable_switches()->Assign(event.switches.begin(), event.switches.end());
+  out.mutable_trays()->Assign(event.trays.begin(), event.trays.end());
+  out.mutable_links()->Assign(event.links.begin(), event.links.end());
+  out.set_caller(event.origin.caller);
+  out.set_request_id(event.origin.request_id);
+  if (event.health) {
+    out.set_health(Shift<api::VpodHealth>(*event.health));
+    SetFraction(*out.mutable_bandwidth(), event.bandwidth);
+  }
   return out;
 }
 

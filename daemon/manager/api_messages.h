@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "absl/status/statusor.h"
 #include "daemon/fabric/refusal.h"
 #include "daemon/fabric/snapshot.h"
 #include "ualink/fabric/v1/fabric.pb.h"
@@ -17,6 +18,16 @@ api::ErrorReason ToApi(Reason reason);
 api::Health ToApi(Health health);
 api::LinkState ToApi(LinkState state);
 
+api::PartKind ToApi(PartKind kind);
+api::EventKind ToApi(EventKind kind);
+
+absl::StatusOr<PartName> FromApi(const api::Part& part);
+api::Part DescribePart(const PartName& part);
+void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,
+                   const std::vector<DeviceCondition>& conditions);
+void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
+                    const std::vector<Difference>& differences);
+
 api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest& request);
 api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const AcceleratorView& view);
 std::vector<api::Station> DescribeStations(const Snapshot& snapshot, const AcceleratorView& view);
@@ -25,5 +36,7 @@ api::Switch DescribeSwitch(const SwitchView& view);
 std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot);
 api::Node DescribeNode(const NodeView& view);
 api::Vpod DescribeVpod(FabricId fabric, const VpodView& view);
+api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part);
+api::Event DescribeEvent(const Event& event);
 
 }  // namespace ualink

@@ -5,8 +5,8 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/change.h"
 #include "daemon/fabric/id_list.h"
-#include "daemon/fabric/layout.h"
 #include "daemon/manager/pager.h"
 
 namespace ualink {
@@ -37,7 +37,7 @@ absl::StatusOr<const AcceleratorView*> FindAccelerator(const Snapshot& snapshot,
 
 template <typename Key, typename View>
 absl::StatusOr<const View*> FindNamed(const char* kind, const std::string& name,
-                                      const std::map<Key, std::shared_ptr<const View>>& views) {
+                                      const ViewMap<Key, View>& views) {
   for (const auto& [key, view] : views) {
     if (view->name == name) return view.get();
   }
@@ -49,12 +49,6 @@ absl::StatusOr<api::Tray> FindTray(const Snapshot& snapshot, const std::string& 
     if (tray.name() == name) return std::move(tray);
   }
   return NotFound("tray", name);
-}
-
-// An unset filter matches everything.
-template <typename Value>
-bool Matches(const Value& filter, const Value& value) {
-  return filter == Value() || filter == value;
 }
 
 template <typename Request>
@@ -190,6 +184,22 @@ absl::StatusOr<api::ListVpodsResponse> Query(const Snapshot& snapshot,
     if (Matches(request.state(), item.state()) && Matches(request.health(), item.health())) {
       pager.Add(name, std::move(item));
     }
+  }
+  ASSIGN_OR_RETURN(api::ListVpodsResponse response, pager.Finish());
+  response.set_etag(DomainEtag(snapshot.fabric));
+  response.set_revision(snapshot.last_event().value());
+  return response;
+}
+
+absl::StatusOr<api::ListDrainsResponse> Query(const Snapshot& snapshot,
+                                              const api::ListDrainsRequest& request) {
+  Pager<api::ListDrainsResponse, api::DrainedPart> pager("drains", request,
+                                                         &api::ListDrainsResponse::mutable_drains);
+  for (const auto& [part, drain] : snapshot.drains) {
+    const std::string key =
+        fmt::format("{}.{}", static_cast<int>(part.kind), PageKey(part.major, part.minor));
+    if (pager.Skips(key) || !Matches(request.kind(), ToApi(part.kind))) continue;
+    pager.Add(key, DescribeDrain(snapshot, part));
   }
   return pager.Finish();
 }

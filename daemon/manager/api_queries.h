@@ -16,6 +16,7 @@ absl::StatusOr<api::ListSwitchesResponse> Query(const Snapshot&, const api::List
 absl::StatusOr<api::ListTraysResponse> Query(const Snapshot&, const api::ListTraysRequest&);
 absl::StatusOr<api::ListNodesResponse> Query(const Snapshot&, const api::ListNodesRequest&);
 absl::StatusOr<api::ListVpodsResponse> Query(const Snapshot&, const api::ListVpodsRequest&);
+absl::StatusOr<api::ListDrainsResponse> Query(const Snapshot&, const api::ListDrainsRequest&);
 
 absl::StatusOr<api::Accelerator> Query(const Snapshot&, const api::GetAcceleratorRequest&);
 absl::StatusOr<api::Station> Query(const Snapshot&, const api::GetStationRequest&);

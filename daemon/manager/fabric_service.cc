@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <algorithm>
 
+#include "daemon/common/text.h"
+#include "daemon/fabric/parts.h"
+#include "daemon/manager/api_changes.h"
+#include "daemon/manager/api_errors.h"
+#include "daemon/manager/api_events.h"
 #include "daemon/manager/api_queries.h"
+#include "daemon/manager/caller.h"
 #include "daemon/manager/manager.h"
 #include "daemon/manager/server.h"
 #include "ualink/fabric/v1/fabric.grpc.pb.h"
@@ -18,25 +21,11 @@ constexpr int64_t kLongestWaitSeconds = 86'400;
 // How soon a wait notices that its caller has gone.
 constexpr std::chrono::milliseconds kCancelCheckPeriod{500};
 
-grpc::Status Fail(Context& context, const absl::Status& status) {
-  if (const std::optional<Reason> reason = ReasonOf(status)) {
-    context.AddTrailingMetadata("ualink-error-reason", api::ErrorReason_Name(ToApi(*reason)));
-  }
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
-
-// The same bytes for the same change, however the caller ordered its labels.
-template <typename Request>
-std::string Fingerprint(Request request) {
-  request.clear_options();
-  std::string bytes = request.GetTypeName();
-  {
-    google::protobuf::io::StringOutputStream stream(&bytes);
-    google::protobuf::io::CodedOutputStream coded(&stream);
-    coded.SetSerializationDeterministic(true);
-    request.SerializeToCodedStream(&coded);
-  }
-  return bytes;
+template <typename Response>
+grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
+  if (!response.ok()) return Fail(context, response.status());
+  out = *std::move(response);
+  return grpc::Status::OK;
 }
 
 // A filter value from a later release would otherwise match nothing, without a word.
@@ -70,6 +59,8 @@ class FabricService final : public api::Fabric::Service {
   UALINK_QUERY(ListTrays, ListTraysResponse)
   UALINK_QUERY(ListNodes, ListNodesResponse)
   UALINK_QUERY(ListVpods, ListVpodsResponse)
+  UALINK_QUERY(ListDrains, ListDrainsResponse)
+  UALINK_QUERY(ListEvents, ListEventsResponse)
   UALINK_QUERY(GetAccelerator, Accelerator)
   UALINK_QUERY(GetStation, Station)
   UALINK_QUERY(GetLink, Link)
@@ -78,6 +69,26 @@ class FabricService final : public api::Fabric::Service {
   UALINK_QUERY(GetNode, Node)
   UALINK_QUERY(GetVpod, Vpod)
 #undef UALINK_QUERY
+
+#define UALINK_CHANGE(Name)                                                                        \
+  grpc::Status Name(Context* context, const api::Name##Request* request, api::Name##Response* out) \
+      override {                                                                                   \
+    return Change(*context, *request, *out);                                                       \
+  }
+  UALINK_CHANGE(CreateVpod)
+  UALINK_CHANGE(DeleteVpod)
+  UALINK_CHANGE(AddMembers)
+  UALINK_CHANGE(RemoveMembers)
+  UALINK_CHANGE(MoveMembers)
+  UALINK_CHANGE(UpdateVpod)
+  UALINK_CHANGE(ApplyLayout)
+  UALINK_CHANGE(Drain)
+  UALINK_CHANGE(Undrain)
+  UALINK_CHANGE(Forget)
+  UALINK_CHANGE(Restore)
+  UALINK_CHANGE(Adopt)
+  UALINK_CHANGE(Reset)
+#undef UALINK_CHANGE
 
   grpc::Status GetStatus(Context* context, const api::GetStatusRequest* request,
                          api::Status* out) override {
@@ -100,39 +111,48 @@ class FabricService final : public api::Fabric::Service {
     });
   }
 
-  grpc::Status CreateVpod(Context* context, const api::CreateVpodRequest* request,
-                          api::CreateVpodResponse* out) override {
-    api::CreateVpodRequest canonical = *request;
-    auto& ids = *canonical.mutable_accelerators();
-    std::sort(ids.begin(), ids.end());
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-    const grpc::Status status =
-        Change(*context, canonical, *out->mutable_vpod(),
-               ualink::CreateVpod{request->name(),
-                                  {ids.begin(), ids.end()},
-                                  request->size(),
-                                  {request->labels().begin(), request->labels().end()}});
-    if (request->options().validate_only()) {
-      out->mutable_vpod()->clear_uid();
-      out->mutable_vpod()->clear_etag();
-    }
-    return status;
+  grpc::Status WaitDrain(Context* context, const api::WaitDrainRequest* request,
+                         api::WaitDrainResponse* out) override {
+    const absl::StatusOr<PartName> name = FromApi(request->part());
+    const absl::StatusOr<PartId> part =
+        name.ok() ? FindPart(*manager_.Read(), *name) : name.status();
+    if (!part.ok()) return Fail(*context, part.status());
+    return Wait(*context, request->max_wait(), [&](const Snapshot& snapshot) {
+      out->Clear();
+      SetConditions(*out->mutable_pending(), PendingOn(snapshot, *part));
+      return out->pending().empty();
+    });
   }
 
-  grpc::Status DeleteVpod(Context* context, const api::DeleteVpodRequest* request,
-                          api::DeleteVpodResponse* out) override {
-    return Change(*context, *request, *out->mutable_vpod(),
-                  ualink::DeleteVpod{request->name(), request->etag(), request->force()});
+  grpc::Status Backup(Context* context, const api::BackupRequest*,
+                      api::BackupResponse* out) override {
+    return Reply(*context, MakeBackup(manager_), *out);
+  }
+
+  grpc::Status Watch(Context* context, const api::WatchRequest* request,
+                     grpc::ServerWriter<api::WatchResponse>* writer) override {
+    api::WatchRequest place = *request;
+    for (bool first = true; !context->IsCancelled(); first = false) {
+      const uint64_t before = place.since();
+      std::shared_ptr<const Snapshot> snapshot = manager_.Read();
+      const absl::StatusOr<api::WatchResponse> response = ReadEvents(*snapshot, place);
+      if (!response.ok()) return Fail(*context, response.status());
+      if (!first && place.since() == before) {
+        manager_.ReadNext(*snapshot, Manager::Clock::now() + kCancelCheckPeriod);
+        continue;
+      }
+      // The write may block for ever, and must not keep a snapshot alive.
+      snapshot.reset();
+      if (!writer->Write(*response)) break;
+    }
+    return {grpc::StatusCode::UNAVAILABLE, "the watch has ended; resume it from its last revision"};
   }
 
  private:
   template <typename Request, typename Response>
   grpc::Status Answer(Context& context, const Request& request, Response& out) {
     if (const absl::Status known = CheckEnums(request); !known.ok()) return Fail(context, known);
-    absl::StatusOr<Response> response = Query(*manager_.Read(), request);
-    if (!response.ok()) return Fail(context, response.status());
-    out = *std::move(response);
-    return grpc::Status::OK;
+    return Reply(context, Query(*manager_.Read(), request), out);
   }
 
   // Shows `done` each new snapshot until it is satisfied, or time is up.
@@ -156,21 +176,12 @@ class FabricService final : public api::Fabric::Service {
     return grpc::Status::OK;
   }
 
-  template <typename Request, typename What>
-  grpc::Status Change(Context& context, const Request& request, api::Vpod& out, What what) {
-    const absl::StatusOr<std::string> answer = manager_.Change({
-        .change = std::move(what),
-        .validate_only = request.options().validate_only(),
-        .request_id = request.options().request_id(),
-        .fingerprint = Fingerprint(request),
-        .answer =
-            [](FabricId fabric, const VpodView& view) {
-              return DescribeVpod(fabric, view).SerializeAsString();
-            },
-    });
-    if (!answer.ok()) return Fail(context, answer.status());
-    out.ParseFromString(*answer);
-    return grpc::Status::OK;
+  template <typename Request, typename Response>
+  grpc::Status Change(Context& context, const Request& request, Response& out) {
+    const absl::StatusOr<std::string> caller = AuthorizeChange(context);
+    if (!caller.ok())
+      return Fail(context, Refuse(Reason::kNotAllowed, ToStd(caller.status().message())));
+    return Reply(context, MakeChange<Response>(manager_, *caller, request), out);
   }
 
   Manager& manager_;

@@ -6,6 +6,7 @@
 
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
+#include "daemon/fabric/persistence.h"
 #include "daemon/manager/event_journal.h"
 #include "daemon/store/records.h"
 
@@ -21,21 +22,18 @@ FabricRecord NewFabric(const Settings& settings, bool simulated) {
   return {id, settings.domain, settings.profile, simulated};
 }
 
-std::string Describe(const FabricRecord& fabric) {
-  return fmt::format("{}domain {} with profile {}", fabric.simulated ? "simulated " : "",
-                     Quoted(fabric.domain), Quoted(fabric.profile));
-}
-
 absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
   ASSIGN_OR_RETURN(std::optional<Intent> intent, LoadIntent(store));
   if (!intent) return Intent{.fabric = fresh};
   const FabricRecord& stored = intent->fabric;
-  if (stored.domain == fresh.domain && stored.profile == fresh.profile &&
-      stored.simulated == fresh.simulated) {
+  if (Describe(stored) == Describe(fresh)) return *std::move(intent);
+  // A state that has no node and no vPod has only its name to lose.
+  if (intent->nodes.empty() && intent->vpods.empty()) {
+    intent->fabric.domain = fresh.domain;
+    intent->fabric.profile = fresh.profile;
+    intent->fabric.simulated = fresh.simulated;
     return *std::move(intent);
   }
-  // A state that has never met a node has nothing to lose.
-  if (intent->nodes.empty()) return Intent{.fabric = fresh};
   return absl::FailedPreconditionError(
       fmt::format("{}: this is the state of {}, not of {}; correct the configuration, or give "
                   "another --state-dir",
@@ -192,40 +190,42 @@ absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
 }
 
 absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
+  const std::string& request_id = request.origin.request_id;
   ASSIGN_OR_RETURN(const std::optional<std::string> first_answer,
-                   receipts_.Find(request.request_id, request.fingerprint));
+                   receipts_.Find(request_id, request.fingerprint));
   if (first_answer) return *first_answer;
 
   // The plan is to rest on all that has been heard.
   reconciler_->Step();
-  ASSIGN_OR_RETURN(
-      IntentChange change,
-      std::visit([&](const auto& what) { return reconciler_->Plan(what); }, request.change));
-  const auto& [id, record] = *change.vpods.begin();
-  std::string answer =
-      request.answer(reconciler_->snapshot()->fabric.id, reconciler_->Preview(id, record.value()));
-  if (request.validate_only) return answer;
-
-  if (!request.request_id.empty()) {
-    receipts_.AddTo(change, request.request_id, request.fingerprint, answer);
+  ASSIGN_OR_RETURN(Plan plan, reconciler_->PlanFor(request.change, request.etags));
+  if (request.validate_only) {
+    plan.fabric.revision = reconciler_->snapshot()->fabric.revision;
+    return request.answer(plan);
   }
-  RETURN_IF_ERROR(reconciler_->Apply(change));
-  LogInfo("vpod {} is to be {}", record->name, record->members.empty() ? "deleted" : "created");
+  std::string answer = request.answer(plan);
+  if (!request_id.empty()) receipts_.AddTo(plan.change, request_id, request.fingerprint, answer);
+  RETURN_IF_ERROR(reconciler_->Apply(std::move(plan), request.origin));
   StepAndPublish();
   return answer;
 }
 
+Intent Manager::Export() {
+  return Call([this] { return reconciler_->Export(); }).get();
+}
+
 std::optional<NodeSlot> Manager::SlotOf(const std::shared_ptr<NodeSession>& session) const {
-  for (const auto& [slot, current] : sessions_) {
-    if (current == session) return slot;
-  }
-  return std::nullopt;
+  const auto found = slots_.find(session);
+  return found == slots_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::future<absl::Status> Manager::Connect(std::shared_ptr<NodeSession> session, NodeHello hello) {
   return Call([this, session = std::move(session), hello = std::move(hello)] {
     RETURN_IF_ERROR(reconciler_->NodeConnected(hello));
-    if (const auto old = std::exchange(sessions_[hello.slot], session)) old->Close();
+    if (const auto old = std::exchange(sessions_[hello.slot], session)) {
+      slots_.erase(old);
+      old->Close();
+    }
+    slots_[session] = hello.slot;
     session->Welcome(term_);
     LogInfo("{} is connected: slot {}, {} accelerators", hello.name, hello.slot,
             hello.accelerators.size());
@@ -245,6 +245,7 @@ void Manager::Disconnect(std::shared_ptr<NodeSession> session) {
   Post([this, session = std::move(session)] {
     if (const std::optional<NodeSlot> slot = SlotOf(session)) {
       sessions_.erase(*slot);
+      slots_.erase(session);
       reconciler_->NodeLost(*slot);
     }
   });
@@ -259,6 +260,11 @@ absl::Status Manager::Commit(const IntentChange& change) {
 
 void Manager::Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) {
   sessions_.at(node)->Configure(guid, config);
+}
+
+void Manager::CloseSessions() {
+  slots_.clear();
+  for (const auto& [slot, session] : std::exchange(sessions_, {})) session->Close();
 }
 
 void Manager::Dial(const std::string& address, bool claim) {

@@ -8,7 +8,6 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <variant>
 #include <vector>
 
 #include "daemon/fabric/reconciler.h"
@@ -20,13 +19,14 @@
 namespace ualink {
 
 struct ChangeRequest {
-  std::variant<CreateVpod, DeleteVpod> change;
+  Request change;
+  std::vector<std::string> etags;
   bool validate_only = false;
-  std::string request_id;
+  Origin origin;
   // Equal for requests that mean the same.
   std::string fingerprint;
   // Makes the answer, which is stored with the change if there is a request ID.
-  std::function<std::string(FabricId, const VpodView&)> answer;
+  std::function<std::string(const Plan&)> answer;
 };
 
 // Runs the reconciler on a thread of its own, which alone touches the state. All that has queued up
@@ -47,6 +47,9 @@ class Manager final : private Effects {
 
   // When this returns the answer, the change is durable and Read() shows it.
   absl::StatusOr<std::string> Change(const ChangeRequest& request);
+
+  // The parts, vPods and drains, for a backup.
+  Intent Export();
 
   // An error is the reason to end the session with.
   std::future<absl::Status> Connect(std::shared_ptr<NodeSession> session, NodeHello hello);
@@ -76,6 +79,7 @@ class Manager final : private Effects {
 
   absl::Status Commit(const IntentChange& change) override;
   void Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) override;
+  void CloseSessions() override;
   void Dial(const std::string& address, bool claim) override;
   void Write(const std::string& address, const TableDelta& delta) override;
   void Reconnect(const std::string& address) override;
@@ -101,6 +105,7 @@ class Manager final : private Effects {
   Receipts receipts_;
   std::unique_ptr<Reconciler> reconciler_;
   std::map<NodeSlot, std::shared_ptr<NodeSession>> sessions_;
+  std::map<std::shared_ptr<NodeSession>, NodeSlot> slots_;
   std::map<std::string, std::shared_ptr<SwitchConnection>> connections_;
   std::thread thread_;
 };

@@ -26,6 +26,7 @@ class StreamSession final : public NodeSession {
   void Welcome(Term term) override {
     pb::ManagerMessage message;
     message.mutable_welcome()->set_term(term.value());
+    for (const char* name : kManagerCapabilities) message.mutable_welcome()->add_capabilities(name);
     Queue(std::move(message));
   }
 

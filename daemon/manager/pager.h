@@ -18,6 +18,12 @@ inline std::string PageKey(uint32_t major, uint32_t minor = 0) {
   return fmt::format("{:04}.{:03}", major, minor);
 }
 
+// An unset filter matches everything.
+template <typename Value>
+bool Matches(const Value& filter, const Value& value) {
+  return filter == Value() || filter == value;
+}
+
 // Fills one page of a list. Items come in the order of their keys, and a token is the list's name
 // with the last key given out, so it keeps its meaning whatever is added or removed.
 template <typename Response, typename Item>

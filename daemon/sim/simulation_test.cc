@@ -7,42 +7,35 @@
 #include <cstdlib>
 
 #include "daemon/fabric/wanted.h"
-#include "daemon/sim/paths.h"
-#include "daemon/sim/testbed.h"
+#include "daemon/sim/invariants.h"
 
 namespace ualink {
 namespace {
 
-using Condition = Testbed::Condition;
-
-constexpr int kDefaultSeeds = 300;
+constexpr int kDefaultSeeds = 1000;
 constexpr int kMovesPerSeed = 50;
-constexpr Duration kLongerThanAnyTimeout = std::chrono::seconds(100);
+// The longest is a link's hold-down.
+constexpr Duration kLongerThanAnyTimeout = std::chrono::minutes(25);
+constexpr FabricId kOtherRack{99};
 
 // Two links from each accelerator to each of three switches.
 const Rack kRack{"sim", "ualoe", 3, 2, 3, 2, 3, 1, 400'000'000'000, 1 << 30};
 // So few VLANs that they are used again and again.
 const Settings kSettings{.first_vlan = VlanId(2), .last_vlan = VlanId(6)};
 
-void Require(bool holds, const std::string& complaint) {
-  if (!holds) throw std::runtime_error(complaint);
-}
-
 class Scenario {
  public:
   explicit Scenario(uint32_t seed) : bed_(kRack, seed, kSettings) {
     bed_.after_each_message = [this] {
-      CheckIsolation();
-      CheckVlans();
+      CheckIsolation(bed_, [this](const Path& path) { return IsBeyondReach(path); });
+      CheckVlans(bed_);
+      if (paths_to_keep_) Require(CountPathsInUse() >= *paths_to_keep_, "traffic was cut");
     };
   }
 
   void Run() {
-    for (int move = 0; move < kMovesPerSeed; ++move) {
-      MakeMove();
-      for (int left = bed_.Random(40); left > 0 && bed_.Deliver();) --left;
-    }
-    bed_.disk_full = false;
+    bed_.mishap_percent = bed_.Random(3) * 4;
+    MakeMoves(kMovesPerSeed);
     for (int node = 0; node < kRack.nodes; ++node) Unhang(node, nodes_, &Testbed::SetNode);
     for (int index = 0; index < kRack.switches(); ++index) {
       Unhang(index, switches_, &Testbed::SetSwitch);
@@ -50,7 +43,38 @@ class Scenario {
     CheckQuietRestart();
     Repair();
     CheckQuietRestart();
-    CheckConverged();
+    CheckConverged(bed_, promised_);
+
+    TakeOverFromARival();
+    MakeMoves(kMovesPerSeed / 5);
+    Repair();
+    CheckConverged(bed_, promised_);
+  }
+
+  // Whether the script was still running when the manager had made so many commits and writes.
+  bool RunScriptAndCrashAfter(int effects) {
+    bed_.effects_left = effects;
+    const Request script[] = {
+        CreateVpod{"a", {0, 1, 2}},
+        CreateVpod{"b", {4, 5}},
+        MoveMembers{"a", "b", {1}},
+        DrainPart{{PartKind::kLink, "0/0"}},
+        ApplyLayout{{{"a", {0, 5}}, {"c", {2, 4}}}},
+        DeleteVpod{"a"},
+        AddMembers{"c", {0}},
+    };
+    for (const Request& request : script) {
+      // As a caller does whose call has failed.
+      do {
+        bed_.Drain();
+      } while (!Change(request));
+      for (int left = bed_.Random(20); left > 0 && bed_.Deliver();) --left;
+    }
+    bed_.Drain();
+    const bool crashed = bed_.effects_left < 0;
+    Repair();
+    CheckConverged(bed_, promised_);
+    return crashed;
   }
 
  private:
@@ -61,64 +85,86 @@ class Scenario {
   };
   using Setter = void (Testbed::*)(int, bool, Condition);
 
+  void MakeMoves(int count) {
+    for (int move = 0; move < count; ++move) {
+      MakeMove();
+      for (int left = bed_.Random(40); left > 0 && bed_.Deliver();) --left;
+    }
+  }
+
   void MakeMove() {
     const int roll = bed_.Random(100);
-    if (roll < 24) return Create();
-    if (roll < 38) return Delete();
-    if (roll < 52) return Move();
-    if (roll < 60) return Disturb(nodes_, &Testbed::SetNode);
-    if (roll < 70) return Disturb(switches_, &Testbed::SetSwitch);
-    if (roll < 75) return bed_.devices().SetPlugged(AnyCable(), bed_.Random(2) == 0);
-    if (roll < 78) return bed_.devices().SetLldp(AnyCable(), bed_.Random(2) == 0);
-    if (roll < 80) return Recable();
-    if (roll < 88) return bed_.RestartManager();
-    if (roll < 91) {
+    if (roll < 52) {
+      Change(AnyRequest());
+    } else if (roll < 60) {
+      Disturb(nodes_, &Testbed::SetNode);
+    } else if (roll < 69) {
+      Disturb(switches_, &Testbed::SetSwitch);
+    } else if (roll < 80) {
+      DisturbCable();
+    } else if (roll < 82) {
+      bed_.Random(2) == 0 ? ReplaceNode() : ReplaceSwitch();
+    } else if (roll < 85) {
+      bed_.RestartManager();
+    } else if (roll < 90) {
+      bed_.effects_left = 1 + bed_.Random(12);
+    } else if (roll < 92) {
       bed_.disk_full = !bed_.disk_full;
-      return;
+    } else {
+      bed_.RunFor(std::chrono::seconds(bed_.Random(60)));
     }
-    bed_.RunFor(std::chrono::seconds(bed_.Random(60)));
   }
 
-  size_t AnyCable() { return bed_.Random(static_cast<int>(bed_.devices().cables().size())); }
-
-  std::string AnyVpod() {
-    if (promised_.empty()) return "none";
-    return std::next(promised_.begin(), bed_.Random(static_cast<int>(promised_.size())))->first;
+  bool Change(const Request& request) {
+    if (!bed_.Change(request).ok()) return false;
+    KeepTrack(promised_, bed_.last_plan);
+    return true;
   }
 
-  void Create() {
-    const CreateVpod request{.name = fmt::format("v{}", ++created_),
-                             .size = static_cast<uint32_t>(1 + bed_.Random(4))};
-    if (!bed_.Change(request).ok()) return;
-    promised_[request.name] = bed_.snapshot().vpods.at(request.name)->accelerators;
+  uint32_t Any(int bound) { return static_cast<uint32_t>(bed_.Random(bound)); }
+  size_t AnyCable() { return Any(static_cast<int>(bed_.devices().cables().size())); }
+
+  template <typename Collection>
+  auto AnyOf(const Collection& items) {
+    return *std::next(items.begin(), Any(static_cast<int>(items.size())));
   }
 
-  void Delete() {
-    const std::string name = AnyVpod();
-    if (bed_.Change(DeleteVpod{name}).ok()) promised_.erase(name);
+  PartName AnyPart() {
+    const int roll = bed_.Random(4);
+    if (roll == 0) return {PartKind::kTray, TrayName(static_cast<uint16_t>(Any(3)))};
+    if (roll == 1) return {PartKind::kNode, Rack::NodeName(bed_.Random(kRack.nodes))};
+    const uint32_t accelerator = Any(kRack.accelerators());
+    return {roll == 2 ? PartKind::kLink : PartKind::kStation,
+            fmt::format("{}/{}", accelerator, Any(3))};
   }
 
-  // One accelerator changes vPod in one commit, while the other members stay.
-  void Move() {
-    const std::string from = AnyVpod();
-    const std::string to = AnyVpod();
-    if (from == to || promised_[from].size() < 2) return;
-    bed_.reconciler().Step();
-    const Snapshot& snapshot = bed_.snapshot();
-    const AcceleratorId id = *promised_[from].begin();
-    const AcceleratorState state = snapshot.accelerators.at(id)->state;
-    VpodView source = *snapshot.vpods.at(from);
-    VpodView target = *snapshot.vpods.at(to);
-    source.record.members.erase(id);
-    if (state == AcceleratorState::kActive || state == AcceleratorState::kJoining) {
-      source.record.leavers.insert(id);
+  ApplyLayout AnyLayout() {
+    ApplyLayout layout{{{NewName()}}};
+    for (const auto& [name, members] : promised_) {
+      if (bed_.Random(4) > 0) layout.vpods.push_back({name});
     }
-    target.record.members.insert(id);
-    source.record.phase = target.record.phase = VpodPhase::kChanging;
-    if (!bed_.Apply({.vpods = {{source.id, source.record}, {target.id, target.record}}}).ok())
-      return;
-    promised_[from].erase(id);
-    promised_[to].insert(id);
+    for (int id = 0; id < kRack.accelerators(); ++id) {
+      const size_t choice = Any(static_cast<int>(layout.vpods.size()) + 1);
+      if (choice < layout.vpods.size()) layout.vpods[choice].accelerators.ids.push_back(id);
+    }
+    return layout;
+  }
+
+  std::string NewName() { return fmt::format("v{}", ++created_); }
+
+  Request AnyRequest() {
+    const int roll = bed_.Random(100);
+    if (roll < 28 || promised_.empty()) return CreateVpod{.name = NewName(), .size = 1 + Any(4)};
+    if (roll < 34) return AnyLayout();
+    if (roll < 39) return DrainPart{AnyPart(), bed_.Random(2) == 0};
+    if (roll < 43) return UndrainPart{AnyPart()};
+    if (roll < 46) return ForgetPart{{PartKind::kNode, Rack::NodeName(bed_.Random(kRack.nodes))}};
+    const auto [name, members] = AnyOf(promised_);
+    if (roll < 62) return DeleteVpod{name};
+    if (roll < 72 || members.empty()) return AddMembers{.name = name, .size = 1};
+    const MemberList member = {AnyOf(members).value()};
+    if (roll < 80) return RemoveMembers{name, member};
+    return MoveMembers{name, AnyOf(promised_).first, member};
   }
 
   void Disturb(std::vector<Device>& devices, Setter set) {
@@ -133,17 +179,73 @@ class Scenario {
     (bed_.*set)(index, device.power, device.condition);
   }
 
+  void DisturbCable() {
+    const int roll = bed_.Random(11);
+    const size_t cable = AnyCable();
+    if (roll < 4) return bed_.devices().SetPlugged(cable, bed_.Random(2) == 0);
+    if (roll < 7) return bed_.devices().SetLldp(cable, bed_.Random(2) == 0);
+    if (roll < 9) return Recable();
+    for (int flap = 0; flap < 2 * kSettings.flap_count; ++flap) {
+      bed_.devices().SetPlugged(cable, flap % 2 == 1);
+      bed_.Deliver();
+    }
+  }
+
+  // Swaps two cables, or puts the last swap right.
+  void Recable() {
+    const size_t first = AnyCable();
+    const auto [a, b] = swap_.value_or(std::pair(first, AnyCable()));
+    swap_ = swap_ ? std::nullopt : std::optional(std::pair(a, b));
+    bed_.devices().SwapCables(a, b);
+  }
+
+  // Spare parts come from a rack that has had a later term. That needs a rack that is ours.
+  Term SpareTerm() { return Term(bed_.disk.fabric.term.value() + Any(50)); }
+
+  void ReplaceNode() {
+    if (!bed_.disk.fabric.established) return;
+    const int node = bed_.Random(kRack.nodes);
+    bed_.SetNode(node, false);
+    bed_.devices().ReplaceNode(node);
+    bed_.SetNode(node, true);
+    nodes_[node] = {.ever_silent = true};
+    const AcceleratorId id(static_cast<uint16_t>(node * kRack.accelerators_per_node));
+    bed_.devices().Configure(node, bed_.devices().Guid(node, 0),
+                             {.stamp = {SpareTerm(), Generation(1000)},
+                              .id = id,
+                              .vpod = VpodId(1 + Any(5)),
+                              .members = MemberSet().set(id.value()),
+                              .ports = std::vector<PortConfig>(kRack.ports_per_accelerator()),
+                              .fabric = kOtherRack});
+  }
+
+  void ReplaceSwitch() {
+    if (!bed_.disk.fabric.established) return;
+    const int index = bed_.Random(kRack.switches());
+    bed_.SetSwitch(index, false);
+    bed_.devices().ReplaceSwitch(index);
+    bed_.SetSwitch(index, true);
+    switches_[index] = {.ever_silent = true};
+    const VlanId vlan(static_cast<uint16_t>(2 + Any(5)));
+    const MacKey address{vlan, PortAddress(PlaneId(0), AcceleratorId(77))};
+    bed_.devices().Write(index, {{SpareTerm(), 1 << 30}},
+                         {.vlans = {{vlan, VlanName(kOtherRack, VpodId(1))}},
+                          .access_vlans = {{"swp1", vlan}, {"swp7", vlan}},
+                          .static_macs = {{address, "swp1"}}});
+  }
+
   void Unhang(int index, const std::vector<Device>& devices, Setter set) {
     if (devices[index].condition == Condition::kHung) {
       (bed_.*set)(index, devices[index].power, Condition::kFine);
     }
   }
 
-  // Swaps two cables, or puts the last swap right.
-  void Recable() {
-    const auto [a, b] = swap_.value_or(std::pair(AnyCable(), AnyCable()));
-    swap_ = swap_ ? std::nullopt : std::optional(std::pair(a, b));
-    bed_.devices().SwapCables(a, b);
+  void Calm() {
+    bed_.Drain();
+    bed_.disk_full = false;
+    bed_.effects_left = -1;
+    bed_.mishap_percent = 0;
+    bed_.RunFor(kLongerThanAnyTimeout);
   }
 
   void Repair() {
@@ -154,92 +256,78 @@ class Scenario {
       bed_.devices().SetPlugged(cable, true);
       bed_.devices().SetLldp(cable, true);
     }
+    Calm();
+    for (const auto& [part, drain] : Intent(bed_.disk).drains) {
+      Require(Change(UndrainPart{{part.kind, drain.name}}), "a drain cannot be lifted");
+    }
+    Calm();
   }
 
-  bool IsMember(int accelerator, VpodId vpod) const {
-    const auto found = bed_.disk.vpods.find(vpod);
-    return found != bed_.disk.vpods.end() &&
-           found->second.members.contains(AcceleratorId(static_cast<uint16_t>(accelerator)));
+  // The manager's machine is given up for lost, but runs on. A new one starts with nothing, or
+  // with a backup from before the last changes, and adopts the rack.
+  void TakeOverFromARival() {
+    const Intent backup = bed_.reconciler().Export();
+    for (int i = 0; i < 4; ++i) Change(AnyRequest());
+    Repair();
+    Seat& rival = bed_.StartRival(bed_.disk);
+    paths_to_keep_ = CountPathsInUse();
+    const int writes = bed_.device_writes;
+    bed_.disk = {.fabric = {FabricId(2), kRack.name, kRack.profile}};
+    bed_.RestartManager();
+    bed_.Drain();
+    if (bed_.Random(2) == 0) Require(bed_.Change(RestoreState{backup}).ok(), "restore failed");
+    Calm();
+    Require(bed_.device_writes == writes, "a manager wrote to a rack that it had not adopted");
+    const absl::Status adopted = bed_.Change(AdoptRack{});
+    Require(adopted.ok(), std::string(adopted.message()));
+    Calm();
+    // No device holds an empty vPod, so only a backup can tell of one.
+    std::erase_if(promised_, [](const auto& entry) { return entry.second.empty(); });
+    for (const auto& [name, view] : bed_.snapshot().vpods) {
+      if (view->accelerators.empty()) promised_[name] = {};
+    }
+    CheckConverged(bed_, promised_);
+
+    rival.writes_taken = 0;
+    for (int move = 0; move < 6; ++move) {
+      bed_.SendNode(bed_.Random(kRack.nodes), bed_.Random(2) == 0);
+      if (bed_.Random(4) == 0) rival.RestartManager();
+      rival.Change(AnyRequest()).IgnoreError();
+      bed_.RunFor(std::chrono::seconds(bed_.Random(30)));
+    }
+    Require(rival.writes_taken == 0, "a device took a write from the earlier manager");
+    bed_.StopRival();
+    paths_to_keep_.reset();
+  }
+
+  size_t CountPathsInUse() const {
+    return std::ranges::count_if(FindPaths(bed_.devices()), &Path::in_use);
   }
 
   // Nobody can cut a path whose switch and whose target are both out of reach. The manager goes on
   // without them only if that target has itself been taken out of the vPod.
   bool IsBeyondReach(const Path& path) const {
-    return !IsMember(path.to, path.vpod) && switches_[path.switch_index].ever_silent &&
+    const auto vpod = bed_.disk.vpods.find(path.vpod);
+    const bool stays = vpod != bed_.disk.vpods.end() &&
+                       vpod->second.members.contains(AcceleratorId(static_cast<uint16_t>(path.to)));
+    return !stays && switches_[path.switch_index].ever_silent &&
            nodes_[path.to / kRack.accelerators_per_node].ever_silent;
   }
 
-  // No accelerator, even one that cheats, is ever part of two vPods.
-  void CheckIsolation() const {
-    std::vector<VpodId> part_of;
-    for (int accelerator = 0; accelerator < kRack.accelerators(); ++accelerator) {
-      const auto& config = bed_.devices().config(accelerator);
-      part_of.push_back(config ? config->vpod : kNoVpod);
-    }
-    for (const Path& path : FindPaths(bed_.devices())) {
-      if (IsBeyondReach(path)) continue;
-      VpodId& vpod = part_of[path.from];
-      if (vpod == kNoVpod) vpod = path.vpod;
-      if (vpod == path.vpod) continue;
-      Require(false,
-              fmt::format("accelerator {} of vpod {} reaches {} of vpod {} through switch {}",
-                          path.from, vpod, path.to, path.vpod, path.switch_index));
-    }
-  }
-
-  void CheckVlans() const {
-    for (int index = 0; index < kRack.switches(); ++index) {
-      const auto& vlans = bed_.devices().tables(index).vlans;
-      for (const auto& [id, vpod] : bed_.disk.vpods) {
-        const auto held = vlans.find(vpod.vlan);
-        if (held == vlans.end() || held->second == VlanName(bed_.disk.fabric.id, id)) continue;
-        Require(false, fmt::format("{} got VLAN {}, which switch {} still holds as {}", vpod.name,
-                                   vpod.vlan, index, held->second));
-      }
-    }
-  }
-
   void CheckQuietRestart() {
-    bed_.RunFor(kLongerThanAnyTimeout);
+    Calm();
     const int writes = bed_.device_writes;
     bed_.RestartManager();
-    bed_.RunFor(kLongerThanAnyTimeout);
+    Calm();
     Require(bed_.device_writes == writes, "a restart into an unchanged fabric wrote to a device");
-  }
-
-  void CheckConverged() const {
-    const Snapshot& snapshot = bed_.snapshot();
-    Require(snapshot.settled() && snapshot.unreachable.empty(), "the repaired rack is not settled");
-    Require(snapshot.vpods.size() == promised_.size() && bed_.disk.vpods.size() == promised_.size(),
-            "the vpods are not those that were acknowledged");
-    size_t paths = 0;
-    size_t addresses = 0;
-    for (const auto& [name, members] : promised_) {
-      const VpodView& view = *snapshot.vpods.at(name);
-      Require(view.accelerators == members && view.state == VpodState::kReady &&
-                  view.health == VpodHealth::kHealthy,
-              name + " is not whole: " + view.detail);
-      addresses += members.size() * kRack.ports_per_accelerator();
-      paths += members.size() * (members.size() - 1) * kRack.ports_per_accelerator();
-    }
-    for (const Path& path : FindPaths(bed_.devices())) {
-      Require(IsMember(path.from, path.vpod) && IsMember(path.to, path.vpod),
-              "a path is left over");
-      paths -= path.in_use;
-    }
-    for (int index = 0; index < kRack.switches(); ++index) {
-      const SimulatedRack::Tables& tables = bed_.devices().tables(index);
-      Require(tables.vlans.size() == promised_.size(), "a VLAN is left over");
-      addresses -= tables.static_macs.size();
-    }
-    Require(paths == 0 && addresses == 0, "the devices do not hold exactly the vpods' paths");
   }
 
   Testbed bed_;
   std::vector<Device> nodes_{static_cast<size_t>(kRack.nodes)};
   std::vector<Device> switches_{static_cast<size_t>(kRack.switches())};
   std::optional<std::pair<size_t, size_t>> swap_;
-  std::map<std::string, IdSet> promised_;
+  std::optional<size_t> paths_to_keep_;
+  Promises promised_;
   int created_ = 0;
 };
 
@@ -252,8 +340,19 @@ TEST(Simulation, KeepsItsPromisesThroughRandomChangesFaultsAndCrashes) {
   const int first = FromEnvironment("UALINK_SEED", 1);
   const int last = FromEnvironment("UALINK_SEED", FromEnvironment("UALINK_SEEDS", kDefaultSeeds));
   for (int seed = first; seed <= last; ++seed) {
-    ASSERT_NO_THROW(Scenario(seed).Run()) << "UALINK_SEED=" << seed;
+    EXPECT_NO_THROW(Scenario(seed).Run()) << "UALINK_SEED=" << seed;
+    if (testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count() > 9)
+      break;
   }
+}
+
+TEST(Simulation, SurvivesACrashAfterEachCommitAndEachWrite) {
+  int effects = 1;
+  for (bool crashed = true; crashed; ++effects) {
+    ASSERT_NO_THROW(crashed = Scenario(effects).RunScriptAndCrashAfter(effects))
+        << "crash after " << effects;
+  }
+  EXPECT_GT(effects, 50);
 }
 
 }  // namespace

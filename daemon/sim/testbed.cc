@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/sim/testbed.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace ualink {
@@ -8,154 +9,91 @@ namespace {
 
 // Far more than any rack in the tests needs to come to rest.
 constexpr int kMostMessages = 200'000;
-
-template <typename Key, typename Record>
-void Patch(std::map<Key, Record>& records, const std::map<Key, std::optional<Record>>& changes) {
-  for (const auto& [key, record] : changes) {
-    records.erase(key);
-    if (record) records.emplace(key, *record);
-  }
-}
-
-void RunNext(std::deque<std::function<void()>>& queue) {
-  const std::function<void()> next = std::move(queue.front());
-  queue.pop_front();
-  next();
-}
-
-NodeSlot SlotOf(int node) { return NodeSlot(static_cast<uint16_t>(node)); }
+constexpr Time kStart{std::chrono::seconds(1'900'000'000)};
+// For a node that was kept out.
+constexpr Duration kRedialDelay = std::chrono::seconds(5);
 
 }  // namespace
 
-Testbed::Testbed(const Rack& rack, uint32_t seed, Settings settings)
-    : random_(seed),
-      settings_(std::move(settings)),
-      devices_(rack),
-      nodes_(rack.nodes),
-      switches_(rack.switches()) {
-  settings_.domain = rack.name;
-  settings_.profile = rack.profile;
-  settings_.locate_switch = [](const std::string& address) { return address; };
-  disk.fabric = {FabricId(1), rack.name, rack.profile};
-  StartManager();
+Testbed::Testbed(const Rack& rack, uint32_t seed, const Settings& settings)
+    : World{std::mt19937(seed), SimulatedRack(rack), std::vector<Device>(rack.nodes),
+            std::vector<Device>(rack.switches()), kStart},
+      Seat(*this, settings, {.fabric = {FabricId(1), rack.name, rack.profile}}),
+      rival_settings_(settings),
+      prefers_rival_(rack.nodes),
+      next_dial_(rack.nodes) {}
+
+std::vector<Seat*> Testbed::Seats() {
+  if (rival_) return {this, rival_.get()};
+  return {this};
 }
 
-void Testbed::StartManager() {
-  reconciler_ = Reconciler::Start(settings_, Intent(disk), *this, now_).value();
-}
-
-void Testbed::RestartManager() {
-  for (int node = 0; node < std::ssize(nodes_); ++node) {
-    CutNode(node);
-    nodes_[node].to_manager.clear();
-  }
-  for (int index = 0; index < std::ssize(switches_); ++index)
-    HangUp(devices_.rack().SwitchName(index));
-  disk_full = false;
-  StartManager();
-}
-
-// An agent finishes or discards what it has taken before it dials again.
-void Testbed::CutNode(int node) {
-  Line& line = nodes_[node];
-  for (int left = line.power ? Random(4) : 0; left > 0 && !line.to_device.empty(); --left) {
-    RunNext(line.to_device);
-  }
-  line.to_device.clear();
-  if (std::exchange(line.connected, false)) {
-    line.to_manager.push_back([this, node] { reconciler_->NodeLost(SlotOf(node)); });
-  }
-}
-
-void Testbed::CutSwitch(int index) {
-  SwitchLine& line = switches_[index];
-  for (auto& write : std::exchange(line.to_device, {})) {
-    if (Random(2) == 0) line.stragglers.push_back(std::move(write));
-  }
-  line.connected = false;
-  line.loss_told = false;
+void Testbed::Step() {
+  for (Seat* seat : Seats()) seat->reconciler().Step();
 }
 
 void Testbed::SetNode(int node, bool power, Condition condition) {
-  Line& line = nodes_[node];
-  if (std::exchange(line.power, power) != power) devices_.SetNodePower(node, power);
-  line.condition = condition;
-  if (!line.reachable()) CutNode(node);
+  const Device before = std::exchange(nodes[node], {power, condition});
+  if (before.power != power) devices().SetNodePower(node, power);
+  next_dial_[node] = {};
+  if (nodes[node].reachable()) return;
+  for (Seat* seat : Seats()) seat->CutNode(node);
 }
 
 void Testbed::SetSwitch(int index, bool power, Condition condition) {
-  SwitchLine& line = switches_[index];
-  if (std::exchange(line.power, power) != power) devices_.SetSwitchPower(index, power);
-  line.condition = condition;
-  if (!line.reachable()) CutSwitch(index);
-  if (!power) line.stragglers.clear();
+  const Device before = std::exchange(switches[index], {power, condition});
+  if (before.power != power) devices().SetSwitchPower(index, power);
+  if (switches[index].reachable()) return;
+  for (Seat* seat : Seats()) seat->CutSwitch(index);
 }
 
 void Testbed::EditByHand(int index, const TableDelta& delta) {
-  devices_.Write(index, std::nullopt, delta);
+  devices().Write(index, std::nullopt, delta);
 }
 
-void Testbed::ListNodeMoves(int node, std::vector<std::function<void()>>& moves) {
-  Line& line = nodes_[node];
-  if (line.connected) {
-    if (auto update = devices_.TakeUpdate(node)) {
-      line.to_manager.push_back([this, node, update = *std::move(update)] {
-        if (!reconciler_->NodeUpdated(SlotOf(node), update).ok()) throw std::logic_error("update");
-      });
-    }
-  } else if (line.reachable() && line.to_manager.empty()) {
-    moves.push_back([this, node] {
-      nodes_[node].connected = reconciler_->NodeConnected(devices_.Hello(node)).ok();
-      if (!nodes_[node].connected) nodes_[node].condition = Condition::kCutOff;
-    });
-  }
-  if (!line.to_manager.empty()) moves.push_back([&line] { RunNext(line.to_manager); });
-  if (!line.to_device.empty() && line.condition != Condition::kHung) {
-    moves.push_back([&line] { RunNext(line.to_device); });
-  }
+Seat& Testbed::StartRival(Intent stored) {
+  rival_ = std::make_unique<Seat>(*static_cast<World*>(this), rival_settings_, std::move(stored));
+  return *rival_;
 }
 
-void Testbed::ListSwitchMoves(int index, std::vector<std::function<void()>>& moves) {
-  SwitchLine& line = switches_[index];
-  const auto address = [this, index] { return devices_.rack().SwitchName(index); };
-  if (line.connected) {
-    if (auto report = devices_.TakeChanges(index)) {
-      line.to_manager.push_back([this, address, report = *std::move(report)] {
-        reconciler_->SwitchReported(address(), report);
-      });
-    }
-  } else if (line.dialled && line.to_manager.empty() && !line.loss_told) {
-    // A first attempt to connect that succeeds is no loss.
-    if (line.election.second > 0 || !line.reachable()) {
-      line.to_manager.push_back(
-          [this, address] { reconciler_->SwitchLost(address(), "no route"); });
-    }
-    line.loss_told = true;
+void Testbed::StopRival() { rival_.reset(); }
+
+void Testbed::SendNode(int node, bool to_rival) {
+  prefers_rival_[node] = to_rival;
+  for (Seat* seat : Seats()) seat->CutNode(node);
+}
+
+void Testbed::ListNodeMoves(int node, Moves& moves) {
+  const std::vector<Seat*> seats = Seats();
+  if (const auto update = devices().TakeUpdate(node)) {
+    for (Seat* seat : seats) seat->Hear(node, *update);
   }
-  const bool answers = line.reachable() && !(line.claim && line.condition == Condition::kHung);
-  if (line.dialled && !line.connected && line.to_manager.empty() && answers) {
-    moves.push_back([this, &line, index, address] {
-      line.connected = true;
-      line.election = {disk.fabric.term, ++connections_};
-      claims += line.claim;
-      const auto claim = line.claim ? std::optional(line.election) : std::nullopt;
-      reconciler_->SwitchReported(address(), devices_.Connect(index, claim));
-    });
+  const auto has_node = [&](const Seat* seat) { return seat->HasNode(node); };
+  if (!nodes[node].reachable() || now() < next_dial_[node] ||
+      std::ranges::any_of(seats, has_node)) {
+    return;
   }
-  if (!line.to_manager.empty()) moves.push_back([&line] { RunNext(line.to_manager); });
-  if (line.condition == Condition::kHung) return;
-  if (!line.to_device.empty()) moves.push_back([&line] { RunNext(line.to_device); });
-  if (!line.stragglers.empty()) moves.push_back([&line] { RunNext(line.stragglers); });
+  moves.push_back([this, node, seat = prefers_rival_[node] ? seats.back() : seats.front()] {
+    seat->AdmitNode(node);
+    if (!seat->HasNode(node)) next_dial_[node] = now() + kRedialDelay;
+  });
 }
 
 bool Testbed::Deliver() {
-  std::vector<std::function<void()>> moves;
-  for (int node = 0; node < std::ssize(nodes_); ++node) ListNodeMoves(node, moves);
-  for (int index = 0; index < std::ssize(switches_); ++index) ListSwitchMoves(index, moves);
+  if (crashed()) RestartManager();
+  const std::vector<Seat*> seats = Seats();
+  Moves moves;
+  for (int node = 0; node < std::ssize(nodes); ++node) ListNodeMoves(node, moves);
+  for (int index = 0; index < std::ssize(switches); ++index) {
+    if (const auto report = devices().TakeChanges(index)) {
+      for (Seat* seat : seats) seat->Hear(index, *report);
+    }
+  }
+  for (Seat* seat : seats) seat->ListMoves(moves);
   if (moves.empty()) return false;
   moves[Random(static_cast<int>(moves.size()))]();
-  // The manager may have several messages waiting when it wakes.
-  if (Random(3) > 0) reconciler_->Step();
+  // A manager may have several messages waiting when it wakes.
+  if (Random(3) > 0) Step();
   after_each_message();
   return true;
 }
@@ -163,72 +101,26 @@ bool Testbed::Deliver() {
 void Testbed::Drain() {
   for (int messages = 0; messages < kMostMessages; ++messages) {
     if (Deliver()) continue;
-    reconciler_->Step();
+    Step();
     if (!Deliver()) return;
   }
   throw std::logic_error("the manager and the devices never come to rest");
 }
 
 void Testbed::RunFor(Duration duration) {
-  const Time end = now_ + duration;
+  const Time end = now() + duration;
   Drain();
-  while (now_ < end) {
-    now_ = std::min(end, reconciler_->NextDeadline());
-    reconciler_->SetTime(now_);
-    reconciler_->Step();
+  while (now() < end) {
+    Time next = end;
+    for (Seat* seat : Seats()) next = std::min(next, seat->reconciler().NextDeadline());
+    for (const Time dial : next_dial_) {
+      if (dial > now()) next = std::min(next, dial);
+    }
+    World::now = next;
+    for (Seat* seat : Seats()) seat->reconciler().SetTime(next);
+    Step();
     Drain();
   }
-}
-
-absl::Status Testbed::Apply(const IntentChange& change) {
-  absl::Status status = reconciler_->Apply(change);
-  reconciler_->Step();
-  return status;
-}
-
-absl::Status Testbed::Commit(const IntentChange& change) {
-  if (disk_full) return absl::InternalError("the disk is full");
-  if (change.fabric) disk.fabric = *change.fabric;
-  Patch(disk.nodes, change.nodes);
-  Patch(disk.switches, change.switches);
-  Patch(disk.vpods, change.vpods);
-  return absl::OkStatus();
-}
-
-void Testbed::Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) {
-  ++device_writes;
-  Line& line = nodes_[node.value()];
-  if (!line.connected) return;
-  line.to_device.push_back(
-      [this, node, guid, config] { devices_.Configure(node.value(), guid, config); });
-}
-
-void Testbed::Dial(const std::string& address, bool claim) {
-  SwitchLine& line = switches_[SwitchAt(address)];
-  line.dialled = true;
-  line.claim = claim;
-  line.election = {};
-}
-
-void Testbed::Write(const std::string& address, const TableDelta& delta) {
-  ++device_writes;
-  const int index = SwitchAt(address);
-  SwitchLine& line = switches_[index];
-  line.claim = true;
-  if (!line.connected) return;
-  line.to_device.push_back([this, &line, index, address, delta, election = line.election] {
-    const WriteResult result = devices_.Write(index, election, delta);
-    if (!line.connected || line.election != election) return;
-    line.to_manager.push_back(
-        [this, address, result] { reconciler_->SwitchAnswered(address, result); });
-  });
-}
-
-void Testbed::HangUp(const std::string& address) {
-  const int index = SwitchAt(address);
-  CutSwitch(index);
-  switches_[index].dialled = false;
-  switches_[index].to_manager.clear();
 }
 
 }  // namespace ualink

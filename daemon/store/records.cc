@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/store/records.h"
 
+#include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -12,7 +14,9 @@ namespace {
 namespace pb = store::v1;
 
 // Raised by any release that stores something which the one before would drop or misread.
-constexpr char kFormat[] = "1";
+constexpr char kFormat[] = "2";
+// Format 1 only lacks records and fields, each of which has a default that means the same.
+constexpr char kFirstFormat[] = "1";
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
 
@@ -28,7 +32,27 @@ std::string KeyOf(const std::string& request_id) {
   return "receipt/" + absl::BytesToHexString(request_id);
 }
 
+std::string KeyOf(PartId part) {
+  return fmt::format("drain/{}/{}/{}", static_cast<int>(part.kind), part.major, part.minor);
+}
+std::string KeyOf(EventRevision revision) { return fmt::format("event/{:020}", revision); }
+
 uint16_t Narrow(uint32_t value) { return static_cast<uint16_t>(value); }
+int64_t Milliseconds(Time time) { return time.time_since_epoch().count(); }
+// Sums of times must not overflow, whatever a backup says.
+Time TimeOf(int64_t milliseconds) {
+  constexpr int64_t kYear9000 = 221'845'392'000'000;
+  return Time(Duration(std::clamp<int64_t>(milliseconds, 0, kYear9000)));
+}
+
+void Encode(Fraction fraction, pb::Fraction& out) {
+  out.set_numerator(fraction.numerator);
+  out.set_denominator(fraction.denominator);
+}
+
+Fraction Decode(const pb::Fraction& in) {
+  return {Narrow(in.numerator()), std::max<int>(1, Narrow(in.denominator()))};
+}
 
 pb::Fabric Encode(const FabricRecord& record) {
   pb::Fabric out;
@@ -40,13 +64,50 @@ pb::Fabric Encode(const FabricRecord& record) {
   out.set_revision(record.revision.value());
   out.set_next_vpod(record.next_vpod.value());
   out.set_established(record.established);
+  out.set_restored(record.restored);
+  out.set_first_term(record.first_term.value());
+  out.set_term_to_beat(record.term_to_beat.value());
   return out;
 }
 
 void Decode(const pb::Fabric& in, Intent& intent) {
-  intent.fabric = {FabricId(in.id()),      in.domain(),     in.profile(),
-                   in.simulated(),         Term(in.term()), Revision(in.revision()),
-                   VpodId(in.next_vpod()), in.established()};
+  intent.fabric = {FabricId(in.id()),      in.domain(),
+                   in.profile(),           in.simulated(),
+                   Term(in.term()),        Revision(in.revision()),
+                   VpodId(in.next_vpod()), in.established(),
+                   in.restored(),          Term(in.first_term()),
+                   Term(in.term_to_beat())};
+}
+
+void Encode(const PortRecord& port, pb::Node::Port& out) {
+  out.set_name(port.name);
+  out.set_station(port.station);
+  if (port.plane) out.set_plane(port.plane->value());
+  out.set_switch_port(port.switch_port);
+  if (port.moved_from) {
+    out.mutable_moved_from()->set_tray(port.moved_from->position.tray);
+    out.mutable_moved_from()->set_slot(port.moved_from->position.slot);
+    out.mutable_moved_from()->set_port(port.moved_from->port);
+  }
+  if (port.hold != HoldDown()) {
+    out.mutable_hold()->set_active(port.hold.active);
+    out.mutable_hold()->set_until_ms(Milliseconds(port.hold.until));
+    out.mutable_hold()->set_count(port.hold.count);
+  }
+}
+
+PortRecord Decode(const pb::Node::Port& in) {
+  PortRecord port{
+      .name = in.name(),
+      .station = Narrow(in.station()),
+      .switch_port = in.switch_port(),
+      .hold = {in.hold().active(), TimeOf(in.hold().until_ms()), Narrow(in.hold().count())}};
+  if (in.has_plane()) port.plane = PlaneId(Narrow(in.plane()));
+  if (in.has_moved_from()) {
+    const pb::Node::SwitchEnd& end = in.moved_from();
+    port.moved_from = {{Narrow(end.tray()), Narrow(end.slot())}, end.port()};
+  }
+  return port;
 }
 
 pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
@@ -54,35 +115,26 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
   out.set_slot(slot.value());
   out.set_name(record.name);
   out.set_chassis_id(record.chassis_id);
+  out.set_shut_down(record.shut_down);
   for (const AcceleratorRecord& accelerator : record.accelerators) {
     pb::Node::Accelerator& stored = *out.add_accelerators();
     stored.set_id(accelerator.id.value());
     stored.set_index(accelerator.index);
     stored.set_guid(accelerator.guid);
     stored.set_memory_bytes(accelerator.memory_bytes);
-    for (const PortRecord& port : accelerator.ports) {
-      pb::Node::Port& stored_port = *stored.add_ports();
-      stored_port.set_name(port.name);
-      stored_port.set_station(port.station);
-      if (port.plane) stored_port.set_plane(port.plane->value());
-      stored_port.set_switch_port(port.switch_port);
-    }
+    for (const PortRecord& port : accelerator.ports) Encode(port, *stored.add_ports());
   }
   return out;
 }
 
 void Decode(const pb::Node& in, Intent& intent) {
-  NodeRecord& node = intent.nodes[NodeSlot(Narrow(in.slot()))] = {in.name(), in.chassis_id()};
+  NodeRecord& node =
+      intent.nodes[NodeSlot(Narrow(in.slot()))] = {in.name(), in.chassis_id(), {}, in.shut_down()};
   for (const pb::Node::Accelerator& stored : in.accelerators()) {
     AcceleratorRecord& accelerator = node.accelerators.emplace_back(
         AcceleratorRecord{AcceleratorId(Narrow(stored.id())), Narrow(stored.index()), stored.guid(),
                           stored.memory_bytes()});
-    for (const pb::Node::Port& port : stored.ports()) {
-      accelerator.ports.push_back(
-          {port.name(), Narrow(port.station()),
-           port.has_plane() ? std::optional(PlaneId(Narrow(port.plane()))) : std::nullopt,
-           port.switch_port()});
-    }
+    for (const pb::Node::Port& port : stored.ports()) accelerator.ports.push_back(Decode(port));
   }
 }
 
@@ -113,7 +165,12 @@ pb::Vpod Encode(VpodId id, const VpodRecord& record) {
   for (AcceleratorId leaver : record.leavers) out.add_leavers(leaver.value());
   out.mutable_labels()->insert(record.labels.begin(), record.labels.end());
   out.set_revision(record.revision.value());
-  out.set_created_ms(record.created.time_since_epoch().count());
+  out.set_created_ms(Milliseconds(record.created));
+  for (AcceleratorId member : record.members) {
+    const bool stays = record.phase == VpodPhase::kChanging && !record.joiners.contains(member);
+    if (stays) out.add_stayers(member.value());
+  }
+  if (record.floor != Fraction()) Encode(record.floor, *out.mutable_floor());
   return out;
 }
 
@@ -124,10 +181,70 @@ void Decode(const pb::Vpod& in, Intent& intent) {
       .phase = static_cast<VpodPhase>(in.phase()),
       .labels = Labels(in.labels().begin(), in.labels().end()),
       .revision = Revision(in.revision()),
-      .created = Time(Duration(in.created_ms())),
+      .created = TimeOf(in.created_ms()),
+      .floor = Decode(in.floor()),
   };
   for (uint32_t member : in.members()) record.members.emplace(Narrow(member));
   for (uint32_t leaver : in.leavers()) record.leavers.emplace(Narrow(leaver));
+  if (record.phase == VpodPhase::kChanging) record.joiners = record.members;
+  for (uint32_t stayer : in.stayers()) record.joiners.erase(AcceleratorId(Narrow(stayer)));
+}
+
+pb::Drain Encode(PartId part, const DrainRecord& record) {
+  pb::Drain out;
+  out.set_kind(static_cast<uint32_t>(part.kind));
+  out.set_outer(part.major);
+  out.set_inner(part.minor);
+  out.set_name(record.name);
+  out.set_caller(record.caller);
+  out.set_created_ms(Milliseconds(record.created));
+  return out;
+}
+
+void Decode(const pb::Drain& in, Intent& intent) {
+  intent.drains[{static_cast<PartKind>(in.kind()), Narrow(in.outer()), Narrow(in.inner())}] = {
+      in.name(), in.caller(), TimeOf(in.created_ms())};
+}
+
+pb::Event Encode(EventRevision revision, const Event& event) {
+  pb::Event out;
+  out.set_revision(revision.value());
+  out.set_time_ms(Milliseconds(event.time));
+  out.set_kind(static_cast<uint32_t>(event.kind));
+  out.set_bad(event.bad);
+  out.set_text(event.text);
+  out.mutable_vpods()->Assign(event.vpods.begin(), event.vpods.end());
+  for (AcceleratorId id : event.accelerators) out.add_accelerators(id.value());
+  out.mutable_nodes()->Assign(event.nodes.begin(), event.nodes.end());
+  out.mutable_switches()->Assign(event.switches.begin(), event.switches.end());
+  out.mutable_trays()->Assign(event.trays.begin(), event.trays.end());
+  out.mutable_links()->Assign(event.links.begin(), event.links.end());
+  out.set_caller(event.origin.caller);
+  out.set_request_id(event.origin.request_id);
+  if (event.health) {
+    out.set_health(static_cast<uint32_t>(*event.health));
+    Encode(event.bandwidth, *out.mutable_bandwidth());
+  }
+  return out;
+}
+
+void Decode(const pb::Event& in, Intent& intent) {
+  Event& event = intent.events[EventRevision(in.revision())] = {
+      .kind = static_cast<EventKind>(in.kind()),
+      .bad = in.bad(),
+      .text = in.text(),
+      .vpods = {in.vpods().begin(), in.vpods().end()},
+      .nodes = {in.nodes().begin(), in.nodes().end()},
+      .switches = {in.switches().begin(), in.switches().end()},
+      .trays = {in.trays().begin(), in.trays().end()},
+      .links = {in.links().begin(), in.links().end()},
+      .origin = {in.caller(), in.request_id()},
+      .bandwidth = Decode(in.bandwidth()),
+      .revision = EventRevision(in.revision()),
+      .time = TimeOf(in.time_ms()),
+  };
+  for (uint32_t id : in.accelerators()) event.accelerators.emplace_back(Narrow(id));
+  if (in.has_health()) event.health = static_cast<VpodHealth>(in.health());
 }
 
 pb::Receipt Encode(const std::string& request_id, const Receipt& receipt) {
@@ -157,6 +274,8 @@ bool ParseRecord(const std::string& key, const std::string& value, Intent& inten
   if (key.starts_with("switch/")) return Parse<pb::Switch>(value, intent);
   if (key.starts_with("vpod/")) return Parse<pb::Vpod>(value, intent);
   if (key.starts_with("receipt/")) return Parse<pb::Receipt>(value, intent);
+  if (key.starts_with("drain/")) return Parse<pb::Drain>(value, intent);
+  if (key.starts_with("event/")) return Parse<pb::Event>(value, intent);
   return key == kFormatKey;
 }
 
@@ -170,26 +289,24 @@ void AddTo(Store::Batch& batch, const Records& records) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store) {
-  ASSIGN_OR_RETURN(const Store::Contents contents, store.Load());
-  if (contents.empty()) return std::optional<Intent>();
+absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents) {
   const auto format = contents.find(kFormatKey);
-  if (format != contents.end() && format->second != kFormat) {
-    return TooNew(store.location(),
-                  fmt::format("format {}; this one knows {}", Quoted(format->second), kFormat));
+  if (format != contents.end() && format->second != kFormat && format->second != kFirstFormat) {
+    return absl::UnimplementedError(
+        fmt::format("format {}; this one knows up to {}", Quoted(format->second), kFormat));
   }
   if (format == contents.end() || !contents.contains(kFabricKey)) {
-    return Unreadable(store.location(), "its main records are missing");
+    return absl::DataLossError("its main records are missing");
   }
   Intent intent;
   for (const auto& [key, value] : contents) {
     if (ParseRecord(key, value, intent)) continue;
-    return Unreadable(store.location(), fmt::format("record {} makes no sense", Quoted(key)));
+    return absl::DataLossError(fmt::format("record {} makes no sense", Quoted(key)));
   }
-  return std::optional(std::move(intent));
+  return intent;
 }
 
-absl::Status CommitIntent(Store& store, const IntentChange& change) {
+Store::Batch EncodeChange(const IntentChange& change) {
   Store::Batch batch;
   if (change.fabric) {
     batch[kFormatKey] = kFormat;
@@ -199,7 +316,22 @@ absl::Status CommitIntent(Store& store, const IntentChange& change) {
   AddTo(batch, change.switches);
   AddTo(batch, change.vpods);
   AddTo(batch, change.receipts);
-  return store.Commit(batch);
+  AddTo(batch, change.drains);
+  AddTo(batch, change.events);
+  return batch;
+}
+
+absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store) {
+  ASSIGN_OR_RETURN(const Store::Contents contents, store.Load());
+  if (contents.empty()) return std::optional<Intent>();
+  absl::StatusOr<Intent> intent = DecodeIntent(contents);
+  if (intent.ok()) return std::optional(*std::move(intent));
+  const auto explain = absl::IsUnimplemented(intent.status()) ? TooNew : Unreadable;
+  return explain(store.location(), std::string(intent.status().message()));
+}
+
+absl::Status CommitIntent(Store& store, const IntentChange& change) {
+  return store.Commit(EncodeChange(change));
 }
 
 }  // namespace ualink

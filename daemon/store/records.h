@@ -8,6 +8,10 @@
 
 namespace ualink {
 
+// Unimplemented if a newer release wrote them, DataLoss if they make no sense.
+absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents);
+Store::Batch EncodeChange(const IntentChange& change);
+
 // Nothing if the store is empty.
 absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);
 

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// A tray's links and switches go down, and come back, over several seconds. This makes one event of
+// that.
+
+#include <string>
+#include <vector>
+
+#include "daemon/fabric/model.h"
+
+namespace ualink {
+
+void GatherLink(Model& model, EventKind kind, const Port& port);
+// The link has gone down, or is no longer down.
+void GatherCarrier(Model& model, const Port& port);
+// A node or switch was lost, or is back.
+void GatherDevice(Model& model, PartId device);
+
+void ReportBurstIfDue(Model& model);
+
+// The names of the vPods that have a link on the part, sorted.
+std::vector<std::string> VpodsOn(const Model& model, PartId part);
+
+}  // namespace ualink

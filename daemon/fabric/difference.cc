@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/difference.h"
+
+#include <algorithm>
+
+#include "daemon/common/text.h"
+#include "daemon/fabric/id_list.h"
+
+namespace ualink {
+namespace {
+
+IdSet Minus(const IdSet& a, const IdSet& b) {
+  IdSet rest;
+  std::ranges::set_difference(a, b, std::inserter(rest, rest.end()));
+  return rest;
+}
+
+std::string DescribeMembers(const IdSet& ids) {
+  if (ids.empty()) return "no accelerators";
+  return fmt::format("accelerator{} {}", ids.size() == 1 ? "" : "s", FormatIds(ids));
+}
+
+void DescribeSettings(const VpodRecord& before, const VpodRecord& after,
+                      std::vector<std::string>& phrases) {
+  for (const auto& [key, value] : after.labels) {
+    const auto old = before.labels.find(key);
+    if (old == before.labels.end() || old->second != value) {
+      phrases.push_back(fmt::format("label {}={}", key, Quoted(value)));
+    }
+  }
+  for (const auto& [key, value] : before.labels) {
+    if (!after.labels.contains(key)) phrases.push_back("no label " + key);
+  }
+  if (before.floor != after.floor) {
+    phrases.push_back(after.floor == Fraction() ? "no floor" : "floor " + after.floor.Text());
+  }
+}
+
+}  // namespace
+
+std::optional<Difference> Compare(const VpodRecord* before, const VpodRecord* after) {
+  if (!after) {
+    return Difference{DifferenceKind::kDelete,
+                      before->name,
+                      {},
+                      before->members,
+                      DescribeMembers(before->members)};
+  }
+  const VpodRecord nothing;
+  const VpodRecord& old = before ? *before : nothing;
+  Difference difference{before ? DifferenceKind::kChange : DifferenceKind::kCreate, after->name,
+                        Minus(after->members, old.members), Minus(old.members, after->members)};
+  std::vector<std::string> phrases;
+  if (!before) {
+    phrases.push_back(DescribeMembers(after->members));
+  } else if (!difference.added.empty()) {
+    phrases.push_back("gains " + DescribeMembers(difference.added));
+  }
+  if (!difference.removed.empty())
+    phrases.push_back("loses " + DescribeMembers(difference.removed));
+  DescribeSettings(old, *after, phrases);
+  if (phrases.empty()) return std::nullopt;
+  difference.detail = fmt::format("{}", fmt::join(phrases, "; "));
+  return difference;
+}
+
+std::vector<Difference> Compare(const std::map<VpodId, VpodRecord>& before,
+                                const std::map<VpodId, VpodRecord>& after) {
+  std::map<std::string, std::pair<const VpodRecord*, const VpodRecord*>> pairs;
+  for (const auto& [id, record] : before) {
+    if (record.live()) pairs[record.name].first = &record;
+  }
+  for (const auto& [id, record] : after) {
+    if (record.live()) pairs[record.name].second = &record;
+  }
+  std::vector<Difference> differences;
+  for (const auto& [name, pair] : pairs) {
+    if (auto found = Compare(pair.first, pair.second)) differences.push_back(*std::move(found));
+  }
+  return differences;
+}
+
+}  // namespace ualink

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "daemon/fabric/snapshot.h"
+
+namespace ualink {
+
+// How callers would see one vPod change. Null stands for one that does not exist.
+std::optional<Difference> Compare(const VpodRecord* before, const VpodRecord* after);
+
+// The same for all live vPods, matched by name.
+std::vector<Difference> Compare(const std::map<VpodId, VpodRecord>& before,
+                                const std::map<VpodId, VpodRecord>& after);
+
+}  // namespace ualink

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/draft.h"
+
+#include <algorithm>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/difference.h"
+#include "daemon/fabric/id_list.h"
+#include "daemon/fabric/members.h"
+#include "daemon/fabric/views.h"
+
+namespace ualink {
+namespace {
+
+absl::Status CheckJoiners(const Model& model, const Draft& draft, const Difference& difference) {
+  for (AcceleratorId id : difference.added) {
+    const Vpod* holder = model.accelerators.at(id).vpod;
+    const auto drafted = holder ? draft.find(holder->record.name) : draft.end();
+    const bool released =
+        drafted != draft.end() && !(drafted->second && drafted->second->members.contains(id));
+    RETURN_IF_ERROR(CheckJoiner(model, difference.vpod, id, released));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckIdle(const Model& model, const Vpod& vpod, const Difference& difference) {
+  uint64_t windows = 0;
+  IdSet busy;
+  for (AcceleratorId id : difference.removed) {
+    const Accelerator& leaver = model.accelerators.at(id);
+    // Removal never needs a silent node's help.
+    if (!leaver.reported || leaver.open_windows == 0) continue;
+    windows += leaver.open_windows;
+    busy.insert(id);
+  }
+  if (windows > 0) {
+    const bool whole = difference.kind == DifferenceKind::kDelete;
+    return RefuseVpod(Reason::kVpodBusy, difference.vpod,
+                      "programs have {} open window{} {}; stop them, or use --force", windows,
+                      windows == 1 ? "" : "s",
+                      whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy));
+  }
+  if (difference.added.empty() && difference.removed.empty()) return absl::OkStatus();
+  const Accelerator* rigid = FindInterrupted(model, vpod.record.members, kLiveMembers);
+  if (!rigid) return absl::OkStatus();
+  return RefuseVpod(Reason::kWouldCutVpod, difference.vpod,
+                    "{} cannot change members under traffic; stop the programs, or use --force",
+                    rigid->node->name);
+}
+
+// Whoever was granted the vPod and is no member any more becomes a leaver.
+void ChangeMembers(const Model& model, VpodRecord& record, const Difference& difference) {
+  for (AcceleratorId id : difference.removed) {
+    record.members.erase(id);
+    record.joiners.erase(id);
+    if (model.accelerators.at(id).granted()) record.leavers.insert(id);
+  }
+  record.members.insert(difference.added.begin(), difference.added.end());
+  record.joiners.insert(difference.added.begin(), difference.added.end());
+  if (difference.kind == DifferenceKind::kDelete) {
+    record.phase = VpodPhase::kDeleting;
+  } else if (!difference.added.empty() || !difference.removed.empty()) {
+    record.phase = VpodPhase::kChanging;
+  }
+}
+
+Event EventOf(const Difference& difference) {
+  static constexpr std::pair<EventKind, const char*> kKinds[] = {
+      {EventKind::kVpodCreated, "is to be created"},
+      {EventKind::kVpodChanged, "is to be changed"},
+      {EventKind::kVpodDeleted, "is to be deleted"}};
+  const auto [kind, what] = kKinds[static_cast<int>(difference.kind)];
+  Event event{.kind = kind,
+              .text = fmt::format("vpod {} {}: {}", difference.vpod, what, difference.detail),
+              .vpods = {difference.vpod}};
+  std::ranges::set_union(difference.added, difference.removed,
+                         std::back_inserter(event.accelerators));
+  return event;
+}
+
+absl::StatusOr<std::pair<VpodId, VpodRecord>> NewVpod(const Model& model, const std::string& name,
+                                                      std::set<VlanId>& vlans, Plan& plan) {
+  const VpodId id = std::exchange(plan.fabric.next_vpod, plan.fabric.next_vpod.Next());
+  const std::optional<VlanId> vlan = ChooseVlan(model, id, vlans);
+  if (!vlan) {
+    return RefuseVpod(Reason::kNotEnoughFree, name,
+                      "VLANs {}-{} are all in use, or held by unreachable devices; delete a vpod, "
+                      "or repair those devices",
+                      model.settings.first_vlan, model.settings.last_vlan);
+  }
+  vlans.insert(*vlan);
+  return std::pair(id, VpodRecord{.name = name, .vlan = *vlan, .created = model.now});
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool force) {
+  Plan plan{.fabric = model.fabric};
+  std::set<VlanId> vlans;
+  for (const auto& [id, vpod] : model.vpods) vlans.insert(vpod.record.vlan);
+
+  for (const auto& [name, wanted] : draft) {
+    const Vpod* vpod = model.FindVpod(name);
+    if (vpod && !vpod->live()) {
+      return RefuseVpod(Reason::kNameTaken, name,
+                        "is still being deleted; wait, or choose another name");
+    }
+    std::optional<Difference> difference =
+        Compare(vpod ? &vpod->record : nullptr, wanted ? &*wanted : nullptr);
+    if (!difference) {
+      plan.vpods.push_back(*vpod->view);
+      continue;
+    }
+    RETURN_IF_ERROR(CheckJoiners(model, draft, *difference));
+    if (vpod && !force) RETURN_IF_ERROR(CheckIdle(model, *vpod, *difference));
+    ASSIGN_OR_RETURN(auto changed,
+                     vpod ? std::pair(vpod->id, vpod->record) : NewVpod(model, name, vlans, plan));
+    auto& [id, record] = changed;
+    ChangeMembers(model, record, *difference);
+    if (wanted) {
+      record.labels = wanted->labels;
+      record.floor = wanted->floor;
+    }
+    record.revision = TakeRevision(plan);
+    plan.vpods.push_back(PreviewVpod(model, id, record));
+    plan.change.vpods[id] = std::move(record);
+    plan.events.push_back(EventOf(*difference));
+    plan.differences.push_back(*std::move(difference));
+  }
+  return plan;
+}
+
+// Goes round the range, so that a VLAN rests as long as it can.
+std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken) {
+  const auto held = [&](VlanId vlan) {
+    return std::ranges::any_of(
+        model.switches, [&](const auto& entry) { return entry.second.vlans.contains(vlan); });
+  };
+  const uint64_t first = model.settings.first_vlan.value();
+  const uint64_t count = model.settings.last_vlan.value() - first + 1;
+  for (uint64_t i = 0; i < count; ++i) {
+    const VlanId vlan(static_cast<uint16_t>(first + (vpod.value() - 1 + i) % count));
+    if (!taken.contains(vlan) && !held(vlan)) return vlan;
+  }
+  return std::nullopt;
+}
+
+const Accelerator* FindInterrupted(const Model& model, const IdSet& members,
+                                   const char* capability) {
+  const Accelerator* rigid = nullptr;
+  bool busy = false;
+  for (AcceleratorId id : members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (!member.reported) continue;
+    busy |= member.open_windows > 0;
+    if (!rigid && member.node->Lacks(capability)) rigid = &member;
+  }
+  return busy ? rigid : nullptr;
+}
+
+}  // namespace ualink

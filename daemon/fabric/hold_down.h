@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Decides which links traffic is kept off: those that are drained, and those that flap.
+
+#include "daemon/fabric/model.h"
+
+namespace ualink {
+
+// The port's node saw it lose carrier. Both ends see each loss, so only one is counted.
+void NoteLoss(Model& model, Port& port);
+
+// Ends the hold-downs whose time is up, or doubles them if the link has not kept still.
+void ReviewHoldDowns(Model& model, Accelerator& accelerator);
+
+// Sets `drained` and `withheld`.
+void WithholdLinks(Model& model, Accelerator& accelerator);
+
+}  // namespace ualink

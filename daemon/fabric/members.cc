@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/members.h"
+
+#include "absl/strings/ascii.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/id_list.h"
+#include "daemon/fabric/placement.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxNames = 4096;
+
+std::string GuidKey(const std::string& guid) {
+  std::string key = absl::AsciiStrToLower(guid);
+  if (key.starts_with("0x")) key.erase(0, 2);
+  return key.erase(0, key.find_first_not_of('0'));
+}
+
+std::string WhyUnfit(const Accelerator& accelerator) {
+  const std::string& node = accelerator.node->name;
+  if (accelerator.drained) return fmt::format("on {} is drained", node);
+  if (accelerator.leaving) {
+    return fmt::format("is quarantined until {} confirms that it left vpod {}", node,
+                       Quoted(accelerator.leaving->record.name));
+  }
+  if (accelerator.reported) return accelerator.trouble;
+  return accelerator.node->contact == Contact::kConnected
+             ? fmt::format("is missing from {}", node)
+             : fmt::format("is on {}, which is unreachable", node);
+}
+
+absl::Status NotAMember(const VpodRecord& vpod, const std::string& what) {
+  return RefuseVpod(Reason::kNotAMember, vpod.name, "{}; its members are {}", what,
+                    vpod.members.empty() ? "none" : FormatIds(vpod.members));
+}
+
+}  // namespace
+
+bool IsFit(const Accelerator& accelerator) {
+  return accelerator.responsive() && !accelerator.drained;
+}
+
+bool IsAvailable(const Accelerator& accelerator) { return !accelerator.vpod && IsFit(accelerator); }
+
+std::string FreeList(const Model& model) {
+  std::vector<AcceleratorId> free;
+  for (const auto& [id, accelerator] : model.accelerators) {
+    if (IsAvailable(accelerator)) free.push_back(id);
+  }
+  if (model.accelerators.empty()) return "none is known yet; start the node agents";
+  return free.empty() ? "free: none; delete a vpod first" : "free: " + FormatIds(free);
+}
+
+absl::StatusOr<IdSet> MemberFinder::FindSingles(const std::string& vpod, const MemberList& list) {
+  if (list.guids.size() + list.nodes.size() > kMaxNames) {
+    return RefuseVpod(Reason::kInvalidRequest, vpod, "names {} GUIDs and nodes; give at most {}",
+                      list.guids.size() + list.nodes.size(), kMaxNames);
+  }
+  IdSet found;
+  for (uint32_t id : list.ids) {
+    if (id >= kMaxAccelerators) {
+      return RefuseVpod(Reason::kIdOutOfRange, vpod,
+                        "accelerator {} is out of range; IDs run from 0 to {}", id,
+                        kMaxAccelerators - 1);
+    }
+    found.emplace(static_cast<uint16_t>(id));
+  }
+  for (AcceleratorId id : found) {
+    if (model_.accelerators.contains(id)) continue;
+    return RefuseVpod(Reason::kNotFound, vpod, "accelerator {} is unknown; {}", id,
+                      FreeList(model_));
+  }
+  if (!list.guids.empty() && by_guid_.empty()) {
+    for (const auto& [id, accelerator] : model_.accelerators) {
+      by_guid_[GuidKey(accelerator.guid)] = id;
+    }
+  }
+  for (const std::string& guid : list.guids) {
+    const auto match = by_guid_.find(GuidKey(guid));
+    if (guid.empty() || match == by_guid_.end()) {
+      return RefuseVpod(Reason::kNotFound, vpod,
+                        "no accelerator has the GUID {}; see `ualctl accel list`", Quoted(guid));
+    }
+    found.insert(match->second);
+  }
+  return found;
+}
+
+absl::StatusOr<IdSet> MemberFinder::FindNode(const std::string& vpod,
+                                             const std::string& node) const {
+  for (const auto& [slot, candidate] : model_.nodes) {
+    if (candidate.name != node) continue;
+    IdSet ids;
+    for (const auto& [index, accelerator] : candidate.accelerators) ids.insert(accelerator->id);
+    if (!ids.empty()) return ids;
+    return RefuseVpod(Reason::kNotFound, vpod, "{} has no accelerators; {}", node,
+                      FreeList(model_));
+  }
+  return RefuseVpod(Reason::kNotFound, vpod, "node {} is unknown; see `ualctl node list`",
+                    Quoted(node));
+}
+
+absl::StatusOr<IdSet> MemberFinder::Find(const std::string& vpod, const MemberList& list) {
+  ASSIGN_OR_RETURN(IdSet found, FindSingles(vpod, list));
+  for (const std::string& node : list.nodes) {
+    ASSIGN_OR_RETURN(IdSet ids, FindNode(vpod, node));
+    found.merge(ids);
+  }
+  return found;
+}
+
+absl::StatusOr<IdSet> MemberFinder::FindAmong(const VpodRecord& vpod, const MemberList& list) {
+  if (list.empty()) return RefuseVpod(Reason::kInvalidRequest, vpod.name, "name the accelerators");
+  ASSIGN_OR_RETURN(IdSet found, FindSingles(vpod.name, list));
+  for (AcceleratorId id : found) {
+    if (!vpod.members.contains(id)) {
+      return NotAMember(vpod, fmt::format("accelerator {} is not in it", id));
+    }
+  }
+  for (const std::string& node : list.nodes) {
+    ASSIGN_OR_RETURN(IdSet ids, FindNode(vpod.name, node));
+    std::erase_if(ids, [&](AcceleratorId id) { return !vpod.members.contains(id); });
+    if (ids.empty()) return NotAMember(vpod, fmt::format("no accelerator of {} is in it", node));
+    found.merge(ids);
+  }
+  return found;
+}
+
+absl::Status CheckJoiner(const Model& model, const std::string& vpod, AcceleratorId id,
+                         bool released) {
+  const Accelerator& accelerator = model.accelerators.at(id);
+  if (accelerator.vpod && !released) {
+    return RefuseVpod(Reason::kAcceleratorTaken, vpod, "accelerator {} belongs to vpod {}; {}", id,
+                      Quoted(accelerator.vpod->record.name), FreeList(model));
+  }
+  if (IsFit(accelerator)) return absl::OkStatus();
+  return RefuseVpod(Reason::kAcceleratorUnavailable, vpod, "accelerator {} {}; {}", id,
+                    WhyUnfit(accelerator), FreeList(model));
+}
+
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const std::string& vpod, const IdSet& pool,
+                                    const IdSet& members, size_t count) {
+  if (pool.size() < count) {
+    return RefuseVpod(Reason::kNotEnoughFree, vpod,
+                      "needs {}{} accelerators, but only {} are free; ask for fewer; {}", count,
+                      members.empty() ? "" : " more", pool.size(),
+                      pool.empty() ? FreeList(model) : "free: " + FormatIds(pool));
+  }
+  std::set<NodeSlot> own_nodes;
+  for (AcceleratorId id : members) own_nodes.insert(model.accelerators.at(id).node->slot);
+  std::vector<Candidate> candidates;
+  for (AcceleratorId id : pool) {
+    const Accelerator& accelerator = model.accelerators.at(id);
+    const NodeSlot node = accelerator.node->slot;
+    candidates.push_back({id, node, accelerator.ports.size() - accelerator.usable_planes.size(),
+                          own_nodes.contains(node)});
+  }
+  return Place(std::move(candidates), count);
+}
+
+}  // namespace ualink

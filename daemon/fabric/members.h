@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Which accelerators a request means, and whether a vPod may have them.
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/model.h"
+#include "daemon/fabric/requests.h"
+
+namespace ualink {
+
+// A vPod could take it, if it were in no other.
+bool IsFit(const Accelerator& accelerator);
+bool IsAvailable(const Accelerator& accelerator);
+
+// For the end of a message, such as "free: 16-71".
+std::string FreeList(const Model& model);
+
+// Looks accelerators up for one request. `vpod` is only for messages.
+class MemberFinder {
+ public:
+  explicit MemberFinder(const Model& model) : model_(model) {}
+
+  absl::StatusOr<IdSet> Find(const std::string& vpod, const MemberList& list);
+  // Each must be a member, but a node stands only for those of its accelerators that are.
+  absl::StatusOr<IdSet> FindAmong(const VpodRecord& vpod, const MemberList& list);
+
+ private:
+  absl::StatusOr<IdSet> FindSingles(const std::string& vpod, const MemberList& list);
+  absl::StatusOr<IdSet> FindNode(const std::string& vpod, const std::string& node) const;
+
+  const Model& model_;
+  std::map<std::string, AcceleratorId> by_guid_;  // Filled when it is first needed.
+};
+
+// Says why the accelerator cannot join. `released`: the same change takes it out of its vPod.
+absl::Status CheckJoiner(const Model& model, const std::string& vpod, AcceleratorId id,
+                         bool released);
+
+// Chooses `count` of `pool` to join `members`.
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const std::string& vpod, const IdSet& pool,
+                                    const IdSet& members, size_t count);
+
+}  // namespace ualink

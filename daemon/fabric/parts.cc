@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/parts.h"
+
+#include "absl/strings/numbers.h"
+#include "daemon/common/text.h"
+#include "daemon/fabric/refusal.h"
+
+namespace ualink {
+namespace {
+
+std::optional<uint16_t> ParseNumber(const std::string& text) {
+  uint32_t number = 0;
+  if (!absl::SimpleAtoi(text, &number) || number > UINT16_MAX) return std::nullopt;
+  return static_cast<uint16_t>(number);
+}
+
+bool HasLinkOn(const AcceleratorView& view, PartId part) {
+  for (size_t port = 0; port < view.links.size(); ++port) {
+    if (PlaceOf(view, port).IsOn(part)) return true;
+  }
+  return false;
+}
+
+// A link, a station or an accelerator.
+std::optional<PartId> FindNumbered(const Snapshot& snapshot, const PartName& part) {
+  const size_t slash = part.name.find('/');
+  const std::optional<uint16_t> id = ParseNumber(part.name.substr(0, slash));
+  const auto view =
+      id ? snapshot.accelerators.find(AcceleratorId(*id)) : snapshot.accelerators.end();
+  if (view == snapshot.accelerators.end()) return std::nullopt;
+  if ((slash == std::string::npos) != (part.kind == PartKind::kAccelerator)) return std::nullopt;
+  if (part.kind == PartKind::kAccelerator) return PartId::Of(view->first);
+  const std::optional<uint16_t> index = ParseNumber(part.name.substr(slash + 1));
+  if (!index || !HasLinkOn(*view->second, {part.kind, *id, *index})) return std::nullopt;
+  return PartId{part.kind, *id, *index};
+}
+
+std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part) {
+  if (part.kind < PartKind::kNode) return FindNumbered(snapshot, part);
+  for (const auto& [slot, view] : snapshot.nodes) {
+    if (part.kind == PartKind::kNode && view->name == part.name) return PartId::Of(slot);
+  }
+  for (const auto& [position, view] : snapshot.switches) {
+    if (part.kind == PartKind::kSwitch && view->name == part.name) return PartId::Of(position);
+    if (part.kind == PartKind::kTray && TrayName(position.tray) == part.name) {
+      return PartId::Tray(position.tray);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+const char* KindWord(PartKind kind) {
+  static constexpr const char* kWords[] = {"link", "station", "accel", "node", "switch", "tray"};
+  return kWords[static_cast<int>(kind)];
+}
+
+absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) {
+  if (const std::optional<PartId> found = FindPresent(snapshot, part)) return *found;
+  for (const auto& [id, drain] : snapshot.drains) {
+    if (id.kind == part.kind && drain->name == part.name) return id;
+  }
+  return Refuse(Reason::kNotFound, fmt::format("{0} {1}: not found; see `ualctl {0} list`",
+                                               KindWord(part.kind), Quoted(part.name)));
+}
+
+std::optional<std::string> NumberedName(PartId part) {
+  if (part.kind >= PartKind::kNode) return std::nullopt;
+  if (part.kind == PartKind::kAccelerator) return std::to_string(part.major);
+  return fmt::format("{}/{}", part.major, part.minor);
+}
+
+std::string Label(const PartName& part) {
+  if (part.kind >= PartKind::kNode) return part.name;
+  const char* word = part.kind == PartKind::kAccelerator ? "accelerator" : KindWord(part.kind);
+  return fmt::format("{} {}", word, Printable(part.name));
+}
+
+LinkPlace PlaceOf(const AcceleratorView& view, size_t port) {
+  const LinkView& link = view.links[port];
+  return {view.node, view.id, link.station, static_cast<uint16_t>(port), link.far_switch};
+}
+
+std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part) {
+  std::map<NodeSlot, DeviceCondition> nodes;
+  for (const auto& [name, vpod] : snapshot.vpods) {
+    const auto uses_part = [&](AcceleratorId id) {
+      return HasLinkOn(*snapshot.accelerators.at(id), part);
+    };
+    if (std::ranges::none_of(vpod->accelerators, uses_part)) continue;
+    for (AcceleratorId id : vpod->accelerators) {
+      const AcceleratorView& member = *snapshot.accelerators.at(id);
+      if (member.unconfirmed.empty()) continue;
+      nodes.try_emplace(member.node,
+                        DeviceCondition{DeviceKind::kNode, snapshot.nodes.at(member.node)->name,
+                                        member.unconfirmed});
+    }
+  }
+  std::vector<DeviceCondition> pending;
+  for (auto& [slot, condition] : nodes) pending.push_back(std::move(condition));
+  return pending;
+}
+
+void Mention(Event& event, const PartName& part, PartId id) {
+  if (part.kind < PartKind::kNode) event.accelerators.emplace_back(id.major);
+  if (part.kind == PartKind::kLink) event.links.push_back(part.name);
+  if (part.kind == PartKind::kNode) event.nodes.push_back(part.name);
+  if (part.kind == PartKind::kSwitch) event.switches.push_back(part.name);
+  if (part.kind >= PartKind::kSwitch) event.trays.push_back(TrayName(id.major));
+}
+
+}  // namespace ualink

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/survey.h"
+
+#include <algorithm>
+
+#include "daemon/common/text.h"
+#include "daemon/fabric/draft.h"
+#include "daemon/fabric/persistence.h"
+#include "daemon/fabric/planes.h"
+#include "daemon/fabric/wanted.h"
+
+namespace ualink {
+namespace {
+
+// Who was in a vPod at one revision.
+struct Roster {
+  Revision revision;
+  MemberSet members;
+};
+
+struct Evidence {
+  std::string name;
+  std::optional<Roster> newest;
+  MemberSet ever_listed;
+  std::map<VlanId, size_t> vlans;  // To the number of switches that have it under this vPod's name.
+  const VpodRecord* stored = nullptr;
+
+  void Add(const Roster& roster) {
+    ever_listed |= roster.members;
+    if (!newest || roster.revision > newest->revision) newest = roster;
+    // Members are granted one by one, with no new revision.
+    if (roster.revision == newest->revision) newest->members |= roster.members;
+  }
+
+  std::optional<VlanId> vlan() const {
+    if (vlans.empty()) return stored ? std::optional(stored->vlan) : std::nullopt;
+    return std::ranges::max_element(vlans, {}, [](const auto& entry) { return entry.second; })
+        ->first;
+  }
+};
+
+MemberSet Bits(const IdSet& ids) {
+  MemberSet bits;
+  for (AcceleratorId id : ids) bits.set(id.value());
+  return bits;
+}
+
+// Of the states that have a vPod here, the one that most accelerators hold; or else our own.
+FabricId ChooseFabric(const Model& model) {
+  std::map<FabricId, size_t> holders;
+  std::set<FabricId> with_vpods;
+  for (const auto& [id, accelerator] : model.accelerators) {
+    if (!accelerator.reported || !accelerator.held) continue;
+    ++holders[accelerator.held->fabric];
+    if (accelerator.held->vpod != kNoVpod) with_vpods.insert(accelerator.held->fabric);
+  }
+  FabricId chosen = model.fabric.id;
+  for (FabricId fabric : with_vpods) {
+    if (fabric != FabricId() && holders[fabric] > holders[chosen]) chosen = fabric;
+  }
+  return chosen;
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(const Model& model)
+      : model_(model), fabric_(ChooseFabric(model)), survey_{IntentOf(model)} {}
+
+  Survey Run() && {
+    survey_.intent.fabric.id = fabric_;
+    survey_.intent.vpods.clear();
+    ReadAccelerators();
+    ReadSwitches();
+    if (fabric_ == model_.fabric.id) ReadStored();
+    for (const auto& [id, accelerator] : model_.accelerators) {
+      Assign(accelerator);
+      TakeIdAndPlanes(accelerator);
+    }
+    FinishRecords();
+    FindMissing();
+    return std::move(survey_);
+  }
+
+ private:
+  // What it holds, if that is the chosen state's work.
+  const AcceleratorConfig* ConfigOf(const Accelerator& accelerator) const {
+    const auto& held = accelerator.held;
+    const bool ours = accelerator.reported && held && held->fabric == fabric_;
+    return ours && (ids_from_devices_ || held->id == accelerator.id) ? &*held : nullptr;
+  }
+
+  AcceleratorId IdOf(const Accelerator& accelerator) const {
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    return config ? config->id : accelerator.id;
+  }
+
+  void ReadAccelerators() {
+    // If two would have one ID, their positions decide.
+    for (const auto& [id, accelerator] : model_.accelerators) known_.set(IdOf(accelerator).value());
+    ids_from_devices_ = known_.count() == model_.accelerators.size();
+    known_.reset();
+    Revision& latest = survey_.intent.fabric.revision;
+    for (const auto& [id, accelerator] : model_.accelerators) {
+      known_.set(IdOf(accelerator).value());
+      const AcceleratorConfig* config = ConfigOf(accelerator);
+      if (!config) continue;
+      any_configured_ = true;
+      latest = std::max(latest, config->revision);
+      if (config->vpod == kNoVpod) continue;
+      Evidence& evidence = evidence_[config->vpod];
+      evidence.name = config->vpod_name;
+      evidence.Add({config->revision, config->members});
+    }
+  }
+
+  void ReadSwitches() {
+    for (const auto& [position, device] : model_.switches) {
+      if (!device.connected()) continue;
+      // One that has lost power since it was last written to knows nothing, and gets no say.
+      if (any_configured_ && device.term > Term()) witnesses_.insert(&device);
+      for (const auto& [vlan, name] : device.vlans) {
+        const std::optional<VpodId> vpod = VpodOfVlanName(fabric_, name);
+        if (!vpod || vpod == kNoVpod || !model_.settings.Owns(vlan)) continue;
+        ++evidence_[*vpod].vlans[vlan];
+        witnesses_.insert(&device);
+      }
+    }
+  }
+
+  void ReadStored() {
+    for (const auto& [id, vpod] : model_.vpods) {
+      Evidence& evidence = evidence_[id];
+      evidence.name = vpod.record.name;
+      evidence.stored = &vpod.record;
+      evidence.Add({vpod.record.revision, Bits(vpod.record.members)});
+      evidence.ever_listed |= Bits(vpod.record.leavers);
+    }
+  }
+
+  // Nothing if none of its switches has a say.
+  std::optional<bool> SwitchesCarry(const Accelerator& accelerator, VpodId vpod) const {
+    int ports = 0;
+    int carried = 0;
+    for (const Port& port : accelerator.ports) {
+      if (!port.far || !witnesses_.contains(port.far->owner)) continue;
+      ++ports;
+      const auto& vlans = port.far->owner->vlans;
+      const auto vlan = port.far->vlan ? vlans.find(*port.far->vlan) : vlans.end();
+      // A VLAN that was put back by hand has lost its name.
+      carried += vlan != vlans.end() &&
+                 (vlan->second.empty() ? vlan->first == evidence_.at(vpod).vlan()
+                                       : VpodOfVlanName(fabric_, vlan->second) == vpod);
+    }
+    return ports == 0 ? std::nullopt : std::optional(2 * carried > ports);
+  }
+
+  bool IsMember(const Accelerator& accelerator, VpodId vpod, const Roster& roster) const {
+    if (!roster.members[IdOf(accelerator).value()]) return false;
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    const bool holds_it = config && config->vpod == vpod;
+    if (config && !holds_it && config->revision > roster.revision) return false;
+    return SwitchesCarry(accelerator, vpod).value_or(holds_it || !config);
+  }
+
+  // Whoever is no member, but may still be let in by somebody, becomes a leaver.
+  void Assign(const Accelerator& accelerator) {
+    const AcceleratorId id = IdOf(accelerator);
+    VpodId member_of = kNoVpod;
+    VpodId listed_by = kNoVpod;
+    for (const auto& [vpod, evidence] : evidence_) {
+      if (!evidence.ever_listed[id.value()]) continue;
+      listed_by = vpod;
+      if (IsMember(accelerator, vpod, *evidence.newest) &&
+          (member_of == kNoVpod ||
+           evidence.newest->revision > evidence_.at(member_of).newest->revision)) {
+        member_of = vpod;
+      }
+    }
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    const VpodId held = config ? config->vpod : kNoVpod;
+    const VpodId left = held != kNoVpod || member_of != kNoVpod ? held : listed_by;
+    if (member_of != kNoVpod) survey_.intent.vpods[member_of].members.insert(id);
+    if (left != kNoVpod && left != member_of) survey_.intent.vpods[left].leavers.insert(id);
+  }
+
+  // Lanes follow port order only until a cable is moved, and a new lane would be a new address.
+  void TakeIdAndPlanes(const Accelerator& accelerator) {
+    std::vector<AcceleratorRecord>& records =
+        survey_.intent.nodes.at(accelerator.node->slot).accelerators;
+    AcceleratorRecord& record =
+        *std::ranges::find(records, accelerator.index, &AcceleratorRecord::index);
+    record.id = IdOf(accelerator);
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    std::set<PlaneId> taken;
+    for (size_t i = 0; i < record.ports.size(); ++i) {
+      const SwitchPort* far = accelerator.ports[i].far;
+      std::optional<PlaneId>& plane = record.ports[i].plane;
+      if (config) plane = i < config->ports.size() ? config->ports[i].plane : std::nullopt;
+      if (!far || !plane || SwitchOf(*plane) != far->owner->position ||
+          !taken.insert(*plane).second) {
+        plane.reset();
+      }
+    }
+    for (size_t i = 0; i < record.ports.size(); ++i) {
+      const SwitchPort* far = accelerator.ports[i].far;
+      PortRecord& port = record.ports[i];
+      for (uint16_t lane = 0; far && !port.plane && lane < kMaxLanes; ++lane) {
+        const PlaneId plane = PlaneOf(far->owner->position, lane);
+        if (taken.insert(plane).second) port.plane = plane;
+      }
+      port.switch_port = port.plane ? far->seen.name : "";
+    }
+  }
+
+  void FinishRecords() {
+    std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
+    VpodId& next_vpod = survey_.intent.fabric.next_vpod;
+    std::set<std::string> names;
+    // Of two with one name, the newer keeps it.
+    for (auto entry = evidence_.rbegin(); entry != evidence_.rend(); ++entry) {
+      const auto& [id, evidence] = *entry;
+      next_vpod = std::max(next_vpod, id.Next());
+      VpodRecord& record = records[id];
+      const VpodRecord* stored = evidence.stored;
+      const bool kept_empty = stored && stored->live() && stored->members.empty();
+      record.phase =
+          record.members.empty() && !kept_empty ? VpodPhase::kRetired : VpodPhase::kChanging;
+      const bool named =
+          IsValidName(evidence.name) && (!record.live() || names.insert(evidence.name).second);
+      record.name = named ? evidence.name : fmt::format("vpod-{}", id);
+      record.created = stored ? stored->created : model_.now;
+      if (!stored) continue;
+      record.labels = stored->labels;
+      record.floor = stored->floor;
+    }
+    std::set<VlanId> vlans;
+    for (const bool live : {true, false}) {
+      for (auto& [id, record] : records) {
+        const std::optional<VlanId> vlan = evidence_.at(id).vlan();
+        if (record.live() == live && vlan && vlans.insert(*vlan).second) record.vlan = *vlan;
+      }
+    }
+    for (auto& [id, record] : records) {
+      if (!record.live() || record.vlan != VlanId()) continue;
+      const std::optional<VlanId> vlan = ChooseVlan(model_, id, vlans);
+      if (!vlan) {
+        Miss(fmt::format("no VLAN is free for vpod {}", Quoted(record.name)));
+        record.leavers.merge(record.members);
+        record.members.clear();
+        record.phase = VpodPhase::kRetired;
+      }
+      vlans.insert(record.vlan = vlan.value_or(VlanId()));
+    }
+  }
+
+  void Miss(const std::string& what) {
+    if (survey_.missing.empty()) survey_.missing = what;
+  }
+
+  void FindMissing() {
+    for (const auto& [slot, node] : model_.nodes) {
+      if (node.contact == Contact::kAwaited) Miss(node.name + " has not dialled in yet");
+    }
+    for (const auto& [address, endpoint] : model_.endpoints) {
+      if ((endpoint.admitted ? endpoint.admitted->contact : endpoint.contact) ==
+          Contact::kAwaited) {
+        Miss(fmt::format("the switch at {} has not answered yet", address));
+      }
+    }
+    for (const auto& [id, accelerator] : model_.accelerators) FindMissingLinks(accelerator);
+    for (const auto& [id, evidence] : evidence_) {
+      const MemberSet unknown = evidence.newest ? evidence.newest->members & ~known_ : MemberSet();
+      if (unknown.any() && survey_.intent.vpods.at(id).live()) {
+        Miss(fmt::format("vpod {} has {} members whose nodes have not dialled in",
+                         Quoted(evidence.name), unknown.count()));
+      }
+      if (!evidence.newest && 2 * evidence.vlans.at(*evidence.vlan()) > witnesses_.size()) {
+        Miss(fmt::format(
+            "the switches carry a vpod in VLAN {}, and none of its nodes has dialled in",
+            *evidence.vlan()));
+      }
+    }
+  }
+
+  void FindMissingLinks(const Accelerator& accelerator) {
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    if (!config || config->vpod == kNoVpod) return;
+    for (size_t i = 0; i < std::min(config->ports.size(), accelerator.ports.size()); ++i) {
+      const Port& port = accelerator.ports[i];
+      if (!config->ports[i].plane || !port.seen.carrier || port.far) continue;
+      Miss(fmt::format("link {}/{} carries vpod {}, and no switch has confirmed it", accelerator.id,
+                       i, Quoted(config->vpod_name)));
+    }
+  }
+
+  const Model& model_;
+  const FabricId fabric_;
+  Survey survey_;
+  bool ids_from_devices_ = true;
+  bool any_configured_ = false;
+  MemberSet known_;
+  std::map<VpodId, Evidence> evidence_;
+  std::set<const Switch*> witnesses_;
+};
+
+}  // namespace
+
+Survey SurveyRack(const Model& model) { return Surveyor(model).Run(); }
+
+}  // namespace ualink

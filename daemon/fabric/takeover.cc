@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/takeover.h"
+
+#include <algorithm>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/fabric/change.h"
+#include "daemon/fabric/difference.h"
+#include "daemon/fabric/persistence.h"
+#include "daemon/fabric/survey.h"
+#include "daemon/fabric/terms.h"
+
+namespace ualink {
+namespace {
+
+// A device that is out of reach may hold a vPod ID that nobody else remembers.
+constexpr uint32_t kVpodIdMargin = 100'000;
+
+std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
+  std::map<VpodId, VpodRecord> records;
+  for (const auto& [id, vpod] : model.vpods) records[id] = vpod.record;
+  return records;
+}
+
+// The lost state's counters may have run on unseen, but none as fast as a millisecond clock.
+template <typename Counter>
+Counter Leap(const Model& model, Counter known) {
+  const int64_t clock = std::max<int64_t>(0, model.now.time_since_epoch().count());
+  return std::max(known, Counter(clock)).Next();
+}
+
+// Begins a new history, in which no earlier term, etag or event revision is good.
+absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, Event event) {
+  FabricRecord& fabric = successor.fabric;
+  fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
+  fabric.term_to_beat = {};
+  fabric.established = true;
+  fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
+  // Nothing is known of what an unreachable switch was given.
+  for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
+  for (const auto& [id, record] : successor.vpods) {
+    if (record.live()) event.vpods.push_back(record.name);
+  }
+  std::ranges::sort(event.vpods);
+  // The gap tells a watcher that has seen everything that it must start again.
+  event.revision = Leap(model, model.events.back().first.Next());
+  successor.events.clear();
+  successor.receipts.clear();
+
+  Model trial(model.settings, model.effects, model.now);
+  if (const absl::Status sound = Restore(trial, successor); !sound.ok()) {
+    return Refuse(Reason::kInvalidBackup, fmt::format("the new state is unsound: {}", sound));
+  }
+  Plan plan{.events = {std::move(event)},
+            .fabric = fabric,
+            .differences = Compare(StoredVpods(model), successor.vpods)};
+  plan.successor = std::move(successor);
+  return plan;
+}
+
+absl::StatusOr<Plan> PlanTakeover(const Model& model, Intent found, Event event) {
+  FabricRecord& fabric = found.fabric;
+  fabric.restored = false;
+  fabric.next_vpod = VpodId(fabric.next_vpod.value() + kVpodIdMargin);
+  fabric.revision = Leap(model, fabric.revision);
+  for (auto& [id, record] : found.vpods) record.revision = fabric.revision = fabric.revision.Next();
+  return PlanSuccession(model, std::move(found), std::move(event));
+}
+
+size_t CountLive(const std::map<VpodId, VpodRecord>& vpods) {
+  return std::ranges::count_if(vpods, [](const auto& entry) { return entry.second.live(); });
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request) {
+  Intent backup = request.backup;
+  if (Describe(backup.fabric) != Describe(model.fabric)) {
+    return Refuse(Reason::kInvalidBackup,
+                  fmt::format("the backup is of {}, not of {}; restore it to its own manager",
+                              Describe(backup.fabric), Describe(model.fabric)));
+  }
+  backup.fabric.restored = true;
+  Event event{.kind = EventKind::kStateRestored,
+              .text = fmt::format("the state is restored from a backup with {} vpods",
+                                  CountLive(backup.vpods))};
+  return PlanSuccession(model, std::move(backup), std::move(event));
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack& request) {
+  Survey survey = SurveyRack(model);
+  if (model.accelerators.empty()) survey.missing = "no node has dialled in";
+  if (!survey.missing.empty() && !request.force) {
+    return Refuse(Reason::kDevicesMissing,
+                  fmt::format("cannot adopt the rack: {}; wait for that, or use --force to cut off "
+                              "what is missing",
+                              survey.missing));
+  }
+  Event event{.kind = EventKind::kStateAdopted,
+              .text = fmt::format("the rack is adopted, with {} accelerators and {} vpods",
+                                  model.accelerators.size(), CountLive(survey.intent.vpods))};
+  return PlanTakeover(model, std::move(survey.intent), std::move(event));
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack& request) {
+  Intent found = SurveyRack(model).intent;
+  // Those of the state count, and those that only the devices know of.
+  std::map<VpodId, VpodRecord> doomed = StoredVpods(model);
+  for (auto& [id, record] : found.vpods) {
+    if (record.live()) doomed[id] = record;
+    record.phase = VpodPhase::kRetired;
+  }
+  std::vector<Difference> differences = Compare(doomed, {});
+  if (!differences.empty() && !request.force) {
+    return Refuse(Reason::kWouldCutVpod,
+                  fmt::format("a reset deletes every vpod, and there are {}; use --force if that "
+                              "is meant",
+                              differences.size()));
+  }
+  // An accelerator leaves one vPod at a time: that which it holds comes first.
+  MemberSet leaving;
+  for (const auto& [id, record] : found.vpods) {
+    for (AcceleratorId leaver : record.leavers) leaving.set(leaver.value());
+  }
+  for (auto& [id, record] : found.vpods) {
+    for (AcceleratorId member : std::exchange(record.members, {})) {
+      if (!leaving[member.value()]) record.leavers.insert(member);
+    }
+  }
+  found.drains.clear();
+  Event event{
+      .kind = EventKind::kStateReset,
+      .text = fmt::format("the domain is reset, and {} vpods are deleted", differences.size())};
+  for (const Difference& difference : differences) event.vpods.push_back(difference.vpod);
+  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(found), std::move(event)));
+  plan.differences = std::move(differences);
+  return plan;
+}
+
+std::vector<Difference> CompareWithRack(const Model& model) {
+  return Compare(StoredVpods(model), SurveyRack(model).intent.vpods);
+}
+
+}  // namespace ualink

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/api_changes.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/fabric/change.h"
+#include "daemon/manager/manager.h"
+#include "daemon/store/backup.h"
+
+namespace ualink {
+namespace {
+
+template <typename Message>
+MemberList MembersOf(const Message& in) {
+  MemberList list(std::vector<uint32_t>(in.accelerators().begin(), in.accelerators().end()));
+  list.guids.assign(in.guids().begin(), in.guids().end());
+  list.nodes.assign(in.nodes().begin(), in.nodes().end());
+  return list;
+}
+
+template <typename Message>
+Labels LabelsOf(const Message& in) {
+  return {in.labels().begin(), in.labels().end()};
+}
+
+template <typename Message>
+FloorRequest FloorOf(const Message& in) {
+  return {in.bandwidth_floor().numerator(), in.bandwidth_floor().denominator()};
+}
+
+template <typename Message>
+VpodSpec SpecOf(const Message& in) {
+  return {in.name(), MembersOf(in), in.size(), LabelsOf(in), FloorOf(in)};
+}
+
+using Decoded = absl::StatusOr<Request>;
+
+Decoded Decode(const api::CreateVpodRequest& in) { return Request(SpecOf(in)); }
+
+Decoded Decode(const api::DeleteVpodRequest& in) {
+  return Request(DeleteVpod{in.name(), in.etag(), in.force()});
+}
+
+Decoded Decode(const api::AddMembersRequest& in) {
+  return Request(AddMembers{in.name(), MembersOf(in), in.size(), in.force()});
+}
+
+Decoded Decode(const api::RemoveMembersRequest& in) {
+  return Request(RemoveMembers{in.name(), MembersOf(in), in.force()});
+}
+
+Decoded Decode(const api::MoveMembersRequest& in) {
+  return Request(MoveMembers{in.source(), in.target(), MembersOf(in), in.force()});
+}
+
+Decoded Decode(const api::UpdateVpodRequest& in) {
+  UpdateVpod update{
+      in.name(), LabelsOf(in), {in.remove_labels().begin(), in.remove_labels().end()}};
+  if (in.has_bandwidth_floor()) update.floor = FloorOf(in);
+  return Request(std::move(update));
+}
+
+Decoded Decode(const api::ApplyLayoutRequest& in) {
+  ApplyLayout layout{.force = in.force()};
+  for (const api::VpodSpec& spec : in.vpods()) layout.vpods.push_back(SpecOf(spec));
+  return Request(std::move(layout));
+}
+
+Decoded Decode(const api::DrainRequest& in) {
+  ASSIGN_OR_RETURN(const PartName part, FromApi(in.part()));
+  return Request(DrainPart{part, in.force()});
+}
+
+Decoded Decode(const api::UndrainRequest& in) {
+  ASSIGN_OR_RETURN(const PartName part, FromApi(in.part()));
+  return Request(UndrainPart{part, in.force()});
+}
+
+Decoded Decode(const api::ForgetRequest& in) {
+  ASSIGN_OR_RETURN(const PartName part, FromApi(in.part()));
+  return Request(ForgetPart{part});
+}
+
+Decoded Decode(const api::RestoreRequest& in) {
+  absl::StatusOr<Intent> backup = DecodeBackup(in.backup());
+  if (backup.ok()) return Request(RestoreState{*std::move(backup)});
+  return Refuse(Reason::kInvalidBackup,
+                fmt::format("the backup cannot be used: {}; nothing was changed", backup.status()));
+}
+
+Decoded Decode(const api::AdoptRequest& in) { return Request(AdoptRack{in.force()}); }
+Decoded Decode(const api::ResetRequest& in) { return Request(ResetRack{in.force()}); }
+
+// What a dry run shows was never stored, so it has no etag, and no uid if it is new.
+api::Vpod Describe(const Plan& plan, const VpodView& view, bool dry_run) {
+  api::Vpod vpod = DescribeVpod(plan.fabric.id, view);
+  if (!dry_run || !plan.change.vpods.contains(view.id)) return vpod;
+  if (view.record.live()) vpod.clear_etag();
+  const auto creates_it = [&](const Difference& difference) {
+    return difference.kind == DifferenceKind::kCreate && difference.vpod == view.record.name;
+  };
+  if (std::ranges::any_of(plan.differences, creates_it)) vpod.clear_uid();
+  return vpod;
+}
+
+// Sets whichever of the plan's results the response has a field for.
+template <typename Response, typename ApiRequest>
+Response Respond(const ApiRequest& request, const Plan& plan) {
+  Response out;
+  for (const VpodView& view : plan.vpods) {
+    [[maybe_unused]] api::Vpod vpod = Describe(plan, view, request.options().validate_only());
+    if constexpr (requires { out.vpod(); })
+      *out.mutable_vpod() = std::move(vpod);
+    else if constexpr (requires { out.vpods(); })
+      *out.add_vpods() = std::move(vpod);
+    else if constexpr (requires { out.source(); }) {
+      *(vpod.name() == request.source() ? out.mutable_source() : out.mutable_target()) =
+          std::move(vpod);
+    }
+  }
+  if constexpr (requires { out.differences(); }) {
+    SetDifferences(*out.mutable_differences(), plan.differences);
+  }
+  if constexpr (requires { out.still_drained(); }) {
+    for (const PartName& part : plan.still_drained) *out.add_still_drained() = DescribePart(part);
+  }
+  if constexpr (requires { out.etag(); }) out.set_etag(DomainEtag(plan.fabric));
+  if constexpr (requires { out.term(); }) out.set_term(plan.fabric.term.value());
+  if constexpr (requires { out.links(); }) out.set_links(plan.links);
+  if constexpr (requires { out.detail(); }) out.set_detail(plan.events.at(0).text);
+  return out;
+}
+
+// The receipts of these two hold the request as it is, and the bare vPod. Those of other changes,
+// which may be large, hold a digest and the whole response.
+template <typename ApiRequest>
+constexpr bool kHasPlainReceipt = std::is_same_v<ApiRequest, api::CreateVpodRequest> ||
+                                  std::is_same_v<ApiRequest, api::DeleteVpodRequest>;
+
+template <typename ApiRequest, typename Response>
+google::protobuf::Message& InReceipt(Response& response) {
+  if constexpr (kHasPlainReceipt<ApiRequest>) {
+    return *response.mutable_vpod();
+  } else {
+    return response;
+  }
+}
+
+// The same bytes for the same change, however the caller ordered its IDs and labels.
+template <typename ApiRequest>
+std::string Fingerprint(ApiRequest request) {
+  request.clear_options();
+  if constexpr (requires { request.accelerators(); }) {
+    auto& ids = *request.mutable_accelerators();
+    std::sort(ids.begin(), ids.end());
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  }
+  std::string bytes = request.GetTypeName();
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    request.SerializeToCodedStream(&coded);
+  }
+  if (kHasPlainReceipt<ApiRequest>) return bytes;
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+         reinterpret_cast<unsigned char*>(digest.data()));
+  return digest;
+}
+
+}  // namespace
+
+template <typename Response, typename ApiRequest>
+absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
+                                    const ApiRequest& request) {
+  const api::ChangeOptions& options = request.options();
+  ChangeRequest change{.etags = {options.etags().begin(), options.etags().end()},
+                       .validate_only = options.validate_only(),
+                       .origin = {caller, options.request_id()},
+                       .fingerprint = Fingerprint(request),
+                       .answer = [&](const Plan& plan) {
+                         auto response = Respond<Response>(request, plan);
+                         return InReceipt<ApiRequest>(response).SerializeAsString();
+                       }};
+  ASSIGN_OR_RETURN(change.change, Decode(request));
+  ASSIGN_OR_RETURN(const std::string answer, manager.Change(change));
+  Response response;
+  InReceipt<ApiRequest>(response).ParseFromString(answer);
+  return response;
+}
+
+#define UALINK_CHANGE(Name)                                                             \
+  template absl::StatusOr<api::Name##Response> MakeChange(Manager&, const std::string&, \
+                                                          const api::Name##Request&)
+UALINK_CHANGE(CreateVpod);
+UALINK_CHANGE(DeleteVpod);
+UALINK_CHANGE(AddMembers);
+UALINK_CHANGE(RemoveMembers);
+UALINK_CHANGE(MoveMembers);
+UALINK_CHANGE(UpdateVpod);
+UALINK_CHANGE(ApplyLayout);
+UALINK_CHANGE(Drain);
+UALINK_CHANGE(Undrain);
+UALINK_CHANGE(Forget);
+UALINK_CHANGE(Restore);
+UALINK_CHANGE(Adopt);
+UALINK_CHANGE(Reset);
+#undef UALINK_CHANGE
+
+absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager) {
+  const Intent intent = manager.Export();
+  api::BackupResponse out;
+  out.set_backup(EncodeBackup(intent));
+  if (out.backup().size() > kMaxBackupBytes) {
+    return Refuse(Reason::kInvalidBackup,
+                  fmt::format("a backup would be larger than {} MiB; delete vpods or labels",
+                              kMaxBackupBytes >> 20));
+  }
+  for (const auto& [slot, node] : intent.nodes) {
+    out.set_accelerators(out.accelerators() + static_cast<uint32_t>(node.accelerators.size()));
+  }
+  for (const auto& [id, vpod] : intent.vpods) out.set_vpods(out.vpods() + (vpod.live() ? 1 : 0));
+  return out;
+}
+
+}  // namespace ualink

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// What must hold of the devices' own tables. Each check throws if it does not.
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "daemon/sim/paths.h"
+#include "daemon/sim/testbed.h"
+
+namespace ualink {
+
+// By name, the members of each vPod that callers were told exists.
+using Promises = std::map<std::string, IdSet>;
+
+void Require(bool holds, const std::string& complaint);
+
+// Adds a change that the manager has acknowledged.
+void KeepTrack(Promises& promises, const Plan& plan);
+
+// No accelerator, even one that cheats, has paths into two vPods, apart from those `excused`.
+void CheckIsolation(const Testbed& bed, const std::function<bool(const Path&)>& excused);
+
+// No vPod has a VLAN that a switch holds for an earlier one.
+void CheckVlans(const Testbed& bed);
+
+// The vPods are those promised, each with exactly its paths, and nothing else is left. The stored
+// events have no gap.
+void CheckConverged(const Testbed& bed, const Promises& promises);
+
+}  // namespace ualink

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/store/backup.h"
+
+#include <zlib.h>
+
+#include "daemon/common/text.h"
+#include "daemon/store/records.h"
+#include "ualink/store/v1/store.pb.h"
+
+namespace ualink {
+namespace {
+
+constexpr std::string_view kMagic = "ualink backup ";
+
+std::string HeaderFor(std::string_view body) {
+  return fmt::format("{}{:08x}\n", kMagic,
+                     crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
+}
+
+}  // namespace
+
+std::string EncodeBackup(const Intent& intent) {
+  const IntentChange whole{.fabric = intent.fabric,
+                           .nodes = {intent.nodes.begin(), intent.nodes.end()},
+                           .switches = {intent.switches.begin(), intent.switches.end()},
+                           .vpods = {intent.vpods.begin(), intent.vpods.end()},
+                           .drains = {intent.drains.begin(), intent.drains.end()}};
+  store::v1::Records records;
+  for (auto& [key, value] : EncodeChange(whole)) (*records.mutable_records())[key] = *value;
+  const std::string body = records.SerializeAsString();
+  return HeaderFor(body) + body;
+}
+
+absl::StatusOr<Intent> DecodeBackup(std::string_view bytes) {
+  if (bytes.size() > kMaxBackupBytes) {
+    return absl::DataLossError(fmt::format("it is larger than {} MiB", kMaxBackupBytes >> 20));
+  }
+  if (!bytes.starts_with(kMagic)) return absl::DataLossError("`ualctl backup` did not write it");
+  const std::string_view body = bytes.substr(std::min(bytes.size(), HeaderFor("").size()));
+  store::v1::Records records;
+  if (!bytes.starts_with(HeaderFor(body)) ||
+      !records.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
+    return absl::DataLossError("it is damaged or cut short");
+  }
+  absl::StatusOr<Intent> intent =
+      DecodeIntent({records.records().begin(), records.records().end()});
+  if (!absl::IsUnimplemented(intent.status())) return intent;
+  return absl::UnimplementedError(fmt::format("a newer ualfmd wrote it ({})", intent.status()));
+}
+
+}  // namespace ualink

@@ -11,4 +11,6 @@ add_custom_command(TARGET ual_fabric POST_BUILD
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:ual_fabric>
           -P ${CMAKE_CURRENT_SOURCE_DIR}/check_pure.cmake)
 
-ual_test(reconciler_test SOURCES reconciler_test.cc DEPS ual_testbed)
+ual_test(reconciler_test
+  SOURCES changes_test.cc reconciler_test.cc takeover_test.cc
+  DEPS ual_testbed)

@@ -1,66 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/fabric/reconciler.h"
-
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
 #include "daemon/fabric/placement.h"
-#include "daemon/fabric/refusal.h"
-#include "daemon/sim/paths.h"
-#include "daemon/sim/testbed.h"
+#include "daemon/fabric/reconciler_fixture.h"
 
 namespace ualink {
 namespace {
-
-using std::chrono::seconds;
-using ::testing::Contains;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-
-// Three trays of two switches, and six links from each accelerator.
-const Rack kRack{"small", "ualoe", 2, 4, 3, 2, 3, 2, 400'000'000'000, 1 << 30};
-const Settings kDefaults;
-
-AcceleratorId Id(int value) { return AcceleratorId(static_cast<uint16_t>(value)); }
-std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
-
-class ReconcilerTest : public ::testing::Test {
- protected:
-  ReconcilerTest() { bed_.Drain(); }
-
-  void Create(const std::string& name, std::vector<uint32_t> ids) {
-    ASSERT_EQ(bed_.Change(CreateVpod{name, std::move(ids)}), absl::OkStatus());
-    bed_.Drain();
-  }
-  void Delete(const std::string& name) {
-    ASSERT_EQ(bed_.Change(DeleteVpod{name}), absl::OkStatus());
-    bed_.Drain();
-  }
-  void SetTray(int tray, bool power) {
-    for (int slot : {0, 1}) bed_.SetSwitch(tray * 2 + slot, power);
-    bed_.Drain();
-  }
-  void Restart() {
-    bed_.RestartManager();
-    bed_.RunFor(kDefaults.device_timeout);
-  }
-  const VpodView& Vpod(const std::string& name) { return *bed_.snapshot().vpods.at(name); }
-  const AcceleratorView& Accelerator(int id) { return *bed_.snapshot().accelerators.at(Id(id)); }
-  int PathsInUse(int from, int to) {
-    return static_cast<int>(std::ranges::count_if(FindPaths(bed_.devices()), [&](const Path& path) {
-      return path.from == from && path.to == to && path.in_use;
-    }));
-  }
-  NodeHello Stranger(int like_node) {
-    NodeHello hello = bed_.devices().Hello(like_node);
-    hello.name = hello.chassis_id = "stranger";
-    for (AcceleratorReport& report : hello.accelerators) report.guid += "-new";
-    return hello;
-  }
-
-  Testbed bed_{kRack, 1};
-};
 
 TEST(Discovery, IdsAndPlanesDoNotDependOnTheOrderOfArrival) {
   Rack rack = kRack;
@@ -174,8 +117,7 @@ class CarrierLogTest : public ReconcilerTest {
   }
   std::vector<std::string> LinesAfter(Duration wait) {
     bed_.RunFor(wait);
-    std::vector<std::string> lines;
-    for (const Event& event : std::exchange(bed_.events, {})) lines.push_back(event.text);
+    std::vector<std::string> lines = TakeEvents();
     std::erase_if(lines, [](const std::string& line) { return line.find("carrier") == line.npos; });
     return lines;
   }
@@ -234,7 +176,8 @@ TEST_F(ReconcilerTest, AHandEditIsRepairedAndReported) {
   bed_.Drain();
   EXPECT_EQ(bed_.devices().tables(0).vlans.size(), 1U);
   EXPECT_FALSE(bed_.devices().tables(0).access_vlans.contains("swp2"));
-  EXPECT_THAT(bed_.events, Contains(::testing::Field(&Event::kind, EventKind::kTablesEdited)));
+  EXPECT_THAT(TakeEvents(EventKind::kTablesEdited),
+              ElementsAre("somebody else changed the tables of tray0-sw0"));
 }
 
 TEST_F(ReconcilerTest, AnUnreachableLeaverIsQuarantinedUntilItConfirms) {
@@ -425,6 +368,34 @@ TEST(Placement, PrefersWholeHealthyNodesAndFillsGapsFirst) {
   EXPECT_EQ(Place(free, 6), (IdSet{Id(2), Id(3), Id(8), Id(9), Id(10), Id(11)}));
   EXPECT_FALSE(Place(free, 13).contains(Id(5)));
   EXPECT_EQ(Place(free, 14).size(), 14U);
+}
+
+TEST(ViewMap, ACopyIsUntouchedByChangesAndBothActLikeMaps) {
+  std::mt19937 random(1);
+  ViewMap<int, int> views;
+  std::map<int, int> expected;
+  const auto contents = [](const ViewMap<int, int>& map) {
+    std::vector<std::pair<const int, int>> entries;
+    for (const auto& [key, view] : map) entries.emplace_back(key, *view);
+    return entries;
+  };
+  for (int round = 0; round < 200; ++round) {
+    const ViewMap<int, int> copy = views;
+    const auto before = contents(copy);
+    for (int change = 0; change < 20; ++change) {
+      const int key = static_cast<int>(random() % 300);
+      if (random() % 4 < (round < 100 ? 1U : 4U)) {
+        views.erase(key);
+        expected.erase(key);
+      } else {
+        views[key] = std::make_shared<const int>(expected[key] = round);
+      }
+      ASSERT_EQ(views.contains(key), expected.contains(key));
+    }
+    ASSERT_EQ(contents(copy), before);
+    ASSERT_THAT(contents(views), testing::ElementsAreArray(expected));
+    ASSERT_EQ(views.size(), expected.size());
+  }
 }
 
 }  // namespace

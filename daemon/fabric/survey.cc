@@ -77,6 +77,7 @@ class Surveyor {
       TakeIdAndPlanes(accelerator);
     }
     FinishRecords();
+    AssignVlans();
     FindMissing();
     return std::move(survey_);
   }
@@ -233,12 +234,20 @@ class Surveyor {
       record.labels = stored->labels;
       record.floor = stored->floor;
     }
+  }
+
+  // A VLAN goes to the vPod that the switches have it for, before one that a backup has it for.
+  void AssignVlans() {
+    std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
+    std::vector<VpodId> ids;
+    for (const auto& [id, record] : records) ids.push_back(id);
+    std::ranges::stable_sort(ids, {}, [&](VpodId id) {
+      return std::pair(evidence_.at(id).vlans.empty(), !records.at(id).live());
+    });
     std::set<VlanId> vlans;
-    for (const bool live : {true, false}) {
-      for (auto& [id, record] : records) {
-        const std::optional<VlanId> vlan = evidence_.at(id).vlan();
-        if (record.live() == live && vlan && vlans.insert(*vlan).second) record.vlan = *vlan;
-      }
+    for (const VpodId id : ids) {
+      const std::optional<VlanId> vlan = evidence_.at(id).vlan();
+      if (vlan && vlans.insert(*vlan).second) records.at(id).vlan = *vlan;
     }
     for (auto& [id, record] : records) {
       if (!record.live() || record.vlan != VlanId()) continue;

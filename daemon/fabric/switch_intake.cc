@@ -251,8 +251,13 @@ void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
   for (auto& [name, port] : device.ports) port.seen = {.name = name};
   const bool was_superseded = std::exchange(device.superseded, report.superseded);
   device.term = report.term;
-  // Whoever claimed a switch that this manager has taken before is a rival, not a past owner.
-  device.spare = device.spare && (report.superseded || report.term >= model.fabric.term);
+  // Whoever claimed a switch that this manager has taken before, or that has this state's VLANs,
+  // is a rival and not a past owner.
+  const bool has_our_vlans = std::ranges::any_of(report.tables.vlans, [&](const auto& entry) {
+    return VpodOfVlanName(model.fabric.id, entry.second.value_or("")).has_value();
+  });
+  device.spare =
+      device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric.term);
   if (device.spare) NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
   device.trouble.clear();
   if (report.superseded) {

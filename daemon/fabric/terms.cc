@@ -14,13 +14,6 @@ constexpr Term kHighestBelievable{uint64_t{1} << 52};
 
 Term Believed(Term term) { return term <= kHighestBelievable ? term : Term(); }
 
-// If every switch refuses us, it is we who are out of date.
-bool SomeSwitchAccepts(const Model& model) {
-  return model.switches.empty() || std::ranges::any_of(model.switches, [](const auto& entry) {
-           return entry.second.connected() && !entry.second.superseded;
-         });
-}
-
 }  // namespace
 
 Term TermOfClock(Time now) {
@@ -55,8 +48,7 @@ void YieldIfSuperseded(Model& model) {
 }
 
 void OutbidSpares(Model& model) {
-  if (model.fabric.term_to_beat < model.fabric.term || model.roll_call || !model.matches_rack() ||
-      !SomeSwitchAccepts(model)) {
+  if (model.fabric.term_to_beat < model.fabric.term || model.roll_call || !model.matches_rack()) {
     return;
   }
   FabricRecord raised = model.fabric;

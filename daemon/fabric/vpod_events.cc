@@ -75,15 +75,15 @@ void ReportCompletion(Model& model, const Vpod& vpod) {
   if (!record.leavers.empty()) {
     std::set<std::string> nodes;
     for (AcceleratorId id : record.leavers) nodes.insert(model.accelerators.at(id).node->name);
-    model.Report(
-        {.kind = EventKind::kAcceleratorQuarantined,
-         .bad = true,
-         .text = fmt::format("accelerators {} are quarantined until {} can confirm that "
-                             "they left vpod {}",
-                             FormatIds(record.leavers), fmt::join(nodes, ", "), record.name),
-         .vpods = {record.name},
-         .accelerators = {record.leavers.begin(), record.leavers.end()},
-         .nodes = {nodes.begin(), nodes.end()}});
+    model.Report({.kind = EventKind::kAcceleratorQuarantined,
+                  .bad = true,
+                  .text = fmt::format(
+                      "{} has not confirmed leaving vpod {}; in quarantine: accelerator{} {}",
+                      fmt::join(nodes, ", "), record.name, record.leavers.size() == 1 ? "" : "s",
+                      FormatIds(record.leavers)),
+                  .vpods = {record.name},
+                  .accelerators = {record.leavers.begin(), record.leavers.end()},
+                  .nodes = {nodes.begin(), nodes.end()}});
   }
   if (vpod.live()) return;
   model.touched.gone_vpods.insert(record.name);

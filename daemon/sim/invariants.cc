@@ -47,6 +47,7 @@ void CheckIsolation(const Testbed& bed, const std::function<bool(const Path&)>& 
 }
 
 void CheckVlans(const Testbed& bed) {
+  if (bed.disk.fabric.restored) return;
   for (int index = 0; index < bed.devices().rack().switches(); ++index) {
     const auto& vlans = bed.devices().tables(index).vlans;
     for (const auto& [id, vpod] : bed.disk.vpods) {

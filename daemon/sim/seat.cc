@@ -64,8 +64,7 @@ void Seat::AdmitNode(int node) {
   nodes_[node].connected = reconciler_->NodeConnected(shared_.devices.Hello(node)).ok();
 }
 
-void Seat::Send(Queue& queue, std::function<void()> message, bool may_be_lost) {
-  if (may_be_lost && shared_.Mishap()) return;
+void Seat::Send(Queue& queue, std::function<void()> message) {
   if (shared_.Mishap()) queue.push_back(message);
   queue.push_back(std::move(message));
 }
@@ -75,7 +74,7 @@ void Seat::Hear(int node, const NodeUpdate& update) {
   const auto tell = [this, node, update] {
     if (!reconciler_->NodeUpdated(SlotOf(node), update).ok()) throw std::logic_error("update");
   };
-  Send(nodes_[node].to_manager, tell, /*may_be_lost=*/false);
+  Send(nodes_[node].to_manager, tell);
 }
 
 void Seat::Hear(int index, const SwitchReport& report) {
@@ -83,7 +82,7 @@ void Seat::Hear(int index, const SwitchReport& report) {
   const auto tell = [this, index, report] {
     reconciler_->SwitchReported(shared_.devices.rack().SwitchName(index), report);
   };
-  Send(switches_[index].to_manager, tell, /*may_be_lost=*/false);
+  Send(switches_[index].to_manager, tell);
 }
 
 // An agent finishes or discards what it has taken before it dials again.
@@ -169,7 +168,7 @@ void Seat::Configure(NodeSlot slot, const std::string& guid, const AcceleratorCo
   if (!Survives()) return;
   ++device_writes;
   const int node = slot.value();
-  if (!nodes_[node].connected) return;
+  if (!nodes_[node].connected || shared_.Loses(shared_.nodes[node])) return;
   const auto write = [this, node, guid, config] {
     SimulatedRack& devices = shared_.devices;
     devices.Configure(node, guid, config);
@@ -178,7 +177,7 @@ void Seat::Configure(NodeSlot slot, const std::string& guid, const AcceleratorCo
       writes_taken += devices.config(node * per_node + index) == config;
     }
   };
-  Send(nodes_[node].to_device, write, /*may_be_lost=*/true);
+  Send(nodes_[node].to_device, write);
 }
 
 void Seat::CloseSessions() {
@@ -203,11 +202,12 @@ void Seat::Write(const std::string& address, const TableDelta& delta) {
   SwitchLine& line = switches_[index];
   line.claim = true;
   // A Set is one call, so it may be lost or late, but it is never repeated on its connection.
-  if (!line.connected || shared_.Mishap()) return;
+  if (!line.connected || shared_.Loses(shared_.switches[index])) return;
   line.to_device.push_back([this, &line, index, address, delta, election = line.election] {
     const WriteResult result = shared_.devices.Write(index, election, delta);
     writes_taken += result.outcome == WriteResult::Outcome::kDone;
-    if (!line.connected || line.election != election || shared_.Mishap()) return;
+    if (!line.connected || line.election != election || shared_.Loses(shared_.switches[index]))
+      return;
     line.to_manager.push_back(
         [this, address, result] { reconciler_->SwitchAnswered(address, result); });
     // As the real driver does, to learn whether it has been superseded.

@@ -25,11 +25,17 @@ struct World {
   struct Device {
     bool power = true;
     Condition condition = Condition::kFine;
+    bool ever_silent = false;  // It has been out of reach, or has missed a write.
 
     bool reachable() const { return power && condition != Condition::kCutOff; }
   };
 
   int Random(int bound) { return static_cast<int>(random() % static_cast<uint32_t>(bound)); }
+  bool Loses(Device& device) {
+    const bool lost = Mishap();
+    device.ever_silent |= lost;
+    return lost;
+  }
   bool Mishap() { return mishap_percent > 0 && Random(100) < mishap_percent; }
 
   std::mt19937 random;
@@ -96,7 +102,7 @@ class Seat : private Effects {
   };
 
   bool Survives();
-  void Send(Queue& queue, std::function<void()> message, bool may_be_lost);
+  void Send(Queue& queue, std::function<void()> message);
   void ListSwitchMoves(int index, Moves& moves);
   int SwitchAt(const std::string& address) const;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Drives the reconciler through random changes, faults and crashes, and looks at the devices'
-// tables after every message. UALINK_SEED=N runs one seed; UALINK_SEEDS=N runs the first N.
+// tables after every message. UALINK_SEED=N runs one seed, and tells its story;
+// UALINK_SEEDS=N runs the first N.
 
 #include <gtest/gtest.h>
 
@@ -27,6 +28,7 @@ class Scenario {
  public:
   explicit Scenario(uint32_t seed) : bed_(kRack, seed, kSettings) {
     bed_.after_each_message = [this] {
+      for (const Event& event : std::exchange(bed_.events, {})) Tell("  {}", event.text);
       CheckIsolation(bed_, [this](const Path& path) { return IsBeyondReach(path); });
       CheckVlans(bed_);
       if (paths_to_keep_) Require(CountPathsInUse() >= *paths_to_keep_, "traffic was cut");
@@ -81,9 +83,14 @@ class Scenario {
   struct Device {
     bool power = true;
     Condition condition = Condition::kFine;
-    bool ever_silent = false;
   };
   using Setter = void (Testbed::*)(int, bool, Condition);
+
+  template <typename... Args>
+  void Tell(fmt::format_string<Args...> format, Args&&... args) const {
+    static const bool wanted = std::getenv("UALINK_SEED") != nullptr;
+    if (wanted) fmt::print("{}\n", fmt::format(format, std::forward<Args>(args)...));
+  }
 
   void MakeMoves(int count) {
     for (int move = 0; move < count; ++move) {
@@ -110,6 +117,7 @@ class Scenario {
       bed_.effects_left = 1 + bed_.Random(12);
     } else if (roll < 92) {
       bed_.disk_full = !bed_.disk_full;
+      Tell("disk full: {}", bed_.disk_full);
     } else {
       bed_.RunFor(std::chrono::seconds(bed_.Random(60)));
     }
@@ -175,13 +183,16 @@ class Scenario {
     device.condition = roll == 1   ? Condition::kCutOff
                        : roll == 2 ? Condition::kHung
                                    : Condition::kFine;
-    device.ever_silent |= roll <= 2;
+    static constexpr const char* kWhat[] = {"loses power", "is cut off", "hangs", "works"};
+    Tell("{} {} {}", &devices == &nodes_ ? "node" : "switch", index, kWhat[std::min(roll, 3)]);
     (bed_.*set)(index, device.power, device.condition);
   }
 
   void DisturbCable() {
     const int roll = bed_.Random(11);
     const size_t cable = AnyCable();
+    if (roll < 7 || roll >= 9)
+      Tell("cable {}: {}", cable, roll < 4 ? "plug" : roll < 7 ? "LLDP" : "flaps");
     if (roll < 4) return bed_.devices().SetPlugged(cable, bed_.Random(2) == 0);
     if (roll < 7) return bed_.devices().SetLldp(cable, bed_.Random(2) == 0);
     if (roll < 9) return Recable();
@@ -196,6 +207,7 @@ class Scenario {
     const size_t first = AnyCable();
     const auto [a, b] = swap_.value_or(std::pair(first, AnyCable()));
     swap_ = swap_ ? std::nullopt : std::optional(std::pair(a, b));
+    Tell("cables {} and {} are swapped", a, b);
     bed_.devices().SwapCables(a, b);
   }
 
@@ -206,9 +218,10 @@ class Scenario {
     if (!bed_.disk.fabric.established) return;
     const int node = bed_.Random(kRack.nodes);
     bed_.SetNode(node, false);
+    Tell("node {} is replaced", node);
     bed_.devices().ReplaceNode(node);
     bed_.SetNode(node, true);
-    nodes_[node] = {.ever_silent = true};
+    nodes_[node] = {};
     const AcceleratorId id(static_cast<uint16_t>(node * kRack.accelerators_per_node));
     bed_.devices().Configure(node, bed_.devices().Guid(node, 0),
                              {.stamp = {SpareTerm(), Generation(1000)},
@@ -223,9 +236,10 @@ class Scenario {
     if (!bed_.disk.fabric.established) return;
     const int index = bed_.Random(kRack.switches());
     bed_.SetSwitch(index, false);
+    Tell("switch {} is replaced", index);
     bed_.devices().ReplaceSwitch(index);
     bed_.SetSwitch(index, true);
-    switches_[index] = {.ever_silent = true};
+    switches_[index] = {};
     const VlanId vlan(static_cast<uint16_t>(2 + Any(5)));
     const MacKey address{vlan, PortAddress(PlaneId(0), AcceleratorId(77))};
     bed_.devices().Write(index, {{SpareTerm(), 1 << 30}},
@@ -249,6 +263,7 @@ class Scenario {
   }
 
   void Repair() {
+    Tell("everything is repaired");
     for (int node = 0; node < kRack.nodes; ++node) bed_.SetNode(node, true);
     for (int index = 0; index < kRack.switches(); ++index) bed_.SetSwitch(index, true);
     if (swap_) Recable();
@@ -310,12 +325,13 @@ class Scenario {
     const auto vpod = bed_.disk.vpods.find(path.vpod);
     const bool stays = vpod != bed_.disk.vpods.end() &&
                        vpod->second.members.contains(AcceleratorId(static_cast<uint16_t>(path.to)));
-    return !stays && switches_[path.switch_index].ever_silent &&
-           nodes_[path.to / kRack.accelerators_per_node].ever_silent;
+    return !stays && bed_.SwitchWasEverSilent(path.switch_index) &&
+           bed_.NodeWasEverSilent(path.to / kRack.accelerators_per_node);
   }
 
   void CheckQuietRestart() {
     Calm();
+    Tell("a quiet restart");
     const int writes = bed_.device_writes;
     bed_.RestartManager();
     Calm();
@@ -340,9 +356,7 @@ TEST(Simulation, KeepsItsPromisesThroughRandomChangesFaultsAndCrashes) {
   const int first = FromEnvironment("UALINK_SEED", 1);
   const int last = FromEnvironment("UALINK_SEED", FromEnvironment("UALINK_SEEDS", kDefaultSeeds));
   for (int seed = first; seed <= last; ++seed) {
-    EXPECT_NO_THROW(Scenario(seed).Run()) << "UALINK_SEED=" << seed;
-    if (testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count() > 9)
-      break;
+    ASSERT_NO_THROW(Scenario(seed).Run()) << "UALINK_SEED=" << seed;
   }
 }
 

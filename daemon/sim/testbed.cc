@@ -13,6 +13,13 @@ constexpr Time kStart{std::chrono::seconds(1'900'000'000)};
 // For a node that was kept out.
 constexpr Duration kRedialDelay = std::chrono::seconds(5);
 
+// Returns whether its power changed.
+bool Set(World::Device& device, bool power, Condition condition) {
+  device.ever_silent |= !power || condition != Condition::kFine;
+  device.condition = condition;
+  return std::exchange(device.power, power) != power;
+}
+
 }  // namespace
 
 Testbed::Testbed(const Rack& rack, uint32_t seed, const Settings& settings)
@@ -33,16 +40,14 @@ void Testbed::Step() {
 }
 
 void Testbed::SetNode(int node, bool power, Condition condition) {
-  const Device before = std::exchange(nodes[node], {power, condition});
-  if (before.power != power) devices().SetNodePower(node, power);
+  if (Set(nodes[node], power, condition)) devices().SetNodePower(node, power);
   next_dial_[node] = {};
   if (nodes[node].reachable()) return;
   for (Seat* seat : Seats()) seat->CutNode(node);
 }
 
 void Testbed::SetSwitch(int index, bool power, Condition condition) {
-  const Device before = std::exchange(switches[index], {power, condition});
-  if (before.power != power) devices().SetSwitchPower(index, power);
+  if (Set(switches[index], power, condition)) devices().SetSwitchPower(index, power);
   if (switches[index].reachable()) return;
   for (Seat* seat : Seats()) seat->CutSwitch(index);
 }

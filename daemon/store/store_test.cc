@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "daemon/store/backup.h"
 #include "daemon/store/records.h"
 #include "daemon/store/sqlite_store.h"
 
@@ -42,35 +43,69 @@ class StoreTest : public ::testing::Test {
   const fs::path directory_ =
       fs::temp_directory_path() / ("store_test." + std::to_string(getpid()));
   const fs::path file_ = directory_ / "state.db";
-  const FabricRecord fabric_{FabricId(7), "canary",    "ualoe",   true,
-                             Term(3),     Revision(9), VpodId(4), true};
+  const FabricRecord fabric_{FabricId(7), "canary", "ualoe", true,    Term(3), Revision(9),
+                             VpodId(4),   true,     true,    Term(2), Term(5)};
 };
 
 TEST_F(StoreTest, EveryRecordComesBack) {
+  const Time time(Duration(1234));
+  const PortRecord moved{"a1p0", 0, PlaneId(0), "swp6", {{{3, 1}, "swp2"}}, {true, time, 2}};
   const NodeRecord node{
-      "node1",
-      "chassis",
-      {{AcceleratorId(5), 1, "guid", 1ULL << 40, {{"a1p0", 0, PlaneId(0), "swp6"}, {"a1p1", 2}}}}};
+      "node1", "chassis", {{AcceleratorId(5), 1, "guid", 1ULL << 40, {moved, {"a1p1", 2}}}}, true};
   const SwitchRecord device{"tray2-sw1", "192.0.2.1:9339", "other", VpodId(3)};
-  const VpodRecord vpod{"train'; --",       VlanId(4094),        VpodPhase::kDeleting,
-                        {AcceleratorId(5)}, {AcceleratorId(6)},  {{"team", "a"}},
-                        Revision(8),        Time(Duration(1234))};
+  const VpodRecord vpod{"train'; --",         VlanId(4094),
+                        VpodPhase::kChanging, {AcceleratorId(4), AcceleratorId(5)},
+                        {AcceleratorId(6)},   {{"team", "a"}},
+                        Revision(8),          time,
+                        {AcceleratorId(5)},   {5, 6}};
   const Receipt receipt{2, std::string("\0\xff", 2), "answer"};
+  const PartId part{PartKind::kStation, 5, 1};
+  const DrainRecord drain{"5/1", "root", time};
+  const Event event{EventKind::kVpodHealth,
+                    true,
+                    "text",
+                    {"v"},
+                    {AcceleratorId(5)},
+                    {"n"},
+                    {"s"},
+                    {"t"},
+                    {"l"},
+                    {"root", "id"},
+                    VpodHealth::kHealthy,
+                    {1, 1},
+                    EventRevision(12),
+                    time};
   EXPECT_FALSE(LoadIntent(*Open()).value());
   ASSERT_TRUE(CommitIntent(*Open(), {fabric_,
                                      {{NodeSlot(1), node}},
                                      {{{2, 1}, device}},
                                      {{VpodId(2), vpod}, {VpodId(3), vpod}},
-                                     {{"id", receipt}}})
+                                     {{"id", receipt}},
+                                     {{part, drain}},
+                                     {{event.revision, event}}})
                   .ok());
   ASSERT_TRUE(CommitIntent(*Open(), {.vpods = {{VpodId(2), std::nullopt}}}).ok());
 
-  const Intent intent = LoadIntent(*Open()).value().value();
-  EXPECT_TRUE(intent.fabric == fabric_);
-  EXPECT_TRUE(intent.nodes.at(NodeSlot(1)) == node);
-  EXPECT_TRUE(intent.switches.at({2, 1}) == device);
-  EXPECT_TRUE(intent.vpods == (std::map<VpodId, VpodRecord>{{VpodId(3), vpod}}));
-  EXPECT_TRUE(intent.receipts.at("id") == receipt);
+  const Intent stored = LoadIntent(*Open()).value().value();
+  EXPECT_TRUE(stored.receipts.at("id") == receipt);
+  EXPECT_TRUE(stored.events.at(event.revision) == event);
+  for (const Intent& intent : {stored, DecodeBackup(EncodeBackup(stored)).value()}) {
+    EXPECT_TRUE(intent.fabric == fabric_);
+    EXPECT_TRUE(intent.nodes.at(NodeSlot(1)) == node);
+    EXPECT_TRUE(intent.switches.at({2, 1}) == device);
+    EXPECT_TRUE(intent.vpods == (std::map<VpodId, VpodRecord>{{VpodId(3), vpod}}));
+    EXPECT_TRUE(intent.drains.at(part) == drain);
+  }
+}
+
+TEST_F(StoreTest, ABackupWithAnyByteChangedOrMissingIsRefused) {
+  const std::string good = EncodeBackup({fabric_});
+  for (size_t i = 0; i < good.size(); ++i) {
+    std::string changed = good;
+    changed[i] ^= 0x20;
+    EXPECT_FALSE(DecodeBackup(changed).ok()) << i;
+    EXPECT_FALSE(DecodeBackup(good.substr(0, i)).ok()) << i;
+  }
 }
 
 TEST_F(StoreTest, ASecondUserIsToldWhoHoldsTheDirectory) {

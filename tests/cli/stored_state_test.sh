@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# What earlier releases stored. Each file in states/ is the dump of a real state directory.
+
+# shellcheck source=tests/cli/lib.sh
+source "$TOP/tests/cli/lib.sh"
+
+test_format_1_opens_whole() {
+	mkdir state
+	sqlite3 state/state.db <"$TOP/tests/cli/states/format-1.sql"
+	# The second start reads what the first has made of it.
+	for _ in first second; do
+		start_manager small-8
+		expect_equal "$(json '.[] | [.name, .uid, .etag, .vlan, .state, .accelerators, .labels]' vpod list)" \
+			'["train","6c66ccb8-1","6c66ccb8.1",2,"ready",[0,1,2,5],{"team":"vision"}]'
+		expect_equal "$(json .uid vpod create train --accels 0-2,5 --label team=vision --request-id first)" \
+			6c66ccb8-1
+		expect_equal "$(json .accelerators vpod delete gone --request-id second)" '[7]'
+		stop_manager TERM
+	done
+	start_manager small-8
+	ualctl vpod delete train --etag 6c66ccb8.1
+}

@@ -11,11 +11,11 @@ test_format_1_opens_whole() {
 	# The second start reads what the first has made of it.
 	for _ in first second; do
 		start_manager small-8
-		expect_equal "$(json '.[] | [.name, .uid, .etag, .vlan, .state, .accelerators, .labels]' vpod list)" \
-			'["train","6c66ccb8-1","6c66ccb8.1",2,"ready",[0,1,2,5],{"team":"vision"}]'
-		expect_equal "$(json .uid vpod create train --accels 0-2,5 --label team=vision --request-id first)" \
-			6c66ccb8-1
-		expect_equal "$(json .accelerators vpod delete gone --request-id second)" '[7]'
+		expect_eq '["train","6c66ccb8-1","6c66ccb8.1",2,"ready",[0,1,2,5],{"team":"vision"}]' \
+			"$(json '.[] | [.name, .uid, .etag, .vlan, .state, .accelerators, .labels]' vpod list)"
+		expect_eq 6c66ccb8-1 "$(json .uid \
+			vpod create train --accels 0-2,5 --label team=vision --request-id first)"
+		expect_eq '[7]' "$(json .accelerators vpod delete gone --request-id second)"
 		stop_manager TERM
 	done
 	start_manager small-8

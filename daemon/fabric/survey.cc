@@ -253,7 +253,7 @@ class Surveyor {
       if (!record.live() || record.vlan != VlanId()) continue;
       const std::optional<VlanId> vlan = ChooseVlan(model_, id, vlans);
       if (!vlan) {
-        Miss(fmt::format("no VLAN is free for vpod {}", Quoted(record.name)));
+        if (!record.members.empty()) Miss("no VLAN is free for vpod " + Quoted(record.name));
         record.leavers.merge(record.members);
         record.members.clear();
         record.phase = VpodPhase::kRetired;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 cmake_minimum_required(VERSION 3.25)
 file(STRINGS VERSION version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS VERSION)
 project(ualink VERSION ${version} LANGUAGES C CXX)
 
 include(CTest)
@@ -14,6 +15,8 @@ foreach(part proto lib daemon/common daemon/fabric daemon/gnmi daemon/manager
     cli/ualperf examples lab/uallab)
   add_subdirectory(${part})
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   foreach(part bench tests/cli tests/datapath tests/lab/switch tests/tools)

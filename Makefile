@@ -3,6 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 KERNEL ?= stock
 TARGETS ?= all
+PREFIX ?= /usr/local
 
 export JOBS
 export UALLAB_BUILD := $(abspath $(BUILD))
@@ -11,10 +12,13 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
 RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
+# The shell leaves a ~ alone after PREFIX=, unless it is bash.
+prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
 .PHONY: all modules setup demo test host-test lab-test lint bench clean
-.PHONY: install-demo install-test install-bench
+.PHONY: install uninstall deb package-test test-install
+.PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
 all: $(BUILD)/build.ninja
@@ -29,20 +33,37 @@ modules:
 
 setup: install-test
 
-install-demo install-test install-bench:
+install-demo install-deb install-test install-machines install-bench:
 	@.ci/install $(@:install-%=%)
+
+install: $(BUILD)/build.ninja
+	$(build) product
+	cmake --install $(BUILD) --prefix "$(prefix)"
+
+uninstall: $(BUILD)/build.ninja
+	$(build) product
+	@cmake/uninstall $(BUILD) "$(prefix)"
+
+deb: install-deb
+	debian/make-packages $(BUILD)/deb
 
 demo: install-demo $(BUILD)/build.ninja
 	$(build) $(RACK_PROGRAMS)
 	lab/run --rack racks/helios-72.yaml -- lab/demo
 
-test: install-test host-test lab-test
+test: install-test host-test lab-test package-test
 
 host-test: all
 	ctest --test-dir $(BUILD) -j$(JOBS) --output-on-failure --no-tests=error
 
 lab-test: all
 	tests/lab/all
+
+package-test: all
+	tests/lab/run tests/install/packages_test.sh tests/install/prefix_test.sh
+
+test-install: install-machines
+	tests/install/run
 
 lint: install-test $(BUILD)/build.ninja
 	$(build) generated_sources

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 add_library(ualink SHARED blocking.c device.c import.c memory.c queue.c text.c)
-target_include_directories(ualink PUBLIC include)
-target_link_libraries(ualink PUBLIC ualink_uapi)
+target_include_directories(ualink PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(ualink PUBLIC $<BUILD_INTERFACE:ualink_uapi>)
 target_compile_definitions(ualink PRIVATE _GNU_SOURCE)
 target_compile_options(ualink PRIVATE -fno-semantic-interposition)
 target_link_options(ualink PRIVATE

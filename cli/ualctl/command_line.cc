@@ -40,13 +40,17 @@ std::string Footer(const Command& command) {
                        : "See ualctl --help for --server, -o and --timeout.");
 }
 
-void Define(CLI::App& app, const Command& command, Declarations& declarations) {
+// Only commands that `words` name are defined in full: defining all would slow every run.
+void Define(CLI::App& app, const Command& command, const std::vector<std::string>& words,
+            Declarations& declarations) {
   declarations[&app] = &command;
   app.footer(Footer(command));
-  for (const std::string& alias : command.aliases) app.alias(alias);
   for (const Option& option : command.options) Define(app, option, &command == &Root());
   for (const Command* child : Children(command)) {
-    Define(*app.add_subcommand(LastWord(*child), child->help), *child, declarations);
+    CLI::App& added = *app.add_subcommand(LastWord(*child), child->help);
+    for (const std::string& alias : child->aliases) added.alias(alias);
+    const auto names_it = [&](const std::string& word) { return added.check_name(word); };
+    if (std::ranges::any_of(words, names_it)) Define(added, *child, words, declarations);
   }
 }
 
@@ -158,7 +162,7 @@ absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& word
   app.get_formatter()->column_width(28);
   app.set_version_flag("--version", fmt::format("ualctl {}", Version()), "Print the version");
   Declarations declarations;
-  Define(app, Root(), declarations);
+  Define(app, Root(), words, declarations);
 
   std::vector<std::string> stack = JoinIdLists(words);
   std::ranges::reverse(stack);

@@ -127,7 +127,9 @@ void Printer::PrintList(List list) {
   out_ << LayOutTable(std::move(list.rows), terminal_);
 }
 
-void Printer::PrintObject(const Record& record) { PrintFields(record, ObjectFields(record)); }
+void Printer::PrintObject(const Record& record) {
+  PrintFields(record, format_ == Format::kJson ? std::vector<Row>() : ObjectFields(record));
+}
 
 void Printer::PrintStatus(const Record& status) { PrintFields(status, StatusFields(status)); }
 

@@ -16,7 +16,6 @@ start_with_vpod() {
 
 held() { echo "$(sim count members) $(sim count ports) $(sim count macs)"; }
 holds() { [[ $(held) == "$1" ]]; }
-await_status() { eventually json_is "$1" ualctl status -o json; }
 
 test_a_vpod_reaches_the_devices_and_a_restart_writes_nothing() {
 	local writes

@@ -24,20 +24,13 @@ fail_and_restore() {
 	await_bandwidth "$4" "$5"
 	eventually json_is "length == $3" ualctl link list --state down -o json
 	json_is '.health == "down" or .state == "down"' ualctl "$1" show "$2" -o json
-	await_rise 4 rx_frames 100
+	traffic_flows
 
 	uallab restore "$1" "$2"
 	await_bandwidth 1/1 1/1
 	await_whole_rack
-	every_port_of_4_receives
+	every_port_receives 4
 	finish_traffic
-}
-
-every_port_of_4_receives() {
-	local before
-	before=$(driver ports 4 | jq -c 'map(.counters.rx_frames)')
-	eventually json_is "[map(.counters.rx_frames), $before] | transpose | all(.[0] > .[1] + 20)" \
-		driver ports 4
 }
 
 test_link() {

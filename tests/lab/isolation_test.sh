@@ -4,8 +4,6 @@
 # 0's node can make its driver believe anything, so each test does that and takes one more defence
 # away. Each ends by removing the last one: the same store must then land.
 
-timeout=/sys/module/ualink_eth/parameters/timeout_ms
-
 setup() {
 	ualctl vpod create victim --accels 1,4
 	ualctl vpod create other --accels 0,5
@@ -17,7 +15,7 @@ setup() {
 }
 
 teardown() {
-	echo 10000 >$timeout
+	set_timeout 10000
 	reset_rack
 }
 
@@ -31,9 +29,9 @@ window_is() {
 
 # store_fails FROM REGEX
 store_fails() {
-	echo 2000 >$timeout
+	set_timeout 2000
 	expect_exit 1 "$2" ualperf access --from "$1" --handle "$handle"
-	echo 10000 >$timeout
+	set_timeout 10000
 	window_is unchanged
 }
 
@@ -119,10 +117,10 @@ test_with_all_links_down_nothing_crosses_between_nodes() {
 	eventually grep imported early
 	uallab fail all
 	store_fails 1 'no answer'
-	echo 2000 >$timeout
+	set_timeout 2000
 	kill -USR1 "$importer"
 	! wait "$importer" || fail "a store through an earlier import succeeded"
-	echo 10000 >$timeout
+	set_timeout 10000
 	window_is unchanged
 
 	uallab restore all

@@ -56,9 +56,38 @@ driver() {
 	ualcfg -n "node$(($2 / 4))" "$@"
 }
 
-# counter ACCEL NAME
+# counter ACCEL NAME. jq is slow to start in emulation; an accelerator's own counters come first.
 counter() {
-	driver show "$1" | jq -e ".counters.$2"
+	[[ $(driver show "$1") =~ \"$2\":([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# counter_reaches ACCEL NAME VALUE
+counter_reaches() {
+	(($(counter "$1" "$2") >= $3))
+}
+
+# await_rise ACCEL COUNTER [BY]
+await_rise() {
+	local before
+	before=$(counter "$1" "$2")
+	eventually counter_reaches "$1" "$2" $((before + ${3:-1}))
+}
+
+every_port_receives() {
+	local before
+	before=$(driver ports "$1" | jq -c 'map(.counters.rx_bytes)')
+	eventually json_is "[map(.counters.rx_bytes), $before] | transpose | all(.[0] > .[1] + 50000)" \
+		driver ports "$1"
+}
+
+# set_timeout MILLISECONDS: after which an operation fails.
+set_timeout() {
+	echo "$1" >/sys/module/ualink_eth/parameters/timeout_ms
+}
+
+# await_status FILTER
+await_status() {
+	eventually json_is "$1" ualctl status -o json
 }
 
 # Waits until every part is up and every device has confirmed what the manager wants.
@@ -67,40 +96,54 @@ await_whole_rack() {
 		ualctl status --wait -o json
 }
 
-delete_all_vpods() {
-	local name
-	for name in $(ualctl vpod list -o json | jq -r '.[].name'); do
-		ualctl vpod delete "$name" --force --timeout 120 >/dev/null
-	done
+# Tests break links more often than the manager forgives.
+end_hold_downs() {
+	local node
+	json_is '.held_down_links > 0' ualctl status --wait -o json 2>/dev/null || return 0
+	for node in /run/netns/node*; do ualctl undrain node "${node##*/}" --no-wait; done
 }
 
 # For a teardown: back to a whole rack with no vPods.
 reset_rack() {
 	uallab restore all
 	uallab start all
+	end_hold_downs
 	await_whole_rack
-	delete_all_vpods
+	ualctl apply -f - --force --timeout 120 <<<'vpods: []'
 }
 
-# start_traffic FROM TO: checked traffic, until finish_traffic says whether all of it was right.
+# start_traffic FROM TO [FROM TO]...: streams of checked traffic, which yield to the commands. They
+# run until finish_traffic says whether all of it was right. $traffic has their process IDs.
 start_traffic() {
-	rm -f traffic.ready
-	ualperf verify --from "$1" --to "$2" --seconds 3600 --ready traffic.ready -o json >traffic.json &
-	traffic=$!
-	eventually test -s traffic.ready
+	local stream
+	traffic=() streams=()
+	while (($#)); do
+		stream=$1-$2
+		rm -f "$stream.ready"
+		nice -n 19 ualperf verify --from "$1" --to "$2" --seconds 3600 --ready "$stream.ready" \
+			-o json >"$stream.json" &
+		traffic+=($!) streams+=("$stream")
+		shift 2
+	done
+	for stream in "${streams[@]}"; do eventually test -s "$stream.ready"; done
+}
+
+# Returns once the target of each stream has received another megabyte.
+traffic_flows() {
+	local stream
+	for stream in "${streams[@]}"; do
+		[[ ! -s $stream.json ]] || fail "the traffic has ended: $(<"$stream.json")"
+		await_rise "${stream#*-}" rx_bytes 1000000
+	done
 }
 
 finish_traffic() {
-	kill "$traffic" || fail "the traffic ended early: $(cat traffic.json)"
-	wait "$traffic" || fail "the traffic went wrong: $(cat traffic.json)"
-	json_is '.ok and .stores > 0 and .loads > 0 and .atomics > 0' cat traffic.json
-}
-
-# await_rise ACCEL COUNTER [BY]
-await_rise() {
-	local before
-	before=$(counter "$1" "$2")
-	eventually json_is ".counters.$2 >= $before + ${3:-1}" driver show "$1"
+	local i
+	kill "${traffic[@]}" || fail "the traffic ended early: $(cat ./*-*.json)"
+	for i in "${!traffic[@]}"; do
+		wait "${traffic[i]}" || fail "the traffic went wrong: $(<"${streams[i]}.json")"
+		json_is '.ok and .stores > 0 and .loads > 0 and .atomics > 0' cat "${streams[i]}.json"
+	done
 }
 
 # Every VLAN of a port, and every static entry.

@@ -20,7 +20,7 @@ stored_vpods() {
 
 nothing_was_disturbed() {
 	await_whole_rack
-	await_rise 4 rx_frames 100
+	traffic_flows
 	finish_traffic
 	expect_eq "$vpods" "$(stored_vpods)" vPods
 	expect_eq "$devices" "$(device_state)" "what the devices hold"
@@ -29,21 +29,21 @@ nothing_was_disturbed() {
 test_kill_9_of_the_manager_loses_no_operation_and_no_vpod() {
 	kill -9 "$(</run/uallab/manager/ualfmd.pid)"
 	expect_exit 1 'ualfmd' ualctl vpod list
-	await_rise 4 rx_frames 100
+	traffic_flows
 	uallab start manager
 	nothing_was_disturbed
 }
 
 test_kill_9_of_every_daemon_disturbs_nothing() {
 	uallab kill all
-	await_rise 4 rx_frames 100
+	traffic_flows
 	uallab start all
 	nothing_was_disturbed
 }
 
 test_a_clean_stop_of_every_daemon_disturbs_nothing() {
 	uallab stop all
-	await_rise 4 rx_frames 100
+	traffic_flows
 	uallab start all
 	nothing_was_disturbed
 }

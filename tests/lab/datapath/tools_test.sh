@@ -100,10 +100,10 @@ test_tracepoints_follow_an_operation_and_a_failover() {
 	expect_match 'ualink_complete: .* opcode=3 peer=4 offset=0 length=8 status=0' "$(<events)"
 
 	echo 0 | tee "$tracing"/events/{ualink,ualink_eth/ualink_eth_{send,receive,window}}/enable
-	start_both_ways
+	start_traffic 0 4 4 0
 	uallab fail link 4/0 --silent
 	eventually paths_up 5
-	finish_both_ways
+	finish_traffic
 	uallab restore all
 	cat "$tracing/trace" >>events
 	rmdir "$tracing"

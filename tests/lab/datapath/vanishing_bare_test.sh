@@ -22,7 +22,7 @@ test_devices_and_then_the_namespace_vanish_under_traffic() {
 	start_traffic 700 701
 	ip netns del near
 	# shellcheck disable=SC2154 # start_traffic sets it
-	wait "$traffic" || status=$?
+	wait "${traffic[0]}" || status=$?
 	expect_eq 1 "$status" "the exit status of traffic from a host that is gone"
 	expect_exit 1 700 ualperf verify --from 700 --to 701 --seconds 1
 	ip netns del far

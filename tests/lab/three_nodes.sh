@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# For tests on three-nodes.yaml. Node 0 has accelerators 0-3, node 1 has 4-7, and node 2 has 8-11.
+
+export PATIENCE=300
+
+# A busy machine is no dead peer.
+setup() {
+	set_timeout 30000
+	change apply -f - <<<'vpods: [{name: train, accelerators: 0 4 8}, {name: serve, accelerators: 1 5}]'
+	since=$(ualctl status -o json | jq .revision)
+}
+
+teardown() {
+	reset_rack
+}
+
+change() {
+	ualctl "$@" --timeout "$PATIENCE"
+}
+
+# await_event FILTER: one since the test began.
+await_event() {
+	eventually json_is "any($1)" ualctl event list --since "$since" -o json
+}
+
+# cannot_reach FROM TO
+cannot_reach() {
+	expect_exit 1 'vPod' ualperf verify --from "$1" --to "$2" --seconds 1
+}
+
+can_reach() {
+	ualperf verify --from "$1" --to "$2" --seconds 0.2
+}
+
+# devices_hold JSON: these vPods, as {"NAME": [ID, ...]}, are the manager's. Each driver has exactly
+# its vPod's members, and each switch port exactly its vPod's VLAN and one address.
+devices_hold() {
+	local host
+	ualctl vpod list -o json >vpods
+	json_is "map({(.name): .accelerators}) | add == $1" cat vpods
+	expect_eq "$(jq -c '. as $vpods | range(12) as $id |
+		[$id, [$vpods[].accelerators | select(index($id)) | .[]]]' vpods)" \
+		"$(for host in node{0..2}; do ualcfg -n "$host" show; done |
+			jq -sc 'add | map([.id, .members]) | sort[]')" "the drivers' members"
+
+	ualctl link list -o json | jq -r --slurpfile vpods vpods '.[] as $link | $vpods[0][] |
+		select(.accelerators | index($link.accelerator)) | [$link.switch, $link.switch_port, .vlan] |
+		"\(join(" ")) port", "\(join(" ")) \($link.accelerator)"' | sort >wanted
+	for host in tray{0,1}-sw{0,1}; do
+		bridge -n "$host" -o -batch - <<<$'vlan show\nfdb show' | read_tables "$host"
+	done | sort | diff wanted -
+}
+
+# Gives "SWITCH PORT VLAN port" for each VLAN of a port, and "SWITCH PORT VLAN ID" for each address.
+read_tables() {
+	local line words word
+	while read -r line; do
+		read -ra words <<<"${line//\\/ }"
+		if [[ $line == *static* ]]; then
+			echo "$1 ${words[2]} ${words[4]} $((16#${line:12:2}${line:15:2}))"
+		elif [[ $line == swp* ]]; then
+			for word in "${words[@]}"; do [[ $word != [0-9]* ]] || echo "$1 ${words[0]} $word port"; done
+		fi
+	done
+}

@@ -21,13 +21,32 @@ test_python_example() {
 	expect_eq "$(blocks text api.md)" "$(exec_python example.py)"
 }
 
-test_ualctl_examples() {
+# follows PAGE: its commands print what it says, but for versions, times and terms.
+follows() {
 	start_manager small-8
-	blocks console ualctl.md >expected
+	blocks yaml "$1" >layout.yaml
+	blocks console "$1" >expected
 	local command
 	grep '^\$ ' expected | while IFS= read -r command; do
 		echo "$command"
 		bash -c "${command#$ }" 2>&1 || true
 	done >actual
-	diff -u -I '^manager  ' expected actual
+	sed -Ei '/^(manager|modules)  /d; s/[0-9-]{10}T[0-9:]{8}Z/TIME/; s/term [0-9]+/term N/' expected actual
+	diff -u expected actual
+}
+
+test_ualctl_examples() {
+	follows ualctl.md
+}
+
+test_vpod_examples() {
+	follows vpods.md
+}
+
+test_maintenance_examples() {
+	follows maintenance.md
+}
+
+test_recovery_examples() {
+	follows recovery.md
 }

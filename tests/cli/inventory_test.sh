@@ -21,20 +21,25 @@ test_json_shapes() {
 	ualctl vpod create plain --accels 0 >/dev/null
 	ualctl vpod create labelled --accels 3-4 --label a=b >/dev/null
 	has_shape accel 0 id:number guid:string node:string index:number state:string vpod:string \
-		health:string stations:object links:object memory_bytes:number open_windows:number
+		health:string stations:object links:object memory_bytes:number open_windows:number \
+		drained:boolean
 	has_shape station 0/0 name:string accelerator:number index:number node:string health:string \
-		links:object ports:array switches:array
+		links:object ports:array switches:array drained:boolean
 	has_shape link 0/0 name:string accelerator:number port:number station:number node:string \
 		node_port:string switch:string switch_port:string tray:string state:string \
-		detail:string speed_mbps:number
+		detail:string speed_mbps:number drained:boolean held_down_until:string
 	has_shape switch tray0-sw0 name:string tray:string index:number state:string detail:string \
-		health:string links:object address:string software_version:string last_contact:string
-	has_shape tray tray0 name:string index:number health:string links:object switches:array
+		health:string links:object address:string software_version:string last_contact:string \
+		drained:boolean versions:object
+	has_shape tray tray0 name:string index:number health:string links:object switches:array \
+		drained:boolean
 	has_shape node node0 name:string slot:number state:string detail:string health:string \
-		links:object accelerators:array software_version:string last_contact:string
+		links:object accelerators:array software_version:string last_contact:string \
+		drained:boolean versions:object capabilities:array
 	has_shape vpod plain name:string uid:string state:string accelerators:array nodes:array \
 		health:string bandwidth:string bandwidth_ratio:number detail:string pending:array \
-		labels:object vlan:number open_windows:number etag:string create_time:string
+		labels:object vlan:number open_windows:number etag:string create_time:string \
+		bandwidth_floor:string bandwidth_floor_ratio:number weak_members:array last_contact:string
 
 	local vpod
 	vpod=$(json "$shape" vpod list)
@@ -45,7 +50,8 @@ test_json_shapes() {
 	local status=(domain:string profile:string version:string capabilities:array simulated:boolean
 		settled:boolean health:string accelerators:object links:object nodes:object
 		switches:object trays:object vpods:object free_accelerators:array pending:array
-		unreachable:array kept_out:array writes_held:string)
+		unreachable:array kept_out:array writes_held:string etag:string revision:number
+		epoch:string term:number differences:array drained:array held_down_links:number modules:array)
 	expect_eq "${status[*]}" "$(json "$shape" status)"
 	expect_eq "${status[*]}" "$(json "$shape" status --wait)"
 }

@@ -30,6 +30,11 @@ class Troubled(api_grpc.FabricServicer):
         return api.Status(
             accelerators=api.Count(up=8, total=8),
             pending=PENDING,
+            held_down_links=2,
+            modules=[
+                api.ModuleVersions(loaded="0.1", installed="0.2", nodes=["node0", "node2"]),
+                api.ModuleVersions(loaded="0.2", installed="0.2", nodes=["node1"]),
+            ],
             unreachable=[api.DeviceCondition(name="tray1-sw0", detail="connection refused")],
             kept_out=[api.DeviceCondition(name="odd\x1b[2J", detail="other\ndomain")],
         )
@@ -61,6 +66,15 @@ class Troubled(api_grpc.FabricServicer):
             context.abort(grpc.StatusCode.FAILED_PRECONDITION, "windows are open")
         self.vpod = api.Vpod(name=request.name, state=api.VPOD_STATE_DELETING)
         return api.DeleteVpodResponse(vpod=self.vpod)
+
+    def ApplyLayout(
+        self, request: api.ApplyLayoutRequest, context: grpc.ServicerContext
+    ) -> api.ApplyLayoutResponse:
+        if "shown" in request.options.etags:
+            context.set_trailing_metadata([("ualink-error-reason", "ERROR_REASON_ETAG_MISMATCH")])
+            context.abort(grpc.StatusCode.ABORTED, "stale etag")
+        difference = api.Difference(kind=api.DIFFERENCE_KIND_DELETE, vpod="a")
+        return api.ApplyLayoutResponse(differences=[difference], etag="shown")
 
     def WaitVpod(
         self, request: api.WaitVpodRequest, _: grpc.ServicerContext

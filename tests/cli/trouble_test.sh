@@ -14,9 +14,12 @@ start_stand_in() {
 test_status_lists_devices_in_trouble() {
 	start_stand_in
 	exits 3 'still waiting for node\[0-2\]: has not confirmed; ' ualctl status --wait --timeout 3
-	expect_eq 'pending       node[0-2]: has not confirmed
+	expect_eq 'modules       0.1 loaded, 0.2 installed; needs a reload: node0, node2
+modules       0.2 loaded and installed: node1
+held down     2 flapping links
+pending       node[0-2]: has not confirmed
 unreachable   tray1-sw0: connection refused
-kept out      odd\x1b[2J: other\x0adomain' "$(tail -n 3 out)"
+kept out      odd\x1b[2J: other\x0adomain' "$(tail -n 6 out)"
 	expect_eq '{"kind":"node","name":"node0","detail":"has not confirmed"}' "$(json '.pending[0]' status)"
 }
 
@@ -66,4 +69,14 @@ test_failed_list_prints_no_part_of_it() {
 test_server_without_the_call() {
 	start_stand_in
 	refused 1 'does not offer ListTrays; ' ualctl tray list
+	refused 1 'does not offer Watch; .*upgrade' ualctl event watch
+	refused 1 'does not offer Drain; ' ualctl drain tray tray0
+	refused 1 'nothing was changed: this manager does not offer .*floors' \
+		ualctl vpod create a --size 1 --floor 5/6
+}
+
+test_apply_makes_only_the_change_that_it_showed() {
+	start_stand_in
+	exits 1 'nothing was changed: somebody else changed the domain' ualctl apply -f - <<<'vpods: []'
+	expect_eq 'delete vpod "a"' "$(<out)"
 }

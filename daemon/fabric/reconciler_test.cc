@@ -56,8 +56,9 @@ TEST_F(ReconcilerTest, ANewVpodTakesOneWriteForEachMemberAndSwitch) {
 
 TEST_F(ReconcilerTest, ADeadTrayCostsItsShareAlsoAfterARestart) {
   Create("a", {0, 4});
-  bed_.device_writes = 0;
   SetTray(1, false);
+  bed_.RunFor(seconds(2));
+  bed_.device_writes = 0;
   for (int run = 0; run < 2; ++run) {
     EXPECT_EQ(Vpod("a").state, VpodState::kReady);
     EXPECT_EQ(Vpod("a").bandwidth, (Fraction{2, 3}));
@@ -79,6 +80,24 @@ TEST_F(ReconcilerTest, ASwitchThatComesBackUnheardIsNotCountedAsWorking) {
   bed_.Drain();
   EXPECT_EQ(Vpod("a").bandwidth, (Fraction{5, 6}));
   EXPECT_FALSE(bed_.snapshot().settled());
+}
+
+TEST_F(ReconcilerTest, NothingIsSentToASpareSwitchBeforeItIsProgrammed) {
+  Create("a", {0, 4});
+  const SimulatedRack::Tables stale = bed_.devices().tables(0);
+  bed_.SetSwitch(0, false);
+  bed_.RunFor(seconds(2));
+  bed_.devices().ReplaceSwitch(0);
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  bed_.EditByHand(0, {.vlans = {{stale.vlans.begin()->first, "ual-00000063-1"}},
+                      .access_vlans = {stale.access_vlans.begin(), stale.access_vlans.end()},
+                      .static_macs = {stale.static_macs.begin(), stale.static_macs.end()}});
+  bed_.RunFor(seconds(100));
+  EXPECT_EQ(PathsInUse(0, 4), 5);
+  bed_.SetSwitch(0, true);
+  bed_.Drain();
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+  EXPECT_EQ(bed_.devices().tables(0).vlans, stale.vlans);
 }
 
 TEST_F(ReconcilerTest, BandwidthIsThatOfTheWorstPair) {

@@ -105,6 +105,11 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   if (accelerator.ports[index].withheld) return false;
   const SwitchPort& far = *accelerator.ports[index].far;
   const Switch& device = *far.owner;
+  // It has lost power, and what comes back in its place may hold anything.
+  if (device.contact == Contact::kLost && device.link_count.health() == Health::kDown &&
+      !accelerator.node->Lacks(kLivePaths)) {
+    return false;
+  }
   if (device.connected() && !far.in_flight) {
     if (Carries(far)) return true;
     if (!device.trouble.empty() || !WantedEntry(far)) return false;

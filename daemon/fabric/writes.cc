@@ -67,6 +67,7 @@ bool MissedItsLinksGoingDown(const Switch& device) {
 void Expire(Model& model, Switch& device) {
   if (model.Due(device.probe_deadline)) {
     device.probe_deadline = kNever;
+    if (device.contact == Contact::kLost) model.Touch(device);
     if (MissedItsLinksGoingDown(device)) {
       ResetSwitch(model, device, "all its links went down, and it did not say so");
     }

@@ -304,6 +304,10 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
   if (report.whole) {
     device = Identify(model, address, report.identity.value_or(SwitchIdentity{}));
     if (!device) return;
+    // It was dialled before the manager took its present term.
+    if (report.superseded && report.term && *report.term < model.fabric.term) {
+      return Redial(model, *device);
+    }
     StartAfresh(model, *device, report);
   } else if (report.identity) {
     // Who it is decides where its state belongs, so all of that has to be read again.

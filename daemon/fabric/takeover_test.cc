@@ -167,6 +167,19 @@ TEST_F(TakeoverTest, AResetCleansARackThatTheStateNeverKnew) {
   EXPECT_EQ(bed_.devices().config(4)->vpod, kNoVpod);
 }
 
+TEST_F(TakeoverTest, EachSpareSwitchIsOutbidWhateverTheOrderOfTheirTerms) {
+  Create("a", {0, 4});
+  for (const auto& [index, term] : {std::pair(0, Term(50)), std::pair(1, Term(20))}) {
+    bed_.SetSwitch(index, false);
+    bed_.devices().ReplaceSwitch(index);
+    bed_.SetSwitch(index, true);
+    bed_.devices().Connect(index, {{term, 1}});
+    bed_.RunFor(seconds(10));
+  }
+  EXPECT_EQ(bed_.disk.fabric.term, Term(51));
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+}
+
 TEST_F(TakeoverTest, TheEarlierManagerGivesUp) {
   Create("a", {0, 4});
   const Intent old = bed_.disk;

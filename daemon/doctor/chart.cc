@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/doctor/chart.h"
+
+namespace ualink::doctor {
+
+Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
+  for (const auto& [id, accelerator] : snapshot.accelerators) {
+    const bool shut_down = snapshot.nodes.at(accelerator->node)->shut_down;
+    first_links_[id.value()] = links_.size();
+    for (uint16_t port = 0; port < accelerator->links.size(); ++port) {
+      const LinkView& view = accelerator->links[port];
+      links_.push_back({accelerator.get(), &view, port, view.drained || shut_down});
+      std::optional<PartIndex> itself;
+      Join(links_.size() - 1, Level::kLink, itself);
+    }
+  }
+
+  std::map<uint16_t, std::optional<PartIndex>> stations;
+  std::optional<PartIndex> accelerator;
+  std::map<NodeSlot, std::optional<PartIndex>> nodes;
+  std::map<SwitchPosition, std::optional<PartIndex>> switches;
+  std::map<uint16_t, std::optional<PartIndex>> trays;
+  std::optional<PartIndex> domain;
+  for (LinkIndex index = 0; index < links_.size(); ++index) {
+    const ChartLink& link = links_[index];
+    if (link.port == 0) {
+      stations.clear();
+      accelerator.reset();
+    }
+    Join(index, Level::kStation, stations[link.view->station]);
+    Join(index, Level::kAccelerator, accelerator);
+    Join(index, Level::kNode, nodes[link.accelerator->node]);
+    Join(index, Level::kDomain, domain);
+    if (const std::optional<SwitchPosition> far = link.view->far_switch) {
+      Join(index, Level::kSwitch, switches[*far]);
+      Join(index, Level::kTray, trays[far->tray]);
+    }
+  }
+}
+
+// Makes the part if it is new.
+void Chart::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
+  if (!part) {
+    part = parts_.size();
+    parts_.push_back({level});
+  }
+  parts_[*part].links.push_back(link);
+  links_[link].parts[static_cast<size_t>(level)] = part;
+}
+
+std::optional<LinkIndex> Chart::FindLink(AcceleratorId id, PlaneId plane) const {
+  if (id.value() >= kMaxAccelerators || !first_links_[id.value()]) return std::nullopt;
+  for (LinkIndex index = *first_links_[id.value()];
+       index < links_.size() && links_[index].accelerator->id == id; ++index) {
+    if (links_[index].view->plane == plane) return index;
+  }
+  return std::nullopt;
+}
+
+const NodeView& Chart::NodeOf(LinkIndex link) const {
+  return *snapshot_.nodes.at(links_[link].accelerator->node);
+}
+
+const SwitchView* Chart::SwitchOf(LinkIndex link) const {
+  const std::optional<SwitchPosition> far = links_[link].view->far_switch;
+  return far ? snapshot_.switches.at(*far).get() : nullptr;
+}
+
+NamedPart Chart::Name(PartIndex part) const {
+  const Level level = parts_[part].level;
+  const LinkIndex first = parts_[part].links.front();
+  const ChartLink& link = links_[first];
+  switch (level) {
+    case Level::kLink:
+      return {level, fmt::format("{}/{}", link.accelerator->id, link.port)};
+    case Level::kStation:
+      return {level, fmt::format("{}/{}", link.accelerator->id, link.view->station)};
+    case Level::kAccelerator:
+      return {level, fmt::format("{}", link.accelerator->id)};
+    case Level::kNode:
+      return {level, NodeOf(first).name};
+    case Level::kSwitch:
+      return {level, SwitchOf(first)->name};
+    case Level::kTray:
+      return {level, TrayName(link.view->far_switch->tray)};
+    case Level::kDomain:
+      break;
+  }
+  return {level, snapshot_.fabric.domain};
+}
+
+std::string Chart::Place(const SwitchEnd& end) const {
+  const auto found = snapshot_.switches.find(end.position);
+  const std::string name =
+      found != snapshot_.switches.end()
+          ? found->second->name
+          : fmt::format("{}-sw{}", TrayName(end.position.tray), end.position.slot);
+  return end.port.empty() ? name : name + " " + end.port;
+}
+
+std::string Chart::Ends(LinkIndex link) const {
+  const LinkView& view = *links_[link].view;
+  const std::string near = NodeOf(link).name + " " + view.node_port;
+  return view.far_switch ? near + " to " + Place({*view.far_switch, view.switch_port}) : near;
+}
+
+}  // namespace ualink::doctor

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <vector>
+
+#include "daemon/doctor/examination.h"
+
+namespace ualink::doctor {
+
+// Frames that were sent over one link or two.
+struct Trial {
+  LinkPair links;
+  double sent = 0;
+  double lost = 0;
+  double usual_loss = 0;  // The share that sound links would lose.
+};
+
+// The recent probes, from `first` to `second`, between links that are up and not ignored. Answered
+// probes whose peer is no longer known count for the sender's link alone.
+std::vector<Trial> ProbeTrials(const Examination& exam);
+
+struct LossBlame : Blame {
+  double sent = 0;
+  double lost = 0;
+};
+
+// The part under which the losses are likeliest, if they are too many to be chance.
+std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials);
+
+}  // namespace ualink::doctor

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <map>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/doctor/observed_rack.h"
+
+namespace ualink::doctor {
+
+// What a fault does to the reports that others would leave.
+enum class Effect {
+  kNone,
+  kDarkens,  // Its links have no carrier, and its devices no power.
+  kMutes,    // Its links pass no frame.
+  kUnplugs,  // Its device does not talk to the manager.
+  kExcuses,  // A drain or an announced shutdown, which is no fault.
+};
+
+// What it takes to notice a fault.
+enum class Sign {
+  kCarrier,  // An end that reports, of a link that would have carrier.
+  kSetting,  // A report from `odd_end`.
+  kLldp,     // As for kCarrier, and the link must not be muted by another fault.
+  kFrames,   // As for kLldp, and a probe or traffic must have entered it.
+  kHello,    // A device with power, which no other fault unplugs.
+};
+
+struct Fault {
+  std::string label;
+  Kind kind = Kind::kLinkDown;
+  // A link or station has its cables here too.
+  std::map<NamedPart, std::vector<size_t>> parts;
+  Effect effect = Effect::kNone;
+  Sign sign = Sign::kCarrier;
+  SimulatedRack::End odd_end = SimulatedRack::End::kNode;
+  // It is there before the manager first sees the rack.
+  bool from_the_start = false;
+  std::function<void(ObservedRack&)> inject;
+  // Links are named by their node's end, so these stay true when cables are swapped.
+  std::vector<size_t> cables;
+  std::vector<int> nodes;
+  std::vector<int> switches;
+};
+
+// Of one of twenty kinds, all equally likely, at a place chosen at random.
+Fault DrawFault(const Rack& rack, std::mt19937& random);
+// A drain, perhaps with the part then switched off, or an announced shutdown.
+Fault DrawMaintenance(const Rack& rack, std::mt19937& random);
+
+}  // namespace ualink::doctor

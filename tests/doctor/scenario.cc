@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "tests/doctor/scenario.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ualink::doctor {
+namespace {
+
+constexpr int kWarmUpSeconds = 5;
+constexpr int kUsualSeconds = 90;
+// LLDP takes 120 s to forget a neighbour, and the doctor waits 75 s more.
+constexpr int kSilenceSeconds = 200;
+
+double Uniform(std::mt19937& random) { return random() % 1001 / 1000.0; }
+
+// Up to a quarter of the accelerators stay free. Half of the vPods are busy, or all of them.
+void CreateVpods(ObservedRack& rack, std::mt19937& random, bool all_busy) {
+  std::vector<uint32_t> ids;
+  for (const auto& [id, view] : rack.testbed().snapshot().accelerators) ids.push_back(id.value());
+  if (random() % 2) std::ranges::shuffle(ids, random);
+  ids.resize(ids.size() - random() % (ids.size() / 4 + 1));
+  for (int number = 0; !ids.empty(); ++number) {
+    const size_t size = std::min<size_t>(ids.size(), 2 << random() % 5);
+    Traffic traffic;
+    if (all_busy || random() % 2) {
+      traffic = {.frames_per_second = 1e4 + 5e6 * Uniform(random),
+                 .all_to_all = random() % 2 == 0,
+                 .congestion = all_busy || random() % 2 ? 0.02 * Uniform(random) : 0,
+                 .late = 0.003 * Uniform(random)};
+    }
+    rack.CreateVpod(fmt::format("job{}", number), {ids.end() - size, ids.end()}, traffic);
+    ids.resize(ids.size() - size);
+  }
+}
+
+// The rule for faults that mask each other. It looks at the faults, never at the findings.
+class Masks {
+ public:
+  Masks(ObservedRack& rack, const std::vector<Fault>& faults, const Fault& fault)
+      : rack_(rack), faults_(faults), fault_(fault) {}
+
+  // `cables` is empty for a node, switch or tray.
+  Hidden Judge(std::vector<size_t> cables) const {
+    if (fault_.sign == Sign::kHello) return HidesDevice() ? Hidden::kByAnother : Hidden::kNo;
+    for (size_t cable = 0; fault_.cables.empty() && cable < rack_.devices().cables().size();
+         ++cable) {
+      if (Covers(fault_, cable)) cables.push_back(cable);
+    }
+    Hidden hidden = Hidden::kByAnother;
+    for (size_t cable : cables) {
+      if (Hides(cable)) continue;
+      if (fault_.sign != Sign::kFrames || rack_.Carried(cable)) return Hidden::kNo;
+      hidden = Hidden::kNoFrames;
+    }
+    return hidden;
+  }
+
+ private:
+  bool AtNode(const Fault& fault, size_t cable) const {
+    return std::ranges::count(fault.nodes, rack_.devices().cables()[cable].node) > 0;
+  }
+  bool AtSwitch(const Fault& fault, size_t cable) const {
+    return std::ranges::count(fault.switches, rack_.devices().cables()[cable].switch_index) > 0;
+  }
+  bool Covers(const Fault& fault, size_t cable) const {
+    return std::ranges::count(fault.cables, cable) || AtNode(fault, cable) ||
+           AtSwitch(fault, cable);
+  }
+
+  bool Hides(size_t cable) const {
+    bool node_reports = true, switch_reports = true;
+    for (const Fault& other : faults_) {
+      if (&other == &fault_ || !Covers(other, cable)) continue;
+      const bool dark = other.effect == Effect::kDarkens;
+      const bool needs_frames = fault_.sign == Sign::kLldp || fault_.sign == Sign::kFrames;
+      if (other.effect == Effect::kExcuses || (dark && fault_.sign != Sign::kSetting) ||
+          (other.effect == Effect::kMutes && needs_frames)) {
+        return true;
+      }
+      if (!dark && other.effect != Effect::kUnplugs) continue;
+      // The manager knows no link of a node that it never admitted.
+      if (AtNode(other, cable) && other.from_the_start) return true;
+      node_reports &= !AtNode(other, cable);
+      switch_reports &= !AtSwitch(other, cable);
+    }
+    if (fault_.sign != Sign::kSetting) return !node_reports && !switch_reports;
+    return !(fault_.odd_end == SimulatedRack::End::kNode ? node_reports : switch_reports);
+  }
+
+  bool HidesDevice() const {
+    return std::ranges::any_of(faults_, [&](const Fault& other) {
+      const bool same = std::ranges::includes(other.nodes, fault_.nodes) &&
+                        std::ranges::includes(other.switches, fault_.switches);
+      return &other != &fault_ && same && other.effect != Effect::kNone &&
+             other.effect != Effect::kMutes;
+    });
+  }
+
+  ObservedRack& rack_;
+  const std::vector<Fault>& faults_;
+  const Fault& fault_;
+};
+
+using Named = std::set<std::pair<Kind, NamedPart>>;
+
+// A finding that names two parts has the first one's kind.
+Kind KindOf(const Finding& finding, const NamedPart& part) {
+  constexpr Kind kOutages[] = {Kind::kLinkDown, Kind::kStationDown, Kind::kAcceleratorDown,
+                               Kind::kNodeDown, Kind::kSwitchDown,  Kind::kTrayDown};
+  const bool outage = finding.ambiguous && std::ranges::count(kOutages, finding.kind) > 0;
+  return outage ? kOutages[static_cast<size_t>(part.level)] : finding.kind;
+}
+
+Verdict Score(const Outcome& outcome, const Diagnosis& diagnosis) {
+  Named faulty, missed;
+  for (const Fault& fault : outcome.faults) {
+    if (fault.effect == Effect::kExcuses) continue;
+    for (const auto& [part, cables] : fault.parts) {
+      faulty.emplace(fault.kind, part);
+      if (outcome.hidden.at(part) == Hidden::kNo) missed.emplace(fault.kind, part);
+    }
+  }
+  Verdict verdict;
+  for (const Finding& finding : diagnosis.findings) {
+    size_t right = 0;
+    for (const NamedPart& part : finding.parts) {
+      const std::pair named(KindOf(finding, part), part);
+      right += faulty.contains(named);
+      missed.erase(named);
+    }
+    verdict.exact &=
+        finding.ambiguous ? finding.parts.size() == 2 && right > 0 : right == finding.parts.size();
+    verdict.names_two |= finding.ambiguous;
+  }
+  verdict.exact &= missed.empty();
+  return verdict;
+}
+
+std::string Tell(const Outcome& outcome, const Diagnosis& diagnosis) {
+  std::string story;
+  for (const Fault& fault : outcome.faults) {
+    const NamedPart& first = fault.parts.begin()->first;
+    const bool hidden = outcome.hidden.contains(first) && outcome.hidden.at(first) != Hidden::kNo;
+    story += fmt::format("  {}: {} {}{}\n", fault.label, first.name,
+                         fault.parts.size() > 1 ? fault.parts.rbegin()->first.name : "",
+                         hidden ? " (hidden)" : "");
+  }
+  for (const Finding& finding : diagnosis.findings) story += "  > " + finding.summary + "\n";
+  return story;
+}
+
+// No part gets two faults, which could not both be there: a link is not both dead and flapping.
+std::vector<Fault> DrawFaults(const Rack& rack, std::mt19937& random, int count) {
+  std::vector<Fault> faults;
+  if (random() % 4 == 0) faults.push_back(DrawMaintenance(rack, random));
+  while (count > 0) {
+    Fault fault = DrawFault(rack, random);
+    const bool taken = std::ranges::any_of(fault.parts, [&](const auto& part) {
+      return std::ranges::any_of(
+          faults, [&](const Fault& other) { return other.parts.contains(part.first); });
+    });
+    if (taken) continue;
+    faults.push_back(std::move(fault));
+    --count;
+  }
+  return faults;
+}
+
+}  // namespace
+
+Outcome RunScenario(const Rack& rack, uint32_t seed, int faults) {
+  std::mt19937 random(seed);
+  Outcome outcome{.faults = DrawFaults(rack, random, faults)};
+  ObservedRack observed(rack, seed);
+  for (const Fault& fault : outcome.faults) {
+    if (fault.from_the_start) fault.inject(observed);
+  }
+  observed.Run(1);
+  CreateVpods(observed, random, faults == 0);
+  observed.Run(kWarmUpSeconds);
+  // Power goes last: the other faults would switch it on again.
+  for (bool power_cut : {false, true}) {
+    for (const Fault& fault : outcome.faults) {
+      const bool cuts = fault.effect == Effect::kDarkens || fault.effect == Effect::kExcuses;
+      if (!fault.from_the_start && cuts == power_cut) fault.inject(observed);
+    }
+  }
+  observed.Run(kWarmUpSeconds);
+  observed.ResetCarried();
+  const bool silence = std::ranges::count(outcome.faults, Kind::kSilent, &Fault::kind) > 0;
+  observed.Run((silence ? kSilenceSeconds : kUsualSeconds) - kWarmUpSeconds);
+  const Diagnosis diagnosis = observed.Diagnose();
+
+  for (const Fault& fault : outcome.faults) {
+    if (fault.effect == Effect::kExcuses) continue;
+    for (const auto& [part, cables] : fault.parts) {
+      outcome.hidden[part] = Masks(observed, outcome.faults, fault).Judge(cables);
+    }
+  }
+  outcome.verdict = Score(outcome, diagnosis);
+  outcome.story = Tell(outcome, diagnosis);
+  return outcome;
+}
+
+}  // namespace ualink::doctor

@@ -11,7 +11,7 @@ include(cmake/Targets.cmake)
 
 foreach(part proto lib daemon/common daemon/fabric daemon/gnmi daemon/manager
     daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch
-    daemon/telemetry daemon/doctor cli/ualctl
+    daemon/node/scheduler daemon/telemetry daemon/doctor cli/ualctl
     cli/ualperf examples lab/uallab)
   add_subdirectory(${part})
 endforeach()
@@ -19,7 +19,8 @@ endforeach()
 include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
-  foreach(part bench tests/cli tests/datapath tests/doctor tests/lab/switch tests/tools)
+  foreach(part bench tests/cli tests/datapath tests/doctor tests/lab/switch tests/slurm
+      tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -8,7 +8,7 @@ ual_library(ual_node
           shutdown_lock.cc ualink/translate.cc ualink/ualink_backend.cc
   DEPS grpc_node proto_store ual_config_keys ual_driver ual_lldp PkgConfig::kmod)
 
-ual_program(ualnoded SOURCES main.cc DEPS ual_node CLI11::CLI11)
+ual_program(ualnoded SOURCES main.cc DEPS ual_node ual_scheduler CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 ual_test(node_test SOURCES node_test.cc DEPS ual_node)

@@ -8,6 +8,7 @@
 #include "daemon/common/version.h"
 #include "daemon/node/agent.h"
 #include "daemon/node/node_bus.h"
+#include "daemon/node/scheduler/scheduler_part.h"
 #include "daemon/node/ualink/ualink_backend.h"
 
 namespace ualink {
@@ -47,6 +48,8 @@ absl::Status Run(const Options& options) {
 
   AgentParts parts;
   parts.push_back(MakeNodeBus(std::bind_front(&Agent::AnnounceShutdown, &agent)));
+  parts.push_back(
+      std::make_unique<SchedulerPart>(SchedulerPaths{config.nfd_directory, config.cdi_directory}));
 
   const std::jthread loop([&] { agent.Run(*backend, parts); });
   SuperviseUntil(stop, {.responds = [&](auto patience) { return agent.Responds(patience); },

@@ -85,7 +85,8 @@ Daemon Host::agent() const {
 }
 
 std::string Host::NodeSettings() const {
-  std::string text =
+  std::string text = fmt::format("nfd_directory: {0}\ncdi_directory: {0}\n", directory().string());
+  text +=
       fmt::format("slot: {}\nmanager: {}:{}\naccelerators:\n", index_, kManagerAddress, kNodePort);
   for (int accelerator = 0; accelerator < rack_->accelerators_per_node; ++accelerator) {
     std::vector<std::string> ports;

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/topology/slurm.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "cli/ualctl/topology/words.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/node/scheduler/names.h"
+
+namespace ualink::ctl {
+namespace {
+
+constexpr std::string_view kOtherMode = "or make the rack one block with --blocks rack";
+
+absl::Status CheckNodes(const Fabric& fabric) {
+  if (fabric.nodes.empty()) {
+    return absl::FailedPreconditionError(
+        "no node is known yet, so Slurm would get no block; see ualctl status --wait");
+  }
+  for (const Fabric::Part& node : fabric.nodes) {
+    if (IsValidName(node.name)) continue;
+    return absl::FailedPreconditionError(
+        fmt::format("node {}: Slurm cannot take this name; {}", Quoted(node.name), kNameRule));
+  }
+  return absl::OkStatus();
+}
+
+struct Membership {
+  std::optional<size_t> vpod;
+  bool has_free = false;
+};
+
+absl::StatusOr<std::vector<Membership>> MembershipOfNodes(const Fabric& fabric) {
+  std::vector<Membership> nodes(fabric.nodes.size());
+  for (const Fabric::Accelerator& accelerator : fabric.accelerators) {
+    Membership& node = nodes[accelerator.node];
+    if (!accelerator.vpod) {
+      node.has_free = true;
+    } else if (!node.vpod || node.vpod == accelerator.vpod) {
+      node.vpod = accelerator.vpod;
+    } else {
+      return absl::FailedPreconditionError(fmt::format(
+          "{} is split between vpods {} and {}, but a Slurm block holds whole nodes; put the node "
+          "in one of them with ualctl vpod move, {}",
+          fabric.nodes[accelerator.node].name, Quoted(fabric.vpods[*node.vpod].name),
+          Quoted(fabric.vpods[*accelerator.vpod].name), kOtherMode));
+    }
+  }
+  return nodes;
+}
+
+std::string Comments(const SlurmTopology& topology) {
+  std::string text = "# Made by ualctl topology export.\n";
+  for (const std::string& caveat : topology.caveats) text += fmt::format("# Note: {}.\n", caveat);
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
+  RETURN_IF_ERROR(CheckNodes(fabric));
+  ASSIGN_OR_RETURN(const std::vector<Membership> nodes, MembershipOfNodes(fabric));
+
+  std::vector<std::vector<std::string>> members(fabric.vpods.size());
+  std::vector<size_t> order;  // by first node, since Slurm takes adjacent blocks to be close
+  std::vector<std::string> left_out;
+  std::vector<std::string> partly_free;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto [vpod, has_free] = nodes[i];
+    if (vpod && members[*vpod].empty()) order.push_back(*vpod);
+    (vpod ? members[*vpod] : left_out).push_back(fabric.nodes[i].name);
+    if (vpod && has_free) partly_free.push_back(fabric.nodes[i].name);
+  }
+  if (order.empty()) {
+    return absl::FailedPreconditionError(fmt::format(
+        "no vpod has members, and Slurm does not start without a block; create a vpod, {}",
+        kOtherMode));
+  }
+
+  SlurmTopology topology{.name = SchedulerName(fabric.domain), .block_size = nodes.size()};
+  size_t largest = 0;
+  for (size_t vpod : order) {
+    topology.blocks.push_back(
+        {SchedulerName(fabric.domain, fabric.vpods[vpod].name), Hostlist(members[vpod])});
+    topology.block_size = std::min(topology.block_size, members[vpod].size());
+    largest = std::max(largest, members[vpod].size());
+  }
+  if (largest > topology.block_size) {
+    topology.caveats.push_back(
+        fmt::format("the vpods differ in size, so Slurm may spread a job of more than {} over "
+                    "several, which cannot reach each other",
+                    Counted(topology.block_size, "node")));
+  }
+  if (!partly_free.empty()) {
+    topology.caveats.push_back("some accelerators of " + Hostlist(partly_free) +
+                               " are in no vpod, and cannot reach the rest of their block");
+  }
+  if (!left_out.empty()) {
+    topology.caveats.push_back("in no vpod, and so in no block: " + Hostlist(left_out));
+  }
+  return topology;
+}
+
+absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric) {
+  RETURN_IF_ERROR(CheckNodes(fabric));
+  std::vector<std::string> nodes;
+  for (const Fabric::Part& node : fabric.nodes) nodes.push_back(node.name);
+  const std::string name = SchedulerName(fabric.domain);
+  return SlurmTopology{name, {{name, Hostlist(nodes)}}, nodes.size()};
+}
+
+std::string TopologyConf(const SlurmTopology& topology) {
+  std::string text = Comments(topology);
+  for (const SlurmTopology::Block& block : topology.blocks) {
+    text += fmt::format("BlockName={} Nodes={}\n", block.name, block.hostlist);
+  }
+  return text + fmt::format("BlockSizes={}\n", topology.block_size);
+}
+
+// The quotes keep a name such as "no" or "1e3" text. No name has a character that needs an escape.
+std::string TopologyYaml(const SlurmTopology& topology) {
+  std::string text = Comments(topology) + fmt::format(
+                                              "- topology: \"{}\"\n"
+                                              "  cluster_default: true\n"
+                                              "  block:\n"
+                                              "    block_sizes:\n"
+                                              "      - {}\n"
+                                              "    blocks:\n",
+                                              topology.name, topology.block_size);
+  for (const SlurmTopology::Block& block : topology.blocks) {
+    text +=
+        fmt::format("      - block: \"{}\"\n        nodes: \"{}\"\n", block.name, block.hostlist);
+  }
+  return text;
+}
+
+}  // namespace ualink::ctl

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/ualctl/topology/fabric.h"
+
+namespace ualink::ctl {
+
+// Input for Slurm's topology/block plugin. It depends on names and membership, never on health.
+struct SlurmTopology {
+  struct Block {
+    std::string name;
+    std::string hostlist;
+  };
+
+  std::string name;
+  std::vector<Block> blocks;
+  size_t block_size = 0;  // the nodes in the smallest block
+  // What Slurm cannot be told, and its administrator should know.
+  std::vector<std::string> caveats;
+};
+
+absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric);
+absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric);
+
+std::string TopologyConf(const SlurmTopology& topology);
+std::string TopologyYaml(const SlurmTopology& topology);
+
+}  // namespace ualink::ctl

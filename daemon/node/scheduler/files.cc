@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/node/scheduler/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "daemon/common/log.h"
+#include "daemon/common/unique_fd.h"
+
+namespace ualink {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kRepairInterval = std::chrono::seconds(30);
+
+std::map<std::string, std::string> DevicesByGuid(const fs::path& sysfs_class) {
+  std::map<std::string, std::string> devices;
+  std::error_code error;
+  for (fs::directory_iterator entry(sysfs_class, error), end; entry != end;
+       entry.increment(error)) {
+    std::string guid;
+    if (std::ifstream(entry->path() / "guid") >> guid) {
+      devices[guid] = "/dev" / entry->path().filename();
+    }
+  }
+  return devices;
+}
+
+bool Holds(const fs::path& path, const std::string& text) {
+  std::ostringstream present;
+  present << std::ifstream(path).rdbuf();
+  return present.str() == text;
+}
+
+absl::Status Replace(const fs::path& path, const std::string& text) {
+  if (Holds(path, text)) return absl::OkStatus();
+  // Node Feature Discovery passes over a name with a leading dot, and CDI over this ending.
+  const fs::path draft = path.parent_path() / ("." + path.filename().string() + ".new");
+  const UniqueFd file(
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644));
+  if (file.valid()) errno = ENOSPC;  // the cause of a short write, which sets none
+  if (file.valid() && write(file.get(), text.data(), text.size()) == std::ssize(text) &&
+      fchmod(file.get(), 0644) == 0 && fsync(file.get()) == 0 &&
+      rename(draft.c_str(), path.c_str()) == 0) {
+    return absl::OkStatus();
+  }
+  const int error = errno;
+  unlink(draft.c_str());
+  return absl::ErrnoToStatus(error, "cannot write " + path.string());
+}
+
+}  // namespace
+
+absl::Status WriteSchedulerFiles(const SchedulerPaths& paths, const NodeFacts& node) {
+  absl::Status status;
+  std::error_code ignored;  // the write that follows names the cause
+  if (fs::is_directory(paths.nfd_directory, ignored)) {
+    status = Replace(paths.nfd_directory / "ualink", FeatureFile(node));
+  }
+  if (paths.cdi_directory.empty()) return status;
+  const fs::path path = paths.cdi_directory / "ualink.json";
+  if (const auto text = CdiFile(node, DevicesByGuid(paths.sysfs_class))) {
+    fs::create_directories(paths.cdi_directory, ignored);
+    status.Update(Replace(path, *text));
+  } else if (fs::exists(path, ignored) && unlink(path.c_str()) != 0) {
+    status.Update(absl::ErrnoToStatus(errno, "cannot remove " + path.string()));
+  }
+  return status;
+}
+
+SchedulerFiles::SchedulerFiles(SchedulerPaths paths)
+    : paths_(std::move(paths)), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void SchedulerFiles::Update(NodeFacts node) {
+  std::lock_guard lock(mutex_);
+  node_ = std::move(node);
+  changed_.notify_one();
+}
+
+void SchedulerFiles::Run(const std::stop_token& stop) {
+  std::optional<NodeFacts> written;
+  absl::Status last;
+  while (!stop.stop_requested()) {
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, stop, kRepairInterval, [&] { return node_ != written; });
+      written = node_;
+    }
+    if (!written) continue;
+    const absl::Status status = WriteSchedulerFiles(paths_, *written);
+    if (!status.ok() && status != last) {
+      LogWarning("{}; schedulers see an old state: check nfd_directory and cdi_directory", status);
+    }
+    last = status;
+  }
+}
+
+}  // namespace ualink

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# What prolog, epilog and sweep share. Documentation/schedulers.md is the guide.
+#
+# A job's vPod is slurm-CLUSTER-JOB, with the labels slurm/cluster, slurm/job and slurm/run (how
+# often the job had been restarted). A vPod is ours only if its name and labels agree.
+set -euo pipefail
+shopt -s inherit_errexit
+
+# slurmctld gives its scripts no PATH, and bash then makes one up without exporting it.
+export PATH=$PATH:/usr/local/bin:/usr/bin:/bin
+unset "${!SQUEUE_@}" # they would hide running jobs
+
+racks_file=${UALINK_SLURM_RACKS:-/etc/ualink/slurm-racks}
+patience=${UALINK_SLURM_PATIENCE:-60}
+cluster=${SLURM_CLUSTER_NAME:-}
+rack=
+
+# slurmctld keeps only a script's exit status.
+say() {
+	local line="${0##*/}${SLURM_JOB_ID:+ of job $SLURM_JOB_ID}: $*"
+	echo "$line" >&2
+	logger -t ualink-slurm -- "$line" 2>/dev/null || true
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+need_job() {
+	[[ -n $cluster && ${SLURM_JOB_ID:-} =~ ^[0-9]+$ ]] ||
+		die "no job is named; slurmctld runs this, as PrologSlurmctld or EpilogSlurmctld"
+}
+
+# Sets $racks: a line for each manager, with its address and options for ualctl.
+read_racks() {
+	racks=("${UALCTL_SERVER:-unix:/run/ualink/ualfmd.sock}")
+	[[ -e $racks_file || -n ${UALINK_SLURM_RACKS:-} ]] || return 0
+	local text
+	text=$(iconv -f UTF-8 -t UTF-8 "$racks_file" 2>/dev/null) ||
+		die "$racks_file: not a readable UTF-8 file; check its path, owner and encoding"
+	text=${text//$'\xef\xbb\xbf'/}
+	mapfile -t racks < <(tr '\r' '\n' <<<"${text//$'\xc2\xa0'/ }" | sed -E 's/#.*//; /^\s*$/d')
+	((${#racks[@]})) || die "$racks_file: lists no manager; give one address a line"
+}
+
+# ualctl, on the manager of $rack.
+ctl() {
+	local words errors status=0
+	read -ra words <<<"$rack"
+	{ errors=$(ualctl --timeout "$patience" --server "${words[@]}" -o json "$@" 2>&1 >&3) ||
+		status=$?; } 3>&1
+	((status == 0)) || say "$errors"
+	return "$status"
+}
+
+# The vPods of $rack. Each of ours gains .job and .run.
+list_vpods() {
+	ctl vpod list | jq -ec --arg cluster "$cluster" 'map(
+		.labels["slurm/job"] as $job
+		| if .labels["slurm/cluster"] == $cluster and .name == "slurm-\($cluster)-\($job)"
+			and ($job // "" | test("^[0-9]+$"))
+		then . + {$job, run: (.labels["slurm/run"] // "0" | tonumber? // 0)} else . end)'
+}
+
+# delete_vpod NAME ETAG. With the etag, a vPod made anew since it was listed is left alone. Whoever
+# got there first has done the job just as well.
+delete_vpod() {
+	ctl vpod delete "$1" --etag "$2" --force >/dev/null && return
+	ctl vpod list | jq -e --arg etag "$2" 'all(.etag != $etag)' >/dev/null
+}
+
+# One JSON object, from each job's ID to its state. Ask only after listing the vPods, so that the
+# job of each had begun by then.
+job_states() {
+	local jobs
+	jobs=$(squeue --local --all --states=all --noheader --format='%A %T') || {
+		say "squeue failed, so no vPod is swept; check slurmctld"
+		return 1
+	}
+	jq -cRn '[inputs | select(. != "") | split(" ") | {(.[0]): .[1]}] | add // {}' <<<"$jobs"
+}
+
+# sweep_vpods VPODS STATES: deletes those of ours whose job holds no node. A state that is not
+# listed here counts as running.
+sweep_vpods() {
+	local orphans name etag status=0
+	orphans=$(jq -rs '.[1] as $states | .[0][] | select(.job and .state != "deleting")
+		| select($states[.job] // "forgotten" | IN("forgotten", "PENDING", "COMPLETED", "FAILED",
+			"CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE",
+			"OUT_OF_MEMORY", "REQUEUE_HOLD", "SPECIAL_EXIT"))
+		| "\(.name) \(.etag)"' <<<"$1 $2") || return
+	[[ -n $orphans ]] || return 0
+	while read -r name etag; do
+		say "sweeping up vpod $name, whose job is not running"
+		delete_vpod "$name" "$etag" || status=1
+	done <<<"$orphans"
+	return "$status"
+}

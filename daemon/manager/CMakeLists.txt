@@ -17,3 +17,4 @@ ual_program(ualfmd
   DEPS ual_manager_services ual_openconfig ual_simulator CLI11::CLI11)
 
 ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)
+ual_test(server_test SOURCES server_test.cc DEPS ual_server grpc_node)

@@ -12,3 +12,4 @@ ual_program(ualnoded SOURCES main.cc DEPS ual_node ual_scheduler CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 ual_test(node_test SOURCES node_test.cc DEPS ual_node)
+ual_test(agent_test SOURCES agent_test.cc DEPS ual_node ual_server)

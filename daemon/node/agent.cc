@@ -41,6 +41,17 @@ std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
   return grpc::CreateCustomChannel(manager.target(), grpc::InsecureChannelCredentials(), arguments);
 }
 
+absl::Status ReasonOf(const grpc::Status& end) {
+  const std::string& text = end.error_message();
+  if (end.ok() || text == "Cancelling all calls") return absl::UnavailableError("it hung up");
+  // gRPC puts the cause of a failed connection last, after words about its own workings.
+  const size_t cause = text.rfind(": ");
+  if (text.starts_with("failed to connect") && cause != std::string::npos) {
+    return absl::UnavailableError(text.substr(cause + 2));
+  }
+  return {static_cast<absl::StatusCode>(end.error_code()), text};
+}
+
 }  // namespace
 
 // One call to one manager. The caller's thread reads and applies; a second thread reports.
@@ -77,8 +88,7 @@ class Agent::Session {
     beside_.clear();
     const grpc::Status status = stream_->Finish();
     if (!own_reason.ok()) return own_reason;
-    if (status.ok()) return absl::UnavailableError("it ended the session");
-    return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+    return ReasonOf(status);
   }
 
   bool welcomed() const { return welcomed_at_.has_value(); }

@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# The daemons as a service manager, a journal and several users see them.
+
+# shellcheck source=tests/cli/lib.sh
+source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/lab/notify.sh
+source "$TOP/tests/lab/notify.sh"
+
+# write_config [LINE...]
+write_config() {
+	printf '%s\n' 'domain: rack1' "listen: $UALCTL_SERVER" "state_dir: $PWD/state" "$@" >ualfmd.yaml
+}
+
+start_configured_manager() {
+	ualfmd --config ualfmd.yaml "$@" &>>manager.log &
+	eventually ualctl vpod list
+}
+
+only_as_root() {
+	((EUID == 0)) && unshare -mn true && return
+	echo "skipped: needs root, with namespaces" >&2
+	exit 0
+}
+
+# as GROUPS ARGUMENT...: ualctl as another user, who need not reach the build directory.
+as() {
+	setpriv --reuid 60010 --regid 60010 --groups "$1" ./ualctl "${@:2}"
+}
+
+test_the_manager_is_ready_once_it_answers_and_its_status_is_live() {
+	play_systemd
+	ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "$UALCTL_SERVER" --state-dir state &>manager.log &
+	manager=$!
+	notified '^READY=1'
+	ualctl vpod list
+	notified '^STATUS=small, term 1: 8 accelerators, ([0-9]+) of \1 links up, 0 vPods'
+	ualctl vpod create train --size 2
+	notified '1 vPods \(0 not healthy\)'
+	stop_manager TERM
+	notified '^STOPPING=1'
+	expect_eq 1 "$(grep -c READY notified)"
+	(($(grep -c WATCHDOG=1 notified) > 1))
+}
+
+test_a_node_without_accelerators_is_ready_and_says_what_to_do() {
+	play_systemd
+	ualnoded --config "$TOP/daemon/systemd/ualnoded.yaml" &
+	notified '^READY=1'
+	notified "^STATUS=idle: list this host's accelerators in .*ualnoded.yaml"
+}
+
+test_a_manager_that_cannot_listen_takes_no_term_and_is_never_ready() {
+	play_systemd
+	write_config "node_listen: unix:$PWD/taken"
+	touch taken
+	refused 1 'taken: that path exists' timeout 60 ualfmd --config ualfmd.yaml
+	[[ ! -s notified && ! -e api.sock ]]
+	start_configured_manager --node-listen unix:nodes.sock
+	notified '^STATUS=rack1, term 1:'
+}
+
+test_flags_replace_keys() {
+	write_config
+	UALCTL_SERVER=unix:other.sock start_configured_manager --listen unix:other.sock --state-dir other
+	[[ -d other && ! -e state && ! -e api.sock ]]
+}
+
+test_readers_read_admins_change_and_others_do_neither() {
+	only_as_root
+	chmod 755 .
+	cp "$(command -v ualctl)" .
+	write_config 'admin_group: 60001' 'reader_group: 60002'
+	start_configured_manager
+	refused 1 'Permission denied' as 60003 vpod list
+	expect_eq '[]' "$(as 60002 vpod list -o json)"
+	refused 1 '\(uid 60010, pid [0-9]+, "ualctl"\) may not change the fabric' as 60002 vpod delete a
+	# These get as far as looking for it.
+	refused 1 '^ualctl: vpod "a"' as 60003,60001 vpod delete a
+	refused 1 '^ualctl: vpod "a"' ualctl vpod delete a
+}
+
+# Starts a journald that has a /run and a /var/log of its own. `beside_journald` runs in them.
+start_journald() {
+	systemd-id128 new >machine-id
+	unshare -mn sh -ec 'mount -t tmpfs run /run; mount -t tmpfs log /var/log
+		mount --bind machine-id /etc/machine-id; mkdir -p /run/systemd/journald.conf.d
+		printf "[Journal]\nReadKMsg=no\nAudit=\n" >/run/systemd/journald.conf.d/test.conf
+		exec /lib/systemd/systemd-journald' &
+	beside_journald=(nsenter --mount --target "$!")
+	eventually grep -q journal "/proc/$!/comm"
+	eventually "${beside_journald[@]}" test -S /run/systemd/journal/stdout
+}
+
+entries() {
+	"${beside_journald[@]}" journalctl -o json "$@" | jq -s .
+}
+
+test_each_event_is_one_entry_with_its_fields() {
+	only_as_root
+	start_journald
+	"${beside_journald[@]}" systemd-cat ualfmd --simulate "$TOP/racks/small-8.yaml" \
+		--listen "$UALCTL_SERVER" --state-dir "$PWD/state" &
+	ualctl status --wait --timeout 300
+	ualctl vpod create train --accels 0,5 --request-id first
+	ualctl vpod create serve --accels 1
+	eventually json_is 'length == 1' entries UALINK_VPOD=serve UALINK_EVENT=vpod-ready
+	json_is 'map(.UALINK_EVENT)[:2] == ["vpod-created", "vpod-ready"]' entries UALINK_VPOD=train
+	json_is '.[0] | .UALINK_ACCEL == ["0", "5"] and .UALINK_REQUEST_ID == "first" and
+		(.UALINK_CALLER | test("^root \\(uid 0, pid [0-9]+, \"ualctl\"\\)$"))' entries UALINK_VPOD=train
+	json_is 'map(select(.MESSAGE | test("train")) | ._TRANSPORT) | unique == ["journal"]' entries
+	json_is 'map(.UALINK_REVISION // empty | tonumber) | . == [range(1; length + 1)]' entries
+}
+
+test_away_from_the_journal_an_event_is_one_line_with_the_caller() {
+	JOURNAL_STREAM=1:1 start_manager small-8
+	ualctl vpod create train --size 1
+	expect_eq 1 "$(grep -cE "^[0-9T:.-]+Z .*train.*; asked by .*\(uid $EUID, " manager.log)"
+}

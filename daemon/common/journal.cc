@@ -9,6 +9,9 @@
 namespace ualink {
 namespace {
 
+// libsystemd writes two pieces for each field, and the kernel takes 1,024 in one call.
+constexpr size_t kMaxJournalFields = 500;
+
 std::string owner_line;
 
 std::string Line(const JournalField& field) {

@@ -22,14 +22,11 @@ struct JournalField {
 };
 using JournalFields = std::vector<JournalField>;
 
-// journald drops an entry that has more than 1,024 fields.
-inline constexpr size_t kMaxJournalFields = 900;
-
 // Names the node or switch that an agent's entries are about. Call it before any thread starts.
 void SetJournalOwner(const JournalField& owner);
 
 // Under systemd, one journal entry; elsewhere, one line on standard error. A name may repeat.
-// Fields past the limit are counted in UALINK_OMITTED, so put first those that matter most.
+// Fields past 500 are counted in UALINK_OMITTED, so put first those that matter most.
 void LogEntry(Severity severity, const MessageKind& kind, std::string_view message,
               const JournalFields& fields = {});
 

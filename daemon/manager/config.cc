@@ -87,6 +87,10 @@ Settings ReadSettings(YamlMap& file, bool insecure) {
   settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
   settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
   settings.link_timeout = ReadSeconds(file, "link_timeout_seconds", settings.link_timeout);
+  settings.flap_count =
+      static_cast<int>(file.Integer("flap_count", {2, 1000}, settings.flap_count));
+  settings.flap_window = ReadSeconds(file, "flap_window_seconds", settings.flap_window);
+  settings.flap_hold = ReadSeconds(file, "flap_hold_seconds", settings.flap_hold);
   return settings;
 }
 

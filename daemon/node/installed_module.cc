@@ -8,11 +8,11 @@
 
 namespace ualink {
 
-std::optional<std::string> InstalledModuleVersion(const char* module, const char* directory) {
+std::optional<std::string> InstalledModuleVersion(const char* module) {
   // A new context each time, because one keeps the paths that it has found.
   const char* const no_configuration[] = {nullptr};
   const std::unique_ptr<kmod_ctx, decltype(&kmod_unref)> context(
-      kmod_new(directory, no_configuration), kmod_unref);
+      kmod_new(nullptr, no_configuration), kmod_unref);
   if (!context) return std::nullopt;
   kmod_set_log_priority(context.get(), 0);
   kmod_module* file = nullptr;

@@ -6,9 +6,7 @@
 
 namespace ualink {
 
-// The version of the file that modprobe would load for `module`. `directory` stands in for
-// /lib/modules/RELEASE of the running kernel.
-std::optional<std::string> InstalledModuleVersion(const char* module,
-                                                  const char* directory = nullptr);
+// The version of the file that modprobe would load for `module` into the running kernel.
+std::optional<std::string> InstalledModuleVersion(const char* module);
 
 }  // namespace ualink

@@ -43,3 +43,9 @@ reader_group: ualink
 
 # For LLDP to confirm a link that has carrier.
 #link_timeout_seconds: 75
+
+# A link that loses carrier so many times in this window is held down: first for the hold time,
+# and then for twice as long each time.
+#flap_count: 4
+#flap_window_seconds: 60
+#flap_hold_seconds: 10

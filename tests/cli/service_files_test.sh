@@ -52,6 +52,7 @@ test_a_bad_value_is_refused_with_file_line_and_key() {
 	refuses ualfmd 'node_listen: 9340' 'node_listen: .*has no port'
 	refuses ualfmd 'admin_group: no-such-group' 'admin_group: there is no group'
 	refuses ualfmd 'state_dir: ""' 'state_dir: is empty'
+	refuses ualfmd 'flap_count: 1' 'flap_count: .*from 2 to'
 	refuses ualnoded 'slot: first' 'slot: "first" is not allowed'
 	refuses ualswitchd 'tray: 127' 'tray: "127" is not allowed'
 	printf 'domain: a\rreader_group: root\r' >cr.yaml

@@ -92,16 +92,22 @@ start_journald() {
 	eventually "${beside_journald[@]}" test -S /run/systemd/journal/stdout
 }
 
+# start_manager_with_journal RACK_FILE: systemd sets JOURNAL_STREAM for a unit; systemd-cat does not.
+start_manager_with_journal() {
+	start_journald
+	# shellcheck disable=SC2016 # for the inner shell
+	"${beside_journald[@]}" systemd-cat sh -c 'JOURNAL_STREAM=$(stat -Lc %d:%i /dev/stderr) exec "$@"' - \
+		ualfmd --simulate "$1" --listen "$UALCTL_SERVER" --state-dir "$PWD/state" &
+	ualctl status --wait --timeout 300
+}
+
 entries() {
 	"${beside_journald[@]}" journalctl -o json "$@" | jq -s .
 }
 
 test_each_event_is_one_entry_with_its_fields() {
 	only_as_root
-	start_journald
-	"${beside_journald[@]}" systemd-cat ualfmd --simulate "$TOP/racks/small-8.yaml" \
-		--listen "$UALCTL_SERVER" --state-dir "$PWD/state" &
-	ualctl status --wait --timeout 300
+	start_manager_with_journal "$TOP/racks/small-8.yaml"
 	ualctl vpod create train --accels 0,5 --request-id first
 	ualctl vpod create serve --accels 1
 	eventually json_is 'length == 1' entries UALINK_VPOD=serve UALINK_EVENT=vpod-ready
@@ -110,6 +116,16 @@ test_each_event_is_one_entry_with_its_fields() {
 		(.UALINK_CALLER | test("^root \\(uid 0, pid [0-9]+, \"ualctl\"\\)$"))' entries UALINK_VPOD=train
 	json_is 'map(select(.MESSAGE | test("train")) | ._TRANSPORT) | unique == ["journal"]' entries
 	json_is 'map(.UALINK_REVISION // empty | tonumber) | . == [range(1; length + 1)]' entries
+}
+
+test_an_event_with_more_fields_than_the_journal_takes_still_arrives() {
+	only_as_root
+	sed -E 's/^nodes: .*/nodes: 64/; s/^(accelerators_per_node): .*/\1: 16/
+		s/^(stations_per.*|ports_per.*|switch.*): .*/\1: 1/' "$TOP/racks/small-8.yaml" >rack.yaml
+	start_manager_with_journal "$PWD/rack.yaml"
+	ualctl vpod create all --accels 0-1023 --no-wait
+	eventually json_is 'length == 1 and (.[0].UALINK_OMITTED | tonumber) > 524' \
+		entries UALINK_VPOD=all UALINK_EVENT=vpod-created
 }
 
 test_away_from_the_journal_an_event_is_one_line_with_the_caller() {

@@ -10,6 +10,7 @@ installed=/lib/modules/$(uname -r)
 reload=$TOP/daemon/systemd/ualink-reload
 
 setup() {
+	mount -t tmpfs modules "$installed"
 	ip netns add host
 	cat >node.yaml <<-END
 		domain: test
@@ -31,7 +32,7 @@ teardown() {
 	ip netns pids host | xargs -r kill -KILL
 	ip netns del host
 	eventually test ! -e /sys/class/ualink/ualink0
-	! mountpoint -q "$installed" || umount -l "$installed"
+	umount -l "$installed"
 }
 
 # All that ualink-reload needs of it.
@@ -57,7 +58,6 @@ plug() {
 install_modules() {
 	local version module
 	version=$(modinfo -F version "$UALLAB_MODULES/ualink.ko")
-	mountpoint -q "$installed" || mount -t tmpfs modules "$installed"
 	for module in ualink ualink_eth; do
 		LC_ALL=C sed "s/${version//./\\.}\\x00/${1:-${version::1}}${version:1}\\x00/g" \
 			"$UALLAB_MODULES/$module.ko" >"$installed/$module.ko"

@@ -130,6 +130,8 @@ TEST(YamlFile, NamesTheLineAndTheCause) {
            {"port_count: 1\nitems:\n- name: a\n- {}", ":4: name: missing"},
            {"port_count: 1\n---\nport_count: 2", ":3: a second document"},
            {"port_count: [1", "not valid YAML"},
+           {"items:\n\t- name: a", "not tabs"},
+           {"size:\u00a01G\nport_count: 1", "no-break spaces"},
            {"just words", ":1: not a mapping"},
            {"items: " + std::string(100'000, '['), "not valid YAML"},
            {std::string(kMaxYamlFileBytes + 1, '#'), "larger than the limit"},

@@ -43,8 +43,7 @@ void Log(Severity severity, std::string_view message) {
 int ExitStatus(const absl::Status& status) {
   if (status.ok()) return EXIT_SUCCESS;
   std::fprintf(stderr, "%s%s: %s\n", LogsToJournal() ? Prefix(Severity::kError).c_str() : "",
-               program_invocation_short_name,
-               Printable(ToStd(status.message())).c_str());
+               program_invocation_short_name, Printable(ToStd(status.message())).c_str());
   return EXIT_FAILURE;
 }
 

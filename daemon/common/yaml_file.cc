@@ -77,6 +77,13 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
+// The parser's own words do not show these causes, and nor does an editor.
+std::string_view Remedy(std::string_view text) {
+  if (text.find("\xc2\xa0") != text.npos) return "replace the no-break spaces with plain ones";
+  if (text.find("\n\t") != text.npos) return "indent with spaces, not tabs";
+  return "correct that line";
+}
+
 }  // namespace
 
 struct YamlMap::State {
@@ -247,7 +254,7 @@ absl::Status ReadYamlText(const std::string& name, const std::string& text,
     ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), mistakes,
                 read);
   } catch (const YAML::Exception& error) {
-    mistakes.Add(error.mark, fmt::format("not valid YAML ({}); correct that line", error.msg));
+    mistakes.Add(error.mark, fmt::format("not valid YAML ({}); {}", error.msg, Remedy(text)));
   }
   const std::string& first = mistakes.unknown_key.empty() ? mistakes.other : mistakes.unknown_key;
   return first.empty() ? absl::OkStatus() : absl::InvalidArgumentError(first);

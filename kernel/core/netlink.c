@@ -50,6 +50,13 @@ static const struct nla_policy bind_policy[] = {
 	[UALINK_A_PORT] = NLA_POLICY_NESTED(bind_port_policy),
 };
 
+static const struct nla_policy ping_policy[] = {
+	[UALINK_A_GUID] = { .type = NLA_U64 },
+	[UALINK_A_PATH] = NLA_POLICY_NESTED(ualink_ping_path_policy),
+	[UALINK_A_PING_COUNT] = NLA_POLICY_RANGE(NLA_U32, 1, UALINK_MAX_PING_COUNT),
+	[UALINK_A_PING_TIMEOUT_MS] = NLA_POLICY_RANGE(NLA_U32, 1, UALINK_MAX_PING_TIMEOUT_MS),
+};
+
 static struct ualink_accel *find_accel(struct net *net, struct nlattr **attrs,
 				       struct netlink_ext_ack *extack)
 {
@@ -287,7 +294,7 @@ static int accel_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return with_accel(info, accel_set);
 }
 
-static unsigned int count_attrs(const struct genl_info *info, int type)
+unsigned int ualink_count_attrs(const struct genl_info *info, int type)
 {
 	const struct nlattr *attr;
 	unsigned int count = 0;
@@ -304,7 +311,7 @@ static int port_bind(struct ualink_accel *accel, struct genl_info *info)
 	struct nlattr *attrs[ARRAY_SIZE(bind_port_policy)];
 	int index, err;
 
-	if (count_attrs(info, UALINK_A_PORT) != 1) {
+	if (ualink_count_attrs(info, UALINK_A_PORT) != 1) {
 		GENL_SET_ERR_MSG(info, "Bind exactly one port with each request");
 		return -EINVAL;
 	}
@@ -325,6 +332,11 @@ static int port_bind(struct ualink_accel *accel, struct genl_info *info)
 static int port_bind_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	return with_accel(info, port_bind);
+}
+
+static int ping_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	return with_accel(info, ualink_netlink_ping);
 }
 
 struct dump_state {
@@ -518,6 +530,13 @@ static const struct genl_ops ualink_ops[] = {
 		.done = parts_dump_done,
 		.policy = guid_policy,
 		.maxattr = ARRAY_SIZE(guid_policy) - 1,
+	},
+	{
+		.cmd = UALINK_CMD_PING,
+		.doit = ping_doit,
+		.flags = GENL_ADMIN_PERM,
+		.policy = ping_policy,
+		.maxattr = ARRAY_SIZE(ping_policy) - 1,
 	},
 };
 

@@ -3,15 +3,22 @@
 #define _UALINK_NETLINK_H
 
 #include <linux/ualink_provider.h>
+#include <net/netlink.h>
 
 struct genl_family;
-struct sk_buff;
+struct genl_info;
 
 /* netlink.c */
 extern struct genl_family ualink_family;
 
 void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd);
 void ualink_notify_port(struct ualink_accel *accel, unsigned int port);
+unsigned int ualink_count_attrs(const struct genl_info *info, int type);
+
+/* netlink_ping.c */
+extern const struct nla_policy ualink_ping_path_policy[UALINK_A_PATH_PEER + 1];
+
+int ualink_netlink_ping(struct ualink_accel *accel, struct genl_info *info);
 
 /* netlink_fill.c; the first three need accel->state_lock. Each fill returns 0 or -EMSGSIZE. */
 size_t ualink_accel_message_size(const struct ualink_accel *accel);

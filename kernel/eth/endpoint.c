@@ -5,6 +5,7 @@
 
 #include "handshake.h"
 #include "peer.h"
+#include "ping.h"
 #include "receiver.h"
 #include "sender.h"
 #include "trace.h"
@@ -18,6 +19,7 @@ void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_o
 	endpoint->nr_ports = nr_ports;
 	endpoint->body_limit = UETH_MAX_BODY;
 	spin_lock_init(&endpoint->lock);
+	INIT_LIST_HEAD(&endpoint->pings);
 	RCU_INIT_POINTER(endpoint->config, config);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_init);
@@ -77,10 +79,12 @@ static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_c
 		peer->next_dropped = dropped;
 		dropped = peer;
 	}
-	if (next)
+	if (next) {
 		rcu_assign_pointer(endpoint->config, next);
-	else
+	} else {
 		endpoint->stopped = true;
+		ueth_pings_wake(endpoint);
+	}
 	spin_unlock_bh(&endpoint->lock);
 
 	while (dropped) {
@@ -215,6 +219,12 @@ static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk
 		ueth_handshake_import(endpoint, port, skb);
 		return false;
 	}
+	if (ueth_is_ping(skb)) {
+		ueth_handshake_refuse(endpoint, port, skb);
+		return false;
+	}
+	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
+		return false;
 
 	peer = ueth_endpoint_peer(endpoint, be16_to_cpu(header->source));
 	if (peer) {

@@ -41,6 +41,7 @@ struct ueth_endpoint {
 
 	spinlock_t lock;		/* guards writes to the rest */
 	bool stopped;
+	struct list_head pings;
 	const struct ualink_config __rcu *config;
 	struct ueth_peer __rcu *peers[UALINK_MAX_ACCELS];
 };

@@ -77,7 +77,8 @@ struct ueth_request {
 	__be64 sequence;
 	__be32 stamp;
 	__be16 after;
-	__be16 reserved;
+	u8 ping;
+	u8 reserved;
 } __packed;
 
 enum ueth_kind {

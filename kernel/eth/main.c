@@ -8,6 +8,7 @@
 
 #include "buffer.h"
 #include "handshake.h"
+#include "ping.h"
 #include "port.h"
 #include "receiver.h"
 
@@ -113,6 +114,11 @@ static bool eth_peer_info(void *priv, u16 id, struct ualink_peer_info *info)
 	return ueth_peer_info(endpoint_of(priv), id, info);
 }
 
+static int eth_ping(void *priv, struct ualink_ping *ping)
+{
+	return ueth_ping_run(endpoint_of(priv), ping);
+}
+
 static unsigned int eth_timeout_ms(void)
 {
 	return READ_ONCE(ueth_timeout_ms);
@@ -128,6 +134,7 @@ static const struct ualink_provider_ops eth_ops = {
 	.import = eth_import,
 	.submit = eth_submit,
 	.peer_info = eth_peer_info,
+	.ping = eth_ping,
 	.timeout_ms = eth_timeout_ms,
 };
 

@@ -157,6 +157,23 @@ struct ualink_peer_info {
 	u8 paths[UALINK_MAX_PORTS];
 };
 
+/* See enum ualink_path_attr. The provider fills in the last three, which start at zero. */
+struct ualink_ping_path {
+	u16 port;
+	u16 peer;
+	u16 sent;
+	u16 answered;
+	u32 rtt_us;
+};
+
+/* A UALINK_CMD_PING that has passed the core's checks. */
+struct ualink_ping {
+	unsigned int count;
+	unsigned int timeout_ms;
+	unsigned int nr_paths;
+	struct ualink_ping_path paths[];
+};
+
 /**
  * struct ualink_provider_ops - a way to reach the accelerators of other hosts
  * @name: what UALINK_A_PROVIDER calls it
@@ -176,6 +193,8 @@ struct ualink_peer_info {
  * @map_page: optional: the frame and protection with which the CPU reaches page
  *	@index of a mappable window
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
+ * @ping: optional: probe the paths, but none to a peer that has since left the
+ *	vPod; the wait must end on a signal or @stop
  * @timeout_ms: the bound on a peer's silence
  *
  * Every call may sleep. @configure and @bind_port never overlap each other or
@@ -196,6 +215,7 @@ struct ualink_provider_ops {
 	int (*map_page)(void *priv, const struct ualink_remote *remote, pgoff_t index,
 			unsigned long *pfn, pgprot_t *prot);
 	bool (*peer_info)(void *priv, u16 id, struct ualink_peer_info *info);
+	int (*ping)(void *priv, struct ualink_ping *ping);
 	unsigned int (*timeout_ms)(void);
 };
 

@@ -26,6 +26,9 @@
 #define UALINK_MAX_PROVIDER_NAME	15
 #define UALINK_MAX_WEIGHT		255
 #define UALINK_MAX_MESSAGE		49152
+#define UALINK_MAX_PING_PATHS		256
+#define UALINK_MAX_PING_COUNT		255
+#define UALINK_MAX_PING_TIMEOUT_MS	5000
 
 /**
  * enum ualink_cmd - commands; all but an ACCEL_GET dump need UALINK_A_GUID
@@ -59,6 +62,11 @@
  * @UALINK_CMD_ACCEL_DEL_NTF: the same, with the last state
  * @UALINK_CMD_PORT_CHANGE_NTF: GUID and one PORT, whose IFINDEX, IFNAME, CARRIER
  *	or MTU has changed
+ * @UALINK_CMD_PING: send PING_COUNT probes on each PATH (PORT, PEER), drained or
+ *	not, and wait up to PING_TIMEOUT_MS after the last. The reply has GUID
+ *	and each PATH, in order, with its result. Needs CAP_NET_ADMIN.
+ *	EHOSTUNREACH: a PEER is not another member of the vPod. EOPNOTSUPP: the
+ *	provider has no ping. EINTR: a signal came.
  * @__UALINK_CMD_COUNT: not a command
  */
 enum ualink_cmd {
@@ -74,6 +82,7 @@ enum ualink_cmd {
 	UALINK_CMD_ACCEL_CHANGE_NTF,
 	UALINK_CMD_ACCEL_DEL_NTF,
 	UALINK_CMD_PORT_CHANGE_NTF,
+	UALINK_CMD_PING,
 	__UALINK_CMD_COUNT
 };
 
@@ -97,6 +106,9 @@ enum ualink_attr {
 	UALINK_A_CONFIG_WRITES,		/* u64: ACCEL_SETs that succeeded */
 	UALINK_A_COUNTERS,		/* nest of UALINK_CNT_*: all ports, and same-host access */
 	UALINK_A_PEER,			/* nest of UALINK_A_PEER_* */
+	UALINK_A_PATH,			/* nest of UALINK_A_PATH_*; repeats */
+	UALINK_A_PING_COUNT,		/* u32, 1 to UALINK_MAX_PING_COUNT */
+	UALINK_A_PING_TIMEOUT_MS,	/* u32, 1 to UALINK_MAX_PING_TIMEOUT_MS */
 	__UALINK_A_COUNT
 };
 
@@ -108,7 +120,7 @@ enum ualink_attr {
  * of (P, X). The device's own address is left alone. No two ports of an
  * accelerator share a plane.
  *
- * A port that is drained, or avoids a peer, starts nothing towards that peer,
+ * A port that is drained, or avoids a peer, starts no traffic towards that peer,
  * but still receives and answers.
  */
 enum ualink_port_attr {
@@ -141,6 +153,18 @@ enum ualink_peer_attr {
 };
 
 #define UALINK_A_PEER_MAX (__UALINK_A_PEER_COUNT - 1)
+
+enum ualink_path_attr {
+	UALINK_A_PATH_UNSPEC,
+	UALINK_A_PATH_PORT,		/* u32: its index */
+	UALINK_A_PATH_PEER,		/* u16: its ID */
+	UALINK_A_PATH_SENT,		/* u32; none are while the port lacks a plane or carrier */
+	UALINK_A_PATH_ANSWERED,		/* u32 */
+	UALINK_A_PATH_RTT_US,		/* u32: the shortest; absent if none was timed */
+	__UALINK_A_PATH_COUNT
+};
+
+#define UALINK_A_PATH_MAX (__UALINK_A_PATH_COUNT - 1)
 
 enum ualink_path_state {
 	UALINK_PATH_UNUSED,		/* no plane, device or carrier; drained; avoided */

@@ -55,6 +55,7 @@ number("rights", 1, "Rights", base.HEX)
 number("floor", 8, "Floor")
 number("sequence", 8, "Sequence")
 number("after", 2, "After")
+number("ping", 1, "Ping")
 number("base", 8, "Base")
 number("ran", 8, "Ran", base.HEX)
 number("kept", 8, "Kept", base.HEX)
@@ -170,7 +171,8 @@ function bodies.IMPORT_REPLY(body, tree)
 end
 
 function bodies.PROBE(body, tree)
-  return "floor " .. tostring(body.fields(tree, { "context", "floor", 8, "stamp", 4 }).floor:uint64())
+  local got = body.fields(tree, { "context", "floor", 8, "stamp", 2, "ping", 1 })
+  return got.ping:uint() ~= 0 and "ping" or "floor " .. tostring(got.floor:uint64())
 end
 
 function bodies.REQUEST(body, tree)

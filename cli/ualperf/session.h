@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ualink/ualink.hpp>
 
+#include "cli/ualperf/accelerator.h"
 #include "cli/ualperf/commands.h"
 
 namespace ualink::perf {
@@ -12,16 +13,6 @@ namespace ualink::perf {
 using Clock = std::chrono::steady_clock;
 
 inline double Seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
-
-struct Accelerator {
-  explicit Accelerator(const std::string& id_or_path);
-
-  Window Export(size_t length, uint32_t rights = UALINK_RIGHTS_ALL) const;
-  Import Open(Handle handle, double timeout_seconds = 0) const;
-
-  std::string name;
-  Device device;
-};
 
 // A window on --to, imported by --from.
 struct Connection {

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+#include <ualink/ualink.hpp>
+
+namespace ualink::perf {
+
+// A device whose failures say what an operator can do about them.
+struct Accelerator {
+  explicit Accelerator(const std::string& id_or_path);
+
+  Window Export(size_t length, uint32_t rights = UALINK_RIGHTS_ALL) const;
+  Import Open(Handle handle, double timeout_seconds = 0) const;
+
+  std::string name;
+  Device device;
+};
+
+}  // namespace ualink::perf

@@ -5,10 +5,12 @@ ual_library(ual_driver
 
 ual_library(ual_node
   SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc reporter.cc
-          shutdown_lock.cc ualink/translate.cc ualink/ualink_backend.cc
-  DEPS grpc_node proto_store ual_config_keys ual_driver ual_lldp PkgConfig::kmod)
+          shutdown_lock.cc ualink/instruments.cc ualink/translate.cc ualink/ualink_backend.cc
+  DEPS grpc_node proto_store ual_config_keys ual_driver ual_lldp ual_ring PkgConfig::kmod)
 
-ual_program(ualnoded SOURCES main.cc DEPS ual_node ual_scheduler CLI11::CLI11)
+add_subdirectory(telemetry)
+
+ual_program(ualnoded SOURCES main.cc DEPS ual_node ual_node_telemetry ual_scheduler CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 ual_test(node_test SOURCES node_test.cc DEPS ual_node)

@@ -10,6 +10,8 @@
 
 namespace ualink {
 
+class Instruments;
+
 // A host's accelerators, behind whichever driver runs them. Called from several threads.
 // Destroying a back end leaves the devices as they are.
 class Backend {
@@ -24,6 +26,9 @@ class Backend {
   virtual absl::StatusOr<std::vector<node::v1::Accelerator>> Read() = 0;
   // All or nothing.
   virtual absl::Status Configure(const node::v1::Configure& request) = 0;
+
+  // Null if it can measure nothing.
+  virtual Instruments* instruments() { return nullptr; }
 };
 
 }  // namespace ualink

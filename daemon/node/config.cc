@@ -88,6 +88,8 @@ absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path, bool insecure
     config.nfd_directory =
         file.String("nfd_directory", "/etc/kubernetes/node-feature-discovery/features.d");
     config.cdi_directory = file.String("cdi_directory", "/run/cdi");
+    config.probe_interval = std::chrono::milliseconds(
+        file.Integer("probe_interval_ms", {0, 3'600'000}, config.probe_interval.count()));
     config.accelerators = ReadAccelerators(file);
     auto listed = static_cast<int64_t>(config.accelerators.size());
     config.accelerator_slots =

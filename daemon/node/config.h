@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ struct NodeConfig {
   // Empty if that file is not wanted.
   std::string nfd_directory;
   std::string cdi_directory;
+  std::chrono::milliseconds probe_interval{1000};  // Zero for no background probes.
   uint32_t accelerator_slots = 0;
   std::vector<LocalAccelerator> accelerators;  // by position in the node
 };

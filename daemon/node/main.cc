@@ -9,6 +9,7 @@
 #include "daemon/node/agent.h"
 #include "daemon/node/node_bus.h"
 #include "daemon/node/scheduler/scheduler_part.h"
+#include "daemon/node/telemetry/telemetry_part.h"
 #include "daemon/node/ualink/ualink_backend.h"
 
 namespace ualink {
@@ -50,6 +51,9 @@ absl::Status Run(const Options& options) {
   parts.push_back(MakeNodeBus(std::bind_front(&Agent::AnnounceShutdown, &agent)));
   parts.push_back(
       std::make_unique<SchedulerPart>(SchedulerPaths{config.nfd_directory, config.cdi_directory}));
+  if (Instruments* instruments = backend->instruments()) {
+    parts.push_back(MakeTelemetryPart(*instruments, config.probe_interval));
+  }
 
   const std::jthread loop([&] { agent.Run(*backend, parts); });
   SuperviseUntil(stop, {.responds = [&](auto patience) { return agent.Responds(patience); },

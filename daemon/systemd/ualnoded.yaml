@@ -39,3 +39,7 @@ accelerators:
 
 # Where to keep the Container Device Interface file. "" turns it off.
 #cdi_directory: /run/cdi
+
+# Each link of a vPod's member gets one probe in this time, or in 100 ms if that is longer. 0 turns
+# background probes off.
+#probe_interval_ms: 1000

@@ -74,6 +74,9 @@ struct LinkMeasurement {
   uint32_t unanswered = 0;
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }
+  bool has_errors() const {
+    return probes_from.lost > 0 || node_end.recent.errors() > 0 || switch_end.recent.errors() > 0;
+  }
 };
 
 // A path to probe, and then what became of its probes.

@@ -65,6 +65,6 @@ test_a_port_is_bound_again_when_its_device_returns() {
 	ip -n "$switch" link set "$port" up
 	await_whole_rack
 	start_traffic 0 4
-	eventually json_is '.[0].counters.rx_frames > 100' driver ports 4
+	eventually json_is '.[0].counters.rx_bytes > 100000' driver ports 4
 	finish_traffic
 }

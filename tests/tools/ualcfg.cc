@@ -22,6 +22,7 @@ struct Arguments {
   std::vector<std::string> devices;
   uint32_t ports_per_station = 1;
   uint32_t port = 0;
+  uint16_t peer = 0;
   int count = 0;
 
   std::optional<uint64_t> term;
@@ -114,6 +115,13 @@ absl::Status Monitor(int count) {
   return absl::OkStatus();
 }
 
+absl::Status Ping(Driver& driver, Guid guid, const Arguments& arguments) {
+  PathProbe path = {static_cast<uint16_t>(arguments.port), AcceleratorId(arguments.peer)};
+  RETURN_IF_ERROR(driver.Ping(guid, {&path, 1}, 10, std::chrono::seconds(2)));
+  std::cout << path.answered << " of " << path.sent << " answered\n";
+  return absl::OkStatus();
+}
+
 absl::Status Run(const std::string& verb, const Arguments& arguments) {
   if (verb == "monitor") return Monitor(arguments.count);
   ASSIGN_OR_RETURN(Driver driver, Driver::Open());
@@ -124,6 +132,7 @@ absl::Status Run(const std::string& verb, const Arguments& arguments) {
   if (verb == "show") return PrintDump(driver, UALINK_CMD_ACCEL_GET, found.guid);
   if (verb == "ports") return PrintDump(driver, UALINK_CMD_PORT_GET, found.guid);
   if (verb == "peers") return PrintDump(driver, UALINK_CMD_PEER_GET, found.guid);
+  if (verb == "ping") return Ping(driver, found.guid, arguments);
   if (verb == "del") return driver.Delete(found.guid);
   if (verb == "bind") return Bind(driver, found.guid, arguments.port, arguments.devices[0]);
   RETURN_IF_ERROR(Edit(arguments, found.settings));
@@ -148,6 +157,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   add("show", "Print one accelerator, or an array of all, as JSON", false);
   add("ports", "Print its ports with their counters");
   add("peers", "Print its peers with their paths and counters");
+  CLI::App* ping = add("ping", "Send ten probes on one path");
+  ping->add_option("port", arguments.port)->required();
+  ping->add_option("peer", arguments.peer)->required();
   app.add_subcommand("monitor", "Print notifications, one a line")
       ->add_option("--count", arguments.count, "Stop after so many");
 

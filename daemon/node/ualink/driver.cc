@@ -143,6 +143,33 @@ absl::StatusOr<std::vector<Driver::Accelerator>> Driver::List() {
   }
 }
 
+absl::Status Driver::Ping(Guid guid, std::span<PathProbe> paths, uint32_t count,
+                          std::chrono::milliseconds timeout) {
+  if (paths.size() > UALINK_MAX_PING_PATHS) {
+    return absl::InvalidArgumentError("more paths than the driver takes");
+  }
+  NlMessage request = NewRequest(UALINK_CMD_PING, guid);
+  nl_msg* message = request.get();
+  nla_put_u32(message, UALINK_A_PING_COUNT, count);
+  nla_put_u32(message, UALINK_A_PING_TIMEOUT_MS, static_cast<uint32_t>(timeout.count()));
+  for (const PathProbe& path : paths) {
+    nlattr* nest = nla_nest_start(message, UALINK_A_PATH | NLA_F_NESTED);
+    nla_put_u32(message, UALINK_A_PATH_PORT, path.port);
+    nla_put_u16(message, UALINK_A_PATH_PEER, path.peer.value());
+    nla_nest_end(message, nest);
+  }
+  return socket_.Call(request, [&](uint8_t, const Attributes& reply) {
+    auto path = paths.begin();
+    reply.ForEach(UALINK_A_PATH, [&](const Attributes& result) {
+      if (path == paths.end()) return;
+      path->sent = result.Get<uint32_t>(UALINK_A_PATH_SENT);
+      path->answered = result.Get<uint32_t>(UALINK_A_PATH_ANSWERED);
+      path->round_trip_us = result.Get<uint32_t>(UALINK_A_PATH_RTT_US);
+      ++path;
+    });
+  });
+}
+
 absl::Status Driver::Dump(ualink_cmd command, std::optional<Guid> guid,
                           const GenlSocket::Visitor& visit) {
   return socket_.Call(NewRequest(command, guid, NLM_F_DUMP), visit);

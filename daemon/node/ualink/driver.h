@@ -4,8 +4,10 @@
 #include <linux/ualink_netlink.h>
 
 #include <bitset>
+#include <chrono>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,7 @@
 #include "daemon/fabric/ids.h"
 #include "daemon/node/guid.h"
 #include "daemon/node/ualink/genl_socket.h"
+#include "daemon/telemetry/measurement.h"
 
 namespace ualink {
 
@@ -68,6 +71,9 @@ class Driver {
   absl::Status Bind(Guid guid, uint32_t port, uint32_t ifindex);
   absl::Status Set(Guid guid, const Settings& settings);
   absl::StatusOr<std::vector<Accelerator>> List();
+  // Fills in the results of `paths`.
+  absl::Status Ping(Guid guid, std::span<PathProbe> paths, uint32_t count,
+                    std::chrono::milliseconds timeout);
 
   // Any dump, unparsed: of one accelerator, or of all.
   absl::Status Dump(ualink_cmd command, std::optional<Guid> guid, const GenlSocket::Visitor& visit);

@@ -17,6 +17,7 @@
 #include "daemon/common/wakeup.h"
 #include "daemon/node/installed_module.h"
 #include "daemon/node/ualink/driver.h"
+#include "daemon/node/ualink/instruments.h"
 #include "daemon/node/ualink/translate.h"
 
 namespace ualink {
@@ -109,6 +110,8 @@ class UalinkBackend final : public Backend {
     std::lock_guard lock(mutex_);
     return driver_->Set(accelerator->guid, settings);
   }
+
+  Instruments* instruments() override { return instruments_.get(); }
 
  private:
   absl::Status Connect() {
@@ -235,6 +238,7 @@ class UalinkBackend final : public Backend {
 
   const std::vector<LocalAccelerator> wanted_;
   const std::function<void()> on_change_;
+  const std::unique_ptr<Instruments> instruments_ = MakeUalinkInstruments();
 
   std::mutex mutex_;
   std::optional<Driver> driver_;

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/node/telemetry/task_runner.h"
+
+#include <algorithm>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxTasks = 8;
+constexpr int kMaxAcceleratorsInTask = 64;
+constexpr int kMaxPathsOfAccelerator = 1024;
+constexpr auto kRingPatience = 60s;
+
+absl::Status OutOfRange() { return absl::InvalidArgumentError("the task is past a limit"); }
+
+absl::Status NotAMember(uint32_t id) {
+  return absl::FailedPreconditionError(fmt::format("accelerator {} is not in that vPod here", id));
+}
+
+}  // namespace
+
+TaskRunner::~TaskRunner() {
+  stopping_ = true;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, ring] : rings_) ring->give_up = true;
+  }
+  running_.clear();
+}
+
+void TaskRunner::Start(tpb::Task task) {
+  tpb::TaskResult result;
+  result.set_id(task.id());
+  running_.remove_if(
+      [](const auto& done) { return done.wait_for(0s) == std::future_status::ready; });
+  if (task.has_leave_ring()) {
+    LeaveRing(task.leave_ring());
+    return reply_(std::move(result));
+  }
+  if (running_.size() >= kMaxTasks) {
+    result.set_error(fmt::format("it is busy with {} other checks; try again", kMaxTasks));
+    return reply_(std::move(result));
+  }
+  running_.push_back(
+      std::async(std::launch::async, [this, task = std::move(task), result]() mutable {
+        result.set_error(Printable(ToStd(Run(task, result).message())));
+        reply_(std::move(result));
+      }));
+}
+
+absl::Status TaskRunner::Run(const tpb::Task& task, tpb::TaskResult& result) {
+  if (task.has_probe()) return Probe(task, result);
+  if (task.has_join_ring()) return JoinRing(task, result);
+  if (task.has_run_ring()) return RunRing(task.run_ring(), result);
+  return absl::UnimplementedError("its agent does not know this check; upgrade it");
+}
+
+absl::Status TaskRunner::Probe(const tpb::Task& task, tpb::TaskResult& result) {
+  const uint32_t count = task.probe().count();
+  if (count == 0 || count > kMaxProbeCount ||
+      task.probe().accelerators_size() > kMaxAcceleratorsInTask) {
+    return OutOfRange();
+  }
+  for (const tpb::AcceleratorPaths& wanted : task.probe().accelerators()) {
+    const auto node = state_.Get();
+    const LocalDevice* device = node->FindMember(wanted.accelerator_id(), VpodId(task.vpod_id()));
+    if (!device) return NotAMember(wanted.accelerator_id());
+    if (wanted.paths_size() > kMaxPathsOfAccelerator) return OutOfRange();
+    std::vector<PathProbe> paths;
+    for (const tpb::ProbedPath& path : wanted.paths()) {
+      const std::optional<PathProbe> probe = Decode(path);
+      if (!probe) return OutOfRange();
+      paths.push_back({.port = probe->port, .peer = probe->peer});
+    }
+    for (std::span rest(paths); !rest.empty();) {
+      if (stopping_) return absl::CancelledError("its agent is stopping");
+      const size_t size = std::min(rest.size(), Instruments::kMaxPathsInPing);
+      RETURN_IF_ERROR(instruments_.Ping(device->guid, rest.first(size), count));
+      rest = rest.subspan(size);
+    }
+    tpb::AcceleratorPaths& probed = *result.add_probed();
+    probed.set_accelerator_id(wanted.accelerator_id());
+    for (const PathProbe& path : paths) Encode(path, *probed.add_paths());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TaskRunner::JoinRing(const tpb::Task& task, tpb::TaskResult& result) {
+  const tpb::JoinRing& request = task.join_ring();
+  const auto members = static_cast<size_t>(request.members_size());
+  if (members < 2 || members > kMaxAccelerators || request.bytes() > kMaxRingBytes ||
+      request.bytes() < members * sizeof(float)) {
+    return OutOfRange();
+  }
+  const VpodId vpod(task.vpod_id());
+  const auto node = state_.Get();
+  const auto ring = std::make_shared<Ring>();
+  // Held throughout, so that no two rings take one accelerator.
+  const std::lock_guard lock(mutex_);
+  for (size_t index = 0; index < members; ++index) {
+    const uint32_t id = request.members(static_cast<int>(index));
+    const LocalDevice* device = node->FindMember(id, vpod);
+    if (!device || ring->members.contains(id)) continue;
+    const auto has_it = [&](const auto& other) { return other.second->members.contains(id); };
+    if (device->open_windows > 0 || std::ranges::any_of(rings_, has_it)) {
+      return absl::FailedPreconditionError(fmt::format("accelerator {} has a window open", id));
+    }
+    ASSIGN_OR_RETURN(ring->members[id], instruments_.JoinRing({device->config->id, vpod, index,
+                                                               members, request.bytes()}));
+    (*result.mutable_handles())[id] = ring->members[id]->handle();
+  }
+  if (ring->members.empty()) return absl::FailedPreconditionError("it holds no member of the vPod");
+  ring->expires = Clock::now() + kRingPatience;
+  rings_[task.id()] = ring;
+  return absl::OkStatus();
+}
+
+absl::Status TaskRunner::RunRing(const tpb::RunRing& request, tpb::TaskResult& result) {
+  if (request.rounds() > kMaxRingRounds) return OutOfRange();
+  std::shared_ptr<Ring> ring;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = rings_.find(request.ring());
+    if (found == rings_.end() || !found->second->expires || stopping_) {
+      return absl::CancelledError("it was called off");
+    }
+    ring = found->second;
+    ring->expires.reset();
+  }
+  std::vector<std::future<absl::StatusOr<std::chrono::nanoseconds>>> runs;
+  for (const auto& [id, member] : ring->members) {
+    const auto next = request.next_handles().find(id);
+    const std::string handle = next == request.next_handles().end() ? "" : next->second;
+    runs.push_back(std::async(std::launch::async, [&, handle, member = member.get()] {
+      auto elapsed = member->Run(handle, request.rounds(), ring->give_up);
+      if (!elapsed.ok()) ring->give_up = true;
+      return elapsed;
+    }));
+  }
+  absl::Status status;
+  for (auto& run : runs) {
+    const auto elapsed = run.get();
+    // One failure calls off the other members, and says more than they can.
+    if (!elapsed.ok() && (status.ok() || absl::IsCancelled(status))) status = elapsed.status();
+    if (elapsed.ok()) {
+      result.set_elapsed_us(std::max<uint64_t>(result.elapsed_us(), *elapsed / 1us));
+    }
+  }
+  LeaveRing(request.ring());
+  return status;
+}
+
+void TaskRunner::LeaveRing(uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  if (const auto ring = rings_.extract(id)) ring.mapped()->give_up = true;
+}
+
+void TaskRunner::Expire(Clock::time_point now) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(rings_, [&](const auto& ring) { return ring.second->expires.value_or(now) < now; });
+}
+
+}  // namespace ualink

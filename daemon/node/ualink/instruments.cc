@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/node/ualink/instruments.h"
+
+#include "cli/ualperf/ring.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/node/ualink/driver.h"
+
+namespace ualink {
+namespace {
+
+// Far above a round trip, so that a busy host does not look like a bad link.
+constexpr std::chrono::milliseconds kProbeTimeout{500};
+
+static_assert(Instruments::kMaxPathsInPing <= UALINK_MAX_PING_PATHS);
+
+FrameCounts ParseCounters(const Attributes& counters) {
+  const auto sum = [&](std::initializer_list<ualink_counter> types) {
+    uint64_t total = 0;
+    for (const ualink_counter type : types) total += counters.Get<uint64_t>(type);
+    return total;
+  };
+  return {.tx_frames = sum({UALINK_CNT_TX_FRAMES}),
+          .tx_bytes = sum({UALINK_CNT_TX_BYTES}),
+          .rx_frames = sum({UALINK_CNT_RX_FRAMES}),
+          .rx_bytes = sum({UALINK_CNT_RX_BYTES}),
+          .tx_lost = sum({UALINK_CNT_TX_LOST}),
+          .tx_dropped = sum({UALINK_CNT_TX_DROPPED}),
+          .rx_damaged = sum({UALINK_CNT_RX_BAD_CRC, UALINK_CNT_RX_MALFORMED}),
+          .rx_dropped =
+              sum({UALINK_CNT_RX_UNSUPPORTED, UALINK_CNT_RX_WRONG_DESTINATION,
+                   UALINK_CNT_RX_BAD_SOURCE, UALINK_CNT_RX_WRONG_VPOD, UALINK_CNT_RX_NOT_MEMBER})};
+}
+
+class UalinkRingMember final : public RingMember {
+ public:
+  explicit UalinkRingMember(const RingSeat& seat)
+      : rank_(Open(seat), seat.index, seat.members, seat.bytes / sizeof(float)) {}
+
+  std::string handle() const override { return FormatHandle(rank_.window().handle()); }
+
+  absl::StatusOr<std::chrono::nanoseconds> Run(const std::string& next_handle, uint32_t rounds,
+                                               const std::atomic<bool>& give_up) override try {
+    const std::optional<Handle> next = ParseHandle(next_handle);
+    if (!next) return absl::InvalidArgumentError("the next member gave no valid handle");
+    rank_.Connect(*next);
+    std::chrono::nanoseconds reducing{0};
+    for (uint32_t round = 0; round < rounds; ++round) {
+      rank_.Fill(round);
+      const auto began = std::chrono::steady_clock::now();
+      rank_.Reduce(give_up);
+      reducing += std::chrono::steady_clock::now() - began;
+      if (give_up) return absl::CancelledError("it was called off");
+      rank_.Check(round);
+    }
+    return reducing;
+  } catch (const std::runtime_error& error) {
+    return absl::UnavailableError(error.what());
+  }
+
+ private:
+  static perf::Accelerator Open(const RingSeat& seat) {
+    perf::Accelerator accelerator(fmt::to_string(seat.accelerator));
+    if (accelerator.device.Query().vpod_id != seat.vpod.value()) {
+      throw std::runtime_error(fmt::format("accelerator {} has left the vPod", seat.accelerator));
+    }
+    return accelerator;
+  }
+
+  perf::Rank rank_;
+};
+
+class UalinkInstruments final : public Instruments {
+ public:
+  absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) override {
+    ASSIGN_OR_RETURN(Driver driver, Driver::Open());
+    std::vector<FrameCounts> ports;
+    RETURN_IF_ERROR(
+        driver.Dump(UALINK_CMD_PORT_GET, ParseGuid(guid), [&](uint8_t, const Attributes& message) {
+          const Attributes port(message.Find(UALINK_A_PORT));
+          ports.push_back(ParseCounters(Attributes(port.Find(UALINK_A_PORT_COUNTERS))));
+        }));
+    return ports;
+  }
+
+  absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
+    ASSIGN_OR_RETURN(Driver driver, Driver::Open());
+    const absl::Status status =
+        driver.Ping(ParseGuid(guid).value_or(Guid()), paths, count, kProbeTimeout);
+    if (!absl::IsUnimplemented(status)) return status;
+    return absl::UnimplementedError("the loaded driver cannot ping; run ualink-reload there");
+  }
+
+  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat& seat) override try {
+    return std::make_unique<UalinkRingMember>(seat);
+  } catch (const std::runtime_error& error) {
+    return absl::UnavailableError(error.what());
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Instruments> MakeUalinkInstruments() {
+  return std::make_unique<UalinkInstruments>();
+}
+
+}  // namespace ualink

@@ -114,6 +114,11 @@ absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, bool insecure)
     if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", config.insecure);
     if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");
     config.node_listen = ReadAddresses(file, "node_listen", config.insecure);
+    if (file.Has("metrics_listen")) {
+      config.metrics_listen =
+          CheckAddress(file, "metrics_listen", file.String("metrics_listen"), config.insecure);
+      if (config.metrics_listen->is_unix()) file.Refuse("metrics_listen", kMetricsNeedTcp);
+    }
     config.admin_group = ReadGroup(file, "admin_group");
     config.reader_group = ReadGroup(file, "reader_group");
     if (config.reader_group && !config.admin_group) {

@@ -12,11 +12,14 @@
 
 namespace ualink {
 
+inline constexpr char kMetricsNeedTcp[] = "Prometheus dials no Unix socket; give HOST:PORT";
+
 struct ManagerConfig {
   Settings settings;
   std::string state_dir = "/var/lib/ualink";
   std::vector<Address> listen = {*ParseAddress("unix:/run/ualink/ualfmd.sock")};
   std::vector<Address> node_listen;
+  std::optional<Address> metrics_listen;
   bool insecure = false;
   std::optional<Group> admin_group;
   std::optional<Group> reader_group;

@@ -12,6 +12,8 @@
 #include "daemon/manager/server.h"
 #include "daemon/sim/simulator.h"
 #include "daemon/store/sqlite_store.h"
+#include "daemon/telemetry/metrics.h"
+#include "daemon/telemetry/telemetry.h"
 
 namespace ualink {
 namespace {
@@ -21,6 +23,7 @@ struct Flags {
   std::optional<std::string> state_dir;
   std::vector<std::string> listen;
   std::vector<std::string> node_listen;
+  std::optional<std::string> metrics_listen;
   std::optional<std::string> rack;
   bool insecure = false;
   bool check_config = false;
@@ -70,12 +73,19 @@ absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
   if (!flags.node_listen.empty()) {
     ASSIGN_OR_RETURN(config.node_listen, ParseAll(flags.node_listen, config.insecure));
   }
+  if (flags.metrics_listen) {
+    ASSIGN_OR_RETURN(config.metrics_listen, ParseAllowed(*flags.metrics_listen, config.insecure));
+    if (config.metrics_listen->is_unix()) {
+      return absl::InvalidArgumentError(fmt::format("--metrics-listen: {}", kMetricsNeedTcp));
+    }
+  }
   return config;
 }
 
 struct Listeners {
   std::vector<Listener> api;
   std::vector<Listener> nodes;
+  std::unique_ptr<MetricsServer> metrics;
 };
 
 absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
@@ -93,6 +103,9 @@ absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
   for (const Address& address : config.node_listen) {
     ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, node_groups));
     listeners.nodes.push_back(std::move(listener));
+  }
+  if (config.metrics_listen) {
+    ASSIGN_OR_RETURN(listeners.metrics, MetricsServer::Open(*config.metrics_listen));
   }
   return listeners;
 }
@@ -129,15 +142,18 @@ absl::Status Run(const Flags& flags) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
                    Manager::Start(config.settings, simulator != nullptr, std::move(store),
                                   simulator ? simulator->dialer() : RealDialer(config.insecure)));
+  const std::unique_ptr<Telemetry> telemetry = Telemetry::Start(*manager, simulator.get());
+  const std::unique_ptr<MetricsServer> metrics = std::move(listeners.metrics);
+  if (metrics) metrics->Serve(MakeMetrics(telemetry->hub(), nullptr));
 
   // A service belongs to one server, so each listener gets its own.
   std::vector<std::unique_ptr<Server>> servers;
   for (Listener& listener : listeners.api) {
-    std::vector<NamedService> api = {FabricApi(*manager)};
+    std::vector<NamedService> api = {FabricApi(*manager), telemetry->Api()};
     ASSIGN_OR_RETURN(servers.emplace_back(), Server::Start(std::move(listener), std::move(api)));
   }
   for (Listener& listener : listeners.nodes) {
-    std::vector<NamedService> for_nodes = {NodeApi(*manager)};
+    std::vector<NamedService> for_nodes = {NodeApi(*manager), telemetry->NodeApi()};
     ASSIGN_OR_RETURN(
         servers.emplace_back(),
         Server::Start(std::move(listener), std::move(for_nodes), kMaxNodeMessageBytes));
@@ -178,6 +194,8 @@ int main(int argc, char** argv) {
   auto* node_listen =
       app.add_option("--node-listen", flags.node_listen, "Where node agents dial in")
           ->type_name("ADDR");
+  app.add_option("--metrics-listen", flags.metrics_listen, "Where to serve Prometheus metrics")
+      ->type_name("HOST:PORT");
   app.add_option("--simulate", flags.rack, "Manage simulated devices, built from a rack file")
       ->type_name("RACK")
       ->excludes(config, node_listen);

@@ -20,6 +20,12 @@ class Simulator {
   // A node dials again whenever the manager closes its session.
   void ConnectNodes(Manager& manager);
 
+  // No device changes during the call.
+  void WithDevices(const std::function<void(const SimulatedRack&)>& use) {
+    const std::lock_guard lock(mutex_);
+    use(devices_);
+  }
+
  private:
   class Node;
   class Switch;

@@ -25,6 +25,9 @@ node_listen: unix:/run/ualink/nodes.sock
 # Where ualctl and orchestrators call: one address or a list.
 #listen: unix:/run/ualink/ualfmd.sock
 
+# Where to serve Prometheus metrics, with no authentication. Without this key, nowhere.
+#metrics_listen: 127.0.0.1:9341
+
 # Only root and this group may change the fabric, and only over a Unix socket.
 admin_group: ualink-admin
 

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/manager/server.h"
+#include "daemon/telemetry/hub.h"
+#include "daemon/telemetry/sources.h"
+
+namespace ualink {
+
+// The manager's end of the node agents' telemetry streams. Nodes measure from the first Tick on.
+class NodeStreams : public NodeTasks, public CounterSource {
+ public:
+  static std::unique_ptr<NodeStreams> Make(TelemetryHub& hub);
+
+  // For one listener.
+  virtual NamedService Service() = 0;
+};
+
+}  // namespace ualink

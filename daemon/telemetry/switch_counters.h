@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/telemetry/hub.h"
+#include "daemon/telemetry/sources.h"
+
+namespace ualink {
+
+// Reads the OpenConfig counters of each switch that answers the manager, on a connection and a
+// thread of its own. It claims no switch, and writes nothing.
+std::unique_ptr<CounterSource> SampleSwitches(TelemetryHub& hub);
+
+}  // namespace ualink

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/telemetry/telemetry.h"
+
+#include <condition_variable>
+#include <thread>
+
+#include "daemon/common/text.h"
+#include "daemon/manager/api_errors.h"
+#include "daemon/manager/caller.h"
+#include "daemon/sim/simulator.h"
+#include "daemon/telemetry/node_streams.h"
+#include "daemon/telemetry/requests.h"
+#include "daemon/telemetry/simulated.h"
+#include "daemon/telemetry/switch_counters.h"
+#include "ualink/telemetry/v1/telemetry.grpc.pb.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+using Context = grpc::ServerContext;
+using SteadyClock = std::chrono::steady_clock;
+
+// A rack that never settles needs its measurements most.
+constexpr int kLongestColdStartTicks = 30;
+constexpr std::chrono::seconds kPingPatience = 20s;
+constexpr std::chrono::seconds kCheckPatience = 300s;
+
+// Ends before the caller's deadline, so that the caller learns which node did not answer.
+Patience PatienceOf(Context& context, std::chrono::seconds longest) {
+  const auto now = std::chrono::system_clock::now();
+  const auto left = std::min(context.deadline(), now + 2 * longest) - now;
+  return {SteadyClock::now() + std::min<SteadyClock::duration>(left * 9 / 10, longest),
+          [&context] { return context.IsCancelled(); }};
+}
+
+class Service final : public tpb::Telemetry::Service {
+ public:
+  Service(TelemetryHub& hub, NodeTasks& nodes, bool simulated)
+      : hub_(hub), nodes_(nodes), simulated_(simulated) {}
+
+  grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
+                                tpb::ListLinkCountersResponse* out) override {
+    return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
+  }
+
+  grpc::Status Ping(Context* context, const tpb::PingRequest* request,
+                    tpb::PingResponse* out) override {
+    const Patience patience = PatienceOf(*context, kPingPatience);
+    return Reply(*context, ualink::Ping(*hub_.snapshot(), nodes_, *request, patience), *out);
+  }
+
+  grpc::Status ProbeVpod(Context* context, const tpb::ProbeVpodRequest* request,
+                         tpb::ProbeVpodResponse* out) override {
+    return Check(*context, ualink::ProbeVpod, *request, *out);
+  }
+
+  grpc::Status CheckAllReduce(Context* context, const tpb::CheckAllReduceRequest* request,
+                              tpb::CheckAllReduceResponse* out) override {
+    return Check(*context, ualink::CheckAllReduce, *request, *out);
+  }
+
+ private:
+  // These load a whole vPod, so they are for those who may change it.
+  template <typename Run, typename Request, typename Response>
+  grpc::Status Check(Context& context, Run run, const Request& request, Response& out) {
+    if (const auto caller = AuthorizeChange(context); !caller.ok()) {
+      return Fail(context, Refuse(Reason::kNotAllowed, ToStd(caller.status().message())));
+    }
+    const Patience patience = PatienceOf(context, kCheckPatience);
+    return Reply(context, run(*hub_.snapshot(), nodes_, request, patience), out);
+  }
+
+  template <typename Response>
+  grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
+    if (!response.ok()) return Fail(context, response.status());
+    out = *std::move(response);
+    out.set_simulated(simulated_);
+    return grpc::Status::OK;
+  }
+
+  TelemetryHub& hub_;
+  NodeTasks& nodes_;
+  const bool simulated_;
+};
+
+// Like the manager's: it follows the steady clock from the wall-clock time of the start.
+TelemetryHub::Clock MakeClock() {
+  return [started = SteadyClock::now(), at = std::chrono::system_clock::now()] {
+    return std::chrono::floor<Duration>(at + (SteadyClock::now() - started));
+  };
+}
+
+class Assembly final : public Telemetry {
+ public:
+  Assembly(Manager& manager, Simulator* simulator)
+      : hub_([&manager] { return manager.Read(); }, MakeClock()) {
+    if (simulator) {
+      simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
+    }
+    ticker_ = std::jthread([this](const std::stop_token& stop) { Tick(stop); });
+  }
+
+  TelemetryHub& hub() override { return hub_; }
+
+  NamedService Api() override {
+    NodeTasks& nodes = simulated_ ? static_cast<NodeTasks&>(*simulated_) : *streams_;
+    return {std::make_shared<Service>(hub_, nodes, simulated_.has_value()),
+            tpb::Telemetry::service_full_name()};
+  }
+
+  NamedService NodeApi() override { return streams_->Service(); }
+
+ private:
+  void Tick(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    std::shared_ptr<const Snapshot> before;
+    for (int waited = 0; !never.wait_for(lock, stop, 1s, [&] { return stop.stop_requested(); });) {
+      // The cold start is over once nothing has changed for a second.
+      if (waited++ < kLongestColdStartTicks) {
+        const auto now = hub_.snapshot();
+        if (std::exchange(before, now) != now || now->accelerators.empty()) continue;
+      }
+      waited = kLongestColdStartTicks;
+      before.reset();
+      if (simulated_) {
+        simulated_->Tick();
+      } else {
+        streams_->Tick();
+        switches_->Tick();
+      }
+    }
+  }
+
+  TelemetryHub hub_;
+  const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
+  const std::unique_ptr<CounterSource> switches_ = SampleSwitches(hub_);
+  std::optional<SimulatedInstruments> simulated_;
+  std::jthread ticker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Telemetry> Telemetry::Start(Manager& manager, Simulator* simulator) {
+  return std::make_unique<Assembly>(manager, simulator);
+}
+
+}  // namespace ualink

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/manager/server.h"
+#include "daemon/telemetry/hub.h"
+
+namespace ualink {
+
+class Simulator;
+
+// All of the manager's measuring. It has to outlive the servers of its services.
+class Telemetry {
+ public:
+  // `simulator` is null for a real rack.
+  static std::unique_ptr<Telemetry> Start(Manager& manager, Simulator* simulator);
+  virtual ~Telemetry() = default;
+
+  virtual TelemetryHub& hub() = 0;
+  // Each is for one listener.
+  virtual NamedService Api() = 0;
+  virtual NamedService NodeApi() = 0;
+};
+
+}  // namespace ualink

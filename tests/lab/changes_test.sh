@@ -30,7 +30,7 @@ test_a_table_edited_by_hand_is_repaired_and_reported() {
 		vlan add dev swp12 vid $vlan pvid untagged
 		fdb add 02:55:00:00:00:0b dev swp12 vlan $vlan master static
 	END
-	await_event '.kind == "tables_edited" and .switches == ["tray1-sw0"]'
+	await_event tables_edited '"switches":\["tray1-sw0"\]'
 	await_whole_rack
 	devices_hold '{train: [0, 4, 8], serve: [1, 5]}'
 	finish_traffic
@@ -69,7 +69,7 @@ test_a_flapping_link_is_held_down() {
 	# It goes on flapping, so that the hold-down outlasts the checks on a slow machine.
 	uallab flap link 4/1 --times 1000 &
 	local flapper=$!
-	await_event '.kind == "links_held_down" and .links == ["4/1"]'
+	await_event links_held_down '"links":\["4/1"\]'
 	eventually json_is '.[1].drained' driver ports 4
 	json_is '.held_down_until != ""' ualctl link show 4/1 -o json
 	kill "$flapper"
@@ -119,7 +119,7 @@ test_changes_succeed_with_a_dead_node_and_an_unreachable_switch() {
 test_swapped_cables_are_followed() {
 	start_traffic 0 4
 	uallab swap 4/0 5/1
-	await_event '.kind == "links_moved"'
+	await_event links_moved 4/0
 	eventually json_is '.state == "up" and .switch == "tray1-sw1"' ualctl link show 4/0 -o json
 	await_whole_rack
 	devices_hold '{train: [0, 4, 8], serve: [1, 5]}'

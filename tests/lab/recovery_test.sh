@@ -71,8 +71,8 @@ test_a_tray_and_a_node_are_swapped_for_spares_of_another_rack() {
 	await_status '.links.up == 24 and .settled'
 	uallab replace tray tray0 --stale
 	uallab replace node node2 --stale
-	await_event '.kind == "device_replaced" and .switches == ["tray0-sw0"]'
-	await_event '.kind == "device_replaced" and .nodes == ["node2"]'
+	await_event device_replaced '"switches":\["tray0-sw0"\]'
+	await_event device_replaced '"nodes":\["node2"\]'
 	await_whole_rack
 
 	json_is ".guid != $guid and .vpod == \"train\"" ualctl accel show 8 -o json

@@ -4,24 +4,31 @@
 
 export PATIENCE=300
 
-# A busy machine is no dead peer.
+# Only a test that fails leaves the rack broken, and each command is slow in emulation.
 setup() {
+	# A busy machine is no dead peer.
 	set_timeout 30000
-	change apply -f - <<<'vpods: [{name: train, accelerators: 0 4 8}, {name: serve, accelerators: 1 5}]'
-	since=$(ualctl status -o json | jq .revision)
-}
-
-teardown() {
-	reset_rack
+	local status
+	status=$(ualctl status -o json) || true
+	[[ $status == *'"health": "healthy"'*'"drained": []'*'"held_down_links": 0'* ]] || reset_rack
+	change apply --force -f - <<-END
+		vpods:
+		  - {name: train, accelerators: 0 4 8}
+		  - {name: serve, accelerators: 1 5}
+	END
 }
 
 change() {
 	ualctl "$@" --timeout "$PATIENCE"
 }
 
-# await_event FILTER: one since the test began.
+# await_event KIND REGEX: each kind is caused by one test only.
 await_event() {
-	eventually json_is "any($1)" ualctl event list --since "$since" -o json
+	eventually lists_event "$@"
+}
+
+lists_event() {
+	[[ $(ualctl event list --kind "$1" -o json) =~ $2 ]]
 }
 
 # cannot_reach FROM TO
@@ -48,19 +55,19 @@ devices_hold() {
 		select(.accelerators | index($link.accelerator)) | [$link.switch, $link.switch_port, .vlan] |
 		"\(join(" ")) port", "\(join(" ")) \($link.accelerator)"' | sort >wanted
 	for host in tray{0,1}-sw{0,1}; do
-		bridge -n "$host" -o -batch - <<<$'vlan show\nfdb show' | read_tables "$host"
+		bridge -n "$host" -batch - <<<$'vlan show\nfdb show' | read_tables "$host"
 	done | sort | diff wanted -
 }
 
 # Gives "SWITCH PORT VLAN port" for each VLAN of a port, and "SWITCH PORT VLAN ID" for each address.
 read_tables() {
-	local line words word
-	while read -r line; do
-		read -ra words <<<"${line//\\/ }"
-		if [[ $line == *static* ]]; then
-			echo "$1 ${words[2]} ${words[4]} $((16#${line:12:2}${line:15:2}))"
-		elif [[ $line == swp* ]]; then
-			for word in "${words[@]}"; do [[ $word != [0-9]* ]] || echo "$1 ${words[0]} $word port"; done
+	local line port
+	while IFS= read -r line; do
+		if [[ $line =~ ^.{12}(..):(..)\ dev\ ([^ ]+)\ vlan\ ([0-9]+).*static ]]; then
+			echo "$1 ${BASH_REMATCH[*]:3} $((16#${BASH_REMATCH[1]}${BASH_REMATCH[2]}))"
+		elif [[ $line =~ ^(swp[0-9]+)?\ +([0-9]+) ]]; then
+			port=${BASH_REMATCH[1]:-$port}
+			echo "$1 $port ${BASH_REMATCH[2]} port"
 		fi
 	done
 }

@@ -4,4 +4,3 @@ ual_library(ual_knock SOURCES knock.cc DEPS ual_common)
 ual_program(ualsim
   SOURCES commands.cc main.cc node_agents.cc node_messages.cc served_rack.cc switch_agent.cc
   DEPS ual_knock ual_manager_services ual_simulated_rack ual_switch CLI11::CLI11)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

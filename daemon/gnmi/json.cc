@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/gnmi/json.h"
 
-#include <map>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "daemon/common/status_macros.h"
@@ -13,59 +13,105 @@ namespace {
 
 using Json = nlohmann::json;
 
+// Writes the text as it goes: for a switch's worth of leaves, a document in between costs most.
 class Writer {
  public:
+  using Leaves = std::span<const Reading*>;
+
   Writer(const Node& top, Dialect dialect) : top_(top), dialect_(dialect) {}
 
-  void Add(const Reading& leaf) {
-    At(*leaf.location.node, leaf.location.keys) = Scalar(*leaf.location.node->leaf, *leaf.value);
+  // Sorts `leaves` on its way down.
+  std::string Write(Leaves leaves) && {
+    WriteNode(top_, leaves);
+    return std::move(text_);
   }
-
-  std::string Text() const { return json_.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
  private:
-  Json& At(const Node& node, const Keys& keys) {
-    if (&node == &top_) return json_;
-    Json& member = At(*node.parent, keys)[Name(node)];
-    if (node.key_names.empty()) return member;
-
-    Location entry{&node, keys};
-    entry.keys.resize(node.key_count);
-    const auto [position, added] = positions_.try_emplace(std::move(entry), member.size());
-    if (added) member.push_back(NewEntry(node, keys));
-    return member[position->second];
+  void WriteNode(const Node& node, Leaves leaves) {
+    if (node.leaf && !leaves.empty()) return WriteValue(*node.leaf, *leaves.back()->value);
+    text_ += '{';
+    // An entry of a list shows its keys, whether or not they are among the leaves.
+    const bool adds_keys = &node != &top_ && !node.key_names.empty();
+    if (adds_keys) WriteKeys(node, leaves.front()->location.keys);
+    for (auto child = node.children.begin(); child != node.children.end() && !leaves.empty();
+         ++child) {
+      const auto others = std::ranges::partition(
+          leaves, [&](const Reading* leaf) { return child->Holds(*leaf->location.node); });
+      const Leaves own = leaves.first(leaves.size() - others.size());
+      leaves = leaves.subspan(own.size());
+      // A list's only leaves are its keys.
+      if (own.empty() || (adds_keys && child->leaf)) continue;
+      WriteName(*child);
+      child->key_names.empty() ? WriteNode(*child, own) : WriteList(*child, own);
+    }
+    text_ += '}';
   }
 
-  Json NewEntry(const Node& list, const Keys& keys) const {
-    Json entry = Json::object();
+  void WriteList(const Node& list, Leaves leaves) {
+    std::ranges::sort(leaves, {},
+                      [](const Reading* leaf) -> const Keys& { return leaf->location.keys; });
+    text_ += '[';
+    while (!leaves.empty()) {
+      const Keys entry = leaves.front()->location.keys.Resized(list.key_count);
+      size_t count = 1;
+      while (count < leaves.size() && leaves[count]->location.keys.StartsWith(entry)) ++count;
+      Separate();
+      WriteNode(list, leaves.first(count));
+      leaves = leaves.subspan(count);
+    }
+    text_ += ']';
+  }
+
+  void WriteKeys(const Node& list, const Keys& keys) {
     size_t index = list.parent->key_count;
     for (const std::string& name : list.key_names) {
       const Node& key = *list.Child(name);
-      const Value text = keys[index++];
-      entry[name] = Scalar(*key.leaf, Conform(key, text).value_or(text));
+      const std::string_view text = keys[index++];
+      WriteName(key);
+      const auto number = key.leaf->type == Type::kString ? std::nullopt : ParseNumber(text);
+      number ? WriteValue(*key.leaf, *number) : WriteString(text);
     }
-    return entry;
   }
 
-  std::string Name(const Node& node) const {
-    const bool new_module = node.parent == &top_ || node.module != node.parent->module;
-    return dialect_ == Dialect::kIetf && new_module ? node.module + ':' + node.name : node.name;
+  void Separate() {
+    if (text_.back() != '{' && text_.back() != '[') text_ += ',';
   }
 
-  Json Scalar(const Leaf& leaf, const Value& value) const {
-    if (dialect_ == Dialect::kIetf && leaf.type == Type::kUint64) {
-      return std::to_string(std::get<uint64_t>(value));
+  void WriteName(const Node& node) {
+    Separate();
+    text_ += '"';
+    if (dialect_ == Dialect::kIetf &&
+        (node.parent == &top_ || node.module != node.parent->module)) {
+      (text_ += node.module) += ':';
     }
-    if (dialect_ == Dialect::kIetf && leaf.type == Type::kIdentity) {
-      return fmt::format("{}:{}", leaf.identity_module, std::get<std::string>(value));
+    (text_ += node.name) += "\":";
+  }
+
+  void WriteValue(const Leaf& leaf, const Value& value) {
+    const bool ietf = dialect_ == Dialect::kIetf;
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      if (!ietf || leaf.type != Type::kIdentity) return WriteString(*text);
+      WriteString(fmt::format("{}:{}", leaf.identity_module, *text));
+    } else if (const auto* number = std::get_if<uint64_t>(&value)) {
+      if (ietf && leaf.type == Type::kUint64) return WriteString(std::to_string(*number));
+      text_ += std::to_string(*number);
+    } else {
+      text_ += std::visit([](const auto& held) { return Json(held).dump(); }, value);
     }
-    return std::visit([](const auto& held) { return Json(held); }, value);
+  }
+
+  void WriteString(std::string_view text) {
+    const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(text, plain)) {
+      ((text_ += '"') += text) += '"';
+    } else {
+      text_ += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+    }
   }
 
   const Node& top_;
   const Dialect dialect_;
-  Json json_ = Json::object();
-  std::map<Location, size_t> positions_;  // of list entries in their arrays
+  std::string text_;
 };
 
 // Asked before parsing, since the parser would first spend memory on every level.
@@ -135,7 +181,8 @@ class Reader {
 
  private:
   absl::Status ReadLeaf(const Location& at, std::optional<Value> value) {
-    if (HasWildcard(at.keys)) return InvalidAt(at, "a value needs every key; give the missing one");
+    if (at.keys.HasWildcard())
+      return InvalidAt(at, "a value needs every key; give the missing one");
     if (value) value = Conform(*at.node, *std::move(value));
     if (!value) return WrongType(at);
     leaves_.push_back({at, std::move(value)});
@@ -143,22 +190,24 @@ class Reader {
   }
 
   // Takes from the entry the keys that the path left open.
-  absl::Status ReadEntry(Location at, const Json& json) {
-    const Node& list = *at.node;
+  absl::Status ReadEntry(const Location& open, const Json& json) {
+    const Node& list = *open.node;
     const size_t first_key = list.parent->key_count;
+    Location at{&list, open.keys.Resized(first_key)};
     for (size_t i = 0; i < list.key_names.size(); ++i) {
-      std::string& key = at.keys[first_key + i];
-      if (key != kAnyKey) continue;
-      std::optional<std::string> given = KeyOf(json, list.key_names[i]);
-      if (!given || given->size() > kMaxKeyBytes) {
-        return InvalidAt(at, fmt::format("each entry needs the key \"{}\", of at most {} bytes",
-                                         list.key_names[i], kMaxKeyBytes));
+      std::optional<std::string> key(open.keys[first_key + i]);
+      if (key == kAnyKey) key = KeyOf(json, list.key_names[i]);
+      if (!key || key->size() > kMaxKeyBytes) {
+        return InvalidAt(open, fmt::format("each entry needs the key \"{}\", of at most {} bytes",
+                                           list.key_names[i], kMaxKeyBytes));
       }
-      key = *std::move(given);
+      at.keys.push_back(*key);
     }
     // An entry exists even if it has no member.
     for (size_t i = 0; i < list.key_names.size(); ++i) {
-      RETURN_IF_ERROR(ReadLeaf({list.Child(list.key_names[i]), at.keys}, at.keys[first_key + i]));
+      if (json.contains(list.key_names[i])) continue;
+      RETURN_IF_ERROR(
+          ReadLeaf({list.Child(list.key_names[i]), at.keys}, std::string(at.keys[first_key + i])));
     }
     return ReadMembers(at, json);
   }
@@ -167,9 +216,7 @@ class Reader {
     if (!json.is_object()) return InvalidAt(at, "the value must be a JSON object");
     for (auto member = json.begin(); member != json.end(); ++member) {
       if (const Node* child = at.node->Child(member.key())) {
-        Location below{child, at.keys};
-        below.keys.resize(child->key_count, std::string(kAnyKey));
-        RETURN_IF_ERROR(Read(below, member.value()));
+        RETURN_IF_ERROR(Read({child, at.keys.Resized(child->key_count)}, member.value()));
       } else if (unknown_ == Unknown::kRefuse) {
         return InvalidAt(
             at, fmt::format("{} is not supported here; leave it out", Quoted(member.key())));
@@ -185,9 +232,10 @@ class Reader {
 }  // namespace
 
 std::string ToJson(const Node& top, std::span<const Reading> leaves, Dialect dialect) {
-  Writer writer(top, dialect);
-  for (const Reading& leaf : leaves) writer.Add(leaf);
-  return writer.Text();
+  std::vector<const Reading*> order;
+  order.reserve(leaves.size());
+  for (const Reading& leaf : leaves) order.push_back(&leaf);
+  return Writer(top, dialect).Write(order);
 }
 
 absl::Status FromJson(const Location& top, std::string_view text, Unknown unknown,

@@ -30,17 +30,20 @@ std::optional<MacAddress> ParseMac(std::string_view text) {
 }
 
 std::string FormatMac(MacAddress mac) {
-  const auto byte = [&](int index) { return mac.value() >> (40 - 8 * index) & 0xff; };
-  return fmt::format("{:02x}:{:02x}:{:02x}:{:02x}:{:02x}:{:02x}", byte(0), byte(1), byte(2),
-                     byte(3), byte(4), byte(5));
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text = "00:00:00:00:00:00";
+  for (size_t digit = 0; digit < 12; ++digit) {
+    text[digit + digit / 2] = kDigits[mac.value() >> (44 - 4 * digit) & 0xf];
+  }
+  return text;
 }
 
 Keys VlanKeys(std::string_view instance, VlanId vlan) {
-  return {std::string(instance), std::to_string(vlan.value())};
+  return {instance, std::to_string(vlan.value())};
 }
 
 Keys MacKeys(std::string_view instance, const MacKey& key) {
-  return {std::string(instance), FormatMac(key.mac), std::to_string(key.vlan.value())};
+  return {instance, FormatMac(key.mac), std::to_string(key.vlan.value())};
 }
 
 std::optional<MacKey> ParseMacKeys(const Keys& keys) {

@@ -100,8 +100,8 @@ TEST(Json, WritesBothDialectsAndReadsThemBack) {
   const Location top = At("/interfaces");
   EXPECT_EQ(
       ToJson(*top.node, leaves, Dialect::kIetf),
-      R"({"openconfig-interfaces:interface":[{"config":{"type":"iana-if-type:ethernetCsmacd"},)"
-      R"("name":"a","state":{"last-change":"18446744073709551615"}},{"name":"b",)"
+      R"({"openconfig-interfaces:interface":[{"name":"a","config":{"type":"iana-if-type:ethernetCsmacd"},)"
+      R"("state":{"last-change":"18446744073709551615"}},{"name":"b",)"
       R"("openconfig-if-ethernet:ethernet":{"openconfig-vlan:switched-vlan":)"
       R"({"state":{"access-vlan":7}}}}]})");
   for (const Dialect dialect : {Dialect::kPlain, Dialect::kIetf}) {
@@ -109,6 +109,19 @@ TEST(Json, WritesBothDialectsAndReadsThemBack) {
     ASSERT_TRUE(FromJson(top, ToJson(*top.node, leaves, dialect), Unknown::kRefuse, read).ok());
     EXPECT_THAT(read, testing::IsSupersetOf(leaves));
   }
+}
+
+TEST(Json, KeepsAnyTextAndNestedListsInAnyOrder) {
+  const auto heard = [](std::string_view port, std::string_view id, const char* name) {
+    return Reading{{LeavesOf(Field::kNeighborSystemName).back(), {port, id}}, name};
+  };
+  const std::vector<Reading> leaves = {heard("b\"", "2", "\\ \" \n"), heard("a", "1", "\u00e9"),
+                                       heard("b\"", "1", "{")};
+  std::vector<Reading> read;
+  const std::string json = ToJson(Root(), leaves, Dialect::kIetf);
+  ASSERT_TRUE(FromJson(At("/"), json, Unknown::kRefuse, read).ok()) << json;
+  EXPECT_THAT(read, testing::IsSupersetOf(leaves));
+  EXPECT_EQ(read.size(), leaves.size() + 3 + 2) << "a key for each neighbour and port";
 }
 
 TEST(Json, NamesWhatItRefuses) {
@@ -147,6 +160,17 @@ TEST(Keys, HaveOneSpelling) {
   for (const char* text : {"", "0", "4095", "010", "+1", "1 ", "65546"}) {
     EXPECT_EQ(ParseVlan(text), std::nullopt) << text;
   }
+}
+
+TEST(Keys, KeepTheirBoundsWhateverTheyHold) {
+  const std::string wide(300, '\0');
+  const Keys keys = {"", wide, "c"};
+  EXPECT_EQ(std::tuple(keys.size(), keys[0], keys[1], keys.back()), std::tuple(3, "", wide, "c"));
+  EXPECT_EQ(keys.Resized(1).Resized(2), (Keys{"", "*"}));
+  EXPECT_TRUE(keys.Fits({"", "*", "c"}));
+  EXPECT_FALSE(keys.Fits({"", "*"}) || keys.Fits({"", "*", "d"}));
+  EXPECT_FALSE(Keys{"ab"}.StartsWith({"a"}));
+  EXPECT_LT(Keys{"swp9"}, Keys{"swp10"});
 }
 
 TEST(Tree, SelectsByAnyKey) {

@@ -169,12 +169,16 @@ const Schema& TheSchema() {
 
 // Steps from `from` into `child`, or nowhere if `element` has a key that `child` lacks.
 std::optional<Location> Enter(const Location& from, const Node& child, const PathElement& element) {
+  for (const auto& key : element.keys) {
+    if (std::ranges::count(child.key_names, key.first) == 0) return std::nullopt;
+  }
   Location to{&child, from.keys};
-  to.keys.resize(child.key_count, std::string(kAnyKey));
-  for (const auto& [name, value] : element.keys) {
-    const auto key = std::ranges::find(child.key_names, name);
-    if (key == child.key_names.end()) return std::nullopt;
-    to.keys[from.keys.size() + (key - child.key_names.begin())] = CanonicalKey(name, value);
+  for (const std::string& name : child.key_names) {
+    std::string value(kAnyKey);
+    for (const auto& key : element.keys) {
+      if (key.first == name) value = key.second;
+    }
+    to.keys.push_back(CanonicalKey(name, std::move(value)));
   }
   return to;
 }
@@ -182,9 +186,7 @@ std::optional<Location> Enter(const Location& from, const Node& child, const Pat
 void AddSubtree(const Location& top, std::vector<Location>& found) {
   found.push_back(top);
   for (const Node& child : top.node->children) {
-    Location below{&child, top.keys};
-    below.keys.resize(child.key_count, std::string(kAnyKey));
-    AddSubtree(below, found);
+    AddSubtree({&child, top.keys.Resized(child.key_count)}, found);
   }
 }
 
@@ -210,8 +212,17 @@ std::vector<Location> Step(const std::vector<Location>& from, const PathElement&
 }  // namespace
 
 const Node* Node::Child(std::string_view child_name) const {
+  for (const Node& child : children) {
+    if (child.name == child_name) return &child;
+  }
   const auto child = std::ranges::find(children, WithoutModule(child_name), &Node::name);
   return child == children.end() ? nullptr : &*child;
+}
+
+bool Node::Holds(const Node& below) const {
+  const Node* node = &below;
+  while (node != nullptr && node != this) node = node->parent;
+  return node == this;
 }
 
 std::span<const Model> Models() { return kModels; }
@@ -242,7 +253,7 @@ Location Enclosing(const Location& location, std::string_view name) {
   do {
     above.node = above.node->parent;
   } while (above.node->name != name);
-  above.keys.resize(above.node->key_count);
+  above.keys = location.keys.Resized(above.node->key_count);
   return above;
 }
 
@@ -262,14 +273,6 @@ Path PathOf(const Location& location) {
 std::string CanonicalKey(std::string_view key_name, std::string value) {
   if (key_name == "mac-address") absl::AsciiStrToLower(&value);
   return value;
-}
-
-bool HasWildcard(const Keys& keys) { return std::ranges::find(keys, kAnyKey) != keys.end(); }
-
-bool KeysMatch(const Keys& pattern, const Keys& keys) {
-  return std::ranges::equal(pattern, keys, [](const std::string& wanted, const std::string& key) {
-    return wanted == kAnyKey || wanted == key;
-  });
 }
 
 }  // namespace ualink::oc

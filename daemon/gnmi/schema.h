@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "daemon/gnmi/key_list.h"
 #include "daemon/gnmi/path.h"
 
 namespace ualink::oc {
@@ -81,10 +82,6 @@ enum class Type : uint8_t { kBool, kUint16, kUint64, kString, kIdentity, kVlanLi
 // An identity is a string without its module's name.
 using Value = std::variant<bool, uint64_t, std::string, std::vector<uint64_t>>;
 
-// The values of the keys of every list on the way to a node, outermost first.
-using Keys = std::vector<std::string>;
-inline constexpr std::string_view kAnyKey = "*";
-
 inline constexpr std::string_view kDefaultInstance = "DEFAULT";
 inline constexpr std::string_view kOwnModel = "ualink-switch";
 // OpenConfig's MTU counts the Ethernet header, and Linux's does not.
@@ -108,6 +105,7 @@ struct Node {
   std::optional<Leaf> leaf;
 
   const Node* Child(std::string_view child_name) const;
+  bool Holds(const Node& below) const;
 };
 
 // A node with its keys, any of which may be kAnyKey.
@@ -142,7 +140,5 @@ Path PathOf(const Location& location);
 
 // The one spelling of a key's value: MAC addresses are lower case.
 std::string CanonicalKey(std::string_view key_name, std::string value);
-bool HasWildcard(const Keys& keys);
-bool KeysMatch(const Keys& pattern, const Keys& keys);
 
 }  // namespace ualink::oc

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/gnmi/tree.h"
 
-#include <algorithm>
-
 namespace ualink::oc {
 
 bool Tree::Put(Field field, const Keys& keys, const std::optional<Value>& value) {
@@ -12,8 +10,10 @@ bool Tree::Put(Field field, const Keys& keys, const std::optional<Value>& value)
     size_ -= erased;
     return erased != 0;
   }
-  const auto [entry, added] = values.try_emplace(keys, *value);
-  if (added) {
+  // A target's values mostly come in order, and then the hint saves the search.
+  const size_t before = values.size();
+  const auto entry = values.try_emplace(values.end(), keys, *value);
+  if (values.size() != before) {
     ++size_;
     return true;
   }
@@ -29,13 +29,9 @@ const Value* Tree::Find(Field field, const Keys& keys) const {
 }
 
 std::vector<const Tree::Values::value_type*> Tree::Select(Field field, const Keys& pattern) const {
-  const Values& values = fields_[static_cast<size_t>(field)];
-  const Keys leading(pattern.begin(), std::ranges::find(pattern, kAnyKey));
   std::vector<const Values::value_type*> selected;
-  for (auto entry = values.lower_bound(leading); entry != values.end(); ++entry) {
-    if (!std::equal(leading.begin(), leading.end(), entry->first.begin())) break;
-    if (KeysMatch(pattern, entry->first)) selected.push_back(&*entry);
-  }
+  ForEachFitting(fields_[static_cast<size_t>(field)], pattern,
+                 [&](const Values::value_type& entry) { selected.push_back(&entry); });
   return selected;
 }
 

@@ -18,6 +18,17 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
+// Visits the entries of a map from Keys that fit `pattern`. Looks only among those that share its
+// leading keys.
+template <typename Map, typename Visit>
+void ForEachFitting(Map& map, const Keys& pattern, Visit visit) {
+  const Keys leading = pattern.BeforeWildcard();
+  for (auto entry = map.lower_bound(leading);
+       entry != map.end() && entry->first.StartsWith(leading); ++entry) {
+    if (entry->first.Fits(pattern)) visit(*entry);
+  }
+}
+
 // The values of one switch. Each is held once, however many leaves show it.
 class Tree {
  public:
@@ -34,9 +45,10 @@ class Tree {
     return value != nullptr ? std::optional(std::get<T>(*value)) : std::nullopt;
   }
 
-  // The values whose keys fit `pattern`. Looks only among those that share its leading keys.
+  // The values whose keys fit `pattern`.
   std::vector<const Values::value_type*> Select(Field field, const Keys& pattern) const;
 
+  const Values& values(Field field) const { return fields_[static_cast<size_t>(field)]; }
   size_t size() const { return size_; }
 
  private:

@@ -42,7 +42,8 @@ void AppendElements(const Node& node, const Keys& keys, gnmi::Path& out) {
   gnmi::PathElem& elem = *out.add_elem();
   elem.set_name(node.name);
   size_t index = node.parent->key_count;
-  for (const std::string& name : node.key_names) (*elem.mutable_key())[name] = keys[index++];
+  for (const std::string& name : node.key_names)
+    (*elem.mutable_key())[name] = std::string(keys[index++]);
 }
 
 std::optional<Value> ScalarOf(const gnmi::TypedValue& value) {
@@ -108,7 +109,7 @@ absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unkn
   if (value.has_json_ietf_val()) return FromJson(at, value.json_ietf_val(), unknown, leaves);
   if (value.has_json_val()) return FromJson(at, value.json_val(), unknown, leaves);
   if (!at.node->leaf) return InvalidAt(at, "this is not a leaf; give its value as JSON");
-  if (HasWildcard(at.keys)) return InvalidAt(at, "a value needs every key; give the missing one");
+  if (at.keys.HasWildcard()) return InvalidAt(at, "a value needs every key; give the missing one");
 
   std::optional<Value> scalar = ValueOf(value);
   if (scalar) scalar = Conform(*at.node, *std::move(scalar));
@@ -117,23 +118,26 @@ absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unkn
   return absl::OkStatus();
 }
 
+void EncodeValue(const Node& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
+                 gnmi::TypedValue& out) {
+  if (encoding == gnmi::PROTO) {
+    EncodeScalar(*leaves.front().value, out);
+  } else if (encoding == gnmi::JSON_IETF) {
+    out.set_json_ietf_val(ToJson(top, leaves, Dialect::kIetf));
+  } else {
+    out.set_json_val(ToJson(top, leaves, Dialect::kPlain));
+  }
+}
+
 void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
                    google::protobuf::RepeatedPtrField<gnmi::Update>& out) {
-  if (encoding == gnmi::PROTO) {
-    for (const Reading& leaf : leaves) {
-      gnmi::Update& update = *out.Add();
-      EncodePath(leaf.location, *update.mutable_path());
-      EncodeScalar(*leaf.value, *update.mutable_val());
-    }
-    return;
-  }
-  gnmi::Update& update = *out.Add();
-  EncodePath(top, *update.mutable_path());
-  if (encoding == gnmi::JSON_IETF) {
-    update.mutable_val()->set_json_ietf_val(ToJson(*top.node, leaves, Dialect::kIetf));
-  } else {
-    update.mutable_val()->set_json_val(ToJson(*top.node, leaves, Dialect::kPlain));
-  }
+  const auto add = [&](const Location& at, std::span<const Reading> values) {
+    gnmi::Update& update = *out.Add();
+    EncodePath(at, *update.mutable_path());
+    EncodeValue(*at.node, values, encoding, *update.mutable_val());
+  };
+  if (encoding != gnmi::PROTO) return add(top, leaves);
+  for (const Reading& leaf : leaves) add(leaf.location, {&leaf, 1});
 }
 
 }  // namespace ualink::oc

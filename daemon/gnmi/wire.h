@@ -25,6 +25,10 @@ void EncodePath(const Location& location, gnmi::Path& out);
 absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unknown unknown,
                          std::vector<Reading>& leaves);
 
+// The value of `top`, given the leaves at or below it. In PROTO, `top` must be the one leaf.
+void EncodeValue(const Node& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
+                 gnmi::TypedValue& out);
+
 // Adds `leaves`, which lie at or below `top`: as one update in JSON or JSON_IETF, and as one for
 // each leaf in PROTO.
 void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::Encoding encoding,

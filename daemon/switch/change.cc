@@ -2,7 +2,7 @@
 #include "daemon/switch/change.h"
 
 #include <algorithm>
-#include <set>
+#include <array>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -23,9 +23,9 @@ absl::Status Unsupported(const oc::Location& at, std::string_view problem) {
   return absl::UnimplementedError(InvalidAt(at, problem).message());
 }
 
-std::string TextOf(const oc::Value& key) {
-  const auto* number = std::get_if<uint64_t>(&key);
-  return number != nullptr ? std::to_string(*number) : std::get<std::string>(key);
+bool Equals(const oc::Value& value, std::string_view key) {
+  const auto* number = std::get_if<uint64_t>(&value);
+  return number != nullptr ? std::to_string(*number) == key : std::get<std::string>(value) == key;
 }
 
 bool IsHostAddress(MacAddress mac) { return mac.value() != 0 && (mac.value() >> 40 & 1) == 0; }
@@ -51,7 +51,7 @@ absl::Status CheckKeys(const oc::Tree& current, const oc::Location& at) {
 
 absl::Status CheckValue(const oc::Tree& current, const oc::Location& at, const oc::Value& value) {
   const Field field = at.node->leaf->field;
-  if (const auto key = oc::KeyRepeatedBy(field); key && TextOf(value) != at.keys[*key]) {
+  if (const auto key = oc::KeyRepeatedBy(field); key && !Equals(value, at.keys[*key])) {
     return InvalidAt(at, "the value must equal the key in the path");
   }
   switch (field) {
@@ -93,49 +93,75 @@ class Candidate {
     for (const oc::Location& at : oc::LeavesUnder(top)) {
       if (!at.node->leaf->writable) continue;
       const Field field = at.node->leaf->field;
-      for (const auto* entry : written_.Select(field, at.keys)) {
-        written_.Put(field, Keys(entry->first), std::nullopt);
-      }
+      Edits& edits = EditsOf(field);
+      oc::ForEachFitting(edits, at.keys, [](auto& edit) { edit.second = nullptr; });
       const auto cleared = current_.Select(field, at.keys);
       RETURN_IF_ERROR(Spend(1 + cleared.size()));
-      for (const auto* entry : cleared) touched_.emplace(field, entry->first);
+      for (const auto* entry : cleared) edits[entry->first] = nullptr;
     }
     return absl::OkStatus();
   }
 
+  // `reading` must outlive the candidate.
   absl::Status Write(const oc::Reading& reading) {
     const auto& [at, value] = reading;
     if (!at.node->leaf->writable) return InvalidAt(at, "this is read-only; write under config");
     RETURN_IF_ERROR(Spend(1));
-    RETURN_IF_ERROR(CheckKeys(current_, at));
+    // The leaves of one entry come together. A port may have a network instance's name.
+    const bool of_port = at.node->leaf->field < kInstanceName;
+    if (checked_ == nullptr || *checked_ != at.keys || checked_port_ != of_port) {
+      RETURN_IF_ERROR(CheckKeys(current_, at));
+    }
+    checked_ = &at.keys;
+    checked_port_ = of_port;
     RETURN_IF_ERROR(CheckValue(current_, at, *value));
-    written_.Put(at.node->leaf->field, at.keys, value);
-    touched_.emplace(at.node->leaf->field, at.keys);
+    Edits& edits = EditsOf(at.node->leaf->field);
+    edits.insert_or_assign(edits.end(), at.keys, &*value);
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Change> ToChange() const {
+  absl::StatusOr<Change> ToChange() {
     Change change;
-    for (const auto& [field, keys] : touched_) {
-      if (field == kEnabled) {
-        change.enabled[keys[0]] = Get<bool>(kEnabled, keys).value_or(true);
-      } else if (field == kMtu) {
-        AddMtu(keys, change);
-      } else if (field >= kInterfaceMode && field <= kTrunkVlans) {
-        RETURN_IF_ERROR(AddAccessVlan(keys, change));
-      } else if (field == kVlanId || field == kVlanName) {
-        AddVlan(keys, change);
-      } else if (field >= kMacAddress) {
-        RETURN_IF_ERROR(AddMac(keys, change));
-      }
+    for (const Keys* keys : Touched({kEnabled})) {
+      change.enabled[PortOf(*keys)] = Get<bool>(kEnabled, *keys).value_or(true);
+    }
+    for (const Keys* keys : Touched({kMtu})) AddMtu(*keys, change);
+    for (const Keys* keys : Touched({kInterfaceMode, kAccessVlan, kNativeVlan, kTrunkVlans})) {
+      RETURN_IF_ERROR(AddAccessVlan(*keys, change));
+    }
+    for (const Keys* keys : Touched({kVlanId, kVlanName})) AddVlan(*keys, change);
+    for (const Keys* keys : Touched({kMacAddress, kMacVlan, kMacPort})) {
+      RETURN_IF_ERROR(AddMac(*keys, change));
     }
     return change;
   }
 
  private:
+  // Null for a leaf that was cleared.
+  using Edits = std::map<Keys, const oc::Value*>;
+
+  static std::string PortOf(const Keys& keys) { return std::string(keys[0]); }
+  Edits& EditsOf(Field field) { return edits_[static_cast<size_t>(field)]; }
+
+  // Each entry in which one of the fields was written or cleared, once.
+  std::vector<const Keys*> Touched(std::initializer_list<Field> fields) {
+    std::vector<const Keys*> entries;
+    const auto keys_of = [](const Keys* keys) -> const Keys& { return *keys; };
+    for (const Field field : fields) {
+      const auto earlier = std::ssize(entries);
+      for (const auto& edit : EditsOf(field)) entries.push_back(&edit.first);
+      std::ranges::inplace_merge(entries, entries.begin() + earlier, {}, keys_of);
+      entries.erase(std::ranges::unique(entries, {}, keys_of).begin(), entries.end());
+    }
+    return entries;
+  }
+
   template <typename T>
   std::optional<T> Get(Field field, const Keys& keys) const {
-    return (touched_.contains({field, keys}) ? written_ : current_).template Get<T>(field, keys);
+    const Edits& edits = edits_[static_cast<size_t>(field)];
+    const auto edit = edits.find(keys);
+    if (edit == edits.end()) return current_.Get<T>(field, keys);
+    return edit->second != nullptr ? std::optional(std::get<T>(*edit->second)) : std::nullopt;
   }
 
   absl::Status Spend(size_t leaves) {
@@ -149,7 +175,7 @@ class Candidate {
   void AddMtu(const Keys& keys, Change& change) const {
     const std::optional<uint64_t> mtu = Get<uint64_t>(kMtu, keys);
     if (mtu && mtu != current_.Get<uint64_t>(kMtu, keys)) {
-      change.mtus[keys[0]] = *mtu - oc::kEthernetHeaderBytes;
+      change.mtus[PortOf(keys)] = *mtu - oc::kEthernetHeaderBytes;
     }
   }
 
@@ -158,7 +184,8 @@ class Candidate {
       return absl::FailedPreconditionError(fmt::format(
           "port {} was made a trunk by hand; set its interface-mode to ACCESS as well", keys[0]));
     }
-    change.tables.access_vlans[keys[0]] = oc::ToVlan(Get<uint64_t>(kAccessVlan, keys).value_or(0));
+    change.tables.access_vlans[PortOf(keys)] =
+        oc::ToVlan(Get<uint64_t>(kAccessVlan, keys).value_or(0));
     return absl::OkStatus();
   }
 
@@ -181,8 +208,9 @@ class Candidate {
   }
 
   const oc::Tree& current_;
-  oc::Tree written_;
-  std::set<std::pair<Field, Keys>> touched_;  // written, or else cleared
+  std::array<Edits, oc::kFieldCount> edits_;
+  const Keys* checked_ = nullptr;
+  bool checked_port_ = false;
   size_t spent_ = 0;
 };
 

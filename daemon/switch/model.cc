@@ -51,6 +51,9 @@ MaybeValue Text(const std::string& text) { return If(!text.empty(), Printable(te
 
 uint64_t Number(VlanId vlan) { return vlan.value(); }
 
+// A port that could not be secured is of no use, so nobody should plan with it.
+bool IsUp(const Port& port) { return port.carrier && port.secured; }
+
 // Adds to `keys` those that the maps disagree on.
 template <typename Map>
 void AddDifferences(const Map& a, const Map& b, std::set<typename Map::key_type>& keys) {
@@ -97,11 +100,16 @@ Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
     }
   };
   for (const auto& [name, port] : changes.ports) {
-    const auto old = tables_.ports.find(name);
-    if (old == tables_.ports.end() ? !port : port == old->second) continue;
-    if (old != tables_.ports.end()) count_members(tables_.ports.extract(old).mapped(), -1);
-    if (port) count_members(tables_.ports[name] = *port, +1);
-    ShowPort(name, port);
+    const auto [entry, added] = tables_.ports.try_emplace(name);
+    if (!added && port == entry->second) continue;
+    std::optional<Port> old;
+    if (!added) count_members(old.emplace(std::move(entry->second)), -1);
+    if (port) {
+      count_members(entry->second = *port, +1);
+    } else {
+      tables_.ports.erase(entry);
+    }
+    ShowPort(name, old, port);
   }
   for (const VlanId vlan : vlans) ShowVlan(vlan);
   for (const auto& [key, port] : changes.macs) ShowMac(key, port);
@@ -134,28 +142,31 @@ Batch Model::TakeBatch() {
   return std::exchange(batch_, {});
 }
 
-void Model::ShowPort(const std::string& name, const std::optional<Port>& port) {
+// `old` is what the tree shows now.
+void Model::ShowPort(const std::string& name, const std::optional<Port>& old,
+                     const std::optional<Port>& port) {
   const oc::Keys keys = {name};
+  ShowPortVlans(keys, port);
+  const auto link = [](const Port& one) {
+    return std::tie(one.enabled, one.carrier, one.secured, one.mtu);
+  };
+  if (old && port && link(*old) == link(*port)) return;
+
   const bool exists = port.has_value();
   const Port shown = port.value_or(Port{});
-  // A port that could not be secured is of no use, so nobody should plan with it.
-  const char* oper_status = shown.carrier && shown.secured ? "UP" : "DOWN";
-  const std::optional<std::string> old_status = tree_.Get<std::string>(kOperStatus, keys);
-
   Put(kPortName, keys, If(exists, name));
   Put(kPortType, keys, If(exists, "ethernetCsmacd"));
   Put(kEnabled, keys, If(exists, shown.enabled));
   Put(kMtu, keys,
       If(exists, std::min<uint64_t>(uint64_t{shown.mtu} + oc::kEthernetHeaderBytes, UINT16_MAX)));
   Put(kAdminStatus, keys, If(exists, shown.enabled ? "UP" : "DOWN"));
-  Put(kOperStatus, keys, If(exists, oper_status));
+  Put(kOperStatus, keys, If(exists, IsUp(shown) ? "UP" : "DOWN"));
   // The kernel keeps no such time, so it is known only for a change that we saw.
-  if (!exists || (old_status && old_status != oper_status)) {
+  if (!exists || (old && IsUp(*old) != IsUp(shown))) {
     Put(kLastChange, keys, If(exists, static_cast<uint64_t>(Now())));
   }
-  ShowPortVlans(keys, port);
   Put(kLldpPortName, keys, If(exists, name));
-  if (exists != old_status.has_value()) ShowNeighbor(name);
+  if (exists != old.has_value()) ShowNeighbor(name);
   if (!exists) {
     for (const auto& [field, member] : kCounters) Put(field, keys, std::nullopt);
   }
@@ -205,7 +216,7 @@ void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port) {
     tables_.macs.erase(key);
   }
   const oc::Keys keys = oc::MacKeys(oc::kDefaultInstance, key);
-  Put(kMacAddress, keys, If(port.has_value(), keys[1]));
+  Put(kMacAddress, keys, If(port.has_value(), std::string(keys[1])));
   Put(kMacVlan, keys, If(port.has_value(), Number(key.vlan)));
   Put(kMacPort, keys, port);
 }

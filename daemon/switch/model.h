@@ -34,7 +34,8 @@ class Model {
   void Put(oc::Field field, const oc::Keys& keys, std::optional<oc::Value> value);
   Batch TakeBatch();
 
-  void ShowPort(const std::string& name, const std::optional<Port>& port);
+  void ShowPort(const std::string& name, const std::optional<Port>& old,
+                const std::optional<Port>& port);
   void ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
   void ShowNeighbor(const std::string& port);
   void ShowVlan(VlanId vlan);

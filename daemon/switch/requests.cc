@@ -50,9 +50,7 @@ void AddUpdates(const oc::Node& top, std::span<std::vector<oc::Reading>> values,
   std::map<oc::Keys, std::vector<oc::Reading>> by_entry;
   for (std::vector<oc::Reading>& readings : values) {
     for (oc::Reading& reading : readings) {
-      oc::Keys keys = reading.location.keys;
-      keys.resize(top.key_count);
-      by_entry[keys].push_back(std::move(reading));
+      by_entry[reading.location.keys.Resized(top.key_count)].push_back(std::move(reading));
     }
   }
   for (const auto& [keys, readings] : by_entry) {

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/gnmi/packed_path.h"
 #include "daemon/gnmi/value.h"
 #include "daemon/gnmi/wire.h"
 #include "daemon/switch/requests.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::switchd {
 namespace {
@@ -67,7 +70,10 @@ struct Sampler {
 };
 
 std::vector<oc::Reading> Joined(std::span<std::vector<oc::Reading>> parts) {
+  if (parts.size() == 1) return std::move(parts.front());
   std::vector<oc::Reading> all;
+  all.reserve(
+      std::transform_reduce(parts.begin(), parts.end(), size_t{0}, std::plus(), std::ranges::size));
   for (auto& part : parts) std::ranges::move(part, std::back_inserter(all));
   return all;
 }
@@ -214,9 +220,7 @@ class Subscription {
     for (const std::shared_ptr<const Batch>& batch : batches) {
       std::vector<oc::Reading> readings;
       for (const Batch::Item& item : batch->items) {
-        const auto fits = [&](const oc::Keys& pattern) {
-          return oc::KeysMatch(pattern, item.keys);
-        };
+        const auto fits = [&](const oc::Keys& pattern) { return item.keys.Fits(pattern); };
         for (const auto& [node, patterns] : watched_[static_cast<size_t>(item.field)]) {
           if (std::ranges::any_of(patterns, fits))
             readings.push_back({{node, item.keys}, item.value});
@@ -233,17 +237,27 @@ class Subscription {
       readings = readings.subspan(part.size());
 
       google::protobuf::Arena arena;
-      auto& response = *google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
-      gnmi::Notification& notification = *response.mutable_update();
-      options_.Stamp(timestamp, notification);
+      auto& notification =
+          *google::protobuf::Arena::CreateMessage<oc::packed::Notification>(&arena);
+      gnmi::Notification head;
+      options_.Stamp(timestamp, head);
+      notification.set_timestamp(head.timestamp());
+      if (head.has_prefix()) notification.set_prefix(head.prefix().SerializeAsString());
       for (const oc::Reading& reading : part) {
         if (reading.value) {
-          oc::EncodeUpdates(reading.location, {&reading, 1}, options_.encoding(),
-                            *notification.mutable_update());
+          oc::packed::Update& update = *notification.add_update();
+          oc::PackPath(reading.location, *update.mutable_path());
+          oc::EncodeValue(*reading.location.node, {&reading, 1}, options_.encoding(),
+                          *update.mutable_val());
         } else {
-          oc::EncodePath(reading.location, *notification.add_delete_());
+          oc::PackPath(reading.location, *notification.add_delete_());
         }
       }
+      // The call's type is gNMI's own. It passes an unknown field on as it is.
+      gnmi::SubscribeResponse response;
+      notification.SerializeToString(
+          response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
+              gnmi::SubscribeResponse::kUpdateFieldNumber));
       RETURN_IF_ERROR(Write(response));
     }
     return absl::OkStatus();

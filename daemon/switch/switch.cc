@@ -74,7 +74,9 @@ absl::StatusOr<Snapshot> Switch::Read(std::span<const oc::Location> leaves, Feed
   size_t count = 0;
   for (const auto& [node, pattern] : leaves) {
     std::vector<oc::Reading>& values = snapshot.values.emplace_back();
-    for (const auto* entry : model_.tree().Select(node->leaf->field, pattern)) {
+    const auto selected = model_.tree().Select(node->leaf->field, pattern);
+    values.reserve(selected.size());
+    for (const auto* entry : selected) {
       values.push_back({{node, entry->first}, entry->second});
     }
     count += values.size();

@@ -238,8 +238,8 @@ TEST_F(SwitchTest, GetsOnlyTheTypeAndModelsAskedFor) {
   gnmi::GetRequest request = GetOf("/");
   request.add_use_models()->set_name("ualink-switch");
   EXPECT_THAT(Get(request), ElementsAre(R"(/ {"ualink-switch:ualink":{"state":{"domain":"rack7",)"
-                                        R"("election-id-high":"0","election-id-low":"0",)"
-                                        R"("profile":"ualoe","slot":0,"tray":1}}})"));
+                                        R"("profile":"ualoe","tray":1,"slot":0,)"
+                                        R"("election-id-high":"0","election-id-low":"0"}}})"));
 }
 
 TEST_F(SwitchTest, RefusesBadGets) {

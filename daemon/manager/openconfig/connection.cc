@@ -2,6 +2,7 @@
 #include "daemon/manager/openconfig/connection.h"
 
 #include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
 #include <mutex>
@@ -9,13 +10,16 @@
 
 #include "daemon/common/text.h"
 #include "gnmi/gnmi.grpc.pb.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::openconfig {
 namespace {
 
 using std::chrono::milliseconds;
 using SteadyClock = std::chrono::steady_clock;
+using Response = oc::packed::SubscribeResponse;
 
+constexpr char kSubscribe[] = "/gnmi.gNMI/Subscribe";
 constexpr int kMaxResponseBytes = 16 << 20;
 constexpr size_t kMaxReasonBytes = 400;
 
@@ -43,7 +47,7 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
 class GrpcConnection final : public Connection {
  public:
   GrpcConnection(const Address& address, const Timing& timing)
-      : timing_(timing), stub_(gnmi::gNMI::NewStub(NewChannel(address))) {}
+      : timing_(timing), channel_(NewChannel(address)), stub_(gnmi::gNMI::NewStub(channel_)) {}
 
   absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
     Call call(*this);
@@ -93,7 +97,9 @@ class GrpcConnection final : public Connection {
         : owner_(owner), call_(owner), sync_by_(SteadyClock::now() + owner.timing_.work_within) {}
 
     absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
-      const auto stream = owner_.stub_->AsyncSubscribe(&call_.context, &queue_, this);
+      grpc::TemplatedGenericStub<gnmi::SubscribeRequest, Response> stub(owner_.channel_);
+      const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &queue_);
+      stream->StartCall(this);
       bool open = Await();
       if (open) {
         stream->Write(request, this);
@@ -101,7 +107,7 @@ class GrpcConnection final : public Connection {
       }
       while (open && verdict_.ok()) {
         google::protobuf::Arena arena;
-        auto* response = google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
+        auto* response = google::protobuf::Arena::CreateMessage<Response>(&arena);
         stream->Read(response, this);
         open = Await();
         if (!open) break;
@@ -161,6 +167,7 @@ class GrpcConnection final : public Connection {
   };
 
   const Timing timing_;
+  const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<gnmi::gNMI::Stub> stub_;
   std::mutex mutex_;
   std::set<grpc::ClientContext*> calls_;

@@ -12,15 +12,18 @@ namespace gnmi {
 class CapabilityResponse;
 class SetRequest;
 class SubscribeRequest;
-class SubscribeResponse;
 }  // namespace gnmi
+
+namespace ualink::oc::packed {
+class SubscribeResponse;
+}
 
 namespace ualink::openconfig {
 
 // One gRPC connection to a target. The calls block, and may run side by side.
 class Connection {
  public:
-  using OnResponse = std::function<absl::Status(const gnmi::SubscribeResponse&)>;
+  using OnResponse = std::function<absl::Status(const oc::packed::SubscribeResponse&)>;
 
   // Dials at the first call.
   static std::unique_ptr<Connection> To(const Address& address, const Timing& timing);

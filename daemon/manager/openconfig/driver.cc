@@ -11,6 +11,7 @@
 #include "daemon/manager/openconfig/connection.h"
 #include "daemon/manager/openconfig/mirror.h"
 #include "daemon/manager/openconfig/requests.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink {
 namespace openconfig {
@@ -153,7 +154,7 @@ class Driver final : public SwitchDriver {
     if (claim) RETURN_IF_ERROR(Claim(session));
     bool synchronized = false;
     return session.connection->Subscribe(
-        MakeSubscription(session.capabilities), [&](const gnmi::SubscribeResponse& response) {
+        MakeSubscription(session.capabilities), [&](const oc::packed::SubscribeResponse& response) {
           RETURN_IF_ERROR(Misreported(session.mirror.Apply(response.update())));
           if (synchronized) return Misreported(ReportChanges(session));
           synchronized = response.sync_response();

@@ -7,13 +7,16 @@
 
 #include <deque>
 #include <future>
+#include <random>
 #include <thread>
 
 #include "daemon/common/text.h"
+#include "daemon/gnmi/packed_path.h"
 #include "daemon/gnmi/wire.h"
 #include "daemon/manager/openconfig/mirror.h"
 #include "daemon/switch/testing.h"
 #include "gnmi/gnmi.grpc.pb.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::openconfig {
 namespace {
@@ -449,15 +452,58 @@ TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
   EXPECT_TRUE(manager.reports.empty());
 }
 
+std::vector<oc::Location> Parsed(const std::string& bytes) {
+  gnmi::Path path;
+  if (!path.ParseFromString(bytes)) return {};
+  const absl::StatusOr<oc::Path> decoded = oc::DecodePath({}, path);
+  return decoded.ok() ? oc::Match(*decoded) : std::vector<oc::Location>();
+}
+
+TEST(PackedPath, AgreesWithProtobufOnEveryLeafAndOnDamagedBytes) {
+  const oc::Location root = {&oc::Root(), {}};
+  std::mt19937 random(3);
+  int damaged_yet_read = 0;
+  for (oc::Location leaf : oc::LeavesUnder(root)) {
+    const oc::Keys short_keys =
+        oc::Keys{"swp1", "02:55:00:00:00:0a", "7"}.Resized(leaf.node->key_count);
+    const std::string long_key(oc::kMaxKeyBytes, 'k');
+    std::string bytes;
+    leaf.keys = oc::Keys{long_key, long_key, ""}.Resized(leaf.node->key_count);
+    oc::PackPath(leaf, bytes);
+    ASSERT_THAT(Parsed(bytes), ElementsAre(leaf));
+
+    leaf.keys = short_keys;
+    gnmi::Path message;
+    oc::EncodePath(leaf, message);
+    ASSERT_EQ(oc::UnpackPath(root, message.SerializeAsString()), leaf);
+    for (int round = 0; round < 200; ++round) {
+      oc::PackPath(leaf, bytes);
+      bytes[random() % bytes.size()] = static_cast<char>(random() % 128);
+      if (round % 4 == 0) bytes.resize(random() % bytes.size());
+      const std::optional<oc::Location> unpacked = oc::UnpackPath(root, bytes);
+      if (!unpacked) continue;
+      ++damaged_yet_read;
+      ASSERT_THAT(Parsed(bytes), ElementsAre(*unpacked));
+    }
+  }
+  EXPECT_GT(damaged_yet_read, 500);
+}
+
 class MirrorTest : public testing::Test {
  protected:
   void SetUp() override {
-    for (const auto& notification : ForeignState()) ASSERT_TRUE(mirror_.Apply(notification).ok());
+    for (const auto& notification : ForeignState()) ASSERT_TRUE(Apply(notification).ok());
     ASSERT_TRUE(mirror_.TakeWhole().ok());
   }
   SwitchReport After(const gnmi::Notification& notification) {
-    EXPECT_TRUE(mirror_.Apply(notification).ok());
+    EXPECT_TRUE(Apply(notification).ok());
     return mirror_.TakeChanges().value().value_or(SwitchReport{});
+  }
+
+  absl::Status Apply(const gnmi::Notification& notification) {
+    oc::packed::Notification packed;
+    EXPECT_TRUE(packed.ParseFromString(notification.SerializeAsString()));
+    return mirror_.Apply(packed);
   }
 
   Mirror mirror_;
@@ -491,7 +537,7 @@ TEST_F(MirrorTest, IgnoresRepeatsAndOtherOrigins) {
 TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
   const auto vlan = Says("/network-instances/network-instance[name=global]",
                          "vlans/vlan[vlan-id=4096]/state/name", "\"x\"");
-  ASSERT_TRUE(mirror_.Apply(vlan).ok());
+  ASSERT_TRUE(Apply(vlan).ok());
   EXPECT_FALSE(mirror_.TakeChanges().ok());
 
   std::string ports = "[";
@@ -499,7 +545,7 @@ TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
     ports += fmt::format(R"({{"name": "{}", "state": {{"mtu": 1}}}},)", n);
   }
   ports.back() = ']';
-  EXPECT_TRUE(absl::IsResourceExhausted(mirror_.Apply(Says("", "/interfaces/interface", ports))));
+  EXPECT_TRUE(absl::IsResourceExhausted(Apply(Says("", "/interfaces/interface", ports))));
 }
 
 }  // namespace

@@ -2,11 +2,14 @@
 #include "daemon/manager/openconfig/mirror.h"
 
 #include <algorithm>
+#include <set>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/gnmi/keys.h"
+#include "daemon/gnmi/packed_path.h"
 #include "daemon/gnmi/wire.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::openconfig {
 namespace {
@@ -14,26 +17,53 @@ namespace {
 using enum oc::Field;
 
 constexpr size_t kMaxTextBytes = 255;
+constexpr size_t kMaxPrefixBytes = 16384;
 
 bool IsWatched(const oc::Node* leaf) {
   return std::ranges::find(WatchedLeaves(), leaf) != WatchedLeaves().end();
 }
 
-// Data of another origin, like data outside the schema, names nothing.
-absl::StatusOr<std::vector<oc::Location>> Locate(const gnmi::Path& prefix, const gnmi::Path& path) {
-  const absl::StatusOr<oc::Path> joined = oc::DecodePath(prefix, path);
-  if (absl::IsUnimplemented(joined.status())) return std::vector<oc::Location>();
-  RETURN_IF_ERROR(joined.status());
-  return oc::Match(*joined);
+bool DescribesPort(oc::Field field) {
+  return field == kOperStatus || field == kMtu || field == kNeighborChassisId ||
+         field == kNeighborPortId || field == kNeighborSystemName;
 }
+
+// Finds what the paths of one notification name.
+class Locator {
+ public:
+  explicit Locator(const std::string& prefix)
+      : prefix_(prefix), base_(oc::UnpackPath({&oc::Root(), {}}, prefix)) {}
+
+  // Data of another origin, like data outside the schema, names nothing.
+  absl::Status Locate(const std::string& path, std::vector<oc::Location>& found) const {
+    found.clear();
+    if (auto usual = base_ ? oc::UnpackPath(*base_, path) : std::nullopt) {
+      found.push_back(*std::move(usual));
+      return absl::OkStatus();
+    }
+    gnmi::Path parsed_prefix;
+    gnmi::Path parsed;
+    if (!parsed_prefix.ParseFromString(prefix_) || !parsed.ParseFromString(path)) {
+      return absl::InvalidArgumentError("a path is ill-formed");
+    }
+    const absl::StatusOr<oc::Path> joined = oc::DecodePath(parsed_prefix, parsed);
+    if (joined.ok()) found = oc::Match(*joined);
+    return absl::IsUnimplemented(joined.status()) ? absl::OkStatus() : joined.status();
+  }
+
+ private:
+  const std::string& prefix_;
+  const std::optional<oc::Location> base_;
+};
 
 absl::Status TooLarge() {
   return absl::ResourceExhaustedError(fmt::format("it has more than {} values", kMaxValues));
 }
 
 absl::Status BadEntry(std::string_view kind, const oc::Keys& keys) {
-  return absl::InvalidArgumentError(
-      fmt::format("ill-formed {} at {}", kind, Quoted(fmt::format("{}", fmt::join(keys, " ")))));
+  std::string text(keys[0]);
+  for (size_t i = 1; i < keys.size(); ++i) (text += ' ') += keys[i];
+  return absl::InvalidArgumentError(fmt::format("ill-formed {} at {}", kind, Quoted(text)));
 }
 
 }  // namespace
@@ -54,21 +84,28 @@ std::span<const oc::Node* const> WatchedLeaves() {
   return leaves;
 }
 
-absl::Status Mirror::Apply(const gnmi::Notification& notification) {
+absl::Status Mirror::Apply(const oc::packed::Notification& notification) {
   if (static_cast<size_t>(notification.delete__size()) + notification.update_size() > kMaxValues) {
     return TooLarge();
   }
-  const auto erase = [&](const gnmi::Path& path) {
-    ASSIGN_OR_RETURN(const auto tops, Locate(notification.prefix(), path));
+  // Only a prefix of the usual form is read just once, so its size is a factor in the work.
+  if (notification.prefix().size() > kMaxPrefixBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("a prefix has more than {} bytes", kMaxPrefixBytes));
+  }
+  const Locator locator(notification.prefix());
+  std::vector<oc::Location> tops;
+  const auto erase = [&](const std::string& path) {
+    RETURN_IF_ERROR(locator.Locate(path, tops));
     for (const oc::Location& top : tops) Erase(top);
     return absl::OkStatus();
   };
   if (notification.atomic()) RETURN_IF_ERROR(erase({}));
-  for (const gnmi::Path& path : notification.delete_()) RETURN_IF_ERROR(erase(path));
+  for (const std::string& path : notification.delete_()) RETURN_IF_ERROR(erase(path));
 
   std::vector<oc::Reading> leaves;
-  for (const gnmi::Update& update : notification.update()) {
-    ASSIGN_OR_RETURN(const auto tops, Locate(notification.prefix(), update.path()));
+  for (const oc::packed::Update& update : notification.update()) {
+    RETURN_IF_ERROR(locator.Locate(update.path(), tops));
     if (tops.size() != 1) continue;
     const oc::Location& top = tops.front();
     if (top.node->leaf && !IsWatched(top.node)) continue;
@@ -84,31 +121,49 @@ absl::Status Mirror::Apply(const gnmi::Notification& notification) {
 
 absl::StatusOr<SwitchReport> Mirror::TakeWhole() {
   synchronized_ = true;
-  for (const auto* type : tree_.Select(kInstanceType, {std::string(oc::kAnyKey)})) {
-    if (std::get<std::string>(type->second) == "DEFAULT_INSTANCE") instance_ = type->first[0];
+  for (const auto& [keys, type] : tree_.values(kInstanceType)) {
+    if (std::get<std::string>(type) == "DEFAULT_INSTANCE") instance_ = keys[0];
   }
-  for (const oc::Node* node : WatchedLeaves()) {
-    const oc::Keys any(node->key_count, std::string(oc::kAnyKey));
-    for (const auto* entry : tree_.Select(node->leaf->field, any)) {
-      changed_.emplace(node->leaf->field, entry->first);
-    }
-  }
-  ASSIGN_OR_RETURN(SwitchReport report, Report());
-  report.whole = true;
-  report.identity = Identity();
+  SwitchReport report{.whole = true, .identity = Identity()};
   if (const auto term = tree_.Get<uint64_t>(kElectionIdHigh)) report.term = Term(*term);
+  std::vector<oc::Keys> ports;
+  for (const oc::Node* node : WatchedLeaves()) {
+    const oc::Field field = node->leaf->field;
+    const auto earlier = std::ssize(ports);
+    for (const auto& [keys, value] : tree_.values(field)) {
+      if (DescribesPort(field)) {
+        ports.push_back(keys.Resized(1));
+      } else {
+        RETURN_IF_ERROR(ReportTableEntry(field, keys, report.tables));
+      }
+    }
+    std::ranges::inplace_merge(ports, ports.begin() + earlier);
+    ports.erase(std::ranges::unique(ports).begin(), ports.end());
+  }
+  for (const oc::Keys& port : ports) report.ports.push_back(Port(port));
   std::erase_if(report.tables.access_vlans, [](const auto& port) { return !port.second; });
   return report;
 }
 
 absl::StatusOr<std::optional<SwitchReport>> Mirror::TakeChanges() {
-  ASSIGN_OR_RETURN(SwitchReport report, Report());
+  SwitchReport report;
+  std::set<oc::Keys> ports;
+  for (const auto& [field, keys] : std::exchange(changed_, {})) {
+    if (DescribesPort(field)) {
+      ports.insert(keys.Resized(1));
+    } else if (!keys.empty()) {
+      RETURN_IF_ERROR(ReportTableEntry(field, keys, report.tables));
+    } else if (field != kElectionIdHigh) {
+      report.identity = Identity();
+    }
+  }
+  for (const oc::Keys& port : ports) report.ports.push_back(Port(port));
   if (!report.identity && report.ports.empty() && report.tables.empty()) return std::nullopt;
   return report;
 }
 
 void Mirror::Put(oc::Field field, const oc::Keys& keys, const std::optional<oc::Value>& value) {
-  if (tree_.Put(field, keys, value) && synchronized_) changed_.emplace(field, keys);
+  if (tree_.Put(field, keys, value) && synchronized_) changed_.emplace_back(field, keys);
 }
 
 void Mirror::Erase(const oc::Location& top) {
@@ -118,29 +173,6 @@ void Mirror::Erase(const oc::Location& top) {
       Put(node->leaf->field, oc::Keys(entry->first), std::nullopt);
     }
   }
-}
-
-absl::StatusOr<SwitchReport> Mirror::Report() {
-  SwitchReport report;
-  std::set<std::string> ports;
-  for (const auto& [field, keys] : std::exchange(changed_, {})) {
-    switch (field) {
-      case kOperStatus:
-      case kMtu:
-      case kNeighborChassisId:
-      case kNeighborPortId:
-      case kNeighborSystemName:
-        ports.insert(keys[0]);
-        break;
-      case kElectionIdHigh:
-        break;
-      default:
-        if (keys.empty()) report.identity = Identity();
-        RETURN_IF_ERROR(ReportTableEntry(field, keys, report.tables));
-    }
-  }
-  for (const std::string& port : ports) report.ports.push_back(Port(port));
-  return report;
 }
 
 absl::Status Mirror::ReportTableEntry(oc::Field field, const oc::Keys& keys,
@@ -184,18 +216,17 @@ SwitchIdentity Mirror::Identity() const {
   return identity;
 }
 
-PortReport Mirror::Port(const std::string& name) const {
-  const oc::Keys keys = {name};
+PortReport Mirror::Port(const oc::Keys& keys) const {
   const auto mtu = static_cast<uint32_t>(tree_.Get<uint64_t>(kMtu, keys).value_or(0));
-  return {.name = Printable(name),
+  return {.name = Printable(keys[0]),
           .carrier = Text(kOperStatus, keys) == "UP",
           .mtu = mtu - std::min(mtu, oc::kEthernetHeaderBytes),
-          .neighbor = NeighborOf(name)};
+          .neighbor = NeighborOf(keys)};
 }
 
 // A cable has one far end. A port that hears several cannot say which is real.
-std::optional<Neighbor> Mirror::NeighborOf(const std::string& port) const {
-  const auto heard = tree_.Select(kNeighborChassisId, {port, std::string(oc::kAnyKey)});
+std::optional<Neighbor> Mirror::NeighborOf(const oc::Keys& port) const {
+  const auto heard = tree_.Select(kNeighborChassisId, port.Resized(2));
   if (heard.size() != 1) return std::nullopt;
   const oc::Keys& keys = heard.front()->first;
   // The rest of it may be in the next notification.
@@ -206,7 +237,9 @@ std::optional<Neighbor> Mirror::NeighborOf(const std::string& port) const {
 }
 
 std::string Mirror::Text(oc::Field field, const oc::Keys& keys) const {
-  return Printable(tree_.Get<std::string>(field, keys).value_or("").substr(0, kMaxTextBytes));
+  const oc::Value* value = tree_.Find(field, keys);
+  if (value == nullptr) return "";
+  return Printable(std::string_view(std::get<std::string>(*value)).substr(0, kMaxTextBytes));
 }
 
 }  // namespace ualink::openconfig

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "daemon/fabric/devices.h"
 #include "daemon/gnmi/tree.h"
 
-namespace gnmi {
+namespace ualink::oc::packed {
 class Notification;
 }
 
@@ -27,7 +27,7 @@ std::span<const oc::Node* const> WatchedLeaves();
 // What one subscription has said so far. The target is untrusted: after an error, start again.
 class Mirror {
  public:
-  absl::Status Apply(const gnmi::Notification& notification);
+  absl::Status Apply(const oc::packed::Notification& notification);
 
   // Call this at sync_response, and TakeChanges() from then on.
   absl::StatusOr<SwitchReport> TakeWhole();
@@ -41,16 +41,15 @@ class Mirror {
   void Put(oc::Field field, const oc::Keys& keys, const std::optional<oc::Value>& value);
   void Erase(const oc::Location& top);
 
-  absl::StatusOr<SwitchReport> Report();
   absl::Status ReportTableEntry(oc::Field field, const oc::Keys& keys, TableDelta& tables) const;
   SwitchIdentity Identity() const;
-  PortReport Port(const std::string& name) const;
-  std::optional<Neighbor> NeighborOf(const std::string& port) const;
+  PortReport Port(const oc::Keys& keys) const;
+  std::optional<Neighbor> NeighborOf(const oc::Keys& port) const;
   std::string Text(oc::Field field, const oc::Keys& keys = {}) const;
 
   oc::Tree tree_;
   bool synchronized_ = false;
-  std::set<std::pair<oc::Field, oc::Keys>> changed_;
+  std::vector<std::pair<oc::Field, oc::Keys>> changed_;
   std::string instance_{oc::kDefaultInstance};
 };
 

@@ -32,32 +32,22 @@ class SetBuilder {
                    *request_.add_delete_());
   }
 
-  void Replace(std::string_view top, const oc::Keys& keys,
-               std::initializer_list<std::pair<oc::Field, oc::Value>> values) {
-    const std::vector<oc::Reading> leaves = WritableLeaves(keys, values);
+  void Replace(std::string_view top, std::span<const oc::Reading> leaves) {
     oc::EncodeUpdates(oc::Enclosing(leaves.front().location, top), leaves, encoding_,
                       *request_.mutable_replace());
   }
 
-  void Update(oc::Field field, const oc::Keys& keys, const oc::Value& value) {
-    const std::vector<oc::Reading> leaves = WritableLeaves(keys, {{field, value}});
-    oc::EncodeUpdates(leaves.front().location, leaves, encoding_, *request_.mutable_update());
+  // Without `top`, there is one leaf, and the path leads to it.
+  void Update(std::optional<std::string_view> top, std::span<const oc::Reading> leaves) {
+    if (leaves.empty()) return;
+    const oc::Location& first = leaves.front().location;
+    oc::EncodeUpdates(top ? oc::Enclosing(first, *top) : first, leaves, encoding_,
+                      *request_.mutable_update());
   }
 
   gnmi::SetRequest Build() && { return std::move(request_); }
 
  private:
-  static std::vector<oc::Reading> WritableLeaves(
-      const oc::Keys& keys, std::initializer_list<std::pair<oc::Field, oc::Value>> values) {
-    std::vector<oc::Reading> leaves;
-    for (const auto& [field, value] : values) {
-      for (const oc::Node* node : oc::LeavesOf(field)) {
-        if (node->leaf->writable) leaves.push_back({{node, keys}, value});
-      }
-    }
-    return leaves;
-  }
-
   const gnmi::Encoding encoding_;
   gnmi::SetRequest request_;
 };
@@ -77,26 +67,52 @@ void AddRemovals(std::string_view instance, const TableDelta& delta, SetBuilder&
   }
 }
 
-void AddGrants(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
+void AddLeaves(oc::Field field, const oc::Keys& keys, const oc::Value& value,
+               std::vector<oc::Reading>& leaves) {
+  for (const oc::Node* node : oc::LeavesOf(field)) {
+    if (node->leaf->writable) leaves.push_back({{node, keys}, value});
+  }
+}
+
+void AddVlans(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
   bool adds_vlan = false;
   for (const auto& [vlan, name] : delta.vlans) {
     if (!name) continue;
-    set.Replace("vlan", oc::VlanKeys(instance, vlan),
-                {{kVlanId, Number(vlan)}, {kVlanName, *name}});
+    std::vector<oc::Reading> leaves;
+    AddLeaves(kVlanId, oc::VlanKeys(instance, vlan), Number(vlan), leaves);
+    AddLeaves(kVlanName, oc::VlanKeys(instance, vlan), *name, leaves);
+    set.Replace("vlan", leaves);
     adds_vlan = true;
   }
+  if (!adds_vlan) return;
+  // A switch that learns would let one member draw another's frames to itself.
+  std::vector<oc::Reading> learning;
+  AddLeaves(kMacLearning, {instance}, false, learning);
+  set.Update(std::nullopt, learning);
+}
+
+// One update for all ports and one for all MACs, since a path costs both ends more than its value.
+// A trunk's other leaves exist only while its mode is TRUNK.
+void AddMembers(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
+  std::vector<oc::Reading> leaves;
+  leaves.reserve(std::max(2 * delta.access_vlans.size(), 5 * delta.static_macs.size()));
   for (const auto& [port, vlan] : delta.access_vlans) {
     if (!vlan) continue;
-    set.Replace("config", {port}, {{kInterfaceMode, "ACCESS"}, {kAccessVlan, Number(*vlan)}});
+    const oc::Keys keys = {port};
+    AddLeaves(kInterfaceMode, keys, "ACCESS", leaves);
+    AddLeaves(kAccessVlan, keys, Number(*vlan), leaves);
   }
+  set.Update("interfaces", leaves);
+
+  leaves.clear();
   for (const auto& [key, port] : delta.static_macs) {
     if (!port) continue;
     const oc::Keys keys = oc::MacKeys(instance, key);
-    set.Replace("entry", keys,
-                {{kMacAddress, keys[1]}, {kMacVlan, Number(key.vlan)}, {kMacPort, *port}});
+    AddLeaves(kMacAddress, keys, std::string(keys[1]), leaves);
+    AddLeaves(kMacVlan, keys, Number(key.vlan), leaves);
+    AddLeaves(kMacPort, keys, *port, leaves);
   }
-  // A switch that learns would let one member draw another's frames to itself.
-  if (adds_vlan) set.Update(kMacLearning, {std::string(instance)}, false);
+  set.Update("entries", leaves);
 }
 
 }  // namespace
@@ -113,7 +129,7 @@ gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabili
     if (leaf->module == oc::kOwnModel && !has_own_model) continue;
     gnmi::Subscription& subscription = *list.add_subscription();
     subscription.set_mode(gnmi::ON_CHANGE);
-    oc::EncodePath(oc::Location{leaf, oc::Keys(leaf->key_count, std::string(oc::kAnyKey))},
+    oc::EncodePath(oc::Location{leaf, oc::Keys::Any(leaf->key_count)},
                    *subscription.mutable_path());
   }
   return request;
@@ -123,7 +139,8 @@ gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::stri
                          const TableDelta& delta) {
   SetBuilder set(capabilities);
   AddRemovals(instance, delta, set);
-  AddGrants(instance, delta, set);
+  AddVlans(instance, delta, set);
+  AddMembers(instance, delta, set);
   return std::move(set).Build();
 }
 

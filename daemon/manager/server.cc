@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/server.h"
 
-#include <grpc/support/log.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -14,6 +13,7 @@
 
 #include <thread>
 
+#include "daemon/common/grpc_setup.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/wakeup.h"
@@ -32,6 +32,7 @@ constexpr std::chrono::milliseconds kPauseAfterFailedAccept{100};
 void SetLimits(grpc::ServerBuilder& builder, int max_message_bytes) {
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxCalls));
   builder.SetMaxReceiveMessageSize(max_message_bytes);
+  UseFixedWindow([&](const char* name, int value) { builder.AddChannelArgument(name, value); });
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -57,8 +58,7 @@ class AcceptingServer final : public Server {
   }
 
   absl::Status Serve(int max_message_bytes) {
-    // Its own messages are multi-line dumps of what we report in one.
-    gpr_set_log_function([](gpr_log_func_args*) {});
+    SetUpGrpc();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     SetLimits(builder, max_message_bytes);

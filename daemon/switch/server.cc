@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/switch/server.h"
 
-#include <grpc/support/log.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -10,6 +9,7 @@
 
 #include <atomic>
 
+#include "daemon/common/grpc_setup.h"
 #include "daemon/common/listen.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -82,6 +82,7 @@ void SetLimits(grpc::ServerBuilder& builder) {
   // Each subscriber holds a thread; the rest are always there for other calls.
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxSubscribers + 32));
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  UseFixedWindow([&](const char* name, int value) { builder.AddChannelArgument(name, value); });
   // Otherwise a second agent could share the port, and get half of the connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Let a manager ping as often as it needs to, and free what a vanished client held.
@@ -95,8 +96,7 @@ void SetLimits(grpc::ServerBuilder& builder) {
 class GrpcServer final : public Server {
  public:
   GrpcServer(const Address& address, Switch& target) : target_(target), service_(target) {
-    // gRPC's own messages repeat ours, at much greater length.
-    gpr_set_log_function([](gpr_log_func_args*) {});
+    SetUpGrpc();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     SetLimits(builder);

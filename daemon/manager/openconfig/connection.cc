@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "daemon/common/grpc_setup.h"
 #include "daemon/common/text.h"
 #include "gnmi/gnmi.grpc.pb.h"
 #include "gnmi/gnmi_packed.pb.h"
@@ -19,6 +20,7 @@ using std::chrono::milliseconds;
 using SteadyClock = std::chrono::steady_clock;
 using Response = oc::packed::SubscribeResponse;
 
+constexpr char kSet[] = "/gnmi.gNMI/Set";
 constexpr char kSubscribe[] = "/gnmi.gNMI/Subscribe";
 constexpr int kMaxResponseBytes = 16 << 20;
 constexpr size_t kMaxReasonBytes = 400;
@@ -40,6 +42,7 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  UseFixedWindow([&](const char* name, int value) { arguments.SetInt(name, value); });
   arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
   return grpc::CreateCustomChannel(address.target(), grpc::InsecureChannelCredentials(), arguments);
 }
@@ -56,10 +59,21 @@ class GrpcConnection final : public Connection {
   }
 
   absl::Status Set(const gnmi::SetRequest& request) override {
+    grpc::CompletionQueue queue;
     Call call(*this);
     call.context.set_deadline(After(timing_.work_within));
-    gnmi::SetResponse response;
-    return FromGrpc(stub_->Set(&call.context, request, &response));
+    // The response only repeats every path, so it is not parsed.
+    grpc::TemplatedGenericStub<gnmi::SetRequest, grpc::ByteBuffer> stub(channel_);
+    grpc::ByteBuffer response;
+    grpc::Status status;
+    const auto reader = stub.PrepareUnaryCall(&call.context, kSet, request, &queue);
+    reader->StartCall();
+    reader->Finish(&response, &status, this);
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    queue.Shutdown();
+    return FromGrpc(status);
   }
 
   absl::Status Subscribe(const gnmi::SubscribeRequest& request,

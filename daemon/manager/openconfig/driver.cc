@@ -57,6 +57,7 @@ struct Session {
   gnmi::CapabilityResponse capabilities;
   bool arbitrates = true;
   bool superseded = false;
+  std::optional<Term> term_before_claim;
   Mirror mirror;
 };
 
@@ -162,7 +163,25 @@ class Driver final : public SwitchDriver {
         });
   }
 
+  // Our own claim hides the term that the switch had seen.
+  static absl::Status ReadTerm(Session& session) {
+    const gnmi::SubscribeRequest query = MakeTermQuery(session.capabilities);
+    if (query.subscribe().subscription().empty()) return absl::OkStatus();
+    Mirror mirror;
+    bool whole = false;
+    absl::Status ended =
+        session.connection->Subscribe(query, [&](const oc::packed::SubscribeResponse& response) {
+          whole = response.sync_response();
+          return whole ? absl::CancelledError() : Misreported(mirror.Apply(response.update()));
+        });
+    if (!whole) return ended;
+    ASSIGN_OR_RETURN(const SwitchReport report, mirror.TakeWhole());
+    session.term_before_claim = report.term;
+    return absl::OkStatus();
+  }
+
   absl::Status Claim(Session& session) {
+    RETURN_IF_ERROR(ReadTerm(session));
     absl::Status status = Set(session, {});
     if (absl::IsPermissionDenied(status)) {
       session.superseded = true;
@@ -191,6 +210,9 @@ class Driver final : public SwitchDriver {
   absl::Status ReportWhole(Session& session) {
     ASSIGN_OR_RETURN(SwitchReport report, session.mirror.TakeWhole());
     report.superseded = session.superseded;
+    if (session.term_before_claim && !session.superseded && report.term == term_) {
+      report.term = session.term_before_claim;
+    }
     Tell(
         session, [&] { synchronized_ = true; }, [&] { listener_.OnReport(std::move(report)); });
     return absl::OkStatus();

@@ -233,6 +233,9 @@ TEST(Driver, TellsTheTermOnlyInWholeReports) {
   EXPECT_EQ(next.ports.size(), 1);
   manager.driver->Reconnect();
   EXPECT_EQ(manager.reports.Pop().term, Term(8));
+
+  EXPECT_EQ(Manager(target.address(), Term(9)).reports.Pop().term, Term(8)) << "not its own claim";
+  EXPECT_EQ(Manager(target.address(), Term(2)).reports.Pop().term, Term(9));
 }
 
 TEST(Driver, ASwitchDialledAgainInOneTermIsStillOurs) {

@@ -7,7 +7,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/gnmi/keys.h"
-#include "daemon/gnmi/packed_path.h"
+#include "daemon/gnmi/locator.h"
 #include "daemon/gnmi/wire.h"
 #include "gnmi/gnmi_packed.pb.h"
 
@@ -17,7 +17,6 @@ namespace {
 using enum oc::Field;
 
 constexpr size_t kMaxTextBytes = 255;
-constexpr size_t kMaxPrefixBytes = 16384;
 
 bool IsWatched(const oc::Node* leaf) {
   return std::ranges::find(WatchedLeaves(), leaf) != WatchedLeaves().end();
@@ -27,34 +26,6 @@ bool DescribesPort(oc::Field field) {
   return field == kOperStatus || field == kMtu || field == kNeighborChassisId ||
          field == kNeighborPortId || field == kNeighborSystemName;
 }
-
-// Finds what the paths of one notification name.
-class Locator {
- public:
-  explicit Locator(const std::string& prefix)
-      : prefix_(prefix), base_(oc::UnpackPath({&oc::Root(), {}}, prefix)) {}
-
-  // Data of another origin, like data outside the schema, names nothing.
-  absl::Status Locate(const std::string& path, std::vector<oc::Location>& found) const {
-    found.clear();
-    if (auto usual = base_ ? oc::UnpackPath(*base_, path) : std::nullopt) {
-      found.push_back(*std::move(usual));
-      return absl::OkStatus();
-    }
-    gnmi::Path parsed_prefix;
-    gnmi::Path parsed;
-    if (!parsed_prefix.ParseFromString(prefix_) || !parsed.ParseFromString(path)) {
-      return absl::InvalidArgumentError("a path is ill-formed");
-    }
-    const absl::StatusOr<oc::Path> joined = oc::DecodePath(parsed_prefix, parsed);
-    if (joined.ok()) found = oc::Match(*joined);
-    return absl::IsUnimplemented(joined.status()) ? absl::OkStatus() : joined.status();
-  }
-
- private:
-  const std::string& prefix_;
-  const std::optional<oc::Location> base_;
-};
 
 absl::Status TooLarge() {
   return absl::ResourceExhaustedError(fmt::format("it has more than {} values", kMaxValues));
@@ -88,12 +59,7 @@ absl::Status Mirror::Apply(const oc::packed::Notification& notification) {
   if (static_cast<size_t>(notification.delete__size()) + notification.update_size() > kMaxValues) {
     return TooLarge();
   }
-  // Only a prefix of the usual form is read just once, so its size is a factor in the work.
-  if (notification.prefix().size() > kMaxPrefixBytes) {
-    return absl::InvalidArgumentError(
-        fmt::format("a prefix has more than {} bytes", kMaxPrefixBytes));
-  }
-  const Locator locator(notification.prefix());
+  const oc::Locator locator(notification.prefix());
   std::vector<oc::Location> tops;
   const auto erase = [&](const std::string& path) {
     RETURN_IF_ERROR(locator.Locate(path, tops));
@@ -112,7 +78,11 @@ absl::Status Mirror::Apply(const oc::packed::Notification& notification) {
     leaves.clear();
     RETURN_IF_ERROR(oc::DecodeValue(top, update.val(), oc::Unknown::kSkip, leaves));
     for (const auto& [at, value] : leaves) {
-      if (IsWatched(at.node)) Put(at.node->leaf->field, at.keys, value);
+      if (!IsWatched(at.node)) continue;
+      const oc::Field field = at.node->leaf->field;
+      // Nearly every port is an access port, as one that tells no mode is taken to be.
+      const bool usual = field == kInterfaceMode && std::get<std::string>(*value) == "ACCESS";
+      Put(field, at.keys, usual ? std::nullopt : value);
       if (tree_.size() > kMaxValues) return TooLarge();
     }
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/gnmi/keys.h"
+#include "daemon/gnmi/packed_path.h"
 #include "daemon/gnmi/wire.h"
 #include "daemon/manager/openconfig/mirror.h"
 
@@ -28,8 +29,11 @@ class SetBuilder {
 
   // `top` names the list entry or container above the fields.
   void Delete(std::string_view top, oc::Field field, const oc::Keys& keys) {
-    oc::EncodePath(oc::Enclosing({oc::LeavesOf(field).front(), keys}, top),
-                   *request_.add_delete_());
+    // As messages, the paths that empty one large switch would take megabytes. The request passes
+    // an unknown field on as it is.
+    auto& fields = *request_.GetReflection()->MutableUnknownFields(&request_);
+    oc::PackPath(oc::Enclosing({oc::LeavesOf(field).front(), keys}, top),
+                 *fields.AddLengthDelimited(gnmi::SetRequest::kDeleteFieldNumber));
   }
 
   void Replace(std::string_view top, std::span<const oc::Reading> leaves) {
@@ -115,17 +119,17 @@ void AddMembers(std::string_view instance, const TableDelta& delta, SetBuilder& 
   set.Update("entries", leaves);
 }
 
-}  // namespace
-
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities) {
+gnmi::SubscribeRequest SubscribeTo(std::span<const oc::Node* const> leaves,
+                                   gnmi::SubscriptionList::Mode mode,
+                                   const gnmi::CapabilityResponse& capabilities) {
   const bool has_own_model = std::ranges::any_of(
       capabilities.supported_models(),
       [](const gnmi::ModelData& model) { return model.name() == oc::kOwnModel; });
   gnmi::SubscribeRequest request;
   gnmi::SubscriptionList& list = *request.mutable_subscribe();
-  list.set_mode(gnmi::SubscriptionList::STREAM);
+  list.set_mode(mode);
   list.set_encoding(FirstSupported(capabilities, {gnmi::PROTO, gnmi::JSON_IETF}));
-  for (const oc::Node* leaf : WatchedLeaves()) {
+  for (const oc::Node* leaf : leaves) {
     if (leaf->module == oc::kOwnModel && !has_own_model) continue;
     gnmi::Subscription& subscription = *list.add_subscription();
     subscription.set_mode(gnmi::ON_CHANGE);
@@ -133,6 +137,16 @@ gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabili
                    *subscription.mutable_path());
   }
   return request;
+}
+
+}  // namespace
+
+gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities) {
+  return SubscribeTo(WatchedLeaves(), gnmi::SubscriptionList::STREAM, capabilities);
+}
+
+gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities) {
+  return SubscribeTo(oc::LeavesOf(kElectionIdHigh), gnmi::SubscriptionList::ONCE, capabilities);
 }
 
 gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,

@@ -12,6 +12,9 @@ namespace ualink::openconfig {
 
 gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities);
 
+// Reads the highest election ID once. It has no path if the target does not show that.
+gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities);
+
 gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
                          const TableDelta& delta);
 

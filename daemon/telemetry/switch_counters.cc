@@ -6,10 +6,12 @@
 
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
+#include "daemon/gnmi/locator.h"
 #include "daemon/gnmi/wire.h"
 #include "daemon/manager/openconfig/connection.h"
 #include "daemon/manager/openconfig/requests.h"
 #include "daemon/telemetry/counter_fields.h"
+#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink {
 namespace {
@@ -59,14 +61,13 @@ gnmi::SubscribeRequest MakeRequest(const gnmi::CapabilityResponse& capabilities)
 }
 
 // What is not a counter of a known port, or is ill-formed, is passed over.
-void Take(const gnmi::Notification& notification, Ports& ports) {
+void Take(const oc::packed::Notification& notification, Ports& ports) {
+  const oc::Locator locator(notification.prefix());
+  std::vector<oc::Location> tops;
   std::vector<oc::Reading> leaves;
-  for (const gnmi::Update& update : notification.update()) {
-    const absl::StatusOr<oc::Path> path = oc::DecodePath(notification.prefix(), update.path());
-    const std::vector<oc::Location> tops =
-        path.ok() ? oc::Match(*path) : std::vector<oc::Location>();
+  for (const oc::packed::Update& update : notification.update()) {
     leaves.clear();
-    if (tops.size() != 1 ||
+    if (!locator.Locate(update.path(), tops).ok() || tops.size() != 1 ||
         !oc::DecodeValue(tops[0], update.val(), oc::Unknown::kSkip, leaves).ok()) {
       continue;
     }
@@ -109,7 +110,7 @@ class SwitchReader {
     size_t updates = 0;
     bool whole = false;
     const absl::Status end =
-        connection_->Subscribe(*request_, [&](const gnmi::SubscribeResponse& response) {
+        connection_->Subscribe(*request_, [&](const oc::packed::SubscribeResponse& response) {
           updates += 1 + static_cast<size_t>(response.update().update_size());
           if (updates > kMaxUpdates)
             return absl::ResourceExhaustedError("it sends too many values");

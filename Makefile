@@ -16,7 +16,7 @@ RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
-.PHONY: all modules setup demo test host-test lab-test lint bench clean
+.PHONY: all modules setup demo test host-test lab-test lint bench bench-manager clean
 .PHONY: install uninstall deb package-test test-install
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
@@ -71,6 +71,10 @@ lint: install-test $(BUILD)/build.ninja
 
 bench: install-bench all
 	bench/run
+
+bench-manager: install-bench $(BUILD)/build.ninja
+	$(build) bench_manager ualfmd ualsim
+	bench/run --only manager
 
 clean:
 	rm -rf $(BUILD)

@@ -50,7 +50,7 @@ class EventLoop {
 std::string StatusLine(const Config& config, Switch& target) {
   const auto every = [](oc::Field field) {
     const oc::Node* leaf = oc::LeavesOf(field).back();
-    return oc::Location{leaf, oc::Keys(leaf->key_count, std::string(oc::kAnyKey))};
+    return oc::Location{leaf, oc::Keys::Any(leaf->key_count)};
   };
   const absl::StatusOr<Snapshot> now = target.Read(std::vector{
       every(oc::Field::kOperStatus), every(oc::Field::kVlanId), every(oc::Field::kElectionIdLow)});

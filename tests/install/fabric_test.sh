@@ -223,12 +223,12 @@ test_all_returns_after_a_reboot() {
 
 test_an_upgrade_loses_no_operation_and_no_vpod() {
 	local before
-	before=$(on head 'ualctl -o json vpod list' | jq -c 'map({name, id, accelerators})')
+	before=$(on head 'ualctl -o json vpod list' | jq -c 'map({name, uid, accelerators})')
 	modules_are "$VERSION $VERSION node0,node1"
 	on head "$(page backup)"
 
 	under_traffic upgrade_everything
-	ctl_is "map({name, id, accelerators}) == $before and all(.state == \"ready\")" 'vpod list'
+	ctl_is "map({name, uid, accelerators}) == $before and all(.state == \"ready\")" 'vpod list'
 	expect_eq "$NEXT_VERSION $NEXT_VERSION" "$(daemon_versions head)" "the daemons on head"
 	expect_eq "$NEXT_VERSION" "$(daemon_versions node0)" "the daemon on node0"
 	on head 'ualctl status' | grep -F "$VERSION" | grep -F "$NEXT_VERSION" | grep node

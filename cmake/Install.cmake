@@ -55,7 +55,7 @@ foreach(role node switch)
     RENAME ualink-${role}.conf)
 endforeach()
 
-install(DIRECTORY racks DESTINATION ${shared})
+install(DIRECTORY monitoring racks slurm DESTINATION ${shared} USE_SOURCE_PERMISSIONS)
 install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN *.proto)
 install(FILES daemon/gnmi/ualink-switch.yang wireshark/ualink.lua DESTINATION ${shared})
 install(FILES README.md TYPE DOC)

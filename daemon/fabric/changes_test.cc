@@ -281,6 +281,7 @@ TEST_F(DrainTest, WhatWouldCutAVpodNeedsForce) {
               HasSubstr("accelerators 0 and 4 have no other path"));
   Do(DrainPart{{PartKind::kTray, "tray2"}, /*force=*/true});
   EXPECT_EQ(Vpod("a").health, VpodHealth::kPartitioned);
+  EXPECT_EQ(WhyNot(CreateVpod{"b", {1, 5}}), Reason::kWouldCutVpod);
 }
 
 TEST_F(DrainTest, ItOutlivesARestartAndTheHardware) {

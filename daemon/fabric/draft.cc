@@ -49,6 +49,20 @@ absl::Status CheckIdle(const Model& model, const Vpod& vpod, const Difference& d
                     rigid->node->name);
 }
 
+absl::Status CheckPaths(const Model& model, const Vpod* before, const VpodView& after) {
+  const auto is_cut = [](const VpodView& view) { return view.health == VpodHealth::kPartitioned; };
+  const auto has_drained_link = [&](AcceleratorId id) {
+    return std::ranges::any_of(model.accelerators.at(id).ports, &Port::drained);
+  };
+  if (!is_cut(after) || (before && is_cut(*before->view)) ||
+      std::ranges::none_of(after.accelerators, has_drained_link)) {
+    return absl::OkStatus();
+  }
+  return RefuseVpod(Reason::kWouldCutVpod, after.record.name,
+                    "drains would leave it without a path: {}; see `ualctl drain list`",
+                    after.detail);
+}
+
 // Whoever was granted the vPod and is no member any more becomes a leaver.
 void ChangeMembers(const Model& model, VpodRecord& record, const Difference& difference) {
   for (AcceleratorId id : difference.removed) {
@@ -123,7 +137,8 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
       record.floor = wanted->floor;
     }
     record.revision = TakeRevision(plan);
-    plan.vpods.push_back(PreviewVpod(model, id, record));
+    const VpodView& view = plan.vpods.emplace_back(PreviewVpod(model, id, record));
+    if (!force && !difference->added.empty()) RETURN_IF_ERROR(CheckPaths(model, vpod, view));
     plan.change.vpods[id] = std::move(record);
     plan.events.push_back(EventOf(*difference));
     plan.differences.push_back(*std::move(difference));

@@ -206,6 +206,10 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
     return Refuse(Reason::kInvalidRequest, fmt::format("the layout has {} vpods; give at most {}",
                                                        request.vpods.size(), kMaxVpodsInLayout));
   }
+  // The first change would make any rack that turns up later this state's.
+  if (!request.vpods.empty() && !model.fabric.established && model.accelerators.empty()) {
+    return Refuse(Reason::kDevicesMissing, "no node has dialled in yet; start the node agents");
+  }
   MemberFinder finder(model);
   Draft draft;
   std::map<AcceleratorId, std::string> claims;

@@ -5,6 +5,7 @@
 
 #include "daemon/common/text.h"
 #include "daemon/fabric/draft.h"
+#include "daemon/fabric/links.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/planes.h"
 #include "daemon/fabric/wanted.h"
@@ -45,17 +46,20 @@ MemberSet Bits(const IdSet& ids) {
   return bits;
 }
 
-// Of the states that have a vPod here, the one that most accelerators hold; or else our own.
+// The state that most accelerators hold. One without vPods counts only against a new state: it
+// may itself be a new one, which a backup has just replaced.
 FabricId ChooseFabric(const Model& model) {
   std::map<FabricId, size_t> holders;
-  std::set<FabricId> with_vpods;
+  std::set<FabricId> candidates;
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!accelerator.reported || !accelerator.held) continue;
     ++holders[accelerator.held->fabric];
-    if (accelerator.held->vpod != kNoVpod) with_vpods.insert(accelerator.held->fabric);
+    if (accelerator.held->vpod != kNoVpod || !model.fabric.established) {
+      candidates.insert(accelerator.held->fabric);
+    }
   }
   FabricId chosen = model.fabric.id;
-  for (FabricId fabric : with_vpods) {
+  for (FabricId fabric : candidates) {
     if (fabric != FabricId() && holders[fabric] > holders[chosen]) chosen = fabric;
   }
   return chosen;
@@ -75,6 +79,7 @@ class Surveyor {
     for (const auto& [id, accelerator] : model_.accelerators) {
       Assign(accelerator);
       TakeIdAndPlanes(accelerator);
+      if (!model_.matches_rack()) DropOutdatedDrains(accelerator);
     }
     FinishRecords();
     AssignVlans();
@@ -138,19 +143,28 @@ class Surveyor {
     }
   }
 
+  std::optional<VpodId> VpodAt(const SwitchPort& port) const {
+    const auto& vlans = port.owner->vlans;
+    const auto vlan = port.vlan ? vlans.find(*port.vlan) : vlans.end();
+    return vlan == vlans.end() ? std::nullopt : VpodOfVlanName(fabric_, vlan->second);
+  }
+
   // Nothing if none of its switches has a say.
   std::optional<bool> SwitchesCarry(const Accelerator& accelerator, VpodId vpod) const {
+    const std::optional<VlanId> vlan = evidence_.at(vpod).vlan();
     int ports = 0;
     int carried = 0;
     for (const Port& port : accelerator.ports) {
       if (!port.far || !witnesses_.contains(port.far->owner)) continue;
-      ++ports;
       const auto& vlans = port.far->owner->vlans;
-      const auto vlan = port.far->vlan ? vlans.find(*port.far->vlan) : vlans.end();
+      const auto held = vlan ? vlans.find(*vlan) : vlans.end();
       // A VLAN that was put back by hand has lost its name.
-      carried += vlan != vlans.end() &&
-                 (vlan->second.empty() ? vlan->first == evidence_.at(vpod).vlan()
-                                       : VpodOfVlanName(fabric_, vlan->second) == vpod);
+      const bool has_vlan = held != vlans.end() &&
+                            (held->second.empty() || VpodOfVlanName(fabric_, held->second) == vpod);
+      // A link that is not heard is left out of its VLAN.
+      if (has_vlan && !port.far->vlan && !Heard(port)) continue;
+      ++ports;
+      carried += has_vlan && port.far->vlan == vlan;
     }
     return ports == 0 ? std::nullopt : std::optional(2 * carried > ports);
   }
@@ -213,6 +227,19 @@ class Surveyor {
     }
   }
 
+  // A drain that was lifted since would take away paths that traffic may now depend on.
+  void DropOutdatedDrains(const Accelerator& accelerator) {
+    const AcceleratorConfig* config = ConfigOf(accelerator);
+    if (!config || config->vpod == kNoVpod) return;
+    for (size_t i = 0; i < std::min(config->ports.size(), accelerator.ports.size()); ++i) {
+      if (!config->ports[i].plane || config->ports[i].drained) continue;
+      const LinkPlace place = accelerator.ports[i].place();
+      for (const PartKind kind : kPartKinds) {
+        if (const std::optional<PartId> part = place.Part(kind)) survey_.intent.drains.erase(*part);
+      }
+    }
+  }
+
   void FinishRecords() {
     std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
     VpodId& next_vpod = survey_.intent.fabric.next_vpod;
@@ -223,12 +250,14 @@ class Surveyor {
       next_vpod = std::max(next_vpod, id.Next());
       VpodRecord& record = records[id];
       const VpodRecord* stored = evidence.stored;
-      const bool kept_empty = stored && stored->live() && stored->members.empty();
+      const bool kept_empty =
+          stored && stored->live() && stored->members.empty() && !names.contains(evidence.name);
       record.phase =
           record.members.empty() && !kept_empty ? VpodPhase::kRetired : VpodPhase::kChanging;
-      const bool named =
-          IsValidName(evidence.name) && (!record.live() || names.insert(evidence.name).second);
-      record.name = named ? evidence.name : fmt::format("vpod-{}", id);
+      record.name = IsValidName(evidence.name) ? evidence.name : fmt::format("vpod-{}", id);
+      for (int copy = 2; record.live() && !names.insert(record.name).second; ++copy) {
+        record.name = fmt::format("vpod-{}-{}", id, copy);
+      }
       record.created = stored ? stored->created : model_.now;
       if (!stored) continue;
       record.labels = stored->labels;
@@ -276,7 +305,10 @@ class Surveyor {
         Miss(fmt::format("the switch at {} has not answered yet", address));
       }
     }
-    for (const auto& [id, accelerator] : model_.accelerators) FindMissingLinks(accelerator);
+    for (const auto& [id, accelerator] : model_.accelerators) {
+      FindMissingLinks(accelerator);
+      if (!accelerator.reported && !accelerator.dead()) FindUnreadMember(accelerator);
+    }
     for (const auto& [id, evidence] : evidence_) {
       const MemberSet unknown = evidence.newest ? evidence.newest->members & ~known_ : MemberSet();
       if (unknown.any() && survey_.intent.vpods.at(id).live()) {
@@ -287,6 +319,20 @@ class Surveyor {
         Miss(fmt::format(
             "the switches carry a vpod in VLAN {}, and none of its nodes has dialled in",
             *evidence.vlan()));
+      }
+    }
+  }
+
+  void FindUnreadMember(const Accelerator& accelerator) {
+    std::set<VpodId> vpods;
+    for (const Port& port : accelerator.ports) {
+      if (const auto vpod = port.far ? VpodAt(*port.far) : std::nullopt) vpods.insert(*vpod);
+    }
+    for (const VpodId vpod : vpods) {
+      if (evidence_.contains(vpod) && SwitchesCarry(accelerator, vpod) == true &&
+          !survey_.intent.vpods.at(vpod).members.contains(accelerator.id)) {
+        Miss(fmt::format("the switches carry a vpod for accelerator {}, and {} does not report it",
+                         accelerator.id, accelerator.node->name));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/difference.h"
+#include "daemon/fabric/parts.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/survey.h"
 #include "daemon/fabric/terms.h"
@@ -67,6 +68,16 @@ absl::StatusOr<Plan> PlanTakeover(const Model& model, Intent found, Event event)
   return PlanSuccession(model, std::move(found), std::move(event));
 }
 
+absl::Status CheckRead(const Model& model, const Survey& survey, const char* verb) {
+  const std::string missing =
+      model.accelerators.empty() ? "no node has dialled in" : survey.missing;
+  if (missing.empty()) return absl::OkStatus();
+  return Refuse(Reason::kDevicesMissing,
+                fmt::format("cannot {} the rack: {}; wait for that, or use --force to cut off what "
+                            "is missing",
+                            verb, missing));
+}
+
 size_t CountLive(const std::map<VpodId, VpodRecord>& vpods) {
   return std::ranges::count_if(vpods, [](const auto& entry) { return entry.second.live(); });
 }
@@ -89,21 +100,22 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request)
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack& request) {
   Survey survey = SurveyRack(model);
-  if (model.accelerators.empty()) survey.missing = "no node has dialled in";
-  if (!survey.missing.empty() && !request.force) {
-    return Refuse(Reason::kDevicesMissing,
-                  fmt::format("cannot adopt the rack: {}; wait for that, or use --force to cut off "
-                              "what is missing",
-                              survey.missing));
-  }
+  if (!request.force) RETURN_IF_ERROR(CheckRead(model, survey, "adopt"));
   Event event{.kind = EventKind::kStateAdopted,
               .text = fmt::format("the rack is adopted, with {} accelerators and {} vpods",
                                   model.accelerators.size(), CountLive(survey.intent.vpods))};
+  for (const auto& [part, drain] : model.drains) {
+    if (survey.intent.drains.contains(part)) continue;
+    event.text +=
+        fmt::format("; {} is in use, and no longer drained", Label({part.kind, drain->name}));
+  }
   return PlanTakeover(model, std::move(survey.intent), std::move(event));
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack& request) {
-  Intent found = SurveyRack(model).intent;
+  Survey survey = SurveyRack(model);
+  if (!request.force) RETURN_IF_ERROR(CheckRead(model, survey, "reset"));
+  Intent& found = survey.intent;
   // Those of the state count, and those that only the devices know of.
   std::map<VpodId, VpodRecord> doomed = StoredVpods(model);
   for (auto& [id, record] : found.vpods) {

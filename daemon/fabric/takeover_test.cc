@@ -157,6 +157,67 @@ TEST_F(TakeoverTest, ABackupThatIsForeignOrUnsoundChangesNothing) {
   EXPECT_TRUE(bed_.snapshot().settled());
 }
 
+TEST_F(TakeoverTest, ABackupsDrainsStandOnlyWhereTheDevicesAgree) {
+  Do(DrainPart{{PartKind::kNode, "node1"}});
+  Do(DrainPart{{PartKind::kTray, "tray0"}});
+  const Intent backup = bed_.reconciler().Export();
+  Do(UndrainPart{{PartKind::kNode, "node1"}});
+  Create("a", {0, 4});
+  KeepTraffic(0, 4);
+  Do(RestoreState{backup});
+  Do(AdoptRack{});
+  EXPECT_EQ(PathsInUse(0, 4), 4);
+  EXPECT_THAT(TakeEvents(EventKind::kStateAdopted), ElementsAre(HasSubstr("node1 is in use")));
+}
+
+TEST_F(TakeoverTest, AMemberThatJoinedWithMostLinksDownStays) {
+  for (size_t cable = 0; cable < 4; ++cable) bed_.devices().SetPlugged(cable, false);
+  bed_.Drain();
+  Create("a", {0, 4});
+  Do(AdoptRack{});
+  EXPECT_EQ(PathsInUse(0, 4), 2);
+}
+
+TEST_F(TakeoverTest, ADeletedVpodStaysDeletedThroughTwoTakeovers) {
+  Create("a", {0, 4});
+  const Intent backup = bed_.reconciler().Export();
+  Delete("a");
+  StartWith(Nothing());
+  Do(AdoptRack{});
+  Do(RestoreState{backup});
+  Do(AdoptRack{});
+  EXPECT_TRUE(bed_.snapshot().vpods.empty());
+}
+
+TEST_F(TakeoverTest, ASilentNodeThatGainedAMemberSinceTheBackupIsWaitedFor) {
+  Create("a", {4});
+  const Intent backup = bed_.reconciler().Export();
+  Do(AddMembers{"a", {5}});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  Do(RestoreState{backup});
+  bed_.RunFor(seconds(100));
+  EXPECT_EQ(WhyNot(AdoptRack{}), Reason::kDevicesMissing);
+}
+
+TEST_F(TakeoverTest, ABackupsEmptyVpodGivesWayToItsNamesake) {
+  Do(ApplyLayout{{{"a"}}});
+  const Intent backup = bed_.reconciler().Export();
+  Delete("a");
+  Create("a", {0});
+  Do(RestoreState{backup});
+  Do(AdoptRack{});
+  EXPECT_EQ(bed_.snapshot().vpods.size(), 1U);
+  EXPECT_EQ(Members("a"), "0");
+}
+
+TEST_F(TakeoverTest, NothingLaysClaimToARackThatHasNotBeenRead) {
+  Create("a", {0, 4});
+  for (int node : {0, 1}) bed_.SetNode(node, true, Condition::kCutOff);
+  StartWith(Nothing());
+  EXPECT_EQ(WhyNot(ResetRack{}), Reason::kDevicesMissing);
+  EXPECT_EQ(WhyNot(ApplyLayout{{{"empty"}}}), Reason::kDevicesMissing);
+}
+
 TEST_F(TakeoverTest, AResetCleansARackThatTheStateNeverKnew) {
   Create("a", {0, 4});
   StartWith(Nothing());

@@ -242,7 +242,14 @@ VpodView ViewOf(const Model& model, const Vpod& vpod) {
 }
 
 VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
-  return ViewOf(model, Vpod{.id = id, .record = record});
+  Vpod vpod{.id = id, .record = record};
+  // A change of labels alone leaves it waiting for whatever it was.
+  const auto known = model.vpods.find(id);
+  if (known != model.vpods.end() && known->second.record.members == record.members &&
+      record.live()) {
+    vpod.pending = known->second.pending;
+  }
+  return ViewOf(model, vpod);
 }
 
 }  // namespace ualink

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/manager.h"
 
+#include <algorithm>
 #include <atomic>
 #include <random>
 
@@ -14,6 +15,8 @@ namespace ualink {
 namespace {
 
 constexpr Duration kLongestSleep = std::chrono::hours(1);
+// As node.proto asks of them.
+constexpr Duration kAgentsRedialWithin = std::chrono::seconds(5);
 
 FabricRecord NewFabric(const Settings& settings, bool simulated) {
   std::random_device random;
@@ -185,7 +188,20 @@ void Manager::Quiesce() {
   quiesced_ = true;
 }
 
+// Only they know of open windows, and whether the state is an old copy.
+void Manager::AwaitAgents() const {
+  const auto is_awaited = [](const auto& entry) {
+    return !entry.second->answers && entry.second->state == DeviceState::kPending;
+  };
+  std::unique_lock lock(mutex_);
+  const Clock::time_point deadline = sessions_began_ + kAgentsRedialWithin;
+  if (Clock::now() >= deadline) return;
+  published_.wait_until(lock, deadline,
+                        [&] { return std::ranges::none_of(snapshot_->nodes, is_awaited); });
+}
+
 absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
+  AwaitAgents();
   return Call([&] { return MakeChange(request); }).get();
 }
 
@@ -263,6 +279,10 @@ void Manager::Configure(NodeSlot node, const std::string& guid, const Accelerato
 }
 
 void Manager::CloseSessions() {
+  {
+    const std::lock_guard lock(mutex_);
+    sessions_began_ = Clock::now();
+  }
   slots_.clear();
   for (const auto& [slot, session] : std::exchange(sessions_, {})) session->Close();
 }

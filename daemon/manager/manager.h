@@ -74,6 +74,7 @@ class Manager final : private Effects {
   auto Call(Task task) -> std::future<decltype(task())>;
   void Run();
   void StepAndPublish();
+  void AwaitAgents() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
   std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
 
@@ -95,6 +96,7 @@ class Manager final : private Effects {
   mutable std::condition_variable published_;
   std::vector<std::function<void()>> tasks_;
   std::shared_ptr<const Snapshot> snapshot_;
+  Clock::time_point sessions_began_ = started_;
   bool quiesced_ = false;
   bool stopping_ = false;
 

@@ -73,6 +73,8 @@ test_a_flapping_link_is_held_down() {
 	eventually json_is '.[1].drained' driver ports 4
 	json_is '.held_down_until != ""' ualctl link show 4/1 -o json
 	kill "$flapper"
+	# It may have ended between changing the link and noting that.
+	uallab fail link 4/1
 	uallab restore link 4/1
 	eventually json_is '.state == "up"' ualctl link show 4/1 -o json
 	change link undrain 4/1
@@ -116,6 +118,7 @@ test_changes_succeed_with_a_dead_node_and_an_unreachable_switch() {
 	finish_traffic
 }
 
+# The last of its boot: it leaves the cables swapped.
 test_swapped_cables_are_followed() {
 	start_traffic 0 4
 	uallab swap 4/0 5/1

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "cli/ualctl/arguments.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/yaml_file.h"
@@ -60,6 +61,10 @@ VpodSpec ReadVpod(YamlMap& map) {
                                    Quoted(spec.name)));
   }
   spec.labels = map.Mapping("labels");
+  for (const auto& [key, value] : spec.labels) {
+    if (CheckUtf8("label", key).ok() && CheckUtf8("label", value).ok()) continue;
+    map.Refuse("labels", fmt::format("{} is not UTF-8; save the file as UTF-8", Quoted(key)));
+  }
   spec.floor = Read(map, "bandwidth_floor", ParseFloor);
   return spec;
 }

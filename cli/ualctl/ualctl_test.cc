@@ -243,6 +243,7 @@ TEST(Layout, NamesEachMistake) {
       {"vpods:\n- {name: a, size: 1}\n- {name: a, size: 1}", "f:3: name: \"a\" is given twice"},
       {"vpods:\n- {name: a, size: 1, labels: [x]}", "f:2: labels: "},
       {"vpods:\n- {name: a, size: 1, labels: {x: 1, x: 2}}", "twice"},
+      {"vpods:\r- {name: a, size: 1, labels: {x: caf\xe9}}", "f:2: labels: \"x\" is not UTF-8"},
   };
   for (const auto& [text, message] : mistakes) {
     EXPECT_THAT(std::string(ParseLayout("f", text).status().message()), HasSubstr(message));

@@ -72,6 +72,10 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
         fmt::format("{}: larger than the limit of {} bytes; check that it is the right file", path,
                     kMaxYamlFileBytes));
   }
+  return text;
+}
+
+std::string WithPlainLineEnds(const std::string& text) {
   // yaml-cpp ends no line at a lone CR. In UTF-16 that byte may be half of another character.
   if (text.find('\0') != std::string::npos) return text;
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
@@ -246,7 +250,7 @@ absl::Status ReadYamlText(const std::string& name, const std::string& text,
                           const YamlMap::Reader& read) {
   Mistakes mistakes{.path = name};
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    std::vector<YAML::Node> documents = YAML::LoadAll(WithPlainLineEnds(text));
     for (size_t i = 1; i < documents.size(); ++i) {
       if (documents[i].IsNull()) continue;
       mistakes.Add(documents[i].Mark(), "a second document; remove the \"---\" above it");

@@ -103,13 +103,17 @@ end_hold_downs() {
 	for node in /run/netns/node*; do ualctl undrain node "${node##*/}" --no-wait; done
 }
 
+delete_all_vpods() {
+	ualctl apply -f - --force --timeout 120 <<<'vpods: []'
+}
+
 # For a teardown: back to a whole rack with no vPods.
 reset_rack() {
 	uallab restore all
 	uallab start all
 	end_hold_downs
 	await_whole_rack
-	ualctl apply -f - --force --timeout 120 <<<'vpods: []'
+	delete_all_vpods
 }
 
 # start_traffic FROM TO [FROM TO]...: streams of checked traffic, which yield to the commands. They

@@ -14,7 +14,8 @@ ual_library(ual_manager_services
 
 ual_program(ualfmd
   SOURCES main.cc
-  DEPS ual_manager_services ual_openconfig ual_simulator ual_telemetry CLI11::CLI11)
+  DEPS ual_doctor_service ual_manager_services ual_openconfig ual_simulator ual_telemetry
+       CLI11::CLI11)
 
 ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)
 ual_test(server_test SOURCES server_test.cc DEPS ual_server grpc_node)

@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
+#include "daemon/doctor/service.h"
 #include "daemon/manager/config.h"
 #include "daemon/manager/manager.h"
 #include "daemon/manager/openconfig/driver.h"
@@ -144,12 +145,13 @@ absl::Status Run(const Flags& flags) {
                                   simulator ? simulator->dialer() : RealDialer(config.insecure)));
   const std::unique_ptr<Telemetry> telemetry = Telemetry::Start(*manager, simulator.get());
   const std::unique_ptr<MetricsServer> metrics = std::move(listeners.metrics);
-  if (metrics) metrics->Serve(MakeMetrics(telemetry->hub(), nullptr));
+  if (metrics) metrics->Serve(MakeMetrics(telemetry->hub(), CountEachKindOfFinding));
 
   // A service belongs to one server, so each listener gets its own.
   std::vector<std::unique_ptr<Server>> servers;
   for (Listener& listener : listeners.api) {
-    std::vector<NamedService> api = {FabricApi(*manager), telemetry->Api()};
+    std::vector<NamedService> api = {FabricApi(*manager), telemetry->Api(),
+                                     DoctorApi(telemetry->hub())};
     ASSIGN_OR_RETURN(servers.emplace_back(), Server::Start(std::move(listener), std::move(api)));
   }
   for (Listener& listener : listeners.nodes) {

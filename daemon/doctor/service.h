@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "daemon/manager/server.h"
+#include "daemon/telemetry/hub.h"
+
+namespace ualink {
+
+// ualink.doctor.v1.Doctor. It works on the caller's thread, and never waits for the manager's.
+NamedService DoctorApi(TelemetryHub& telemetry);
+
+// For the metrics. Every kind is listed, so that a series does not vanish when its fault does.
+std::map<std::string, size_t> CountEachKindOfFinding(const Snapshot& snapshot,
+                                                     const LinkWindow& window, Time now);
+
+}  // namespace ualink

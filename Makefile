@@ -16,7 +16,7 @@ RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
-.PHONY: all modules setup demo test host-test lab-test lint bench bench-manager clean
+.PHONY: all modules setup demo test host-test lab-test doctor-accuracy lint bench bench-manager clean
 .PHONY: install uninstall deb package-test test-install
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
@@ -58,6 +58,10 @@ host-test: all
 
 lab-test: all
 	tests/lab/all
+
+doctor-accuracy: $(BUILD)/build.ninja
+	$(build) doctor_accuracy
+	$(BUILD)/tests/doctor_accuracy 1 500 50
 
 package-test: all
 	tests/lab/run tests/install/packages_test.sh tests/install/prefix_test.sh

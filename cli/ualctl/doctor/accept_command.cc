@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/ualctl/command.h"
+#include "cli/ualctl/doctor/acceptance.h"
+#include "cli/ualctl/doctor/interruption.h"
+#include "cli/ualctl/doctor/local.h"
+#include "cli/ualctl/files.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+
+namespace ualink::ctl {
+namespace {
+
+constexpr uint32_t kMostProbes = 255;
+constexpr uint32_t kUsualBytes = 256 << 10;
+constexpr uint32_t kMostBytes = 16 << 20;
+// The report has them all.
+constexpr size_t kLinesOfACheck = 8;
+
+absl::StatusOr<uint32_t> Bounded(const Arguments& arguments, const std::string& name,
+                                 uint32_t fallback, uint32_t most) {
+  ASSIGN_OR_RETURN(const uint32_t value, arguments.Number(name, fallback, 1));
+  if (value <= most) return value;
+  return absl::InvalidArgumentError(
+      fmt::format("{} {} is too much; give up to {}", name, value, most));
+}
+
+absl::StatusOr<AcceptanceOptions> ReadOptions(const Arguments& arguments) {
+  AcceptanceOptions options{.drain_trays = arguments.Given("--drain-trays"),
+                            .take_over = arguments.Given("--take-over")};
+  ASSIGN_OR_RETURN(options.expect_accelerators, arguments.Number("--expect-accels", 0));
+  ASSIGN_OR_RETURN(options.probes, Bounded(arguments, "--probes", kMostProbes, kMostProbes));
+  ASSIGN_OR_RETURN(options.bytes, Bounded(arguments, "--bytes", kUsualBytes, kMostBytes));
+  if (arguments.Given("--plan")) {
+    ASSIGN_OR_RETURN(options.plan, ReadPlan(arguments.Text("--plan")));
+  }
+  return options;
+}
+
+// Now, and not after a long test.
+absl::Status CheckWritable(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path target = std::filesystem::absolute(path, error);
+  const bool odd = exists(target, error) && !is_regular_file(target, error);
+  if (!odd && access(target.parent_path().c_str(), W_OK) == 0) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      fmt::format("{}: cannot write it: {}; choose another place with --report", path,
+                  odd ? "it is not a regular file" : std::strerror(errno)));
+}
+
+Result Accept(Context& context) {
+  const Arguments& arguments = context.arguments;
+  ASSIGN_OR_RETURN(const AcceptanceOptions options, ReadOptions(arguments));
+  const std::string path = arguments.Given("--report")
+                               ? arguments.Text("--report")
+                               : fmt::format("ualink-acceptance-{}.txt", TimeStamp());
+  RETURN_IF_ERROR(CheckWritable(path));
+
+  // Results go to standard output only in the format that was asked for.
+  std::ostream& lines = context.format == "json" ? std::cerr : context.out;
+  const bool live = isatty(STDERR_FILENO);
+  const AcceptanceProgress progress = {
+      .starts =
+          [&](const std::string& name) {
+            std::cerr << (live ? fmt::format("{:<8} {}\r", "...", name) : "");
+          },
+      .ends = [&](const Check& check) { lines << check.Text(kLinesOfACheck) << std::flush; }};
+  DeferInterruption();
+  ASSIGN_OR_RETURN(const AcceptanceReport report, RunAcceptance(context.client, options, progress));
+
+  Record record = report.Json();
+  const absl::Status written =
+      ReplaceFile(path, path.ends_with(".json")
+                            ? record.dump(2, ' ', true, Record::error_handler_t::replace) + '\n'
+                            : report.Text());
+  record["report"] = written.ok() ? path : "";
+  context.printer.PrintOutcome(record,
+                               fmt::format("domain {}: {}{}", report.domain, report.Verdict(),
+                                           written.ok() ? "; the report is in " + path : ""));
+  RETURN_IF_ERROR(written);
+  if (report.Verdict() == "passed") return Exit::kDone;
+  return context.client.TimeLeft() > absl::ZeroDuration() ? Exit::kFailed : Exit::kTimedOut;
+}
+
+std::vector<Command> Declare() {
+  return {{
+      .words = "accept",
+      .help = "Run the acceptance test on the free accelerators",
+      .options = {{.name = "--plan",
+                   .value = "FILE",
+                   .help = "Compare the cabling with this plan",
+                   .offer = Offer::kFiles},
+                  {"--expect-accels", "N", "Fail unless the rack has N accelerators"},
+                  {"--drain-trays", "", "Drain each tray in turn, if no vPod is in use"},
+                  {.name = "--report",
+                   .value = "FILE",
+                   .help = "Default: ualink-acceptance-TIME.txt; or a .json",
+                   .offer = Offer::kFiles},
+                  {"--probes", "N", "Probes on each path (default 255)"},
+                  {"--bytes", "N", "Size of the all-reduce (default 262144)"},
+                  {"--take-over", "", "Undo a run that was killed on another machine"}},
+      .examples = {"accept", "accept --plan rack1.csv --expect-accels 72 --drain-trays"},
+      .run = Accept,
+      .default_timeout = absl::Hours(1),
+  }};
+}
+
+const Family family(Declare);
+
+}  // namespace
+}  // namespace ualink::ctl

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/doctor/acceptance.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/time/clock.h"
+#include "cli/ualctl/cabling/check.h"
+#include "cli/ualctl/cells.h"
+#include "cli/ualctl/doctor/interruption.h"
+#include "cli/ualctl/doctor/trial_vpod.h"
+#include "cli/ualctl/topology/fetch.h"
+#include "daemon/common/status_macros.h"
+#include "daemon/common/text.h"
+#include "daemon/fabric/id_list.h"
+#include "ualink/doctor/v1/doctor.pb.h"
+#include "ualink/fabric/v1/fabric.pb.h"
+#include "ualink/telemetry/v1/telemetry.pb.h"
+
+namespace ualink::ctl {
+namespace {
+
+namespace api = fabric::v1;
+namespace probing = telemetry::v1;
+
+constexpr absl::Duration kFirstAnswer = absl::Seconds(30);
+constexpr absl::Duration kLongestStep = absl::Minutes(10);
+constexpr absl::Duration kSettling = absl::Seconds(90);
+constexpr uint32_t kAllReduceRounds = 3;
+
+// The check that reports a kind of finding. Every other kind falls to the last.
+std::string CheckFor(const std::string& kind) {
+  if (kind == "profile_mismatch" || kind == "kept_out") return "profile";
+  if (kind == "firmware_mismatch") return "firmware";
+  const bool cabling =
+      kind == "cables_swapped" || kind == "cable_moved" || kind == "station_on_one_tray";
+  return cabling ? "cabling" : "faults";
+}
+
+template <typename Device>
+std::string VersionsOf(const Device& device) {
+  std::vector<std::string> parts;
+  for (const auto& entry : device.versions()) parts.push_back(entry.first + " " + entry.second);
+  std::ranges::sort(parts);
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string Describe(const probing::Path& path) {
+  if (path.result() == probing::PATH_RESULT_DOWN) {
+    return fmt::format("link {} is not usable: {}", path.from_link(), path.detail());
+  }
+  return fmt::format("link {} through {}: {} of {} probes were lost", path.from_link(),
+                     path.switch_(), path.sent() - path.answered(), path.sent());
+}
+
+class Acceptance {
+ public:
+  Acceptance(Client& client, const AcceptanceOptions& options, const AcceptanceProgress& progress)
+      : whole_(client), client_(client), options_(options), progress_(progress), vpod_(client_) {}
+
+  absl::StatusOr<AcceptanceReport> Run() {
+    RETURN_IF_ERROR(Begin());
+    Step("inventory", &Acceptance::CheckInventory);
+    Step("profile", &Acceptance::CheckProfile);
+    Step("firmware", &Acceptance::CheckFirmware);
+    Step("cabling", &Acceptance::CheckCables);
+    Step("paths", &Acceptance::CheckPaths);
+    Step("all-reduce", &Acceptance::CheckAllReduce);
+    if (options_.drain_trays) DrainEachTray();
+    Step("faults", &Acceptance::CheckFaults);
+    CleanUp();
+    return report_;
+  }
+
+ private:
+  template <typename Body>
+  void Step(const std::string& name, Body body) {
+    Check check{name};
+    if (stopped_.ok()) stopped_ = CheckInterruption();
+    if (stopped_.ok()) {
+      progress_.starts(name);
+      Allow(kLongestStep);
+      const absl::Status status = std::invoke(body, this, check);
+      if (absl::IsCancelled(status) || absl::IsDeadlineExceeded(status)) stopped_ = status;
+      if (!status.ok() && !absl::IsCancelled(status)) {
+        check.failures.emplace_back(status.message());
+        if (check.summary.empty()) check.summary = "could not be finished";
+      }
+    }
+    if (!stopped_.ok() && check.failures.empty()) {
+      Skip(check, absl::IsCancelled(stopped_) ? "interrupted" : "out of time");
+    }
+    progress_.ends(report_.checks.emplace_back(std::move(check)));
+  }
+
+  void Allow(absl::Duration time) {
+    client_ = client_.WithTimeout(std::min(time, absl::Ceil(whole_.TimeLeft(), absl::Seconds(1))));
+  }
+
+  static void Skip(Check& check, const std::string& why) {
+    check.skipped = true;
+    check.summary = why;
+  }
+
+  absl::Status Begin() {
+    Allow(kFirstAnswer);
+    RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
+    // An older manager is refused here, before anything has changed.
+    RETURN_IF_ERROR(client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_));
+    report_ = {.domain = status_.domain(),
+               .profile = status_.profile(),
+               .manager_version = status_.version(),
+               .started = absl::FormatTime("%FT%TZ", absl::Now(), absl::UTCTimeZone()),
+               .simulated = status_.simulated()};
+    ASSIGN_OR_RETURN(swept_, vpod_.Sweep(options_.take_over));
+    return absl::OkStatus();
+  }
+
+  void AddFindings(Check& check) const {
+    for (const doctor::v1::Finding& finding : diagnosis_.findings()) {
+      if (CheckFor(finding.kind()) == check.name) check.failures.push_back(finding.summary());
+    }
+  }
+
+  absl::Status CheckInventory(Check& check) {
+    if (swept_) check.notes.emplace_back("undid what an earlier run had left");
+    api::GetStatusRequest request;
+    request.mutable_max_wait()->set_seconds(1);
+    const absl::Time deadline = absl::Now() + kSettling;
+    do {
+      RETURN_IF_ERROR(CheckInterruption());
+      RETURN_IF_ERROR(client_.Call(request, status_));
+    } while (!status_.settled() && status_.writes_held().empty() && absl::Now() < deadline);
+
+    std::vector<std::string> counts;
+    for (const auto& [noun, count] : {std::pair("accelerators", status_.accelerators()),
+                                      {"nodes", status_.nodes()},
+                                      {"switches", status_.switches()},
+                                      {"links", status_.links()}}) {
+      counts.push_back(fmt::format("{} {}", count.total(), noun));
+      if (count.total() > 0 && (count.up() == count.total() || !status_.drained().empty()))
+        continue;
+      check.failures.push_back(fmt::format("{} of {} {} are up", count.up(), count.total(), noun));
+    }
+    check.summary = fmt::format("{}", fmt::join(counts, ", "));
+    if (options_.expect_accelerators > 0 &&
+        options_.expect_accelerators != status_.accelerators().total()) {
+      check.failures.push_back(
+          fmt::format("{} accelerators were expected", options_.expect_accelerators));
+    }
+    for (const api::DeviceCondition& device : status_.pending()) {
+      check.failures.push_back(fmt::format("{} is pending: {}", device.name(), device.detail()));
+    }
+    for (const api::Part& part : status_.drained()) {
+      check.notes.push_back(fmt::format("not tested: {}, which is drained", part.name()));
+    }
+    return client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_);
+  }
+
+  absl::Status CheckProfile(Check& check) {
+    check.summary =
+        fmt::format("{} nodes and {} switches are admitted as {}", status_.nodes().total(),
+                    status_.switches().total(), status_.profile());
+    AddFindings(check);
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckFirmware(Check& check) {
+    api::ListNodesResponse nodes;
+    api::ListSwitchesResponse switches;
+    RETURN_IF_ERROR(client_.ListAll(api::ListNodesRequest(), nodes));
+    RETURN_IF_ERROR(client_.ListAll(api::ListSwitchesRequest(), switches));
+    std::map<std::string, std::vector<std::string>> by_versions;
+    const auto add = [&](const auto& device) {
+      const std::string versions = VersionsOf(device);
+      report_.parts.push_back({device.name(), versions.empty() ? "unknown" : versions});
+      by_versions[report_.parts.back().versions].push_back(device.name());
+    };
+    std::ranges::for_each(nodes.nodes(), add);
+    std::ranges::for_each(switches.switches(), add);
+    check.summary = fmt::format("versions of {} parts", report_.parts.size());
+    for (const auto& [versions, names] : by_versions) {
+      check.notes.push_back(fmt::format("{}: {}", FoldNames(names), versions));
+    }
+    AddFindings(check);
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckCables(Check& check) {
+    if (!options_.plan) {
+      check.summary = "against its own history and pattern; --plan FILE checks more";
+      AddFindings(check);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const Fabric fabric, FetchFabric(client_));
+    ASSIGN_OR_RETURN(const CablingReport cabling, CheckCabling(*options_.plan, fabric));
+    check.summary = fmt::format("{} of {} cables are as planned", cabling.Count(PortResult::kPass),
+                                cabling.planned);
+    for (const CablingFinding& finding : cabling.findings)
+      check.failures.push_back(finding.message);
+    // The plan knows better where a cable belongs, but may itself be unwise.
+    for (const doctor::v1::Finding& finding : diagnosis_.findings()) {
+      if (finding.kind() == "station_on_one_tray") check.failures.push_back(finding.summary());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status NoteUntested(Check& check) {
+    api::ListAcceleratorsResponse all;
+    RETURN_IF_ERROR(client_.ListAll(api::ListAcceleratorsRequest(), all));
+    std::map<std::string, std::vector<uint32_t>> by_reason;
+    for (const api::Accelerator& accelerator : all.accelerators()) {
+      if (std::ranges::binary_search(status_.free_accelerators(), accelerator.id())) continue;
+      const std::string& vpod = accelerator.vpod();
+      by_reason[vpod.empty() ? "not available" : "in vpod " + vpod].push_back(accelerator.id());
+    }
+    for (const auto& [reason, ids] : by_reason) {
+      check.notes.push_back(fmt::format("skipped accelerators {}: {}", FormatIdList(ids), reason));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckPaths(Check& check) {
+    RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
+    RETURN_IF_ERROR(NoteUntested(check));
+    const std::vector<uint32_t> ids(status_.free_accelerators().begin(),
+                                    status_.free_accelerators().end());
+    if (ids.size() < 2) {
+      Skip(check, "fewer than two accelerators are free");
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(vpod_.Create(ids));
+    has_vpod_ = true;
+    probing::ProbeVpodRequest request;
+    request.set_vpod(TrialVpod::kName);
+    request.set_count(options_.probes);
+    probing::ProbeVpodResponse response;
+    RETURN_IF_ERROR(client_.Call(request, response));
+    check.summary =
+        fmt::format("{} of {} links of accelerators {} lose none of {} probes",
+                    response.links_passed(), response.links(), FormatIdList(ids), options_.probes);
+    for (const probing::Path& path : response.failed()) {
+      if (!path.drained()) check.failures.push_back(Describe(path));
+    }
+    check.failures.insert(check.failures.end(), response.unanswered().begin(),
+                          response.unanswered().end());
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckAllReduce(Check& check) {
+    if (!has_vpod_) {
+      Skip(check, "the test has no vpod");
+      return absl::OkStatus();
+    }
+    probing::CheckAllReduceRequest request;
+    request.set_vpod(TrialVpod::kName);
+    request.set_bytes(options_.bytes);
+    request.set_rounds(kAllReduceRounds);
+    probing::CheckAllReduceResponse response;
+    RETURN_IF_ERROR(CallOnceIdle(request, response));
+    check.summary = fmt::format("{} members, {} rounds of {} bytes", response.members(),
+                                response.rounds(), response.bytes());
+    if (response.has_elapsed()) {
+      check.summary += fmt::format(" in {:.3f} s",
+                                   response.elapsed().seconds() + response.elapsed().nanos() / 1e9);
+    }
+    if (response.simulated()) check.summary += ", by the simulated devices' tables";
+    check.failures.assign(response.failures().begin(), response.failures().end());
+    if (!response.passed() && check.failures.empty())
+      check.failures.emplace_back("it did not pass");
+    return absl::OkStatus();
+  }
+
+  // The windows of the all-reduce before may still show.
+  absl::Status CallOnceIdle(const Client::Message& request, Client::Message& response) {
+    const absl::Time deadline = absl::Now() + kFirstAnswer;
+    while (true) {
+      absl::Status status = client_.Call(request, response);
+      if (ErrorReason(status) != "ERROR_REASON_VPOD_BUSY" || absl::Now() > deadline) return status;
+      absl::SleepFor(absl::Milliseconds(200));
+    }
+  }
+
+  absl::StatusOr<std::string> Bandwidth() {
+    api::GetVpodRequest request;
+    request.set_name(TrialVpod::kName);
+    api::Vpod vpod;
+    RETURN_IF_ERROR(client_.Call(request, vpod));
+    return fmt::format("{}/{}", vpod.bandwidth().numerator(), vpod.bandwidth().denominator());
+  }
+
+  absl::Status WorkWithout(const std::string& tray, Check& check) {
+    RETURN_IF_ERROR(vpod_.Drain(tray));
+    RETURN_IF_ERROR(CheckInterruption());
+    ASSIGN_OR_RETURN(const std::string bandwidth, Bandwidth());
+    RETURN_IF_ERROR(CheckAllReduce(check));
+    check.summary = fmt::format("at {} bandwidth: {}", bandwidth, check.summary);
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckDrain(const api::Tray& tray, Check& check) {
+    if (tray.drained()) {
+      Skip(check, "somebody has drained it, and it stays so");
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const std::string before, Bandwidth());
+    absl::Status status = WorkWithout(tray.name(), check);
+    status.Update(vpod_.Undrain());
+    RETURN_IF_ERROR(status);
+    ASSIGN_OR_RETURN(const std::string after, Bandwidth());
+    if (after != before) {
+      check.failures.push_back(fmt::format("bandwidth came back to {}, not {}", after, before));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status PlanDrains(api::ListTraysResponse& trays, Check& check) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> tenants, vpod_.Tenants());
+    if (!tenants.empty()) {
+      Skip(check, "a drain would cost bandwidth in vpod " + FoldNames(tenants));
+    } else if (!has_vpod_) {
+      Skip(check, "the test has no vpod");
+    } else {
+      RETURN_IF_ERROR(client_.ListAll(api::ListTraysRequest(), trays));
+      check.summary = fmt::format("{} trays, and no other vpod is in use", trays.trays_size());
+    }
+    return absl::OkStatus();
+  }
+
+  void DrainEachTray() {
+    api::ListTraysResponse trays;
+    Step("drains", [&](Acceptance*, Check& check) { return PlanDrains(trays, check); });
+    for (const api::Tray& tray : trays.trays()) {
+      Step("drain " + tray.name(),
+           [&](Acceptance*, Check& check) { return CheckDrain(tray, check); });
+    }
+  }
+
+  // Last, and before the vPod goes, so that the doctor has seen the test's own traffic.
+  absl::Status CheckFaults(Check& check) {
+    RETURN_IF_ERROR(client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_));
+    check.summary = fmt::format("the doctor examined {} links", diagnosis_.links());
+    AddFindings(check);
+    return absl::OkStatus();
+  }
+
+  void CleanUp() {
+    Check check{"clean-up", "nothing of the test is left"};
+    progress_.starts(check.name);
+    if (const absl::Status status = vpod_.Remove(); !status.ok()) {
+      check.summary = fmt::format("vpod {} and a drain may be left; the next run undoes them",
+                                  TrialVpod::kName);
+      check.failures.emplace_back(status.message());
+    }
+    progress_.ends(report_.checks.emplace_back(std::move(check)));
+  }
+
+  Client& whole_;
+  Client client_;  // With the time of one step.
+  const AcceptanceOptions& options_;
+  const AcceptanceProgress& progress_;
+  TrialVpod vpod_;
+  bool has_vpod_ = false;
+  bool swept_ = false;
+  absl::Status stopped_;  // Why the remaining checks are skipped.
+  api::Status status_;
+  doctor::v1::DiagnoseResponse diagnosis_;
+  AcceptanceReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<AcceptanceReport> RunAcceptance(Client& client, const AcceptanceOptions& options,
+                                               const AcceptanceProgress& progress) {
+  return Acceptance(client, options, progress).Run();
+}
+
+}  // namespace ualink::ctl

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/doctor/redaction.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
+#include "daemon/common/text.h"
+
+namespace ualink::ctl {
+namespace {
+
+constexpr char kRedacted[] = "[redacted]";
+constexpr std::string_view kSecretWords[] = {"key",   "secret",     "passw",        "passphrase",
+                                             "token", "credential", "authorization"};
+constexpr size_t kLongestName = 128;
+constexpr size_t kNowhere = std::string_view::npos;
+
+bool IsSecretName(std::string_view name) {
+  const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
+  return std::ranges::any_of(kSecretWords,
+                             [&](std::string_view word) { return lower.find(word) != kNowhere; });
+}
+
+// The word that `text` ends with, but for quotes and spaces.
+std::string_view LastName(std::string_view text) {
+  text.remove_prefix(text.size() - std::min(text.size(), kLongestName));
+  text = text.substr(0, text.find_last_not_of(" \t\"'\\") + 1);
+  return text.substr(text.find_last_of(" \t\"',;{[(:=") + 1);
+}
+
+// Where the first secret starts.
+size_t FindSecret(std::string_view line) {
+  for (size_t at = line.find_first_of(":="); at != kNowhere;
+       at = line.find_first_of(":=", at + 1)) {
+    if (IsSecretName(LastName(line.substr(0, at)))) return at + 1;
+    if (!line.substr(at).starts_with("://")) continue;
+    const std::string_view rest = line.substr(at + 3);
+    if (const size_t end = rest.find_first_of("@/ "); end != kNowhere && rest[end] == '@') {
+      return at + 3;
+    }
+  }
+  return kNowhere;
+}
+
+void RedactValue(nlohmann::ordered_json& value) {
+  if (value.is_string()) value = Redact(value.get_ref<const std::string&>());
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) {
+    if (value.is_object() && IsSecretName(item.key())) {
+      item.value() = kRedacted;
+    } else {
+      RedactValue(item.value());
+    }
+  }
+}
+
+}  // namespace
+
+std::string Redact(std::string_view text) {
+  std::string result;
+  bool in_key = false;
+  size_t secret_indent = kNowhere;
+  for (absl::string_view piece : absl::StrSplit(ToAbsl(text), '\n')) {
+    const std::string_view line = ToStd(piece);
+    const size_t indent = line.find_first_not_of(" \t\r");
+    const bool item = indent != kNowhere && line.substr(indent).starts_with("- ");
+    if (secret_indent != kNowhere &&
+        (indent > secret_indent || (indent == secret_indent && item))) {
+      continue;
+    }
+    secret_indent = kNowhere;
+    if (line.find("PRIVATE KEY") != kNowhere && line.find("-----") != kNowhere) {
+      if (!in_key) result.append(kRedacted).push_back('\n');
+      const size_t begin = line.rfind("-----BEGIN"), end = line.rfind("-----END");
+      in_key = begin != kNowhere && (end == kNowhere || end < begin);
+    } else if (!in_key) {
+      const size_t secret = FindSecret(line);
+      result.append(line.substr(0, secret));
+      if (secret != kNowhere) {
+        result.append(" ").append(kRedacted);
+        secret_indent = item ? indent + 2 : indent;
+      }
+      result.push_back('\n');
+    }
+  }
+  if (!result.empty() && (result.ends_with("\n\n") || !text.ends_with('\n'))) result.pop_back();
+  return result;
+}
+
+std::string RedactJson(std::string_view json) {
+  auto value = nlohmann::ordered_json::parse(json, nullptr, /*allow_exceptions=*/false);
+  if (value.is_discarded()) return Redact(json);
+  RedactValue(value);
+  return value.dump(1, ' ', true, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace ualink::ctl

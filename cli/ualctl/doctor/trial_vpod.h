@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/ualctl/client.h"
+
+namespace ualink::fabric::v1 {
+class Vpod;
+}
+
+namespace ualink::ctl {
+
+// The acceptance test's own vPod, and the one tray that it may have drained. The vPod's labels say
+// who made it and which tray that is, so a later run can undo all that a killed one left.
+class TrialVpod {
+ public:
+  static constexpr char kName[] = "ualctl-accept";
+
+  explicit TrialVpod(Client& client) : client_(client) {}
+
+  // Undoes what an earlier run left, and tells whether there was any. It is an error if that run
+  // may still be going on, unless `take_over`.
+  absl::StatusOr<bool> Sweep(bool take_over);
+
+  // These return once the devices have confirmed.
+  absl::Status Create(const std::vector<uint32_t>& accelerators);
+  // Refused if any other vPod has a member.
+  absl::Status Drain(const std::string& tray);
+  absl::Status Undrain();
+  // Undoes all of the above. It has time of its own, and goes on through an interruption.
+  absl::Status Remove();
+
+  // The names of the vPods besides this one that have members.
+  absl::StatusOr<std::vector<std::string>> Tenants(std::string* etag = nullptr);
+
+ private:
+  absl::Status Undo(const fabric::v1::Vpod& vpod);
+
+  Client& client_;
+  bool may_exist_ = false;
+  std::string drained_;
+};
+
+}  // namespace ualink::ctl

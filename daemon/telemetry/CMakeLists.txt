@@ -13,3 +13,4 @@ ual_library(ual_telemetry
 # These wait for nodes, and gain little from the optimiser.
 set_source_files_properties(ping.cc telemetry.cc vpod_checks.cc PROPERTIES COMPILE_OPTIONS -O1)
 
+ual_test(measurement_test SOURCES measurement_test.cc DEPS ual_telemetry_hub)

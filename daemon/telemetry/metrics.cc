@@ -249,7 +249,6 @@ class Metrics final : public prometheus::Collectable {
       AddLinks(snapshot, survey, page);
       AddDevices(snapshot, totals, survey, now, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
-      if (!findings_) return;
       for (const auto& [kind, count] : findings_(snapshot, window, now)) {
         page.Add("findings", "What ualctl doctor finds, by kind.", {{"kind", kind}}, count);
       }

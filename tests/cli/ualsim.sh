@@ -10,10 +10,11 @@ start_devices() {
 	read -ru "$from_sim" || fail "ualsim did not start: $(<sim.log)"
 }
 
-# start_manager_of_devices: sets $manager, and does not wait for it.
+# start_manager_of_devices [ARGUMENT...]: sets $manager, and does not wait for it.
+# shellcheck disable=SC2120 # the arguments are optional
 start_manager_of_devices() {
 	ualfmd --config sim/ualfmd.yaml --state-dir state --listen "$UALCTL_SERVER" \
-		--node-listen "unix:$PWD/nodes.sock" &>>manager.log &
+		--node-listen "unix:$PWD/nodes.sock" "$@" &>>manager.log &
 	# shellcheck disable=SC2034 # for stop_manager
 	manager=$!
 }

@@ -4,3 +4,4 @@ ual_library(ual_node_telemetry
   DEPS ual_common ual_driver ual_measurement grpc_node_telemetry proto_node proto_store)
 set_source_files_properties(telemetry_part.cc PROPERTIES COMPILE_OPTIONS -O0)
 
+ual_test(node_telemetry_test SOURCES task_runner_test.cc DEPS ual_node_telemetry)

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: Apache-2.0
+# For promtool. A check without exp_alerts expects none.
+rule_files: [../../monitoring/alerts.yaml]
+tests:
+  - name: a restart of the manager is no alarm, and another job is not ours
+    interval: 1m
+    input_series:
+      - series: 'up{job="ualink", instance="fm"}'
+        values: 1 0 1 0 0 0 0
+      - series: 'up{job="other", instance="x"}'
+        values: 0x6
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: UalinkManagerDown
+      - eval_time: 6m
+        alertname: UalinkManagerDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ualink, instance: fm}
+            exp_annotations:
+              summary: "The fabric manager at fm does not answer"
+              action: "Traffic goes on, but nothing is repaired. See systemctl status ualfmd."
+
+  - name: writes held
+    interval: 1m
+    input_series:
+      - series: 'ualink_writes_held'
+        values: 0x3 1x3
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: UalinkWritesHeld
+      - eval_time: 7m
+        alertname: UalinkWritesHeld
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "The fabric manager writes to no device"
+              action: "ualctl status says why."
+
+  - name: a degraded vPod is not a partitioned one
+    interval: 1m
+    input_series:
+      - series: 'ualink_vpod_health{vpod="train", health="partitioned"}'
+        values: 0 0 1 1
+      - series: 'ualink_vpod_health{vpod="serve", health="partitioned"}'
+        values: 0x3
+      - series: 'ualink_vpod_health{vpod="serve", health="degraded"}'
+        values: 1x3
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: UalinkVpodPartitioned
+      - eval_time: 3m
+        alertname: UalinkVpodPartitioned
+        exp_alerts:
+          - exp_labels: {severity: critical, vpod: train, health: partitioned}
+            exp_annotations:
+              summary: "Members of vPod train cannot reach each other"
+              action: "Run ualctl doctor."
+
+  - name: only a vPod with a floor falls below it
+    interval: 1m
+    input_series:
+      - series: 'ualink_vpod_bandwidth_ratio{vpod="train"}'
+        values: 0.5x3
+      - series: 'ualink_vpod_below_floor{vpod="train"}'
+        values: 1x3
+      - series: 'ualink_vpod_bandwidth_ratio{vpod="serve"}'
+        values: 0.5x3
+      - series: 'ualink_vpod_below_floor{vpod="serve"}'
+        values: 0x3
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: UalinkVpodBelowFloor
+      - eval_time: 3m
+        alertname: UalinkVpodBelowFloor
+        exp_alerts:
+          - exp_labels: {severity: critical, vpod: train}
+            exp_annotations:
+              summary: "vPod train is below its floor, at 50% of its bandwidth"
+              action: "Run ualctl doctor."
+
+  - name: a vPod that stays pending
+    interval: 1m
+    input_series:
+      - series: 'ualink_vpod_ready{vpod="train"}'
+        values: 0x11
+      - series: 'ualink_vpod_ready{vpod="serve"}'
+        values: 0 1x10
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: UalinkVpodNotReady
+      - eval_time: 11m
+        alertname: UalinkVpodNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, vpod: train}
+            exp_annotations:
+              summary: "The devices have not confirmed vPod train"
+              action: "ualctl vpod show train says what it waits for."
+
+  - name: a dead tray is one alert, and a passing fault none
+    interval: 1m
+    input_series:
+      - series: 'ualink_findings{kind="tray_down"}'
+        values: 0 1x5
+      - series: 'ualink_findings{kind="link_down"}'
+        values: 0 0 0 1 1 0
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: UalinkFault
+      - eval_time: 5m
+        alertname: UalinkFault
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: tray_down}
+            exp_annotations:
+              summary: "1 of kind tray_down"
+              action: "ualctl doctor names the part; its runbook is tray_down."
+
+  - name: a dead device's counters are stale for a known reason
+    interval: 1m
+    input_series:
+      - series: 'ualink_device_sample_age_seconds{kind="switch", device="a"}'
+        values: 0+60x20
+      - series: 'ualink_device_up{kind="switch", device="a"}'
+        values: 1x20
+      - series: 'ualink_device_sample_age_seconds{kind="node", device="b"}'
+        values: 0+60x20
+      - series: 'ualink_device_up{kind="node", device="b"}'
+        values: 0x20
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: UalinkCountersStale
+      - eval_time: 20m
+        alertname: UalinkCountersStale
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Devices that answer but give no counters: 1"
+              action: "Loss there goes unseen. See journalctl -u ualfmd."
+
+  - name: a drain that lasts a day
+    interval: 3m
+    input_series:
+      - series: 'ualink_drains'
+        values: 1x500
+    alert_rule_test:
+      - eval_time: 23h
+        alertname: UalinkDrainForgotten
+      - eval_time: 25h
+        alertname: UalinkDrainForgotten
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: "Parts have been drained for a day"
+              action: "ualctl status lists them."

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# shellcheck source=tests/cli/lib.sh
+source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/ualsim.sh
+source "$TOP/tests/cli/ualsim.sh"
+
+# start_rack [ARGUMENT...]: ualfmd with these arguments, on ualsim's small-8, all in the vPod "pod".
+start_rack() {
+	start_devices small-8
+	start_manager_of_devices "$@"
+	ualctl status --wait --expect-links 48 --timeout 300 >/dev/null
+	ualctl vpod create pod --accels 0-7 >/dev/null
+}
+
+# stand_in_agent MODE: replaces this shell with node0's stream of measurements, which ualsim lacks.
+stand_in_agent() {
+	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
+		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" \
+		ualink/telemetry/v1/{,node_}telemetry.proto
+	# shellcheck disable=SC2046 # a word for each GUID
+	PYTHONPATH=. exec /usr/bin/python3 "$TOP/tests/monitoring/stand_in_agent.py" "$1" \
+		"unix:$PWD/nodes.sock" $(json '.[].guid' accel list)
+}

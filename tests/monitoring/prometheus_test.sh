@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# The metrics, alert rules and dashboard, on a real Prometheus.
+# shellcheck source=tests/monitoring/lib.sh
+source "$TOP/tests/monitoring/lib.sh"
+
+# Where the manager has said that it serves them, as HOST:PORT.
+metrics_address() {
+	grep -oP 'serving metrics on http://\K[^/]+' manager.log
+}
+
+scrape() {
+	curl -fsS --noproxy '*' "http://$(metrics_address)/metrics"
+}
+
+# Sets $prometheus to its address.
+start_prometheus() {
+	cat >prometheus.yaml <<-END
+		global: {scrape_interval: 1s, evaluation_interval: 1s}
+		rule_files: [$TOP/monitoring/alerts.yaml]
+		scrape_configs: [{job_name: ualink, static_configs: [{targets: ["$(metrics_address)"]}]}]
+	END
+	prometheus --config.file prometheus.yaml --storage.tsdb.path data \
+		--web.listen-address 127.0.0.1:0 &>prometheus.log &
+	eventually grep -q 'Listening on' prometheus.log
+	prometheus=$(grep -oP 'msg="Listening on" address=\K\S+' prometheus.log)
+}
+
+query() {
+	curl -fsS --noproxy '*' "http://$prometheus/api/v1/query" --data-urlencode "query=$1"
+}
+
+has_data() {
+	json_is '.data.result | length > 0 and all(.value[1] != "NaN")' query "$1"
+}
+
+test_the_alert_rules() {
+	promtool test rules "$TOP/tests/monitoring/alerts_test.yaml"
+}
+
+test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
+	local expressions expression
+	start_rack --metrics-listen 127.0.0.1:0
+	stand_in_agent measure &
+	sim fail tray tray2
+	start_prometheus
+	mapfile -t expressions < <(
+		jq -r '.panels[].targets[].expr' "$TOP/monitoring/dashboard.json" |
+			sed "s/\$manager/$(metrics_address)/g; s/\$__rate_interval/1m/g"
+		grep -ohP '\bualink_\w+' "$TOP"/monitoring/* | sort -u
+	)
+	((${#expressions[@]} > 30)) || fail "too few queries: ${expressions[*]}"
+	for expression in "${expressions[@]}"; do
+		eventually has_data "$expression"
+	done
+	eventually has_data 'ALERTS{alertname="UalinkFault", kind="tray_down"}'
+	has_data 'ualink_link_probe_loss_ratio{link="0/2", node="node0"} == 0.1'
+	has_data 'ualink_links{state="down"} == 16 and on() ualink_vpod_bandwidth_ratio == 2 / 3'
+
+	scrape | grep ualink_ >metrics
+	promtool check metrics <metrics
+	for expression in $(grep -oP '^# TYPE ualink_\K\w+' metrics); do
+		grep -qF "\`$expression\`" "$TOP/Documentation/monitoring.md" || fail "undocumented: $expression"
+	done
+}
+
+test_series_do_not_grow_with_links() {
+	ualfmd --simulate "$TOP/racks/helios-72.yaml" --listen "$UALCTL_SERVER" --state-dir state \
+		--metrics-listen 127.0.0.1:0 &>>manager.log &
+	ualctl status --wait --expect-links 2592 --timeout 300
+	ualctl vpod create train --size 72
+	eventually json_is 'all(.switch_end)' ualctl link counters --accel 71 -o json
+	expect_eq $((15 * 18 + 12 * 12 + 8 + 19)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
+
+	refused 1 'cannot serve metrics there' ualfmd --simulate "$TOP/racks/small-8.yaml" \
+		--listen unix:second.sock --state-dir second --metrics-listen "$(metrics_address)"
+	refused 1 'insecure' ualfmd --simulate "$TOP/racks/small-8.yaml" --check-config \
+		--metrics-listen 192.0.2.1:9341
+	refused 1 'HOST:PORT' ualfmd --simulate "$TOP/racks/small-8.yaml" --check-config \
+		--metrics-listen unix:metrics.sock
+}

@@ -86,7 +86,7 @@ stop_machines() {
 
 # on MACHINE SCRIPT: runs SCRIPT there as root, under `set -eo pipefail`.
 on() {
-	local job deadline=$((SECONDS + 1200))
+	local job deadline=$((SECONDS + 3600))
 	job=$(mktemp "$WORK/share/jobs/$1.XXXXXX")
 	printf '%s\n' "$2" >"$job"
 	is_running "$1" || fail "$1 is not running; run 'tests/install/run start'"

@@ -7,6 +7,7 @@
 
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "daemon/common/grpc_setup.h"
 #include "daemon/common/text.h"
@@ -58,7 +59,7 @@ class GrpcConnection final : public Connection {
     return FromGrpc(stub_->Capabilities(&call.context, {}, &response));
   }
 
-  absl::Status Set(const gnmi::SetRequest& request) override {
+  absl::Status Set(gnmi::SetRequest&& request) override {
     grpc::CompletionQueue queue;
     Call call(*this);
     call.context.set_deadline(After(timing_.work_within));
@@ -66,7 +67,8 @@ class GrpcConnection final : public Connection {
     grpc::TemplatedGenericStub<gnmi::SetRequest, grpc::ByteBuffer> stub(channel_);
     grpc::ByteBuffer response;
     grpc::Status status;
-    const auto reader = stub.PrepareUnaryCall(&call.context, kSet, request, &queue);
+    const auto reader =
+        stub.PrepareUnaryCall(&call.context, kSet, std::exchange(request, {}), &queue);
     reader->StartCall();
     reader->Finish(&response, &status, this);
     void* tag = nullptr;

@@ -30,7 +30,8 @@ class Connection {
   virtual ~Connection() = default;
 
   virtual absl::Status Capabilities(gnmi::CapabilityResponse& response) = 0;
-  virtual absl::Status Set(const gnmi::SetRequest& request) = 0;
+  // Frees the request before it waits, since every switch may have a large one on its way.
+  virtual absl::Status Set(gnmi::SetRequest&& request) = 0;
   // Returns only with an error: the stream's, the first from `on_response`, or that the target
   // has fallen silent or never reached sync_response.
   virtual absl::Status Subscribe(const gnmi::SubscribeRequest& request,

@@ -204,7 +204,7 @@ class Driver final : public SwitchDriver {
       id.set_high(term_.value());
       id.set_low(session.attempt);
     }
-    return session.connection->Set(request);
+    return session.connection->Set(std::move(request));
   }
 
   absl::Status ReportWhole(Session& session) {
@@ -231,12 +231,13 @@ class Driver final : public SwitchDriver {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, [this] { return stopping_ || delta_; });
       if (stopping_) return;
-      const TableDelta delta = *std::exchange(delta_, std::nullopt);
+      TableDelta delta = *std::exchange(delta_, std::nullopt);
       const std::shared_ptr<Session> session = session_;
       lock.unlock();
 
-      const absl::Status status =
-          Set(*session, MakeSet(session->capabilities, session->mirror.instance(), delta));
+      gnmi::SetRequest request =
+          MakeSet(session->capabilities, session->mirror.instance(), std::exchange(delta, {}));
+      const absl::Status status = Set(*session, std::move(request));
       const auto finish = [&] {
         writing_ = false;
         // The next whole report then says that we are superseded.

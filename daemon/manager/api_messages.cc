@@ -147,8 +147,9 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_domain(snapshot.fabric.domain);
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
-  for (const char* name : {"adopt", "apply", "backup", "bandwidth-floor", "drain", "etag", "forget",
-                           "labels", "members", "request-id", "validate-only", "vpods", "watch"}) {
+  for (const char* name :
+       {"adopt", "apply", "backup", "bandwidth-floor", "doctor", "drain", "etag", "forget",
+        "labels", "members", "request-id", "telemetry", "validate-only", "vpods", "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);

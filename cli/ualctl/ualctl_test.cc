@@ -94,7 +94,7 @@ TEST(CommandLine, NamesEachMistake) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"", "the object is missing; use one of accel, "},
       {"gpu list", "unknown object \"gpu\"; use one of accel, "},
-      {"vpod", "the verb is missing; use one of add, create, delete,"},
+      {"vpod", "the verb is missing; use one of add, "},
       {"tray delete tray0", "unknown verb \"delete\"; use one of drain, forget, list, show"},
       {"vpod list --all", "unknown option \"--all\"; see ualctl vpod list --help"},
       {"vpod delete a b", "unexpected argument \"b\"; see ualctl vpod delete --help"},

@@ -245,6 +245,8 @@ absl::StatusOr<tpb::ProbeVpodResponse> ProbeVpod(const Snapshot& snapshot, NodeT
       response.set_links_passed(response.links_passed() + 1);
     } else if (score.own && response.failed_size() < kMaxFailedLinks) {
       tpb::Path& path = *response.add_failed() = Describe(snapshot, *score.own);
+      // This is a verdict on one link, which a peer's drain does not excuse.
+      path.set_drained(score.own->near.link().drained);
       // Its own probes were answered, so the others' were lost.
       if (path.result() == tpb::PATH_RESULT_OK) path.set_result(tpb::PATH_RESULT_LOSSY);
     }

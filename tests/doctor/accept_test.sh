@@ -76,12 +76,27 @@ test_faults_fail_their_checks() {
 	ualctl cabling export >plan.dot
 	sim swap 0/0 7/0
 	sim fail link 4/2
-	eventually eval 'ualctl doctor | grep -q "are swapped" && ualctl doctor | grep -q "is down"'
+	eventually expect_exit 1 'are swapped.*is down' ualctl doctor
 	expect_exit 1 '9 accelerators were expected.*links 0/0 and 7/0 are swapped.*link 4/2 is down.*small: failed' \
 		ualctl accept --expect-accels 9 --report report.json
 	expect_match '^inventory fail, cabling fail, paths fail.*faults fail$' "$(flaws)"
 	expect_exit 1 'fail +cabling +45 of 48' ualctl accept --plan plan.dot
 	left '' ''
+}
+
+test_a_drain_made_during_the_run_is_not_undone() {
+	start_manager helios-72
+	stop_during_a_drain
+	until [[ $(json '.drained[].name' status) == tray[0-3] ]]; do
+		kill -CONT "$run"
+		wait "$run"
+		stop_during_a_drain
+	done
+	ualctl tray drain tray5
+	kill -CONT "$run"
+	wait "$run" || true
+	expect_match 'skipped +drain tray5 +somebody has drained it' "$(<accept.log)"
+	left '' tray5
 }
 
 test_an_interrupted_run_cleans_up() {

@@ -45,9 +45,11 @@ write_secrets() {
 	echo hunter2 >etc/ca.key
 	mkfifo etc/pipe.yaml
 	printf '%s\r\n' 'domain: rack1' 'Password : hunter3' 'tls:' '  private_key: |' '    hunter4' '' \
-		'    hunter5' '  ca: ca.pem' 'tokens:' '- hunter6' 'store: https://admin:hunter7@etcd/' \
+		'    hunter5' '  ca: ca.pem' 'tokens:' '# old' '- hunter6' 'store: https://admin:hunter7@etcd/' \
 		'switches: [{name: a, "secret":hunter8}]' 'gnmi_port: 9339' >etc/ualfmd.yaml
-	printf '%s\n' 'started' 'retry with API_KEY=hunter9' 'Authorization: Bearer hunter10' >extra.log
+	printf '%s\n' 'started' 'retry with API_KEY=hunter9' 'Authorization: Bearer hunter10' \
+		'ran login --token hunter12' >extra.log
+	printf '%s\n' hunter13 '-----END PRIVATE KEY-----' >etc/cut.yaml
 }
 
 test_a_bundle_has_the_state_and_no_secret() {

@@ -237,7 +237,7 @@ class Acceptance {
     probing::ProbeVpodResponse response;
     RETURN_IF_ERROR(client_.Call(request, response));
     check.summary =
-        fmt::format("{} of {} links of accelerators {} lose none of {} probes",
+        fmt::format("{} of {} links of accelerators {} pass, with {} probes a path",
                     response.links_passed(), response.links(), FormatIdList(ids), options_.probes);
     for (const probing::Path& path : response.failed()) {
       if (!path.drained()) check.failures.push_back(Describe(path));
@@ -299,12 +299,12 @@ class Acceptance {
   }
 
   absl::Status CheckDrain(const api::Tray& tray, Check& check) {
-    if (tray.drained()) {
-      Skip(check, "somebody has drained it, and it stays so");
-      return absl::OkStatus();
-    }
     ASSIGN_OR_RETURN(const std::string before, Bandwidth());
     absl::Status status = WorkWithout(tray.name(), check);
+    if (absl::IsAlreadyExists(status)) {
+      Skip(check, std::string(status.message()));
+      return absl::OkStatus();
+    }
     status.Update(vpod_.Undrain());
     RETURN_IF_ERROR(status);
     ASSIGN_OR_RETURN(const std::string after, Bandwidth());
@@ -316,7 +316,12 @@ class Acceptance {
 
   absl::Status PlanDrains(api::ListTraysResponse& trays, Check& check) {
     ASSIGN_OR_RETURN(const std::vector<std::string> tenants, vpod_.Tenants());
-    if (!tenants.empty()) {
+    RETURN_IF_ERROR(client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_));
+    const bool flaps = std::ranges::any_of(
+        diagnosis_.findings(), [](const auto& finding) { return finding.kind() == "flapping"; });
+    if (flaps) {
+      Skip(check, "a link flaps, and an undrain would end its hold-down");
+    } else if (!tenants.empty()) {
       Skip(check, "a drain would cost bandwidth in vpod " + FoldNames(tenants));
     } else if (!has_vpod_) {
       Skip(check, "the test has no vpod");

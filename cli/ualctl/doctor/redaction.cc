@@ -30,8 +30,19 @@ std::string_view LastName(std::string_view text) {
   return text.substr(text.find_last_of(" \t\"',;{[(:=") + 1);
 }
 
-// Where the first secret starts.
-size_t FindSecret(std::string_view line) {
+// As in "--password VALUE".
+size_t FindAfterOption(std::string_view line) {
+  for (size_t at = line.find("--"); at != kNowhere; at = line.find("--", at)) {
+    const size_t end = line.find_first_of(" \t=", at);
+    if (end == kNowhere) break;
+    if (line[end] != '=' && IsSecretName(line.substr(at, end - at))) return end;
+    at = end;
+  }
+  return kNowhere;
+}
+
+// As in "password: VALUE" or "https://user:VALUE@host".
+size_t FindAfterName(std::string_view line) {
   for (size_t at = line.find_first_of(":="); at != kNowhere;
        at = line.find_first_of(":=", at + 1)) {
     if (IsSecretName(LastName(line.substr(0, at)))) return at + 1;
@@ -61,6 +72,7 @@ void RedactValue(nlohmann::ordered_json& value) {
 std::string Redact(std::string_view text) {
   std::string result;
   bool in_key = false;
+  bool seen_key = false;
   size_t secret_indent = kNowhere;
   for (absl::string_view piece : absl::StrSplit(ToAbsl(text), '\n')) {
     const std::string_view line = ToStd(piece);
@@ -70,13 +82,18 @@ std::string Redact(std::string_view text) {
         (indent > secret_indent || (indent == secret_indent && item))) {
       continue;
     }
+    // A comment does not end a block, however it is indented.
+    if (secret_indent != kNowhere && line[indent] == '#') continue;
     secret_indent = kNowhere;
     if (line.find("PRIVATE KEY") != kNowhere && line.find("-----") != kNowhere) {
-      if (!in_key) result.append(kRedacted).push_back('\n');
       const size_t begin = line.rfind("-----BEGIN"), end = line.rfind("-----END");
+      // The text was cut inside a key.
+      if (!in_key && begin == kNowhere && end != kNowhere && !seen_key) result.clear();
+      if (!in_key) result.append(kRedacted).push_back('\n');
+      seen_key = true;
       in_key = begin != kNowhere && (end == kNowhere || end < begin);
     } else if (!in_key) {
-      const size_t secret = FindSecret(line);
+      const size_t secret = std::min(FindAfterName(line), FindAfterOption(line));
       result.append(line.substr(0, secret));
       if (secret != kNowhere) {
         result.append(" ").append(kRedacted);

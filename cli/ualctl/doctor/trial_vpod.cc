@@ -95,6 +95,16 @@ absl::Status AwaitTray(Client& client, const std::string& tray) {
   return done ? absl::OkStatus() : Unconfirmed("the change to " + tray, response.pending());
 }
 
+// A drain that is somebody else's must never become the test's to undo.
+absl::Status CheckInUse(Client& client, const std::string& name) {
+  api::GetTrayRequest request;
+  request.set_name(name);
+  api::Tray tray;
+  RETURN_IF_ERROR(client.Call(request, tray));
+  return tray.drained() ? absl::AlreadyExistsError("somebody has drained it, and it stays so")
+                        : absl::OkStatus();
+}
+
 absl::Status NoteDrain(Client& client, const std::string& tray) {
   auto request = AboutVpod<api::UpdateVpodRequest>();
   if (tray.empty()) {
@@ -180,16 +190,28 @@ absl::StatusOr<std::vector<std::string>> TrialVpod::Tenants(std::string* etag) {
 absl::Status TrialVpod::Drain(const std::string& tray) {
   // The label has room for one.
   RETURN_IF_ERROR(Undrain());
+  RETURN_IF_ERROR(CheckInUse(client_, tray));
   RETURN_IF_ERROR(NoteDrain(client_, tray));
-  drained_ = tray;
-  // With the etag, no tenant can arrive between the look and the drain.
-  auto request = AboutTray<api::DrainRequest>(tray);
-  ASSIGN_OR_RETURN(const auto tenants, Tenants(request.mutable_options()->add_etags()));
-  if (!tenants.empty()) {
-    return absl::FailedPreconditionError(
-        fmt::format("vpod {} has come into use; repeat when the rack is idle", Quoted(tenants[0])));
+  bool may_be_stored = false;
+  const absl::Status status = [&]() -> absl::Status {
+    // With the etag, no tenant and no other drain can arrive between the look and the change.
+    auto request = AboutTray<api::DrainRequest>(tray);
+    ASSIGN_OR_RETURN(const auto tenants, Tenants(request.mutable_options()->add_etags()));
+    if (!tenants.empty()) {
+      return absl::FailedPreconditionError(fmt::format(
+          "vpod {} has come into use; repeat when the rack is idle", Quoted(tenants[0])));
+    }
+    RETURN_IF_ERROR(CheckInUse(client_, tray));
+    absl::Status sent = Change<api::DrainResponse>(client_, request);
+    may_be_stored = ErrorReason(sent).empty();
+    return sent;
+  }();
+  if (may_be_stored) {
+    drained_ = tray;
+  } else {
+    RETURN_IF_ERROR(NoteDrain(client_, ""));
   }
-  RETURN_IF_ERROR(Change<api::DrainResponse>(client_, request));
+  RETURN_IF_ERROR(status);
   return AwaitTray(client_, tray);
 }
 

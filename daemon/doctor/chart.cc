@@ -7,9 +7,10 @@ Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
   for (const auto& [id, accelerator] : snapshot.accelerators) {
     const bool shut_down = snapshot.nodes.at(accelerator->node)->shut_down;
     first_links_[id.value()] = links_.size();
-    for (uint16_t port = 0; port < accelerator->links.size(); ++port) {
+    for (size_t port = 0; port < accelerator->links.size(); ++port) {
       const LinkView& view = accelerator->links[port];
-      links_.push_back({accelerator.get(), &view, port, view.drained || shut_down});
+      links_.push_back(
+          {accelerator.get(), &view, static_cast<uint16_t>(port), view.drained || shut_down});
       std::optional<PartIndex> itself;
       Join(links_.size() - 1, Level::kLink, itself);
     }

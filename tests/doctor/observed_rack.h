@@ -41,7 +41,7 @@ class ObservedRack {
   Testbed& testbed() { return testbed_; }
   SimulatedRack& devices() { return testbed_.devices(); }
   size_t CableOf(int accelerator, int port) const {
-    return static_cast<size_t>(accelerator * rack().ports_per_accelerator() + port);
+    return static_cast<size_t>(accelerator) * rack().ports_per_accelerator() + port;
   }
   Wire& wire(size_t cable) { return cables_[cable].wire; }
   // Whether a probe or any traffic has entered it since ResetCarried().

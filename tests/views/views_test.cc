@@ -100,13 +100,13 @@ TEST(Plan, ReadsFilesAsPeopleSaveThem) {
            absl::StrReplaceAll(csv, {{"\n", "\r"}, {",", " ,\xc2\xa0"}}),
            Utf16(absl::StrReplaceAll(csv, {{",", "\t"}})),
            "sep=,\nGraph of rack 1; draft,,,\n,,,\n\n" + csv + ",,,\nn0,p2,,\nTotal,2\n",
-           "Length,SWITCH,Port,Host Name,Port,Notes\n1m,sw0,swp1,n0,p0,\"two,\nlines\"\n"
-           "1m,\"sw0\",swp2,n0,p1,19\" rack",
+           ("Length,SWITCH,Port,Host Name,Port,Notes\n1m,sw0,swp1,n0,p0,\"two,\nlines\"\n"
+            "1m,\"sw0\",swp2,n0,p1,19\" rack"),
            "Port B;Device A;Device B;Port A\nswp1;n0;sw0;p0\np1;sw0;n0;swp2\n",
            "graph G { \"sw0\":\"swp1\" -- \"n0\":\"p0\"; n0:p1 -- sw0:swp2 }",
-           "\xef\xbb\xbf// a -- b\r\n# c, d\r\nGRAPH {\r\n hostnametype=\"fqdn\" /* { */\r\n"
-           " subgraph s { sw0:swp1 -- n0:p0 [LLDP=\"x -- {\", label=<a,<b>>] }\r\n"
-           " n0:p1--sw0:swp2\r\n}\r\n",
+           ("\xef\xbb\xbf// a -- b\r\n# c, d\r\nGRAPH {\r\n hostnametype=\"fqdn\" /* { */\r\n"
+            " subgraph s { sw0:swp1 -- n0:p0 [LLDP=\"x -- {\", label=<a,<b>>] }\r\n"
+            " n0:p1--sw0:swp2\r\n}\r\n"),
        }) {
     EXPECT_EQ(Read(text), "n0:p0 sw0:swp1;n0:p1 sw0:swp2;") << text;
   }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119
 # ualctl's counters and checks, against ualfmd on simulated devices.
 # shellcheck source=tests/monitoring/lib.sh
 source "$TOP/tests/monitoring/lib.sh"

@@ -58,7 +58,8 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	has_data 'ualink_links{state="down"} == 16 and on() ualink_vpod_bandwidth_ratio == 2 / 3'
 
 	scrape | grep ualink_ >metrics
-	promtool check metrics <metrics
+	promtool check metrics <./metrics
+	# shellcheck disable=SC2013 # Each name is one word.
 	for expression in $(grep -oP '^# TYPE ualink_\K\w+' metrics); do
 		grep -qF "\`$expression\`" "$TOP/Documentation/monitoring.md" || fail "undocumented: $expression"
 	done

@@ -205,6 +205,11 @@ test_undoes_a_set_that_the_kernel_refuses() {
 	json_is '.[0].vlans[0].vlan == 30' bridge -n $NS -j vlan show dev swp2
 }
 
+# The kernel announces each port when this timer ends, even with no spanning tree.
+forward_delay_is_over() {
+	[[ ! $(ip -n $NS -d link show) =~ forward_delay_timer\ +[0-9.]*[1-9] ]]
+}
+
 test_restart_writes_nothing_and_forgets_nothing() {
 	start_with_two_vlans
 	ip -n $NS link set swp4 down
@@ -214,6 +219,7 @@ test_restart_writes_nothing_and_forgets_nothing() {
 	kill_agent
 	expect_path "h2 swp1" h1 $M1 $M2
 
+	eventually forward_delay_is_over
 	monitor
 	start_agent
 	gnmi set election-id 5 replace "$(access swp1)" '{"access-vlan": 10}'

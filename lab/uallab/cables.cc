@@ -2,7 +2,9 @@
 #include "lab/uallab/cables.h"
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
+#include <set>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -21,6 +23,7 @@ absl::Status Replug(const Rack& rack, const std::vector<Rack::Cable>& wanted) {
   Batch pull("ip");
   Batch carry("ip");
   Batch plug("ip");
+  std::set<int> switches;
   std::ofstream file(CablesPath());
   for (size_t i = 0; i < wanted.size(); ++i) {
     const Rack::Cable& from = present[i];
@@ -29,6 +32,7 @@ absl::Status Replug(const Rack& rack, const std::vector<Rack::Cable>& wanted) {
     if (from.switch_index == to.switch_index && from.switch_port == to.switch_port) continue;
     const std::string source = rack.SwitchName(from.switch_index);
     const std::string target = rack.SwitchName(to.switch_index);
+    switches.insert(to.switch_index);
     pull.Add(source, fmt::format("link set {} down nomaster", from.switch_port_name()));
     pull.Add(source, fmt::format("link set {} name loose{}", from.switch_port_name(), i));
     carry.Add(source, fmt::format("link set loose{} netns {}", i, target));
@@ -37,7 +41,16 @@ absl::Status Replug(const Rack& rack, const std::vector<Rack::Cable>& wanted) {
   }
   RETURN_IF_ERROR(pull.Run());
   RETURN_IF_ERROR(carry.Run());
-  return plug.Run();
+  RETURN_IF_ERROR(plug.Run());
+  // lldpd keeps a dead socket for a port that comes back with the index that it had before.
+  for (const int index : switches) {
+    const Host host = Host::Switch(rack, index);
+    if (!host.lldpd().IsRunning()) continue;
+    RETURN_IF_ERROR(host.lldpd().Stop(SIGTERM));
+    RETURN_IF_ERROR(host.StartLldpd());
+    RETURN_IF_ERROR(host.ConfigureLldpd());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ absl::StatusOr<api::ApplyLayoutRequest> ReadRequest(const Arguments& arguments) 
     AddMembers(spec.members, vpod);
     vpod.set_size(spec.size);
     vpod.mutable_labels()->insert(spec.labels.begin(), spec.labels.end());
+    vpod.set_encrypted(spec.encrypted);
+    vpod.set_tenant(spec.tenant);
     if (spec.floor) SetFloor(*spec.floor, vpod);
   }
   return request;

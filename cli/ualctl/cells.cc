@@ -72,7 +72,9 @@ std::string FormatLabels(const Record& labels) {
 std::string FormatValue(std::string_view field, const Record& value) {
   if (field == "part" && value.is_object()) return FormatPart(value);
   if (field == "last_contact") return FormatAge(value);
-  if (field == "drained" && value == false) return "";
+  if ((field == "drained" || field == "encrypted") && value == false) return "";
+  if (field == "source" && (value == "lldp" || value == "unspecified")) return "";
+  if (field == "key_count" && value == 0) return "";
   if (field == "bandwidth_floor" && value == "0/1") return "";
   if (value.is_string()) return value.get<std::string>();
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";

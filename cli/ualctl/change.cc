@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/ualctl/change.h"
 
+#include <algorithm>
 #include <random>
 
 #include "cli/ualctl/cells.h"
@@ -45,6 +46,24 @@ absl::Status FitToManagerWithoutEtags(Client::Message& request) {
       "members by GUID or node; upgrade ualfmd, or leave those out");
 }
 
+template <typename Spec>
+bool NeedsTenancy(const Spec& spec) {
+  return spec.encrypted() || !spec.tenant().empty();
+}
+
+// An earlier manager would ignore these fields, and make a vPod that is in the clear and nobody's.
+absl::Status CheckTenancyOffered(const api::Status& domain, const Client::Message& request) {
+  const auto* creation = DynamicCastToGenerated<api::CreateVpodRequest>(&request);
+  const auto* layout = DynamicCastToGenerated<api::ApplyLayoutRequest>(&request);
+  const bool needed =
+      (creation != nullptr && NeedsTenancy(*creation)) ||
+      (layout != nullptr && std::ranges::any_of(layout->vpods(), NeedsTenancy<api::VpodSpec>));
+  if (!needed || std::ranges::count(domain.capabilities(), "encryption") > 0)
+    return absl::OkStatus();
+  return absl::UnimplementedError(
+      "nothing was changed: this manager offers neither encryption nor tenants; upgrade ualfmd");
+}
+
 }  // namespace
 
 std::vector<Option> WithChangeOptions(std::vector<Option> own, Waits waits) {
@@ -78,6 +97,7 @@ absl::Status SendChange(Context& context, Client::Message& request, Client::Mess
     return Annotate(status, "nothing was changed");
   }
   if (domain.etag().empty()) RETURN_IF_ERROR(FitToManagerWithoutEtags(request));
+  RETURN_IF_ERROR(CheckTenancyOffered(domain, request));
   absl::Status status = context.client.Call(request, response);
   if (!absl::IsDeadlineExceeded(status) || IsDryRun(context)) return status;
   return Annotate(status, "the outcome is unknown; repeat with " + repeat);

@@ -66,6 +66,8 @@ VpodSpec ReadVpod(YamlMap& map) {
     map.Refuse("labels", fmt::format("{} is not UTF-8; save the file as UTF-8", Quoted(key)));
   }
   spec.floor = Read(map, "bandwidth_floor", ParseFloor);
+  spec.encrypted = map.Boolean("encrypted", false);
+  if (map.Has("tenant")) spec.tenant = map.Name("tenant");
   return spec;
 }
 
@@ -107,6 +109,8 @@ std::string FormatLayout(const Record& vpods) {
     if (vpod.at("bandwidth_floor_ratio") > 0) {
       items += "\n    bandwidth_floor: " + vpod.at("bandwidth_floor").get<std::string>();
     }
+    if (vpod.at("encrypted") == true) items += "\n    encrypted: true";
+    if (vpod.at("tenant") != "") items += "\n    tenant: " + YamlText(vpod.at("tenant"));
     if (!vpod.at("labels").empty()) items += "\n    labels:";
     for (const auto& [key, value] : vpod.at("labels").items()) {
       items += fmt::format("\n      {}: {}", YamlText(key), YamlText(value));

@@ -59,8 +59,12 @@ void AddTrouble(const Record& status, std::vector<Row>& fields) {
   if (const uint32_t links = status.at("held_down_links"); links > 0) {
     fields.push_back({{"held down", Tone::kWarning}, {Counted(links, "flapping link")}});
   }
-  for (const std::string field : {"pending", "unreachable", "kept_out"}) {
-    const Tone tone = field == "pending" ? Tone::kWarning : Tone::kAlarm;
+  if (const uint32_t links = status.at("unchecked_links"); links > 0) {
+    fields.push_back({{"unchecked", Tone::kWarning},
+                      {Counted(links, "link") + " from a plan; run ualctl accept"}});
+  }
+  for (const std::string field : {"warnings", "pending", "unreachable", "kept_out"}) {
+    const Tone tone = field == "pending" || field == "warnings" ? Tone::kWarning : Tone::kAlarm;
     for (std::string& phrase : GroupConditions(status.at(field))) {
       fields.push_back({{Label(field), tone}, {std::move(phrase)}});
     }
@@ -77,7 +81,9 @@ std::vector<Row> StatusFields(const Record& status) {
 
   std::vector<Row> fields = {
       {{"domain"}, {fmt::format("{} ({})", text("domain"), text("profile"))}},
-      {{"manager"}, {text("version") + (status.at("simulated") ? ", on simulated devices" : "")}},
+      {{"manager"},
+       {text("version") + (status.at("simulated") ? ", on simulated devices" : "") +
+        (status.at("observe_only") ? ", only observing" : "")}},
       row("health"),
       row("nodes"),
       row("accelerators"),

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/ualctl/cells.h"
 #include "cli/ualctl/change.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/poll.h"
@@ -33,7 +34,8 @@ absl::Status StillPending(const Context& context, const api::Vpod& vpod) {
 }
 
 std::string Sentence(const api::Vpod& vpod, std::string_view outcome) {
-  const std::string start = fmt::format("vpod {} {}", Quoted(vpod.name()), outcome);
+  const std::string start = fmt::format("{}vpod {} {}", vpod.encrypted() ? "encrypted " : "",
+                                        Quoted(vpod.name()), outcome);
   if (vpod.accelerators().empty()) return start + ": no accelerators";
   return fmt::format("{}: {} {}", start,
                      vpod.accelerators_size() == 1 ? "accelerator" : "accelerators",
@@ -46,6 +48,9 @@ std::string Sentence(const api::Vpod& vpod) {
   std::string sentence = Sentence(vpod, "is " + text("state"));
   if (vpod.state() == api::VPOD_STATE_READY && vpod.health() != api::VPOD_HEALTH_HEALTHY) {
     sentence += fmt::format("; health {}, {} bandwidth", text("health"), text("bandwidth"));
+  }
+  if (vpod.state() == api::VPOD_STATE_READY && !vpod.key_pending().empty()) {
+    sentence += "; its new key waits for " + SummariseConditions(record.at("key_pending"));
   }
   return sentence;
 }

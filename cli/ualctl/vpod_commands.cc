@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/ualctl/arguments.h"
@@ -9,6 +10,7 @@
 #include "cli/ualctl/vpod_calls.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/id_list.h"
 
 namespace ualink::ctl {
 namespace {
@@ -77,10 +79,29 @@ absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
   return absl::OkStatus();
 }
 
-void Print(Context& context, const api::Vpod& vpod, const std::string& dry_run_verb) {
-  context.printer.PrintOutcome(ToRecord(vpod), IsDryRun(context)
-                                                   ? Sentence(vpod, "would be " + dry_run_verb)
-                                                   : Sentence(vpod));
+using Ids = std::vector<uint32_t>;
+
+template <typename Response>
+Ids InterruptedBy(const Response& response) {
+  if constexpr (requires { response.interrupted(); }) {
+    return {response.interrupted().begin(), response.interrupted().end()};
+  }
+  return {};
+}
+
+void Print(Context& context, const api::Vpod& vpod, const std::string& dry_run_verb,
+           Ids interrupted = {}) {
+  const bool dry_run = IsDryRun(context);
+  std::string sentence = dry_run ? Sentence(vpod, "would be " + dry_run_verb) : Sentence(vpod);
+  std::erase_if(interrupted,
+                [&](uint32_t id) { return std::ranges::count(vpod.accelerators(), id) == 0; });
+  if (!interrupted.empty()) {
+    sentence += fmt::format("; this {} the traffic of {}",
+                            dry_run ? "would interrupt" : "interrupts", FormatIdList(interrupted));
+  }
+  Record record = ToRecord(vpod);
+  if (dry_run) record["interrupted"] = interrupted;
+  context.printer.PrintOutcome(record, sentence);
 }
 
 absl::Status WaitUntilReady(Context& context, api::Vpod& vpod, std::string_view if_gone) {
@@ -104,7 +125,7 @@ Result ChangeOne(Context& context, Request& request, const std::string& verb = "
   Response response;
   RETURN_IF_ERROR(SendChange(context, request, response));
   RETURN_IF_ERROR(WaitUntilReady(context, *response.mutable_vpod(), if_gone));
-  Print(context, response.vpod(), verb);
+  Print(context, response.vpod(), verb, InterruptedBy(response));
   return Outcome(context, response.vpod());
 }
 
@@ -113,6 +134,8 @@ Result Create(Context& context) {
   request.set_name(context.arguments.Text("NAME"));
   RETURN_IF_ERROR(ReadMembers(context.arguments, request.name(), request));
   RETURN_IF_ERROR(ReadLabelsAndFloor(context.arguments, request));
+  request.set_encrypted(context.arguments.Given("--encrypt"));
+  request.set_tenant(context.arguments.Text("--tenant"));
   return ChangeOne<api::CreateVpodResponse>(
       context, request, "created",
       "it was created, and has been deleted since; create it again as a new request");
@@ -145,7 +168,8 @@ Result Move(Context& context) {
   if (context.format == "json") {
     context.printer.PrintObject(ToRecord(response));
   } else {
-    for (const api::Vpod* vpod : {&source, &target}) Print(context, *vpod, "changed");
+    for (const api::Vpod* vpod : {&source, &target})
+      Print(context, *vpod, "changed", InterruptedBy(response));
   }
   return Outcome(context, source.state() == api::VPOD_STATE_READY ? target : source);
 }
@@ -217,6 +241,37 @@ Result Label(Context& context) {
   return Update(context, request);
 }
 
+Result RotateKey(Context& context) {
+  api::RotateKeyRequest request;
+  request.set_name(context.arguments.Text("NAME"));
+  api::RotateKeyResponse response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+  const api::Vpod& stored = response.vpod();
+  if (!ShouldWait(context)) {
+    context.printer.PrintOutcome(
+        ToRecord(stored),
+        Sentence(stored, IsDryRun(context) ? "would get a new key" : "is getting a new key"));
+    return Exit::kDone;
+  }
+  api::WaitVpodRequest wait;
+  wait.set_name(stored.name());
+  wait.set_uid(stored.uid());
+  wait.set_for_key(true);
+  api::WaitVpodResponse answer;
+  RETURN_IF_ERROR(Poll(context.client, wait, answer, [](const api::WaitVpodResponse& now) {
+    return now.vpod().key_pending().empty();
+  }));
+  const std::string subject = "vpod " + Quoted(stored.name());
+  if (!answer.has_vpod())
+    return absl::AbortedError(fmt::format("{}: {}", subject, kChangedAndGone));
+  const Record vpod = ToRecord(answer.vpod());
+  if (!answer.vpod().key_pending().empty()) {
+    return StillPending(context, subject, vpod.at("key_pending"), "vpod show " + stored.name());
+  }
+  context.printer.PrintOutcome(vpod, Sentence(answer.vpod(), "has a new key"));
+  return Exit::kDone;
+}
+
 Result Wait(Context& context) {
   constexpr absl::Duration kPause = absl::Milliseconds(200);
   const bool until_gone = context.arguments.Given("--gone");
@@ -259,8 +314,11 @@ std::vector<Command> Declare() {
                           kGuids,
                           kSize,
                           kLabel,
-                          kFloor}),
-       {"vpod create train --accels 0-7,12", "vpod create serve --size 8 --label team=vision"},
+                          kFloor,
+                          {"--encrypt", "", "Encrypt its frames between nodes"},
+                          {"--tenant", "NAME", "Whose it is, and whose quota it counts against"}}),
+       {"vpod create train --accels 0-7,12", "vpod create serve --size 8 --label team=vision",
+        "vpod create private --nodes node9 --encrypt"},
        Create},
       {"vpod delete",
        "Delete one, and wait until its access is cut",
@@ -300,6 +358,11 @@ std::vector<Command> Declare() {
                          Waits::kNo),
        {"vpod label train job=7 team-"},
        Label},
+      {"vpod rotate-key",
+       "Give an encrypted one a new key, under traffic",
+       WithChangeOptions({kName}),
+       {"vpod rotate-key private"},
+       RotateKey},
       {"vpod wait",
        "Wait until one is ready, or gone",
        {kName, {"--gone", "", "Wait until there is none of this name"}},

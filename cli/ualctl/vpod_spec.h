@@ -33,6 +33,8 @@ struct VpodSpec {
   uint32_t size = 0;
   std::map<std::string, std::string> labels;
   std::optional<Floor> floor;
+  bool encrypted = false;
+  std::string tenant;
 };
 
 // Words parted by commas or white space, or a JSON array of them. "node[0-2]" gives three.

@@ -205,7 +205,9 @@ void ReportBurstIfDue(Model& model) {
   ReportLinks(model, EventKind::kLinksFlapped, "lost carrier and regained it");
   ReportLinks(model, EventKind::kLinksUp, "gained carrier");
   ReportLinks(model, EventKind::kLinksMoved, "changed switch port: a cable was moved");
-  ReportLinks(model, EventKind::kLinksHeldDown, "flapped, and will be held down for a while");
+  ReportLinks(
+      model, EventKind::kLinksHeldDown,
+      model.settings.observe_only ? "flapped" : "flapped, and will be held down for a while");
   ReportLinks(model, EventKind::kLinksReleased, "stopped flapping, and may be used again");
   for (const PartId device : model.burst.devices) ReportDevice(model, device);
   model.burst = {};

@@ -3,6 +3,7 @@
 
 // What devices report and what they are told, free of any wire format.
 
+#include <array>
 #include <bitset>
 #include <compare>
 #include <cstdint>
@@ -35,6 +36,8 @@ struct PortReport {
   uint32_t speed_mbps = 0;  // 0 if unknown, as is the MTU.
   uint32_t mtu = 0;
   std::optional<Neighbor> neighbor;
+  // Of a node's port, its own. Of a switch's, the one that it has learnt there, if only one.
+  std::optional<MacAddress> address;
 
   bool operator==(const PortReport&) const = default;
 };
@@ -58,6 +61,9 @@ struct SwitchIdentity {
   std::string chassis_id;  // Its own, written as its neighbours report it.
   Versions versions;
   uint64_t boot_time_ns = 0;  // Since 1970.
+  std::string dialect;        // The models that its driver speaks.
+  // Each follows its name, such as "does not lock its ports".
+  std::vector<std::string> warnings;
 
   bool operator==(const SwitchIdentity&) const = default;
 };
@@ -137,6 +143,22 @@ struct PathException {
   std::strong_ordering operator<=>(const PathException&) const = default;
 };
 
+// An accelerator accepts frames under the keys in both slots. It sends under one, or not at all.
+struct KeySlots {
+  std::array<KeyId, 2> slots;
+  KeyId sending;
+
+  bool Has(KeyId key) const { return key != kNoKey && (slots[0] == key || slots[1] == key); }
+  bool operator==(const KeySlots&) const = default;
+};
+
+struct KeySecret {
+  KeyId id;
+  std::string bytes;
+
+  bool operator==(const KeySecret&) const = default;
+};
+
 struct AcceleratorConfig {
   Stamp stamp;
   AcceleratorId id;
@@ -149,6 +171,12 @@ struct AcceleratorConfig {
   FabricId fabric;
   Revision revision;
   std::string vpod_name;
+  std::string tenant;
+  uint64_t seal = 0;  // Of the revision.
+
+  std::optional<KeySlots> keys;  // Only in an encrypted vPod.
+  // Only in a write, and only of a key that the device lacks.
+  std::optional<KeySecret> secret;
 
   bool operator==(const AcceleratorConfig&) const = default;
 };
@@ -166,6 +194,7 @@ struct AcceleratorReport {
   uint32_t open_windows = 0;
   std::vector<AcceleratorPortReport> ports;  // All at first, then those that changed.
   std::optional<AcceleratorConfig> config;
+  std::string warning;
 };
 
 struct NodeHello {
@@ -179,9 +208,14 @@ struct NodeHello {
   uint16_t accelerator_slots = 0;
   std::vector<AcceleratorReport> accelerators;
   std::vector<std::string> required_capabilities;
+  // A certificate vouches for its name and slot. It may then be a tenant's, and lie about the rest.
+  bool certified = false;
 };
 
-// What a node's back end can change under traffic.
+// What a node's back end can do; node.proto explains each.
+inline constexpr char kLldp[] = "lldp";
+inline constexpr char kEncryption[] = "encryption";
+inline constexpr char kLiveDrains[] = "live-drains";
 inline constexpr char kLiveMembers[] = "live-members";
 inline constexpr char kLivePaths[] = "live-paths";
 // The optional parts of the node protocol that this manager speaks.

@@ -31,6 +31,12 @@ void DescribeSettings(const VpodRecord& before, const VpodRecord& after,
   for (const auto& [key, value] : before.labels) {
     if (!after.labels.contains(key)) phrases.push_back("no label " + key);
   }
+  if (before.tenant != after.tenant) {
+    phrases.push_back(after.tenant.empty() ? "no tenant" : "tenant " + after.tenant);
+  }
+  if (before.encryption.has_value() != after.encryption.has_value()) {
+    phrases.emplace_back(after.encryption ? "encrypted" : "not encrypted");
+  }
   if (before.floor != after.floor) {
     phrases.push_back(after.floor == Fraction() ? "no floor" : "floor " + after.floor.Text());
   }

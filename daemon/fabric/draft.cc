@@ -8,6 +8,7 @@
 #include "daemon/fabric/difference.h"
 #include "daemon/fabric/id_list.h"
 #include "daemon/fabric/members.h"
+#include "daemon/fabric/tenancy.h"
 #include "daemon/fabric/views.h"
 
 namespace ualink {
@@ -19,7 +20,7 @@ absl::Status CheckJoiners(const Model& model, const Draft& draft, const Differen
     const auto drafted = holder ? draft.find(holder->record.name) : draft.end();
     const bool released =
         drafted != draft.end() && !(drafted->second && drafted->second->members.contains(id));
-    RETURN_IF_ERROR(CheckJoiner(model, difference.vpod, id, released));
+    RETURN_IF_ERROR(CheckJoiner(model, *draft.at(difference.vpod), id, released));
   }
   return absl::OkStatus();
 }
@@ -41,12 +42,24 @@ absl::Status CheckIdle(const Model& model, const Vpod& vpod, const Difference& d
                       windows == 1 ? "" : "s",
                       whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy));
   }
-  if (difference.added.empty() && difference.removed.empty()) return absl::OkStatus();
-  const Accelerator* rigid = FindInterrupted(model, vpod.record.members, kLiveMembers);
-  if (!rigid) return absl::OkStatus();
+  if (difference.interrupted.empty() || !IsBusy(model, vpod.record.members))
+    return absl::OkStatus();
   return RefuseVpod(Reason::kWouldCutVpod, difference.vpod,
-                    "{} cannot change members under traffic; stop the programs, or use --force",
-                    rigid->node->name);
+                    "{} cannot change members under traffic, so this interrupts accelerators {}; "
+                    "stop the programs, or use --force",
+                    model.accelerators.at(*difference.interrupted.begin()).node->name,
+                    FormatIds(difference.interrupted));
+}
+
+void NoteInterrupted(const Model& model, const Vpod& vpod, Difference& difference) {
+  if (difference.added.empty() && difference.removed.empty()) return;
+  for (AcceleratorId id : vpod.record.members) {
+    if (!difference.removed.contains(id) && model.accelerators.at(id).node->Lacks(kLiveMembers)) {
+      difference.interrupted.insert(id);
+    }
+  }
+  if (difference.interrupted.empty()) return;
+  difference.detail += "; interrupts the traffic of " + FormatIds(difference.interrupted);
 }
 
 absl::Status CheckPaths(const Model& model, const Vpod* before, const VpodView& after) {
@@ -70,6 +83,7 @@ void ChangeMembers(const Model& model, VpodRecord& record, const Difference& dif
     record.joiners.erase(id);
     if (model.accelerators.at(id).granted()) record.leavers.insert(id);
   }
+  if (record.encryption && !difference.removed.empty()) record.encryption->due = true;
   record.members.insert(difference.added.begin(), difference.added.end());
   record.joiners.insert(difference.added.begin(), difference.added.end());
   if (difference.kind == DifferenceKind::kDelete) {
@@ -120,6 +134,11 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
       return RefuseVpod(Reason::kNameTaken, name,
                         "is still being deleted; wait, or choose another name");
     }
+    if (vpod && wanted && vpod->record.encryption.has_value() != wanted->encryption.has_value()) {
+      return RefuseVpod(Reason::kInvalidRequest, name,
+                        "is {}encrypted, and that cannot change; say so, or delete it first",
+                        wanted->encryption ? "not " : "");
+    }
     std::optional<Difference> difference =
         Compare(vpod ? &vpod->record : nullptr, wanted ? &*wanted : nullptr);
     if (!difference) {
@@ -127,6 +146,7 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
       continue;
     }
     RETURN_IF_ERROR(CheckJoiners(model, draft, *difference));
+    if (vpod) NoteInterrupted(model, *vpod, *difference);
     if (vpod && !force) RETURN_IF_ERROR(CheckIdle(model, *vpod, *difference));
     ASSIGN_OR_RETURN(auto changed,
                      vpod ? std::pair(vpod->id, vpod->record) : NewVpod(model, name, vlans, plan));
@@ -135,6 +155,8 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
     if (wanted) {
       record.labels = wanted->labels;
       record.floor = wanted->floor;
+      record.tenant = wanted->tenant;
+      if (!vpod) record.encryption = wanted->encryption;
     }
     record.revision = TakeRevision(plan);
     const VpodView& view = plan.vpods.emplace_back(PreviewVpod(model, id, record));
@@ -143,6 +165,7 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
     plan.events.push_back(EventOf(*difference));
     plan.differences.push_back(*std::move(difference));
   }
+  RETURN_IF_ERROR(CheckTenancy(model, plan));
   return plan;
 }
 
@@ -161,17 +184,11 @@ std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set
   return std::nullopt;
 }
 
-const Accelerator* FindInterrupted(const Model& model, const IdSet& members,
-                                   const char* capability) {
-  const Accelerator* rigid = nullptr;
-  bool busy = false;
-  for (AcceleratorId id : members) {
+bool IsBusy(const Model& model, const IdSet& members) {
+  return std::ranges::any_of(members, [&](AcceleratorId id) {
     const Accelerator& member = model.accelerators.at(id);
-    if (!member.reported) continue;
-    busy |= member.open_windows > 0;
-    if (!rigid && member.node->Lacks(capability)) rigid = &member;
-  }
-  return busy ? rigid : nullptr;
+    return member.reported && member.open_windows > 0;
+  });
 }
 
 }  // namespace ualink

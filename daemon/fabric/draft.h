@@ -14,8 +14,8 @@
 
 namespace ualink {
 
-// By name, the vPods that a request concerns. Only members, labels and floor count, and no
-// accelerator is in two of them. An empty value deletes the vPod.
+// By name, the vPods that a request concerns. Only members, labels, floor, tenant and encryption
+// count, and no accelerator is in two of them. An empty value deletes the vPod.
 using Draft = std::map<std::string, std::optional<VpodRecord>>;
 
 // Checks who joins and who leaves. The plan has a view of each vPod of the draft.
@@ -24,8 +24,7 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
 // One that is not `taken`, and that no switch is known to hold.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken);
 
-// The first member whose programs a change would interrupt, because its node lacks the capability.
-const Accelerator* FindInterrupted(const Model& model, const IdSet& members,
-                                   const char* capability);
+// Whether programs have windows open on any of these.
+bool IsBusy(const Model& model, const IdSet& members);
 
 }  // namespace ualink

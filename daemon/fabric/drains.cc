@@ -21,10 +21,13 @@ absl::Status WouldCut(const PartName& part, const Vpod& vpod, const std::string&
 }
 
 absl::Status CheckLivePaths(const Model& model, const PartName& part, const Vpod& vpod) {
-  const Accelerator* rigid = FindInterrupted(model, vpod.record.members, kLivePaths);
-  if (!rigid) return absl::OkStatus();
-  return WouldCut(part, vpod,
-                  rigid->node->name + " cannot change paths under traffic; stop the programs");
+  for (AcceleratorId id : vpod.record.members) {
+    const Node& node = *model.accelerators.at(id).node;
+    if (node.DrainsLive() || !IsBusy(model, vpod.record.members)) continue;
+    return WouldCut(part, vpod,
+                    node.name + " cannot change paths under traffic; stop the programs");
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckDrain(const Model& model, const PartName& name, PartId part, const Vpod& vpod) {

@@ -29,6 +29,11 @@ class Effects {
   virtual void Reconnect(const std::string& address) = 0;
   virtual void HangUp(const std::string& address) = 0;
 
+  // Unpredictable, and fit for keys.
+  virtual std::string RandomBytes(size_t count) = 0;
+  // A number that nobody can work out without the secret.
+  virtual uint64_t Seal(const std::string& secret, Revision revision) = 0;
+
   // For the log. The event has no revision if it could not be stored.
   virtual void Report(const Event& event) = 0;
 };

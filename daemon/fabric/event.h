@@ -45,6 +45,8 @@ enum class EventKind {
   kPartDrained,
   kPartUndrained,
   kPartForgotten,
+  kKeyRotated,
+  kLinksAssumed,
 };
 
 // Who asked for a change.

@@ -36,7 +36,7 @@ bool IsDrained(const Model& model, const Port& port) {
 
 void NoteLoss(Model& model, Port& port) {
   // Where paths cannot change under traffic, a hold-down would do more harm than the flapping.
-  if (port.accelerator->node->Lacks(kLivePaths)) return;
+  if (!port.accelerator->node->DrainsLive()) return;
   std::erase_if(port.losses, [&](Time loss) {
     return port.hold.active || loss + model.settings.flap_window <= model.now;
   });
@@ -72,7 +72,8 @@ void WithholdLinks(Model& model, Accelerator& accelerator) {
     return port.plane && port.state != LinkState::kDown && !port.drained && !port.hold.active;
   });
   for (Port& port : accelerator.ports) {
-    const bool withheld = port.drained || (port.hold.active && has_steady_link);
+    const bool withheld =
+        !model.settings.observe_only && (port.drained || (port.hold.active && has_steady_link));
     if (std::exchange(port.withheld, withheld) != withheld) model.TouchRoster(accelerator);
   }
 }

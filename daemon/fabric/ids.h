@@ -50,11 +50,14 @@ using Revision = StrongId<struct RevisionTag, uint64_t>;
 using EventRevision = StrongId<struct EventRevisionTag, uint64_t>;
 // Chosen at random when a manager's state is first made.
 using FabricId = StrongId<struct FabricIdTag, uint32_t>;
+// Names a vPod's key, and tells nothing of it. Random; 0 is no key.
+using KeyId = StrongId<struct KeyIdTag, uint64_t>;
 // The first byte on the wire is bits 47 to 40.
 using MacAddress = StrongId<struct MacAddressTag, uint64_t>;
 
 inline constexpr size_t kMaxAccelerators = 1024;
 inline constexpr VpodId kNoVpod{0};
+inline constexpr KeyId kNoKey{0};
 
 // 02:55:PP:PP:II:II
 constexpr MacAddress PortAddress(PlaneId plane, AcceleratorId id) {

@@ -38,6 +38,8 @@ struct FabricRecord {
   Term first_term;
   // Spare parts have brought this term along from another rack.
   Term term_to_beat;
+  // Seals the revisions that nodes are given, so that none can make up a later one.
+  std::string seal_secret;
 
   bool operator==(const FabricRecord&) const = default;
 };
@@ -59,6 +61,9 @@ struct HoldDown {
   bool operator==(const HoldDown&) const = default;
 };
 
+// How it is known where a link ends. In the order of the API's, and stored by number.
+enum class LinkSource { kLldp, kSwitch, kPlan, kPlanAndPing };
+
 struct PortRecord {
   std::string name;
   uint16_t station = 0;
@@ -67,6 +72,7 @@ struct PortRecord {
   std::string switch_port;
   std::optional<SwitchEnd> moved_from;
   HoldDown hold;
+  LinkSource source = LinkSource::kLldp;
 
   bool operator==(const PortRecord&) const = default;
 };
@@ -86,6 +92,7 @@ struct NodeRecord {
   std::string chassis_id;
   std::vector<AcceleratorRecord> accelerators;
   bool shut_down = false;
+  uint16_t room = 0;  // For so many accelerators, as it first said with a certificate.
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -108,6 +115,17 @@ enum class VpodPhase {
   kRetired,  // Gone for callers. It keeps its VLAN until no device may hold that.
 };
 
+// Where an encrypted vPod's keys stand; keys.h tells how they change.
+struct KeyRecord {
+  KeySlots keys;
+  KeyId next;       // In a slot, and being handed out.
+  bool due = true;  // A key is needed that is newer than all of these.
+  Time changed;     // When `keys.sending` last did.
+  uint64_t count = 0;
+
+  bool operator==(const KeyRecord&) const = default;
+};
+
 struct VpodRecord {
   std::string name;
   VlanId vlan;
@@ -120,6 +138,8 @@ struct VpodRecord {
   Time created;
   IdSet joiners;  // Members since the devices last confirmed it.
   Fraction floor;
+  std::string tenant;
+  std::optional<KeyRecord> encryption;
 
   bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }
   bool operator==(const VpodRecord&) const = default;

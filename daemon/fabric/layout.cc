@@ -8,6 +8,7 @@
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/draft.h"
 #include "daemon/fabric/members.h"
+#include "daemon/fabric/views.h"
 
 namespace ualink {
 namespace {
@@ -64,7 +65,12 @@ absl::StatusOr<VpodRecord> ReadSpec(MemberFinder& finder, const VpodSpec& spec) 
   }
   if (!spec.accelerators.empty() && spec.size > 0) return NeedsMembersOrSize(spec.name);
   RETURN_IF_ERROR(CheckLabels(spec.name, spec.labels));
-  VpodRecord record{.name = spec.name, .labels = spec.labels};
+  if (!spec.tenant.empty() && !IsValidName(spec.tenant)) {
+    return RefuseVpod(Reason::kInvalidName, spec.name, "the tenant's name is ill-formed; {}",
+                      kNameRule);
+  }
+  VpodRecord record{.name = spec.name, .labels = spec.labels, .tenant = spec.tenant};
+  if (spec.encrypted) record.encryption.emplace();
   ASSIGN_OR_RETURN(record.floor, CheckFloor(spec.name, spec.floor));
   ASSIGN_OR_RETURN(record.members, finder.Find(spec.name, spec.accelerators));
   return record;
@@ -88,7 +94,7 @@ IdSet FindAvailable(const Model& model) {
 // Gives the record `count` more members out of `pool`.
 absl::Status Grow(const Model& model, VpodRecord& record, size_t count, IdSet& pool) {
   if (count == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, record.name, pool, record.members, count));
+  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, record, pool, count));
   for (AcceleratorId id : chosen) pool.erase(id);
   record.members.merge(chosen);
   return absl::OkStatus();
@@ -199,6 +205,24 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
     ASSIGN_OR_RETURN(record.floor, CheckFloor(request.name, *request.floor));
   }
   return PlanDraft(model, {{request.name, std::move(record)}}, /*force=*/false);
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request) {
+  ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
+  if (!record.encryption) {
+    return RefuseVpod(Reason::kInvalidRequest, request.name,
+                      "is not encrypted, so it has no key; create one with --encrypt");
+  }
+  const VpodId id = model.FindVpod(request.name)->id;
+  Plan plan{.events = {{.kind = EventKind::kVpodChanged,
+                        .text = fmt::format("vpod {} is to have a new key", record.name),
+                        .vpods = {record.name}}},
+            .fabric = model.fabric};
+  record.encryption->due = true;
+  record.revision = TakeRevision(plan);
+  plan.vpods.push_back(PreviewVpod(model, id, record));
+  plan.change.vpods[id] = std::move(record);
+  return plan;
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) {

@@ -16,6 +16,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request);
 
 }  // namespace ualink

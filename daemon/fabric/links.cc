@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/planes.h"
@@ -52,6 +53,16 @@ bool Contradicted(const Port& port) {
          NamesAnother(NeighborOf(port), device.chassis_id, device.name, port.far->seen.name);
 }
 
+// A node can claim any chassis ID and any neighbour, and so agree with a switch port that hears
+// another node. Its name is the one thing that it cannot choose.
+bool HearsAnotherName(const SwitchPort& listener, const Node& node) {
+  const Neighbor* neighbor = NeighborOf(listener);
+  if (!node.certified || !neighbor || neighbor->system_name.empty()) return false;
+  const std::string& heard = neighbor->system_name;
+  return !absl::EqualsIgnoreCase(heard, node.name) &&
+         !absl::EqualsIgnoreCase(heard.substr(0, heard.find('.')), node.name);
+}
+
 Switch* SwitchHeard(const Model& model, const Neighbor& neighbor) {
   const auto found = model.switches_by_chassis.find(neighbor.chassis_id);
   return found == model.switches_by_chassis.end() ? nullptr : found->second;
@@ -69,14 +80,17 @@ void MatchLink(Model& model, Port& port) {
   if (!neighbor || (port.far && port.far->owner->connected() && Hears(port, *port.far))) return;
 
   Switch* device = SwitchHeard(model, *neighbor);
-  if (!device || !device->connected()) return DialAnnounced(model, neighbor->management_address);
+  const Node& node = *port.accelerator->node;
+  if (!device || !device->connected()) {
+    return DialAnnounced(model, neighbor->management_address, node.slot);
+  }
   const auto far = device->ports.find(neighbor->port_id);
-  if (far == device->ports.end() || !Hears(far->second, port)) return;
+  if (far == device->ports.end() || !Hears(far->second, port) ||
+      HearsAnotherName(far->second, node))
+    return;
   if (port.far) UnlinkMoved(model, port);
   if (far->second.far) UnlinkMoved(model, *far->second.far);
-  if (port.moved_from == SwitchEnd{device->position, far->first}) port.moved_from.reset();
-  Link(model, port, far->second);
-  model.discovery_deadline = model.now + model.settings.link_timeout;
+  Discover(model, port, far->second, LinkSource::kLldp);
 }
 
 LinkState StateOf(const Port& port) {
@@ -88,7 +102,7 @@ LinkState StateOf(const Port& port) {
   }
   if (!port.far) return LinkState::kUnverified;
   if (switch_tells) {
-    return Heard(port) || Carries(*port.far) ? LinkState::kUp : LinkState::kUnverified;
+    return Trusted(port) || Carries(*port.far) ? LinkState::kUp : LinkState::kUnverified;
   }
   // A silent switch is trusted to go on as it was, but not to have come back with its tables.
   const bool was_down = port.state == LinkState::kDown || port.state == LinkState::kUnverified;
@@ -123,15 +137,22 @@ std::optional<PlaneId> FreePlane(const Accelerator& accelerator, SwitchPosition 
 }
 
 // Lanes count from 0 without gaps, so that two accelerators on a switch always share one.
-void CloseGap(Accelerator& accelerator, PlaneId freed) {
-  Port* highest = nullptr;
+// Moves one link down, if there is a gap.
+bool CloseGap(Accelerator& accelerator) {
+  std::vector<Port*> ports;
   for (Port& port : accelerator.ports) {
-    if (port.plane > freed && SwitchOf(*port.plane) == SwitchOf(freed) &&
-        (!highest || port.plane > highest->plane)) {
-      highest = &port;
-    }
+    if (port.plane) ports.push_back(&port);
   }
-  if (highest) highest->plane = freed;
+  std::ranges::sort(ports, {}, [](const Port* port) { return port->plane->value(); });
+  for (size_t first = 0, next = 0; first < ports.size(); first = next) {
+    const SwitchPosition position = SwitchOf(*ports[first]->plane);
+    while (next < ports.size() && SwitchOf(*ports[next]->plane) == position) ++next;
+    Port& highest = *ports[next - 1];
+    if (highest.plane == PlaneOf(position, static_cast<uint16_t>(next - first - 1))) continue;
+    highest.plane = FreePlane(accelerator, position);
+    return true;
+  }
+  return false;
 }
 
 void NotePlaneChange(Model& model, const Accelerator& accelerator) {
@@ -141,7 +162,14 @@ void NotePlaneChange(Model& model, const Accelerator& accelerator) {
 
 }  // namespace
 
-void Link(Model& model, Port& port, SwitchPort& far) {
+void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source) {
+  if (port.moved_from == SwitchEnd{far.owner->position, far.seen.name}) port.moved_from.reset();
+  Link(model, port, far, source);
+  model.discovery_deadline = model.now + model.settings.link_timeout;
+}
+
+void Link(Model& model, Port& port, SwitchPort& far, LinkSource source) {
+  port.source = source;
   port.far = &far;
   far.far = &port;
   far.owner->link_count.Add(port.state);
@@ -153,10 +181,8 @@ void Unlink(Model& model, Port& port) {
   port.far->owner->link_count.Add(port.state, -1);
   port.far->far = nullptr;
   port.far = nullptr;
-  if (const std::optional<PlaneId> freed = std::exchange(port.plane, std::nullopt)) {
-    CloseGap(*port.accelerator, *freed);
-    NotePlaneChange(model, *port.accelerator);
-  }
+  port.source = LinkSource::kLldp;
+  if (std::exchange(port.plane, std::nullopt)) NotePlaneChange(model, *port.accelerator);
 }
 
 void MatchLinks(Model& model, Accelerator& accelerator) {
@@ -167,7 +193,8 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     if (const LinkState state = StateOf(port); state != port.state) SetState(model, port, state);
     const bool carrier = port.state == LinkState::kUp || port.state == LinkState::kUnverified;
-    if (!carrier || (port.far && Hears(port, *port.far) && Hears(*port.far, port))) {
+    if (!carrier || port.source != LinkSource::kLldp || port.accelerator->node->Lacks(kLldp) ||
+        (port.far && Hears(port, *port.far) && Hears(*port.far, port))) {
       port.unheard_since.reset();
     } else if (!port.unheard_since) {
       port.unheard_since = model.now;
@@ -180,9 +207,18 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
     port.plane = FreePlane(accelerator, port.far->owner->position);
     if (port.plane) NotePlaneChange(model, accelerator);
   }
+  // A new lane is a new address, which would cut a link that works until the accelerator has it.
+  const bool can_follow =
+      accelerator.reported && !(accelerator.vpod && accelerator.node->Lacks(kLivePaths));
+  while (can_follow && CloseGap(accelerator)) NotePlaneChange(model, accelerator);
 }
 
 bool Heard(const Port& port) { return Hears(port, *port.far) || Hears(*port.far, port); }
+
+bool Trusted(const Port& port) {
+  if (port.source == LinkSource::kLldp) return Heard(port);
+  return port.far->owner->connected() && port.far->seen.carrier;
+}
 
 EndView EndOf(const Port& port) {
   return {port.accelerator->reported, port.seen.carrier, port.far && Hears(port, *port.far),
@@ -197,7 +233,8 @@ EndView EndOf(const SwitchPort& port) {
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
-      return port.drained ? "drained" : port.withheld ? "held down, because it flapped" : "";
+      if (port.withheld) return port.drained ? "drained" : "held down, because it flapped";
+      return port.source == LinkSource::kPlan ? "from a plan; no probe has crossed it yet" : "";
     case LinkState::kDown:
       return "no carrier";
     case LinkState::kUnknown:
@@ -208,11 +245,22 @@ std::string ExplainLink(const Model& model, const Port& port) {
   if (port.far && !port.far->owner->connected()) {
     return fmt::format("has carrier, but {} does not answer", port.far->owner->record.name);
   }
+  const Node& node = *port.accelerator->node;
+  if (node.Lacks(kLldp)) {
+    return "has carrier, but no LLDP, and no switch shows it; see `ualctl cabling assume`";
+  }
   const Neighbor* neighbor = NeighborOf(port);
   if (!neighbor) return "has carrier, but hears no LLDP; check lldpd at both ends";
   const std::string heard =
       fmt::format("hears port {} of {}", Quoted(neighbor->port_id), Quoted(neighbor->system_name));
-  if (SwitchHeard(model, *neighbor)) return heard + ", which does not hear this port";
+  if (const Switch* device = SwitchHeard(model, *neighbor)) {
+    const auto far = device->ports.find(neighbor->port_id);
+    if (far == device->ports.end() || !HearsAnotherName(far->second, node)) {
+      return heard + ", which does not hear this port";
+    }
+    return fmt::format("{}, which hears the name {}; LLDP must give the certificate's, {}", heard,
+                       Quoted(far->second.seen.neighbor->system_name), node.name);
+  }
   if (model.settings.locate_switch(neighbor->management_address)) {
     return heard + ", which is not an admitted switch; see the status";
   }

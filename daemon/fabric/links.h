@@ -9,7 +9,9 @@
 
 namespace ualink {
 
-void Link(Model& model, Port& port, SwitchPort& far);
+void Link(Model& model, Port& port, SwitchPort& far, LinkSource source);
+// Links a port whose cable has just been found.
+void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source);
 void Unlink(Model& model, Port& port);
 
 // Makes links that both ends agree on, and drops those that an end contradicts. An end that hears
@@ -21,6 +23,8 @@ void JudgeLinks(Model& model, Accelerator& accelerator);
 
 // Whether an end of this port's link hears the other right now.
 bool Heard(const Port& port);
+// Whether it is heard, or else has carrier and was never going to be heard.
+bool Trusted(const Port& port);
 
 EndView EndOf(const Port& port);
 EndView EndOf(const SwitchPort& port);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/fabric/members.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/id_list.h"
 #include "daemon/fabric/placement.h"
+#include "daemon/fabric/tenancy.h"
 
 namespace ualink {
 namespace {
@@ -29,6 +32,36 @@ std::string WhyUnfit(const Accelerator& accelerator) {
   return accelerator.node->contact == Contact::kConnected
              ? fmt::format("is missing from {}", node)
              : fmt::format("is on {}, which is unreachable", node);
+}
+
+// Why this vPod may not have what another might.
+std::string WhyUnsuited(const Model& model, const VpodRecord& vpod, const Node& node) {
+  if (vpod.encryption && node.Lacks(kEncryption)) {
+    return fmt::format("is on {}, which cannot encrypt", node.name);
+  }
+  return WhyReserved(model, node, vpod.tenant);
+}
+
+// Whether some accelerator of the node is neither on offer nor the vPod's, and is in use.
+bool IsShared(const Node& node, const IdSet& pool, const VpodRecord& vpod) {
+  return std::ranges::any_of(node.accelerators, [&](const auto& entry) {
+    const Accelerator& other = *entry.second;
+    return !pool.contains(other.id) && !vpod.members.contains(other.id) &&
+           (other.vpod || IsFit(other));
+  });
+}
+
+size_t CountDeadLinks(const Accelerator& accelerator) {
+  return accelerator.ports.size() - accelerator.usable_planes.size();
+}
+
+// Where nodes go whole, each is as good as its worst accelerator.
+size_t CountDeadLinks(const Node& node, const IdSet& pool) {
+  size_t most = 0;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (pool.contains(accelerator->id)) most = std::max(most, CountDeadLinks(*accelerator));
+  }
+  return most;
 }
 
 absl::Status NotAMember(const VpodRecord& vpod, const std::string& what) {
@@ -128,34 +161,44 @@ absl::StatusOr<IdSet> MemberFinder::FindAmong(const VpodRecord& vpod, const Memb
   return found;
 }
 
-absl::Status CheckJoiner(const Model& model, const std::string& vpod, AcceleratorId id,
+absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, AcceleratorId id,
                          bool released) {
   const Accelerator& accelerator = model.accelerators.at(id);
   if (accelerator.vpod && !released) {
-    return RefuseVpod(Reason::kAcceleratorTaken, vpod, "accelerator {} belongs to vpod {}; {}", id,
-                      Quoted(accelerator.vpod->record.name), FreeList(model));
+    return RefuseVpod(Reason::kAcceleratorTaken, vpod.name, "accelerator {} belongs to vpod {}; {}",
+                      id, Quoted(accelerator.vpod->record.name), FreeList(model));
   }
-  if (IsFit(accelerator)) return absl::OkStatus();
-  return RefuseVpod(Reason::kAcceleratorUnavailable, vpod, "accelerator {} {}; {}", id,
-                    WhyUnfit(accelerator), FreeList(model));
+  const std::string why =
+      IsFit(accelerator) ? WhyUnsuited(model, vpod, *accelerator.node) : WhyUnfit(accelerator);
+  if (why.empty()) return absl::OkStatus();
+  return RefuseVpod(Reason::kAcceleratorUnavailable, vpod.name, "accelerator {} {}; {}", id, why,
+                    FreeList(model));
 }
 
-absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const std::string& vpod, const IdSet& pool,
-                                    const IdSet& members, size_t count) {
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodRecord& vpod, IdSet pool,
+                                    size_t count) {
+  const bool whole_nodes = model.settings.whole_nodes;
+  const bool narrowed = std::erase_if(pool, [&, offered = pool](AcceleratorId id) {
+                          const Node& node = *model.accelerators.at(id).node;
+                          return !WhyUnsuited(model, vpod, node).empty() ||
+                                 (whole_nodes && IsShared(node, offered, vpod));
+                        }) > 0;
   if (pool.size() < count) {
-    return RefuseVpod(Reason::kNotEnoughFree, vpod,
-                      "needs {}{} accelerators, but only {} are free; ask for fewer; {}", count,
-                      members.empty() ? "" : " more", pool.size(),
+    return RefuseVpod(Reason::kNotEnoughFree, vpod.name,
+                      "needs {}{} accelerators, but only {} are free{}; ask for fewer; {}", count,
+                      vpod.members.empty() ? "" : " more", pool.size(),
+                      narrowed ? " on nodes that it may use" : "",
                       pool.empty() ? FreeList(model) : "free: " + FormatIds(pool));
   }
   std::set<NodeSlot> own_nodes;
-  for (AcceleratorId id : members) own_nodes.insert(model.accelerators.at(id).node->slot);
+  for (AcceleratorId id : vpod.members) own_nodes.insert(model.accelerators.at(id).node->slot);
   std::vector<Candidate> candidates;
   for (AcceleratorId id : pool) {
     const Accelerator& accelerator = model.accelerators.at(id);
-    const NodeSlot node = accelerator.node->slot;
-    candidates.push_back({id, node, accelerator.ports.size() - accelerator.usable_planes.size(),
-                          own_nodes.contains(node)});
+    const Node& node = *accelerator.node;
+    candidates.push_back({id, node.slot,
+                          whole_nodes ? CountDeadLinks(node, pool) : CountDeadLinks(accelerator),
+                          own_nodes.contains(node.slot)});
   }
   return Place(std::move(candidates), count);
 }

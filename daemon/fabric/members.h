@@ -37,11 +37,11 @@ class MemberFinder {
 };
 
 // Says why the accelerator cannot join. `released`: the same change takes it out of its vPod.
-absl::Status CheckJoiner(const Model& model, const std::string& vpod, AcceleratorId id,
+absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, AcceleratorId id,
                          bool released);
 
-// Chooses `count` of `pool` to join `members`.
-absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const std::string& vpod, const IdSet& pool,
-                                    const IdSet& members, size_t count);
+// Chooses `count` more members, out of those in `pool` that this vPod may have.
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodRecord& vpod, IdSet pool,
+                                    size_t count);
 
 }  // namespace ualink

@@ -45,7 +45,8 @@ int Accelerator::awaited_ports() const {
 }
 
 bool Node::Lacks(const char* capability) const {
-  return accelerator_slots > 0 && std::ranges::count(capabilities, capability) == 0;
+  return (contact == Contact::kConnected || accelerator_slots > 0) &&
+         std::ranges::count(capabilities, capability) == 0;
 }
 
 SwitchPort* Switch::PortNamed(const std::string& name) {
@@ -115,6 +116,7 @@ void Model::Report(Event event) {
 }
 
 void Model::SetDoubt(const std::string& device, const std::string& evidence) {
+  if (settings.observe_only) return;
   const bool doubted = !doubts.empty();
   if (evidence.empty()) {
     doubts.erase(device);

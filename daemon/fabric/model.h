@@ -47,6 +47,7 @@ struct Port {
   std::optional<SwitchEnd> moved_from;
   HoldDown hold;
   std::vector<Time> losses;  // Of carrier, lately.
+  LinkSource source = LinkSource::kLldp;
 
   LinkPlace place() const;
 };
@@ -58,6 +59,7 @@ struct Accelerator {
   std::string guid;
   uint64_t memory_bytes = 0;
   uint32_t open_windows = 0;
+  std::string warning;
   std::vector<Port> ports;
   Time link_deadline = kNever;
   Time hold_deadline = kNever;
@@ -101,9 +103,12 @@ struct Node {
   std::optional<Time> last_contact;
   bool shut_down = false;
   bool reported_lost = false;  // An event has said so.
+  bool certified = false;
+  uint16_t room = 0;
 
   // Nothing is known of a node that has not been heard since the start.
   bool Lacks(const char* capability) const;
+  bool DrainsLive() const { return !Lacks(kLivePaths) || !Lacks(kLiveDrains); }
 };
 
 struct SwitchPort {
@@ -120,6 +125,8 @@ struct Switch {
   SwitchPosition position;
   SwitchRecord record;
   Versions versions;
+  std::string dialect;
+  std::vector<std::string> warnings;
   Contact contact = Contact::kAwaited;
   std::optional<Time> last_contact;
   std::string why_lost;
@@ -162,7 +169,12 @@ struct Vpod {
   MemberSet granted;
   std::vector<PathException> gaps;  // Planes that some members have and these lack.
 
+  // Of the key that is being handed out. It is lost in a restart, and forgotten once all have it.
+  std::optional<KeySecret> secret;
+  Time key_deadline = kNever;
+
   std::vector<DeviceCondition> pending;
+  std::vector<DeviceCondition> key_pending;
   std::shared_ptr<const VpodView> view;
 
   // What events have said of it.
@@ -183,6 +195,7 @@ struct Endpoint {
   Switch* admitted = nullptr;
   std::optional<StaticSwitch> configured;
   std::string announced;  // The management address that led here, if LLDP did.
+  NodeSlot announcer;
   // These describe it while no switch is admitted.
   Contact contact = Contact::kAwaited;
   std::string name;

@@ -22,8 +22,14 @@ absl::Status KeepOut(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-size_t IdAt(NodeSlot slot, uint16_t accelerator_slots, uint16_t index) {
-  return size_t{slot.value()} * accelerator_slots + index;
+// An ID follows the position, unless another manager gives them out.
+size_t IdFor(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
+             const AcceleratorReport& report) {
+  if (model.settings.observe_only && report.config &&
+      !model.accelerators.contains(report.config->id)) {
+    return report.config->id.value();
+  }
+  return size_t{slot.value()} * accelerator_slots + report.index;
 }
 
 bool HasGuid(const Node& node, const std::string& guid) {
@@ -66,6 +72,10 @@ absl::StatusOr<std::vector<Node*>> FindFormerSelves(Model& model, const NodeHell
   std::vector<Node*> found;
   for (auto& [slot, other] : model.nodes) {
     if (slot == hello.slot || (other.name != hello.name && !SharesHardware(other, hello))) continue;
+    if (hello.certified && other.name != hello.name) {
+      return KeepOut("its chassis ID or a GUID is {}'s; if the hardware has moved, forget {} first",
+                     other.name, other.name);
+    }
     if (other.contact != Contact::kLost) {
       return KeepOut("{} in slot {} has the same name, chassis ID or GUIDs; make them unique",
                      other.name, slot);
@@ -89,7 +99,7 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
   if (node != model.nodes.end() && node->second.accelerators.contains(report.index)) {
     return absl::OkStatus();
   }
-  const size_t id = IdAt(slot, accelerator_slots, report.index);
+  const size_t id = IdFor(model, slot, accelerator_slots, report);
   if (id >= kMaxAccelerators) {
     return KeepOut("slot {} gives accelerator {} the ID {}, but IDs end at {}; use a lower slot",
                    slot, report.index, id, kMaxAccelerators - 1);
@@ -98,6 +108,21 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
   if (taken == model.accelerators.end()) return absl::OkStatus();
   return KeepOut("slot {} gives accelerator {} the ID {}, which {} holds; use another slot", slot,
                  report.index, id, taken->second.node->name);
+}
+
+// Its IDs follow from its room, so with more of that a node would take those of the next slots.
+absl::Status CheckRoom(uint16_t room, uint16_t accelerator_slots, const AcceleratorReport& report) {
+  if (accelerator_slots == room && report.index < room) return absl::OkStatus();
+  return KeepOut(
+      "it first had room for {} accelerators, and now needs {}; set accelerator_slots "
+      "back, or forget the node",
+      room, std::max<int>(accelerator_slots, report.index + 1));
+}
+
+uint16_t RoomOf(const Model& model, const NodeHello& hello) {
+  const auto known = model.nodes.find(hello.slot);
+  const bool fixed = known != model.nodes.end() && known->second.room > 0;
+  return fixed ? known->second.room : hello.accelerator_slots;
 }
 
 absl::Status CheckHello(const Model& model, const NodeHello& hello) {
@@ -116,6 +141,9 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
   }
   RETURN_IF_ERROR(CheckSlot(model, hello));
   for (const AcceleratorReport& report : hello.accelerators) {
+    if (hello.certified) {
+      RETURN_IF_ERROR(CheckRoom(RoomOf(model, hello), hello.accelerator_slots, report));
+    }
     RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, hello.accelerator_slots, report));
   }
   return absl::OkStatus();
@@ -159,7 +187,7 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   Accelerator*& slot = node.accelerators[report.index];
   if (!slot) {
     const AcceleratorId id(
-        static_cast<uint16_t>(IdAt(node.slot, node.accelerator_slots, report.index)));
+        static_cast<uint16_t>(IdFor(model, node.slot, node.accelerator_slots, report)));
     slot = &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
   }
   Accelerator& accelerator = *slot;
@@ -167,7 +195,7 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
     accelerator.reported = false;
     accelerator.sent.reset();
     if (report.config && report.config->fabric != model.fabric.id) {
-      NoteSpareTerm(model, report.config->stamp.term);
+      NoteNodeTerm(model, node, report.config->stamp.term);
     }
   }
   Keep(model, node, accelerator.guid, report.guid);
@@ -175,6 +203,7 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   TakePorts(model, accelerator, report);
   accelerator.reported = true;
   accelerator.open_windows = report.open_windows;
+  accelerator.warning = report.warning;
   accelerator.held = report.config;
   if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
     accelerator.sent.reset();
@@ -206,6 +235,10 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
     const AcceleratorConfig& held = *accelerator->held;
     if (held.fabric == model.fabric.id) {
       if (held.revision <= model.fabric.revision) continue;
+      // Or any tenant could stop all changes to the rack.
+      if (node.certified &&
+          held.seal != model.effects.Seal(model.fabric.seal_secret, held.revision))
+        continue;
       return fmt::format("holds revision {} and the state ends at {}", held.revision,
                          model.fabric.revision);
     }
@@ -262,6 +295,9 @@ void Welcome(Model& model, const NodeHello& hello) {
     Keep(model, node, node.chassis_id, hello.chassis_id);
     model.nodes_by_chassis[node.chassis_id] = &node;
   }
+  node.certified = hello.certified;
+  if (hello.certified && !hello.accelerators.empty())
+    Keep(model, node, node.room, RoomOf(model, hello));
   node.accelerator_slots = hello.accelerator_slots;
   node.versions = hello.versions;
   node.capabilities = hello.capabilities;
@@ -310,6 +346,10 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
     }
   }
   for (const AcceleratorReport& report : update.accelerators) {
+    if (node.certified) {
+      if (node.room == 0) Keep(model, node, node.room, node.accelerator_slots);
+      RETURN_IF_ERROR(CheckRoom(node.room, node.accelerator_slots, report));
+    }
     RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
     const auto known = node.accelerators.find(report.index);
     if (known == node.accelerators.end() || known->second->guid != report.guid) {

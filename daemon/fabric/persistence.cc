@@ -43,7 +43,7 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
       return absl::DataLossError(
           fmt::format("link {}/{} ends at a switch port that is unknown or taken", record.id, i));
     }
-    Link(model, port, *far);
+    Link(model, port, *far, std::min(stored.source, LinkSource::kPlanAndPing));
     port.plane = stored.plane;
   }
   return absl::OkStatus();
@@ -70,13 +70,17 @@ absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
 }
 
 NodeRecord RecordOf(const Node& node) {
-  NodeRecord record{.name = node.name, .chassis_id = node.chassis_id, .shut_down = node.shut_down};
+  NodeRecord record{.name = node.name,
+                    .chassis_id = node.chassis_id,
+                    .shut_down = node.shut_down,
+                    .room = node.room};
   for (const auto& [index, accelerator] : node.accelerators) {
     AcceleratorRecord& stored = record.accelerators.emplace_back(
         AcceleratorRecord{accelerator->id, index, accelerator->guid, accelerator->memory_bytes});
     for (const Port& port : accelerator->ports) {
       stored.ports.push_back({port.seen.name, port.station, port.plane,
-                              port.plane ? port.far->seen.name : "", port.moved_from, port.hold});
+                              port.plane ? port.far->seen.name : "", port.moved_from, port.hold,
+                              port.source});
     }
   }
   return record;
@@ -142,6 +146,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
   for (const auto& [slot, record] : intent.nodes) {
     Node& node = model.nodes[slot] = {slot, record.name, record.chassis_id};
     node.shut_down = record.shut_down;
+    node.room = record.room;
     if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;
     for (const AcceleratorRecord& accelerator : record.accelerators) {
       RETURN_IF_ERROR(RestoreAccelerator(model, node, accelerator));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/keys.h"
 #include "daemon/fabric/tables.h"
 #include "daemon/fabric/vpod_events.h"
 #include "daemon/fabric/wanted.h"
@@ -142,6 +143,30 @@ void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
   }
 }
 
+// A member that does not answer holds up a new key, but not a removal.
+void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
+  vpod.key_pending.clear();
+  if (!vpod.record.encryption) return;
+  bool any_mute = false;
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.reported && member.node->Lacks(kEncryption)) {
+      waits.For(*member.node, "cannot encrypt; upgrade its agent and driver, or remove it");
+    } else {
+      any_mute |= IsMute(vpod, member);
+    }
+  }
+  const std::vector<const Accelerator*> laggards = FindKeyLaggards(model, vpod);
+  const bool needed = any_mute || (vpod.record.phase == VpodPhase::kChanging &&
+                                   std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
+  Waits for_key;
+  for (const Accelerator* member : laggards) {
+    for_key.For(*member, "has not confirmed the new key");
+    if (needed) waits.For(*member, "has not confirmed the new key");
+  }
+  vpod.key_pending = for_key.List();
+}
+
 // Once confirmed, a vPod is pending again only while a member is known to have lost it.
 void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
   for (AcceleratorId id : vpod.record.members) {
@@ -198,6 +223,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
   const VpodPhase phase = vpod.record.phase;
   Waits waits;
   const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
+  WaitForKey(model, vpod, waits);
   if (in_progress) {
     WaitForLeavers(model, vpod, waits);
     WaitForMembers(model, vpod, waits);

@@ -10,17 +10,21 @@
 #include "daemon/fabric/drains.h"
 #include "daemon/fabric/forget.h"
 #include "daemon/fabric/hold_down.h"
+#include "daemon/fabric/keys.h"
 #include "daemon/fabric/layout.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/model.h"
 #include "daemon/fabric/node_intake.h"
+#include "daemon/fabric/observer.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/progress.h"
 #include "daemon/fabric/refusal.h"
 #include "daemon/fabric/switch_intake.h"
 #include "daemon/fabric/takeover.h"
+#include "daemon/fabric/tenancy.h"
 #include "daemon/fabric/terms.h"
+#include "daemon/fabric/unheard_links.h"
 #include "daemon/fabric/views.h"
 #include "daemon/fabric/vpod_events.h"
 #include "daemon/fabric/wanted.h"
@@ -28,6 +32,8 @@
 
 namespace ualink {
 namespace {
+
+constexpr size_t kSealSecretBytes = 32;
 
 // `visit` may touch more parts, and may erase the one that it is given.
 template <typename Key, typename Part, typename Visit>
@@ -51,16 +57,23 @@ void Derive(Model& model) {
     if (accelerator.vpod) model.touched.vpods.insert(accelerator.vpod->id);
     if (accelerator.leaving) model.touched.vpods.insert(accelerator.leaving->id);
   };
+  if (model.settings.observe_only) ObserveVpods(model);
   accelerators(MatchLinks);
+  InferLinks(model);
   accelerators(JudgeLinks);
   accelerators(WithholdLinks);
   accelerators(touch_owners);
-  vpods(ReleaseLeavers);
-  vpods([](Model& model, Vpod& vpod) {
-    if (vpod.roster_stale) UpdateRoster(model, vpod);
-  });
-  accelerators(DeriveAccelerator);
-  vpods(AdvanceVpod);
+  if (model.settings.observe_only) {
+    accelerators(ObserveAccelerator);
+  } else {
+    vpods(ReleaseLeavers);
+    vpods([](Model& model, Vpod& vpod) {
+      if (vpod.roster_stale) UpdateRoster(model, vpod);
+    });
+    vpods(AdvanceKeys);
+    accelerators(DeriveAccelerator);
+    vpods(AdvanceVpod);
+  }
   accelerators(touch_owners);
   vpods([](Model& model, Vpod& vpod) {
     vpod.view = std::make_shared<const VpodView>(ViewOf(model, vpod));
@@ -113,7 +126,9 @@ absl::Status Stored(const absl::Status& saved) {
 
 // Every node that a switch hears has been seen, and none held anything.
 bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
-  if (!snapshot.settled() || model.accelerators.empty() || model.switches.empty()) return false;
+  if (model.settings.observe_only || !snapshot.settled() || model.accelerators.empty() ||
+      model.switches.empty())
+    return false;
   for (const auto& [position, device] : model.switches) {
     for (const auto& [name, port] : device.ports) {
       if (port.seen.neighbor && !port.far) return false;
@@ -130,6 +145,9 @@ absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
   auto model = std::make_unique<Model>(std::move(settings), effects, now);
   RETURN_IF_ERROR(Restore(*model, intent));
   model->fabric.term = model->fabric.term.Next();
+  if (model->fabric.seal_secret.empty()) {
+    model->fabric.seal_secret = effects.RandomBytes(kSealSecretBytes);
+  }
   model->unsaved = {.fabric = true};
   model->Report({.kind = EventKind::kManagerStarted,
                  .text = fmt::format("the manager has started, in term {}", model->fabric.term)});
@@ -167,12 +185,34 @@ void Reconciler::SwitchLost(const std::string& address, const std::string& reaso
   LoseEndpoint(*model_, address, reason);
 }
 
+void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
+  const auto found = model_->accelerators.find(accelerator);
+  if (found == model_->accelerators.end() || port >= found->second.ports.size()) return;
+  NoteProbed(*model_, found->second.ports[port]);
+}
+
 absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
-                                         const std::vector<std::string>& etags) const {
+                                         const std::vector<std::string>& etags,
+                                         const std::string& tenant) const {
+  if (tenant.empty()) return PlanChecked(request, etags);
+  ASSIGN_OR_RETURN(const Request confined, Confine(*model_, request, tenant));
+  absl::StatusOr<Plan> plan = PlanChecked(confined, etags);
+  return plan.ok() ? std::move(plan) : TellTenant(*model_, plan.status());
+}
+
+absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
+                                             const std::vector<std::string>& etags) const {
+  // A plan of the cables is only a note.
+  if (model_->settings.observe_only && !std::holds_alternative<AssumeLinks>(request)) {
+    return Refuse(Reason::kObserveOnly,
+                  "no change is possible: this manager only observes; use the rack's own manager");
+  }
   const bool replaces_state = std::holds_alternative<RestoreState>(request) ||
                               std::holds_alternative<AdoptRack>(request) ||
                               std::holds_alternative<ResetRack>(request);
-  if (!replaces_state) RETURN_IF_ERROR(CheckWritable(*model_));
+  // Adopting a rack needs its links.
+  if (!replaces_state && !std::holds_alternative<AssumeLinks>(request))
+    RETURN_IF_ERROR(CheckWritable(*model_));
   RETURN_IF_ERROR(CheckEtags(*model_, request, etags));
   return std::visit(
       [&](auto what) -> absl::StatusOr<Plan> {
@@ -205,6 +245,7 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   for (const auto& [id, record] : plan.change.vpods) PutVpod(model, id, record.value());
   ApplyDrains(model, plan);
   if (plan.forgotten) Forget(model, *plan.forgotten);
+  if (plan.relinks) ApplyAssumedLinks(model, plan.change);
   model.touched.other = true;
   return absl::OkStatus();
 }
@@ -226,7 +267,11 @@ absl::Status Reconciler::Succeed(Plan plan) {
   return absl::OkStatus();
 }
 
-Intent Reconciler::Export() const { return IntentOf(*model_); }
+Intent Reconciler::Export() const {
+  Intent intent = IntentOf(*model_);
+  if (model_->settings.observe_only) intent.vpods.clear();
+  return intent;
+}
 
 void Reconciler::Step() {
   Model& model = *model_;
@@ -238,7 +283,8 @@ void Reconciler::Step() {
   Derive(model);
   SaveOrHold(model);
 
-  const bool may_write = !model.roll_call && model.WhyWritesHeld().empty();
+  const bool may_write =
+      !model.settings.observe_only && !model.roll_call && model.WhyWritesHeld().empty();
   ForTouched(model.touched.switches, model.switches,
              [&](Switch& device) { SyncSwitch(model, device, may_write); });
   ForTouched(model.touched.accelerators, model.accelerators,

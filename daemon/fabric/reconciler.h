@@ -36,9 +36,13 @@ class Reconciler {
   void SwitchAnswered(const std::string& address, const WriteResult& result);
   void SwitchLost(const std::string& address, const std::string& reason);
 
-  // Changes nothing. Call Step() first. The plan is good for Apply() until any other call.
-  absl::StatusOr<Plan> PlanFor(const Request& request,
-                               const std::vector<std::string>& etags = {}) const;
+  // Probes from this port were answered, so its cable is where it was taken to be.
+  void LinkProbed(AcceleratorId accelerator, size_t port);
+
+  // Changes nothing. Call Step() first. The plan is good for Apply() until any other call. With a
+  // tenant, the request is that tenant's own.
+  absl::StatusOr<Plan> PlanFor(const Request& request, const std::vector<std::string>& etags = {},
+                               const std::string& tenant = "") const;
   // The change is durable when this returns, or else not made. The owner may have added receipts.
   absl::Status Apply(Plan plan, const Origin& origin);
 
@@ -55,6 +59,8 @@ class Reconciler {
  private:
   explicit Reconciler(std::unique_ptr<Model> model);
 
+  absl::StatusOr<Plan> PlanChecked(const Request& request,
+                                   const std::vector<std::string>& etags) const;
   absl::Status Succeed(Plan plan);
 
   std::unique_ptr<Model> model_;

@@ -25,7 +25,10 @@ inline std::string MessageOf(const absl::Status& status) { return std::string(st
 
 class ReconcilerTest : public ::testing::Test {
  protected:
-  ReconcilerTest() { bed_.Drain(); }
+  explicit ReconcilerTest(const Rack& rack = kRack, const Settings& settings = {})
+      : bed_(rack, 1, settings) {
+    bed_.Drain();
+  }
 
   void Do(const Request& request) {
     ASSERT_EQ(bed_.Change(request), absl::OkStatus());
@@ -74,7 +77,7 @@ class ReconcilerTest : public ::testing::Test {
     return hello;
   }
 
-  Testbed bed_{kRack, 1};
+  Testbed bed_;
 };
 
 }  // namespace ualink

@@ -30,8 +30,12 @@ absl::StatusCode CodeOf(Reason reason) {
     case Reason::kWouldCutVpod:
     case Reason::kPartInUse:
     case Reason::kDevicesMissing:
+    case Reason::kSplitsNode:
+    case Reason::kObserveOnly:
       return absl::StatusCode::kFailedPrecondition;
     case Reason::kNotEnoughFree:
+    case Reason::kQuotaExceeded:
+    case Reason::kLimitExceeded:
       return absl::StatusCode::kResourceExhausted;
     case Reason::kEtagMismatch:
       return absl::StatusCode::kAborted;

@@ -30,6 +30,10 @@ enum class Reason : char {
   kInvalidBackup,
   kDevicesMissing,
   kNotAllowed,
+  kQuotaExceeded,
+  kSplitsNode,
+  kObserveOnly,
+  kLimitExceeded,
 };
 
 // `message` names the thing, the cause and the next step.

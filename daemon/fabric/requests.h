@@ -40,6 +40,8 @@ struct VpodSpec {
   uint32_t size = 0;
   Labels labels;
   FloorRequest floor;
+  bool encrypted = false;
+  std::string tenant;
 };
 using CreateVpod = VpodSpec;
 
@@ -76,6 +78,10 @@ struct UpdateVpod {
   std::optional<FloorRequest> floor;
 };
 
+struct RotateKey {
+  std::string name;
+};
+
 struct ApplyLayout {
   std::vector<VpodSpec> vpods;
   bool force = false;
@@ -95,6 +101,16 @@ struct ForgetPart {
   PartName part;
 };
 
+struct AssumeLinks {
+  struct Cable {
+    std::string node;
+    std::string node_port;
+    std::string switch_name;
+    std::string switch_port;
+  };
+  std::vector<Cable> cables;
+};
+
 struct RestoreState {
   Intent backup;
 };
@@ -108,8 +124,8 @@ struct ResetRack {
 };
 
 using Request = std::variant<CreateVpod, DeleteVpod, AddMembers, RemoveMembers, MoveMembers,
-                             UpdateVpod, ApplyLayout, DrainPart, UndrainPart, ForgetPart,
-                             RestoreState, AdoptRack, ResetRack>;
+                             UpdateVpod, RotateKey, ApplyLayout, DrainPart, UndrainPart, ForgetPart,
+                             AssumeLinks, RestoreState, AdoptRack, ResetRack>;
 
 // A change that has been checked, and not yet made.
 struct Plan {
@@ -118,6 +134,8 @@ struct Plan {
   // Parts to take out of the model, or whose links to let out of their hold-down.
   std::optional<PartId> forgotten;
   std::optional<PartId> undrained;
+  // The nodes' records in `change` have other links than the model.
+  bool relinks = false;
   // A whole new state, in place of `change`. The reconciler starts again from it.
   std::optional<Intent> successor;
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,13 @@ struct StaticSwitch {
   // These stand in for what the switch reports.
   std::string name;
   std::optional<SwitchPosition> position;
+};
+
+struct Tenant {
+  size_t max_accelerators = 0;
+  size_t max_vpods = 0;
+  // If there are any, its vPods may use only these nodes, and no other vPod may.
+  std::set<std::string> nodes;
 };
 
 struct Settings {
@@ -46,6 +55,13 @@ struct Settings {
   int flap_count = 4;
   Duration flap_window = std::chrono::seconds(60);
   Duration flap_hold = std::chrono::seconds(10);
+
+  std::map<std::string, Tenant> tenants;
+  // No vPod may have only part of a node.
+  bool whole_nodes = false;
+  Duration key_lifetime = std::chrono::hours(1);
+  // Write to no device, and take the vPods from what the devices hold.
+  bool observe_only = false;
 
   bool Owns(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
 };

@@ -26,4 +26,12 @@ Health LinkCount::health() const {
 
 std::string TrayName(uint16_t tray) { return fmt::format("tray{}", tray); }
 
+Snapshot TenantView(const Snapshot& snapshot, const std::string& tenant) {
+  Snapshot view{.fabric = snapshot.fabric, .observe_only = snapshot.observe_only};
+  for (const auto& [name, vpod] : snapshot.vpods) {
+    if (vpod->record.tenant == tenant) view.vpods[name] = vpod;
+  }
+  return view;
+}
+
 }  // namespace ualink

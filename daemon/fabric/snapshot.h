@@ -68,6 +68,7 @@ struct LinkView {
   int hold_downs = 0;  // Since it was last quiet for an hour.
   // Where it led before somebody moved the cable.
   std::optional<SwitchEnd> moved_from;
+  LinkSource source = LinkSource::kLldp;
 };
 
 struct AcceleratorView {
@@ -87,6 +88,7 @@ struct AcceleratorView {
   // What it has yet to confirm of its vPod. Empty also if it is dead, and so sends nothing.
   std::string unconfirmed;
   int held_down_links = 0;
+  int unchecked_links = 0;  // From a plan alone.
 };
 
 // What nodes and switches have in common.
@@ -99,6 +101,7 @@ struct DeviceView {
   Versions versions;
   std::optional<Time> last_contact;  // Only while unreachable.
   bool drained = false;
+  std::vector<std::string> warnings;
 };
 
 struct NodeView : DeviceView {
@@ -111,6 +114,7 @@ struct NodeView : DeviceView {
 struct SwitchView : DeviceView {
   SwitchPosition position;
   std::string address;
+  std::string dialect;
 };
 
 struct VpodView {
@@ -127,6 +131,7 @@ struct VpodView {
   bool below_floor = false;
   std::vector<AcceleratorId> weak_members;  // Those that put it there.
   std::optional<Time> last_contact;         // Only while its health is unknown.
+  std::vector<DeviceCondition> key_pending;
 };
 
 enum class DifferenceKind { kCreate, kChange, kDelete };
@@ -138,6 +143,7 @@ struct Difference {
   IdSet added;
   IdSet removed;
   std::string detail;
+  IdSet interrupted;  // Members that stay, and whose hardware is reset for it.
 };
 
 struct Snapshot {
@@ -155,6 +161,7 @@ struct Snapshot {
   std::vector<DeviceCondition> pending;
   std::vector<DeviceCondition> unreachable;
   std::vector<DeviceCondition> kept_out;
+  bool observe_only = false;
 
   bool settled() const { return pending.empty() && writes_held.empty(); }
   EventRevision last_event() const {
@@ -163,5 +170,8 @@ struct Snapshot {
 };
 
 std::string TrayName(uint16_t tray);
+
+// What a tenant may see: its own vPods, and no device or event.
+Snapshot TenantView(const Snapshot& snapshot, const std::string& tenant);
 
 }  // namespace ualink

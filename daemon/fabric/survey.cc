@@ -162,7 +162,7 @@ class Surveyor {
       const bool has_vlan = held != vlans.end() &&
                             (held->second.empty() || VpodOfVlanName(fabric_, held->second) == vpod);
       // A link that is not heard is left out of its VLAN.
-      if (has_vlan && !port.far->vlan && !Heard(port)) continue;
+      if (has_vlan && !port.far->vlan && !Trusted(port)) continue;
       ++ports;
       carried += has_vlan && port.far->vlan == vlan;
     }
@@ -259,9 +259,28 @@ class Surveyor {
         record.name = fmt::format("vpod-{}-{}", id, copy);
       }
       record.created = stored ? stored->created : model_.now;
+      TakeNotes(id, record);
       if (!stored) continue;
+      record.tenant = stored->tenant;
+      if (stored->encryption && !record.encryption) record.encryption.emplace();
       record.labels = stored->labels;
       record.floor = stored->floor;
+    }
+  }
+
+  // Only members have a say in these. The keys are those of the latest write, until there is a new
+  // one: others may have had them.
+  void TakeNotes(VpodId vpod, VpodRecord& record) const {
+    Stamp latest;
+    for (const auto& [id, accelerator] : model_.accelerators) {
+      const AcceleratorConfig* config = ConfigOf(accelerator);
+      if (!config || config->vpod != vpod || !record.members.contains(config->id)) continue;
+      if (IsValidName(config->tenant)) record.tenant = config->tenant;
+      if (!config->keys) continue;
+      if (!record.encryption) record.encryption.emplace();
+      if (!config->keys->Has(config->keys->sending) || config->stamp < latest) continue;
+      latest = config->stamp;
+      record.encryption->keys = *config->keys;
     }
   }
 

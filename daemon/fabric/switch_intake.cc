@@ -15,8 +15,12 @@ namespace ualink {
 namespace {
 
 constexpr size_t kMaxEndpoints = 2048;
+// So that one node cannot use them all up with addresses where no switch is.
+constexpr int kMaxUnadmittedOfNode = 256;
 
-bool MayClaim(const Model& model) { return model.fabric.established && model.matches_rack(); }
+bool MayClaim(const Model& model) {
+  return !model.settings.observe_only && model.fabric.established && model.matches_rack();
+}
 
 void Report(Model& model, const Switch& device, EventKind kind, std::string text) {
   const bool arrival = kind == EventKind::kDeviceFound || kind == EventKind::kDeviceReplaced;
@@ -192,6 +196,8 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   }
   if (device.reported_lost) GatherDevice(model, PartId::Of(position));
   device.versions = identity.versions;
+  device.dialect = identity.dialect;
+  device.warnings = identity.warnings;
   device.contact = Contact::kConnected;
   model.touched.switches.insert(position);
   return device;
@@ -245,6 +251,13 @@ std::string FindUnaccountedWork(const Model& model, const Switch& device) {
   return "";
 }
 
+// A driver learns of some gaps only when it first writes.
+bool OnlyWarnsAnew(const Switch& device, const SwitchIdentity& identity) {
+  return device.connected() && identity.warnings != device.warnings &&
+         identity.chassis_id == device.record.chassis_id && identity.versions == device.versions &&
+         identity.position.value_or(device.position) == device.position;
+}
+
 void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
   EndWrite(model, device);
   ClearTables(device);
@@ -258,7 +271,8 @@ void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
   });
   device.spare =
       device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric.term);
-  if (device.spare) NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
+  if (device.spare && !model.settings.observe_only)
+    NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
   device.trouble.clear();
   if (report.superseded) {
     device.trouble = fmt::format(
@@ -289,12 +303,17 @@ void DialKnownSwitches(Model& model) {
   for (auto& [address, endpoint] : endpoints) Dial(model, address, std::move(endpoint));
 }
 
-void DialAnnounced(Model& model, const std::string& management_address) {
+void DialAnnounced(Model& model, const std::string& management_address, NodeSlot announcer) {
   const std::optional<std::string> address = model.settings.locate_switch(management_address);
   if (!address || model.endpoints.contains(*address) || model.endpoints.size() >= kMaxEndpoints) {
     return;
   }
-  Dial(model, *address, {.announced = management_address});
+  const auto is_its_own = [&](const auto& entry) {
+    const Endpoint& other = entry.second;
+    return !other.admitted && !other.announced.empty() && other.announcer == announcer;
+  };
+  if (std::ranges::count_if(model.endpoints, is_its_own) >= kMaxUnadmittedOfNode) return;
+  Dial(model, *address, {.announced = management_address, .announcer = announcer});
 }
 
 void TakeSwitchReport(Model& model, const std::string& address, const SwitchReport& report) {
@@ -309,13 +328,17 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
       return Redial(model, *device);
     }
     StartAfresh(model, *device, report);
+  } else if (report.identity && device && OnlyWarnsAnew(*device, *report.identity)) {
+    device->warnings = report.identity->warnings;
+    model.touched.switches.insert(device->position);
   } else if (report.identity) {
     // Who it is decides where its state belongs, so all of that has to be read again.
     if (device) Lose(model, *device, "its identity changed");
     return model.effects.Reconnect(address);
   } else if (!device || !device->connected()) {
     return;
-  } else if (!device->sent && !report.tables.empty() && !std::exchange(device->edited, true)) {
+  } else if (!model.settings.observe_only && !device->sent && !report.tables.empty() &&
+             !std::exchange(device->edited, true)) {
     Report(model, *device, EventKind::kTablesEdited,
            "somebody else changed the tables of " + device->record.name);
   }

@@ -13,7 +13,7 @@ namespace ualink {
 void DialKnownSwitches(Model& model);
 
 // Dials a management address heard over LLDP, if the settings allow it and it is new.
-void DialAnnounced(Model& model, const std::string& management_address);
+void DialAnnounced(Model& model, const std::string& management_address, NodeSlot announcer);
 
 void TakeSwitchReport(Model& model, const std::string& address, const SwitchReport& report);
 void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result);

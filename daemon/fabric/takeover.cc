@@ -35,6 +35,7 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, Event 
   FabricRecord& fabric = successor.fabric;
   fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
   fabric.term_to_beat = {};
+  fabric.seal_secret = model.fabric.seal_secret;
   fabric.established = true;
   fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
   // Nothing is known of what an unreachable switch was given.

@@ -12,7 +12,13 @@ namespace {
 // A device that claims more must not be able to use up the terms.
 constexpr Term kHighestBelievable{uint64_t{1} << 52};
 
+constexpr Duration kWorstClock = std::chrono::hours(24 * 366);
+
 Term Believed(Term term) { return term <= kHighestBelievable ? term : Term(); }
+
+Term BelievedOfNode(const Model& model, Term term) {
+  return term <= TermOfClock(model.now + kWorstClock) ? term : Term();
+}
 
 }  // namespace
 
@@ -23,7 +29,10 @@ Term TermOfClock(Time now) {
 Term TermAboveAll(const Model& model) {
   Term highest = std::max({model.fabric.term, model.fabric.term_to_beat, TermOfClock(model.now)});
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (accelerator.held) highest = std::max(highest, Believed(accelerator.held->stamp.term));
+    if (!accelerator.held) continue;
+    const Term term = accelerator.held->stamp.term;
+    highest = std::max(highest,
+                       accelerator.node->certified ? BelievedOfNode(model, term) : Believed(term));
   }
   for (const auto& [position, device] : model.switches) {
     highest = std::max(highest, Believed(device.term.value_or(Term())));
@@ -37,6 +46,11 @@ void NoteSpareTerm(Model& model, Term term) {
   model.unsaved.fabric = true;
 }
 
+void NoteNodeTerm(Model& model, const Node& node, Term term) {
+  if (model.settings.observe_only) return;
+  NoteSpareTerm(model, node.certified ? BelievedOfNode(model, term) : term);
+}
+
 void YieldIfSuperseded(Model& model) {
   const size_t refusals = std::ranges::count_if(model.switches, [](const auto& entry) {
     return entry.second.superseded && !entry.second.spare;
@@ -48,7 +62,8 @@ void YieldIfSuperseded(Model& model) {
 }
 
 void OutbidSpares(Model& model) {
-  if (model.fabric.term_to_beat < model.fabric.term || model.roll_call || !model.matches_rack()) {
+  if (model.fabric.term_to_beat < model.fabric.term || model.roll_call ||
+      model.settings.observe_only || !model.matches_rack()) {
     return;
   }
   FabricRecord raised = model.fabric;

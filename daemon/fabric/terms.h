@@ -17,6 +17,9 @@ Term TermAboveAll(const Model& model);
 // New hardware has seen this term elsewhere, and will refuse a lower one.
 void NoteSpareTerm(Model& model, Term term);
 
+// The same, on the word of a node. Terms start from the clock, so one far beyond it is made up.
+void NoteNodeTerm(Model& model, const Node& node, Term term);
+
 // Holds all writes once most switches refuse the term: the rack is another manager's.
 void YieldIfSuperseded(Model& model);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/common/text.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/members.h"
 #include "daemon/fabric/progress.h"
@@ -20,7 +21,8 @@ AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
   }
   if (!accelerator.vpod) return AcceleratorState::kFree;
   const Vpod& vpod = *accelerator.vpod;
-  const bool lost_it = accelerator.reported && !HoldsRoster(model, accelerator, vpod);
+  const bool lost_it = !model.settings.observe_only && accelerator.reported &&
+                       !HoldsRoster(model, accelerator, vpod);
   return vpod.record.phase == VpodPhase::kConfirmed && !lost_it ? AcceleratorState::kActive
                                                                 : AcceleratorState::kJoining;
 }
@@ -50,9 +52,12 @@ LinkView ViewOf(const Model& model, const Port& port) {
       .usable =
           port.plane && std::ranges::binary_search(port.accelerator->usable_planes, *port.plane),
       .drained = port.drained,
-      .held_down_until = port.hold.active ? std::optional(port.hold.until) : std::nullopt,
+      .held_down_until = port.hold.active && !model.settings.observe_only
+                             ? std::optional(port.hold.until)
+                             : std::nullopt,
       .hold_downs = port.hold.count,
       .moved_from = port.moved_from,
+      .source = port.source,
   };
 }
 
@@ -75,8 +80,9 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
   view.links.reserve(accelerator.ports.size());
   for (const Port& port : accelerator.ports) {
     view.link_count.Add(port.state);
-    view.held_down_links += port.hold.active;
-    view.links.push_back(ViewOf(model, port));
+    view.unchecked_links += port.source == LinkSource::kPlan;
+    view.held_down_links +=
+        view.links.emplace_back(ViewOf(model, port)).held_down_until.has_value();
   }
   return view;
 }
@@ -93,6 +99,10 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
   for (const auto& [index, accelerator] : node.accelerators) {
     view.accelerators.push_back(accelerator->id);
     view.link_count += snapshot.accelerators.at(accelerator->id)->link_count;
+    if (accelerator->reported && !accelerator->warning.empty()) {
+      view.warnings.push_back(
+          fmt::format("accelerator {} {}", accelerator->id, Printable(accelerator->warning)));
+    }
     const std::string pending = accelerator->reported ? ExplainPending(*accelerator) : "";
     if (view.detail.empty() && !pending.empty()) {
       view.detail = fmt::format("accelerator {} {}", accelerator->id, pending);
@@ -114,6 +124,8 @@ SwitchView ViewOf(const Model& model, const Switch& device) {
   view.position = device.position;
   view.answers = device.connected();
   view.address = device.record.address;
+  view.dialect = device.dialect;
+  view.warnings = device.warnings;
   view.versions = device.versions;
   view.link_count = device.link_count;
   view.drained = model.drains.contains(PartId::Of(device.position)) ||
@@ -200,6 +212,7 @@ void ListConditions(const Model& model, Snapshot& snapshot) {
 std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous) {
   auto next = std::make_shared<Snapshot>(previous);
   next->fabric = model.fabric;
+  next->observe_only = model.settings.observe_only;
   next->writes_held = model.WhyWritesHeld();
   next->storage_error = model.storage_error;
   next->drains = model.drains;
@@ -225,6 +238,7 @@ VpodView ViewOf(const Model& model, const Vpod& vpod) {
       .record = vpod.record,
       .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
       .pending = vpod.pending,
+      .key_pending = vpod.key_pending,
   };
   if (!vpod.live()) view.state = VpodState::kDeleting;
   if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {

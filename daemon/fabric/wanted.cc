@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "daemon/fabric/keys.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/tables.h"
 
@@ -29,7 +30,7 @@ std::optional<MacKey> GrantOf(const SwitchPort& port) {
 // been moved since it was stored.
 std::optional<MacKey> WantedEntry(const SwitchPort& port) {
   const std::optional<MacKey> grant = GrantOf(port);
-  return grant && (Carries(port) || Heard(*port.far)) ? grant : std::nullopt;
+  return grant && (Carries(port) || Trusted(*port.far)) ? grant : std::nullopt;
 }
 
 bool InOurVlan(const Settings& settings, const SwitchPort& port) {
@@ -107,7 +108,7 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   const Switch& device = *far.owner;
   // It has lost power, and what comes back in its place may hold anything.
   if (device.contact == Contact::kLost && device.link_count.health() == Health::kDown &&
-      !accelerator.node->Lacks(kLivePaths)) {
+      accelerator.node->DrainsLive()) {
     return false;
   }
   if (device.connected() && !far.in_flight) {
@@ -117,6 +118,14 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   return SendsOn(model, accelerator, index);
 }
 
+// New addresses would reset this hardware, so a link that is new waits for a change of members.
+void KeepPlanes(const AcceleratorConfig& held, AcceleratorConfig& config) {
+  for (size_t i = 0; i < config.ports.size(); ++i) {
+    const std::optional<PlaneId> plane = i < held.ports.size() ? held.ports[i].plane : std::nullopt;
+    if (plane != config.ports[i].plane) config.ports[i] = {plane, plane.has_value()};
+  }
+}
+
 AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerator) {
   AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric.id};
   for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.plane});
@@ -124,13 +133,19 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
   const bool holds_another = vpod && accelerator.held && accelerator.held->vpod != kNoVpod &&
                              !HoldsVpod(model, accelerator, *vpod);
   // Hardware has to pass through "no vPod" between two.
-  if (!vpod || holds_another) return config;
+  if (!vpod || holds_another || !MayHold(accelerator, *vpod)) return config;
 
   config.vpod = vpod->id;
   config.vpod_name = vpod->record.name;
+  config.tenant = vpod->record.tenant;
   config.members = vpod->granted;
+  if (vpod->record.encryption) config.keys = WantedKeys(*vpod, accelerator);
   for (size_t i = 0; i < config.ports.size(); ++i) {
     config.ports[i].drained = config.ports[i].plane && !ShouldSend(model, accelerator, i);
+  }
+  if (accelerator.node->Lacks(kLivePaths) && HoldsVpod(model, accelerator, *vpod) &&
+      accelerator.held->members == config.members) {
+    KeepPlanes(*accelerator.held, config);
   }
   const std::vector<PlaneId> planes = SortedPlanes(accelerator);
   std::ranges::copy_if(vpod->gaps, std::back_inserter(config.exceptions), [&](PathException gap) {
@@ -143,6 +158,7 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
 bool SameEffect(AcceleratorConfig held, const AcceleratorConfig& wanted) {
   held.stamp = wanted.stamp;
   held.revision = wanted.revision;
+  held.seal = wanted.seal;
   if (held.ports.size() < wanted.ports.size()) held.ports.resize(wanted.ports.size());
   return held == wanted;
 }
@@ -242,6 +258,11 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
 bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   return accelerator.reported && accelerator.granted() == &vpod &&
          HoldsVpod(model, accelerator, vpod) && (vpod.granted & ~accelerator.held->members).none();
+}
+
+bool MayHold(const Accelerator& accelerator, const Vpod& vpod) {
+  return accelerator.granted() == &vpod &&
+         !(vpod.record.encryption && accelerator.node->Lacks(kEncryption));
 }
 
 }  // namespace ualink

@@ -29,4 +29,7 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator);
 // Whether the accelerator has confirmed all of the vPod's present members.
 bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod);
 
+// It is granted the vPod, and its node would not send an encrypted one's frames in the clear.
+bool MayHold(const Accelerator& accelerator, const Vpod& vpod);
+
 }  // namespace ualink

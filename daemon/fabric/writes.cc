@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/fabric/hold_down.h"
+#include "daemon/fabric/keys.h"
 #include "daemon/fabric/node_intake.h"
 #include "daemon/fabric/switch_intake.h"
 #include "daemon/fabric/tables.h"
@@ -11,6 +12,9 @@
 
 namespace ualink {
 namespace {
+
+// A node that keeps moving its links must not keep the others waiting for theirs.
+constexpr int kMostLinkTimeouts = 4;
 
 // A write that takes access away never waits. Any other waits for the links and the switches, so
 // that it is made once, and a new vPod starts with all its ports.
@@ -48,7 +52,9 @@ void Expire(Model& model, Accelerator& accelerator) {
   }
   if (model.Due(accelerator.hold_deadline)) ReviewHoldDowns(model, accelerator);
   if (accelerator.link_deadline != kNever &&
-      model.Due(std::max(accelerator.link_deadline, model.discovery_deadline))) {
+      model.Due(std::clamp(
+          model.discovery_deadline, accelerator.link_deadline,
+          accelerator.link_deadline + kMostLinkTimeouts * model.settings.link_timeout))) {
     accelerator.link_deadline = kNever;
     if (accelerator.awaited_ports() > 0) model.Touch(accelerator);
     for (Port& port : accelerator.ports) port.awaited = false;
@@ -105,8 +111,8 @@ void ExpireEndpoints(Model& model) {
 }  // namespace
 
 void SyncSwitch(Model& model, Switch& device, bool may_write) {
-  device.in_sync = false;
-  if (!device.connected() || device.sent) return;
+  device.in_sync = model.settings.observe_only;
+  if (!device.connected() || device.sent || model.settings.observe_only) return;
   TableDelta delta = DiffTables(model, device);
   device.in_sync = delta.empty();
   if (device.superseded) return;
@@ -128,6 +134,8 @@ void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write) {
   accelerator.sent = accelerator.wanted;
   accelerator.sent->stamp = {model.fabric.term, model.generation};
   accelerator.sent->revision = model.fabric.revision;
+  accelerator.sent->seal = model.effects.Seal(model.fabric.seal_secret, model.fabric.revision);
+  accelerator.sent->secret = SecretFor(accelerator);
   Send(model, accelerator);
 }
 
@@ -146,6 +154,7 @@ void ExpireDeadlines(Model& model) {
   for (auto& [position, device] : model.switches) Expire(model, device);
   for (const auto& [id, vpod] : model.vpods) {
     if (vpod.told.more_to_tell && model.Due(vpod.told.quiet_until)) model.touched.vpods.insert(id);
+    if (model.Due(vpod.key_deadline)) model.touched.vpods.insert(id);
   }
   ExpireEndpoints(model);
   const auto expired = [&](const auto& entry) { return model.Due(entry.second.expiry); };

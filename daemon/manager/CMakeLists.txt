@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_manager
-  SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc
-  DEPS ual_config_keys ual_fabric ual_store Threads::Threads)
+  SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc tenant_config.cc
+  DEPS ual_config_keys ual_fabric ual_store OpenSSL::Crypto Threads::Threads)
 
 ual_library(ual_server
   SOURCES caller.cc listener.cc server.cc

@@ -35,7 +35,8 @@ FloorRequest FloorOf(const Message& in) {
 
 template <typename Message>
 VpodSpec SpecOf(const Message& in) {
-  return {in.name(), MembersOf(in), in.size(), LabelsOf(in), FloorOf(in)};
+  return {in.name(),   MembersOf(in),  in.size(),  LabelsOf(in),
+          FloorOf(in), in.encrypted(), in.tenant()};
 }
 
 using Decoded = absl::StatusOr<Request>;
@@ -63,6 +64,16 @@ Decoded Decode(const api::UpdateVpodRequest& in) {
       in.name(), LabelsOf(in), {in.remove_labels().begin(), in.remove_labels().end()}};
   if (in.has_bandwidth_floor()) update.floor = FloorOf(in);
   return Request(std::move(update));
+}
+
+Decoded Decode(const api::RotateKeyRequest& in) { return Request(RotateKey{in.name()}); }
+
+Decoded Decode(const api::AssumeLinksRequest& in) {
+  AssumeLinks links;
+  for (const api::Cable& cable : in.cables()) {
+    links.cables.push_back({cable.node(), cable.node_port(), cable.switch_(), cable.switch_port()});
+  }
+  return Request(std::move(links));
 }
 
 Decoded Decode(const api::ApplyLayoutRequest& in) {
@@ -126,6 +137,12 @@ Response Respond(const ApiRequest& request, const Plan& plan) {
   if constexpr (requires { out.differences(); }) {
     SetDifferences(*out.mutable_differences(), plan.differences);
   }
+  if constexpr (requires { out.interrupted(); }) {
+    IdSet all;
+    for (const Difference& one : plan.differences)
+      all.insert(one.interrupted.begin(), one.interrupted.end());
+    for (AcceleratorId id : all) out.add_interrupted(id.value());
+  }
   if constexpr (requires { out.still_drained(); }) {
     for (const PartName& part : plan.still_drained) *out.add_still_drained() = DescribePart(part);
   }
@@ -178,11 +195,12 @@ std::string Fingerprint(ApiRequest request) {
 
 template <typename Response, typename ApiRequest>
 absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
-                                    const ApiRequest& request) {
+                                    const std::string& tenant, const ApiRequest& request) {
   const api::ChangeOptions& options = request.options();
   ChangeRequest change{.etags = {options.etags().begin(), options.etags().end()},
                        .validate_only = options.validate_only(),
                        .origin = {caller, options.request_id()},
+                       .tenant = tenant,
                        .fingerprint = Fingerprint(request),
                        .answer = [&](const Plan& plan) {
                          auto response = Respond<Response>(request, plan);
@@ -195,19 +213,21 @@ absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
   return response;
 }
 
-#define UALINK_CHANGE(Name)                                                             \
-  template absl::StatusOr<api::Name##Response> MakeChange(Manager&, const std::string&, \
-                                                          const api::Name##Request&)
+#define UALINK_CHANGE(Name)                                \
+  template absl::StatusOr<api::Name##Response> MakeChange( \
+      Manager&, const std::string&, const std::string&, const api::Name##Request&)
 UALINK_CHANGE(CreateVpod);
 UALINK_CHANGE(DeleteVpod);
 UALINK_CHANGE(AddMembers);
 UALINK_CHANGE(RemoveMembers);
 UALINK_CHANGE(MoveMembers);
 UALINK_CHANGE(UpdateVpod);
+UALINK_CHANGE(RotateKey);
 UALINK_CHANGE(ApplyLayout);
 UALINK_CHANGE(Drain);
 UALINK_CHANGE(Undrain);
 UALINK_CHANGE(Forget);
+UALINK_CHANGE(AssumeLinks);
 UALINK_CHANGE(Restore);
 UALINK_CHANGE(Adopt);
 UALINK_CHANGE(Reset);

@@ -13,10 +13,11 @@ namespace ualink {
 
 class Manager;
 
-// Defined for the request of each change, with its response.
+// Defined for the request of each change, with its response. `caller` is for the record, and
+// `tenant` is empty unless the caller is one.
 template <typename Response, typename ApiRequest>
 absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
-                                    const ApiRequest& request);
+                                    const std::string& tenant, const ApiRequest& request);
 
 absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager);
 

@@ -21,10 +21,11 @@ constexpr Api Shift(Own value) {
 
 template <auto own, auto wire>
 constexpr bool kSame = Shift<decltype(wire)>(own) == wire;
-static_assert(kSame<Reason::kNotAllowed, api::ERROR_REASON_NOT_ALLOWED> &&
+static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
+              kSame<LinkSource::kPlanAndPing, api::LINK_SOURCE_PLAN_AND_PING> &&
               kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
               kSame<DifferenceKind::kDelete, api::DIFFERENCE_KIND_DELETE> &&
-              kSame<EventKind::kPartForgotten, api::EVENT_KIND_PART_FORGOTTEN> &&
+              kSame<EventKind::kLinksAssumed, api::EVENT_KIND_LINKS_ASSUMED> &&
               kSame<Health::kUnknown, api::HEALTH_UNKNOWN> &&
               kSame<LinkState::kUnknown, api::LINK_STATE_UNKNOWN> &&
               kSame<DeviceState::kUnreachable, api::DEVICE_STATE_UNREACHABLE> &&
@@ -88,7 +89,18 @@ Message DescribeDevice(const DeviceView& view) {
   if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
   out.set_drained(view.drained);
   out.mutable_versions()->insert(view.versions.begin(), view.versions.end());
+  out.mutable_warnings()->Assign(view.warnings.begin(), view.warnings.end());
   return out;
+}
+
+std::vector<DeviceCondition> ListWarnings(const Snapshot& snapshot) {
+  std::vector<DeviceCondition> list;
+  const auto add = [&](DeviceKind kind, const DeviceView& view) {
+    for (const std::string& warning : view.warnings) list.push_back({kind, view.name, warning});
+  };
+  for (const auto& [slot, view] : snapshot.nodes) add(DeviceKind::kNode, *view);
+  for (const auto& [position, view] : snapshot.switches) add(DeviceKind::kSwitch, *view);
+  return list;
 }
 
 std::map<uint16_t, LinkCount> CountByStation(const AcceleratorView& view) {
@@ -139,6 +151,7 @@ void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
     SetIds(*added.mutable_added(), difference.added);
     SetIds(*added.mutable_removed(), difference.removed);
     added.set_detail(difference.detail);
+    SetIds(*added.mutable_interrupted(), difference.interrupted);
   }
 }
 
@@ -148,11 +161,13 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
   for (const char* name :
-       {"adopt", "apply", "backup", "bandwidth-floor", "doctor", "drain", "etag", "forget",
-        "labels", "members", "request-id", "telemetry", "validate-only", "vpods", "watch"}) {
+       {"adopt", "apply", "assume-links", "backup", "bandwidth-floor", "doctor", "drain",
+        "encryption", "etag", "forget", "labels", "members", "request-id", "telemetry", "tenants",
+        "validate-only", "vpods", "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
+  out.set_observe_only(snapshot.observe_only);
   out.set_writes_held(Printable(snapshot.writes_held));
   out.set_etag(DomainEtag(snapshot.fabric));
   out.set_revision(snapshot.last_event().value());
@@ -169,6 +184,7 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   for (const auto& [id, view] : snapshot.accelerators) {
     links += view->link_count;
     out.set_held_down_links(out.held_down_links() + view->held_down_links);
+    out.set_unchecked_links(out.unchecked_links() + view->unchecked_links);
     Tally(accelerators, view->link_count.up > 0);
     if (view->available && snapshot.writes_held.empty()) out.add_free_accelerators(id.value());
   }
@@ -189,6 +205,7 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   SetConditions(*out.mutable_pending(), snapshot.pending);
   SetConditions(*out.mutable_unreachable(), snapshot.unreachable);
   SetConditions(*out.mutable_kept_out(), snapshot.kept_out);
+  SetConditions(*out.mutable_warnings(), ListWarnings(snapshot));
   out.set_settled(snapshot.settled() && accelerators.total() >= request.expect_accelerators() &&
                   out.links().up() >= request.expect_links());
   return out;
@@ -247,6 +264,7 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   if (link.far_switch) {
     out.set_switch_(snapshot.switches.at(*link.far_switch)->name);
     out.set_switch_port(link.switch_port);
+    out.set_source(Shift<api::LinkSource>(link.source));
     out.set_tray(TrayName(link.far_switch->tray));
   }
   out.set_state(ToApi(link.state));
@@ -262,6 +280,7 @@ api::Switch DescribeSwitch(const SwitchView& view) {
   out.set_tray(TrayName(view.position.tray));
   out.set_index(view.position.slot);
   out.set_address(view.address);
+  out.set_dialect(view.dialect);
   return out;
 }
 
@@ -307,6 +326,13 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   SetTime(*out.mutable_create_time(), view.record.created);
   SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
   SetIds(*out.mutable_weak_members(), view.weak_members);
+  out.set_tenant(view.record.tenant);
+  if (const std::optional<KeyRecord>& keys = view.record.encryption) {
+    out.set_encrypted(true);
+    out.set_key_count(keys->count);
+    if (keys->count > 0) SetTime(*out.mutable_key_time(), keys->changed);
+    SetConditions(*out.mutable_key_pending(), view.key_pending);
+  }
   if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
   return out;
 }

@@ -13,6 +13,7 @@
 #include "daemon/common/yaml_file.h"
 #include "daemon/fabric/planes.h"
 #include "daemon/manager/prefix.h"
+#include "daemon/manager/tenant_config.h"
 
 namespace ualink {
 namespace {
@@ -91,6 +92,8 @@ Settings ReadSettings(YamlMap& file, bool insecure) {
       static_cast<int>(file.Integer("flap_count", {2, 1000}, settings.flap_count));
   settings.flap_window = ReadSeconds(file, "flap_window_seconds", settings.flap_window);
   settings.flap_hold = ReadSeconds(file, "flap_hold_seconds", settings.flap_hold);
+  settings.observe_only = file.Boolean("observe_only", false);
+  ReadTenancy(file, settings);
   return settings;
 }
 

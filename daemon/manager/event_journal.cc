@@ -75,6 +75,10 @@ MessageKind MessageOf(EventKind kind) {
       return {"part-undrained", "7a4d1d289dbb4fcb8eb8649d7393ea0b"};
     case EventKind::kPartForgotten:
       return {"part-forgotten", "a76b8e1799aa4bd783dbd611e1604cf8"};
+    case EventKind::kKeyRotated:
+      return {"key-rotated", "6547f8517f4d4e4cb9adf4580cb94b7d"};
+    case EventKind::kLinksAssumed:
+      return {"links-assumed", "39ae0c932bcc4eb98692c16348309c75"};
   }
   std::abort();
 }

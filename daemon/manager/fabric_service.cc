@@ -81,10 +81,12 @@ class FabricService final : public api::Fabric::Service {
   UALINK_CHANGE(RemoveMembers)
   UALINK_CHANGE(MoveMembers)
   UALINK_CHANGE(UpdateVpod)
+  UALINK_CHANGE(RotateKey)
   UALINK_CHANGE(ApplyLayout)
   UALINK_CHANGE(Drain)
   UALINK_CHANGE(Undrain)
   UALINK_CHANGE(Forget)
+  UALINK_CHANGE(AssumeLinks)
   UALINK_CHANGE(Restore)
   UALINK_CHANGE(Adopt)
   UALINK_CHANGE(Reset)
@@ -107,7 +109,8 @@ class FabricService final : public api::Fabric::Service {
       api::Vpod vpod = DescribeVpod(snapshot.fabric.id, *found->second);
       if (!request->uid().empty() && request->uid() != vpod.uid()) return true;
       *out->mutable_vpod() = std::move(vpod);
-      return found->second->state == VpodState::kReady;
+      return found->second->state == VpodState::kReady &&
+             (!request->for_key() || found->second->key_pending.empty());
     });
   }
 
@@ -181,7 +184,7 @@ class FabricService final : public api::Fabric::Service {
     const absl::StatusOr<std::string> caller = AuthorizeChange(context);
     if (!caller.ok())
       return Fail(context, Refuse(Reason::kNotAllowed, ToStd(caller.status().message())));
-    return Reply(context, MakeChange<Response>(manager_, *caller, request), out);
+    return Reply(context, MakeChange<Response>(manager_, *caller, /*tenant=*/"", request), out);
   }
 
   Manager& manager_;

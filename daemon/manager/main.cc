@@ -27,6 +27,7 @@ struct Flags {
   std::optional<std::string> metrics_listen;
   std::optional<std::string> rack;
   bool insecure = false;
+  bool observe_only = false;
   bool check_config = false;
 };
 
@@ -133,6 +134,7 @@ absl::Status Run(const Flags& flags) {
     simulator = std::make_unique<Simulator>(rack);
     config.settings = simulator->settings();
   }
+  config.settings.observe_only |= flags.observe_only;
   if (flags.check_config) return absl::OkStatus();
 
   RestrictChangesTo(config.admin_group);
@@ -161,7 +163,8 @@ absl::Status Run(const Flags& flags) {
         Server::Start(std::move(listener), std::move(for_nodes), kMaxNodeMessageBytes));
   }
   const FabricRecord fabric = manager->Read()->fabric;
-  LogInfo("ualfmd {} manages domain {} in term {}", Version(), fabric.domain, fabric.term);
+  LogInfo("ualfmd {} {} domain {} in term {}", Version(),
+          config.settings.observe_only ? "observes" : "manages", fabric.domain, fabric.term);
   if (simulator) {
     simulator->ConnectNodes(*manager);
   } else if (config.node_listen.empty()) {
@@ -202,6 +205,8 @@ int main(int argc, char** argv) {
       ->type_name("RACK")
       ->excludes(config, node_listen);
   app.add_flag("--insecure", flags.insecure, "Allow plain text beyond this machine");
+  app.add_flag("--observe-only", flags.observe_only,
+               "Watch another manager's rack, and write to no device");
   app.footer(
       "A flag replaces the key of the same name in the configuration file.\n\n"
       "Examples:\n"

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/manager.h"
 
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstdlib>
 #include <random>
 
 #include "daemon/common/log.h"
@@ -206,14 +211,15 @@ absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
 }
 
 absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
-  const std::string& request_id = request.origin.request_id;
+  ASSIGN_OR_RETURN(const std::string request_id,
+                   Receipts::KeyOf(request.tenant, request.origin.request_id));
   ASSIGN_OR_RETURN(const std::optional<std::string> first_answer,
                    receipts_.Find(request_id, request.fingerprint));
   if (first_answer) return *first_answer;
 
   // The plan is to rest on all that has been heard.
   reconciler_->Step();
-  ASSIGN_OR_RETURN(Plan plan, reconciler_->PlanFor(request.change, request.etags));
+  ASSIGN_OR_RETURN(Plan plan, reconciler_->PlanFor(request.change, request.etags, request.tenant));
   if (request.validate_only) {
     plan.fabric.revision = reconciler_->snapshot()->fabric.revision;
     return request.answer(plan);
@@ -267,6 +273,10 @@ void Manager::Disconnect(std::shared_ptr<NodeSession> session) {
   });
 }
 
+void Manager::LinkProbed(AcceleratorId accelerator, size_t port) {
+  Post([=, this] { reconciler_->LinkProbed(accelerator, port); });
+}
+
 absl::Status Manager::Commit(const IntentChange& change) {
   RETURN_IF_ERROR(CommitIntent(*store_, change));
   if (change.fabric) term_ = change.fabric->term;
@@ -298,6 +308,26 @@ void Manager::Write(const std::string& address, const TableDelta& delta) {
 void Manager::Reconnect(const std::string& address) { connections_.at(address)->Reconnect(); }
 
 void Manager::HangUp(const std::string& address) { connections_.erase(address); }
+
+std::string Manager::RandomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  if (RAND_priv_bytes(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(count)) !=
+      1) {
+    LogError("OpenSSL has no random numbers; stopping rather than making a weak key");
+    std::abort();
+  }
+  return bytes;
+}
+
+uint64_t Manager::Seal(const std::string& secret, Revision revision) {
+  const std::string text = fmt::to_string(revision);
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
+       reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(), nullptr);
+  uint64_t seal = 0;
+  for (size_t i = 0; i < sizeof seal; ++i) seal = seal << 8 | digest[i];
+  return seal;
+}
 
 void Manager::Report(const Event& event) { LogEvent(event); }
 

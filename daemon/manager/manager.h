@@ -23,6 +23,8 @@ struct ChangeRequest {
   std::vector<std::string> etags;
   bool validate_only = false;
   Origin origin;
+  // Whose own request it is; empty for an operator's.
+  std::string tenant;
   // Equal for requests that mean the same.
   std::string fingerprint;
   // Makes the answer, which is stored with the change if there is a request ID.
@@ -56,6 +58,9 @@ class Manager final : private Effects {
   std::future<absl::Status> Update(std::shared_ptr<NodeSession> session, NodeUpdate update);
   void Disconnect(std::shared_ptr<NodeSession> session);
 
+  // Probes from this port were answered.
+  void LinkProbed(AcceleratorId accelerator, size_t port);
+
   // Whether the manager's thread gets through all that is queued before it in this time.
   bool Responds(std::chrono::milliseconds patience);
 
@@ -85,6 +90,8 @@ class Manager final : private Effects {
   void Write(const std::string& address, const TableDelta& delta) override;
   void Reconnect(const std::string& address) override;
   void HangUp(const std::string& address) override;
+  std::string RandomBytes(size_t count) override;
+  uint64_t Seal(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override;
 
   // The reconciler's time follows the steady clock from the wall-clock time of the start.

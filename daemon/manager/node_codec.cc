@@ -19,6 +19,8 @@ constexpr size_t kMaxTextBytes = 255;
 constexpr size_t kMaxAcceleratorsPerNode = 64;
 constexpr size_t kMaxPorts = 256;
 constexpr size_t kMaxListed = 32;
+constexpr size_t kMaxRefusals = 1024;
+constexpr size_t kMaxExceptions = 16384;
 constexpr size_t kMemberBytes = kMaxAccelerators / 8;
 constexpr size_t kHighestPlane = 0xfffe;
 
@@ -52,6 +54,7 @@ AcceleratorPortReport DecodePort(const pb::Port& in, Limits& limits) {
       limits.Number("a port's index", in.index(), kMaxPorts - 1),
       limits.Number("a port's station", in.station(), kMaxPorts - 1),
       {limits.Text("a port's name", in.name()), in.carrier(), in.speed_mbps(), in.mtu()}};
+  if (in.mac_address() != 0) out.port.address = MacAddress(in.mac_address());
   if (in.has_neighbor()) {
     const pb::Neighbor& heard = in.neighbor();
     out.port.neighbor = {Overheard(heard.chassis_id()), Overheard(heard.port_id()),
@@ -81,6 +84,7 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
     out.ports[i] = {plane(port.plane()), port.drained(),
                     static_cast<uint8_t>(std::min(port.weight(), 255U))};
   }
+  limits.Number("the number of exceptions", in.exceptions_size(), kMaxExceptions);
   for (const pb::PathException& path : in.exceptions()) {
     out.exceptions.push_back({id(path.peer_id()), plane(path.plane())});
   }
@@ -90,6 +94,12 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
     out.fabric = FabricId(note.fabric());
     out.revision = Revision(note.revision());
     out.vpod_name = Overheard(note.vpod_name());
+    out.tenant = Overheard(note.tenant());
+    out.seal = note.seal();
+  }
+  if (in.has_encryption()) {
+    const pb::Encryption& keys = in.encryption();
+    out.keys = {{KeyId(keys.slot0_key()), KeyId(keys.slot1_key())}, KeyId(keys.send_key())};
   }
   return out;
 }
@@ -113,6 +123,7 @@ std::vector<AcceleratorReport> DecodeAccelerators(const Accelerators& accelerato
         limits.Number("an accelerator's index", in.index(), kMaxAcceleratorsPerNode - 1),
         in.memory_bytes(), in.open_windows()});
     for (const pb::Port& port : in.ports()) out.ports.push_back(DecodePort(port, limits));
+    out.warning = Overheard(in.warning());
     if (in.has_config()) out.config = DecodeConfig(in.config(), limits);
   }
   return reports;
@@ -161,6 +172,7 @@ absl::StatusOr<NodeHello> Decode(const pb::Hello& hello) {
 absl::StatusOr<NodeUpdate> Decode(const pb::Update& update) {
   Limits limits;
   limits.Number("the number of removals", update.removed_size(), kMaxAcceleratorsPerNode);
+  limits.Number("the number of refusals", update.refusals_size(), kMaxRefusals);
   NodeUpdate out{DecodeAccelerators(update.accelerators(), limits)};
   RETURN_IF_ERROR(limits.status());
   if (update.has_shutting_down()) out.shutting_down = update.shutting_down();
@@ -198,7 +210,22 @@ void Encode(const AcceleratorConfig& config, pb::AcceleratorConfig& out) {
   note.set_fabric(config.fabric.value());
   note.set_revision(config.revision.value());
   note.set_vpod_name(config.vpod_name);
+  note.set_tenant(config.tenant);
+  note.set_seal(config.seal);
   out.set_note(note.SerializeAsString());
+  if (!config.keys) return;
+  pb::Encryption& keys = *out.mutable_encryption();
+  keys.set_slot0_key(config.keys->slots[0].value());
+  keys.set_slot1_key(config.keys->slots[1].value());
+  keys.set_send_key(config.keys->sending.value());
+}
+
+void Encode(const std::string& guid, const AcceleratorConfig& config, pb::Configure& out) {
+  out.set_guid(guid);
+  Encode(config, *out.mutable_config());
+  if (!config.secret) return;
+  out.mutable_secret()->set_key_id(config.secret->id.value());
+  out.mutable_secret()->set_secret(config.secret->bytes);
 }
 
 }  // namespace ualink

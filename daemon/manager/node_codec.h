@@ -8,6 +8,7 @@
 
 namespace ualink::node::v1 {
 class AcceleratorConfig;
+class Configure;
 class Hello;
 class Update;
 }  // namespace ualink::node::v1
@@ -17,5 +18,7 @@ namespace ualink {
 absl::StatusOr<NodeHello> Decode(const node::v1::Hello& hello);
 absl::StatusOr<NodeUpdate> Decode(const node::v1::Update& update);
 void Encode(const AcceleratorConfig& config, node::v1::AcceleratorConfig& out);
+// With the secret, if there is one.
+void Encode(const std::string& guid, const AcceleratorConfig& config, node::v1::Configure& out);
 
 }  // namespace ualink

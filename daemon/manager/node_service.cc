@@ -32,8 +32,7 @@ class StreamSession final : public NodeSession {
 
   void Configure(const std::string& guid, const AcceleratorConfig& config) override {
     pb::ManagerMessage message;
-    message.mutable_configure()->set_guid(guid);
-    Encode(config, *message.mutable_configure()->mutable_config());
+    Encode(guid, config, *message.mutable_configure());
     Queue(std::move(message));
   }
 

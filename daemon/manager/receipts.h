@@ -18,6 +18,9 @@ class Receipts {
 
   explicit Receipts(std::map<std::string, Receipt> stored);
 
+  // Checks a request ID, and gives what the methods below call it: each tenant has IDs of its own.
+  static absl::StatusOr<std::string> KeyOf(const std::string& tenant, const std::string& id);
+
   // The first answer, if this request has been made before.
   absl::StatusOr<std::optional<std::string>> Find(const std::string& id,
                                                   const std::string& request) const;

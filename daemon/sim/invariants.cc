@@ -14,6 +14,16 @@ bool IsMember(const Testbed& bed, int accelerator, VpodId vpod) {
          found->second.members.contains(AcceleratorId(static_cast<uint16_t>(accelerator)));
 }
 
+void CheckOnlyMembersHadTheKey(const Testbed& bed, const VpodView& vpod) {
+  const KeyId key = vpod.record.encryption->keys.sending;
+  Require(vpod.key_pending.empty(), vpod.record.name + " still waits for a key");
+  for (int accelerator = 0; accelerator < bed.devices().rack().accelerators(); ++accelerator) {
+    Require(
+        IsMember(bed, accelerator, vpod.id) == bed.devices().keys_given(accelerator).contains(key),
+        fmt::format("the key of {} is wrong on accelerator {}", vpod.record.name, accelerator));
+  }
+}
+
 }  // namespace
 
 void Require(bool holds, const std::string& complaint) {
@@ -60,6 +70,16 @@ void CheckVlans(const Testbed& bed) {
   }
 }
 
+void CheckNothingInTheClear(const Testbed& bed) {
+  for (int accelerator = 0; accelerator < bed.devices().rack().accelerators(); ++accelerator) {
+    const auto& config = bed.devices().config(accelerator);
+    if (!config || config->keys || config->fabric != bed.disk.fabric.id) continue;
+    const auto vpod = bed.disk.vpods.find(config->vpod);
+    if (vpod == bed.disk.vpods.end() || !vpod->second.encryption) continue;
+    Require(false, fmt::format("accelerator {} sends in the clear", accelerator));
+  }
+}
+
 void CheckConverged(const Testbed& bed, const Promises& promises) {
   const Snapshot& snapshot = bed.snapshot();
   const Rack& rack = bed.devices().rack();
@@ -76,6 +96,7 @@ void CheckConverged(const Testbed& bed, const Promises& promises) {
     Require(view.accelerators == members && view.state == VpodState::kReady &&
                 view.health == VpodHealth::kHealthy,
             name + " is not whole: " + view.detail);
+    if (view.record.encryption && !members.empty()) CheckOnlyMembersHadTheKey(bed, view);
     addresses += members.size() * rack.ports_per_accelerator();
     paths += members.size() * (members.size() - 1) * rack.ports_per_accelerator();
     vlans += !members.empty();

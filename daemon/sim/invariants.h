@@ -26,8 +26,11 @@ void CheckIsolation(const Testbed& bed, const std::function<bool(const Path&)>& 
 // No vPod has a VLAN that a switch holds for an earlier one.
 void CheckVlans(const Testbed& bed);
 
-// The vPods are those promised, each with exactly its paths, and nothing else is left. The stored
-// events have no gap.
+// No accelerator holds an encrypted vPod without encrypting.
+void CheckNothingInTheClear(const Testbed& bed);
+
+// The vPods are those promised, each with exactly its paths and a key that only its members have
+// had, and nothing else is left. The stored events have no gap.
 void CheckConverged(const Testbed& bed, const Promises& promises);
 
 }  // namespace ualink

@@ -42,6 +42,10 @@ bool Sends(const std::optional<AcceleratorConfig>& config, VpodId vpod, const Ad
          !std::ranges::count(config->exceptions, PathException{IdOf(to.accelerator), to.plane});
 }
 
+bool CanRead(const AcceleratorConfig& target, const AcceleratorConfig& sender) {
+  return target.keys ? sender.keys && target.keys->Has(sender.keys->sending) : !sender.keys;
+}
+
 }  // namespace
 
 std::vector<Path> FindPaths(const SimulatedRack& devices) {
@@ -52,8 +56,9 @@ std::vector<Path> FindPaths(const SimulatedRack& devices) {
       if (!target || !HasPlane(*target, to)) continue;
       for (const Admitted& from : ports) {
         if (from.accelerator == to.accelerator || !target->members[from.accelerator]) continue;
+        const std::optional<AcceleratorConfig>& sender = devices.config(from.accelerator);
         paths.push_back({from.accelerator, to.accelerator, segment.first, target->vpod,
-                         Sends(devices.config(from.accelerator), target->vpod, from, to)});
+                         Sends(sender, target->vpod, from, to) && CanRead(*target, *sender)});
       }
     }
   }

@@ -46,9 +46,10 @@ void Seat::RestartManager() {
   reconciler_ = Reconciler::Start(settings_, Intent(disk), *this, shared_.now).value();
 }
 
-absl::Status Seat::Change(const Request& request, const std::vector<std::string>& etags) {
+absl::Status Seat::Change(const Request& request, const std::vector<std::string>& etags,
+                          const std::string& tenant) {
   reconciler_->Step();
-  absl::StatusOr<Plan> plan = reconciler_->PlanFor(request, etags);
+  absl::StatusOr<Plan> plan = reconciler_->PlanFor(request, etags, tenant);
   if (!plan.ok()) return plan.status();
   last_plan = *plan;
   absl::Status status = reconciler_->Apply(*std::move(plan), {.caller = "test"});
@@ -61,7 +62,9 @@ bool Seat::HasNode(int node) const {
 }
 
 void Seat::AdmitNode(int node) {
-  nodes_[node].connected = reconciler_->NodeConnected(shared_.devices.Hello(node)).ok();
+  NodeHello hello = shared_.devices.Hello(node);
+  hello.certified = shared_.certified;
+  nodes_[node].connected = reconciler_->NodeConnected(hello).ok();
 }
 
 void Seat::Send(Queue& queue, std::function<void()> message) {
@@ -174,7 +177,8 @@ void Seat::Configure(NodeSlot slot, const std::string& guid, const AcceleratorCo
     devices.Configure(node, guid, config);
     const int per_node = devices.rack().accelerators_per_node;
     for (int index = 0; index < per_node; ++index) {
-      writes_taken += devices.config(node * per_node + index) == config;
+      const std::optional<AcceleratorConfig>& held = devices.config(node * per_node + index);
+      writes_taken += held && held->stamp == config.stamp && held->fabric == config.fabric;
     }
   };
   Send(nodes_[node].to_device, write);
@@ -213,6 +217,16 @@ void Seat::Write(const std::string& address, const TableDelta& delta) {
     // As the real driver does, to learn whether it has been superseded.
     if (result.reason == "stale election ID") CutSwitch(index);
   });
+}
+
+std::string Seat::RandomBytes(size_t count) {
+  std::string bytes(count, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(shared_.key_random());
+  return bytes;
+}
+
+uint64_t Seat::Seal(const std::string& secret, Revision revision) {
+  return std::hash<std::string>()(secret + fmt::to_string(revision));
 }
 
 void Seat::HangUp(const std::string& address) {

@@ -46,6 +46,10 @@ struct World {
   uint64_t connections = 0;
   // So many of a hundred messages arrive twice, and as many writes and answers never.
   int mishap_percent = 0;
+  // Apart from `random`, so that a seed's story does not depend on how many keys it makes.
+  std::mt19937 key_random;
+  // Nodes show certificates.
+  bool certified = false;
 };
 
 // One manager: the real reconciler, its disk, and its lines to the devices.
@@ -58,7 +62,8 @@ class Seat : private Effects {
   Reconciler& reconciler() { return *reconciler_; }
   const Snapshot& snapshot() const { return *reconciler_->snapshot(); }
 
-  absl::Status Change(const Request& request, const std::vector<std::string>& etags = {});
+  absl::Status Change(const Request& request, const std::vector<std::string>& etags = {},
+                      const std::string& tenant = "");
   // A crash: of the writes that were on their way, some are lost and some land late.
   void RestartManager();
   bool crashed() const { return effects_left == 0; }
@@ -113,6 +118,8 @@ class Seat : private Effects {
   void Write(const std::string& address, const TableDelta& delta) override;
   void Reconnect(const std::string& address) override { CutSwitch(SwitchAt(address)); }
   void HangUp(const std::string& address) override;
+  std::string RandomBytes(size_t count) override;
+  uint64_t Seal(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override { events.push_back(event); }
 
   World& shared_;

@@ -14,7 +14,7 @@ std::string ChassisOf(const std::string& name, uint32_t replacements) {
 }
 
 SimulatedRack::Traits NewNode(const Rack& rack) {
-  return {rack.profile, {{"agent", kVersion}}, {"lldp", kLiveMembers, kLivePaths}};
+  return {rack.profile, {{"agent", kVersion}}, {kEncryption, kLldp, kLiveMembers, kLivePaths}};
 }
 
 SimulatedRack::Traits NewSwitch(const Rack& rack) {
@@ -51,6 +51,19 @@ std::string FindFlaw(const SimulatedRack::Tables& tables) {
   return "";
 }
 
+// As a real one does, it keeps no secret where it can be read, and leaves out a key without one.
+AcceleratorConfig TakeIn(const std::optional<AcceleratorConfig>& held, AcceleratorConfig config) {
+  const std::optional<KeySecret> secret = std::exchange(config.secret, std::nullopt);
+  if (!config.keys) return config;
+  const bool keeps = held && held->keys && held->vpod == config.vpod && held->id == config.id;
+  for (size_t slot = 0; slot < config.keys->slots.size(); ++slot) {
+    KeyId& key = config.keys->slots[slot];
+    if (!(keeps && held->keys->slots[slot] == key) && !(secret && secret->id == key)) key = kNoKey;
+  }
+  if (!config.keys->Has(config.keys->sending)) config.keys->sending = kNoKey;
+  return config;
+}
+
 // Empty if a real accelerator would take the configuration.
 std::string FindFlaw(const std::optional<AcceleratorConfig>& held,
                      const AcceleratorConfig& config) {
@@ -75,7 +88,8 @@ SimulatedRack::SimulatedRack(const Rack& rack)
       cable_states_(cables_.size(), {.node_end = NewPort(), .switch_end = NewPort()}),
       nodes_(rack.nodes, {.traits = NewNode(rack)}),
       switches_(rack.switches(), {.traits = NewSwitch(rack)}),
-      accelerators_(rack.accelerators()) {
+      accelerators_(rack.accelerators()),
+      keys_given_(rack.accelerators()) {
   for (size_t i = 0; i < cables_.size(); ++i) {
     std::vector<size_t>& ports = switches_[cables_[i].switch_index].cables;
     ports.resize(std::max<size_t>(ports.size(), cables_[i].switch_port + 1));
@@ -118,7 +132,8 @@ SwitchIdentity SimulatedRack::DescribeSwitch(int index) const {
           .position = {{static_cast<uint16_t>(rack_.TrayOf(index)),
                         static_cast<uint16_t>(rack_.SlotOf(index))}},
           .chassis_id = SwitchChassis(index),
-          .versions = switches_[index].traits.versions};
+          .versions = switches_[index].traits.versions,
+          .dialect = kVersion};
 }
 
 PortReport SimulatedRack::DescribePort(size_t cable, std::string name, PortSettings settings,
@@ -156,6 +171,9 @@ AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool a
          DescribePort(cable, ends.node_port_name(), cable_states_[cable].node_end,
                       {SwitchChassis(ends.switch_index), ends.switch_port_name(), far,
                        switches_[ends.switch_index].address})});
+    if (std::ranges::count(nodes_[node].traits.capabilities, kLldp) == 0) {
+      report.ports.back().port.neighbor.reset();
+    }
   }
   return report;
 }
@@ -186,7 +204,9 @@ void SimulatedRack::Configure(int node, const std::string& guid, const Accelerat
     if (std::string flaw = FindFlaw(held, config); !flaw.empty()) {
       nodes_[node].news.refusals.push_back({guid, config.stamp, std::move(flaw)});
     } else {
-      held = config;
+      held = TakeIn(held, config);
+      if (config.secret)
+        keys_given_[node * rack_.accelerators_per_node + index].insert(config.secret->id);
       nodes_[node].news.accelerators.insert(index);
     }
   }

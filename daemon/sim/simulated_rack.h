@@ -50,6 +50,8 @@ class SimulatedRack {
   std::optional<NodeUpdate> TakeUpdate(int node);
   // Accelerators are counted through the whole rack here.
   const std::optional<AcceleratorConfig>& config(int accelerator) const;
+  // Every key whose secret it has ever been given.
+  const std::set<KeyId>& keys_given(int accelerator) const { return keys_given_[accelerator]; }
   void SetOpenWindows(int accelerator, uint32_t count);
 
   // Switches. The name of a switch is also its management address, unless it is given another.
@@ -146,6 +148,7 @@ class SimulatedRack {
   std::vector<NodeState> nodes_;
   std::vector<SwitchState> switches_;
   std::vector<AcceleratorState> accelerators_;
+  std::vector<std::set<KeyId>> keys_given_;
 };
 
 }  // namespace ualink

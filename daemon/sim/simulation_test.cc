@@ -22,7 +22,8 @@ constexpr FabricId kOtherRack{99};
 // Two links from each accelerator to each of three switches.
 const Rack kRack{"sim", "ualoe", 3, 2, 3, 2, 3, 1, 400'000'000'000, 1 << 30};
 // So few VLANs that they are used again and again.
-const Settings kSettings{.first_vlan = VlanId(2), .last_vlan = VlanId(6)};
+const Settings kSettings{
+    .first_vlan = VlanId(2), .last_vlan = VlanId(6), .key_lifetime = std::chrono::hours(1000)};
 
 class Scenario {
  public:
@@ -31,12 +32,14 @@ class Scenario {
       for (const Event& event : std::exchange(bed_.events, {})) Tell("  {}", event.text);
       CheckIsolation(bed_, [this](const Path& path) { return IsBeyondReach(path); });
       CheckVlans(bed_);
+      CheckNothingInTheClear(bed_);
       if (paths_to_keep_) Require(CountPathsInUse() >= *paths_to_keep_, "traffic was cut");
     };
   }
 
   void Run() {
     bed_.mishap_percent = bed_.Random(3) * 4;
+    bed_.certified = bed_.Random(2) == 0;
     MakeMoves(kMovesPerSeed);
     for (int node = 0; node < kRack.nodes; ++node) Unhang(node, nodes_, &Testbed::SetNode);
     for (int index = 0; index < kRack.switches(); ++index) {
@@ -58,7 +61,8 @@ class Scenario {
     bed_.effects_left = effects;
     const Request script[] = {
         CreateVpod{"a", {0, 1, 2}},
-        CreateVpod{"b", {4, 5}},
+        CreateVpod{.name = "b", .accelerators = {4, 5}, .encrypted = true},
+        RotateKey{"b"},
         MoveMembers{"a", "b", {1}},
         DrainPart{{PartKind::kLink, "0/0"}},
         ApplyLayout{{{"a", {0, 5}}, {"c", {2, 4}}}},
@@ -148,8 +152,9 @@ class Scenario {
 
   ApplyLayout AnyLayout() {
     ApplyLayout layout{{{NewName()}}};
+    layout.vpods[0].encrypted = IsSecret(layout.vpods[0].name);
     for (const auto& [name, members] : promised_) {
-      if (bed_.Random(4) > 0) layout.vpods.push_back({name});
+      if (bed_.Random(4) > 0) layout.vpods.push_back({.name = name, .encrypted = IsSecret(name)});
     }
     for (int id = 0; id < kRack.accelerators(); ++id) {
       const size_t choice = Any(static_cast<int>(layout.vpods.size()) + 1);
@@ -158,16 +163,23 @@ class Scenario {
     return layout;
   }
 
-  std::string NewName() { return fmt::format("v{}", ++created_); }
+  std::string NewName() {
+    return fmt::format("{}{}", Any(2) == 0 ? "plain" : "secret", ++created_);
+  }
+  static bool IsSecret(const std::string& name) { return name.starts_with("secret"); }
 
   Request AnyRequest() {
     const int roll = bed_.Random(100);
-    if (roll < 28 || promised_.empty()) return CreateVpod{.name = NewName(), .size = 1 + Any(4)};
+    if (roll < 28 || promised_.empty()) {
+      const std::string name = NewName();
+      return CreateVpod{.name = name, .size = 1 + Any(4), .encrypted = IsSecret(name)};
+    }
     if (roll < 34) return AnyLayout();
     if (roll < 39) return DrainPart{AnyPart(), bed_.Random(2) == 0};
     if (roll < 43) return UndrainPart{AnyPart()};
     if (roll < 46) return ForgetPart{{PartKind::kNode, Rack::NodeName(bed_.Random(kRack.nodes))}};
     const auto [name, members] = AnyOf(promised_);
+    if (roll < 52) return RotateKey{name};
     if (roll < 62) return DeleteVpod{name};
     if (roll < 72 || members.empty()) return AddMembers{.name = name, .size = 1};
     const MemberList member = {AnyOf(members).value()};

@@ -56,8 +56,9 @@ void Testbed::EditByHand(int index, const TableDelta& delta) {
   devices().Write(index, std::nullopt, delta);
 }
 
-Seat& Testbed::StartRival(Intent stored) {
-  rival_ = std::make_unique<Seat>(*static_cast<World*>(this), rival_settings_, std::move(stored));
+Seat& Testbed::StartRival(Intent stored, const std::optional<Settings>& settings) {
+  rival_ = std::make_unique<Seat>(*static_cast<World*>(this), settings.value_or(rival_settings_),
+                                  std::move(stored));
   return *rival_;
 }
 

@@ -20,6 +20,7 @@ class Testbed final : private World, public Seat {
   Time now() const { return World::now; }
   bool NodeWasEverSilent(int node) const { return nodes[node].ever_silent; }
   bool SwitchWasEverSilent(int index) const { return switches[index].ever_silent; }
+  using World::certified;
   using World::mishap_percent;
   using World::Random;
 
@@ -37,7 +38,8 @@ class Testbed final : private World, public Seat {
   void EditByHand(int index, const TableDelta& delta);
 
   // Starts a second manager. It dials the switches, and gets the nodes that are sent to it.
-  Seat& StartRival(Intent stored);
+  // Unless it is given settings, it has the first one's.
+  Seat& StartRival(Intent stored, const std::optional<Settings>& settings = std::nullopt);
   void StopRival();
   void SendNode(int node, bool to_rival);
 

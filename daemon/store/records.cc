@@ -14,9 +14,9 @@ namespace {
 namespace pb = store::v1;
 
 // Raised by any release that stores something which the one before would drop or misread.
-constexpr char kFormat[] = "2";
-// Format 1 only lacks records and fields, each of which has a default that means the same.
-constexpr char kFirstFormat[] = "1";
+constexpr char kFormat[] = "3";
+// The earlier ones only lack records and fields, each of which has a default that means the same.
+constexpr std::string_view kKnownFormats[] = {"1", "2", kFormat};
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
 
@@ -67,16 +67,23 @@ pb::Fabric Encode(const FabricRecord& record) {
   out.set_restored(record.restored);
   out.set_first_term(record.first_term.value());
   out.set_term_to_beat(record.term_to_beat.value());
+  out.set_seal_secret(record.seal_secret);
   return out;
 }
 
 void Decode(const pb::Fabric& in, Intent& intent) {
-  intent.fabric = {FabricId(in.id()),      in.domain(),
-                   in.profile(),           in.simulated(),
-                   Term(in.term()),        Revision(in.revision()),
-                   VpodId(in.next_vpod()), in.established(),
-                   in.restored(),          Term(in.first_term()),
-                   Term(in.term_to_beat())};
+  intent.fabric = {FabricId(in.id()),
+                   in.domain(),
+                   in.profile(),
+                   in.simulated(),
+                   Term(in.term()),
+                   Revision(in.revision()),
+                   VpodId(in.next_vpod()),
+                   in.established(),
+                   in.restored(),
+                   Term(in.first_term()),
+                   Term(in.term_to_beat()),
+                   in.seal_secret()};
 }
 
 void Encode(const PortRecord& port, pb::Node::Port& out) {
@@ -84,6 +91,7 @@ void Encode(const PortRecord& port, pb::Node::Port& out) {
   out.set_station(port.station);
   if (port.plane) out.set_plane(port.plane->value());
   out.set_switch_port(port.switch_port);
+  out.set_source(static_cast<uint32_t>(port.source));
   if (port.moved_from) {
     out.mutable_moved_from()->set_tray(port.moved_from->position.tray);
     out.mutable_moved_from()->set_slot(port.moved_from->position.slot);
@@ -101,7 +109,8 @@ PortRecord Decode(const pb::Node::Port& in) {
       .name = in.name(),
       .station = Narrow(in.station()),
       .switch_port = in.switch_port(),
-      .hold = {in.hold().active(), TimeOf(in.hold().until_ms()), Narrow(in.hold().count())}};
+      .hold = {in.hold().active(), TimeOf(in.hold().until_ms()), Narrow(in.hold().count())},
+      .source = static_cast<LinkSource>(Narrow(in.source()))};
   if (in.has_plane()) port.plane = PlaneId(Narrow(in.plane()));
   if (in.has_moved_from()) {
     const pb::Node::SwitchEnd& end = in.moved_from();
@@ -116,6 +125,7 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
   out.set_name(record.name);
   out.set_chassis_id(record.chassis_id);
   out.set_shut_down(record.shut_down);
+  out.set_room(record.room);
   for (const AcceleratorRecord& accelerator : record.accelerators) {
     pb::Node::Accelerator& stored = *out.add_accelerators();
     stored.set_id(accelerator.id.value());
@@ -128,8 +138,8 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
 }
 
 void Decode(const pb::Node& in, Intent& intent) {
-  NodeRecord& node =
-      intent.nodes[NodeSlot(Narrow(in.slot()))] = {in.name(), in.chassis_id(), {}, in.shut_down()};
+  NodeRecord& node = intent.nodes[NodeSlot(Narrow(in.slot()))] = {
+      in.name(), in.chassis_id(), {}, in.shut_down(), Narrow(in.room())};
   for (const pb::Node::Accelerator& stored : in.accelerators()) {
     AcceleratorRecord& accelerator = node.accelerators.emplace_back(
         AcceleratorRecord{AcceleratorId(Narrow(stored.id())), Narrow(stored.index()), stored.guid(),
@@ -155,6 +165,24 @@ void Decode(const pb::Switch& in, Intent& intent) {
       in.has_first_unseen_vpod() ? std::optional(VpodId(in.first_unseen_vpod())) : std::nullopt};
 }
 
+void Encode(const KeyRecord& record, pb::Vpod::Keys& out) {
+  out.set_slot0(record.keys.slots[0].value());
+  out.set_slot1(record.keys.slots[1].value());
+  out.set_sending(record.keys.sending.value());
+  out.set_next(record.next.value());
+  out.set_due(record.due);
+  out.set_changed_ms(Milliseconds(record.changed));
+  out.set_count(record.count);
+}
+
+KeyRecord Decode(const pb::Vpod::Keys& in) {
+  return {.keys = {{KeyId(in.slot0()), KeyId(in.slot1())}, KeyId(in.sending())},
+          .next = KeyId(in.next()),
+          .due = in.due(),
+          .changed = TimeOf(in.changed_ms()),
+          .count = in.count()};
+}
+
 pb::Vpod Encode(VpodId id, const VpodRecord& record) {
   pb::Vpod out;
   out.set_id(id.value());
@@ -171,6 +199,8 @@ pb::Vpod Encode(VpodId id, const VpodRecord& record) {
     if (stays) out.add_stayers(member.value());
   }
   if (record.floor != Fraction()) Encode(record.floor, *out.mutable_floor());
+  out.set_tenant(record.tenant);
+  if (record.encryption) Encode(*record.encryption, *out.mutable_keys());
   return out;
 }
 
@@ -183,7 +213,9 @@ void Decode(const pb::Vpod& in, Intent& intent) {
       .revision = Revision(in.revision()),
       .created = TimeOf(in.created_ms()),
       .floor = Decode(in.floor()),
+      .tenant = in.tenant(),
   };
+  if (in.has_keys()) record.encryption = Decode(in.keys());
   for (uint32_t member : in.members()) record.members.emplace(Narrow(member));
   for (uint32_t leaver : in.leavers()) record.leavers.emplace(Narrow(leaver));
   if (record.phase == VpodPhase::kChanging) record.joiners = record.members;
@@ -291,7 +323,7 @@ void AddTo(Store::Batch& batch, const Records& records) {
 
 absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents) {
   const auto format = contents.find(kFormatKey);
-  if (format != contents.end() && format->second != kFormat && format->second != kFirstFormat) {
+  if (format != contents.end() && std::ranges::count(kKnownFormats, format->second) == 0) {
     return absl::UnimplementedError(
         fmt::format("format {}; this one knows up to {}", Quoted(format->second), kFormat));
   }

@@ -37,6 +37,19 @@ reader_group: ualink
 # Where the state is kept. The unit lets the manager write nowhere else.
 #state_dir: /var/lib/ualink
 
+# Watch a rack that another manager runs, and write to no device.
+#observe_only: false
+
+# Who may have how much, as in [{name: acme, max_accelerators: 16, max_vpods: 4}]. A tenant that
+# has root on its nodes also gets a list of them, nodes: [node0, node1], which no other may use.
+#tenants: []
+
+# Refuses a vPod that would have only part of a node.
+#whole_nodes: false
+
+# An encrypted vPod gets a new key this often.
+#key_lifetime_seconds: 3600
+
 # The manager's VLANs. It deletes any in this range that is not a vPod's.
 #first_vlan: 2
 #last_vlan: 4094

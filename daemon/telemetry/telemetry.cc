@@ -94,7 +94,7 @@ TelemetryHub::Clock MakeClock() {
 class Assembly final : public Telemetry {
  public:
   Assembly(Manager& manager, Simulator* simulator)
-      : hub_([&manager] { return manager.Read(); }, MakeClock()) {
+      : manager_(manager), hub_([&manager] { return manager.Read(); }, MakeClock()) {
     if (simulator) {
       simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
     }
@@ -131,9 +131,22 @@ class Assembly final : public Telemetry {
         streams_->Tick();
         switches_->Tick();
       }
+      hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+        for (const auto& [id, view] : snapshot.accelerators)
+          ConfirmPlannedLinks(*view, window, now);
+      });
     }
   }
 
+  void ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window, Time now) {
+    for (size_t port = 0; view.unchecked_links > 0 && port < view.links.size(); ++port) {
+      if (view.links[port].source != LinkSource::kPlan) continue;
+      const ProbeCount probes = window.Read(view.id, port, now).probes_from;
+      if (probes.sent > probes.lost) manager_.LinkProbed(view.id, port);
+    }
+  }
+
+  Manager& manager_;
   TelemetryHub hub_;
   const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
   const std::unique_ptr<CounterSource> switches_ = SampleSwitches(hub_);

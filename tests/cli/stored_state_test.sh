@@ -21,3 +21,19 @@ test_format_1_opens_whole() {
 	start_manager small-8
 	ualctl vpod delete train --etag 6c66ccb8.1
 }
+
+test_format_2_opens_whole() {
+	mkdir state
+	sqlite3 state/state.db <"$TOP/tests/cli/states/format-2.sql"
+	for _ in first second; do
+		start_manager small-8
+		expect_eq '["train","00419540-1","00419540.1",2,"ready",[0,1,2,5],"vision","5/6",false,""]' \
+			"$(json '.[] | [.name, .uid, .etag, .vlan, .state, .accelerators, .labels.team,
+				.bandwidth_floor, .encrypted, .tenant]' vpod list)"
+		expect_eq 00419540-1 "$(json .uid \
+			vpod create train --accels 0-2,5 --label team=vision --floor 5/6 --request-id first)"
+		expect_eq '["7/1"]' "$(json 'map(.part.name)' drain list)"
+		expect_eq 'link 7/1 is to be drained' "$(json '.[11].message' event list)"
+		stop_manager TERM
+	done
+}

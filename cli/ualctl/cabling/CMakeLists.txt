@@ -6,5 +6,5 @@ ual_library(ualctl_cabling
   SOURCES check.cc csv_header.cc csv_plan.cc dot_plan.cc findings.cc plan.cc
   DEPS ualctl_topology PkgConfig::cgraph ${CSV_LIBRARY})
 
-target_sources(ualctl_commands PRIVATE command.cc)
+target_sources(ualctl_commands PRIVATE assume_command.cc command.cc)
 target_link_libraries(ualctl_commands PUBLIC ualctl_cabling)

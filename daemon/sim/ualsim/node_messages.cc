@@ -74,7 +74,11 @@ absl::StatusOr<AcceleratorConfig> Decode(const pb::Configure& request) {
   accelerator.set_guid(request.guid());
   *accelerator.mutable_config() = request.config();
   ASSIGN_OR_RETURN(NodeUpdate update, ualink::Decode(echo));
-  return *std::move(update.accelerators.front().config);
+  AcceleratorConfig config = *std::move(update.accelerators.front().config);
+  if (request.has_secret()) {
+    config.secret = {KeyId(request.secret().key_id()), request.secret().secret()};
+  }
+  return config;
 }
 
 }  // namespace ualink::sim

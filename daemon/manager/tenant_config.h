@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "daemon/common/yaml_file.h"
+#include "daemon/fabric/settings.h"
+
+namespace ualink {
+
+// The keys of the manager's file that say how the rack is rented out.
+void ReadTenancy(YamlMap& file, Settings& settings);
+
+}  // namespace ualink

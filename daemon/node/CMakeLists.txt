@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
-ual_library(ual_driver
-  SOURCES ualink/driver.cc ualink/genl_socket.cc
-  DEPS ual_text ualink_uapi PkgConfig::nl_genl)
+ual_library(ual_genl SOURCES genl_socket.cc id_bitmap.cc DEPS ual_text PkgConfig::nl_genl)
+ual_library(ual_driver SOURCES ualink/driver.cc DEPS ual_genl ualink_uapi)
 
 ual_library(ual_node
   SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc reporter.cc

@@ -36,22 +36,6 @@ std::optional<Id> OptionalId(const Attributes& attributes, int type) {
 
 }  // namespace
 
-IdBitmap BitmapFromBytes(std::string_view bytes) {
-  IdBitmap bitmap;
-  for (size_t id = 0; id < std::min(bitmap.size(), bytes.size() * 8); ++id) {
-    bitmap[id] = (bytes[id / 8] >> (id % 8) & 1) != 0;
-  }
-  return bitmap;
-}
-
-std::string BitmapToBytes(const IdBitmap& bitmap) {
-  std::string bytes(UALINK_BITMAP_BYTES, '\0');
-  for (size_t id = 0; id < bitmap.size(); ++id) {
-    if (bitmap[id]) bytes[id / 8] = static_cast<char>(bytes[id / 8] | 1 << (id % 8));
-  }
-  return bytes;
-}
-
 absl::StatusOr<GenlSocket> Driver::OpenSocket() {
   return GenlSocket::Open(UALINK_GENL_NAME, UALINK_GENL_VERSION);
 }

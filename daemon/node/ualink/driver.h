@@ -3,7 +3,6 @@
 
 #include <linux/ualink_netlink.h>
 
-#include <bitset>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -13,17 +12,12 @@
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/ids.h"
+#include "daemon/node/genl_socket.h"
 #include "daemon/node/guid.h"
-#include "daemon/node/ualink/genl_socket.h"
+#include "daemon/node/id_bitmap.h"
 #include "daemon/telemetry/measurement.h"
 
 namespace ualink {
-
-using IdBitmap = std::bitset<kMaxAccelerators>;
-
-// The driver and the node protocol lay a bitmap out alike. Bytes past the last ID are ignored.
-IdBitmap BitmapFromBytes(std::string_view bytes);
-std::string BitmapToBytes(const IdBitmap& bitmap);
 
 // ualink.ko's management interface, for the accelerators of the opener's network namespace.
 // ualink_netlink.h says what the fields mean. Not for use from two threads at once.

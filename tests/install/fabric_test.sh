@@ -126,6 +126,19 @@ test_the_fabric_comes_up_and_carries_traffic() {
 	soon on head 'systemctl show -P StatusText ualfmd | grep -i "1 vpod"'
 }
 
+test_the_operators_tools_work_inside_the_units_sandboxes() {
+	soon ctl_is 'length == 0' doctor
+	soon ctl_is 'length == 4 and all(.node_end and .switch_end and .probes.sent > 0)' \
+		'link counters --vpod train'
+	ctl_is '.passed and .members == 2' 'vpod allreduce train --bytes 4096 --rounds 2'
+	json_is '.devices | length > 0' on node0 'cat /run/cdi/ualink.json'
+
+	on head 'echo "metrics_listen: 127.0.0.1:9341" >>/etc/ualink/ualfmd.yaml; systemctl restart ualfmd'
+	await_healthy_vpod
+	expect_match 'ualink_vpod_ready\{vpod="train"\} 1' "$(on head 'exec 3<>/dev/tcp/127.0.0.1/9341
+		printf "GET /metrics HTTP/1.0\r\n\r\n" >&3; cat <&3')"
+}
+
 test_the_journal_and_the_bus_tell_of_a_tray_failure() {
 	local story
 	bus_says node0 Vpod '"train"'

@@ -268,7 +268,9 @@ Result RotateKey(Context& context) {
   if (!answer.vpod().key_pending().empty()) {
     return StillPending(context, subject, vpod.at("key_pending"), "vpod show " + stored.name());
   }
-  context.printer.PrintOutcome(vpod, Sentence(answer.vpod(), "has a new key"));
+  const bool made = answer.vpod().key_count() > stored.key_count();
+  context.printer.PrintOutcome(
+      vpod, Sentence(answer.vpod(), made ? "has a new key" : "gets a new key once a member runs"));
   return Exit::kDone;
 }
 

@@ -130,10 +130,15 @@ std::optional<KeySecret> SecretFor(const Accelerator& member) {
 std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& vpod) {
   if (!vpod.record.encryption) return {};
   KeyRecord record = *vpod.record.encryption;
-  if (record.next != kNoKey) return FindLacking(model, vpod, record.next);
-  if (FreeSlot(record.keys) != kNoKey) return FindUnswitched(model, vpod, record.keys.sending);
+  const bool two_keys = FreeSlot(record.keys) != kNoKey;
+  if (two_keys) {
+    Members late = record.next != kNoKey ? FindLacking(model, vpod, record.next)
+                                         : FindUnswitched(model, vpod, record.keys.sending);
+    if (!late.empty()) return late;
+  }
+  // With two keys and nobody late, the next step is one that the manager has yet to take.
   return FindMembers(model, vpod, [&](const Accelerator& member) {
-    return record.due || (member.reported && HeldKeys(vpod, member) != record.keys);
+    return two_keys || record.due || (member.reported && HeldKeys(vpod, member) != record.keys);
   });
 }
 

@@ -46,7 +46,22 @@ bool NamesAnother(const Neighbor* neighbor, const std::string& chassis_id, const
                       (neighbor->chassis_id != chassis_id && neighbor->system_name != name));
 }
 
-bool Contradicted(const Port& port) {
+// A port whose host has no LLDP may send some from its firmware, under names that nobody knows.
+bool NamesAnotherKnownPort(const Model& model, const Neighbor* neighbor, const Port& port) {
+  const auto node =
+      neighbor ? model.nodes_by_chassis.find(neighbor->chassis_id) : model.nodes_by_chassis.end();
+  if (node == model.nodes_by_chassis.end()) return false;
+  for (const auto& [index, accelerator] : node->second->accelerators) {
+    for (const Port& other : accelerator->ports) {
+      if (&other != &port && other.seen.name == neighbor->port_id) return true;
+    }
+  }
+  return false;
+}
+
+bool Contradicted(const Model& model, const Port& port) {
+  if (port.source != LinkSource::kLldp)
+    return NamesAnotherKnownPort(model, NeighborOf(*port.far), port);
   const Node& node = *port.accelerator->node;
   const SwitchRecord& device = port.far->owner->record;
   return NamesAnother(NeighborOf(*port.far), node.chassis_id, node.name, port.seen.name) ||
@@ -57,7 +72,7 @@ bool Contradicted(const Port& port) {
 // another node. Its name is the one thing that it cannot choose.
 bool HearsAnotherName(const SwitchPort& listener, const Node& node) {
   const Neighbor* neighbor = NeighborOf(listener);
-  if (!node.certified || !neighbor || neighbor->system_name.empty()) return false;
+  if (!node.certified || !neighbor) return false;
   const std::string& heard = neighbor->system_name;
   return !absl::EqualsIgnoreCase(heard, node.name) &&
          !absl::EqualsIgnoreCase(heard.substr(0, heard.find('.')), node.name);
@@ -75,7 +90,7 @@ void UnlinkMoved(Model& model, Port& port) {
 }
 
 void MatchLink(Model& model, Port& port) {
-  if (port.far && Contradicted(port)) UnlinkMoved(model, port);
+  if (port.far && Contradicted(model, port)) UnlinkMoved(model, port);
   const Neighbor* neighbor = NeighborOf(port);
   if (!neighbor || (port.far && port.far->owner->connected() && Hears(port, *port.far))) return;
 
@@ -134,6 +149,20 @@ std::optional<PlaneId> FreePlane(const Accelerator& accelerator, SwitchPosition 
     if (std::ranges::none_of(accelerator.ports, has_plane)) return plane;
   }
   return std::nullopt;
+}
+
+// Hardware that cannot take a new address under traffic gets back the one that it still has.
+std::optional<PlaneId> HeldPlane(const Port& port) {
+  const Accelerator& accelerator = *port.accelerator;
+  const size_t index = port.place().port;
+  if (!accelerator.node->Lacks(kLivePaths) || !accelerator.vpod || !accelerator.held ||
+      index >= accelerator.held->ports.size()) {
+    return std::nullopt;
+  }
+  const std::optional<PlaneId> plane = accelerator.held->ports[index].plane;
+  const bool fits = plane && SwitchOf(*plane) == port.far->owner->position &&
+                    std::ranges::count(accelerator.ports, plane, &Port::plane) == 0;
+  return fits ? plane : std::nullopt;
 }
 
 // Lanes count from 0 without gaps, so that two accelerators on a switch always share one.
@@ -204,7 +233,8 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
   if (accelerator.awaited_ports() > 0 && !accelerator.vpod) return;
   for (Port& port : accelerator.ports) {
     if (!port.far || port.plane) continue;
-    port.plane = FreePlane(accelerator, port.far->owner->position);
+    port.plane = HeldPlane(port);
+    if (!port.plane) port.plane = FreePlane(accelerator, port.far->owner->position);
     if (port.plane) NotePlaneChange(model, accelerator);
   }
   // A new lane is a new address, which would cut a link that works until the accelerator has it.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/id_list.h"
@@ -15,11 +16,13 @@ namespace {
 
 constexpr size_t kMaxNames = 4096;
 
-std::string GuidKey(const std::string& guid) {
-  std::string key = absl::AsciiStrToLower(guid);
-  if (key.starts_with("0x")) key.erase(0, 2);
-  return key.erase(0, key.find_first_not_of('0'));
+absl::string_view GuidDigits(std::string_view guid) {
+  if (guid.starts_with("0x") || guid.starts_with("0X")) guid.remove_prefix(2);
+  while (guid.starts_with('0')) guid.remove_prefix(1);
+  return ToAbsl(guid);
 }
+
+std::string GuidKey(const std::string& guid) { return absl::AsciiStrToLower(GuidDigits(guid)); }
 
 std::string WhyUnfit(const Accelerator& accelerator) {
   const std::string& node = accelerator.node->name;
@@ -76,6 +79,10 @@ bool IsFit(const Accelerator& accelerator) {
 }
 
 bool IsAvailable(const Accelerator& accelerator) { return !accelerator.vpod && IsFit(accelerator); }
+
+bool SameGuid(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase(GuidDigits(a), GuidDigits(b));
+}
 
 std::string FreeList(const Model& model) {
   std::vector<AcceleratorId> free;

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/model.h"
@@ -15,6 +16,9 @@ namespace ualink {
 // A vPod could take it, if it were in no other.
 bool IsFit(const Accelerator& accelerator);
 bool IsAvailable(const Accelerator& accelerator);
+
+// In either letter case, with or without "0x" and leading zeros.
+bool SameGuid(std::string_view a, std::string_view b);
 
 // For the end of a message, such as "free: 16-71".
 std::string FreeList(const Model& model);

@@ -8,6 +8,7 @@
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
+#include "daemon/fabric/members.h"
 #include "daemon/fabric/terms.h"
 
 namespace ualink {
@@ -25,16 +26,19 @@ absl::Status KeepOut(fmt::format_string<Args...> format, Args&&... args) {
 // An ID follows the position, unless another manager gives them out.
 size_t IdFor(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
              const AcceleratorReport& report) {
-  if (model.settings.observe_only && report.config &&
-      !model.accelerators.contains(report.config->id)) {
-    return report.config->id.value();
+  const size_t by_position = size_t{slot.value()} * accelerator_slots + report.index;
+  if (!model.settings.observe_only) return by_position;
+  size_t id = report.config ? report.config->id.value() : by_position;
+  for (size_t tried = 0; tried < kMaxAccelerators; ++tried, ++id) {
+    const AcceleratorId candidate(static_cast<uint16_t>(id % kMaxAccelerators));
+    if (!model.accelerators.contains(candidate)) return candidate.value();
   }
-  return size_t{slot.value()} * accelerator_slots + report.index;
+  return kMaxAccelerators;
 }
 
 bool HasGuid(const Node& node, const std::string& guid) {
   return std::ranges::any_of(node.accelerators,
-                             [&](const auto& entry) { return entry.second->guid == guid; });
+                             [&](const auto& entry) { return SameGuid(entry.second->guid, guid); });
 }
 
 bool SharesHardware(const Node& node, const NodeHello& hello) {
@@ -112,7 +116,7 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
 
 // Its IDs follow from its room, so with more of that a node would take those of the next slots.
 absl::Status CheckRoom(uint16_t room, uint16_t accelerator_slots, const AcceleratorReport& report) {
-  if (accelerator_slots == room && report.index < room) return absl::OkStatus();
+  if (accelerator_slots <= room && report.index < room) return absl::OkStatus();
   return KeepOut(
       "it first had room for {} accelerators, and now needs {}; set accelerator_slots "
       "back, or forget the node",
@@ -121,7 +125,7 @@ absl::Status CheckRoom(uint16_t room, uint16_t accelerator_slots, const Accelera
 
 uint16_t RoomOf(const Model& model, const NodeHello& hello) {
   const auto known = model.nodes.find(hello.slot);
-  const bool fixed = known != model.nodes.end() && known->second.room > 0;
+  const bool fixed = hello.certified && known != model.nodes.end() && known->second.room > 0;
   return fixed ? known->second.room : hello.accelerator_slots;
 }
 
@@ -144,7 +148,7 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
     if (hello.certified) {
       RETURN_IF_ERROR(CheckRoom(RoomOf(model, hello), hello.accelerator_slots, report));
     }
-    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, hello.accelerator_slots, report));
+    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, RoomOf(model, hello), report));
   }
   return absl::OkStatus();
 }
@@ -183,17 +187,48 @@ void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& 
   }
 }
 
-void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
-  Accelerator*& slot = node.accelerators[report.index];
-  if (!slot) {
-    const AcceleratorId id(
-        static_cast<uint16_t>(IdFor(model, node.slot, node.accelerator_slots, report)));
-    slot = &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
+// A leaver that drops its write by reconnecting must not be waited for afresh each time.
+void Withdraw(Model& model, Accelerator& accelerator) {
+  accelerator.reported = false;
+  if (!accelerator.leaving) {
+    accelerator.trouble.clear();
+  } else if (accelerator.sent && accelerator.trouble.empty()) {
+    accelerator.trouble = "broke off before it confirmed that it left";
   }
-  Accelerator& accelerator = *slot;
+  accelerator.sent.reset();
+  accelerator.write_deadline = kNever;
+  model.Touch(accelerator);
+}
+
+// Keys may be left out, but not one whose secret came with the write.
+bool Shows(const AcceleratorConfig& held, const AcceleratorConfig& sent) {
+  return held.vpod == sent.vpod && held.members == sent.members &&
+         held.keys.has_value() == sent.keys.has_value() &&
+         (!sent.secret || held.keys->Has(sent.secret->id));
+}
+
+void TakeConfirmation(Model& model, Accelerator& accelerator) {
+  const AcceleratorConfig sent = *std::exchange(accelerator.sent, std::nullopt);
+  if (Shows(*accelerator.held, sent)) {
+    accelerator.trouble.clear();
+    accelerator.write_deadline = kNever;
+  } else {
+    NoteTrouble(model, accelerator, "confirms a write that it does not hold; check its driver");
+    accelerator.write_deadline = model.After(model.settings.retry_delay);
+  }
+}
+
+void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
+  if (!node.accelerators.contains(report.index)) {
+    const size_t number = IdFor(model, node.slot, node.accelerator_slots, report);
+    if (number >= kMaxAccelerators) return;
+    const AcceleratorId id(static_cast<uint16_t>(number));
+    node.accelerators[report.index] =
+        &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
+  }
+  Accelerator& accelerator = *node.accelerators.at(report.index);
   if (accelerator.guid != report.guid) {
-    accelerator.reported = false;
-    accelerator.sent.reset();
+    Withdraw(model, accelerator);
     if (report.config && report.config->fabric != model.fabric.id) {
       NoteNodeTerm(model, node, report.config->stamp.term);
     }
@@ -206,18 +241,8 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   accelerator.warning = report.warning;
   accelerator.held = report.config;
   if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
-    accelerator.sent.reset();
-    accelerator.trouble.clear();
-    accelerator.write_deadline = kNever;
+    TakeConfirmation(model, accelerator);
   }
-  model.Touch(accelerator);
-}
-
-void Withdraw(Model& model, Accelerator& accelerator) {
-  accelerator.reported = false;
-  accelerator.sent.reset();
-  accelerator.trouble.clear();
-  accelerator.write_deadline = kNever;
   model.Touch(accelerator);
 }
 
@@ -236,8 +261,9 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
     if (held.fabric == model.fabric.id) {
       if (held.revision <= model.fabric.revision) continue;
       // Or any tenant could stop all changes to the rack.
-      if (node.certified &&
-          held.seal != model.effects.Seal(model.fabric.seal_secret, held.revision))
+      const std::string& secret = model.fabric.seal_secret;
+      if (node.certified && !secret.empty() &&
+          held.seal != model.effects.Seal(secret, held.revision))
         continue;
       return fmt::format("holds revision {} and the state ends at {}", held.revision,
                          model.fabric.revision);
@@ -298,7 +324,7 @@ void Welcome(Model& model, const NodeHello& hello) {
   node.certified = hello.certified;
   if (hello.certified && !hello.accelerators.empty())
     Keep(model, node, node.room, RoomOf(model, hello));
-  node.accelerator_slots = hello.accelerator_slots;
+  node.accelerator_slots = RoomOf(model, hello);
   node.versions = hello.versions;
   node.capabilities = hello.capabilities;
   node.contact = Contact::kConnected;

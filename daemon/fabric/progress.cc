@@ -29,10 +29,29 @@ struct Exposure {
   // Leaves out endpoints that are dead, and those that have left the vPod themselves and cannot be
   // reached. Nobody's memory is behind those any more, and their quarantine keeps it so.
   MemberSet by_those_that_count;
+  // Switches that still pass an accelerator's address on a port that is no longer known as its own.
+  // A leaver can disown its links.
+  std::multimap<AcceleratorId, const Switch*> strays;
 };
+
+void FindStrays(const Model& model, Exposure& exposure) {
+  for (const auto& [position, device] : model.switches) {
+    for (const SwitchPort* port : device.suspects) {
+      if (port->far) continue;
+      for (const MacKey& key : port->macs) {
+        const AcceleratorId id(static_cast<uint16_t>(key.mac.value()));
+        const PlaneId plane(static_cast<uint16_t>(key.mac.value() >> 16));
+        if (model.settings.Owns(key.vlan) && key.mac == PortAddress(plane, id)) {
+          exposure.strays.emplace(id, &device);
+        }
+      }
+    }
+  }
+}
 
 Exposure FindExposure(const Model& model, const Vpod& vpod) {
   Exposure exposure;
+  FindStrays(model, exposure);
   for (const IdSet* ids : {&vpod.record.members, &vpod.record.leavers}) {
     for (AcceleratorId id : *ids) {
       const Accelerator& endpoint = model.accelerators.at(id);
@@ -54,18 +73,30 @@ std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& 
                                          const Exposure& exposure) {
   std::vector<const Switch*> open;
   if (!exposure.by_anyone[leaver.id.value()]) return open;
+  const auto add = [&](const Switch& device) {
+    if (device.worth_waiting_for() || exposure.by_those_that_count[leaver.id.value()]) {
+      open.push_back(&device);
+    }
+  };
   for (const Port& port : leaver.ports) {
     if (!port.far) continue;
     const Switch& device = *port.far->owner;
     // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
     const std::optional<VlanId> vlan = port.far->vlan;
     const bool forwards = vlan && (*vlan == kSeveralVlans || model.settings.Owns(*vlan));
-    if (device.connected() && !port.far->in_flight && !forwards) continue;
-    if (device.worth_waiting_for() || exposure.by_those_that_count[leaver.id.value()]) {
-      open.push_back(&device);
-    }
+    if (!device.connected() || port.far->in_flight || forwards) add(device);
   }
+  const auto [first, last] = exposure.strays.equal_range(leaver.id);
+  for (auto stray = first; stray != last; ++stray) add(*stray->second);
   return open;
+}
+
+// Its next vPod shows this, and may be another tenant's.
+std::string FormerVpod(const Accelerator& leaver) {
+  const VpodRecord& former = leaver.leaving->record;
+  const bool hidden = leaver.vpod && !leaver.vpod->record.tenant.empty() &&
+                      leaver.vpod->record.tenant != former.tenant;
+  return hidden ? "its former vpod" : "vpod " + former.name;
 }
 
 // One condition for each device.
@@ -133,7 +164,7 @@ void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
     const Accelerator& member = model.accelerators.at(id);
     if (CanDoWithout(member, vpod.record)) continue;
     if (member.leaving) {
-      waits.For(member, fmt::format("is still leaving vpod {}", member.leaving->record.name));
+      waits.For(member, "is still leaving " + FormerVpod(member));
     } else if (!member.in_sync || !HoldsRoster(model, member, vpod) || ExpectsLinks(member)) {
       waits.For(member, "has not confirmed its vpod");
     }
@@ -247,9 +278,7 @@ std::string ExplainPending(const Accelerator& accelerator) {
     return fmt::format("waits for LLDP to confirm {} of its links", ports);
   }
   if (accelerator.in_sync) return "";
-  if (accelerator.leaving) {
-    return fmt::format("has not left vpod {}", accelerator.leaving->record.name);
-  }
+  if (accelerator.leaving) return "has not left " + FormerVpod(accelerator);
   if (accelerator.vpod)
     return fmt::format("has not confirmed vpod {}", accelerator.vpod->record.name);
   return "has not confirmed its ID and ports";

@@ -43,6 +43,14 @@ void ForTouched(const std::set<Key>& touched, std::map<Key, Part>& parts, Visit 
   }
 }
 
+// A leaver may be waiting for a switch port that is not linked to it any more.
+void TouchVpodsWithLeavers(Model& model) {
+  if (model.touched.switches.empty()) return;
+  for (const auto& [id, vpod] : model.vpods) {
+    if (!vpod.record.leavers.empty()) model.touched.vpods.insert(id);
+  }
+}
+
 // Each stage reads only what the stages before it have finished.
 void Derive(Model& model) {
   const auto accelerators = [&](void (*stage)(Model&, Accelerator&)) {
@@ -66,6 +74,7 @@ void Derive(Model& model) {
   if (model.settings.observe_only) {
     accelerators(ObserveAccelerator);
   } else {
+    TouchVpodsWithLeavers(model);
     vpods(ReleaseLeavers);
     vpods([](Model& model, Vpod& vpod) {
       if (vpod.roster_stale) UpdateRoster(model, vpod);
@@ -113,6 +122,14 @@ bool AllNodesAnswered(const Model& model) {
       model.nodes, [](const auto& entry) { return entry.second.contact == Contact::kAwaited; });
 }
 
+// Not before the nodes have answered: a state from before seals may be an old copy too, and only
+// their word can show that.
+void BeginSealing(Model& model) {
+  if (!model.fabric.seal_secret.empty() || model.roll_call || !model.matches_rack()) return;
+  model.fabric.seal_secret = model.effects.RandomBytes(kSealSecretBytes);
+  model.unsaved.fabric = true;
+}
+
 void Begin(Model& model) {
   model.contact_deadline = model.After(model.settings.device_timeout);
   model.TouchEverything();
@@ -142,12 +159,13 @@ bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
 absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
                                                               const Intent& intent,
                                                               Effects& effects, Time now) {
+  if (settings.observe_only && intent.fabric.established) {
+    return absl::FailedPreconditionError(
+        "this state has run a rack, and observing would change it; give another --state-dir");
+  }
   auto model = std::make_unique<Model>(std::move(settings), effects, now);
   RETURN_IF_ERROR(Restore(*model, intent));
   model->fabric.term = model->fabric.term.Next();
-  if (model->fabric.seal_secret.empty()) {
-    model->fabric.seal_secret = effects.RandomBytes(kSealSecretBytes);
-  }
   model->unsaved = {.fabric = true};
   model->Report({.kind = EventKind::kManagerStarted,
                  .text = fmt::format("the manager has started, in term {}", model->fabric.term)});
@@ -279,6 +297,7 @@ void Reconciler::Step() {
   ReportBurstIfDue(model);
   if (model.touched.empty() && model.unsaved_events.size() == model.logged_events) return;
   if (model.roll_call && AllNodesAnswered(model)) EndRollCall(model);
+  BeginSealing(model);
   OutbidSpares(model);
   Derive(model);
   SaveOrHold(model);

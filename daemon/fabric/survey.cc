@@ -13,6 +13,10 @@
 namespace ualink {
 namespace {
 
+// Counters go on from the highest that a device holds, so one that is made up must leave room.
+constexpr Revision kHighestBelievableRevision{uint64_t{1} << 52};
+constexpr VpodId kHighestBelievableVpod{uint32_t{1} << 31};
+
 // Who was in a vPod at one revision.
 struct Roster {
   Revision revision;
@@ -91,7 +95,9 @@ class Surveyor {
   // What it holds, if that is the chosen state's work.
   const AcceleratorConfig* ConfigOf(const Accelerator& accelerator) const {
     const auto& held = accelerator.held;
-    const bool ours = accelerator.reported && held && held->fabric == fabric_;
+    const bool ours = accelerator.reported && held && held->fabric == fabric_ &&
+                      held->revision <= kHighestBelievableRevision &&
+                      held->vpod <= kHighestBelievableVpod;
     return ours && (ids_from_devices_ || held->id == accelerator.id) ? &*held : nullptr;
   }
 
@@ -174,7 +180,13 @@ class Surveyor {
     const AcceleratorConfig* config = ConfigOf(accelerator);
     const bool holds_it = config && config->vpod == vpod;
     if (config && !holds_it && config->revision > roster.revision) return false;
-    return SwitchesCarry(accelerator, vpod).value_or(holds_it || !config);
+    if (const std::optional<bool> carried = SwitchesCarry(accelerator, vpod)) return *carried;
+    // A tenant's node could hide its links, so as to be taken at its word.
+    if (config && accelerator.node->certified && !witnesses_.empty()) {
+      const VpodRecord* stored = evidence_.at(vpod).stored;
+      return holds_it && stored && stored->members.contains(accelerator.id);
+    }
+    return holds_it || !config;
   }
 
   // Whoever is no member, but may still be let in by somebody, becomes a leaver.
@@ -259,28 +271,34 @@ class Surveyor {
         record.name = fmt::format("vpod-{}-{}", id, copy);
       }
       record.created = stored ? stored->created : model_.now;
+      if (stored) {
+        record.labels = stored->labels;
+        record.floor = stored->floor;
+        record.tenant = stored->tenant;
+        if (stored->encryption) record.encryption.emplace();
+      }
       TakeNotes(id, record);
-      if (!stored) continue;
-      record.tenant = stored->tenant;
-      if (stored->encryption && !record.encryption) record.encryption.emplace();
-      record.labels = stored->labels;
-      record.floor = stored->floor;
     }
   }
 
-  // Only members have a say in these. The keys are those of the latest write, until there is a new
-  // one: others may have had them.
+  // Only members have a say in these, and the latest write has the last. The keys that they send
+  // under stay until there is a new one: others may have had them.
   void TakeNotes(VpodId vpod, VpodRecord& record) const {
-    Stamp latest;
+    std::map<Stamp, const AcceleratorConfig*> configs;
     for (const auto& [id, accelerator] : model_.accelerators) {
       const AcceleratorConfig* config = ConfigOf(accelerator);
-      if (!config || config->vpod != vpod || !record.members.contains(config->id)) continue;
-      if (IsValidName(config->tenant)) record.tenant = config->tenant;
+      if (config && config->vpod == vpod && record.members.contains(config->id)) {
+        configs[config->stamp] = config;
+      }
+    }
+    for (const auto& [stamp, config] : configs) {
+      record.tenant = IsValidName(config->tenant) ? config->tenant : "";
       if (!config->keys) continue;
       if (!record.encryption) record.encryption.emplace();
-      if (!config->keys->Has(config->keys->sending) || config->stamp < latest) continue;
-      latest = config->stamp;
-      record.encryption->keys = *config->keys;
+      KeySlots& keys = record.encryption->keys;
+      const KeyId sending = config->keys->sending;
+      if (!config->keys->Has(sending)) continue;
+      keys.sending = keys.slots[config->keys->slots[0] == sending ? 0 : 1] = sending;
     }
   }
 

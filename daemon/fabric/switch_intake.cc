@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kMaxEndpoints = 2048;
 // So that one node cannot use them all up with addresses where no switch is.
 constexpr int kMaxUnadmittedOfNode = 256;
+// And so that several cannot keep another's switch from being dialled.
+constexpr int kUnadmittedAlwaysAllowed = 4;
 
 bool MayClaim(const Model& model) {
   return !model.settings.observe_only && model.fabric.established && model.matches_rack();
@@ -305,14 +307,14 @@ void DialKnownSwitches(Model& model) {
 
 void DialAnnounced(Model& model, const std::string& management_address, NodeSlot announcer) {
   const std::optional<std::string> address = model.settings.locate_switch(management_address);
-  if (!address || model.endpoints.contains(*address) || model.endpoints.size() >= kMaxEndpoints) {
-    return;
-  }
+  if (!address || model.endpoints.contains(*address)) return;
   const auto is_its_own = [&](const auto& entry) {
     const Endpoint& other = entry.second;
     return !other.admitted && !other.announced.empty() && other.announcer == announcer;
   };
-  if (std::ranges::count_if(model.endpoints, is_its_own) >= kMaxUnadmittedOfNode) return;
+  const int allowed =
+      model.endpoints.size() < kMaxEndpoints ? kMaxUnadmittedOfNode : kUnadmittedAlwaysAllowed;
+  if (std::ranges::count_if(model.endpoints, is_its_own) >= allowed) return;
   Dial(model, *address, {.announced = management_address, .announcer = announcer});
 }
 

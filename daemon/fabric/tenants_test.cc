@@ -301,6 +301,59 @@ TEST_F(LyingNode, ButARealRevisionStillShowsThatTheStateIsAnOldCopy) {
   EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("node1 holds revision"));
 }
 
+TEST_F(LyingNode, CannotTakeAGuidBySpellingItDifferently) {
+  hello_.accelerators[0].guid = "0X0" + bed_.devices().Guid(1, 0).substr(2);
+  EXPECT_THAT(MessageOf(Lie()), HasSubstr("is node1's"));
+}
+
+TEST_F(LyingNode, CannotHoldUpItsRemovalByConfirmingWhatItDoesNotHold) {
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  Delete("liar");
+  ASSERT_EQ(Vpod("liar").state, VpodState::kDeleting);
+  for (AcceleratorReport& report : hello_.accelerators) {
+    report.config->stamp = {bed_.snapshot().fabric.term, Generation(1'000'000)};
+  }
+  ASSERT_EQ(bed_.reconciler().NodeUpdated(NodeSlot(0), {hello_.accelerators}), absl::OkStatus());
+  bed_.Drain();
+  EXPECT_FALSE(bed_.snapshot().vpods.contains("liar"));
+  EXPECT_EQ(Accelerator(0).state, AcceleratorState::kQuarantined);
+}
+
+TEST_F(LyingNode, CannotHoldUpItsRemovalByReconnecting) {
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  Delete("liar");
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  EXPECT_FALSE(bed_.snapshot().vpods.contains("liar"));
+}
+
+TEST_F(LyingNode, IsNotReleasedByDisowningLinksThatASwitchStillCarries) {
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  Do(AddMembers{"liar", {8}});
+  bed_.SetNode(2, true, Condition::kCutOff);
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  Do(RemoveMembers{"liar", {0}});
+  hello_.accelerators[0].ports.clear();
+  hello_.accelerators[0].config.reset();
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  EXPECT_EQ(Accelerator(0).state, AcceleratorState::kQuarantined);
+  bed_.SetSwitch(0, true);
+  bed_.Drain();
+  EXPECT_EQ(Accelerator(0).state, AcceleratorState::kFree);
+}
+
+TEST_F(LyingNode, CannotEnterAnotherVpodWhenTheRackIsAdopted) {
+  AcceleratorConfig claim = *bed_.devices().config(4);
+  claim.id = Id(0);
+  claim.members.set(0);
+  claim.revision = claim.revision.Next();
+  hello_.accelerators = {{.guid = hello_.accelerators[0].guid, .config = claim}};
+  bed_.disk = {.fabric = {FabricId(2), kRack.name, kRack.profile}};
+  Restart();
+  ASSERT_EQ(Lie(), absl::OkStatus());
+  Do(AdoptRack{true});
+  EXPECT_EQ(Members("victim"), "4-7");
+}
+
 TEST_F(LyingNode, CannotUseUpTheTerms) {
   const Term term = bed_.snapshot().fabric.term;
   hello_.accelerators[0].guid = "spare";

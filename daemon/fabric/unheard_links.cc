@@ -9,19 +9,19 @@
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/planes.h"
-#include "daemon/fabric/tenancy.h"
 
 namespace ualink {
 namespace {
 
 constexpr size_t kMaxCables = size_t{1} << 18;
 
-// Only one end speaks for such a link, so a node that may be a tenant's gets none this way.
+// Only one end speaks for such a link, and any tenant could send in that port's name.
 bool MayInfer(const Model& model, const Node& node) {
+  const Settings& settings = model.settings;
   if (node.contact != Contact::kConnected || !node.Lacks(kLldp)) return false;
   const auto in_use = [](const auto& entry) { return entry.second->vpod || entry.second->leaving; };
-  return model.settings.observe_only ||
-         (std::ranges::none_of(node.accelerators, in_use) && WhyReserved(model, node, "").empty());
+  return settings.observe_only || (settings.tenants.empty() && !settings.whole_nodes &&
+                                   std::ranges::none_of(node.accelerators, in_use));
 }
 
 // Where the switches' free ports have seen each name and address.

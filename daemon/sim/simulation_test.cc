@@ -335,8 +335,10 @@ class Scenario {
   // without them only if that target has itself been taken out of the vPod.
   bool IsBeyondReach(const Path& path) const {
     const auto vpod = bed_.disk.vpods.find(path.vpod);
-    const bool stays = vpod != bed_.disk.vpods.end() &&
-                       vpod->second.members.contains(AcceleratorId(static_cast<uint16_t>(path.to)));
+    // One that is added again is still in quarantine, and loses its windows before it rejoins.
+    const AcceleratorId target(static_cast<uint16_t>(path.to));
+    const bool stays = vpod != bed_.disk.vpods.end() && vpod->second.members.contains(target) &&
+                       !vpod->second.leavers.contains(target);
     return !stays && bed_.SwitchWasEverSilent(path.switch_index) &&
            bed_.NodeWasEverSilent(path.to / kRack.accelerators_per_node);
   }

@@ -39,9 +39,9 @@ test_a_restart_keeps_the_key_and_a_silent_member_holds_up_the_next() {
 	ualctl status --wait --expect-accels 8 --timeout 300
 	expect_eq '["ready",1]' "$(json '[.state, .key_count]' vpod show a)"
 
-	sim cut node1
+	sim cut node node1
 	eventually json_is '.state == "unreachable"' ualctl node show node1 -o json
 	exits 3 'waiting for node1' ualctl vpod rotate-key a --timeout 2
-	sim restore node1
+	sim restore node node1
 	eventually json_is '.key_count == 2 and .key_pending == []' ualctl vpod show a -o json
 }

@@ -33,7 +33,7 @@ static const char* describe_errno(int number) {
     case EDQUOT:
       return "the process has too many such objects open";
     case ENOMEM:
-      return "out of memory, or over RLIMIT_MEMLOCK";
+      return "out of memory, or over RLIMIT_MEMLOCK or the cgroup's memory limit";
     case EBUSY:
       return "the queue has operations pending";
     default:

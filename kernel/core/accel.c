@@ -166,6 +166,7 @@ static void accel_drop_provider(struct ualink_accel *accel)
 	/* Wait for those who entered while it lived. */
 	down_write(&accel->users);
 	up_write(&accel->users);
+	ualink_keys_drop(accel, accel->config, NULL);
 	accel->ops->destroy(accel->priv);
 }
 
@@ -232,6 +233,7 @@ static int accel_create(struct net *net, const struct ualink_accel_spec *spec,
 	if (!accel)
 		return -ENOMEM;
 	accel->ops = ops;
+	accel->can_encrypt = ops->create_key;
 	err = accel_register(accel, extack);
 	if (err)
 		ualink_accel_put(accel);

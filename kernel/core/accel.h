@@ -31,6 +31,12 @@ struct ualink_accel_spec {
 	unsigned int ports_per_station;
 };
 
+/* It points into the request, so the core has no copy to wipe. */
+struct ualink_secret {
+	u64 key_id;
+	const u8 *bytes;
+};
+
 /* Documentation/locking.md gives the order of the locks. */
 struct ualink_accel {
 	struct device dev;
@@ -42,6 +48,7 @@ struct ualink_accel {
 	unsigned int stations;
 	unsigned int ports_per_station;
 	unsigned int nr_ports;
+	bool can_encrypt;
 
 	/* These three are gone once the accelerator is dead. */
 	struct net *net;
@@ -119,10 +126,18 @@ int ualink_accel_bind_port(struct ualink_accel *accel, unsigned int port, u32 if
 /* config.c */
 struct ualink_config *ualink_config_alloc(unsigned int nr_ports);
 int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config,
-			struct netlink_ext_ack *extack);
+			const struct ualink_secret *secret, struct netlink_ext_ack *extack);
 
 /* device.c */
 extern const struct file_operations ualink_device_fops;
+
+/* keys.c */
+int ualink_keys_check(const struct ualink_accel *accel, const struct ualink_config *config,
+		      struct netlink_ext_ack *extack);
+int ualink_keys_fill(struct ualink_accel *accel, struct ualink_config *config,
+		     const struct ualink_secret *secret, struct netlink_ext_ack *extack);
+void ualink_keys_drop(struct ualink_accel *accel, const struct ualink_config *config,
+		      const struct ualink_config *except);
 
 /* sysfs.c */
 extern const struct attribute_group *ualink_groups[];

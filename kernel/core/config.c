@@ -64,7 +64,7 @@ static int check_planes(const struct ualink_config *config, unsigned int nr_port
 }
 
 static int replace_config(struct ualink_accel *accel, struct ualink_config *config,
-			  struct netlink_ext_ack *extack)
+			  const struct ualink_secret *secret, struct netlink_ext_ack *extack)
 {
 	struct ualink_config *old = accel->config;
 	int err;
@@ -77,13 +77,18 @@ static int replace_config(struct ualink_accel *accel, struct ualink_config *conf
 	}
 
 	/*
-	 * The only step that can fail comes first. The new vPod's frames may
-	 * then arrive before the old vPod's windows are revoked, which is why
-	 * each window remembers its vPod.
+	 * The steps that can fail come first. The new vPod's frames may then
+	 * arrive before the old vPod's windows are revoked, which is why each
+	 * window remembers its vPod.
 	 */
-	err = accel->ops->configure(accel->priv, config, extack);
+	err = ualink_keys_fill(accel, config, secret, extack);
 	if (err)
 		return err;
+	err = accel->ops->configure(accel->priv, config, extack);
+	if (err) {
+		ualink_keys_drop(accel, config, old);
+		return err;
+	}
 	ualink_imports_cut(accel, config);
 	ualink_windows_cut(accel, config);
 
@@ -91,15 +96,16 @@ static int replace_config(struct ualink_accel *accel, struct ualink_config *conf
 	accel->config = config;
 	accel->config_writes++;
 	mutex_unlock(&accel->state_lock);
+	ualink_keys_drop(accel, old, config);
 	kvfree_rcu(old, rcu);
 
 	ualink_notify_accel(accel, UALINK_CMD_ACCEL_CHANGE_NTF);
 	return 0;
 }
 
-/* Takes over @config if it succeeds. */
+/* Takes over @config if it succeeds. Its keys are IDs alone; @secret may be NULL. */
 int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config,
-			struct netlink_ext_ack *extack)
+			const struct ualink_secret *secret, struct netlink_ext_ack *extack)
 {
 	int err;
 
@@ -109,9 +115,12 @@ int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config
 	err = check_planes(config, accel->nr_ports, extack);
 	if (err)
 		return err;
+	err = ualink_keys_check(accel, config, extack);
+	if (err)
+		return err;
 
 	mutex_lock(&accel->lock);
-	err = replace_config(accel, config, extack);
+	err = replace_config(accel, config, secret, extack);
 	mutex_unlock(&accel->lock);
 	return err;
 }

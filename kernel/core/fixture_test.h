@@ -44,7 +44,7 @@ static inline struct ualink_config *fixture_config(struct kunit *test, struct ua
 
 static inline int fixture_apply(struct ualink_accel *accel, struct ualink_config *config)
 {
-	int err = ualink_config_apply(accel, config, NULL);
+	int err = ualink_config_apply(accel, config, NULL, NULL);
 
 	if (err)
 		kvfree(config);

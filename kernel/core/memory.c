@@ -11,9 +11,6 @@
 
 #include "memory.h"
 
-/* A program chooses the size, so running out is its error and not the machine's. */
-#define UALINK_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-
 #define PIN_BATCH 512UL
 
 static int alloc_own_pages(struct ualink_memory *memory, unsigned long count)

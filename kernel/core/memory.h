@@ -6,6 +6,9 @@
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 
+/* A program chooses the size, so running out is its error and not the machine's. */
+#define UALINK_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 /* The pages of a window, a region or a queue's rings, contiguous at @base. */
 struct ualink_memory {
 	void *base;

@@ -38,6 +38,9 @@ static const struct nla_policy set_policy[] = {
 	[UALINK_A_MEMBERS] = NLA_POLICY_EXACT_LEN(UALINK_BITMAP_BYTES),
 	[UALINK_A_AGENT_DATA] = NLA_POLICY_MAX(NLA_BINARY, UALINK_MAX_AGENT_DATA),
 	[UALINK_A_PORT] = NLA_POLICY_NESTED(set_port_policy),
+	[UALINK_A_ENCRYPTION] = NLA_POLICY_NESTED(ualink_encryption_policy),
+	[UALINK_A_SECRET_KEY] = { .type = NLA_U64 },
+	[UALINK_A_SECRET] = NLA_POLICY_EXACT_LEN(UALINK_SECRET_BYTES),
 };
 
 static const struct nla_policy bind_port_policy[] = {
@@ -279,11 +282,14 @@ static int parse_config(const struct ualink_accel *accel, struct genl_info *info
 static int accel_set(struct ualink_accel *accel, struct genl_info *info)
 {
 	struct ualink_config *config = ualink_config_alloc(accel->nr_ports);
+	struct ualink_secret secret = {};
 	int err;
 
 	if (!config)
 		return -ENOMEM;
-	err = parse_config(accel, info, config) ?: ualink_config_apply(accel, config, info->extack);
+	err = parse_config(accel, info, config) ?: ualink_parse_keys(info, config, &secret);
+	if (!err)
+		err = ualink_config_apply(accel, config, &secret, info->extack);
 	if (err)
 		kvfree(config);
 	return err;
@@ -291,7 +297,10 @@ static int accel_set(struct ualink_accel *accel, struct genl_info *info)
 
 static int accel_set_doit(struct sk_buff *skb, struct genl_info *info)
 {
-	return with_accel(info, accel_set);
+	int err = with_accel(info, accel_set);
+
+	ualink_wipe_secrets(info);
+	return err;
 }
 
 unsigned int ualink_count_attrs(const struct genl_info *info, int type)

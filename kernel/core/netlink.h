@@ -7,6 +7,7 @@
 
 struct genl_family;
 struct genl_info;
+struct ualink_secret;
 
 /* netlink.c */
 extern struct genl_family ualink_family;
@@ -14,6 +15,14 @@ extern struct genl_family ualink_family;
 void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd);
 void ualink_notify_port(struct ualink_accel *accel, unsigned int port);
 unsigned int ualink_count_attrs(const struct genl_info *info, int type);
+
+/* netlink_keys.c */
+extern const struct nla_policy ualink_encryption_policy[UALINK_A_ENCRYPTION_MAX + 1];
+
+int ualink_parse_keys(struct genl_info *info, struct ualink_config *config,
+		      struct ualink_secret *secret);
+void ualink_wipe_secrets(struct genl_info *info);
+int ualink_fill_keys(struct sk_buff *skb, const struct ualink_config *config);
 
 /* netlink_ping.c */
 extern const struct nla_policy ualink_ping_path_policy[UALINK_A_PATH_PEER + 1];

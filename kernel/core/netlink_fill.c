@@ -142,7 +142,8 @@ int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel)
 	    nla_put_u32(skb, UALINK_A_STATIONS, accel->stations) ||
 	    nla_put_u32(skb, UALINK_A_PORTS_PER_STATION, accel->ports_per_station) ||
 	    nla_put_u32(skb, UALINK_A_DEVICE_INDEX, accel->index) ||
-	    put_config(skb, accel->config) ||
+	    (accel->can_encrypt && nla_put_flag(skb, UALINK_A_CAN_ENCRYPT)) ||
+	    put_config(skb, accel->config) || ualink_fill_keys(skb, accel->config) ||
 	    nla_put_u32(skb, UALINK_A_WINDOWS, READ_ONCE(accel->nr_windows)) ||
 	    nla_put_u32(skb, UALINK_A_IMPORTS, atomic_read(&accel->nr_imports)) ||
 	    put_u64(skb, UALINK_A_CONFIG_WRITES, accel->config_writes) ||

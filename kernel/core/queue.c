@@ -446,8 +446,7 @@ static int queue_alloc_rings(struct ualink_queue *queue, struct ualink_create_qu
 	queue->sqes = memory->base + arg->sq_offset;
 	queue->cqes = memory->base + arg->cq_offset;
 
-	queue->requests = kvcalloc(queue->entries, sizeof(*queue->requests),
-				   GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	queue->requests = kvcalloc(queue->entries, sizeof(*queue->requests), UALINK_GFP);
 	if (!queue->requests)
 		return -ENOMEM;
 	for (i = 0; i < queue->entries; i++) {

@@ -3,7 +3,9 @@
 
 #include <linux/etherdevice.h>
 
+#include "backlog.h"
 #include "handshake.h"
+#include "key.h"
 #include "peer.h"
 #include "ping.h"
 #include "receiver.h"
@@ -20,6 +22,7 @@ void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_o
 	endpoint->body_limit = UETH_MAX_BODY;
 	spin_lock_init(&endpoint->lock);
 	INIT_LIST_HEAD(&endpoint->pings);
+	ueth_backlog_init(endpoint);
 	RCU_INIT_POINTER(endpoint->config, config);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_init);
@@ -82,7 +85,7 @@ static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_c
 	if (next) {
 		rcu_assign_pointer(endpoint->config, next);
 	} else {
-		endpoint->stopped = true;
+		WRITE_ONCE(endpoint->stopped, true);
 		ueth_pings_wake(endpoint);
 	}
 	spin_unlock_bh(&endpoint->lock);
@@ -92,6 +95,7 @@ static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_c
 		dropped = peer->next_dropped;
 		ueth_peer_destroy(peer, next ? UALINK_STATUS_NOT_MEMBER : UALINK_STATUS_NO_DEVICE);
 	}
+	ueth_backlog_flush(endpoint);
 }
 
 void ueth_endpoint_configure(struct ueth_endpoint *endpoint, const struct ualink_config *config)
@@ -112,12 +116,49 @@ void ueth_refuse(struct ueth_endpoint *endpoint, unsigned int port, enum ualink_
 	ualink_count(endpoint->accel, port, reason, 1);
 }
 
+/* NULL if there is no such slot, or it is empty. */
+static struct ueth_key *key_in_slot(struct ueth_endpoint *endpoint,
+				    const struct ualink_config *config, unsigned int slot)
+{
+	if (slot >= UALINK_KEY_SLOTS || READ_ONCE(endpoint->stopped))
+		return NULL;
+	return config->keys[slot].priv;
+}
+
+/* Adds the CRC, or encrypts. Returns the reason not to send the frame, or zero. */
+static enum ualink_counter protect(struct ueth_endpoint *endpoint, struct sk_buff *skb)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	struct ueth_header *header = ueth_header(skb);
+	struct ueth_key *key;
+
+	if (!config->encrypted && !ueth_is_encrypted(skb)) {
+		ueth_frame_seal(skb);
+		return 0;
+	}
+
+	/* A frame made before a change of vPod leaves neither plain nor under the new key. */
+	header->key_slot = ualink_config_send_slot(config);
+	key = key_in_slot(endpoint, config, header->key_slot);
+	if (!key || !ueth_is_encrypted(skb) || be32_to_cpu(header->vpod) != config->vpod ||
+	    be16_to_cpu(header->source) != config->id)
+		return UALINK_CNT_TX_NO_KEY;
+	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
+}
+
+/* Bottom halves must be off. */
 void ueth_endpoint_send(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
+	enum ualink_counter reason;
 	unsigned int length;
 
 	trace_ualink_eth_send(port, skb);
-	ueth_frame_seal(skb);
+	reason = protect(endpoint, skb);
+	if (reason) {
+		ualink_count(endpoint->accel, port, reason, 1);
+		kfree_skb(skb);
+		return;
+	}
 	__skb_push(skb, ETH_HLEN);
 	length = skb->len;
 
@@ -128,6 +169,7 @@ void ueth_endpoint_send(struct ueth_endpoint *endpoint, unsigned int port, struc
 		ualink_count(endpoint->accel, port, UALINK_CNT_TX_DROPPED, 1);
 	}
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_send);
 
 /* A frame that goes back the way that the admitted frame @cause came. Needs no peer. */
 struct sk_buff *ueth_endpoint_reply(struct ueth_endpoint *endpoint, unsigned int port,
@@ -139,6 +181,7 @@ struct sk_buff *ueth_endpoint_reply(struct ueth_endpoint *endpoint, unsigned int
 		.vpod = be32_to_cpu(header->vpod),
 		.source = be16_to_cpu(header->destination),
 		.destination = be16_to_cpu(header->source),
+		.encrypted = ueth_is_encrypted(cause),
 	};
 	struct sk_buff *skb;
 
@@ -162,7 +205,7 @@ static enum ualink_counter admit(const struct ualink_config *config, unsigned in
 {
 	const struct ualink_port_config *ours = &config->ports[port];
 	const struct ueth_header *header = ueth_header(skb);
-	enum ualink_counter reason = ueth_frame_verify(skb);
+	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
 	u16 source;
 
 	if (reason)
@@ -177,7 +220,9 @@ static enum ualink_counter admit(const struct ualink_config *config, unsigned in
 		return UALINK_CNT_RX_BAD_SOURCE;
 	if (!config->vpod || be32_to_cpu(header->vpod) != config->vpod)
 		return UALINK_CNT_RX_WRONG_VPOD;
-	return test_bit(source, config->members) ? 0 : UALINK_CNT_RX_NOT_MEMBER;
+	if (!test_bit(source, config->members))
+		return UALINK_CNT_RX_NOT_MEMBER;
+	return config->encrypted && !ueth_is_encrypted(skb) ? UALINK_CNT_RX_NOT_ENCRYPTED : 0;
 }
 
 static bool is_request(const struct sk_buff *skb)
@@ -244,11 +289,9 @@ static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk
 	return kept;
 }
 
-/* Consumes a linear, unshared frame. Bottom halves must be off. */
-void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
+			      struct sk_buff *skb, enum ualink_counter reason)
 {
-	enum ualink_counter reason = admit(rcu_dereference_bh(endpoint->config), port, skb);
-
 	if (reason) {
 		ueth_refuse(endpoint, port, reason);
 		kfree_skb(skb);
@@ -261,7 +304,42 @@ void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, st
 	if (!deliver(endpoint, port, skb))
 		consume_skb(skb);
 }
+
+/* Consumes a linear, unshared frame. Bottom halves must be off. */
+void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	enum ualink_counter reason = admit(config, port, skb);
+	struct ueth_key *key;
+
+	if (!reason && config->encrypted) {
+		key = key_in_slot(endpoint, config, ueth_header(skb)->key_slot);
+		if (!key) {
+			reason = UALINK_CNT_RX_NO_KEY;
+		} else if (ueth_key_is_derived(key, skb)) {
+			reason = ueth_key_decrypt(key, skb);
+		} else {
+			if (ueth_key_hold(key, port, skb))
+				return;
+			reason = UALINK_CNT_RX_KEY_BACKLOG;
+		}
+	}
+	refuse_or_deliver(endpoint, port, skb, reason);
+}
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_receive);
+
+/* Consumes a frame that @key held, and has now decrypted or refuses. Bottom halves must be off. */
+void ueth_endpoint_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key,
+			  struct sk_buff *skb, enum ualink_counter reason)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	unsigned int port = *ueth_frame_port(skb);
+
+	/* The configuration may have changed while it waited. */
+	if (key != key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
+		reason = UALINK_CNT_RX_NO_KEY;
+	refuse_or_deliver(endpoint, port, skb, reason ?: admit(config, port, skb));
+}
 
 /*
  * Queues @ops, which may be empty, and sends if @push. Returns why they could not

@@ -3,6 +3,7 @@
 #define _UALINK_ETH_ENDPOINT_H
 
 #include <linux/spinlock.h>
+#include <linux/workqueue.h>
 
 #include "frame.h"
 
@@ -10,6 +11,7 @@
 #define UETH_MIN_MTU 512
 
 struct ueth_endpoint;
+struct ueth_key;
 struct ueth_peer;
 
 /**
@@ -35,6 +37,7 @@ struct ueth_endpoint {
 	struct ualink_accel *accel;
 	unsigned int nr_ports;
 	atomic_t receivers;
+	struct work_struct backlog_work;
 
 	u16 body_limit;			/* of a frame that fits every port */
 	u16 port_limit[UALINK_MAX_PORTS];	/* zero while the port cannot send */
@@ -42,6 +45,7 @@ struct ueth_endpoint {
 	spinlock_t lock;		/* guards writes to the rest */
 	bool stopped;
 	struct list_head pings;
+	struct list_head backlog;		/* see backlog.c */
 	const struct ualink_config __rcu *config;
 	struct ueth_peer __rcu *peers[UALINK_MAX_ACCELS];
 };
@@ -56,6 +60,8 @@ struct ueth_turn {
 	struct ueth_peer *peer;
 	struct sk_buff_head frames;
 	struct list_head finished;
+	struct list_head backlog;	/* failed, but too many to finish in this turn */
+	unsigned int drops_left;	/* doomed operations that it may still pass over */
 	u32 now;
 };
 
@@ -68,6 +74,8 @@ void ueth_endpoint_configure(struct ueth_endpoint *endpoint, const struct ualink
 void ueth_endpoint_stop(struct ueth_endpoint *endpoint);
 void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, unsigned int mtu);
 void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb);
+void ueth_endpoint_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key,
+			  struct sk_buff *skb, enum ualink_counter reason);
 void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops);
 struct ueth_peer *ueth_endpoint_add_peer(struct ueth_endpoint *endpoint, u32 vpod, u16 id);
 void ueth_endpoint_send(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb);

@@ -11,24 +11,6 @@ static void reseal(struct sk_buff *skb)
 	ueth_frame_seal(skb);
 }
 
-/* Returns a valid request from node 0, to add one on node 1, that has not arrived. */
-static struct sk_buff *intercept_add(struct sim_client *client)
-{
-	struct sim *sim = client->sim;
-
-	sim_set_all(sim, &(struct sim_link) { .loss = 100 });
-	sim->record = true;
-	sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
-	sim->record = false;
-	KUNIT_ASSERT_EQ(sim->test, skb_queue_len(&sim->recording), 1);
-	return skb_peek(&sim->recording);
-}
-
-static unsigned int port_of(const struct sk_buff *skb)
-{
-	return ueth_address_plane(eth_hdr(skb)->h_dest);
-}
-
 /* Offsets from the Ethernet header. */
 #define AT_HEADER(field)	(ETH_HLEN + offsetof(struct ueth_header, field))
 #define AT_BODY			(ETH_HLEN + sizeof(struct ueth_header))
@@ -76,9 +58,9 @@ static void receive__refuses_a_forgery_for_its_reason(struct kunit *test)
 	const struct forgery *forgery = test->param_value;
 	struct sim *sim = sim_start(test, 3, 9000, 1);
 	struct sim_client *client = sim_client(sim, 0, 1, UALINK_RIGHTS_ALL);
-	struct sk_buff *skb = sim_copy(sim, intercept_add(client));
+	struct sk_buff *skb = sim_copy(sim, sim_intercept_add(client));
 	u64 before = sim_counter(sim, 1, forgery->reason);
-	unsigned int port = port_of(skb), i;
+	unsigned int port = sim_port_of(skb), i;
 
 	for (i = 0; i < ARRAY_SIZE(forgery->changes); i++)
 		skb_mac_header(skb)[forgery->changes[i].at] ^= forgery->changes[i].flip;
@@ -143,7 +125,7 @@ static void receive__survives_a_peer_that_sends_nonsense(struct kunit *test)
 				struct sk_buff *copy = sim_copy(sim, skb);
 
 				mutate(sim, copy);
-				sim_deliver(sim, 1, port_of(copy), copy);
+				sim_deliver(sim, 1, sim_port_of(copy), copy);
 			}
 			sim_step(sim, until);
 		}

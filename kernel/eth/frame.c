@@ -19,7 +19,7 @@ struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum
 	struct sk_buff *skb;
 	struct ethhdr *eth;
 
-	skb = ueth_buffer_alloc(NET_SKB_PAD + ETH_HLEN + size + UETH_CRC_LEN);
+	skb = ueth_buffer_alloc(NET_SKB_PAD + ETH_HLEN + size + UETH_TAG_LEN);
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, NET_SKB_PAD);
@@ -37,6 +37,7 @@ struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum
 		.esun = cpu_to_be32(ESUN_TTL),
 		.version = UETH_VERSION,
 		.type = type,
+		.flags = route->encrypted ? UETH_ENCRYPTED : 0,
 		.length = cpu_to_be16(length),
 		.source = cpu_to_be16(route->source),
 		.destination = cpu_to_be16(route->destination),
@@ -78,22 +79,24 @@ static bool length_fits_type(u8 type, unsigned int length)
 	}
 }
 
-/* Returns the reason to refuse a linear frame, or zero. */
-enum ualink_counter ueth_frame_verify(const struct sk_buff *skb)
+/* Returns the reason to refuse a linear frame, or zero. A tag is left for its key to check. */
+enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt)
 {
+	u8 known_flags = UETH_ACK_NOW | (can_decrypt ? UETH_ENCRYPTED : 0);
 	const struct ueth_header *header = ueth_header(skb);
 	unsigned int length;
 
 	if (skb->len < sizeof(*header))
 		return UALINK_CNT_RX_MALFORMED;
-	if (header->version != UETH_VERSION || (header->flags & ~UETH_ACK_NOW))
+	if (header->version != UETH_VERSION || (header->flags & ~known_flags))
 		return UALINK_CNT_RX_UNSUPPORTED;
 
 	length = ueth_body_length(skb);
 	if (length > UETH_MAX_BODY || length % UETH_ALIGN ||
-	    skb->len < sizeof(*header) + length + UETH_CRC_LEN)
+	    skb->len < sizeof(*header) + length + ueth_trailer_length(skb))
 		return UALINK_CNT_RX_MALFORMED;
-	if (get_unaligned_le32(ueth_body(skb) + length) != frame_crc(skb))
+	if (!ueth_is_encrypted(skb) &&
+	    get_unaligned_le32(ueth_body(skb) + length) != frame_crc(skb))
 		return UALINK_CNT_RX_BAD_CRC;
 
 	if (header->type < UETH_IMPORT || header->type > UETH_RESET)

@@ -32,7 +32,8 @@ enum ueth_type {
 	UETH_RESET,
 };
 
-#define UETH_ACK_NOW BIT(0)
+#define UETH_ACK_NOW	BIT(0)
+#define UETH_ENCRYPTED	BIT(1)
 
 struct ueth_header {
 	__be32 esun;
@@ -165,6 +166,7 @@ struct ueth_route {
 	u32 vpod;
 	u16 source;
 	u16 destination;
+	bool encrypted;
 };
 
 /* A frame's skb->data is its struct ueth_header, except while the device has it. */
@@ -181,6 +183,23 @@ static inline void *ueth_body(const struct sk_buff *skb)
 static inline unsigned int ueth_body_length(const struct sk_buff *skb)
 {
 	return be16_to_cpu(ueth_header(skb)->length);
+}
+
+static inline bool ueth_is_encrypted(const struct sk_buff *skb)
+{
+	return ueth_header(skb)->flags & UETH_ENCRYPTED;
+}
+
+/* The bytes that follow the body. */
+static inline unsigned int ueth_trailer_length(const struct sk_buff *skb)
+{
+	return ueth_is_encrypted(skb) ? UETH_TAG_LEN : UETH_CRC_LEN;
+}
+
+/* While a frame waits in one of our queues: the port that it came by, or will leave by. */
+static inline unsigned int *ueth_frame_port(struct sk_buff *skb)
+{
+	return (unsigned int *)skb->cb;
 }
 
 static inline void ueth_frame_trim(struct sk_buff *skb, unsigned int length)
@@ -204,6 +223,6 @@ static inline u16 ueth_address_plane(const u8 *address)
 struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum ueth_type type,
 				 unsigned int length);
 void ueth_frame_seal(struct sk_buff *skb);
-enum ualink_counter ueth_frame_verify(const struct sk_buff *skb);
+enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt);
 
 #endif /* _UALINK_ETH_FRAME_H */

@@ -67,7 +67,7 @@ static void verify__notices_any_flipped_bit_after_the_esun_header(struct kunit *
 
 	for (bit = 0; bit < skb->len * 8; bit++) {
 		skb->data[bit / 8] ^= BIT(bit % 8);
-		KUNIT_EXPECT_EQ_MSG(test, !ueth_frame_verify(skb), bit < 32, "bit %u", bit);
+		KUNIT_EXPECT_EQ_MSG(test, !ueth_frame_verify(skb, false), bit < 32, "bit %u", bit);
 		skb->data[bit / 8] ^= BIT(bit % 8);
 	}
 }
@@ -79,10 +79,10 @@ static void verify__accepts_padding_but_no_truncation(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, skb);
 	memset(skb_put(skb, 4), 0xee, 4);
-	KUNIT_EXPECT_EQ(test, ueth_frame_verify(skb), 0);
+	KUNIT_EXPECT_EQ(test, ueth_frame_verify(skb, false), 0);
 	while (length--) {
 		skb_trim(skb, length);
-		KUNIT_EXPECT_EQ(test, ueth_frame_verify(skb), UALINK_CNT_RX_MALFORMED);
+		KUNIT_EXPECT_EQ(test, ueth_frame_verify(skb, false), UALINK_CNT_RX_MALFORMED);
 	}
 	kfree_skb(skb);
 }

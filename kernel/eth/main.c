@@ -6,8 +6,11 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "backlog.h"
 #include "buffer.h"
+#include "cipher.h"
 #include "handshake.h"
+#include "key.h"
 #include "ping.h"
 #include "port.h"
 #include "receiver.h"
@@ -61,6 +64,7 @@ static void eth_stop(void *priv)
 static void eth_destroy(void *priv)
 {
 	ueth_ports_unbind(priv);
+	ueth_backlog_flush(endpoint_of(priv));
 	kvfree(priv);
 }
 
@@ -72,6 +76,17 @@ static int eth_configure(void *priv, const struct ualink_config *config,
 	if (!err)
 		ueth_endpoint_configure(endpoint_of(priv), config);
 	return err;
+}
+
+static void *eth_create_key(void *priv, const struct ualink_config *config, const u8 *secret,
+			    struct netlink_ext_ack *extack)
+{
+	return ueth_key_create(endpoint_of(priv), config, secret, extack);
+}
+
+static void eth_destroy_key(void *key)
+{
+	ueth_key_destroy(key);
 }
 
 static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netlink_ext_ack *extack)
@@ -130,6 +145,8 @@ static const struct ualink_provider_ops eth_ops = {
 	.stop = eth_stop,
 	.destroy = eth_destroy,
 	.configure = eth_configure,
+	.create_key = eth_create_key,
+	.destroy_key = eth_destroy_key,
 	.bind_port = eth_bind_port,
 	.import = eth_import,
 	.submit = eth_submit,
@@ -144,12 +161,21 @@ static int __init ueth_init(void)
 {
 	int err;
 
-	err = register_netdevice_notifier(&ueth_device_notifier);
+	err = ueth_ciphers_init();
 	if (err)
 		return err;
+	err = register_netdevice_notifier(&ueth_device_notifier);
+	if (err)
+		goto err_ciphers;
 	err = ualink_provider_register(&eth_provider);
 	if (err)
-		unregister_netdevice_notifier(&ueth_device_notifier);
+		goto err_notifier;
+	return 0;
+
+err_notifier:
+	unregister_netdevice_notifier(&ueth_device_notifier);
+err_ciphers:
+	ueth_ciphers_exit();
 	return err;
 }
 
@@ -157,6 +183,9 @@ static void __exit ueth_exit(void)
 {
 	ualink_provider_unregister(&eth_provider);
 	unregister_netdevice_notifier(&ueth_device_notifier);
+	/* For the senders' keys that were replaced. */
+	rcu_barrier();
+	ueth_ciphers_exit();
 	ueth_buffers_free();
 }
 

@@ -106,10 +106,10 @@ static void add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window
 }
 
 /* Gives up the rest of an operation that can no longer succeed; returns whether it did. */
-static bool drop_if_doomed(struct ualink_op *op, u64 context, struct list_head *finished)
+static bool drop_if_doomed(struct ueth_turn *turn, struct ualink_op *op)
 {
 	if (op->status == UALINK_STATUS_OK) {
-		if (op->remote->context != context)
+		if (op->remote->context != turn->peer->context)
 			op->status = UALINK_STATUS_PEER_RESET;
 		else if (ualink_op_orphaned(op))
 			op->status = UALINK_STATUS_CANCELED;
@@ -118,18 +118,18 @@ static bool drop_if_doomed(struct ualink_op *op, u64 context, struct list_head *
 	}
 	op->issued = op->length;
 	if (!op->pending)
-		list_move_tail(&op->node, finished);
+		list_move_tail(&op->node, &turn->finished);
+	turn->drops_left--;
 	return true;
 }
 
 /*
  * Fills the pack from @op on, for a body of at most @limit. Returns the first
  * operation of @ops that is not wholly packed, or NULL. The pack stays empty only
- * if all that remained was doomed.
+ * if all that remained was doomed, or more than the turn may drop.
  */
-struct ualink_op *ueth_pack_fill(struct ueth_pack *pack, struct ualink_op *op,
-				 struct list_head *ops, u64 context, unsigned int limit,
-				 struct list_head *finished)
+struct ualink_op *ueth_pack_fill(struct ueth_turn *turn, struct ueth_pack *pack,
+				 struct ualink_op *op, struct list_head *ops, unsigned int limit)
 {
 	const struct ualink_remote *selected = NULL;
 	struct ualink_op *next;
@@ -137,7 +137,9 @@ struct ualink_op *ueth_pack_fill(struct ueth_pack *pack, struct ualink_op *op,
 
 	*pack = (struct ueth_pack) {};
 	list_for_each_entry_safe_from(op, next, ops, node) {
-		if (drop_if_doomed(op, context, finished))
+		if (!turn->drops_left)
+			return op;
+		if (drop_if_doomed(turn, op))
 			continue;
 		add_op(pack, op, op->remote != selected, limit, &data);
 		if (op->issued < op->length)

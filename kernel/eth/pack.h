@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_PACK_H
 #define _UALINK_ETH_PACK_H
 
-#include "frame.h"
+#include "peer.h"
 
 /*
  * The transactions of one request: a run of consecutive pieces of a list of
@@ -35,9 +35,8 @@ static inline bool ueth_packs_overlap(const struct ueth_pack *a, const struct ue
 	       (a->window == b->window && a->low < b->high && b->low < a->high);
 }
 
-struct ualink_op *ueth_pack_fill(struct ueth_pack *pack, struct ualink_op *op,
-				 struct list_head *ops, u64 context, unsigned int limit,
-				 struct list_head *finished);
+struct ualink_op *ueth_pack_fill(struct ueth_turn *turn, struct ueth_pack *pack,
+				 struct ualink_op *op, struct list_head *ops, unsigned int limit);
 unsigned int ueth_pack_write(const struct ueth_pack *pack, void *records);
 bool ueth_pack_read_result(const struct ueth_pack *pack, const u8 *result, unsigned int count,
 			   unsigned int length);

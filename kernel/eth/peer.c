@@ -4,15 +4,11 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "backlog.h"
 #include "handshake.h"
 #include "peer.h"
 #include "receiver.h"
 #include "sender.h"
-
-static unsigned int *frame_port(struct sk_buff *skb)
-{
-	return (unsigned int *)skb->cb;
-}
 
 /* Bottom halves must be off. The caller checks peer->dead. */
 void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer)
@@ -25,6 +21,8 @@ void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer)
 	turn->now = peer->endpoint->wire->now(peer->endpoint);
 	__skb_queue_head_init(&turn->frames);
 	INIT_LIST_HEAD(&turn->finished);
+	INIT_LIST_HEAD(&turn->backlog);
+	turn->drops_left = UETH_TURN_OPS;
 }
 
 void ueth_turn_end(struct ueth_turn *turn)
@@ -34,9 +32,11 @@ void ueth_turn_end(struct ueth_turn *turn)
 
 	spin_unlock(&turn->peer->lock);
 	while ((skb = __skb_dequeue(&turn->frames)))
-		ueth_endpoint_send(turn->endpoint, *frame_port(skb), skb);
+		ueth_endpoint_send(turn->endpoint, *ueth_frame_port(skb), skb);
 	if (!list_empty(&turn->finished))
 		ualink_complete(&turn->finished);
+	if (!list_empty(&turn->backlog))
+		ueth_backlog_defer(turn->endpoint, &turn->backlog);
 }
 
 /* A frame that leaves when the turn ends. Without memory it is lost, like any other. */
@@ -51,10 +51,10 @@ struct sk_buff *ueth_turn_frame(struct ueth_turn *turn, unsigned int port, enum 
 		ualink_count(turn->endpoint->accel, port, UALINK_CNT_NO_MEMORY, 1);
 		return NULL;
 	}
-	*frame_port(skb) = port;
+	*ueth_frame_port(skb) = port;
 	__skb_queue_tail(&turn->frames, skb);
 	peer->counters[UALINK_CNT_TX_FRAMES]++;
-	peer->counters[UALINK_CNT_TX_BYTES] += ETH_HLEN + skb->len + UETH_CRC_LEN;
+	peer->counters[UALINK_CNT_TX_BYTES] += ETH_HLEN + skb->len + ueth_trailer_length(skb);
 	return skb;
 }
 
@@ -109,6 +109,7 @@ struct ueth_peer *ueth_peer_alloc(struct ueth_endpoint *endpoint,
 	peer->route.vpod = config->vpod;
 	peer->route.source = config->id;
 	peer->route.destination = id;
+	peer->route.encrypted = config->encrypted;
 	peer->epoch = get_random_u64();
 	spin_lock_init(&peer->lock);
 	timer_setup(&peer->timer, peer_timer, 0);

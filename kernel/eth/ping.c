@@ -64,12 +64,14 @@ static struct sk_buff *make_probe(struct ueth_ping *ping, unsigned int index)
 		.vpod = config->vpod,
 		.source = config->id,
 		.destination = path->peer,
+		.encrypted = config->encrypted,
 	};
 	struct sk_buff *skb;
 
 	if (config->vpod != ping->vpod || !test_bit(path->peer, config->members) ||
 	    !config->ports[path->port].used || !READ_ONCE(endpoint->port_limit[path->port]) ||
-	    !endpoint->wire->carrier(endpoint, path->port))
+	    !endpoint->wire->carrier(endpoint, path->port) ||
+	    (config->encrypted && !config->send_key))
 		return NULL;
 
 	skb = ueth_frame_alloc(&route, config->ports[path->port].plane, UETH_PROBE,

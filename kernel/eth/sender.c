@@ -3,6 +3,7 @@
 
 #include <linux/slab.h>
 
+#include "backlog.h"
 #include "sender.h"
 #include "trace.h"
 
@@ -102,7 +103,7 @@ static void send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
 
 	if (!skb)
 		return;
-	ueth_header(skb)->flags = flags;
+	ueth_header(skb)->flags |= flags;
 	write_request(turn, skb, 0, next_stamp(turn), 0);
 }
 
@@ -191,8 +192,8 @@ static bool send_new(struct ueth_turn *turn, struct sk_buff **skb)
 		return false;
 
 	flight = flight_at(sender, bit);
-	sender->unissued = ueth_pack_fill(&flight->pack, sender->unissued, &sender->ops,
-					  peer->context, limit, &turn->finished);
+	sender->unissued = ueth_pack_fill(turn, &flight->pack, sender->unissued, &sender->ops,
+					  limit);
 	if (!flight->pack.count)
 		return false;
 
@@ -244,6 +245,12 @@ void ueth_sender_push(struct ueth_turn *turn)
 		ueth_turn_wake_at(turn, sender->progress_at + UETH_IDLE_TIME);
 		return;
 	}
+	/* The next turn goes on through the doomed operations, which is no fault of the peer's. */
+	if (!turn->drops_left) {
+		if (!sender->open)
+			sender->progress_at = turn->now;
+		ueth_turn_wake_at(turn, turn->now);
+	}
 	ueth_paths_probe(turn);
 	ueth_turn_wake_at(turn, sender->heard_at + ueth_congestion_timeout(&sender->congestion));
 	ueth_turn_wake_at(turn, sender->progress_at + give_up_time());
@@ -256,17 +263,12 @@ void ueth_sender_push(struct ueth_turn *turn)
 void ueth_sender_abandon(struct ueth_turn *turn, u8 status)
 {
 	struct ueth_sender *sender = turn->peer->sender;
-	struct ualink_op *op;
 
 	if (!sender || list_empty(&sender->ops))
 		return;
 
 	trace_ualink_eth_abandon(turn->peer, status);
-	list_for_each_entry(op, &sender->ops, node) {
-		op->status = op->status ?: status;
-		op->touched |= op->pending > 0;
-	}
-	list_splice_tail_init(&sender->ops, &turn->finished);
+	ueth_backlog_fail(turn, &sender->ops, status);
 	sender->unissued = NULL;
 	sender->floor = turn->peer->next_sequence;
 	sender->open = 0;

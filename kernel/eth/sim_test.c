@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 
+#include "key.h"
 #include "sim_test.h"
 
 #define WIRE_DELAY 50
@@ -127,11 +128,28 @@ static const struct ueth_wire_ops sim_wire = {
 	.transmit = sim_transmit,
 };
 
+/* What a node leaves to a worker takes no simulated time. */
+void sim_await_work(struct sim *sim, u16 id)
+{
+	struct ueth_endpoint *endpoint = &sim->nodes[id]->endpoint;
+	unsigned int slot;
+
+	for (slot = 0; slot < UALINK_KEY_SLOTS; slot++) {
+		struct ueth_key *key = endpoint->accel->config->keys[slot].priv;
+
+		if (key && work_busy(&key->work))
+			flush_work(&key->work);
+	}
+	if (work_busy(&endpoint->backlog_work))
+		flush_work(&endpoint->backlog_work);
+}
+
 void sim_deliver(struct sim *sim, u16 id, unsigned int port, struct sk_buff *skb)
 {
 	rcu_read_lock_bh();
 	ueth_endpoint_receive(&sim->nodes[id]->endpoint, port, skb);
 	rcu_read_unlock_bh();
+	sim_await_work(sim, id);
 }
 
 /* Delivers all that was recorded once more, and lets the answers arrive. */
@@ -188,6 +206,7 @@ void sim_step(struct sim *sim, u32 until)
 		}
 	} else if (peer && advance_to(sim, peer->deadline, until)) {
 		ueth_peer_expire(peer);
+		sim_await_work(sim, peer->route.source);
 		return;
 	}
 	sim->now = until;
@@ -266,18 +285,58 @@ static int sim_configure(void *priv, const struct ualink_config *config,
 	return 0;
 }
 
+static void *sim_create_key(void *priv, const struct ualink_config *config, const u8 *secret,
+			    struct netlink_ext_ack *extack)
+{
+	return ueth_key_create(priv, config, secret, extack);
+}
+
+static void sim_destroy_key(void *key)
+{
+	ueth_key_destroy(key);
+}
+
 static const struct ualink_provider_ops sim_ops = {
 	.name = "sim",
 	.create = sim_create,
 	.stop = sim_stop,
 	.destroy = sim_destroy,
 	.configure = sim_configure,
+	.create_key = sim_create_key,
+	.destroy_key = sim_destroy_key,
 };
 
 /* With all the nodes as members. */
 void sim_join(struct sim *sim, u16 id, u32 vpod)
 {
 	fixture_join(sim->test, sim->nodes[id]->endpoint.accel, id, vpod, BIT(sim->nr_nodes) - 1);
+}
+
+/* Keeps the node's vPod and members. Every byte of the secret of key n is n. */
+void sim_set_keys(struct sim *sim, u16 id, u64 slot0, u64 slot1, u64 send, u64 secret_for)
+{
+	struct ualink_accel *accel = sim->nodes[id]->endpoint.accel;
+	u8 bytes[UALINK_SECRET_BYTES];
+	const struct ualink_secret secret = { secret_for, bytes };
+	struct ualink_config *config;
+
+	config = fixture_config(sim->test, accel, id, accel->config->vpod,
+				accel->config->members[0]);
+	config->encrypted = true;
+	config->keys[0].id = slot0;
+	config->keys[1].id = slot1;
+	config->send_key = send;
+	memset(bytes, secret_for, sizeof(bytes));
+	KUNIT_ASSERT_EQ(sim->test, ualink_config_apply(accel, config, &secret, NULL), 0);
+}
+
+/* Every node sends under key 1, in slot 0. */
+void sim_encrypt(struct sim *sim)
+{
+	unsigned int id;
+
+	for (id = 0; id < sim->nr_nodes; id++)
+		sim_set_keys(sim, id, 1, 0, 1, 1);
 }
 
 struct sim *sim_start(struct kunit *test, unsigned int nr_nodes, unsigned int mtu, u64 seed)

@@ -65,16 +65,24 @@ struct sim_client {
 	u32 longest_stall;
 };
 
+static inline unsigned int sim_port_of(const struct sk_buff *skb)
+{
+	return ueth_address_plane(eth_hdr(skb)->h_dest);
+}
+
 /* sim_test.c. sim_exit() is every suite's exit. */
 struct sim *sim_start(struct kunit *test, unsigned int nr_nodes, unsigned int mtu, u64 seed);
 void sim_exit(struct kunit *test);
 void sim_join(struct sim *sim, u16 id, u32 vpod);
+void sim_set_keys(struct sim *sim, u16 id, u64 slot0, u64 slot1, u64 send, u64 secret_for);
+void sim_encrypt(struct sim *sim);
 u32 sim_random(struct sim *sim, u32 limit);
 void sim_step(struct sim *sim, u32 until);
 void sim_run(struct sim *sim, u32 duration);
 void sim_set_plane(struct sim *sim, unsigned int port, const struct sim_link *link);
 void sim_set_all(struct sim *sim, const struct sim_link *link);
 void sim_deliver(struct sim *sim, u16 id, unsigned int port, struct sk_buff *skb);
+void sim_await_work(struct sim *sim, u16 id);
 struct sk_buff *sim_copy(struct sim *sim, const struct sk_buff *skb);
 void sim_replay(struct sim *sim);
 u64 sim_counter(struct sim *sim, u16 id, enum ualink_counter counter);
@@ -88,6 +96,7 @@ void sim_submit(struct sim_client *client, struct list_head *ops);
 struct ualink_op *sim_start_op(struct sim_client *client, struct ualink_op *op);
 void sim_drain(struct sim_client *client);
 struct ualink_op *sim_add(struct sim_client *client);
+struct sk_buff *sim_intercept_add(struct sim_client *client);
 u64 sim_word(const struct sim_client *client);
 void sim_verify(struct sim_client *client, unsigned int count);
 void sim_stream(struct sim_client *client, u32 duration);

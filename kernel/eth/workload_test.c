@@ -144,6 +144,19 @@ struct ualink_op *sim_add(struct sim_client *client)
 	return op;
 }
 
+/* Returns a valid request of node 0's, to add one, that has not arrived. The wire stays dead. */
+struct sk_buff *sim_intercept_add(struct sim_client *client)
+{
+	struct sim *sim = client->sim;
+
+	sim_set_all(sim, &(struct sim_link) { .loss = 100 });
+	sim->record = true;
+	sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
+	sim->record = false;
+	KUNIT_ASSERT_EQ(sim->test, skb_queue_len(&sim->recording), 1);
+	return skb_peek(&sim->recording);
+}
+
 u64 sim_word(const struct sim_client *client)
 {
 	return get_unaligned_le64(client->window->memory->base);

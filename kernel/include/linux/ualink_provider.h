@@ -32,6 +32,14 @@ struct ualink_port_config {
 	DECLARE_BITMAP(avoid, UALINK_MAX_ACCELS);
 };
 
+#define UALINK_KEY_SLOTS 2
+
+/* All zero in an empty slot. */
+struct ualink_key {
+	u64 id;
+	void *priv;			/* from &ualink_provider_ops.create_key */
+};
+
 /* What the manager wants. Never changed once published, and freed by RCU. */
 struct ualink_config {
 	struct rcu_head rcu;
@@ -40,6 +48,9 @@ struct ualink_config {
 	u32 vpod;
 	u16 id;
 	u16 agent_data_len;
+	bool encrypted;
+	u64 send_key;			/* the ID of one of @keys, or zero */
+	struct ualink_key keys[UALINK_KEY_SLOTS];
 	DECLARE_BITMAP(members, UALINK_MAX_ACCELS);
 	u8 agent_data[UALINK_MAX_AGENT_DATA];
 	struct ualink_port_config ports[];
@@ -49,7 +60,19 @@ struct ualink_config {
 static inline bool ualink_config_keeps(const struct ualink_config *old,
 				       const struct ualink_config *new, u16 peer)
 {
-	return old->vpod == new->vpod && old->id == new->id && test_bit(peer, new->members);
+	return old->vpod == new->vpod && old->id == new->id && old->encrypted == new->encrypted &&
+	       test_bit(peer, new->members);
+}
+
+/* The slot of the key to send under, or -1. */
+static inline int ualink_config_send_slot(const struct ualink_config *config)
+{
+	int slot;
+
+	for (slot = 0; slot < UALINK_KEY_SLOTS; slot++)
+		if (config->send_key && config->keys[slot].id == config->send_key)
+			return slot;
+	return -1;
 }
 
 static inline u16 ualink_handle_id(const struct ualink_handle *handle)
@@ -180,12 +203,17 @@ struct ualink_ping {
  * @create: set up for an accelerator of host @net; returns the @priv of the
  *	other calls, or an ERR_PTR()
  * @stop: fail all operations and imports, now and from now on, and stop touching
- *	windows. Calls that have already begun may still be running.
+ *	windows and keys. Calls that have already begun may still be running.
  * @destroy: free @priv; follows @stop, and no other call is running
  * @configure: move to @config, or fail and change nothing. On return, nothing
  *	from a peer that ualink_config_keeps() drops may run, and operations to
  *	it have failed. @config stays valid until an RCU grace period after the
  *	next success, or until @destroy.
+ * @create_key: optional: make a key from the UALINK_SECRET_BYTES at @secret, for
+ *	the vPod and ID of @config, which @configure is about to get; or return an
+ *	ERR_PTR(). Without it no configuration is encrypted.
+ * @destroy_key: wipe and free a key, an RCU grace period after the last
+ *	configuration that has it was replaced, or after @stop
  * @bind_port: attach a port to a network device, or detach it if @ifindex is 0
  * @import: ask the exporter about @remote->handle; the wait must end on a signal
  * @submit: take every operation off the list, in order. Each must reach
@@ -197,8 +225,8 @@ struct ualink_ping {
  *	vPod; the wait must end on a signal or @stop
  * @timeout_ms: the bound on a peer's silence
  *
- * Every call may sleep. @configure and @bind_port never overlap each other or
- * @stop.
+ * Every call may sleep. @configure, @bind_port and the two for keys never
+ * overlap each other or @stop.
  */
 struct ualink_provider_ops {
 	const char *name;
@@ -208,6 +236,9 @@ struct ualink_provider_ops {
 	void (*destroy)(void *priv);
 	int (*configure)(void *priv, const struct ualink_config *config,
 			 struct netlink_ext_ack *extack);
+	void *(*create_key)(void *priv, const struct ualink_config *config, const u8 *secret,
+			    struct netlink_ext_ack *extack);
+	void (*destroy_key)(void *key);
 	int (*bind_port)(void *priv, unsigned int port, u32 ifindex,
 			 struct netlink_ext_ack *extack);
 	int (*import)(void *priv, struct ualink_remote *remote, u64 timeout_ns);

@@ -29,6 +29,7 @@
 #define UALINK_MAX_PING_PATHS		256
 #define UALINK_MAX_PING_COUNT		255
 #define UALINK_MAX_PING_TIMEOUT_MS	5000
+#define UALINK_SECRET_BYTES		32
 
 /**
  * enum ualink_cmd - commands; all but an ACCEL_GET dump need UALINK_A_GUID
@@ -39,15 +40,17 @@
  * @UALINK_CMD_ACCEL_DEL: delete it, whatever is open. ENODEV, here and below:
  *	no such accelerator.
  * @UALINK_CMD_ACCEL_GET: do or dump. The reply has every attribute from GUID to
- *	COUNTERS that has a value, with one PORT for each port. A dump that raced
- *	with NEW or DEL has NLM_F_DUMP_INTR.
+ *	COUNTERS that has a value, with one PORT for each port, and CAN_ENCRYPT
+ *	and ENCRYPTION. A dump that raced with NEW or DEL has NLM_F_DUMP_INTR.
  * @UALINK_CMD_ACCEL_SET: replace the whole configuration, or change nothing.
  *	Takes TERM and GENERATION, and optionally ID, VPOD, MEMBERS, AGENT_DATA
  *	and a PORT (INDEX, PLANE, DRAINED, WEIGHT, AVOID) for each port in use;
  *	what is left out returns to its default. In a vPod, ID is needed and must
  *	be in MEMBERS; outside one, MEMBERS must be empty. A PLANE needs an ID.
  *	On return, removed members have no access. A new ID or VPOD revokes every
- *	window and import. ESTALE: TERM is below the stored one.
+ *	window and import. ESTALE: TERM is below the stored one. In a vPod it
+ *	also takes ENCRYPTION, and SECRET_KEY with SECRET; see
+ *	&enum ualink_encryption_attr. EOPNOTSUPP: the provider cannot encrypt.
  * @UALINK_CMD_PORT_BIND: takes one PORT with INDEX and IFINDEX, and attaches
  *	that Ethernet device in place of any other. IFINDEX 0 detaches. Repeating
  *	it changes nothing. A device that vanishes or leaves the namespace is
@@ -109,10 +112,34 @@ enum ualink_attr {
 	UALINK_A_PATH,			/* nest of UALINK_A_PATH_*; repeats */
 	UALINK_A_PING_COUNT,		/* u32, 1 to UALINK_MAX_PING_COUNT */
 	UALINK_A_PING_TIMEOUT_MS,	/* u32, 1 to UALINK_MAX_PING_TIMEOUT_MS */
+	UALINK_A_CAN_ENCRYPT,		/* flag: the provider takes ENCRYPTION */
+	UALINK_A_ENCRYPTION,		/* nest of UALINK_A_ENCRYPTION_*; absent: plain frames */
+	UALINK_A_SECRET_KEY,		/* u64: the ID of the key that SECRET is for */
+	UALINK_A_SECRET,		/* binary, UALINK_SECRET_BYTES; never read back */
 	__UALINK_A_COUNT
 };
 
 #define UALINK_A_MAX (__UALINK_A_COUNT - 1)
+
+/*
+ * With this nest, even an empty one, the accelerator sends and accepts only
+ * encrypted frames. A key is named by a public ID; 0, the default, is no key.
+ *
+ * A key that its slot holds already stays as it is. One that the slot does not
+ * hold is made from the request's SECRET, or else left out, which is no error:
+ * ACCEL_GET shows what is held. A new ID or VPOD empties both slots first.
+ * Turning encryption on or off counts as a new VPOD.
+ */
+enum ualink_encryption_attr {
+	UALINK_A_ENCRYPTION_UNSPEC,
+	UALINK_A_ENCRYPTION_PAD,
+	UALINK_A_ENCRYPTION_SLOT0_KEY,	/* u64; frames under either key are accepted */
+	UALINK_A_ENCRYPTION_SLOT1_KEY,	/* u64 */
+	UALINK_A_ENCRYPTION_SEND_KEY,	/* u64: one of those two; without it nothing is sent */
+	__UALINK_A_ENCRYPTION_COUNT
+};
+
+#define UALINK_A_ENCRYPTION_MAX (__UALINK_A_ENCRYPTION_COUNT - 1)
 
 /*
  * With provider "eth", a port on plane P of accelerator I has the address
@@ -158,7 +185,7 @@ enum ualink_path_attr {
 	UALINK_A_PATH_UNSPEC,
 	UALINK_A_PATH_PORT,		/* u32: its index */
 	UALINK_A_PATH_PEER,		/* u16: its ID */
-	UALINK_A_PATH_SENT,		/* u32; none are while the port lacks a plane or carrier */
+	UALINK_A_PATH_SENT,		/* u32; none are without a plane, carrier or send key */
 	UALINK_A_PATH_ANSWERED,		/* u32 */
 	UALINK_A_PATH_RTT_US,		/* u32: the shortest; absent if none was timed */
 	__UALINK_A_PATH_COUNT
@@ -181,7 +208,7 @@ enum ualink_counter {
 	UALINK_CNT_PAD,
 	UALINK_CNT_TX_FRAMES,
 	UALINK_CNT_TX_BYTES,
-	UALINK_CNT_RX_FRAMES,		/* frames that passed the checks of sender and CRC */
+	UALINK_CNT_RX_FRAMES,		/* passed the checks of sender, and CRC or tag */
 	UALINK_CNT_RX_BYTES,
 	UALINK_CNT_TX_LOST,		/* requests judged lost, on the port that sent them */
 	UALINK_CNT_TX_RETRANSMITS,	/* requests sent again, on the port that did so */
@@ -205,6 +232,15 @@ enum ualink_counter {
 	UALINK_CNT_RX_NO_CREDIT,
 	UALINK_CNT_RX_BAD_HANDLE,	/* imports of, and transactions on, no window */
 	UALINK_CNT_RX_BAD_ACCESS,	/* out of range, misaligned or without the right */
+
+	/* In an encrypted vPod. */
+	UALINK_CNT_RX_NOT_ENCRYPTED,
+	UALINK_CNT_RX_NO_KEY,		/* its key slot is empty */
+	UALINK_CNT_RX_BAD_TAG,		/* damaged, forged, or under another key */
+	UALINK_CNT_RX_REPLAYED,		/* its counter was seen, or is too old to tell */
+	UALINK_CNT_RX_OLD_INCARNATION,	/* its sender has since been heard with a later one */
+	UALINK_CNT_RX_KEY_BACKLOG,	/* too many wait for their sender's key to be derived */
+	UALINK_CNT_TX_NO_KEY,		/* frames not sent for lack of a send key */
 	__UALINK_CNT_COUNT
 };
 

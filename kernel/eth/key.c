@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A vPod's key: our own incarnation and counters, and what is known of each sender.
+ *
+ * A sender's key depends on the incarnation in its frames, and giving a transform
+ * a key sleeps. So the first frames of an incarnation wait, in a bounded queue, for
+ * a worker. That tries each on a spare transform, and only a right tag makes the
+ * spare the sender's. Later frames are decrypted where they arrive.
+ *
+ * This state belongs to the key and not to the peer, because a peer is forgotten
+ * when it leaves the vPod, and its frames must stay replays if it comes back.
+ */
+
+#include <linux/netlink.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "cipher.h"
+#include "key.h"
+#include "replay.h"
+
+/* The latest incarnation of one sender. */
+struct ueth_source {
+	struct crypto_aead *cipher;
+	u64 incarnation;
+	spinlock_t lock;		/* guards @replay */
+	struct ueth_replay replay;
+	struct rcu_head rcu;
+};
+
+static_assert(UETH_HELD_PER_SENDER <= U8_MAX);
+
+static u16 sender_of(const struct sk_buff *skb)
+{
+	return be16_to_cpu(ueth_header(skb)->source);
+}
+
+static u64 incarnation_of(const struct sk_buff *skb)
+{
+	return be64_to_cpu(ueth_header(skb)->incarnation);
+}
+
+static struct ueth_source *source_alloc(void)
+{
+	struct ueth_source *source = kzalloc(sizeof(*source), GFP_KERNEL);
+
+	if (!source)
+		return NULL;
+	spin_lock_init(&source->lock);
+	source->cipher = ueth_cipher_alloc();
+	if (!IS_ERR(source->cipher))
+		return source;
+	kfree(source);
+	return NULL;
+}
+
+/* Freeing a transform wipes its key. */
+static void source_free(struct ueth_source *source)
+{
+	if (source)
+		crypto_free_aead(source->cipher);
+	kfree(source);
+}
+
+static void source_free_rcu(struct rcu_head *rcu)
+{
+	source_free(container_of(rcu, struct ueth_source, rcu));
+}
+
+/* The tag comes first, so that no forged counter moves the window. */
+static enum ualink_counter source_decrypt(struct ueth_source *source, struct sk_buff *skb)
+{
+	int err = ueth_cipher_decrypt(source->cipher, skb);
+	bool fresh;
+
+	if (err)
+		return err == -EBADMSG ? UALINK_CNT_RX_BAD_TAG : UALINK_CNT_NO_MEMORY;
+	spin_lock(&source->lock);
+	fresh = ueth_replay_accept(&source->replay, be64_to_cpu(ueth_header(skb)->counter));
+	spin_unlock(&source->lock);
+	return fresh ? 0 : UALINK_CNT_RX_REPLAYED;
+}
+
+/* Appends the tag. The caller has set the slot. */
+int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb)
+{
+	struct ueth_header *header = ueth_header(skb);
+	u64 sent = atomic64_fetch_inc(&key->sent[be16_to_cpu(header->destination)]);
+
+	header->incarnation = cpu_to_be64(key->incarnation);
+	header->counter = cpu_to_be64(key->first_counter + sent);
+	return ueth_cipher_encrypt(key->cipher, skb);
+}
+
+/* Whether ueth_key_decrypt() can judge the frame. Once true it stays so: incarnations only rise. */
+bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb)
+{
+	const struct ueth_source *source = rcu_dereference_bh(key->sources[sender_of(skb)]);
+
+	return source && incarnation_of(skb) <= source->incarnation;
+}
+
+/* Returns the reason to refuse the frame, or zero. */
+enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb)
+{
+	struct ueth_source *source = rcu_dereference_bh(key->sources[sender_of(skb)]);
+
+	if (incarnation_of(skb) != source->incarnation)
+		return UALINK_CNT_RX_OLD_INCARNATION;
+	return source_decrypt(source, skb);
+}
+
+/*
+ * Takes the frame for the worker, or returns false. Each sender has room for one,
+ * so that no others can keep it out.
+ */
+bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
+{
+	u8 *nr_held = &key->nr_held[sender_of(skb)];
+	bool fits;
+
+	/* Neither the socket nor the device need outlast the wait. */
+	skb_orphan(skb);
+	skb->dev = NULL;
+	*ueth_frame_port(skb) = port;
+
+	spin_lock(&key->held.lock);
+	fits = !*nr_held ||
+	       (*nr_held < UETH_HELD_PER_SENDER && skb_queue_len(&key->held) < UETH_HELD_PER_KEY);
+	if (fits) {
+		++*nr_held;
+		__skb_queue_tail(&key->held, skb);
+	}
+	spin_unlock(&key->held.lock);
+
+	if (fits)
+		schedule_work(&key->work);
+	return fits;
+}
+
+static struct sk_buff *take_held(struct ueth_key *key)
+{
+	struct sk_buff *skb;
+
+	spin_lock_bh(&key->held.lock);
+	skb = __skb_dequeue(&key->held);
+	key->nr_held[sender_of(skb)]--;
+	spin_unlock_bh(&key->held.lock);
+	return skb;
+}
+
+/* Decrypts the first frame of an incarnation, which from then on is the sender's. */
+static enum ualink_counter try_incarnation(struct ueth_key *key, struct sk_buff *skb)
+{
+	struct ueth_source *source = key->spare ?: source_alloc();
+	enum ualink_counter reason;
+
+	key->spare = source;
+	if (!source || ueth_cipher_derive(source->cipher, key->secret, key->vpod, sender_of(skb),
+					  incarnation_of(skb)))
+		return UALINK_CNT_NO_MEMORY;
+	source->incarnation = incarnation_of(skb);
+
+	local_bh_disable();
+	reason = source_decrypt(source, skb);
+	local_bh_enable();
+	if (reason)
+		return reason;
+
+	source = rcu_replace_pointer(key->sources[sender_of(skb)], source, true);
+	if (source)
+		call_rcu(&source->rcu, source_free_rcu);
+	key->spare = source_alloc();
+	return 0;
+}
+
+static void finish_held(struct ueth_key *key, struct sk_buff *skb)
+{
+	enum ualink_counter reason;
+
+	rcu_read_lock_bh();
+	if (ueth_key_is_derived(key, skb)) {
+		reason = ueth_key_decrypt(key, skb);
+	} else {
+		rcu_read_unlock_bh();
+		reason = try_incarnation(key, skb);
+		rcu_read_lock_bh();
+	}
+	ueth_endpoint_resume(key->endpoint, key, skb, reason);
+	rcu_read_unlock_bh();
+}
+
+/* Frames that come meanwhile queue the work again, so a flood does not keep the worker. */
+static void key_work(struct work_struct *work)
+{
+	struct ueth_key *key = container_of(work, struct ueth_key, work);
+	unsigned int count = skb_queue_len_lockless(&key->held);
+
+	while (count--) {
+		finish_held(key, take_held(key));
+		cond_resched();
+	}
+}
+
+/*
+ * The clock orders incarnations. Should it ever give one twice, as it might across
+ * a reboot, the random first counter still keeps the nonces apart.
+ */
+static int start_incarnation(struct ueth_key *key, u16 id, struct netlink_ext_ack *extack)
+{
+	struct crypto_aead *cipher;
+
+	if (wait_for_random_bytes())
+		return -EINTR;
+	key->incarnation = ktime_get_real_ns();
+	key->first_counter = get_random_u64() >> 1;
+
+	cipher = ueth_cipher_alloc();
+	if (IS_ERR(cipher)) {
+		NL_SET_ERR_MSG(extack, "Cannot set up gcm(aes); check that the gcm module loads");
+		return PTR_ERR(cipher);
+	}
+	key->cipher = cipher;
+	return ueth_cipher_derive(cipher, key->secret, key->vpod, id, key->incarnation);
+}
+
+struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ualink_config *config,
+				 const u8 *secret, struct netlink_ext_ack *extack)
+{
+	struct ueth_key *key = kvzalloc(sizeof(*key), GFP_KERNEL);
+	int err;
+
+	if (!key)
+		return ERR_PTR(-ENOMEM);
+	key->endpoint = endpoint;
+	key->vpod = config->vpod;
+	memcpy(key->secret, secret, sizeof(key->secret));
+	INIT_WORK(&key->work, key_work);
+	skb_queue_head_init(&key->held);
+
+	err = start_incarnation(key, config->id, extack);
+	if (!err) {
+		key->spare = source_alloc();
+		if (key->spare)
+			return key;
+		err = -ENOMEM;
+	}
+	ueth_key_destroy(key);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_create);
+
+/* No frame can find the key any more. */
+void ueth_key_destroy(struct ueth_key *key)
+{
+	unsigned int id;
+
+	flush_work(&key->work);
+	for (id = 0; id < UALINK_MAX_ACCELS; id++)
+		source_free(rcu_dereference_protected(key->sources[id], true));
+	source_free(key->spare);
+	if (key->cipher)
+		crypto_free_aead(key->cipher);
+	kvfree_sensitive(key, sizeof(*key));
+}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_destroy);

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _UALINK_ETH_KEY_H
+#define _UALINK_ETH_KEY_H
+
+#include "endpoint.h"
+
+/* Frames that may wait for one key's worker: a window each way, of each of eight senders. */
+#define UETH_HELD_PER_SENDER	(2 * UETH_SPAN)
+#define UETH_HELD_PER_KEY	(8 * UETH_HELD_PER_SENDER)
+
+struct crypto_aead;
+struct ueth_source;
+
+/* A vPod's key, as one accelerator holds it. */
+struct ueth_key {
+	struct ueth_endpoint *endpoint;
+	u32 vpod;
+	u8 secret[UALINK_SECRET_BYTES];
+
+	/* For sending. */
+	struct crypto_aead *cipher;
+	u64 incarnation;
+	u64 first_counter;
+	atomic64_t sent[UALINK_MAX_ACCELS];
+
+	/* For receiving. Only the worker changes the first two. */
+	struct ueth_source __rcu *sources[UALINK_MAX_ACCELS];
+	struct ueth_source *spare;
+	struct work_struct work;
+	struct sk_buff_head held;	/* its lock guards @nr_held too */
+	u8 nr_held[UALINK_MAX_ACCELS];
+};
+
+struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ualink_config *config,
+				 const u8 *secret, struct netlink_ext_ack *extack);
+void ueth_key_destroy(struct ueth_key *key);
+
+/* Bottom halves must be off. The last three take admitted frames. */
+int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb);
+bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb);
+enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb);
+bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb);
+
+#endif /* _UALINK_ETH_KEY_H */

@@ -38,6 +38,19 @@ test_a_bad_configuration_is_refused_whole() {
 	json_is 'length == 0' ualcfg show
 }
 
+test_keys_are_read_back_by_id_and_erased_with_the_vpod() {
+	local set=(ualcfg -n host set 0xabc) secret
+	secret=$(printf '5e%.0s' {1..32})
+	expect_exit 1 'needs a vPod' "${set[@]}" --keys 0 0 0
+	"${set[@]}" --id 3 --vpod 9 --members 3 --keys 11 12 11 --secret 11 "$secret"
+	expect_exit 1 'only one slot' "${set[@]}" --keys 11 11 11
+	expect_exit 1 'send key' "${set[@]}" --keys 11 0 12
+	expect_exit 1 'with encryption' "${set[@]}" --plain --secret 11 "$secret"
+	json_is '.encryption == {slots: ["11", "0"], send: "11"}' unprivileged ualcfg show 0xabc
+	"${set[@]}" --vpod 10
+	json_is '.encryption == {slots: ["0", "0"], send: "0"}' ualcfg -n host show 0xabc
+}
+
 test_link_changes_are_announced() {
 	eventually json_is '.ports[0].carrier' ualcfg -n host show 0xabc
 	ualcfg -n host monitor >events 2>started &

@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "absl/strings/escaping.h"
 #include "daemon/common/flags.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
@@ -33,6 +34,9 @@ struct Arguments {
   std::optional<uint16_t> first_plane;
   std::map<uint32_t, uint32_t> weights;
   std::map<uint32_t, std::string> avoid;
+  std::vector<uint64_t> keys;
+  bool plain = false;
+  std::pair<uint64_t, std::string> secret;
 };
 
 absl::StatusOr<IdBitmap> ParseBitmap(const std::string& list) {
@@ -78,6 +82,9 @@ absl::Status Edit(const Arguments& arguments, Driver::Settings& settings) {
   if (arguments.members) {
     ASSIGN_OR_RETURN(settings.members, ParseBitmap(*arguments.members));
   }
+  const std::vector<uint64_t>& keys = arguments.keys;
+  if (!keys.empty()) settings.encryption = {.slots = {keys[0], keys[1]}, .send = keys[2]};
+  if (arguments.plain) settings.encryption.reset();
   ASSIGN_OR_RETURN(IdBitmap drained, ParseBitmap(arguments.drain.value_or("none")));
   for (uint32_t index = 0; index < settings.ports.size(); ++index) {
     Driver::PortSettings& port = settings.ports[index];
@@ -136,7 +143,9 @@ absl::Status Run(const std::string& verb, const Arguments& arguments) {
   if (verb == "del") return driver.Delete(found.guid);
   if (verb == "bind") return Bind(driver, found.guid, arguments.port, arguments.devices[0]);
   RETURN_IF_ERROR(Edit(arguments, found.settings));
-  return driver.Set(found.guid, found.settings);
+  const auto& [key_id, hex] = arguments.secret;
+  if (hex.empty()) return driver.Set(found.guid, found.settings);
+  return driver.Set(found.guid, found.settings, {{key_id, absl::HexStringToBytes(hex)}});
 }
 
 void AddCommands(CLI::App& app, Arguments& arguments) {
@@ -172,6 +181,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   set->add_option("--drain", arguments.drain, "LIST of all the drained ports");
   set->add_option("--weight", arguments.weights, "PORT WEIGHT");
   set->add_option("--avoid", arguments.avoid, "PORT LIST");
+  set->add_option("--keys", arguments.keys, "Encrypt: the IDs SLOT0 SLOT1 SEND")->expected(3);
+  set->add_option("--secret", arguments.secret, "KEY_ID HEX");
+  set->add_flag("--plain", arguments.plain, "Stop encrypting");
 }
 
 }  // namespace

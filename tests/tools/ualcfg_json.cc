@@ -29,7 +29,14 @@ constexpr const char* kCounters[] = {"tx_frames",
                                      "rx_bad_context",
                                      "rx_no_credit",
                                      "rx_bad_handle",
-                                     "rx_bad_access"};
+                                     "rx_bad_access",
+                                     "rx_not_encrypted",
+                                     "rx_no_key",
+                                     "rx_bad_tag",
+                                     "rx_replayed",
+                                     "rx_old_incarnation",
+                                     "rx_key_backlog",
+                                     "tx_no_key"};
 static_assert(UALINK_CNT_TX_FRAMES + std::size(kCounters) == __UALINK_CNT_COUNT);
 
 constexpr std::array kPathStates = {"unused", "up", "suspect", "down", "lossy", "slow"};
@@ -83,6 +90,13 @@ json Peer(const Attributes& peer) {
           {"counters", Counters(peer.Find(UALINK_A_PEER_COUNTERS))}};
 }
 
+// As text, since jq cannot hold every 64-bit number.
+json Encryption(const std::optional<Driver::Keys>& keys) {
+  if (!keys) return nullptr;
+  return {{"slots", json::array({std::to_string(keys->slots[0]), std::to_string(keys->slots[1])})},
+          {"send", std::to_string(keys->send)}};
+}
+
 json Accelerator(const Attributes& message) {
   json ports = json::array();
   message.ForEach(UALINK_A_PORT, [&](const Attributes& port) { ports.push_back(Port(port)); });
@@ -93,6 +107,7 @@ json Accelerator(const Attributes& message) {
           {"id", NumberOrNull(message, UALINK_A_ID)},
           {"vpod", message.Get<uint32_t>(UALINK_A_VPOD)},
           {"members", Ids(message.Bytes(UALINK_A_MEMBERS))},
+          {"encryption", Encryption(Driver::ParseAccelerator(message).settings.encryption)},
           {"windows", message.Get<uint32_t>(UALINK_A_WINDOWS)},
           {"imports", message.Get<uint32_t>(UALINK_A_IMPORTS)},
           {"config_writes", message.Get<uint64_t>(UALINK_A_CONFIG_WRITES)},

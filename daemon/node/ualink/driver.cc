@@ -2,6 +2,7 @@
 #include "daemon/node/ualink/driver.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "daemon/common/status_macros.h"
 
@@ -28,6 +29,23 @@ void PutPort(nl_msg* message, uint32_t index, const Driver::PortSettings& port) 
   nla_nest_end(message, nest);
 }
 
+void PutKeys(nl_msg* message, const Driver::Keys& keys) {
+  nlattr* nest = nla_nest_start(message, UALINK_A_ENCRYPTION | NLA_F_NESTED);
+  // Even the zeros: libnl takes an empty nest out again.
+  nla_put_u64(message, UALINK_A_ENCRYPTION_SLOT0_KEY, keys.slots[0]);
+  nla_put_u64(message, UALINK_A_ENCRYPTION_SLOT1_KEY, keys.slots[1]);
+  nla_put_u64(message, UALINK_A_ENCRYPTION_SEND_KEY, keys.send);
+  nla_nest_end(message, nest);
+}
+
+std::optional<Driver::Keys> ParseKeys(nlattr* nest) {
+  if (!nest) return std::nullopt;
+  const Attributes keys(nest);
+  return Driver::Keys{.slots = {keys.Get<uint64_t>(UALINK_A_ENCRYPTION_SLOT0_KEY),
+                                keys.Get<uint64_t>(UALINK_A_ENCRYPTION_SLOT1_KEY)},
+                      .send = keys.Get<uint64_t>(UALINK_A_ENCRYPTION_SEND_KEY)};
+}
+
 template <typename Id>
 std::optional<Id> OptionalId(const Attributes& attributes, int type) {
   if (!attributes.Find(type)) return std::nullopt;
@@ -51,12 +69,14 @@ Driver::Accelerator Driver::ParseAccelerator(const Attributes& message) {
       .stations = message.Get<uint32_t>(UALINK_A_STATIONS),
       .ports_per_station = message.Get<uint32_t>(UALINK_A_PORTS_PER_STATION),
       .windows = message.Get<uint32_t>(UALINK_A_WINDOWS),
+      .can_encrypt = message.Find(UALINK_A_CAN_ENCRYPT) != nullptr,
       .settings = {.term = Term(message.Get<uint64_t>(UALINK_A_TERM)),
                    .generation = Generation(message.Get<uint64_t>(UALINK_A_GENERATION)),
                    .id = OptionalId<AcceleratorId>(message, UALINK_A_ID),
                    .vpod = VpodId(message.Get<uint32_t>(UALINK_A_VPOD)),
                    .members = BitmapFromBytes(message.Bytes(UALINK_A_MEMBERS)),
-                   .agent_data = std::string(message.Bytes(UALINK_A_AGENT_DATA))}};
+                   .agent_data = std::string(message.Bytes(UALINK_A_AGENT_DATA)),
+                   .encryption = ParseKeys(message.Find(UALINK_A_ENCRYPTION))}};
   message.ForEach(UALINK_A_PORT, [&](const Attributes& port) {
     accelerator.settings.ports.push_back(
         {.plane = OptionalId<PlaneId>(port, UALINK_A_PORT_PLANE),
@@ -97,7 +117,10 @@ absl::Status Driver::Bind(Guid guid, uint32_t port, uint32_t ifindex) {
   return socket_.Call(request);
 }
 
-absl::Status Driver::Set(Guid guid, const Settings& settings) {
+absl::Status Driver::Set(Guid guid, const Settings& settings, std::optional<Secret> secret) {
+  if (secret && secret->bytes.size() != UALINK_SECRET_BYTES) {
+    return absl::InvalidArgumentError("a key's secret must have 32 bytes");
+  }
   if (settings.ports.size() > UALINK_MAX_PORTS ||
       settings.agent_data.size() > UALINK_MAX_AGENT_DATA) {
     return absl::InvalidArgumentError("more ports or a longer note than the driver takes");
@@ -113,7 +136,15 @@ absl::Status Driver::Set(Guid guid, const Settings& settings) {
   for (uint32_t index = 0; index < settings.ports.size(); ++index) {
     PutPort(message, index, settings.ports[index]);
   }
-  return socket_.Call(request);
+  if (settings.encryption) PutKeys(message, *settings.encryption);
+  if (secret) {
+    nla_put_u64(message, UALINK_A_SECRET_KEY, secret->key_id);
+    PutBytes(message, UALINK_A_SECRET, secret->bytes);
+  }
+  absl::Status status = socket_.Call(request);
+  nlmsghdr* header = nlmsg_hdr(message);
+  explicit_bzero(nlmsg_data(header), nlmsg_datalen(header));
+  return status;
 }
 
 absl::StatusOr<std::vector<Driver::Accelerator>> Driver::List() {

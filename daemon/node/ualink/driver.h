@@ -3,6 +3,7 @@
 
 #include <linux/ualink_netlink.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -30,6 +31,17 @@ class Driver {
     IdBitmap avoid;
   };
 
+  // The IDs of keys; 0 is none.
+  struct Keys {
+    std::array<uint64_t, 2> slots = {};
+    uint64_t send = 0;
+  };
+
+  struct Secret {
+    uint64_t key_id = 0;
+    std::string_view bytes;
+  };
+
   struct Settings {
     Term term;
     Generation generation;
@@ -38,6 +50,7 @@ class Driver {
     IdBitmap members;
     std::string agent_data;
     std::vector<PortSettings> ports;
+    std::optional<Keys> encryption;
   };
 
   struct Link {
@@ -52,6 +65,7 @@ class Driver {
     uint32_t stations = 0;
     uint32_t ports_per_station = 0;
     uint32_t windows = 0;
+    bool can_encrypt = false;
     Settings settings;
     std::vector<Link> links;  // by port
   };
@@ -63,7 +77,8 @@ class Driver {
   absl::Status Create(Guid guid, uint32_t stations, uint32_t ports_per_station);
   absl::Status Delete(Guid guid);
   absl::Status Bind(Guid guid, uint32_t port, uint32_t ifindex);
-  absl::Status Set(Guid guid, const Settings& settings);
+  // A driver from before encryption refuses settings that have it.
+  absl::Status Set(Guid guid, const Settings& settings, std::optional<Secret> secret = {});
   absl::StatusOr<std::vector<Accelerator>> List();
   // Fills in the results of `paths`.
   absl::Status Ping(Guid guid, std::span<PathProbe> paths, uint32_t count,

@@ -19,16 +19,18 @@ FrameCounts ParseCounters(const Attributes& counters) {
     for (const ualink_counter type : types) total += counters.Get<uint64_t>(type);
     return total;
   };
-  return {.tx_frames = sum({UALINK_CNT_TX_FRAMES}),
-          .tx_bytes = sum({UALINK_CNT_TX_BYTES}),
-          .rx_frames = sum({UALINK_CNT_RX_FRAMES}),
-          .rx_bytes = sum({UALINK_CNT_RX_BYTES}),
-          .tx_lost = sum({UALINK_CNT_TX_LOST}),
-          .tx_dropped = sum({UALINK_CNT_TX_DROPPED}),
-          .rx_damaged = sum({UALINK_CNT_RX_BAD_CRC, UALINK_CNT_RX_MALFORMED}),
-          .rx_dropped =
-              sum({UALINK_CNT_RX_UNSUPPORTED, UALINK_CNT_RX_WRONG_DESTINATION,
-                   UALINK_CNT_RX_BAD_SOURCE, UALINK_CNT_RX_WRONG_VPOD, UALINK_CNT_RX_NOT_MEMBER})};
+  return {
+      .tx_frames = sum({UALINK_CNT_TX_FRAMES}),
+      .tx_bytes = sum({UALINK_CNT_TX_BYTES}),
+      .rx_frames = sum({UALINK_CNT_RX_FRAMES}),
+      .rx_bytes = sum({UALINK_CNT_RX_BYTES}),
+      .tx_lost = sum({UALINK_CNT_TX_LOST}),
+      .tx_dropped = sum({UALINK_CNT_TX_DROPPED}),
+      .rx_damaged = sum({UALINK_CNT_RX_BAD_CRC, UALINK_CNT_RX_BAD_TAG, UALINK_CNT_RX_MALFORMED}),
+      .rx_dropped =
+          sum({UALINK_CNT_RX_UNSUPPORTED, UALINK_CNT_RX_WRONG_DESTINATION, UALINK_CNT_RX_BAD_SOURCE,
+               UALINK_CNT_RX_WRONG_VPOD, UALINK_CNT_RX_NOT_MEMBER, UALINK_CNT_RX_NOT_ENCRYPTED,
+               UALINK_CNT_RX_NO_KEY, UALINK_CNT_RX_OLD_INCARNATION, UALINK_CNT_RX_KEY_BACKLOG})};
 }
 
 class UalinkRingMember final : public RingMember {

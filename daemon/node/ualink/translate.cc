@@ -26,6 +26,10 @@ absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& c
                                .vpod = VpodId(config.vpod_id()),
                                .members = BitmapFromBytes(config.members()),
                                .agent_data = config.note()};
+  if (config.has_encryption()) {
+    const node::v1::Encryption& keys = config.encryption();
+    settings.encryption = {.slots = {keys.slot0_key(), keys.slot1_key()}, .send = keys.send_key()};
+  }
   for (const node::v1::PortConfig& port : config.ports()) {
     RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), std::numeric_limits<uint16_t>::max()));
     settings.ports.push_back({.drained = port.drained(), .weight = std::max(1U, port.weight())});
@@ -49,6 +53,12 @@ node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
   config.set_vpod_id(settings.vpod.value());
   config.set_members(BitmapToBytes(settings.members));
   config.set_note(settings.agent_data);
+  if (settings.encryption) {
+    node::v1::Encryption& keys = *config.mutable_encryption();
+    keys.set_slot0_key(settings.encryption->slots[0]);
+    keys.set_slot1_key(settings.encryption->slots[1]);
+    keys.set_send_key(settings.encryption->send);
+  }
   for (const Driver::PortSettings& port : settings.ports) {
     node::v1::PortConfig& reported = *config.add_ports();
     reported.set_drained(port.drained);

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <mutex>
 #include <thread>
@@ -78,7 +79,9 @@ class UalinkBackend final : public Backend {
   }
 
   std::vector<std::string> Capabilities() const override {
-    return {"lldp", "live-members", "live-paths"};
+    std::vector<std::string> capabilities = {"lldp", "live-members", "live-paths"};
+    if (can_encrypt_) capabilities.emplace_back("encryption");
+    return capabilities;
   }
 
   std::map<std::string, std::string> Versions() const override {
@@ -93,6 +96,9 @@ class UalinkBackend final : public Backend {
   absl::StatusOr<std::vector<node::v1::Accelerator>> Read() override {
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(auto present, driver_->List());
+    if (!present.empty()) {
+      can_encrypt_ = std::ranges::any_of(present, &Driver::Accelerator::can_encrypt);
+    }
     std::vector<node::v1::Accelerator> accelerators;
     for (uint32_t index = 0; index < wanted_.size(); ++index) {
       if (const Driver::Accelerator* device = Find(present, wanted_[index].guid)) {
@@ -107,8 +113,10 @@ class UalinkBackend final : public Backend {
     auto accelerator = std::find_if(wanted_.begin(), wanted_.end(), named);
     if (accelerator == wanted_.end()) return absl::NotFoundError("not an accelerator of this node");
     ASSIGN_OR_RETURN(Driver::Settings settings, ToSettings(request.config()));
+    std::optional<Driver::Secret> secret;
+    if (request.has_secret()) secret = {request.secret().key_id(), request.secret().secret()};
     std::lock_guard lock(mutex_);
-    return driver_->Set(accelerator->guid, settings);
+    return driver_->Set(accelerator->guid, settings, secret);
   }
 
   Instruments* instruments() override { return instruments_.get(); }
@@ -239,6 +247,8 @@ class UalinkBackend final : public Backend {
   const std::vector<LocalAccelerator> wanted_;
   const std::function<void()> on_change_;
   const std::unique_ptr<Instruments> instruments_ = MakeUalinkInstruments();
+  // Of the driver that is loaded, which may be older than this agent.
+  std::atomic<bool> can_encrypt_ = false;
 
   std::mutex mutex_;
   std::optional<Driver> driver_;

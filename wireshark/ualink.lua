@@ -5,7 +5,7 @@
 
 local ETHERTYPE = 0x88b5
 -- Offsets here start after the Ethernet header.
-local ESUN_BYTES, HEADER_BYTES, CRC_BYTES = 4, 34, 4
+local ESUN_BYTES, HEADER_BYTES, CRC_BYTES, TAG_BYTES = 4, 34, 4, 16
 local ENCRYPTED = 0x02
 local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC = 1, 2, 3, 4, 5
 local COMPARE_AND_SWAP = 10
@@ -70,7 +70,9 @@ number("compare", 8, "Compare", base.HEX)
 number("crc", 4, "CRC-32C", base.HEX)
 field.handle = ProtoField.bytes("ualink.handle", "Handle")
 field.data = ProtoField.bytes("ualink.data", "Data")
-width.handle = 16
+field.ciphertext = ProtoField.bytes("ualink.ciphertext", "Encrypted body")
+field.tag = ProtoField.bytes("ualink.tag", "Tag")
+width.handle, width.tag = 16, TAG_BYTES
 ualink.fields = field
 
 local problem = {
@@ -78,7 +80,7 @@ local problem = {
     expert.group.MALFORMED, expert.severity.ERROR),
   bad_crc = ProtoExpert.new("ualink.bad_crc", "Bad CRC",
     expert.group.CHECKSUM, expert.severity.ERROR),
-  unsupported = ProtoExpert.new("ualink.unsupported", "Unknown version or type, or encrypted",
+  unsupported = ProtoExpert.new("ualink.unsupported", "Unknown version or type",
     expert.group.UNDECODED, expert.severity.WARN),
 }
 ualink.experts = problem
@@ -212,7 +214,14 @@ local function dissect(tvb, info, tree)
     { "type", "flags", "key_slot", "length", "src", "dst", "vpod", "incarnation", "counter" })
   local name, length = types[header.type:uint()], header.length:uint()
   info:set(string.format("%d -> %d %s", header.src:uint(), header.dst:uint(), name or "?"))
-  if not name or bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then error(problem.unsupported) end
+  if not name then error(problem.unsupported) end
+  if bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then
+    info:append(string.format(": encrypted, slot %d", header.key_slot:uint()))
+    if length == 0 then error(problem.malformed) end
+    tree:add(field.ciphertext, frame.take(length))
+    frame.fields(tree, { "tag" })
+    return
+  end
 
   local body_end = HEADER_BYTES + length
   if body_end + CRC_BYTES <= tvb:len() then

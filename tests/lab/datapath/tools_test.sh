@@ -121,7 +121,7 @@ capture() {
 }
 
 # tshark is slow to start in emulation, so it reads one file: the example's frames as they were,
-# then with a byte of the message changed, then cut short.
+# then with a byte of the message changed, then cut short, then with imports marked as encrypted.
 test_dissector_reads_a_real_capture() {
 	local captures=() rows
 	capture whole 2000
@@ -139,6 +139,7 @@ test_dissector_reads_a_real_capture() {
 		cat whole
 		LC_ALL=C sed 's/hello from/jello from/' whole | tail -c +25
 		tail -c +25 short
+		LC_ALL=C sed 's/\xf0\x01\x01\x00\x00\x00\x28/\xf0\x01\x01\x02\x01\x00\x18/g' whole | tail -c +25
 	} >all.pcap
 
 	rows=$(tshark -n -X "lua_script:$TOP/wireshark/ualink.lua" -r all.pcap -T fields -E 'separator=;' \
@@ -152,6 +153,7 @@ test_dissector_reads_a_real_capture() {
 	expect_match "4 -> 0 ACK: base [0-9]+, results 1;+0{16};$n" "$rows"
 	expect_match "$request .bad CRC.: $one;1,3;40;8;;;;;6a$ello;Bad CRC$n" "$rows"
 	expect_match "$request;[^$n]*Malformed or cut short" "$rows"
+	expect_match "0 -> 4 IMPORT: encrypted, slot 1;+$n" "$rows"
 	[[ $rows != *Lua* ]] || fail "the dissector raised an error: $rows"
 	! grep 'Bad CRC' <<<"$rows" | grep -v ";6a" || fail "a good frame has a bad CRC"
 }

@@ -53,7 +53,15 @@ void RunVerifier(const Device& from, const Device& to, const std::atomic<bool>& 
   verifier.CheckIdleLanes();
 }
 
+uint32_t NumberOrOne(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text && *text ? std::stoul(text) : 1;
+}
+
 }  // namespace
+
+uint32_t FuzzSeed() { return NumberOrOne("FUZZ_SEED"); }
+uint64_t FuzzScale() { return NumberOrOne("FUZZ_SCALE"); }
 
 int ResultOf(const std::function<void()>& call) try {
   call();

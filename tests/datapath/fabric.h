@@ -25,6 +25,10 @@ inline constexpr size_t kPlanes = 4;
 // The result of a call of the C++ header, as the C function gave it.
 int ResultOf(const std::function<void()>& call);
 
+// From FUZZ_SEED and FUZZ_SCALE in the environment; both are 1 without.
+uint32_t FuzzSeed();
+uint64_t FuzzScale();
+
 // Polls for a minute at most.
 bool Eventually(const std::function<bool()>& condition);
 

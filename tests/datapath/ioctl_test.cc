@@ -165,9 +165,9 @@ TEST_F(Ioctls, SurviveGarbage) {
   const std::set<int> documented = {0,     EINVAL,       E2BIG,  EOPNOTSUPP, EFAULT,
                                     EBADF, EHOSTUNREACH, ENOENT, ETIMEDOUT,  ENOMEM};
   SetTimeout(100ms);
-  std::mt19937 random(1);
+  std::mt19937 random(FuzzSeed());
   for (const Request& request : Requests()) {
-    for (int round = 0; round < 100; ++round) {
+    for (uint64_t round = 0; round < 100 * FuzzScale(); ++round) {
       Bytes argument = request.WithSize(request.bytes.size());
       // All but the size, or else one word, so that some get past the first check.
       const size_t words = request.bytes.size() / 4;
@@ -197,9 +197,9 @@ TEST_F(Ioctls, EachGarbageEntryGetsOneCompletion) {
   const Import import(link.importer, window.handle());
   const Region region(link.importer, 4096);
   std::ranges::copy(Pattern(4096, 5), region.bytes().begin());
-  std::mt19937 random(2);
+  std::mt19937 random(FuzzSeed() + 1);
   std::set<uint32_t> statuses;
-  for (int round = 0; round < 8; ++round) {
+  for (uint64_t round = 0; round < 8 * FuzzScale(); ++round) {
     for (uint64_t serial = 0; ualink_sqe* sqe = link.queue.Next(); ++serial) {
       if (serial % 3 == 0) ualink_prep_load(sqe, import.fd(), 8, 100, region.fd(), 0);
       if (serial % 3 == 1) ualink_prep_store(sqe, import.fd(), 3990, 100, region.fd(), 0);

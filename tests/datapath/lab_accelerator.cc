@@ -55,9 +55,10 @@ std::map<uint16_t, std::string> DevicePaths(Driver& driver) {
 
 void LabAccelerator::Delete() { Must(driver_.Delete(guid())); }
 
-void LabAccelerator::Change(const std::function<void(Driver::Settings&)>& edit) {
+void LabAccelerator::Change(const std::function<void(Driver::Settings&)>& edit,
+                            std::optional<Driver::Secret> secret) {
   edit(settings_);
-  Must(driver_.Set(guid(), settings_));
+  Must(driver_.Set(guid(), settings_, secret));
 }
 
 void LabAccelerator::VisitSelf(const std::function<void(const Attributes&)>& visit) const {
@@ -66,12 +67,15 @@ void LabAccelerator::VisitSelf(const std::function<void(const Attributes&)>& vis
   }));
 }
 
-uint64_t LabAccelerator::Counter(ualink_counter counter) const {
-  uint64_t value = 0;
+LabAccelerator::Counters LabAccelerator::AllCounters() const {
+  Counters values = {};
   VisitSelf([&](const Attributes& self) {
-    value = Attributes(self.Find(UALINK_A_COUNTERS)).Get<uint64_t>(counter);
+    const Attributes counters(self.Find(UALINK_A_COUNTERS));
+    for (int type = UALINK_CNT_TX_FRAMES; type <= UALINK_CNT_MAX; ++type) {
+      values[type] = counters.Get<uint64_t>(type);
+    }
   });
-  return value;
+  return values;
 }
 
 std::vector<uint64_t> LabAccelerator::PortCounters(ualink_counter counter) const {

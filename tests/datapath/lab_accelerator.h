@@ -41,9 +41,11 @@ class LabAccelerator {
 
   void Create();
   void Delete();
-  void Change(const std::function<void(Driver::Settings&)>& edit);
+  void Change(const std::function<void(Driver::Settings&)>& edit,
+              std::optional<Driver::Secret> secret = {});
 
-  uint64_t Counter(ualink_counter counter) const;
+  Counters AllCounters() const;
+  uint64_t Counter(ualink_counter counter) const { return AllCounters()[counter]; }
   std::vector<uint64_t> PortCounters(ualink_counter counter) const;
   std::vector<Peer> Peers() const;
   // Empty if the driver holds nothing for it.

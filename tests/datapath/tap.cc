@@ -13,42 +13,25 @@
 
 namespace ualink {
 
-uint64_t Frame::Get(size_t offset, size_t width) const {
-  uint64_t value = 0;
-  for (size_t at = offset; at < offset + width; ++at) value = value << 8 | bytes.at(at);
-  return value;
-}
-
-void Frame::Put(size_t offset, size_t width, uint64_t value) {
-  for (; width > 0; value >>= 8) bytes.at(offset + --width) = static_cast<uint8_t>(value);
-}
-
-void Frame::Seal() {
-  const size_t end = kBody + body_length();
-  uint32_t crc = ~0U;
-  for (size_t at = 18; at < end; ++at) {
-    crc ^= bytes.at(at);
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
-  }
-  Put(end, 4, __builtin_bswap32(~crc));
-}
-
-Tap::Tap() {
+UniqueFd OpenTapSocket(int side) {
+  UniqueFd tap;
   Must(lab::InNamespace("dpsw", [&] {
-    for (int side : {0, 1}) {
-      sockets_[side] = UniqueFd(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
-      const int fd = sockets_[side].get(), buffer_bytes = 8 << 20;
-      const sockaddr_ll address = {
-          .sll_family = AF_PACKET,
-          .sll_protocol = htons(ETH_P_802_EX1),
-          .sll_ifindex = static_cast<int>(if_nametoindex(side ? "s1tap" : "s0tap"))};
-      if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer_bytes, sizeof(buffer_bytes)) != 0 ||
-          bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
-        return absl::ErrnoToStatus(errno, "cannot open the tap");
-      }
+    tap = UniqueFd(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
+    const int fd = tap.get(), buffer_bytes = 8 << 20;
+    const sockaddr_ll address = {
+        .sll_family = AF_PACKET,
+        .sll_protocol = htons(ETH_P_802_EX1),
+        .sll_ifindex = static_cast<int>(if_nametoindex(side ? "s1tap" : "s0tap"))};
+    if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer_bytes, sizeof(buffer_bytes)) != 0 ||
+        bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
+      return absl::ErrnoToStatus(errno, "cannot open the tap");
     }
     return absl::OkStatus();
   }));
+  return tap;
+}
+
+Tap::Tap() : sockets_{OpenTapSocket(0), OpenTapSocket(1)} {
   thread_ = std::jthread([this](const std::stop_token& stop) { Forward(stop); });
 }
 

@@ -5,7 +5,12 @@
 source "$TOP/tests/lab/datapath/wiring.sh"
 
 test_operations_and_ioctls() {
-	gtest '-Lifetime.*:NoMemory.*:Paths.*:Frames.*'
+	gtest '-Lifetime.*:NoMemory.*:Paths.*:Frames.*:Counts.*:Fuzz*'
+}
+
+# The debug kernel takes minutes to make so many objects.
+test_a_process_is_held_to_its_counts() {
+	[[ $UALLAB_KERNEL == debug ]] || gtest 'Counts.*'
 }
 
 test_access_ends_while_traffic_runs() {

@@ -12,6 +12,10 @@ test_paths_that_fail_or_fill() {
 	gtest 'Paths.*'
 }
 
+test_nonsense_in_frames_and_netlink() {
+	gtest 'Fuzz*'
+}
+
 test_failing_allocations() {
 	[[ $UALLAB_KERNEL == debug ]] || fail "this needs lab/run --kernel debug"
 	gtest 'NoMemory.*'

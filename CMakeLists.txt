@@ -19,8 +19,8 @@ endforeach()
 include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
-  foreach(part bench tests/cli tests/datapath tests/doctor tests/lab/switch tests/monitoring
-      tests/slurm tests/tools tests/views)
+  foreach(part bench tests/cli tests/datapath tests/doctor tests/lab/switch tests/lab/tenants
+      tests/monitoring tests/slurm tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

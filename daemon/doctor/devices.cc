@@ -59,7 +59,8 @@ Unconfirmed FindUnconfirmed(const Examination& exam) {
   Unconfirmed links;
   for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
     const LinkView& view = *exam.chart.link(link).view;
-    if (!view.far_switch && !view.heard_switch.empty() && !exam.Ignores(link)) {
+    if (view.node_end.reported && !view.far_switch && !view.heard_switch.empty() &&
+        !exam.Ignores(link)) {
       links[view.heard_switch].push_back(link);
     }
   }

@@ -64,7 +64,7 @@ void FindPartners(std::vector<Stray>& strays) {
   }
 }
 
-// Where the switch does not answer, two cables that each hear the other's old one are a pair.
+// Where an end does not answer, two cables that each lead to the other's old switch are a pair.
 void PairUnconfirmed(const Chart& chart, std::vector<Stray>& strays) {
   std::multimap<std::pair<std::string, std::string>, size_t> moves;  // From a switch, to a switch.
   for (size_t i = 0; i < strays.size(); ++i) {

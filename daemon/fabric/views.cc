@@ -34,8 +34,30 @@ std::string ExplainUnconfirmed(const Accelerator& accelerator) {
                      accelerator.reported ? ExplainPending(accelerator) : "is missing");
 }
 
+// A node that is silent cannot tell where a cable has gone. If that is the place of another of its
+// cables, the switch there can.
+std::string HeardSwitch(const Model& model, const Port& port) {
+  if (port.state == LinkState::kUnverified && port.seen.neighbor)
+    return port.seen.neighbor->system_name;
+  if (port.far || !port.moved_from || port.accelerator->reported) return "";
+  const Node& node = *port.accelerator->node;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    for (const Port& other : accelerator->ports) {
+      const auto device =
+          other.moved_from ? model.switches.find(other.moved_from->position) : model.switches.end();
+      if (device == model.switches.end()) continue;
+      const auto end = device->second.ports.find(other.moved_from->port);
+      if (end == device->second.ports.end()) continue;
+      const std::optional<Neighbor>& heard = end->second.seen.neighbor;
+      if (heard && heard->chassis_id == node.chassis_id && heard->port_id == port.seen.name) {
+        return device->second.record.name;
+      }
+    }
+  }
+  return "";
+}
+
 LinkView ViewOf(const Model& model, const Port& port) {
-  const bool unverified = port.state == LinkState::kUnverified;
   return {
       .station = port.station,
       .node_port = port.seen.name,
@@ -48,7 +70,7 @@ LinkView ViewOf(const Model& model, const Port& port) {
       .plane = port.plane,
       .awaited = port.awaited,
       .unheard_since = port.unheard_since,
-      .heard_switch = unverified && port.seen.neighbor ? port.seen.neighbor->system_name : "",
+      .heard_switch = HeardSwitch(model, port),
       .usable =
           port.plane && std::ranges::binary_search(port.accelerator->usable_planes, *port.plane),
       .drained = port.drained,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/common/yaml_file.h"
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cerrno>
@@ -9,6 +10,7 @@
 #include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -80,6 +82,73 @@ std::string WithPlainLineEnds(const std::string& text) {
   if (text.find('\0') != std::string::npos) return text;
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
+
+// Sees a text before yaml-cpp builds anything from it, and throws at what would cost too much.
+class CostCheck final : public YAML::EventHandler {
+ public:
+  struct TooCostly {
+    YAML::Mark mark;
+    std::string problem;
+  };
+
+  static void Run(const std::string& text) {
+    std::istringstream input(text);
+    YAML::Parser parser(input);
+    for (CostCheck check; parser.HandleNextDocument(check);) {
+    }
+  }
+
+ private:
+  using Mark = const YAML::Mark&;
+  using Tag = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+
+  static constexpr size_t kDeepest = 32;
+  static constexpr size_t kMostExpandedBytes = 16 << 20;
+
+  // At a stray comma, yaml-cpp finds empty documents without end.
+  void OnDocumentStart(Mark mark) override {
+    if (std::exchange(document_at_, mark.pos) != mark.pos) return;
+    throw TooCostly{mark, "not valid YAML (a stray character); correct that line"};
+  }
+  void OnDocumentEnd() override { sizes_.clear(); }
+  void OnNull(Mark mark, YAML::anchor_t anchor) override { Add(mark, sizes_[anchor] = 1); }
+  void OnScalar(Mark mark, Tag, YAML::anchor_t anchor, const std::string& value) override {
+    Add(mark, sizes_[anchor] = 1 + value.size());
+  }
+  // One that has no size yet is inside what it names.
+  void OnAlias(Mark mark, YAML::anchor_t anchor) override {
+    Add(mark, sizes_.contains(anchor) ? sizes_[anchor] : kMostExpandedBytes);
+  }
+  void OnSequenceStart(Mark mark, Tag, YAML::anchor_t anchor, Style) override {
+    Open(mark, anchor);
+  }
+  void OnMapStart(Mark mark, Tag, YAML::anchor_t anchor, Style) override { Open(mark, anchor); }
+  void OnSequenceEnd() override { Close(); }
+  void OnMapEnd() override { Close(); }
+
+  void Open(Mark mark, YAML::anchor_t anchor) {
+    open_.emplace_back(anchor, total_);
+    Add(mark, 1);
+    if (open_.size() <= kDeepest) return;
+    throw TooCostly{mark, fmt::format("past the limit of {} levels; check the brackets", kDeepest)};
+  }
+  void Close() {
+    sizes_[open_.back().first] = total_ - open_.back().second;
+    open_.pop_back();
+  }
+  void Add(Mark mark, size_t bytes) {
+    if ((total_ += bytes) <= kMostExpandedBytes) return;
+    throw TooCostly{mark, fmt::format("its aliases make it larger than the limit of {} bytes; use "
+                                      "fewer",
+                                      kMostExpandedBytes)};
+  }
+
+  int document_at_ = -1;
+  size_t total_ = 0;
+  std::map<YAML::anchor_t, size_t> sizes_;
+  std::vector<std::pair<YAML::anchor_t, size_t>> open_;  // with the total at its start
+};
 
 // The parser's own words do not show these causes, and nor does an editor.
 std::string_view Remedy(std::string_view text) {
@@ -250,13 +319,17 @@ absl::Status ReadYamlText(const std::string& name, const std::string& text,
                           const YamlMap::Reader& read) {
   Mistakes mistakes{.path = name};
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(WithPlainLineEnds(text));
+    const std::string plain = WithPlainLineEnds(text);
+    CostCheck::Run(plain);
+    std::vector<YAML::Node> documents = YAML::LoadAll(plain);
     for (size_t i = 1; i < documents.size(); ++i) {
       if (documents[i].IsNull()) continue;
       mistakes.Add(documents[i].Mark(), "a second document; remove the \"---\" above it");
     }
     ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), mistakes,
                 read);
+  } catch (const CostCheck::TooCostly& refusal) {
+    mistakes.Add(refusal.mark, refusal.problem);
   } catch (const YAML::Exception& error) {
     mistakes.Add(error.mark, fmt::format("not valid YAML ({}); {}", error.msg, Remedy(text)));
   }

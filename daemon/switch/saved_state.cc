@@ -19,6 +19,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kFormat = 1;
+constexpr uintmax_t kMaxFileBytes = 4 << 20;
 
 std::string LastError() { return std::generic_category().message(errno); }
 
@@ -51,7 +52,10 @@ absl::StatusOr<SavedState> Load(const std::string& path) {
   std::ifstream file(path);
   if (!file && errno == ENOENT) return SavedState{};
   const std::string cause = file ? "it is damaged, or from a later version" : LastError();
-  if (std::optional<SavedState> state = Parse(file)) return *std::move(state);
+  std::error_code unknown;
+  if (std::filesystem::file_size(path, unknown) <= kMaxFileBytes) {
+    if (std::optional<SavedState> state = Parse(file)) return *std::move(state);
+  }
   return absl::DataLossError(
       fmt::format("cannot read {}: {}; move it away to start without VLAN names and election ID",
                   Quoted(path), cause));

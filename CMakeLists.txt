@@ -9,7 +9,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(part proto lib daemon/common daemon/fabric daemon/gnmi daemon/manager
+foreach(part proto lib daemon/common daemon/tls daemon/rpc daemon/fabric daemon/gnmi daemon/manager
     daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch
     daemon/node/scheduler daemon/telemetry daemon/doctor cli/ualctl
     cli/ualperf examples lab/uallab)
@@ -19,8 +19,8 @@ endforeach()
 include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
-  foreach(part bench tests/cli tests/datapath tests/doctor tests/lab/switch tests/lab/tenants
-      tests/monitoring tests/slurm tests/tools tests/views)
+  foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/lab/switch
+      tests/lab/tenants tests/monitoring tests/slurm tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -17,7 +17,7 @@ pkg_check_modules(nl_route REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(lldpctl REQUIRED IMPORTED_TARGET lldpctl)
 pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
 pkg_check_modules(kmod REQUIRED IMPORTED_TARGET libkmod)
-pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 

@@ -2,14 +2,16 @@
 #include "cli/ualctl/client.h"
 
 #include <google/protobuf/message.h>
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
 #include "absl/strings/cord.h"
 #include "absl/time/clock.h"
+#include "cli/ualctl/dial.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/rpc/channel.h"
 
 namespace ualink::ctl {
 namespace {
@@ -20,21 +22,6 @@ using Stub = grpc::TemplatedGenericStub<Message, Message>;
 
 constexpr char kReasonKey[] = "ualink-error-reason";
 constexpr absl::Duration kRedialPause = absl::Milliseconds(100);
-// A page of vPods, each with all the labels that it may have, is about 25 MB.
-constexpr int kLargestResponse = 64 << 20;
-
-std::shared_ptr<grpc::Channel> Dial(const Address& server) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kLargestResponse);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // A new channel must dial anew, not inherit the last one's back-off.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // Despite its name this bounds the handshake. It must outlast the longest timeout, or a frozen
-  // manager, whose socket still accepts, would be reported as an absent one.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   static_cast<int>(absl::ToInt64Milliseconds(absl::Hours(25))));
-  return grpc::CreateCustomChannel(server.target(), grpc::InsecureChannelCredentials(), arguments);
-}
 
 const MethodDescriptor& MethodOf(const Message& request) {
   const auto& file = *request.GetDescriptor()->file();
@@ -65,8 +52,9 @@ class Exchange {
     return queue.Next(&tag, &ok) && ok;
   }
 
-  absl::Status AwaitStatus() {
+  absl::Status AwaitStatus(const std::shared_ptr<grpc::Channel>& channel) {
     Await();
+    RETURN_IF_ERROR(rpc::TroubleOf(channel, status));
     absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
     if (result.ok()) return result;
     const auto& trailer = context.GetServerTrailingMetadata();
@@ -89,6 +77,11 @@ std::string RootCause(const absl::Status& status) {
 }
 
 absl::Status Unreachable(const Address& server, std::string_view cause) {
+  if (cause.find("; ") != cause.npos) {
+    // It names its own next step.
+    return absl::UnavailableError(
+        fmt::format("cannot reach the manager at {}: {}", server.text, cause));
+  }
   return absl::UnavailableError(fmt::format(
       "cannot reach the manager at {}: {}; {}", server.text, cause,
       cause == "Permission denied" ? "run as a user who may open that socket, such as root"
@@ -124,7 +117,7 @@ absl::Status Client::CallOnce(const Message& request, Message& response) {
       Stub(channel_).PrepareUnaryCall(&exchange.context, PathOf(request), request, &exchange.queue);
   call->StartCall();
   call->Finish(&response, &exchange.status, &exchange);
-  return exchange.AwaitStatus();
+  return exchange.AwaitStatus(channel_);
 }
 
 absl::Status Client::StreamOnce(const Message& request, Message& response,
@@ -145,16 +138,22 @@ absl::Status Client::StreamOnce(const Message& request, Message& response,
   }
   if (!wanted) exchange.context.TryCancel();
   call->Finish(&exchange.status, &exchange);
-  const absl::Status status = exchange.AwaitStatus();
+  const absl::Status status = exchange.AwaitStatus(channel_);
   return wanted ? status : absl::OkStatus();
 }
 
 absl::Status Client::Retry(const Message& request, const std::function<absl::Status()>& attempt) {
   std::string cause;
   while (TimeLeft() > absl::ZeroDuration()) {
-    if (channel_ == nullptr) channel_ = Dial(server_);
+    if (channel_ == nullptr) {
+      ASSIGN_OR_RETURN(channel_, Dial(server_));
+    }
     const absl::Status status = attempt();
     if (absl::IsDeadlineExceeded(status)) break;
+    if (absl::IsUnauthenticated(status)) {
+      channel_.reset();
+      return Unreachable(server_, ToStd(status.message()));
+    }
     if (absl::IsUnimplemented(status)) {
       return absl::UnimplementedError(
           fmt::format("the server at {} does not offer {}; check that --server names a ualfmd, and "

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/command_tree.h"
+#include "cli/ualctl/dial.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/version.h"
@@ -37,7 +38,7 @@ std::string Footer(const Command& command) {
   }
   return footer + (&command == &Root()
                        ? "Exit status: 0 done, 1 failed, 2 usage, 3 timed out (pending or unknown)."
-                       : "See ualctl --help for --server, -o and --timeout.");
+                       : "See ualctl --help for --server, --tls, -o and --timeout.");
 }
 
 // Only commands that `words` name are defined in full: defining all would slow every run.
@@ -190,7 +191,11 @@ absl::StatusOr<Address> ReadServer(const Arguments& arguments) {
   }
   ASSIGN_OR_RETURN(Address server,
                    ParseAddress(text.empty() ? "unix:/run/ualink/ualfmd.sock" : text));
-  const absl::Status allowed = CheckPlainTextAllowed(server, arguments.Given("--insecure"));
+  ASSIGN_OR_RETURN(const tls::Transport transport,
+                   tls::ChooseTransport({arguments.Given("--insecure"), arguments.Text("--tls")},
+                                        {}, "UALCTL_TLS"));
+  UseTransport(transport);
+  const absl::Status allowed = CheckPlainTextAllowed(server, transport.allows_tcp());
   if (!allowed.ok()) return absl::InvalidArgumentError(allowed.message());
   return server;
 }
@@ -214,7 +219,7 @@ Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, 
 }
 
 Result Context::RunOther(std::vector<std::string> words, std::ostream& into) const {
-  for (const std::string name : {"--server", "--timeout"}) {
+  for (const std::string name : {"--server", "--timeout", "--tls"}) {
     if (arguments.Given(name)) words.insert(words.begin(), {name, arguments.Text(name)});
   }
   if (arguments.Given("--insecure")) words.insert(words.begin(), "--insecure");

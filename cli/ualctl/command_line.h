@@ -23,7 +23,8 @@ struct Invocation {
 // `words` lacks the program's name. Every error is an InvalidArgumentError.
 absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& words);
 
-// The manager that the global options and the environment name.
+// The manager that the global options and the environment name. Every Client then dials as they
+// say.
 absl::StatusOr<Address> ReadServer(const Arguments& arguments);
 
 Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, Terminal terminal);

@@ -11,7 +11,11 @@ const Command& Root() {
       .options = {{"--server", "ADDR", "unix:PATH or HOST:PORT; also from UALCTL_SERVER"},
                   {"-o,--output", "FORMAT", "table (the default) or json"},
                   {"--timeout", "SECONDS", "Give up after this long (default 30)"},
-                  {"--insecure", "", "Allow plain text to another machine"}},
+                  {.name = "--tls",
+                   .value = "DIR",
+                   .help = "Has ca.crt, tls.crt, tls.key; also from UALCTL_TLS",
+                   .offer = Offer::kFiles},
+                  {"--insecure", "", "Use TCP in plain text, and authenticate nobody"}},
       .examples = {"status", "link list --state down", "vpod create train --accels 0-7,12",
                    "-o json vpod show train", "vpod create --help"},
   };

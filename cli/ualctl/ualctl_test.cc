@@ -53,10 +53,12 @@ TEST(CommandLine, TakesGlobalOptionsAnywhere) {
   }
 }
 
-TEST(CommandLine, NeedsInsecureForAnotherMachine) {
+TEST(CommandLine, NeedsTlsOrInsecureForTcp) {
   EXPECT_THAT(Parse("status --server rack.example:50051").status().ToString(),
               HasSubstr("--insecure"));
   EXPECT_TRUE(Parse("status --server rack.example:50051 --insecure").ok());
+  EXPECT_TRUE(Parse("status --server rack.example:50051 --tls dir").ok());
+  EXPECT_FALSE(Parse("status --server localhost:50051").ok());
 }
 
 TEST(CommandLine, ReadsNumbersAsDecimal) {

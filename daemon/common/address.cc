@@ -68,10 +68,10 @@ absl::StatusOr<Address> ParseAddress(std::string_view text) {
 }
 
 absl::Status CheckPlainTextAllowed(const Address& address, bool insecure) {
-  if (insecure || address.is_local()) return absl::OkStatus();
+  if (insecure || address.is_unix()) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format(
-      "address {}: traffic would cross the network in plain text, with no authentication; "
-      "use a Unix socket or loopback, or pass --insecure",
+      "address {}: TCP needs a certificate; give its directory with --tls, or allow plain text, "
+      "with no authentication, by --insecure",
       Quoted(address.text)));
 }
 

@@ -9,7 +9,18 @@
 
 namespace ualink {
 
-bool ReadInsecure(YamlMap& file, bool flag) { return file.Boolean("insecure", false) || flag; }
+tls::Transport ReadTransport(YamlMap& file, const tls::TransportFlags& flags) {
+  const auto take = [&](auto value) {
+    if (!value.ok()) file.Refuse("tls", ToStd(value.status().message()));
+    return std::move(value).value_or(typename decltype(value)::value_type());
+  };
+  tls::Transport configured{.insecure = file.Boolean("insecure", false)};
+  if (file.Has("tls")) configured.tls = take(tls::FilesAt(file.Strings("tls")));
+  if (configured.insecure && configured.tls) {
+    file.Refuse("insecure", "contradicts the key \"tls\"; remove one");
+  }
+  return take(tls::ChooseTransport(flags, configured, tls::kDaemonVariable));
+}
 
 std::string ReadOwnName(YamlMap& file) {
   char host[HOST_NAME_MAX + 1] = {};
@@ -23,24 +34,23 @@ std::string ReadPath(YamlMap& file, std::string_view key, const std::string& fal
   return path;
 }
 
-Address CheckAddress(YamlMap& file, std::string_view key, const std::string& text, bool insecure) {
+Address CheckAddress(YamlMap& file, std::string_view key, const std::string& text,
+                     bool tcp_allowed) {
   absl::StatusOr<Address> address = ParseAddress(text);
   if (!address.ok()) {
     file.Refuse(key, ToStd(address.status().message()));
     return {};
   }
-  if (!CheckPlainTextAllowed(*address, insecure).ok()) {
-    file.Refuse(key, fmt::format("with {}, traffic would cross the network in plain text and "
-                                 "with no authentication; {}",
-                                 Quoted(text), kAllowPlainText));
+  if (!address->is_unix() && !tcp_allowed) {
+    file.Refuse(key, fmt::format("TCP on {} {}", Quoted(text), kAllowTcp));
   }
   return *std::move(address);
 }
 
-std::vector<Address> ReadAddresses(YamlMap& file, std::string_view key, bool insecure) {
+std::vector<Address> ReadAddresses(YamlMap& file, std::string_view key, bool tcp_allowed) {
   std::vector<Address> addresses;
   for (const std::string& text : file.Strings(key)) {
-    addresses.push_back(CheckAddress(file, key, text, insecure));
+    addresses.push_back(CheckAddress(file, key, text, tcp_allowed));
   }
   return addresses;
 }

@@ -9,24 +9,27 @@
 
 #include "daemon/common/address.h"
 #include "daemon/common/yaml_file.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink {
 
-inline constexpr std::string_view kAllowPlainText =
-    "to allow that, set \"insecure: true\" or pass --insecure";
+inline constexpr std::string_view kAllowTcp =
+    "needs a certificate; name its directory in \"tls\", or allow plain text, with no "
+    "authentication, by \"insecure: true\" or --insecure";
 
-// True if the key "insecure" or the flag says so.
-bool ReadInsecure(YamlMap& file, bool flag);
+// From the keys "tls" and "insecure", the flags and the environment.
+tls::Transport ReadTransport(YamlMap& file, const tls::TransportFlags& flags);
 
 // The key "name", or else the host's.
 std::string ReadOwnName(YamlMap& file);
 
 std::string ReadPath(YamlMap& file, std::string_view key, const std::string& fallback);
 
-// Parses a value of `key`. Without `insecure`, it must be an address of this machine.
-Address CheckAddress(YamlMap& file, std::string_view key, const std::string& text, bool insecure);
+// Parses a value of `key`. Unless `tcp_allowed`, it must be a Unix socket.
+Address CheckAddress(YamlMap& file, std::string_view key, const std::string& text,
+                     bool tcp_allowed);
 
 // One address, a list, or none if the key is absent.
-std::vector<Address> ReadAddresses(YamlMap& file, std::string_view key, bool insecure);
+std::vector<Address> ReadAddresses(YamlMap& file, std::string_view key, bool tcp_allowed);
 
 }  // namespace ualink

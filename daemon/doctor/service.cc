@@ -35,6 +35,8 @@ class DoctorService final : public v1::Doctor::Service {
 
   grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
                         v1::DiagnoseResponse* out) override {
+    // So one caller has one place in the queue for the next lock.
+    const std::lock_guard turn(rpc::CurrentCaller().account->reading);
     const std::lock_guard lock(one_at_a_time_);
     if (context->IsCancelled()) return grpc::Status::CANCELLED;
     // Samples wait only for the copy.

@@ -3,10 +3,6 @@ ual_library(ual_manager
   SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc tenant_config.cc
   DEPS ual_config_keys ual_fabric ual_store OpenSSL::Crypto Threads::Threads)
 
-ual_library(ual_server
-  SOURCES caller.cc listener.cc server.cc
-  DEPS ual_common grpc_reflection PkgConfig::acl)
-
 ual_library(ual_manager_services
   SOURCES api_changes.cc api_events.cc api_messages.cc
           api_queries.cc fabric_service.cc node_codec.cc node_service.cc
@@ -14,8 +10,7 @@ ual_library(ual_manager_services
 
 ual_program(ualfmd
   SOURCES main.cc
-  DEPS ual_doctor_service ual_manager_services ual_openconfig ual_simulator ual_telemetry
+  DEPS ual_channel ual_doctor_service ual_manager_services ual_openconfig ual_simulator ual_telemetry
        CLI11::CLI11)
 
 ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)
-ual_test(server_test SOURCES server_test.cc DEPS ual_server grpc_node)

@@ -25,16 +25,15 @@ std::string JoinHostPort(const std::string& host, int64_t port) {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
-std::vector<Prefix> ReadPrefixes(YamlMap& file, bool insecure) {
+std::vector<Prefix> ReadPrefixes(YamlMap& file, bool tcp_allowed) {
   constexpr char kKey[] = "management_prefixes";
   std::vector<Prefix> prefixes;
   for (const std::string& text : file.Strings(kKey)) {
     const std::optional<Prefix> prefix = Prefix::Parse(text);
     if (!prefix) {
       file.Refuse(kKey, Quoted(text) + " is not a prefix; write it like 192.0.2.0/24");
-    } else if (!insecure && !prefix->IsLoopback()) {
-      file.Refuse(kKey,
-                  fmt::format("{} would be dialled in plain text; {}", text, kAllowPlainText));
+    } else if (!tcp_allowed) {
+      file.Refuse(kKey, fmt::format("to dial {} {}", text, kAllowTcp));
     } else {
       prefixes.push_back(*prefix);
     }
@@ -42,12 +41,12 @@ std::vector<Prefix> ReadPrefixes(YamlMap& file, bool insecure) {
   return prefixes;
 }
 
-void ReadSwitch(YamlMap& entry, int64_t gnmi_port, bool insecure, Settings& settings) {
+void ReadSwitch(YamlMap& entry, int64_t gnmi_port, bool tcp_allowed, Settings& settings) {
   StaticSwitch device{.address = entry.String("address")};
   if (device.address.find(':') == std::string::npos || Prefix::Parse(device.address)) {
     device.address = JoinHostPort(device.address, gnmi_port);
   }
-  CheckAddress(entry, "address", device.address, insecure);
+  CheckAddress(entry, "address", device.address, tcp_allowed);
   if (entry.Has("name")) device.name = entry.Name("name");
   if (entry.Has("tray") || entry.Has("slot")) {
     device.position = {static_cast<uint16_t>(entry.Integer("tray", {0, kMaxTrays - 1})),
@@ -72,18 +71,18 @@ VlanId ReadVlan(YamlMap& file, std::string_view key, VlanId lowest, VlanId fallb
       file.Integer(key, {lowest.value(), kHighestVlan.value()}, fallback.value())));
 }
 
-Settings ReadSettings(YamlMap& file, bool insecure) {
+Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated) {
   Settings settings;
-  settings.domain = file.Name("domain");
+  settings.domain = simulated ? file.Name("domain", "") : file.Name("domain");
   settings.profile = ReadProfile(file, "ualoe");
   const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
-  settings.locate_switch = [port, prefixes = ReadPrefixes(file, insecure)](
+  settings.locate_switch = [port, prefixes = ReadPrefixes(file, tcp_allowed)](
                                const std::string& address) -> std::optional<std::string> {
     const auto contains = [&](const Prefix& prefix) { return prefix.Contains(address); };
     if (std::ranges::none_of(prefixes, contains)) return std::nullopt;
     return JoinHostPort(address, port);
   };
-  file.ForEach("switches", [&](YamlMap& entry) { ReadSwitch(entry, port, insecure, settings); });
+  file.ForEach("switches", [&](YamlMap& entry) { ReadSwitch(entry, port, tcp_allowed, settings); });
   settings.first_vlan = ReadVlan(file, "first_vlan", kLowestVlan, kLowestVlan);
   settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
   settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
@@ -97,36 +96,52 @@ Settings ReadSettings(YamlMap& file, bool insecure) {
   return settings;
 }
 
-std::optional<Group> ReadGroup(YamlMap& file, std::string_view key) {
-  if (!file.Has(key)) return std::nullopt;
-  const std::string name = file.String(key);
-  if (const group* known = getgrnam(name.c_str())) return Group{known->gr_gid, name};
-  if (gid_t id = 0; absl::SimpleAtoi(name, &id)) return Group{id, name};
+rpc::Group FindGroup(YamlMap& file, std::string_view key, const std::string& name) {
+  if (const group* known = getgrnam(name.c_str())) return {known->gr_gid, name};
+  if (gid_t id = 0; absl::SimpleAtoi(name, &id)) return {id, name};
   file.Refuse(key, fmt::format("there is no group {}; add it, or name another", Quoted(name)));
-  return std::nullopt;
+  return {};
+}
+
+void ReadGroups(YamlMap& file, ManagerConfig& config) {
+  const auto read = [&](std::string_view key) {
+    return file.Has(key) ? std::optional(FindGroup(file, key, file.String(key))) : std::nullopt;
+  };
+  config.local_roles.admins = read("admin_group");
+  config.reader_group = read("reader_group");
+  constexpr char kTenantGroups[] = "tenant_groups";
+  for (const auto& [tenant, name] : file.Mapping(kTenantGroups)) {
+    config.local_roles.tenants[tenant] = FindGroup(file, kTenantGroups, name);
+    if (config.settings.tenants.contains(tenant)) continue;
+    file.Refuse(kTenantGroups, fmt::format("{} is not in \"tenants\"; add it", Quoted(tenant)));
+  }
+  if (!config.local_roles.admins && (config.reader_group || !config.local_roles.tenants.empty())) {
+    file.Refuse(config.reader_group ? "reader_group" : kTenantGroups,
+                "its members could make changes too; set admin_group as well");
+  }
 }
 
 }  // namespace
 
-absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, bool insecure) {
+absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::TransportFlags& flags,
+                                         bool simulated) {
   ManagerConfig config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
-    config.insecure = ReadInsecure(file, insecure);
-    config.settings = ReadSettings(file, config.insecure);
+    config.transport = ReadTransport(file, flags);
+    const std::string switch_ca = file.String("switch_ca", "");
+    if (config.transport.tls) config.transport.tls->switch_ca = switch_ca;
+    const bool tcp_allowed = config.transport.allows_tcp();
+    config.settings = ReadSettings(file, tcp_allowed, simulated);
     config.state_dir = ReadPath(file, "state_dir", config.state_dir);
-    if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", config.insecure);
+    if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", tcp_allowed);
     if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");
-    config.node_listen = ReadAddresses(file, "node_listen", config.insecure);
+    config.node_listen = ReadAddresses(file, "node_listen", tcp_allowed);
     if (file.Has("metrics_listen")) {
       config.metrics_listen =
-          CheckAddress(file, "metrics_listen", file.String("metrics_listen"), config.insecure);
+          CheckAddress(file, "metrics_listen", file.String("metrics_listen"), tcp_allowed);
       if (config.metrics_listen->is_unix()) file.Refuse("metrics_listen", kMetricsNeedTcp);
     }
-    config.admin_group = ReadGroup(file, "admin_group");
-    config.reader_group = ReadGroup(file, "reader_group");
-    if (config.reader_group && !config.admin_group) {
-      file.Refuse("reader_group", "its members could make changes too; set admin_group as well");
-    }
+    ReadGroups(file, config);
   }));
   return config;
 }

@@ -8,7 +8,8 @@
 #include "absl/status/statusor.h"
 #include "daemon/common/address.h"
 #include "daemon/fabric/settings.h"
-#include "daemon/manager/caller.h"
+#include "daemon/rpc/caller.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink {
 
@@ -20,12 +21,14 @@ struct ManagerConfig {
   std::vector<Address> listen = {*ParseAddress("unix:/run/ualink/ualfmd.sock")};
   std::vector<Address> node_listen;
   std::optional<Address> metrics_listen;
-  bool insecure = false;
-  std::optional<Group> admin_group;
-  std::optional<Group> reader_group;
+  tls::Transport transport;
+  rpc::LocalRoles local_roles;
+  std::optional<rpc::Group> reader_group;
 };
 
-// Unless `insecure` or the file allows it, an address off this machine is refused.
-absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, bool insecure);
+// TCP is refused unless `flags`, the file or the environment say how to use it. For a `simulated`
+// rack the file need not name the domain.
+absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::TransportFlags& flags,
+                                         bool simulated = false);
 
 }  // namespace ualink

@@ -7,7 +7,6 @@
 #include "daemon/manager/api_errors.h"
 #include "daemon/manager/api_events.h"
 #include "daemon/manager/api_queries.h"
-#include "daemon/manager/caller.h"
 #include "daemon/manager/manager.h"
 #include "daemon/manager/server.h"
 #include "ualink/fabric/v1/fabric.grpc.pb.h"
@@ -41,6 +40,16 @@ absl::Status CheckEnums(const google::protobuf::Message& request) {
                               field->enum_type()->name()));
   }
   return absl::OkStatus();
+}
+
+// Calls `read` with as much of the snapshot as the caller may see. A caller's readers take turns,
+// so that however many calls it has, it keeps one processor busy at most.
+template <typename Read>
+auto ReadAsCaller(const Snapshot& snapshot, Read read) {
+  const rpc::Caller& caller = rpc::CurrentCaller();
+  const std::lock_guard turn(caller.account->reading);
+  return caller.role() == tls::Role::kTenant ? read(TenantView(snapshot, caller.tenant()))
+                                             : read(snapshot);
 }
 
 class FabricService final : public api::Fabric::Service {
@@ -155,7 +164,8 @@ class FabricService final : public api::Fabric::Service {
   template <typename Request, typename Response>
   grpc::Status Answer(Context& context, const Request& request, Response& out) {
     if (const absl::Status known = CheckEnums(request); !known.ok()) return Fail(context, known);
-    return Reply(context, Query(*manager_.Read(), request), out);
+    const auto query = [&](const Snapshot& snapshot) { return Query(snapshot, request); };
+    return Reply(context, ReadAsCaller(*manager_.Read(), query), out);
   }
 
   // Shows `done` each new snapshot until it is satisfied, or time is up.
@@ -168,12 +178,12 @@ class FabricService final : public api::Fabric::Service {
                           std::chrono::seconds(std::min(max_wait.seconds(), kLongestWaitSeconds)) +
                           std::chrono::nanoseconds(max_wait.nanos());
     std::shared_ptr<const Snapshot> snapshot = manager_.Read();
-    bool satisfied = done(*snapshot);
+    bool satisfied = ReadAsCaller(*snapshot, std::cref(done));
     while (!satisfied && Manager::Clock::now() < deadline && !context.IsCancelled()) {
       const auto until = std::min(deadline, Manager::Clock::now() + kCancelCheckPeriod);
       if (auto next = manager_.ReadNext(*snapshot, until)) {
         snapshot = std::move(next);
-        satisfied = done(*snapshot);
+        satisfied = ReadAsCaller(*snapshot, std::cref(done));
       }
     }
     return grpc::Status::OK;
@@ -181,10 +191,11 @@ class FabricService final : public api::Fabric::Service {
 
   template <typename Request, typename Response>
   grpc::Status Change(Context& context, const Request& request, Response& out) {
-    const absl::StatusOr<std::string> caller = AuthorizeChange(context);
-    if (!caller.ok())
-      return Fail(context, Refuse(Reason::kNotAllowed, ToStd(caller.status().message())));
-    return Reply(context, MakeChange<Response>(manager_, *caller, /*tenant=*/"", request), out);
+    const rpc::Caller& caller = rpc::CurrentCaller();
+    // So news of a failure waits behind one change of each caller, at most.
+    const std::lock_guard turn(caller.account->changing);
+    return Reply(context,
+                 MakeChange<Response>(manager_, caller.Describe(), caller.tenant(), request), out);
   }
 
   Manager& manager_;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <algorithm>
 
-#include "daemon/common/flags.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/supervision.h"
@@ -11,37 +10,42 @@
 #include "daemon/manager/manager.h"
 #include "daemon/manager/openconfig/driver.h"
 #include "daemon/manager/server.h"
+#include "daemon/rpc/channel.h"
 #include "daemon/sim/simulator.h"
 #include "daemon/store/sqlite_store.h"
 #include "daemon/telemetry/metrics.h"
+#include "daemon/telemetry/metrics_server.h"
 #include "daemon/telemetry/telemetry.h"
+#include "daemon/tls/flags.h"
 
 namespace ualink {
 namespace {
 
+constexpr char kDefaultConfig[] = "/etc/ualink/ualfmd.yaml";
+
 struct Flags {
-  std::string config = "/etc/ualink/ualfmd.yaml";
+  std::optional<std::string> config;
   std::optional<std::string> state_dir;
   std::vector<std::string> listen;
   std::vector<std::string> node_listen;
   std::optional<std::string> metrics_listen;
   std::optional<std::string> rack;
-  bool insecure = false;
+  tls::TransportFlags transport;
   bool observe_only = false;
   bool check_config = false;
 };
 
-absl::StatusOr<Address> ParseAllowed(const std::string& text, bool insecure) {
+absl::StatusOr<Address> ParseAllowed(const std::string& text, bool tcp_allowed) {
   ASSIGN_OR_RETURN(Address address, ParseAddress(text));
-  RETURN_IF_ERROR(CheckPlainTextAllowed(address, insecure));
+  RETURN_IF_ERROR(CheckPlainTextAllowed(address, tcp_allowed));
   return address;
 }
 
 absl::StatusOr<std::vector<Address>> ParseAll(const std::vector<std::string>& texts,
-                                              bool insecure) {
+                                              bool tcp_allowed) {
   std::vector<Address> addresses;
   for (const std::string& text : texts) {
-    ASSIGN_OR_RETURN(addresses.emplace_back(), ParseAllowed(text, insecure));
+    ASSIGN_OR_RETURN(addresses.emplace_back(), ParseAllowed(text, tcp_allowed));
   }
   return addresses;
 }
@@ -52,10 +56,10 @@ class ForbiddenSwitch final : public SwitchDriver {
   void Reconnect() override {}
 };
 
-SwitchDialer RealDialer(bool insecure) {
-  return [insecure](const std::string& address, Term term, bool claim,
-                    SwitchListener& listener) -> std::unique_ptr<SwitchDriver> {
-    const absl::Status allowed = ParseAllowed(address, insecure).status();
+SwitchDialer RealDialer(bool tcp_allowed) {
+  return [tcp_allowed](const std::string& address, Term term, bool claim,
+                       SwitchListener& listener) -> std::unique_ptr<SwitchDriver> {
+    const absl::Status allowed = ParseAllowed(address, tcp_allowed).status();
     if (allowed.ok()) return DialOpenConfig(address, term, claim, listener);
     listener.OnLost(std::string(allowed.message()));
     return std::make_unique<ForbiddenSwitch>();
@@ -64,19 +68,24 @@ SwitchDialer RealDialer(bool insecure) {
 
 // A flag replaces the key of the same name.
 absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
-  ManagerConfig config{.insecure = flags.insecure};
-  if (!flags.rack) {
-    ASSIGN_OR_RETURN(config, LoadConfig(flags.config, flags.insecure));
+  ManagerConfig config;
+  if (flags.rack && !flags.config) {
+    ASSIGN_OR_RETURN(config.transport,
+                     tls::ChooseTransport(flags.transport, {}, tls::kDaemonVariable));
+  } else {
+    ASSIGN_OR_RETURN(config, LoadConfig(flags.config.value_or(kDefaultConfig), flags.transport,
+                                        flags.rack.has_value()));
   }
+  const bool tcp_allowed = config.transport.allows_tcp();
   if (flags.state_dir) config.state_dir = *flags.state_dir;
   if (!flags.listen.empty()) {
-    ASSIGN_OR_RETURN(config.listen, ParseAll(flags.listen, config.insecure));
+    ASSIGN_OR_RETURN(config.listen, ParseAll(flags.listen, tcp_allowed));
   }
   if (!flags.node_listen.empty()) {
-    ASSIGN_OR_RETURN(config.node_listen, ParseAll(flags.node_listen, config.insecure));
+    ASSIGN_OR_RETURN(config.node_listen, ParseAll(flags.node_listen, tcp_allowed));
   }
   if (flags.metrics_listen) {
-    ASSIGN_OR_RETURN(config.metrics_listen, ParseAllowed(*flags.metrics_listen, config.insecure));
+    ASSIGN_OR_RETURN(config.metrics_listen, ParseAllowed(*flags.metrics_listen, tcp_allowed));
     if (config.metrics_listen->is_unix()) {
       return absl::InvalidArgumentError(fmt::format("--metrics-listen: {}", kMetricsNeedTcp));
     }
@@ -87,14 +96,15 @@ absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
 struct Listeners {
   std::vector<Listener> api;
   std::vector<Listener> nodes;
-  std::unique_ptr<MetricsServer> metrics;
+  std::optional<Listener> metrics;
 };
 
 absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
   std::optional<std::vector<gid_t>> api_groups;
   std::optional<std::vector<gid_t>> node_groups;
-  if (config.admin_group) {
-    api_groups = {config.admin_group->id, config.reader_group.value_or(*config.admin_group).id};
+  if (const std::optional<rpc::Group>& admins = config.local_roles.admins) {
+    api_groups = {admins->id, config.reader_group.value_or(*admins).id};
+    for (const auto& [tenant, group] : config.local_roles.tenants) api_groups->push_back(group.id);
     node_groups.emplace();
   }
   Listeners listeners;
@@ -107,9 +117,28 @@ absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
     listeners.nodes.push_back(std::move(listener));
   }
   if (config.metrics_listen) {
-    ASSIGN_OR_RETURN(listeners.metrics, MetricsServer::Open(*config.metrics_listen));
+    ASSIGN_OR_RETURN(Listener listener, Listener::Open(*config.metrics_listen));
+    listeners.metrics.emplace(std::move(listener));
   }
   return listeners;
+}
+
+// The rack file describes the devices, and the configuration the rest.
+void Simulate(const Simulator& simulator, ManagerConfig& config) {
+  const Settings rack = simulator.settings();
+  config.settings.domain = rack.domain;
+  config.settings.profile = rack.profile;
+  config.settings.locate_switch = rack.locate_switch;
+  config.settings.switches.clear();
+  config.node_listen.clear();
+}
+
+absl::StatusOr<std::unique_ptr<Server>> Serve(Listener listener, std::vector<NamedService> services,
+                                              const ServerOptions& options) {
+  const std::string address = listener.address().text;
+  ASSIGN_OR_RETURN(auto server, Server::Start(std::move(listener), services, options));
+  for (const NamedService& one : services) LogInfo("serving {} on {}", one.name, address);
+  return server;
 }
 
 std::string StatusLine(const Snapshot& now) {
@@ -132,35 +161,42 @@ absl::Status Run(const Flags& flags) {
   if (flags.rack) {
     ASSIGN_OR_RETURN(const Rack rack, LoadRack(*flags.rack));
     simulator = std::make_unique<Simulator>(rack);
-    config.settings = simulator->settings();
+    Simulate(*simulator, config);
   }
   config.settings.observe_only |= flags.observe_only;
+  ASSIGN_OR_RETURN(
+      const auto credentials,
+      tls::LoadCredentials(config.transport, {tls::Role::kManager}, flags.check_config));
   if (flags.check_config) return absl::OkStatus();
 
-  RestrictChangesTo(config.admin_group);
+  rpc::DialWith(credentials);
   // The store says who holds it, which helps more than a busy address does. The listeners come
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
   ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
-                   Manager::Start(config.settings, simulator != nullptr, std::move(store),
-                                  simulator ? simulator->dialer() : RealDialer(config.insecure)));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Manager> manager,
+      Manager::Start(config.settings, simulator != nullptr, std::move(store),
+                     simulator ? simulator->dialer() : RealDialer(config.transport.allows_tcp())));
   const std::unique_ptr<Telemetry> telemetry = Telemetry::Start(*manager, simulator.get());
-  const std::unique_ptr<MetricsServer> metrics = std::move(listeners.metrics);
-  if (metrics) metrics->Serve(MakeMetrics(telemetry->hub(), CountEachKindOfFinding));
+  std::unique_ptr<MetricsServer> metrics;
+  if (listeners.metrics) {
+    metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,
+                                   MakeMetrics(telemetry->hub(), CountEachKindOfFinding));
+  }
 
-  // A service belongs to one server, so each listener gets its own.
+  ServerOptions options{.credentials = credentials, .local = config.local_roles};
   std::vector<std::unique_ptr<Server>> servers;
   for (Listener& listener : listeners.api) {
     std::vector<NamedService> api = {FabricApi(*manager), telemetry->Api(),
                                      DoctorApi(telemetry->hub())};
-    ASSIGN_OR_RETURN(servers.emplace_back(), Server::Start(std::move(listener), std::move(api)));
+    ASSIGN_OR_RETURN(servers.emplace_back(), Serve(std::move(listener), std::move(api), options));
   }
+  options.max_message_bytes = rpc::LimitsOf(tls::Role::kNode).message_bytes;
   for (Listener& listener : listeners.nodes) {
     std::vector<NamedService> for_nodes = {NodeApi(*manager), telemetry->NodeApi()};
-    ASSIGN_OR_RETURN(
-        servers.emplace_back(),
-        Server::Start(std::move(listener), std::move(for_nodes), kMaxNodeMessageBytes));
+    ASSIGN_OR_RETURN(servers.emplace_back(),
+                     Serve(std::move(listener), std::move(for_nodes), options));
   }
   const FabricRecord fabric = manager->Read()->fabric;
   LogInfo("ualfmd {} {} domain {} in term {}", Version(),
@@ -168,7 +204,8 @@ absl::Status Run(const Flags& flags) {
   if (simulator) {
     simulator->ConnectNodes(*manager);
   } else if (config.node_listen.empty()) {
-    LogWarning("no node can dial in; give node_listen an address in {}", flags.config);
+    LogWarning("no node can dial in; give node_listen an address in {}",
+               flags.config.value_or(kDefaultConfig));
   }
 
   SuperviseUntil(stop, {.responds = [&](auto patience) { return manager->Responds(patience); },
@@ -185,10 +222,10 @@ int main(int argc, char** argv) {
   CLI::App app("The UALink fabric manager: discovers a rack, and keeps its vPods programmed.",
                "ualfmd");
   app.set_version_flag("--version", ualink::Version());
-  auto* config = app.add_option("--config", flags.config, "The configuration file")
-                     ->type_name("FILE")
-                     ->capture_default_str();
-  app.add_flag("--check-config", flags.check_config, "Check the file and the flags, and exit");
+  app.add_option("--config", flags.config, "The configuration file")
+      ->type_name("FILE")
+      ->default_str(ualink::kDefaultConfig);
+  app.add_flag("--check-config", flags.check_config, "Check the files and the flags, and exit");
   const ualink::ManagerConfig defaults;
   app.add_option("--state-dir", flags.state_dir, "Where the state is kept")
       ->type_name("DIR")
@@ -203,15 +240,15 @@ int main(int argc, char** argv) {
       ->type_name("HOST:PORT");
   app.add_option("--simulate", flags.rack, "Manage simulated devices, built from a rack file")
       ->type_name("RACK")
-      ->excludes(config, node_listen);
-  app.add_flag("--insecure", flags.insecure, "Allow plain text beyond this machine");
+      ->excludes(node_listen);
+  ualink::tls::AddFlags(app, flags.transport);
   app.add_flag("--observe-only", flags.observe_only,
                "Watch another manager's rack, and write to no device");
   app.footer(
       "A flag replaces the key of the same name in the configuration file.\n\n"
       "Examples:\n"
       "  ualfmd --check-config\n"
-      "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --insecure\n"
+      "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --tls tls/head\n"
       "  ualfmd --simulate racks/helios-72.yaml --listen unix:/tmp/ualfmd.sock "
       "--state-dir /tmp/ualfmd");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;

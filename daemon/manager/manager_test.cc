@@ -25,7 +25,7 @@ absl::StatusOr<Settings> Load(const std::string& text, bool insecure = true) {
   const auto path =
       std::filesystem::temp_directory_path() / fmt::format("ualfmd.{}.yaml", getpid());
   std::ofstream(path) << "domain: rack1\n" << text;
-  const absl::StatusOr<ManagerConfig> config = LoadConfig(path, insecure);
+  const absl::StatusOr<ManagerConfig> config = LoadConfig(path, {.insecure = insecure});
   std::filesystem::remove(path);
   if (!config.ok()) return config.status();
   return config->settings;

@@ -17,6 +17,9 @@ namespace {
 namespace pb = node::v1;
 using Stream = grpc::ServerReaderWriter<pb::ManagerMessage, pb::NodeMessage>;
 
+// Twice the accelerators that a node can have.
+constexpr size_t kMaxQueuedMessages = 128;
+
 // Queues messages for a thread that may block, so that a node that stops reading stops nothing
 // else.
 class StreamSession final : public NodeSession {
@@ -67,10 +70,14 @@ class StreamSession final : public NodeSession {
  private:
   void Queue(pb::ManagerMessage message) {
     const std::lock_guard lock(mutex_);
-    // One message for each accelerator bounds the queue.
     std::erase_if(queue_, [&](const pb::ManagerMessage& queued) {
       return queued.has_configure() && queued.configure().guid() == message.configure().guid();
     });
+    // Only a node that has stopped reading, and keeps changing its GUIDs, gets this far.
+    if (queue_.size() >= kMaxQueuedMessages) {
+      if (context_) context_->TryCancel();
+      return;
+    }
     queue_.push_back(std::move(message));
     changed_.notify_one();
   }
@@ -93,21 +100,29 @@ class NodeService final : public pb::NodeService::Service {
     manager_.Disconnect(session);
     session->End();
     writer.join();
-    if (absl::IsInvalidArgument(status)) LogWarning("node at {}: {}", context->peer(), status);
+    const rpc::Caller& caller = rpc::CurrentCaller();
+    if ((absl::IsInvalidArgument(status) || absl::IsPermissionDenied(status)) &&
+        caller.account->complaints.ShouldLog(status.ToString())) {
+      LogWarning("ended the session of {}: {}", caller.Describe(), status);
+    }
     return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
   }
 
  private:
   // Waits for the manager to take each message, so that no node can pile them up.
   absl::Status Read(const std::shared_ptr<NodeSession>& session, Stream& stream) {
+    const rpc::Caller& caller = rpc::CurrentCaller();
     bool greeted = false;
     for (pb::NodeMessage message; stream.Read(&message); message = {}) {
+      caller.Pace(message.ByteSizeLong());
       if (greeted ? message.has_hello() : message.has_update()) {
         return absl::InvalidArgumentError("a session has one Hello, which comes first");
       }
       if (message.has_hello()) {
         greeted = true;
         ASSIGN_OR_RETURN(NodeHello hello, Decode(message.hello()));
+        RETURN_IF_ERROR(caller.CheckClaim(hello.name, hello.slot.value()));
+        hello.certified = caller.certified();
         RETURN_IF_ERROR(manager_.Connect(session, std::move(hello)).get());
       } else if (message.has_update()) {
         ASSIGN_OR_RETURN(NodeUpdate update, Decode(message.update()));

@@ -37,6 +37,4 @@ bool Prefix::Contains(const std::string& address) const {
   return parsed && address.find('/') == std::string::npos && Covers(*parsed);
 }
 
-bool Prefix::IsLoopback() const { return Parse(ipv6_ ? "::1" : "127.0.0.0/8")->Covers(*this); }
-
 }  // namespace ualink

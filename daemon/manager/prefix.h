@@ -16,7 +16,6 @@ class Prefix {
 
   // False for anything but a literal address, so that a neighbour cannot have a name looked up.
   bool Contains(const std::string& address) const;
-  bool IsLoopback() const;
 
  private:
   bool Covers(const Prefix& other) const;

@@ -5,7 +5,7 @@ ual_library(ual_driver SOURCES ualink/driver.cc DEPS ual_genl ualink_uapi)
 ual_library(ual_node
   SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc reporter.cc
           shutdown_lock.cc ualink/instruments.cc ualink/translate.cc ualink/ualink_backend.cc
-  DEPS grpc_node proto_store ual_config_keys ual_driver ual_lldp ual_ring PkgConfig::kmod)
+  DEPS grpc_node proto_store ual_channel ual_config_keys ual_driver ual_lldp ual_ring PkgConfig::kmod)
 
 add_subdirectory(telemetry)
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/agent.h"
 
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/support/channel_arguments.h>
 
 #include <algorithm>
 #include <thread>
@@ -9,6 +10,7 @@
 #include "daemon/common/messages.h"
 #include "daemon/common/version.h"
 #include "daemon/node/reporter.h"
+#include "daemon/rpc/channel.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -38,7 +40,7 @@ std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A shared subchannel would bring gRPC's own, much longer, back-off into the next attempt.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel(manager.target(), grpc::InsecureChannelCredentials(), arguments);
+  return rpc::OpenChannel(manager, tls::Role::kManager, arguments);
 }
 
 absl::Status ReasonOf(const grpc::Status& end) {
@@ -88,7 +90,8 @@ class Agent::Session {
     beside_.clear();
     const grpc::Status status = stream_->Finish();
     if (!own_reason.ok()) return own_reason;
-    return ReasonOf(status);
+    const absl::Status trouble = rpc::TroubleOf(channel_, status);
+    return trouble.ok() ? ReasonOf(status) : trouble;
   }
 
   bool welcomed() const { return welcomed_at_.has_value(); }
@@ -279,7 +282,8 @@ void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
     session.reset();
     if (!WaitFor(0ms, [] { return true; })) return;
 
-    const bool kept_out = absl::IsFailedPrecondition(reason) || absl::IsInvalidArgument(reason);
+    const bool kept_out = absl::IsFailedPrecondition(reason) || absl::IsInvalidArgument(reason) ||
+                          absl::IsUnauthenticated(reason) || absl::IsPermissionDenied(reason);
     const std::string text =
         fmt::format("{} the manager at {}: {}", kept_out ? "kept out by" : "no session with",
                     manager.text, reason);

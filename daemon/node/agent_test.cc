@@ -9,9 +9,9 @@
 #include <atomic>
 
 #include "daemon/common/supervision.h"
-#include "daemon/manager/server.h"
 #include "daemon/node/node_bus.h"
 #include "daemon/node/test_bus.h"
+#include "daemon/rpc/server.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -111,7 +111,9 @@ class AgentTest : public testing::Test {
   void StartManager() {
     server_.reset();
     manager_ = std::make_shared<FakeManager>();
-    server_ = Server::Start(Listener::Open(address_).value(), {{manager_, "nodes"}}).value();
+    server_ = Server::Start(Listener::Open(address_).value(),
+                            {{manager_, pb::NodeService::service_full_name()}})
+                  .value();
   }
   void ChangeDevices(const std::function<void()>& change) {
     const std::lock_guard lock(backend_.mutex);

@@ -18,8 +18,8 @@ namespace {
 
 constexpr int64_t kMaxAcceleratorsInNode = 64;
 
-std::vector<Address> ReadManagers(YamlMap& file, bool insecure) {
-  std::vector<Address> managers = ReadAddresses(file, "manager", ReadInsecure(file, insecure));
+std::vector<Address> ReadManagers(YamlMap& file, const tls::Transport& transport) {
+  std::vector<Address> managers = ReadAddresses(file, "manager", transport.allows_tcp());
   if (managers.empty()) file.Refuse("manager", "missing; give the node_listen address of ualfmd");
   return managers;
 }
@@ -76,14 +76,16 @@ std::vector<LocalAccelerator> ReadAccelerators(YamlMap& file) {
 
 }  // namespace
 
-absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path, bool insecure) {
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path,
+                                          const tls::TransportFlags& flags) {
   NodeConfig config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
     config.name = ReadOwnName(file);
     config.domain = file.Name("domain");
     config.profile = ReadProfile(file, "ualoe");
     config.slot = NodeSlot(file.Integer("slot", {0, kMaxAccelerators - 1}));
-    config.managers = ReadManagers(file, insecure);
+    config.transport = ReadTransport(file, flags);
+    config.managers = ReadManagers(file, config.transport);
     config.lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket);
     config.nfd_directory =
         file.String("nfd_directory", "/etc/kubernetes/node-feature-discovery/features.d");

@@ -10,6 +10,7 @@
 #include "daemon/common/address.h"
 #include "daemon/fabric/ids.h"
 #include "daemon/node/guid.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink {
 
@@ -28,6 +29,7 @@ struct NodeConfig {
   std::string profile;
   NodeSlot slot;
   std::vector<Address> managers;
+  tls::Transport transport;
   std::string lldpd_socket;
   // Empty if that file is not wanted.
   std::string nfd_directory;
@@ -37,7 +39,8 @@ struct NodeConfig {
   std::vector<LocalAccelerator> accelerators;  // by position in the node
 };
 
-// Unless `insecure` or the file allows it, a manager off this machine is refused.
-absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path, bool insecure = false);
+// TCP is refused unless `flags`, the file or the environment say how to use it.
+absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path,
+                                          const tls::TransportFlags& flags = {});
 
 }  // namespace ualink

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <thread>
 
-#include "daemon/common/flags.h"
 #include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/supervision.h"
@@ -11,13 +10,15 @@
 #include "daemon/node/scheduler/scheduler_part.h"
 #include "daemon/node/telemetry/telemetry_part.h"
 #include "daemon/node/ualink/ualink_backend.h"
+#include "daemon/rpc/channel.h"
+#include "daemon/tls/flags.h"
 
 namespace ualink {
 namespace {
 
 struct Options {
   std::string config_path = "/etc/ualink/ualnoded.yaml";
-  bool insecure = false;
+  tls::TransportFlags transport;
   bool check_config = false;
 };
 
@@ -30,9 +31,13 @@ void Idle(const StopSignal& stop, const std::string& config_path) {
 }
 
 absl::Status Run(const Options& options) {
-  ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path, options.insecure));
+  ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path, options.transport));
+  const tls::Identity own{tls::Role::kNode, config.name, config.slot.value()};
+  ASSIGN_OR_RETURN(const auto credentials,
+                   tls::LoadCredentials(config.transport, own, options.check_config));
   if (options.check_config) return absl::OkStatus();
 
+  rpc::DialWith(credentials);
   SetJournalOwner({"NODE", config.name});
   StopSignal stop;
   if (config.accelerators.empty()) {
@@ -74,12 +79,12 @@ int main(int argc, char** argv) {
   app.add_option("--config", options.config_path, "The configuration file")
       ->type_name("FILE")
       ->capture_default_str();
-  app.add_flag("--check-config", options.check_config, "Check the file, and exit");
-  app.add_flag("--insecure", options.insecure, "Allow plain text to a manager on another machine");
+  app.add_flag("--check-config", options.check_config, "Check the files, and exit");
+  ualink::tls::AddFlags(app, options.transport);
   app.footer(
       "Examples:\n"
       "  ualnoded --check-config\n"
-      "  ualnoded --config node0.yaml --insecure");
+      "  ualnoded --config node0.yaml --tls tls/node0");
   if (auto exit_status = ualink::ParseFlags(app, argc, argv)) return *exit_status;
   return ualink::ExitStatus(ualink::Run(options));
 }

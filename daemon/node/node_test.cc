@@ -15,7 +15,7 @@ using testing::HasSubstr;
 namespace pb = node::v1;
 
 absl::StatusOr<NodeConfig> Load(const std::string& accelerators, int slot = 1) {
-  TestFile file(fmt::format("name: n\ndomain: d\nslot: {}\nmanager: localhost:1\naccelerators:\n{}",
+  TestFile file(fmt::format("name: n\ndomain: d\nslot: {}\nmanager: unix:m\naccelerators:\n{}",
                             slot, accelerators));
   return LoadNodeConfig(file.path());
 }

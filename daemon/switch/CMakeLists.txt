@@ -3,10 +3,10 @@
 ual_library(ual_switch
   SOURCES change.cc feed.cc memory_bridge.cc model.cc plan.cc requests.cc saved_state.cc server.cc
           subscription.cc switch.cc
-  DEPS ual_common ual_gnmi grpc_gnmi)
+  DEPS ual_gnmi ual_server grpc_gnmi)
 
 ual_program(ualswitchd
   SOURCES bridge_netlink.cc config.cc linux_bridge.cc main.cc route_socket.cc
-  DEPS ual_switch ual_config_keys ual_lldp grpc_reflection CLI11::CLI11 PkgConfig::nl)
+  DEPS ual_switch ual_config_keys ual_lldp CLI11::CLI11 PkgConfig::nl)
 
 ual_test(switch_test SOURCES switch_test.cc DEPS ual_switch)

@@ -24,14 +24,16 @@ Identity ReadIdentity(YamlMap& file) {
 
 }  // namespace
 
-absl::StatusOr<Config> LoadConfig(const std::string& path, bool insecure) {
+absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportFlags& flags) {
   Config config;
   RETURN_IF_ERROR(ReadYamlFile(path, [&](YamlMap& file) {
+    const tls::Transport transport = ReadTransport(file, flags);
     config = {.identity = ReadIdentity(file),
               .bridge = file.Name("bridge", "br0"),
               .port_patterns = file.Strings("ports"),
+              .transport = transport,
               .listen = CheckAddress(file, "listen", file.String("listen", "127.0.0.1:9339"),
-                                     ReadInsecure(file, insecure)),
+                                     transport.allows_tcp()),
               .lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket),
               .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd")};
     if (config.bridge.size() >= IFNAMSIZ) {

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "daemon/common/address.h"
 #include "daemon/fabric/devices.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink::switchd {
 
@@ -21,12 +22,13 @@ struct Config {
   Identity identity;
   std::string bridge;
   std::vector<std::string> port_patterns;
+  tls::Transport transport;
   Address listen;
   std::string lldpd_socket;
   std::string runtime_dir;
 };
 
-// Unless `insecure` or the file allows it, an address that other machines can reach is refused.
-absl::StatusOr<Config> LoadConfig(const std::string& path, bool insecure);
+// TCP is refused unless `flags`, the file or the environment say how to use it.
+absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportFlags& flags);
 
 }  // namespace ualink::switchd

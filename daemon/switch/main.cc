@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/common/flags.h"
 #include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/supervision.h"
@@ -10,6 +9,7 @@
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
 #include "daemon/switch/server.h"
+#include "daemon/tls/flags.h"
 
 namespace ualink::switchd {
 namespace {
@@ -66,8 +66,11 @@ std::string StatusLine(const Config& config, Switch& target) {
       term == 0 ? "no manager has claimed it" : fmt::format("claimed in term {}", term));
 }
 
-absl::Status Run(const std::string& config_path, bool insecure, bool check_config) {
-  ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path, insecure));
+absl::Status Run(const std::string& config_path, const tls::TransportFlags& flags,
+                 bool check_config) {
+  ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path, flags));
+  ASSIGN_OR_RETURN(const auto credentials,
+                   tls::LoadCredentials(config.transport, {tls::Role::kSwitch}, check_config));
   if (check_config) return absl::OkStatus();
   ASSIGN_OR_RETURN(StateFile state_file, StateFile::Open(config.runtime_dir));
 
@@ -77,7 +80,7 @@ absl::Status Run(const std::string& config_path, bool insecure, bool check_confi
   Switch target(config.identity, *bridge, std::move(state_file));
   const LldpWatcher lldp(config.lldpd_socket,
                          [&](const LldpState& state) { target.SetLldp(state); });
-  ASSIGN_OR_RETURN(const auto server, Server::Start(config.listen, target));
+  ASSIGN_OR_RETURN(const auto server, Server::Start(config.listen, target, credentials));
 
   LogEntry(Severity::kInfo, messages::kSwitchAgentStarted,
            fmt::format("switch {} serves bridge {} on {}", config.identity.name, config.bridge,
@@ -95,18 +98,18 @@ int main(int argc, char** argv) {
   CLI::App app("Serves a VLAN-filtering Linux bridge over gNMI, as a scale-up switch.",
                "ualswitchd");
   std::string config_path = "/etc/ualink/ualswitchd.yaml";
-  bool insecure = false;
+  ualink::tls::TransportFlags transport;
   bool check_config = false;
   app.add_option("--config", config_path, "The configuration file")
       ->type_name("FILE")
       ->capture_default_str();
-  app.add_flag("--check-config", check_config, "Check the file, and exit");
-  app.add_flag("--insecure", insecure, "Allow plain text on an address other than loopback");
+  app.add_flag("--check-config", check_config, "Check the files, and exit");
+  ualink::tls::AddFlags(app, transport);
   app.set_version_flag("--version", ualink::Version());
   app.footer(
       "Examples:\n"
       "  ualswitchd --check-config\n"
-      "  ualswitchd --config tray0-sw0.yaml --insecure");
+      "  ualswitchd --config tray0-sw0.yaml --tls tls/tray0-sw0");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
-  return ualink::ExitStatus(ualink::switchd::Run(config_path, insecure, check_config));
+  return ualink::ExitStatus(ualink::switchd::Run(config_path, transport, check_config));
 }

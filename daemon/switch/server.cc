@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/switch/server.h"
 
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
-
 #include <atomic>
 
-#include "daemon/common/grpc_setup.h"
-#include "daemon/common/listen.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/rpc/server.h"
 #include "daemon/switch/requests.h"
 #include "daemon/switch/subscription.h"
 #include "gnmi/gnmi.grpc.pb.h"
@@ -62,14 +55,15 @@ class Service final : public gnmi::gNMI::Service {
   }
 
   grpc::Status Subscribe(grpc::ServerContext* context, GrpcStream* grpc_stream) override {
-    if (++subscribers_ > kMaxSubscribers) {
+    const int counts = rpc::CurrentCaller().role() == tls::Role::kManager ? 0 : 1;
+    if ((subscribers_ += counts) > kMaxSubscribers && counts > 0) {
       --subscribers_;
       return {grpc::StatusCode::RESOURCE_EXHAUSTED,
               fmt::format("the switch already has {} subscribers; end one", kMaxSubscribers)};
     }
     Stream stream(*context, *grpc_stream);
     const absl::Status status = HandleSubscribe(target_, stream);
-    --subscribers_;
+    subscribers_ -= counts;
     return ToGrpc(status);
   }
 
@@ -78,59 +72,35 @@ class Service final : public gnmi::gNMI::Service {
   std::atomic<int> subscribers_ = 0;
 };
 
-void SetLimits(grpc::ServerBuilder& builder) {
-  // Each subscriber holds a thread; the rest are always there for other calls.
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxSubscribers + 32));
-  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  UseFixedWindow([&](const char* name, int value) { builder.AddChannelArgument(name, value); });
-  // Otherwise a second agent could share the port, and get half of the connections.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Let a manager ping as often as it needs to, and free what a vanished client held.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
-}
-
-class GrpcServer final : public Server {
+class GnmiServer final : public Server {
  public:
-  GrpcServer(const Address& address, Switch& target) : target_(target), service_(target) {
-    SetUpGrpc();
-    grpc::EnableDefaultHealthCheckService(true);
-    grpc::ServerBuilder builder;
-    SetLimits(builder);
-    builder.AddListeningPort(address.text, grpc::InsecureServerCredentials(), &port_);
-    builder.RegisterService(&service_);
-    server_ = builder.BuildAndStart();
-  }
+  GnmiServer(Switch& target, int port, std::unique_ptr<ualink::Server> server)
+      : target_(target), port_(port), server_(std::move(server)) {}
+  ~GnmiServer() override { target_.CloseFeeds(absl::UnavailableError("ualswitchd is stopping")); }
 
-  ~GrpcServer() override {
-    if (!server_) return;
-    target_.CloseFeeds(absl::UnavailableError("ualswitchd is stopping"));
-    // After this, calls that still wait for their client are cancelled.
-    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
-  }
-
-  bool listening() const { return server_ != nullptr; }
   int port() const override { return port_; }
 
  private:
   Switch& target_;
-  Service service_;
-  int port_ = 0;
-  std::unique_ptr<grpc::Server> server_;
+  const int port_;
+  const std::unique_ptr<ualink::Server> server_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address, Switch& target) {
-  RETURN_IF_ERROR(PrepareToListen(address));
-  auto server = std::make_unique<GrpcServer>(address, target);
-  if (server->listening()) return server;
-  return absl::UnavailableError(
-      fmt::format("cannot listen on {}: it is in use, or not this machine's; correct \"listen\"",
-                  address.text));
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(
+    const Address& address, Switch& target, std::shared_ptr<tls::Credentials> credentials) {
+  using namespace std::chrono_literals;
+  ASSIGN_OR_RETURN(Listener listener, Listener::Open(address));
+  const int port = listener.address().port;
+  const NamedService service = {std::make_shared<Service>(target), gnmi::gNMI::service_full_name()};
+  const ServerOptions options = {.credentials = std::move(credentials),
+                                 .max_message_bytes = kMaxRequestBytes,
+                                 .ping_every = 60s,
+                                 .ping_timeout = 60s,
+                                 .grace = 200ms};
+  ASSIGN_OR_RETURN(auto server, ualink::Server::Start(std::move(listener), {service}, options));
+  return std::make_unique<GnmiServer>(target, port, std::move(server));
 }
 
 }  // namespace ualink::switchd

@@ -6,20 +6,24 @@
 #include "absl/status/statusor.h"
 #include "daemon/common/address.h"
 #include "daemon/switch/switch.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink::switchd {
 
+// A manager with a certificate does not count, so that viewers cannot keep it out.
 inline constexpr int kMaxSubscribers = 64;
 inline constexpr int kMaxRequestBytes = 16 << 20;
 
 // Serves gNMI, reflection and health, from threads of its own, until it is destroyed.
 class Server {
  public:
-  // `target` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const Address& address, Switch& target);
+  // `target` must outlive the server. Without `credentials`, TCP is in plain text.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(
+      const Address& address, Switch& target,
+      std::shared_ptr<tls::Credentials> credentials = nullptr);
   virtual ~Server() = default;
 
-  // The TCP port, which gRPC chose if the address had 0.
+  // The TCP port, which the kernel chose if the address had 0.
   virtual int port() const = 0;
 };
 

@@ -65,7 +65,7 @@ class TestSwitch {
     bridge.Edit([](BridgeTables&) {});  // A new agent has to be told everything.
     agent_ = std::make_unique<Switch>(Identity{"tray1-sw0", "rack7", "ualoe", {1, 0}}, bridge,
                                       StateFile::Open(directory_).value());
-    server_ = Server::Start({.text = address()}, *agent_).value();
+    server_ = Server::Start(ParseAddress(address()).value(), *agent_).value();
     port_ = server_->port();
   }
   void StopAgent() {

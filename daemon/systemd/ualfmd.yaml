@@ -7,7 +7,7 @@ domain: rack1
 #profile: ualoe
 
 # Where node agents dial in: one address or a list. For nodes on other machines, give an address
-# on the management network, such as 192.0.2.1:9340, and set insecure.
+# on the management network, such as 192.0.2.1:9340, and set tls.
 node_listen: unix:/run/ualink/nodes.sock
 
 # A switch that the nodes hear is dialled if its address is in one of these, as in [192.0.2.0/24].
@@ -19,16 +19,23 @@ node_listen: unix:/run/ualink/nodes.sock
 # For a switch's address that has no port.
 #gnmi_port: 9339
 
-# Allows plain text, with no authentication, to and from other machines.
+# The directory with ca.crt, tls.crt, tls.key and ca.crl, for all TCP connections. The user ualfmd
+# must be able to read them. See ualctl pki issue manager.
+#tls: /etc/ualink/ualfmd
+
+# For switches whose certificates have no role: their CAs, or their self-signed certificates.
+#switch_ca: /etc/ualink/switch-ca.crt
+
+# In place of tls: uses TCP in plain text, and authenticates nobody.
 #insecure: false
 
 # Where ualctl and orchestrators call: one address or a list.
 #listen: unix:/run/ualink/ualfmd.sock
 
-# Where to serve Prometheus metrics, with no authentication. Without this key, nowhere.
+# Where to serve Prometheus metrics, to admins and viewers. Without this key, nowhere.
 #metrics_listen: 127.0.0.1:9341
 
-# Only root and this group may change the fabric, and only over a Unix socket.
+# Without a certificate, only root and this group may change the fabric, over a Unix socket.
 admin_group: ualink-admin
 
 # This group may read as well.
@@ -43,6 +50,9 @@ reader_group: ualink
 # Who may have how much, as in [{name: acme, max_accelerators: 16, max_vpods: 4}]. A tenant that
 # has root on its nodes also gets a list of them, nodes: [node0, node1], which no other may use.
 #tenants: []
+
+# Groups whose members are a tenant on the Unix socket, as in {acme: acme-users}.
+#tenant_groups: {}
 
 # Refuses a vPod that would have only part of a node.
 #whole_nodes: false

@@ -7,10 +7,14 @@ domain: rack1
 slot: 0
 
 # The manager's node_listen address, or a list to try in turn. For a manager on another machine,
-# such as 192.0.2.1:9340, set insecure.
+# such as 192.0.2.1:9340, set tls.
 manager: unix:/run/ualink/nodes.sock
 
-# Allows plain text, with no authentication, to a manager on another machine.
+# The directory with ca.crt, tls.crt, tls.key and ca.crl, which must belong to root. The certificate
+# must have this node's name and slot. See ualctl pki issue node.
+#tls: /etc/ualink/ualnoded
+
+# In place of tls: uses TCP in plain text, and authenticates nobody.
 #insecure: false
 
 # In order of position; while there are none, the agent is idle. Each has a guid (64 bits, unique

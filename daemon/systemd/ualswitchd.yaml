@@ -14,11 +14,15 @@ ports: [ualport*]
 # The bridge that it makes for them. It takes over a bridge that already has this name.
 bridge: ualbr0
 
-# Where it serves gNMI. For a manager on another machine, give this switch's address on the
-# management network, such as 192.0.2.7:9339, and set insecure.
-#listen: 127.0.0.1:9339
+# Where it serves gNMI. For a manager to reach it, give this switch's address on the management
+# network, such as 192.0.2.7:9339, and set tls. Without this key it is 127.0.0.1:9339.
+listen: unix:/run/ualswitchd/gnmi.sock
 
-# Allows plain text, with no authentication, on an address that other machines can reach.
+# The directory with ca.crt, tls.crt, tls.key and ca.crl. The user ualswitchd must be able to read
+# them. See ualctl pki issue switch.
+#tls: /etc/ualink/ualswitchd
+
+# In place of tls: uses TCP in plain text, and authenticates nobody.
 #insecure: false
 
 # The switch's name in the fabric. The default is the host name.

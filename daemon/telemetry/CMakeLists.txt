@@ -6,8 +6,8 @@ ual_library(ual_measurement
 ual_library(ual_telemetry_hub SOURCES hub.cc DEPS ual_measurement)
 
 ual_library(ual_telemetry
-  SOURCES link_counters.cc metrics.cc node_streams.cc ping.cc simulated.cc switch_counters.cc
-          telemetry.cc vpod_checks.cc
+  SOURCES link_counters.cc metrics.cc metrics_server.cc node_streams.cc ping.cc simulated.cc
+          switch_counters.cc telemetry.cc vpod_checks.cc
   DEPS grpc_node_telemetry grpc_telemetry ual_manager_services ual_openconfig ual_simulator
        ual_telemetry_hub PkgConfig::prometheus)
 # These wait for nodes, and gain little from the optimiser.

@@ -2,13 +2,12 @@
 #include "daemon/telemetry/metrics.h"
 
 #include <prometheus/collectable.h>
-#include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
 #include <algorithm>
 #include <tuple>
 
-#include "daemon/common/log.h"
+#include "daemon/common/text.h"
 #include "daemon/common/version.h"
 
 namespace ualink {
@@ -261,37 +260,10 @@ class Metrics final : public prometheus::Collectable {
   const CountFindings findings_;
 };
 
-class Exposed final : public MetricsServer {
- public:
-  explicit Exposed(const std::string& address) : exposer_(address) {}
-
-  int port() const { return exposer_.GetListeningPorts().at(0); }
-
-  void Serve(std::shared_ptr<prometheus::Collectable> metrics) override {
-    metrics_ = std::move(metrics);
-    exposer_.RegisterCollectable(metrics_);
-  }
-
- private:
-  std::shared_ptr<prometheus::Collectable> metrics_;
-  prometheus::Exposer exposer_;
-};
-
 }  // namespace
 
 std::shared_ptr<prometheus::Collectable> MakeMetrics(TelemetryHub& hub, CountFindings findings) {
   return std::make_shared<Metrics>(hub, std::move(findings));
-}
-
-absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Open(const Address& address) try {
-  auto server = std::make_unique<Exposed>(address.text);
-  LogInfo("serving metrics on http://{}:{}/metrics",
-          address.text.substr(0, address.text.rfind(':')), server->port());
-  return server;
-} catch (const std::exception&) {
-  return absl::FailedPreconditionError(fmt::format(
-      "{}: cannot serve metrics there; choose a free port on an address of this machine",
-      address.text));
 }
 
 }  // namespace ualink

@@ -169,6 +169,8 @@ class Streams final : public NodeStreams {
     if (!stream.Read(&first) || !first.has_introduction()) {
       return absl::InvalidArgumentError("a stream starts with an Introduction");
     }
+    RETURN_IF_ERROR(
+        rpc::CurrentCaller().CheckClaim(first.introduction().name(), first.introduction().slot()));
     if (!Knows(first.introduction())) {
       return absl::UnavailableError("no node of that name has been admitted to that slot");
     }
@@ -189,6 +191,7 @@ class Streams final : public NodeStreams {
   absl::Status Read(NodeSlot node, Session& session, GrpcStream& stream) {
     std::optional<Pacing> told;
     for (tpb::NodeReport report; stream.Read(&report); report = {}) {
+      rpc::CurrentCaller().Pace(report.ByteSizeLong());
       if (report.has_result()) session.Deliver(report.result());
       if (!report.has_samples() || !started_) continue;
       if (report.samples().accelerators_size() > kMaxAcceleratorsInSamples) {

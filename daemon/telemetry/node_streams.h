@@ -14,7 +14,6 @@ class NodeStreams : public NodeTasks, public CounterSource {
  public:
   static std::unique_ptr<NodeStreams> Make(TelemetryHub& hub);
 
-  // For one listener.
   virtual NamedService Service() = 0;
 };
 

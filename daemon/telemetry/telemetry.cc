@@ -6,7 +6,6 @@
 
 #include "daemon/common/text.h"
 #include "daemon/manager/api_errors.h"
-#include "daemon/manager/caller.h"
 #include "daemon/sim/simulator.h"
 #include "daemon/telemetry/node_streams.h"
 #include "daemon/telemetry/requests.h"
@@ -41,34 +40,36 @@ class Service final : public tpb::Telemetry::Service {
 
   grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
                                 tpb::ListLinkCountersResponse* out) override {
+    const std::lock_guard turn(rpc::CurrentCaller().account->reading);
     return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
   }
 
   grpc::Status Ping(Context* context, const tpb::PingRequest* request,
                     tpb::PingResponse* out) override {
-    const Patience patience = PatienceOf(*context, kPingPatience);
-    return Reply(*context, ualink::Ping(*hub_.snapshot(), nodes_, *request, patience), *out);
+    return Check(*context, ualink::Ping, kPingPatience, *request, *out);
   }
 
   grpc::Status ProbeVpod(Context* context, const tpb::ProbeVpodRequest* request,
                          tpb::ProbeVpodResponse* out) override {
-    return Check(*context, ualink::ProbeVpod, *request, *out);
+    return Check(*context, ualink::ProbeVpod, kCheckPatience, *request, *out);
   }
 
   grpc::Status CheckAllReduce(Context* context, const tpb::CheckAllReduceRequest* request,
                               tpb::CheckAllReduceResponse* out) override {
-    return Check(*context, ualink::CheckAllReduce, *request, *out);
+    return Check(*context, ualink::CheckAllReduce, kCheckPatience, *request, *out);
   }
 
  private:
-  // These load a whole vPod, so they are for those who may change it.
   template <typename Run, typename Request, typename Response>
-  grpc::Status Check(Context& context, Run run, const Request& request, Response& out) {
-    if (const auto caller = AuthorizeChange(context); !caller.ok()) {
-      return Fail(context, Refuse(Reason::kNotAllowed, ToStd(caller.status().message())));
+  grpc::Status Check(Context& context, Run run, std::chrono::seconds longest,
+                     const Request& request, Response& out) {
+    const std::shared_ptr<const Snapshot> snapshot = hub_.snapshot();
+    if (snapshot->observe_only) {
+      return Fail(context, Refuse(Reason::kObserveOnly,
+                                  "this manager only observes, and so sends nothing on the fabric; "
+                                  "ask the manager that runs the rack"));
     }
-    const Patience patience = PatienceOf(context, kCheckPatience);
-    return Reply(context, run(*hub_.snapshot(), nodes_, request, patience), out);
+    return Reply(context, run(*snapshot, nodes_, request, PatienceOf(context, longest)), out);
   }
 
   template <typename Response>

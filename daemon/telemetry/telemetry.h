@@ -18,7 +18,6 @@ class Telemetry {
   virtual ~Telemetry() = default;
 
   virtual TelemetryHub& hub() = 0;
-  // Each is for one listener.
   virtual NamedService Api() = 0;
   virtual NamedService NodeApi() = 0;
 };

@@ -100,9 +100,10 @@ absl::Status BringUp(const std::string& rack_path) {
   RETURN_IF_ERROR(Wire(rack));
 
   Progress("starting the manager, and lldpd and an agent on each node and switch");
+  const std::vector<Host> hosts = Host::All(rack);
+  RETURN_IF_ERROR(IssueCertificates(hosts));
   WriteManagerConfiguration(rack);
   RETURN_IF_ERROR(Manager().Start());
-  std::vector<Host> hosts = Host::All(rack);
   for (const Host& host : hosts) host.WriteConfiguration();
   RETURN_IF_ERROR(PowerOn(hosts));
 

@@ -12,6 +12,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/node/ualink/driver.h"
+#include "daemon/tls/authority.h"
 
 namespace ualink::lab {
 namespace {
@@ -80,8 +81,7 @@ Daemon Host::lldpd() const {
 Daemon Host::agent() const {
   return {directory(),
           name_,
-          {is_switch_ ? "ualswitchd" : "ualnoded", "--config", directory() / "config.yaml",
-           "--insecure"}};
+          {is_switch_ ? "ualswitchd" : "ualnoded", "--config", directory() / "config.yaml"}};
 }
 
 std::string Host::NodeSettings() const {
@@ -113,9 +113,20 @@ std::string Host::SwitchSettings() const {
 void Host::WriteConfiguration() const {
   fs::create_directories(directory());
   std::ofstream(directory() / "config.yaml")
-      << fmt::format("name: {}\ndomain: \"{}\"\nprofile: {}\nlldpd_socket: {}\n", name_,
-                     rack_->name, rack_->profile, lldpd_socket())
+      << fmt::format("name: {}\ndomain: \"{}\"\nprofile: {}\nlldpd_socket: {}\ntls: {}\n", name_,
+                     rack_->name, rack_->profile, lldpd_socket(), (directory() / "tls").string())
       << (is_switch_ ? SwitchSettings() : NodeSettings());
+}
+
+absl::Status Host::IssueCertificate(tls::Authority& authority) const {
+  tls::Identity identity{is_switch_ ? tls::Role::kSwitch : tls::Role::kNode, name_};
+  std::vector<std::string> addresses;
+  if (is_switch_) {
+    addresses = {management_address()};
+  } else {
+    identity.slot = static_cast<uint16_t>(index_);
+  }
+  return authority.Issue(identity, addresses, tls::kDefaultDays, directory() / "tls").status();
 }
 
 absl::Status Host::PowerOff() const {
@@ -160,14 +171,23 @@ Daemon Manager() {
           "",
           {"ualfmd", "--config", ManagerDirectory() / "config.yaml", "--state-dir",
            ManagerDirectory() / "state", "--listen", "unix:/run/ualink/ualfmd.sock",
-           "--node-listen", fmt::format("{}:{}", kManagerAddress, kNodePort), "--insecure"}};
+           "--node-listen", fmt::format("{}:{}", kManagerAddress, kNodePort)}};
 }
 
 void WriteManagerConfiguration(const Rack& rack) {
   fs::create_directories(ManagerDirectory());
   std::ofstream(ManagerDirectory() / "config.yaml")
-      << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\n", rack.name,
-                     rack.profile, kManagementNetwork);
+      << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\ntls: {}\n", rack.name,
+                     rack.profile, kManagementNetwork, (ManagerDirectory() / "tls").string());
+}
+
+absl::Status IssueCertificates(const std::vector<Host>& hosts) {
+  ASSIGN_OR_RETURN(const auto authority, tls::Authority::Create(fs::path(kLabDirectory) / "ca"));
+  for (const Host& host : hosts) RETURN_IF_ERROR(host.IssueCertificate(*authority));
+  return authority
+      ->Issue({tls::Role::kManager, "manager"}, {kManagerAddress, "127.0.0.1"}, tls::kDefaultDays,
+              ManagerDirectory() / "tls")
+      .status();
 }
 
 }  // namespace ualink::lab

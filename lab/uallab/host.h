@@ -8,6 +8,10 @@
 #include "daemon/sim/rack.h"
 #include "lab/uallab/process.h"
 
+namespace ualink::tls {
+class Authority;
+}
+
 namespace ualink::lab {
 
 inline constexpr char kLabDirectory[] = "/run/uallab";
@@ -33,6 +37,7 @@ class Host {
   Daemon agent() const;
 
   void WriteConfiguration() const;
+  absl::Status IssueCertificate(tls::Authority& authority) const;
   // While it is off: gives it a new chassis ID and new GUIDs.
   void TakeNewHardware() const;
   // Loses what a power cut would: the daemons, a node's accelerators, a switch's tables.
@@ -61,5 +66,8 @@ absl::Status PowerOn(const std::vector<Host>& hosts);
 // ualfmd runs in the first namespace, where the caller's command does.
 Daemon Manager();
 void WriteManagerConfiguration(const Rack& rack);
+
+// Makes a CA, and a certificate for the manager and for each host.
+absl::Status IssueCertificates(const std::vector<Host>& hosts);
 
 }  // namespace ualink::lab

@@ -29,12 +29,16 @@ test_server_option_beats_the_environment() {
 	expect_eq small "$(UALCTL_SERVER=unix:other.sock json .domain status --server unix:api.sock)"
 }
 
-test_loopback_tcp_needs_no_flag() {
+test_plain_text_needs_the_flag_even_on_loopback() {
 	local port
 	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-	UALCTL_SERVER=127.0.0.1:$port
-	start_manager small-8
-	expect_eq ready "$(json .state vpod create a --size 1 --server "localhost:$port")"
+	local start=(ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "127.0.0.1:$port" --state-dir state)
+	refused 1 '127.0.0.1.*--tls.*--insecure' timeout 60 "${start[@]}"
+	"${start[@]}" --insecure &>manager.log &
+	export UALCTL_SERVER=localhost:$port
+	refused 2 'localhost.*--tls.*--insecure' ualctl status
+	ualctl --insecure status --wait --timeout 300
+	expect_eq ready "$(json .state vpod create a --size 1 --insecure)"
 }
 
 test_output_that_cannot_be_written() {

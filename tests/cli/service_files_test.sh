@@ -23,9 +23,14 @@ refuses() {
 
 test_default_files_pass_as_they_are_and_with_every_key_and_line_ending() {
 	local daemon file
+	ualctl pki init --ca ca
+	ualctl pki issue manager ualfmd --ca ca --host 192.0.2.1
+	ualctl pki issue switch ualswitchd --ca ca --host 192.0.2.7
+	ualctl pki issue node node0 --ca ca --slot 0 --out ualnoded
 	for daemon in "${daemons[@]}"; do
 		default_config "$daemon" >plain.yaml
-		sed -E 's/^#([a-z_]+:)/\1/' plain.yaml >full.yaml
+		sed -E 's/^#([a-z_]+:)/\1/; s/^(name: ).*/\1node0/' plain.yaml >full.yaml
+		sed -i "s|^tls: .*|tls: $daemon|; s|^switch_ca: .*|switch_ca: ca/ca.crt|" full.yaml
 		tr '\n' '\r' <full.yaml >cr.yaml
 		sed '1s/^/\xef\xbb\xbf/; s/$/\r/' full.yaml >windows.yaml
 		for file in plain full cr windows; do
@@ -63,7 +68,7 @@ test_plain_text_needs_the_key_or_the_flag() {
 	local pair daemon key
 	for pair in ualfmd/listen ualfmd/node_listen ualnoded/manager ualswitchd/listen; do
 		daemon=${pair%/*} key=${pair#*/}
-		refuses "$daemon" "$key: 192.0.2.1:9340" "$key: .*insecure: true"
+		refuses "$daemon" "$key: 127.0.0.1:9340" "$key: .*insecure: true"
 		"$daemon" --config bad.yaml --check-config --insecure
 		echo 'Insecure: Yes' >>bad.yaml
 		"$daemon" --config bad.yaml --check-config
@@ -78,6 +83,7 @@ test_the_packaged_manager_has_no_tcp_listener() {
 test_units_are_confined() {
 	local pair
 	for pair in ualfmd/25 ualnoded/40 ualswitchd/40; do
+		grep -qx LimitCORE=0 "$files/${pair%/*}.service"
 		systemd-analyze security --offline=true --threshold="${pair#*/}" "$files/${pair%/*}.service"
 	done
 }

@@ -2,10 +2,12 @@
 # shellcheck shell=bash
 # For tests of the real ualfmd on devices that outlive it and can fail. Source lib.sh first.
 
-# start_devices RACK: runs ualsim until the test ends.
+# start_devices RACK [ARGUMENT...]: runs ualsim until the test ends.
 start_devices() {
+	local arguments=("${@:2}")
+	[[ ${2:-} == --manager ]] || arguments+=(--manager "unix:$PWD/nodes.sock")
 	mkfifo sim.in sim.out
-	ualsim "$TOP/racks/$1.yaml" --manager "unix:$PWD/nodes.sock" --dir sim <sim.in >sim.out 2>sim.log &
+	ualsim "$TOP/racks/$1.yaml" "${arguments[@]}" --dir sim <sim.in >sim.out 2>sim.log &
 	exec {to_sim}>sim.in {from_sim}<sim.out
 	read -ru "$from_sim" || fail "ualsim did not start: $(<sim.log)"
 }

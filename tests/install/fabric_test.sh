@@ -77,6 +77,13 @@ modules_are() {
 		== ($(jq -cn '$ARGS.positional' --args "$@") | sort)" status
 }
 
+# hand_over DIRECTORY MACHINE DIRECTORY: from head.
+hand_over() {
+	local archive
+	archive=$(on head "tar -C $1 -c . | base64 -w0")
+	on "$2" "mkdir -p $3; base64 -d <<<$archive | tar -C $3 -xm"
+}
+
 daemon_versions() {
 	on "$1" 'for daemon in ualfmd ualswitchd ualnoded; do
 		pid=$(systemctl show -P MainPID $daemon)
@@ -113,6 +120,9 @@ test_a_bad_file_fails_the_start() {
 
 test_the_fabric_comes_up_and_carries_traffic() {
 	on_each "$ALL" "$(page ports)"
+	on head "$(page certificates)"
+	hand_over /root/node0 node0 /etc/ualink/ualnoded
+	hand_over /root/node1 node1 /etc/ualink/ualnoded
 	on head "$(page configure-head)"
 	on_each "$NODES" "$(page configure-node)"
 	on head "$(page vpod)"
@@ -133,10 +143,13 @@ test_the_operators_tools_work_inside_the_units_sandboxes() {
 	ctl_is '.passed and .members == 2' 'vpod allreduce train --bytes 4096 --rounds 2'
 	json_is '.devices | length > 0' on node0 'cat /run/cdi/ualink.json'
 
-	on head 'echo "metrics_listen: 127.0.0.1:9341" >>/etc/ualink/ualfmd.yaml; systemctl restart ualfmd'
+	on head 'echo "metrics_listen: 192.0.2.1:9341" >>/etc/ualink/ualfmd.yaml; systemctl restart ualfmd
+		ualctl pki issue viewer prometheus --out /root/prometheus'
+	hand_over /root/prometheus node0 /root/prometheus
 	await_healthy_vpod
-	expect_match 'ualink_vpod_ready\{vpod="train"\} 1' "$(on head 'exec 3<>/dev/tcp/127.0.0.1/9341
-		printf "GET /metrics HTTP/1.0\r\n\r\n" >&3; cat <&3')"
+	expect_match 'ualink_vpod_ready\{vpod="train"\} 1' "$(on node0 'cd /root/prometheus
+		printf "GET /metrics HTTP/1.0\r\n\r\n" |
+			openssl s_client -quiet -connect 192.0.2.1:9341 -CAfile ca.crt -cert tls.crt -key tls.key')"
 }
 
 test_the_journal_and_the_bus_tell_of_a_tray_failure() {

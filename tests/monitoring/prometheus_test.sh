@@ -67,16 +67,16 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 
 test_series_do_not_grow_with_links() {
 	ualfmd --simulate "$TOP/racks/helios-72.yaml" --listen "$UALCTL_SERVER" --state-dir state \
-		--metrics-listen 127.0.0.1:0 &>>manager.log &
+		--metrics-listen 127.0.0.1:0 --insecure &>>manager.log &
 	ualctl status --wait --expect-links 2592 --timeout 300
 	ualctl vpod create train --size 72
 	eventually json_is 'all(.switch_end)' ualctl link counters --accel 71 -o json
 	expect_eq $((15 * 18 + 12 * 12 + 8 + 19)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
 
-	refused 1 'cannot serve metrics there' ualfmd --simulate "$TOP/racks/small-8.yaml" \
-		--listen unix:second.sock --state-dir second --metrics-listen "$(metrics_address)"
+	refused 1 'cannot listen there' ualfmd --simulate "$TOP/racks/small-8.yaml" \
+		--listen unix:second.sock --state-dir second --insecure --metrics-listen "$(metrics_address)"
 	refused 1 'insecure' ualfmd --simulate "$TOP/racks/small-8.yaml" --check-config \
-		--metrics-listen 192.0.2.1:9341
+		--metrics-listen 127.0.0.1:9341
 	refused 1 'HOST:PORT' ualfmd --simulate "$TOP/racks/small-8.yaml" --check-config \
 		--metrics-listen unix:metrics.sock
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/openconfig/connection.h"
 
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
+#include <grpcpp/support/channel_arguments.h>
 
 #include <mutex>
 #include <set>
@@ -11,6 +11,7 @@
 
 #include "daemon/common/grpc_setup.h"
 #include "daemon/common/text.h"
+#include "daemon/rpc/channel.h"
 #include "gnmi/gnmi.grpc.pb.h"
 #include "gnmi/gnmi_packed.pb.h"
 
@@ -32,7 +33,8 @@ gpr_timespec After(milliseconds delay) {
                       gpr_time_from_millis(delay.count(), GPR_TIMESPAN));
 }
 
-absl::Status FromGrpc(const grpc::Status& status) {
+absl::Status FromGrpc(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
+  const grpc::Status status = rpc::Explained(channel, end);
   return {static_cast<absl::StatusCode>(status.error_code()),
           Printable(status.error_message().substr(0, kMaxReasonBytes))};
 }
@@ -45,7 +47,7 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   UseFixedWindow([&](const char* name, int value) { arguments.SetInt(name, value); });
   arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
-  return grpc::CreateCustomChannel(address.target(), grpc::InsecureChannelCredentials(), arguments);
+  return rpc::OpenChannel(address, tls::Role::kSwitch, arguments);
 }
 
 class GrpcConnection final : public Connection {
@@ -56,7 +58,7 @@ class GrpcConnection final : public Connection {
   absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
     Call call(*this);
     call.context.set_deadline(After(timing_.answer_within));
-    return FromGrpc(stub_->Capabilities(&call.context, {}, &response));
+    return FromGrpc(channel_, stub_->Capabilities(&call.context, {}, &response));
   }
 
   absl::Status Set(gnmi::SetRequest&& request) override {
@@ -75,7 +77,7 @@ class GrpcConnection final : public Connection {
     bool ok = false;
     queue.Next(&tag, &ok);
     queue.Shutdown();
-    return FromGrpc(status);
+    return FromGrpc(channel_, status);
   }
 
   absl::Status Subscribe(const gnmi::SubscribeRequest& request,
@@ -135,7 +137,7 @@ class GrpcConnection final : public Connection {
       stream->Finish(&status, this);
       Await();
       queue_.Shutdown();
-      verdict_.Update(FromGrpc(status));
+      verdict_.Update(FromGrpc(owner_.channel_, status));
       verdict_.Update(absl::UnavailableError("the switch ended the subscription"));
       return verdict_;
     }

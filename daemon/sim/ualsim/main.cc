@@ -17,7 +17,7 @@ Examples:
   ualsim racks/helios-72.yaml --manager unix:/tmp/rack/nodes.sock --dir /tmp/rack)";
 
 absl::Status Run(const std::string& rack_path, const std::string& manager_text,
-                 const std::string& directory) {
+                 const std::string& directory, const std::string& ca) {
   std::signal(SIGPIPE, SIG_IGN);
   ASSIGN_OR_RETURN(const Rack rack, LoadRack(rack_path));
   ASSIGN_OR_RETURN(const Address manager, ParseAddress(manager_text));
@@ -25,7 +25,7 @@ absl::Status Run(const std::string& rack_path, const std::string& manager_text,
     return absl::InvalidArgumentError(fmt::format(
         "{}: the switches are on loopback; run the manager on this machine", manager.text));
   }
-  ASSIGN_OR_RETURN(const auto served, ServedRack::Start(rack, manager, directory));
+  ASSIGN_OR_RETURN(const auto served, ServedRack::Start(rack, manager, directory, ca));
   std::cout << "ready" << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
     const absl::StatusOr<std::string> answer = RunCommand(*served, line);
@@ -42,6 +42,7 @@ int main(int argc, char** argv) {
   std::string rack;
   std::string manager;
   std::string directory;
+  std::string ca;
   app.set_version_flag("--version", ualink::Version());
   app.add_option("RACK", rack, "The rack file")->required();
   app.add_option("--manager", manager, "Where the nodes dial: the manager's --node-listen")
@@ -50,7 +51,9 @@ int main(int argc, char** argv) {
   app.add_option("--dir", directory, "Gets the switches' files, and ualfmd.yaml for the manager")
       ->type_name("DIR")
       ->required();
+  app.add_option("--ca", ca, "Use TLS, with certificates from this CA of ualctl pki")
+      ->type_name("DIR");
   app.footer(std::string(ualink::sim::kCommandHelp) + ualink::sim::kExample);
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
-  return ualink::ExitStatus(ualink::sim::Run(rack, manager, directory));
+  return ualink::ExitStatus(ualink::sim::Run(rack, manager, directory, ca));
 }

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/sim/ualsim/node_agents.h"
 
-#include <grpcpp/create_channel.h>
+#include <grpcpp/channel.h>
+#include <grpcpp/support/channel_arguments.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "daemon/common/log.h"
+#include "daemon/rpc/channel.h"
 #include "daemon/sim/ualsim/knock.h"
 #include "daemon/sim/ualsim/node_messages.h"
 #include "ualink/node/v1/node.grpc.pb.h"
@@ -20,22 +22,27 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kKnockEvery = 2ms;
 constexpr auto kRestAfterSession = 250ms;
+constexpr auto kDialPatience = 20s;
 constexpr auto kLongestWait = 100ms;
 
-std::shared_ptr<grpc::Channel> OwnConnection(const Address& manager) {
+std::shared_ptr<grpc::Channel> OwnConnection(const Address& manager,
+                                             std::shared_ptr<tls::Credentials> credentials) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return grpc::CreateCustomChannel(manager.target(), grpc::InsecureChannelCredentials(), arguments);
+  return rpc::OpenChannel(manager, tls::Role::kManager, arguments, std::move(credentials),
+                          kDialPatience);
 }
 
 class GrpcNodeAgents final : public NodeAgents {
  public:
-  GrpcNodeAgents(SimulatedRack& devices, std::mutex& mutex, Address manager)
+  GrpcNodeAgents(SimulatedRack& devices, std::mutex& mutex, Address manager,
+                 NodeCredentials credentials)
       : devices_(devices),
         mutex_(mutex),
         manager_(std::move(manager)),
+        credentials_(std::move(credentials)),
         agents_(devices.rack().nodes),
         thread_([this] { Run(); }) {}
 
@@ -126,7 +133,7 @@ class GrpcNodeAgents final : public NodeAgents {
     for (int node = 0; node < std::ssize(agents_); ++node) {
       if (!agents_[node].wants_session()) continue;
       Session& session = *(agents_[node].session = std::make_shared<Session>());
-      session.stub = pb::NodeService::NewStub(OwnConnection(manager_));
+      session.stub = pb::NodeService::NewStub(OwnConnection(manager_, credentials_[node]));
       session.stream = session.stub->AsyncSession(&session.context, &queue_, Begin(node, false));
       session.stream->Read(&session.incoming, Begin(node, true));
     }
@@ -181,6 +188,7 @@ class GrpcNodeAgents final : public NodeAgents {
   SimulatedRack& devices_;
   std::mutex& mutex_;
   const Address manager_;
+  const NodeCredentials credentials_;
   grpc::CompletionQueue queue_;
   std::vector<Agent> agents_;
   uint64_t writes_ = 0;
@@ -190,8 +198,9 @@ class GrpcNodeAgents final : public NodeAgents {
 }  // namespace
 
 std::unique_ptr<NodeAgents> NodeAgents::Start(SimulatedRack& devices, std::mutex& mutex,
-                                              Address manager) {
-  return std::make_unique<GrpcNodeAgents>(devices, mutex, std::move(manager));
+                                              Address manager, NodeCredentials credentials) {
+  return std::make_unique<GrpcNodeAgents>(devices, mutex, std::move(manager),
+                                          std::move(credentials));
 }
 
 }  // namespace ualink::sim

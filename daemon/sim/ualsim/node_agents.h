@@ -4,11 +4,16 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "daemon/common/address.h"
 #include "daemon/sim/simulated_rack.h"
+#include "daemon/tls/transport.h"
 
 namespace ualink::sim {
+
+// One for each node; null for plain text.
+using NodeCredentials = std::vector<std::shared_ptr<tls::Credentials>>;
 
 // The agents of all nodes. Each has a session on a connection of its own; one thread serves them.
 // That thread uses `devices` under `mutex`, which the caller of each method must hold too.
@@ -21,7 +26,7 @@ class NodeAgents {
   };
 
   static std::unique_ptr<NodeAgents> Start(SimulatedRack& devices, std::mutex& mutex,
-                                           Address manager);
+                                           Address manager, NodeCredentials credentials);
   // Needs the mutex to be free.
   virtual ~NodeAgents() = default;
 

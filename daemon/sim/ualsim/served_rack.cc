@@ -6,6 +6,7 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/tls/authority.h"
 
 namespace ualink::sim {
 namespace {
@@ -21,7 +22,8 @@ std::string SwitchHost(int index) { return fmt::format("127.85.0.{}", index + 1)
 
 absl::StatusOr<std::unique_ptr<ServedRack>> ServedRack::Start(const Rack& rack,
                                                               const Address& manager,
-                                                              const std::string& directory) {
+                                                              const std::string& directory,
+                                                              const std::string& ca) {
   ASSIGN_OR_RETURN(ReservedPort port, ReservePort(kPortHolder));
   std::error_code error;
   std::filesystem::create_directories(directory, error);
@@ -30,12 +32,14 @@ absl::StatusOr<std::unique_ptr<ServedRack>> ServedRack::Start(const Rack& rack,
         fmt::format("cannot make {}: {}; give another --dir", Quoted(directory), error.message()));
   }
   std::unique_ptr<ServedRack> served(new ServedRack(rack, std::move(port), directory));
+  if (!ca.empty()) RETURN_IF_ERROR(served->IssueCertificates(ca, manager));
   for (int index = 0; index < rack.switches(); ++index) {
     served->devices_.SetManagementAddress(index, SwitchHost(index));
     RETURN_IF_ERROR(served->Propagate(index));
   }
-  RETURN_IF_ERROR(served->WriteManagerConfig());
-  served->node_agents_ = NodeAgents::Start(served->devices_, served->mutex_, manager);
+  RETURN_IF_ERROR(served->WriteManagerConfig(!ca.empty()));
+  served->node_agents_ =
+      NodeAgents::Start(served->devices_, served->mutex_, manager, served->node_credentials_);
   return served;
 }
 
@@ -44,13 +48,39 @@ ServedRack::ServedRack(const Rack& rack, ReservedPort port, std::string director
       directory_(std::move(directory)),
       devices_(rack),
       nodes_(rack.nodes),
-      switches_(rack.switches()) {}
+      switches_(rack.switches()),
+      node_credentials_(rack.nodes),
+      switch_credentials_(rack.switches()) {}
 
-absl::Status ServedRack::WriteManagerConfig() const {
+absl::Status ServedRack::IssueCertificates(const std::string& ca, const Address& manager) {
+  ASSIGN_OR_RETURN(const auto authority, tls::Authority::Open(ca));
+  const auto issue = [&](const tls::Identity& identity, const std::vector<std::string>& hosts)
+      -> absl::StatusOr<std::shared_ptr<tls::Credentials>> {
+    const std::string out = fmt::format("{}/tls/{}", directory_, identity.name);
+    RETURN_IF_ERROR(authority->Issue(identity, hosts, tls::kDefaultDays, out).status());
+    return tls::LoadCredentials({.tls = *tls::FilesAt({out})}, identity, /*must_be_valid=*/true);
+  };
+  const std::string host = manager.is_unix() ? "127.0.0.1" : manager.host;
+  RETURN_IF_ERROR(issue({tls::Role::kManager, "manager"}, {host}).status());
+  for (int node = 0; node < rack().nodes; ++node) {
+    ASSIGN_OR_RETURN(
+        node_credentials_[node],
+        issue({tls::Role::kNode, Rack::NodeName(node), static_cast<uint16_t>(node)}, {}));
+  }
+  for (int index = 0; index < rack().switches(); ++index) {
+    ASSIGN_OR_RETURN(switch_credentials_[index],
+                     issue({tls::Role::kSwitch, rack().SwitchName(index)}, {SwitchHost(index)}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ServedRack::WriteManagerConfig(bool with_tls) const {
   const std::string path = directory_ + "/ualfmd.yaml";
   std::ofstream file(path);
   file << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\ngnmi_port: {}\n",
                       rack().name, rack().profile, kManagementPrefix, port_.number);
+  const std::filesystem::path own = std::filesystem::absolute(directory_) / "tls" / "manager";
+  file << (with_tls ? fmt::format("tls: {}\n", own.string()) : "insecure: true\n");
   file.close();
   if (file) return absl::OkStatus();
   return absl::FailedPreconditionError(
@@ -159,7 +189,7 @@ absl::Status ServedRack::Propagate(int index) {
   } else if (report) {
     RETURN_IF_ERROR(agent->Show(report->ports));
   }
-  if (!standing.cut) return agent->Serve(SwitchAddress(index));
+  if (!standing.cut) return agent->Serve(SwitchAddress(index), switch_credentials_[index]);
   agent->StopServing();
   return absl::OkStatus();
 }

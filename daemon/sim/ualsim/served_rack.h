@@ -38,9 +38,11 @@ class ServedRack {
     uint64_t macs = 0;
   };
 
-  // Keeps the switches' files, and a configuration for the manager, in `directory`.
+  // Keeps the switches' files, and a configuration for the manager, in `directory`. With `ca`, the
+  // directory of a CA, each device and the manager get a certificate there too.
   static absl::StatusOr<std::unique_ptr<ServedRack>> Start(const Rack& rack, const Address& manager,
-                                                           const std::string& directory);
+                                                           const std::string& directory,
+                                                           const std::string& ca);
 
   const Rack& rack() const { return devices_.rack(); }
   Address SwitchAddress(int index) const;
@@ -66,7 +68,8 @@ class ServedRack {
 
   ServedRack(const Rack& rack, ReservedPort port, std::string directory);
 
-  absl::Status WriteManagerConfig() const;
+  absl::Status IssueCertificates(const std::string& ca, const Address& manager);
+  absl::Status WriteManagerConfig(bool with_tls) const;
   void ActOnNode(Action action, int node);
   void ActOnSwitch(Action action, int index);
   absl::Status Propagate();
@@ -78,6 +81,8 @@ class ServedRack {
   SimulatedRack devices_;
   std::vector<Standing> nodes_;
   std::vector<ServedSwitch> switches_;
+  NodeCredentials node_credentials_;
+  std::vector<std::shared_ptr<tls::Credentials>> switch_credentials_;
   uint64_t writes_to_former_switches_ = 0;
   std::unique_ptr<NodeAgents> node_agents_;
 };

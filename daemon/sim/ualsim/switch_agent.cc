@@ -45,9 +45,10 @@ absl::Status SwitchAgent::Show(const std::vector<PortReport>& ports) {
   return absl::OkStatus();
 }
 
-absl::Status SwitchAgent::Serve(const Address& address) {
+absl::Status SwitchAgent::Serve(const Address& address,
+                                std::shared_ptr<tls::Credentials> credentials) {
   if (server_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(server_, switchd::Server::Start(address, target_));
+  ASSIGN_OR_RETURN(server_, switchd::Server::Start(address, target_, std::move(credentials)));
   return absl::OkStatus();
 }
 

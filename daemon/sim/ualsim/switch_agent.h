@@ -23,7 +23,7 @@ class SwitchAgent {
   void SetFrozen(bool frozen);
 
   absl::Status Show(const std::vector<PortReport>& ports);
-  absl::Status Serve(const Address& address);
+  absl::Status Serve(const Address& address, std::shared_ptr<tls::Credentials> credentials);
   void StopServing() { server_.reset(); }
 
   uint64_t writes() const { return target_.writes(); }

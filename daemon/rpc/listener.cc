@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/listener.h"
+#include "daemon/rpc/listener.h"
 
 #include <netdb.h>
 #include <netinet/in.h>

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/ualctl/dial.h"
+
+#include <grpcpp/support/channel_arguments.h>
+
+#include <mutex>
+
+#include "daemon/common/status_macros.h"
+#include "daemon/rpc/channel.h"
+#include "daemon/tls/credentials.h"
+
+namespace ualink::ctl {
+namespace {
+
+// A page of vPods, each with all the labels that it may have, is about 25 MB.
+constexpr int kLargestResponse = 64 << 20;
+// It must outlast the longest timeout, or a frozen manager, whose socket still accepts, would be
+// reported as an absent one.
+constexpr std::chrono::hours kHandshakePatience{25};
+
+std::mutex mutex;
+std::optional<tls::Files> tls_files;
+
+}  // namespace
+
+void UseTransport(tls::Transport transport) {
+  const std::lock_guard lock(mutex);
+  tls_files = std::move(transport.tls);
+}
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
+  std::shared_ptr<tls::Credentials> credentials;
+  if (const std::lock_guard lock(mutex); tls_files && !server.is_unix()) {
+    ASSIGN_OR_RETURN(credentials, tls::Credentials::Load(*tls_files, /*logs=*/false));
+    RETURN_IF_ERROR(credentials->CheckOwn());
+  }
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(kLargestResponse);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A new channel must dial anew, not inherit the last one's back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Despite its name this bounds the handshake.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                   static_cast<int>(kHandshakePatience / std::chrono::milliseconds(1)));
+  return rpc::OpenChannel(server, tls::Role::kManager, arguments, credentials, kHandshakePatience);
+}
+
+}  // namespace ualink::ctl

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/common/address.h"
+#include "daemon/tls/transport.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace ualink::ctl {
+
+// For every client of this process. The files are read at each dial, and so a command that calls no
+// manager needs none.
+void UseTransport(tls::Transport transport);
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server);
+
+}  // namespace ualink::ctl

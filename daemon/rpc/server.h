@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "daemon/rpc/caller.h"
+#include "daemon/rpc/listener.h"
+#include "daemon/tls/transport.h"
+
+namespace grpc {
+class Service;
+}  // namespace grpc
+
+namespace ualink {
+
+struct NamedService {
+  std::shared_ptr<grpc::Service> service;
+  std::string name;  // its service_full_name()
+};
+
+struct ServerOptions {
+  // Without them, TCP is in plain text.
+  std::shared_ptr<tls::Credentials> credentials;
+  rpc::LocalRoles local;
+  size_t max_message_bytes = rpc::kLargestMessageBytes;
+  // Generous, because a host that is merely overloaded must not be taken for dead.
+  std::chrono::seconds ping_every{15};
+  std::chrono::seconds ping_timeout{25};
+  // For the calls in progress to end by themselves, when the server stops.
+  std::chrono::milliseconds grace{0};
+  std::span<const rpc::Rule> rules = rpc::AllRules();
+};
+
+// gRPC services on one listener, with the standard health service and reflection. Every call has to
+// pass the rules and its caller's limits.
+class Server {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Listener listener,
+                                                       std::vector<NamedService> services,
+                                                       const ServerOptions& options = {});
+  // Cancels the calls in progress, and waits for their handlers.
+  virtual ~Server() = default;
+};
+
+}  // namespace ualink

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash disable=SC2034
+# shellcheck source=tests/cli/lib.sh
+source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/ualsim.sh
+source "$TOP/tests/cli/ualsim.sh"
+# shellcheck source=tests/access/certificates.sh
+source "$TOP/tests/access/certificates.sh"
+
+free_address() {
+	python3 -c 'import socket; print("127.0.0.1:%d" % socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# await_listener SERVICE: where the manager last said that it serves it over TCP.
+await_listener() {
+	eventually grep -q "serving $1 on 127" manager.log
+	grep -oP "serving $1 on \K127\S+" manager.log | tail -n 1
+}
+
+# start_simulator [ARGUMENT...]: small-8, with the TLS directory "head". Sets $api.
+start_simulator() {
+	[[ -d $ca ]] || ualctl pki init --ca $ca >/dev/null
+	[[ -d head ]] || issue manager head --host 127.0.0.1
+	ualfmd --simulate "$TOP/racks/small-8.yaml" --state-dir state --listen "$UALCTL_SERVER" \
+		--listen 127.0.0.1:0 --tls head "$@" &>>manager.log &
+	manager=$!
+	ualctl status --wait --timeout 300 >/dev/null
+	api=$(await_listener ualink.fabric.v1.Fabric)
+}
+
+# start_rack [LINE...]: ualsim's small-8, with TLS to every device and these lines in the manager's
+# file. Sets $api and $nodes.
+start_rack() {
+	ualctl pki init --ca $ca >/dev/null
+	nodes=$(free_address)
+	start_devices small-8 --manager "$nodes" --ca $ca
+	printf '%s\n' "$@" >>sim/ualfmd.yaml
+	start_manager_of_devices --listen 127.0.0.1:0 --node-listen "$nodes"
+	ualctl status --wait --expect-links 48 --timeout 300 >/dev/null
+	api=$(await_listener ualink.fabric.v1.Fabric)
+}
+
+# as DIRECTORY ARGUMENT...: ualctl, over TLS.
+as() {
+	ualctl --server "$api" --tls "$@"
+}
+
+logged() {
+	eventually grep -qE -- "$1" manager.log
+}
+
+# client SCRIPT ARGUMENT...: one of the Python programs here.
+client() {
+	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
+		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" \
+		ualink/{fabric/v1/fabric,node/v1/node,telemetry/v1/{,node_}telemetry}.proto
+	PYTHONPATH=. /usr/bin/python3 -B "$TOP/tests/access/$1" "${@:2}"
+}

@@ -7,8 +7,10 @@
 #include <sys/socket.h>
 
 #include <cstring>
+#include <map>
 #include <thread>
 
+#include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/tls/tunnel.h"
@@ -90,6 +92,19 @@ absl::Status RunTunnel(const Address& address, tls::Role server, tls::Credential
   return tunnel.Relay(local, {});
 }
 
+// The manager reports only why it first lost a switch, which is seldom what keeps it out later.
+void LogIfNew(const std::string& address, const absl::Status& end) {
+  static std::mutex mutex;
+  // Never destroyed, since this thread may outlive main().
+  static auto& logged = *new std::map<std::string, absl::Status>;
+  const std::lock_guard lock(mutex);
+  if (!absl::IsUnauthenticated(end)) {
+    logged.erase(address);
+  } else if (std::exchange(logged[address], end) != end) {
+    LogWarning("no TLS with the switch at {}: {}", address, end);
+  }
+}
+
 bool LooksLikeTlsServer(const std::string& message) {
   const auto has = [&](const char* text) { return message.find(text) != std::string::npos; };
   return has("failed to connect") && (has("Socket closed") || has("reset by peer") ||
@@ -130,7 +145,9 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role ser
   }
   // Nobody waits for it, since a name's look-up cannot be broken off. It ends with the channel.
   std::thread([=, local = UniqueFd(ends[0]), deadline = tls::Clock::now() + patience] {
-    trouble->Set(RunTunnel(address, server, *credentials, local.get(), deadline));
+    const absl::Status end = RunTunnel(address, server, *credentials, local.get(), deadline);
+    if (server == tls::Role::kSwitch) LogIfNew(address.text, end);
+    trouble->Set(end);
   }).detach();
   channel = grpc::CreateCustomInsecureChannelFromFd(address.text, ends[1], named);
   return {channel.get(), TcpChannel{channel, trouble}};

@@ -79,7 +79,7 @@ test_no_other_role_can_pose_as_the_manager_or_as_a_switch() {
 	done
 	printf '%s\n' 'domain: small' 'tls: head' 'switch_ca: ca/ca.crt' "switches: [{address: \"$api\"}]" >ualfmd.yaml
 	ualfmd --config ualfmd.yaml --state-dir state --listen "$UALCTL_SERVER" &>manager.log &
-	eventually json_is "tostring | test(\"poser.* is not a switch's\")" ualctl status -o json
+	logged "no TLS with the switch at $api: .*poser.* is not a switch's"
 }
 
 test_a_vendors_switch_needs_switch_ca() {
@@ -101,18 +101,17 @@ test_a_vendors_switch_needs_switch_ca() {
 		eventually bash -c ": <>/dev/tcp/${proxy/://}"
 		printf '%s\n' 'domain: small' 'tls: sim/tls/manager' "switch_ca: \"$2\"" \
 			"switches: [{address: \"$proxy\"}]" >vendor.yaml
+		: >manager.log
 		ualfmd --config vendor.yaml --state-dir "$(mktemp -dp .)" --listen "$UALCTL_SERVER" &>>manager.log &
 		manager=$!
-		both() { ualctl status -o json && ualctl switch list -o json; }
-		says() { both | grep -qE "$1"; }
-		eventually says "$3"
+		logged "$3"
 		stop_manager TERM
 	}
 	dial by-ca '' 'comes from an unknown CA'
-	dial by-ca vendor-ca/ca.crt '"name": "tray0-sw0"'
+	dial by-ca vendor-ca/ca.crt 'found tray0-sw0'
 	dial no-address vendor-ca/ca.crt 'is not for 127.0.0.1'
 	dial self-signed vendor-ca/ca.crt 'comes from an unknown CA'
-	dial self-signed self-signed/tls.crt '"name": "tray0-sw0"'
+	dial self-signed self-signed/tls.crt 'found tray0-sw0'
 }
 
 test_certificates_reload_and_a_broken_file_keeps_the_old_one() {

@@ -84,8 +84,10 @@ TEST(Schema, HasALeafForEveryField) {
 TEST(Schema, AgreesWithOurYangFile) {
   std::stringstream yang;
   yang << std::ifstream("daemon/gnmi/ualink-switch.yang").rdbuf();
-  const std::map<Type, std::string> names = {
-      {Type::kString, "string"}, {Type::kUint16, "uint16"}, {Type::kUint64, "uint64"}};
+  const std::map<Type, std::string> names = {{Type::kBool, "boolean"},
+                                             {Type::kString, "string"},
+                                             {Type::kUint16, "uint16"},
+                                             {Type::kUint64, "uint64"}};
   for (const auto& [node, keys] : LeavesUnder(At("/ualink"))) {
     EXPECT_THAT(yang.str(), testing::ContainsRegex("leaf " + node->name + " \\{\\s*type " +
                                                    names.at(node->leaf->type) + ";"));

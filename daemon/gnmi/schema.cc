@@ -16,7 +16,7 @@ constexpr std::array<Model, 7> kModels = {{
     {"openconfig-lldp", "OpenConfig working group", "1.1.0"},
     {"openconfig-network-instance", "OpenConfig working group", "4.7.0"},
     {"openconfig-system", "OpenConfig working group", "3.1.0"},
-    {kOwnModel, "The ualink project", "1.0.0"},
+    {kOwnModel, "The ualink project", "1.1.0"},
 }};
 
 // Where a fact appears, below the node that holds it.
@@ -59,7 +59,8 @@ class Schema {
                                               {kTray, "tray", kUint16},
                                               {kSlot, "slot", kUint16},
                                               {kElectionIdHigh, "election-id-high", kUint64},
-                                              {kElectionIdLow, "election-id-low", kUint64}});
+                                              {kElectionIdLow, "election-id-low", kUint64},
+                                              {kObserveOnly, "observe-only", kBool}});
   }
 
   void AddInterfaces() {
@@ -92,7 +93,7 @@ class Schema {
     Node& lldp = Make(root_, "openconfig-lldp:lldp");
     Add(lldp, {{kChassisId, "chassis-id", kString}});
     Node& port = Make(lldp, "interfaces/interface[name=*]");
-    Add(port, {{kLldpPortName, "name", kString, kKeyAndState}});
+    Add(port, {{kLldpPortName, "name", kString, kKeyConfigAndState}});
     Add(Make(port, "neighbors/neighbor[id=*]"), {{kNeighborId, "id", kString, kKeyAndState},
                                                  {kNeighborChassisId, "chassis-id", kString},
                                                  {kNeighborPortId, "port-id", kString},
@@ -110,7 +111,8 @@ class Schema {
                                                   {kVlanName, "name", kString, kConfigAndState}});
     Node& entry = Make(instance, "fdb/mac-table/entries/entry[mac-address=*][vlan=*]");
     Add(entry, {{kMacAddress, "mac-address", kString, kKeyConfigAndState},
-                {kMacVlan, "vlan", kUint16, kKeyConfigAndState}});
+                {kMacVlan, "vlan", kUint16, kKeyConfigAndState},
+                {kMacType, "entry-type", kString}});
     Add(Make(entry, "interface/interface-ref"),
         {{kMacPort, "interface", kString, kConfigAndState}});
   }

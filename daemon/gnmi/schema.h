@@ -31,6 +31,7 @@ enum class Field : uint8_t {
   kSlot,
   kElectionIdHigh,
   kElectionIdLow,
+  kObserveOnly,
   // Port.
   kPortName,
   kPortType,
@@ -69,6 +70,7 @@ enum class Field : uint8_t {
   // Network instance, MAC address, VLAN.
   kMacAddress,
   kMacVlan,
+  kMacType,
   kMacPort,
 };
 inline constexpr size_t kFieldCount = static_cast<size_t>(Field::kMacPort) + 1;

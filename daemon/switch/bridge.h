@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -56,6 +57,7 @@ struct BridgeTables {
 struct BridgeChanges {
   std::map<std::string, std::optional<Port>> ports;
   std::map<MacKey, std::optional<std::string>> macs;
+  std::set<MacKey> learnt;  // those of `macs` that nobody has configured
 };
 
 struct SetEnabled {
@@ -97,6 +99,9 @@ class Bridge {
   virtual absl::StatusOr<BridgeChanges> TakeChanges() = 0;
   virtual absl::Status Apply(const std::string& port, const Action& action) = 0;
   virtual absl::StatusOr<std::map<std::string, Counters>> ReadCounters() = 0;
+
+  // It is somebody else's, and is shown as it is.
+  virtual bool observe_only() const { return false; }
 };
 
 }  // namespace ualink::switchd

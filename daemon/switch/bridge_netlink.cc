@@ -268,7 +268,8 @@ std::optional<FdbEntry> ParseFdbEntry(nlmsghdr& message) {
   return FdbEntry{.key = {VlanId(vlan), mac},
                   .bridge = Read<int>(attribute(NDA_MASTER)),
                   .port = header->ndm_ifindex,
-                  .forwards = (header->ndm_state & NUD_PERMANENT) == 0};
+                  .forwards = (header->ndm_state & NUD_PERMANENT) == 0,
+                  .learnt = (header->ndm_state & (NUD_PERMANENT | NUD_NOARP)) == 0};
 }
 
 NlMessage DumpLinks() {

@@ -41,6 +41,7 @@ struct FdbEntry {
   int port = 0;
   // False for an address of the switch itself.
   bool forwards = false;
+  bool learnt = false;
 };
 
 // Each gives nothing for a message of another kind.

@@ -35,7 +35,8 @@ absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportF
               .listen = CheckAddress(file, "listen", file.String("listen", "127.0.0.1:9339"),
                                      transport.allows_tcp()),
               .lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket),
-              .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd")};
+              .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd"),
+              .observe_only = file.Boolean("observe_only", false)};
     if (config.bridge.size() >= IFNAMSIZ) {
       file.Refuse("bridge", "an interface's name has at most 15 characters; choose a shorter one");
     }

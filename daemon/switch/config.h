@@ -26,6 +26,7 @@ struct Config {
   Address listen;
   std::string lldpd_socket;
   std::string runtime_dir;
+  bool observe_only = false;
 };
 
 // TCP is refused unless `flags`, the file or the environment say how to use it.

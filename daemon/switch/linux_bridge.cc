@@ -21,11 +21,12 @@ constexpr int kRetryDelayMs = 1000;
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(
-    std::string name, std::vector<std::string> port_patterns) {
+    std::string name, std::vector<std::string> port_patterns, bool observe_only) {
   ASSIGN_OR_RETURN(RouteSocket requests, RouteSocket::ForRequests());
   ASSIGN_OR_RETURN(RouteSocket events, RouteSocket::ForEvents());
   std::unique_ptr<LinuxBridge> bridge(new LinuxBridge(std::move(name), std::move(port_patterns),
-                                                      std::move(requests), std::move(events)));
+                                                      observe_only, std::move(requests),
+                                                      std::move(events)));
   // While interfaces are being made in bulk, dumps are torn; that passes.
   absl::Status settled;
   do {
@@ -33,13 +34,18 @@ absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(
   } while (absl::IsDataLoss(settled));
   RETURN_IF_ERROR(settled);
   RETURN_IF_ERROR(bridge->bridge_problem_);
+  if (observe_only && bridge->bridge_index_ == 0) {
+    LogWarning("there is no bridge {} to observe; if it has another name, set \"bridge\"",
+               bridge->name_);
+  }
   return bridge;
 }
 
 LinuxBridge::LinuxBridge(std::string name, std::vector<std::string> port_patterns,
-                         RouteSocket requests, RouteSocket events)
+                         bool observe_only, RouteSocket requests, RouteSocket events)
     : name_(std::move(name)),
       port_patterns_(std::move(port_patterns)),
+      observe_only_(observe_only),
       requests_(std::move(requests)),
       events_(std::move(events)) {}
 
@@ -49,7 +55,8 @@ absl::StatusOr<BridgeChanges> LinuxBridge::TakeChanges() {
   if (!bridge_problem_.ok() && bridge_problem_ != known_problem) {
     LogEntry(Severity::kError, messages::kBridgeFault, ToStd(bridge_problem_.message()));
   }
-  if (!settled.ok() || !bridge_secured_ || !ports_to_repair_.empty()) unfinished_.Signal();
+  const bool needs_repair = !observe_only_ && (!bridge_secured_ || !ports_to_repair_.empty());
+  if (!settled.ok() || needs_repair) unfinished_.Signal();
   RETURN_IF_ERROR(settled);
 
   BridgeChanges changes;
@@ -66,8 +73,10 @@ absl::StatusOr<BridgeChanges> LinuxBridge::TakeChanges() {
   for (const MacKey& key : std::exchange(changed_macs_, {})) {
     std::optional<std::string>& port = changes.macs[key];
     const auto mac = macs_.find(key);
-    if (mac != macs_.end() && interfaces_.contains(mac->second)) {
-      port = interfaces_.at(mac->second).link.name;
+    if (mac != macs_.end() && interfaces_.contains(mac->second.port)) {
+      port = interfaces_.at(mac->second.port).link.name;
+      // On our own bridge it passes the lock like a static one, so the manager has to remove it.
+      if (observe_only_ && mac->second.learnt) changes.learnt.insert(key);
     }
   }
   return changes;
@@ -105,6 +114,7 @@ bool LinuxBridge::WaitForWork(int stop_fd) const {
 // the one before it did.
 absl::Status LinuxBridge::Settle() {
   RETURN_IF_ERROR(CatchUp());
+  if (observe_only_) return absl::OkStatus();
   for (int round = 0; round < kMaxRounds; ++round) {
     if (!bridge_secured_) {
       RepairBridge();
@@ -141,7 +151,7 @@ absl::Status LinuxBridge::CatchUp() {
 
 absl::Status LinuxBridge::Resync() {
   for (const auto& [name, index] : index_by_name_) changed_ports_.insert(name);
-  for (const auto& [key, index] : macs_) changed_macs_.insert(key);
+  for (const auto& [key, entry] : macs_) changed_macs_.insert(key);
   bridge_index_ = 0;
   bridge_secured_ = false;
   interfaces_.clear();
@@ -174,7 +184,7 @@ void LinuxBridge::OnLink(Link link, bool deleted) {
     const int index = is_our_bridge ? link.index : 0;
     const bool secured = is_our_bridge && link.secured;
     // This bears on every port, and a change of default VLAN alters them with no event of ours.
-    if (index != bridge_index_ || secured != bridge_secured_) stale_ = true;
+    if (index != bridge_index_ || secured != bridge_secured_ || observe_only_) stale_ = true;
     bridge_index_ = index;
     bridge_secured_ = secured;
   }
@@ -208,7 +218,7 @@ void LinuxBridge::OnBridgePort(BridgePort port) {
 void LinuxBridge::OnFdbEntry(const FdbEntry& entry, bool deleted) {
   if (bridge_index_ == 0 || entry.bridge != bridge_index_) return;
   if (entry.forwards && !deleted) {
-    macs_[entry.key] = entry.port;
+    macs_[entry.key] = entry;
   } else if (macs_.erase(entry.key) == 0) {
     return;
   }

@@ -15,18 +15,21 @@
 namespace ualink::switchd {
 
 // A VLAN-filtering Linux bridge, followed by its events. TakeChanges() also puts right whatever
-// would forward a frame unasked; where nothing is wrong, it writes nothing.
+// would forward a frame unasked; where nothing is wrong, it writes nothing. With
+// `observe_only` it writes nothing at all.
 //
 // Its ports are the Ethernet interfaces that fit a pattern and have no other master, and whatever
 // else somebody has put in the bridge, since that could otherwise send into any VLAN unseen.
 class LinuxBridge final : public Bridge {
  public:
   static absl::StatusOr<std::unique_ptr<LinuxBridge>> Open(std::string name,
-                                                           std::vector<std::string> port_patterns);
+                                                           std::vector<std::string> port_patterns,
+                                                           bool observe_only);
 
   absl::StatusOr<BridgeChanges> TakeChanges() override;
   absl::Status Apply(const std::string& port, const Action& action) override;
   absl::StatusOr<std::map<std::string, Counters>> ReadCounters() override;
+  bool observe_only() const override { return observe_only_; }
 
   // Returns true when TakeChanges() has work, and false when `stop_fd` is readable. This alone
   // may run beside the other methods.
@@ -39,8 +42,8 @@ class LinuxBridge final : public Bridge {
     std::string complaint;  // the last one logged
   };
 
-  LinuxBridge(std::string name, std::vector<std::string> port_patterns, RouteSocket requests,
-              RouteSocket events);
+  LinuxBridge(std::string name, std::vector<std::string> port_patterns, bool observe_only,
+              RouteSocket requests, RouteSocket events);
 
   absl::Status Settle();
   absl::Status CatchUp();
@@ -62,6 +65,7 @@ class LinuxBridge final : public Bridge {
 
   const std::string name_;
   const std::vector<std::string> port_patterns_;
+  const bool observe_only_;
   RouteSocket requests_;
   RouteSocket events_;
   Wakeup unfinished_;
@@ -72,7 +76,7 @@ class LinuxBridge final : public Bridge {
   bool bridge_secured_ = false;
   std::map<int, Interface> interfaces_;
   std::map<std::string, int> index_by_name_;
-  std::map<MacKey, int> macs_;
+  std::map<MacKey, FdbEntry> macs_;
 
   absl::Status bridge_problem_;
   std::set<int> ports_to_repair_;

@@ -67,24 +67,26 @@ std::string StatusLine(const Config& config, Switch& target) {
 }
 
 absl::Status Run(const std::string& config_path, const tls::TransportFlags& flags,
-                 bool check_config) {
+                 bool observe_only, bool check_config) {
   ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path, flags));
   ASSIGN_OR_RETURN(const auto credentials,
                    tls::LoadCredentials(config.transport, {tls::Role::kSwitch}, check_config));
   if (check_config) return absl::OkStatus();
+  observe_only |= config.observe_only;
   ASSIGN_OR_RETURN(StateFile state_file, StateFile::Open(config.runtime_dir));
 
   SetJournalOwner({"SWITCH", config.identity.name});
   const StopSignal stop;
-  ASSIGN_OR_RETURN(const auto bridge, LinuxBridge::Open(config.bridge, config.port_patterns));
+  ASSIGN_OR_RETURN(const auto bridge,
+                   LinuxBridge::Open(config.bridge, config.port_patterns, observe_only));
   Switch target(config.identity, *bridge, std::move(state_file));
   const LldpWatcher lldp(config.lldpd_socket,
                          [&](const LldpState& state) { target.SetLldp(state); });
   ASSIGN_OR_RETURN(const auto server, Server::Start(config.listen, target, credentials));
 
   LogEntry(Severity::kInfo, messages::kSwitchAgentStarted,
-           fmt::format("switch {} serves bridge {} on {}", config.identity.name, config.bridge,
-                       config.listen.text));
+           fmt::format("switch {} {} bridge {} on {}", config.identity.name,
+                       observe_only ? "observes" : "serves", config.bridge, config.listen.text));
   EventLoop loop(*bridge, target);
   SuperviseUntil(stop, {.responds = [&](auto patience) { return loop.Responds(patience); },
                         .status = [&] { return StatusLine(config, target); }});
@@ -99,17 +101,20 @@ int main(int argc, char** argv) {
                "ualswitchd");
   std::string config_path = "/etc/ualink/ualswitchd.yaml";
   ualink::tls::TransportFlags transport;
+  bool observe_only = false;
   bool check_config = false;
   app.add_option("--config", config_path, "The configuration file")
       ->type_name("FILE")
       ->capture_default_str();
   app.add_flag("--check-config", check_config, "Check the files, and exit");
   ualink::tls::AddFlags(app, transport);
+  app.add_flag("--observe-only", observe_only, "Serve the bridge as it is, and change nothing");
   app.set_version_flag("--version", ualink::Version());
   app.footer(
       "Examples:\n"
       "  ualswitchd --check-config\n"
       "  ualswitchd --config tray0-sw0.yaml --tls tls/tray0-sw0");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;
-  return ualink::ExitStatus(ualink::switchd::Run(config_path, transport, check_config));
+  return ualink::ExitStatus(
+      ualink::switchd::Run(config_path, transport, observe_only, check_config));
 }

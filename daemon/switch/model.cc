@@ -51,9 +51,6 @@ MaybeValue Text(const std::string& text) { return If(!text.empty(), Printable(te
 
 uint64_t Number(VlanId vlan) { return vlan.value(); }
 
-// A port that could not be secured is of no use, so nobody should plan with it.
-bool IsUp(const Port& port) { return port.carrier && port.secured; }
-
 // Adds to `keys` those that the maps disagree on.
 template <typename Map>
 void AddDifferences(const Map& a, const Map& b, std::set<typename Map::key_type>& keys) {
@@ -69,7 +66,7 @@ void AddDifferences(const Map& a, const Map& b, std::set<typename Map::key_type>
 
 int64_t Now() { return absl::ToUnixNanos(absl::Now()); }
 
-Model::Model(const Identity& identity) {
+Model::Model(const Identity& identity, bool observe_only) : observe_only_(observe_only) {
   tree_.Put(kHostname, {}, identity.name);
   tree_.Put(kSoftwareVersion, {}, Version());
   tree_.Put(kBootTime, {}, BootTime());
@@ -81,8 +78,12 @@ Model::Model(const Identity& identity) {
   const std::string instance(oc::kDefaultInstance);
   tree_.Put(kInstanceName, {instance}, instance);
   tree_.Put(kInstanceType, {instance}, "DEFAULT_INSTANCE");
-  tree_.Put(kMacLearning, {instance}, false);
+  tree_.Put(kMacLearning, {instance}, If(!observe_only, false));
+  tree_.Put(kObserveOnly, {}, If(observe_only, true));
 }
+
+// A port that could not be secured is of no use, so nobody should plan with it.
+bool Model::IsUp(const Port& port) const { return port.carrier && (port.secured || observe_only_); }
 
 Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
   Put(kElectionIdHigh, {}, saved.election_id.high);
@@ -112,7 +113,7 @@ Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
     ShowPort(name, old, port);
   }
   for (const VlanId vlan : vlans) ShowVlan(vlan);
-  for (const auto& [key, port] : changes.macs) ShowMac(key, port);
+  for (const auto& [key, port] : changes.macs) ShowMac(key, port, changes.learnt.contains(key));
   return TakeBatch();
 }
 
@@ -209,7 +210,7 @@ void Model::ShowVlan(VlanId vlan) {
   Put(kVlanName, keys, declared ? Text(name->second) : std::nullopt);
 }
 
-void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port) {
+void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port, bool learnt) {
   if (port) {
     tables_.macs[key] = *port;
   } else {
@@ -218,6 +219,7 @@ void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port) {
   const oc::Keys keys = oc::MacKeys(oc::kDefaultInstance, key);
   Put(kMacAddress, keys, If(port.has_value(), std::string(keys[1])));
   Put(kMacVlan, keys, If(port.has_value(), Number(key.vlan)));
+  Put(kMacType, keys, If(learnt, "DYNAMIC"));
   Put(kMacPort, keys, port);
 }
 

@@ -20,7 +20,7 @@ int64_t Now();
 // returns the values that changed. Not thread-safe.
 class Model {
  public:
-  explicit Model(const Identity& identity);
+  Model(const Identity& identity, bool observe_only);
 
   Batch Update(const BridgeChanges& changes, const SavedState& saved);
   Batch Update(const LldpState& lldp);
@@ -39,8 +39,10 @@ class Model {
   void ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
   void ShowNeighbor(const std::string& port);
   void ShowVlan(VlanId vlan);
-  void ShowMac(const MacKey& key, const std::optional<std::string>& port);
+  void ShowMac(const MacKey& key, const std::optional<std::string>& port, bool learnt);
+  bool IsUp(const Port& port) const;
 
+  const bool observe_only_;
   BridgeTables tables_;
   std::map<VlanId, int> member_counts_;
   std::map<VlanId, std::string> vlan_names_;

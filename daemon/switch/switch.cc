@@ -36,7 +36,9 @@ absl::Status Undo(Bridge& bridge, std::span<const Step> done) {
 }  // namespace
 
 Switch::Switch(const Identity& identity, Bridge& bridge, StateFile state_file)
-    : bridge_(bridge), state_file_(std::move(state_file)), model_(identity) {}
+    : bridge_(bridge),
+      state_file_(std::move(state_file)),
+      model_(identity, bridge.observe_only()) {}
 
 absl::Status Switch::Refresh() {
   const std::lock_guard lock(mutex_);
@@ -50,6 +52,11 @@ void Switch::SetLldp(const LldpState& lldp) {
 
 absl::Status Switch::Set(std::optional<ElectionId> election_id,
                          std::span<const Operation> operations) {
+  if (bridge_.observe_only()) {
+    return absl::FailedPreconditionError(
+        "this ualswitchd only observes, and takes no Set; to let it write, start it without "
+        "--observe-only and observe_only");
+  }
   const std::lock_guard lock(mutex_);
   if (election_id) RETURN_IF_ERROR(Arbitrate(*election_id));
   RETURN_IF_ERROR(RefreshLocked());

@@ -324,7 +324,7 @@ TEST_F(SwitchTest, RefusesABadSetBeforeAnyWrite) {
   expect_refusal(INVALID_ARGUMENT, "has no port", update(Entry(5, 10), "{}"));
   expect_refusal(INVALID_ARGUMENT, "least MTU", update(Interface(1) + "/config/mtu", "13"));
   expect_refusal(INVALID_ARGUMENT, "read-only", update(Interface(1), R"({"state": {"mtu": 99}})"));
-  expect_refusal(INVALID_ARGUMENT, "read-only", Request().Delete("/lldp"));
+  expect_refusal(INVALID_ARGUMENT, "read-only", Request().Delete("/lldp/state"));
   expect_refusal(UNIMPLEMENTED, "cannot be changed",
                  update(Instance() + "/fdb/config/mac-learning", "true"));
   expect_refusal(UNIMPLEMENTED, "only access", update(Access(3), R"({"interface-mode": "TRUNK"})"));

@@ -38,7 +38,10 @@ class FakeBridge final : public MemoryBridge {
     const std::lock_guard lock(hook_mutex_);
     hook_ = std::move(hook);
   }
+  bool observe_only() const override { return observed; }
   int writes() const { return writes_; }
+
+  bool observed = false;  // Set it while no agent runs.
 
  private:
   std::mutex hook_mutex_;

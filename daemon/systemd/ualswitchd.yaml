@@ -31,6 +31,9 @@ listen: unix:/run/ualswitchd/gnmi.sock
 # The scale-up protocol: ualoe or ualink. Must be the manager's.
 #profile: ualoe
 
+# Serve the bridge as it is, change nothing, and refuse every Set.
+#observe_only: false
+
 # Where lldpd listens.
 #lldpd_socket: /run/lldpd.socket
 

@@ -59,8 +59,10 @@ write_config() {
 	END
 }
 
+# start_agent [FLAG...]
+# shellcheck disable=SC2120 # the flags are optional
 start_agent() {
-	ip netns exec $NS ualswitchd --config switch.yaml 2> >(tee -a agent.log >&2) &
+	ip netns exec $NS ualswitchd --config switch.yaml "$@" 2> >(tee -a agent.log >&2) &
 	agent=$!
 	eventually gnmi get /system/state/hostname
 }
@@ -364,6 +366,54 @@ test_reports_neighbours_from_an_lldpd_that_starts_later() {
 	eventually heard "$neighbor/system-name \"caf\\\\xe9\""
 	heard /lldp/state/chassis-id
 	! heard 'name=h1' || fail "h1 is no port of the switch"
+}
+
+# Everything that the agent would set.
+kernel_settings() {
+	ip -n $NS -d -j link show | jq -c 'map([.ifname, .master, .flags,
+		(.linkinfo | .info_data, .info_slave_data | objects |
+			with_entries(select(.key | test("vlan|locked|learning|flood|snooping"))))])'
+	kernel_tables
+}
+
+test_observe_only_shows_anothers_bridge_and_changes_nothing() {
+	start_agent --observe-only
+	eventually value_is '"UP"' "$(port swp1)/state/oper-status"
+	eventually grep -q 'no bridge br0 to observe' agent.log
+	! ip -n $NS link show br0 2>/dev/null || fail "the bridge was made"
+	kill_agent
+
+	ip -n $NS -batch - <<-END
+		link add br0 up type bridge vlan_filtering 1 vlan_default_pvid 7
+		link set swp1 master br0
+		link set swp2 master br0
+	END
+	bridge -n $NS fdb add $M2 dev swp2 master static vlan 7
+	eventually floods
+	local before
+	before=$(kernel_settings)
+	echo 'observe_only: true' >>switch.yaml
+	start_agent
+	value_is true /ualink/state/observe-only
+	value_is '"UP"' "$(port swp1)/state/oper-status"
+	value_is 7 "$(access swp1)/access-vlan"
+	value_is '"swp2"' "$(entry $M2 7)/interface/interface-ref/state/interface"
+	expect_eq '"DYNAMIC"' "$(gnmi get "$(entry '*' 7)/state/entry-type")"
+	value_is '"swp1"' "$(entry $M1 7)/interface/interface-ref/state/interface"
+	expect_exit 1 'only observes' gnmi set election-id 5
+	expect_exit 1 'only observes' gnmi set delete "$(entry $M2 7)"
+	value_is '"0"' /ualink/state/election-id-high
+	expect_eq "$before" "$(kernel_settings)"
+
+	ip -n $NS link set br0 type bridge vlan_default_pvid 8
+	eventually value_is 8 "$(access swp1)/access-vlan"
+
+	# The control: without the option, the same agent takes this bridge over.
+	kill_agent
+	before=$(kernel_settings)
+	write_config
+	start_agent
+	[[ $before != "$(kernel_settings)" ]] || fail "the comparison sees no change"
 }
 
 test_refuses_a_bad_start_and_changes_nothing() {

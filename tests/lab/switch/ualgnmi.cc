@@ -18,7 +18,7 @@ using Arguments = std::span<const std::string>;
 
 absl::Status Usage() {
   return absl::InvalidArgumentError(
-      "usage: ualgnmi ADDRESS get PATH... | subscribe PATH... | "
+      "usage: ualgnmi paths | ualgnmi ADDRESS get PATH... | subscribe PATH... | "
       "set [delete PATH | replace PATH JSON | update PATH JSON | election-id NUMBER]...");
 }
 
@@ -96,7 +96,22 @@ absl::Status Subscribe(gnmi::gNMI::Stub& stub, Arguments paths) {
   return FromGrpc(stream->Finish());
 }
 
+// Prints each leaf that either end knows, with its modules and keys, and "rw" or "ro".
+absl::Status ListPaths() {
+  for (const oc::Location& leaf : oc::LeavesUnder({&oc::Root(), {}})) {
+    std::string path;
+    for (const oc::Node* node = leaf.node; node->parent != nullptr; node = node->parent) {
+      std::string step = fmt::format("/{}:{}", node->module, node->name);
+      for (const std::string& key : node->key_names) step += fmt::format("[{}]", key);
+      path.insert(0, step);
+    }
+    fmt::print("{} {}\n", path, leaf.node->leaf->writable ? "rw" : "ro");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Run(Arguments arguments) {
+  if (arguments.size() == 1 && arguments[0] == "paths") return ListPaths();
   if (arguments.size() < 2) return Usage();
   gnmi::gNMI::Stub stub(grpc::CreateChannel(arguments[0], grpc::InsecureChannelCredentials()));
   if (arguments[1] == "get") return Get(stub, arguments.subspan(2));

@@ -10,7 +10,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(part proto lib daemon/common daemon/tls daemon/rpc daemon/fabric daemon/gnmi daemon/manager
-    daemon/manager/openconfig daemon/node daemon/sim daemon/store daemon/switch
+    daemon/manager/openconfig daemon/manager/sonic daemon/manager/switches
+    daemon/node daemon/sim daemon/store daemon/switch
     daemon/node/scheduler daemon/telemetry daemon/doctor cli/ualctl
     cli/ualperf examples lab/uallab)
   add_subdirectory(${part})
@@ -20,7 +21,7 @@ include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/lab/switch
-      tests/lab/tenants tests/monitoring tests/slurm tests/tools tests/views)
+      tests/lab/tenants tests/monitoring tests/slurm tests/sonic tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_manager
   SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc tenant_config.cc
-  DEPS ual_config_keys ual_fabric ual_store OpenSSL::Crypto Threads::Threads)
+  DEPS ual_config_keys ual_fabric ual_store ual_switch_access OpenSSL::Crypto Threads::Threads)
 
 ual_library(ual_manager_services
   SOURCES api_changes.cc api_events.cc api_messages.cc
@@ -10,7 +10,7 @@ ual_library(ual_manager_services
 
 ual_program(ualfmd
   SOURCES main.cc
-  DEPS ual_channel ual_doctor_service ual_manager_services ual_openconfig ual_simulator ual_telemetry
-       CLI11::CLI11)
+  DEPS ual_channel ual_doctor_service ual_manager_services ual_switch_driver ual_simulator
+       ual_telemetry CLI11::CLI11)
 
 ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)

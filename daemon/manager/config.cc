@@ -71,7 +71,8 @@ VlanId ReadVlan(YamlMap& file, std::string_view key, VlanId lowest, VlanId fallb
       file.Integer(key, {lowest.value(), kHighestVlan.value()}, fallback.value())));
 }
 
-Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated) {
+Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
+                      switches::AccessList& access) {
   Settings settings;
   settings.domain = simulated ? file.Name("domain", "") : file.Name("domain");
   settings.profile = ReadProfile(file, "ualoe");
@@ -82,7 +83,10 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated) {
     if (std::ranges::none_of(prefixes, contains)) return std::nullopt;
     return JoinHostPort(address, port);
   };
-  file.ForEach("switches", [&](YamlMap& entry) { ReadSwitch(entry, port, tcp_allowed, settings); });
+  file.ForEach("switches", [&](YamlMap& entry) {
+    ReadSwitch(entry, port, tcp_allowed, settings);
+    access.listed[settings.switches.back().address] = switches::ReadAccess(entry);
+  });
   settings.first_vlan = ReadVlan(file, "first_vlan", kLowestVlan, kLowestVlan);
   settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
   settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
@@ -131,7 +135,7 @@ absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::Tra
     const std::string switch_ca = file.String("switch_ca", "");
     if (config.transport.tls) config.transport.tls->switch_ca = switch_ca;
     const bool tcp_allowed = config.transport.allows_tcp();
-    config.settings = ReadSettings(file, tcp_allowed, simulated);
+    config.settings = ReadSettings(file, tcp_allowed, simulated, config.switch_access);
     config.state_dir = ReadPath(file, "state_dir", config.state_dir);
     if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", tcp_allowed);
     if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "daemon/common/address.h"
 #include "daemon/fabric/settings.h"
+#include "daemon/manager/switches/access.h"
 #include "daemon/rpc/caller.h"
 #include "daemon/tls/transport.h"
 
@@ -22,6 +23,7 @@ struct ManagerConfig {
   std::vector<Address> node_listen;
   std::optional<Address> metrics_listen;
   tls::Transport transport;
+  switches::AccessList switch_access;
   rpc::LocalRoles local_roles;
   std::optional<rpc::Group> reader_group;
 };

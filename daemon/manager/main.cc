@@ -8,8 +8,8 @@
 #include "daemon/doctor/service.h"
 #include "daemon/manager/config.h"
 #include "daemon/manager/manager.h"
-#include "daemon/manager/openconfig/driver.h"
 #include "daemon/manager/server.h"
+#include "daemon/manager/switches/driver.h"
 #include "daemon/rpc/channel.h"
 #include "daemon/sim/simulator.h"
 #include "daemon/store/sqlite_store.h"
@@ -56,11 +56,12 @@ class ForbiddenSwitch final : public SwitchDriver {
   void Reconnect() override {}
 };
 
-SwitchDialer RealDialer(bool tcp_allowed) {
-  return [tcp_allowed](const std::string& address, Term term, bool claim,
-                       SwitchListener& listener) -> std::unique_ptr<SwitchDriver> {
+SwitchDialer RealDialer(const ManagerConfig& config) {
+  return [tcp_allowed = config.transport.allows_tcp(), access = config.switch_access](
+             const std::string& address, Term term, bool claim,
+             SwitchListener& listener) -> std::unique_ptr<SwitchDriver> {
     const absl::Status allowed = ParseAllowed(address, tcp_allowed).status();
-    if (allowed.ok()) return DialOpenConfig(address, term, claim, listener);
+    if (allowed.ok()) return switches::Dial(address, access.For(address), term, claim, listener);
     listener.OnLost(std::string(allowed.message()));
     return std::make_unique<ForbiddenSwitch>();
   };
@@ -174,11 +175,11 @@ absl::Status Run(const Flags& flags) {
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
   ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<Manager> manager,
-      Manager::Start(config.settings, simulator != nullptr, std::move(store),
-                     simulator ? simulator->dialer() : RealDialer(config.transport.allows_tcp())));
-  const std::unique_ptr<Telemetry> telemetry = Telemetry::Start(*manager, simulator.get());
+  ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
+                   Manager::Start(config.settings, simulator != nullptr, std::move(store),
+                                  simulator ? simulator->dialer() : RealDialer(config)));
+  const std::unique_ptr<Telemetry> telemetry =
+      Telemetry::Start(*manager, simulator.get(), config.switch_access);
   std::unique_ptr<MetricsServer> metrics;
   if (listeners.metrics) {
     metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,

@@ -14,6 +14,7 @@ node_listen: unix:/run/ualink/nodes.sock
 #management_prefixes: []
 
 # Switches to dial in any case, as in [{address: 192.0.2.7, name: sw0, tray: 0, slot: 0}].
+# An entry may also have dialect (openconfig or sonic), user, password_file and login.
 #switches: []
 
 # For a switch's address that has no port.

@@ -3,13 +3,14 @@
 
 #include <memory>
 
+#include "daemon/manager/switches/access.h"
 #include "daemon/telemetry/hub.h"
 #include "daemon/telemetry/sources.h"
 
 namespace ualink {
 
-// Reads the OpenConfig counters of each switch that answers the manager, on a connection and a
+// Reads the counters of each switch that answers the manager, on a connection and a
 // thread of its own. It claims no switch, and writes nothing.
-std::unique_ptr<CounterSource> SampleSwitches(TelemetryHub& hub);
+std::unique_ptr<CounterSource> SampleSwitches(TelemetryHub& hub, switches::AccessList access);
 
 }  // namespace ualink

@@ -94,8 +94,10 @@ TelemetryHub::Clock MakeClock() {
 
 class Assembly final : public Telemetry {
  public:
-  Assembly(Manager& manager, Simulator* simulator)
-      : manager_(manager), hub_([&manager] { return manager.Read(); }, MakeClock()) {
+  Assembly(Manager& manager, Simulator* simulator, const switches::AccessList& access)
+      : manager_(manager),
+        hub_([&manager] { return manager.Read(); }, MakeClock()),
+        switches_(SampleSwitches(hub_, access)) {
     if (simulator) {
       simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
     }
@@ -150,15 +152,16 @@ class Assembly final : public Telemetry {
   Manager& manager_;
   TelemetryHub hub_;
   const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
-  const std::unique_ptr<CounterSource> switches_ = SampleSwitches(hub_);
+  const std::unique_ptr<CounterSource> switches_;
   std::optional<SimulatedInstruments> simulated_;
   std::jthread ticker_;
 };
 
 }  // namespace
 
-std::unique_ptr<Telemetry> Telemetry::Start(Manager& manager, Simulator* simulator) {
-  return std::make_unique<Assembly>(manager, simulator);
+std::unique_ptr<Telemetry> Telemetry::Start(Manager& manager, Simulator* simulator,
+                                            const switches::AccessList& access) {
+  return std::make_unique<Assembly>(manager, simulator, access);
 }
 
 }  // namespace ualink

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "daemon/manager/server.h"
+#include "daemon/manager/switches/access.h"
 #include "daemon/telemetry/hub.h"
 
 namespace ualink {
@@ -14,7 +15,8 @@ class Simulator;
 class Telemetry {
  public:
   // `simulator` is null for a real rack.
-  static std::unique_ptr<Telemetry> Start(Manager& manager, Simulator* simulator);
+  static std::unique_ptr<Telemetry> Start(Manager& manager, Simulator* simulator,
+                                          const switches::AccessList& access);
   virtual ~Telemetry() = default;
 
   virtual TelemetryHub& hub() = 0;

@@ -42,13 +42,32 @@ absl::Status BadEntry(std::string_view kind, const oc::Keys& keys) {
 std::span<const oc::Node* const> WatchedLeaves() {
   static const std::vector<const oc::Node*> leaves = [] {
     std::vector<const oc::Node*> watched;
-    for (const oc::Field field :
-         {kHostname, kSoftwareVersion, kBootTime, kChassisId, kDomain, kProfile, kTray, kSlot,
-          kElectionIdHigh, kOperStatus, kMtu, kInterfaceMode, kAccessVlan, kNeighborChassisId,
-          kNeighborPortId, kNeighborSystemName, kInstanceType, kVlanId, kVlanName}) {
+    for (const oc::Field field : {kHostname,
+                                  kSoftwareVersion,
+                                  kBootTime,
+                                  kChassisId,
+                                  kDomain,
+                                  kProfile,
+                                  kTray,
+                                  kSlot,
+                                  kElectionIdHigh,
+                                  kOperStatus,
+                                  kMtu,
+                                  kInterfaceMode,
+                                  kAccessVlan,
+                                  kNeighborChassisId,
+                                  kNeighborPortId,
+                                  kNeighborSystemName,
+                                  kInstanceType,
+                                  kVlanId,
+                                  kVlanName,
+                                  kObserveOnly,
+                                  kMacLearning,
+                                  kMacType,
+                                  kMacPort}) {
       watched.push_back(oc::LeavesOf(field).back());
     }
-    // Under state a target also lists the MACs that it has learned, which nobody can delete.
+    // Only this one is sure to be static.
     watched.push_back(oc::LeavesOf(kMacPort).front());
     return watched;
   }();
@@ -82,8 +101,8 @@ absl::Status Mirror::Apply(const oc::packed::Notification& notification) {
       const oc::Field field = at.node->leaf->field;
       // Nearly every port is an access port, as one that tells no mode is taken to be.
       const bool usual = field == kInterfaceMode && std::get<std::string>(*value) == "ACCESS";
-      Put(field, at.keys, usual ? std::nullopt : value);
-      if (tree_.size() > kMaxValues) return TooLarge();
+      Put(*at.node, at.keys, usual ? std::nullopt : value);
+      if (tree_.size() + state_ports_.size() > kMaxValues) return TooLarge();
     }
   }
   return absl::OkStatus();
@@ -98,6 +117,7 @@ absl::StatusOr<SwitchReport> Mirror::TakeWhole() {
   if (const auto term = tree_.Get<uint64_t>(kElectionIdHigh)) report.term = Term(*term);
   std::vector<oc::Keys> ports;
   for (const oc::Node* node : WatchedLeaves()) {
+    if (&TreeOf(*node) != &tree_) continue;
     const oc::Field field = node->leaf->field;
     const auto earlier = std::ssize(ports);
     for (const auto& [keys, value] : tree_.values(field)) {
@@ -112,6 +132,7 @@ absl::StatusOr<SwitchReport> Mirror::TakeWhole() {
   }
   for (const oc::Keys& port : ports) report.ports.push_back(Port(port));
   std::erase_if(report.tables.access_vlans, [](const auto& port) { return !port.second; });
+  std::erase_if(report.tables.static_macs, [](const auto& entry) { return !entry.second; });
   return report;
 }
 
@@ -121,7 +142,7 @@ absl::StatusOr<std::optional<SwitchReport>> Mirror::TakeChanges() {
   for (const auto& [field, keys] : std::exchange(changed_, {})) {
     if (DescribesPort(field)) {
       ports.insert(keys.Resized(1));
-    } else if (!keys.empty()) {
+    } else if (!keys.empty() && field != kMacLearning) {
       RETURN_IF_ERROR(ReportTableEntry(field, keys, report.tables));
     } else if (field != kElectionIdHigh) {
       report.identity = Identity();
@@ -132,15 +153,40 @@ absl::StatusOr<std::optional<SwitchReport>> Mirror::TakeChanges() {
   return report;
 }
 
-void Mirror::Put(oc::Field field, const oc::Keys& keys, const std::optional<oc::Value>& value) {
-  if (tree_.Put(field, keys, value) && synchronized_) changed_.emplace_back(field, keys);
+oc::Tree& Mirror::TreeOf(const oc::Node& leaf) {
+  return leaf.leaf->field == kMacPort && !leaf.leaf->writable ? state_ports_ : tree_;
 }
+
+void Mirror::Put(const oc::Node& leaf, const oc::Keys& keys,
+                 const std::optional<oc::Value>& value) {
+  const oc::Field field = leaf.leaf->field;
+  oc::Tree& tree = TreeOf(leaf);
+  if (!tree.Put(field, keys, value)) return;
+  if (synchronized_ && &tree == &tree_) changed_.emplace_back(field, keys);
+  if (field == kMacType || (field == kMacPort && IsLearnt(keys))) Relearn(keys);
+}
+
+void Mirror::Relearn(const oc::Keys& entry) {
+  const std::optional<MacKey> key = oc::ParseMacKeys(entry);
+  if (!key) return;
+  std::optional<std::string> port;
+  if (IsLearnt(entry)) {
+    port = state_ports_.Get<std::string>(kMacPort, entry);
+    if (!port) port = tree_.Get<std::string>(kMacPort, entry);
+  }
+  for (const std::string& name : learnt_.Put(*key, port)) {
+    const oc::Keys keys = {name};
+    if (synchronized_ && tree_.Find(kOperStatus, keys)) changed_.emplace_back(kOperStatus, keys);
+  }
+}
+
+bool Mirror::IsLearnt(const oc::Keys& entry) const { return Text(kMacType, entry) == "DYNAMIC"; }
 
 void Mirror::Erase(const oc::Location& top) {
   for (const auto& [node, pattern] : oc::LeavesUnder(top)) {
     if (!IsWatched(node)) continue;
-    for (const auto* entry : tree_.Select(node->leaf->field, pattern)) {
-      Put(node->leaf->field, oc::Keys(entry->first), std::nullopt);
+    for (const auto* entry : TreeOf(*node).Select(node->leaf->field, pattern)) {
+      Put(*node, oc::Keys(entry->first), std::nullopt);
     }
   }
 }
@@ -161,10 +207,12 @@ absl::Status Mirror::ReportTableEntry(oc::Field field, const oc::Keys& keys,
     const bool exists =
         tree_.Find(kVlanId, keys) != nullptr || tree_.Find(kVlanName, keys) != nullptr;
     tables.vlans[*vlan] = exists ? std::optional(Text(kVlanName, keys)) : std::nullopt;
-  } else if (field == kMacPort && keys[0] == instance_) {
+  } else if ((field == kMacPort || field == kMacType) && keys[0] == instance_) {
+    const bool configured = tree_.Find(kMacPort, keys) != nullptr;
+    if (field == kMacType && !configured) return absl::OkStatus();
     const std::optional<MacKey> key = oc::ParseMacKeys(keys);
     if (!key) return BadEntry("MAC entry", keys);
-    const bool exists = tree_.Find(kMacPort, keys) != nullptr;
+    const bool exists = configured && !IsLearnt(keys);
     tables.static_macs[*key] = exists ? std::optional(Text(kMacPort, keys)) : std::nullopt;
   }
   return absl::OkStatus();
@@ -175,13 +223,24 @@ SwitchIdentity Mirror::Identity() const {
                              .domain = Text(kDomain),
                              .profile = Text(kProfile),
                              .chassis_id = Text(kChassisId),
-                             .boot_time_ns = tree_.Get<uint64_t>(kBootTime).value_or(0)};
+                             .boot_time_ns = tree_.Get<uint64_t>(kBootTime).value_or(0),
+                             .dialect = "openconfig"};
   const std::optional<uint64_t> tray = tree_.Get<uint64_t>(kTray);
   const std::optional<uint64_t> slot = tree_.Get<uint64_t>(kSlot);
   if (tray && slot)
     identity.position = {static_cast<uint16_t>(*tray), static_cast<uint16_t>(*slot)};
   if (std::string version = Text(kSoftwareVersion); !version.empty()) {
     identity.versions["software"] = std::move(version);
+  }
+  if (tree_.Find(kDomain, {}) == nullptr) {
+    identity.warnings.emplace_back(
+        "may flood, or have unlocked ports; OpenConfig can neither set nor show that");
+  }
+  if (tree_.Get<bool>(kMacLearning, {instance_}) == true) {
+    identity.warnings.emplace_back("learns addresses");
+  }
+  if (tree_.Get<bool>(kObserveOnly) == true) {
+    identity.warnings.emplace_back("has an agent that only observes, and enforces nothing");
   }
   return identity;
 }
@@ -191,7 +250,8 @@ PortReport Mirror::Port(const oc::Keys& keys) const {
   return {.name = Printable(keys[0]),
           .carrier = Text(kOperStatus, keys) == "UP",
           .mtu = mtu - std::min(mtu, oc::kEthernetHeaderBytes),
-          .neighbor = NeighborOf(keys)};
+          .neighbor = NeighborOf(keys),
+          .address = learnt_.OnlyOneAt(std::string(keys[0]))};
 }
 
 // A cable has one far end. A port that hears several cannot say which is real.

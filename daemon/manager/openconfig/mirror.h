@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "daemon/fabric/devices.h"
 #include "daemon/gnmi/tree.h"
+#include "daemon/manager/switches/learnt_addresses.h"
 
 namespace ualink::oc::packed {
 class Notification;
@@ -38,8 +39,11 @@ class Mirror {
   const std::string& instance() const { return instance_; }
 
  private:
-  void Put(oc::Field field, const oc::Keys& keys, const std::optional<oc::Value>& value);
+  oc::Tree& TreeOf(const oc::Node& leaf);
+  void Put(const oc::Node& leaf, const oc::Keys& keys, const std::optional<oc::Value>& value);
   void Erase(const oc::Location& top);
+  void Relearn(const oc::Keys& entry);
+  bool IsLearnt(const oc::Keys& entry) const;
 
   absl::Status ReportTableEntry(oc::Field field, const oc::Keys& keys, TableDelta& tables) const;
   SwitchIdentity Identity() const;
@@ -48,6 +52,9 @@ class Mirror {
   std::string Text(oc::Field field, const oc::Keys& keys = {}) const;
 
   oc::Tree tree_;
+  // Each MAC's port under state. The one under config, which a learnt entry lacks, is in `tree_`.
+  oc::Tree state_ports_;
+  switches::LearntAddresses learnt_;
   bool synchronized_ = false;
   std::vector<std::pair<oc::Field, oc::Keys>> changed_;
   std::string instance_{oc::kDefaultInstance};

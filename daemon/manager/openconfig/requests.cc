@@ -78,7 +78,8 @@ void AddLeaves(oc::Field field, const oc::Keys& keys, const oc::Value& value,
   }
 }
 
-void AddVlans(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
+void AddVlans(std::string_view instance, const TableDelta& delta, bool stop_learning,
+              SetBuilder& set) {
   bool adds_vlan = false;
   for (const auto& [vlan, name] : delta.vlans) {
     if (!name) continue;
@@ -88,7 +89,7 @@ void AddVlans(std::string_view instance, const TableDelta& delta, SetBuilder& se
     set.Replace("vlan", leaves);
     adds_vlan = true;
   }
-  if (!adds_vlan) return;
+  if (!adds_vlan || !stop_learning) return;
   // A switch that learns would let one member draw another's frames to itself.
   std::vector<oc::Reading> learning;
   AddLeaves(kMacLearning, {instance}, false, learning);
@@ -119,41 +120,63 @@ void AddMembers(std::string_view instance, const TableDelta& delta, SetBuilder& 
   set.Update("entries", leaves);
 }
 
-gnmi::SubscribeRequest SubscribeTo(std::span<const oc::Node* const> leaves,
+gnmi::SubscribeRequest SubscribeTo(std::span<const oc::Node* const> nodes,
                                    gnmi::SubscriptionList::Mode mode,
                                    const gnmi::CapabilityResponse& capabilities) {
-  const bool has_own_model = std::ranges::any_of(
-      capabilities.supported_models(),
-      [](const gnmi::ModelData& model) { return model.name() == oc::kOwnModel; });
   gnmi::SubscribeRequest request;
   gnmi::SubscriptionList& list = *request.mutable_subscribe();
   list.set_mode(mode);
   list.set_encoding(FirstSupported(capabilities, {gnmi::PROTO, gnmi::JSON_IETF}));
-  for (const oc::Node* leaf : leaves) {
-    if (leaf->module == oc::kOwnModel && !has_own_model) continue;
+  for (const oc::Node* node : nodes) {
     gnmi::Subscription& subscription = *list.add_subscription();
-    subscription.set_mode(gnmi::ON_CHANGE);
-    oc::EncodePath(oc::Location{leaf, oc::Keys::Any(leaf->key_count)},
+    if (mode == gnmi::SubscriptionList::STREAM) subscription.set_mode(gnmi::ON_CHANGE);
+    oc::EncodePath(oc::Location{node, oc::Keys::Any(node->key_count)},
                    *subscription.mutable_path());
   }
   return request;
 }
 
+bool IsAskedFor(const oc::Node& node, Reach reach, bool has_own_model) {
+  if (node.module == oc::kOwnModel && !has_own_model) return false;
+  const oc::Field field = node.leaf->field;
+  if (field == kMacPort && node.leaf->writable) return reach != Reach::kNoAddresses;
+  // From ualswitchd these would only repeat every static entry, and say that it does not learn.
+  if (field == kMacPort || field == kMacLearning) {
+    return reach == Reach::kEverything && !has_own_model;
+  }
+  return reach == Reach::kEverything || (field != kMacType && field != kObserveOnly);
+}
+
 }  // namespace
 
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities) {
-  return SubscribeTo(WatchedLeaves(), gnmi::SubscriptionList::STREAM, capabilities);
+bool HasOwnModel(const gnmi::CapabilityResponse& capabilities) {
+  return std::ranges::any_of(capabilities.supported_models(), [](const gnmi::ModelData& model) {
+    return model.name() == oc::kOwnModel;
+  });
+}
+
+gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities, Reach reach) {
+  std::vector<const oc::Node*> leaves;
+  for (const oc::Node* leaf : WatchedLeaves()) {
+    if (IsAskedFor(*leaf, reach, HasOwnModel(capabilities))) leaves.push_back(leaf);
+  }
+  return SubscribeTo(leaves, gnmi::SubscriptionList::STREAM, capabilities);
 }
 
 gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities) {
   return SubscribeTo(oc::LeavesOf(kElectionIdHigh), gnmi::SubscriptionList::ONCE, capabilities);
 }
 
+gnmi::SubscribeRequest MakeCounterQuery(const gnmi::CapabilityResponse& capabilities) {
+  const oc::Node* counters = oc::LeavesOf(kInOctets).back()->parent;
+  return SubscribeTo({&counters, 1}, gnmi::SubscriptionList::ONCE, capabilities);
+}
+
 gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                         const TableDelta& delta) {
+                         const TableDelta& delta, bool stop_learning) {
   SetBuilder set(capabilities);
   AddRemovals(instance, delta, set);
-  AddVlans(instance, delta, set);
+  AddVlans(instance, delta, stop_learning, set);
   AddMembers(instance, delta, set);
   return std::move(set).Build();
 }

@@ -10,12 +10,19 @@
 
 namespace ualink::openconfig {
 
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities);
+// Whether it lists ualink-switch.yang.
+bool HasOwnModel(const gnmi::CapabilityResponse& capabilities);
 
-// Reads the highest election ID once. It has no path if the target does not show that.
+// The extras are what the manager can do without: learnt addresses, and the grounds for warnings.
+enum class Reach { kEverything, kNoExtras, kNoAddresses };
+
+gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities, Reach reach);
+
+// These read once. Only a target with our own model shows its highest election ID.
 gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities);
+gnmi::SubscribeRequest MakeCounterQuery(const gnmi::CapabilityResponse& capabilities);
 
 gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                         const TableDelta& delta);
+                         const TableDelta& delta, bool stop_learning);
 
 }  // namespace ualink::openconfig

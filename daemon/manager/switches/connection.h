@@ -3,13 +3,16 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "daemon/common/address.h"
-#include "daemon/manager/openconfig/driver.h"
+#include "daemon/manager/switches/timing.h"
 
 namespace gnmi {
 class CapabilityResponse;
+class GetRequest;
+class GetResponse;
 class SetRequest;
 class SubscribeRequest;
 }  // namespace gnmi
@@ -18,18 +21,35 @@ namespace ualink::oc::packed {
 class SubscribeResponse;
 }
 
-namespace ualink::openconfig {
+namespace ualink::switches {
+
+// The headers by which a call shows who makes it. All are printable ASCII.
+struct Proof {
+  std::string user;
+  std::string secret_name;
+  std::string secret;  // Blanked out of whatever the target answers.
+};
 
 // One gRPC connection to a target. The calls block, and may run side by side.
 class Connection {
  public:
   using OnResponse = std::function<absl::Status(const oc::packed::SubscribeResponse&)>;
+  // Asked before each call, on the caller's thread.
+  using Login = std::function<absl::StatusOr<Proof>()>;
 
   // Dials at the first call.
   static std::unique_ptr<Connection> To(const Address& address, const Timing& timing);
   virtual ~Connection() = default;
 
+  virtual const Timing& timing() const = 0;
+  // Only before the first call.
+  virtual void UseLogin(Login login) = 0;
+  // A unary call to any service, with both messages as bytes.
+  virtual absl::StatusOr<std::string> CallWithoutLogin(const std::string& method,
+                                                       const std::string& request) = 0;
+
   virtual absl::Status Capabilities(gnmi::CapabilityResponse& response) = 0;
+  virtual absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) = 0;
   // Frees the request before it waits, since every switch may have a large one on its way.
   virtual absl::Status Set(gnmi::SetRequest&& request) = 0;
   // Returns only with an error: the stream's, the first from `on_response`, or that the target
@@ -39,6 +59,8 @@ class Connection {
 
   // Fails every call, now and later. Does not block.
   virtual void Cancel() = 0;
+  // The same, except that a Set in progress goes on.
+  virtual void CancelAllButSets() = 0;
 };
 
-}  // namespace ualink::openconfig
+}  // namespace ualink::switches

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/openconfig/connection.h"
+#include "daemon/manager/switches/connection.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -9,13 +9,15 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "daemon/common/grpc_setup.h"
+#include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/rpc/channel.h"
 #include "gnmi/gnmi.grpc.pb.h"
 #include "gnmi/gnmi_packed.pb.h"
 
-namespace ualink::openconfig {
+namespace ualink::switches {
 namespace {
 
 using std::chrono::milliseconds;
@@ -31,12 +33,6 @@ constexpr size_t kMaxReasonBytes = 400;
 gpr_timespec After(milliseconds delay) {
   return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
                       gpr_time_from_millis(delay.count(), GPR_TIMESPAN));
-}
-
-absl::Status FromGrpc(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
-  const grpc::Status status = rpc::Explained(channel, end);
-  return {static_cast<absl::StatusCode>(status.error_code()),
-          Printable(status.error_message().substr(0, kMaxReasonBytes))};
 }
 
 std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
@@ -55,29 +51,40 @@ class GrpcConnection final : public Connection {
   GrpcConnection(const Address& address, const Timing& timing)
       : timing_(timing), channel_(NewChannel(address)), stub_(gnmi::gNMI::NewStub(channel_)) {}
 
-  absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
+  const Timing& timing() const override { return timing_; }
+  void UseLogin(Login login) override { login_ = std::move(login); }
+
+  absl::StatusOr<std::string> CallWithoutLogin(const std::string& method,
+                                               const std::string& request) override {
     Call call(*this);
     call.context.set_deadline(After(timing_.answer_within));
-    return FromGrpc(channel_, stub_->Capabilities(&call.context, {}, &response));
+    grpc::Slice bytes(request);
+    ASSIGN_OR_RETURN(const grpc::ByteBuffer response,
+                     Unary(call, method, grpc::ByteBuffer(&bytes, 1)));
+    if (!response.DumpToSingleSlice(&bytes).ok()) return std::string();
+    return std::string(bytes.begin(), bytes.end());
+  }
+
+  absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
+    Call call(*this);
+    RETURN_IF_ERROR(call.LogIn());
+    call.context.set_deadline(After(timing_.answer_within));
+    return call.Outcome(stub_->Capabilities(&call.context, {}, &response));
+  }
+
+  absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) override {
+    Call call(*this);
+    RETURN_IF_ERROR(call.LogIn());
+    call.context.set_deadline(After(timing_.work_within));
+    return call.Outcome(stub_->Get(&call.context, request, &response));
   }
 
   absl::Status Set(gnmi::SetRequest&& request) override {
-    grpc::CompletionQueue queue;
-    Call call(*this);
+    Call call(*this, /*is_set=*/true);
+    RETURN_IF_ERROR(call.LogIn());
     call.context.set_deadline(After(timing_.work_within));
     // The response only repeats every path, so it is not parsed.
-    grpc::TemplatedGenericStub<gnmi::SetRequest, grpc::ByteBuffer> stub(channel_);
-    grpc::ByteBuffer response;
-    grpc::Status status;
-    const auto reader =
-        stub.PrepareUnaryCall(&call.context, kSet, std::exchange(request, {}), &queue);
-    reader->StartCall();
-    reader->Finish(&response, &status, this);
-    void* tag = nullptr;
-    bool ok = false;
-    queue.Next(&tag, &ok);
-    queue.Shutdown();
-    return FromGrpc(channel_, status);
+    return Unary(call, kSet, std::move(request)).status();
   }
 
   absl::Status Subscribe(const gnmi::SubscribeRequest& request,
@@ -85,28 +92,75 @@ class GrpcConnection final : public Connection {
     return Stream(*this).Run(request, on_response);
   }
 
-  void Cancel() override {
-    const std::lock_guard lock(mutex_);
-    cancelled_ = true;
-    for (grpc::ClientContext* context : calls_) context->TryCancel();
-  }
+  void Cancel() override { CancelCalls(/*sets_too=*/true); }
+  void CancelAllButSets() override { CancelCalls(/*sets_too=*/false); }
 
  private:
   // Keeps a call within reach of Cancel().
   struct Call {
-    explicit Call(GrpcConnection& connection) : owner(connection) {
+    explicit Call(GrpcConnection& connection, bool is_set = false)
+        : owner(connection), is_set(is_set) {
       const std::lock_guard lock(owner.mutex_);
       if (owner.cancelled_) context.TryCancel();
-      owner.calls_.insert(&context);
+      owner.calls_.insert(this);
     }
     ~Call() {
       const std::lock_guard lock(owner.mutex_);
-      owner.calls_.erase(&context);
+      owner.calls_.erase(this);
+    }
+
+    absl::Status LogIn() {
+      if (!owner.login_) return absl::OkStatus();
+      ASSIGN_OR_RETURN(const Proof proof, owner.login_());
+      if (!proof.user.empty()) context.AddMetadata("username", proof.user);
+      context.AddMetadata(proof.secret_name, secret = proof.secret);
+      return absl::OkStatus();
+    }
+
+    absl::Status Outcome(const grpc::Status& end) const {
+      const grpc::Status status = rpc::Explained(owner.channel_, end);
+      std::string reason = status.error_message();
+      if (!secret.empty()) absl::StrReplaceAll({{secret, "***"}}, &reason);
+      reason = Printable(reason.substr(0, kMaxReasonBytes));
+      if (end.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
+        reason = fmt::format(
+            "it does not let the manager in ({}); check its entry under \"switches\"", reason);
+      }
+      return {static_cast<absl::StatusCode>(status.error_code()), reason};
     }
 
     GrpcConnection& owner;
+    const bool is_set;
+    grpc::CompletionQueue queue;  // For an asynchronous call. It must outlive the context.
     grpc::ClientContext context;
+    std::string secret;
   };
+
+  // Frees the request before it waits.
+  template <typename Request>
+  absl::StatusOr<grpc::ByteBuffer> Unary(Call& call, const std::string& method, Request request) {
+    grpc::TemplatedGenericStub<Request, grpc::ByteBuffer> stub(channel_);
+    grpc::ByteBuffer response;
+    grpc::Status status;
+    const auto reader =
+        stub.PrepareUnaryCall(&call.context, method, std::exchange(request, {}), &call.queue);
+    reader->StartCall();
+    reader->Finish(&response, &status, this);
+    void* tag = nullptr;
+    bool ok = false;
+    call.queue.Next(&tag, &ok);
+    call.queue.Shutdown();
+    RETURN_IF_ERROR(call.Outcome(status));
+    return response;
+  }
+
+  void CancelCalls(bool sets_too) {
+    const std::lock_guard lock(mutex_);
+    cancelled_ = true;
+    for (Call* call : calls_) {
+      if (sets_too || !call->is_set) call->context.TryCancel();
+    }
+  }
 
   // Uses the asynchronous interface, one step at a time, because only that has timed waits.
   class Stream {
@@ -115,8 +169,9 @@ class GrpcConnection final : public Connection {
         : owner_(owner), call_(owner), sync_by_(SteadyClock::now() + owner.timing_.work_within) {}
 
     absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
+      RETURN_IF_ERROR(call_.LogIn());
       grpc::TemplatedGenericStub<gnmi::SubscribeRequest, Response> stub(owner_.channel_);
-      const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &queue_);
+      const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &call_.queue);
       stream->StartCall(this);
       bool open = Await();
       if (open) {
@@ -136,8 +191,8 @@ class GrpcConnection final : public Connection {
       grpc::Status status;
       stream->Finish(&status, this);
       Await();
-      queue_.Shutdown();
-      verdict_.Update(FromGrpc(owner_.channel_, status));
+      call_.queue.Shutdown();
+      verdict_.Update(call_.Outcome(status));
       verdict_.Update(absl::UnavailableError("the switch ended the subscription"));
       return verdict_;
     }
@@ -149,7 +204,7 @@ class GrpcConnection final : public Connection {
       void* tag = nullptr;
       bool ok = false;
       const auto ends_within = [&](milliseconds time) {
-        return queue_.AsyncNext(&tag, &ok, After(time)) == grpc::CompletionQueue::GOT_EVENT;
+        return call_.queue.AsyncNext(&tag, &ok, After(time)) == grpc::CompletionQueue::GOT_EVENT;
       };
       for (;;) {
         if (SteadyClock::now() > sync_by_) {
@@ -178,7 +233,6 @@ class GrpcConnection final : public Connection {
     }
 
     GrpcConnection& owner_;
-    grpc::CompletionQueue queue_;
     Call call_;
     SteadyClock::time_point sync_by_;
     absl::Status verdict_;
@@ -187,8 +241,9 @@ class GrpcConnection final : public Connection {
   const Timing timing_;
   const std::shared_ptr<grpc::Channel> channel_;
   const std::unique_ptr<gnmi::gNMI::Stub> stub_;
+  Login login_;
   std::mutex mutex_;
-  std::set<grpc::ClientContext*> calls_;
+  std::set<Call*> calls_;
   bool cancelled_ = false;
 };
 
@@ -198,4 +253,4 @@ std::unique_ptr<Connection> Connection::To(const Address& address, const Timing&
   return std::make_unique<GrpcConnection>(address, timing);
 }
 
-}  // namespace ualink::openconfig
+}  // namespace ualink::switches

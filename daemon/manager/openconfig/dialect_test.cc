@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/openconfig/driver.h"
-
-#include <gmock/gmock.h>
+//
+// What only this dialect does. The rest is in ../switches/contract_test.cc.
 #include <grpcpp/server_builder.h>
-#include <netinet/in.h>
 
-#include <deque>
 #include <future>
 #include <random>
 #include <thread>
@@ -14,213 +11,56 @@
 #include "daemon/gnmi/packed_path.h"
 #include "daemon/gnmi/wire.h"
 #include "daemon/manager/openconfig/mirror.h"
+#include "daemon/manager/switches/testing.h"
 #include "daemon/switch/testing.h"
 #include "gnmi/gnmi.grpc.pb.h"
 #include "gnmi/gnmi_packed.pb.h"
 
-namespace ualink::openconfig {
+namespace ualink::switches {
 namespace {
 
-using namespace std::chrono_literals;
+using openconfig::kMaxValues;
+using openconfig::Mirror;
 using switchd::BridgeTables;
 using switchd::TestSwitch;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Outcome = WriteResult::Outcome;
 
-constexpr VlanId kTrain{10};
-constexpr MacKey kMac{kTrain, PortAddress(PlaneId(3), AcceleratorId(171))};
-constexpr Timing kPatient = {.answer_within = 2min, .first_retry = 10ms, .longest_retry = 50ms};
-
-TableDelta Grant() { return {{{kTrain, "train"}}, {{"swp1", kTrain}}, {{kMac, "swp1"}}}; }
-TableDelta Revocation() {
-  return {{{kTrain, std::nullopt}}, {{"swp1", std::nullopt}}, {{kMac, std::nullopt}}};
-}
-
-template <typename T>
-class Queue {
- public:
-  void Push(T item) {
-    const std::lock_guard lock(mutex_);
-    items_.push_back(std::move(item));
-    ready_.notify_all();
-  }
-  T Pop() {
-    std::unique_lock lock(mutex_);
-    if (!ready_.wait_for(lock, 1min, [this] { return !items_.empty(); })) {
-      throw std::runtime_error("nothing came");
-    }
-    T item = std::move(items_.front());
-    items_.pop_front();
-    return item;
-  }
-  bool empty() {
-    const std::lock_guard lock(mutex_);
-    return items_.empty();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable ready_;
-  std::deque<T> items_;
-};
-
-struct Manager final : SwitchListener {
-  explicit Manager(const std::string& address, Term term = Term(1), bool claim = true,
-                   const Timing& timing = kPatient)
-      : driver(Dial(address, term, claim, *this, timing)) {}
-
-  void OnReport(SwitchReport report) override { reports.Push(std::move(report)); }
-  void OnWriteResult(WriteResult result) override { results.Push(std::move(result)); }
-  void OnLost(std::string reason) override { losses.Push(std::move(reason)); }
-
-  WriteResult Write(TableDelta delta) {
-    driver->Apply(std::move(delta));
-    return results.Pop();
-  }
-
-  Queue<SwitchReport> reports;
-  Queue<WriteResult> results;
-  Queue<std::string> losses;
-  std::unique_ptr<SwitchDriver> driver;
-};
-
-uint64_t ElectedTerm(TestSwitch& target) {
-  const oc::Location leaf = {oc::LeavesOf(oc::Field::kElectionIdHigh).back(), {}};
-  return std::get<uint64_t>(target.agent().Read({&leaf, 1})->values.at(0).at(0).value.value());
-}
-
-TEST(Driver, ReportsTheWholeSwitchThenOnlyChanges) {
+TEST(Ualswitchd, TellsItsPlaceAndHasNoGaps) {
   TestSwitch target(1024);
   target.agent().SetLldp({"aa:bb", {{"swp2", {"cc:dd", "a0p0", "node\xff\n"}}}});
   Manager manager(target.address());
-
-  const SwitchReport whole = manager.reports.Pop();
-  EXPECT_TRUE(whole.whole);
-  EXPECT_FALSE(whole.superseded);
-  const SwitchIdentity identity = whole.identity.value();
-  EXPECT_EQ(std::tie(identity.name, identity.domain, identity.profile, identity.chassis_id),
-            std::tuple("tray1-sw0", "rack7", "ualoe", "aa:bb"));
+  manager.AwaitWhole();
+  const SwitchIdentity& identity = manager.seen.identity;
+  EXPECT_EQ(std::tie(identity.domain, identity.profile), std::tuple("rack7", "ualoe"));
   EXPECT_EQ(identity.position, (SwitchPosition{1, 0}));
-  EXPECT_TRUE(identity.versions.contains("software"));
   EXPECT_NE(identity.boot_time_ns, 0);
-  EXPECT_TRUE(whole.tables.empty());
-  EXPECT_EQ(whole.ports.size(), 1024);
-  PortReport port = {.name = "swp2",
-                     .carrier = true,
-                     .mtu = 9000,
-                     .neighbor = Neighbor{"cc:dd", "a0p0", "node\\xff\\x0a"}};
-  EXPECT_THAT(whole.ports, testing::Contains(port));
-
-  target.EditByHand([](BridgeTables& tables) { tables.ports["swp2"].carrier = false; });
-  port.carrier = false;
-  const SwitchReport change = manager.reports.Pop();
-  EXPECT_FALSE(change.whole || change.identity);
-  EXPECT_THAT(change.ports, ElementsAre(port));
+  EXPECT_THAT(identity.warnings, IsEmpty());
+  EXPECT_EQ(manager.seen.ports.size(), 1024);
+  EXPECT_EQ(manager.seen.ports["swp2"].neighbor, (Neighbor{"cc:dd", "a0p0", "node\\xff\\x0a"}));
 
   target.agent().SetLldp({"aa:bb", {}});
-  port.neighbor.reset();
-  EXPECT_THAT(manager.reports.Pop().ports, ElementsAre(port));
+  EXPECT_EQ(manager.reports.Pop().ports.at(0).neighbor, std::nullopt);
   target.EditByHand([](BridgeTables& tables) { tables.ports.erase("swp3"); });
   EXPECT_THAT(manager.reports.Pop().ports, ElementsAre(PortReport{.name = "swp3"}));
 }
 
-TEST(Driver, AWriteComesBackAsAReport) {
+TEST(Ualswitchd, ThatOnlyObservesIsReadAndSaysWhyItRefuses) {
   TestSwitch target;
-  Manager manager(target.address());
-  manager.reports.Pop();
-  for (const TableDelta& delta : {Grant(), Revocation()}) {
-    EXPECT_EQ(manager.Write(delta).outcome, Outcome::kDone);
-    EXPECT_EQ(manager.reports.Pop().tables, delta);
-    EXPECT_EQ(target.bridge.tables().macs.contains(kMac), delta == Grant());
-  }
-}
-
-TEST(Driver, TellsARefusalFromAnUnknownOutcome) {
-  TestSwitch target;
-  Manager manager(target.address());
-  manager.reports.Pop();
-  const WriteResult refused = manager.Write({.access_vlans = {{"swp1", kTrain}}});
-  EXPECT_EQ(refused.outcome, Outcome::kFailed);
-  EXPECT_THAT(refused.reason, HasSubstr("VLAN 10 does not exist"));
-
-  target.bridge.SetHook([write = 0](const BridgeTables&) mutable {
-    return write++ == 0 ? absl::OkStatus() : absl::AbortedError("no memory");
-  });
-  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kUnknown);
-}
-
-TEST(Driver, ShowsAndCorrectsAPortWithAnExtraVlan) {
-  TestSwitch target;
-  Manager manager(target.address());
-  manager.reports.Pop();
-  manager.Write(Grant());
-  manager.reports.Pop();
-  const BridgeTables wanted = target.bridge.tables();
-
-  target.EditByHand([](BridgeTables& tables) {
-    tables.ports["swp1"].vlans.push_back({VlanId(20), false, false});
-  });
-  EXPECT_EQ(manager.reports.Pop().tables,
-            (TableDelta{{{VlanId(20), ""}}, {{"swp1", kNotAnAccessPort}}, {}}));
-  const TableDelta repair = {{{VlanId(20), std::nullopt}}, {{"swp1", kTrain}}, {}};
-  EXPECT_EQ(manager.Write(repair).outcome, Outcome::kDone);
-  EXPECT_EQ(manager.reports.Pop().tables, repair);
-  EXPECT_EQ(target.bridge.tables(), wanted);
-}
-
-TEST(Driver, ReconnectsClaimsAgainAndDropsWhatCameMeanwhile) {
-  TestSwitch target;
-  Manager manager(target.address(), Term(4));
-  manager.reports.Pop();
-  manager.Write(Grant());
-  manager.reports.Pop();
-  const int writes = target.bridge.writes();
-
   target.StopAgent();
-  manager.losses.Pop();
-  manager.driver->Apply(Revocation());
-  manager.losses.Pop();
-  std::filesystem::remove(target.directory() + "/state.json");
+  target.bridge.observed = true;
   target.StartAgent();
-
-  const SwitchReport report = manager.reports.Pop();
-  EXPECT_TRUE(report.whole);
-  EXPECT_EQ(report.tables.static_macs, Grant().static_macs);
-  EXPECT_EQ(ElectedTerm(target), 4);
-  EXPECT_EQ(manager.Write({}).outcome, Outcome::kDone);
-  EXPECT_EQ(target.bridge.writes(), writes);
-}
-
-TEST(Driver, ClaimsOnlyASwitchThatItHasWrittenTo) {
-  TestSwitch target;
-  Manager manager(target.address(), Term(4), /*claim=*/false);
-  manager.reports.Pop();
-  EXPECT_EQ(ElectedTerm(target), 0);
-  manager.Write({});
-  EXPECT_EQ(ElectedTerm(target), 4);
-
-  ASSERT_TRUE(target.agent().Set(switchd::ElectionId{5, 0}, {}).ok());
-  manager.driver->Reconnect();
-  manager.losses.Pop();
-  EXPECT_TRUE(manager.reports.Pop().superseded);
-}
-
-TEST(Driver, LearnsThatALaterTermHasTakenOver) {
-  TestSwitch target;
-  Manager old(target.address(), Term(1));
-  old.reports.Pop();
-  Manager successor(target.address(), Term(2));
-  successor.reports.Pop();
-
-  EXPECT_EQ(old.Write(Grant()).outcome, Outcome::kFailed);
-  EXPECT_TRUE(old.reports.Pop().superseded);
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  EXPECT_THAT(manager.seen.identity.warnings, ElementsAre(HasSubstr("only observes")));
+  const WriteResult refused = manager.Write(Grant());
+  EXPECT_EQ(refused.outcome, Outcome::kFailed);
+  EXPECT_THAT(refused.reason, HasSubstr("without --observe-only"));
   EXPECT_EQ(target.bridge.writes(), 0);
-  EXPECT_EQ(successor.Write(Grant()).outcome, Outcome::kDone);
 }
 
-TEST(Driver, TellsTheTermOnlyInWholeReports) {
+TEST(Ualswitchd, TellsTheTermOnlyInWholeReports) {
   TestSwitch target;
   ASSERT_TRUE(target.agent().Set(switchd::ElectionId{7, 3}, {}).ok());
   Manager manager(target.address(), Term(1), /*claim=*/false);
@@ -238,18 +78,7 @@ TEST(Driver, TellsTheTermOnlyInWholeReports) {
   EXPECT_EQ(Manager(target.address(), Term(2)).reports.Pop().term, Term(9));
 }
 
-TEST(Driver, ASwitchDialledAgainInOneTermIsStillOurs) {
-  TestSwitch target;
-  {
-    Manager first(target.address());
-    first.reports.Pop();
-    first.driver->Reconnect();
-    first.reports.Pop();
-  }
-  EXPECT_FALSE(Manager(target.address()).reports.Pop().superseded);
-}
-
-TEST(Driver, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
+TEST(Ualswitchd, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
   TestSwitch target;
   Timing timing = kPatient;
   timing.probe_after = 1ms;
@@ -271,67 +100,6 @@ TEST(Driver, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
   EXPECT_TRUE(manager.results.empty());
   release.set_value();
   target.StopAgent();
-}
-
-// Relays one TCP connection until its power is cut; then it says nothing, not even FIN.
-class Cable {
- public:
-  explicit Cable(int to_port) : listener_(socket(AF_INET, SOCK_STREAM, 0)) {
-    sockaddr_in address = Loopback(0);
-    socklen_t size = sizeof(address);
-    EXPECT_EQ(bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
-    EXPECT_EQ(listen(listener_.get(), 8), 0);
-    getsockname(listener_.get(), reinterpret_cast<sockaddr*>(&address), &size);
-    port_ = ntohs(address.sin_port);
-    relay_ = std::thread([this, to_port] { Relay(to_port); });
-  }
-
-  void Cut() {
-    cut_.Signal();
-    relay_.join();
-  }
-  std::string address() const { return fmt::format("127.0.0.1:{}", port_); }
-
- private:
-  static sockaddr_in Loopback(int port) {
-    return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  }
-
-  void Relay(int to_port) {
-    ends_ = {UniqueFd(accept(listener_.get(), nullptr, nullptr)),
-             UniqueFd(socket(AF_INET, SOCK_STREAM, 0))};
-    const sockaddr_in to = Loopback(to_port);
-    ASSERT_EQ(connect(ends_[1].get(), reinterpret_cast<const sockaddr*>(&to), sizeof(to)), 0);
-    std::array<pollfd, 3> fds = {
-        {{ends_[0].get(), POLLIN, 0}, {ends_[1].get(), POLLIN, 0}, {cut_.fd(), POLLIN, 0}}};
-    while (poll(fds.data(), fds.size(), -1) > 0 && fds[2].revents == 0) {
-      const size_t from = fds[0].revents != 0 ? 0 : 1;
-      std::array<char, 4096> bytes{};
-      const ssize_t size = read(fds[from].fd, bytes.data(), bytes.size());
-      if (size <= 0 || send(fds[1 - from].fd, bytes.data(), size, MSG_NOSIGNAL) != size) return;
-    }
-  }
-
-  UniqueFd listener_;
-  int port_;
-  std::array<UniqueFd, 2> ends_;
-  Wakeup cut_;
-  std::thread relay_;
-};
-
-TEST(Driver, NoticesASwitchThatLosesPower) {
-  TestSwitch target;
-  Cable cable(target.port());
-  Manager manager(cable.address(), Term(1), true, {.probe_after = 100ms, .answer_within = 3s});
-  manager.reports.Pop();
-  cable.Cut();
-  manager.driver->Apply(Grant());
-  EXPECT_EQ(manager.losses.Pop(), "no answer for 3.1 s");
-  EXPECT_TRUE(manager.results.empty());
-}
-
-TEST(Driver, SaysWhyAnAddressIsOfNoUse) {
-  EXPECT_THAT(Manager("no port").losses.Pop(), HasSubstr("no port"));
 }
 
 // Another maker's target, which says what the test tells it to.
@@ -356,6 +124,7 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
   grpc::Status Set(grpc::ServerContext* /*context*/, const gnmi::SetRequest* request,
                    gnmi::SetResponse* /*response*/) override {
     if (!request->extension().empty()) return {grpc::StatusCode::UNIMPLEMENTED, "no extensions"};
+    if (Lacks(*request)) return {grpc::StatusCode::UNIMPLEMENTED, "no such path"};
     sets.Push(*request);
     return grpc::Status::OK;
   }
@@ -364,6 +133,7 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
       grpc::ServerReaderWriter<gnmi::SubscribeResponse, gnmi::SubscribeRequest>* stream) override {
     gnmi::SubscribeRequest request;
     stream->Read(&request);
+    if (Lacks(request)) return {grpc::StatusCode::NOT_FOUND, "no such path"};
     subscriptions.Push(request.subscribe());
     gnmi::SubscribeResponse response;
     for (const gnmi::Notification& notification : state_) {
@@ -378,8 +148,16 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
 
   Queue<gnmi::SetRequest> sets;
   Queue<gnmi::SubscriptionList> subscriptions;
+  // It refuses a request that holds one of these.
+  std::vector<std::string> unknown_words;
 
  private:
+  bool Lacks(const google::protobuf::Message& request) const {
+    return std::ranges::any_of(unknown_words, [text = request.DebugString()](const auto& word) {
+      return text.find(word) != std::string::npos;
+    });
+  }
+
   const gnmi::Encoding encoding_;
   const std::vector<gnmi::Notification> state_;
   const bool syncs_;
@@ -395,6 +173,8 @@ gnmi::Notification Says(std::string_view prefix, std::string_view path, const st
   update.mutable_val()->set_json_ietf_val(json);
   return notification;
 }
+
+constexpr MacAddress kLearnt{0x020000000001};
 
 std::vector<gnmi::Notification> ForeignState() {
   return {Says("/openconfig-system:system", "state/hostname",
@@ -412,20 +192,23 @@ std::vector<gnmi::Notification> ForeignState() {
              "fdb": {"mac-table": {"entries": {"entry": [
                {"mac-address": "02:55:00:03:00:AB", "vlan": 10,
                 "interface": {"interface-ref": {"config": {"interface": "Ethernet1/1"}}}},
-               {"mac-address": "02:00:00:00:00:01", "vlan": 10,
-                "interface": {"interface-ref": {"state": {"interface": "learned"}}}}]}}}}]})")};
+               {"mac-address": "02:00:00:00:00:01", "vlan": 10, "state": {"entry-type": "DYNAMIC"},
+                "interface": {"interface-ref": {"state": {"interface": "Ethernet1/1"}}}}]}}}}]})")};
 }
 
 TEST(ForeignSwitch, IsReadFromJsonSubtreesUnderPrefixes) {
   ForeignSwitch target(gnmi::JSON_IETF, ForeignState());
   Manager manager(target.address());
   const SwitchReport report = manager.reports.Pop();
-  EXPECT_EQ(report.identity, SwitchIdentity{.name = "x1"});
+  EXPECT_EQ(report.identity.value().name, "x1");
+  EXPECT_THAT(report.identity->warnings,
+              ElementsAre(HasSubstr("unlocked ports"), HasSubstr("no master arbitration")));
   EXPECT_EQ(report.term, std::nullopt);
   EXPECT_THAT(report.ports, ElementsAre(PortReport{.name = "Ethernet1/1",
                                                    .carrier = true,
                                                    .mtu = 1500,
-                                                   .neighbor = Neighbor{"cc", "a0p0"}}));
+                                                   .neighbor = Neighbor{"cc", "a0p0"},
+                                                   .address = kLearnt}));
   EXPECT_EQ(report.tables,
             (TableDelta{{{kTrain, "train"}}, {{"Ethernet1/1", kTrain}}, {{kMac, "Ethernet1/1"}}}));
   const gnmi::SubscriptionList list = target.subscriptions.Pop();
@@ -443,6 +226,22 @@ TEST(ForeignSwitch, IsWrittenInItsOwnEncodingAndInstance) {
               testing::AllOf(HasSubstr("val { uint_val: 10 }"), testing::Not(HasSubstr("json"))));
   EXPECT_EQ(oc::FormatPath(*oc::DecodePath({}, set.update(0).path())),
             "/network-instances/network-instance[name=global]/fdb/config/mac-learning");
+}
+
+TEST(ForeignSwitch, IsUsedWithoutWhatItLacks) {
+  ForeignSwitch modest(gnmi::JSON_IETF, ForeignState());
+  modest.unknown_words = {"entry-type"};
+  EXPECT_TRUE(Manager(modest.address()).reports.Pop().whole);
+  EXPECT_THAT(modest.subscriptions.Pop().DebugString(), HasSubstr("mac-table"));
+
+  ForeignSwitch plain(gnmi::JSON_IETF, {ForeignState()[0]});
+  plain.unknown_words = {"fdb"};
+  Manager manager(plain.address());
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
+  EXPECT_THAT(plain.sets.Pop().DebugString(), HasSubstr("access-vlan"));
+  EXPECT_EQ(manager.Now().tables, TableDelta{.static_macs = Grant().static_macs});
+  EXPECT_THAT(manager.seen.identity.warnings.back(), HasSubstr("takes no static addresses"));
 }
 
 TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
@@ -530,6 +329,21 @@ TEST_F(MirrorTest, BelievesNeitherOfTwoNeighbours) {
   EXPECT_EQ(After(second).ports.at(0).neighbor, std::nullopt);
 }
 
+TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {
+  const std::string fdb = "/network-instances/network-instance[name=global]/fdb";
+  const std::string entry = "mac-table/entries/entry[mac-address=02:00:00:00:00:02][vlan=10]";
+  const SwitchReport second = After(Says(fdb, entry, R"({"state": {"entry-type": "DYNAMIC"},
+      "interface": {"interface-ref": {"state": {"interface": "Ethernet1/1"}}}})"));
+  EXPECT_EQ(second.ports.at(0).address, std::nullopt);
+  EXPECT_TRUE(second.tables.empty());
+
+  gnmi::Notification aged;
+  oc::EncodePath(*oc::ParsePath(fdb + "/" + entry), *aged.add_delete_());
+  EXPECT_EQ(After(aged).ports.at(0).address, kLearnt);
+  EXPECT_THAT(After(Says(fdb, "state/mac-learning", "true")).identity.value().warnings,
+              testing::Contains("learns addresses"));
+}
+
 TEST_F(MirrorTest, IgnoresRepeatsAndOtherOrigins) {
   gnmi::Notification foreign = Says("", "/interfaces/interface[name=x]/state/mtu", "1514");
   foreign.mutable_prefix()->set_origin("native");
@@ -552,4 +366,4 @@ TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
 }
 
 }  // namespace
-}  // namespace ualink::openconfig
+}  // namespace ualink::switches

@@ -132,3 +132,4 @@ int ueth_cipher_decrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 
 	return err ?: run_cipher(cipher, skb, false);
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_cipher_decrypt);

@@ -92,6 +92,7 @@ int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb)
 	header->counter = cpu_to_be64(key->first_counter + sent);
 	return ueth_cipher_encrypt(key->cipher, skb);
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_encrypt);
 
 /* Whether ueth_key_decrypt() can judge the frame. Once true it stays so: incarnations only rise. */
 bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb)

@@ -17,5 +17,7 @@ test_core() {
 }
 
 test_ethernet_provider() {
+	insmod "$UALLAB_MODULES/ualink_fuzz_knobs.ko"
 	run_suites_in ualink_eth_test
+	rmmod ualink_fuzz_knobs
 }

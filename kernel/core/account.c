@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Limits on the objects of one process. RLIMIT_NOFILE is not enough: a mapping
- * keeps an object alive without a descriptor.
+ * keeps an object alive without a descriptor. Nor is mm->pinned_vm, which starts
+ * again at exec while the descriptors keep their pins.
  */
 
+#include <linux/capability.h>
 #include <linux/hashtable.h>
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
@@ -16,6 +18,7 @@ struct ualink_account {
 	struct hlist_node node;
 	struct pid *process;
 	unsigned int used[UALINK_NR_RESOURCES];
+	unsigned long pinned;
 };
 
 static const unsigned int limits[UALINK_NR_RESOURCES] = {
@@ -45,6 +48,15 @@ static struct ualink_account *current_account(void)
 	return account;
 }
 
+static void free_if_unused(struct ualink_account *account)
+{
+	if (account->pinned || memchr_inv(account->used, 0, sizeof(account->used)))
+		return;
+	hash_del(&account->node);
+	put_pid(account->process);
+	kfree(account);
+}
+
 /* Returns the account to uncharge later, which any process may do. */
 struct ualink_account *ualink_account_charge(enum ualink_resource resource)
 {
@@ -67,11 +79,35 @@ void ualink_account_uncharge(struct ualink_account *account, enum ualink_resourc
 {
 	mutex_lock(&accounts_lock);
 	account->used[resource]--;
-	if (!memchr_inv(account->used, 0, sizeof(account->used))) {
-		hash_del(&account->node);
-		put_pid(account->process);
-		kfree(account);
-	}
+	free_if_unused(account);
 	mutex_unlock(&accounts_lock);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_account_uncharge);
+
+/* Like ualink_account_charge(), for pages under RLIMIT_MEMLOCK. */
+struct ualink_account *ualink_account_pin(unsigned long pages)
+{
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+	struct ualink_account *account;
+
+	mutex_lock(&accounts_lock);
+	account = current_account();
+	if (!IS_ERR(account)) {
+		if (account->pinned + pages <= limit || capable(CAP_IPC_LOCK)) {
+			account->pinned += pages;
+		} else {
+			free_if_unused(account);
+			account = ERR_PTR(-ENOMEM);
+		}
+	}
+	mutex_unlock(&accounts_lock);
+	return account;
+}
+
+void ualink_account_unpin(struct ualink_account *account, unsigned long pages)
+{
+	mutex_lock(&accounts_lock);
+	account->pinned -= pages;
+	free_if_unused(account);
+	mutex_unlock(&accounts_lock);
+}

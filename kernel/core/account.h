@@ -14,5 +14,7 @@ enum ualink_resource {
 
 struct ualink_account *ualink_account_charge(enum ualink_resource resource);
 void ualink_account_uncharge(struct ualink_account *account, enum ualink_resource resource);
+struct ualink_account *ualink_account_pin(unsigned long pages);
+void ualink_account_unpin(struct ualink_account *account, unsigned long pages);
 
 #endif /* _UALINK_ACCOUNT_H */

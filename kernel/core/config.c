@@ -75,6 +75,11 @@ static int replace_config(struct ualink_accel *accel, struct ualink_config *conf
 		NL_SET_ERR_MSG(extack, "A manager with a later term has taken over");
 		return -ESTALE;
 	}
+	/* Most likely the caller knows nothing of encryption. */
+	if (old->encrypted && !config->encrypted && old->vpod == config->vpod) {
+		NL_SET_ERR_MSG(extack, "An encrypted vPod cannot turn plain; leave it first");
+		return -EINVAL;
+	}
 
 	/*
 	 * The steps that can fail come first. The new vPod's frames may then

@@ -9,6 +9,7 @@
 #include <linux/ualink_provider.h>
 #include <linux/vmalloc.h>
 
+#include "account.h"
 #include "memory.h"
 
 #define PIN_BATCH 512UL
@@ -32,16 +33,23 @@ static int alloc_own_pages(struct ualink_memory *memory, unsigned long count)
 static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
 			     unsigned long count)
 {
+	struct ualink_account *account = ualink_account_pin(count);
 	struct mm_struct *mm = current->mm;
 	int pinned = 0;
 
+	if (IS_ERR(account))
+		return PTR_ERR(account);
+	/* This count has other drivers' pins too. */
 	if (atomic64_add_return(count, &mm->pinned_vm) > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT &&
 	    !capable(CAP_IPC_LOCK)) {
 		atomic64_sub(count, &mm->pinned_vm);
+		ualink_account_unpin(account, count);
 		return -ENOMEM;
 	}
 	mmgrab(mm);
 	memory->pinned_by = mm;
+	memory->account = account;
+	memory->nr_charged = count;
 
 	while (memory->nr_pages < count) {
 		pinned = pin_user_pages_fast(start + (memory->nr_pages << PAGE_SHIFT),
@@ -56,7 +64,7 @@ static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
 	if (memory->nr_pages == count)
 		return 0;
 
-	/* The pages that were pinned are uncharged as they are freed. */
+	/* The pages that were pinned leave this count as they are freed. */
 	atomic64_sub(count - memory->nr_pages, &mm->pinned_vm);
 	return pinned == -ENOMEM || pinned == -EINTR ? pinned : -EFAULT;
 }
@@ -70,6 +78,7 @@ static void memory_free(struct ualink_memory *memory)
 		unpin_user_pages_dirty_lock(memory->pages, memory->nr_pages, true);
 		atomic64_sub(memory->nr_pages, &memory->pinned_by->pinned_vm);
 		mmdrop(memory->pinned_by);
+		ualink_account_unpin(memory->account, memory->nr_charged);
 	} else {
 		for (i = 0; i < memory->nr_pages; i++) {
 			put_page(memory->pages[i]);

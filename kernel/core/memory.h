@@ -17,6 +17,8 @@ struct ualink_memory {
 	struct page **pages;
 	unsigned long nr_pages;
 	struct mm_struct *pinned_by;	/* NULL if the driver allocated the pages */
+	struct ualink_account *account;	/* of pinned pages */
+	unsigned long nr_charged;	/* to it; above @nr_pages if pinning failed */
 	struct work_struct free_work;
 };
 

@@ -139,6 +139,7 @@ bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
 		schedule_work(&key->work);
 	return fits;
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_hold);
 
 static struct sk_buff *take_held(struct ueth_key *key)
 {
@@ -258,6 +259,8 @@ void ueth_key_destroy(struct ueth_key *key)
 	unsigned int id;
 
 	flush_work(&key->work);
+	/* For the sources that were replaced. */
+	rcu_barrier();
 	for (id = 0; id < UALINK_MAX_ACCELS; id++)
 		source_free(rcu_dereference_protected(key->sources[id], true));
 	source_free(key->spare);

@@ -155,6 +155,7 @@ static void receive__refuses_plain_frames(struct kunit *test)
 	struct sim_client *client = start_pair(test);
 	struct sim *sim = client->sim;
 
+	sim_join(sim, 2, FIXTURE_VPOD + 1);
 	sim_join(sim, 2, FIXTURE_VPOD);
 	client->endpoint = &sim->nodes[2]->endpoint;
 	KUNIT_EXPECT_EQ(test, sim_import(client), -ETIMEDOUT);
@@ -204,6 +205,37 @@ static void receive__holds_few_frames_of_a_sender_and_still_hears_another(struct
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_KEY_BACKLOG), 10);
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_BAD_TAG), UETH_HELD_PER_SENDER);
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_FRAMES), 1);
+}
+
+/* Offers @count frames of a sender, and returns how many were taken. */
+static unsigned int hold_some(struct ueth_key *key, u16 sender, unsigned int count)
+{
+	unsigned int taken = 0;
+
+	while (count--) {
+		struct sk_buff *skb = make_known_frame();
+
+		ueth_header(skb)->source = cpu_to_be16(sender);
+		if (ueth_key_hold(key, 0, skb))
+			taken++;
+		else
+			kfree_skb(skb);
+	}
+	return taken;
+}
+
+static void hold__has_a_bound_for_all_senders_but_room_for_each(struct kunit *test)
+{
+	struct sim *sim = start_encrypted(test);
+	unsigned int sender, taken = 0;
+
+	rcu_read_lock_bh();
+	for (sender = 0; sender < UETH_HELD_PER_KEY / UETH_HELD_PER_SENDER; sender++)
+		taken += hold_some(key_of(sim, 2), sender, UETH_HELD_PER_SENDER);
+	KUNIT_EXPECT_EQ(test, taken, UETH_HELD_PER_KEY);
+	KUNIT_EXPECT_EQ(test, hold_some(key_of(sim, 2), sender, 3), 1);
+	rcu_read_unlock_bh();
+	sim_await_work(sim, 2);
 }
 
 static void send__hides_the_payload_and_repeats_no_counter(struct kunit *test)
@@ -301,12 +333,14 @@ static void configure__keeps_makes_or_leaves_out_each_key(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr_inv(accel->config->keys, 0, sizeof(accel->config->keys)));
 }
 
-static void configure__revokes_the_windows_when_encryption_ends(struct kunit *test)
+static void configure__never_turns_a_vpod_plain(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim *sim = start_encrypted(test);
+	struct ualink_accel *accel = sim->nodes[1]->endpoint.accel;
+	struct ualink_config *plain = fixture_config(test, accel, 1, FIXTURE_VPOD, BIT(1));
 
-	sim_join(client->sim, 1, FIXTURE_VPOD);
-	KUNIT_EXPECT_TRUE(test, client->window->revoked);
+	KUNIT_EXPECT_EQ(test, fixture_apply(accel, plain), -EINVAL);
+	KUNIT_EXPECT_EQ(test, accel->config->send_key, 1);
 }
 
 static void rotation__loses_nothing_on_a_faulty_wire(struct kunit *test)
@@ -346,11 +380,12 @@ static struct kunit_case key_cases[] = {
 	KUNIT_CASE(receive__refuses_plain_frames),
 	KUNIT_CASE(receive__never_goes_back_to_an_old_incarnation),
 	KUNIT_CASE(receive__holds_few_frames_of_a_sender_and_still_hears_another),
+	KUNIT_CASE(hold__has_a_bound_for_all_senders_but_room_for_each),
 	KUNIT_CASE(send__hides_the_payload_and_repeats_no_counter),
 	KUNIT_CASE(send__waits_for_a_send_key),
 	KUNIT_CASE(send__drops_a_frame_that_a_change_of_vpod_overtook),
 	KUNIT_CASE(configure__keeps_makes_or_leaves_out_each_key),
-	KUNIT_CASE(configure__revokes_the_windows_when_encryption_ends),
+	KUNIT_CASE(configure__never_turns_a_vpod_plain),
 	KUNIT_CASE(rotation__loses_nothing_on_a_faulty_wire),
 	{}
 };

@@ -183,8 +183,6 @@ static void __exit ueth_exit(void)
 {
 	ualink_provider_unregister(&eth_provider);
 	unregister_netdevice_notifier(&ueth_device_notifier);
-	/* For the senders' keys that were replaced. */
-	rcu_barrier();
 	ueth_ciphers_exit();
 	ueth_buffers_free();
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // What one process without privileges, or one peer, can make the driver hold.
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include <filesystem>
@@ -12,6 +13,7 @@ namespace ualink {
 namespace {
 
 constexpr size_t kMiB = 1 << 20;
+constexpr int kInheritedDevice = 100;
 
 class Limits : public Fabric {
  protected:
@@ -102,6 +104,32 @@ TEST_F(Limits, MemoryIsChargedToTheCgroupAndRefusedPastItsLimit) {
     }
     EXPECT_EQ(ResultOf([&] { Window(device, 4 * kMiB); }), 0);
   });
+}
+
+TEST_F(Limits, PinsStillCountAfterExec) {
+  AsNobody([&] {
+    const rlimit limit = {96 << 10, 96 << 10};
+    ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+    Bytes memory(64 << 10);
+    const Region region(device, std::span(memory));
+    dup2(device.fd(), kInheritedDevice);
+    dup2(region.fd(), kInheritedDevice + 1);
+    execl("/proc/self/exe", "datapath_test", "--gtest_filter=DISABLED_AfterExec.*",
+          "--gtest_also_run_disabled_tests", "--gtest_brief=1", nullptr);
+    FAIL() << "cannot exec";
+  });
+}
+
+// The second half of the test above.
+TEST(DISABLED_AfterExec, PinsFitOnlyOnceTheOldOnesAreClosed) {
+  Bytes memory(64 << 10);
+  ualink_create_region region = {.size = sizeof(region),
+                                 .flags = UALINK_REGION_PINNED,
+                                 .addr = reinterpret_cast<uintptr_t>(memory.data()),
+                                 .length = memory.size()};
+  EXPECT_EQ(ioctl(kInheritedDevice, UALINK_IOC_CREATE_REGION, &region) ? errno : 0, ENOMEM);
+  close(kInheritedDevice + 1);
+  EXPECT_EQ(ioctl(kInheritedDevice, UALINK_IOC_CREATE_REGION, &region), 0);
 }
 
 // Only on a kernel without init_on_alloc, such as the debug one, is this the driver's doing.

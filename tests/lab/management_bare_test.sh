@@ -46,7 +46,8 @@ test_keys_are_read_back_by_id_and_erased_with_the_vpod() {
 	expect_exit 1 'only one slot' "${set[@]}" --keys 11 11 11
 	expect_exit 1 'send key' "${set[@]}" --keys 11 0 12
 	expect_exit 1 'with encryption' "${set[@]}" --plain --secret 11 "$secret"
-	json_is '.encryption == {slots: ["11", "0"], send: "11"}' unprivileged ualcfg show 0xabc
+	expect_exit 1 'cannot turn plain' "${set[@]}" --plain
+	json_is '.can_encrypt and .encryption == {slots: ["11", "0"], send: "11"}' unprivileged ualcfg show 0xabc
 	"${set[@]}" --vpod 10
 	json_is '.encryption == {slots: ["0", "0"], send: "0"}' ualcfg -n host show 0xabc
 }

@@ -128,7 +128,7 @@ enum ualink_attr {
  * A key that its slot holds already stays as it is. One that the slot does not
  * hold is made from the request's SECRET, or else left out, which is no error:
  * ACCEL_GET shows what is held. A new ID or VPOD empties both slots first.
- * Turning encryption on or off counts as a new VPOD.
+ * Turning encryption on counts as a new VPOD; turning it off needs one.
  */
 enum ualink_encryption_attr {
 	UALINK_A_ENCRYPTION_UNSPEC,

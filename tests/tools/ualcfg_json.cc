@@ -98,6 +98,7 @@ json Encryption(const std::optional<Driver::Keys>& keys) {
 }
 
 json Accelerator(const Attributes& message) {
+  const Driver::Accelerator parsed = Driver::ParseAccelerator(message);
   json ports = json::array();
   message.ForEach(UALINK_A_PORT, [&](const Attributes& port) { ports.push_back(Port(port)); });
   return {{"guid", ToString(Guid(message.Get<uint64_t>(UALINK_A_GUID)))},
@@ -107,7 +108,8 @@ json Accelerator(const Attributes& message) {
           {"id", NumberOrNull(message, UALINK_A_ID)},
           {"vpod", message.Get<uint32_t>(UALINK_A_VPOD)},
           {"members", Ids(message.Bytes(UALINK_A_MEMBERS))},
-          {"encryption", Encryption(Driver::ParseAccelerator(message).settings.encryption)},
+          {"can_encrypt", parsed.can_encrypt},
+          {"encryption", Encryption(parsed.settings.encryption)},
           {"windows", message.Get<uint32_t>(UALINK_A_WINDOWS)},
           {"imports", message.Get<uint32_t>(UALINK_A_IMPORTS)},
           {"config_writes", message.Get<uint64_t>(UALINK_A_CONFIG_WRITES)},

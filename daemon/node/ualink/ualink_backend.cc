@@ -61,6 +61,11 @@ const Driver::Accelerator* Find(const std::vector<Driver::Accelerator>& all, Gui
   return found == all.end() ? nullptr : &*found;
 }
 
+// Asks about GUID 0, which no accelerator has. An older driver first refuses the attribute.
+bool KnowsEncryption(Driver& driver) {
+  return absl::IsNotFound(driver.Set(Guid(), {.encryption = Driver::Keys()}));
+}
+
 class UalinkBackend final : public Backend {
  public:
   UalinkBackend(std::vector<LocalAccelerator> wanted, std::function<void()> on_change)
@@ -96,9 +101,6 @@ class UalinkBackend final : public Backend {
   absl::StatusOr<std::vector<node::v1::Accelerator>> Read() override {
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(auto present, driver_->List());
-    if (!present.empty()) {
-      can_encrypt_ = std::ranges::any_of(present, &Driver::Accelerator::can_encrypt);
-    }
     std::vector<node::v1::Accelerator> accelerators;
     for (uint32_t index = 0; index < wanted_.size(); ++index) {
       if (const Driver::Accelerator* device = Find(present, wanted_[index].guid)) {
@@ -132,6 +134,7 @@ class UalinkBackend final : public Backend {
     }
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(driver_, Driver::Open());
+    can_encrypt_ = KnowsEncryption(*driver_);
     return absl::OkStatus();
   }
 

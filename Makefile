@@ -16,7 +16,7 @@ RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
-.PHONY: all modules setup demo test host-test lab-test doctor-accuracy lint bench bench-manager clean
+.PHONY: all modules setup demo test host-test lab-test test-keys doctor-accuracy lint bench bench-manager clean
 .PHONY: install uninstall deb package-test test-install
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
@@ -58,6 +58,9 @@ host-test: all
 
 lab-test: all
 	tests/lab/all
+
+test-keys: all
+	tests/lab/all keys
 
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy

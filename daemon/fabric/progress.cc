@@ -275,7 +275,10 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
 std::string ExplainPending(const Accelerator& accelerator) {
   if (!accelerator.trouble.empty()) return accelerator.trouble;
   if (const int ports = accelerator.awaited_ports()) {
-    return fmt::format("waits for LLDP to confirm {} of its links", ports);
+    if (!accelerator.node->Lacks(kLldp)) {
+      return fmt::format("waits for LLDP to confirm {} of its links", ports);
+    }
+    return fmt::format("has {} links that no switch shows; see `ualctl cabling assume`", ports);
   }
   if (accelerator.in_sync) return "";
   if (accelerator.leaving) return "has not left " + FormerVpod(accelerator);

@@ -88,6 +88,14 @@ test_a_nodes_devices_come_up_in_any_order() {
 	eventually published accelerator PortsUp '^u 2$'
 }
 
+test_a_read_only_directory_for_schedulers_gets_its_next_step() {
+	mkdir features.d
+	mount -t tmpfs -o ro features features.d
+	echo "nfd_directory: $PWD/features.d" >>node.yaml
+	systemctl start 2>agent.log
+	eventually grep -q 'Read-only.*restart ualnoded once the directory exists.*ReadWritePaths=' agent.log
+}
+
 test_a_running_agent_outlasts_a_reload() {
 	plug first
 	install_modules

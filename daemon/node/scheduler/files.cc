@@ -36,6 +36,17 @@ bool Holds(const fs::path& path, const std::string& text) {
   return present.str() == text;
 }
 
+// The unit can make writable only those directories that exist when it starts.
+absl::Status Failure(int error, const char* verb, const fs::path& path) {
+  const absl::Status cause =
+      absl::ErrnoToStatus(error, fmt::format("cannot {} {}", verb, path.string()));
+  const char* next_step =
+      error == EROFS
+          ? "restart ualnoded once the directory exists, or add it to the unit's ReadWritePaths="
+          : "check nfd_directory and cdi_directory";
+  return {cause.code(), fmt::format("{}; schedulers see an old state: {}", cause, next_step)};
+}
+
 absl::Status Replace(const fs::path& path, const std::string& text) {
   if (Holds(path, text)) return absl::OkStatus();
   // Node Feature Discovery passes over a name with a leading dot, and CDI over this ending.
@@ -50,7 +61,7 @@ absl::Status Replace(const fs::path& path, const std::string& text) {
   }
   const int error = errno;
   unlink(draft.c_str());
-  return absl::ErrnoToStatus(error, "cannot write " + path.string());
+  return Failure(error, "write", path);
 }
 
 }  // namespace
@@ -64,10 +75,11 @@ absl::Status WriteSchedulerFiles(const SchedulerPaths& paths, const NodeFacts& n
   if (paths.cdi_directory.empty()) return status;
   const fs::path path = paths.cdi_directory / "ualink.json";
   if (const auto text = CdiFile(node, DevicesByGuid(paths.sysfs_class))) {
-    fs::create_directories(paths.cdi_directory, ignored);
-    status.Update(Replace(path, *text));
+    std::error_code error;
+    fs::create_directories(paths.cdi_directory, error);
+    status.Update(error.value() == EROFS ? Failure(EROFS, "write", path) : Replace(path, *text));
   } else if (fs::exists(path, ignored) && unlink(path.c_str()) != 0) {
-    status.Update(absl::ErrnoToStatus(errno, "cannot remove " + path.string()));
+    status.Update(Failure(errno, "remove", path));
   }
   return status;
 }
@@ -92,9 +104,7 @@ void SchedulerFiles::Run(const std::stop_token& stop) {
     }
     if (!written) continue;
     const absl::Status status = WriteSchedulerFiles(paths_, *written);
-    if (!status.ok() && status != last) {
-      LogWarning("{}; schedulers see an old state: check nfd_directory and cdi_directory", status);
-    }
+    if (!status.ok() && status != last) LogWarning("{}", status);
     last = status;
   }
 }

@@ -2,12 +2,14 @@
 #include "daemon/node/ualink/translate.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "daemon/common/status_macros.h"
 
 namespace ualink {
 namespace {
+
+// The driver takes one more, but a manager would end the session that reported it.
+constexpr size_t kHighestPlane = 0xfffe;
 
 absl::Status CheckAtMost(std::string_view what, size_t value, size_t most) {
   if (value <= most) return absl::OkStatus();
@@ -31,7 +33,7 @@ absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& c
     settings.encryption = {.slots = {keys.slot0_key(), keys.slot1_key()}, .send = keys.send_key()};
   }
   for (const node::v1::PortConfig& port : config.ports()) {
-    RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), std::numeric_limits<uint16_t>::max()));
+    RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), kHighestPlane));
     settings.ports.push_back({.drained = port.drained(), .weight = std::max(1U, port.weight())});
     if (port.has_plane()) settings.ports.back().plane = PlaneId(port.plane());
   }

@@ -3,13 +3,16 @@ ual_library(ual_genl SOURCES genl_socket.cc id_bitmap.cc DEPS ual_text PkgConfig
 ual_library(ual_driver SOURCES ualink/driver.cc DEPS ual_genl ualink_uapi)
 
 ual_library(ual_node
-  SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc reporter.cc
-          shutdown_lock.cc ualink/instruments.cc ualink/translate.cc ualink/ualink_backend.cc
+  SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc observing.cc
+          reporter.cc shutdown_lock.cc ualink/instruments.cc ualink/translate.cc
+          ualink/ualink_backend.cc
   DEPS grpc_node proto_store ual_channel ual_config_keys ual_driver ual_lldp ual_ring PkgConfig::kmod)
 
+add_subdirectory(amd)
 add_subdirectory(telemetry)
 
-ual_program(ualnoded SOURCES main.cc DEPS ual_node ual_node_telemetry ual_scheduler CLI11::CLI11)
+ual_program(ualnoded SOURCES main.cc
+  DEPS ual_node ual_node_amd ual_node_telemetry ual_scheduler CLI11::CLI11)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 ual_test(node_test SOURCES node_test.cc DEPS ual_node)

@@ -5,6 +5,8 @@
 #include <grpcpp/support/channel_arguments.h>
 
 #include <algorithm>
+#include <future>
+#include <list>
 #include <thread>
 
 #include "daemon/common/messages.h"
@@ -31,6 +33,7 @@ constexpr auto kSteadySession = 1s;
 constexpr auto kVersionPeriod = 5s;
 constexpr auto kFarewellPatience = 1s;
 constexpr size_t kMaxUnsentRefusals = 1024;
+constexpr size_t kMaxConfiguresAtOnce = 128;
 
 std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
   grpc::ChannelArguments arguments;
@@ -84,6 +87,7 @@ class Agent::Session {
       if (!own_reason.ok()) context_.TryCancel();
     });
     for (pb::ManagerMessage message; stream_->Read(&message);) Handle(message);
+    for (const Applying& unfinished : applying_) unfinished.done.wait();
     agent_.Change([&] { ended_ = true; });
     for (std::jthread& thread : beside_) thread.request_stop();
     reporter.join();
@@ -100,9 +104,16 @@ class Agent::Session {
   }
 
  private:
+  struct Applying {
+    std::string guid;
+    std::shared_future<void> done;
+  };
+
   void Handle(const pb::ManagerMessage& message) {
     if (message.has_welcome() && !welcomed()) {
       Join(message.welcome());
+    } else if (message.has_configure() && backend_.ConfiguresSlowly()) {
+      ApplyAside(message.configure());
     } else if (message.has_configure()) {
       Apply(message.configure());
     }
@@ -120,6 +131,22 @@ class Agent::Session {
         part->RunBesideSession(channel_, std::move(ended));
       });
     }
+  }
+
+  // Each waits only for the one before it to the same accelerator.
+  void ApplyAside(const pb::Configure& request) {
+    if (applying_.size() >= kMaxConfiguresAtOnce) applying_.front().done.wait();
+    applying_.remove_if(
+        [](const Applying& one) { return one.done.wait_for(0s) == std::future_status::ready; });
+    std::shared_future<void> before;
+    for (const Applying& one : applying_) {
+      if (one.guid == request.guid()) before = one.done;
+    }
+    auto apply = [this, request, before]() mutable {
+      if (before.valid()) std::exchange(before, {}).wait();
+      Apply(request);
+    };
+    applying_.push_back({request.guid(), std::async(std::launch::async, std::move(apply))});
   }
 
   void Apply(const pb::Configure& request) {
@@ -207,6 +234,7 @@ class Agent::Session {
   std::unique_ptr<grpc::ClientReaderWriter<pb::NodeMessage, pb::ManagerMessage>> stream_;
   std::optional<std::chrono::steady_clock::time_point> welcomed_at_;
   std::vector<std::jthread> beside_;
+  std::list<Applying> applying_;
 
   // Under the agent's mutex.
   bool ended_ = false;

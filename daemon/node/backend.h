@@ -24,8 +24,10 @@ class Backend {
 
   // What the devices hold now. The agent adds the LLDP neighbours.
   virtual absl::StatusOr<std::vector<node::v1::Accelerator>> Read() = 0;
-  // All or nothing.
+  // All or nothing, but that hardware which fails after its reset is left with no configuration.
   virtual absl::Status Configure(const node::v1::Configure& request) = 0;
+  // Whether that can take seconds, so that different accelerators' should run side by side.
+  virtual bool ConfiguresSlowly() const { return false; }
 
   // Null if it can measure nothing.
   virtual Instruments* instruments() { return nullptr; }

@@ -19,9 +19,12 @@ struct LocalAccelerator {
   uint64_t memory_bytes = 0;
   uint32_t ports_per_station = 1;
   std::vector<std::string> ports;  // Ethernet devices, station by station
+  std::string pci_address;         // In place of the ports, for AMD's back end.
 
   uint32_t stations() const { return static_cast<uint32_t>(ports.size()) / ports_per_station; }
 };
+
+enum class BackendKind { kUalink, kAmd };
 
 struct NodeConfig {
   std::string name;
@@ -35,6 +38,10 @@ struct NodeConfig {
   std::string nfd_directory;
   std::string cdi_directory;
   std::chrono::milliseconds probe_interval{1000};  // Zero for no background probes.
+  BackendKind backend = BackendKind::kUalink;
+  bool observe_only = false;
+  std::string runtime_dir;
+  std::chrono::seconds driver_timeout{10};
   uint32_t accelerator_slots = 0;
   std::vector<LocalAccelerator> accelerators;  // by position in the node
 };

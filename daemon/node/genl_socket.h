@@ -24,6 +24,10 @@ class Attributes {
   nlattr* Find(int type) const { return nla_find(first_, size_, type); }
   std::string_view Bytes(int type) const;
   std::string String(int type) const;
+  // All of them, for a copy that outlasts the message.
+  std::string_view raw() const {
+    return {reinterpret_cast<const char*>(first_), static_cast<size_t>(size_)};
+  }
 
   // Zero if absent.
   template <typename Number>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <algorithm>
 #include <thread>
 
 #include "daemon/common/messages.h"
@@ -6,7 +7,9 @@
 #include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
 #include "daemon/node/agent.h"
+#include "daemon/node/amd/amd_backend.h"
 #include "daemon/node/node_bus.h"
+#include "daemon/node/observing.h"
 #include "daemon/node/scheduler/scheduler_part.h"
 #include "daemon/node/telemetry/telemetry_part.h"
 #include "daemon/node/ualink/ualink_backend.h"
@@ -20,6 +23,7 @@ struct Options {
   std::string config_path = "/etc/ualink/ualnoded.yaml";
   tls::TransportFlags transport;
   bool check_config = false;
+  bool observe_only = false;
 };
 
 // As just after the package is installed. It claims no slot, which may be another node's.
@@ -30,6 +34,13 @@ void Idle(const StopSignal& stop, const std::string& config_path) {
   SuperviseUntil(stop, {.responds = [](auto) { return true; }, .status = [&] { return status; }});
 }
 
+absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const NodeConfig& config,
+                                                     const std::function<void()>& on_change) {
+  const auto open = config.backend == BackendKind::kAmd ? OpenAmdBackend : OpenUalinkBackend;
+  ASSIGN_OR_RETURN(auto backend, open(config, on_change));
+  return config.observe_only ? OnlyObserving(std::move(backend)) : std::move(backend);
+}
+
 absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path, options.transport));
   const tls::Identity own{tls::Role::kNode, config.name, config.slot.value()};
@@ -37,6 +48,8 @@ absl::Status Run(const Options& options) {
                    tls::LoadCredentials(config.transport, own, options.check_config));
   if (options.check_config) return absl::OkStatus();
 
+  config.observe_only |= options.observe_only;
+  if (config.observe_only) config.probe_interval = {};
   rpc::DialWith(credentials);
   SetJournalOwner({"NODE", config.name});
   StopSignal stop;
@@ -45,17 +58,25 @@ absl::Status Run(const Options& options) {
     return absl::OkStatus();
   }
   Agent agent(config);
-  ASSIGN_OR_RETURN(auto backend,
-                   OpenUalinkBackend(config.accelerators, [&] { agent.OnDevicesChanged(); }));
-  LldpWatcher lldp(config.lldpd_socket, [&](const LldpState& state) { agent.OnLldp(state); });
+  ASSIGN_OR_RETURN(auto backend, OpenBackend(config, [&] { agent.OnDevicesChanged(); }));
+  std::optional<LldpWatcher> lldp;
+  if (std::ranges::count(backend->Capabilities(), "lldp") > 0) {
+    lldp.emplace(config.lldpd_socket, [&](const LldpState& state) { agent.OnLldp(state); });
+  } else {
+    agent.OnLldp({});
+  }
   LogEntry(Severity::kInfo, messages::kNodeAgentStarted,
-           fmt::format("ualnoded {}: {} accelerators in slot {} of domain {}", Version(),
-                       config.accelerators.size(), config.slot, config.domain));
+           fmt::format("ualnoded {}: {} accelerators in slot {} of domain {}{}", Version(),
+                       config.accelerators.size(), config.slot, config.domain,
+                       config.observe_only ? "; only observing" : ""));
 
   AgentParts parts;
   parts.push_back(MakeNodeBus(std::bind_front(&Agent::AnnounceShutdown, &agent)));
-  parts.push_back(
-      std::make_unique<SchedulerPart>(SchedulerPaths{config.nfd_directory, config.cdi_directory}));
+  // New labels would move the other manager's jobs.
+  if (!config.observe_only) {
+    parts.push_back(std::make_unique<SchedulerPart>(
+        SchedulerPaths{config.nfd_directory, config.cdi_directory}));
+  }
   if (Instruments* instruments = backend->instruments()) {
     parts.push_back(MakeTelemetryPart(*instruments, config.probe_interval));
   }
@@ -80,6 +101,8 @@ int main(int argc, char** argv) {
       ->type_name("FILE")
       ->capture_default_str();
   app.add_flag("--check-config", options.check_config, "Check the files, and exit");
+  app.add_flag("--observe-only", options.observe_only,
+               "Report the accelerators, and write nothing");
   ualink::tls::AddFlags(app, options.transport);
   app.footer(
       "Examples:\n"

@@ -41,6 +41,28 @@ TEST(NodeConfig, NamesEachMistake) {
   EXPECT_THAT(error("- {guid: 1, ports: a}\n- {guid: 2, ports: b}", 512), HasSubstr("above 1023"));
 }
 
+TEST(NodeConfig, AnAmdAcceleratorIsAPciAddress) {
+  const auto load = [](const std::string& entries) { return Load(entries + "\nbackend: AMD"); };
+  const NodeConfig config =
+      load("- {guid: 1, pci_address: A5:00.1}\n- {guid: 2, pci_address: 10000:05:1f.7}").value();
+  EXPECT_EQ(config.backend, BackendKind::kAmd);
+  EXPECT_EQ(config.accelerators[0].pci_address, "0000:a5:00.1");
+  EXPECT_EQ(config.accelerators[1].pci_address, "10000:05:1f.7");
+  const auto error = [&](const std::string& text) {
+    return fmt::format("{}", load(text).status());
+  };
+  for (const char* bad :
+       {"eth0", "05:00", "05:20.1", "05:00.8", "05:00.1x", "0:-1:0.1", "../0.1"}) {
+    EXPECT_THAT(error(fmt::format("- {{guid: 1, pci_address: '{}'}}", bad)),
+                HasSubstr("not a PCI"));
+  }
+  EXPECT_THAT(error("- {guid: 1, pci_address: 5:0.1}\n- {guid: 2, pci_address: 5:0.2}"),
+              HasSubstr("listed twice"));
+  EXPECT_THAT(error("- {guid: 1, ports: a}"), HasSubstr("give only pci_address"));
+  EXPECT_THAT(fmt::format("{}", Load("- {guid: 1, pci_address: 5:0.1}").status()),
+              HasSubstr("needs \"backend: amd\""));
+}
+
 std::vector<pb::Accelerator> TwoAccelerators() {
   std::vector<pb::Accelerator> accelerators(2);
   for (int i : {0, 1}) {

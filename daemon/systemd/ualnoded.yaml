@@ -17,6 +17,12 @@ manager: unix:/run/ualink/nodes.sock
 # In place of tls: uses TCP in plain text, and authenticates nobody.
 #insecure: false
 
+# Which driver runs the accelerators: ualink for ualink.ko, or amd for AMD's ifoe-cfg.
+#backend: ualink
+
+# Report the accelerators of a node that another manager runs, and write to none.
+#observe_only: false
+
 # In order of position; while there are none, the agent is idle. Each has a guid (64 bits, unique
 # in the domain) and its Ethernet devices, station by station. ports_per_station (1 to 4) and
 # memory are optional. For example:
@@ -24,6 +30,7 @@ manager: unix:/run/ualink/nodes.sock
 #     ports: [eth1, eth2, eth3, eth4]
 #     ports_per_station: 2
 #     memory: 432GB
+# With the amd back end, a pci_address such as 0000:05:00.1 stands in place of the ports.
 accelerators:
 
 # How many accelerators a node of this rack has room for. The default is the number listed.
@@ -34,6 +41,12 @@ accelerators:
 
 # The scale-up protocol: ualoe or ualink. Must be the manager's.
 #profile: ualoe
+
+# With the amd back end: where to keep what the devices have no room for, until the next boot.
+#runtime_dir: /run/ualnoded
+
+# With the amd back end: how long a call may stay in the driver.
+#driver_timeout_seconds: 10
 
 # Where lldpd listens.
 #lldpd_socket: /run/lldpd.socket

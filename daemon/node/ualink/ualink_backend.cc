@@ -68,8 +68,10 @@ bool KnowsEncryption(Driver& driver) {
 
 class UalinkBackend final : public Backend {
  public:
-  UalinkBackend(std::vector<LocalAccelerator> wanted, std::function<void()> on_change)
-      : wanted_(std::move(wanted)), on_change_(std::move(on_change)) {}
+  UalinkBackend(const NodeConfig& config, std::function<void()> on_change)
+      : wanted_(config.accelerators),
+        observe_only_(config.observe_only),
+        on_change_(std::move(on_change)) {}
 
   ~UalinkBackend() override {
     stop_.Signal();
@@ -143,6 +145,7 @@ class UalinkBackend final : public Backend {
   absl::Status Provision() {
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(auto present, driver_->List());
+    if (observe_only_) return absl::OkStatus();
     absl::Status first_error;
     for (const LocalAccelerator& wanted : wanted_) {
       const Driver::Accelerator* device = Find(present, wanted.guid);
@@ -228,7 +231,7 @@ class UalinkBackend final : public Backend {
       node::v1::Port& port = *accelerator.add_ports();
       port.set_index(number);
       port.set_station(number / device.ports_per_station);
-      port.set_name(wanted.ports[number]);
+      port.set_name(observe_only_ && !link.name.empty() ? link.name : wanted.ports[number]);
       port.set_carrier(link.carrier);
       port.set_mtu(link.mtu);
       port.set_speed_mbps(SpeedMbps(link));
@@ -248,6 +251,7 @@ class UalinkBackend final : public Backend {
   }
 
   const std::vector<LocalAccelerator> wanted_;
+  const bool observe_only_;
   const std::function<void()> on_change_;
   const std::unique_ptr<Instruments> instruments_ = MakeUalinkInstruments();
   // Of the driver that is loaded, which may be older than this agent.
@@ -267,9 +271,9 @@ class UalinkBackend final : public Backend {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backend>> OpenUalinkBackend(
-    std::vector<LocalAccelerator> accelerators, std::function<void()> on_change) {
-  auto backend = std::make_unique<UalinkBackend>(std::move(accelerators), std::move(on_change));
+absl::StatusOr<std::unique_ptr<Backend>> OpenUalinkBackend(const NodeConfig& config,
+                                                           const std::function<void()>& on_change) {
+  auto backend = std::make_unique<UalinkBackend>(config, on_change);
   RETURN_IF_ERROR(backend->Start());
   return backend;
 }

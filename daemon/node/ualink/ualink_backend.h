@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "daemon/node/backend.h"
 #include "daemon/node/config.h"
@@ -11,9 +10,9 @@
 namespace ualink {
 
 // The back end for ualink.ko. It creates the accelerators that the kernel lacks, and binds each
-// port whenever its device appears. `on_change` is called, from another thread, when Read may
-// give something new.
-absl::StatusOr<std::unique_ptr<Backend>> OpenUalinkBackend(
-    std::vector<LocalAccelerator> accelerators, std::function<void()> on_change);
+// port whenever its device appears, unless it only observes. `on_change` is called, from another
+// thread, when Read may give something new.
+absl::StatusOr<std::unique_ptr<Backend>> OpenUalinkBackend(const NodeConfig& config,
+                                                           const std::function<void()>& on_change);
 
 }  // namespace ualink

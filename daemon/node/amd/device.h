@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <bitset>
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "daemon/node/amd/amdgpu.h"
+#include "daemon/node/amd/keyring.h"
+#include "daemon/node/amd/record.h"
+#include "daemon/node/amd/sequence.h"
+#include "daemon/node/config.h"
+
+namespace ualink::amd {
+
+// What may have changed since the last look.
+struct News {
+  bool links = false;
+  // By number: the ports whose carrier has changed, though it may be as it was again.
+  std::bitset<IFOE_MAX_PORTS> ports;
+  bool phase = false;
+};
+
+// One accelerator: reads it, configures it and mends its paths. No call waits for the driver much
+// longer than the configured timeout. Not for use from two threads at once.
+class Device {
+ public:
+  Device(const NodeConfig& node, uint32_t index);
+
+  // Gives the socket on which the driver's events arrive. Needed again after a look has failed.
+  absl::StatusOr<GenlSocket> Connect();
+  bool connected() const { return ifoe_.has_value(); }
+  // Only while it is connected.
+  const Ifoe::Shape& shape() const { return ifoe_->shape(); }
+  absl::StatusOr<node::v1::Accelerator> Look(News news);
+  // Call Look next, whatever the outcome.
+  absl::Status Configure(const node::v1::Configure& request);
+
+ private:
+  // A configuration of ours that the device still has.
+  struct Held {
+    Record record;
+    Settings settings;
+    Keyring keyring;
+  };
+
+  absl::Status Read(News news);
+  absl::Status CheckHeld(bool thoroughly);
+  void NoteStalePaths(const Links& now, const News& news);
+  absl::Status MendStalePaths();
+  absl::Status FollowAmdgpu();
+
+  absl::Status Replace(const node::v1::Configure& request, const Settings& wanted);
+  absl::Status WalkPhases(const node::v1::Configure& request, Held& next);
+  absl::Status Adjust(const node::v1::Configure& request, const Settings& wanted);
+  IdBitmap LocalMembers(const Settings& settings) const;
+  void Save();
+
+  node::v1::Accelerator Describe() const;
+  std::string Warning(const node::v1::AcceleratorConfig& config) const;
+
+  const LocalAccelerator listed_;
+  const uint32_t index_;
+  const size_t accelerators_in_node_;
+  const bool observe_only_;
+  const std::filesystem::path record_path_;
+  const Amdgpu amdgpu_;
+
+  BoundedCalls calls_;
+  std::optional<Ifoe> ifoe_;
+  bool loaded_record_ = false;
+  std::optional<Held> held_;
+
+  // As last read.
+  Ifoe::Config config_;
+  Links links_;
+  Amdgpu::View gpu_;
+  std::chrono::steady_clock::time_point links_due_;
+
+  std::set<uint32_t> stale_stations_;
+  std::chrono::steady_clock::time_point resume_due_;
+  // What amdgpu held when it last refused the vPod. It is asked again only after a change.
+  std::optional<Membership> refused_from_;
+  absl::Status amdgpu_trouble_;
+  absl::Status path_trouble_;
+  absl::Status record_trouble_;
+};
+
+}  // namespace ualink::amd

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "daemon/node/id_bitmap.h"
+
+namespace ualink::amd {
+
+struct PortSettings {
+  std::optional<PlaneId> plane;
+  bool drained = false;
+  uint32_t weight = 1;
+  IdBitmap avoid;  // Peers not to send to.
+};
+
+struct Keys {
+  std::array<KeyId, 2> slots;
+  KeyId sending;
+};
+
+// A configuration that has been checked against one device.
+struct Settings {
+  AcceleratorId id;
+  VpodId vpod;
+  IdBitmap members;
+  std::vector<PortSettings> ports;  // One for each of the device's.
+  std::optional<Keys> keys;
+
+  // The other members, in order.
+  std::vector<AcceleratorId> Peers() const {
+    std::vector<AcceleratorId> peers;
+    for (size_t peer = 0; peer < members.size(); ++peer) {
+      if (members[peer] && peer != id.value()) peers.emplace_back(static_cast<uint16_t>(peer));
+    }
+    return peers;
+  }
+};
+
+}  // namespace ualink::amd

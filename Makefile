@@ -17,7 +17,7 @@ prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
 .PHONY: all modules setup demo test host-test lab-test test-keys doctor-accuracy lint bench bench-manager clean
-.PHONY: install uninstall deb package-test test-install
+.PHONY: fuzz sanitize install uninstall deb package-test test-install
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -65,6 +65,16 @@ test-keys: all
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy
 	$(BUILD)/tests/doctor_accuracy 1 500 50
+
+fuzz: $(BUILD)/build.ninja
+	$(build) ualctl ualfmd ualfuzz
+	PATH="$(UALLAB_BUILD)/bin:$$PATH" FUZZ_SEED=$${FUZZ_SEED:-$$(date +%s)} \
+		FUZZ_ROUNDS=$${FUZZ_ROUNDS:-100000} tests/lab/run tests/fuzz/parsers_test.sh
+	$(build) datapath_test ualcfg
+	tests/lab/fuzz
+
+sanitize: install-test
+	tests/sanitize/run $(BUILD) $(SANITIZERS)
 
 package-test: all
 	tests/lab/run tests/install/packages_test.sh tests/install/prefix_test.sh

@@ -41,11 +41,9 @@ TEST(Address, Forms) {
   }
 }
 
-TEST(Address, PlainTextLeavesTheMachineOnlyWhenAsked) {
-  for (const char* text : {"unix:x", "localhost:1", "127.9.9.9:1", "[::1]:1"}) {
-    EXPECT_TRUE(CheckPlainTextAllowed(*ParseAddress(text), false).ok()) << text;
-  }
-  for (const char* text : {"0.0.0.0:1", "[::]:1", "198.18.0.1:1", "127.0.0.1.example:1"}) {
+TEST(Address, PlainTextOverTcpHasToBeAskedFor) {
+  EXPECT_TRUE(CheckPlainTextAllowed(*ParseAddress("unix:x"), false).ok());
+  for (const char* text : {"localhost:1", "127.9.9.9:1", "[::1]:1", "0.0.0.0:1", "198.18.0.1:1"}) {
     EXPECT_FALSE(CheckPlainTextAllowed(*ParseAddress(text), false).ok()) << text;
     EXPECT_TRUE(CheckPlainTextAllowed(*ParseAddress(text), true).ok()) << text;
   }
@@ -133,7 +131,7 @@ TEST(YamlFile, NamesTheLineAndTheCause) {
            {"items:\n\t- name: a", "not tabs"},
            {"size:\u00a01G\nport_count: 1", "no-break spaces"},
            {"just words", ":1: not a mapping"},
-           {"items: " + std::string(100'000, '['), "not valid YAML"},
+           {"items: " + std::string(100'000, '['), "limit of 32 levels"},
            {std::string(kMaxYamlFileBytes + 1, '#'), "larger than the limit"},
        }) {
     EXPECT_THAT(Read(text).error, HasSubstr(error));

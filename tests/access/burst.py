@@ -17,9 +17,8 @@ address, holder, vpod, manager, descriptor, line = sys.argv[1:]
 stub = api_grpc.FabricStub(dial(address, holder))
 stub.ListVpods(api.ListVpodsRequest())
 os.kill(int(manager), signal.SIGSTOP)
-calls = [
-    stub.UpdateVpod.future(api.UpdateVpodRequest(name=vpod, labels={"n": str(n)})) for n in range(60)
-]
+changes = [api.UpdateVpodRequest(name=vpod, labels={"n": str(n)}) for n in range(60)]
+calls = [stub.UpdateVpod.future(change) for change in changes]
 os.write(int(descriptor), line.encode() + b"\n")
 time.sleep(1)
 os.kill(int(manager), signal.SIGCONT)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Usage: flood.py ADDRESS HOLDER VPOD. Changes and reads as fast as it can, until the file "stop" exists.
+"""Usage: flood.py ADDRESS HOLDER VPOD
 
+Changes and reads as fast as it can, until the file "stop" exists.
 Prints each kind of outcome when it first meets it.
 """
 
@@ -22,11 +23,13 @@ seen: set[str] = set()
 def flood() -> None:
     stub = api_grpc.FabricStub(dial(address, holder))
     while not os.path.exists("stop"):
-        changes = [api.UpdateVpodRequest(name=vpod, labels={"n": str(next(serial))}) for _ in range(40)]
+        labels = [{"n": str(next(serial))} for _ in range(40)]
+        changes = [api.UpdateVpodRequest(name=vpod, labels=one) for one in labels]
         calls = [stub.UpdateVpod.future(change) for change in changes]
         calls += [stub.ListVpods.future(api.ListVpodsRequest()) for _ in range(10)]
         for call in calls:
-            kind = "OK" if call.code() == grpc.StatusCode.OK else call.details().split(" limit of ")[-1]
+            done = call.code() == grpc.StatusCode.OK
+            kind = "OK" if done else call.details().split(" limit of ")[-1]
             if kind not in seen:
                 seen.add(kind)
                 print(kind, flush=True)

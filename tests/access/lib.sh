@@ -18,6 +18,7 @@ await_listener() {
 }
 
 # start_simulator [ARGUMENT...]: small-8, with the TLS directory "head". Sets $api.
+# shellcheck disable=SC2120 # the arguments are optional
 start_simulator() {
 	[[ -d $ca ]] || ualctl pki init --ca $ca >/dev/null
 	[[ -d head ]] || issue manager head --host 127.0.0.1
@@ -30,6 +31,7 @@ start_simulator() {
 
 # start_rack [LINE...]: ualsim's small-8, with TLS to every device and these lines in the manager's
 # file. Sets $api and $nodes.
+# shellcheck disable=SC2120
 start_rack() {
 	ualctl pki init --ca $ca >/dev/null
 	nodes=$(free_address)

@@ -49,7 +49,7 @@ test_a_flood_starves_neither_another_client_nor_failure_handling() {
 	expect_eq '' "$(grep 'tenant "calm".* limit' manager.log)" "the other tenant's refusals"
 }
 
-# Counts, and no clock: the manager is frozen while 60 changes and then a failure reach it.
+# The manager is frozen while 60 changes and then a failure reach it.
 test_a_failure_does_not_queue_behind_a_clients_changes() {
 	local ahead
 	start_rack 'tenants: [{name: loud, max_accelerators: 1}]'

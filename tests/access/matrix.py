@@ -17,11 +17,12 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 ROLES = {role: role for role in ("admin", "viewer", "tenant", "node", "manager")}
 ROLES["switch-client"] = "switch"
 UNWELCOME = ("plain text", "no certificate", "expired", "revoked", "foreign", "roleless", "switch")
+REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 PATIENCE = 120
 
 
 def fields(message: bytes, wanted: int) -> Iterator[bytes]:
-    """A field's values. Debian's Python has no module for reflection, whose fields are all strings."""
+    """A field's values. Debian's Python lacks reflection's messages, which hold only strings."""
     at = 0
     while at < len(message):
         number, size, shift = message[at] >> 3, 0, 0
@@ -37,10 +38,11 @@ def fields(message: bytes, wanted: int) -> Iterator[bytes]:
 
 
 def list_rpcs(channel: grpc.Channel) -> Iterator[str]:
-    reflect = channel.stream_stream("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo")
+    reflect = channel.stream_stream(REFLECTION)
 
     def ask(question: int, text: bytes, answer: int) -> Iterator[bytes]:
-        (response,) = reflect(iter([bytes([question << 3 | 2, len(text)]) + text]), timeout=PATIENCE)
+        request = bytes([question << 3 | 2, len(text)]) + text
+        (response,) = reflect(iter([request]), timeout=PATIENCE)
         return fields(next(fields(response, answer)), 1)
 
     for entry in list(ask(7, b"*", 6)):

@@ -9,20 +9,23 @@ served_serial() {
 		openssl x509 -noout -serial
 }
 
+has_event() {
+	ualctl vpod create event --size 1
+	ualctl vpod delete event
+	[[ -s $1.out ]]
+}
+
 # start_watch HOLDER: returns once it has an event. Sets $watch.
 start_watch() {
 	as "$1" event watch >"$1.out" 2>"$1.err" &
 	watch=$!
-	has_event() {
-		ualctl vpod create "v$RANDOM" --size 1 -o json | jq -r .name | xargs ualctl vpod delete
-		[[ -s $1.out ]]
-	}
 	eventually has_event "$1"
 }
 
 test_the_manuals_example() {
 	mkdir example
 	ln -s "$TOP/racks" .
+	# shellcheck disable=SC2016 # Markdown's
 	sed -n '/^```sh$/,/^```$/{//!p}' "$TOP/Documentation/access.md" |
 		sed "s/127.0.0.1:19342/$(free_address)/" >script
 	(cd example && bash -e ../script)
@@ -152,7 +155,7 @@ test_a_new_ca_takes_over_without_a_restart() {
 	ca=new-ca issue admin new
 	cat ca/ca.crt >>new/ca.crt
 	refused 1 'unknown CA' as new status
-	cat new-ca/ca.crt | tee -a old/ca.crt >>head/ca.crt
+	tee -a old/ca.crt <new-ca/ca.crt >>head/ca.crt
 	ca=new-ca issue manager head --host 127.0.0.1
 	as new status
 	start_watch old
@@ -224,8 +227,8 @@ test_check_config_checks_the_files() {
 	printf '%s\n' 'domain: a' 'name: node3' 'slot: 3' 'manager: 192.0.2.1:9340' 'accelerators:' 'tls: node3' >node.yaml
 	manager() { ualfmd --config ualfmd.yaml --check-config "$@"; }
 	manager --tls head
-	UALINK_TLS=head manager
-	UALINK_TLS=head ualswitchd --config switch.yaml --check-config
+	UALINK_TLS=./head manager
+	UALINK_TLS=./head ualswitchd --config switch.yaml --check-config
 	ualnoded --config node.yaml --check-config
 
 	refused 1 'sw/tls.crt: this is the certificate of switch "sw", not of a manager' manager --tls sw

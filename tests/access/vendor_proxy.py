@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Usage: vendor_proxy.py ADDRESS HOLDER SWITCH MANAGER
 
-Stands for a vendor's switch: serves with the holder's certificate, and passes on to a switch of ours.
+Stands for a vendor's switch: shows the holder's certificate, and passes on to one of ours.
 """
 
 import asyncio

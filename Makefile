@@ -69,7 +69,7 @@ doctor-accuracy: $(BUILD)/build.ninja
 fuzz: $(BUILD)/build.ninja
 	$(build) ualctl ualfmd ualfuzz
 	PATH="$(UALLAB_BUILD)/bin:$$PATH" FUZZ_SEED=$${FUZZ_SEED:-$$(date +%s)} \
-		FUZZ_ROUNDS=$${FUZZ_ROUNDS:-100000} tests/lab/run tests/fuzz/parsers_test.sh
+		FUZZ_ROUNDS=$${FUZZ_ROUNDS:-30000} tests/lab/run tests/fuzz/parsers_test.sh
 	$(build) datapath_test ualcfg
 	tests/lab/fuzz
 

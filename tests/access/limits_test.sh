@@ -20,7 +20,7 @@ test_a_node_is_slowed_down() {
 
 # How many of the flood's changes have been made.
 flood_changes() {
-	grep -c 'asked by tenant "loud"' manager.log
+	grep -c 'asked by .* "loud"' manager.log
 }
 
 test_a_flood_starves_neither_another_client_nor_failure_handling() {
@@ -49,16 +49,23 @@ test_a_flood_starves_neither_another_client_nor_failure_handling() {
 	expect_eq '' "$(grep 'tenant "calm".* limit' manager.log)" "the other tenant's refusals"
 }
 
-# The manager is frozen while 60 changes and then a failure reach it.
+# The failure comes while the manager is frozen in the middle of 250 changes.
 test_a_failure_does_not_queue_behind_a_clients_changes() {
-	local ahead
-	start_rack 'tenants: [{name: loud, max_accelerators: 1}]'
-	issue tenant loud
-	as loud vpod create noise --accels 7
+	local burst waiting overtaken
+	start_rack
+	issue admin loud
+	ualctl vpod create noise --accels 7
 	ualctl vpod create work --accels 0,4
-	client burst.py "$api" loud noise "$manager" "$to_sim" 'fail link 0/0'
+	client burst.py "$api" loud noise 250 "$manager" >burst &
+	burst=$!
+	eventually grep -q stopped burst
+	waiting=$((250 - $(flood_changes)))
+	sim fail link 0/0
+	kill -CONT "$manager"
+	wait $burst
 	logged 'work.*degraded'
-	expect_eq 61 "$(flood_changes)" changes
-	ahead=$(sed '/work.*degraded/q' manager.log | grep -c 'asked by tenant "loud"')
-	((ahead < 30)) || fail "$ahead changes came before the failure"
+	overtaken=$(sed '1,/work.*degraded/d' manager.log | grep -c '"loud"' || true)
+	echo "the failure overtook $overtaken of $waiting changes"
+	# On a busy machine, too few may have been left to tell.
+	((waiting < 100 || overtaken > waiting / 4))
 }

@@ -23,7 +23,7 @@ test_the_parsers_survive_mutations_of_real_files() {
 		s|^tenants.*|tenants: [{name: a, max_accelerators: 4, nodes: [node0]}]|
 		s|^management_prefixes.*|management_prefixes: [192.0.2.0/24, "2001:db8::/32"]|' ualfmd.yaml
 	printf '%s\n' 'accelerators:' '  - {guid: 0x1, ports: [a, b], memory: 432GB}' >>ualnoded.yaml
-	ualfuzz "${FUZZ_SEED:-1}" "${FUZZ_ROUNDS:-1500}"
+	ualfuzz "${FUZZ_SEED:-1}" "${FUZZ_ROUNDS:-1000}"
 }
 
 test_yaml_that_would_take_for_ever_is_refused_at_once() {

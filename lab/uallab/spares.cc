@@ -22,9 +22,12 @@ namespace {
 constexpr uint32_t kStaleVpod = 1;
 constexpr int kStaleVlan = 2;
 
-// A manager's term follows the clock in seconds, or is just above that of an earlier spare.
+// A manager's term follows the clock in seconds, or is just above that of an earlier spare. It does
+// not believe a certified node that is a year ahead.
 uint64_t StaleTerm() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+  using namespace std::chrono;
+  const auto lead = hours(24) + 10 * steady_clock::now().time_since_epoch();
+  return (system_clock::now().time_since_epoch() + lead) / seconds(1);
 }
 
 absl::Status PlantAccelerators(const Rack& rack, const Host& host) {

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/strip.h"
@@ -18,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Until its handshake is done, a peer is known only by its address.
-constexpr int kMaxHandshakes = 1024;
+constexpr size_t kMaxHandshakes = 1024;
 constexpr int kMaxHandshakesOfSource = 128;
 constexpr int kHandshakesPerSecond = 100;
 constexpr auto kHandshakePatience = 30s;
@@ -48,7 +49,7 @@ void AllowManyDescriptors() {
 }  // namespace
 
 struct Acceptor::Source {
-  std::atomic<int> handshakes = 0;
+  int handshakes = 0;  // under the acceptor's mutex
   Allowance rate{kHandshakesPerSecond};
   Complaints complaints;
   Clock::time_point last_seen;
@@ -125,33 +126,53 @@ void Acceptor::Accept(int socket) {
     if (!peer.host.empty()) setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     return Complain(*source, peer, HandOver(peer, std::move(fd)).status());
   }
-  if (handshakes_ >= kMaxHandshakes || source->handshakes >= kMaxHandshakesOfSource) {
+  const std::optional<uint64_t> number = BeginHandshake(fd.get(), source);
+  if (!number) {
     return Complain(*source, peer,
-                    absl::ResourceExhaustedError("too many TLS handshakes are in progress"));
+                    absl::ResourceExhaustedError("it has too many TLS handshakes in progress"));
   }
-  ++handshakes_;
-  ++source->handshakes;
   try {
-    tunnels_.push_back(
-        std::async(std::launch::async, &Acceptor::Secure, this, std::move(fd), peer, source));
+    tunnels_.push_back(std::async(std::launch::async, &Acceptor::Secure, this, std::move(fd),
+                                  *number, peer, source));
   } catch (const std::system_error& no_thread) {
-    --handshakes_;
-    --source->handshakes;
+    EndHandshake(*number, *source);
     Complain(*source, peer, absl::ResourceExhaustedError(no_thread.what()));
   }
 }
 
-void Acceptor::Secure(UniqueFd socket, Peer peer, const std::shared_ptr<Source>& source) {
+std::optional<uint64_t> Acceptor::BeginHandshake(int socket,
+                                                 const std::shared_ptr<Source>& source) {
+  const std::lock_guard lock(handshakes_mutex_);
+  if (source->handshakes >= kMaxHandshakesOfSource) return std::nullopt;
+  if (handshakes_.size() >= kMaxHandshakes) {
+    // The address with the most makes room, so that a few silent ones cannot keep all others out.
+    const auto oldest = std::ranges::max_element(
+        handshakes_, {}, [](const auto& entry) { return entry.second.second->handshakes; });
+    shutdown(oldest->second.first, SHUT_RDWR);
+    handshakes_.erase(oldest);
+  }
+  ++source->handshakes;
+  handshakes_[++last_handshake_] = {socket, source};
+  return last_handshake_;
+}
+
+void Acceptor::EndHandshake(uint64_t number, Source& source) {
+  const std::lock_guard lock(handshakes_mutex_);
+  handshakes_.erase(number);
+  --source.handshakes;
+}
+
+void Acceptor::Secure(UniqueFd socket, uint64_t number, Peer peer,
+                      const std::shared_ptr<Source>& source) {
   stop_tunnels_.WaitFor(std::chrono::ceil<std::chrono::milliseconds>(source->rate.Take(1)));
   tls::Tunnel tunnel(*credentials_, std::move(socket), std::nullopt, protocol_,
                      {stop_tunnels_.fd(), POLLIN});
   const absl::Status shaken = tunnel.Handshake(Clock::now() + kHandshakePatience);
   Complain(*source, peer, shaken);
   if (absl::IsUnauthenticated(shaken)) tunnel.AwaitHangUp();
-  --handshakes_;
-  --source->handshakes;
-  std::array<int, 2> ends;
+  EndHandshake(number, *source);
   if (!shaken.ok()) return;
+  std::array<int, 2> ends;
   if (socketpair(AF_UNIX, SOCK_STREAM | kSocketFlags, 0, ends.data()) != 0) {
     return Complain(*source, peer, absl::ResourceExhaustedError(std::strerror(errno)));
   }

@@ -43,7 +43,10 @@ class Acceptor {
   void AcceptUntilStopped();
   void Accept(int socket);
   void Tidy();
-  void Secure(UniqueFd socket, Peer peer, const std::shared_ptr<Source>& source);
+  // Gives the handshake's number, or nothing if its source has too many.
+  std::optional<uint64_t> BeginHandshake(int socket, const std::shared_ptr<Source>& source);
+  void EndHandshake(uint64_t number, Source& source);
+  void Secure(UniqueFd socket, uint64_t number, Peer peer, const std::shared_ptr<Source>& source);
   absl::StatusOr<tls::Meter> HandOver(const Peer& peer, UniqueFd fd);
   void Complain(Source& source, const Peer& peer, const absl::Status& problem) const;
 
@@ -54,7 +57,10 @@ class Acceptor {
   Serve serve_;
   const Wakeup stop_accepting_;
   const Wakeup stop_tunnels_;
-  std::atomic<int> handshakes_ = 0;
+  std::mutex handshakes_mutex_;
+  // The oldest first, each with its socket.
+  std::map<uint64_t, std::pair<int, std::shared_ptr<Source>>> handshakes_;
+  uint64_t last_handshake_ = 0;
   // Only the accepting thread uses these two.
   std::map<std::string, std::shared_ptr<Source>> sources_;
   std::list<std::future<void>> tunnels_;

@@ -12,13 +12,20 @@ namespace {
 // RFC 9113: length (3 bytes), type, flags, stream (4 bytes).
 constexpr size_t kFrameHeaderBytes = 9;
 constexpr char kData = 0;
+constexpr char kHeaders = 1;
 constexpr char kResetStream = 3;
+constexpr char kSettings = 4;
+constexpr char kContinuation = 9;
+constexpr char kAcknowledgement = 1;
+constexpr char kEndOfHeaders = 4;
 constexpr char kPadded = 8;
 constexpr uint32_t kStreamMask = 0x7fff'ffff;
 // gRPC's: whether it is compressed, and its length (4 bytes).
 constexpr size_t kMessagePrefixBytes = 5;
 // So that many tiny beginnings count for something too.
 constexpr size_t kBytesOfAnEntry = 256;
+constexpr size_t kMaxHeaderBlockBytes = 64 << 10;
+constexpr size_t kMaxEarlyStreams = 256;
 
 uint32_t BigEndian(std::string_view bytes) {
   uint32_t number = 0;
@@ -58,6 +65,18 @@ absl::Status FrameMeter::BeginFrame() {
   is_data_ = header[3] == kData;
   stream_ = BigEndian(header.substr(5)) & kStreamMask;
   if (header[3] == kResetStream) Forget(stream_);
+  if (header[3] == kSettings && (header[4] & kAcknowledgement) != 0) settings_acknowledged_ = true;
+  if (header[3] == kHeaders && !settings_acknowledged_ &&
+      ++streams_before_that_ > kMaxEarlyStreams) {
+    return absl::ResourceExhaustedError("it starts calls, and never acknowledges the settings");
+  }
+  if (header[3] == kHeaders || header[3] == kContinuation) {
+    if ((header_block_bytes_ += left_) > kMaxHeaderBlockBytes) {
+      return absl::ResourceExhaustedError(
+          fmt::format("it sends over {} bytes of headers in one call", kMaxHeaderBlockBytes));
+    }
+    if ((header[4] & kEndOfHeaders) != 0) header_block_bytes_ = 0;
+  }
   if (is_data_ && (header[4] & kPadded) != 0) {
     return absl::InvalidArgumentError("it pads its data, which gRPC does not take");
   }

@@ -11,7 +11,8 @@
 namespace ualink::rpc {
 
 // Follows the HTTP/2 frames that a client sends. gRPC 1.51 checks a message's size only once it has
-// all of it, and not again after inflating it.
+// all of it, and not again after inflating it. It does not bound a header that never ends, nor the
+// streams of a client that has not acknowledged its settings.
 class FrameMeter {
  public:
   FrameMeter(size_t most_unfinished_bytes, bool allows_compression)
@@ -39,6 +40,9 @@ class FrameMeter {
   size_t left_ = 24;
   bool is_data_ = false;
   uint32_t stream_ = 0;
+  size_t header_block_bytes_ = 0;
+  bool settings_acknowledged_ = false;
+  size_t streams_before_that_ = 0;
   std::map<uint32_t, Message> unfinished_;
   size_t unfinished_bytes_ = 0;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/rpc/gate.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -118,7 +119,7 @@ absl::StatusOr<tls::Meter> Gate::Connect(const Peer& peer, int fd) {
     return absl::ResourceExhaustedError(
         fmt::format("it is past its limit of {} connections", limit));
   }
-  connections_[fd] = {caller, InodeOf(fd), count >= limit};
+  connections_[fd] = {caller, fd, InodeOf(fd), count >= limit};
   return MeterFor(*caller);
 }
 
@@ -195,6 +196,25 @@ absl::StatusOr<std::unique_ptr<Ticket>> Gate::Admit(const std::string& peer, std
                                          limits.calls_per_second));
   }
   return ticket;
+}
+
+std::shared_ptr<void> Gate::CountRefusal(const std::string& peer) {
+  const Connection connection = Find(peer);
+  if (!connection.caller) return nullptr;
+  const std::shared_ptr<Account> account = connection.caller->account;
+  std::unique_lock lock(mutex_);
+  const bool too_many = ++refusals_[account.get()] > account->limits.calls &&
+                        !std::exchange(connections_[connection.fd].ended, true);
+  lock.unlock();
+  if (too_many) {
+    LogWarning("{} does not read its refusals, and loses a connection",
+               connection.caller->Describe());
+    shutdown(connection.fd, SHUT_RDWR);
+  }
+  return {nullptr, [this, account](void*) {
+            const std::lock_guard ending(mutex_);
+            if (--refusals_[account.get()] == 0) refusals_.erase(account.get());
+          }};
 }
 
 }  // namespace ualink::rpc

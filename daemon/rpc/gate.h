@@ -50,12 +50,18 @@ class Gate {
                                                 const Rule* rule, size_t request_bytes,
                                                 Clock::duration& delay);
 
+  // Hold the result until a refusal has been sent. That takes a thread for as long as the caller
+  // does not read, so one with too many of them loses this connection.
+  std::shared_ptr<void> CountRefusal(const std::string& peer);
+
  private:
   struct Connection {
     std::shared_ptr<const Caller> caller;
+    int fd = -1;
     ino_t inode = 0;
     // It came when its caller had all the connections that it may.
     bool surplus = false;
+    bool ended = false;
   };
 
   // These need the mutex.
@@ -71,6 +77,7 @@ class Gate {
   std::mutex mutex_;
   std::map<int, Connection> connections_;
   std::map<std::string, std::shared_ptr<Account>> accounts_;
+  std::map<const Account*, int> refusals_;
 };
 
 }  // namespace ualink::rpc

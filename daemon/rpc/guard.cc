@@ -56,6 +56,7 @@ class GuardedHandler final : public MethodHandler {
         context.peer(), path_, rule_, bytes != nullptr ? grpc_byte_buffer_length(bytes) : 0, delay);
     if (!ticket.ok()) {
       grpc_byte_buffer_destroy(bytes);
+      const std::shared_ptr<void> counted = gate_.CountRefusal(context.peer());
       return Refuse(call, ticket.status());
     }
     // In full, even if it is cancelled: the ticket is what bounds the delays that a node can owe.
@@ -109,7 +110,10 @@ class BuiltInGuard final : public grpc::experimental::Interceptor {
       Clock::duration none{};
       const std::string_view path = call_.method();
       ticket_ = gate_.Admit(call_.server_context()->peer(), path, gate_.RuleFor(path), 0, none);
-      if (!ticket_.ok()) call_.server_context()->TryCancel();
+      if (!ticket_.ok()) {
+        refusal_ = gate_.CountRefusal(call_.server_context()->peer());
+        call_.server_context()->TryCancel();
+      }
     }
     step->Proceed();
   }
@@ -118,6 +122,7 @@ class BuiltInGuard final : public grpc::experimental::Interceptor {
   grpc::experimental::ServerRpcInfo& call_;
   Gate& gate_;
   absl::StatusOr<std::unique_ptr<Ticket>> ticket_;
+  std::shared_ptr<void> refusal_;
 };
 
 class BuiltInGuards final : public grpc::experimental::ServerInterceptorFactoryInterface {

@@ -192,8 +192,8 @@ std::string BigEndian(size_t number, int bytes) {
   return text;
 }
 
-std::string Frame(char type, uint32_t stream, const std::string& payload) {
-  return BigEndian(payload.size(), 3) + type + '\0' + BigEndian(stream, 4) + payload;
+std::string Frame(char type, uint32_t stream, const std::string& payload, char flags = 0) {
+  return BigEndian(payload.size(), 3) + type + flags + BigEndian(stream, 4) + payload;
 }
 
 // The start of a message of `size` bytes.
@@ -224,6 +224,14 @@ TEST(FrameMeter, CountsAndBoundsWhereverTheBytesAreCut) {
     EXPECT_THAT(Measure(half + other_half, piece), HasSubstr("unfinished messages"));
     EXPECT_EQ(Measure(half + Frame(3, 3, "code") + other_half, piece), "5");
     EXPECT_THAT(Measure(Frame(0, 1, Message(1, 1, 1)), piece), HasSubstr("compresses"));
+    const std::string long_header(40'000, 'x');
+    EXPECT_THAT(Measure(Frame(1, 1, long_header) + Frame(9, 1, long_header), piece),
+                HasSubstr("bytes of headers"));
+    std::string calls;
+    for (uint32_t stream = 1; stream < 600; stream += 2)
+      calls += Frame(1, stream, std::string(300, 'x'), 4);
+    EXPECT_THAT(Measure(calls, piece), HasSubstr("never acknowledges"));
+    EXPECT_EQ(Measure(Frame(4, 0, "", 1) + calls, piece), "301");
   }
 }
 

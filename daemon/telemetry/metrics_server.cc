@@ -23,6 +23,11 @@ constexpr int kMaxScrapesOfCaller = 16;
 constexpr size_t kMaxScrapes = 256;
 constexpr auto kScrapePatience = 30s;
 
+bool MayRead(const rpc::Peer& peer) {
+  return !peer.certified || peer.certified->role == tls::Role::kAdmin ||
+         peer.certified->role == tls::Role::kViewer;
+}
+
 // One request and its response.
 class Exchange {
  public:
@@ -85,7 +90,10 @@ class HttpServer final : public MetricsServer {
   };
 
   absl::StatusOr<tls::Meter> Take(const rpc::Peer& peer, UniqueFd socket) {
-    const std::string caller = peer.certified ? tls::Describe(*peer.certified) : peer.host;
+    // All who may not read count as one, so that they cannot take every place.
+    const std::string caller = !MayRead(peer)   ? ""
+                               : peer.certified ? tls::Describe(*peer.certified)
+                                                : peer.host;
     std::erase_if(scrapes_, [](const Scrape& scrape) {
       return scrape.done.wait_for(0s) == std::future_status::ready;
     });
@@ -102,8 +110,7 @@ class HttpServer final : public MetricsServer {
     Exchange exchange(std::move(socket), stop_);
     const auto request = exchange.ReadRequest();
     if (!request) return;
-    if (peer.certified && peer.certified->role != tls::Role::kAdmin &&
-        peer.certified->role != tls::Role::kViewer) {
+    if (!MayRead(peer)) {
       return exchange.Respond("403 Forbidden", "metrics take the role admin or viewer\n");
     }
     if (request->first != "GET" || request->second != "/metrics") {

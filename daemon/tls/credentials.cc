@@ -49,10 +49,19 @@ bool Credentials::OwnChanged() {
 }
 
 absl::Status Credentials::ReadTrust() {
-  // A list that disappears must not bring the revoked back.
+  // Neither a list that disappears nor an older one may bring the revoked back.
   const bool needs_crl = !files_.crl_may_be_absent || (state_.trust && state_.trust->has_crl());
   const bool with_crl = !files_.crl.empty() && (needs_crl || !StampOf(files_.crl).empty());
-  ASSIGN_OR_RETURN(state_.trust, Trust::Read(files_, with_crl));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Trust> trust, Trust::Read(files_, with_crl));
+  const auto kept =
+      state_.trust ? trust->KeepNewerLists(*state_.trust) : std::vector<std::string>();
+  state_.trust = trust;
+  if (logs_ && !kept.empty()) {
+    LogWarning(
+        "{}: it lacks the latest list of {}, which stays in force until a restart; copy that list "
+        "here",
+        files_.crl, fmt::join(kept, " and "));
+  }
   return absl::OkStatus();
 }
 

@@ -61,9 +61,17 @@ bool SignedByAny(X509_CRL& list, const Chain& authorities) {
   return found;
 }
 
+// Within one second only the numbers differ, and not every CA gives its lists any.
+std::pair<absl::Time, long> AgeOf(const X509_CRL& list) {
+  const auto number =
+      Own(static_cast<ASN1_INTEGER*>(X509_CRL_get_ext_d2i(&list, NID_crl_number, nullptr, nullptr)),
+          ASN1_INTEGER_free);
+  return {ToTime(*X509_CRL_get0_lastUpdate(&list)), ASN1_INTEGER_get(number.get())};
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Trust>> Trust::Read(const Files& files, bool with_crl) {
+absl::StatusOr<std::shared_ptr<Trust>> Trust::Read(const Files& files, bool with_crl) {
   auto trust = std::make_shared<Trust>();
   trust->own_.path = files.ca;
   ASSIGN_OR_RETURN(trust->own_.certificates, ReadCertificates(files.ca));
@@ -82,6 +90,21 @@ absl::StatusOr<std::shared_ptr<const Trust>> Trust::Read(const Files& files, boo
                     Describe(*X509_CRL_get_issuer(list.get())), files.ca));
   }
   return trust;
+}
+
+std::vector<std::string> Trust::KeepNewerLists(const Trust& before) {
+  std::vector<std::string> kept;
+  for (const RevocationList& old : before.revocations_) {
+    const auto replaces = [&](const RevocationList& list) {
+      return X509_CRL_cmp(list.get(), old.get()) == 0 && AgeOf(*list) >= AgeOf(*old);
+    };
+    if (std::ranges::any_of(revocations_, replaces)) continue;
+    if (!SignedByAny(*old, own_.certificates) && !SignedByAny(*old, switches_.certificates))
+      continue;
+    revocations_.push_back(old);
+    kept.push_back(Describe(*X509_CRL_get_issuer(old.get())));
+  }
+  return kept;
 }
 
 Verdict Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) const {

@@ -28,7 +28,11 @@ struct Verdict {
 // The CAs and their revocations, as the files had them at one time.
 class Trust {
  public:
-  static absl::StatusOr<std::shared_ptr<const Trust>> Read(const Files& files, bool with_crl);
+  static absl::StatusOr<std::shared_ptr<Trust>> Read(const Files& files, bool with_crl);
+
+  // Takes over each of `before`'s revocation lists whose CA is still trusted, unless this has one
+  // as new. Gives the names of those CAs.
+  std::vector<std::string> KeepNewerLists(const Trust& before);
 
   Verdict OfClient(const Chain& chain) const;
   Verdict OfServer(const Chain& chain, const WantedServer& wanted) const;

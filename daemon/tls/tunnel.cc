@@ -23,6 +23,8 @@ using namespace std::chrono_literals;
 constexpr auto kHangUpPatience = 2s;
 // For a slow peer to take the last bytes, once our side has closed.
 constexpr auto kFlushPatience = 10s;
+// For a peer that takes no byte at all.
+constexpr unsigned kStallMilliseconds = 60'000;
 
 int MillisecondsUntil(Clock::time_point time) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(time - Clock::now());
@@ -106,6 +108,8 @@ Tunnel::Tunnel(Credentials& credentials, UniqueFd socket, std::optional<WantedSe
   pthread_sigmask(SIG_BLOCK, &pipe, nullptr);
   const int on = 1;
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  setsockopt(socket_.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kStallMilliseconds,
+             sizeof kStallMilliseconds);
   SSL_set_fd(ssl_.get(), socket_.get());
   SSL_set_app_data(ssl_.get(), this);
   if (!server_) {

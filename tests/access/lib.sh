@@ -17,12 +17,12 @@ await_listener() {
 	grep -oP "serving $1 on \K127\S+" manager.log | tail -n 1
 }
 
-# start_simulator [ARGUMENT...]: small-8, with the TLS directory "head". Sets $api.
+# start_simulator [ARGUMENT...]: small-8 or $rack, with the TLS directory "head". Sets $api.
 # shellcheck disable=SC2120 # the arguments are optional
 start_simulator() {
 	[[ -d $ca ]] || ualctl pki init --ca $ca >/dev/null
 	[[ -d head ]] || issue manager head --host 127.0.0.1
-	ualfmd --simulate "$TOP/racks/small-8.yaml" --state-dir state --listen "$UALCTL_SERVER" \
+	ualfmd --simulate "$TOP/racks/${rack:-small-8}.yaml" --state-dir state --listen "$UALCTL_SERVER" \
 		--listen 127.0.0.1:0 --tls head "$@" &>>manager.log &
 	manager=$!
 	ualctl status --wait --timeout 300 >/dev/null

@@ -12,6 +12,28 @@ test_each_limit_of_a_client_binds_it_and_no_other() {
 	logged 'hung up on tenant "t1".*compresses'
 }
 
+few_threads() {
+	(($(grep -oP '^Threads:\s*\K\d+' "/proc/$manager/status") < 400))
+}
+
+test_a_client_that_does_not_read_cannot_take_the_threads() {
+	rack=helios-72 start_simulator
+	issue viewer deaf
+	issue viewer calm
+	client rude.py deaf "$api" deaf &
+	logged 'viewer "deaf" .* does not read its refusals'
+	eventually few_threads
+	as calm status
+}
+
+test_silent_connections_keep_nobody_out() {
+	start_simulator
+	issue viewer calm
+	client rude.py silent "$api" >rude &
+	eventually grep -q sent rude
+	as calm status
+}
+
 test_a_node_is_slowed_down() {
 	start_rack
 	sim cut node node0

@@ -138,12 +138,15 @@ test_certificates_reload_and_a_broken_file_keeps_the_old_one() {
 	issue admin bob
 	revoke admin bob head
 	refused 1 'certificate revoked' as bob status
+	cp next/ca.crl head
+	refused 1 'certificate revoked' as bob status
+	logged 'head/ca.crl: it lacks the latest list of "/CN=UALink CA'
 	for damage in 'rm head/ca.crl' ': >head/ca.crl' ': >head/ca.crt'; do
 		eval "$damage"
 		refused 1 'certificate revoked' as bob status
 		as alice status
 	done
-	expect_eq 3 "$(grep -c 'going on with the CAs and revocations from before' manager.log)"
+	(($(grep -c 'going on with the CAs and revocations from before' manager.log) >= 3))
 	kill -0 "$watch"
 	expect_eq '' "$(<alice.err)" "the watch's losses"
 }

@@ -82,8 +82,9 @@ class Mutator {
 
   size_t Below(size_t bound) { return random_() % bound; }
 
-  std::string Next(const std::vector<std::string>& pool) {
-    std::string text = pool[Below(pool.size())];
+  // The pool starts with the seeds. Half the inputs come from those, which have all the structure.
+  std::string Next(const std::vector<std::string>& pool, size_t seeds) {
+    std::string text = pool[Below(Below(2) == 0 ? seeds : pool.size())];
     do {
       Mutate(text, pool[Below(pool.size())]);
     } while (Below(2) == 0);
@@ -134,7 +135,7 @@ void Fuzz(const Target& target, uint64_t seed, size_t rounds) {
   Mutator mutator(seed);
   size_t accepted = 0;
   for (size_t round = 0; round < rounds; ++round) {
-    std::string input = mutator.Next(pool);
+    std::string input = mutator.Next(pool, target.seeds.size());
     if (!Try(target, input, seed)) continue;
     ++accepted;
     // What is accepted is mutated further, and so the inputs stray ever farther from the seeds.

@@ -198,9 +198,7 @@ test_amd_and_ualink_nodes_are_observed_with_no_write() {
 
 	echo 'observe_only: true' >>node1.yaml
 	start node1
-	start sw0
-	start sw1
-	for name in node2 manager node0; do start "$name" --observe-only; done
+	for name in sw0 sw1 node2 manager node0; do start "$name" --observe-only; done
 	await_status '.observe_only and .accelerators.total == 5 and .switches.up == 2'
 	eventually json_is 'map([.name, .accelerators]) ==
 		[["train", [0, 1]], ["vpod-1000002", [2, 3]], ["vpod-9", [40]]]' ualctl vpod list -o json

@@ -201,6 +201,8 @@ Record VpodRecord(const std::string& name, const Record& labels) {
           {"accelerators", {10, 11, 12}},
           {"bandwidth_floor", "5/6"},
           {"bandwidth_floor_ratio", 0.8},
+          {"encrypted", false},
+          {"tenant", ""},
           {"labels", labels}};
 }
 

@@ -10,7 +10,8 @@ add_custom_target(generated_sources)
 function(generated_library name source)
   add_library(${name} STATIC ${source})
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
-  target_compile_options(${name} PRIVATE -w -O1 -g0)
+  # With a sanitizer, the optimiser takes minutes over these.
+  target_compile_options(${name} PRIVATE -w $<IF:$<CONFIG:Sanitize>,-O0,-O1> -g0)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 

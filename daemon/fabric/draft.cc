@@ -42,8 +42,13 @@ absl::Status CheckIdle(const Model& model, const Vpod& vpod, const Difference& d
                       windows == 1 ? "" : "s",
                       whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy));
   }
-  if (difference.interrupted.empty() || !IsBusy(model, vpod.record.members))
-    return absl::OkStatus();
+  // A member that is silent may be running a job, and is reset when it is back.
+  const bool may_be_busy =
+      IsBusy(model, vpod.record.members) ||
+      std::ranges::any_of(difference.interrupted, [&](AcceleratorId id) {
+        return !model.accelerators.at(id).reported && !model.accelerators.at(id).dead();
+      });
+  if (difference.interrupted.empty() || !may_be_busy) return absl::OkStatus();
   return RefuseVpod(Reason::kWouldCutVpod, difference.vpod,
                     "{} cannot change members under traffic, so this interrupts accelerators {}; "
                     "stop the programs, or use --force",

@@ -51,6 +51,15 @@ TEST_F(OtherHardware, AChangeOfMembersSaysWhomItInterrupts) {
   EXPECT_EQ(PathsInUse(4, 0), 4);
 }
 
+TEST_F(OtherHardware, ASilentMemberThatWouldBeResetCountsAsBusy) {
+  GiveCapabilities(1, {kLldp, kLiveDrains});
+  Create("train", {0, 1, 4});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  bed_.Drain();
+  EXPECT_EQ(WhyNot(RemoveMembers{"train", {1}}), Reason::kWouldCutVpod);
+  Do(RemoveMembers{"train", {4}});
+}
+
 TEST_F(OtherHardware, AMovedCableGetsItsNewAddressOnlyWithTheNextChangeOfMembers) {
   GiveCapabilities(1, {kLldp, kLiveDrains});
   Create("train", {0, 4});

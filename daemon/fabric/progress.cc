@@ -12,16 +12,20 @@ namespace ualink {
 namespace {
 
 // Whose frames the accelerator may accept in the name of the vPod, now or once a write lands.
-MemberSet MayAccept(const Accelerator& accelerator, const Vpod& vpod) {
+// One that has lost the note of whose work it holds may still hold this vPod.
+MemberSet MayAccept(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   if (!accelerator.reported) return MemberSet().set();
   MemberSet accepted;
   for (const auto* config : {&accelerator.held, &accelerator.sent}) {
-    if (*config && (*config)->vpod == vpod.id) accepted |= (*config)->members;
+    if (*config && ((*config)->vpod == vpod.id || (*config)->fabric != model.fabric.id))
+      accepted |= (*config)->members;
   }
   return accepted;
 }
 
-bool HasLeft(const Accelerator& leaver, const Vpod& vpod) { return MayAccept(leaver, vpod).none(); }
+bool HasLeft(const Model& model, const Accelerator& leaver, const Vpod& vpod) {
+  return MayAccept(model, leaver, vpod).none();
+}
 
 // The leavers that some endpoint of the vPod may still accept.
 struct Exposure {
@@ -57,7 +61,7 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
       const Accelerator& endpoint = model.accelerators.at(id);
       // Still on its way out of another vPod, so it was never given this one.
       if (endpoint.leaving && endpoint.leaving != &vpod) continue;
-      const MemberSet accepted = MayAccept(endpoint, vpod);
+      const MemberSet accepted = MayAccept(model, endpoint, vpod);
       exposure.by_anyone |= accepted;
       if (endpoint.leaving ? endpoint.worth_waiting_for() : !endpoint.dead()) {
         exposure.by_those_that_count |= accepted;
@@ -139,7 +143,8 @@ void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
   const Exposure exposure = FindExposure(model, vpod);
   for (AcceleratorId id : vpod.record.leavers) {
     const Accelerator& leaver = model.accelerators.at(id);
-    if (leaver.worth_waiting_for() && !HasLeft(leaver, vpod)) waits.For(leaver, "has not left");
+    if (leaver.worth_waiting_for() && !HasLeft(model, leaver, vpod))
+      waits.For(leaver, "has not left");
     for (const Switch* device : FindOpenPaths(model, leaver, exposure)) {
       waits.For(*device, "has not cut off the accelerators that leave");
     }
@@ -241,7 +246,8 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
   const Exposure exposure = FindExposure(model, vpod);
   std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
     Accelerator& leaver = model.accelerators.at(id);
-    if (!HasLeft(leaver, vpod) || !FindOpenPaths(model, leaver, exposure).empty()) return false;
+    if (!HasLeft(model, leaver, vpod) || !FindOpenPaths(model, leaver, exposure).empty())
+      return false;
     leaver.leaving = nullptr;
     model.Touch(leaver);
     model.unsaved.vpods.insert(vpod.id);

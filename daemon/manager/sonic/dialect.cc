@@ -149,7 +149,9 @@ class Sonic final : public switches::Dialect {
     if (!IsRefusal(failure)) return begun ? InDoubt(failure) : failure;
     ASSIGN_OR_RETURN(const State state, ReadBack());
     if (EditsFor(step, delta, state) != edits) return InDoubt(failure);
-    if (step == Step::kAddAddresses) return absl::UnimplementedError(failure.message());
+    // Only a switch that floods can forward without them.
+    if (step == Step::kAddAddresses && state.floods)
+      return absl::UnimplementedError(failure.message());
     return begun ? InDoubt(failure) : absl::FailedPreconditionError(failure.message());
   }
 

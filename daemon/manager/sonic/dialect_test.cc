@@ -91,6 +91,15 @@ TEST(Sonic, ThatTakesNoStaticAddressesStillGetsItsVlans) {
   EXPECT_EQ(target.Ask("forwarding"), "");
 }
 
+TEST(Sonic, ThatNeitherTakesAddressesNorFloodsIsNotTakenToForward) {
+  const StandIn target{"--no-appl-db-writes"};
+  target.Ask("harden");
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  EXPECT_NE(manager.Write(Grant()).outcome, Outcome::kDone);
+  EXPECT_TRUE(manager.Now().tables.static_macs.empty());
+}
+
 TEST(Sonic, TellsOfALinkAtOnceAndPollsTheRest) {
   const StandIn target{};
   Timing seldom = kPatient;

@@ -52,6 +52,7 @@ class Driver final : public SwitchDriver {
     stopping_ = true;
     EndSession("stopping");
     if (sending_) sending_->Abort();
+    if (following_) following_->Abort();
   }
 
   void Apply(TableDelta delta) override {
@@ -117,7 +118,7 @@ class Driver final : public SwitchDriver {
     // What the last session still has on its way must not land after this one's whole report.
     changed_.wait(lock, [this] { return stopping_ || !sending_; });
     if (stopping_) return {};
-    session_ = session;
+    session_ = following_ = session;
     const bool claim = claim_;
     lock.unlock();
     const absl::Status ended =
@@ -127,6 +128,7 @@ class Driver final : public SwitchDriver {
               [&] { listener_.OnReport(std::move(report)); });
         });
     lock.lock();
+    following_.reset();
     EndSession(ToStd(ended.message()));
     return end_reason_;
   }
@@ -182,7 +184,8 @@ class Driver final : public SwitchDriver {
   bool claim_;
   bool stopping_ = false;
   std::shared_ptr<Session> session_;
-  std::shared_ptr<Session> sending_;  // the one that the writer is in
+  std::shared_ptr<Session> sending_;    // the one that the writer is in
+  std::shared_ptr<Session> following_;  // and the reader, whose claim is a Set too
   std::string end_reason_;
   bool synchronized_ = false;
   bool writing_ = false;

@@ -73,7 +73,8 @@ fuzz: $(BUILD)/build.ninja
 	$(build) datapath_test ualcfg
 	tests/lab/fuzz
 
-sanitize: install-test
+sanitize: install-test $(BUILD)/build.ninja
+	$(build) ualctl
 	tests/sanitize/run $(BUILD) $(SANITIZERS)
 
 package-test: all

@@ -25,7 +25,7 @@ struct Address {
 // Takes unix:PATH or HOST:PORT.
 absl::StatusOr<Address> ParseAddress(std::string_view text);
 
-// Plain text may leave this machine only with --insecure.
+// Plain text over TCP needs --insecure, on loopback too.
 absl::Status CheckPlainTextAllowed(const Address& address, bool insecure);
 
 }  // namespace ualink

@@ -301,8 +301,8 @@ test_removal_leaves_no_module_and_keeps_the_state() {
 
 test_a_purge_removes_the_state() {
 	on_each "$ALL" "$(page purge)"
-	on_each "$ALL" 'ls -d /var/lib/ualink /etc/ualink /etc/lldpd.d/ualink* /run/ualswitchd 2>/dev/null |
-		grep . && exit 1 || ! dpkg -l | grep ualink'
+	on_each "$ALL" 'ls -d /var/lib/ualink /etc/ualink /etc/lldpd.d/ualink* /run/ualswitchd /run/ualnoded \
+		2>/dev/null | grep . && exit 1 || ! dpkg -l | grep ualink'
 }
 
 test_no_kernel_warned() {

@@ -18,6 +18,8 @@ namespace pb = node::v1;
 
 // The driver pings one path at a time. Those that this leaves over count as not probed.
 constexpr auto kPingRoundPatience = 20s;
+// Well within what systemd allows a start, whatever the driver's timeout.
+constexpr auto kFirstLookPatience = 10s;
 
 struct Unit {
   Unit(const NodeConfig& node, uint32_t index, const std::function<void()>& on_change)
@@ -50,7 +52,9 @@ class AmdBackend final : public Backend, public Instruments {
   absl::Status CheckAnyFound() const {
     absl::Status first_error;
     bool found = false;
+    const auto deadline = std::chrono::steady_clock::now() + kFirstLookPatience;
     for (const Unit& unit : units_) {
+      unit.follower.AwaitFirstLook(deadline);
       const absl::Status status = unit.follower.report()->accelerator.status();
       first_error.Update(status);
       found |= !absl::IsNotFound(status);
@@ -101,6 +105,8 @@ class AmdBackend final : public Backend, public Instruments {
     }
     return ports;
   }
+
+  size_t PathsPingedAtOnce() const override { return 1; }
 
   absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
     ASSIGN_OR_RETURN(Unit* const unit, Find(guid));

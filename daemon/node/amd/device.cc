@@ -19,6 +19,7 @@ namespace pb = node::v1;
 constexpr auto kLinksPeriod = 5min;
 // Resumed streams that time out again cause the next event.
 constexpr auto kResumePause = 1s;
+constexpr auto kAmdgpuRetryPause = 10s;
 
 Membership MembershipOf(const pb::AcceleratorConfig& config) {
   return {AcceleratorId(static_cast<uint16_t>(config.accelerator_id())), VpodId(config.vpod_id()),
@@ -103,14 +104,15 @@ absl::Status Device::CheckHeld(bool thoroughly) {
 }
 
 // Streams that the firmware has moved off a port with carrier stay away from it, since the cause
-// is probably still there, until a link of its station changes or the manager writes.
+// is probably still there, until a link of its station changes or its settings do.
 void Device::NoteStalePaths(const Links& now, const News& news) {
   const bool may_resume = Clock::now() >= resume_due_;
   for (const auto& [number, station] : now.stations) {
     const bool resume = station.paused_streams && may_resume;
     if (resume) resume_due_ = Clock::now() + kResumePause;
     const auto changed = [&, moved = station.moved_streams](size_t i) {
-      return links_.ports.empty() || links_.ports[i].carrier != now.ports[i].carrier ||
+      if (links_.ports.empty()) return !moved;
+      return links_.ports[i].carrier != now.ports[i].carrier ||
              (moved && news.ports[shape().ports[i].number.value()]);
     };
     if (resume || std::ranges::any_of(shape().stations.at(number), changed)) {
@@ -133,7 +135,7 @@ absl::Status Device::MendStalePaths() {
 
 absl::Status Device::FollowAmdgpu() {
   const Membership wanted = MembershipOf(held_->record.config);
-  if (refused_from_ == gpu_.membership) return absl::OkStatus();
+  if (refused_from_ == gpu_.membership && Clock::now() < amdgpu_due_) return absl::OkStatus();
   refused_from_.reset();
   amdgpu_trouble_ = absl::OkStatus();
   if (!CanSetVpod(gpu_, wanted)) return absl::OkStatus();
@@ -141,7 +143,18 @@ absl::Status Device::FollowAmdgpu() {
       calls_.Run([gpu = amdgpu_, now = gpu_, wanted] { return gpu.SetVpod(now, wanted); });
   ASSIGN_OR_RETURN(gpu_, ReadGpu(calls_, amdgpu_));
   if (CanSetVpod(gpu_, wanted)) refused_from_ = gpu_.membership;
+  amdgpu_due_ = Clock::now() + kAmdgpuRetryPause;
   return absl::OkStatus();
+}
+
+// amdgpu reaches the GPUs of its own host without the ports, so it has to drop a member too.
+absl::Status Device::LeaveInAmdgpu(const Settings& wanted) {
+  ASSIGN_OR_RETURN(gpu_, ReadGpu(calls_, amdgpu_));
+  const Membership none = {.id = wanted.id};
+  if ((gpu_.membership.members & ~wanted.members).none() || !CanSetVpod(gpu_, none)) {
+    return absl::OkStatus();
+  }
+  return calls_.Run([gpu = amdgpu_, now = gpu_, none] { return gpu.SetVpod(now, none); });
 }
 
 absl::Status Device::Configure(const pb::Configure& request) {
@@ -153,7 +166,6 @@ absl::Status Device::Configure(const pb::Configure& request) {
     return absl::FailedPreconditionError("a manager with a later term has taken over");
   }
   refused_from_.reset();
-  for (const auto& [station, ports] : shape().stations) stale_stations_.insert(station);
   const bool live = held_ && !NeedsReset(held_->settings, wanted);
   const absl::Status status = live ? Adjust(request, wanted) : Replace(request, wanted);
   if (held_) Save();
@@ -161,9 +173,12 @@ absl::Status Device::Configure(const pb::Configure& request) {
 }
 
 absl::Status Device::Replace(const pb::Configure& request, const Settings& wanted) {
+  RETURN_IF_ERROR(LeaveInAmdgpu(wanted));
+  // Until this has worked, the old configuration is in force and is what the manager must see.
+  RETURN_IF_ERROR(ifoe_->Reset());
+  held_.reset();
   // Or a restart could take the old record, and its keys, for the new configuration's.
   RETURN_IF_ERROR(RemoveRecord(record_path_));
-  held_.reset();
   Held next = {.record = {request.config()}, .settings = wanted};
   const absl::Status status = WalkPhases(request, next);
   if (status.ok()) {
@@ -201,6 +216,9 @@ absl::Status Device::WalkPhases(const pb::Configure& request, Held& next) {
 // After a failure the stations stay stale, so the next look puts the old paths back.
 absl::Status Device::Adjust(const pb::Configure& request, const Settings& wanted) {
   for (const auto& [station, ports] : shape().stations) {
+    const auto same = [&](size_t i) { return held_->settings.ports[i] == wanted.ports[i]; };
+    if (!std::ranges::all_of(ports, same)) stale_stations_.insert(station);
+    if (!stale_stations_.contains(station)) continue;
     RETURN_IF_ERROR(MendPaths(*ifoe_, station, wanted, links_));
   }
   RETURN_IF_ERROR(ChangeKeys(*ifoe_, held_->keyring, wanted, request.secret()));
@@ -264,6 +282,14 @@ std::string Device::Warning(const pb::AcceleratorConfig& config) const {
         "has a vPod that amdgpu does not take: {}; see the kernel's log, and the "
         "unit's ReadWritePaths=",
         amdgpu_trouble_);
+  }
+  if (!held_ && config.vpod_id() != 0) {
+    if (config_.phase != IFOE_PHASE_SHOWTIME) {
+      return "carries no traffic, since it is not in the showtime phase; see its manager";
+    }
+    IdBitmap unreached = config_.members & ~config_.enabled;
+    if (config_.id) unreached.reset(config_.id->value());
+    if (unreached.any()) return "has members that are not enabled; see its manager";
   }
   if (std::string text = Disagreement(gpu_, MembershipOf(config)); !text.empty()) return text;
   if (config.vpod_id() == 0) return "";

@@ -52,6 +52,7 @@ class Device {
   void NoteStalePaths(const Links& now, const News& news);
   absl::Status MendStalePaths();
   absl::Status FollowAmdgpu();
+  absl::Status LeaveInAmdgpu(const Settings& wanted);
 
   absl::Status Replace(const node::v1::Configure& request, const Settings& wanted);
   absl::Status WalkPhases(const node::v1::Configure& request, Held& next);
@@ -82,8 +83,9 @@ class Device {
 
   std::set<uint32_t> stale_stations_;
   std::chrono::steady_clock::time_point resume_due_;
-  // What amdgpu held when it last refused the vPod. It is asked again only after a change.
+  // What amdgpu held when it last refused the vPod. It is asked again after a change, or a pause.
   std::optional<Membership> refused_from_;
+  std::chrono::steady_clock::time_point amdgpu_due_;
   absl::Status amdgpu_trouble_;
   absl::Status path_trouble_;
   absl::Status record_trouble_;

@@ -55,10 +55,16 @@ Follower::~Follower() {
   thread_.join();
 }
 
-std::shared_ptr<const Follower::Report> Follower::report() const {
+void Follower::AwaitFirstLook(Clock::time_point deadline) const {
   std::unique_lock lock(report_mutex_);
-  reported_.wait(lock, [&] { return report_ != nullptr; });
-  return report_;
+  reported_.wait_until(lock, deadline, [&] { return report_ != nullptr; });
+}
+
+std::shared_ptr<const Follower::Report> Follower::report() const {
+  const std::lock_guard lock(report_mutex_);
+  if (report_) return report_;
+  return std::make_shared<const Report>(
+      Report{.accelerator = absl::UnavailableError("the driver has not answered yet")});
 }
 
 absl::Status Follower::Configure(const node::v1::Configure& request) {

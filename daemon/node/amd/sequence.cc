@@ -28,7 +28,6 @@ bool NeedsReset(const Settings& held, const Settings& wanted) {
 }
 
 absl::Status Provide(Ifoe& device, const Settings& settings, const IdBitmap& local) {
-  RETURN_IF_ERROR(device.Reset());
   RETURN_IF_ERROR(device.SetModes());
   RETURN_IF_ERROR(device.SetId(settings.id));
   if (settings.members.any()) RETURN_IF_ERROR(device.SetMembers(settings.members, local));

@@ -22,7 +22,7 @@ absl::StatusOr<Links> ReadLinks(Ifoe& device);
 // Whether the two differ in something that only the provider or tenant phase takes.
 bool NeedsReset(const Settings& held, const Settings& wanted);
 
-// From a reset to the end of the provider phase. `local` are the members in this host.
+// From just after a reset to the end of the provider phase. `local` are the members in this host.
 absl::Status Provide(Ifoe& device, const Settings& settings, const IdBitmap& local);
 
 // Whether the device reads back as `settings` leave it, but for peer addresses, paths and keys.

@@ -14,6 +14,8 @@ struct PortSettings {
   bool drained = false;
   uint32_t weight = 1;
   IdBitmap avoid;  // Peers not to send to.
+
+  bool operator==(const PortSettings&) const = default;
 };
 
 struct Keys {

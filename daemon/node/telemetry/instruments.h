@@ -41,6 +41,8 @@ class Instruments {
 
   // By port.
   virtual absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) = 0;
+  // How many paths take no longer than one. A caller that may have to stop passes no more.
+  virtual size_t PathsPingedAtOnce() const { return kMaxPathsInPing; }
   // Sends `count` probes on each of at most kMaxPathsInPing paths, and fills in the results.
   virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths,
                             uint32_t count) = 0;

@@ -24,7 +24,7 @@ std::vector<PathProbe> Sampler::Probe(const LocalDevice& device, const std::stop
   std::vector<PathProbe> results =
       probing.schedule.RunRound(config, [&](std::span<PathProbe> paths, uint32_t count) {
         while (!paths.empty() && status.ok() && !stop.stop_requested()) {
-          const size_t size = std::min(paths.size(), Instruments::kMaxPathsInPing);
+          const size_t size = std::min(paths.size(), instruments_.PathsPingedAtOnce());
           status = instruments_.Ping(device.guid, paths.first(size), count);
           paths = paths.subspan(size);
         }

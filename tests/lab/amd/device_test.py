@@ -74,8 +74,11 @@ class Configuration(AmdTest):
         self.device.control("time_out", 2)
         set_cable(1, "up")
         self.await_paths(0, 1, 3, 3)
+        self.node.start()
         self.join()
-        self.await_paths(0, 1, 2, 3)
+        self.assertEqual(self.device.paths(9), [0, 1, 3, 3])
+        self.pull_cable(3)
+        self.await_paths(0, 1, 2, 2)
 
     def test_a_key_is_rotated_live_and_never_sent_under_twice(self) -> None:
         def step(wanted: Any, key: int = 0, members: tuple[int, ...] = (8, 9)) -> Any:
@@ -116,9 +119,37 @@ class Configuration(AmdTest):
         self.assertEqual(self.node.held(0), held)
         wanted = config(8, 7, [8, 9, 10])
         wanted.ports[0].drained = True
+        self.device.control("fail", s.RESET)
+        self.assertTrue(self.node.attempt(0, config(8, 7, [8, 9, 10])))
+        self.assertEqual(self.node.held(0), held)
+        self.device.control("fail", s.SET_PATHS)
         self.assertTrue(self.node.attempt(0, wanted))
         self.expect(phase=s.PROVIDER, members="")
         self.assertFalse(self.node.accelerators[0].HasField("config"))
+
+    def test_amdgpu_must_drop_a_member_and_is_asked_again_to_add_one(self) -> None:
+        self.join()
+        held = self.node.held(0)
+        self.break_command("fail", s.AMDGPU_WRITES)
+        self.assertIn("cannot write", self.node.attempt(0, config(8)))
+        self.assertEqual(self.node.held(0), held)
+        self.node.configure(0, config(8, 7, [8, 9, 10]))
+        self.assertIn("amdgpu does not take", self.node.accelerators[0].warning)
+        self.device.control("fail", 0)
+        eventually(lambda: not self.node.accelerators[0].warning, "amdgpu takes it")
+
+    def test_another_managers_unfinished_work_gets_a_warning(self) -> None:
+        def warns(text: str) -> None:
+            eventually(lambda: text in self.node.accelerators[0].warning, text)
+
+        self.device.write(s.RESET)
+        self.device.write(s.SET_MODES, {4: 1, 5: 0, 6: 1, 9: 0})
+        self.device.write(s.SET_ID, {5: 8})
+        self.device.write(s.SET_MEMBERS, {4: s.pack({1: 32, 2: s.mask([8, 9]), 3: s.mask([8])})})
+        warns("carries no traffic")
+        for phase in (s.TENANT, s.SHOWTIME):
+            self.assertEqual(self.device.write(s.SET_PHASE, {9: phase}), 0)
+        warns("not enabled")
 
     def test_the_record_counts_only_while_the_device_reads_back_the_same(self) -> None:
         self.join()

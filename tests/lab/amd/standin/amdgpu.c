@@ -91,7 +91,9 @@ static ssize_t config_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	int err;
 
 	gpu->dev->writes++;
-	if (!strcmp(name, "vpod_id"))
+	if (gpu->dev->fail_command == STANDIN_AMDGPU_WRITES)
+		err = -EBUSY;
+	else if (!strcmp(name, "vpod_id"))
 		err = kstrtou32(buf, 10, &gpu->staged.id);
 	else if (!strcmp(name, "vpod_size"))
 		err = kstrtou32(buf, 10, &gpu->staged.size);

@@ -4,7 +4,7 @@
  *
  * add            "PCI-ADDRESS PORTS-IN-A-STATION TAKES-VPODS NETDEV...", with "-" for no port
  * ADDRESS/state  All that the device holds, and how often it was written to
- * ADDRESS/fail   Each netlink command of this number fails; 0 for none
+ * ADDRESS/fail   Each netlink command of this number fails, or with 254 amdgpu's writes; 0: none
  * ADDRESS/hang   Each netlink command of this number hangs, or with 255 every call; 0 lets go
  * ADDRESS/hung   Not 0 once a call has hung
  * ADDRESS/time_out  The streams on this port time out

@@ -17,6 +17,7 @@
 
 #define STANDIN_IDS 256
 #define STANDIN_BITMAP_BYTES (STANDIN_IDS / 8)
+#define STANDIN_AMDGPU_WRITES 254
 #define STANDIN_PORT_GBPS 10
 
 struct standin_port {

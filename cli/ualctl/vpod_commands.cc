@@ -82,25 +82,28 @@ absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
 using Ids = std::vector<uint32_t>;
 
 template <typename Response>
-Ids InterruptedBy(const Response& response) {
+std::optional<Ids> InterruptedBy(const Response& response) {
   if constexpr (requires { response.interrupted(); }) {
-    return {response.interrupted().begin(), response.interrupted().end()};
+    return Ids(response.interrupted().begin(), response.interrupted().end());
   }
-  return {};
+  return std::nullopt;
 }
 
 void Print(Context& context, const api::Vpod& vpod, const std::string& dry_run_verb,
-           Ids interrupted = {}) {
+           std::optional<Ids> interrupted = std::nullopt) {
   const bool dry_run = IsDryRun(context);
   std::string sentence = dry_run ? Sentence(vpod, "would be " + dry_run_verb) : Sentence(vpod);
-  std::erase_if(interrupted,
-                [&](uint32_t id) { return std::ranges::count(vpod.accelerators(), id) == 0; });
-  if (!interrupted.empty()) {
-    sentence += fmt::format("; this {} the traffic of {}",
-                            dry_run ? "would interrupt" : "interrupts", FormatIdList(interrupted));
-  }
   Record record = ToRecord(vpod);
-  if (dry_run) record["interrupted"] = interrupted;
+  if (interrupted) {
+    std::erase_if(*interrupted,
+                  [&](uint32_t id) { return std::ranges::count(vpod.accelerators(), id) == 0; });
+    record["interrupted"] = *interrupted;
+    if (!interrupted->empty()) {
+      sentence +=
+          fmt::format("; this {} the traffic of {}", dry_run ? "would interrupt" : "interrupts",
+                      FormatIdList(*interrupted));
+    }
+  }
   context.printer.PrintOutcome(record, sentence);
 }
 

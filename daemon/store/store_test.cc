@@ -127,7 +127,7 @@ TEST_F(StoreTest, DamageIsReportedAndKept) {
 
 TEST_F(StoreTest, NewerStateIsReportedAndKept) {
   ASSERT_TRUE(CommitIntent(*Open(), {fabric_}).ok());
-  ASSERT_TRUE(Open()->Commit({{"format", "3"}}).ok());
+  ASSERT_TRUE(Open()->Commit({{"format", "1000"}}).ok());
   EXPECT_THAT(Refusal(), HasSubstr("a newer ualfmd wrote this state (format"));
   sqlite3* database = nullptr;
   sqlite3_open(file_.c_str(), &database);

@@ -27,19 +27,20 @@ test_json_shapes() {
 		links:object ports:array switches:array drained:boolean
 	has_shape link 0/0 name:string accelerator:number port:number station:number node:string \
 		node_port:string switch:string switch_port:string tray:string state:string \
-		detail:string speed_mbps:number drained:boolean held_down_until:string
+		detail:string speed_mbps:number drained:boolean held_down_until:string source:string
 	has_shape switch tray0-sw0 name:string tray:string index:number state:string detail:string \
 		health:string links:object address:string software_version:string last_contact:string \
-		drained:boolean versions:object
+		drained:boolean versions:object dialect:string warnings:array
 	has_shape tray tray0 name:string index:number health:string links:object switches:array \
 		drained:boolean
 	has_shape node node0 name:string slot:number state:string detail:string health:string \
 		links:object accelerators:array software_version:string last_contact:string \
-		drained:boolean versions:object capabilities:array
+		drained:boolean versions:object capabilities:array warnings:array
 	has_shape vpod plain name:string uid:string state:string accelerators:array nodes:array \
 		health:string bandwidth:string bandwidth_ratio:number detail:string pending:array \
 		labels:object vlan:number open_windows:number etag:string create_time:string \
-		bandwidth_floor:string bandwidth_floor_ratio:number weak_members:array last_contact:string
+		bandwidth_floor:string bandwidth_floor_ratio:number weak_members:array last_contact:string \
+		tenant:string encrypted:boolean key_count:number key_time:string key_pending:array
 
 	local vpod
 	vpod=$(json "$shape" vpod list)
@@ -51,7 +52,8 @@ test_json_shapes() {
 		settled:boolean health:string accelerators:object links:object nodes:object
 		switches:object trays:object vpods:object free_accelerators:array pending:array
 		unreachable:array kept_out:array writes_held:string etag:string revision:number
-		epoch:string term:number differences:array drained:array held_down_links:number modules:array)
+		epoch:string term:number differences:array drained:array held_down_links:number modules:array
+		warnings:array observe_only:boolean unchecked_links:number)
 	expect_eq "${status[*]}" "$(json "$shape" status)"
 	expect_eq "${status[*]}" "$(json "$shape" status --wait)"
 }

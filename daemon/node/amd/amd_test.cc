@@ -81,7 +81,7 @@ TEST(Paths, NoneTakesABadPortUnlessThatIsAdmitted) {
       port.carrier = random() % 8 != 0;
       port.settings.drained = random() % 8 == 0;
       port.settings.weight = 1 + random() % 3;
-      port.settings.avoid = IdBitmap(random() & random() & 7);
+      for (size_t peer = 0; peer < 3; ++peer) port.settings.avoid[peer] = random() % 4 == 0;
     }
     const StationPaths paths = ChoosePaths(ports, Peers(3));
     bool lacking = false;

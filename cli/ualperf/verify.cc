@@ -16,8 +16,9 @@ void Drive(const Device& from, Handle handle, Verifier& verifier, Run& run,
   std::vector<ualink_cqe> space(Verifier::kMostPending);
 
   Clock::time_point progress = Clock::now();
-  do {
-    if (verifier.totals().operations() == 0 || !run.Over(progress)) {
+  // A signal can end the run at any instant, so a round asks once.
+  for (bool over = false; !over || verifier.pending() > 0; over = run.Over(progress)) {
+    if (!over) {
       for (const ualink_sqe& sqe : verifier.Start(Clock::now())) *queue.Next() = sqe;
     }
     queue.Submit(1, patience_ms * 1'000'000);
@@ -32,7 +33,7 @@ void Drive(const Device& from, Handle handle, Verifier& verifier, Run& run,
     progress = now;
     for (const ualink_cqe& cqe : completions) verifier.Complete(cqe, now);
     run.Announce(handle);
-  } while (verifier.pending() > 0 || !run.Over(progress));
+  }
   verifier.CheckIdleLanes();
 }
 

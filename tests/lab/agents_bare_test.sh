@@ -29,10 +29,10 @@ setup() {
 }
 
 teardown() {
-	ip netns pids host | xargs -r kill -KILL
-	ip netns del host
-	eventually test ! -e /sys/class/ualink/ualink0
+	# First, since no later test of the boot can load a module under it.
 	umount -l "$installed"
+	remove_namespace host
+	eventually test ! -e /sys/class/ualink/ualink0
 }
 
 # All that ualink-reload needs of it.

@@ -39,6 +39,13 @@ eventually() {
 	done
 }
 
+# remove_namespace NAME, with its processes. One that the test has signalled may end meanwhile.
+remove_namespace() {
+	[[ -e /run/netns/$1 ]] || return 0
+	ip netns pids "$1" | xargs -r kill -KILL 2>/dev/null || true
+	ip netns del "$1"
+}
+
 # json_is FILTER COMMAND...: COMMAND prints JSON for which jq's FILTER is true.
 json_is() {
 	local json

@@ -100,8 +100,7 @@ setup() {
 teardown() {
 	local name
 	for name in sw0 sw1 node2; do
-		ip netns pids "$name" | xargs -r kill -KILL
-		ip netns del "$name"
+		remove_namespace "$name"
 	done
 	unload_standin
 	eventually test ! -e /sys/class/net/c00 -a ! -e /sys/class/net/c01 -a ! -e /sys/class/ualink/ualink0

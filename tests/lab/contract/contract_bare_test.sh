@@ -13,9 +13,7 @@ setup() {
 
 teardown() {
 	unload_standin
-	[[ -e /run/netns/host ]] || return 0
-	ip netns pids host | xargs -r kill -KILL
-	ip netns del host
+	remove_namespace host
 	eventually test ! -e /sys/class/ualink/ualink0
 }
 

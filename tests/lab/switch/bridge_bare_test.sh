@@ -119,9 +119,7 @@ setup() {
 }
 
 teardown() {
-	[[ -e /run/netns/$NS ]] || return 0
-	ip netns pids $NS | xargs -r kill -KILL || true
-	ip netns del $NS
+	remove_namespace $NS
 	rm -rf /run/switch-test
 }
 

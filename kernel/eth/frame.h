@@ -169,6 +169,16 @@ struct ueth_route {
 	bool encrypted;
 };
 
+static inline struct ueth_route ueth_route_to(const struct ualink_config *config, u16 peer)
+{
+	return (struct ueth_route) {
+		.vpod = config->vpod,
+		.source = config->id,
+		.destination = peer,
+		.encrypted = config->encrypted,
+	};
+}
+
 /* A frame's skb->data is its struct ueth_header, except while the device has it. */
 static inline struct ueth_header *ueth_header(const struct sk_buff *skb)
 {

@@ -106,10 +106,7 @@ struct ueth_peer *ueth_peer_alloc(struct ueth_endpoint *endpoint,
 	if (!peer)
 		return NULL;
 	peer->endpoint = endpoint;
-	peer->route.vpod = config->vpod;
-	peer->route.source = config->id;
-	peer->route.destination = id;
-	peer->route.encrypted = config->encrypted;
+	peer->route = ueth_route_to(config, id);
 	peer->epoch = get_random_u64();
 	spin_lock_init(&peer->lock);
 	timer_setup(&peer->timer, peer_timer, 0);

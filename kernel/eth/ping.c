@@ -60,12 +60,7 @@ static struct sk_buff *make_probe(struct ueth_ping *ping, unsigned int index)
 	const struct ualink_ping_path *path = &ping->result->paths[index];
 	struct ueth_endpoint *endpoint = ping->endpoint;
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	const struct ueth_route route = {
-		.vpod = config->vpod,
-		.source = config->id,
-		.destination = path->peer,
-		.encrypted = config->encrypted,
-	};
+	const struct ueth_route route = ueth_route_to(config, path->peer);
 	struct sk_buff *skb;
 
 	if (config->vpod != ping->vpod || !test_bit(path->peer, config->members) ||

@@ -64,14 +64,9 @@ static void expect_ended(struct kunit *test, const struct backlog *backlog, u8 s
 	KUNIT_EXPECT_FALSE(test, backlog->ops[BACKLOG - 1].touched);
 }
 
-static struct sim_client *start_pair(struct kunit *test)
-{
-	return sim_client(sim_start(test, 2, 9000, 1), 0, 1, UALINK_RIGHTS_ALL);
-}
-
 static void configure__returns_when_all_of_it_has_failed(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct backlog *backlog = queue_backlog(client);
 
 	sim_join(client->sim, 0, FIXTURE_VPOD + 1);
@@ -81,7 +76,7 @@ static void configure__returns_when_all_of_it_has_failed(struct kunit *test)
 
 static void push__passes_a_closed_queues_backlog_in_several_turns(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct backlog *backlog = queue_backlog(client);
 
 	backlog->owner.closed = true;

@@ -7,11 +7,6 @@
 
 static const struct sim_link clean, dead = { .loss = 100 };
 
-static struct sim_client *start_pair(struct kunit *test)
-{
-	return sim_client(sim_start(test, 2, 9000, 1), 0, 1, UALINK_RIGHTS_ALL);
-}
-
 static struct sim_link *link_from(struct sim_client *client, u16 id, unsigned int port)
 {
 	return &client->sim->nodes[id]->links[port];
@@ -42,7 +37,7 @@ static void expect_recovery(struct kunit *test, struct sim_client *client, unsig
 
 static void pick__follows_weights_drains_and_exceptions(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim_client *back = sim_client(client->sim, 1, 0, UALINK_RIGHTS_ALL);
 	struct ualink_accel *accel = client->endpoint->accel;
 	struct ualink_config *config = fixture_config(test, accel, 0, FIXTURE_VPOD, 3);
@@ -66,7 +61,7 @@ static void pick__follows_weights_drains_and_exceptions(struct kunit *test)
 
 static void pick__loses_no_frame_to_a_port_without_carrier(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 
 	link_from(client, 0, 1)->no_carrier = true;
 	sim_verify(client, 100);
@@ -75,7 +70,7 @@ static void pick__loses_no_frame_to_a_port_without_carrier(struct kunit *test)
 
 static void path__that_drops_requests_is_left_and_taken_back(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 
 	*link_from(client, 0, 2) = dead;
 	sim_verify(client, 100);
@@ -87,7 +82,7 @@ static void path__that_drops_requests_is_left_and_taken_back(struct kunit *test)
 
 static void path__that_drops_answers_is_left(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 
 	*link_from(client, 1, 2) = dead;
 	sim_stream(client, 100 * SIM_MS);
@@ -97,7 +92,7 @@ static void path__that_drops_answers_is_left(struct kunit *test)
 
 static void path__that_is_the_last_alive_is_found_at_once(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	unsigned int port;
 
 	for (port = 0; port < SIM_PORTS; port++) {
@@ -112,7 +107,7 @@ static void path__that_is_the_last_alive_is_found_at_once(struct kunit *test)
 
 static void path__that_is_lossy_rests(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	unsigned int rounds;
 
 	link_from(client, 0, 1)->loss = 20;
@@ -124,7 +119,7 @@ static void path__that_is_lossy_rests(struct kunit *test)
 
 static void path__that_is_slow_rests_but_serves_as_the_last(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	const struct sim_link slow = { .delay = 5 * SIM_MS };
 
 	sim_set_plane(client->sim, 1, &slow);

@@ -90,6 +90,7 @@ struct ualink_peer_info *sim_peer(struct sim *sim, u16 id, u16 peer);
 
 /* workload_test.c */
 struct sim_client *sim_client(struct sim *sim, u16 from, u16 to, u32 rights);
+struct sim_client *sim_start_pair(struct kunit *test);
 int sim_import(struct sim_client *client);
 struct ualink_op *sim_op(struct sim_client *client, u8 opcode, u64 offset, u64 length);
 void sim_submit(struct sim_client *client, struct list_head *ops);

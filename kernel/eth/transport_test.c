@@ -6,11 +6,6 @@
 
 static const struct sim_link clean, dead = { .loss = 100 };
 
-static struct sim_client *start_pair(struct kunit *test)
-{
-	return sim_client(sim_start(test, 2, 9000, 1), 0, 1, UALINK_RIGHTS_ALL);
-}
-
 static void expect_outcome(struct kunit *test, const struct ualink_op *op, u8 status, bool unknown)
 {
 	KUNIT_EXPECT_EQ(test, op->status, status);
@@ -19,7 +14,7 @@ static void expect_outcome(struct kunit *test, const struct ualink_op *op, u8 st
 
 static void submit__packs_a_batch_into_one_frame(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	unsigned int before = client->sim->frames, i;
 	LIST_HEAD(ops);
 
@@ -33,7 +28,7 @@ static void submit__packs_a_batch_into_one_frame(struct kunit *test)
 
 static void submit__pipelines_atomics_on_one_word(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct ualink_op *ops[UETH_MIN_CREDIT];
 	u32 start = client->sim->now;
 	unsigned int i;
@@ -52,7 +47,7 @@ static void submit__pipelines_atomics_on_one_word(struct kunit *test)
 /* Buffers are reused, so padding that is not cleared would leak an earlier frame. */
 static void submit__sends_no_stale_bytes(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct ualink_op *op = sim_op(client, UALINK_OP_STORE, 0, UETH_MAX_DATA);
 	struct sk_buff *skb;
 	u8 *records, *end;
@@ -72,7 +67,7 @@ static void submit__sends_no_stale_bytes(struct kunit *test)
 
 static void transport__repeats_nothing_on_a_clean_wire(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 
 	sim_set_all(client->sim, &(struct sim_link) { .jitter = 200 });
 	sim_verify(client, 400);
@@ -120,7 +115,7 @@ static void transport__runs_each_operation_once_on_a_faulty_wire(struct kunit *t
 
 static void transport__keeps_windows_apart_within_a_frame(struct kunit *test)
 {
-	struct sim_client *live = start_pair(test);
+	struct sim_client *live = sim_start_pair(test);
 	struct sim_client *revoked = sim_client(live->sim, 0, 1, UALINK_RIGHTS_ALL);
 	struct ualink_op *ops[4];
 	LIST_HEAD(batch);
@@ -170,7 +165,7 @@ static void store__is_unknown_if_revoked_halfway(struct kunit *test)
 
 static void expire__knows_that_nothing_left_without_carrier(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 
 	sim_set_all(client->sim, &(struct sim_link) { .no_carrier = true });
 	expect_outcome(test, sim_add(client), UALINK_STATUS_TIMED_OUT, false);
@@ -183,7 +178,7 @@ static void expire__knows_that_nothing_left_without_carrier(struct kunit *test)
 
 static void expire__cancels_what_it_abandons(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim *sim = client->sim;
 
 	sim_set_all(sim, &dead);
@@ -200,7 +195,7 @@ static void expire__cancels_what_it_abandons(struct kunit *test)
 
 static void expire__takes_no_forgotten_frame_for_done(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim *sim = client->sim;
 	struct ualink_op *lost, *arrived;
 
@@ -234,7 +229,7 @@ static void set_mtus(struct sim_client *client, unsigned int mtu)
 
 static void expire__keeps_stamps_comparable_through_a_long_outage(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim *sim = client->sim;
 	u32 start = sim->now;
 	struct ualink_op *op;
@@ -258,7 +253,7 @@ static void expire__keeps_stamps_comparable_through_a_long_outage(struct kunit *
 
 static void orphans__leave_their_buffers_alone(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct ualink_op *load, *store;
 
 	memset(client->window->memory->base, 0xaa, 8);
@@ -276,7 +271,7 @@ static void orphans__leave_their_buffers_alone(struct kunit *test)
 
 static void idle__shrinks_sends_nothing_and_remembers(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim *sim = client->sim;
 	unsigned int frames;
 
@@ -307,7 +302,7 @@ static void forget_peer(struct sim *sim, u16 id)
 
 static void context__dies_with_the_targets_memory(struct kunit *test)
 {
-	struct sim_client *client = start_pair(test);
+	struct sim_client *client = sim_start_pair(test);
 	struct sim *sim = client->sim;
 
 	sim->record = true;

@@ -69,6 +69,12 @@ struct sim_client *sim_client(struct sim *sim, u16 from, u16 to, u32 rights)
 	return client;
 }
 
+/* Two nodes, of which node 0 has imported a window of node 1. */
+struct sim_client *sim_start_pair(struct kunit *test)
+{
+	return sim_client(sim_start(test, 2, 9000, 1), 0, 1, UALINK_RIGHTS_ALL);
+}
+
 /* An atomic is a fetching add of one. */
 static void op_init(struct ualink_op *op, struct sim_client *client, u8 opcode, u64 offset,
 		    u64 length)

@@ -172,7 +172,7 @@ class Reader {
   Reader(Unknown unknown, std::vector<Reading>& leaves) : unknown_(unknown), leaves_(leaves) {}
 
   absl::Status Read(const Location& at, const Json& json) {
-    if (at.node->leaf) return ReadLeaf(at, ValueOf(json));
+    if (at.node->leaf) return AppendLeaf(at, ValueOf(json), leaves_);
     if (at.node->key_names.empty()) return ReadMembers(at, json);
     if (!json.is_array()) return ReadEntry(at, json);
     for (const Json& entry : json) RETURN_IF_ERROR(ReadEntry(at, entry));
@@ -180,15 +180,6 @@ class Reader {
   }
 
  private:
-  absl::Status ReadLeaf(const Location& at, std::optional<Value> value) {
-    if (at.keys.HasWildcard())
-      return InvalidAt(at, "a value needs every key; give the missing one");
-    if (value) value = Conform(*at.node, *std::move(value));
-    if (!value) return WrongType(at);
-    leaves_.push_back({at, std::move(value)});
-    return absl::OkStatus();
-  }
-
   // Takes from the entry the keys that the path left open.
   absl::Status ReadEntry(const Location& open, const Json& json) {
     const Node& list = *open.node;
@@ -206,8 +197,8 @@ class Reader {
     // An entry exists even if it has no member.
     for (size_t i = 0; i < list.key_names.size(); ++i) {
       if (json.contains(list.key_names[i])) continue;
-      RETURN_IF_ERROR(
-          ReadLeaf({list.Child(list.key_names[i]), at.keys}, std::string(at.keys[first_key + i])));
+      RETURN_IF_ERROR(AppendLeaf({list.Child(list.key_names[i]), at.keys},
+                                 std::string(at.keys[first_key + i]), leaves_));
     }
     return ReadMembers(at, json);
   }

@@ -31,16 +31,7 @@ std::string Describe(Type type) {
   return fmt::format("a string of at most {} bytes", kMaxStringBytes);
 }
 
-}  // namespace
-
-std::optional<uint64_t> ParseNumber(std::string_view text) {
-  if (text.size() > 1 && text.front() == '0') return std::nullopt;
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
-
+// `scalar` as the type of `leaf` holds it, or nothing if it does not fit.
 std::optional<Value> Conform(const Node& leaf, Value scalar) {
   const Type type = leaf.leaf->type;
   switch (type) {
@@ -66,6 +57,16 @@ std::optional<Value> Conform(const Node& leaf, Value scalar) {
   return CanonicalKey(leaf.name, std::move(*text));
 }
 
+}  // namespace
+
+std::optional<uint64_t> ParseNumber(std::string_view text) {
+  if (text.size() > 1 && text.front() == '0') return std::nullopt;
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
 bool AppendVlans(const Value& element, std::vector<uint64_t>& vlans) {
   std::optional<uint64_t> first = AsNumber(element);
   std::optional<uint64_t> last = first;
@@ -86,8 +87,13 @@ absl::Status InvalidAt(const Location& location, std::string_view problem) {
       fmt::format("{}: {}", Printable(FormatPath(PathOf(location))), problem));
 }
 
-absl::Status WrongType(const Location& location) {
-  return InvalidAt(location, "the value must be " + Describe(location.node->leaf->type));
+absl::Status AppendLeaf(const Location& at, std::optional<Value> value,
+                        std::vector<Reading>& leaves) {
+  if (at.keys.HasWildcard()) return InvalidAt(at, "a value needs every key; give the missing one");
+  if (value) value = Conform(*at.node, *std::move(value));
+  if (!value) return InvalidAt(at, "the value must be " + Describe(at.node->leaf->type));
+  leaves.push_back({at, std::move(value)});
+  return absl::OkStatus();
 }
 
 }  // namespace ualink::oc

@@ -5,9 +5,10 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
-#include "daemon/gnmi/schema.h"
+#include "daemon/gnmi/tree.h"
 
 namespace ualink::oc {
 
@@ -17,16 +18,15 @@ inline constexpr uint64_t kMaxVlanId = 4094;
 // Decimal digits, with no sign, space or leading zero.
 std::optional<uint64_t> ParseNumber(std::string_view text);
 
-// `scalar` as the type of `leaf` holds it, or nothing if it does not fit. A number may come as
-// text, which is how JSON carries the large ones.
-std::optional<Value> Conform(const Node& leaf, Value scalar);
-
 // Adds an element of a VLAN list: an ID, or a range such as "10..20". False if it is neither.
 bool AppendVlans(const Value& element, std::vector<uint64_t>& vlans);
 
 // "PATH: problem", as INVALID_ARGUMENT.
 absl::Status InvalidAt(const Location& location, std::string_view problem);
-// Says what the leaf at `location` takes.
-absl::Status WrongType(const Location& location);
+
+// Adds the leaf at `at`, or says what it takes if `value` is absent or does not fit. A number may
+// come as text, which is how JSON carries the large ones.
+absl::Status AppendLeaf(const Location& at, std::optional<Value> value,
+                        std::vector<Reading>& leaves);
 
 }  // namespace ualink::oc

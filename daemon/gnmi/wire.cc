@@ -109,13 +109,7 @@ absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unkn
   if (value.has_json_ietf_val()) return FromJson(at, value.json_ietf_val(), unknown, leaves);
   if (value.has_json_val()) return FromJson(at, value.json_val(), unknown, leaves);
   if (!at.node->leaf) return InvalidAt(at, "this is not a leaf; give its value as JSON");
-  if (at.keys.HasWildcard()) return InvalidAt(at, "a value needs every key; give the missing one");
-
-  std::optional<Value> scalar = ValueOf(value);
-  if (scalar) scalar = Conform(*at.node, *std::move(scalar));
-  if (!scalar) return WrongType(at);
-  leaves.push_back({at, std::move(scalar)});
-  return absl::OkStatus();
+  return AppendLeaf(at, ValueOf(value), leaves);
 }
 
 void EncodeValue(const Node& top, std::span<const Reading> leaves, gnmi::Encoding encoding,

@@ -196,7 +196,7 @@ absl::Status Mirror::ReportTableEntry(oc::Field field, const oc::Keys& keys,
   if (field == kInterfaceMode || field == kAccessVlan) {
     std::optional<VlanId>& vlan = tables.access_vlans[Printable(keys[0])];
     if (Text(kInterfaceMode, keys) == "TRUNK") {
-      vlan = kNotAnAccessPort;
+      vlan = kSeveralVlans;
     } else if (const auto number = tree_.Get<uint64_t>(kAccessVlan, keys); number > 0U) {
       vlan = oc::ToVlan(*number);
       if (!vlan) return BadEntry("access VLAN", keys);

@@ -19,8 +19,6 @@ namespace ualink::openconfig {
 
 // A switch with 1,024 ports and 16,384 MACs has about 35,000.
 inline constexpr size_t kMaxValues = 131072;
-// Reported for a port that is a trunk. Nobody wants this VLAN, so the port gets corrected.
-inline constexpr VlanId kNotAnAccessPort{4095};
 
 // The leaves that the manager follows.
 std::span<const oc::Node* const> WatchedLeaves();

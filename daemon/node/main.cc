@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
+#include "daemon/fabric/devices.h"
 #include "daemon/node/agent.h"
 #include "daemon/node/amd/amd_backend.h"
 #include "daemon/node/node_bus.h"
@@ -60,7 +61,7 @@ absl::Status Run(const Options& options) {
   Agent agent(config);
   ASSIGN_OR_RETURN(auto backend, OpenBackend(config, [&] { agent.OnDevicesChanged(); }));
   std::optional<LldpWatcher> lldp;
-  if (std::ranges::count(backend->Capabilities(), "lldp") > 0) {
+  if (std::ranges::count(backend->Capabilities(), kLldp) > 0) {
     lldp.emplace(config.lldpd_socket, [&](const LldpState& state) { agent.OnLldp(state); });
   } else {
     agent.OnLldp({});

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "daemon/common/status_macros.h"
+#include "daemon/fabric/devices.h"
 #include "daemon/node/amd/follower.h"
 #include "daemon/node/amd/meter.h"
 #include "daemon/node/telemetry/instruments.h"
@@ -62,7 +63,7 @@ class AmdBackend final : public Backend, public Instruments {
     return found ? absl::OkStatus() : first_error;
   }
 
-  std::vector<std::string> Capabilities() const override { return {"live-drains", "encryption"}; }
+  std::vector<std::string> Capabilities() const override { return {kLiveDrains, kEncryption}; }
 
   std::map<std::string, std::string> Versions() const override {
     std::set<std::string> firmware;

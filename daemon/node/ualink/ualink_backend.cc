@@ -16,6 +16,7 @@
 #include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/wakeup.h"
+#include "daemon/fabric/devices.h"
 #include "daemon/node/installed_module.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/instruments.h"
@@ -86,8 +87,8 @@ class UalinkBackend final : public Backend {
   }
 
   std::vector<std::string> Capabilities() const override {
-    std::vector<std::string> capabilities = {"lldp", "live-members", "live-paths"};
-    if (can_encrypt_) capabilities.emplace_back("encryption");
+    std::vector<std::string> capabilities = {kLldp, kLiveMembers, kLivePaths};
+    if (can_encrypt_) capabilities.emplace_back(kEncryption);
     return capabilities;
   }
 

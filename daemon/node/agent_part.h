@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <stop_token>
+#include <string>
 
 #include "ualink/node/v1/node.pb.h"
 #include "ualink/store/v1/store.pb.h"
@@ -33,8 +34,11 @@ inline store::v1::Note NoteOf(const node::v1::AcceleratorConfig& config) {
   store::v1::Note note;
   return note.ParseFromString(config.note()) ? note : store::v1::Note();
 }
-inline store::v1::Note NoteOf(const node::v1::Accelerator& accelerator) {
-  return NoteOf(accelerator.config());
+
+// Empty outside a vPod.
+inline std::string VpodNameOf(const node::v1::Accelerator& accelerator) {
+  if (accelerator.config().vpod_id() == 0) return "";
+  return NoteOf(accelerator.config()).vpod_name();
 }
 
 }  // namespace ualink

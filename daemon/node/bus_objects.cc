@@ -81,7 +81,7 @@ BusProperties Describe(const node::v1::Accelerator& accelerator) {
   const node::v1::AcceleratorConfig& config = accelerator.config();
   return {{"Guid", accelerator.guid()},
           {"Id", configured ? static_cast<int32_t>(config.accelerator_id()) : -1},
-          {"Vpod", config.vpod_id() != 0 ? NoteOf(config).vpod_name() : std::string()},
+          {"Vpod", VpodNameOf(accelerator)},
           {"Health", Health(configured, up, ports)},
           {"Ports", ports},
           {"PortsUp", up},

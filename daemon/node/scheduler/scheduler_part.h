@@ -14,9 +14,7 @@ class SchedulerPart final : public AgentPart {
   void OnState(const node::v1::Hello& state) override {
     NodeFacts node{state.domain(), state.profile()};
     for (const node::v1::Accelerator& accelerator : state.accelerators()) {
-      const bool in_vpod = accelerator.config().vpod_id() != 0;
-      node.accelerators[accelerator.index()] = {accelerator.guid(),
-                                                in_vpod ? NoteOf(accelerator).vpod_name() : ""};
+      node.accelerators[accelerator.index()] = {accelerator.guid(), VpodNameOf(accelerator)};
     }
     files_.Update(std::move(node));
   }

@@ -74,6 +74,11 @@ void Attributes::ForEach(int type, const std::function<void(const Attributes&)>&
   }
 }
 
+void WipeRequest(const NlMessage& request) {
+  nlmsghdr* header = nlmsg_hdr(request.get());
+  explicit_bzero(nlmsg_data(header), nlmsg_datalen(header));
+}
+
 absl::StatusOr<GenlSocket> GenlSocket::Open(const char* family, uint8_t version) {
   GenlSocket self;
   self.socket_.reset(nl_socket_alloc());

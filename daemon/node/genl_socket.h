@@ -44,6 +44,9 @@ class Attributes {
   int size_;
 };
 
+// For a request that may have had a secret, once it is sent.
+void WipeRequest(const NlMessage& request);
+
 // A socket to one generic netlink family, in the network namespace of the thread that opened it.
 class GenlSocket {
  public:

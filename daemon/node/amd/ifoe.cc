@@ -2,7 +2,6 @@
 #include "daemon/node/amd/ifoe.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "daemon/common/status_macros.h"
 
@@ -117,9 +116,7 @@ absl::Status Ifoe::Call(std::string_view what, NlMessage request,
         Replies copies;
         const absl::Status status = socket->Call(
             request, [&](uint8_t, const Attributes& reply) { copies.emplace_back(reply.raw()); });
-        // It may have had a secret.
-        nlmsghdr* header = nlmsg_hdr(request.get());
-        explicit_bzero(nlmsg_data(header), nlmsg_datalen(header));
+        WipeRequest(request);
         RETURN_IF_ERROR(status);
         return copies;
       });

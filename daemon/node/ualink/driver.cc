@@ -2,7 +2,6 @@
 #include "daemon/node/ualink/driver.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "daemon/common/status_macros.h"
 
@@ -142,8 +141,7 @@ absl::Status Driver::Set(Guid guid, const Settings& settings, std::optional<Secr
     PutBytes(message, UALINK_A_SECRET, secret->bytes);
   }
   absl::Status status = socket_.Call(request);
-  nlmsghdr* header = nlmsg_hdr(message);
-  explicit_bzero(nlmsg_data(header), nlmsg_datalen(header));
+  WipeRequest(request);
   return status;
 }
 

@@ -21,4 +21,12 @@ std::string BitmapToBytes(const IdBitmap& bitmap) {
   return bytes;
 }
 
+std::vector<uint32_t> IdsOf(const IdBitmap& bitmap) {
+  std::vector<uint32_t> ids;
+  for (uint32_t id = 0; id < bitmap.size(); ++id) {
+    if (bitmap[id]) ids.push_back(id);
+  }
+  return ids;
+}
+
 }  // namespace ualink

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "daemon/fabric/ids.h"
 
@@ -14,5 +15,8 @@ using IdBitmap = std::bitset<kMaxAccelerators>;
 // The drivers and the node protocol lay a bitmap out alike. Bytes past the last ID are ignored.
 IdBitmap BitmapFromBytes(std::string_view bytes);
 std::string BitmapToBytes(const IdBitmap& bitmap);
+
+// Ascending.
+std::vector<uint32_t> IdsOf(const IdBitmap& bitmap);
 
 }  // namespace ualink

@@ -52,14 +52,7 @@ json Counters(nlattr* nest) {
   return counters;
 }
 
-json Ids(std::string_view bytes) {
-  IdBitmap bitmap = BitmapFromBytes(bytes);
-  json ids = json::array();
-  for (size_t id = 0; id < bytes.size() * 8; ++id) {
-    if (bitmap[id]) ids.push_back(id);
-  }
-  return ids;
-}
+json Ids(std::string_view bytes) { return IdsOf(BitmapFromBytes(bytes)); }
 
 json NumberOrNull(const Attributes& attributes, int type) {
   return attributes.Find(type) ? json(attributes.Get<uint16_t>(type)) : json();

@@ -42,14 +42,6 @@ std::vector<fs::path> List(const fs::path& directory) {
   return paths;
 }
 
-std::vector<uint32_t> IdsOf(const IdBitmap& members) {
-  std::vector<uint32_t> ids;
-  for (uint32_t id = 0; id < members.size(); ++id) {
-    if (members[id]) ids.push_back(id);
-  }
-  return ids;
-}
-
 // A GPU that is partitioned has a node for each part, told apart by the function's bits.
 std::string GpuAddressOf(const fs::path& kfd_node) {
   std::map<std::string, uint64_t> properties;

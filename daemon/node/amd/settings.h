@@ -34,8 +34,8 @@ struct Settings {
   // The other members, in order.
   std::vector<AcceleratorId> Peers() const {
     std::vector<AcceleratorId> peers;
-    for (size_t peer = 0; peer < members.size(); ++peer) {
-      if (members[peer] && peer != id.value()) peers.emplace_back(static_cast<uint16_t>(peer));
+    for (const uint32_t peer : IdsOf(members)) {
+      if (peer != id.value()) peers.emplace_back(static_cast<uint16_t>(peer));
     }
     return peers;
   }

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "daemon/common/log.h"
+#include "daemon/node/id_bitmap.h"
 #include "daemon/node/telemetry/sampler.h"
 #include "daemon/node/telemetry/task_runner.h"
-#include "daemon/node/ualink/driver.h"
 #include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"
 
 namespace ualink {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Reads the attributes itself, so that a mistake in the agent's parser cannot hide from the tests.
 #include "tests/tools/ualcfg_json.h"
 
 namespace ualink {
@@ -84,14 +86,15 @@ json Peer(const Attributes& peer) {
 }
 
 // As text, since jq cannot hold every 64-bit number.
-json Encryption(const std::optional<Driver::Keys>& keys) {
-  if (!keys) return nullptr;
-  return {{"slots", json::array({std::to_string(keys->slots[0]), std::to_string(keys->slots[1])})},
-          {"send", std::to_string(keys->send)}};
+json Encryption(nlattr* nest) {
+  if (!nest) return nullptr;
+  const auto key = [&](int type) { return std::to_string(Attributes(nest).Get<uint64_t>(type)); };
+  return {{"slots",
+           json::array({key(UALINK_A_ENCRYPTION_SLOT0_KEY), key(UALINK_A_ENCRYPTION_SLOT1_KEY)})},
+          {"send", key(UALINK_A_ENCRYPTION_SEND_KEY)}};
 }
 
 json Accelerator(const Attributes& message) {
-  const Driver::Accelerator parsed = Driver::ParseAccelerator(message);
   json ports = json::array();
   message.ForEach(UALINK_A_PORT, [&](const Attributes& port) { ports.push_back(Port(port)); });
   return {{"guid", ToString(Guid(message.Get<uint64_t>(UALINK_A_GUID)))},
@@ -101,8 +104,8 @@ json Accelerator(const Attributes& message) {
           {"id", NumberOrNull(message, UALINK_A_ID)},
           {"vpod", message.Get<uint32_t>(UALINK_A_VPOD)},
           {"members", Ids(message.Bytes(UALINK_A_MEMBERS))},
-          {"can_encrypt", parsed.can_encrypt},
-          {"encryption", Encryption(parsed.settings.encryption)},
+          {"can_encrypt", message.Find(UALINK_A_CAN_ENCRYPT) != nullptr},
+          {"encryption", Encryption(message.Find(UALINK_A_ENCRYPTION))},
           {"windows", message.Get<uint32_t>(UALINK_A_WINDOWS)},
           {"imports", message.Get<uint32_t>(UALINK_A_IMPORTS)},
           {"config_writes", message.Get<uint64_t>(UALINK_A_CONFIG_WRITES)},

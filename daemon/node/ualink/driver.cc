@@ -51,19 +51,8 @@ std::optional<Id> OptionalId(const Attributes& attributes, int type) {
   return Id(attributes.Get<uint16_t>(type));
 }
 
-}  // namespace
-
-absl::StatusOr<GenlSocket> Driver::OpenSocket() {
-  return GenlSocket::Open(UALINK_GENL_NAME, UALINK_GENL_VERSION);
-}
-
-absl::StatusOr<Driver> Driver::Open() {
-  ASSIGN_OR_RETURN(GenlSocket socket, OpenSocket());
-  return Driver(std::move(socket));
-}
-
-Driver::Accelerator Driver::ParseAccelerator(const Attributes& message) {
-  Accelerator accelerator = {
+Driver::Accelerator ParseAccelerator(const Attributes& message) {
+  Driver::Accelerator accelerator = {
       .guid = Guid(message.Get<uint64_t>(UALINK_A_GUID)),
       .stations = message.Get<uint32_t>(UALINK_A_STATIONS),
       .ports_per_station = message.Get<uint32_t>(UALINK_A_PORTS_PER_STATION),
@@ -88,6 +77,17 @@ Driver::Accelerator Driver::ParseAccelerator(const Attributes& message) {
                                  .mtu = port.Get<uint32_t>(UALINK_A_PORT_MTU)});
   });
   return accelerator;
+}
+
+}  // namespace
+
+absl::StatusOr<GenlSocket> Driver::OpenSocket() {
+  return GenlSocket::Open(UALINK_GENL_NAME, UALINK_GENL_VERSION);
+}
+
+absl::StatusOr<Driver> Driver::Open() {
+  ASSIGN_OR_RETURN(GenlSocket socket, OpenSocket());
+  return Driver(std::move(socket));
 }
 
 NlMessage Driver::NewRequest(ualink_cmd command, std::optional<Guid> guid, int flags) const {

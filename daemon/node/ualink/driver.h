@@ -72,7 +72,6 @@ class Driver {
 
   static absl::StatusOr<GenlSocket> OpenSocket();
   static absl::StatusOr<Driver> Open();
-  static Accelerator ParseAccelerator(const Attributes& message);
 
   absl::Status Create(Guid guid, uint32_t stations, uint32_t ports_per_station);
   absl::Status Delete(Guid guid);

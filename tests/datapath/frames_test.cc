@@ -247,12 +247,12 @@ TEST_F(Frames, EachBadHeaderIsRefusedAndCountedByItsReason) {
     ualink_counter reason;
   };
   for (const Flaw& flaw : {Flaw{4, 2, kFirstId + 5, UALINK_CNT_RX_WRONG_DESTINATION},
-                           {26, 2, kFirstId + 5, UALINK_CNT_RX_WRONG_DESTINATION},
+                           {Frame::kDestination, 2, kFirstId + 5, UALINK_CNT_RX_WRONG_DESTINATION},
                            {10, 2, kFirstId + 5, UALINK_CNT_RX_BAD_SOURCE},
-                           {18, 1, 2, UALINK_CNT_RX_UNSUPPORTED},
-                           {19, 1, 99, UALINK_CNT_RX_UNSUPPORTED},
-                           {20, 1, 2, UALINK_CNT_RX_UNSUPPORTED},
-                           {28, 4, kVpod.value() + 1, UALINK_CNT_RX_WRONG_VPOD},
+                           {Frame::kVersion, 1, 2, UALINK_CNT_RX_UNSUPPORTED},
+                           {Frame::kType, 1, 99, UALINK_CNT_RX_UNSUPPORTED},
+                           {Frame::kFlags, 1, Frame::kEncrypted, UALINK_CNT_RX_UNSUPPORTED},
+                           {Frame::kVpod, 4, kVpod.value() + 1, UALINK_CNT_RX_WRONG_VPOD},
                            {Frame::kBody, 8, 1, UALINK_CNT_RX_BAD_CONTEXT},
                            {Frame::kFirstTransaction, 1, 99, UALINK_CNT_RX_MALFORMED}}) {
     Frame bad = good;

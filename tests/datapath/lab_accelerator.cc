@@ -7,6 +7,18 @@
 #include "lab/uallab/process.h"
 
 namespace ualink {
+namespace {
+
+// Zero for each that the nest lacks.
+LabAccelerator::Counters ParseCounters(nlattr* nest) {
+  LabAccelerator::Counters values = {};
+  for (int type = UALINK_CNT_TX_FRAMES; type <= UALINK_CNT_MAX; ++type) {
+    values[type] = Attributes(nest).Get<uint64_t>(type);
+  }
+  return values;
+}
+
+}  // namespace
 
 void Must(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(std::string(status.message()));
@@ -69,12 +81,7 @@ void LabAccelerator::VisitSelf(const std::function<void(const Attributes&)>& vis
 
 LabAccelerator::Counters LabAccelerator::AllCounters() const {
   Counters values = {};
-  VisitSelf([&](const Attributes& self) {
-    const Attributes counters(self.Find(UALINK_A_COUNTERS));
-    for (int type = UALINK_CNT_TX_FRAMES; type <= UALINK_CNT_MAX; ++type) {
-      values[type] = counters.Get<uint64_t>(type);
-    }
-  });
+  VisitSelf([&](const Attributes& self) { values = ParseCounters(self.Find(UALINK_A_COUNTERS)); });
   return values;
 }
 
@@ -91,15 +98,11 @@ std::vector<LabAccelerator::Peer> LabAccelerator::Peers() const {
   std::vector<Peer> peers;
   Must(driver_.Dump(UALINK_CMD_PEER_GET, guid(), [&](uint8_t, const Attributes& message) {
     const Attributes fields(message.Find(UALINK_A_PEER));
-    Peer peer = {.id = fields.Get<uint16_t>(UALINK_A_PEER_ID),
-                 .memory = fields.Get<uint32_t>(UALINK_A_PEER_MEMORY),
-                 .active = fields.Find(UALINK_A_PEER_ACTIVE) != nullptr,
-                 .paths = std::string(fields.Bytes(UALINK_A_PEER_PATHS))};
-    const Attributes counters(fields.Find(UALINK_A_PEER_COUNTERS));
-    for (int type = UALINK_CNT_TX_FRAMES; type <= UALINK_CNT_PATH_RECOVERIES; ++type) {
-      peer.counters[type] = counters.Get<uint64_t>(type);
-    }
-    peers.push_back(peer);
+    peers.push_back({.id = fields.Get<uint16_t>(UALINK_A_PEER_ID),
+                     .memory = fields.Get<uint32_t>(UALINK_A_PEER_MEMORY),
+                     .active = fields.Find(UALINK_A_PEER_ACTIVE) != nullptr,
+                     .paths = std::string(fields.Bytes(UALINK_A_PEER_PATHS)),
+                     .counters = ParseCounters(fields.Find(UALINK_A_PEER_COUNTERS))});
   }));
   return peers;
 }

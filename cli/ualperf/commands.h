@@ -11,6 +11,10 @@ namespace ualink::perf {
 
 enum class Operation { kStore, kLoad, kAdd };
 
+inline const char* Name(Operation operation) {
+  return operation == Operation::kStore ? "store" : operation == Operation::kLoad ? "load" : "add";
+}
+
 // An accelerator is named by its ID, or by the path of its device.
 struct Options {
   std::string from;

@@ -58,8 +58,7 @@ void Access(const Options& options) {
     const std::string value = store ? "" : fmt::format("{:#x}", word);
     Report(options.json, store ? "done" : "done: " + value, {{"done", true}, {"value", value}});
   } catch (const Error& error) {
-    const bool load = options.operation == Operation::kLoad;
-    throw OperationFailure(store ? "the store" : load ? "the load" : "the add", error.result());
+    throw OperationFailure(fmt::format("the {}", Name(options.operation)), error.result());
   }
 }
 

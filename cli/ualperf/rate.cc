@@ -14,10 +14,6 @@ namespace {
 constexpr uint64_t kMostBytesInFlight = uint64_t{1} << 30;
 constexpr size_t kMostSamples = 10'000'000;
 
-const char* Name(Operation operation) {
-  return operation == Operation::kStore ? "store" : operation == Operation::kLoad ? "load" : "add";
-}
-
 // Operations on `slots` separate pieces of a window, in turn, and the check of what they did.
 class Workload {
  public:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// What the commands share: objects made with errors that an operator can act on, and the clock.
+// What the timed commands share: a window between two accelerators, and the span of a run.
 #pragma once
 
 #include <chrono>

@@ -143,12 +143,10 @@ void SetState(Model& model, Port& port, LinkState state) {
 }
 
 std::optional<PlaneId> FreePlane(const Accelerator& accelerator, SwitchPosition position) {
-  for (uint16_t lane = 0; lane < kMaxLanes; ++lane) {
-    const PlaneId plane = PlaneOf(position, lane);
-    const auto has_plane = [&](const Port& port) { return port.plane == plane; };
-    if (std::ranges::none_of(accelerator.ports, has_plane)) return plane;
-  }
-  return std::nullopt;
+  return FirstFreePlane(position, [&](PlaneId plane) {
+    return std::ranges::any_of(accelerator.ports,
+                               [&](const Port& port) { return port.plane == plane; });
+  });
 }
 
 // Hardware that cannot take a new address under traffic gets back the one that it still has.

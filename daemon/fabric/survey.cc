@@ -231,9 +231,10 @@ class Surveyor {
     for (size_t i = 0; i < record.ports.size(); ++i) {
       const SwitchPort* far = accelerator.ports[i].far;
       PortRecord& port = record.ports[i];
-      for (uint16_t lane = 0; far && !port.plane && lane < kMaxLanes; ++lane) {
-        const PlaneId plane = PlaneOf(far->owner->position, lane);
-        if (taken.insert(plane).second) port.plane = plane;
+      if (far && !port.plane) {
+        port.plane = FirstFreePlane(far->owner->position,
+                                    [&](PlaneId plane) { return taken.contains(plane); });
+        if (port.plane) taken.insert(*port.plane);
       }
       port.switch_port = port.plane ? far->seen.name : "";
     }

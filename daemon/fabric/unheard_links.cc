@@ -121,13 +121,10 @@ absl::StatusOr<NewLinks> FindNewLinks(const Model& model, const AssumeLinks& req
 }
 
 std::optional<PlaneId> FreePlane(IntentChange& change, const Port& port, SwitchPosition position) {
-  const std::vector<Port>& ports = port.accelerator->ports;
-  for (uint16_t lane = 0; lane < kMaxLanes; ++lane) {
-    const PlaneId plane = PlaneOf(position, lane);
+  return FirstFreePlane(position, [&](PlaneId plane) {
     const auto has_it = [&](const Port& other) { return RecordIn(change, other).plane == plane; };
-    if (std::ranges::none_of(ports, has_it)) return plane;
-  }
-  return std::nullopt;
+    return std::ranges::any_of(port.accelerator->ports, has_it);
+  });
 }
 
 template <typename Visit>

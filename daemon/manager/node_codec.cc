@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/planes.h"
 #include "ualink/node/v1/node.pb.h"
 #include "ualink/store/v1/store.pb.h"
 
@@ -22,7 +23,6 @@ constexpr size_t kMaxListed = 32;
 constexpr size_t kMaxRefusals = 1024;
 constexpr size_t kMaxExceptions = 16384;
 constexpr size_t kMemberBytes = kMaxAccelerators / 8;
-constexpr size_t kHighestPlane = 0xfffe;
 
 // Checks fields as they are read, and keeps the first mistake.
 class Limits {

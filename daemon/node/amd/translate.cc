@@ -5,13 +5,13 @@
 #include <set>
 
 #include "daemon/common/status_macros.h"
+#include "daemon/fabric/planes.h"
 
 namespace ualink::amd {
 namespace {
 
 namespace pb = node::v1;
 
-constexpr size_t kHighestPlane = 0xfffe;
 constexpr size_t kHighestWeight = 255;
 constexpr size_t kMaxNoteBytes = 256;
 // Plus the lowest member, for a vPod whose ID amdgpu does not tell.

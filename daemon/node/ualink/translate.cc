@@ -4,12 +4,10 @@
 #include <algorithm>
 
 #include "daemon/common/status_macros.h"
+#include "daemon/fabric/planes.h"
 
 namespace ualink {
 namespace {
-
-// The driver takes one more, but a manager would end the session that reported it.
-constexpr size_t kHighestPlane = 0xfffe;
 
 absl::Status CheckAtMost(std::string_view what, size_t value, size_t most) {
   if (value <= most) return absl::OkStatus();

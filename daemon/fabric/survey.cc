@@ -127,12 +127,13 @@ class Surveyor {
 
   void ReadSwitches() {
     for (const auto& [position, device] : model_.switches) {
-      if (!device.connected()) continue;
       // One that has lost power since it was last written to knows nothing, and gets no say.
-      if (any_configured_ && device.term > Term()) witnesses_.insert(&device);
+      if (device.connected() && any_configured_ && device.term > Term()) witnesses_.insert(&device);
       for (const auto& [vlan, name] : device.vlans) {
         const std::optional<VpodId> vpod = VpodOfVlanName(fabric_, name);
-        if (!vpod || vpod == kNoVpod || !model_.settings.Owns(vlan)) continue;
+        if (!vpod) continue;
+        named_vlans_[{position, vlan}] = *vpod;
+        if (!device.connected() || vpod == kNoVpod || !model_.settings.Owns(vlan)) continue;
         ++evidence_[*vpod].vlans[vlan];
         witnesses_.insert(&device);
       }
@@ -149,10 +150,13 @@ class Surveyor {
     }
   }
 
+  std::optional<VpodId> VpodOfVlan(const Switch& device, VlanId vlan) const {
+    const auto found = named_vlans_.find({device.position, vlan});
+    return found == named_vlans_.end() ? std::nullopt : std::optional(found->second);
+  }
+
   std::optional<VpodId> VpodAt(const SwitchPort& port) const {
-    const auto& vlans = port.owner->vlans;
-    const auto vlan = port.vlan ? vlans.find(*port.vlan) : vlans.end();
-    return vlan == vlans.end() ? std::nullopt : VpodOfVlanName(fabric_, vlan->second);
+    return port.vlan ? VpodOfVlan(*port.owner, *port.vlan) : std::nullopt;
   }
 
   // Nothing if none of its switches has a say.
@@ -166,7 +170,7 @@ class Surveyor {
       const auto held = vlan ? vlans.find(*vlan) : vlans.end();
       // A VLAN that was put back by hand has lost its name.
       const bool has_vlan = held != vlans.end() &&
-                            (held->second.empty() || VpodOfVlanName(fabric_, held->second) == vpod);
+                            (held->second.empty() || VpodOfVlan(*port.far->owner, *vlan) == vpod);
       // A link that is not heard is left out of its VLAN.
       if (has_vlan && !port.far->vlan && !Trusted(port)) continue;
       ++ports;
@@ -394,6 +398,8 @@ class Surveyor {
   MemberSet known_;
   std::map<VpodId, Evidence> evidence_;
   std::set<const Switch*> witnesses_;
+  // Those that are named after a vPod of the chosen state.
+  std::map<std::pair<SwitchPosition, VlanId>, VpodId> named_vlans_;
 };
 
 }  // namespace

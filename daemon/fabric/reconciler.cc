@@ -7,6 +7,7 @@
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/change.h"
+#include "daemon/fabric/deadlines.h"
 #include "daemon/fabric/drains.h"
 #include "daemon/fabric/forget.h"
 #include "daemon/fabric/hold_down.h"

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/parts.h"
 #include "daemon/fabric/progress.h"
 
 namespace ualink {
@@ -211,19 +212,6 @@ void ReportBurstIfDue(Model& model) {
   ReportLinks(model, EventKind::kLinksReleased, "stopped flapping, and may be used again");
   for (const PartId device : model.burst.devices) ReportDevice(model, device);
   model.burst = {};
-}
-
-std::vector<std::string> VpodsOn(const Model& model, PartId part) {
-  const auto uses_part = [&](AcceleratorId id) {
-    return std::ranges::any_of(model.accelerators.at(id).ports,
-                               [&](const Port& port) { return port.place().IsOn(part); });
-  };
-  std::vector<std::string> names;
-  for (const auto& [id, vpod] : model.vpods) {
-    if (std::ranges::any_of(vpod.record.members, uses_part)) names.push_back(vpod.record.name);
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 }  // namespace ualink

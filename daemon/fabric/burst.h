@@ -4,9 +4,6 @@
 // A tray's links and switches go down, and come back, over several seconds. This makes one event of
 // that.
 
-#include <string>
-#include <vector>
-
 #include "daemon/fabric/model.h"
 
 namespace ualink {
@@ -18,8 +15,5 @@ void GatherCarrier(Model& model, const Port& port);
 void GatherDevice(Model& model, PartId device);
 
 void ReportBurstIfDue(Model& model);
-
-// The names of the vPods that have a link on the part, sorted.
-std::vector<std::string> VpodsOn(const Model& model, PartId part);
 
 }  // namespace ualink

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "daemon/common/status_macros.h"
-#include "daemon/fabric/burst.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/node_intake.h"

@@ -9,6 +9,7 @@
 #include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/members.h"
+#include "daemon/fabric/parts.h"
 #include "daemon/fabric/terms.h"
 
 namespace ualink {

@@ -1,17 +1,31 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/fabric/parts.h"
 
+#include <algorithm>
+
 #include "absl/strings/numbers.h"
 #include "daemon/common/text.h"
+#include "daemon/fabric/model.h"
 #include "daemon/fabric/refusal.h"
 
 namespace ualink {
 namespace {
 
+// As in ualctl's commands.
+const char* KindWord(PartKind kind) {
+  static constexpr const char* kWords[] = {"link", "station", "accel", "node", "switch", "tray"};
+  return kWords[static_cast<int>(kind)];
+}
+
 std::optional<uint16_t> ParseNumber(const std::string& text) {
   uint32_t number = 0;
   if (!absl::SimpleAtoi(text, &number) || number > UINT16_MAX) return std::nullopt;
   return static_cast<uint16_t>(number);
+}
+
+LinkPlace PlaceOf(const AcceleratorView& view, size_t port) {
+  const LinkView& link = view.links[port];
+  return {view.node, view.id, link.station, static_cast<uint16_t>(port), link.far_switch};
 }
 
 bool HasLinkOn(const AcceleratorView& view, PartId part) {
@@ -51,9 +65,9 @@ std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part
 
 }  // namespace
 
-const char* KindWord(PartKind kind) {
-  static constexpr const char* kWords[] = {"link", "station", "accel", "node", "switch", "tray"};
-  return kWords[static_cast<int>(kind)];
+absl::Status PartNotFound(const PartName& part) {
+  return Refuse(Reason::kNotFound, fmt::format("{0} {1}: not found; see `ualctl {0} list`",
+                                               KindWord(part.kind), Quoted(part.name)));
 }
 
 absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) {
@@ -61,8 +75,7 @@ absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) 
   for (const auto& [id, drain] : snapshot.drains) {
     if (id.kind == part.kind && drain->name == part.name) return id;
   }
-  return Refuse(Reason::kNotFound, fmt::format("{0} {1}: not found; see `ualctl {0} list`",
-                                               KindWord(part.kind), Quoted(part.name)));
+  return PartNotFound(part);
 }
 
 std::optional<std::string> NumberedName(PartId part) {
@@ -77,9 +90,17 @@ std::string Label(const PartName& part) {
   return fmt::format("{} {}", word, Printable(part.name));
 }
 
-LinkPlace PlaceOf(const AcceleratorView& view, size_t port) {
-  const LinkView& link = view.links[port];
-  return {view.node, view.id, link.station, static_cast<uint16_t>(port), link.far_switch};
+std::vector<std::string> VpodsOn(const Model& model, PartId part) {
+  const auto uses_part = [&](AcceleratorId id) {
+    return std::ranges::any_of(model.accelerators.at(id).ports,
+                               [&](const Port& port) { return port.place().IsOn(part); });
+  };
+  std::vector<std::string> names;
+  for (const auto& [id, vpod] : model.vpods) {
+    if (std::ranges::any_of(vpod.record.members, uses_part)) names.push_back(vpod.record.name);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Between the names of parts and their positions.
+// Parts of the rack: their names, their positions, and what runs over them.
 
 #include <string>
 
@@ -10,8 +10,9 @@
 
 namespace ualink {
 
-// As in ualctl's commands: "link", "accel", "tray".
-const char* KindWord(PartKind kind);
+struct Model;
+
+absl::Status PartNotFound(const PartName& part);
 
 // Also finds a drain whose part has gone from its position.
 absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part);
@@ -22,7 +23,8 @@ std::optional<std::string> NumberedName(PartId part);
 // Such as "link 12/7" or "tray0".
 std::string Label(const PartName& part);
 
-LinkPlace PlaceOf(const AcceleratorView& view, size_t port);
+// The names of the vPods that have a link on the part, sorted.
+std::vector<std::string> VpodsOn(const Model& model, PartId part);
 
 // The devices that have yet to confirm which of the part's links their vPod is to use.
 std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part);

@@ -6,6 +6,7 @@
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/links.h"
+#include "daemon/fabric/parts.h"
 #include "daemon/fabric/planes.h"
 #include "daemon/fabric/tables.h"
 #include "daemon/fabric/terms.h"

@@ -7,17 +7,13 @@
 #include "daemon/common/text.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/id_list.h"
+#include "daemon/fabric/parts.h"
 #include "daemon/manager/pager.h"
 
 namespace ualink {
 namespace {
 
 constexpr uint32_t kAfterAnyPort = 999;
-
-absl::Status NotFound(const char* kind, const std::string& name) {
-  return Refuse(Reason::kNotFound,
-                fmt::format("{0} {1}: not found; see `ualctl {0} list`", kind, Quoted(name)));
-}
 
 absl::StatusOr<const AcceleratorView*> FindAccelerator(const Snapshot& snapshot, uint32_t id) {
   if (id >= kMaxAccelerators) {
@@ -36,19 +32,19 @@ absl::StatusOr<const AcceleratorView*> FindAccelerator(const Snapshot& snapshot,
 }
 
 template <typename Key, typename View>
-absl::StatusOr<const View*> FindNamed(const char* kind, const std::string& name,
+absl::StatusOr<const View*> FindNamed(PartKind kind, const std::string& name,
                                       const ViewMap<Key, View>& views) {
   for (const auto& [key, view] : views) {
     if (view->name == name) return view.get();
   }
-  return NotFound(kind, name);
+  return PartNotFound({kind, name});
 }
 
 absl::StatusOr<api::Tray> FindTray(const Snapshot& snapshot, const std::string& name) {
   for (api::Tray& tray : DescribeTrays(snapshot)) {
     if (tray.name() == name) return std::move(tray);
   }
-  return NotFound("tray", name);
+  return PartNotFound({PartKind::kTray, name});
 }
 
 template <typename Request>
@@ -61,7 +57,7 @@ absl::StatusOr<std::vector<const AcceleratorView*>> SelectAccelerators(const Sna
                                                                        const std::string& node,
                                                                        const std::string& vpod) {
   if (id) RETURN_IF_ERROR(FindAccelerator(snapshot, *id).status());
-  if (!node.empty()) RETURN_IF_ERROR(FindNamed("node", node, snapshot.nodes).status());
+  if (!node.empty()) RETURN_IF_ERROR(FindNamed(PartKind::kNode, node, snapshot.nodes).status());
   if (!vpod.empty() && !snapshot.vpods.contains(vpod)) return NoSuchVpod(vpod);
   std::vector<const AcceleratorView*> selected;
   for (const auto& [view_id, view] : snapshot.accelerators) {
@@ -117,7 +113,7 @@ absl::StatusOr<api::ListLinksResponse> Query(const Snapshot& snapshot,
   ASSIGN_OR_RETURN(const auto views, SelectAccelerators(snapshot, AcceleratorFilter(request),
                                                         request.node(), request.vpod()));
   if (!request.switch_().empty()) {
-    RETURN_IF_ERROR(FindNamed("switch", request.switch_(), snapshot.switches).status());
+    RETURN_IF_ERROR(FindNamed(PartKind::kSwitch, request.switch_(), snapshot.switches).status());
   }
   if (!request.tray().empty()) RETURN_IF_ERROR(FindTray(snapshot, request.tray()).status());
   Pager<api::ListLinksResponse, api::Link> pager("links", request,
@@ -226,7 +222,8 @@ absl::StatusOr<api::Link> Query(const Snapshot& snapshot, const api::GetLinkRequ
 }
 
 absl::StatusOr<api::Switch> Query(const Snapshot& snapshot, const api::GetSwitchRequest& request) {
-  ASSIGN_OR_RETURN(const SwitchView* view, FindNamed("switch", request.name(), snapshot.switches));
+  ASSIGN_OR_RETURN(const SwitchView* view,
+                   FindNamed(PartKind::kSwitch, request.name(), snapshot.switches));
   return DescribeSwitch(*view);
 }
 
@@ -235,7 +232,8 @@ absl::StatusOr<api::Tray> Query(const Snapshot& snapshot, const api::GetTrayRequ
 }
 
 absl::StatusOr<api::Node> Query(const Snapshot& snapshot, const api::GetNodeRequest& request) {
-  ASSIGN_OR_RETURN(const NodeView* view, FindNamed("node", request.name(), snapshot.nodes));
+  ASSIGN_OR_RETURN(const NodeView* view,
+                   FindNamed(PartKind::kNode, request.name(), snapshot.nodes));
   return DescribeNode(*view);
 }
 

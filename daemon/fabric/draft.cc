@@ -189,11 +189,4 @@ std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set
   return std::nullopt;
 }
 
-bool IsBusy(const Model& model, const IdSet& members) {
-  return std::ranges::any_of(members, [&](AcceleratorId id) {
-    const Accelerator& member = model.accelerators.at(id);
-    return member.reported && member.open_windows > 0;
-  });
-}
-
 }  // namespace ualink

@@ -24,7 +24,4 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
 // One that is not `taken`, and that no switch is known to hold.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken);
 
-// Whether programs have windows open on any of these.
-bool IsBusy(const Model& model, const IdSet& members);
-
 }  // namespace ualink

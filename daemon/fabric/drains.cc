@@ -5,8 +5,8 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
-#include "daemon/fabric/draft.h"
 #include "daemon/fabric/id_list.h"
+#include "daemon/fabric/members.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/vpod_health.h"

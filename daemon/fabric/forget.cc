@@ -18,10 +18,6 @@ absl::Status InUse(const PartName& part, const std::string& why) {
   return Refuse(Reason::kPartInUse, fmt::format("{}: cannot be forgotten: {}", Label(part), why));
 }
 
-bool HasCarrier(const Port* port) {
-  return port->state == LinkState::kUp || port->state == LinkState::kUnverified;
-}
-
 bool Holds(PartId part, SwitchPosition position) {
   return part == PartId::Of(position) || part == PartId::Tray(position.tray);
 }
@@ -42,7 +38,8 @@ absl::Status CheckGone(const Model& model, const PartName& name, PartId part) {
                (accelerator.reported || accelerator.node->contact == Contact::kAwaited);
   }
   if (answers) return InUse(name, "it is not known to be gone; take it out of the rack first");
-  if (std::ranges::any_of(model.PortsOn(part), HasCarrier)) {
+  const auto has_carrier = [](const Port* port) { return HasCarrier(*port); };
+  if (std::ranges::any_of(model.PortsOn(part), has_carrier)) {
     return InUse(name, "it still has carrier, and may carry traffic; unplug it first");
   }
   return absl::OkStatus();
@@ -95,7 +92,7 @@ absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, 
 }
 
 // A link that works where it is now: only its former place is to be forgotten.
-bool WasMoved(const Port& port) { return port.moved_from && HasCarrier(&port); }
+bool WasMoved(const Port& port) { return port.moved_from && HasCarrier(port); }
 
 }  // namespace
 

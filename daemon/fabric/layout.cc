@@ -83,14 +83,6 @@ absl::StatusOr<VpodRecord> FindLive(const Model& model, const std::string& name)
   return vpod->record;
 }
 
-IdSet FindAvailable(const Model& model) {
-  IdSet ids;
-  for (const auto& [id, accelerator] : model.accelerators) {
-    if (IsAvailable(accelerator)) ids.insert(id);
-  }
-  return ids;
-}
-
 // Gives the record `count` more members out of `pool`.
 absl::Status Grow(const Model& model, VpodRecord& record, size_t count, IdSet& pool) {
   if (count == 0) return absl::OkStatus();

@@ -219,8 +219,8 @@ void MatchLinks(Model& model, Accelerator& accelerator) {
 void JudgeLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     if (const LinkState state = StateOf(port); state != port.state) SetState(model, port, state);
-    const bool carrier = port.state == LinkState::kUp || port.state == LinkState::kUnverified;
-    if (!carrier || port.source != LinkSource::kLldp || port.accelerator->node->Lacks(kLldp) ||
+    if (!HasCarrier(port) || port.source != LinkSource::kLldp ||
+        port.accelerator->node->Lacks(kLldp) ||
         (port.far && Hears(port, *port.far) && Hears(*port.far, port))) {
       port.unheard_since.reset();
     } else if (!port.unheard_since) {
@@ -239,6 +239,10 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
   const bool can_follow =
       accelerator.reported && !(accelerator.vpod && accelerator.node->Lacks(kLivePaths));
   while (can_follow && CloseGap(accelerator)) NotePlaneChange(model, accelerator);
+}
+
+bool HasCarrier(const Port& port) {
+  return port.state == LinkState::kUp || port.state == LinkState::kUnverified;
 }
 
 bool Heard(const Port& port) { return Hears(port, *port.far) || Hears(*port.far, port); }

@@ -21,6 +21,8 @@ void MatchLinks(Model& model, Accelerator& accelerator);
 // Sets each link's state, and gives planes to new links.
 void JudgeLinks(Model& model, Accelerator& accelerator);
 
+// As the link was last judged.
+bool HasCarrier(const Port& port);
 // Whether an end of this port's link hears the other right now.
 bool Heard(const Port& port);
 // Whether it is heard, or else has carrier and was never going to be heard.

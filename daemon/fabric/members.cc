@@ -80,16 +80,28 @@ bool IsFit(const Accelerator& accelerator) {
 
 bool IsAvailable(const Accelerator& accelerator) { return !accelerator.vpod && IsFit(accelerator); }
 
+IdSet FindAvailable(const Model& model) {
+  IdSet ids;
+  for (const auto& [id, accelerator] : model.accelerators) {
+    if (IsAvailable(accelerator)) ids.insert(id);
+  }
+  return ids;
+}
+
+bool IsBusy(const Model& model, const IdSet& members) {
+  return std::ranges::any_of(members, [&](AcceleratorId id) {
+    const Accelerator& member = model.accelerators.at(id);
+    return member.reported && member.open_windows > 0;
+  });
+}
+
 bool SameGuid(std::string_view a, std::string_view b) {
   return absl::EqualsIgnoreCase(GuidDigits(a), GuidDigits(b));
 }
 
 std::string FreeList(const Model& model) {
-  std::vector<AcceleratorId> free;
-  for (const auto& [id, accelerator] : model.accelerators) {
-    if (IsAvailable(accelerator)) free.push_back(id);
-  }
   if (model.accelerators.empty()) return "none is known yet; start the node agents";
+  const IdSet free = FindAvailable(model);
   return free.empty() ? "free: none; delete a vpod first" : "free: " + FormatIds(free);
 }
 

@@ -16,6 +16,10 @@ namespace ualink {
 // A vPod could take it, if it were in no other.
 bool IsFit(const Accelerator& accelerator);
 bool IsAvailable(const Accelerator& accelerator);
+IdSet FindAvailable(const Model& model);
+
+// Whether programs have windows open on any of these.
+bool IsBusy(const Model& model, const IdSet& members);
 
 // In either letter case, with or without "0x" and leading zeros.
 bool SameGuid(std::string_view a, std::string_view b);

@@ -112,10 +112,7 @@ class Waits {
 
   void For(const Accelerator& accelerator, const std::string& detail) {
     const Node& node = *accelerator.node;
-    if (nodes_.contains(node.slot)) return;
-    if (node.contact != Contact::kConnected) return For(node, ExplainSilence(node));
-    const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
-    For(node, fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? detail : pending));
+    if (!nodes_.contains(node.slot)) For(node, ExplainWait(accelerator, detail));
   }
 
   void For(const Switch& device, const char* detail) {
@@ -298,6 +295,12 @@ std::string ExplainSilence(const Node& node) {
   return node.contact == Contact::kAwaited
              ? "has not dialled in since the manager started"
              : "its agent is not connected; check the node's power, then ualnoded";
+}
+
+std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {
+  if (accelerator.node->contact != Contact::kConnected) return ExplainSilence(*accelerator.node);
+  const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
+  return fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? otherwise : pending);
 }
 
 }  // namespace ualink

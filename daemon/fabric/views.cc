@@ -29,9 +29,7 @@ AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
 
 std::string ExplainUnconfirmed(const Accelerator& accelerator) {
   if (!accelerator.vpod || accelerator.in_sync || accelerator.dead()) return "";
-  if (accelerator.node->contact != Contact::kConnected) return ExplainSilence(*accelerator.node);
-  return fmt::format("accelerator {} {}", accelerator.id,
-                     accelerator.reported ? ExplainPending(accelerator) : "is missing");
+  return ExplainWait(accelerator);
 }
 
 // A node that is silent cannot tell where a cable has gone. If that is the place of another of its

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/doctor/chart.h"
 
+#include "daemon/fabric/conventions.h"
+
 namespace ualink::doctor {
 
 Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
@@ -93,9 +95,7 @@ NamedPart Chart::Name(PartIndex part) const {
 std::string Chart::Place(const SwitchEnd& end) const {
   const auto found = snapshot_.switches.find(end.position);
   const std::string name =
-      found != snapshot_.switches.end()
-          ? found->second->name
-          : fmt::format("{}-sw{}", TrayName(end.position.tray), end.position.slot);
+      found != snapshot_.switches.end() ? found->second->name : DefaultSwitchName(end.position);
   return end.port.empty() ? name : name + " " + end.port;
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/doctor/examination.h"
 #include "daemon/doctor/phrases.h"
 #include "daemon/doctor/tally.h"
+#include "daemon/fabric/conventions.h"
 
 namespace ualink::doctor {
 namespace {
@@ -69,7 +70,7 @@ Unconfirmed FindUnconfirmed(const Examination& exam) {
 
 void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfirmed& unconfirmed) {
   for (const DeviceCondition& condition : exam.chart.snapshot().kept_out) {
-    const bool profile = condition.detail.starts_with("its profile is");
+    const bool profile = condition.detail.starts_with(kOtherProfileLead);
     Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
                 .parts = {PartOf(condition)},
                 .predicate = profile ? "has another profile, and is kept out" : "is kept out"};

@@ -5,13 +5,13 @@
 
 #include "daemon/doctor/examination.h"
 #include "daemon/doctor/phrases.h"
+#include "daemon/fabric/conventions.h"
 
 namespace ualink::doctor {
 namespace {
 
 // A link that still flaps is held down again within this time.
 constexpr Duration kProbation = std::chrono::minutes(5);
-constexpr size_t kMostLinksOfEvent = 16;
 
 struct Releases {
   std::set<std::string> links;
@@ -23,7 +23,7 @@ Releases RecentReleases(const Examination& exam) {
   for (const auto& [revision, event] : exam.chart.snapshot().events) {
     if (event->kind != EventKind::kLinksReleased || event->time + kProbation < exam.now) continue;
     releases.links.insert(event->links.begin(), event->links.end());
-    releases.unnamed |= event->links.empty() || event->links.size() >= kMostLinksOfEvent;
+    releases.unnamed |= event->links.empty() || event->links.size() >= kMaxLinksNamed;
   }
   return releases;
 }
@@ -121,7 +121,7 @@ std::vector<NamedPart> FindEmptyPlaces(const Snapshot& snapshot) {
     }
     for (uint16_t slot : slots) {
       if (trays[tray].contains(slot)) continue;
-      places.push_back({Level::kSwitch, fmt::format("{}-sw{}", TrayName(tray), slot)});
+      places.push_back({Level::kSwitch, DefaultSwitchName({tray, slot})});
     }
   }
   return places;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/conventions.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/progress.h"
 
@@ -11,7 +12,6 @@ namespace {
 
 constexpr Duration kQuiet = std::chrono::seconds(2);
 constexpr Duration kLongestBurst = std::chrono::seconds(10);
-constexpr size_t kMaxLinksNamed = 16;
 
 using Ports = std::vector<const Port*>;
 

@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
+#include "daemon/fabric/conventions.h"
 #include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/members.h"
@@ -136,8 +137,7 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
                    Quoted(hello.domain), Quoted(model.settings.domain));
   }
   if (hello.profile != model.settings.profile) {
-    return KeepOut("its profile is {}, but the domain's is {}; a domain has only one",
-                   Quoted(hello.profile), Quoted(model.settings.profile));
+    return KeepOut("{}", ExplainOtherProfile(hello.profile, model.settings.profile));
   }
   for (const std::string& needed : hello.required_capabilities) {
     if (std::ranges::count(kManagerCapabilities, needed) > 0) continue;

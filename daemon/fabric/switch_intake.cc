@@ -5,6 +5,7 @@
 
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
+#include "daemon/fabric/conventions.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/planes.h"
@@ -105,8 +106,7 @@ std::string WhyKeptOut(const Model& model, const std::string& address,
                        Quoted(identity.domain), Quoted(model.settings.domain));
   }
   if (!identity.profile.empty() && identity.profile != model.settings.profile) {
-    return fmt::format("its profile is {}, but the domain's is {}; a domain has only one",
-                       Quoted(identity.profile), Quoted(model.settings.profile));
+    return ExplainOtherProfile(identity.profile, model.settings.profile);
   }
   if (!identity.position) {
     return fmt::format("it tells no position; list {} under switches, with its tray and slot",
@@ -162,7 +162,7 @@ std::string UniqueName(const Model& model, const SwitchIdentity& identity) {
     return entry.first != identity.position && entry.second.record.name == identity.name;
   });
   if (IsValidName(identity.name) && !taken) return identity.name;
-  return fmt::format("{}-sw{}", TrayName(identity.position->tray), identity.position->slot);
+  return DefaultSwitchName(*identity.position);
 }
 
 Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& identity) {

@@ -318,6 +318,18 @@ TEST_F(DrainTest, AFlappingLinkIsHeldDownForLongerEachTime) {
   EXPECT_EQ(PathsInUse(4, 0), 6);
 }
 
+TEST_F(DrainTest, HoldDownsCountUntilTheLinkHasKeptStillForAnHour) {
+  for (const bool restart : {false, true}) {
+    Flap(kDefaults.flap_count);
+    bed_.RunFor(kDefaults.flap_hold);
+    if (restart) bed_.RestartManager();
+    bed_.RunFor(std::chrono::minutes(59));
+    EXPECT_EQ(Accelerator(0).links[0].hold_downs, 1) << restart;
+    bed_.RunFor(std::chrono::minutes(2));
+    EXPECT_EQ(Accelerator(0).links[0].hold_downs, 0) << restart;
+  }
+}
+
 TEST_F(DrainTest, TheLastLinkIsUsedEvenIfItFlaps) {
   Flap(kDefaults.flap_count);
   for (size_t cable = 1; cable < 6; ++cable) bed_.devices().SetPlugged(cable, false);

@@ -14,7 +14,7 @@ constexpr Duration kForgiveness = std::chrono::hours(1);
 
 void Hold(Model& model, Port& port) {
   HoldDown& hold = port.hold;
-  if (model.now > hold.until + kForgiveness) hold.count = 0;
+  hold.count = RecentHoldDowns(model, port);
   const Duration length = model.settings.flap_hold * (1 << std::min(hold.count, kMostDoublings));
   hold = {.active = true, .until = model.After(length), .count = hold.count + 1};
   port.losses.clear();
@@ -61,6 +61,18 @@ void ReviewHoldDowns(Model& model, Accelerator& accelerator) {
     }
   }
   model.Touch(accelerator);
+}
+
+int RecentHoldDowns(const Model& model, const Port& port) {
+  return model.now < port.hold.until + kForgiveness ? port.hold.count : 0;
+}
+
+void AwaitForgiveness(Model& model, Accelerator& accelerator) {
+  for (const Port& port : accelerator.ports) {
+    if (RecentHoldDowns(model, port) == 0) continue;
+    const Time forgiven = model.After(port.hold.until + kForgiveness - model.now);
+    accelerator.hold_deadline = std::min(accelerator.hold_deadline, forgiven);
+  }
 }
 
 void WithholdLinks(Model& model, Accelerator& accelerator) {

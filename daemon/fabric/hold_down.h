@@ -13,6 +13,11 @@ void NoteLoss(Model& model, Port& port);
 // Ends the hold-downs whose time is up, or doubles them if the link has not kept still.
 void ReviewHoldDowns(Model& model, Accelerator& accelerator);
 
+// How often the link has been held down since it last kept still for an hour.
+int RecentHoldDowns(const Model& model, const Port& port);
+// Has the accelerator reviewed, and so its view made anew, when that falls to 0 for a link.
+void AwaitForgiveness(Model& model, Accelerator& accelerator);
+
 // Sets `drained` and `withheld`.
 void WithholdLinks(Model& model, Accelerator& accelerator);
 

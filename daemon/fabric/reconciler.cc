@@ -71,6 +71,7 @@ void Derive(Model& model) {
   InferLinks(model);
   accelerators(JudgeLinks);
   accelerators(WithholdLinks);
+  accelerators(AwaitForgiveness);
   accelerators(touch_owners);
   if (model.settings.observe_only) {
     accelerators(ObserveAccelerator);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/common/text.h"
+#include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/members.h"
 #include "daemon/fabric/progress.h"
@@ -75,7 +76,7 @@ LinkView ViewOf(const Model& model, const Port& port) {
       .held_down_until = port.hold.active && !model.settings.observe_only
                              ? std::optional(port.hold.until)
                              : std::nullopt,
-      .hold_downs = port.hold.count,
+      .hold_downs = RecentHoldDowns(model, port),
       .moved_from = port.moved_from,
       .source = port.source,
   };

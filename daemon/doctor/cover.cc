@@ -85,9 +85,8 @@ class Coverer {
     for (PartIndex other : Suspects(blame.failures.front())) {
       if (standings_[other] != Standing::kSuspect) continue;
       if (chart_.part(other).links == chart_.part(blame.part).links) continue;
-      const bool explains_all = std::ranges::all_of(blame.failures, [&](LinkPair failure) {
-        return chart_.Holds(other, failure.first) || chart_.Holds(other, failure.second);
-      });
+      const bool explains_all = std::ranges::all_of(
+          blame.failures, [&](LinkPair failure) { return Crosses(chart_, failure, other); });
       if (explains_all) return other;
     }
     return std::nullopt;

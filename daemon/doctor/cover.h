@@ -15,6 +15,10 @@ struct LinkPair {
   LinkIndex second;
 };
 
+inline bool Crosses(const Chart& chart, LinkPair path, PartIndex part) {
+  return chart.Holds(part, path.first) || chart.Holds(part, path.second);
+}
+
 // What is known of one yes-or-no symptom. A link that is mentioned nowhere tells nothing.
 struct Symptom {
   std::vector<LinkPair> failures;

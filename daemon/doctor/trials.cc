@@ -48,10 +48,6 @@ std::vector<Sum> SumByPart(const Chart& chart, const std::vector<Trial>& trials)
   return sums;
 }
 
-bool Crosses(const Chart& chart, const Trial& trial, PartIndex part) {
-  return chart.Holds(part, trial.links.first) || chart.Holds(part, trial.links.second);
-}
-
 bool IsUp(const Examination& exam, LinkIndex link) {
   return !exam.Ignores(link) && exam.chart.link(link).view->state == LinkState::kUp;
 }
@@ -96,7 +92,7 @@ std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Tri
   LossBlame blame{{*best}, sums[*best].sent, sums[*best].lost};
   std::vector<Trial> lossy;
   std::ranges::copy_if(trials, std::back_inserter(lossy), [&](const Trial& trial) {
-    return trial.lost > 0 && Crosses(chart, trial, *best);
+    return trial.lost > 0 && Crosses(chart, trial.links, *best);
   });
   for (const Trial& trial : lossy) blame.failures.push_back(trial.links);
   const std::vector<Sum> shared = SumByPart(chart, lossy);

@@ -134,15 +134,26 @@ class Assembly final : public Telemetry {
         streams_->Tick();
         switches_->Tick();
       }
-      hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-        for (const auto& [id, view] : snapshot.accelerators)
-          ConfirmPlannedLinks(*view, window, now);
-      });
+      FollowLinks();
     }
   }
 
+  // Reading also shows the window the snapshot, so that it sees a link fail between two samples.
+  void FollowLinks() {
+    const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
+    if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;
+    has_planned_links_ = false;
+    hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+      for (const auto& [id, view] : snapshot.accelerators) {
+        if (view->unchecked_links == 0) continue;
+        has_planned_links_ = true;
+        ConfirmPlannedLinks(*view, window, now);
+      }
+    });
+  }
+
   void ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window, Time now) {
-    for (size_t port = 0; view.unchecked_links > 0 && port < view.links.size(); ++port) {
+    for (size_t port = 0; port < view.links.size(); ++port) {
       if (view.links[port].source != LinkSource::kPlan) continue;
       const ProbeCount probes = window.Read(view.id, port, now).probes_from;
       if (probes.sent > probes.lost) manager_.LinkProbed(view.id, port);
@@ -154,6 +165,9 @@ class Assembly final : public Telemetry {
   const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
   const std::unique_ptr<CounterSource> switches_;
   std::optional<SimulatedInstruments> simulated_;
+  // Only the ticker uses these two.
+  std::shared_ptr<const Snapshot> followed_;
+  bool has_planned_links_ = false;
   std::jthread ticker_;
 };
 

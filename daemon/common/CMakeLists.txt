@@ -10,7 +10,6 @@ set_source_files_properties(version.cc PROPERTIES
 
 ual_library(ual_yaml SOURCES yaml_file.cc DEPS ual_text yaml-cpp)
 ual_library(ual_config_keys SOURCES config_keys.cc DEPS ual_tls ual_yaml)
-ual_library(ual_rack SOURCES ../sim/rack.cc DEPS ual_yaml)
 ual_library(ual_lldp SOURCES lldp.cc lldpd_client.cc DEPS ual_common PkgConfig::lldpctl Threads::Threads)
 
 ual_test(common_test SOURCES common_test.cc ../sim/rack_test.cc DEPS ual_common ual_rack)

@@ -12,7 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Condition = Testbed::Condition;
 using End = SimulatedRack::End;
 
 constexpr Traffic kHeavy = {.frames_per_second = 1e6, .all_to_all = true, .congestion = 0.05};

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
+ual_library(ual_rack SOURCES rack.cc DEPS ual_yaml)
 ual_library(ual_simulated_rack SOURCES simulated_rack.cc DEPS ual_rack)
 ual_library(ual_simulator SOURCES simulator.cc DEPS ual_manager ual_simulated_rack)
 add_subdirectory(ualsim)

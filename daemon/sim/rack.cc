@@ -7,15 +7,15 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/yaml_file.h"
+#include "daemon/fabric/ids.h"
 
 namespace ualink {
 namespace {
 
-constexpr int kMaxAccelerators = 1024;
 constexpr int kMaxSwitchPorts = 1024;
 
 void CheckWiring(const Rack& rack, YamlMap& file) {
-  if (rack.accelerators() > kMaxAccelerators) {
+  if (rack.accelerators() > int{kMaxAccelerators}) {
     return file.Refuse(
         "nodes",
         fmt::format("{} nodes of {} make {} accelerators, and 10-bit IDs allow {}; "

@@ -3,16 +3,10 @@
 
 #include <stdexcept>
 
+#include "daemon/sim/patch.h"
+
 namespace ualink {
 namespace {
-
-template <typename Key, typename Record>
-void Patch(std::map<Key, Record>& records, const std::map<Key, std::optional<Record>>& changes) {
-  for (const auto& [key, record] : changes) {
-    records.erase(key);
-    if (record) records.emplace(key, *record);
-  }
-}
 
 void RunNext(std::deque<std::function<void()>>& queue) {
   const std::function<void()> next = std::move(queue.front());

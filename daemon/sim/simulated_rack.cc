@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "daemon/sim/patch.h"
+
 namespace ualink {
 namespace {
 
@@ -19,17 +21,6 @@ SimulatedRack::Traits NewNode(const Rack& rack) {
 
 SimulatedRack::Traits NewSwitch(const Rack& rack) {
   return {rack.profile, {{"software", kVersion}}};
-}
-
-template <typename Key, typename Value>
-void Patch(std::map<Key, Value>& table, const std::map<Key, std::optional<Value>>& changes) {
-  for (const auto& [key, value] : changes) {
-    if (value) {
-      table[key] = *value;
-    } else {
-      table.erase(key);
-    }
-  }
 }
 
 template <typename Map>

@@ -11,8 +11,6 @@ namespace ualink {
 // The real reconciler on a simulated rack, with a seeded network, clock and disk between them.
 class Testbed final : private World, public Seat {
  public:
-  using Condition = ualink::Condition;
-
   Testbed(const Rack& rack, uint32_t seed, const Settings& settings = {});
 
   SimulatedRack& devices() { return World::devices; }

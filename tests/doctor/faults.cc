@@ -229,7 +229,7 @@ Fault SilentAgent(Dice& dice) {
   fault.inject = [place = fault](ObservedRack& rack) {
     for (int node : place.nodes) rack.CutOffAgent(node, true);
     for (int index : place.switches) {
-      rack.testbed().SetSwitch(index, true, Testbed::Condition::kCutOff);
+      rack.testbed().SetSwitch(index, true, Condition::kCutOff);
     }
   };
   return fault;

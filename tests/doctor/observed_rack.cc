@@ -54,7 +54,7 @@ void ObservedRack::RestartAgent(int node) {
 }
 
 void ObservedRack::CutOffAgent(int node, bool power) {
-  testbed_.SetNode(node, power, Testbed::Condition::kCutOff);
+  testbed_.SetNode(node, power, Condition::kCutOff);
 }
 
 // Binomial for few frames, and near enough for many.

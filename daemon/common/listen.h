@@ -6,8 +6,8 @@
 
 namespace ualink {
 
-// For a Unix socket, makes its directory and checks that the path is free: gRPC would take over the
-// socket of a running server without a word.
+// For a Unix socket, makes its directory and checks that the path is free: a socket may be replaced
+// only if its server is gone.
 absl::Status PrepareToListen(const Address& address);
 
 }  // namespace ualink

@@ -24,7 +24,7 @@ StopSignal::StopSignal() {
 void StopSignal::Wait() const { WaitFor(std::chrono::milliseconds(-1)); }
 
 bool StopSignal::WaitFor(std::chrono::milliseconds timeout) const {
-  pollfd readable = {.fd = fd(), .events = POLLIN};
+  pollfd readable = {.fd = fd_.get(), .events = POLLIN};
   return TEMP_FAILURE_RETRY(poll(&readable, 1, static_cast<int>(timeout.count()))) > 0;
 }
 

@@ -16,8 +16,6 @@ class StopSignal {
   void Wait() const;
   // True if a signal has come within `timeout`.
   bool WaitFor(std::chrono::milliseconds timeout) const;
-  // Readable once a signal has come.
-  int fd() const { return fd_.get(); }
 
  private:
   UniqueFd fd_;

@@ -14,7 +14,7 @@ class NodeSession {
 
   virtual void Welcome(Term term) = 0;
   virtual void Configure(const std::string& guid, const AcceleratorConfig& config) = 0;
-  // A newer session has taken this one's place.
+  // The manager hears no more of this session. The agent is to dial again, unless it has.
   virtual void Close() = 0;
 };
 

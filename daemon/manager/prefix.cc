@@ -24,17 +24,13 @@ std::optional<Prefix> Prefix::Parse(const std::string& text) {
   return prefix;
 }
 
-bool Prefix::Covers(const Prefix& other) const {
-  if (ipv6_ != other.ipv6_ || other.length_ < length_) return false;
+bool Prefix::Contains(const std::string& address) const {
+  const std::optional<Prefix> other = Parse(address);
+  if (!other || address.find('/') != std::string::npos || other->ipv6_ != ipv6_) return false;
   for (unsigned bit = 0; bit < length_; ++bit) {
-    if ((bytes_[bit / 8] ^ other.bytes_[bit / 8]) & (0x80 >> bit % 8)) return false;
+    if ((bytes_[bit / 8] ^ other->bytes_[bit / 8]) & (0x80 >> bit % 8)) return false;
   }
   return true;
-}
-
-bool Prefix::Contains(const std::string& address) const {
-  const std::optional<Prefix> parsed = Parse(address);
-  return parsed && address.find('/') == std::string::npos && Covers(*parsed);
 }
 
 }  // namespace ualink

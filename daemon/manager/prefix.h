@@ -18,8 +18,6 @@ class Prefix {
   bool Contains(const std::string& address) const;
 
  private:
-  bool Covers(const Prefix& other) const;
-
   bool ipv6_ = false;
   std::array<uint8_t, 16> bytes_{};
   unsigned length_ = 0;

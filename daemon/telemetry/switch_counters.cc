@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/telemetry/switch_counters.h"
 
-#include <atomic>
 #include <future>
 
 #include "daemon/common/log.h"

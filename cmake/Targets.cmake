@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-# Each function takes NAME SOURCES file... [DEPS target...].
+# The first three take NAME SOURCES file... [DEPS target...].
 
 function(ual_library name)
   cmake_parse_arguments(arg "" "" "SOURCES;DEPS" ${ARGN})
@@ -27,4 +27,22 @@ function(ual_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# A command that ctest runs with the programs of this build on PATH.
+function(ual_script_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 600
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endfunction()
+
+# Takes PREFIX [SUFFIX]. Each NAME_test.sh of the calling folder becomes the test PREFIX_NAME, with
+# the suffix after it.
+function(ual_shell_tests prefix)
+  file(GLOB suites CONFIGURE_DEPENDS *_test.sh)
+  foreach(suite ${suites})
+    string(REGEX REPLACE ".*/(.*)_test[.]sh$" "\\1" name ${suite})
+    ual_script_test(${prefix}_${name}${ARGN} ${PROJECT_SOURCE_DIR}/tests/lab/run ${suite})
+  endforeach()
 endfunction()

@@ -8,10 +8,4 @@ set_target_properties(doctor_accuracy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJ
 add_test(NAME doctor_accuracy COMMAND doctor_accuracy 1 60 6 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(doctor_accuracy PROPERTIES TIMEOUT 900)
 
-foreach(suite accept doctor)
-  add_test(NAME cli_${suite}_test
-    COMMAND ${PROJECT_SOURCE_DIR}/tests/lab/run ${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.sh)
-  set_tests_properties(cli_${suite}_test PROPERTIES
-    TIMEOUT 600
-    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-endforeach()
+ual_shell_tests(cli _test)

@@ -7,8 +7,4 @@ ual_program(ualfuzz
        ual_simulated_rack)
 target_compile_options(ualfuzz PRIVATE -O0)
 
-add_test(NAME fuzz_parsers
-  COMMAND ${PROJECT_SOURCE_DIR}/tests/lab/run ${CMAKE_CURRENT_SOURCE_DIR}/parsers_test.sh)
-set_tests_properties(fuzz_parsers PROPERTIES
-  TIMEOUT 600
-  ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+ual_shell_tests(fuzz)

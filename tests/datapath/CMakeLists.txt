@@ -1,8 +1,4 @@
 # SPDX-License-Identifier: Apache-2.0
-if(NOT BUILD_TESTING)
-  return()
-endif()
-
 ual_library(ual_lab_accelerator SOURCES lab_accelerator.cc DEPS ualink ual_driver ual_lab_process)
 ual_library(ual_test_frame SOURCES frame.cc DEPS OpenSSL::Crypto)
 ual_library(ual_test_tap SOURCES liar.cc tap.cc DEPS ual_lab_accelerator ual_test_frame)

@@ -21,7 +21,7 @@ from databases import Databases
 class Commands:
     def __init__(self, options):
         self.options = options
-        self.databases = Databases(options.name, options.chassis)
+        self.databases = Databases("tray1-sw0", "aa:bb")
         self.port = 0
 
     def start(self):
@@ -134,8 +134,6 @@ class Commands:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--name", default="tray1-sw0")
-    parser.add_argument("--chassis", default="aa:bb")
     parser.add_argument("--arbitration", action="store_true")
     parser.add_argument("--no-appl-db-writes", action="store_true")
     parser.add_argument("--hide-model", action="store_true")

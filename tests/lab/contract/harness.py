@@ -230,9 +230,9 @@ class NodeTest(unittest.TestCase):
         for index in (0, 1):
             self.node.configure(index, config(8 + index))
 
-    def join(self, vpod: int = 7, key: int = 0, **more: Any) -> None:
+    def join(self) -> None:
         for index in (0, 1):
-            self.node.configure(index, config(8 + index, vpod, [8, 9], **more), key)
+            self.node.configure(index, config(8 + index, 7, [8, 9]))
 
     def pull_cable(self, port: int) -> None:
         self.addCleanup(set_cable, port, "up")

@@ -1,5 +1,3 @@
 # SPDX-License-Identifier: Apache-2.0
-if(BUILD_TESTING)
-  ual_program(ualgnmi SOURCES ualgnmi.cc DEPS ual_common ual_gnmi grpc_gnmi)
-  ual_program(ualframe SOURCES ualframe.cc DEPS ual_common ual_oc_model)
-endif()
+ual_program(ualgnmi SOURCES ualgnmi.cc DEPS ual_common ual_gnmi grpc_gnmi)
+ual_program(ualframe SOURCES ualframe.cc DEPS ual_common ual_oc_model)

@@ -112,6 +112,16 @@ std::string Counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string Short(double number, std::string_view gap) {
+  std::string_view prefix;
+  for (const std::string_view next : {"k", "M", "G", "T", "P", "E"}) {
+    if (number < 999.5) break;
+    number /= 1000;
+    prefix = next;
+  }
+  return fmt::format("{:.3g}{}{}", number, gap, prefix);
+}
+
 std::string FoldNames(const std::vector<std::string>& names) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < names.size();) {

@@ -13,6 +13,8 @@ namespace ualink::ctl {
 // The text of a cell whose value is absent.
 inline constexpr std::string_view kNothing = "-";
 
+inline Cell Text(const std::string& text) { return {text.empty() ? std::string(kNothing) : text}; }
+
 // A record's field for people. The field's name tells units and states apart from other values.
 Cell FormatField(std::string_view field, const Record& value);
 
@@ -21,6 +23,9 @@ std::string FormatDifference(const Record& difference);
 
 // "1 link", "2 links".
 std::string Counted(size_t count, std::string_view noun);
+
+// Three figures at most: 950, 1.25k, 38.4M. `gap` stands after the figures.
+std::string Short(double number, std::string_view gap = "");
 
 // Joins names, folding three or more that differ only in a final number: "node[0-7,12]".
 std::string FoldNames(const std::vector<std::string>& names);

@@ -92,7 +92,7 @@ void AddNested(Record& record, const std::string& name, const Message& nested) {
     record[name] = fmt::format("{}/{}", fraction->numerator(), denominator);
     record[name + "_ratio"] = static_cast<double>(fraction->numerator()) / denominator;
   } else if (const auto* span = DynamicCastToGenerated<google::protobuf::Duration>(&nested)) {
-    record[name + "_seconds"] = static_cast<double>(span->seconds()) + span->nanos() / 1e9;
+    record[name + "_seconds"] = Seconds(*span);
   } else {
     record[name] = ToRecord(nested);
   }
@@ -155,6 +155,10 @@ Record ToRecord(const Message& message) {
     }
   }
   return record;
+}
+
+double Seconds(const google::protobuf::Duration& time) {
+  return static_cast<double>(time.seconds()) + time.nanos() / 1e9;
 }
 
 }  // namespace ualink::ctl

@@ -9,8 +9,9 @@
 #include "cli/ualctl/record.h"
 
 namespace google::protobuf {
+class Duration;
 class Message;
-}
+}  // namespace google::protobuf
 
 // Between the API's messages and ualctl's own forms. It works by reflection, so a field that is
 // added to the API shows in JSON and in `show` with no change here.
@@ -31,5 +32,7 @@ absl::Status SetField(google::protobuf::Message& request, const std::string& fie
 // a short lower-case word, a 64-bit number is a number, and a fraction is "5/6" with its value
 // beside it in NAME_ratio.
 Record ToRecord(const google::protobuf::Message& message);
+
+double Seconds(const google::protobuf::Duration& time);
 
 }  // namespace ualink::ctl

@@ -8,14 +8,13 @@
 #include "cli/ualctl/poll.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/store/backup.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 namespace {
 
 namespace api = fabric::v1;
-
-constexpr size_t kMaxBackupBytes = 64 << 20;
 
 Result Backup(Context& context) {
   const std::string path = context.arguments.Text("FILE");

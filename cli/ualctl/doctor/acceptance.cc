@@ -9,6 +9,7 @@
 #include "cli/ualctl/cells.h"
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/trial_vpod.h"
+#include "cli/ualctl/messages.h"
 #include "cli/ualctl/topology/fetch.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -257,28 +258,18 @@ class Acceptance {
     request.set_bytes(options_.bytes);
     request.set_rounds(kAllReduceRounds);
     probing::CheckAllReduceResponse response;
-    RETURN_IF_ERROR(CallOnceIdle(request, response));
+    // The windows of the all-reduce before may still show.
+    RETURN_IF_ERROR(RepeatWhileBusy([&] { return client_.Call(request, response); }));
     check.summary = fmt::format("{} members, {} rounds of {} bytes", response.members(),
                                 response.rounds(), response.bytes());
     if (response.has_elapsed()) {
-      check.summary += fmt::format(" in {:.3f} s",
-                                   response.elapsed().seconds() + response.elapsed().nanos() / 1e9);
+      check.summary += fmt::format(" in {:.3f} s", Seconds(response.elapsed()));
     }
     if (response.simulated()) check.summary += ", by the simulated devices' tables";
     check.failures.assign(response.failures().begin(), response.failures().end());
     if (!response.passed() && check.failures.empty())
       check.failures.emplace_back("it did not pass");
     return absl::OkStatus();
-  }
-
-  // The windows of the all-reduce before may still show.
-  absl::Status CallOnceIdle(const Client::Message& request, Client::Message& response) {
-    const absl::Time deadline = absl::Now() + kFirstAnswer;
-    while (true) {
-      absl::Status status = client_.Call(request, response);
-      if (ErrorReason(status) != "ERROR_REASON_VPOD_BUSY" || absl::Now() > deadline) return status;
-      absl::SleepFor(absl::Milliseconds(200));
-    }
   }
 
   absl::StatusOr<std::string> Bandwidth() {

@@ -115,25 +115,27 @@ absl::Status NoteDrain(Client& client, const std::string& tray) {
   return Change<api::UpdateVpodResponse>(client, request);
 }
 
-// Never by force: a window that stays open is not the all-reduce's, which close within seconds.
-absl::Status Delete(Client& client) {
+}  // namespace
+
+absl::Status RepeatWhileBusy(const std::function<absl::Status()>& call) {
   const absl::Time deadline = absl::Now() + kPatience / 4;
   while (true) {
-    absl::Status status =
-        Change<api::DeleteVpodResponse>(client, AboutVpod<api::DeleteVpodRequest>());
+    absl::Status status = call();
     if (ErrorReason(status) != "ERROR_REASON_VPOD_BUSY" || absl::Now() > deadline) return status;
     absl::SleepFor(absl::Milliseconds(200));
   }
 }
-
-}  // namespace
 
 absl::Status TrialVpod::Undo(const api::Vpod& vpod) {
   Client client = client_.WithTimeout(kPatience);
   if (const std::string tray = Label(vpod, kDrainLabel); !tray.empty()) {
     RETURN_IF_ERROR(Change<api::UndrainResponse>(client, AboutTray<api::UndrainRequest>(tray)));
   }
-  RETURN_IF_ERROR(Delete(client));
+  // Never by force: a window that stays open is not the all-reduce's, which close within seconds.
+  const auto remove = [&] {
+    return Change<api::DeleteVpodResponse>(client, AboutVpod<api::DeleteVpodRequest>());
+  };
+  RETURN_IF_ERROR(RepeatWhileBusy(remove));
   api::WaitVpodResponse response;
   ASSIGN_OR_RETURN(const bool gone, Await(client, AboutVpod<api::WaitVpodRequest>(), response,
                                           [&] { return !response.has_vpod(); }));

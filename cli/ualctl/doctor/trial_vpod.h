@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -43,5 +44,8 @@ class TrialVpod {
   bool may_exist_ = false;
   std::string drained_;
 };
+
+// Makes the call again, for half a minute at most, while it is refused for open windows.
+absl::Status RepeatWhileBusy(const std::function<absl::Status()>& call);
 
 }  // namespace ualink::ctl

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "cli/ualctl/arguments.h"
 #include "daemon/common/text.h"
 
 namespace ualink::ctl {
@@ -21,9 +22,7 @@ uint64_t DivideUp(uint64_t amount, uint64_t by) { return (amount + by - 1) / by;
 }  // namespace
 
 absl::StatusOr<uint64_t> ParseBytes(std::string_view what, std::string_view text) {
-  const auto refuse = [&](std::string_view problem) {
-    return absl::InvalidArgumentError(fmt::format("{} {}: {}", what, Quoted(text), problem));
-  };
+  const auto refuse = [&](std::string_view problem) { return BadArgument(what, text, problem); };
   const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(ToAbsl(text)));
   if (lower.find(',') != std::string::npos) {
     return refuse("a comma could mark decimals or thousands; write 1.4TB or 1400GB");

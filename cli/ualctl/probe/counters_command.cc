@@ -3,9 +3,9 @@
 
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/arguments.h"
+#include "cli/ualctl/cells.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
-#include "cli/ualctl/probe/cells.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"
@@ -14,17 +14,6 @@ namespace ualink::ctl {
 namespace {
 
 namespace api = telemetry::v1;
-
-// Three figures at most: 950, 1.25k, 38.4M.
-std::string Short(double number) {
-  std::string_view prefix;
-  for (const std::string_view next : {"k", "M", "G", "T", "P", "E"}) {
-    if (number < 999.5) break;
-    number /= 1000;
-    prefix = next;
-  }
-  return fmt::format("{:.3g}{}", number, prefix);
-}
 
 using Counter = uint64_t (api::Counters::*)() const;
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <nlohmann/json.hpp>
 
+#include "cli/ualctl/cells.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
-#include "cli/ualctl/probe/cells.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"

@@ -65,12 +65,6 @@ std::string Abbreviate(std::string name, size_t width) {
   return name.substr(Minus(name.size(), width));
 }
 
-std::string BitRate(double bits) {
-  size_t step = 0;
-  for (; bits >= 999.5 && step < 5; ++step) bits /= 1000;
-  return fmt::format("{:.3g} {}b/s", bits, std::array{"", "k", "M", "G", "T", "P"}[step]);
-}
-
 void AddCount(Line& line, std::string_view what, size_t up, size_t total) {
   line.Add(fmt::format("  {} ", what), Ink::kFaint);
   line.Add(fmt::format("{}/{}", up, total), up == total ? Ink::kPlain : Ink::kAlarm);
@@ -92,7 +86,7 @@ Line TrafficLine(const Fabric& fabric) {
   }
   Line line;
   if (busiest == nullptr) return line.Add("no counters, so no load or errors", Ink::kFaint);
-  line.Add("traffic ", Ink::kFaint).Add(BitRate(bits)).Add("  load ", Ink::kFaint);
+  line.Add("traffic ", Ink::kFaint).Add(Short(bits, " ") + "b/s").Add("  load ", Ink::kFaint);
   line.Add(fmt::format("mean {:.1f}%, peak {:.1f}%", 100 * load / static_cast<double>(measured),
                        100 * busiest->load()));
   if (busiest->load() >= kIdleLoad) line.Add(" on " + LinkName(fabric, *busiest));

@@ -6,7 +6,6 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
-#include "lab/uallab/cables.h"
 #include "lab/uallab/host.h"
 
 namespace ualink::lab {
@@ -111,17 +110,6 @@ absl::Status BringUp(const std::string& rack_path) {
   RETURN_IF_ERROR(AwaitDiscovery(rack));
   Progress("the rack is up");
   return absl::OkStatus();
-}
-
-absl::Status SetMtu(const Rack& rack, int bytes) {
-  Batch batch("ip");
-  for (const Rack::Cable& cable : Cables(rack)) {
-    batch.Add(Rack::NodeName(cable.node),
-              fmt::format("link set {} mtu {}", cable.node_port_name(), bytes));
-    batch.Add(rack.SwitchName(cable.switch_index),
-              fmt::format("link set {} mtu {}", cable.switch_port_name(), bytes));
-  }
-  return batch.Run();
 }
 
 }  // namespace ualink::lab

@@ -16,6 +16,4 @@ absl::StatusOr<Rack> LoadRunningRack();
 // Builds the rack, starts its daemons, and waits until the manager has discovered it.
 absl::Status BringUp(const std::string& rack_path);
 
-absl::Status SetMtu(const Rack& rack, int bytes);
-
 }  // namespace ualink::lab

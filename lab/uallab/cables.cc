@@ -88,4 +88,15 @@ absl::Status SwapCables(const Rack& rack, const std::string& first, const std::s
 
 absl::Status UnswapCables(const Rack& rack) { return Replug(rack, rack.Cables()); }
 
+absl::Status SetMtu(const Rack& rack, int bytes) {
+  Batch batch("ip");
+  for (const Rack::Cable& cable : Cables(rack)) {
+    batch.Add(Rack::NodeName(cable.node),
+              fmt::format("link set {} mtu {}", cable.node_port_name(), bytes));
+    batch.Add(rack.SwitchName(cable.switch_index),
+              fmt::format("link set {} mtu {}", cable.switch_port_name(), bytes));
+  }
+  return batch.Run();
+}
+
 }  // namespace ualink::lab

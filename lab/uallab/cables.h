@@ -17,4 +17,6 @@ absl::Status SwapCables(const Rack& rack, const std::string& first, const std::s
 // Plugs each cable in where the rack file has it.
 absl::Status UnswapCables(const Rack& rack);
 
+absl::Status SetMtu(const Rack& rack, int bytes);
+
 }  // namespace ualink::lab

@@ -7,10 +7,6 @@ source "$TOP/tests/cli/ualsim.sh"
 # shellcheck source=tests/access/certificates.sh
 source "$TOP/tests/access/certificates.sh"
 
-free_address() {
-	python3 -c 'import socket; print("127.0.0.1:%d" % socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
-}
-
 # await_listener SERVICE: where the manager last said that it serves it over TCP.
 await_listener() {
 	eventually grep -q "serving $1 on 127" manager.log
@@ -51,10 +47,9 @@ logged() {
 	eventually grep -qE -- "$1" manager.log
 }
 
-# client SCRIPT ARGUMENT...: one of the Python programs here.
-client() {
-	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
-		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" \
-		ualink/{fabric/v1/fabric,node/v1/node,telemetry/v1/{,node_}telemetry}.proto
-	PYTHONPATH=. /usr/bin/python3 -B "$TOP/tests/access/$1" "${@:2}"
+# exec_client SCRIPT ARGUMENT...: replaces this shell with one of the Python programs here, so that
+# one in the background ends with the test.
+exec_client() {
+	generate_python ualink/{fabric/v1/fabric,node/v1/node,telemetry/v1/{,node_}telemetry}.proto
+	PYTHONPATH=. exec /usr/bin/python3 -B "$TOP/tests/access/$1" "${@:2}"
 }

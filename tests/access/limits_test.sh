@@ -7,7 +7,7 @@ test_each_limit_of_a_client_binds_it_and_no_other() {
 	local name
 	start_simulator
 	for name in t{0..5} calm; do issue tenant "$name"; done
-	client limits.py "$api"
+	(exec_client limits.py "$api")
 	logged 'hung up on tenant "t0".*unfinished messages'
 	logged 'hung up on tenant "t1".*compresses'
 }
@@ -20,7 +20,7 @@ test_a_client_that_does_not_read_cannot_take_the_threads() {
 	rack=helios-72 start_simulator
 	issue viewer deaf
 	issue viewer calm
-	client rude.py deaf "$api" deaf &
+	exec_client rude.py deaf "$api" deaf &
 	logged 'viewer "deaf" .* does not read its refusals'
 	eventually few_threads
 	as calm status
@@ -29,7 +29,7 @@ test_a_client_that_does_not_read_cannot_take_the_threads() {
 test_silent_connections_keep_nobody_out() {
 	start_simulator
 	issue viewer calm
-	client rude.py silent "$api" >rude &
+	exec_client rude.py silent "$api" >rude &
 	eventually grep -q sent rude
 	as calm status
 }
@@ -37,7 +37,7 @@ test_silent_connections_keep_nobody_out() {
 test_a_node_is_slowed_down() {
 	start_rack
 	sim cut node node0
-	client nodes.py "$nodes" sim/tls/node0 Rates
+	(exec_client nodes.py "$nodes" sim/tls/node0 Rates)
 }
 
 # How many of the flood's changes have been made.
@@ -51,7 +51,7 @@ test_a_flood_starves_neither_another_client_nor_failure_handling() {
 	issue tenant loud
 	issue tenant calm
 	as loud vpod create noise --accels 7
-	client flood.py "$api" loud noise >flood &
+	exec_client flood.py "$api" loud noise >flood &
 	flood=$!
 	eventually grep -q '^OK' flood
 	eventually grep -q 'calls in progress' flood
@@ -78,7 +78,7 @@ test_a_failure_does_not_queue_behind_a_clients_changes() {
 	issue admin loud
 	ualctl vpod create noise --accels 7
 	ualctl vpod create work --accels 0,4
-	client burst.py "$api" loud noise 250 "$manager" >burst &
+	exec_client burst.py "$api" loud noise 250 "$manager" >burst &
 	burst=$!
 	eventually grep -q stopped burst
 	waiting=$((250 - $(flood_changes)))

@@ -72,7 +72,7 @@ test_a_group_is_a_tenant_on_the_unix_socket() {
 test_a_node_speaks_only_for_its_name_and_slot() {
 	start_rack
 	sim cut node node0
-	client nodes.py "$nodes" sim/tls/node0 Claims
+	(exec_client nodes.py "$nodes" sim/tls/node0 Claims)
 	logged 'ended the session of node "node0" in slot 0 at .*not of "node1" in slot 1'
 	expect_eq 1 "$(grep -c 'node1 is connected' manager.log)" "node1's sessions"
 }

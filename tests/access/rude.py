@@ -3,13 +3,13 @@
 
 deaf: asks for much, reads nothing, and goes on making calls that are refused.
 silent: opens 1,152 connections from nine loopback addresses, and sends nothing.
-The latter prints "sent". Each keeps its connections until its parent has gone.
+The latter prints "sent". Each keeps its connections until it is killed.
 """
 
 import contextlib
 import itertools
-import os
 import resource
+import signal
 import socket
 import ssl
 import struct
@@ -20,7 +20,6 @@ from ualink.fabric.v1 import fabric_pb2 as api
 
 DATA, HEADERS, SETTINGS, WINDOW_UPDATE = 0, 1, 4, 8
 host, port = sys.argv[2].split(":")
-parent = os.getppid()
 
 
 def frame(kind: int, flags: int, stream: int, payload: bytes) -> bytes:
@@ -55,8 +54,6 @@ def deaf(holder: str) -> None:
         connection.recv(1)
         connection.sendall(frame(SETTINGS, 1, 0, b""))
     for first in itertools.count(41, 100):
-        if os.getppid() != parent:
-            break
         calls = b"".join(call(n, "Backup", b"") for n in range(first, first + 100, 2))
         for connection in connections:
             with contextlib.suppress(OSError):
@@ -72,8 +69,7 @@ def silent() -> None:
         for source in sources:
             held.enter_context(socket.create_connection((host, int(port)), source_address=source))
         print("sent", flush=True)
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        signal.pause()
 
 
 if sys.argv[1] == "deaf":

@@ -30,12 +30,12 @@ test_server_option_beats_the_environment() {
 }
 
 test_plain_text_needs_the_flag_even_on_loopback() {
-	local port
-	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-	local start=(ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "127.0.0.1:$port" --state-dir state)
+	local address
+	address=$(free_address)
+	local start=(ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "$address" --state-dir state)
 	refused 1 '127.0.0.1.*--tls.*--insecure' timeout 60 "${start[@]}"
 	"${start[@]}" --insecure &>manager.log &
-	export UALCTL_SERVER=localhost:$port
+	export UALCTL_SERVER=localhost:${address#*:}
 	refused 2 'localhost.*--tls.*--insecure' ualctl status
 	ualctl --insecure status --wait --timeout 300
 	expect_eq ready "$(json .state vpod create a --size 1 --insecure)"

@@ -118,7 +118,7 @@ test_changes_succeed_with_a_dead_node_and_an_unreachable_switch() {
 	finish_traffic
 }
 
-# The last of its boot: it leaves the cables swapped.
+# The last of its file: it leaves the cables swapped.
 test_swapped_cables_are_followed() {
 	start_traffic 0 4
 	uallab swap 4/0 5/1

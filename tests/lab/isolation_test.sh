@@ -40,6 +40,13 @@ store_lands() {
 	window_is changed
 }
 
+# Accelerator 1 imports the window now, and stores into it when $importer gets SIGUSR1.
+import_early() {
+	ualperf access --from 1 --handle "$handle" --wait >early 2>&1 &
+	importer=$!
+	eventually grep imported early
+}
+
 # The daemons would undo the edits that follow, so they go first.
 take_over_the_source() {
 	ualctl link list --accel 0 -o json >links
@@ -112,9 +119,7 @@ test_the_target_refuses_a_neighbour_on_its_own_node() {
 
 test_with_all_links_down_nothing_crosses_between_nodes() {
 	local importer
-	ualperf access --from 1 --handle "$handle" --wait >early 2>&1 &
-	importer=$!
-	eventually grep imported early
+	import_early
 	uallab fail all
 	store_fails 1 'no answer'
 	set_timeout 2000
@@ -131,9 +136,7 @@ test_with_all_links_down_nothing_crosses_between_nodes() {
 
 test_deleting_a_vpod_cuts_its_open_imports() {
 	local importer
-	ualperf access --from 1 --handle "$handle" --wait >early 2>&1 &
-	importer=$!
-	eventually grep imported early
+	import_early
 	eventually json_is '.open_windows == 1' ualctl vpod show victim -o json
 	expect_exit 1 '--force' ualctl vpod delete victim
 	ualctl vpod delete victim --force

@@ -56,6 +56,16 @@ json_is() {
 	}
 }
 
+free_address() {
+	python3 -c 'import socket; print("127.0.0.1:%d" % socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# generate_python PROTO...: its messages and gRPC stubs, in the current directory.
+generate_python() {
+	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
+		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" "$@"
+}
+
 # The rest needs a rack with four accelerators a node.
 
 # driver VERB ACCEL [ARGUMENT...]: ualcfg, on the node that holds accelerator ACCEL.

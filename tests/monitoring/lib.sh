@@ -15,9 +15,7 @@ start_rack() {
 
 # stand_in_agent MODE: replaces this shell with node0's stream of measurements, which ualsim lacks.
 stand_in_agent() {
-	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
-		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" \
-		ualink/telemetry/v1/{,node_}telemetry.proto
+	generate_python ualink/telemetry/v1/{,node_}telemetry.proto
 	# shellcheck disable=SC2046 # a word for each GUID
 	PYTHONPATH=. exec /usr/bin/python3 "$TOP/tests/monitoring/stand_in_agent.py" "$1" \
 		"unix:$PWD/nodes.sock" $(json '.[].guid' accel list)

@@ -7,10 +7,6 @@ source "$TOP/tests/lab/contract/lib.sh"
 # shellcheck source=tests/lab/amd/lib.sh
 source "$TOP/tests/lab/amd/lib.sh"
 
-setup() {
-	prepare_python
-}
-
 teardown() {
 	unload_standin
 	remove_namespace host

@@ -12,7 +12,7 @@ cable_back_to_back() {
 }
 
 # Puts harness.py and the modules that it needs within Python's reach.
-prepare_python() {
+setup() {
 	local modules=/run/node-protocol
 	export PYTHONPATH=$modules:$TOP/tests/lab/contract:$TOP/tests/lab/amd PYTHONDONTWRITEBYTECODE=1
 	mkdir "$modules" 2>/dev/null || return 0

@@ -50,10 +50,10 @@ remove_namespace() {
 json_is() {
 	local json
 	json=$("${@:2}") || return
-	jq -e "$1" <<<"$json" >/dev/null || {
-		echo "not $1: ${json:0:1500}" >&2
-		return 1
-	}
+	# jq 1.6 takes any filter to be true of no input.
+	[[ $json ]] && jq -e "$1" <<<"$json" >/dev/null && return
+	echo "not $1: ${json:0:1500}" >&2
+	return 1
 }
 
 free_address() {

@@ -34,7 +34,7 @@ start_rack() {
 	start_devices small-8 --manager "$nodes" --ca $ca
 	printf '%s\n' "$@" >>sim/ualfmd.yaml
 	start_manager_of_devices --listen 127.0.0.1:0 --node-listen "$nodes"
-	ualctl status --wait --expect-links 48 --timeout 300 >/dev/null
+	await_links 48
 	api=$(await_listener ualink.fabric.v1.Fabric)
 }
 

@@ -71,6 +71,10 @@ test_a_flood_starves_neither_another_client_nor_failure_handling() {
 	expect_eq '' "$(grep 'tenant "calm".* limit' manager.log)" "the other tenant's refusals"
 }
 
+a_report_is_unread() {
+	ss -Htn state established src "$nodes" | awk '$1 > 0 { found = 1 } END { exit !found }'
+}
+
 # The failure comes while the manager is frozen in the middle of 250 changes.
 test_a_failure_does_not_queue_behind_a_clients_changes() {
 	local burst waiting overtaken
@@ -83,6 +87,7 @@ test_a_failure_does_not_queue_behind_a_clients_changes() {
 	eventually grep -q stopped burst
 	waiting=$((250 - $(flood_changes)))
 	sim fail link 0/0
+	eventually a_report_is_unread
 	kill -CONT "$manager"
 	wait $burst
 	logged 'work.*degraded'

@@ -10,6 +10,7 @@ source "$TOP/tests/cli/ualsim.sh"
 start_rack() {
 	start_devices small-8
 	start_manager_of_devices
+	await_links 48
 	await_whole_rack
 }
 
@@ -76,6 +77,7 @@ test_a_full_disk_refuses_changes_and_loses_nothing() {
 	ualfmd --config sim/ualfmd.yaml --state-dir state --listen "$UALCTL_SERVER" \
 		--node-listen "unix:$PWD/nodes.sock" &> >(cat >manager.log) &
 	manager=$!
+	await_links 48
 	await_whole_rack
 	ualctl vpod create kept --accels 0,4 >/dev/null
 	local before writes
@@ -118,6 +120,8 @@ test_a_part_that_is_gone_is_forgotten() {
 	start_rack
 	sim fail node node1
 	await_status '.nodes.up == 1'
+	# A node that still has carrier cannot be forgotten.
+	eventually json_is 'length == 24' ualctl link list --state down -o json
 	ualctl node forget node1 --dry-run >out
 	expect_match '^would forget .*node1' "$(<out)"
 	expect_eq 2 "$(json .nodes.total status)"

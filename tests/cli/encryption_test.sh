@@ -32,11 +32,11 @@ test_a_layout_keeps_it_encrypted() {
 test_a_restart_keeps_the_key_and_a_silent_member_holds_up_the_next() {
 	start_devices small-8
 	start_manager_of_devices
-	ualctl status --wait --expect-accels 8 --timeout 300
+	await_links 48
 	ualctl vpod create a --accels 0,4 --encrypt
 	stop_manager KILL || true
 	start_manager_of_devices
-	ualctl status --wait --expect-accels 8 --timeout 300
+	await_links 48
 	expect_eq '["ready",1]' "$(json '[.state, .key_count]' vpod show a)"
 
 	sim cut node node1

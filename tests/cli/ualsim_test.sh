@@ -10,6 +10,7 @@ source "$TOP/tests/cli/ualsim.sh"
 start_with_vpod() {
 	start_devices small-8
 	start_manager_of_devices
+	await_links 48
 	await_whole_rack
 	ualctl vpod create train --accels 2-5 --timeout 300
 }

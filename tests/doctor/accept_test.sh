@@ -22,14 +22,18 @@ is_drained() {
 	[[ $(ualctl drain list -o json) != '[]' ]]
 }
 
+# A dry run queues behind a change that was on its way, or is still being stored.
+await_changes() {
+	ualctl vpod create none --size 1 --dry-run &>/dev/null || true
+}
+
 # Holds the test while its tray is drained, by stopping it and looking. Sets $run.
 stop_during_a_drain() {
 	for _ in {1..50}; do
 		ualctl accept --drain-trays --report report.json &>accept.log &
 		run=$!
 		while kill -STOP "$run" 2>/dev/null; do
-			# The first look lets a call that was on its way arrive.
-			if is_drained && is_drained; then return; fi
+			if is_drained && await_changes && is_drained; then return; fi
 			kill -CONT "$run" 2>/dev/null || true
 		done
 	done
@@ -72,7 +76,7 @@ test_tenants_and_drains_are_left_alone() {
 test_faults_fail_their_checks() {
 	start_devices small-8
 	start_manager_of_devices
-	ualctl status --wait --expect-links 48 --timeout 300
+	await_links 48
 	ualctl cabling export >plan.dot
 	sim swap 0/0 7/0
 	sim fail link 4/2

@@ -14,7 +14,7 @@ doctor_json() {
 test_exit_status_text_and_json() {
 	start_devices helios-72
 	start_manager_of_devices
-	ualctl status --wait --expect-links 2592 --timeout 300
+	await_links 2592
 	ualctl vpod create train --accels 0-31 --timeout 300
 	ualctl vpod create serve --accels 32-63 --timeout 300
 	expect_exit 0 '^no findings in 2592 links' ualctl doctor
@@ -25,7 +25,7 @@ test_exit_status_text_and_json() {
 	eventually json_is 'map([.kind, .part, .links, .ambiguous, .parts]) == [
 		["tray_down", "tray3", 432, false, [{kind: "tray", name: "tray3"}]],
 		["link_down", "70/0", 1, false, [{kind: "link", name: "70/0"}]]]' doctor_json
-	json_is '.[0] | .next_step == "check its power" and .evidence[0] == "432 of 432 links have no carrier"
+	eventually json_is '.[0] | .next_step == "check its power" and .evidence[0] == "432 of 432 links have no carrier"
 		and .affected == [{vpod: "train", bandwidth: "5/6"}, {vpod: "serve", bandwidth: "5/6"}]' doctor_json
 	expect_exit 1 '^tray3 is down: 432 links; vpods train and serve at 5/6 bandwidth; check its power.*runbook +tray_down' \
 		ualctl doctor

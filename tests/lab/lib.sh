@@ -107,6 +107,12 @@ await_status() {
 	eventually json_is "$1" ualctl status -o json
 }
 
+# await_links COUNT: so many are up, and all is confirmed. To a new manager, the first node alone
+# looks like a whole rack.
+await_links() {
+	ualctl status --wait --expect-links "$1" --timeout 300 >/dev/null
+}
+
 # Waits until every part is up and every device has confirmed what the manager wants.
 await_whole_rack() {
 	eventually json_is '.settled and .health == "healthy" and .links.up == .links.total' \

@@ -9,7 +9,7 @@ source "$TOP/tests/cli/ualsim.sh"
 start_rack() {
 	start_devices small-8
 	start_manager_of_devices "$@"
-	ualctl status --wait --expect-links 48 --timeout 300 >/dev/null
+	await_links 48
 	ualctl vpod create pod --accels 0-7 >/dev/null
 }
 

@@ -54,8 +54,8 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 		eventually has_data "$expression"
 	done
 	eventually has_data 'ALERTS{alertname="UalinkFault", kind="tray_down"}'
-	has_data 'ualink_link_probe_loss_ratio{link="0/2", node="node0"} == 0.1'
-	has_data 'ualink_links{state="down"} == 16 and on() ualink_vpod_bandwidth_ratio == 2 / 3'
+	eventually has_data 'ualink_link_probe_loss_ratio{link="0/2", node="node0"} == 0.1'
+	eventually has_data 'ualink_links{state="down"} == 16 and on() ualink_vpod_bandwidth_ratio == 2 / 3'
 
 	scrape | grep ualink_ >metrics
 	promtool check metrics <./metrics
@@ -68,7 +68,7 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 test_series_do_not_grow_with_links() {
 	ualfmd --simulate "$TOP/racks/helios-72.yaml" --listen "$UALCTL_SERVER" --state-dir state \
 		--metrics-listen 127.0.0.1:0 --insecure &>>manager.log &
-	ualctl status --wait --expect-links 2592 --timeout 300
+	await_links 2592
 	ualctl vpod create train --size 72
 	eventually json_is 'all(.switch_end)' ualctl link counters --accel 71 -o json
 	expect_eq $((15 * 18 + 12 * 12 + 8 + 19)) "$(scrape | grep -cP '^ualink_(?!findings)')" series

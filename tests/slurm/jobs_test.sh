@@ -46,7 +46,7 @@ start_slurm() {
 		slurmd -D -N "$name" &>"$name.log" &
 	done
 	eventually prints 'idle 3' sinfo --noheader --format='%t %D'
-	trap 'touch end-all; tail -n 15 syslog slurmctld.log node0.log; clean_up' EXIT
+	trap 'touch end-all; tail -n 15 syslog slurmctld.log node0.log || true; clean_up' EXIT
 }
 
 stand_in() {

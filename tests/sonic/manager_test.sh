@@ -144,6 +144,7 @@ test_an_observer_sends_ualswitchd_no_set() {
 
 	rm -r state
 	start_manager_of_devices
+	await_links 48
 	create_vpod
 	expect_eq 6 "$(find sim -name state.json | wc -l)"
 }

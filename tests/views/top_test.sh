@@ -11,7 +11,7 @@ term() {
 }
 
 start_terminal() {
-	trap 'term kill-server; clean_up' EXIT
+	trap 'term kill-server || true; clean_up' EXIT
 	term new-session -d -x 80 -y 24 "PS1='$ ' HISTFILE= exec sh"
 }
 
@@ -42,7 +42,7 @@ ends_with() {
 test_it_follows_the_rack_the_terminal_and_the_manager() {
 	start_devices helios-72
 	start_manager_of_devices
-	ualctl status --wait --expect-links 2592 --timeout 300
+	await_links 2592
 	ualctl vpod create train --accels 0-35
 	start_terminal
 	run_top NO_COLOR=1

@@ -9,17 +9,11 @@ served_serial() {
 		openssl x509 -noout -serial
 }
 
-has_event() {
-	ualctl vpod create event --size 1
-	ualctl vpod delete event
-	[[ -s $1.out ]]
-}
-
 # start_watch HOLDER: returns once it has an event. Sets $watch.
 start_watch() {
-	as "$1" event watch >"$1.out" 2>"$1.err" &
+	as "$1" event watch --since 0 >"$1.out" 2>"$1.err" &
 	watch=$!
-	eventually has_event "$1"
+	eventually test -s "$1.out"
 }
 
 test_the_manuals_example() {

@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/timeouts.sh
+source "$TOP/tests/cli/timeouts.sh"
 
 start_with_two() {
 	start_manager small-8
@@ -81,7 +83,7 @@ test_wait() {
 	start_with_two
 	expect_eq ready "$(json .state vpod wait a)"
 	refused 1 'vpod "c": there is none' ualctl vpod wait c
-	exits 3 'nobody has deleted it' ualctl vpod wait a --gone --timeout 2
+	briefly exits 3 'nobody has deleted it' ualctl vpod wait a --gone
 	ualctl vpod wait a --gone --timeout 300 -o json >out &
 	ualctl vpod delete a >/dev/null
 	wait $!

@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/timeouts.sh
+source "$TOP/tests/cli/timeouts.sh"
 # shellcheck source=tests/cli/ualsim.sh
 source "$TOP/tests/cli/ualsim.sh"
 
@@ -56,11 +58,15 @@ test_a_watcher_resumes_by_itself_and_is_told_of_lost_state() {
 	refused 1 "revision $since.*; " ualctl event watch --since "$since"
 }
 
+watch_from_the_start() {
+	ualctl event watch --since 0 "$@" >out 2>err
+}
+
 test_only_a_given_timeout_ends_a_watch() {
 	start_manager small-8
-	ualctl event watch --since 0 --timeout 3 >out
+	briefly watch_from_the_start
 	expect_match '^1  [0-9T:-]+Z  info ' "$(<out)"
-	refused 3 'fewer events came than --count' ualctl event watch --vpod none --count 1 --timeout 3
+	briefly refused 3 'fewer events came than --count' ualctl event watch --vpod none --count 1
 	kill -STOP "$manager"
 	refused 3 'no answer from the manager' ualctl event watch --timeout 1
 }

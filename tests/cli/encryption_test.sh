@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/timeouts.sh
+source "$TOP/tests/cli/timeouts.sh"
 # shellcheck source=tests/cli/ualsim.sh
 source "$TOP/tests/cli/ualsim.sh"
 
@@ -41,7 +43,7 @@ test_a_restart_keeps_the_key_and_a_silent_member_holds_up_the_next() {
 
 	sim cut node node1
 	eventually json_is '.state == "unreachable"' ualctl node show node1 -o json
-	exits 3 'waiting for node1' ualctl vpod rotate-key a --timeout 2
+	briefly exits 3 'waiting for node1' ualctl vpod rotate-key a --request-id once
 	sim restore node node1
 	eventually json_is '.key_count == 2 and .key_pending == []' ualctl vpod show a -o json
 }

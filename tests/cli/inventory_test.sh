@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/timeouts.sh
+source "$TOP/tests/cli/timeouts.sh"
 
 # The keys of an object with their types; for a list, every distinct such shape.
 readonly shape='[if type == "array" then .[] else . end
@@ -69,9 +71,9 @@ test_status() {
 
 test_status_wait_says_what_is_lacking() {
 	start_manager small-8
-	exits 3 '8 of 9 accelerators are known' ualctl status --wait --expect-accels 9 --timeout 3 -o json
+	briefly exits 3 '8 of 9 accelerators are known' ualctl status --wait --expect-accels 9 -o json
 	expect_eq false "$(jq .settled out)"
-	exits 3 '48 of 49 links are up' ualctl status --wait --expect-links 49 --timeout 3
+	briefly exits 3 '48 of 49 links are up' ualctl status --wait --expect-links 49
 }
 
 test_show_agrees_with_list() {

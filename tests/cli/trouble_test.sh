@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/timeouts.sh
+source "$TOP/tests/cli/timeouts.sh"
 
 start_stand_in() {
 	mkfifo started
@@ -13,7 +15,7 @@ start_stand_in() {
 
 test_status_lists_devices_in_trouble() {
 	start_stand_in
-	exits 3 'still waiting for node\[0-2\]: has not confirmed; ' ualctl status --wait --timeout 3
+	briefly exits 3 'still waiting for node\[0-2\]: has not confirmed; ' ualctl status --wait
 	expect_eq 'modules       0.1 loaded, 0.2 installed; needs a reload: node0, node2
 modules       0.2 loaded and installed: node1
 held down     2 flapping links
@@ -38,22 +40,22 @@ test_create_waits_until_ready() {
 
 test_timeout_says_what_is_pending() {
 	start_stand_in
-	exits 3 'waiting for node\[0-2\]: has not confirmed; the change is stored' \
-		ualctl vpod create stuck --accels 0 --timeout 3 -o json
+	briefly exits 3 'waiting for node\[0-2\]: has not confirmed; the change is stored' \
+		ualctl vpod create stuck --accels 0 -o json
 	expect_eq pending "$(jq -r .state out)"
 	expect_eq pending "$(json .state vpod create stuck --accels 0 --no-wait)"
 
 	refused 1 'windows are open' ualctl vpod delete stuck
-	exits 3 'waiting for node\[0-2\]' ualctl vpod delete stuck --force --timeout 3 -o json
+	briefly exits 3 'waiting for node\[0-2\]' ualctl vpod delete stuck --force -o json
 	expect_eq deleting "$(jq -r .state out)"
 }
 
 test_timeout_says_whether_the_change_is_stored() {
 	start_stand_in
-	refused 3 'outcome is unknown.*--request-id "ualctl-[0-9a-f]{24}"' \
-		ualctl vpod create unanswered --size 1 --timeout 3
-	refused 3 'the change is stored, but not confirmed' \
-		ualctl vpod create unconfirmed --size 1 --timeout 3
+	briefly refused 3 'outcome is unknown.*--request-id "ualctl-[0-9a-f]{24}"' \
+		ualctl vpod create unanswered --size 1
+	briefly refused 3 'the change is stored, but not confirmed' \
+		ualctl vpod create unconfirmed --size 1
 }
 
 test_interrupted_change_is_repeated_with_its_request_id() {

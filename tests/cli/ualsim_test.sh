@@ -62,7 +62,8 @@ test_a_frozen_device_takes_its_write_late() {
 	start_with_vpod
 	sim freeze switch tray0-sw0
 	sim freeze node node0
-	exits 3 . ualctl vpod delete train --timeout 1
+	ualctl vpod delete train --request-id once --no-wait
+	exits 3 . ualctl vpod delete train --request-id once --timeout 1
 	eventually holds "2 4 4"
 	sim restore all
 	eventually holds "0 0 0"

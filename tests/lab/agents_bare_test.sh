@@ -132,6 +132,8 @@ test_ualink_reload_brings_the_versions_level_unless_a_program_holds_a_device() {
 	eventually published accelerator PortsUp '^u 1$'
 	install_modules
 	"$reload"
+	# Until the agent is in its namespace, the teardown would miss it.
+	eventually published node DriverVersion '^s "[0-8]'
 }
 
 test_a_switch_is_ready_and_its_status_is_live() {

@@ -54,7 +54,7 @@ test_a_dead_tray_is_still_known_after_a_restart_of_the_manager() {
 	uallab kill manager
 	uallab start manager
 	await_bandwidth 2/3 2/3
-	json_is 'map(.health) == ["down", "healthy", "healthy"]' ualctl tray list -o json
+	eventually json_is 'map(.health) == ["down", "healthy", "healthy"]' ualctl tray list -o json
 	ualctl vpod create late --accels 2,6 --timeout 120
 	ualperf verify --from 2 --to 6 --seconds 1
 	uallab restore tray tray0
@@ -78,7 +78,8 @@ test_faults_overlap_and_unknown_parts_are_named() {
 	expect_exit 1 'no link "8/0"; name one from 0/0 to 7/5' uallab fail link 8/0
 	uallab fail link 0/0
 	uallab fail switch tray0-sw0
+	await_bandwidth 5/6 5/6
 	uallab restore switch tray0-sw0
 	await_bandwidth 5/6 1/1
-	json_is 'map(.name) == ["0/0"]' ualctl link list --state down -o json
+	eventually json_is 'map(.name) == ["0/0"]' ualctl link list --state down -o json
 }

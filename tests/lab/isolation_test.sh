@@ -29,7 +29,8 @@ window_is() {
 
 # store_fails FROM REGEX
 store_fails() {
-	set_timeout 2000
+	# Only the wait for silence is cut short: a refusal may be late on a busy machine.
+	[[ $2 != 'no answer' ]] || set_timeout 2000
 	expect_exit 1 "$2" ualperf access --from "$1" --handle "$handle"
 	set_timeout 10000
 	window_is unchanged

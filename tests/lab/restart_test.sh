@@ -48,6 +48,10 @@ test_a_clean_stop_of_every_daemon_disturbs_nothing() {
 	nothing_was_disturbed
 }
 
+tables_are() {
+	expect_eq "$1" "$(switch_tables)"
+}
+
 test_edits_made_behind_the_managers_back_are_undone() {
 	local tables entry
 	tables=$(switch_tables)
@@ -55,7 +59,8 @@ test_edits_made_behind_the_managers_back_are_undone() {
 	bridge -n tray0-sw0 fdb del "${entry[@]:0:5}" master
 	driver set 6 --members 2,6,7
 	eventually json_is '.members == [2, 6]' driver show 6
+	eventually tables_are "$tables"
 	await_whole_rack
-	expect_eq "$tables" "$(switch_tables)"
+	tables_are "$tables"
 	finish_traffic
 }

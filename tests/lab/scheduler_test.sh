@@ -21,6 +21,7 @@ test_labels_and_devices_follow_the_vpod_and_a_power_cycle() {
 	local labels=/run/uallab/node1/ualink names
 	eventually grep -x '.*membership=none' $labels
 	ualctl vpod create train --accels 4-7 --timeout 120
+	eventually grep -x '.*membership=whole' $labels
 	eventually grep -x 'accelerator.topograph.run/sub-domain=.*-train' $labels
 	eventually cdi_is_true
 	cp $labels before

@@ -111,6 +111,11 @@ total() {
 	echo $(($(held 1 "$1") + $(held 2 "$1") + $(held 3 "$1") + $(held 4 "$1")))
 }
 
+# await_link LINK STATE
+await_link() {
+	eventually json_is ".state == \"$2\"" ualctl link show "$1" -o json
+}
+
 # only_planned LINKS: no probe has crossed just these.
 only_planned() {
 	eventually json_is "map(select(.source == \"plan\").name) | join(\" \") == \"$1\"" \
@@ -141,8 +146,11 @@ test_amd_nodes_are_run_by_the_manager() {
 	holds 1 path.0.2 0
 	ip -n sw1 link set swp01 down
 	eventually holds 1 path.1.2 0
+	await_link 0/1 down
 	ip -n sw1 link set swp01 up
 	eventually holds 1 path.1.2 1
+	# The agent moves its own paths before the manager has heard of the link.
+	await_link 0/1 up
 	ualctl status --wait
 	expect_eq "$resets" "$(total resets)" resets
 
@@ -163,7 +171,7 @@ test_amd_nodes_are_run_by_the_manager() {
 	holds 2 send "$(held 3 send)"
 	expect_eq '0 1 2 3' "$(</sys/kernel/ifoe_standin/0000:01:00.0/ualink/vpod_active_accels)"
 	only_planned '1/0 1/2'
-	json_is 'map(select(.name == "0/0"))[0].node_end.total.rx_frames | tonumber > 0' \
+	eventually json_is 'map(select(.name == "0/0"))[0].node_end.total.rx_frames | tonumber > 0' \
 		ualctl link counters -o json
 }
 

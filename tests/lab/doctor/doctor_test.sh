@@ -38,7 +38,7 @@ test_a_failed_tray() {
 	ualctl vpod create serve --accels 1,5
 	uallab fail tray tray1
 	eventually says 'tray_down tray1'
-	expect_exit 1 '^tray1 is down: 16 links; vpods train and serve at 2/3 bandwidth; check its power' \
+	eventually expect_exit 1 '^tray1 is down: 16 links; vpods train and serve at 2/3 bandwidth; check its power' \
 		ualctl doctor
 	uallab restore tray tray1
 	eventually says ''

@@ -214,6 +214,7 @@ test_restart_writes_nothing_and_forgets_nothing() {
 	start_with_two_vlans
 	ip -n $NS link set swp4 down
 	eventually json_is '.[0].operstate == "LOWERLAYERDOWN"' ip -n $NS -j link show h4
+	eventually value_is false "$(port swp4)/config/enabled"
 	local before
 	before=$(gnmi get "$NI" /ualink "$(port '*')/config" "$(access '*')")
 	kill_agent
@@ -243,10 +244,10 @@ test_reports_hand_edits_and_can_remove_them() {
 		vlan del dev swp4 vid 20
 	END
 	eventually heard "$(port swp4)/ethernet/switched-vlan/state/access-vlan deleted"
-	heard "$(port swp1)/ethernet/switched-vlan/state/trunk-vlans [10,20,21,22]"
-	heard "$NI/vlans/vlan[vlan-id=21]/state/vlan-id 21"
-	heard "$(entry $STRANGER 20)/interface/interface-ref/config/interface \"swp1\""
-	heard "$(entry $M2 10)/interface/interface-ref/config/interface deleted"
+	eventually heard "$(port swp1)/ethernet/switched-vlan/state/trunk-vlans [10,20,21,22]"
+	eventually heard "$NI/vlans/vlan[vlan-id=21]/state/vlan-id 21"
+	eventually heard "$(entry $STRANGER 20)/interface/interface-ref/config/interface \"swp1\""
+	eventually heard "$(entry $M2 10)/interface/interface-ref/config/interface deleted"
 	expect_path "h3 swp1" h1 $STRANGER $M3 20
 
 	# M4 is now an orphan, which the kernel does not let go in the usual way.
@@ -276,7 +277,7 @@ test_puts_right_what_was_loosened_by_hand() {
 	eventually json_is '.[0].linkinfo.info_data | .vlan_filtering == 1 and .vlan_default_pvid == 0' \
 		ip -n $NS -d -j link show br0
 	# The default VLAN took each port's PVID with it. That shows, so a manager can repair it.
-	value_is '"TRUNK"' "$(access swp1)/interface-mode"
+	eventually value_is '"TRUNK"' "$(access swp1)/interface-mode"
 	gnmi set replace "$(access swp1)" '{"access-vlan": 10}'
 	expect_path "h2 swp1" h1 $M1 $M2
 
@@ -301,10 +302,10 @@ test_follows_ports_that_come_fail_and_go() {
 	eventually heard "$(port swp1)/state/oper-status \"DOWN\""
 	eventually heard "$(port swp3)/state/oper-status deleted"
 	eventually heard "$(entry $M3 20)/state/vlan deleted"
-	heard "$(port swp2)/state/oper-status deleted"
-	heard "$(entry $M2 10)/interface/interface-ref/state/interface \"swp22\""
+	eventually heard "$(port swp2)/state/oper-status deleted"
+	eventually heard "$(entry $M2 10)/interface/interface-ref/state/interface \"swp22\""
 	is_secured swp5
-	is_secured uplink
+	eventually is_secured uplink
 	expect_exit 1 'has no value' gnmi get "$(port unrelated)"
 	value_is false "$(port swp22)/config/enabled"
 
@@ -337,7 +338,7 @@ test_reads_everything_again_after_an_overrun() {
 	eventually heard "$(entry $M1 10)/state/vlan deleted"
 	eventually heard "$(entry $STRANGER 20)/state/vlan 20"
 	eventually is_secured swp2
-	grep -q "missed some of the kernel's events" agent.log
+	eventually grep -q "missed some of the kernel's events" agent.log
 	! heard $M2 || fail "an entry that did not change was sent again"
 }
 
@@ -362,7 +363,7 @@ test_reports_neighbours_from_an_lldpd_that_starts_later() {
 	local neighbor='/lldp/interfaces/interface[name=swp1]/neighbors/neighbor[id=1]/state'
 	eventually heard "$neighbor/port-id \"h1\""
 	eventually heard "$neighbor/system-name \"caf\\\\xe9\""
-	heard /lldp/state/chassis-id
+	eventually heard /lldp/state/chassis-id
 	! heard 'name=h1' || fail "h1 is no port of the switch"
 }
 

@@ -11,9 +11,9 @@ record() {
 	eventually grep -q listening "$2.log"
 }
 
-# requests FILE FROM: those that accelerator FROM sent.
+# requests FILE FROM: those that accelerator FROM sent. A line that is still being written is left out.
 requests() {
-	grep -E "^\S+ .{38}03.{8}$(printf %04x "$2")" "$1"
+	head -n "$(wc -l <"$1")" "$1" | grep -E "^\S+ .{38}03.{8}$(printf %04x "$2")"
 }
 
 # export_window ACCEL SIZE: sets $handle.

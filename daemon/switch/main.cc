@@ -53,7 +53,7 @@ std::string StatusLine(const Config& config, Switch& target) {
     return oc::Location{leaf, oc::Keys::Any(leaf->key_count)};
   };
   const absl::StatusOr<Snapshot> now = target.Read(std::vector{
-      every(oc::Field::kOperStatus), every(oc::Field::kVlanId), every(oc::Field::kElectionIdLow)});
+      every(oc::Field::kOperStatus), every(oc::Field::kVlanId), every(oc::Field::kElectionIdHigh)});
   if (!now.ok()) return std::string(now.status().message());
   const std::vector<oc::Reading>& ports = now->values[0];
   const auto is_up = [](const oc::Reading& port) {

@@ -94,8 +94,7 @@ Result Forget(Context& context, const api::Part& part) {
   Record record = ToRecord(response);
   record["part"] = ToRecord(part);
   context.printer.PrintOutcome(
-      record,
-      fmt::format("{} {}", IsDryRun(context) ? "would forget" : "forgot", response.detail()));
+      record, (IsDryRun(context) ? "would forget it, so that " : "") + response.detail());
   return Exit::kDone;
 }
 

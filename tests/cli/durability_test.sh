@@ -129,7 +129,7 @@ test_a_part_that_is_gone_is_forgotten() {
 	# A node that still has carrier cannot be forgotten.
 	eventually json_is 'length == 24' ualctl link list --state down -o json
 	ualctl node forget node1 --dry-run >out
-	expect_match '^would forget .*node1' "$(<out)"
+	expect_match '^would forget it, so that node1 is forgotten$' "$(<out)"
 	expect_eq 2 "$(json .nodes.total status)"
 	ualctl forget node node1 --request-id gone >first
 	ualctl forget node node1 --request-id gone | diff first -

@@ -24,9 +24,10 @@ void NoteBlindSpots(Examination& exam) {
         fmt::format("not examined: {} drained or shut down", Counted(excused, "link")));
   }
   if (unprobed > 0) {
-    exam.notes.push_back(fmt::format(
-        "not probed: {}; probes need a vpod of two or more, and ualctl accept tests free links",
-        Counted(unprobed, "link")));
+    exam.notes.push_back(
+        fmt::format("not probed: {}; probes go round vpods of two or more in time, and ualctl "
+                    "accept tests free links",
+                    Counted(unprobed, "link")));
   }
   if (exam.causes.size() > kMaxFindings) {
     exam.notes.push_back(fmt::format(

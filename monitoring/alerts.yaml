@@ -9,7 +9,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The fabric manager at {{ $labels.instance }} does not answer"
-          action: "Traffic goes on, but nothing is repaired. See systemctl status ualfmd."
+          action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."
+
+      - alert: UalinkNoLeader
+        expr: max by (job, domain) (ualink_manager_leads) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No manager leads {{ $labels.domain }}"
+          action: "Traffic goes on, but changes are refused. ualctl manager list says why."
+
+      - alert: UalinkManagerWithoutQuorum
+        expr: ualink_manager_has_quorum == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The manager at {{ $labels.instance }} reaches no quorum of etcd"
+          action: "It cannot lead. systemctl status ualfmd says what is wrong with each member."
 
       - alert: UalinkWritesHeld
         expr: ualink_writes_held == 1

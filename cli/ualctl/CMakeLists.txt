@@ -7,9 +7,10 @@ ual_library(ualctl_core
 # Objects, not an archive: nothing refers to a family of commands, so the linker would drop it.
 add_library(ualctl_commands OBJECT
   apply_command.cc change.cc client.cc command.cc command_line.cc command_tree.cc dial.cc
-  introspection.cc messages.cc object_commands.cc objects.cc part_commands.cc recovery_commands.cc status_command.cc
-  vpod_calls.cc vpod_commands.cc watch_command.cc)
-target_link_libraries(ualctl_commands PUBLIC ualctl_core proto_fabric ual_channel CLI11::CLI11)
+  introspection.cc manager_commands.cc messages.cc object_commands.cc objects.cc part_commands.cc
+  recovery_commands.cc search.cc status_command.cc vpod_calls.cc vpod_commands.cc watch_command.cc)
+target_link_libraries(ualctl_commands
+  PUBLIC ualctl_core proto_fabric ual_channel ual_manager_list CLI11::CLI11)
 # Commands wait for the manager, and gain little from the optimiser. Every record of a long list
 # passes through messages.cc.
 target_compile_options(ualctl_commands PRIVATE -O0)

@@ -92,6 +92,7 @@ absl::Status SendChange(Context& context, Client::Message& request, Client::Mess
 
   // Asking something harmless first tells a manager that is absent from one that was lost with the
   // change in its hands.
+  context.client.RefuseStale();
   api::Status domain;
   if (absl::Status status = context.client.Call(api::GetStatusRequest(), domain); !status.ok()) {
     return Annotate(status, "nothing was changed");

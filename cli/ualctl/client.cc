@@ -6,12 +6,17 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include <iostream>
+
 #include "absl/strings/cord.h"
 #include "absl/time/clock.h"
 #include "cli/ualctl/dial.h"
+#include "cli/ualctl/search.h"
+#include "daemon/common/pause.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/rpc/channel.h"
+#include "daemon/rpc/metadata.h"
 
 namespace ualink::ctl {
 namespace {
@@ -20,7 +25,6 @@ using google::protobuf::Message;
 using google::protobuf::MethodDescriptor;
 using Stub = grpc::TemplatedGenericStub<Message, Message>;
 
-constexpr char kReasonKey[] = "ualink-error-reason";
 constexpr absl::Duration kRedialPause = absl::Milliseconds(100);
 
 const MethodDescriptor& MethodOf(const Message& request) {
@@ -39,11 +43,16 @@ std::string PathOf(const Message& request) {
   return fmt::format("/{}/{}", method.service()->full_name(), method.name());
 }
 
+}  // namespace
+
 // One call, with one operation in flight at a time.
-class Exchange {
+class Client::Exchange {
  public:
-  explicit Exchange(absl::Duration time_left) {
-    context.set_deadline(absl::ToChronoTime(absl::Now() + time_left));
+  explicit Exchange(Client& client)
+      : client_(client), leave_(client.choice_.outdone, [this] { context.TryCancel(); }) {
+    context.set_deadline(absl::ToChronoTime(absl::Now() + client.TimeLeft()));
+    if (client.may_be_stale_ && client.accepts_stale_)
+      context.AddMetadata(rpc::kAcceptStaleKey, "1");
   }
 
   bool Await() {
@@ -52,15 +61,19 @@ class Exchange {
     return queue.Next(&tag, &ok) && ok;
   }
 
-  absl::Status AwaitStatus(const std::shared_ptr<grpc::Channel>& channel) {
+  absl::Status AwaitStatus() {
     Await();
-    RETURN_IF_ERROR(rpc::TroubleOf(channel, status));
-    absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
-    if (result.ok()) return result;
-    const auto& trailer = context.GetServerTrailingMetadata();
-    if (const auto reason = trailer.find(kReasonKey); reason != trailer.end()) {
-      result.SetPayload(
-          kReasonKey, absl::Cord(absl::string_view(reason->second.data(), reason->second.size())));
+    RETURN_IF_ERROR(rpc::TroubleOf(client_.channel_, status));
+    absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
+                        rpc::CauseOf(client_.channel_, status));
+    for (const char* key : {rpc::kReasonKey, rpc::kLeaderKey}) {
+      if (const std::string value = Trailer(key); !value.empty()) {
+        result.SetPayload(key, absl::Cord(value));
+      }
+    }
+    const std::string why_stale = Trailer(rpc::kStaleKey);
+    if (std::exchange(client_.why_stale_, why_stale).empty() && !why_stale.empty()) {
+      std::cerr << "ualctl: this may be out of date: " + Printable(why_stale) + '\n';
     }
     return result;
   }
@@ -68,37 +81,20 @@ class Exchange {
   grpc::ClientContext context;
   grpc::CompletionQueue queue;
   grpc::Status status;
+
+ private:
+  std::string Trailer(const char* key) const {
+    const auto& trailer = context.GetServerTrailingMetadata();
+    const auto found = trailer.find(key);
+    return found == trailer.end() ? "" : std::string(found->second.begin(), found->second.end());
+  }
+
+  Client& client_;
+  const std::stop_callback<std::function<void()>> leave_;
 };
 
-// gRPC's messages are chains such as "failed to connect ...; last error: UNKNOWN: Broken pipe".
-std::string RootCause(const absl::Status& status) {
-  const size_t colon = status.message().rfind(": ");
-  return std::string(status.message().substr(colon == std::string_view::npos ? 0 : colon + 2));
-}
-
-absl::Status Unreachable(const Address& server, std::string_view cause) {
-  if (cause.find("; ") != cause.npos) {
-    // It names its own next step.
-    return absl::UnavailableError(
-        fmt::format("cannot reach the manager at {}: {}", server.text, cause));
-  }
-  return absl::UnavailableError(fmt::format(
-      "cannot reach the manager at {}: {}; {}", server.text, cause,
-      cause == "Permission denied" ? "run as a user who may open that socket, such as root"
-                                   : "start ualfmd, or give its address with --server"));
-}
-
-absl::Status NoAnswer(const Address& server, absl::Duration timeout, const std::string& cause) {
-  return absl::DeadlineExceededError(fmt::format(
-      "timed out after {}: no answer from the manager at {}{}; check that ualfmd is running, or "
-      "raise --timeout",
-      absl::FormatDuration(timeout), server.text, cause.empty() ? "" : " (" + cause + ")"));
-}
-
-}  // namespace
-
-Client::Client(Address server, absl::Duration timeout)
-    : server_(std::move(server)), timeout_(timeout) {}
+Client::Client(std::vector<Address> managers, absl::Duration timeout)
+    : managers_(std::make_shared<rpc::ManagerList>(std::move(managers), Dial)), timeout_(timeout) {}
 
 absl::Duration Client::TimeLeft() const {
   return timeout_ - absl::FromChrono(std::chrono::steady_clock::now() - start_);
@@ -112,17 +108,17 @@ Client Client::WithTimeout(absl::Duration timeout) const {
 }
 
 absl::Status Client::CallOnce(const Message& request, Message& response) {
-  Exchange exchange(TimeLeft());
+  Exchange exchange(*this);
   auto call =
       Stub(channel_).PrepareUnaryCall(&exchange.context, PathOf(request), request, &exchange.queue);
   call->StartCall();
   call->Finish(&response, &exchange.status, &exchange);
-  return exchange.AwaitStatus(channel_);
+  return exchange.AwaitStatus();
 }
 
 absl::Status Client::StreamOnce(const Message& request, Message& response,
                                 const std::function<bool()>& each) {
-  Exchange exchange(TimeLeft());
+  Exchange exchange(*this);
   auto call = Stub(channel_).PrepareCall(&exchange.context, PathOf(request), &exchange.queue);
   call->StartCall(&exchange);
   if (exchange.Await()) {
@@ -138,40 +134,41 @@ absl::Status Client::StreamOnce(const Message& request, Message& response,
   }
   if (!wanted) exchange.context.TryCancel();
   call->Finish(&exchange.status, &exchange);
-  const absl::Status status = exchange.AwaitStatus(channel_);
+  const absl::Status status = exchange.AwaitStatus();
   return wanted ? status : absl::OkStatus();
 }
 
 absl::Status Client::Retry(const Message& request, const std::function<absl::Status()>& attempt) {
-  std::string cause;
+  const std::vector<Address>& addresses = managers_->addresses();
+  Search search(addresses);
   while (TimeLeft() > absl::ZeroDuration()) {
     if (channel_ == nullptr) {
-      ASSIGN_OR_RETURN(channel_, Dial(server_));
+      choice_ = managers_->Choose();
+      ASSIGN_OR_RETURN(channel_, managers_->Connect(choice_));
     }
     const absl::Status status = attempt();
     if (absl::IsDeadlineExceeded(status)) break;
-    if (absl::IsUnauthenticated(status)) {
-      channel_.reset();
-      return Unreachable(server_, ToStd(status.message()));
-    }
     if (absl::IsUnimplemented(status)) {
       return absl::UnimplementedError(
           fmt::format("the server at {} does not offer {}; check that --server names a ualfmd, and "
                       "upgrade it if it is older than this ualctl",
-                      server_.text, MethodOf(request).name()));
+                      addresses[choice_.index].text, MethodOf(request).name()));
     }
-    // A server that shuts down cancels the calls that it holds.
-    if (!absl::IsUnavailable(status) && !absl::IsCancelled(status)) {
-      patient_ = connected_ = true;
+    // A server that shuts down, or ceases to lead, cancels the calls that it holds.
+    if (!absl::IsUnavailable(status) && !absl::IsCancelled(status) &&
+        !absl::IsUnauthenticated(status)) {
+      connected_ = true;
+      patient_ |= why_stale_.empty();
       return status;
     }
-    cause = RootCause(status);
-    if (!patient_) return Unreachable(server_, cause);
-    if (std::exchange(connected_, false) && on_loss_) on_loss_();
     channel_.reset();
-    absl::SleepFor(std::min(kRedialPause, TimeLeft()));
+    if (!choice_.outdone.stop_requested()) search.Note(choice_.index, status);
+    if (std::optional<absl::Status> verdict = search.GiveUp(patient_)) return *verdict;
+    accepts_stale_ = !patient_ && (accepts_stale_ || search.accepts_stale());
+    if (std::exchange(connected_, false) && on_loss_) on_loss_();
+    Pause(absl::ToChronoMilliseconds(std::min(kRedialPause, TimeLeft())), choice_.news);
   }
-  return NoAnswer(server_, timeout_, cause);
+  return search.TimedOut(patient_, timeout_);
 }
 
 absl::Status Client::Call(const Message& request, Message& response) {
@@ -205,7 +202,7 @@ absl::Status Client::ListAll(const Message& request, Message& all) {
 }
 
 std::string ErrorReason(const absl::Status& status) {
-  return std::string(status.GetPayload(kReasonKey).value_or(absl::Cord()));
+  return std::string(status.GetPayload(rpc::kReasonKey).value_or(absl::Cord()));
 }
 
 }  // namespace ualink::ctl

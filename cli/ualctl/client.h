@@ -5,28 +5,27 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "daemon/common/address.h"
+#include "daemon/rpc/manager_list.h"
 
 namespace google::protobuf {
 class Message;
 }
-namespace grpc {
-class Channel;
-}
 
 namespace ualink::ctl {
 
-// The connection to the manager. All of its calls share one timeout, which starts when it is made.
-// A call goes to the RPC that takes its request, in any service of the request's .proto file.
+// The connection to the manager that leads. All of its calls share one timeout, which starts when
+// it is made. A call goes to the RPC that takes its request, in any service of the request's .proto
+// file.
 class Client {
  public:
   using Message = google::protobuf::Message;
 
   // The timeout may be infinite.
-  Client(Address server, absl::Duration timeout);
+  Client(std::vector<Address> managers, absl::Duration timeout);
 
   // A client on the same connection, whose timeout starts now.
   Client WithTimeout(absl::Duration timeout) const;
@@ -49,25 +48,34 @@ class Client {
   // Makes the first call wait for an absent manager too, where it would fail at once.
   void WaitForManager() { patient_ = true; }
 
+  // While no manager leads, a first call that only reads gets the last leader's view, and a warning
+  // on standard error. This makes it fail instead.
+  void RefuseStale() { may_be_stale_ = false; }
+
   // `notify` is called each time that a manager which has answered goes away.
   void OnLoss(std::function<void()> notify) { on_loss_ = std::move(notify); }
   // It has answered, and has not gone away since.
   bool connected() const { return connected_; }
 
-  const Address& server() const { return server_; }
   absl::Duration timeout() const { return timeout_; }
   absl::Duration TimeLeft() const;
 
  private:
+  class Exchange;
+
   absl::Status Retry(const Message& request, const std::function<absl::Status()>& attempt);
   absl::Status CallOnce(const Message& request, Message& response);
   absl::Status StreamOnce(const Message& request, Message& response,
                           const std::function<bool()>& each);
 
-  Address server_;
+  std::shared_ptr<rpc::ManagerList> managers_;
   absl::Duration timeout_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::shared_ptr<grpc::Channel> channel_;
+  rpc::ManagerList::Choice choice_;  // Where `channel_` leads.
+  bool may_be_stale_ = true;
+  bool accepts_stale_ = false;
+  std::string why_stale_;  // Of the last answer.
   bool patient_ = false;
   bool connected_ = false;
   std::function<void()> on_loss_;

@@ -142,7 +142,7 @@ absl::StatusOr<Invocation> Read(const CLI::App& app, const Declarations& declara
   Arguments& arguments = invocation.arguments;
   RETURN_IF_ERROR(Collect(Innermost(app), command, arguments));
   RETURN_IF_ERROR(Collect(app, Root(), arguments));
-  ASSIGN_OR_RETURN(invocation.server, ReadServer(arguments));
+  ASSIGN_OR_RETURN(invocation.servers, ReadServers(arguments));
   if (arguments.Given("--timeout")) {
     ASSIGN_OR_RETURN(invocation.timeout, ParseTimeout("--timeout", arguments.Text("--timeout")));
   }
@@ -184,20 +184,22 @@ absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& word
   }
 }
 
-absl::StatusOr<Address> ReadServer(const Arguments& arguments) {
+absl::StatusOr<std::vector<Address>> ReadServers(const Arguments& arguments) {
   std::string text = arguments.Text("--server");
   if (const char* variable = std::getenv("UALCTL_SERVER"); text.empty() && variable != nullptr) {
     text = variable;
   }
-  ASSIGN_OR_RETURN(Address server,
-                   ParseAddress(text.empty() ? "unix:/run/ualink/ualfmd.sock" : text));
+  ASSIGN_OR_RETURN(std::vector<Address> servers,
+                   rpc::ParseAddressList(text.empty() ? "unix:/run/ualink/ualfmd.sock" : text));
   ASSIGN_OR_RETURN(const tls::Transport transport,
                    tls::ChooseTransport({arguments.Given("--insecure"), arguments.Text("--tls")},
                                         {}, "UALCTL_TLS"));
   UseTransport(transport);
-  const absl::Status allowed = CheckPlainTextAllowed(server, transport.allows_tcp());
-  if (!allowed.ok()) return absl::InvalidArgumentError(allowed.message());
-  return server;
+  for (const Address& server : servers) {
+    const absl::Status allowed = CheckPlainTextAllowed(server, transport.allows_tcp());
+    if (!allowed.ok()) return absl::InvalidArgumentError(allowed.message());
+  }
+  return servers;
 }
 
 Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, Terminal terminal) {
@@ -206,7 +208,7 @@ Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, 
     out << invocation.help;
     return Exit::kDone;
   }
-  Client client(invocation.server, invocation.timeout);
+  Client client(invocation.servers, invocation.timeout);
   Printer printer(out, invocation.format == "json" ? Format::kJson : Format::kTable, terminal);
   Context context{.arguments = invocation.arguments,
                   .client = client,

@@ -15,7 +15,7 @@ struct Invocation {
   std::string help;  // from --help or --version: print it, and do nothing else
   const Command* command = nullptr;
   Arguments arguments;  // with the global options
-  Address server;
+  std::vector<Address> servers;
   absl::Duration timeout;
   std::string format;
 };
@@ -23,9 +23,9 @@ struct Invocation {
 // `words` lacks the program's name. Every error is an InvalidArgumentError.
 absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& words);
 
-// The manager that the global options and the environment name. Every Client then dials as they
+// The managers that the global options and the environment name. Every Client then dials as they
 // say.
-absl::StatusOr<Address> ReadServer(const Arguments& arguments);
+absl::StatusOr<std::vector<Address>> ReadServers(const Arguments& arguments);
 
 Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, Terminal terminal);
 

@@ -8,7 +8,7 @@ namespace ualink::ctl {
 const Command& Root() {
   static const Command root = {
       .help = "Shows and changes a UALink scale-up domain, through its manager.",
-      .options = {{"--server", "ADDR", "unix:PATH or HOST:PORT; also from UALCTL_SERVER"},
+      .options = {{"--server", "ADDR", "unix:PATH, HOST:PORT or a list; also UALCTL_SERVER"},
                   {"-o,--output", "FORMAT", "table (the default) or json"},
                   {"--timeout", "SECONDS", "Give up after this long (default 30)"},
                   {.name = "--tls",

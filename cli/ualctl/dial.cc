@@ -34,11 +34,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
     ASSIGN_OR_RETURN(credentials, tls::Credentials::Load(*tls_files, /*logs=*/false));
     RETURN_IF_ERROR(credentials->CheckOwn());
   }
-  grpc::ChannelArguments arguments;
+  grpc::ChannelArguments arguments = rpc::OwnConnection();
   arguments.SetMaxReceiveMessageSize(kLargestResponse);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // A new channel must dial anew, not inherit the last one's back-off.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Despite its name this bounds the handshake.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
                    static_cast<int>(kHandshakePatience / std::chrono::milliseconds(1)));

@@ -63,11 +63,11 @@ Words LiveNames(Offer offer, const Arguments& arguments) {
                                                      {Offer::kNodes, "ListNodes"},
                                                      {Offer::kSwitches, "ListSwitches"},
                                                      {Offer::kTrays, "ListTrays"}};
-  const absl::StatusOr<Address> server = ReadServer(arguments);
-  if (!server.ok() || !lists.contains(offer)) return {};
+  const absl::StatusOr<std::vector<Address>> servers = ReadServers(arguments);
+  if (!servers.ok() || !lists.contains(offer)) return {};
   const auto request = NewMessage(lists.at(offer) + "Request");
   const auto all = NewMessage(lists.at(offer) + "Response");
-  if (!Client(*server, kLongestLookUp).ListAll(*request, *all).ok()) return {};
+  if (!Client(*servers, kLongestLookUp).ListAll(*request, *all).ok()) return {};
   Words names;
   const Record fields = ToRecord(*all);
   for (const Record& item : fields.front()) names.push_back(item.at("name"));

@@ -35,7 +35,7 @@ absl::Status ErrorOf(const std::string& line) {
 TEST(CommandLine, HasDefaults) {
   unsetenv("UALCTL_SERVER");
   const Invocation invocation = Parse("status").value();
-  EXPECT_EQ(invocation.server.text, "unix:/run/ualink/ualfmd.sock");
+  EXPECT_EQ(invocation.servers.at(0).text, "unix:/run/ualink/ualfmd.sock");
   EXPECT_EQ(invocation.timeout, absl::Seconds(30));
   EXPECT_EQ(invocation.format, "table");
 }
@@ -46,7 +46,7 @@ TEST(CommandLine, TakesGlobalOptionsAnywhere) {
                            "-o table link show 1/2 --output json --timeout 2.5s --server unix:x"}) {
     SCOPED_TRACE(line);
     const Invocation invocation = Parse(line).value();
-    EXPECT_EQ(invocation.server.text, "unix:x");
+    EXPECT_EQ(invocation.servers.at(0).text, "unix:x");
     EXPECT_EQ(invocation.timeout, absl::Milliseconds(2500));
     EXPECT_EQ(invocation.format, "json");
     EXPECT_EQ(invocation.arguments.Text("ACCEL/PORT"), "1/2");
@@ -59,6 +59,9 @@ TEST(CommandLine, NeedsTlsOrInsecureForTcp) {
   EXPECT_TRUE(Parse("status --server rack.example:50051 --insecure").ok());
   EXPECT_TRUE(Parse("status --server rack.example:50051 --tls dir").ok());
   EXPECT_FALSE(Parse("status --server localhost:50051").ok());
+  EXPECT_FALSE(Parse("status --server unix:x,localhost:50051").ok());
+  EXPECT_EQ(Parse("status --server a:1,unix:x,[::1]:2, --insecure")->servers.size(), 3);
+  EXPECT_EQ(Parse("status --server unix:/a,b/x")->servers.at(0).unix_path, "/a,b/x");
 }
 
 TEST(CommandLine, ReadsNumbersAsDecimal) {

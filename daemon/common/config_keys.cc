@@ -22,11 +22,13 @@ tls::Transport ReadTransport(YamlMap& file, const tls::TransportFlags& flags) {
   return take(tls::ChooseTransport(flags, configured, tls::kDaemonVariable));
 }
 
-std::string ReadOwnName(YamlMap& file) {
+std::string HostName() {
   char host[HOST_NAME_MAX + 1] = {};
   gethostname(host, HOST_NAME_MAX);
-  return file.Name("name", host);
+  return host;
 }
+
+std::string ReadOwnName(YamlMap& file) { return file.Name("name", HostName()); }
 
 std::string ReadPath(YamlMap& file, std::string_view key, const std::string& fallback) {
   std::string path = file.String(key, fallback);

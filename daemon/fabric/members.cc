@@ -211,7 +211,7 @@ absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodRecord& vpod, 
   }
   std::set<NodeSlot> own_nodes;
   for (AcceleratorId id : vpod.members) own_nodes.insert(model.accelerators.at(id).node->slot);
-  std::vector<Candidate> candidates;
+  std::vector<Placeable> candidates;
   for (AcceleratorId id : pool) {
     const Accelerator& accelerator = model.accelerators.at(id);
     const Node& node = *accelerator.node;

@@ -7,11 +7,11 @@
 
 namespace ualink {
 
-IdSet Place(std::vector<Candidate> candidates, size_t size) {
-  std::ranges::stable_sort(candidates, {}, &Candidate::dead_links);
+IdSet Place(std::vector<Placeable> candidates, size_t size) {
+  std::ranges::stable_sort(candidates, {}, &Placeable::dead_links);
   const size_t tolerated = candidates[size - 1].dead_links;
-  std::map<NodeSlot, std::vector<Candidate>> nodes;
-  for (const Candidate& candidate : candidates) {
+  std::map<NodeSlot, std::vector<Placeable>> nodes;
+  for (const Placeable& candidate : candidates) {
     if (candidate.dead_links <= tolerated) nodes[candidate.node].push_back(candidate);
   }
 
@@ -24,7 +24,7 @@ IdSet Place(std::vector<Candidate> candidates, size_t size) {
       return std::tuple(!entry.second.front().beside_members, too_small,
                         too_small ? needed - free : free - needed, entry.second.back().dead_links);
     });
-    for (const Candidate& candidate : best->second) {
+    for (const Placeable& candidate : best->second) {
       if (chosen.size() < size) chosen.insert(candidate.id);
     }
     nodes.erase(best);

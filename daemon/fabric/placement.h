@@ -8,7 +8,7 @@
 
 namespace ualink {
 
-struct Candidate {
+struct Placeable {
   AcceleratorId id;
   NodeSlot node;
   size_t dead_links = 0;
@@ -18,6 +18,6 @@ struct Candidate {
 // Chooses `size` of the candidates, of which there are at least so many. A vPod is as fast as its
 // weakest member, so health comes first; then the nodes that it has begun, whole nodes, and the
 // tightest fit for the rest.
-IdSet Place(std::vector<Candidate> candidates, size_t size);
+IdSet Place(std::vector<Placeable> candidates, size_t size);
 
 }  // namespace ualink

@@ -160,7 +160,8 @@ bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
 
 absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
                                                               const Intent& intent,
-                                                              Effects& effects, Time now) {
+                                                              Effects& effects, Time now,
+                                                              const std::string& leader) {
   if (settings.observe_only && intent.fabric.established) {
     return absl::FailedPreconditionError(
         "this state has run a rack, and observing would change it; give another --state-dir");
@@ -169,8 +170,10 @@ absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
   RETURN_IF_ERROR(Restore(*model, intent));
   model->fabric.term = model->fabric.term.Next();
   model->unsaved = {.fabric = true};
+  const std::string what =
+      leader.empty() ? "the manager has started" : fmt::format("{} has taken the lead", leader);
   model->Report({.kind = EventKind::kManagerStarted,
-                 .text = fmt::format("the manager has started, in term {}", model->fabric.term)});
+                 .text = fmt::format("{}, in term {}", what, model->fabric.term)});
   RETURN_IF_ERROR(Save(*model, {}));
   Begin(*model);
   std::unique_ptr<Reconciler> reconciler(new Reconciler(std::move(model)));
@@ -209,6 +212,11 @@ void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
   const auto found = model_->accelerators.find(accelerator);
   if (found == model_->accelerators.end() || port >= found->second.ports.size()) return;
   NoteProbed(*model_, found->second.ports[port]);
+}
+
+void Reconciler::TryStore() {
+  model_->unsaved.fabric = true;
+  model_->touched.other = true;
 }
 
 absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,

@@ -18,9 +18,11 @@ struct Model;
 // sets the time, tells it all that has happened, and then calls Step().
 class Reconciler {
  public:
-  // Stores a new term, and dials the switches that are known.
+  // Stores a new term, and dials the switches that are known. `leader` is the manager's name, if it
+  // was elected.
   static absl::StatusOr<std::unique_ptr<Reconciler>> Start(Settings settings, const Intent& intent,
-                                                           Effects& effects, Time now);
+                                                           Effects& effects, Time now,
+                                                           const std::string& leader = "");
   ~Reconciler();
 
   void SetTime(Time now);
@@ -38,6 +40,9 @@ class Reconciler {
 
   // Probes from this port were answered, so its cable is where it was taken to be.
   void LinkProbed(AcceleratorId accelerator, size_t port);
+
+  // Has the next step store something, and so hold all writes if it cannot, or free them if it can.
+  void TryStore();
 
   // Changes nothing. Call Step() first. The plan is good for Apply() until any other call. With a
   // tenant, the request is that tenant's own.

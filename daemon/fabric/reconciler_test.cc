@@ -378,7 +378,7 @@ TEST_F(ReconcilerTest, OpenWindowsNeedForce) {
 
 TEST(Placement, PrefersWholeHealthyNodesAndFillsGapsFirst) {
   // Node 0 has two free, node 1 a dead link; nodes 2 and 3 are whole.
-  std::vector<Candidate> free;
+  std::vector<Placeable> free;
   for (int id = 2; id < 16; ++id) {
     free.push_back({Id(id), NodeSlot(static_cast<uint16_t>(id / 4)), id == 5 ? 1U : 0U});
   }

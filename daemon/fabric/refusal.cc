@@ -43,6 +43,9 @@ absl::StatusCode CodeOf(Reason reason) {
       return absl::StatusCode::kOutOfRange;
     case Reason::kNotAllowed:
       return absl::StatusCode::kPermissionDenied;
+    case Reason::kNotLeader:
+    case Reason::kNoQuorum:
+      return absl::StatusCode::kUnavailable;
     case Reason::kStorageFailed:
       break;
   }

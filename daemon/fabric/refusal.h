@@ -34,6 +34,8 @@ enum class Reason : char {
   kSplitsNode,
   kObserveOnly,
   kLimitExceeded,
+  kNotLeader,
+  kNoQuorum,
 };
 
 // `message` names the thing, the cause and the next step.

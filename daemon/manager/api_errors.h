@@ -4,15 +4,21 @@
 #include <grpcpp/server_context.h>
 
 #include "daemon/manager/api_messages.h"
+#include "daemon/rpc/metadata.h"
+#include "daemon/rpc/status.h"
 
 namespace ualink {
 
+inline void AddReason(grpc::ServerContext& context, const absl::Status& status) {
+  if (const std::optional<Reason> reason = ReasonOf(status)) {
+    context.AddTrailingMetadata(rpc::kReasonKey, api::ErrorReason_Name(ToApi(*reason)));
+  }
+}
+
 // Ends a call of the public API with the status, and with its reason if it has one.
 inline grpc::Status Fail(grpc::ServerContext& context, const absl::Status& status) {
-  if (const std::optional<Reason> reason = ReasonOf(status)) {
-    context.AddTrailingMetadata("ualink-error-reason", api::ErrorReason_Name(ToApi(*reason)));
-  }
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+  AddReason(context, status);
+  return rpc::ToGrpc(status);
 }
 
 }  // namespace ualink

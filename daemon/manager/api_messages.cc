@@ -162,8 +162,8 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_version(Version());
   for (const char* name :
        {"adopt", "apply", "assume-links", "backup", "bandwidth-floor", "doctor", "drain",
-        "encryption", "etag", "forget", "labels", "members", "request-id", "telemetry", "tenants",
-        "validate-only", "vpods", "watch"}) {
+        "encryption", "etag", "forget", "labels", "managers", "members", "request-id", "telemetry",
+        "tenants", "validate-only", "vpods", "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);

@@ -125,7 +125,28 @@ void ReadGroups(YamlMap& file, ManagerConfig& config) {
   }
 }
 
+void ReadStore(YamlMap& file, ManagerConfig& config) {
+  const auto take = [&](std::string_view key, auto value, auto& into) {
+    if (!value.ok()) return file.Refuse(key, ToStd(value.status().message()));
+    into = *std::move(value);
+  };
+  config.state_dir = ReadPath(file, "state_dir", config.state_dir);
+  take("store", etcd::ParseStore(file.String("store", "sqlite")), config.etcd);
+  if (file.Has("store_tls")) {
+    take("store_tls", tls::FilesAt(file.Strings("store_tls")), config.store_tls);
+  }
+  config.lease =
+      std::chrono::seconds(file.Integer("lease_seconds", {2, 600}, config.lease.count()));
+  if (file.Has("name")) config.name = file.Name("name");
+}
+
 }  // namespace
+
+absl::StatusOr<Address> ParseAllowed(const std::string& text, bool tcp_allowed) {
+  ASSIGN_OR_RETURN(Address address, ParseAddress(text));
+  RETURN_IF_ERROR(CheckPlainTextAllowed(address, tcp_allowed));
+  return address;
+}
 
 absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::TransportFlags& flags,
                                          bool simulated) {
@@ -136,7 +157,7 @@ absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::Tra
     if (config.transport.tls) config.transport.tls->switch_ca = switch_ca;
     const bool tcp_allowed = config.transport.allows_tcp();
     config.settings = ReadSettings(file, tcp_allowed, simulated, config.switch_access);
-    config.state_dir = ReadPath(file, "state_dir", config.state_dir);
+    ReadStore(file, config);
     if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", tcp_allowed);
     if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");
     config.node_listen = ReadAddresses(file, "node_listen", tcp_allowed);

@@ -10,6 +10,7 @@
 #include "daemon/fabric/settings.h"
 #include "daemon/manager/switches/access.h"
 #include "daemon/rpc/caller.h"
+#include "daemon/store/etcd/url.h"
 #include "daemon/tls/transport.h"
 
 namespace ualink {
@@ -18,7 +19,12 @@ inline constexpr char kMetricsNeedTcp[] = "Prometheus dials no Unix socket; give
 
 struct ManagerConfig {
   Settings settings;
+  std::string name;
   std::string state_dir = "/var/lib/ualink";
+  // With this, the state is there and not in `state_dir`.
+  std::optional<etcd::Url> etcd;
+  std::optional<tls::Files> store_tls;
+  std::chrono::seconds lease{2};
   std::vector<Address> listen = {*ParseAddress("unix:/run/ualink/ualfmd.sock")};
   std::vector<Address> node_listen;
   std::optional<Address> metrics_listen;
@@ -27,6 +33,8 @@ struct ManagerConfig {
   rpc::LocalRoles local_roles;
   std::optional<rpc::Group> reader_group;
 };
+
+absl::StatusOr<Address> ParseAllowed(const std::string& text, bool tcp_allowed);
 
 // TCP is refused unless `flags`, the file or the environment say how to use it. For a `simulated`
 // rack the file need not name the domain.

@@ -148,6 +148,7 @@ class FabricService final : public api::Fabric::Service {
       const uint64_t before = place.since();
       std::shared_ptr<const Snapshot> snapshot = manager_.Read();
       const absl::StatusOr<api::WatchResponse> response = ReadEvents(*snapshot, place);
+      if (HasLapsed(*snapshot)) return FailForLapse(*context, *snapshot);
       if (!response.ok()) return Fail(*context, response.status());
       if (!first && place.since() == before) {
         manager_.ReadNext(*snapshot, Manager::Clock::now() + kCancelCheckPeriod);
@@ -161,6 +162,14 @@ class FabricService final : public api::Fabric::Service {
   }
 
  private:
+  // Unlike a disk, a quorum comes back by itself, here or under another leader.
+  bool HasLapsed(const Snapshot& snapshot) const {
+    return manager_.elected() && !snapshot.storage_error.empty();
+  }
+  static grpc::Status FailForLapse(Context& context, const Snapshot& snapshot) {
+    return Fail(context, Refuse(Reason::kNoQuorum, snapshot.storage_error));
+  }
+
   template <typename Request, typename Response>
   grpc::Status Answer(Context& context, const Request& request, Response& out) {
     if (const absl::Status known = CheckEnums(request); !known.ok()) return Fail(context, known);
@@ -183,6 +192,7 @@ class FabricService final : public api::Fabric::Service {
       const auto until = std::min(deadline, Manager::Clock::now() + kCancelCheckPeriod);
       if (auto next = manager_.ReadNext(*snapshot, until)) {
         snapshot = std::move(next);
+        if (HasLapsed(*snapshot)) return FailForLapse(context, *snapshot);
         satisfied = ReadAsCaller(*snapshot, std::cref(done));
       }
     }

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <algorithm>
 
+#include "daemon/common/config_keys.h"
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
-#include "daemon/common/supervision.h"
 #include "daemon/common/version.h"
-#include "daemon/doctor/service.h"
-#include "daemon/manager/config.h"
-#include "daemon/manager/manager.h"
-#include "daemon/manager/server.h"
-#include "daemon/manager/switches/driver.h"
+#include "daemon/manager/office.h"
+#include "daemon/manager/office_services.h"
+#include "daemon/manager/office_vitals.h"
+#include "daemon/manager/tenure.h"
 #include "daemon/rpc/channel.h"
 #include "daemon/sim/simulator.h"
+#include "daemon/store/etcd/election.h"
 #include "daemon/store/sqlite_store.h"
-#include "daemon/telemetry/metrics.h"
 #include "daemon/telemetry/metrics_server.h"
-#include "daemon/telemetry/telemetry.h"
 #include "daemon/tls/flags.h"
 
 namespace ualink {
@@ -25,7 +23,10 @@ constexpr char kDefaultConfig[] = "/etc/ualink/ualfmd.yaml";
 
 struct Flags {
   std::optional<std::string> config;
+  std::optional<std::string> name;
   std::optional<std::string> state_dir;
+  std::optional<std::string> store;
+  std::optional<std::string> store_tls;
   std::vector<std::string> listen;
   std::vector<std::string> node_listen;
   std::optional<std::string> metrics_listen;
@@ -34,12 +35,6 @@ struct Flags {
   bool observe_only = false;
   bool check_config = false;
 };
-
-absl::StatusOr<Address> ParseAllowed(const std::string& text, bool tcp_allowed) {
-  ASSIGN_OR_RETURN(Address address, ParseAddress(text));
-  RETURN_IF_ERROR(CheckPlainTextAllowed(address, tcp_allowed));
-  return address;
-}
 
 absl::StatusOr<std::vector<Address>> ParseAll(const std::vector<std::string>& texts,
                                               bool tcp_allowed) {
@@ -50,21 +45,32 @@ absl::StatusOr<std::vector<Address>> ParseAll(const std::vector<std::string>& te
   return addresses;
 }
 
-// For a stored address that an earlier run was allowed to dial, and this one is not.
-class ForbiddenSwitch final : public SwitchDriver {
-  void Apply(TableDelta) override {}
-  void Reconnect() override {}
-};
-
-SwitchDialer RealDialer(const ManagerConfig& config) {
-  return [tcp_allowed = config.transport.allows_tcp(), access = config.switch_access](
-             const std::string& address, Term term, bool claim,
-             SwitchListener& listener) -> std::unique_ptr<SwitchDriver> {
-    const absl::Status allowed = ParseAllowed(address, tcp_allowed).status();
-    if (allowed.ok()) return switches::Dial(address, access.For(address), term, claim, listener);
-    listener.OnLost(std::string(allowed.message()));
-    return std::make_unique<ForbiddenSwitch>();
-  };
+absl::Status ChooseStore(const Flags& flags, ManagerConfig& config) {
+  if (flags.state_dir) config.state_dir = *flags.state_dir;
+  if (flags.store) {
+    ASSIGN_OR_RETURN(config.etcd, etcd::ParseStore(*flags.store));
+  }
+  if (flags.store_tls) {
+    ASSIGN_OR_RETURN(config.store_tls, tls::FilesFrom("--store-tls", *flags.store_tls));
+  }
+  if (flags.name && !IsValidName(*flags.name)) {
+    return absl::InvalidArgumentError(fmt::format("--name {}: {}", Quoted(*flags.name), kNameRule));
+  }
+  config.name = flags.name.value_or(config.name.empty() ? HostName() : config.name);
+  if (!config.etcd) {
+    config.store_tls.reset();
+  } else if (config.settings.observe_only) {
+    return absl::InvalidArgumentError(
+        "a manager that only observes must not take the lead of a rack; give it --store sqlite");
+  } else if (config.store_tls) {
+    config.store_tls->roleless = true;
+  } else if (!config.transport.insecure) {
+    // Every node and tenant has a certificate from the rack's CA, so etcd must not trust that.
+    return absl::FailedPreconditionError(
+        "etcd needs a certificate from its own CA; give the directory with --store-tls or the key "
+        "store_tls, or allow plain text, with no authentication, by --insecure");
+  }
+  return absl::OkStatus();
 }
 
 // A flag replaces the key of the same name.
@@ -78,7 +84,8 @@ absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
                                         flags.rack.has_value()));
   }
   const bool tcp_allowed = config.transport.allows_tcp();
-  if (flags.state_dir) config.state_dir = *flags.state_dir;
+  config.settings.observe_only |= flags.observe_only;
+  RETURN_IF_ERROR(ChooseStore(flags, config));
   if (!flags.listen.empty()) {
     ASSIGN_OR_RETURN(config.listen, ParseAll(flags.listen, tcp_allowed));
   }
@@ -125,8 +132,8 @@ absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
 }
 
 // The rack file describes the devices, and the configuration the rest.
-void Simulate(const Simulator& simulator, ManagerConfig& config) {
-  const Settings rack = simulator.settings();
+void Simulate(const Rack& devices, ManagerConfig& config) {
+  const Settings rack = Simulator::SettingsOf(devices);
   config.settings.domain = rack.domain;
   config.settings.profile = rack.profile;
   config.settings.locate_switch = rack.locate_switch;
@@ -134,85 +141,87 @@ void Simulate(const Simulator& simulator, ManagerConfig& config) {
   config.node_listen.clear();
 }
 
-absl::StatusOr<std::unique_ptr<Server>> Serve(Listener listener, std::vector<NamedService> services,
-                                              const ServerOptions& options) {
-  const std::string address = listener.address().text;
-  ASSIGN_OR_RETURN(auto server, Server::Start(std::move(listener), services, options));
-  for (const NamedService& one : services) LogInfo("serving {} on {}", one.name, address);
-  return server;
+// Where other machines can reach the API; or else where this one can.
+std::vector<std::string> AddressesOf(const std::vector<Listener>& api) {
+  const auto is_tcp = [](const Listener& listener) { return !listener.address().is_unix(); };
+  std::vector<std::string> addresses;
+  for (const Listener& listener : api) {
+    const Address& address = listener.address();
+    if (address.is_unix() && std::ranges::any_of(api, is_tcp)) continue;
+    const bool is_wildcard = address.host == "0.0.0.0" || address.host == "::";
+    addresses.push_back(is_wildcard ? fmt::format("{}:{}", HostName(), address.port)
+                                    : address.text);
+  }
+  return addresses;
 }
 
-std::string StatusLine(const Snapshot& now) {
-  if (!now.writes_held.empty()) return "writes are held: " + now.writes_held;
-  LinkCount links;
-  for (const auto& [slot, node] : now.nodes) links += node->link_count;
-  const auto unhealthy = std::ranges::count_if(
-      now.vpods, [](const auto& vpod) { return vpod.second->health != VpodHealth::kHealthy; });
-  return fmt::format(
-      "{}, term {}: {} accelerators, {} of {} links up, {} vPods ({} not healthy); devices: {} "
-      "pending, {} unreachable, {} kept out",
-      now.fabric.domain, now.fabric.term, now.accelerators.size(), links.up, links.total,
-      now.vpods.size(), unhealthy, now.pending.size(), now.unreachable.size(), now.kept_out.size());
+absl::StatusOr<std::unique_ptr<Election>> OpenElection(
+    const ManagerConfig& config, std::shared_ptr<tls::Credentials> for_store) {
+  if (config.etcd) {
+    return etcd::OpenElection(*config.etcd, config.settings.domain, std::move(for_store),
+                              config.lease);
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
+  return Unopposed(std::move(store));
+}
+
+using Servers = std::vector<std::unique_ptr<Server>>;
+
+absl::Status Serve(std::vector<Listener> listeners, const std::vector<NamedService>& services,
+                   const ServerOptions& options, Servers& servers) {
+  for (Listener& listener : listeners) {
+    const std::string address = listener.address().text;
+    ASSIGN_OR_RETURN(auto server, Server::Start(std::move(listener), services, options));
+    servers.push_back(std::move(server));
+    for (const NamedService& one : services) LogInfo("serving {} on {}", one.name, address);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Run(const Flags& flags) {
   const StopSignal stop;
   ASSIGN_OR_RETURN(ManagerConfig config, Configure(flags));
-  std::unique_ptr<Simulator> simulator;
+  std::optional<Rack> rack;
   if (flags.rack) {
-    ASSIGN_OR_RETURN(const Rack rack, LoadRack(*flags.rack));
-    simulator = std::make_unique<Simulator>(rack);
-    Simulate(*simulator, config);
+    ASSIGN_OR_RETURN(rack, LoadRack(*flags.rack));
+    Simulate(*rack, config);
   }
-  config.settings.observe_only |= flags.observe_only;
-  ASSIGN_OR_RETURN(
-      const auto credentials,
-      tls::LoadCredentials(config.transport, {tls::Role::kManager}, flags.check_config));
+  const tls::Identity own{tls::Role::kManager};
+  ASSIGN_OR_RETURN(const auto credentials,
+                   tls::LoadCredentials(config.transport, own, flags.check_config));
+  ASSIGN_OR_RETURN(const auto for_store,
+                   tls::LoadCredentials({.tls = config.store_tls}, own, flags.check_config));
   if (flags.check_config) return absl::OkStatus();
 
   rpc::DialWith(credentials);
   // The store says who holds it, which helps more than a busy address does. The listeners come
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
+  ASSIGN_OR_RETURN(std::unique_ptr<Election> election, OpenElection(config, for_store));
   ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Manager> manager,
-                   Manager::Start(config.settings, simulator != nullptr, std::move(store),
-                                  simulator ? simulator->dialer() : RealDialer(config)));
-  const std::unique_ptr<Telemetry> telemetry =
-      Telemetry::Start(*manager, simulator.get(), config.switch_access);
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Office> office,
+      Office::Open(std::move(election), {config.name, AddressesOf(listeners.api), Version()},
+                   std::bind_front(Tenure::Begin, std::cref(config), std::cref(rack))));
   std::unique_ptr<MetricsServer> metrics;
   if (listeners.metrics) {
     metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,
-                                   MakeMetrics(telemetry->hub(), CountEachKindOfFinding));
+                                   MetricsOf(*office, config.settings.domain));
   }
-
+  Servers servers;
   ServerOptions options{.credentials = credentials, .local = config.local_roles};
-  std::vector<std::unique_ptr<Server>> servers;
-  for (Listener& listener : listeners.api) {
-    std::vector<NamedService> api = {FabricApi(*manager), telemetry->Api(),
-                                     DoctorApi(telemetry->hub())};
-    ASSIGN_OR_RETURN(servers.emplace_back(), Serve(std::move(listener), std::move(api), options));
-  }
+  RETURN_IF_ERROR(Serve(std::move(listeners.api), ServicesForApi(*office), options, servers));
   options.max_message_bytes = rpc::LimitsOf(tls::Role::kNode).message_bytes;
-  for (Listener& listener : listeners.nodes) {
-    std::vector<NamedService> for_nodes = {NodeApi(*manager), telemetry->NodeApi()};
-    ASSIGN_OR_RETURN(servers.emplace_back(),
-                     Serve(std::move(listener), std::move(for_nodes), options));
-  }
-  const FabricRecord fabric = manager->Read()->fabric;
-  LogInfo("ualfmd {} {} domain {} in term {}", Version(),
-          config.settings.observe_only ? "observes" : "manages", fabric.domain, fabric.term);
-  if (simulator) {
-    simulator->ConnectNodes(*manager);
-  } else if (config.node_listen.empty()) {
+  RETURN_IF_ERROR(Serve(std::move(listeners.nodes), ServicesForNodes(*office), options, servers));
+  office->OnLead([&](bool leads) {
+    for (const std::unique_ptr<Server>& server : servers) server->SetLending(leads);
+  });
+  if (!rack && config.node_listen.empty()) {
     LogWarning("no node can dial in; give node_listen an address in {}",
                flags.config.value_or(kDefaultConfig));
   }
 
-  SuperviseUntil(stop, {.responds = [&](auto patience) { return manager->Responds(patience); },
-                        .status = [&] { return StatusLine(*manager->Read()); }});
-  manager->Quiesce();
-  return absl::OkStatus();
+  SuperviseUntil(stop, VitalsOf(*office));
+  return office->Close();
 }
 
 }  // namespace
@@ -231,6 +240,14 @@ int main(int argc, char** argv) {
   app.add_option("--state-dir", flags.state_dir, "Where the state is kept")
       ->type_name("DIR")
       ->default_str(defaults.state_dir);
+  app.add_option("--store", flags.store,
+                 "sqlite, or etcd://HOST:PORT,... to share it and elect a leader")
+      ->type_name("STORE");
+  app.add_option("--store-tls", flags.store_tls,
+                 "Has etcd's ca.crt, and tls.crt and tls.key for it")
+      ->type_name("DIR");
+  app.add_option("--name", flags.name, "This manager's name (default: the host's)")
+      ->type_name("NAME");
   app.add_option("--listen", flags.listen, "Where to serve the API: unix:PATH or HOST:PORT")
       ->type_name("ADDR")
       ->default_str(defaults.listen[0].text);
@@ -250,6 +267,7 @@ int main(int argc, char** argv) {
       "Examples:\n"
       "  ualfmd --check-config\n"
       "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --tls tls/head\n"
+      "  ualfmd --store etcd://192.0.2.1,192.0.2.2,192.0.2.3 --store-tls tls/etcd\n"
       "  ualfmd --simulate racks/helios-72.yaml --listen unix:/tmp/ualfmd.sock "
       "--state-dir /tmp/ualfmd");
   if (const auto status = ualink::ParseFlags(app, argc, argv)) return *status;

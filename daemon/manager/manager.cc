@@ -13,6 +13,7 @@
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/persistence.h"
+#include "daemon/fabric/refusal.h"
 #include "daemon/manager/event_journal.h"
 #include "daemon/store/records.h"
 
@@ -44,8 +45,13 @@ absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
   }
   return absl::FailedPreconditionError(
       fmt::format("{}: this is the state of {}, not of {}; correct the configuration, or give "
-                  "another --state-dir",
+                  "another --state-dir or --store",
                   store.location(), Describe(stored), Describe(fresh)));
+}
+
+absl::Status NotMade(const absl::Status& lapse) {
+  return Refuse(absl::IsAborted(lapse) ? Reason::kNotLeader : Reason::kNoQuorum,
+                ToStd(lapse.message()));
 }
 
 }  // namespace
@@ -97,10 +103,13 @@ class Manager::SwitchConnection final : public SwitchListener,
 
 absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool simulated,
                                                         std::unique_ptr<Store> store,
-                                                        SwitchDialer dialer) {
+                                                        SwitchDialer dialer,
+                                                        const std::string& leader) {
   ASSIGN_OR_RETURN(const Intent intent, LoadOrBegin(*store, NewFabric(settings, simulated)));
-  std::unique_ptr<Manager> manager(new Manager(std::move(store), std::move(dialer), intent));
-  auto reconciler = Reconciler::Start(std::move(settings), intent, *manager, manager->Now());
+  std::unique_ptr<Manager> manager(
+      new Manager(std::move(store), std::move(dialer), intent, !leader.empty()));
+  auto reconciler =
+      Reconciler::Start(std::move(settings), intent, *manager, manager->Now(), leader);
   if (absl::IsDataLoss(reconciler.status())) {
     return Unreadable(manager->store_->location(), std::string(reconciler.status().message()));
   }
@@ -110,8 +119,12 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
   return manager;
 }
 
-Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent)
-    : store_(std::move(store)), dialer_(std::move(dialer)), receipts_(intent.receipts) {}
+Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent,
+                 bool elected)
+    : elected_(elected),
+      store_(std::move(store)),
+      dialer_(std::move(dialer)),
+      receipts_(intent.receipts) {}
 
 Manager::~Manager() {
   {
@@ -160,8 +173,13 @@ void Manager::Run() {
   }
 }
 
-void Manager::StepAndPublish() {
+void Manager::Step() {
+  if (store_->Confirm().ok() != lapse_.ok()) reconciler_->TryStore();
   reconciler_->Step();
+}
+
+void Manager::StepAndPublish() {
+  Step();
   std::shared_ptr<const Snapshot> snapshot = reconciler_->snapshot();
   {
     const std::lock_guard lock(mutex_);
@@ -186,6 +204,10 @@ std::shared_ptr<const Snapshot> Manager::ReadNext(const Snapshot& seen,
 
 bool Manager::Responds(std::chrono::milliseconds patience) {
   return Call([] { return true; }).wait_for(patience) == std::future_status::ready;
+}
+
+void Manager::Wake() {
+  Post([] {});
 }
 
 void Manager::Quiesce() {
@@ -218,7 +240,8 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   if (first_answer) return *first_answer;
 
   // The plan is to rest on all that has been heard.
-  reconciler_->Step();
+  Step();
+  if (!lapse_.ok()) return NotMade(lapse_);
   ASSIGN_OR_RETURN(Plan plan, reconciler_->PlanFor(request.change, request.etags, request.tenant));
   if (request.validate_only) {
     plan.fabric.revision = reconciler_->snapshot()->fabric.revision;
@@ -226,7 +249,14 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   }
   std::string answer = request.answer(plan);
   if (!request_id.empty()) receipts_.AddTo(plan.change, request_id, request.fingerprint, answer);
-  RETURN_IF_ERROR(reconciler_->Apply(std::move(plan), request.origin));
+  const absl::Status applied = reconciler_->Apply(std::move(plan), request.origin);
+  if (!lapse_.ok()) reconciler_->TryStore();
+  if (absl::IsUnknown(lapse_)) {
+    // With no reason, since a reason says that nothing was changed.
+    return absl::UnavailableError(fmt::format(
+        "the change may have been made: {}; send it again with the same request ID", lapse_));
+  }
+  RETURN_IF_ERROR(lapse_.ok() ? applied : NotMade(lapse_));
   StepAndPublish();
   return answer;
 }
@@ -278,13 +308,17 @@ void Manager::LinkProbed(AcceleratorId accelerator, size_t port) {
 }
 
 absl::Status Manager::Commit(const IntentChange& change) {
-  RETURN_IF_ERROR(CommitIntent(*store_, change));
+  const absl::Status stored = CommitIntent(*store_, change);
+  lapse_ = IsLapse(stored) ? stored : absl::OkStatus();
+  RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;
   receipts_.NoteStored(change);
   return absl::OkStatus();
 }
 
+// The process may have been frozen since the step began. A new connection voids the write.
 void Manager::Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) {
+  if (!store_->Confirm().ok()) return sessions_.at(node)->Close();
   sessions_.at(node)->Configure(guid, config);
 }
 
@@ -302,6 +336,7 @@ void Manager::Dial(const std::string& address, bool claim) {
 }
 
 void Manager::Write(const std::string& address, const TableDelta& delta) {
+  if (!store_->Confirm().ok()) return Reconnect(address);
   connections_.at(address)->Apply(delta);
 }
 

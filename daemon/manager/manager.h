@@ -38,10 +38,16 @@ class Manager final : private Effects {
  public:
   using Clock = std::chrono::steady_clock;
 
+  // `leader` is its name if it was elected, and otherwise empty.
   static absl::StatusOr<std::unique_ptr<Manager>> Start(Settings settings, bool simulated,
                                                         std::unique_ptr<Store> store,
-                                                        SwitchDialer dialer);
+                                                        SwitchDialer dialer,
+                                                        const std::string& leader);
   ~Manager() override;
+
+  bool elected() const { return elected_; }
+  // It follows the steady clock from the wall-clock time of the start.
+  Time Now() const;
 
   std::shared_ptr<const Snapshot> Read() const;
   // Waits until the latest snapshot is not `seen`. Null if that takes too long.
@@ -64,6 +70,9 @@ class Manager final : private Effects {
   // Whether the manager's thread gets through all that is queued before it in this time.
   bool Responds(std::chrono::milliseconds patience);
 
+  // Has it look at once whether the store is still its own.
+  void Wake();
+
   // Stops acting on what devices report, so that the sessions that end in a shutdown are not taken
   // for failures.
   void Quiesce();
@@ -71,13 +80,13 @@ class Manager final : private Effects {
  private:
   class SwitchConnection;
 
-  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent);
+  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent, bool elected);
 
-  Time Now() const;
   void Post(std::function<void()> task);
   template <typename Task>
   auto Call(Task task) -> std::future<decltype(task())>;
   void Run();
+  void Step();
   void StepAndPublish();
   void AwaitAgents() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
@@ -94,7 +103,7 @@ class Manager final : private Effects {
   uint64_t Seal(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override;
 
-  // The reconciler's time follows the steady clock from the wall-clock time of the start.
+  const bool elected_;
   const Clock::time_point started_ = Clock::now();
   const Time started_at_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
 
@@ -109,6 +118,7 @@ class Manager final : private Effects {
 
   // Only the manager's thread uses the rest.
   std::unique_ptr<Store> store_;
+  absl::Status lapse_;  // What the store last said, if that was a lapse.
   SwitchDialer dialer_;
   Term term_;
   Receipts receipts_;

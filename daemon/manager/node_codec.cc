@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "daemon/common/id_bitmap.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/planes.h"
@@ -73,10 +74,8 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
   AcceleratorConfig out{.stamp = {Term(in.term()), Generation(in.generation())},
                         .id = id(in.accelerator_id()),
                         .vpod = VpodId(in.vpod_id())};
-  const size_t bytes = limits.Number("the size of members", in.members().size(), kMemberBytes);
-  for (size_t bit = 0; bit < bytes * 8; ++bit) {
-    out.members[bit] = static_cast<uint8_t>(in.members()[bit / 8]) >> bit % 8 & 1;
-  }
+  limits.Number("the size of members", in.members().size(), kMemberBytes);
+  out.members = BitmapFromBytes(in.members());
   out.ports.resize(limits.Number("the number of configured ports", in.ports_size(), kMaxPorts));
   for (size_t i = 0; i < out.ports.size(); ++i) {
     const pb::PortConfig& port = in.ports(static_cast<int>(i));
@@ -190,11 +189,7 @@ void Encode(const AcceleratorConfig& config, pb::AcceleratorConfig& out) {
   out.set_generation(config.stamp.generation.value());
   out.set_accelerator_id(config.id.value());
   out.set_vpod_id(config.vpod.value());
-  std::string members(kMemberBytes, '\0');
-  for (size_t bit = 0; bit < kMaxAccelerators; ++bit) {
-    if (config.members[bit]) members[bit / 8] |= static_cast<char>(1 << bit % 8);
-  }
-  out.set_members(std::move(members));
+  out.set_members(BitmapToBytes(config.members));
   for (const PortConfig& port : config.ports) {
     pb::PortConfig& encoded = *out.add_ports();
     if (port.plane) encoded.set_plane(port.plane->value());

@@ -9,6 +9,7 @@
 #include "daemon/manager/manager.h"
 #include "daemon/manager/node_codec.h"
 #include "daemon/manager/server.h"
+#include "daemon/rpc/status.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -105,7 +106,7 @@ class NodeService final : public pb::NodeService::Service {
         caller.account->complaints.ShouldLog(status.ToString())) {
       LogWarning("ended the session of {}: {}", caller.Describe(), status);
     }
-    return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+    return rpc::ToGrpc(status);
   }
 
  private:

@@ -10,9 +10,11 @@
 #include <thread>
 
 #include "daemon/common/messages.h"
+#include "daemon/common/status_macros.h"
 #include "daemon/common/version.h"
 #include "daemon/node/reporter.h"
 #include "daemon/rpc/channel.h"
+#include "daemon/rpc/manager_list.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -36,25 +38,20 @@ constexpr size_t kMaxUnsentRefusals = 1024;
 constexpr size_t kMaxConfiguresAtOnce = 128;
 
 std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
-  grpc::ChannelArguments arguments;
+  grpc::ChannelArguments arguments = rpc::OwnConnection();
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 40'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // A shared subchannel would bring gRPC's own, much longer, back-off into the next attempt.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   return rpc::OpenChannel(manager, tls::Role::kManager, arguments);
 }
 
-absl::Status ReasonOf(const grpc::Status& end) {
-  const std::string& text = end.error_message();
-  if (end.ok() || text == "Cancelling all calls") return absl::UnavailableError("it hung up");
-  // gRPC puts the cause of a failed connection last, after words about its own workings.
-  const size_t cause = text.rfind(": ");
-  if (text.starts_with("failed to connect") && cause != std::string::npos) {
-    return absl::UnavailableError(text.substr(cause + 2));
+absl::Status ReasonOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
+  RETURN_IF_ERROR(rpc::TroubleOf(channel, end));
+  if (end.ok() || end.error_code() == grpc::CANCELLED ||
+      end.error_message() == "Cancelling all calls") {
+    return absl::UnavailableError("it hung up");
   }
-  return {static_cast<absl::StatusCode>(end.error_code()), text};
+  return {static_cast<absl::StatusCode>(end.error_code()), rpc::CauseOf(channel, end)};
 }
 
 }  // namespace
@@ -77,8 +74,9 @@ class Agent::Session {
   }
 
   // Says why the session ended.
-  absl::Status Run() {
-    channel_ = Dial(manager_);
+  absl::Status Run(std::shared_ptr<grpc::Channel> channel, const std::stop_token& outdone) {
+    const std::stop_callback leave(outdone, [this] { context_.TryCancel(); });
+    channel_ = std::move(channel);
     auto stub = pb::NodeService::NewStub(channel_);
     stream_ = stub->Session(&context_);
     absl::Status own_reason;
@@ -94,8 +92,8 @@ class Agent::Session {
     beside_.clear();
     const grpc::Status status = stream_->Finish();
     if (!own_reason.ok()) return own_reason;
-    const absl::Status trouble = rpc::TroubleOf(channel_, status);
-    return trouble.ok() ? ReasonOf(status) : trouble;
+    if (outdone.stop_requested()) return absl::UnavailableError("another one leads");
+    return ReasonOf(channel_, status);
   }
 
   bool welcomed() const { return welcomed_at_.has_value(); }
@@ -301,10 +299,12 @@ void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
   if (!WaitFor(kLldpPatience, [&] { return lldp_.has_value(); })) return;
   std::chrono::milliseconds delay = kFirstRetry;
   std::vector<absl::Status> last_reasons(config_.managers.size());
-  for (size_t turn = 0;; turn = (turn + 1) % config_.managers.size()) {
-    const Address& manager = config_.managers[turn];
+  rpc::ManagerList managers(config_.managers, Dial);
+  for (;;) {
+    const rpc::ManagerList::Choice choice = managers.Choose();
+    const Address& manager = config_.managers[choice.index];
     auto session = std::make_optional<Session>(*this, backend, parts, manager);
-    const absl::Status reason = session->Run();
+    const absl::Status reason = session->Run(managers.Connect(choice).value(), choice.outdone);
     const bool welcomed = session->welcomed();
     const bool steady = session->was_steady();
     session.reset();
@@ -316,13 +316,14 @@ void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
         fmt::format("{} the manager at {}: {}", kept_out ? "kept out by" : "no session with",
                     manager.text, reason);
     Change([&] { session_status_ = text; });
-    if (std::exchange(last_reasons[turn], reason) != reason || welcomed) {
+    if (std::exchange(last_reasons[choice.index], reason) != reason || welcomed) {
       LogEntry(Severity::kWarning, kept_out ? messages::kNodeKeptOut : messages::kManagerLost,
                text + "; traffic goes on, and dialling too", {{"MANAGER", manager.text}});
     }
     delay =
         steady ? kFirstRetry : std::min(delay * 2, kept_out ? kRetryWhileRefused : kRetryWhileAway);
-    if (!WaitFor(delay, [] { return false; })) return;
+    const std::stop_callback wake(choice.news, [this] { Change([] {}); });
+    if (!WaitFor(delay, [&] { return choice.news.stop_requested(); })) return;
   }
 }
 

@@ -25,7 +25,7 @@ class Agent {
  public:
   explicit Agent(NodeConfig config) : config_(std::move(config)) {}
 
-  // The event loop, which alone reads the devices. A second thread dials the managers in turn.
+  // The event loop, which alone reads the devices. A second thread dials the manager that leads.
   // Returns after Stop.
   void Run(Backend& backend, const AgentParts& parts);
   void Stop();

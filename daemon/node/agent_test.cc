@@ -12,6 +12,7 @@
 #include "daemon/node/node_bus.h"
 #include "daemon/node/test_bus.h"
 #include "daemon/rpc/server.h"
+#include "ualink/election/v1/election.grpc.pb.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -94,6 +95,25 @@ class FakeManager final : public pb::NodeService::Service {
   std::string heard_;
 };
 
+// Says once that it leads, as soon as it has a term. Then it is as silent as a frozen manager.
+class FakeElection final : public election::v1::Election::Service {
+ public:
+  grpc::Status WatchLead(grpc::ServerContext* context, const election::v1::WatchLeadRequest*,
+                         grpc::ServerWriter<election::v1::Lead>* writer) override {
+    for (bool told = false; !context->IsCancelled(); std::this_thread::sleep_for(20ms)) {
+      if (term == 0 || std::exchange(told, true)) continue;
+      election::v1::Lead lead;
+      lead.set_leads(true);
+      lead.set_elected(true);
+      lead.set_term(term);
+      writer->Write(lead);
+    }
+    return grpc::Status::OK;
+  }
+
+  std::atomic<uint64_t> term = 0;
+};
+
 #define ASSERT_EVENTUALLY(condition) ASSERT_TRUE(Eventually([&] { return condition; }))
 
 class AgentTest : public testing::Test {
@@ -150,6 +170,34 @@ class AgentTest : public testing::Test {
   AgentParts parts_;
   std::jthread loop_;
 };
+
+TEST_F(AgentTest, LeavesASilentLeaderForOneInALaterTerm) {
+  struct Candidate {
+    explicit Candidate(const Address& address)
+        : server(Server::Start(Listener::Open(address).value(),
+                               {{manager, pb::NodeService::service_full_name()},
+                                {election, election::v1::Election::service_full_name()}})
+                     .value()) {}
+    std::shared_ptr<FakeManager> manager = std::make_shared<FakeManager>();
+    std::shared_ptr<FakeElection> election = std::make_shared<FakeElection>();
+    std::unique_ptr<Server> server;
+  };
+  const Address other = *ParseAddress(address_.text + ".other");
+  const Candidate old_leader(address_);
+  const Candidate standby(other);
+  old_leader.election->term = 3;
+  Agent agent({.name = "node0", .managers = {address_, other}});
+  agent.OnLldp({.chassis_id = "n"});
+  const AgentParts no_parts;
+  const std::jthread loop([&](const std::stop_token& stop) {
+    const std::stop_callback end(stop, [&] { agent.Stop(); });
+    agent.Run(backend_, no_parts);
+  });
+  ASSERT_EVENTUALLY(old_leader.manager->Heard("hello"));
+  EXPECT_FALSE(standby.manager->Heard("hello"));
+  standby.election->term = 4;
+  ASSERT_EVENTUALLY(standby.manager->Heard("hello"));
+}
 
 TEST_F(AgentTest, PublishesItsAcceleratorsReadOnlyAndSignalsChanges) {
   bus_.emplace();

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_channel SOURCES channel.cc DEPS ual_tls PkgConfig::grpc)
 
+ual_library(ual_manager_list SOURCES manager_list.cc DEPS grpc_election ual_common)
+
 ual_library(ual_limits SOURCES account.cc frame_meter.cc rules.cc DEPS ual_text)
 
 ual_library(ual_server

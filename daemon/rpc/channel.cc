@@ -117,6 +117,14 @@ void DialWith(std::shared_ptr<tls::Credentials> credentials) {
   own_credentials = std::move(credentials);
 }
 
+grpc::ChannelArguments OwnConnection() {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  return arguments;
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role server,
                                            const grpc::ChannelArguments& arguments) {
   return OpenChannel(address, server, arguments, own_credentials, kConnectPatience);
@@ -160,6 +168,13 @@ absl::Status TroubleOf(const std::shared_ptr<grpc::Channel>& channel, const grpc
   if (!LooksLikeTlsServer(end.error_message())) return absl::OkStatus();
   return absl::UnavailableError(
       "it hung up on plain text; if it uses TLS, give a certificate in place of --insecure");
+}
+
+std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
+  const std::string text = Explained(channel, end).error_message();
+  const size_t last = text.rfind(": ");
+  const bool is_chain = text.starts_with("failed to connect") || text.starts_with("DNS resolution");
+  return is_chain && last != text.npos ? text.substr(last + 2) : text;
 }
 
 grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {

@@ -22,6 +22,9 @@ namespace ualink::rpc {
 // text. Call this before any thread starts.
 void DialWith(std::shared_ptr<tls::Credentials> credentials);
 
+// For a socket of the channel's own, which inherits neither a dead connection nor gRPC's back-off.
+grpc::ChannelArguments OwnConnection();
+
 // Does not block. With TLS the channel is one connection, to a server whose certificate has that
 // role: once that is lost, open another.
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role server,
@@ -35,7 +38,9 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role ser
 // Why a call on such a channel ended with `end`, if more is known than gRPC says; otherwise OK.
 // UNAUTHENTICATED means that to dial again will not help.
 absl::Status TroubleOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
-// `end`, with that for its message.
+// That, or else gRPC's own message without its words about its own workings.
+std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
+// `end`, with the trouble for its message.
 grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
 
 }  // namespace ualink::rpc

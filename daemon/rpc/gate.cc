@@ -80,7 +80,8 @@ const Rule* Gate::RuleFor(std::string_view path) const {
 }
 
 void Gate::Offer(std::string_view path) {
-  if (const Rule* rule = RuleFor(path)) served_.Add(rule->roles);
+  const Rule* rule = RuleFor(path);
+  if (rule != nullptr && rule->roles != kAnyCaller) served_.Add(rule->roles);
 }
 
 std::shared_ptr<Account> Gate::AccountOf(const Caller& caller) {

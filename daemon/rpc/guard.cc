@@ -10,6 +10,7 @@
 #include <grpcpp/support/method_handler.h>
 
 #include "daemon/rpc/gate.h"
+#include "daemon/rpc/metadata.h"
 
 namespace ualink::rpc {
 namespace {
@@ -23,21 +24,31 @@ void Refuse(const MethodHandler::HandlerParameter& call, const absl::Status& ref
   auto& context = *static_cast<grpc::ServerContext*>(call.server_context);
   const std::string message(refusal.message());
   if (absl::IsResourceExhausted(refusal)) {
-    context.AddTrailingMetadata("ualink-error-reason", "ERROR_REASON_LIMIT_EXCEEDED");
+    context.AddTrailingMetadata(kReasonKey, "ERROR_REASON_LIMIT_EXCEEDED");
     grpc::internal::ResourceExhaustedHandler(message).RunHandler(call);
+  } else if (absl::IsUnavailable(refusal)) {
+    grpc::internal::ErrorMethodHandler<grpc::UNAVAILABLE>(message).RunHandler(call);
   } else {
-    context.AddTrailingMetadata("ualink-error-reason", "ERROR_REASON_NOT_ALLOWED");
+    context.AddTrailingMetadata(kReasonKey, "ERROR_REASON_NOT_ALLOWED");
     grpc::internal::ErrorMethodHandler<grpc::PERMISSION_DENIED>(message).RunHandler(call);
   }
 }
 
+struct Handlers : grpc::Service {
+  static MethodHandler& Of(grpc::Service& service, int index) {
+    return *(service.*&Handlers::GetHandler)(index);
+  }
+};
+
 class GuardedHandler final : public MethodHandler {
  public:
-  GuardedHandler(std::string path, bool has_request, MethodHandler& inner, Gate& gate)
+  GuardedHandler(std::string path, bool has_request, const NamedService& service, int index,
+                 Gate& gate)
       : path_(std::move(path)),
         rule_(gate.RuleFor(path_)),
         has_request_(has_request),
-        inner_(inner),
+        service_(service),
+        index_(index),
         gate_(gate) {}
 
   const std::string& path() const { return path_; }
@@ -54,26 +65,33 @@ class GuardedHandler final : public MethodHandler {
     Clock::duration delay{};
     const absl::StatusOr<std::unique_ptr<Ticket>> ticket = gate_.Admit(
         context.peer(), path_, rule_, bytes != nullptr ? grpc_byte_buffer_length(bytes) : 0, delay);
-    if (!ticket.ok()) {
-      grpc_byte_buffer_destroy(bytes);
-      const std::shared_ptr<void> counted = gate_.CountRefusal(context.peer());
-      return Refuse(call, ticket.status());
-    }
     // In full, even if it is cancelled: the ticket is what bounds the delays that a node can owe.
     std::this_thread::sleep_for(delay);
+    const auto service = ticket.ok() ? Borrow(context) : ticket.status();
+    if (!service.ok()) {
+      grpc_byte_buffer_destroy(bytes);
+      const std::shared_ptr<void> counted = gate_.CountRefusal(context.peer());
+      return Refuse(call, service.status());
+    }
+    MethodHandler& inner = Handlers::Of(**service, index_);
     grpc::Status parsed;
     void* request =
-        has_request_ ? inner_.Deserialize(call.call->call(), bytes, &parsed, nullptr) : nullptr;
+        has_request_ ? inner.Deserialize(call.call->call(), bytes, &parsed, nullptr) : nullptr;
     current_caller = &(*ticket)->caller();
-    inner_.RunHandler({call.call, call.server_context, request, parsed, nullptr, nullptr});
+    inner.RunHandler({call.call, call.server_context, request, parsed, nullptr, nullptr});
     current_caller = nullptr;
   }
 
  private:
+  absl::StatusOr<std::shared_ptr<grpc::Service>> Borrow(grpc::ServerContext& context) const {
+    return service_.lend ? service_.lend(context, rule_->kind) : service_.service;
+  }
+
   const std::string path_;
   const Rule* const rule_;
   const bool has_request_;
-  MethodHandler& inner_;
+  const NamedService& service_;
+  const int index_;
   Gate& gate_;
 };
 
@@ -86,13 +104,12 @@ RpcMethod::RpcType TypeOf(const google::protobuf::MethodDescriptor& method) {
 
 class GuardedService final : public grpc::Service {
  public:
-  GuardedService(grpc::Service& inner, const google::protobuf::ServiceDescriptor& service,
+  GuardedService(const NamedService& inner, const google::protobuf::ServiceDescriptor& service,
                  Gate& gate) {
     for (int index = 0; index < service.method_count(); ++index) {
       const google::protobuf::MethodDescriptor& method = *service.method(index);
       auto* handler = new GuardedHandler("/" + service.full_name() + "/" + method.name(),
-                                         !method.client_streaming(),
-                                         *(inner.*&GuardedService::GetHandler)(index), gate);
+                                         !method.client_streaming(), inner, index, gate);
       gate.Offer(handler->path());
       AddMethod(
           new grpc::internal::RpcServiceMethod(handler->path().c_str(), TypeOf(method), handler));
@@ -143,11 +160,10 @@ class BuiltInGuards final : public grpc::experimental::ServerInterceptorFactoryI
 
 const Caller& CurrentCaller() { return *current_caller; }
 
-absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(grpc::Service& service,
-                                                       const std::string& name, Gate& gate) {
+absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service, Gate& gate) {
   const auto* descriptor =
-      google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(name);
-  if (descriptor == nullptr) return absl::InternalError("there is no service " + name);
+      google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(service.name);
+  if (descriptor == nullptr) return absl::InternalError("there is no service " + service.name);
   return std::make_unique<GuardedService>(service, *descriptor, gate);
 }
 

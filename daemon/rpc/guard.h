@@ -4,23 +4,20 @@
 // Puts the gate in front of every RPC of a gRPC server.
 
 #include <memory>
-#include <string>
 
-#include "absl/status/statusor.h"
+#include "daemon/rpc/server.h"
 
 namespace grpc {
 class ServerBuilder;
-class Service;
 }  // namespace grpc
 
 namespace ualink::rpc {
 
 class Gate;
 
-// A service to register in place of `service`, whose full name is `name`. A call that the gate
-// refuses is not parsed, and reaches no handler.
-absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(grpc::Service& service,
-                                                       const std::string& name, Gate& gate);
+// A service to register in place of this one, which outlives it. A call that the gate refuses is
+// not parsed, and reaches no handler.
+absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service, Gate& gate);
 
 // Health and reflection are out of reach inside gRPC, so a refused call of theirs is cancelled.
 void GuardBuiltInServices(grpc::ServerBuilder& builder, Gate& gate);

@@ -15,11 +15,10 @@ constexpr Roles kVpodReaders = {kAdmin, kViewer, kTenant};
 constexpr Roles kNodes = {kNode};
 constexpr Roles kSwitchWriters = {kAdmin, kManager};
 constexpr Roles kSwitchReaders = {kAdmin, kViewer, kManager};
-// The gate narrows this to the roles that may call something else on the listener.
-constexpr Roles kAnyCaller = {kAdmin, kViewer, kTenant, kNode, kManager};
 
 constexpr std::string_view kFabric = "ualink.fabric.v1.Fabric";
 constexpr std::string_view kTelemetry = "ualink.telemetry.v1.Telemetry";
+constexpr std::string_view kManagers = "ualink.election.v1.Managers";
 constexpr std::string_view kGnmi = "gnmi.gNMI";
 
 constexpr Rule kRules[] = {
@@ -70,6 +69,10 @@ constexpr Rule kRules[] = {
     {kTelemetry, "ProbeVpod", kAdmins, kChange},
     {kTelemetry, "CheckAllReduce", kAdmins, kChange},
     {"ualink.doctor.v1.Doctor", "Diagnose", kReaders},
+
+    {"ualink.election.v1.Election", "WatchLead", kAnyCaller, kWait},
+    {kManagers, "ListManagers", kReaders},
+    {kManagers, "Handover", kAdmins, kChange},
 
     {"ualink.node.v1.NodeService", "Session", kNodes},
     {"ualink.telemetry.v1.NodeTelemetry", "Session", kNodes},

@@ -21,10 +21,15 @@ class Roles {
   }
   bool Has(Role role) const { return (bits_ >> static_cast<int>(role) & 1) != 0; }
   void Add(Roles others) { bits_ |= others.bits_; }
+  bool operator==(const Roles&) const = default;
 
  private:
   unsigned bits_ = 0;
 };
+
+// The gate narrows this to the roles that may call something else on the listener.
+inline constexpr Roles kAnyCaller = {Role::kAdmin, Role::kViewer, Role::kTenant, Role::kNode,
+                                     Role::kManager};
 
 enum class CallKind {
   kRead,

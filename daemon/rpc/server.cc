@@ -57,18 +57,24 @@ class GuardedServer final : public Server {
     grpc::ServerBuilder builder;
     SetLimits(builder, options);
     for (const NamedService& one : services_) {
-      ASSIGN_OR_RETURN(guarded_.emplace_back(), rpc::Guarded(*one.service, one.name, gate_));
+      ASSIGN_OR_RETURN(guarded_.emplace_back(), rpc::Guarded(one, gate_));
       builder.RegisterService(guarded_.back().get());
     }
     rpc::GuardBuiltInServices(builder, gate_);
     server_ = builder.BuildAndStart();
     if (!server_) return absl::InternalError(listener.address().text + ": gRPC did not start");
     for (const NamedService& one : services_) {
-      server_->GetHealthCheckService()->SetServingStatus(one.name, true);
+      server_->GetHealthCheckService()->SetServingStatus(one.name, !one.lend);
     }
     acceptor_.emplace(std::move(listener), options.credentials, "h2",
                       std::bind_front(&GuardedServer::Take, this));
     return absl::OkStatus();
+  }
+
+  void SetLending(bool lending) override {
+    for (const NamedService& one : services_) {
+      if (one.lend) server_->GetHealthCheckService()->SetServingStatus(one.name, lending);
+    }
   }
 
  private:

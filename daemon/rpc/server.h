@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "daemon/tls/transport.h"
 
 namespace grpc {
+class ServerContext;
 class Service;
 }  // namespace grpc
 
@@ -21,6 +23,10 @@ namespace ualink {
 struct NamedService {
   std::shared_ptr<grpc::Service> service;
   std::string name;  // its service_full_name()
+  // In place of `service`, for one that comes and goes: gives it for the length of one call, or
+  // the reason why the call is UNAVAILABLE.
+  std::function<absl::StatusOr<std::shared_ptr<grpc::Service>>(grpc::ServerContext&, rpc::CallKind)>
+      lend;
 };
 
 struct ServerOptions {
@@ -45,6 +51,9 @@ class Server {
                                                        const ServerOptions& options = {});
   // Cancels the calls in progress, and waits for their handlers.
   virtual ~Server() = default;
+
+  // What the health service says of the services that are lent. At first they are not serving.
+  virtual void SetLending(bool lending) = 0;
 };
 
 }  // namespace ualink

@@ -62,9 +62,9 @@ class Simulator::Switch final : public SwitchDriver {
   SwitchListener& listener_;
 };
 
-Settings Simulator::settings() const {
-  return {.domain = devices_.rack().name,
-          .profile = devices_.rack().profile,
+Settings Simulator::SettingsOf(const Rack& rack) {
+  return {.domain = rack.name,
+          .profile = rack.profile,
           .locate_switch = [](const std::string& address) { return address; }};
 }
 

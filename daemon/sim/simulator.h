@@ -15,7 +15,7 @@ class Simulator {
  public:
   explicit Simulator(const Rack& rack) : devices_(rack) {}
 
-  Settings settings() const;
+  static Settings SettingsOf(const Rack& rack);
   SwitchDialer dialer();
   // A node dials again whenever the manager closes its session.
   void ConnectNodes(Manager& manager);

@@ -353,6 +353,12 @@ Store::Batch EncodeChange(const IntentChange& change) {
   return batch;
 }
 
+Term DecodeTerm(const std::function<std::string(const std::string& key)>& read) {
+  Intent intent;
+  Parse<pb::Fabric>(read(kFabricKey), intent);
+  return intent.fabric.term;
+}
+
 absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store) {
   ASSIGN_OR_RETURN(const Store::Contents contents, store.Load());
   if (contents.empty()) return std::optional<Intent>();

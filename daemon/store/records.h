@@ -3,6 +3,8 @@
 
 // The intent as keys and values, the same in any store.
 
+#include <functional>
+
 #include "daemon/fabric/intent.h"
 #include "daemon/store/store.h"
 
@@ -11,6 +13,9 @@ namespace ualink {
 // Unimplemented if a newer release wrote them, DataLoss if they make no sense.
 absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents);
 Store::Batch EncodeChange(const IntentChange& change);
+
+// The term alone, from the one record that `read` is asked for. 0 if that is empty or damaged.
+Term DecodeTerm(const std::function<std::string(const std::string& key)>& read);
 
 // Nothing if the store is empty.
 absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);

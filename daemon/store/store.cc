@@ -5,6 +5,10 @@
 
 namespace ualink {
 
+bool IsLapse(const absl::Status& status) {
+  return absl::IsUnknown(status) || absl::IsAborted(status) || absl::IsUnavailable(status);
+}
+
 absl::Status Unreadable(const std::string& location, const std::string& cause) {
   return absl::DataLossError(fmt::format(
       "{}: the state cannot be read ({}) and was left as it is; put a good copy in its place",

@@ -18,12 +18,20 @@ class Store {
 
   virtual ~Store() = default;
 
+  // Once, before any commit.
   virtual absl::StatusOr<Contents> Load() = 0;
-  // All or nothing, and durable when it returns.
+  // All or nothing, and durable when it returns. After an error it was not made, unless that is
+  // UNKNOWN: then it may have been, and the store takes no more.
   virtual absl::Status Commit(const Batch& batch) = 0;
+  // Whether the store is still this manager's: ABORTED if not, UNAVAILABLE while nobody can say.
+  // It does not wait, and any thread may call it.
+  virtual absl::Status Confirm() const { return absl::OkStatus(); }
   // Where it is, for messages.
   virtual std::string location() const = 0;
 };
+
+// Whether the error is one of those three, and so no fault of the state or the disk.
+bool IsLapse(const absl::Status& status);
 
 // Says that the state cannot be used, why, and what to do about it.
 absl::Status Unreadable(const std::string& location, const std::string& cause);

@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/rpc/server.h"
+#include "daemon/rpc/status.h"
 #include "daemon/switch/requests.h"
 #include "daemon/switch/subscription.h"
 #include "gnmi/gnmi.grpc.pb.h"
@@ -15,10 +16,7 @@ namespace {
 
 using GrpcStream = grpc::ServerReaderWriter<gnmi::SubscribeResponse, gnmi::SubscribeRequest>;
 
-// Abseil's codes are gRPC's.
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
+using rpc::ToGrpc;
 
 class Stream final : public SubscribeStream {
  public:

@@ -45,6 +45,19 @@ reader_group: ualink
 # Where the state is kept. The unit lets the manager write nowhere else.
 #state_dir: /var/lib/ualink
 
+# In place of state_dir, several managers can share the state and elect a leader, as in
+# etcd://192.0.2.1:2379,192.0.2.2:2379,192.0.2.3:2379.
+#store: sqlite
+
+# Like tls, for the connections to etcd. Its CA must not be the rack's.
+#store_tls: /etc/ualink/etcd
+
+# A leader that etcd does not hear from for this long loses the lead.
+#lease_seconds: 2
+
+# What ualctl manager list calls this manager. Without this key, the host's name.
+#name: head1
+
 # Watch a rack that another manager runs, and write to no device.
 #observe_only: false
 

@@ -6,7 +6,7 @@ domain: rack1
 # This node's position in the rack, from 0. Each node has its own.
 slot: 0
 
-# The manager's node_listen address, or a list to try in turn. For a manager on another machine,
+# The manager's node_listen address, or a list of each one's. For a manager on another machine,
 # such as 192.0.2.1:9340, set tls.
 manager: unix:/run/ualink/nodes.sock
 

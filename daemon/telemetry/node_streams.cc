@@ -7,6 +7,7 @@
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/rpc/status.h"
 #include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"
 
 namespace ualink {
@@ -133,7 +134,7 @@ class Streams final : public NodeStreams {
 
     grpc::Status Session(grpc::ServerContext* context, GrpcStream* stream) override {
       const absl::Status status = owner_.Serve(*context, *stream);
-      return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+      return rpc::ToGrpc(status);
     }
 
    private:

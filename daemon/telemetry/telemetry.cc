@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/telemetry/telemetry.h"
 
-#include <condition_variable>
 #include <thread>
 
+#include "daemon/common/pause.h"
 #include "daemon/common/text.h"
 #include "daemon/manager/api_errors.h"
 #include "daemon/sim/simulator.h"
@@ -85,18 +85,11 @@ class Service final : public tpb::Telemetry::Service {
   const bool simulated_;
 };
 
-// Like the manager's: it follows the steady clock from the wall-clock time of the start.
-TelemetryHub::Clock MakeClock() {
-  return [started = SteadyClock::now(), at = std::chrono::system_clock::now()] {
-    return std::chrono::floor<Duration>(at + (SteadyClock::now() - started));
-  };
-}
-
 class Assembly final : public Telemetry {
  public:
   Assembly(Manager& manager, Simulator* simulator, const switches::AccessList& access)
       : manager_(manager),
-        hub_([&manager] { return manager.Read(); }, MakeClock()),
+        hub_([&manager] { return manager.Read(); }, [&manager] { return manager.Now(); }),
         switches_(SampleSwitches(hub_, access)) {
     if (simulator) {
       simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
@@ -116,11 +109,8 @@ class Assembly final : public Telemetry {
 
  private:
   void Tick(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any never;
     std::shared_ptr<const Snapshot> before;
-    for (int waited = 0; !never.wait_for(lock, stop, 1s, [&] { return stop.stop_requested(); });) {
+    for (int waited = 0; Pause(1s, stop);) {
       // The cold start is over once nothing has changed for a second.
       if (waited++ < kLongestColdStartTicks) {
         const auto now = hub_.snapshot();

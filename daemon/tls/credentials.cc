@@ -76,7 +76,7 @@ absl::Status Credentials::ReadOwn() {
     ERR_clear_error();
     return refuse(fmt::format("does not go with the key in {}; copy both again", files_.key));
   }
-  const absl::StatusOr<Identity> identity = IdentityOf(*chain[0]);
+  const absl::StatusOr<Identity> identity = files_.roleless ? Identity() : IdentityOf(*chain[0]);
   if (!identity.ok()) return refuse(ToStd(identity.status().message()));
   if (!state_.key) identity_ = *identity;
   if (*identity != identity_) {

@@ -14,14 +14,19 @@ namespace ualink::tls {
 namespace {
 
 absl::StatusOr<Transport> TlsFrom(std::string_view source, const std::string& text) {
-  std::vector<std::string> paths = absl::StrSplit(text, ',');
-  for (std::string& path : paths) absl::StripAsciiWhitespace(&path);
-  const absl::StatusOr<Files> files = FilesAt(paths);
-  if (files.ok()) return Transport{.tls = *files};
-  return absl::InvalidArgumentError(fmt::format("{} {}: {}", source, Quoted(text), files.status()));
+  ASSIGN_OR_RETURN(const Files files, FilesFrom(source, text));
+  return Transport{.tls = files};
 }
 
 }  // namespace
+
+absl::StatusOr<Files> FilesFrom(std::string_view source, const std::string& text) {
+  std::vector<std::string> paths = absl::StrSplit(text, ',');
+  for (std::string& path : paths) absl::StripAsciiWhitespace(&path);
+  absl::StatusOr<Files> files = FilesAt(paths);
+  if (files.ok()) return files;
+  return absl::InvalidArgumentError(fmt::format("{} {}: {}", source, Quoted(text), files.status()));
+}
 
 absl::StatusOr<Files> FilesAt(const std::vector<std::string>& paths) {
   const size_t count = std::ranges::count(paths, "") == 0 ? paths.size() : 0;
@@ -57,7 +62,7 @@ absl::StatusOr<std::shared_ptr<Credentials>> LoadCredentials(const Transport& tr
                    Credentials::Load(*transport.tls, /*logs=*/true));
   const Identity& held = credentials->identity();
   const bool is_node = own.role == Role::kNode;
-  if (is_node ? held != own : held.role != own.role) {
+  if (!transport.tls->roleless && (is_node ? held != own : held.role != own.role)) {
     return absl::FailedPreconditionError(fmt::format(
         "{}: this is the certificate of {}, not of {}; issue one with ualctl pki issue {}",
         transport.tls->certificate, Describe(held),

@@ -21,6 +21,8 @@ struct Files {
   bool crl_may_be_absent = false;
   // Vouches for switches whose certificates have no role, and for nothing else. Empty for none.
   std::string switch_ca;
+  // The CA is another system's, such as etcd's, so no certificate needs a role.
+  bool roleless = false;
 };
 
 // Takes one directory, or the CA, the certificate, the key and perhaps the revocation list.
@@ -39,6 +41,9 @@ struct Transport {
 };
 
 inline constexpr char kDaemonVariable[] = "UALINK_TLS";
+
+// From a flag's or a variable's text, which has the paths with commas between.
+absl::StatusOr<Files> FilesFrom(std::string_view source, const std::string& text);
 
 // The flags decide; without them the configuration file does; without that, the variable.
 absl::StatusOr<Transport> ChooseTransport(const TransportFlags& flags, const Transport& configured,

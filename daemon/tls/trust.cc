@@ -73,6 +73,7 @@ std::pair<absl::Time, long> AgeOf(const X509_CRL& list) {
 
 absl::StatusOr<std::shared_ptr<Trust>> Trust::Read(const Files& files, bool with_crl) {
   auto trust = std::make_shared<Trust>();
+  trust->roleless_ = files.roleless;
   trust->own_.path = files.ca;
   ASSIGN_OR_RETURN(trust->own_.certificates, ReadCertificates(files.ca));
   if (!files.switch_ca.empty()) {
@@ -146,7 +147,7 @@ Verdict Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) c
 
 Verdict Trust::VerifyAndName(const Chain& chain, int purpose) const {
   Verdict verdict = Verify(chain, own_, purpose);
-  if (!verdict.ok()) return verdict;
+  if (!verdict.ok() || roleless_) return verdict;
   const absl::StatusOr<Identity> identity = IdentityOf(*chain[0]);
   if (!identity.ok()) {
     return Refusal(X509_V_ERR_CERT_REJECTED, *chain[0], ToStd(identity.status().message()));
@@ -162,7 +163,7 @@ Verdict Trust::OfClient(const Chain& chain) const {
 Verdict Trust::OfServer(const Chain& chain, const WantedServer& wanted) const {
   X509& leaf = *chain[0];
   const absl::StatusOr<Identity> identity = IdentityOf(leaf);
-  if (identity.ok() && identity->role != wanted.role) {
+  if (!roleless_ && identity.ok() && identity->role != wanted.role) {
     return Refusal(X509_V_ERR_CERT_REJECTED, leaf,
                    fmt::format("is not a {}'s; check what listens there", NameOf(wanted.role)));
   }

@@ -49,6 +49,7 @@ class Trust {
   Verdict Verify(const Chain& chain, const Anchors& anchors, int purpose) const;
   Verdict VerifyAndName(const Chain& chain, int purpose) const;
 
+  bool roleless_ = false;
   Anchors own_;
   Anchors switches_;
   std::vector<RevocationList> revocations_;

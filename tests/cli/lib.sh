@@ -20,9 +20,11 @@ clean_up() {
 }
 
 # start_manager RACK: runs ualfmd on simulated devices, until it knows them all. Sets $manager.
+# Its state is in $ETCD_URL, if that is set.
 start_manager() {
-	local rack=$TOP/racks/$1.yaml
-	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" --state-dir state &>>manager.log &
+	local rack=$TOP/racks/$1.yaml where=(--state-dir state)
+	[[ -z ${ETCD_URL:-} ]] || where=(--store "$ETCD_URL/${PWD##*/}" --insecure)
+	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" "${where[@]}" &>>manager.log &
 	manager=$!
 	ualctl status --wait --timeout 300 >/dev/null
 }
@@ -36,8 +38,7 @@ stop_manager() {
 # exec_python ARGUMENT...: replaces this shell, with the API's modules ready to import.
 # Debian's gRPC modules are installed for Debian's Python, which need not be the first on PATH.
 exec_python() {
-	protoc -I "$TOP/proto" --python_out=. --grpc_out=. \
-		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" ualink/fabric/v1/fabric.proto
+	generate_python ualink/fabric/v1/fabric.proto
 	PYTHONPATH=. exec /usr/bin/python3 "$@"
 }
 

@@ -18,7 +18,34 @@ tests:
           - exp_labels: {severity: critical, job: ualink, instance: fm}
             exp_annotations:
               summary: "The fabric manager at fm does not answer"
-              action: "Traffic goes on, but nothing is repaired. See systemctl status ualfmd."
+              action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."
+
+  - name: a standby is no alarm, but a domain without a leader is
+    interval: 1m
+    input_series:
+      - series: 'ualink_manager_leads{job="ualink", instance="a", domain="rack1"}'
+        values: 1 1 1 0 0 0 0
+      - series: 'ualink_manager_leads{job="ualink", instance="b", domain="rack1"}'
+        values: 0x6
+      - series: 'ualink_manager_has_quorum{job="ualink", instance="a", domain="rack1"}'
+        values: 1 1 1 0 0 0 0
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: UalinkNoLeader
+      - eval_time: 6m
+        alertname: UalinkNoLeader
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ualink, domain: rack1}
+            exp_annotations:
+              summary: "No manager leads rack1"
+              action: "Traffic goes on, but changes are refused. ualctl manager list says why."
+      - eval_time: 6m
+        alertname: UalinkManagerWithoutQuorum
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ualink, instance: a, domain: rack1}
+            exp_annotations:
+              summary: "The manager at a reaches no quorum of etcd"
+              action: "It cannot lead. systemctl status ualfmd says what is wrong with each member."
 
   - name: writes held
     interval: 1m

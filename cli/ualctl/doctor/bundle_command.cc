@@ -28,6 +28,7 @@ constexpr std::pair<const char*, const char*> kState[] = {
     {"switches.json", "switch list -o json"},    {"links.json", "link list -o json"},
     {"counters.json", "link counters -o json"},  {"vpods.json", "vpod list -o json"},
     {"drains.json", "drain list -o json"},       {"events.json", "event list -o json"},
+    {"managers.json", "manager list -o json"},
 };
 
 absl::Status AddState(const Context& context, Bundle& bundle) {

@@ -55,6 +55,8 @@ class Sampler {
       const absl::Time start = sample_.asking_since = absl::Now();
       lock.unlock();
       Client once = client.WithTimeout(std::min(client.timeout(), absl::Seconds(30)));
+      // The screen keeps the last sample, and says how old that is.
+      once.RefuseStale();
       absl::StatusOr<Fabric> fabric = FetchFabric(once, Depth::kTraffic);
       lock.lock();
       sample_.error = fabric.status();

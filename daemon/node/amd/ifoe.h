@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/common/id_bitmap.h"
 #include "daemon/node/amd/bounded_calls.h"
 #include "daemon/node/amd/ifoe_abi.h"
 #include "daemon/node/genl_socket.h"
-#include "daemon/node/id_bitmap.h"
 
 namespace ualink::amd {
 

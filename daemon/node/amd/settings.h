@@ -5,18 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/node/id_bitmap.h"
+#include "daemon/common/id_bitmap.h"
+#include "daemon/node/port_settings.h"
 
 namespace ualink::amd {
-
-struct PortSettings {
-  std::optional<PlaneId> plane;
-  bool drained = false;
-  uint32_t weight = 1;
-  IdBitmap avoid;  // Peers not to send to.
-
-  bool operator==(const PortSettings&) const = default;
-};
 
 struct Keys {
   std::array<KeyId, 2> slots;

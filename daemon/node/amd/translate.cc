@@ -5,7 +5,6 @@
 #include <set>
 
 #include "daemon/common/status_macros.h"
-#include "daemon/fabric/planes.h"
 
 namespace ualink::amd {
 namespace {
@@ -16,11 +15,6 @@ constexpr size_t kHighestWeight = 255;
 constexpr size_t kMaxNoteBytes = 256;
 // Plus the lowest member, for a vPod whose ID amdgpu does not tell.
 constexpr uint32_t kFirstUnnumberedVpod = 1'000'000;
-
-absl::Status CheckAtMost(std::string_view what, size_t value, size_t most) {
-  if (value <= most) return absl::OkStatus();
-  return absl::InvalidArgumentError(fmt::format("{} is {}, above {}", what, value, most));
-}
 
 absl::Status CheckMembers(const Settings& settings, uint32_t id_limit) {
   if (settings.id.value() >= id_limit || (settings.members >> id_limit).any()) {
@@ -37,24 +31,12 @@ absl::Status CheckMembers(const Settings& settings, uint32_t id_limit) {
 
 absl::StatusOr<std::vector<PortSettings>> ToPorts(const pb::AcceleratorConfig& config,
                                                   size_t count) {
-  RETURN_IF_ERROR(CheckAtMost("the number of ports", config.ports_size(), count));
-  std::vector<PortSettings> ports;
-  std::set<uint32_t> planes;
-  for (const pb::PortConfig& port : config.ports()) {
-    RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), kHighestPlane));
-    RETURN_IF_ERROR(CheckAtMost("a weight", port.weight(), kHighestWeight));
-    ports.push_back({.drained = port.drained(), .weight = std::max(1U, port.weight())});
-    if (!port.has_plane()) continue;
-    if (!planes.insert(port.plane()).second) {
+  ASSIGN_OR_RETURN(std::vector<PortSettings> ports, PortsOf(config, count));
+  std::set<PlaneId> planes;
+  for (const PortSettings& port : ports) {
+    RETURN_IF_ERROR(CheckAtMost("a weight", port.weight, kHighestWeight));
+    if (port.plane && !planes.insert(*port.plane).second) {
       return absl::InvalidArgumentError("each port needs a plane of its own");
-    }
-    ports.back().plane = PlaneId(static_cast<uint16_t>(port.plane()));
-  }
-  for (const pb::PathException& exception : config.exceptions()) {
-    RETURN_IF_ERROR(CheckAtMost("a peer's ID", exception.peer_id(), kMaxAccelerators - 1));
-    for (PortSettings& port : ports) {
-      if (port.plane && port.plane->value() == exception.plane())
-        port.avoid.set(exception.peer_id());
     }
   }
   ports.resize(count);

@@ -7,8 +7,9 @@
 #include <condition_variable>
 #include <thread>
 
+#include "daemon/common/id_bitmap.h"
 #include "daemon/common/log.h"
-#include "daemon/node/id_bitmap.h"
+#include "daemon/common/pause.h"
 #include "daemon/node/telemetry/sampler.h"
 #include "daemon/node/telemetry/task_runner.h"
 #include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"
@@ -24,14 +25,6 @@ constexpr milliseconds kDialDelay = 1s;
 constexpr milliseconds kShortestInterval = 100ms;
 constexpr milliseconds kLongestSampleInterval = 60s;
 constexpr milliseconds kUnpacedInterval = 1s;
-
-// False if `stop` came first.
-bool Sleep(const std::stop_token& stop, milliseconds time) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 AcceleratorConfig ToConfig(const node::v1::AcceleratorConfig& held) {
   AcceleratorConfig config = {.stamp = {Term(held.term()), Generation(held.generation())},
@@ -103,12 +96,12 @@ class Stream {
       Write(measuring ? sampler_.TakeSamples() : tpb::Samples());
       tasks.Expire(TaskRunner::Clock::now());
       pause = measuring ? sample_interval_.load() : kUnpacedInterval;
-    } while (Sleep(stop, pause));
+    } while (Pause(pause, stop));
   }
 
   void Probe(const std::stop_token& stop) {
     if (own_probe_interval_ == 0ms) return;
-    while (Sleep(stop, std::max(probe_interval_.load(), own_probe_interval_))) {
+    while (Pause(std::max(probe_interval_.load(), own_probe_interval_), stop)) {
       if (paced() && sampler_.ProbeRound(stop)) Write(sampler_.TakeProbes());
     }
   }
@@ -157,7 +150,7 @@ class TelemetryPart final : public AgentPart {
                         std::stop_token ended) override {
     const auto stub = tpb::NodeTelemetry::NewStub(manager);
     std::string last_reason;
-    while (Sleep(ended, kDialDelay)) {
+    while (Pause(kDialDelay, ended)) {
       const grpc::Status status = Stream(instruments_, state_, probe_interval_).Run(*stub, ended);
       if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
         return LogInfo("the manager takes no counters or probes; a later version does");

@@ -19,7 +19,7 @@ nlattr* StartPort(nl_msg* message, uint32_t index) {
   return nest;
 }
 
-void PutPort(nl_msg* message, uint32_t index, const Driver::PortSettings& port) {
+void PutPort(nl_msg* message, uint32_t index, const PortSettings& port) {
   nlattr* nest = StartPort(message, index);
   if (port.plane) nla_put_u16(message, UALINK_A_PORT_PLANE, port.plane->value());
   if (port.drained) nla_put_flag(message, UALINK_A_PORT_DRAINED);

@@ -12,10 +12,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/common/id_bitmap.h"
 #include "daemon/fabric/ids.h"
 #include "daemon/node/genl_socket.h"
 #include "daemon/node/guid.h"
-#include "daemon/node/id_bitmap.h"
+#include "daemon/node/port_settings.h"
 #include "daemon/telemetry/measurement.h"
 
 namespace ualink {
@@ -24,13 +25,6 @@ namespace ualink {
 // ualink_netlink.h says what the fields mean. Not for use from two threads at once.
 class Driver {
  public:
-  struct PortSettings {
-    std::optional<PlaneId> plane;
-    bool drained = false;
-    uint32_t weight = 1;
-    IdBitmap avoid;
-  };
-
   // The IDs of keys; 0 is none.
   struct Keys {
     std::array<uint64_t, 2> slots = {};

@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/ualink/translate.h"
 
-#include <algorithm>
-
 #include "daemon/common/status_macros.h"
-#include "daemon/fabric/planes.h"
 
 namespace ualink {
-namespace {
-
-absl::Status CheckAtMost(std::string_view what, size_t value, size_t most) {
-  if (value <= most) return absl::OkStatus();
-  return absl::InvalidArgumentError(fmt::format("{} is {}, above {}", what, value, most));
-}
-
-}  // namespace
 
 absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& config) {
   RETURN_IF_ERROR(CheckAtMost("the ID", config.accelerator_id(), kMaxAccelerators - 1));
   RETURN_IF_ERROR(CheckAtMost("the size of members", config.members().size(), UALINK_BITMAP_BYTES));
-  RETURN_IF_ERROR(CheckAtMost("the number of ports", config.ports_size(), UALINK_MAX_PORTS));
   Driver::Settings settings = {.term = Term(config.term()),
                                .generation = Generation(config.generation()),
                                .id = AcceleratorId(config.accelerator_id()),
@@ -30,18 +18,7 @@ absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& c
     const node::v1::Encryption& keys = config.encryption();
     settings.encryption = {.slots = {keys.slot0_key(), keys.slot1_key()}, .send = keys.send_key()};
   }
-  for (const node::v1::PortConfig& port : config.ports()) {
-    RETURN_IF_ERROR(CheckAtMost("a plane", port.plane(), kHighestPlane));
-    settings.ports.push_back({.drained = port.drained(), .weight = std::max(1U, port.weight())});
-    if (port.has_plane()) settings.ports.back().plane = PlaneId(port.plane());
-  }
-  for (const node::v1::PathException& exception : config.exceptions()) {
-    RETURN_IF_ERROR(CheckAtMost("a peer's ID", exception.peer_id(), kMaxAccelerators - 1));
-    for (Driver::PortSettings& port : settings.ports) {
-      if (port.plane && port.plane->value() == exception.plane())
-        port.avoid.set(exception.peer_id());
-    }
-  }
+  ASSIGN_OR_RETURN(settings.ports, PortsOf(config, UALINK_MAX_PORTS));
   return settings;
 }
 
@@ -59,7 +36,7 @@ node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
     keys.set_slot1_key(settings.encryption->slots[1]);
     keys.set_send_key(settings.encryption->send);
   }
-  for (const Driver::PortSettings& port : settings.ports) {
+  for (const PortSettings& port : settings.ports) {
     node::v1::PortConfig& reported = *config.add_ports();
     reported.set_drained(port.drained);
     reported.set_weight(port.weight);

@@ -6,6 +6,7 @@
 #include "daemon/common/log.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/version.h"
+#include "daemon/rpc/manager_list.h"
 #include "daemon/sim/ualsim/commands.h"
 
 namespace ualink::sim {
@@ -20,12 +21,13 @@ absl::Status Run(const std::string& rack_path, const std::string& manager_text,
                  const std::string& directory, const std::string& ca) {
   std::signal(SIGPIPE, SIG_IGN);
   ASSIGN_OR_RETURN(const Rack rack, LoadRack(rack_path));
-  ASSIGN_OR_RETURN(const Address manager, ParseAddress(manager_text));
-  if (!manager.is_local()) {
+  ASSIGN_OR_RETURN(const std::vector<Address> managers, rpc::ParseAddressList(manager_text));
+  for (const Address& manager : managers) {
+    if (manager.is_local()) continue;
     return absl::InvalidArgumentError(fmt::format(
         "{}: the switches are on loopback; run the manager on this machine", manager.text));
   }
-  ASSIGN_OR_RETURN(const auto served, ServedRack::Start(rack, manager, directory, ca));
+  ASSIGN_OR_RETURN(const auto served, ServedRack::Start(rack, managers, directory, ca));
   std::cout << "ready" << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
     const absl::StatusOr<std::string> answer = RunCommand(*served, line);
@@ -45,8 +47,8 @@ int main(int argc, char** argv) {
   std::string ca;
   app.set_version_flag("--version", ualink::Version());
   app.add_option("RACK", rack, "The rack file")->required();
-  app.add_option("--manager", manager, "Where the nodes dial: the manager's --node-listen")
-      ->type_name("ADDR")
+  app.add_option("--manager", manager, "Where the nodes dial: each manager's --node-listen")
+      ->type_name("ADDR,...")
       ->required();
   app.add_option("--dir", directory, "Gets the switches' files, and ualfmd.yaml for the manager")
       ->type_name("DIR")

@@ -5,10 +5,12 @@
 #include <grpcpp/support/channel_arguments.h>
 
 #include <algorithm>
+#include <map>
 #include <thread>
 
 #include "daemon/common/log.h"
 #include "daemon/rpc/channel.h"
+#include "daemon/rpc/manager_list.h"
 #include "daemon/sim/ualsim/knock.h"
 #include "daemon/sim/ualsim/node_messages.h"
 #include "ualink/node/v1/node.grpc.pb.h"
@@ -25,26 +27,25 @@ constexpr auto kRestAfterSession = 250ms;
 constexpr auto kDialPatience = 20s;
 constexpr auto kLongestWait = 100ms;
 
-std::shared_ptr<grpc::Channel> OwnConnection(const Address& manager,
-                                             std::shared_ptr<tls::Credentials> credentials) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return rpc::OpenChannel(manager, tls::Role::kManager, arguments, std::move(credentials),
-                          kDialPatience);
+std::shared_ptr<grpc::Channel> Dial(std::shared_ptr<tls::Credentials> credentials,
+                                    const Address& manager) {
+  return rpc::OpenChannel(manager, tls::Role::kManager, rpc::OwnConnection(),
+                          std::move(credentials), kDialPatience);
 }
 
 class GrpcNodeAgents final : public NodeAgents {
  public:
-  GrpcNodeAgents(SimulatedRack& devices, std::mutex& mutex, Address manager,
-                 NodeCredentials credentials)
+  GrpcNodeAgents(SimulatedRack& devices, std::mutex& mutex, const std::vector<Address>& managers,
+                 const NodeCredentials& credentials)
       : devices_(devices),
         mutex_(mutex),
-        manager_(std::move(manager)),
-        credentials_(std::move(credentials)),
-        agents_(devices.rack().nodes),
-        thread_([this] { Run(); }) {}
+        has_several_(managers.size() > 1),
+        agents_(devices.rack().nodes) {
+    for (size_t node = 0; node < agents_.size(); ++node) {
+      agents_[node].managers.emplace(managers, std::bind_front(Dial, credentials[node]));
+    }
+    thread_ = std::thread([this] { Run(); });
+  }
 
   ~GrpcNodeAgents() override {
     {
@@ -89,6 +90,8 @@ class GrpcNodeAgents final : public NodeAgents {
   };
   struct Agent {
     State state = State::kRunning;
+    std::optional<rpc::ManagerList> managers;
+    rpc::ManagerList::Choice choice;
     std::shared_ptr<Session> session;
     Clock::time_point dial_at;
 
@@ -122,22 +125,35 @@ class GrpcNodeAgents final : public NodeAgents {
         continue;
       }
       Report();
-      wait = DialAll() ? kLongestWait : kKnockEvery;
+      FollowLeader();
+      wait = DialAll() && !has_several_ ? kLongestWait : kKnockEvery;
+    }
+  }
+
+  void FollowLeader() {
+    for (int node = 0; node < std::ssize(agents_); ++node) {
+      Agent& agent = agents_[node];
+      if (agent.state == State::kRunning && agent.choice.outdone.stop_requested()) End(node);
+      if (agent.choice.news.stop_requested()) agent.dial_at = {};
     }
   }
 
   // False if somebody is left waiting for the manager.
   bool DialAll() {
-    if (std::ranges::none_of(agents_, &Agent::wants_session)) return true;
-    if (!Knock(manager_)) return false;
+    std::map<size_t, bool> listens;
     for (int node = 0; node < std::ssize(agents_); ++node) {
-      if (!agents_[node].wants_session()) continue;
-      Session& session = *(agents_[node].session = std::make_shared<Session>());
-      session.stub = pb::NodeService::NewStub(OwnConnection(manager_, credentials_[node]));
+      Agent& agent = agents_[node];
+      if (!agent.wants_session()) continue;
+      agent.choice = agent.managers->Choose();
+      const auto [known, is_new] = listens.try_emplace(agent.choice.index);
+      if (is_new) known->second = Knock(agent.managers->addresses()[agent.choice.index]);
+      if (!known->second) continue;
+      Session& session = *(agent.session = std::make_shared<Session>());
+      session.stub = pb::NodeService::NewStub(agent.managers->Connect(agent.choice).value());
       session.stream = session.stub->AsyncSession(&session.context, &queue_, Begin(node, false));
       session.stream->Read(&session.incoming, Begin(node, true));
     }
-    return true;
+    return std::ranges::all_of(listens, [](const auto& entry) { return entry.second; });
   }
 
   void Finish(const Operation& operation, bool ok) {
@@ -187,8 +203,7 @@ class GrpcNodeAgents final : public NodeAgents {
 
   SimulatedRack& devices_;
   std::mutex& mutex_;
-  const Address manager_;
-  const NodeCredentials credentials_;
+  const bool has_several_;
   grpc::CompletionQueue queue_;
   std::vector<Agent> agents_;
   uint64_t writes_ = 0;
@@ -198,9 +213,9 @@ class GrpcNodeAgents final : public NodeAgents {
 }  // namespace
 
 std::unique_ptr<NodeAgents> NodeAgents::Start(SimulatedRack& devices, std::mutex& mutex,
-                                              Address manager, NodeCredentials credentials) {
-  return std::make_unique<GrpcNodeAgents>(devices, mutex, std::move(manager),
-                                          std::move(credentials));
+                                              const std::vector<Address>& managers,
+                                              const NodeCredentials& credentials) {
+  return std::make_unique<GrpcNodeAgents>(devices, mutex, managers, credentials);
 }
 
 }  // namespace ualink::sim

@@ -20,13 +20,14 @@ using NodeCredentials = std::vector<std::shared_ptr<tls::Credentials>>;
 class NodeAgents {
  public:
   enum class State {
-    kRunning,  // It dials as soon as the manager listens.
+    kRunning,  // It dials as soon as a manager listens, or comes to lead.
     kFrozen,   // It keeps its session, but takes no write and reports nothing.
     kStopped,
   };
 
   static std::unique_ptr<NodeAgents> Start(SimulatedRack& devices, std::mutex& mutex,
-                                           Address manager, NodeCredentials credentials);
+                                           const std::vector<Address>& managers,
+                                           const NodeCredentials& credentials);
   // Needs the mutex to be free.
   virtual ~NodeAgents() = default;
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -21,7 +22,7 @@ std::string SwitchHost(int index) { return fmt::format("127.85.0.{}", index + 1)
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ServedRack>> ServedRack::Start(const Rack& rack,
-                                                              const Address& manager,
+                                                              const std::vector<Address>& managers,
                                                               const std::string& directory,
                                                               const std::string& ca) {
   ASSIGN_OR_RETURN(ReservedPort port, ReservePort(kPortHolder));
@@ -32,14 +33,14 @@ absl::StatusOr<std::unique_ptr<ServedRack>> ServedRack::Start(const Rack& rack,
         fmt::format("cannot make {}: {}; give another --dir", Quoted(directory), error.message()));
   }
   std::unique_ptr<ServedRack> served(new ServedRack(rack, std::move(port), directory));
-  if (!ca.empty()) RETURN_IF_ERROR(served->IssueCertificates(ca, manager));
+  if (!ca.empty()) RETURN_IF_ERROR(served->IssueCertificates(ca, managers));
   for (int index = 0; index < rack.switches(); ++index) {
     served->devices_.SetManagementAddress(index, SwitchHost(index));
     RETURN_IF_ERROR(served->Propagate(index));
   }
   RETURN_IF_ERROR(served->WriteManagerConfig(!ca.empty()));
   served->node_agents_ =
-      NodeAgents::Start(served->devices_, served->mutex_, manager, served->node_credentials_);
+      NodeAgents::Start(served->devices_, served->mutex_, managers, served->node_credentials_);
   return served;
 }
 
@@ -52,7 +53,8 @@ ServedRack::ServedRack(const Rack& rack, ReservedPort port, std::string director
       node_credentials_(rack.nodes),
       switch_credentials_(rack.switches()) {}
 
-absl::Status ServedRack::IssueCertificates(const std::string& ca, const Address& manager) {
+absl::Status ServedRack::IssueCertificates(const std::string& ca,
+                                           const std::vector<Address>& managers) {
   ASSIGN_OR_RETURN(const auto authority, tls::Authority::Open(ca));
   const auto issue = [&](const tls::Identity& identity, const std::vector<std::string>& hosts)
       -> absl::StatusOr<std::shared_ptr<tls::Credentials>> {
@@ -60,8 +62,10 @@ absl::Status ServedRack::IssueCertificates(const std::string& ca, const Address&
     RETURN_IF_ERROR(authority->Issue(identity, hosts, tls::kDefaultDays, out).status());
     return tls::LoadCredentials({.tls = *tls::FilesAt({out})}, identity, /*must_be_valid=*/true);
   };
-  const std::string host = manager.is_unix() ? "127.0.0.1" : manager.host;
-  RETURN_IF_ERROR(issue({tls::Role::kManager, "manager"}, {host}).status());
+  std::set<std::string> hosts;
+  for (const Address& manager : managers)
+    hosts.insert(manager.is_unix() ? "127.0.0.1" : manager.host);
+  RETURN_IF_ERROR(issue({tls::Role::kManager, "manager"}, {hosts.begin(), hosts.end()}).status());
   for (int node = 0; node < rack().nodes; ++node) {
     ASSIGN_OR_RETURN(
         node_credentials_[node],

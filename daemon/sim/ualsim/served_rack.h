@@ -40,7 +40,8 @@ class ServedRack {
 
   // Keeps the switches' files, and a configuration for the manager, in `directory`. With `ca`, the
   // directory of a CA, each device and the manager get a certificate there too.
-  static absl::StatusOr<std::unique_ptr<ServedRack>> Start(const Rack& rack, const Address& manager,
+  static absl::StatusOr<std::unique_ptr<ServedRack>> Start(const Rack& rack,
+                                                           const std::vector<Address>& managers,
                                                            const std::string& directory,
                                                            const std::string& ca);
 
@@ -68,7 +69,7 @@ class ServedRack {
 
   ServedRack(const Rack& rack, ReservedPort port, std::string directory);
 
-  absl::Status IssueCertificates(const std::string& ca, const Address& manager);
+  absl::Status IssueCertificates(const std::string& ca, const std::vector<Address>& managers);
   absl::Status WriteManagerConfig(bool with_tls) const;
   void ActOnNode(Action action, int node);
   void ActOnSwitch(Action action, int index);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/id_bitmap.h"
+#include "daemon/common/id_bitmap.h"
 
 #include <algorithm>
 

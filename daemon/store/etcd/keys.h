@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// What follows a domain's prefix in etcd. Documentation/storage.md says what each holds.
+
+namespace ualink::etcd::keys {
+
+inline constexpr char kManagers[] = "managers/";
+inline constexpr char kLeader[] = "leader";
+inline constexpr char kHeir[] = "heir";
+inline constexpr char kHead[] = "head";
+inline constexpr char kRecords[] = "records/";
+inline constexpr char kParts[] = "parts/";
+inline constexpr char kStaged[] = "staged/";
+inline constexpr char kStagedCount[] = "staged/count";
+
+}  // namespace ualink::etcd::keys

@@ -20,8 +20,9 @@ endforeach()
 include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
-  foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fuzz tests/lab/switch
-      tests/lab/tenants tests/monitoring tests/slurm tests/sonic tests/tools tests/views)
+  foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fuzz tests/ha
+      tests/lab/switch tests/lab/tenants tests/monitoring tests/sanitize tests/slurm
+      tests/sonic tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

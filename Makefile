@@ -16,8 +16,8 @@ RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
-.PHONY: all modules setup demo test host-test lab-test test-keys doctor-accuracy lint bench bench-manager clean
-.PHONY: fuzz sanitize install uninstall deb package-test test-install
+.PHONY: all modules setup demo test host-test lab-test test-keys test-election doctor-accuracy lint
+.PHONY: bench bench-manager clean fuzz sanitize install uninstall deb package-test test-install
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -62,6 +62,9 @@ lab-test: all
 test-keys: all
 	tests/lab/all keys
 
+test-election: all
+	tests/lab/all election
+
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy
 	$(BUILD)/tests/doctor_accuracy 1 500 50
@@ -74,7 +77,7 @@ fuzz: $(BUILD)/build.ninja
 	tests/lab/fuzz
 
 sanitize: install-test $(BUILD)/build.ninja
-	$(build) ualctl
+	$(build) grpc_order ualctl
 	tests/sanitize/run $(BUILD) $(SANITIZERS)
 
 package-test: all
@@ -91,8 +94,8 @@ bench: install-bench all
 	bench/run
 
 bench-manager: install-bench $(BUILD)/build.ninja
-	$(build) bench_manager ualfmd ualsim
-	bench/run --only manager
+	$(build) bench_manager ualctl ualfmd ualsim
+	bench/run --only 'manager|failover'
 
 clean:
 	rm -rf $(BUILD)

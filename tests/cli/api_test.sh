@@ -47,6 +47,10 @@ test_maintenance_examples() {
 	follows maintenance.md
 }
 
+test_cabling_examples() {
+	follows cabling.md
+}
+
 test_recovery_examples() {
 	follows recovery.md
 }

@@ -87,7 +87,7 @@ absl::Status Edit(const Arguments& arguments, Driver::Settings& settings) {
   if (arguments.plain) settings.encryption.reset();
   ASSIGN_OR_RETURN(IdBitmap drained, ParseBitmap(arguments.drain.value_or("none")));
   for (uint32_t index = 0; index < settings.ports.size(); ++index) {
-    Driver::PortSettings& port = settings.ports[index];
+    PortSettings& port = settings.ports[index];
     if (arguments.first_plane) port.plane = PlaneId(*arguments.first_plane + index);
     if (arguments.drain) port.drained = drained[index];
     if (arguments.weights.contains(index)) port.weight = arguments.weights.at(index);

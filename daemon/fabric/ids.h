@@ -6,7 +6,6 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 namespace ualink {
 
@@ -23,10 +22,6 @@ class StrongId {
   friend constexpr bool operator==(StrongId, StrongId) = default;
   friend constexpr std::strong_ordering operator<=>(StrongId a, StrongId b) {
     return a.value_ <=> b.value_;
-  }
-  template <typename Hash>
-  friend Hash AbslHashValue(Hash hash, StrongId id) {
-    return Hash::combine(std::move(hash), id.value_);
   }
 
  private:

@@ -58,7 +58,6 @@ struct LinkView {
   EndView node_end;
   EndView switch_end;
   std::optional<PlaneId> plane;
-  bool awaited = false;  // It has carrier, and LLDP still has time to confirm it.
   // Since when it has had carrier without both ends hearing each other.
   std::optional<Time> unheard_since;
   std::string heard_switch;  // While it is unverified: the system name that the node hears.

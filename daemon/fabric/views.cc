@@ -67,7 +67,6 @@ LinkView ViewOf(const Model& model, const Port& port) {
       .node_end = EndOf(port),
       .switch_end = port.far ? EndOf(*port.far) : EndView{},
       .plane = port.plane,
-      .awaited = port.awaited,
       .unheard_since = port.unheard_since,
       .heard_switch = HeardSwitch(model, port),
       .usable =

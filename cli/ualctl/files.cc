@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "daemon/common/replace_file.h"
 #include "daemon/common/text.h"
 #include "daemon/common/unique_fd.h"
 
@@ -17,15 +18,6 @@ namespace ualink::ctl {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool WriteAll(int fd, std::string_view rest) {
-  while (!rest.empty()) {
-    const ssize_t written = write(fd, rest.data(), rest.size());
-    if (written < 0) return false;
-    rest.remove_prefix(written);
-  }
-  return true;
-}
 
 absl::Status CannotWrite(const std::string& path, std::string_view cause) {
   return absl::FailedPreconditionError(
@@ -52,7 +44,7 @@ absl::StatusOr<std::string> ReadInput(const std::string& path, size_t limit) {
                   InputName(path), limit));
 }
 
-absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
+absl::Status WriteOutput(const std::string& path, std::string_view contents) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
   if (error) return CannotWrite(path, error.message());
@@ -61,20 +53,8 @@ absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
     return CannotWrite(path, "it is not a regular file");
   }
   std::signal(SIGXFSZ, SIG_IGN);
-  std::string draft = target.string() + ".XXXXXX";
-  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (file.get() < 0) return CannotWrite(path, std::strerror(errno));
-  if (!WriteAll(file.get(), contents) || fsync(file.get()) != 0 ||
-      rename(draft.c_str(), target.c_str()) != 0) {
-    const std::string cause = std::strerror(errno);
-    unlink(draft.c_str());
-    return CannotWrite(path, cause);
-  }
-  const UniqueFd directory(open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  if (directory.get() >= 0 && fsync(directory.get()) != 0) {
-    return CannotWrite(path, std::strerror(errno));
-  }
-  return absl::OkStatus();
+  error = ReplaceFile(target, contents);
+  return error ? CannotWrite(path, error.message()) : absl::OkStatus();
 }
 
 }  // namespace ualink::ctl

@@ -17,6 +17,6 @@ inline std::string InputName(const std::string& path) {
 absl::StatusOr<std::string> ReadInput(const std::string& path, size_t limit);
 
 // Afterwards the file is whole and on the disk, or it is as it was. Only its owner may read it.
-absl::Status ReplaceFile(const std::string& path, std::string_view contents);
+absl::Status WriteOutput(const std::string& path, std::string_view contents);
 
 }  // namespace ualink::ctl

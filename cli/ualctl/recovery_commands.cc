@@ -24,7 +24,7 @@ Result Backup(Context& context) {
     context.out << response.backup();
     return Exit::kDone;
   }
-  RETURN_IF_ERROR(ReplaceFile(path, response.backup()));
+  RETURN_IF_ERROR(WriteOutput(path, response.backup()));
   context.printer.PrintOutcome(
       {{"file", path}, {"accelerators", response.accelerators()}, {"vpods", response.vpods()}},
       fmt::format("wrote {}: {}, {}", path, Counted(response.accelerators(), "accelerator"),

@@ -4,7 +4,8 @@ ual_library(ual_text SOURCES text.cc DEPS absl::status absl::statusor absl::stri
 ual_library(ual_id_bitmap SOURCES id_bitmap.cc DEPS ual_text)
 
 ual_library(ual_common
-  SOURCES address.cc journal.cc listen.cc log.cc stop_signal.cc supervision.cc version.cc
+  SOURCES address.cc journal.cc listen.cc log.cc replace_file.cc stop_signal.cc supervision.cc
+          version.cc
   DEPS ual_text absl::time PkgConfig::systemd)
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS UALINK_VERSION="${PROJECT_VERSION}")

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "daemon/common/replace_file.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/gnmi/keys.h"
@@ -90,12 +90,8 @@ absl::StatusOr<StateFile> StateFile::Open(const std::string& directory) {
 // No fsync: whatever loses the page cache loses the bridge too.
 absl::Status StateFile::Save(SavedState state) {
   if (state == state_) return absl::OkStatus();
-  const std::string draft = path_ + ".new";
-  std::ofstream file(draft);
-  file << Serialize(state);
-  file.close();
-  if (!file || std::rename(draft.c_str(), path_.c_str()) != 0) {
-    return absl::AbortedError(fmt::format("cannot write {}: {}", Quoted(path_), LastError()));
+  if (const auto error = ReplaceFile(path_, Serialize(state), {.outlasts_power_loss = false})) {
+    return absl::AbortedError(fmt::format("cannot write {}: {}", Quoted(path_), error.message()));
   }
   state_ = std::move(state);
   return absl::OkStatus();

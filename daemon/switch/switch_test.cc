@@ -450,7 +450,9 @@ TEST_F(SwitchTest, ArbitratesAcrossARestart) {
 }
 
 TEST_F(SwitchTest, GrantsNothingIfItsFileCannotBeWritten) {
-  std::filesystem::create_directory(target_.directory() + "/state.json.new");
+  const std::string path = target_.directory() + "/state.json";
+  std::filesystem::remove(path);
+  std::filesystem::create_directory(path);
   EXPECT_THAT(Try(Request().Join(1, 10)).error_message(), HasSubstr("cannot write"));
   EXPECT_EQ(bridge_.writes(), 0);
 }

@@ -6,7 +6,6 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
@@ -14,6 +13,7 @@
 #include <tuple>
 
 #include "absl/strings/ascii.h"
+#include "daemon/common/replace_file.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/common/unique_fd.h"
@@ -40,24 +40,15 @@ absl::Status Made(bool made) {
   return absl::InternalError(fmt::format("OpenSSL cannot make the certificate: {}", TakeError()));
 }
 
-// A daemon that reads the file sees the old one or the new one, and never a part.
 template <typename Write>
 absl::Status Save(const fs::path& path, mode_t mode, Write write) {
-  std::string draft = path.string() + ".XXXXXX";
-  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file.valid()) return CannotWrite(path, std::strerror(errno));
-  const UniqueFd folder(open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat owner;
-  if (write(Own(BIO_new_fd(file.get(), BIO_NOCLOSE), BIO_free).get()) > 0 &&
-      fstat(folder.get(), &owner) == 0 &&
-      (geteuid() != 0 || fchown(file.get(), owner.st_uid, owner.st_gid) == 0) &&
-      fchmod(file.get(), mode) == 0 && fsync(file.get()) == 0 &&
-      rename(draft.c_str(), path.c_str()) == 0 && fsync(folder.get()) == 0) {
-    return absl::OkStatus();
-  }
-  const std::string cause = std::strerror(errno);
-  unlink(draft.c_str());
-  return CannotWrite(path, cause);
+  const auto pem = Own(BIO_new(BIO_s_secmem()), BIO_free);
+  RETURN_IF_ERROR(Made(pem && write(pem.get()) > 0));
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(pem.get(), &text);
+  const std::error_code error =
+      ReplaceFile(path, {text, size}, {.mode = mode, .owned_like_directory = true});
+  return error ? CannotWrite(path, error.message()) : absl::OkStatus();
 }
 
 absl::Status Save(const fs::path& path, const Key& key) {

@@ -384,7 +384,7 @@ TEST_F(SchedulerFilesTest, OneFailureLeavesTheOtherAndNoDraft) {
   Plug("ualink0", "0xa");
   fs::create_directories(top_ / "nfd/ualink/in-the-way");
   EXPECT_THAT(WriteSchedulerFiles(paths_, node_).ToString(), HasSubstr("nfd/ualink"));
-  EXPECT_FALSE(fs::exists(top_ / "nfd/.ualink.new"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(top_ / "nfd"), {}), 1);
   EXPECT_THAT(Text("cdi/ualink.json"), HasSubstr("/dev/ualink0"));
 }
 

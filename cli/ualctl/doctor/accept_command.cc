@@ -76,7 +76,7 @@ Result Accept(Context& context) {
 
   Record record = report.Json();
   const absl::Status written =
-      ReplaceFile(path, path.ends_with(".json")
+      WriteOutput(path, path.ends_with(".json")
                             ? record.dump(2, ' ', true, Record::error_handler_t::replace) + '\n'
                             : report.Text());
   record["report"] = written.ok() ? path : "";

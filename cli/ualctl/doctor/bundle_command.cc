@@ -97,7 +97,7 @@ Result MakeBundle(Context& context) {
   AddLogs(arguments.Texts("--log"), bundle);
   RETURN_IF_ERROR(CheckInterruption());
   ASSIGN_OR_RETURN(const std::string archive, bundle.Pack());
-  RETURN_IF_ERROR(ReplaceFile(path, archive));
+  RETURN_IF_ERROR(WriteOutput(path, archive));
 
   context.printer.PrintOutcome(
       {{"file", path}, {"contents", bundle.files()}, {"missing", bundle.missing()}},

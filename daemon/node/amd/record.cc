@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "daemon/common/log.h"
+#include "daemon/common/replace_file.h"
 
 namespace ualink::amd {
 namespace {
@@ -39,15 +40,13 @@ std::optional<Record> LoadRecord(const std::filesystem::path& path) {
 }
 
 absl::Status SaveRecord(const std::filesystem::path& path, const Record& record) {
-  const std::string draft = path.string() + ".new";
   const std::string config = record.config.SerializeAsString();
   std::error_code ignored;  // the write that follows names the cause
   std::filesystem::create_directories(path.parent_path(), ignored);
-  std::ofstream file(draft, std::ios::binary);
-  file << kFormat << ' ' << record.peers_checksum << ' ' << Checksum(config) << '\n' << config;
-  file.close();
-  if (file && rename(draft.c_str(), path.c_str()) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot write " + path.string());
+  const std::error_code error = ReplaceFile(
+      path, fmt::format("{} {} {}\n{}", kFormat, record.peers_checksum, Checksum(config), config),
+      {.outlasts_power_loss = false});
+  return absl::ErrnoToStatus(error.value(), "cannot write " + path.string());
 }
 
 absl::Status RemoveRecord(const std::filesystem::path& path) {

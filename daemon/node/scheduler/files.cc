@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/scheduler/files.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <sstream>
 
 #include "daemon/common/log.h"
-#include "daemon/common/unique_fd.h"
+#include "daemon/common/replace_file.h"
 
 namespace ualink {
 namespace {
@@ -49,19 +48,8 @@ absl::Status Failure(int error, const char* verb, const fs::path& path) {
 
 absl::Status Replace(const fs::path& path, const std::string& text) {
   if (Holds(path, text)) return absl::OkStatus();
-  // Node Feature Discovery passes over a name with a leading dot, and CDI over this ending.
-  const fs::path draft = path.parent_path() / ("." + path.filename().string() + ".new");
-  const UniqueFd file(
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644));
-  if (file.valid()) errno = ENOSPC;  // the cause of a short write, which sets none
-  if (file.valid() && write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-      fchmod(file.get(), 0644) == 0 && fsync(file.get()) == 0 &&
-      rename(draft.c_str(), path.c_str()) == 0) {
-    return absl::OkStatus();
-  }
-  const int error = errno;
-  unlink(draft.c_str());
-  return Failure(error, "write", path);
+  const std::error_code error = ReplaceFile(path, text, {.mode = 0644});
+  return error ? Failure(error.value(), "write", path) : absl::OkStatus();
 }
 
 }  // namespace

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string_view>
+#include <system_error>
+
+namespace ualink {
+
+struct FileTraits {
+  mode_t mode = 0600;
+  bool outlasts_power_loss = true;
+  // What root writes goes to the directory's owner and group.
+  bool owned_like_directory = false;
+};
+
+// A reader sees the old file or the new one, and never a part.
+[[nodiscard]] std::error_code ReplaceFile(const std::filesystem::path& path,
+                                          std::string_view contents, const FileTraits& traits = {});
+
+}  // namespace ualink

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/command_tree.h"
 #include "cli/ualctl/dial.h"
@@ -108,8 +109,12 @@ absl::Status CheckAllUnderstood(const CLI::App& app) {
 
 absl::StatusOr<std::string> Choose(const std::string& name, const std::string& text,
                                    const std::vector<std::string>& choices) {
-  std::string choice = absl::AsciiStrToLower(text);
-  if (std::ranges::count(choices, choice) > 0) return choice;
+  // The journal spells a kind of event with "-", and the API with "_".
+  const auto plain = [](const std::string& word) {
+    return absl::StrReplaceAll(absl::AsciiStrToLower(word), {{"-", "_"}});
+  };
+  const auto choice = std::ranges::find(choices, plain(text), plain);
+  if (choice != choices.end()) return *choice;
   return BadArgument(name, text,
                      choices.size() == 2 ? fmt::format("use {}", fmt::join(choices, " or "))
                                          : fmt::format("use one of {}", fmt::join(choices, ", ")));

@@ -17,6 +17,7 @@ test_a_key_changes_on_request_and_when_a_member_leaves() {
 	expect_match 'would get a new key' "$(ualctl vpod rotate-key a --dry-run)"
 	expect_eq 3 "$(json .key_count vpod remove a --accels 1)"
 	expect_eq 2 "$(json length event list --kind key_rotated)"
+	expect_eq 2 "$(json length event list --kind Key-Rotated)"
 
 	ualctl vpod create plain --accels 7
 	refused 2 'is not encrypted.*--encrypt' ualctl vpod rotate-key plain

@@ -87,7 +87,7 @@ start_journald() {
 		mount --bind machine-id /etc/machine-id; mkdir -p /run/systemd/journald.conf.d
 		printf "[Journal]\nReadKMsg=no\nAudit=\n" >/run/systemd/journald.conf.d/test.conf
 		exec /lib/systemd/systemd-journald' &
-	beside_journald=(nsenter --mount --target "$!")
+	beside_journald=(nsenter --mount --root --wd --target "$!")
 	eventually grep -q journal "/proc/$!/comm"
 	eventually "${beside_journald[@]}" test -S /run/systemd/journal/stdout
 }

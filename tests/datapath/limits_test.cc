@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // What one process without privileges, or one peer, can make the driver hold.
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -107,6 +108,9 @@ TEST_F(Limits, MemoryIsChargedToTheCgroupAndRefusedPastItsLimit) {
 }
 
 TEST_F(Limits, PinsStillCountAfterExec) {
+  // Opened as root, since the path to libualink may lead through a private home.
+  const auto programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const UniqueFd libraries(open((programs / "../lib").c_str(), O_PATH | O_CLOEXEC));
   AsNobody([&] {
     const rlimit limit = {96 << 10, 96 << 10};
     ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
@@ -114,8 +118,10 @@ TEST_F(Limits, PinsStillCountAfterExec) {
     const Region region(device, std::span(memory));
     dup2(device.fd(), kInheritedDevice);
     dup2(region.fd(), kInheritedDevice + 1);
-    execl("/proc/self/exe", "datapath_test", "--gtest_filter=DISABLED_AfterExec.*",
-          "--gtest_also_run_disabled_tests", "--gtest_brief=1", nullptr);
+    ASSERT_EQ(fchdir(libraries.get()), 0);
+    const char* const environment[] = {"LD_LIBRARY_PATH=.", nullptr};
+    execle("/proc/self/exe", "datapath_test", "--gtest_filter=DISABLED_AfterExec.*",
+           "--gtest_also_run_disabled_tests", "--gtest_brief=1", nullptr, environment);
     FAIL() << "cannot exec";
   });
 }

@@ -3,13 +3,14 @@
 // What root on a node, or on a switch, can do with frames. Each is one line, "INTERFACE HEX".
 //
 //   ualforge record          prints all that pass this namespace's interfaces
-//   ualforge send            sends those of its input
+//   ualforge send            sends those of its input, in order
 //   ualforge open SECRET...  prints in the clear those that one of the secrets opens
 //   ualforge seal [SECRET]   gives each a right CRC, or encrypts it
 #include <linux/if_ether.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <netpacket/packet.h>
+#include <sched.h>
 
 #include <functional>
 #include <iostream>
@@ -62,6 +63,10 @@ void ForEachInput(const std::function<void(const std::string&, Frame&)>& visit) 
 }
 
 void Send() {
+  // Veths have a queue for each CPU, so only frames from one CPU arrive in order.
+  cpu_set_t one_cpu{};
+  CPU_SET(sched_getcpu(), &one_cpu);
+  Check(sched_setaffinity(0, sizeof(one_cpu), &one_cpu), "sched_setaffinity");
   const UniqueFd fd(socket(AF_PACKET, SOCK_RAW, 0));
   ForEachInput([&](const std::string& interface, Frame& frame) {
     const sockaddr_ll to = {.sll_family = AF_PACKET,

@@ -20,19 +20,26 @@ constexpr std::chrono::hours kHandshakePatience{25};
 
 std::mutex mutex;
 std::optional<tls::Files> tls_files;
+// Kept, since OpenSSL takes longer to read them than to shake hands.
+std::shared_ptr<tls::Credentials> loaded;
 
 }  // namespace
 
 void UseTransport(tls::Transport transport) {
   const std::lock_guard lock(mutex);
   tls_files = std::move(transport.tls);
+  loaded.reset();
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
   std::shared_ptr<tls::Credentials> credentials;
   if (const std::lock_guard lock(mutex); tls_files && !server.is_unix()) {
-    ASSIGN_OR_RETURN(credentials, tls::Credentials::Load(*tls_files, /*logs=*/false));
-    RETURN_IF_ERROR(credentials->CheckOwn());
+    if (!loaded) {
+      ASSIGN_OR_RETURN(loaded, tls::Credentials::Load(*tls_files, /*logs=*/false));
+    }
+    loaded->Current();  // takes in a renewed certificate
+    RETURN_IF_ERROR(loaded->CheckOwn());
+    credentials = loaded;
   }
   grpc::ChannelArguments arguments = rpc::OwnConnection();
   arguments.SetMaxReceiveMessageSize(kLargestResponse);

@@ -12,8 +12,8 @@ class Channel;
 
 namespace ualink::ctl {
 
-// For every client of this process. The files are read at each dial, and so a command that calls no
-// manager needs none.
+// For every client of this process. The files are read at the first dial, and again once they have
+// changed, so a command that calls no manager needs none.
 void UseTransport(tls::Transport transport);
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server);

@@ -3,6 +3,7 @@
 
 #include <pwd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,9 +12,13 @@
 
 #include "daemon/common/text.h"
 #include "daemon/rpc/acceptor.h"
+#include "daemon/rpc/loopback.h"
 
 namespace ualink::rpc {
 namespace {
+
+// The packaged manager runs as this user, and may dial a switch agent on its own machine.
+constexpr std::string_view kManagerUser = "ualfmd";
 
 // As the kernel noted them when the caller connected.
 struct PeerCredentials {
@@ -39,20 +44,40 @@ PeerCredentials CredentialsOf(int fd) {
   return caller;
 }
 
-tls::Identity IdentityOf(const PeerCredentials& caller, const LocalRoles& local) {
-  if (!local.admins || caller.process.uid == 0 || caller.IsIn(*local.admins)) return {Role::kAdmin};
-  for (const auto& [tenant, group] : local.tenants) {
-    if (caller.IsIn(group)) return {Role::kTenant, tenant};
-  }
-  return {Role::kViewer};
-}
-
 std::string UserName(uid_t uid) {
   passwd entry;
   passwd* found = nullptr;
   std::array<char, 4096> strings;
   getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
   return found != nullptr ? found->pw_name : "unknown user";
+}
+
+// These could change the daemon's files anyway.
+bool IsRootOrSelf(uid_t uid) { return uid == 0 || uid == geteuid(); }
+
+tls::Identity IdentityOnUnixSocket(const PeerCredentials& caller, const LocalRoles& local,
+                                   Roles served) {
+  const bool trusted = IsRootOrSelf(caller.process.uid);
+  if (served.Has(Role::kNode)) return {trusted ? Role::kNode : Role::kViewer};
+  if (trusted || (local.admins && caller.IsIn(*local.admins))) return {Role::kAdmin};
+  for (const auto& [tenant, group] : local.tenants) {
+    if (caller.IsIn(group)) return {Role::kTenant, tenant};
+  }
+  return {Role::kViewer};
+}
+
+Role RoleInPlainText(int fd, const LocalRoles& local, Roles served) {
+  const bool for_nodes = served.Has(Role::kNode);
+  const bool for_managers = served.Has(Role::kManager);
+  // Nothing says who calls from another machine, and the daemons have to reach each other.
+  bool trusted = for_nodes || for_managers;
+  if (IsToLoopback(fd)) {
+    const std::optional<uid_t> user = PeerUser(fd);
+    trusted = user && (IsRootOrSelf(*user) || (for_managers && UserName(*user) == kManagerUser));
+  }
+  if (!trusted) return Role::kViewer;
+  if (for_nodes) return Role::kNode;
+  return local.admins ? Role::kViewer : Role::kAdmin;
 }
 
 // A process can give itself any command name, so that comes last, and in quotes.
@@ -65,14 +90,14 @@ std::string DescribeProcess(uid_t uid, pid_t pid) {
 
 }  // namespace
 
-Caller::Caller(const Peer& peer, int fd, const LocalRoles& local, bool for_nodes)
+Caller::Caller(const Peer& peer, int fd, const LocalRoles& local, Roles served)
     : certified_(peer.certified.has_value()), host_(peer.host), port_(peer.port) {
   const PeerCredentials process = host_.empty() ? CredentialsOf(fd) : PeerCredentials();
   uid_ = process.process.uid;
   pid_ = process.process.pid;
-  identity_ = certified_  ? *peer.certified
-              : for_nodes ? tls::Identity{Role::kNode}
-                          : IdentityOf(process, local);
+  identity_ = certified_      ? *peer.certified
+              : host_.empty() ? IdentityOnUnixSocket(process, local, served)
+                              : tls::Identity{RoleInPlainText(fd, local, served)};
 }
 
 std::string Caller::Describe() const {
@@ -84,9 +109,10 @@ std::string Caller::Describe() const {
   return fmt::format("{} {} {}", tls::Describe(identity_), certified_ ? "at" : "as", place);
 }
 
-std::string Caller::HowToBeAdmin(const Group& admins) const {
-  if (!host_.empty()) return "plain text does not say who calls, so use TLS or the Unix socket";
-  return fmt::format("run this as root, or as a member of the group {}", admins.name);
+std::string Caller::HowToBeAdmin(const LocalRoles& local) const {
+  if (!host_.empty()) return "plain text does not show an admin, so use TLS or the Unix socket";
+  if (!local.admins) return "run this as root, or as the user who runs the daemon";
+  return fmt::format("run this as root, or as a member of the group {}", local.admins->name);
 }
 
 std::string Caller::AccountKey() const {

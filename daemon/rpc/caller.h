@@ -18,9 +18,9 @@ struct Group {
   std::string name;
 };
 
-// The roles of callers that have no certificate.
+// The roles of callers that have no certificate. Root and the daemon's own user are admins.
 struct LocalRoles {
-  // Without it, all are admins. With it, only root and its members are, and so nobody over TCP.
+  // Its members are admins too. With it nobody is one in plain text, which shows no groups.
   std::optional<Group> admins;
   // By tenant. Whoever is neither an admin nor in one of these is a viewer.
   std::map<std::string, Group> tenants;
@@ -31,8 +31,8 @@ struct Peer;
 // Who is at the other end of a connection.
 class Caller {
  public:
-  // `fd` is the connection. On a listener `for_nodes`, a caller without a certificate is a node.
-  Caller(const Peer& peer, int fd, const LocalRoles& local, bool for_nodes);
+  // `fd` is the connection, and `served` has the roles that may call something on its listener.
+  Caller(const Peer& peer, int fd, const LocalRoles& local, Roles served);
 
   Role role() const { return identity_.role; }
   bool certified() const { return certified_; }
@@ -40,8 +40,8 @@ class Caller {
   std::string tenant() const { return role() == Role::kTenant ? identity_.name : ""; }
   // For the record.
   std::string Describe() const;
-  // What it would take to be an admin.
-  std::string HowToBeAdmin(const Group& admins) const;
+  // What it would take to be an admin, without a certificate.
+  std::string HowToBeAdmin(const LocalRoles& local) const;
   // Callers with the same key share their limits. Empty for one that shares with nobody.
   std::string AccountKey() const;
 
@@ -61,7 +61,7 @@ class Caller {
   pid_t pid_ = 0;
 };
 
-// On the thread of a Server's handler: who made the call. It has passed the rules.
+// On the thread of a Server's handler or `lend`: who made the call. It has passed the rules.
 const Caller& CurrentCaller();
 
 }  // namespace ualink::rpc

@@ -111,7 +111,7 @@ int Gate::CountConnections(const Account& account) {
 }
 
 absl::StatusOr<tls::Meter> Gate::Connect(const Peer& peer, int fd) {
-  const auto caller = std::make_shared<Caller>(peer, fd, local_, served_.Has(Role::kNode));
+  const auto caller = std::make_shared<Caller>(peer, fd, local_, served_);
   const std::lock_guard lock(mutex_);
   caller->account = AccountOf(*caller);
   const int limit = caller->account->limits.connections;
@@ -151,9 +151,9 @@ absl::Status Gate::CheckRole(const Caller& caller, std::string_view path, const 
   std::string refusal = fmt::format("{} may not call {}; ", who, path.substr(path.rfind('/') + 1));
   if (rule == nullptr) {
     refusal += "it has no rule, and so nobody may";
-  } else if (!caller.certified() && local_.admins) {
+  } else if (!caller.certified() && !served_.Has(Role::kNode)) {
     if (changes && caller.role() == Role::kViewer) refusal = who + " may not change the fabric; ";
-    refusal += caller.HowToBeAdmin(*local_.admins);
+    refusal += caller.HowToBeAdmin(local_);
   } else {
     std::vector<std::string_view> allowed;
     for (const std::string_view name : tls::kRoleNames) {

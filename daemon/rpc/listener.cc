@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <sys/acl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <cstring>
@@ -27,7 +28,8 @@ absl::Status CannotListen(const Address& address, std::string_view cause) {
                                     : "choose a free port on an address of this machine"));
 }
 
-// A file's mode has room for only one group.
+// A file's mode has room for only one group. Root is named for the node agent, which runs without
+// CAP_DAC_OVERRIDE.
 absl::Status OpenOnlyTo(const std::string& path, const std::vector<gid_t>& groups) {
   std::string text = "user::rw-,user:0:rw-,group::---,mask::rw-,other::---";
   for (const gid_t group : std::set(groups.begin(), groups.end())) {
@@ -36,6 +38,7 @@ absl::Status OpenOnlyTo(const std::string& path, const std::vector<gid_t>& group
   const std::unique_ptr<std::remove_pointer_t<acl_t>, int (*)(void*)> acl(
       acl_from_text(text.c_str()), acl_free);
   if (acl && acl_set_file(path.c_str(), ACL_TYPE_ACCESS, acl.get()) == 0) return absl::OkStatus();
+  if (groups.empty() && chmod(path.c_str(), S_IRUSR | S_IWUSR) == 0) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format(
       "{}: cannot say who may open it ({}); put it on a file system with ACLs, as /run is", path,
       std::strerror(errno)));
@@ -67,7 +70,8 @@ std::string HostToBind(const std::string& host) {
 absl::StatusOr<Listener> Listener::Open(const Address& address,
                                         const std::optional<std::vector<gid_t>>& groups) {
   Listener listener(address);
-  RETURN_IF_ERROR(address.is_unix() ? listener.ListenOnPath(groups) : listener.ListenOnPort());
+  RETURN_IF_ERROR(address.is_unix() ? listener.ListenOnPath(groups.value_or(std::vector<gid_t>()))
+                                    : listener.ListenOnPort());
   return listener;
 }
 
@@ -75,7 +79,7 @@ Listener::~Listener() {
   if (address_.is_unix() && !sockets_.empty()) unlink(address_.unix_path.c_str());
 }
 
-absl::Status Listener::ListenOnPath(const std::optional<std::vector<gid_t>>& groups) {
+absl::Status Listener::ListenOnPath(const std::vector<gid_t>& groups) {
   RETURN_IF_ERROR(PrepareToListen(address_));
   unlink(address_.unix_path.c_str());
   sockaddr_un path{.sun_family = AF_UNIX};
@@ -86,7 +90,7 @@ absl::Status Listener::ListenOnPath(const std::optional<std::vector<gid_t>>& gro
   }
   sockets_.push_back(std::move(fd));
   // Nobody can connect before listen().
-  if (groups) RETURN_IF_ERROR(OpenOnlyTo(address_.unix_path, *groups));
+  RETURN_IF_ERROR(OpenOnlyTo(address_.unix_path, groups));
   if (listen(sockets_[0].get(), SOMAXCONN) == 0) return absl::OkStatus();
   return CannotListen(address_, std::strerror(errno));
 }

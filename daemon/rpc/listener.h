@@ -16,8 +16,8 @@ namespace ualink {
 // An address that is ours. Callers wait in its backlog until a Server takes it over.
 class Listener {
  public:
-  // With `groups`, a Unix socket opens only to their members, root and this process's user.
-  // Otherwise the umask decides.
+  // Whatever the umask, a Unix socket opens only to root, this process's user and the members of
+  // `groups`.
   static absl::StatusOr<Listener> Open(const Address& address,
                                        const std::optional<std::vector<gid_t>>& groups = {});
   Listener(Listener&&) = default;
@@ -31,7 +31,7 @@ class Listener {
 
  private:
   explicit Listener(Address address) : address_(std::move(address)) {}
-  absl::Status ListenOnPath(const std::optional<std::vector<gid_t>>& groups);
+  absl::Status ListenOnPath(const std::vector<gid_t>& groups);
   absl::Status ListenOnPort();
 
   Address address_;

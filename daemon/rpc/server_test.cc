@@ -2,10 +2,13 @@
 // What needs no certificate. tests/access has the rest.
 #include "daemon/rpc/server.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
+#include <netdb.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
@@ -14,6 +17,7 @@
 
 #include "daemon/common/text.h"
 #include "daemon/rpc/frame_meter.h"
+#include "daemon/rpc/loopback.h"
 #include "gnmi/gnmi.grpc.pb.h"
 
 namespace ualink::rpc {
@@ -45,6 +49,20 @@ class Names final : public gnmi::gNMI::Service {
   }
 };
 
+// Gives a TCP socket, or minus errno.
+int Dial(const Address& address) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* to = nullptr;
+  if (getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &to) != 0) {
+    return -EINVAL;
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(to, freeaddrinfo);
+  const UniqueFd fd(socket(to->ai_family, SOCK_STREAM, 0));
+  if (connect(fd.get(), to->ai_addr, to->ai_addrlen) != 0) return -errno;
+  fcntl(fd.get(), F_SETFL, O_NONBLOCK);
+  return dup(fd.get());
+}
+
 class ServerTest : public testing::Test {
  protected:
   void Serve(const std::string& address, const std::optional<Group>& admins,
@@ -66,6 +84,7 @@ class ServerTest : public testing::Test {
                  EXPECT_EQ(syscall(SYS_setgroups, user.groups.size(), user.groups.data()), 0);
                  EXPECT_EQ(syscall(SYS_setresgid, user.gid, user.gid, user.gid), 0);
                  EXPECT_EQ(syscall(SYS_setresuid, user.uid, user.uid, user.uid), 0);
+                 if (!address_.is_unix()) return Dial(address_);
                  sockaddr_un path{.sun_family = AF_UNIX};
                  address_.unix_path.copy(path.sun_path, sizeof path.sun_path - 1);
                  const UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
@@ -99,7 +118,7 @@ class ServerTest : public testing::Test {
   std::unique_ptr<Server> server_;
 };
 
-TEST_F(ServerTest, WithoutAGroupAnybodyMayChangeAndIsNamed) {
+TEST_F(ServerTest, TheDaemonsOwnUserMayChangeAndIsNamed) {
   Serve(socket_, {});
   EXPECT_THAT(Ask(), testing::MatchesRegex(fmt::format(
                          R"(yes: .+ \(uid {}, pid {}, "server_test"\))", getuid(), getpid())));
@@ -108,6 +127,51 @@ TEST_F(ServerTest, WithoutAGroupAnybodyMayChangeAndIsNamed) {
 TEST_F(ServerTest, TcpCallersAreNamedByAddress) {
   Serve("127.0.0.1:0", {});
   EXPECT_THAT(Ask(), StartsWith("yes: ipv4:127.0.0.1:"));
+}
+
+TEST_F(ServerTest, WithoutAGroupNoOtherUserIsAnAdminWhateverTheUmask) {
+  if (getuid() != 0) GTEST_SKIP() << "only root can be other users";
+  const mode_t before = umask(0);
+  Serve(socket_, {});
+  umask(before);
+  EXPECT_EQ(Ask(Connect({60'010, kOthers})), "Permission denied");
+  ASSERT_EQ(chmod(address_.unix_path.c_str(), 0666), 0);
+  EXPECT_THAT(Ask(Connect({60'010, kOthers})),
+              testing::MatchesRegex("denied: .*run this as root.*"));
+}
+
+TEST_F(ServerTest, OnLoopbackNoOtherUserIsAnAdmin) {
+  if (getuid() != 0) GTEST_SKIP() << "only root can be other users";
+  for (const char* address : {"127.0.0.1:0", "[::1]:0", "[::ffff:127.0.0.1]:0"}) {
+    SCOPED_TRACE(address);
+    // The machine may have no IPv6.
+    if (address[0] == '[' && !Listener::Open(ParseAddress(address).value()).ok()) continue;
+    Serve(address, {});
+    EXPECT_THAT(Ask(Connect({0, 0})), StartsWith("yes: "));
+    EXPECT_THAT(Ask(Connect({60'010, kOthers})), StartsWith("denied: "));
+  }
+}
+
+TEST_F(ServerTest, NoOtherLocalUserIsANode) {
+  if (getuid() != 0) GTEST_SKIP() << "only root can be other users";
+  const Rule for_nodes[] = {{gnmi::gNMI::service_full_name(), "Set", {Role::kNode}}};
+  for (const std::string& address : {socket_, std::string("127.0.0.1:0")}) {
+    Serve(address, {}, for_nodes);
+    if (address_.is_unix()) chmod(address_.unix_path.c_str(), 0666);
+    EXPECT_THAT(Ask(Connect({0, 0})), StartsWith("yes: "));
+    EXPECT_THAT(Ask(Connect({60'010, kOthers})), HasSubstr("that takes the role node"));
+    server_.reset();
+  }
+}
+
+TEST(Loopback, AClosedSocketIsNobodys) {
+  const Listener listener = Listener::Open(ParseAddress("127.0.0.1:0").value()).value();
+  UniqueFd caller(Dial(listener.address()));
+  fcntl(listener.sockets()[0].get(), F_SETFL, 0);
+  const UniqueFd accepted(accept(listener.sockets()[0].get(), nullptr, nullptr));
+  EXPECT_EQ(PeerUser(accepted.get()), geteuid());
+  caller = UniqueFd();
+  EXPECT_EQ(PeerUser(accepted.get()), std::nullopt);
 }
 
 TEST_F(ServerTest, PlainTextIsNoWayRoundTheGroup) {

@@ -24,12 +24,25 @@ void MarkIfStale(Context& context, const absl::Status& doubt) {
   if (!doubt.ok()) context.AddTrailingMetadata(rpc::kStaleKey, Printable(ToStd(doubt.message())));
 }
 
-void Explain(Office& office, const absl::Status& refusal, Context& context) {
+// Adds the refusal's metadata, and gives as much of it as the caller may know. Tenants and nodes
+// get only what they need to find the leader, and a node has no use for the API's addresses.
+absl::Status Explain(Office& office, const absl::Status& refusal, Context& context) {
   AddReason(context, refusal);
+  const tls::Role role = rpc::CurrentCaller().role();
+  const std::optional<Reason> reason = ReasonOf(refusal);
   const Standing now = office.election().standing();
-  if (ReasonOf(refusal) != Reason::kNotLeader || now.win != Win::kNone || !now.leader()) return;
-  context.AddTrailingMetadata(
-      rpc::kLeaderKey, Printable(fmt::format("{}", fmt::join(now.leader()->addresses, ","))));
+  std::string leader;
+  if (reason == Reason::kNotLeader && now.win == Win::kNone && now.leader() &&
+      role != tls::Role::kNode) {
+    leader = Printable(fmt::format("{}", fmt::join(now.leader()->addresses, ",")));
+    context.AddTrailingMetadata(rpc::kLeaderKey, leader);
+  }
+  if (!reason || role == tls::Role::kAdmin || role == tls::Role::kViewer) return refusal;
+  if (reason == Reason::kNoQuorum) {
+    return Refuse(*reason, "this manager cannot tell who leads; traffic goes on; try again later");
+  }
+  return Refuse(*reason, "this manager is a standby" +
+                             (leader.empty() ? "" : "; the leader is at " + leader));
 }
 
 enum class Stale { kNever, kIfAccepted };
@@ -43,10 +56,7 @@ NamedService Lent(Office& office, const std::string& name, Stale stale) {
                                         kind == rpc::CallKind::kRead && AcceptsStale(context),
                        .finishes = kind == rpc::CallKind::kChange,
                        .cancel = [&context] { context.TryCancel(); }});
-    if (!loan.ok()) {
-      Explain(office, loan.status(), context);
-      return loan.status();
-    }
+    if (!loan.ok()) return Explain(office, loan.status(), context);
     MarkIfStale(context, loan->doubt);
     return std::shared_ptr<grpc::Service>(loan->tenure, &loan->tenure->service(name));
   };

@@ -9,6 +9,7 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/method_handler.h>
 
+#include "absl/cleanup/cleanup.h"
 #include "daemon/rpc/gate.h"
 #include "daemon/rpc/metadata.h"
 
@@ -67,6 +68,8 @@ class GuardedHandler final : public MethodHandler {
         context.peer(), path_, rule_, bytes != nullptr ? grpc_byte_buffer_length(bytes) : 0, delay);
     // In full, even if it is cancelled: the ticket is what bounds the delays that a node can owe.
     std::this_thread::sleep_for(delay);
+    current_caller = ticket.ok() ? &(*ticket)->caller() : nullptr;
+    const absl::Cleanup forget_caller = [] { current_caller = nullptr; };
     const auto service = ticket.ok() ? Borrow(context) : ticket.status();
     if (!service.ok()) {
       grpc_byte_buffer_destroy(bytes);
@@ -77,9 +80,7 @@ class GuardedHandler final : public MethodHandler {
     grpc::Status parsed;
     void* request =
         has_request_ ? inner.Deserialize(call.call->call(), bytes, &parsed, nullptr) : nullptr;
-    current_caller = &(*ticket)->caller();
     inner.RunHandler({call.call, call.server_context, request, parsed, nullptr, nullptr});
-    current_caller = nullptr;
   }
 
  private:

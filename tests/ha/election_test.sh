@@ -96,6 +96,37 @@ test_without_a_quorum_changes_are_refused_and_no_device_is_written_to() {
 	json_is 'map(.revision) == [range(1; length + 1)]' jq -s . events
 }
 
+# told_to ROLE INDEX: what that manager answers to the tenant or the node, with the metadata.
+told_to() (
+	local address=${apis[$2]} directory=acme
+	[[ $1 == tenant ]] || address=$host:1935$2 directory=sim/tls/node0
+	generate_python ualink/fabric/v1/fabric.proto
+	PYTHONPATH=. exec /usr/bin/python3 -B "$TOP/tests/ha/refusals.py" "$1" "$address" "$directory"
+)
+
+test_tenants_and_nodes_learn_only_how_to_find_the_leader() {
+	local first other answers
+	start_domain 1 2 'tenants: [{name: acme, max_accelerators: 4}]' 'lease_seconds: 8'
+	ualctl pki issue tenant acme --ca ca >/dev/null
+	first=$(leader) other=$((1 - first))
+	eventually stands_by "$other"
+	expect_match "NOT_LEADER.*ualink-leader=${apis[first]}" "$(told_to tenant "$other")"
+	answers=$(told_to node "$other")
+	expect_match NOT_LEADER "$answers"
+	[[ $answers != *"$host"* && $answers != *head[01]* ]] || fail "a node was told: $answers"
+
+	# The leader's lease still holds, so it takes this change and fails to store it.
+	end_process "${members[0]}"
+	answers=$(told_to tenant "$first")
+	eventually grep -q "head$other .*no quorum of etcd answers (${etcd_clients[0]}" manager.log
+	eventually grep -q "head$first .*no quorum of etcd answers (${etcd_clients[0]}" manager.log
+	answers+=$(for i in 0 1; do told_to tenant $i && told_to node $i; done)
+	expect_match 'CreateVpod[^/]*NO_QUORUM' "$answers"
+	expect_match 'Session[^/]*NO_QUORUM' "$answers"
+	[[ $answers != *"$host"* ]] || fail "etcd's address is in: $answers"
+	refused 1 "${etcd_clients[0]}" at "$first" vpod create late --size 1 --timeout 2
+}
+
 test_mistakes_are_named() {
 	local simulate=(ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "$UALCTL_SERVER")
 	refused 1 'no such kind of store' "${simulate[@]}" --store redis://x

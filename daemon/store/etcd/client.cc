@@ -143,6 +143,12 @@ absl::Status Client::Watch(const pb::WatchRequest& request, const std::stop_toke
   });
 }
 
+// Only Abandon names members.
+absl::Status WithoutAddresses(const absl::Status& error) {
+  return absl::IsUnavailable(error) ? absl::UnavailableError("the manager's log has the cause")
+                                    : error;
+}
+
 std::string EndOf(std::string prefix) {
   ++prefix.back();
   return prefix;

@@ -80,4 +80,8 @@ void Require(pb::TxnRequest& txn, const std::string& key, int64_t revision);
 void AddPut(pb::TxnRequest& txn, const std::string& key, const std::string& value,
             int64_t lease = 0);
 
+// The client's error without the members' addresses, for a status that may reach a tenant or a
+// node.
+absl::Status WithoutAddresses(const absl::Status& error);
+
 }  // namespace ualink::etcd

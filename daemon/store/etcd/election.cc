@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <condition_variable>
 
-#include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/store/etcd/fenced_store.h"
 #include "daemon/store/etcd/keys.h"
@@ -111,8 +110,8 @@ class EtcdElection final : public Election {
 
   Standing standing() const override {
     const std::lock_guard lock(mutex_);
-    Standing standing{ballot_.candidates, ballot_.term, WinNow(), ballot_.heir_waits(),
-                      LeaseTrouble()};
+    Standing standing{ballot_.candidates, ballot_.term, WinNow(), ballot_.heir_waits()};
+    if (!LeaseHolds()) standing.trouble = NoQuorum(held_.trouble);
     if (!mirror_trouble_.ok()) standing.trouble.Update(NoQuorum(mirror_trouble_));
     if (!bid_trouble_.ok()) standing.trouble.Update(NoQuorum(bid_trouble_));
     return standing;
@@ -121,9 +120,9 @@ class EtcdElection final : public Election {
   absl::Status Confirm(Win win) const override {
     const std::lock_guard lock(mutex_);
     if (win != Win::kNone && win == WinNow()) {
-      RETURN_IF_ERROR(LeaseTrouble());
+      if (!LeaseHolds()) return NoQuorum(WithoutAddresses(held_.trouble));
       if (win != spent_) return absl::OkStatus();
-      if (!bid_trouble_.ok()) return NoQuorum(bid_trouble_);
+      if (!bid_trouble_.ok()) return NoQuorum(WithoutAddresses(bid_trouble_));
     }
     return absl::AbortedError("this manager no longer leads");
   }
@@ -164,12 +163,10 @@ class EtcdElection final : public Election {
     return is_ours ? Win{ballot_.leader.revision} : Win::kNone;
   }
 
-  absl::Status LeaseTrouble() const {
-    return Clock::now() < held_.sure_until ? absl::OkStatus() : NoQuorum(held_.trouble);
-  }
+  bool LeaseHolds() const { return Clock::now() < held_.sure_until; }
 
   std::optional<pb::TxnRequest> NextBid() const {
-    if (!LeaseTrouble().ok() || !mirror_trouble_.ok()) return std::nullopt;
+    if (!LeaseHolds() || !mirror_trouble_.ok()) return std::nullopt;
     pb::TxnRequest txn;
     if (!ballot_.Has(held_.id)) {
       AddPut(txn, fmt::format("{}{}{:016x}", prefix_, keys::kManagers, held_.id), self_, held_.id);

@@ -114,8 +114,9 @@ class FencedStore final : public Store {
       answer = client_.Txn(txn, {deadline + kRetryPause * 2 - Clock::now()});
     }
     if (!answer.ok()) {
+      LogWarning("a write to etcd has failed: {}", answer.status());
       return absl::UnknownError(
-          fmt::format("etcd has not confirmed a write ({})", answer.status()));
+          fmt::format("etcd has not confirmed a write ({})", WithoutAddresses(answer.status())));
     }
     if (answer->succeeded()) {
       head_revision_ = answer->header().revision();

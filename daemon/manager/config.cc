@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "daemon/common/config_keys.h"
+#include "daemon/common/log.h"
 #include "daemon/common/profile.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
@@ -19,6 +20,8 @@ namespace ualink {
 namespace {
 
 constexpr int kGnmiPort = 9339;
+// The udev rule gives the accelerators to this group.
+constexpr std::string_view kDeviceGroup = "ualink";
 
 std::string JoinHostPort(const std::string& host, int64_t port) {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
@@ -112,7 +115,15 @@ void ReadGroups(YamlMap& file, ManagerConfig& config) {
     return file.Has(key) ? std::optional(FindGroup(file, key, file.String(key))) : std::nullopt;
   };
   config.local_roles.admins = read("admin_group");
-  config.reader_group = read("reader_group");
+  if (file.String("reader_group", "") == kDeviceGroup) {
+    // Not refused, so that the manager still starts after an upgrade that has kept this line.
+    LogWarning(
+        "reader_group: {} is ignored, or every user of an accelerator could read every tenant's "
+        "vPods; name ualink-reader, and add the readers to that",
+        kDeviceGroup);
+  } else {
+    config.reader_group = read("reader_group");
+  }
   constexpr char kTenantGroups[] = "tenant_groups";
   for (const auto& [tenant, name] : file.Mapping(kTenantGroups)) {
     config.local_roles.tenants[tenant] = FindGroup(file, kTenantGroups, name);
@@ -121,7 +132,7 @@ void ReadGroups(YamlMap& file, ManagerConfig& config) {
   }
   if (!config.local_roles.admins && (config.reader_group || !config.local_roles.tenants.empty())) {
     file.Refuse(config.reader_group ? "reader_group" : kTenantGroups,
-                "its members could make changes too; set admin_group as well");
+                "it works only beside admin_group; set admin_group as well");
   }
 }
 

@@ -36,11 +36,11 @@ node_listen: unix:/run/ualink/nodes.sock
 # Where to serve Prometheus metrics, to admins and viewers. Without this key, nowhere.
 #metrics_listen: 127.0.0.1:9341
 
-# Without a certificate, only root and this group may change the fabric, over a Unix socket.
+# On a Unix socket, this group may change the fabric, as root and the manager's own user may.
 admin_group: ualink-admin
 
-# This group may read as well.
-reader_group: ualink
+# This group may read all of it, with every tenant's vPods.
+reader_group: ualink-reader
 
 # Where the state is kept. The unit lets the manager write nowhere else.
 #state_dir: /var/lib/ualink

@@ -80,6 +80,73 @@ test_readers_read_admins_change_and_others_do_neither() {
 	refused 1 '^ualctl: vpod "a"' ualctl vpod delete a
 }
 
+test_by_default_only_root_and_whoever_started_the_manager_change_the_fabric() {
+	only_as_root
+	local server tcp starter=(setpriv --reuid 60020 --regid 60020 --clear-groups)
+	chmod 777 .
+	cp "$(command -v ualctl)" "$(command -v ualfmd)" "$TOP/racks/small-8.yaml" .
+	umask 0
+	"${starter[@]}" ./ualfmd --simulate small-8.yaml --state-dir state --listen "$UALCTL_SERVER" \
+		--listen 127.0.0.1:0 --insecure &>manager.log &
+	ualctl status --wait --timeout 300
+	eventually grep -q 'Fabric on 127' manager.log
+	tcp=$(grep -oP 'Fabric on \K127\S+' manager.log)
+	for server in "$UALCTL_SERVER" "$tcp"; do
+		"${starter[@]}" ./ualctl --server "$server" --insecure vpod create a --size 1
+		ualctl --server "$server" --insecure vpod delete a
+	done
+	refused 1 'may not change the fabric' as 60020 --server "$tcp" --insecure vpod create b --size 1
+	refused 1 'Permission denied' as 60020 vpod list
+}
+
+test_who_may_open_accelerators_cannot_read_the_fabric() {
+	only_as_root
+	local devices line
+	chmod 755 .
+	cp "$(command -v ualctl)" .
+	mkdir -p root/etc
+	systemd-sysusers --root "$PWD/root" - <"$TOP/daemon/systemd/ualink.sysusers"
+	gid() { grep "^$1:" root/etc/group | cut -d: -f3; }
+	devices=$(grep -oP 'GROUP="\K[^"]+' "$TOP/udev/60-ualink.rules")
+	# start_with LINE: on a machine that has the packages' groups.
+	start_with() {
+		write_config 'admin_group: ualink-admin' "$1"
+		unshare -m sh -ec 'mount --bind root/etc/group /etc/group; exec ualfmd --config ualfmd.yaml' \
+			&>>manager.log &
+		manager=$!
+		eventually ualctl vpod list
+	}
+	line=$(grep -h '^reader_group:' "$TOP/daemon/systemd/ualfmd.yaml" "$TOP/Documentation/install.md" | uniq)
+	start_with "$line"
+	refused 1 'Permission denied' as "$(gid "$devices")" vpod list
+	expect_eq '[]' "$(as "$(gid ualink-reader)" vpod list -o json)"
+	stop_manager TERM
+
+	start_with "reader_group: $devices"
+	refused 1 'Permission denied' as "$(gid "$devices")" vpod list
+	grep -q "reader_group: $devices is ignored" manager.log
+}
+
+# remove_driver REFERENCES: the package's script, where the provider holds one of ualink.ko's
+# references. Prints the modules that it asks to unload.
+remove_driver() {
+	mkdir -p modules/ualink/holders/ualink_eth modules/ualink_eth bin
+	echo "$1" >modules/ualink/refcnt
+	ln -sf /bin/echo bin/rmmod
+	ln -sf /bin/false bin/ischroot
+	ln -sf /bin/false bin/systemd-detect-virt
+	# shellcheck disable=SC2016 # for the inner shell
+	PATH=$PWD/bin:$PATH unshare -m sh -ec 'mount --bind modules /sys/module; mount -t tmpfs run /run
+		mkdir -p /run/systemd/system; sh "$0" remove' "$TOP/debian/ualink-dkms.postrm" | xargs
+}
+
+test_removing_the_drivers_package_unloads_nothing_under_a_program() {
+	only_as_root
+	expect_eq 'ualink_eth ualink' "$(remove_driver 1)"
+	expect_eq '' "$(remove_driver 2 2>err)"
+	grep -q 'ualink_eth stays loaded' err
+}
+
 # Starts a journald that has a /run and a /var/log of its own. `beside_journald` runs in them.
 start_journald() {
 	systemd-id128 new >machine-id

@@ -182,14 +182,15 @@ test_the_journal_and_the_bus_tell_of_a_tray_failure() {
 test_groups_decide_who_opens_and_who_changes() {
 	local as='setpriv --init-groups --regid users --reuid'
 	on_each 'head node0' "useradd -N stranger; useradd -N member; user=member; $(page group)"
-	on head 'useradd -N -G ualink-admin admin'
+	on head 'useradd -N -G ualink-admin admin; useradd -N -G ualink-reader reader'
 
 	expect_exit 0 'none lost' on node0 "$as member ualperf verify --from 0 --to 0 --seconds 0.1"
 	expect_exit 1 'may not open' on node0 "$as stranger ualperf verify --from 0 --to 0 --seconds 0.1"
 
-	expect_exit 0 train on head "$as member ualctl --timeout 300 vpod list"
-	expect_exit 1 'member.*may not change.*ualink-admin' \
-		on head "$as member ualctl --timeout 300 vpod create serve --accels 1,3"
+	expect_exit 0 train on head "$as reader ualctl --timeout 300 vpod list"
+	expect_exit 1 'reader.*may not change.*ualink-admin' \
+		on head "$as reader ualctl --timeout 300 vpod create serve --accels 1,3"
+	expect_exit 1 'Permission denied' on head "$as member ualctl --timeout 300 vpod list"
 	expect_exit 1 'ermission|may not' on head "$as stranger ualctl --timeout 300 vpod list"
 	ctl_is 'map(.name) == ["train"]' 'vpod list'
 	on head "$as admin ualctl --timeout 300 vpod create serve --accels 1,3"

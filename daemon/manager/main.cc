@@ -14,6 +14,7 @@
 #include "daemon/store/etcd/election.h"
 #include "daemon/store/sqlite_store.h"
 #include "daemon/telemetry/metrics_server.h"
+#include "daemon/tls/certificates.h"
 #include "daemon/tls/flags.h"
 
 namespace ualink {
@@ -64,6 +65,14 @@ absl::Status ChooseStore(const Flags& flags, ManagerConfig& config) {
         "a manager that only observes must not take the lead of a rack; give it --store sqlite");
   } else if (config.store_tls) {
     config.store_tls->roleless = true;
+    // A file that cannot be read is reported when it is loaded.
+    const std::optional<tls::Files>& rack = config.transport.tls;
+    if (rack && tls::VouchesFor(rack->ca, config.store_tls->certificate).value_or(false)) {
+      return absl::FailedPreconditionError(fmt::format(
+          "{}: it is from the rack's CA, so etcd would let in every node and tenant too; give etcd "
+          "a CA of its own",
+          config.store_tls->certificate));
+    }
   } else if (!config.transport.insecure) {
     // Every node and tenant has a certificate from the rack's CA, so etcd must not trust that.
     return absl::FailedPreconditionError(

@@ -157,6 +157,19 @@ std::string Describe(const X509_NAME& name) {
   return Quoted(text.data());
 }
 
+absl::StatusOr<bool> VouchesFor(const std::string& cas, const std::string& chain) {
+  ASSIGN_OR_RETURN(const Chain issuers, ReadCertificates(cas));
+  ASSIGN_OR_RETURN(const Chain certificates, ReadCertificates(chain));
+  bool issued = false;
+  for (const Certificate& issuer : issuers) {
+    for (const Certificate& one : certificates) {
+      issued |= X509_verify(one.get(), X509_get0_pubkey(issuer.get())) == 1;
+    }
+  }
+  ERR_clear_error();
+  return issued;
+}
+
 absl::Time ToTime(const ASN1_TIME& time) {
   tm fields{};
   ASN1_TIME_to_tm(&time, &fields);

@@ -141,6 +141,9 @@ test_mistakes_are_named() {
 	start_etcd 1 tls
 	ualctl pki init --ca ca >/dev/null
 	ualctl pki issue manager stranger --ca ca --host "$host" >/dev/null
+	refused 1 "stranger/tls.crt: it is from the rack's CA" \
+		"${simulate[@]}" --store "$store" --store-tls stranger --tls stranger --check-config
+	"${simulate[@]}" --store "$store" "${store_options[@]}" --tls stranger --check-config
 	"${simulate[@]}" --store "$store" --store-tls stranger &>>manager.log &
 	eventually grep -q "no quorum of etcd answers (${etcd_clients[0]}: .* comes from an unknown CA" manager.log
 	end_process $!

@@ -10,7 +10,7 @@ ual_library(ual_common
 set_source_files_properties(version.cc PROPERTIES
   COMPILE_DEFINITIONS UALINK_VERSION="${PROJECT_VERSION}")
 
-ual_library(ual_yaml SOURCES yaml_file.cc DEPS ual_text yaml-cpp)
+ual_library(ual_yaml SOURCES yaml_file.cc yaml_limits.cc DEPS ual_text yaml-cpp)
 ual_library(ual_config_keys SOURCES config_keys.cc DEPS ual_tls ual_yaml)
 ual_library(ual_lldp SOURCES lldp.cc lldpd_client.cc DEPS ual_common PkgConfig::lldpctl Threads::Threads)
 

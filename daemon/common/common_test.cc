@@ -130,6 +130,7 @@ TEST(YamlFile, NamesTheLineAndTheCause) {
            {"port_count: [1", "not valid YAML"},
            {"items:\n\t- name: a", "not tabs"},
            {"size:\u00a01G\nport_count: 1", "no-break spaces"},
+           {"```yaml\nport_count: 1\n```", "backquotes"},
            {"just words", ":1: not a mapping"},
            {"items: " + std::string(100'000, '['), "limit of 32 levels"},
            {std::string(kMaxYamlFileBytes + 1, '#'), "larger than the limit"},

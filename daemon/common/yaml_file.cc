@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/common/yaml_file.h"
 
-#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cerrno>
@@ -10,7 +9,6 @@
 #include <fstream>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -18,6 +16,7 @@
 #include "absl/strings/strip.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
+#include "daemon/common/yaml_limits.h"
 
 namespace ualink {
 namespace {
@@ -32,6 +31,7 @@ struct Mistakes {
   std::string Place(const YAML::Mark& mark) const {
     return mark.is_null() ? path : fmt::format("{}:{}", path, mark.line + 1);
   }
+  const std::string& First() const { return unknown_key.empty() ? other : unknown_key; }
   void Add(const YAML::Mark& mark, std::string_view problem) {
     if (other.empty()) other = fmt::format("{}: {}", Place(mark), problem);
   }
@@ -83,77 +83,11 @@ std::string WithPlainLineEnds(const std::string& text) {
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
-// Sees a text before yaml-cpp builds anything from it, and throws at what would cost too much.
-class CostCheck final : public YAML::EventHandler {
- public:
-  struct TooCostly {
-    YAML::Mark mark;
-    std::string problem;
-  };
-
-  static void Run(const std::string& text) {
-    std::istringstream input(text);
-    YAML::Parser parser(input);
-    for (CostCheck check; parser.HandleNextDocument(check);) {
-    }
-  }
-
- private:
-  using Mark = const YAML::Mark&;
-  using Tag = const std::string&;
-  using Style = YAML::EmitterStyle::value;
-
-  static constexpr size_t kDeepest = 32;
-  static constexpr size_t kMostExpandedBytes = 16 << 20;
-
-  // At a stray comma, yaml-cpp finds empty documents without end.
-  void OnDocumentStart(Mark mark) override {
-    if (std::exchange(document_at_, mark.pos) != mark.pos) return;
-    throw TooCostly{mark, "not valid YAML (a stray character); correct that line"};
-  }
-  void OnDocumentEnd() override { sizes_.clear(); }
-  void OnNull(Mark mark, YAML::anchor_t anchor) override { Add(mark, sizes_[anchor] = 1); }
-  void OnScalar(Mark mark, Tag, YAML::anchor_t anchor, const std::string& value) override {
-    Add(mark, sizes_[anchor] = 1 + value.size());
-  }
-  // One that has no size yet is inside what it names.
-  void OnAlias(Mark mark, YAML::anchor_t anchor) override {
-    Add(mark, sizes_.contains(anchor) ? sizes_[anchor] : kMostExpandedBytes);
-  }
-  void OnSequenceStart(Mark mark, Tag, YAML::anchor_t anchor, Style) override {
-    Open(mark, anchor);
-  }
-  void OnMapStart(Mark mark, Tag, YAML::anchor_t anchor, Style) override { Open(mark, anchor); }
-  void OnSequenceEnd() override { Close(); }
-  void OnMapEnd() override { Close(); }
-
-  void Open(Mark mark, YAML::anchor_t anchor) {
-    open_.emplace_back(anchor, total_);
-    Add(mark, 1);
-    if (open_.size() <= kDeepest) return;
-    throw TooCostly{mark, fmt::format("past the limit of {} levels; check the brackets", kDeepest)};
-  }
-  void Close() {
-    sizes_[open_.back().first] = total_ - open_.back().second;
-    open_.pop_back();
-  }
-  void Add(Mark mark, size_t bytes) {
-    if ((total_ += bytes) <= kMostExpandedBytes) return;
-    throw TooCostly{mark, fmt::format("its aliases make it larger than the limit of {} bytes; use "
-                                      "fewer",
-                                      kMostExpandedBytes)};
-  }
-
-  int document_at_ = -1;
-  size_t total_ = 0;
-  std::map<YAML::anchor_t, size_t> sizes_;
-  std::vector<std::pair<YAML::anchor_t, size_t>> open_;  // with the total at its start
-};
-
-// The parser's own words do not show these causes, and nor does an editor.
+// The parser's own words do not show these causes.
 std::string_view Remedy(std::string_view text) {
   if (text.find("\xc2\xa0") != text.npos) return "replace the no-break spaces with plain ones";
   if (text.find("\n\t") != text.npos) return "indent with spaces, not tabs";
+  if (text.starts_with("```")) return "remove the lines of backquotes around it";
   return "correct that line";
 }
 
@@ -280,7 +214,10 @@ void YamlMap::ForEach(std::string_view key, const Reader& read) {
   const State::Entry* entry = state_.Find(key);
   if (!entry || entry->value.IsNull()) return;
   if (!entry->value.IsSequence()) return Refuse(key, "not a list; start each item with \"- \"");
-  for (const auto& item : entry->value) ReadMapping(item, item.Mark(), state_.mistakes, read);
+  for (const auto& item : entry->value) {
+    ReadMapping(item, item.Mark(), state_.mistakes, read);
+    if (!state_.mistakes.First().empty()) return;
+  }
 }
 
 std::map<std::string, std::string> YamlMap::Mapping(std::string_view key) {
@@ -320,7 +257,7 @@ absl::Status ReadYamlText(const std::string& name, const std::string& text,
   Mistakes mistakes{.path = name};
   try {
     const std::string plain = WithPlainLineEnds(text);
-    CostCheck::Run(plain);
+    CheckYamlLimits(plain);
     std::vector<YAML::Node> documents = YAML::LoadAll(plain);
     for (size_t i = 1; i < documents.size(); ++i) {
       if (documents[i].IsNull()) continue;
@@ -328,12 +265,12 @@ absl::Status ReadYamlText(const std::string& name, const std::string& text,
     }
     ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), mistakes,
                 read);
-  } catch (const CostCheck::TooCostly& refusal) {
+  } catch (const YamlRefusal& refusal) {
     mistakes.Add(refusal.mark, refusal.problem);
   } catch (const YAML::Exception& error) {
     mistakes.Add(error.mark, fmt::format("not valid YAML ({}); {}", error.msg, Remedy(text)));
   }
-  const std::string& first = mistakes.unknown_key.empty() ? mistakes.other : mistakes.unknown_key;
+  const std::string& first = mistakes.First();
   return first.empty() ? absl::OkStatus() : absl::InvalidArgumentError(first);
 }
 

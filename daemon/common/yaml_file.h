@@ -36,7 +36,7 @@ class YamlMap {
                     std::optional<uint64_t> fallback = {});
   // A list of strings; a single string is a list of one, and an absent key a list of none.
   std::vector<std::string> Strings(std::string_view key);
-  // Calls `read` for each mapping of a list, which may be absent.
+  // Calls `read` for each mapping of a list, which may be absent. It stops after a mistake.
   void ForEach(std::string_view key, const Reader& read);
   // A mapping of the user's own keys to plain values, both exactly as written. It may be absent.
   std::map<std::string, std::string> Mapping(std::string_view key);

@@ -2,7 +2,7 @@
 # Arguments, files and output: everything that needs neither gRPC nor the API's messages.
 ual_library(ualctl_core
   SOURCES arguments.cc cells.cc files.cc layout_file.cc printer.cc table.cc vpod_spec.cc
-  DEPS ual_common ual_id_list ual_yaml nlohmann_json::nlohmann_json)
+  DEPS ual_common ual_host_list ual_id_list ual_yaml nlohmann_json::nlohmann_json)
 
 # Objects, not an archive: nothing refers to a family of commands, so the linker would drop it.
 add_library(ualctl_commands OBJECT

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/ualctl/layout_file.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -85,14 +86,24 @@ absl::StatusOr<std::vector<VpodSpec>> ParseLayout(const std::string& name,
   }
   std::vector<VpodSpec> layout;
   std::set<std::string> names;
+  size_t member_ids = 0;
+  size_t member_names = 0;
   RETURN_IF_ERROR(ReadYamlText(name, text, [&](YamlMap& top) {
     if (!top.Has("vpods") || top.IsBlank("vpods")) {
       top.Refuse("vpods", "none is listed; list them, or write \"vpods: []\" to delete them all");
     }
     top.ForEach("vpods", [&](YamlMap& map) {
-      const std::string& vpod = layout.emplace_back(ReadVpod(map)).name;
-      if (!names.insert(vpod).second) {
-        map.Refuse("name", fmt::format("{} is given twice; remove one", Quoted(vpod)));
+      const VpodSpec& vpod = layout.emplace_back(ReadVpod(map));
+      if (!names.insert(vpod.name).second) {
+        map.Refuse("name", fmt::format("{} is given twice; remove one", Quoted(vpod.name)));
+      }
+      member_ids += std::max(vpod.members.ids.size(), vpod.members.id_items);
+      member_names += vpod.members.nodes.size() + vpod.members.guids.size();
+      if (std::max(member_ids, member_names) > kMaxMemberNames) {
+        map.Refuse("name", fmt::format("vpod {} takes the layout past the limit of {} {} in all; "
+                                       "name each member once",
+                                       Quoted(vpod.name), kMaxMemberNames,
+                                       member_ids > member_names ? "IDs" : "nodes and GUIDs"));
       }
     });
   }));

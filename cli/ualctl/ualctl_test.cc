@@ -175,6 +175,16 @@ TEST(Completion, FollowsTheDeclarations) {
   EXPECT_EQ(Record::parse(DescribeCommands()).size(), AllCommands().size() + 1);
 }
 
+TEST(Members, TakesHostLists) {
+  EXPECT_THAT(ParseNames("gpu[01-02]").value(), ElementsAre("gpu01", "gpu02"));
+  EXPECT_THAT(ParseNames("[1-2]n[3]").value(), ElementsAre("1n3", "2n3"));
+  EXPECT_THAT(ParseNames(R"(["n[1,2]-ib", "x"])").value(), ElementsAre("n1-ib", "n2-ib", "x"));
+  EXPECT_THAT(ParseMembers("3,r[1-2]n[2048]").value().nodes, ElementsAre("r1n2048", "r2n2048"));
+  for (const char* text : {"[0-1, 5]", "[0,1,5]", R"(["0-1","5"])", "[5,node0,0-1]"}) {
+    EXPECT_THAT(ParseMembers(text).value().ids, ElementsAre(0, 1, 5)) << text;
+  }
+}
+
 TEST(Members, MixesIdsGuidsAndNodes) {
   const Members members = ParseMembers("7, node1 0-2,0XAB,gpu[3,5-6],1234567890123456").value();
   EXPECT_THAT(members.ids, ElementsAre(0, 1, 2, 7));
@@ -248,6 +258,8 @@ TEST(Layout, NamesEachMistake) {
       {"vpods:\n- name: a\n  accelerators: 0-", "f:3: accelerators: expected an ID"},
       {"vpods:\n- name: a\n  accels: 0", "f:3: unknown key \"accels\""},
       {"vpods:\n- {name: a, size: 1}\n- {name: a, size: 1}", "f:3: name: \"a\" is given twice"},
+      {"vpods:\n- {name: a, nodes: 'n[1-4096]'}\n- {name: b, guids: 0x1}",
+       "f:3: name: vpod \"b\" takes the layout past the limit of 4096 nodes and GUIDs"},
       {"vpods:\n- {name: a, size: 1, labels: [x]}", "f:2: labels: "},
       {"vpods:\n- {name: a, size: 1, labels: {x: 1, x: 2}}", "twice"},
       {"vpods:\r- {name: a, size: 1, labels: {x: caf\xe9}}", "f:2: labels: \"x\" is not UTF-8"},

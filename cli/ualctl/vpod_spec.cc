@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "daemon/common/host_list.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/id_list.h"
@@ -16,8 +17,6 @@
 namespace ualink::ctl {
 namespace {
 
-constexpr std::string_view kSeparators = ", \t\r\n\"";
-constexpr size_t kMostNames = 4096;
 constexpr uint32_t kFinestFloor = 10'000;
 
 bool IsGuid(const std::string& word) {
@@ -26,30 +25,20 @@ bool IsGuid(const std::string& word) {
          (word.size() == kDigits && std::ranges::all_of(word, absl::ascii_isxdigit));
 }
 
+// Tells ["a", "b"] and [a, b] from a host list such as [1-2]n[3-4].
+bool IsArray(std::string_view text) {
+  return text.starts_with('[') && text.ends_with(']') &&
+         text[text.find_first_not_of("0123456789-, \t\r\n", 1)] != ']';
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text) {
   text = ToStd(absl::StripAsciiWhitespace(ToAbsl(text)));
-  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  std::vector<std::string> names;
-  for (size_t at = 0; (at = text.find_first_not_of(kSeparators, at)) != text.npos;) {
-    const std::string_view rest = text.substr(at);
-    const std::string_view word = rest.substr(0, rest.find_first_of(kSeparators));
-    const size_t open = word.find('[');
-    const size_t close = open == word.npos ? open : rest.find(']', open);
-    if (open == 0 || close == rest.npos) {
-      names.emplace_back(word);
-      at += word.size();
-    } else {
-      ASSIGN_OR_RETURN(const auto numbers, ParseIdList(rest.substr(open, close + 1 - open)));
-      for (uint32_t n : numbers) names.push_back(fmt::format("{}{}", word.substr(0, open), n));
-      at += close + 1;
-    }
-    if (names.size() > kMostNames) {
-      return absl::InvalidArgumentError(
-          fmt::format("it has more than {} items; name each member once", kMostNames));
-    }
-  }
+  if (IsArray(text)) text = text.substr(1, text.size() - 2);
+  std::string list(text);
+  std::ranges::replace(list, '"', ' ');
+  ASSIGN_OR_RETURN(std::vector<std::string> names, ExpandHostList(list, kMaxMemberNames));
   if (names.empty()) return absl::InvalidArgumentError("it names nothing; give at least one");
   return names;
 }
@@ -65,6 +54,7 @@ absl::StatusOr<Members> ParseMembers(std::string_view text) {
         .push_back(word);
   }
   if (ids.empty()) return members;
+  members.id_items = ids.size();
   // Where it is all IDs, the commas tell "1, -3" from "1 - 3".
   const std::string joined = fmt::to_string(fmt::join(ids, ","));
   const bool plain = ids.size() == words.size() && text.find('"') == text.npos;

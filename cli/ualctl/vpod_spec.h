@@ -14,10 +14,14 @@
 // the cause and the next step, for the caller to put after the option or the line.
 namespace ualink::ctl {
 
+// The most nodes and GUIDs that the manager takes in one request, and the most IDs.
+inline constexpr size_t kMaxMemberNames = 4096;
+
 struct Members {
   std::vector<uint32_t> ids;
   std::vector<std::string> guids;
   std::vector<std::string> nodes;
+  size_t id_items = 0;  // IDs and ranges as they were written, with repeats
 };
 
 struct Floor {
@@ -37,7 +41,7 @@ struct VpodSpec {
   std::string tenant;
 };
 
-// Words parted by commas or white space, or a JSON array of them. "node[0-2]" gives three.
+// A host list, such as "gpu[01-04],gpu7", or a JSON array of them.
 absl::StatusOr<std::vector<std::string>> ParseNames(std::string_view text);
 
 // IDs, ranges, GUIDs and nodes in any mix, such as "0-3, node2". A word that starts with a digit is

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Pure helpers, which even daemon/fabric may use.
 ual_library(ual_text SOURCES text.cc DEPS absl::status absl::statusor absl::strings fmt::fmt)
+ual_library(ual_host_list SOURCES host_list.cc DEPS ual_text)
 ual_library(ual_id_bitmap SOURCES id_bitmap.cc DEPS ual_text)
 
 ual_library(ual_common
@@ -15,3 +16,4 @@ ual_library(ual_config_keys SOURCES config_keys.cc DEPS ual_tls ual_yaml)
 ual_library(ual_lldp SOURCES lldp.cc lldpd_client.cc DEPS ual_common PkgConfig::lldpctl Threads::Threads)
 
 ual_test(common_test SOURCES common_test.cc ../sim/rack_test.cc DEPS ual_common ual_rack)
+ual_test(host_list_test SOURCES host_list_test.cc DEPS ual_host_list)

@@ -8,6 +8,7 @@
 #include "cli/ualctl/cabling/csv_plan.h"
 #include "cli/ualctl/cabling/dot_plan.h"
 #include "cli/ualctl/layout_file.h"
+#include "daemon/common/host_list.h"
 #include "daemon/common/text.h"
 #include "daemon/common/unique_fd.h"
 #include "daemon/fabric/id_list.h"
@@ -28,6 +29,16 @@ bool IdList(const std::string& text) {
   Expect(!ids->empty() && ids->back() < kMaxAccelerators, "an ID is out of range");
   Expect(std::ranges::adjacent_find(*ids, std::greater_equal()) == ids->end(), "not ascending");
   Expect(ParseIdList(FormatIdList(*ids)) == ids, "the list changed on its way round");
+  return true;
+}
+
+bool HostList(const std::string& text) {
+  constexpr size_t kMaxNames = 100;
+  const auto names = ExpandHostList(text, kMaxNames);
+  if (!names.ok()) return false;
+  Expect(names->size() <= kMaxNames, "too many names");
+  Expect(ExpandHostList(FormatHostList(*names), kMaxNames) == names,
+         "the list changed on its way round");
   return true;
 }
 
@@ -122,6 +133,7 @@ std::vector<Target> TextTargets() {
   oc::PackPath(oc::Match(oc::ParsePath(entry).value()).at(0), packed);
   return {
       {"ID lists", {"0-7, 12", "[0,1,1023]", "5 6\n7 - 9"}, IdList},
+      {"host lists", {"gpu[08-11,3],login", "r[1-2]n[01-02]-ib x9 x10"}, HostList},
       {"gNMI paths",
        {entry, R"(/interfaces/interface[name=a\]/1]/state)", "/.../state/*"},
        GnmiPath},

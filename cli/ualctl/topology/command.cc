@@ -14,7 +14,8 @@ namespace ualink::ctl {
 namespace {
 
 Result ExportSlurm(Context& context, const std::string& format) {
-  ASSIGN_OR_RETURN(const Fabric fabric, FetchFabric(context.client, Depth::kParts));
+  ASSIGN_OR_RETURN(Fabric fabric, FetchFabric(context.client, Depth::kParts));
+  if (!context.arguments.Given("--full-names")) ShortenNodeNames(fabric);
   const bool rack = context.arguments.Text("--blocks") == "rack";
   ASSIGN_OR_RETURN(const SlurmTopology topology,
                    rack ? BlockPerRack(fabric) : BlockPerVpod(fabric));
@@ -30,8 +31,9 @@ Result Export(Context& context) {
     return absl::InvalidArgumentError("-o json contradicts --format " + format + "; leave one out");
   }
   if (format.starts_with("slurm")) return ExportSlurm(context, format);
-  if (arguments.Given("--blocks")) {
-    return absl::InvalidArgumentError("--blocks requires --format slurm or slurm-yaml");
+  for (const std::string option : {"--blocks", "--full-names"}) {
+    if (!arguments.Given(option)) continue;
+    return absl::InvalidArgumentError(option + " requires --format slurm or slurm-yaml");
   }
   if (format == "json") {
     ASSIGN_OR_RETURN(const Record record, FetchFabricRecord(context.client));
@@ -59,7 +61,8 @@ std::vector<Command> Declare() {
                       {.name = "--blocks",
                        .value = "UNIT",
                        .help = "What a Slurm block is: vpod (default) or rack",
-                       .choices = {"vpod", "rack"}}},
+                       .choices = {"vpod", "rack"}},
+                      {"--full-names", "", "For a Slurm whose node names have their DNS domain"}},
           .examples = {"topology export --format svg", "topology export --format slurm",
                        "topology export --format slurm-yaml --blocks rack"},
           .run = Export,

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "cli/ualctl/topology/words.h"
+#include "daemon/common/host_list.h"
 
 namespace ualink::ctl {
 namespace {
@@ -81,7 +82,7 @@ std::vector<size_t> Grid::MakeRows(const Fabric& fabric, size_t most) {
     for (size_t i = first; i < std::min(first + trays_per_row_, fabric.trays.size()); ++i) {
       names.push_back(fabric.trays[i].name);
     }
-    rows_.push_back({Hostlist(names), first});
+    rows_.push_back({FormatHostList(names), first});
   }
   return row_of;
 }

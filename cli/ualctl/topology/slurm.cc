@@ -2,9 +2,12 @@
 #include "cli/ualctl/topology/slurm.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
+#include "absl/strings/ascii.h"
 #include "cli/ualctl/topology/words.h"
+#include "daemon/common/host_list.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/node/scheduler/names.h"
@@ -59,6 +62,18 @@ std::string Comments(const SlurmTopology& topology) {
 
 }  // namespace
 
+void ShortenNodeNames(Fabric& fabric) {
+  const auto host = [](const Fabric::Part& node) {
+    return node.name.substr(0, node.name.find('.'));
+  };
+  std::map<std::string, size_t> uses;
+  for (const Fabric::Part& node : fabric.nodes) ++uses[absl::AsciiStrToLower(host(node))];
+  for (Fabric::Part& node : fabric.nodes) {
+    const bool is_address = node.name.find_first_not_of("0123456789.") == std::string::npos;
+    if (!is_address && uses[absl::AsciiStrToLower(host(node))] == 1) node.name = host(node);
+  }
+}
+
 absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
   RETURN_IF_ERROR(CheckNodes(fabric));
   ASSIGN_OR_RETURN(const std::vector<Membership> nodes, MembershipOfNodes(fabric));
@@ -83,7 +98,7 @@ absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
   size_t largest = 0;
   for (size_t vpod : order) {
     topology.blocks.push_back(
-        {SchedulerName(fabric.domain, fabric.vpods[vpod].name), Hostlist(members[vpod])});
+        {SchedulerName(fabric.domain, fabric.vpods[vpod].name), FormatHostList(members[vpod])});
     topology.block_size = std::min(topology.block_size, members[vpod].size());
     largest = std::max(largest, members[vpod].size());
   }
@@ -94,11 +109,11 @@ absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
                     Counted(topology.block_size, "node")));
   }
   if (!partly_free.empty()) {
-    topology.caveats.push_back("some accelerators of " + Hostlist(partly_free) +
+    topology.caveats.push_back("some accelerators of " + FormatHostList(partly_free) +
                                " are in no vpod, and cannot reach the rest of their block");
   }
   if (!left_out.empty()) {
-    topology.caveats.push_back("in no vpod, and so in no block: " + Hostlist(left_out));
+    topology.caveats.push_back("in no vpod, and so in no block: " + FormatHostList(left_out));
   }
   return topology;
 }
@@ -108,7 +123,7 @@ absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric) {
   std::vector<std::string> nodes;
   for (const Fabric::Part& node : fabric.nodes) nodes.push_back(node.name);
   const std::string name = SchedulerName(fabric.domain);
-  return SlurmTopology{name, {{name, Hostlist(nodes)}}, nodes.size()};
+  return SlurmTopology{name, {{name, FormatHostList(nodes)}}, nodes.size()};
 }
 
 std::string TopologyConf(const SlurmTopology& topology) {

@@ -24,6 +24,9 @@ struct SlurmTopology {
   std::vector<std::string> caveats;
 };
 
+// Slurm mostly knows gpu5.example.org as gpu5. Nodes that would then share a name keep theirs.
+void ShortenNodeNames(Fabric& fabric);
+
 absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric);
 absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric);
 

@@ -6,43 +6,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "daemon/common/host_list.h"
+
 namespace ualink::ctl {
 namespace {
 
 using Health = Fabric::Health;
 using LinkState = Fabric::LinkState;
-
-// "node07" is "node" and "07". A number that Slurm could not hold stays in the stem.
-struct NumberedName {
-  explicit NumberedName(std::string_view name) : stem(name) {
-    constexpr size_t kMostDigits = 9;
-    const size_t split = name.find_last_not_of("0123456789") + 1;
-    if (split == 0 || name.size() - split > kMostDigits) return;
-    stem = name.substr(0, split);
-    digits = name.substr(split);
-  }
-
-  bool SharesStem(const NumberedName& other) const {
-    return !digits.empty() && !other.digits.empty() && stem == other.stem;
-  }
-  bool Follows(const NumberedName& other) const {
-    return digits == fmt::format("{:0{}}", std::stoul(other.digits) + 1, other.digits.size());
-  }
-
-  std::string stem;
-  std::string digits;
-};
-
-std::string Ranges(std::span<const NumberedName> names) {
-  std::string text;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const size_t first = i;
-    while (i + 1 < names.size() && names[i + 1].Follows(names[i])) ++i;
-    text += (first > 0 ? "," : "") + names[first].digits;
-    if (i > first) text += "-" + names[i].digits;
-  }
-  return text;
-}
 
 class NoticeList {
  public:
@@ -60,7 +30,7 @@ class NoticeList {
       links += part.links;
     }
     if (names.empty()) return;
-    Add(fmt::format("{} {} down: {}", Hostlist(names), names.size() == 1 ? "is" : "are",
+    Add(fmt::format("{} {} down: {}", FormatHostList(names), names.size() == 1 ? "is" : "are",
                     Counted(links, "link")));
   }
 
@@ -69,7 +39,7 @@ class NoticeList {
     for (const Fabric::Part& part : parts) {
       if (part.unreachable && !IsDown(part)) names.push_back(part.name);
     }
-    if (!names.empty()) Add("no answer from " + Hostlist(names));
+    if (!names.empty()) Add("no answer from " + FormatHostList(names));
   }
 
   // Leaves out the links of parts that are down as a whole.
@@ -104,18 +74,6 @@ std::string CutToFit(std::string_view text, size_t width) {
   if (text.size() <= width) return std::string(text);
   const size_t dots = std::min<size_t>(width, 2);
   return std::string(text.substr(0, width - dots)).append(dots, '.');
-}
-
-std::string Hostlist(std::span<const std::string> names) {
-  const std::vector<NumberedName> split(names.begin(), names.end());
-  std::vector<std::string> parts;
-  for (size_t i = 0, end = 0; i < split.size(); i = end) {
-    for (end = i + 1; end < split.size() && split[end].SharesStem(split[i]);) ++end;
-    parts.push_back(end - i == 1 ? names[i]
-                                 : fmt::format("{}[{}]", split[i].stem,
-                                               Ranges(std::span(split).subspan(i, end - i))));
-  }
-  return fmt::to_string(fmt::join(parts, ","));
 }
 
 std::string_view HealthWord(Health health) {
@@ -153,7 +111,7 @@ std::vector<Notice> ListNotices(const Fabric& fabric) {
   list.AddLinks("held down for flapping", &Fabric::Link::held_down);
   list.AddLinks("unverified", in_state(LinkState::kUnverified));
   list.AddLinks("unknown", in_state(LinkState::kUnknown));
-  if (!fabric.kept_out.empty()) list.Add("kept out: " + Hostlist(fabric.kept_out));
+  if (!fabric.kept_out.empty()) list.Add("kept out: " + FormatHostList(fabric.kept_out));
   if (!fabric.drained.empty()) {
     list.Add(fmt::format("drained: {}", fmt::join(fabric.drained, ", ")), /*alarm=*/false);
   }

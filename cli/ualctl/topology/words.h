@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,9 +13,6 @@ namespace ualink::ctl {
 
 // At most `width` characters, the last of them dots if some were left out.
 std::string CutToFit(std::string_view text, size_t width);
-
-// Names in Slurm's hostlist form, in the order given: "node[0-7,12],gpu[08-11]".
-std::string Hostlist(std::span<const std::string> names);
 
 std::string_view HealthWord(Fabric::Health health);
 

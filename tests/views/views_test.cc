@@ -112,6 +112,34 @@ TEST(Plan, ReadsFilesAsPeopleSaveThem) {
   }
 }
 
+TEST(Plan, ReadsTheTablesOfOtherTools) {
+  for (const char* text : {
+           // NetBox: its export, that of versions before 3.3, and its import.
+           "ID,Label,Termination A,Termination B,Device A,Device B,Rack A,Rack B,Site A,Site B,"
+           "Status,Type\n7,,p0,swp1,n0,sw0,r1,r1,dc,dc,Connected,",
+           "ID,Label,Side A,Termination A,Side B,Termination B,Status\n7,,n0,p0,sw0,swp1,Planned",
+           "side_a_site,side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,"
+           "side_b_name\ndc,n0,dcim.interface,p0,sw0,dcim.interface,swp1",
+           "side_b_name,side_a_name,side_a_device,side_b_device,name\nswp1,p0,n0,sw0,c1",
+           // The links of SONiC's test beds.
+           "StartDevice,StartPort,EndDevice,EndPort,BandWidth,VlanID,VlanMode,AutoNeg\n"
+           "sw0,swp1,n0,p0,800000,,Access,",
+           "EndDevice,StartDevice,EndPort,StartPort\nn0,sw0,p0,swp1",
+           // The three sheets of UFM's cable validation tool.
+           "Rack,U,Name,HCA/Port,Rack,U,Name,Port\nr1,4,n0,p0,r1,30,sw0,swp1",
+           "A-Rack,A-U,A-Node Name,A-Type,A-Port,Z-Rack,Z-RU,Z-Node Name,Z-Type,Z-Port\n"
+           "r1,4,n0,Host,p0,r1,30,sw0,Switch,swp1",
+           "A-Node,A-Port,Z-Node,Z-Port,Protocol,A-Connector\nn0,p0,sw0,swp1,ethernet,1",
+           // Here a name is the cable's, and an end is no side.
+           "Host,Name,Port,Switch,End,Port\nn0,c1,p0,sw0,2030,swp1",
+           "End A,End B,End A port,End B port\nn0,sw0,p0,swp1",
+       }) {
+    EXPECT_EQ(Read(text), "n0:p0 sw0:swp1;") << text;
+  }
+  // NetBox's default view has no devices.
+  EXPECT_THAT(Read("ID,Label,Termination A,Termination B\n7,,p0,swp1"), HasSubstr("header row"));
+}
+
 TEST(Plan, NamesWhatItCannotRead) {
   const std::string header = "node,node_port,switch,switch_port\n";
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
@@ -189,6 +217,21 @@ TEST(Cabling, TakesEitherOrderAnyCaseAndRepeats) {
   EXPECT_THAT(Findings(plan, Fabric{})[0], HasSubstr("none of its 19 cables"));
 }
 
+TEST(Cabling, TakesAShortNameUnlessItIsAmbiguous) {
+  Fabric fabric = Rack(3, 1);
+  Plan plan{"plan", KnownCables(fabric)};
+  fabric.nodes[0].name = "Node0.a.example.org";
+  fabric.switches[0].name = "tray0-sw0.example.org";
+  plan.cables[0].ends[0].device = "node0.a";
+  EXPECT_EQ(Findings(plan, fabric), Lines{});
+  EXPECT_EQ(CheckCabling(plan, fabric)->planned, 24);
+
+  plan.cables.push_back({{{{"node0.b.example.org", "a0p0"}, {"elsewhere", "swp1"}}}});
+  EXPECT_EQ(CheckCabling(plan, fabric)->outside, 1);
+  fabric.nodes[2].name = "node0.c";
+  EXPECT_THAT(Findings(plan, fabric)[0], HasSubstr("node0 may be Node0.a.example.org or node0.c"));
+}
+
 TEST(Cabling, SaysEachMistakeOnce) {
   Fabric fabric = Rack(3, 2);
   Plan plan{"plan", KnownCables(fabric)};
@@ -262,9 +305,13 @@ TEST(Svg, SaysFaultsInWordsAndKeepsNamesAsText) {
   EXPECT_THAT(TopologySvg(Fabric{}), HasSubstr("0 accelerators"));
 }
 
-TEST(Slurm, Hostlists) {
-  EXPECT_EQ(Hostlist(Lines{"n8", "n9", "n10", "n12", "gpu09", "gpu10", "gpu011", "x", "7", "8"}),
-            "n[8-10,12],gpu[09-10,011],x,7,8");
+TEST(Slurm, GetsShortNamesWhereTheyAreUnambiguous) {
+  Fabric fabric{.domain = "r"};
+  for (const char* name : {"gpu08", "gpu09.example.org", "gpu10.a", "x.a", "X.b", "192.0.2.1"}) {
+    fabric.nodes.push_back({name});
+  }
+  ShortenNodeNames(fabric);
+  EXPECT_EQ(BlockPerRack(fabric)->blocks.at(0).hostlist, "gpu[08-10],x.a,X.b,192.0.2.1");
 }
 
 TEST(Slurm, BlocksAreValidOrRefused) {

@@ -39,8 +39,8 @@ class Comparison {
   }
 
   absl::Status Add(const PlannedCable& cable) {
-    PortName node = Canonical(cable.ends[0]);
-    PortName far = Canonical(cable.ends[1]);
+    ASSIGN_OR_RETURN(PortName node, Canonical(cable.ends[0], cable.line));
+    ASSIGN_OR_RETURN(PortName far, Canonical(cable.ends[1], cable.line));
     if (Likeness(far) > Likeness(node)) std::swap(node, far);
     const auto link = links_.find(node.Key());
     if (link == links_.end() && KindOf(far) != Kind::kSwitch) {
@@ -100,13 +100,22 @@ class Comparison {
     devices_[absl::AsciiStrToLower(name)] = {name, kind};
   }
 
-  // The manager's spelling. A plan may add a DNS domain to a host name.
-  PortName Canonical(PortName end) const {
+  // The manager's spelling. Either it or the plan may lack a host name's DNS domain.
+  absl::StatusOr<PortName> Canonical(const PortName& end, size_t line) const {
     const std::string name = absl::AsciiStrToLower(end.device);
-    auto found = devices_.find(name);
-    if (found == devices_.end()) found = devices_.find(name.substr(0, name.find('.')));
-    if (found != devices_.end()) end.device = found->second.name;
-    return end;
+    if (devices_.contains(name)) return PortName{devices_.at(name).name, end.port};
+    std::vector<std::string> matches;
+    for (size_t dot = name.find('.'); dot != name.npos; dot = name.find('.', dot + 1)) {
+      const auto shorter = devices_.find(name.substr(0, dot));
+      if (shorter != devices_.end()) matches.push_back(shorter->second.name);
+    }
+    for (auto longer = devices_.lower_bound(name + '.');
+         longer != devices_.end() && longer->first.starts_with(name + '.'); ++longer) {
+      matches.push_back(longer->second.name);
+    }
+    if (matches.size() <= 1) return matches.empty() ? end : PortName{matches[0], end.port};
+    return plan_.Mistake(line, fmt::format("{} may be {} or {}; write the whole name", end.device,
+                                           matches[0], matches[1]));
   }
 
   Kind KindOf(const PortName& end) const {

@@ -9,7 +9,7 @@ shopt -s inherit_errexit
 
 # slurmctld gives its scripts no PATH, and bash then makes one up without exporting it.
 export PATH=$PATH:/usr/local/bin:/usr/bin:/bin
-unset "${!SQUEUE_@}" # they would hide running jobs
+unset "${!SQUEUE_@}" "${!SINFO_@}" # they would hide running jobs, and nodes
 
 racks_file=${UALINK_SLURM_RACKS:-/etc/ualink/slurm-racks}
 patience=${UALINK_SLURM_PATIENCE:-60}

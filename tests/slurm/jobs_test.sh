@@ -171,12 +171,78 @@ test_orphans_are_swept_and_nothing_else() {
 	[[ ! -e started-$a ]] || fail "job $a ran"
 }
 
-test_racks_and_host_lists() {
-	local first=$UALCTL_SERVER name
+# Enough for scontrol to expand host lists.
+configure_slurm() {
 	printf 'ClusterName=test\nSlurmctldHost=localhost\n' >slurm.conf
 	mkdir bin
 	export SLURM_CONF=$PWD/slurm.conf UALINK_SLURM_RACKS=$PWD/racks PATH=$PWD/bin:$PATH
 	stand_in logger true
+	echo "$UALCTL_SERVER" >racks
+}
+
+# rename_nodes NAME0 NAME1: what ualctl node list calls the simulated node0 and node1.
+rename_nodes() {
+	stand_in ualctl "set -o pipefail
+		$(PATH=${PATH#*:} type -P ualctl) \"\$@\" | sed 's/\"node0\"/\"$1\"/; s/\"node1\"/\"$2\"/'"
+}
+
+# prolog_takes NODES ACCELERATORS
+prolog_takes() {
+	as_slurmctld prolog 5 "$1"
+	prints "slurm-test-5 ready $2" vpods
+	as_slurmctld epilog 5 "$1"
+}
+
+test_a_node_matches_with_or_without_its_domain() {
+	configure_slurm
+	start_manager small-8
+	rename_nodes node0 Node1.hpc.example.org
+	prolog_takes 'node[0-1]' 0,1,2,3,4,5,6,7
+	prolog_takes NODE0.example.org,node1.hpc 0,1,2,3,4,5,6,7
+	expect_exit 0 "no rack has node1.example.org" as_slurmctld prolog 6 node1.example.org
+	expect_exit 1 "node0.a and node0.b may each be node0" as_slurmctld prolog 6 node0.a,node0.b
+
+	rename_nodes gpu.a gpu.b
+	expect_exit 1 "gpu may be gpu.a at .* or gpu.b at " as_slurmctld prolog 6 gpu
+	prolog_takes gpu.b 4,5,6,7
+	rename_nodes gpu.a gpu
+	prolog_takes gpu 4,5,6,7
+
+	# A second address stands for a second rack, with the same names.
+	ln -s api.sock other.sock
+	echo "unix:$PWD/other.sock" >>racks
+	expect_exit 1 "gpu may be gpu at .*api.sock or gpu at .*other.sock" as_slurmctld prolog 6 gpu
+	prints "" vpods
+}
+
+test_a_job_does_not_start_without_one_of_its_gpu_nodes() {
+	configure_slurm
+	start_manager small-8
+	cat >>slurm.conf <<-END
+		SlurmUser=$(id -un)
+		AuthType=auth/none
+		CredType=cred/none
+		MailProg=/bin/true
+		MessageTimeout=60
+		StateSaveLocation=$PWD
+		SlurmctldPidFile=$PWD/slurmctld.pid
+		GresTypes=gpu
+		NodeName=node0,lost0 NodeHostname=localhost Port=7000-7001 Gres=gpu:big:4
+		NodeName=small0 NodeHostname=localhost Port=7002 Gres=gpu:small:1
+		NodeName=cpu0 NodeHostname=localhost Port=7003
+		PartitionName=all Nodes=ALL
+	END
+	slurmctld -D -c &>slurmctld.log &
+	eventually sinfo
+	expect_exit 1 "no rack has lost0, with the same GPUs" as_slurmctld prolog 5 node0,lost0,cpu0
+	prints "" vpods
+	expect_exit 0 "no rack has cpu0,small0, so" as_slurmctld prolog 5 node0,cpu0,small0
+	prints "slurm-test-5 ready 0,1,2,3" vpods
+}
+
+test_racks_and_host_lists() {
+	local first=$UALCTL_SERVER name
+	configure_slurm
 	start_manager helios-72
 
 	printf '%s\n' "unix:$PWD/dead.sock" "$first" >racks
@@ -190,4 +256,8 @@ test_racks_and_host_lists() {
 
 	expect_exit 1 "dead.sock" as_slurmctld epilog 5 'node[2-3,17]'
 	prints "" vpods
+
+	# So must ualctl, to which padding is part of a name.
+	prints '[8,9,10,11,12,13,14,15,68,69,70,71]' json .accelerators vpod create again --nodes "$name"
+	refused 1 'node "node00" is unknown' ualctl vpod create padded --nodes 'node[00-01]'
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Pure helpers, which even daemon/fabric may use.
-ual_library(ual_text SOURCES text.cc DEPS absl::status absl::statusor absl::strings fmt::fmt)
 ual_library(ual_host_list SOURCES host_list.cc DEPS ual_text)
+ual_library(ual_text SOURCES lldp_ids.cc text.cc DEPS absl::status absl::statusor absl::strings fmt::fmt)
 ual_library(ual_id_bitmap SOURCES id_bitmap.cc DEPS ual_text)
 
 ual_library(ual_common

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/lldpd_client.h"
 #include "daemon/common/messages.h"
 #include "daemon/common/status_macros.h"
@@ -66,7 +68,7 @@ class Session {
  private:
   struct Heard {
     LldpNeighbor neighbor;
-    long changed_at;
+    long since;
   };
   static constexpr Clock::time_point kNever = Clock::time_point::max();
 
@@ -90,12 +92,18 @@ class Session {
   void Record(lldpctl_change_t change, const std::string& interface, lldpctl_atom_t* port) {
     LldpNeighbor neighbor = ReadNeighbor(port);
     std::vector<Heard>& heard = heard_[interface];
-    std::erase_if(heard, [&](const Heard& old) {
+    const auto known = std::ranges::find_if(heard, [&](const Heard& old) {
       return old.neighbor.chassis_id == neighbor.chassis_id &&
              old.neighbor.port_id == neighbor.port_id;
     });
-    if (change != lldpctl_c_deleted) {
-      heard.push_back({std::move(neighbor), lldpctl_atom_get_int(port, lldpctl_k_port_age)});
+    if (change == lldpctl_c_deleted) {
+      if (known != heard.end()) heard.erase(known);
+    } else if (known != heard.end()) {
+      known->neighbor = std::move(neighbor);
+    } else {
+      const long since = lldpctl_atom_get_int(port, lldpctl_k_port_age);
+      heard.insert(std::ranges::upper_bound(heard, since, {}, &Heard::since),
+                   {std::move(neighbor), since});
     }
     if (heard.empty()) heard_.erase(interface);
 
@@ -125,14 +133,15 @@ class Session {
     if (!chassis) return queries_->LastError();
     LldpState state = {.chassis_id = Text(chassis.get(), lldpctl_k_chassis_id)};
     for (const auto& [interface, heard] : heard_) {
-      auto older = [](const Heard& a, const Heard& b) { return a.changed_at < b.changed_at; };
-      state.neighbors[interface] = std::max_element(heard.rbegin(), heard.rend(), older)->neighbor;
+      std::vector<LldpNeighbor> all;
+      for (const Heard& one : heard) all.push_back(one.neighbor);
+      state.neighbors[interface] = SelectNeighbors(std::move(all));
     }
     return state;
   }
 
   std::unique_ptr<LldpdClient> queries_;
-  std::map<std::string, std::vector<Heard>> heard_;
+  std::map<std::string, std::vector<Heard>> heard_;  // Oldest first. lldpd bounds it.
   Clock::time_point publish_at_ = kNever;
   Clock::time_point greet_at_ = kNever;
 };
@@ -156,6 +165,14 @@ void Follow(const std::string& socket_path, const Wakeup& stop,
 }
 
 }  // namespace
+
+std::vector<LldpNeighbor> SelectNeighbors(std::vector<LldpNeighbor> heard) {
+  std::ranges::stable_sort(heard, {}, [](const LldpNeighbor& neighbor) {
+    return std::pair(neighbor.system_name.empty(), IsMacId(neighbor.port_id));
+  });
+  heard.resize(std::min(heard.size(), kMaxNeighbors));
+  return heard;
+}
 
 LldpWatcher::LldpWatcher(std::string socket_path, Callback callback)
     : thread_(Follow, std::move(socket_path), std::cref(stop_), std::move(callback)) {}

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "daemon/common/wakeup.h"
 
@@ -22,9 +23,14 @@ struct LldpNeighbor {
   bool operator==(const LldpNeighbor&) const = default;
 };
 
+// The neighbours of one port, given oldest first, that are worth reporting: at most kMaxNeighbors.
+// Those that name their system and port come first, as a switch or a node does and firmware seldom
+// does. So stray senders do not push out the real one.
+std::vector<LldpNeighbor> SelectNeighbors(std::vector<LldpNeighbor> heard);
+
 struct LldpState {
-  std::string chassis_id;                         // ours
-  std::map<std::string, LldpNeighbor> neighbors;  // by our interface; the newest if it has many
+  std::string chassis_id;                                      // ours
+  std::map<std::string, std::vector<LldpNeighbor>> neighbors;  // by our interface
 
   bool operator==(const LldpState&) const = default;
 };

@@ -13,5 +13,6 @@ add_custom_command(TARGET ual_fabric POST_BUILD
           -P ${CMAKE_CURRENT_SOURCE_DIR}/check_pure.cmake)
 
 ual_test(reconciler_test
-  SOURCES changes_test.cc other_hardware_test.cc reconciler_test.cc takeover_test.cc tenants_test.cc
+  SOURCES changes_test.cc links_test.cc other_hardware_test.cc reconciler_test.cc takeover_test.cc
+          tenants_test.cc
   DEPS ual_testbed)

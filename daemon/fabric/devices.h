@@ -35,7 +35,8 @@ struct PortReport {
   bool carrier = false;
   uint32_t speed_mbps = 0;  // 0 if unknown, as is the MTU.
   uint32_t mtu = 0;
-  std::optional<Neighbor> neighbor;
+  // Beside the far port, there may be others that send LLDP, such as a NIC's firmware.
+  std::vector<Neighbor> neighbors;
   // Of a node's port, its own. Of a switch's, the one that it has learnt there, if only one.
   std::optional<MacAddress> address;
 
@@ -58,7 +59,7 @@ struct SwitchIdentity {
   std::string domain;
   std::string profile;
   std::optional<SwitchPosition> position;
-  std::string chassis_id;  // Its own, written as its neighbours report it.
+  std::string chassis_id;  // Its own, in any spelling.
   Versions versions;
   uint64_t boot_time_ns = 0;  // Since 1970.
   std::string dialect;        // The models that its driver speaks.

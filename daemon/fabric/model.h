@@ -34,8 +34,11 @@ struct Port {
   Accelerator* accelerator = nullptr;
   uint16_t station = 0;
   PortReport seen;
-  // Set when both ends agree, and kept until one of them hears somebody else.
+  // Set when both ends agree. links.h says how long it is kept.
   SwitchPort* far = nullptr;
+  // Since LLDP last confirmed the link, an end has always been watching, and carrier has not
+  // dropped. So the cable cannot have been moved.
+  bool steady = false;
   std::optional<PlaneId> plane;
   LinkState state = LinkState::kUnknown;
   // It has carrier, and LLDP still has time to confirm the link.

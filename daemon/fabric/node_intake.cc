@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
@@ -182,9 +183,7 @@ void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& 
     // A port whose interface is missing for now has no name, and keeps its link.
     if (!seen.port.name.empty()) Keep(model, node, port.seen.name, seen.port.name);
     if (accelerator.reported && port.seen.carrier && !seen.port.carrier) NoteLoss(model, port);
-    std::string name = std::move(port.seen.name);
-    port.seen = seen.port;
-    port.seen.name = std::move(name);
+    TakePortReport(port, seen.port);
   }
 }
 
@@ -336,7 +335,8 @@ void Welcome(Model& model, const NodeHello& hello) {
   model.Touch(node);
 }
 
-absl::Status TryAdmit(Model& model, const NodeHello& hello) {
+absl::Status TryAdmit(Model& model, NodeHello hello) {
+  hello.chassis_id = CanonicalChassisId(hello.chassis_id);
   RETURN_IF_ERROR(CheckHello(model, hello));
   ASSIGN_OR_RETURN(const std::vector<Node*> former, FindFormerSelves(model, hello));
   for (Node* node : former) RemoveNode(model, *node);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/links.h"
@@ -141,10 +142,11 @@ absl::Status Restore(Model& model, const Intent& intent) {
   model.fabric = intent.fabric;
   for (const auto& [position, record] : intent.switches) {
     Switch& device = model.switches[position] = {.position = position, .record = record};
-    model.switches_by_chassis[record.chassis_id] = &device;
+    device.record.chassis_id = CanonicalChassisId(record.chassis_id);
+    model.switches_by_chassis[device.record.chassis_id] = &device;
   }
   for (const auto& [slot, record] : intent.nodes) {
-    Node& node = model.nodes[slot] = {slot, record.name, record.chassis_id};
+    Node& node = model.nodes[slot] = {slot, record.name, CanonicalChassisId(record.chassis_id)};
     node.shut_down = record.shut_down;
     node.room = record.room;
     if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;

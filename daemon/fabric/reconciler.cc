@@ -150,7 +150,7 @@ bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
     return false;
   for (const auto& [position, device] : model.switches) {
     for (const auto& [name, port] : device.ports) {
-      if (port.seen.neighbor && !port.far) return false;
+      if (!port.seen.neighbors.empty() && !port.far) return false;
     }
   }
   return true;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/conventions.h"
@@ -54,8 +55,10 @@ void HangUp(Model& model, const std::string& address) {
 bool StillAnnounced(const Model& model, const Endpoint& endpoint) {
   for (const auto& [id, accelerator] : model.accelerators) {
     for (const Port& port : accelerator.ports) {
-      const auto& neighbor = port.seen.neighbor;
-      if (neighbor && neighbor->management_address == endpoint.announced) return true;
+      if (std::ranges::count(port.seen.neighbors, endpoint.announced,
+                             &Neighbor::management_address) > 0) {
+        return true;
+      }
     }
   }
   return false;
@@ -88,6 +91,7 @@ bool IsHeard(const Switch& device) {
 }
 
 SwitchIdentity Complete(SwitchIdentity identity, const Endpoint& endpoint) {
+  identity.chassis_id = CanonicalChassisId(identity.chassis_id);
   // Its LLDP daemon may be restarting.
   if (identity.chassis_id.empty() && endpoint.admitted) {
     identity.chassis_id = endpoint.admitted->record.chassis_id;
@@ -236,11 +240,12 @@ Switch* Identify(Model& model, const std::string& address, const SwitchIdentity&
 void TakePort(Model& model, Switch& device, const PortReport& report) {
   SwitchPort* port = device.PortNamed(report.name);
   if (!port) return;
-  port->seen = report;
+  TakePortReport(*port, report);
   model.Touch(*port);
-  if (!report.neighbor) return;
-  const auto node = model.nodes_by_chassis.find(report.neighbor->chassis_id);
-  if (node != model.nodes_by_chassis.end()) model.Touch(*node->second);
+  for (const Neighbor& neighbor : port->seen.neighbors) {
+    const auto node = model.nodes_by_chassis.find(neighbor.chassis_id);
+    if (node != model.nodes_by_chassis.end()) model.Touch(*node->second);
+  }
 }
 
 std::string FindUnaccountedWork(const Model& model, const Switch& device) {
@@ -257,7 +262,8 @@ std::string FindUnaccountedWork(const Model& model, const Switch& device) {
 // A driver learns of some gaps only when it first writes.
 bool OnlyWarnsAnew(const Switch& device, const SwitchIdentity& identity) {
   return device.connected() && identity.warnings != device.warnings &&
-         identity.chassis_id == device.record.chassis_id && identity.versions == device.versions &&
+         CanonicalChassisId(identity.chassis_id) == device.record.chassis_id &&
+         identity.versions == device.versions &&
          identity.position.value_or(device.position) == device.position;
 }
 

@@ -31,8 +31,8 @@ class Sightings {
     for (auto& [position, device] : model.switches) {
       for (auto& [name, port] : device.ports) {
         if (!device.connected() || port.far || !port.seen.carrier) continue;
-        if (const auto& heard = port.seen.neighbor) {
-          by_name_.emplace(std::pair(heard->chassis_id, heard->port_id), &port);
+        for (const Neighbor& heard : port.seen.neighbors) {
+          by_name_.emplace(std::pair(heard.chassis_id, heard.port_id), &port);
         }
         if (port.seen.address) by_address_.emplace(*port.seen.address, &port);
         // Another manager's entries are evidence. Ours only repeat what we took to be so.

@@ -36,8 +36,9 @@ std::string ExplainUnconfirmed(const Accelerator& accelerator) {
 // A node that is silent cannot tell where a cable has gone. If that is the place of another of its
 // cables, the switch there can.
 std::string HeardSwitch(const Model& model, const Port& port) {
-  if (port.state == LinkState::kUnverified && port.seen.neighbor)
-    return port.seen.neighbor->system_name;
+  if (port.state == LinkState::kUnverified) {
+    if (const Neighbor* heard = LikeliestNeighbor(model, port)) return heard->system_name;
+  }
   if (port.far || !port.moved_from || port.accelerator->reported) return "";
   const Node& node = *port.accelerator->node;
   for (const auto& [index, accelerator] : node.accelerators) {
@@ -47,10 +48,7 @@ std::string HeardSwitch(const Model& model, const Port& port) {
       if (device == model.switches.end()) continue;
       const auto end = device->second.ports.find(other.moved_from->port);
       if (end == device->second.ports.end()) continue;
-      const std::optional<Neighbor>& heard = end->second.seen.neighbor;
-      if (heard && heard->chassis_id == node.chassis_id && heard->port_id == port.seen.name) {
-        return device->second.record.name;
-      }
+      if (Hears(end->second, port)) return device->second.record.name;
     }
   }
   return "";
@@ -115,6 +113,7 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
   view.versions = node.versions;
   view.capabilities = node.capabilities;
   view.shut_down = node.shut_down;
+  view.warnings = WarnOfLinks(model, node);
   view.drained = model.drains.contains(PartId::Of(node.slot));
   for (const auto& [index, accelerator] : node.accelerators) {
     view.accelerators.push_back(accelerator->id);

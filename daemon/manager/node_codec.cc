@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "daemon/common/id_bitmap.h"
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "daemon/fabric/planes.h"
@@ -56,11 +57,13 @@ AcceleratorPortReport DecodePort(const pb::Port& in, Limits& limits) {
       limits.Number("a port's station", in.station(), kMaxPorts - 1),
       {limits.Text("a port's name", in.name()), in.carrier(), in.speed_mbps(), in.mtu()}};
   if (in.mac_address() != 0) out.port.address = MacAddress(in.mac_address());
-  if (in.has_neighbor()) {
-    const pb::Neighbor& heard = in.neighbor();
-    out.port.neighbor = {Overheard(heard.chassis_id()), Overheard(heard.port_id()),
-                         Overheard(heard.system_name()), Overheard(heard.management_address())};
-  }
+  const auto add = [&neighbors = out.port.neighbors](const pb::Neighbor& heard) {
+    if (neighbors.size() == kMaxNeighbors) return;
+    neighbors.push_back({Overheard(heard.chassis_id()), Overheard(heard.port_id()),
+                         Overheard(heard.system_name()), Overheard(heard.management_address())});
+  };
+  if (in.has_neighbor()) add(in.neighbor());
+  std::ranges::for_each(in.other_neighbors(), add);
   return out;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <gmock/gmock.h>
 
+#include "daemon/common/lldp_ids.h"
 #include "daemon/common/test_file.h"
 #include "daemon/common/text.h"
 #include "daemon/node/config.h"
@@ -89,10 +90,21 @@ TEST(Reporter, SendsOnlyWhatChanged) {
 
 TEST(Reporter, ANeighboursBytesCannotBreakTheMessage) {
   std::vector<pb::Accelerator> accelerators = TwoAccelerators();
-  AddNeighbors({.neighbors = {{"a1p0", {.system_name = std::string(255, '\xff')}}}}, accelerators);
+  AddNeighbors({.neighbors = {{"a1p0", {LldpNeighbor{.system_name = std::string(255, '\xff')}}}}},
+               accelerators);
   EXPECT_FALSE(accelerators[0].ports(0).has_neighbor());
   EXPECT_EQ(accelerators[1].ports(0).neighbor().system_name().size(), 255);
   EXPECT_TRUE(pb::Accelerator().ParseFromString(accelerators[1].SerializeAsString()));
+}
+
+TEST(Reporter, StraySendersNeverPushOutTheSwitch) {
+  std::vector<LldpNeighbor> heard(20, LldpNeighbor{"02:00:00:00:00:01", "02:00:00:00:00:01"});
+  heard.push_back({"aa", "swp1", "switch"});
+  heard.insert(heard.end(), 20, LldpNeighbor{"bb", "eth0", "newcomer"});
+  std::vector<pb::Accelerator> accelerators = TwoAccelerators();
+  AddNeighbors({.neighbors = {{"a0p0", SelectNeighbors(heard)}}}, accelerators);
+  EXPECT_EQ(accelerators[0].ports(0).neighbor().port_id(), "swp1");
+  EXPECT_EQ(accelerators[0].ports(0).other_neighbors_size(), kMaxNeighbors - 1);
 }
 
 pb::AcceleratorConfig SomeConfig() {

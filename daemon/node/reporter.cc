@@ -33,11 +33,14 @@ void AddNeighbors(const LldpState& lldp, std::vector<node::v1::Accelerator>& acc
     for (node::v1::Port& port : *accelerator.mutable_ports()) {
       auto heard = lldp.neighbors.find(port.name());
       if (heard == lldp.neighbors.end()) continue;
-      node::v1::Neighbor& neighbor = *port.mutable_neighbor();
-      neighbor.set_chassis_id(Field(heard->second.chassis_id));
-      neighbor.set_port_id(Field(heard->second.port_id));
-      neighbor.set_system_name(Field(heard->second.system_name));
-      neighbor.set_management_address(Field(heard->second.management_address));
+      for (const LldpNeighbor& neighbor : heard->second) {
+        node::v1::Neighbor& out =
+            port.has_neighbor() ? *port.add_other_neighbors() : *port.mutable_neighbor();
+        out.set_chassis_id(Field(neighbor.chassis_id));
+        out.set_port_id(Field(neighbor.port_id));
+        out.set_system_name(Field(neighbor.system_name));
+        out.set_management_address(Field(neighbor.management_address));
+      }
     }
   }
 }

@@ -15,6 +15,11 @@ std::string ChassisOf(const std::string& name, uint32_t replacements) {
   return replacements == 0 ? "chassis-" + name : fmt::format("chassis-{}-{}", name, replacements);
 }
 
+std::string MacId(int kind, size_t cable) {
+  return fmt::format("02:00:{:02x}:{:02x}:{:02x}:{:02x}", kind, cable >> 16, (cable >> 8) & 0xff,
+                     cable & 0xff);
+}
+
 SimulatedRack::Traits NewNode(const Rack& rack) {
   return {rack.profile, {{"agent", kVersion}}, {kEncryption, kLldp, kLiveMembers, kLivePaths}};
 }
@@ -127,16 +132,27 @@ SwitchIdentity SimulatedRack::DescribeSwitch(int index) const {
           .dialect = kVersion};
 }
 
-PortReport SimulatedRack::DescribePort(size_t cable, std::string name, PortSettings settings,
+Neighbor SimulatedRack::Firmware(size_t cable) {
+  const std::string mac = MacId(1, cable);
+  return {.chassis_id = mac, .port_id = mac};
+}
+
+PortReport SimulatedRack::DescribePort(size_t cable, End end, std::string name,
                                        Neighbor neighbor) const {
-  PortReport port{std::move(name), HasCarrier(cable), settings.speed_mbps, settings.mtu};
-  if (port.carrier && cable_states_[cable].lldp) port.neighbor = std::move(neighbor);
+  const CableState& state = cable_states_[cable];
+  const PortSettings& own = end == End::kNode ? state.node_end : state.switch_end;
+  const LldpQuirks& far = (end == End::kNode ? state.switch_end : state.node_end).quirks;
+  PortReport port{std::move(name), HasCarrier(cable), own.speed_mbps, own.mtu};
+  if (!port.carrier) return port;
+  port.neighbors = far.strays;
+  if (far.mac_port_id) neighbor.port_id = MacId(0, cable);
+  if (state.lldp && !far.hidden) port.neighbors.push_back(std::move(neighbor));
   return port;
 }
 
 PortReport SimulatedRack::DescribeSwitchPort(size_t cable) const {
   const Rack::Cable& ends = cables_[cable];
-  return DescribePort(cable, ends.switch_port_name(), cable_states_[cable].switch_end,
+  return DescribePort(cable, End::kSwitch, ends.switch_port_name(),
                       {NodeChassis(ends.node), ends.node_port_name(), Rack::NodeName(ends.node)});
 }
 
@@ -156,14 +172,13 @@ AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool a
     if (!all_ports && !nodes_[node].news.cables.contains(cable)) continue;
     const Rack::Cable& ends = cables_[cable];
     const std::string far = rack_.SwitchName(ends.switch_index);
-    report.ports.push_back(
-        {static_cast<uint16_t>(ends.port),
-         static_cast<uint16_t>(ends.port / rack_.ports_per_station),
-         DescribePort(cable, ends.node_port_name(), cable_states_[cable].node_end,
-                      {SwitchChassis(ends.switch_index), ends.switch_port_name(), far,
-                       switches_[ends.switch_index].address})});
+    report.ports.push_back({static_cast<uint16_t>(ends.port),
+                            static_cast<uint16_t>(ends.port / rack_.ports_per_station),
+                            DescribePort(cable, End::kNode, ends.node_port_name(),
+                                         {SwitchChassis(ends.switch_index), ends.switch_port_name(),
+                                          far, switches_[ends.switch_index].address})});
     if (std::ranges::count(nodes_[node].traits.capabilities, kLldp) == 0) {
-      report.ports.back().port.neighbor.reset();
+      report.ports.back().port.neighbors.clear();
     }
   }
   return report;
@@ -349,6 +364,11 @@ void SimulatedRack::SetMtu(size_t cable, End end, uint32_t mtu) {
 
 void SimulatedRack::SetSpeed(size_t cable, End end, uint32_t mbps) {
   cable_states_[cable].at(end).speed_mbps = mbps;
+  NoteChange(cable);
+}
+
+void SimulatedRack::SetLldpQuirks(size_t cable, End sender, LldpQuirks quirks) {
+  cable_states_[cable].at(sender).quirks = std::move(quirks);
   NoteChange(cable);
 }
 

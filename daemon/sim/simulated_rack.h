@@ -35,6 +35,16 @@ class SimulatedRack {
     std::vector<std::string> required_capabilities;
   };
 
+  // What is odd about the LLDP that comes out of a port.
+  struct LldpQuirks {
+    std::vector<Neighbor> strays;  // Further senders. SetLldp() does not silence them.
+    bool mac_port_id = false;      // The port gives a MAC address for its name.
+    // The far end reports only the strays, as one does that keeps one neighbour a port.
+    bool hidden = false;
+  };
+  // A stray sender as a NIC's firmware is: a MAC address for chassis and port, and no name.
+  static Neighbor Firmware(size_t cable);
+
   explicit SimulatedRack(const Rack& rack);
 
   const Rack& rack() const { return rack_; }
@@ -73,6 +83,7 @@ class SimulatedRack {
   // These belong to the port, and stay there when its cable is moved.
   void SetMtu(size_t cable, End end, uint32_t mtu);
   void SetSpeed(size_t cable, End end, uint32_t mbps);
+  void SetLldpQuirks(size_t cable, End sender, LldpQuirks quirks);
 
   // A node tells its traits in its next Hello; a switch also as a change of identity.
   const Traits& node_traits(int node) const { return nodes_[node].traits; }
@@ -119,6 +130,7 @@ class SimulatedRack {
   struct PortSettings {
     uint32_t speed_mbps;
     uint32_t mtu;
+    LldpQuirks quirks;
   };
   struct CableState {
     bool plugged = true;
@@ -133,8 +145,7 @@ class SimulatedRack {
   std::string NodeChassis(int node) const;
   std::string SwitchChassis(int index) const;
   SwitchIdentity DescribeSwitch(int index) const;
-  PortReport DescribePort(size_t cable, std::string name, PortSettings settings,
-                          Neighbor neighbor) const;
+  PortReport DescribePort(size_t cable, End end, std::string name, Neighbor neighbor) const;
   PortReport DescribeSwitchPort(size_t cable) const;
   AcceleratorReport DescribeAccelerator(int node, int index, bool all_ports) const;
   size_t FirstCable(int node, int accelerator) const;

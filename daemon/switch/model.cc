@@ -17,9 +17,6 @@ namespace {
 using enum oc::Field;
 using MaybeValue = std::optional<oc::Value>;
 
-// A port has at most one neighbour here.
-constexpr char kNeighborKey[] = "1";
-
 constexpr std::array<std::pair<oc::Field, uint64_t Counters::*>, 10> kCounters = {{
     {kInOctets, &Counters::in_octets},
     {kInPackets, &Counters::in_packets},
@@ -122,7 +119,7 @@ Batch Model::Update(const LldpState& lldp) {
   std::set<std::string> ports;
   AddDifferences(neighbors_, lldp.neighbors, ports);
   neighbors_ = lldp.neighbors;
-  for (const std::string& port : ports) ShowNeighbor(port);
+  for (const std::string& port : ports) ShowNeighbors(port);
   return TakeBatch();
 }
 
@@ -167,7 +164,7 @@ void Model::ShowPort(const std::string& name, const std::optional<Port>& old,
     Put(kLastChange, keys, If(exists, static_cast<uint64_t>(Now())));
   }
   Put(kLldpPortName, keys, If(exists, name));
-  if (exists != old.has_value()) ShowNeighbor(name);
+  if (exists != old.has_value()) ShowNeighbors(name);
   if (!exists) {
     for (const auto& [field, member] : kCounters) Put(field, keys, std::nullopt);
   }
@@ -191,15 +188,29 @@ void Model::ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port)
   Put(kTrunkVlans, keys, If(!access, std::move(all)));
 }
 
-void Model::ShowNeighbor(const std::string& port) {
-  const auto heard = neighbors_.find(port);
-  const bool exists = heard != neighbors_.end() && tables_.ports.contains(port);
-  const LldpNeighbor neighbor = exists ? heard->second : LldpNeighbor{};
-  const oc::Keys keys = {port, kNeighborKey};
-  Put(kNeighborId, keys, If(exists, kNeighborKey));
-  Put(kNeighborChassisId, keys, Text(neighbor.chassis_id));
-  Put(kNeighborPortId, keys, Text(neighbor.port_id));
-  Put(kNeighborSystemName, keys, Text(neighbor.system_name));
+// A neighbour keeps its ID while others come and go, so that no subscriber sees it missing, or
+// mixed with another, halfway through a batch.
+void Model::ShowNeighbors(const std::string& port) {
+  std::vector<LldpNeighbor> fresh;
+  if (neighbors_.contains(port) && tables_.ports.contains(port)) fresh = neighbors_.at(port);
+  std::vector<std::optional<LldpNeighbor>>& slots = shown_neighbors_[port];
+  for (std::optional<LldpNeighbor>& slot : slots) {
+    if (slot && std::erase(fresh, *slot) == 0) slot.reset();
+  }
+  for (LldpNeighbor& neighbor : fresh) {
+    const auto free = std::ranges::find_if(slots, [](const auto& slot) { return !slot; });
+    (free == slots.end() ? slots.emplace_back() : *free) = std::move(neighbor);
+  }
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const std::string id = std::to_string(i + 1);
+    const LldpNeighbor neighbor = slots[i].value_or(LldpNeighbor{});
+    const oc::Keys keys = {port, id};
+    Put(kNeighborId, keys, If(slots[i].has_value(), id));
+    Put(kNeighborChassisId, keys, Text(neighbor.chassis_id));
+    Put(kNeighborPortId, keys, Text(neighbor.port_id));
+    Put(kNeighborSystemName, keys, Text(neighbor.system_name));
+  }
+  if (!tables_.ports.contains(port)) shown_neighbors_.erase(port);
 }
 
 void Model::ShowVlan(VlanId vlan) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/common/lldp.h"
 #include "daemon/gnmi/tree.h"
@@ -37,7 +39,7 @@ class Model {
   void ShowPort(const std::string& name, const std::optional<Port>& old,
                 const std::optional<Port>& port);
   void ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
-  void ShowNeighbor(const std::string& port);
+  void ShowNeighbors(const std::string& port);
   void ShowVlan(VlanId vlan);
   void ShowMac(const MacKey& key, const std::optional<std::string>& port, bool learnt);
   bool IsUp(const Port& port) const;
@@ -46,7 +48,9 @@ class Model {
   BridgeTables tables_;
   std::map<VlanId, int> member_counts_;
   std::map<VlanId, std::string> vlan_names_;
-  std::map<std::string, LldpNeighbor> neighbors_;
+  std::map<std::string, std::vector<LldpNeighbor>> neighbors_;
+  // By port, what the tree shows under the IDs 1, 2 and so on.
+  std::map<std::string, std::vector<std::optional<LldpNeighbor>>> shown_neighbors_;
   oc::Tree tree_;
   Batch batch_;
 };

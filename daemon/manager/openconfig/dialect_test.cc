@@ -29,7 +29,7 @@ using testing::IsEmpty;
 
 TEST(Ualswitchd, TellsItsPlaceAndHasNoGaps) {
   TestSwitch target(1024);
-  target.agent().SetLldp({"aa:bb", {{"swp2", {"cc:dd", "a0p0", "node\xff\n"}}}});
+  target.agent().SetLldp({"aa:bb", {{"swp2", {LldpNeighbor{"cc:dd", "a0p0", "node\xff\n"}}}}});
   Manager manager(target.address());
   manager.AwaitWhole();
   const SwitchIdentity& identity = manager.seen.identity;
@@ -38,12 +38,27 @@ TEST(Ualswitchd, TellsItsPlaceAndHasNoGaps) {
   EXPECT_NE(identity.boot_time_ns, 0);
   EXPECT_THAT(identity.warnings, IsEmpty());
   EXPECT_EQ(manager.seen.ports.size(), 1024);
-  EXPECT_EQ(manager.seen.ports["swp2"].neighbor, (Neighbor{"cc:dd", "a0p0", "node\\xff\\x0a"}));
+  EXPECT_THAT(manager.seen.ports["swp2"].neighbors,
+              ElementsAre(Neighbor{"cc:dd", "a0p0", "node\\xff\\x0a"}));
 
   target.agent().SetLldp({"aa:bb", {}});
-  EXPECT_EQ(manager.reports.Pop().ports.at(0).neighbor, std::nullopt);
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors, IsEmpty());
   target.EditByHand([](BridgeTables& tables) { tables.ports.erase("swp3"); });
   EXPECT_THAT(manager.reports.Pop().ports, ElementsAre(PortReport{.name = "swp3"}));
+}
+
+TEST(Ualswitchd, ShowsEveryNeighbourUnderAnIdThatItKeeps) {
+  const LldpNeighbor node{"cc", "a0p0"};
+  const LldpNeighbor stray{"dd", "x"};
+  TestSwitch target;
+  target.agent().SetLldp({"aa:bb", {{"swp2", {node}}}});
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  target.agent().SetLldp({"aa:bb", {{"swp2", {stray, node}}}});
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors,
+              ElementsAre(Neighbor{"cc", "a0p0"}, Neighbor{"dd", "x"}));
+  target.agent().SetLldp({"aa:bb", {{"swp2", {stray}}}});
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors, ElementsAre(Neighbor{"dd", "x"}));
 }
 
 TEST(Ualswitchd, ThatOnlyObservesIsReadAndSaysWhyItRefuses) {
@@ -207,7 +222,7 @@ TEST(ForeignSwitch, IsReadFromJsonSubtreesUnderPrefixes) {
   EXPECT_THAT(report.ports, ElementsAre(PortReport{.name = "Ethernet1/1",
                                                    .carrier = true,
                                                    .mtu = 1500,
-                                                   .neighbor = Neighbor{"cc", "a0p0"},
+                                                   .neighbors = {Neighbor{"cc", "a0p0"}},
                                                    .address = kLearnt}));
   EXPECT_EQ(report.tables,
             (TableDelta{{{kTrain, "train"}}, {{"Ethernet1/1", kTrain}}, {{kMac, "Ethernet1/1"}}}));
@@ -323,10 +338,11 @@ TEST_F(MirrorTest, ADeleteOrAnAtomicUpdateTakesAWholeSubtree) {
             (TableDelta{{{kTrain, std::nullopt}}, {}, {{kMac, std::nullopt}}}));
 }
 
-TEST_F(MirrorTest, BelievesNeitherOfTwoNeighbours) {
+TEST_F(MirrorTest, ReportsEveryNeighbourOfAPort) {
   const auto second = Says("/lldp/interfaces/interface[name=Ethernet1/1]/neighbors/neighbor[id=8]",
                            "state", R"({"chassis-id": "dd", "port-id": "a1p0"})");
-  EXPECT_EQ(After(second).ports.at(0).neighbor, std::nullopt);
+  EXPECT_THAT(After(second).ports.at(0).neighbors,
+              ElementsAre(Neighbor{"cc", "a0p0"}, Neighbor{"dd", "a1p0"}));
 }
 
 TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {

@@ -250,20 +250,22 @@ PortReport Mirror::Port(const oc::Keys& keys) const {
   return {.name = Printable(keys[0]),
           .carrier = Text(kOperStatus, keys) == "UP",
           .mtu = mtu - std::min(mtu, oc::kEthernetHeaderBytes),
-          .neighbor = NeighborOf(keys),
+          .neighbors = NeighborsOf(keys),
           .address = learnt_.OnlyOneAt(std::string(keys[0]))};
 }
 
-// A cable has one far end. A port that hears several cannot say which is real.
-std::optional<Neighbor> Mirror::NeighborOf(const oc::Keys& port) const {
-  const auto heard = tree_.Select(kNeighborChassisId, port.Resized(2));
-  if (heard.size() != 1) return std::nullopt;
-  const oc::Keys& keys = heard.front()->first;
-  // The rest of it may be in the next notification.
-  if (tree_.Find(kNeighborPortId, keys) == nullptr) return std::nullopt;
-  return Neighbor{.chassis_id = Text(kNeighborChassisId, keys),
-                  .port_id = Text(kNeighborPortId, keys),
-                  .system_name = Text(kNeighborSystemName, keys)};
+// All that the switch lists, since any may be the real one. kMaxValues bounds them.
+std::vector<Neighbor> Mirror::NeighborsOf(const oc::Keys& port) const {
+  std::vector<Neighbor> neighbors;
+  for (const auto* entry : tree_.Select(kNeighborChassisId, port.Resized(2))) {
+    const oc::Keys& keys = entry->first;
+    // The rest of it may be in the next notification.
+    if (tree_.Find(kNeighborPortId, keys) == nullptr) continue;
+    neighbors.push_back({.chassis_id = Text(kNeighborChassisId, keys),
+                         .port_id = Text(kNeighborPortId, keys),
+                         .system_name = Text(kNeighborSystemName, keys)});
+  }
+  return neighbors;
 }
 
 std::string Mirror::Text(oc::Field field, const oc::Keys& keys) const {

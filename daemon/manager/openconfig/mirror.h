@@ -46,7 +46,7 @@ class Mirror {
   absl::Status ReportTableEntry(oc::Field field, const oc::Keys& keys, TableDelta& tables) const;
   SwitchIdentity Identity() const;
   PortReport Port(const oc::Keys& keys) const;
-  std::optional<Neighbor> NeighborOf(const oc::Keys& port) const;
+  std::vector<Neighbor> NeighborsOf(const oc::Keys& port) const;
   std::string Text(oc::Field field, const oc::Keys& keys = {}) const;
 
   oc::Tree tree_;

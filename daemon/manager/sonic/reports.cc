@@ -31,7 +31,8 @@ SwitchIdentity Identity(const State& state) {
   return identity;
 }
 
-std::optional<Neighbor> NeighborOf(const State& state, const std::string& port) {
+// SONiC's table has room for one neighbour a port.
+std::vector<Neighbor> NeighborsOf(const State& state, const std::string& port) {
   const auto text = [&](std::string_view field) {
     return Printable(Lookup(state.neighbors, port, field));
   };
@@ -39,8 +40,8 @@ std::optional<Neighbor> NeighborOf(const State& state, const std::string& port) 
                        .port_id = text("lldp_rem_port_id"),
                        .system_name = text("lldp_rem_sys_name")};
   // SONiC writes an entry one field at a time.
-  if (neighbor.chassis_id.empty() || neighbor.port_id.empty()) return std::nullopt;
-  return neighbor;
+  if (neighbor.chassis_id.empty() || neighbor.port_id.empty()) return {};
+  return {std::move(neighbor)};
 }
 
 // While the configuration and the ASIC disagree, the port is neither in its VLAN nor out of it.
@@ -78,7 +79,7 @@ SwitchReport WholeReport(const State& state) {
                             .carrier = Lookup(fields, "oper_status") == "up",
                             .speed_mbps = Number(fields, "speed"),
                             .mtu = Number(fields, "mtu"),
-                            .neighbor = NeighborOf(state, port),
+                            .neighbors = NeighborsOf(state, port),
                             .address = state.learnt.OnlyOneAt(port)});
   }
   TableDelta& tables = report.tables;

@@ -58,7 +58,7 @@ class Ualswitchd final : public Target {
     switch_.EditByHand([&](BridgeTables& tables) { tables.ports[port].carrier = false; });
   }
   void Hear(const std::string& port) override {
-    switch_.agent().SetLldp({"aa:bb", {{port, {"cc:dd", "a0p0", "node0"}}}});
+    switch_.agent().SetLldp({"aa:bb", {{port, {LldpNeighbor{"cc:dd", "a0p0", "node0"}}}}});
   }
   void AddTaggedVlan(const std::string& port, VlanId vlan) override {
     switch_.EditByHand([&](BridgeTables& tables) {
@@ -152,7 +152,7 @@ TEST_P(Contract, ReportsTheWholeSwitchThenOnlyChanges) {
   EXPECT_EQ(std::tie(port.carrier, port.mtu), std::tuple(true, 9000U));
 
   target_->Hear("swp2");
-  port.neighbor = {"cc:dd", "a0p0", "node0"};
+  port.neighbors = {Neighbor{"cc:dd", "a0p0", "node0"}};
   EXPECT_THAT(manager.reports.Pop().ports, testing::ElementsAre(port));
   target_->Unplug("swp2");
   port.carrier = false;

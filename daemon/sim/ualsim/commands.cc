@@ -94,6 +94,19 @@ absl::Status SetWindows(ServedRack& served, const Words& words) {
       fmt::format("{} is no count; write a whole number", Quoted(words[2])));
 }
 
+absl::Status SetLldp(ServedRack& served, const Words& words) {
+  using enum ServedRack::Lldp;
+  static const std::map<std::string, ServedRack::Lldp> kKinds = {
+      {"stray", kStraySender}, {"mac", kMacPortIds}, {"normal", kNormal}};
+  const auto kind = kKinds.find(words[1]);
+  if (kind == kKinds.end()) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} is no kind of LLDP; write stray, mac or normal", Quoted(words[1])));
+  }
+  ASSIGN_OR_RETURN(const Parts parts, FindParts(served.rack(), words[2], words[3]));
+  return served.SetLldp(kind->second, parts);
+}
+
 absl::Status Change(ServedRack& served, const Words& words) {
   static const std::map<std::string, ServedRack::Action> kActions = {{"fail", kFail},
                                                                      {"freeze", kFreeze},
@@ -108,6 +121,7 @@ absl::Status Change(ServedRack& served, const Words& words) {
   }
   if (words.size() == 3 && words[0] == "swap") return Swap(served, words);
   if (words.size() == 3 && words[0] == "windows") return SetWindows(served, words);
+  if (words.size() == 4 && words[0] == "lldp") return SetLldp(served, words);
   const auto action = kActions.find(words[0]);
   if (words.size() != 3 || action == kActions.end()) {
     return absl::InvalidArgumentError(fmt::format(

@@ -18,6 +18,8 @@ a value, or "error: " and the reason. The end of the input stops the rack.
   restore PART|all       Undo fail, freeze and cut
   replace DEVICE         Put a new, empty one in its place
   swap ACCEL/PORT ACCEL/PORT    Exchange the switch ends of two cables
+  lldp stray|mac|normal PART    Its ports have a second LLDP sender, or send MAC addresses as
+                         port IDs, or neither
   windows ACCEL N        Say that programs have N windows open on the accelerator
   address SWITCH         Where it serves gNMI
   count writes|members|ports|macs    Writes taken so far; accelerators in a vPod; switch ports

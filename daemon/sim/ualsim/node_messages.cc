@@ -17,12 +17,13 @@ void EncodePort(const AcceleratorPortReport& report, pb::Port& out) {
   out.set_carrier(report.port.carrier);
   out.set_speed_mbps(report.port.speed_mbps);
   out.set_mtu(report.port.mtu);
-  if (const std::optional<Neighbor>& heard = report.port.neighbor) {
-    pb::Neighbor& neighbor = *out.mutable_neighbor();
-    neighbor.set_chassis_id(heard->chassis_id);
-    neighbor.set_port_id(heard->port_id);
-    neighbor.set_system_name(heard->system_name);
-    neighbor.set_management_address(heard->management_address);
+  for (const Neighbor& heard : report.port.neighbors) {
+    pb::Neighbor& neighbor =
+        out.has_neighbor() ? *out.add_other_neighbors() : *out.mutable_neighbor();
+    neighbor.set_chassis_id(heard.chassis_id);
+    neighbor.set_port_id(heard.port_id);
+    neighbor.set_system_name(heard.system_name);
+    neighbor.set_management_address(heard.management_address);
   }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/sim/ualsim/served_rack.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -151,6 +152,25 @@ absl::Status ServedRack::SwapCables(size_t a, size_t b) {
     const std::lock_guard lock(mutex_);
     devices_.SwapCables(a, b);
   }
+  return Propagate();
+}
+
+absl::Status ServedRack::SetLldp(Lldp lldp, const Parts& parts) {
+  using enum SimulatedRack::End;
+  std::unique_lock lock(mutex_);
+  for (size_t cable = 0; cable < devices_.cables().size(); ++cable) {
+    SimulatedRack::LldpQuirks quirks{.mac_port_id = lldp == Lldp::kMacPortIds};
+    if (lldp == Lldp::kStraySender) quirks.strays = {SimulatedRack::Firmware(cable)};
+    const Rack::Cable& ends = devices_.cables()[cable];
+    const bool both = std::ranges::count(parts.cables, cable) > 0;
+    if (both || std::ranges::count(parts.nodes, ends.node) > 0) {
+      devices_.SetLldpQuirks(cable, kNode, quirks);
+    }
+    if (both || std::ranges::count(parts.switches, ends.switch_index) > 0) {
+      devices_.SetLldpQuirks(cable, kSwitch, quirks);
+    }
+  }
+  lock.unlock();
   return Propagate();
 }
 

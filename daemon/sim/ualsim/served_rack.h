@@ -31,6 +31,8 @@ class ServedRack {
     kReplace,
   };
 
+  enum class Lldp { kNormal, kStraySender, kMacPortIds };
+
   struct Counts {
     uint64_t writes = 0;   // Configures and Sets, since the start.
     uint64_t members = 0;  // Accelerators that are in a vPod.
@@ -50,6 +52,8 @@ class ServedRack {
 
   absl::Status Do(Action action, const Parts& parts);
   absl::Status SwapCables(size_t a, size_t b);
+  // Of the devices' own ports, and of both ends of the cables.
+  absl::Status SetLldp(Lldp lldp, const Parts& parts);
   absl::Status SetOpenWindows(int accelerator, uint32_t count);
   Counts Count();
 

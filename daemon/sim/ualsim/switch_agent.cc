@@ -34,10 +34,9 @@ void SwitchAgent::SetFrozen(bool frozen) {
 absl::Status SwitchAgent::Show(const std::vector<PortReport>& ports) {
   for (const PortReport& port : ports) {
     bridge_.SetLink(port.name, port.carrier, port.mtu);
-    if (const std::optional<Neighbor>& heard = port.neighbor) {
-      lldp_.neighbors[port.name] = {heard->chassis_id, heard->port_id, heard->system_name};
-    } else {
-      lldp_.neighbors.erase(port.name);
+    std::vector<LldpNeighbor>& neighbors = lldp_.neighbors[port.name] = {};
+    for (const Neighbor& heard : port.neighbors) {
+      neighbors.push_back({heard.chassis_id, heard.port_id, heard.system_name});
     }
   }
   RETURN_IF_ERROR(target_.Refresh());

@@ -3,7 +3,8 @@
 # What prolog, epilog and sweep share. Documentation/schedulers.md is the guide.
 #
 # A job's vPod is slurm-CLUSTER-JOB, with the labels slurm/cluster, slurm/job and slurm/run (how
-# often the job had been restarted). A vPod is ours only if its name and labels agree.
+# often the job had been restarted). A vPod is ours only if its name and labels agree, or if
+# `ualctl adopt` has marked its labels as lost.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -58,8 +59,9 @@ ctl() {
 # The vPods of $rack. Each of ours gains .job and .run.
 list_vpods() {
 	ctl vpod list | jq -ec --arg cluster "$cluster" 'map(
-		.labels["slurm/job"] as $job
-		| if .labels["slurm/cluster"] == $cluster and .name == "slurm-\($cluster)-\($job)"
+		.labels["ualink/labels-lost"] as $lost
+		| (if $lost then .name | ltrimstr("slurm-\($cluster)-") else .labels["slurm/job"] end) as $job
+		| if ($lost or .labels["slurm/cluster"] == $cluster) and .name == "slurm-\($cluster)-\($job)"
 			and ($job // "" | test("^[0-9]+$"))
 		then . + {$job, run: (.labels["slurm/run"] // "0" | tonumber? // 0)} else . end)'
 }

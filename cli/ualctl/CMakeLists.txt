@@ -28,3 +28,10 @@ ual_program(ualctl SOURCES main.cc DEPS ualctl_commands)
 ual_test(ualctl_test
   SOURCES ualctl_test.cc ${PROJECT_SOURCE_DIR}/daemon/fabric/id_list_test.cc
   DEPS ualctl_commands)
+get_target_property(sources ualctl_commands SOURCES)
+set_target_properties(ualctl_commands PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(folder x${folder} NAME)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()

@@ -22,6 +22,7 @@ absl::StatusOr<api::ApplyLayoutRequest> ReadRequest(const Arguments& arguments) 
   ASSIGN_OR_RETURN(const std::vector<VpodSpec> layout, ParseLayout(InputName(path), text));
   api::ApplyLayoutRequest request;
   request.set_force(arguments.Given("--force"));
+  request.set_prune(arguments.Given("--prune"));
   for (const VpodSpec& spec : layout) {
     api::VpodSpec& vpod = *request.add_vpods();
     vpod.set_name(spec.name);
@@ -46,6 +47,7 @@ absl::Status ShowAndApply(Context& context, api::ApplyLayoutRequest& request,
     return absl::OkStatus();
   }
   request.mutable_options()->set_validate_only(true);
+  RETURN_IF_ERROR(CheckOffered(context, request));
   if (absl::Status status = context.client.Call(request, response); !status.ok()) {
     return Annotate(status, "nothing was changed");
   }
@@ -93,6 +95,10 @@ Result Apply(Context& context) {
     vpod["state"] = "deleted";
     vpod["pending"] = Record::array();
   }
+  if (!response.kept().empty() && context.format != "json") {
+    context.out << fmt::format("kept, though the file lacks them (--prune deletes them): {}\n",
+                               fmt::join(response.kept(), ", "));
+  }
   const std::string changes = Counted(response.differences().size(), "difference");
   context.printer.PrintOutcome(record, response.differences().empty() ? "no difference"
                                        : IsDryRun(context)
@@ -102,21 +108,23 @@ Result Apply(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> ApplyCommands() {
   return {{
       .words = "apply",
-      .help = "Make the vPods those of a file, as one change",
+      .help = "Make the vPods of a file, as one change",
       .options = WithChangeOptions({{.name = "-f,--file",
                                      .value = "FILE",
-                                     .help = "The whole layout in YAML; - for standard input",
+                                     .help = "The layout in YAML; - for standard input",
                                      .offer = Offer::kFiles},
+                                    {"--prune", "", "Also delete the vPods that the file lacks"},
                                     {"--force", "", "Even if it interrupts programs"}}),
-      .examples = {"apply -f layout.yaml --dry-run", "apply -f layout.yaml", "vpod list -o yaml"},
+      .examples = {"apply -f layout.yaml --dry-run", "apply -f layout.yaml --prune",
+                   "vpod list -o yaml"},
       .run = Apply,
   }};
 }
 
-const Family family(Declare);
+const Family apply_family(ApplyCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

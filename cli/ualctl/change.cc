@@ -2,9 +2,11 @@
 #include "cli/ualctl/change.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "cli/ualctl/cells.h"
+#include "cli/ualctl/messages.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/common/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
@@ -25,45 +27,6 @@ api::ChangeOptions& OptionsOf(Client::Message& request) {
       &request, request.GetDescriptor()->FindFieldByName("options")));
 }
 
-// A manager whose domain has no etag has only two changes, and would silently ignore the fields
-// that they have gained since.
-absl::Status FitToManagerWithoutEtags(Client::Message& request) {
-  api::ChangeOptions& options = OptionsOf(request);
-  auto* removal = DynamicCastToGenerated<api::DeleteVpodRequest>(&request);
-  const auto* creation = DynamicCastToGenerated<api::CreateVpodRequest>(&request);
-  if (removal != nullptr && options.etags_size() == 1) {
-    removal->set_etag(options.etags(0));
-    options.clear_etags();
-  }
-  if ((removal == nullptr && creation == nullptr) ||
-      (options.etags().empty() &&
-       (creation == nullptr || (creation->guids().empty() && creation->nodes().empty() &&
-                                !creation->has_bandwidth_floor())))) {
-    return absl::OkStatus();
-  }
-  return absl::UnimplementedError(
-      "nothing was changed: this manager does not offer the domain's etag, bandwidth floors, or "
-      "members by GUID or node; upgrade ualfmd, or leave those out");
-}
-
-template <typename Spec>
-bool NeedsTenancy(const Spec& spec) {
-  return spec.encrypted() || !spec.tenant().empty();
-}
-
-// An earlier manager would ignore these fields, and make a vPod that is in the clear and nobody's.
-absl::Status CheckTenancyOffered(const api::Status& domain, const Client::Message& request) {
-  const auto* creation = DynamicCastToGenerated<api::CreateVpodRequest>(&request);
-  const auto* layout = DynamicCastToGenerated<api::ApplyLayoutRequest>(&request);
-  const bool needed =
-      (creation != nullptr && NeedsTenancy(*creation)) ||
-      (layout != nullptr && std::ranges::any_of(layout->vpods(), NeedsTenancy<api::VpodSpec>));
-  if (!needed || std::ranges::count(domain.capabilities(), "encryption") > 0)
-    return absl::OkStatus();
-  return absl::UnimplementedError(
-      "nothing was changed: this manager offers neither encryption nor tenants; upgrade ualfmd");
-}
-
 }  // namespace
 
 std::vector<Option> WithChangeOptions(std::vector<Option> own, Waits waits) {
@@ -80,6 +43,38 @@ absl::Status Annotate(const absl::Status& status, std::string_view prefix) {
   return {status.code(), fmt::format("{}: {}", prefix, status)};
 }
 
+absl::Status CheckOffered(Context& context, const Client::Message& request) {
+  // The value that a manager without the capability "losses" takes each flag to have.
+  struct Flag {
+    const char* request;
+    const char* name;
+    bool assumed;
+  };
+  static constexpr Flag kFlags[] = {{"ApplyLayoutRequest", "prune", true},
+                                    {"RestoreRequest", "force", true},
+                                    {"AdoptRequest", "force", true},
+                                    {"ResetRequest", "force", true},
+                                    {"BackupRequest", "replaced", false}};
+  // Asking something harmless first also tells a manager that is absent from one that was lost with
+  // the change in its hands.
+  context.client.RefuseStale();
+  api::Status domain;
+  if (absl::Status status = context.client.Call(api::GetStatusRequest(), domain); !status.ok()) {
+    return Annotate(status, "nothing was changed");
+  }
+  if (std::ranges::count(domain.capabilities(), "losses") > 0) return absl::OkStatus();
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  for (const Flag& flag : kFlags) {
+    if (type.name() != flag.request ||
+        request.GetReflection()->GetBool(request, type.FindFieldByName(flag.name)) == flag.assumed)
+      continue;
+    return absl::UnimplementedError(
+        fmt::format("nothing was changed: this manager does not offer that {} --{}; upgrade ualfmd",
+                    flag.assumed ? "without" : "with", flag.name));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SendChange(Context& context, Client::Message& request, Client::Message& response) {
   const Arguments& arguments = context.arguments;
   api::ChangeOptions& options = OptionsOf(request);
@@ -90,16 +85,11 @@ absl::Status SendChange(Context& context, Client::Message& request, Client::Mess
   for (const std::string& etag : options.etags()) repeat += " --etag " + Quoted(etag);
   for (const std::string& etag : arguments.Texts("--etag")) options.add_etags(etag);
 
-  // Asking something harmless first tells a manager that is absent from one that was lost with the
-  // change in its hands.
-  context.client.RefuseStale();
-  api::Status domain;
-  if (absl::Status status = context.client.Call(api::GetStatusRequest(), domain); !status.ok()) {
-    return Annotate(status, "nothing was changed");
-  }
-  if (domain.etag().empty()) RETURN_IF_ERROR(FitToManagerWithoutEtags(request));
-  RETURN_IF_ERROR(CheckTenancyOffered(domain, request));
+  RETURN_IF_ERROR(CheckOffered(context, request));
   absl::Status status = context.client.Call(request, response);
+  if (status.ok() && IsDryRun(context)) {
+    context.printer.PrintLosses(ToRecord(response).value("losses", Record::array()));
+  }
   if (!absl::IsDeadlineExceeded(status) || IsDryRun(context)) return status;
   return Annotate(status, "the outcome is unknown; repeat with " + repeat);
 }

@@ -20,6 +20,10 @@ inline bool ShouldWait(const Context& context) {
   return !IsDryRun(context) && !context.arguments.Given("--no-wait");
 }
 
+// A manager ignores the fields that it does not know. Refuses a request for which that would
+// destroy something.
+absl::Status CheckOffered(Context& context, const Client::Message& request);
+
 // Adds the user's options to those of `request`, and sends it. It always has a request ID, so that
 // both the client and the user can safely repeat it.
 absl::Status SendChange(Context& context, Client::Message& request, Client::Message& response);

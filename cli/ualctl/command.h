@@ -88,7 +88,7 @@ struct Command {
   std::vector<std::string> aliases;
 };
 
-// A file adds its commands with `const Family family(Declare);`.
+// A file adds its commands with `const Family vpod_family(VpodCommands);`.
 class Family {
  public:
   using Declare = std::vector<Command> (*)();

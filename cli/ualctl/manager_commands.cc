@@ -49,7 +49,7 @@ Result HandOver(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> ManagerCommands() {
   return {
       {.words = "manager", .help = "The domain's managers: one leads", .aliases = {"managers"}},
       {.words = "manager list",
@@ -66,7 +66,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family manager_family(ManagerCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

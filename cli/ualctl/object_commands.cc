@@ -14,7 +14,7 @@
 namespace ualink::ctl {
 namespace {
 
-Result List(const ObjectKind& kind, Context& context) {
+Result ListObjects(const ObjectKind& kind, Context& context) {
   const auto request = NewMessage("List" + kind.plural + "Request");
   const auto page = NewMessage("List" + kind.plural + "Response");
   for (const Parameter& filter : kind.filters) {
@@ -66,7 +66,7 @@ Command DeclareList(const ObjectKind& kind) {
       .help = "List them",
       .examples = {fmt::format("{} list {}", kind.noun, kind.example_filter),
                    kind.noun + " list -o json"},
-      .run = std::bind_front(List, std::cref(kind)),
+      .run = std::bind_front(ListObjects, std::cref(kind)),
   };
   if (kind.noun == "vpod") command.formats = {"yaml"};
   const auto request = NewMessage("List" + kind.plural + "Request");
@@ -81,7 +81,7 @@ Command DeclareList(const ObjectKind& kind) {
   return command;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> ObjectCommands() {
   std::vector<Command> commands;
   for (const ObjectKind& kind : ObjectKinds()) {
     commands.push_back({.words = kind.noun, .help = kind.help, .aliases = kind.aliases});
@@ -96,7 +96,7 @@ std::vector<Command> Declare() {
   return commands;
 }
 
-const Family family(Declare);
+const Family object_family(ObjectCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -148,6 +148,7 @@ ObjectKind Nodes() {
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
                   {"ACCELERATORS", "accelerators"},
+                  {.heading = "TENANT", .field = "tenant", .only_if_used = true},
                   kDrained,
                   kLastContact,
                   kDetail},

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Draining and forgetting parts.
+// Draining, forgetting and reclaiming parts.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -98,6 +98,17 @@ Result Forget(Context& context, const api::Part& part) {
   return Exit::kDone;
 }
 
+Result Reclaim(Context& context) {
+  api::ReclaimNodeRequest request;
+  request.set_name(context.arguments.Text("NAME"));
+  api::ReclaimNodeResponse response;
+  RETURN_IF_ERROR(SendChange(context, request, response));
+  context.printer.PrintOutcome(
+      {{"name", request.name()}},
+      fmt::format("{} {} free for anybody", request.name(), IsDryRun(context) ? "would be" : "is"));
+  return Exit::kDone;
+}
+
 struct Verb {
   std::string word;
   std::string help;
@@ -126,14 +137,14 @@ void DeclareBothWays(const Verb& verb, const ObjectKind& kind, api::PartKind par
   }
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> PartCommands() {
   const std::map<std::string, api::PartKind> part_kinds = {
       {"link", api::PART_KIND_LINK},         {"station", api::PART_KIND_STATION},
       {"accel", api::PART_KIND_ACCELERATOR}, {"node", api::PART_KIND_NODE},
       {"switch", api::PART_KIND_SWITCH},     {"tray", api::PART_KIND_TRAY}};
   const Verb drain = {"drain",
                       "Take traffic off one, and wait until it has moved",
-                      {{"--force", "", "Even if it cuts a vPod"}},
+                      {{"--force", "", "Even if it cuts a vPod, or breaks its floor"}},
                       Waits::kYes,
                       Drain};
   const Verb undrain = {"undrain",
@@ -145,7 +156,13 @@ std::vector<Command> Declare() {
 
   std::vector<Command> commands = {
       {.words = "undrain", .help = "Put a drained part back in use"},
-      {.words = "forget", .help = "Remove a part that is gone for good"}};
+      {.words = "forget", .help = "Remove a part that is gone for good"},
+      {.words = "node reclaim",
+       .help = "Take one back from a tenant, once it is cleaned",
+       .options = WithChangeOptions({{.name = "NAME", .help = "Which one", .offer = Offer::kNodes}},
+                                    Waits::kNo),
+       .examples = {"node reclaim node1"},
+       .run = Reclaim}};
   for (const ObjectKind& kind : ObjectKinds()) {
     const auto part = part_kinds.find(kind.noun);
     if (part == part_kinds.end()) continue;
@@ -158,7 +175,7 @@ std::vector<Command> Declare() {
   return commands;
 }
 
-const Family family(Declare);
+const Family part_family(PartCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

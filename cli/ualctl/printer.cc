@@ -151,6 +151,13 @@ void Printer::PrintDifferences(const Record& differences) {
   out_.flush();
 }
 
+void Printer::PrintLosses(const Record& losses) {
+  if (format_ == Format::kJson) return;
+  for (const Record& loss : losses) {
+    out_ << "needs --force: " << Printable(loss.at("detail").get<std::string>()) << '\n';
+  }
+}
+
 void Printer::PrintEvent(const Record& event) {
   if (format_ == Format::kJson) {
     out_ << ToJson(event, kOneLine) << '\n';

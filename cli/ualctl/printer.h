@@ -44,6 +44,7 @@ class Printer {
   void PrintOutcome(const Record& record, std::string_view sentence);
   // For people only: what a change does to each vPod.
   void PrintDifferences(const Record& differences);
+  void PrintLosses(const Record& losses);
   // One line, in either format.
   void PrintEvent(const Record& event);
 

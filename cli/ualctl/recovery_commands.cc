@@ -18,8 +18,11 @@ namespace api = fabric::v1;
 
 Result Backup(Context& context) {
   const std::string path = context.arguments.Text("FILE");
+  api::BackupRequest request;
+  request.set_replaced(context.arguments.Given("--replaced"));
+  if (request.replaced()) RETURN_IF_ERROR(CheckOffered(context, request));
   api::BackupResponse response;
-  RETURN_IF_ERROR(context.client.Call(api::BackupRequest(), response));
+  RETURN_IF_ERROR(context.client.Call(request, response));
   if (path == "-") {
     context.out << response.backup();
     return Exit::kDone;
@@ -42,6 +45,7 @@ Result Restore(Context& context) {
   const std::string path = context.arguments.Text("FILE");
   api::RestoreRequest request;
   ASSIGN_OR_RETURN(*request.mutable_backup(), ReadInput(path, kMaxBackupBytes));
+  request.set_force(context.arguments.Given("--force"));
   api::RestoreResponse response;
   const absl::Status status = SendChange(context, request, response);
   if (absl::IsInvalidArgument(status)) return Annotate(status, InputName(path));
@@ -72,23 +76,25 @@ Result TakeOver(const std::string& verb, Context& context) {
   return StillPending(context, "the rack", ToRecord(domain).at("pending"), "status --wait");
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> RecoveryCommands() {
   return {
       {"backup",
        "Save the parts, vPods and drains in a file",
-       {{.name = "FILE", .help = "Where to; - for standard output", .offer = Offer::kFiles}},
+       {{.name = "FILE", .help = "Where to; - for standard output", .offer = Offer::kFiles},
+        {"--replaced", "", "The state that the last restore replaced"}},
        {"backup rack.backup"},
        Backup},
       {"restore",
        "Replace the manager's state with a backup",
        WithChangeOptions(
-           {{.name = "FILE", .help = "The backup; - for standard input", .offer = Offer::kFiles}},
+           {{.name = "FILE", .help = "The backup; - for standard input", .offer = Offer::kFiles},
+            {"--force", "", "Even if the present state is sound"}},
            Waits::kNo),
        {"restore rack.backup --dry-run", "restore rack.backup"},
        Restore},
       {"adopt",
        "Take over the rack with the vPods that it runs",
-       WithChangeOptions({{"--force", "", "Go on without devices that do not answer"}}),
+       WithChangeOptions({{"--force", "", "Even if it ends what the devices do not show whole"}}),
        {"adopt --dry-run", "adopt"},
        std::bind_front(TakeOver<api::AdoptRequest, api::AdoptResponse>, "adopted")},
       {"reset",
@@ -99,7 +105,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family recovery_family(RecoveryCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

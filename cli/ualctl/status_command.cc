@@ -59,7 +59,7 @@ Result ShowStatus(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> StatusCommands() {
   return {{
       .words = "status",
       .help = "The domain at a glance",
@@ -71,7 +71,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family status_family(StatusCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

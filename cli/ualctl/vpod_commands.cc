@@ -25,7 +25,7 @@ const Option kNodes = {.name = "--nodes",
 const Option kGuids = {"--guids", "LIST", "The accelerators with these GUIDs", true};
 const Option kSize = {"--size", "N", "Let the manager choose N free accelerators"};
 const Option kLabel = {"--label", "KEY=VALUE", "A note of your own; may be repeated", true};
-const Option kFloor = {"--floor", "SHARE", "Warn below this bandwidth: 5/6, 80%, 0.8 or none"};
+const Option kFloor = {"--floor", "SHARE", "The least bandwidth it needs: 5/6, 80%, 0.8 or none"};
 const Option kForce = {"--force", "", "Even if it interrupts programs"};
 
 // What `parse` makes of all the values of an option.
@@ -79,29 +79,27 @@ absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
   return absl::OkStatus();
 }
 
-using Ids = std::vector<uint32_t>;
-
-template <typename Response>
-std::optional<Ids> InterruptedBy(const Response& response) {
-  if constexpr (requires { response.interrupted(); }) {
-    return Ids(response.interrupted().begin(), response.interrupted().end());
-  }
-  return std::nullopt;
+// Otherwise a vPod has the same keys whichever command prints it.
+void AddLosses(const Record& response, Record& vpod) {
+  if (!response.value("losses", Record()).empty()) vpod["losses"] = response.at("losses");
 }
 
+// `response` is that of the change, if any: what it says beside the vPod is added.
 void Print(Context& context, const api::Vpod& vpod, const std::string& dry_run_verb,
-           std::optional<Ids> interrupted = std::nullopt) {
+           const Record& response = Record::object()) {
   const bool dry_run = IsDryRun(context);
   std::string sentence = dry_run ? Sentence(vpod, "would be " + dry_run_verb) : Sentence(vpod);
   Record record = ToRecord(vpod);
-  if (interrupted) {
-    std::erase_if(*interrupted,
+  AddLosses(response, record);
+  if (response.contains("interrupted")) {
+    std::vector<uint32_t> interrupted = response.at("interrupted");
+    std::erase_if(interrupted,
                   [&](uint32_t id) { return std::ranges::count(vpod.accelerators(), id) == 0; });
-    record["interrupted"] = *interrupted;
-    if (!interrupted->empty()) {
+    record["interrupted"] = interrupted;
+    if (!interrupted.empty()) {
       sentence +=
           fmt::format("; this {} the traffic of {}", dry_run ? "would interrupt" : "interrupts",
-                      FormatIdList(*interrupted));
+                      FormatIdList(interrupted));
     }
   }
   context.printer.PrintOutcome(record, sentence);
@@ -128,7 +126,7 @@ Result ChangeOne(Context& context, Request& request, const std::string& verb = "
   Response response;
   RETURN_IF_ERROR(SendChange(context, request, response));
   RETURN_IF_ERROR(WaitUntilReady(context, *response.mutable_vpod(), if_gone));
-  Print(context, response.vpod(), verb, InterruptedBy(response));
+  Print(context, response.vpod(), verb, ToRecord(response));
   return Outcome(context, response.vpod());
 }
 
@@ -138,6 +136,7 @@ Result Create(Context& context) {
   RETURN_IF_ERROR(ReadMembers(context.arguments, request.name(), request));
   RETURN_IF_ERROR(ReadLabelsAndFloor(context.arguments, request));
   request.set_encrypted(context.arguments.Given("--encrypt"));
+  request.set_force(context.arguments.Given("--force"));
   request.set_tenant(context.arguments.Text("--tenant"));
   return ChangeOne<api::CreateVpodResponse>(
       context, request, "created",
@@ -172,14 +171,15 @@ Result Move(Context& context) {
     context.printer.PrintObject(ToRecord(response));
   } else {
     for (const api::Vpod* vpod : {&source, &target})
-      Print(context, *vpod, "changed", InterruptedBy(response));
+      Print(context, *vpod, "changed", ToRecord(response));
   }
   return Outcome(context, source.state() == api::VPOD_STATE_READY ? target : source);
 }
 
-void PrintGone(Context& context, api::Vpod vpod) {
+void PrintGone(Context& context, api::Vpod vpod, const Record& response = Record::object()) {
   vpod.clear_pending();
   Record record = ToRecord(vpod);
+  AddLosses(response, record);
   record["state"] = "deleted";
   context.printer.PrintOutcome(record, Sentence(vpod, "is deleted"));
 }
@@ -195,11 +195,11 @@ Result Delete(Context& context) {
   if (ShouldWait(context)) {
     ASSIGN_OR_RETURN(const bool exists, FollowChange(context, api::VPOD_STATE_DELETING, vpod));
     if (!exists) {
-      PrintGone(context, vpod);
+      PrintGone(context, vpod, ToRecord(response));
       return Exit::kDone;
     }
   }
-  Print(context, vpod, "deleted");
+  Print(context, vpod, "deleted", ToRecord(response));
   return Outcome(context, vpod);
 }
 
@@ -309,7 +309,7 @@ Result Wait(Context& context) {
                   name, absl::FormatDuration(context.client.timeout())));
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> VpodCommands() {
   return {
       {"vpod create",
        "Create one, and wait until it carries traffic",
@@ -321,13 +321,14 @@ std::vector<Command> Declare() {
                           kLabel,
                           kFloor,
                           {"--encrypt", "", "Encrypt its frames between nodes"},
-                          {"--tenant", "NAME", "Whose it is, and whose quota it counts against"}}),
+                          {"--tenant", "NAME", "Whose it is, and whose quota it counts against"},
+                          {"--force", "", "Even if others have set up its accelerators"}}),
        {"vpod create train --accels 0-7,12", "vpod create serve --size 8 --label team=vision",
         "vpod create private --nodes node9 --encrypt"},
        Create},
       {"vpod delete",
        "Delete one, and wait until its access is cut",
-       WithChangeOptions({kName, {"--force", "", "Even if programs have windows open in it"}}),
+       WithChangeOptions({kName, {"--force", "", "Even if programs may have windows open in it"}}),
        {"vpod delete train", "vpod delete serve --force"},
        Delete},
       {"vpod add",
@@ -376,7 +377,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family vpod_family(VpodCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

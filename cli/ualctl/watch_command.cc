@@ -13,7 +13,7 @@ namespace {
 
 namespace api = fabric::v1;
 
-absl::StatusOr<api::WatchRequest> ReadRequest(const Arguments& arguments) {
+absl::StatusOr<api::WatchRequest> ReadWatchRequest(const Arguments& arguments) {
   api::WatchRequest request;
   if (arguments.Given("--since")) {
     ASSIGN_OR_RETURN(const uint64_t since, ParseRevision("--since", arguments.Text("--since")));
@@ -25,7 +25,7 @@ absl::StatusOr<api::WatchRequest> ReadRequest(const Arguments& arguments) {
 }
 
 Result Watch(Context& context) {
-  ASSIGN_OR_RETURN(api::WatchRequest request, ReadRequest(context.arguments));
+  ASSIGN_OR_RETURN(api::WatchRequest request, ReadWatchRequest(context.arguments));
   ASSIGN_OR_RETURN(const uint64_t most, context.arguments.Number("--count", 0, 1));
   // The default timeout bounds only this first call, so that a frozen manager is still reported.
   api::Status unused;
@@ -65,7 +65,7 @@ Result Watch(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> WatchCommands() {
   return {{
       .words = "event watch",
       .help = "Print each as it happens, until stopped",
@@ -81,7 +81,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family watch_family(WatchCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

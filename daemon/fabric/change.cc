@@ -63,15 +63,21 @@ absl::Status CheckEtags(const Model& model, const Request& request,
 }
 
 absl::Status CheckWritable(const Model& model) {
-  if (model.matches_rack()) return absl::OkStatus();
-  return Refuse(Reason::kWritesHeld, "no change is possible: " + model.WhyWritesHeld());
+  if (model.gate.matches_rack()) return absl::OkStatus();
+  return Refuse(Reason::kWritesHeld, "no change is possible: " + model.gate.WhyHeld());
 }
 
 Revision TakeRevision(Plan& plan) {
   plan.fabric.revision = plan.fabric.revision.Next();
-  plan.fabric.established = true;
+  plan.fabric.ownership = Ownership::kOwner;
   plan.change.fabric = plan.fabric;
   return plan.fabric.revision;
+}
+
+absl::Status RefuseKeyInPlainText(const std::string& name) {
+  return RefuseVpod(Reason::kInsecure, name,
+                    "its key would go to the nodes in plain text; give the manager tls in place "
+                    "of insecure");
 }
 
 absl::Status NoSuchVpod(const std::string& name) {

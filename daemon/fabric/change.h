@@ -39,5 +39,6 @@ absl::Status RefuseVpod(Reason reason, const std::string& name, fmt::format_stri
 }
 
 absl::Status NoSuchVpod(const std::string& name);
+absl::Status RefuseKeyInPlainText(const std::string& name);
 
 }  // namespace ualink

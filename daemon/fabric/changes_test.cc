@@ -64,7 +64,7 @@ TEST_F(MembersTest, OnlyTheLeaversWindowsNeedForce) {
   bed_.Drain();
   Do(RemoveMembers{"a", {1}});
   EXPECT_EQ(WhyNot(RemoveMembers{"a", {0}}), Reason::kVpodBusy);
-  EXPECT_EQ(WhyNot(ApplyLayout{}), Reason::kVpodBusy);
+  EXPECT_EQ(WhyNot(ApplyLayout{.prune = true}), Reason::kVpodBusy);
   Do(RemoveMembers{"a", {0}, /*force=*/true});
 }
 
@@ -144,7 +144,8 @@ TEST_F(LayoutTest, ItIsOneChangeAndASecondTimeNone) {
   Create("keep", {0, 1, 4});
   Create("old", {2, 5});
   KeepTraffic(0, 4);
-  const ApplyLayout layout{{{"keep", {0, 4, 5}, 0, {{"k", "v"}}}, {.name = "new", .size = 2}}};
+  const ApplyLayout layout{
+      .vpods = {{"keep", {0, 4, 5}, 0, {{"k", "v"}}}, {.name = "new", .size = 2}}, .prune = true};
   Do(layout);
   std::vector<std::string> details;
   for (const Difference& difference : bed_.last_plan.differences) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/node_intake.h"
 #include "daemon/fabric/switch_intake.h"
@@ -21,6 +22,8 @@ int64_t TimeoutSeconds(const Model& model) {
 void Expire(Model& model, Accelerator& accelerator) {
   if (model.Due(accelerator.write_deadline)) {
     accelerator.write_deadline = kNever;
+    // A spare may have come into use since it was written to.
+    if (HoldsForeignVpod(model, accelerator)) accelerator.sent.reset();
     if (accelerator.sent) {
       NoteTrouble(model, accelerator,
                   fmt::format("has not confirmed a write in {} s; check its driver",

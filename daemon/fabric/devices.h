@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ struct PortReport {
   std::vector<Neighbor> neighbors;
   // Of a node's port, its own. Of a switch's, the one that it has learnt there, if only one.
   std::optional<MacAddress> address;
+  // Of a switch's port in kSeveralVlans: which those are. Empty if the switch does not say.
+  std::set<VlanId> trunk_vlans;
 
   bool operator==(const PortReport&) const = default;
 };

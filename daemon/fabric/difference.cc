@@ -15,11 +15,6 @@ IdSet Minus(const IdSet& a, const IdSet& b) {
   return rest;
 }
 
-std::string DescribeMembers(const IdSet& ids) {
-  if (ids.empty()) return "no accelerators";
-  return fmt::format("accelerator{} {}", ids.size() == 1 ? "" : "s", FormatIds(ids));
-}
-
 void DescribeSettings(const VpodRecord& before, const VpodRecord& after,
                       std::vector<std::string>& phrases) {
   for (const auto& [key, value] : after.labels) {
@@ -44,13 +39,18 @@ void DescribeSettings(const VpodRecord& before, const VpodRecord& after,
 
 }  // namespace
 
+std::string NameAccelerators(const IdSet& ids) {
+  if (ids.empty()) return "no accelerators";
+  return fmt::format("accelerator{} {}", ids.size() == 1 ? "" : "s", FormatIds(ids));
+}
+
 std::optional<Difference> Compare(const VpodRecord* before, const VpodRecord* after) {
   if (!after) {
     return Difference{DifferenceKind::kDelete,
                       before->name,
                       {},
                       before->members,
-                      DescribeMembers(before->members)};
+                      NameAccelerators(before->members)};
   }
   const VpodRecord nothing;
   const VpodRecord& old = before ? *before : nothing;
@@ -58,12 +58,12 @@ std::optional<Difference> Compare(const VpodRecord* before, const VpodRecord* af
                         Minus(after->members, old.members), Minus(old.members, after->members)};
   std::vector<std::string> phrases;
   if (!before) {
-    phrases.push_back(DescribeMembers(after->members));
+    phrases.push_back(NameAccelerators(after->members));
   } else if (!difference.added.empty()) {
-    phrases.push_back("gains " + DescribeMembers(difference.added));
+    phrases.push_back("gains " + NameAccelerators(difference.added));
   }
   if (!difference.removed.empty())
-    phrases.push_back("loses " + DescribeMembers(difference.removed));
+    phrases.push_back("loses " + NameAccelerators(difference.removed));
   DescribeSettings(old, *after, phrases);
   if (phrases.empty()) return std::nullopt;
   difference.detail = fmt::format("{}", fmt::join(phrases, "; "));

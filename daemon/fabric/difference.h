@@ -9,6 +9,9 @@
 
 namespace ualink {
 
+// Such as "accelerators 0-3".
+std::string NameAccelerators(const IdSet& ids);
+
 // How callers would see one vPod change. Null stands for one that does not exist.
 std::optional<Difference> Compare(const VpodRecord* before, const VpodRecord* after);
 

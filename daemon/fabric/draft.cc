@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/difference.h"
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/id_list.h"
 #include "daemon/fabric/members.h"
 #include "daemon/fabric/tenancy.h"
@@ -25,35 +26,46 @@ absl::Status CheckJoiners(const Model& model, const Draft& draft, const Differen
   return absl::OkStatus();
 }
 
-absl::Status CheckIdle(const Model& model, const Vpod& vpod, const Difference& difference) {
+void AddWindowLosses(const Model& model, const Difference& difference, Plan& plan) {
   uint64_t windows = 0;
   IdSet busy;
+  std::map<std::string, IdSet> silent;  // By node.
   for (AcceleratorId id : difference.removed) {
     const Accelerator& leaver = model.accelerators.at(id);
-    // Removal never needs a silent node's help.
-    if (!leaver.reported || leaver.open_windows == 0) continue;
-    windows += leaver.open_windows;
-    busy.insert(id);
+    if (!MayBeBusy(leaver)) continue;
+    (leaver.reported ? busy : silent[leaver.node->name]).insert(id);
+    if (leaver.reported) windows += leaver.open_windows;
   }
+  const std::string vpod = Quoted(difference.vpod);
   if (windows > 0) {
     const bool whole = difference.kind == DifferenceKind::kDelete;
-    return RefuseVpod(Reason::kVpodBusy, difference.vpod,
-                      "programs have {} open window{} {}; stop them, or use --force", windows,
-                      windows == 1 ? "" : "s",
-                      whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy));
+    plan.losses.push_back(
+        {LossKind::kOpenWindows, difference.vpod, busy,
+         fmt::format("vpod {}: programs have {} open window{} {}", vpod, windows,
+                     windows == 1 ? "" : "s",
+                     whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy)),
+         "stop them"});
   }
-  // A member that is silent may be running a job, and is reset when it is back.
-  const bool may_be_busy =
-      IsBusy(model, vpod.record.members) ||
-      std::ranges::any_of(difference.interrupted, [&](AcceleratorId id) {
-        return !model.accelerators.at(id).reported && !model.accelerators.at(id).dead();
-      });
-  if (difference.interrupted.empty() || !may_be_busy) return absl::OkStatus();
-  return RefuseVpod(Reason::kWouldCutVpod, difference.vpod,
-                    "{} cannot change members under traffic, so this interrupts accelerators {}; "
-                    "stop the programs, or use --force",
-                    model.accelerators.at(*difference.interrupted.begin()).node->name,
-                    FormatIds(difference.interrupted));
+  for (const auto& [node, ids] : silent) {
+    plan.losses.push_back({LossKind::kOpenWindows, difference.vpod, ids,
+                           fmt::format("vpod {}: {} does not report {}, where programs may have "
+                                       "open windows",
+                                       vpod, node, NameAccelerators(ids)),
+                           "bring its agent back"});
+  }
+}
+
+void AddInterruption(const Model& model, const Vpod& vpod, const Difference& difference,
+                     Plan& plan) {
+  if (difference.interrupted.empty() || !MayBeBusy(model, vpod.record.members)) return;
+  plan.losses.push_back(
+      {LossKind::kTraffic, difference.vpod, difference.interrupted,
+       fmt::format("vpod {}: {} cannot change members under traffic, so this interrupts "
+                   "accelerators {}",
+                   Quoted(difference.vpod),
+                   model.accelerators.at(*difference.interrupted.begin()).node->name,
+                   FormatIds(difference.interrupted)),
+       "stop the programs"});
 }
 
 void NoteInterrupted(const Model& model, const Vpod& vpod, Difference& difference) {
@@ -67,18 +79,23 @@ void NoteInterrupted(const Model& model, const Vpod& vpod, Difference& differenc
   difference.detail += "; interrupts the traffic of " + FormatIds(difference.interrupted);
 }
 
-absl::Status CheckPaths(const Model& model, const Vpod* before, const VpodView& after) {
+void AddPathLosses(const Model& model, const Vpod* before, const VpodView& after, Plan& plan) {
   const auto is_cut = [](const VpodView& view) { return view.health == VpodHealth::kPartitioned; };
   const auto has_drained_link = [&](AcceleratorId id) {
     return std::ranges::any_of(model.accelerators.at(id).ports, &Port::drained);
   };
-  if (!is_cut(after) || (before && is_cut(*before->view)) ||
-      std::ranges::none_of(after.accelerators, has_drained_link)) {
-    return absl::OkStatus();
+  const std::string& name = after.record.name;
+  if (is_cut(after) && !(before && is_cut(*before->view)) &&
+      std::ranges::any_of(after.accelerators, has_drained_link)) {
+    plan.losses.push_back({LossKind::kTraffic,
+                           name,
+                           {},
+                           fmt::format("vpod {}: drains would leave it without a path: {}",
+                                       Quoted(name), after.detail),
+                           "see `ualctl drain list`"});
+  } else if (before) {
+    AddFloorLoss(*before->view, after, "choose other accelerators", plan.losses);
   }
-  return RefuseVpod(Reason::kWouldCutVpod, after.record.name,
-                    "drains would leave it without a path: {}; see `ualctl drain list`",
-                    after.detail);
 }
 
 // Whoever was granted the vPod and is no member any more becomes a leaver.
@@ -128,7 +145,7 @@ absl::StatusOr<std::pair<VpodId, VpodRecord>> NewVpod(const Model& model, const 
 
 }  // namespace
 
-absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool force) {
+absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
   Plan plan{.fabric = model.fabric};
   std::set<VlanId> vlans;
   for (const auto& [id, vpod] : model.vpods) vlans.insert(vpod.record.vlan);
@@ -151,8 +168,16 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
       continue;
     }
     RETURN_IF_ERROR(CheckJoiners(model, draft, *difference));
-    if (vpod) NoteInterrupted(model, *vpod, *difference);
-    if (vpod && !force) RETURN_IF_ERROR(CheckIdle(model, *vpod, *difference));
+    if (model.settings.insecure && wanted && wanted->encryption &&
+        (!vpod || !difference->added.empty())) {
+      return RefuseKeyInPlainText(name);
+    }
+    AddWindowLosses(model, *difference, plan);
+    AddForeignLosses(model, name, difference->added, plan.losses);
+    if (vpod) {
+      NoteInterrupted(model, *vpod, *difference);
+      AddInterruption(model, *vpod, *difference, plan);
+    }
     ASSIGN_OR_RETURN(auto changed,
                      vpod ? std::pair(vpod->id, vpod->record) : NewVpod(model, name, vlans, plan));
     auto& [id, record] = changed;
@@ -165,20 +190,21 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool forc
     }
     record.revision = TakeRevision(plan);
     const VpodView& view = plan.vpods.emplace_back(PreviewVpod(model, id, record));
-    if (!force && !difference->added.empty()) RETURN_IF_ERROR(CheckPaths(model, vpod, view));
+    if (!difference->added.empty()) AddPathLosses(model, vpod, view, plan);
     plan.change.vpods[id] = std::move(record);
     plan.events.push_back(EventOf(*difference));
     plan.differences.push_back(*std::move(difference));
   }
-  RETURN_IF_ERROR(CheckTenancy(model, plan));
+  RETURN_IF_ERROR(CheckTenancy(model, draft, plan));
   return plan;
 }
 
 // Goes round the range, so that a VLAN rests as long as it can.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken) {
   const auto held = [&](VlanId vlan) {
-    return std::ranges::any_of(
-        model.switches, [&](const auto& entry) { return entry.second.vlans.contains(vlan); });
+    return std::ranges::any_of(model.switches, [&](const auto& entry) {
+      return entry.second.vlans.contains(vlan) || entry.second.record.foreign_vlans.contains(vlan);
+    });
   };
   const uint64_t first = model.settings.first_vlan.value();
   const uint64_t count = model.settings.last_vlan.value() - first + 1;

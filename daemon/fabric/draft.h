@@ -19,7 +19,7 @@ namespace ualink {
 using Draft = std::map<std::string, std::optional<VpodRecord>>;
 
 // Checks who joins and who leaves. The plan has a view of each vPod of the draft.
-absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft, bool force);
+absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft);
 
 // One that is not `taken`, and that no switch is known to hold.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/id_list.h"
 #include "daemon/fabric/members.h"
@@ -14,37 +13,41 @@
 namespace ualink {
 namespace {
 
-absl::Status WouldCut(const PartName& part, const Vpod& vpod, const std::string& how) {
-  return Refuse(Reason::kWouldCutVpod, fmt::format("{}: that would cut vpod {}: {}, or use --force",
-                                                   Label(part), Quoted(vpod.record.name), how));
+Loss Cut(const PartName& part, const Vpod& vpod, IdSet accelerators, const std::string& how,
+         std::string remedy) {
+  return {LossKind::kTraffic, vpod.record.name, std::move(accelerators),
+          fmt::format("{}: that would cut vpod {}: {}", Label(part), Quoted(vpod.record.name), how),
+          std::move(remedy)};
 }
 
-absl::Status CheckLivePaths(const Model& model, const PartName& part, const Vpod& vpod) {
-  for (AcceleratorId id : vpod.record.members) {
-    const Node& node = *model.accelerators.at(id).node;
-    if (node.DrainsLive() || !IsBusy(model, vpod.record.members)) continue;
-    return WouldCut(part, vpod,
-                    node.name + " cannot change paths under traffic; stop the programs");
-  }
-  return absl::OkStatus();
+std::optional<Loss> FindInterruption(const Model& model, const PartName& part, const Vpod& vpod) {
+  const auto member = std::ranges::find_if(vpod.record.members, [&](AcceleratorId id) {
+    return !model.accelerators.at(id).node->DrainsLive();
+  });
+  if (member == vpod.record.members.end() || !MayBeBusy(model, vpod.record.members))
+    return std::nullopt;
+  return Cut(part, vpod, {},
+             model.accelerators.at(*member).node->name + " cannot change paths under traffic",
+             "stop the programs");
 }
 
-absl::Status CheckDrain(const Model& model, const PartName& name, PartId part, const Vpod& vpod) {
+std::optional<Loss> FindCut(const Model& model, const PartName& name, PartId part,
+                            const Vpod& vpod) {
   IdSet on_part = vpod.record.members;
   std::erase_if(on_part, [&](AcceleratorId id) {
     const Accelerator& member = model.accelerators.at(id);
     return member.dead() || (PartId::Of(id) != part && PartId::Of(member.node->slot) != part);
   });
   if (!on_part.empty()) {
-    return WouldCut(name, vpod,
-                    fmt::format("its members {} are there; remove them", FormatIds(on_part)));
+    return Cut(name, vpod, on_part, fmt::format("its members {} are there", FormatIds(on_part)),
+               "remove them");
   }
   if (const auto pair = FindPairCutBy(model, vpod.record.members, part)) {
-    return WouldCut(name, vpod,
-                    fmt::format("accelerators {} and {} have no other path; repair or undrain one",
-                                pair->first, pair->second));
+    return Cut(name, vpod, {pair->first, pair->second},
+               fmt::format("accelerators {} and {} have no other path", pair->first, pair->second),
+               "repair or undrain one");
   }
-  return CheckLivePaths(model, name, vpod);
+  return FindInterruption(model, name, vpod);
 }
 
 void AddEvent(const Model& model, Plan& plan, EventKind kind, const PartName& name, PartId part,
@@ -69,8 +72,12 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, Pa
   const bool is_new = !model.drains.contains(part);
   for (const std::string& name : VpodsOn(model, part)) {
     const Vpod& vpod = *model.FindVpod(name);
-    if (is_new && !request.force) RETURN_IF_ERROR(CheckDrain(model, request.part, part, vpod));
-    JudgeVpod(model, plan.vpods.emplace_back(*vpod.view), part);
+    VpodView& after = plan.vpods.emplace_back(*vpod.view);
+    JudgeVpod(model, after, part);
+    if (!is_new) continue;
+    if (const std::optional<Loss> cut = FindCut(model, request.part, part, vpod))
+      plan.losses.push_back(*cut);
+    AddFloorLoss(*vpod.view, after, "repair or undrain another part first", plan.losses);
   }
   if (!is_new) return plan;
   TakeRevision(plan);
@@ -93,7 +100,8 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const UndrainPart& request, 
   PlanRelease(model, part, plan);
   if (plan.change.empty()) return plan;
   for (const std::string& name : VpodsOn(model, part)) {
-    if (!request.force) RETURN_IF_ERROR(CheckLivePaths(model, request.part, *model.FindVpod(name)));
+    if (const auto loss = FindInterruption(model, request.part, *model.FindVpod(name)))
+      plan.losses.push_back(*loss);
   }
   TakeRevision(plan);
   AddEvent(model, plan, EventKind::kPartUndrained, request.part, part, "is to be used again");

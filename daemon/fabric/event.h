@@ -47,6 +47,7 @@ enum class EventKind {
   kPartForgotten,
   kKeyRotated,
   kLinksAssumed,
+  kNodeReclaimed,
 };
 
 // Who asked for a change.

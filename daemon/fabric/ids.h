@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace ualink {
 
@@ -57,6 +58,12 @@ inline constexpr KeyId kNoKey{0};
 // 02:55:PP:PP:II:II
 constexpr MacAddress PortAddress(PlaneId plane, AcceleratorId id) {
   return MacAddress(uint64_t{0x0255} << 32 | uint64_t{plane.value()} << 16 | id.value());
+}
+
+// The accelerator that has this address, if it is one of ours.
+constexpr std::optional<AcceleratorId> OwnerOf(MacAddress address) {
+  if (address.value() >> 32 != 0x0255) return std::nullopt;
+  return AcceleratorId(static_cast<uint16_t>(address.value()));
 }
 
 }  // namespace ualink

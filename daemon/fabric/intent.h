@@ -5,6 +5,7 @@
 // manager that has just started, and has heard little, wants what the last one wanted.
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +21,13 @@ namespace ualink {
 using IdSet = std::set<AcceleratorId>;
 using Labels = std::map<std::string, std::string>;
 
+// Whether the rack is known to be this state's.
+enum class Ownership {
+  kNew,       // Not yet: a device that is configured is somebody else's work.
+  kOwner,     // It is.
+  kRestored,  // The state came from a backup, and has yet to be compared with the devices.
+};
+
 struct FabricRecord {
   FabricId id;
   std::string domain;
@@ -28,11 +36,7 @@ struct FabricRecord {
   Term term;
   Revision revision;
   VpodId next_vpod{1};
-  // The rack is known to be this state's. Until then a configured device is somebody else's work,
-  // to be left alone; from then on it is a stale part, to be reprogrammed.
-  bool established = false;
-  // It came from a backup, and has yet to be squared with the devices.
-  bool restored = false;
+  Ownership ownership = Ownership::kNew;
   // The term in which it was last restored, adopted or reset. That begins a new history of events,
   // and every accelerator is written to once, so that it refuses the managers from before.
   Term first_term;
@@ -40,6 +44,8 @@ struct FabricRecord {
   Term term_to_beat;
   // Seals the revisions that nodes are given, so that none can make up a later one.
   std::string seal_secret;
+  // The event of that restore, adoption or reset. No watcher may resume from an earlier one.
+  EventRevision first_event;
 
   bool operator==(const FabricRecord&) const = default;
 };
@@ -93,6 +99,7 @@ struct NodeRecord {
   std::vector<AcceleratorRecord> accelerators;
   bool shut_down = false;
   uint16_t room = 0;  // For so many accelerators, as it first said with a certificate.
+  std::string tenant;
 
   bool operator==(const NodeRecord&) const = default;
 };
@@ -104,6 +111,8 @@ struct SwitchRecord {
   // While it is unreachable: vPods from this one on were never written to it, so it does not keep
   // their VLANs from being used again.
   std::optional<VpodId> first_unseen_vpod;
+  // VLANs in the manager's range that somebody else made.
+  std::set<VlanId> foreign_vlans;
 
   bool operator==(const SwitchRecord&) const = default;
 };
@@ -140,6 +149,8 @@ struct VpodRecord {
   Fraction floor;
   std::string tenant;
   std::optional<KeyRecord> encryption;
+  // For a vPod adopted from another manager: what its members' notes say until they are rewritten.
+  std::optional<FabricId> adopted_from;
 
   bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }
   bool operator==(const VpodRecord&) const = default;
@@ -170,6 +181,7 @@ struct Intent {
   std::map<std::string, Receipt> receipts;  // By request ID.
   std::map<PartId, DrainRecord> drains;
   std::map<EventRevision, Event> events;
+  std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
 };
 
 // Stored all or not at all. An empty value erases the record.
@@ -181,10 +193,11 @@ struct IntentChange {
   std::map<std::string, std::optional<Receipt>> receipts;
   std::map<PartId, std::optional<DrainRecord>> drains;
   std::map<EventRevision, std::optional<Event>> events;
+  std::shared_ptr<const Intent> replaced;
 
   bool empty() const {
     return !fabric && nodes.empty() && switches.empty() && vpods.empty() && receipts.empty() &&
-           drains.empty() && events.empty();
+           drains.empty() && events.empty() && !replaced;
   }
 };
 

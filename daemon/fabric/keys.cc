@@ -11,8 +11,6 @@ namespace {
 
 constexpr size_t kSecretBytes = 32;
 
-using Members = std::vector<const Accelerator*>;
-
 KeySlots HeldKeys(const Vpod& vpod, const Accelerator& member) {
   const auto& held = member.held;
   const bool current = member.reported && held && held->vpod == vpod.id && held->id == member.id;
@@ -100,9 +98,10 @@ KeyStep NextStep(Model& model, Vpod& vpod) {
 
 void AdvanceKeys(Model& model, Vpod& vpod) {
   vpod.key_deadline = kNever;
-  if (!vpod.record.encryption || model.roll_call || !model.matches_rack()) return;
+  if (!vpod.record.encryption || !model.gate.may_write()) return;
   if (FindMembers(model, vpod, [](const Accelerator&) { return true; }).empty()) return;
   while (const KeyStep step = NextStep(model, vpod)) {
+    if (step == HandOutNewKey && model.settings.insecure) return;
     step(model, vpod);
     model.unsaved.vpods.insert(vpod.id);
     model.touched.accelerators.insert(vpod.record.members.begin(), vpod.record.members.end());

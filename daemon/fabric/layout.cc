@@ -72,7 +72,7 @@ absl::StatusOr<VpodRecord> ReadSpec(MemberFinder& finder, const VpodSpec& spec) 
   VpodRecord record{.name = spec.name, .labels = spec.labels, .tenant = spec.tenant};
   if (spec.encrypted) record.encryption.emplace();
   ASSIGN_OR_RETURN(record.floor, CheckFloor(spec.name, spec.floor));
-  ASSIGN_OR_RETURN(record.members, finder.Find(spec.name, spec.accelerators));
+  ASSIGN_OR_RETURN(record.members, finder.Find(record, spec.accelerators));
   return record;
 }
 
@@ -84,9 +84,10 @@ absl::StatusOr<VpodRecord> FindLive(const Model& model, const std::string& name)
 }
 
 // Gives the record `count` more members out of `pool`.
-absl::Status Grow(const Model& model, VpodRecord& record, size_t count, IdSet& pool) {
+absl::Status Grow(const Model& model, const Draft& draft, VpodRecord& record, size_t count,
+                  IdSet& pool) {
   if (count == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, record, pool, count));
+  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, draft, record, pool, count));
   for (AcceleratorId id : chosen) pool.erase(id);
   record.members.merge(chosen);
   return absl::OkStatus();
@@ -101,7 +102,7 @@ void KeepMembers(const Model& model, VpodRecord& record, size_t size,
   std::vector<AcceleratorId> present(vpod->record.members.begin(), vpod->record.members.end());
   std::ranges::stable_sort(present, {}, [&](AcceleratorId id) {
     const Accelerator& member = model.accelerators.at(id);
-    return std::pair(!IsFit(member), member.open_windows == 0);
+    return std::pair(!MayBeBusy(member), !IsFit(model, member));
   });
   for (AcceleratorId id : present) {
     if (record.members.size() < size && claims.emplace(id, record.name).second) {
@@ -116,12 +117,13 @@ absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized, D
   for (const VpodSpec* spec : sized) KeepMembers(model, *draft[spec->name], spec->size, claims);
   IdSet pool;
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (IsFit(accelerator) && !claims.contains(id)) pool.insert(id);
+    const bool kept = accelerator.vpod && !draft.contains(accelerator.vpod->record.name);
+    if (IsFit(model, accelerator) && !kept && !claims.contains(id)) pool.insert(id);
   }
   std::ranges::stable_sort(sized, std::greater(), &VpodSpec::size);
   for (const VpodSpec* spec : sized) {
     VpodRecord& record = *draft[spec->name];
-    RETURN_IF_ERROR(Grow(model, record, spec->size - record.members.size(), pool));
+    RETURN_IF_ERROR(Grow(model, draft, record, spec->size - record.members.size(), pool));
   }
   return absl::OkStatus();
 }
@@ -139,8 +141,8 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request) {
   MemberFinder finder(model);
   ASSIGN_OR_RETURN(VpodRecord record, ReadSpec(finder, request));
   IdSet pool = FindAvailable(model);
-  RETURN_IF_ERROR(Grow(model, record, request.size, pool));
-  return PlanDraft(model, {{request.name, std::move(record)}}, /*force=*/false);
+  RETURN_IF_ERROR(Grow(model, {}, record, request.size, pool));
+  return PlanDraft(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
@@ -148,24 +150,24 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
   if (!vpod) return NoSuchVpod(request.name);
   if (!request.etag.empty()) RETURN_IF_ERROR(CheckEtags(model, request, {request.etag}));
   if (!vpod->live()) return Plan{.fabric = model.fabric, .vpods = {*vpod->view}};
-  return PlanDraft(model, {{request.name, std::nullopt}}, request.force);
+  return PlanDraft(model, {{request.name, std::nullopt}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request) {
   if (request.accelerators.empty() == (request.size == 0)) return NeedsMembersOrSize(request.name);
   ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
-  ASSIGN_OR_RETURN(IdSet named, MemberFinder(model).Find(request.name, request.accelerators));
+  ASSIGN_OR_RETURN(IdSet named, MemberFinder(model).Find(record, request.accelerators));
   record.members.merge(named);
   IdSet pool = FindAvailable(model);
-  RETURN_IF_ERROR(Grow(model, record, request.size, pool));
-  return PlanDraft(model, {{request.name, std::move(record)}}, request.force);
+  RETURN_IF_ERROR(Grow(model, {}, record, request.size, pool));
+  return PlanDraft(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request) {
   ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
   ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(record, request.accelerators));
   for (AcceleratorId id : ids) record.members.erase(id);
-  return PlanDraft(model, {{request.name, std::move(record)}}, request.force);
+  return PlanDraft(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request) {
@@ -178,8 +180,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request) 
   ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(source, request.accelerators));
   for (AcceleratorId id : ids) target.members.insert(source.members.extract(id));
   return PlanDraft(model,
-                   {{request.source, std::move(source)}, {request.target, std::move(target)}},
-                   request.force);
+                   {{request.source, std::move(source)}, {request.target, std::move(target)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
@@ -196,7 +197,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
   if (request.floor) {
     ASSIGN_OR_RETURN(record.floor, CheckFloor(request.name, *request.floor));
   }
-  return PlanDraft(model, {{request.name, std::move(record)}}, /*force=*/false);
+  return PlanDraft(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request) {
@@ -205,6 +206,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request) {
     return RefuseVpod(Reason::kInvalidRequest, request.name,
                       "is not encrypted, so it has no key; create one with --encrypt");
   }
+  if (model.settings.insecure) return RefuseKeyInPlainText(request.name);
   const VpodId id = model.FindVpod(request.name)->id;
   Plan plan{.events = {{.kind = EventKind::kVpodChanged,
                         .text = fmt::format("vpod {} is to have a new key", record.name),
@@ -222,8 +224,13 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
     return Refuse(Reason::kInvalidRequest, fmt::format("the layout has {} vpods; give at most {}",
                                                        request.vpods.size(), kMaxVpodsInLayout));
   }
+  if (request.vpods.empty() && !request.prune) {
+    return Refuse(Reason::kInvalidRequest,
+                  "the layout has no vpod; use --prune to delete them all");
+  }
   // The first change would make any rack that turns up later this state's.
-  if (!request.vpods.empty() && !model.fabric.established && model.accelerators.empty()) {
+  if (!request.vpods.empty() && model.fabric.ownership == Ownership::kNew &&
+      model.accelerators.empty()) {
     return Refuse(Reason::kDevicesMissing, "no node has dialled in yet; start the node agents");
   }
   MemberFinder finder(model);
@@ -243,11 +250,19 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
     }
     if (spec.size > 0) sized.push_back(&spec);
   }
-  RETURN_IF_ERROR(FillSizes(model, std::move(sized), draft, claims));
+  std::vector<std::string> kept;
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.live()) draft.try_emplace(vpod.record.name);
+    if (!vpod.live() || draft.contains(vpod.record.name)) continue;
+    if (request.prune) {
+      draft.try_emplace(vpod.record.name);
+    } else {
+      kept.push_back(vpod.record.name);
+    }
   }
-  ASSIGN_OR_RETURN(Plan plan, PlanDraft(model, draft, request.force));
+  RETURN_IF_ERROR(FillSizes(model, std::move(sized), draft, claims));
+  ASSIGN_OR_RETURN(Plan plan, PlanDraft(model, draft));
+  std::ranges::sort(kept);
+  plan.kept = std::move(kept);
   std::erase_if(plan.vpods,
                 [&](const VpodView& view) { return !plan.change.vpods.contains(view.id); });
   return plan;

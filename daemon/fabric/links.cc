@@ -129,7 +129,7 @@ Verdict ReviewLink(const Model& model, const Port& port) {
   if (port.source != LinkSource::kLldp) return Verdict::kKeep;
   const Sender at_node = HeardAt(model, port);
   if (at_node == kAnotherPort) return Verdict::kMoved;
-  if (port.steady) return Verdict::kKeep;
+  if (port.continuity == Continuity::kSteady) return Verdict::kKeep;
 
   // The cable may have been moved, unless an end hears the other. A node can lie about that, so its
   // word does not count against a stranger. After a start, both ends get time to report.
@@ -139,7 +139,9 @@ Verdict ReviewLink(const Model& model, const Port& port) {
     return Verdict::kKeep;
   }
   if (at_node == kStranger) return Verdict::kMoved;
-  return at_node == kFirmware || at_switch == kFirmware ? Verdict::kInDoubt : Verdict::kKeep;
+  const bool only_firmware = at_node == kFirmware || at_switch == kFirmware;
+  return only_firmware && port.continuity == Continuity::kBroken ? Verdict::kInDoubt
+                                                                 : Verdict::kKeep;
 }
 
 // A node can claim any chassis ID and any neighbour, and so agree with a switch port that hears
@@ -155,7 +157,7 @@ bool HearsAnotherName(const SwitchPort& listener, const Port& port) {
 template <typename End>
 bool KeepsItsLink(const End& end, const Port* link) {
   return end.far && FindNeighbor(end, *end.far) &&
-         (link->steady || HearEachOther(*link, *link->far));
+         (link->continuity == Continuity::kSteady || HearEachOther(*link, *link->far));
 }
 
 void UnlinkMoved(Model& model, Port& port) {
@@ -361,18 +363,18 @@ std::string ExplainUnconfirmed(const Model& model, const Port& port, const Neigh
 // A loss of carrier is noted here, because it may be over before the next step.
 void TakePortReport(Port& port, const PortReport& report) {
   CopyReport(report, port.seen);
-  if (!report.carrier) port.steady = false;
+  if (!report.carrier) port.continuity = Continuity::kBroken;
 }
 
 void TakePortReport(SwitchPort& port, const PortReport& report) {
   CopyReport(report, port.seen);
-  if (!report.carrier && port.far) port.far->steady = false;
+  if (!report.carrier && port.far) port.far->continuity = Continuity::kBroken;
 }
 
 void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source) {
   if (port.moved_from == SwitchEnd{far.owner->position, far.seen.name}) port.moved_from.reset();
   Link(model, port, far, source);
-  port.steady = HearEachOther(port, far);
+  if (HearEachOther(port, far)) port.continuity = Continuity::kSteady;
   model.discovery_deadline = model.now + model.settings.link_timeout;
 }
 
@@ -389,7 +391,7 @@ void Unlink(Model& model, Port& port) {
   port.far->owner->link_count.Add(port.state, -1);
   port.far->far = nullptr;
   port.far = nullptr;
-  port.steady = false;
+  port.continuity = Continuity::kUnknown;
   port.source = LinkSource::kLldp;
   if (std::exchange(port.plane, std::nullopt)) NotePlaneChange(model, *port.accelerator);
 }
@@ -401,8 +403,11 @@ void MatchLinks(Model& model, Accelerator& accelerator) {
 void JudgeLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     UpdateState(model, port);
-    if (!HasCarrier(port)) port.steady = false;
-    if (port.far && !port.steady) port.steady = IsConfirmed(model, port);
+    if (!HasCarrier(port)) {
+      port.continuity = port.state == LinkState::kDown ? Continuity::kBroken : Continuity::kUnknown;
+    }
+    if (port.far && port.continuity != Continuity::kSteady && IsConfirmed(model, port))
+      port.continuity = Continuity::kSteady;
     if (!HasCarrier(port) || port.source != LinkSource::kLldp ||
         port.accelerator->node->Lacks(kLldp) || (HearsFarSide(port) && HearsFarSide(*port.far))) {
       port.unheard_since.reset();
@@ -441,7 +446,8 @@ bool Trusted(const Port& port) {
   if (port.source != LinkSource::kLldp) {
     return port.far->owner->connected() && port.far->seen.carrier;
   }
-  return Heard(port) || (port.steady && (HearsFarSide(port) || HearsFarSide(*port.far)));
+  return Heard(port) || (port.continuity == Continuity::kSteady &&
+                         (HearsFarSide(port) || HearsFarSide(*port.far)));
 }
 
 EndView EndOf(const Port& port) {

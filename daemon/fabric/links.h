@@ -9,7 +9,7 @@
 // only when an end no longer hears the other, and in its place hears
 //   - another port that we know, or
 //   - an unknown device, if carrier has dropped since LLDP confirmed the link, or may have.
-// Silence changes no link.
+// Silence changes no link, and nor does a NIC's firmware unless carrier is known to have dropped.
 
 #include <string>
 #include <vector>

@@ -78,7 +78,7 @@ TEST_F(Links, AreFoundAmongStraySenders) {
   SetEverywhere(bed, kSwitch, {.strays = {kFirmware, kStranger}});
   bed.Drain();
   for (const auto& [id, view] : bed.snapshot().accelerators) EXPECT_EQ(view->link_count.up, 6);
-  EXPECT_TRUE(bed.snapshot().settled() && bed.snapshot().fabric.established);
+  EXPECT_TRUE(bed.snapshot().settled() && bed.snapshot().fabric.ownership == Ownership::kOwner);
 }
 
 TEST_F(Links, OneEndThatReportsOnlyTheStrayChangesNothingEvenThroughARestart) {
@@ -152,7 +152,7 @@ TEST_F(Links, OrWhileNeitherEndAnswered) {
   bed_.SetNode(0, true, Condition::kCutOff);
   bed_.SetSwitch(0, true, Condition::kCutOff);
   bed_.Drain();
-  Send(kNode, {.strays = {kFirmware}, .hidden = true});
+  Send(kNode, {.strays = {kStranger}, .hidden = true});
   bed_.SetSwitch(0, true);
   bed_.RunFor(seconds(10));
   EXPECT_FALSE(PortIsInAVlan());

@@ -8,37 +8,42 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "daemon/fabric/draft.h"
 #include "daemon/fabric/model.h"
 #include "daemon/fabric/requests.h"
 
 namespace ualink {
 
 // A vPod could take it, if it were in no other.
-bool IsFit(const Accelerator& accelerator);
-bool IsAvailable(const Accelerator& accelerator);
+bool IsFit(const Model& model, const Accelerator& accelerator);
+bool IsAvailable(const Model& model, const Accelerator& accelerator);
 IdSet FindAvailable(const Model& model);
 
-// Whether programs have windows open on any of these.
-bool IsBusy(const Model& model, const IdSet& members);
+// Whether programs have windows open on it, or may have because its node cannot tell.
+bool MayBeBusy(const Accelerator& accelerator);
+bool MayBeBusy(const Model& model, const IdSet& members);
 
 // In either letter case, with or without "0x" and leading zeros.
 bool SameGuid(std::string_view a, std::string_view b);
 
-// For the end of a message, such as "free: 16-71".
-std::string FreeList(const Model& model);
+// What a new vPod of the tenant could take, for the end of a message: "free: 16-71".
+std::string FreeList(const Model& model, const std::string& tenant);
+
+// Refuses a request that names more than any domain could need, before it is copied.
+absl::Status CheckNameCount(size_t names);
 
 // Looks accelerators up for one request. `vpod` is only for messages.
 class MemberFinder {
  public:
   explicit MemberFinder(const Model& model) : model_(model) {}
 
-  absl::StatusOr<IdSet> Find(const std::string& vpod, const MemberList& list);
+  absl::StatusOr<IdSet> Find(const VpodRecord& vpod, const MemberList& list);
   // Each must be a member, but a node stands only for those of its accelerators that are.
   absl::StatusOr<IdSet> FindAmong(const VpodRecord& vpod, const MemberList& list);
 
  private:
-  absl::StatusOr<IdSet> FindSingles(const std::string& vpod, const MemberList& list);
-  absl::StatusOr<IdSet> FindNode(const std::string& vpod, const std::string& node) const;
+  absl::StatusOr<IdSet> FindSingles(const VpodRecord& vpod, const MemberList& list);
+  absl::StatusOr<IdSet> FindNode(const VpodRecord& vpod, const std::string& node) const;
 
   const Model& model_;
   std::map<std::string, AcceleratorId> by_guid_;  // Filled when it is first needed.
@@ -48,8 +53,9 @@ class MemberFinder {
 absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, AcceleratorId id,
                          bool released);
 
-// Chooses `count` more members, out of those in `pool` that this vPod may have.
-absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodRecord& vpod, IdSet pool,
-                                    size_t count);
+// Chooses `count` more members, out of those in `pool` that this vPod may have beside the others
+// of the `draft`.
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const Draft& draft, const VpodRecord& vpod,
+                                    IdSet pool, size_t count);
 
 }  // namespace ualink

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/common/text.h"
+#include "daemon/fabric/node_name.h"
 
 namespace ualink {
 namespace {
@@ -31,6 +32,12 @@ LinkPlace Port::place() const {
 
 bool Accelerator::worth_waiting_for() const {
   return responsive() || node->contact == Contact::kAwaited;
+}
+
+bool Accelerator::quarantined() const {
+  if (!leaving) return false;
+  const VpodPhase phase = leaving->record.phase;
+  return !worth_waiting_for() || phase == VpodPhase::kConfirmed || phase == VpodPhase::kRetired;
 }
 
 bool Accelerator::dead() const {
@@ -111,34 +118,13 @@ void Model::TouchEverything() {
 void Model::Report(Event event) {
   event.time = now;
   event.text = Printable(event.text);
-  if (unsaved_events.size() >= kKeptEvents && !storage_error.empty()) return effects.Report(event);
+  if (unsaved_events.size() >= kKeptEvents && !gate.store_error().empty())
+    return effects.Report(event);
   unsaved_events.push_back(std::move(event));
 }
 
-void Model::SetDoubt(const std::string& device, const std::string& evidence) {
-  if (settings.observe_only) return;
-  const bool doubted = !doubts.empty();
-  if (evidence.empty()) {
-    doubts.erase(device);
-  } else {
-    doubts[device] = evidence;
-  }
-  if (doubted == doubts.empty()) TouchEverything();
-}
-
-std::string Model::WhyWritesHeld() const {
-  // Events that cannot be stored are no reason: no write rests on one.
-  if (!storage_error.empty() && !unsaved.empty()) return storage_error;
-  if (fabric.restored) {
-    return "this manager's state comes from a backup; run `ualctl adopt` to square it with the "
-           "devices";
-  }
-  if (doubts.empty()) return "";
-  const auto& [device, evidence] = *doubts.begin();
-  return fmt::format(
-      "{} {}, so this manager's state is {}; put the state directory that ran this rack back, or "
-      "run `ualctl adopt` to take over what the devices hold",
-      device, evidence, fabric.established ? "out of date" : "not the one that set up this rack");
+void Model::SetConflict(const std::string& device, const std::string& evidence) {
+  if (gate.SetConflict(device, evidence)) TouchEverything();
 }
 
 const Vpod* Model::FindVpod(const std::string& name) const {
@@ -146,6 +132,11 @@ const Vpod* Model::FindVpod(const std::string& name) const {
     if (vpod.record.name == name && vpod.record.phase != VpodPhase::kRetired) return &vpod;
   }
   return nullptr;
+}
+
+absl::StatusOr<NodeSlot> Model::FindNode(std::string_view name) const {
+  return FindNodeNamed(
+      nodes, [](const Node& node) -> const std::string& { return node.name; }, name);
 }
 
 std::vector<Port*> Model::PortsOn(PartId part) { return FindPorts<Port>(accelerators, part); }

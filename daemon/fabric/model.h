@@ -13,6 +13,7 @@
 #include "daemon/fabric/effects.h"
 #include "daemon/fabric/settings.h"
 #include "daemon/fabric/snapshot.h"
+#include "daemon/fabric/write_gate.h"
 
 namespace ualink {
 
@@ -30,15 +31,20 @@ enum class Contact {
   kLost,
 };
 
+// What is known of a link's carrier since LLDP last confirmed the link.
+enum class Continuity {
+  kUnknown,  // For a while, neither end was watching.
+  kBroken,
+  kSteady,  // It has not dropped, so the cable cannot have been moved.
+};
+
 struct Port {
   Accelerator* accelerator = nullptr;
   uint16_t station = 0;
   PortReport seen;
   // Set when both ends agree. links.h says how long it is kept.
   SwitchPort* far = nullptr;
-  // Since LLDP last confirmed the link, an end has always been watching, and carrier has not
-  // dropped. So the cable cannot have been moved.
-  bool steady = false;
+  Continuity continuity = Continuity::kUnknown;
   std::optional<PlaneId> plane;
   LinkState state = LinkState::kUnknown;
   // It has carrier, and LLDP still has time to confirm the link.
@@ -67,6 +73,7 @@ struct Accelerator {
   Time link_deadline = kNever;
   Time hold_deadline = kNever;
   bool drained = false;  // It or its node.
+  bool spare = false;    // It has replaced other hardware, and may have been in another rack.
 
   Vpod* vpod = nullptr;
   Vpod* leaving = nullptr;
@@ -88,11 +95,15 @@ struct Accelerator {
   Vpod* granted() const { return leaving ? nullptr : vpod; }
   bool responsive() const { return reported && trouble.empty(); }
   bool worth_waiting_for() const;
+  // It is not yet proven cut off from its former vPod, and nobody is waiting for that.
+  bool quarantined() const;
   // Nobody reports it, and the switches see no link of it up and at least half of them down. That
   // is a loss of power, after which it holds nothing.
   bool dead() const;
   int awaited_ports() const;
 };
+
+using Members = std::vector<const Accelerator*>;
 
 struct Node {
   NodeSlot slot;
@@ -108,6 +119,7 @@ struct Node {
   bool reported_lost = false;  // An event has said so.
   bool certified = false;
   uint16_t room = 0;
+  std::string tenant;  // The last that had it, until the operator reclaims it.
 
   // Nothing is known of a node that has not been heard since the start.
   bool Lacks(const char* capability) const;
@@ -253,6 +265,7 @@ struct Model {
   Time wake = kNever;  // No deadline is earlier.
 
   FabricRecord fabric;
+  WriteGate gate{settings.observe_only, fabric};
   Generation generation;
   std::map<AcceleratorId, Accelerator> accelerators;
   std::map<NodeSlot, Node> nodes;
@@ -260,18 +273,13 @@ struct Model {
   std::map<VpodId, Vpod> vpods;
   ViewMap<PartId, DrainRecord> drains;
   ViewMap<EventRevision, Event> events;
+  std::shared_ptr<const Intent> replaced;  // By the last restore.
   std::map<std::string, Endpoint> endpoints;
   std::map<std::string, Node*> nodes_by_chassis;
   std::map<std::string, Switch*> switches_by_chassis;
   std::map<std::string, KeptOutNode> kept_out_nodes;
 
-  // By device name: what it holds that this state cannot account for. Any stops all writes.
-  std::map<std::string, std::string> doubts;
-  std::string storage_error;
-  bool reported_held = false;  // An event has said so.
-  // After a start, a node that has yet to report may show that the state is an old copy. So nothing
-  // is written until all have, or their time is up, or a caller needs a change.
-  bool roll_call = true;
+  bool reported_held = false;        // An event has said that writes are held.
   Time contact_deadline = kNever;    // For the stored devices, after a start.
   Time discovery_deadline = Time();  // Moves on with each new link.
   Time storage_deadline = kNever;
@@ -300,12 +308,12 @@ struct Model {
   // The event is stored and logged in the next step.
   void Report(Event event);
 
-  // An empty `evidence` lifts the doubt.
-  void SetDoubt(const std::string& device, const std::string& evidence);
-  bool matches_rack() const { return doubts.empty() && !fabric.restored; }
-  // Why nothing may be written to any device; normally empty.
-  std::string WhyWritesHeld() const;
+  // What the device holds that this state cannot account for; empty if nothing.
+  void SetConflict(const std::string& device, const std::string& evidence);
+
   const Vpod* FindVpod(const std::string& name) const;
+  // By its own name, or with or without its DNS domain.
+  absl::StatusOr<NodeSlot> FindNode(std::string_view name) const;
   std::vector<Port*> PortsOn(PartId part);
   std::vector<const Port*> PortsOn(PartId part) const;
 };

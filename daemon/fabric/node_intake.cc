@@ -229,6 +229,7 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   Accelerator& accelerator = *node.accelerators.at(report.index);
   if (accelerator.guid != report.guid) {
     Withdraw(model, accelerator);
+    accelerator.spare = !accelerator.guid.empty();
     if (report.config && report.config->fabric != model.fabric.id) {
       NoteNodeTerm(model, node, report.config->stamp.term);
     }
@@ -240,6 +241,7 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   accelerator.open_windows = report.open_windows;
   accelerator.warning = report.warning;
   accelerator.held = report.config;
+  if (report.config && report.config->fabric == model.fabric.id) accelerator.spare = false;
   if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
     TakeConfirmation(model, accelerator);
   }
@@ -268,7 +270,7 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
       return fmt::format("holds revision {} and the state ends at {}", held.revision,
                          model.fabric.revision);
     }
-    if (model.fabric.established) continue;
+    if (model.fabric.ownership != Ownership::kNew) continue;
     return held.vpod == kNoVpod ? fmt::format("already holds accelerator ID {}", held.id)
                                 : fmt::format("already holds vpod {}", Quoted(held.vpod_name));
   }
@@ -314,7 +316,7 @@ void Welcome(Model& model, const NodeHello& hello) {
   ReportArrival(model, node, hello);
   if (node.reported_lost) GatherDevice(model, PartId::Of(node.slot));
   TakeShutdownNotice(model, node, false);
-  if (node.name != hello.name) model.SetDoubt(node.name, "");
+  if (node.name != hello.name) model.SetConflict(node.name, "");
   Keep(model, node, node.name, hello.name);
   if (!hello.chassis_id.empty()) {
     model.nodes_by_chassis.erase(node.chassis_id);
@@ -330,7 +332,7 @@ void Welcome(Model& model, const NodeHello& hello) {
   node.contact = Contact::kConnected;
   for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
   for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
-  model.SetDoubt(node.name, FindUnaccountedWork(model, node));
+  model.SetConflict(node.name, FindUnaccountedWork(model, node));
   model.kept_out_nodes.erase(node.name);
   model.Touch(node);
 }
@@ -388,7 +390,7 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
     TakeAccelerator(model, node, report);
   }
   if (update.shutting_down) TakeShutdownNotice(model, node, *update.shutting_down);
-  model.SetDoubt(node.name, FindUnaccountedWork(model, node));
+  model.SetConflict(node.name, FindUnaccountedWork(model, node));
   return absl::OkStatus();
 }
 
@@ -426,7 +428,7 @@ void RemoveNode(Model& model, Node& node) {
   model.unsaved.nodes.insert(slot);
   while (!node.accelerators.empty()) RemoveAccelerator(model, *node.accelerators.begin()->second);
   model.nodes_by_chassis.erase(node.chassis_id);
-  model.SetDoubt(node.name, "");
+  model.SetConflict(node.name, "");
   model.nodes.erase(slot);
 }
 

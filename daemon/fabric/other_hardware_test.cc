@@ -57,7 +57,8 @@ TEST_F(OtherHardware, ASilentMemberThatWouldBeResetCountsAsBusy) {
   bed_.SetNode(1, true, Condition::kCutOff);
   bed_.Drain();
   EXPECT_EQ(WhyNot(RemoveMembers{"train", {1}}), Reason::kWouldCutVpod);
-  Do(RemoveMembers{"train", {4}});
+  Do(RemoveMembers{"train", {4}, /*force=*/true});
+  EXPECT_THAT(bed_.last_plan.differences.at(0).interrupted, IsEmpty());
 }
 
 TEST_F(OtherHardware, AMovedCableGetsItsNewAddressOnlyWithTheNextChangeOfMembers) {

@@ -51,9 +51,6 @@ std::optional<PartId> FindNumbered(const Snapshot& snapshot, const PartName& par
 
 std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part) {
   if (part.kind < PartKind::kNode) return FindNumbered(snapshot, part);
-  for (const auto& [slot, view] : snapshot.nodes) {
-    if (part.kind == PartKind::kNode && view->name == part.name) return PartId::Of(slot);
-  }
   for (const auto& [position, view] : snapshot.switches) {
     if (part.kind == PartKind::kSwitch && view->name == part.name) return PartId::Of(position);
     if (part.kind == PartKind::kTray && TrayName(position.tray) == part.name) {
@@ -71,6 +68,11 @@ absl::Status PartNotFound(const PartName& part) {
 }
 
 absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) {
+  if (part.kind == PartKind::kNode) {
+    const absl::StatusOr<NodeSlot> slot = FindNode(snapshot, part.name);
+    if (slot.ok()) return PartId::Of(*slot);
+    if (!absl::IsNotFound(slot.status())) return slot.status();
+  }
   if (const std::optional<PartId> found = FindPresent(snapshot, part)) return *found;
   for (const auto& [id, drain] : snapshot.drains) {
     if (id.kind == part.kind && drain->name == part.name) return id;
@@ -78,10 +80,11 @@ absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) 
   return PartNotFound(part);
 }
 
-std::optional<std::string> NumberedName(PartId part) {
-  if (part.kind >= PartKind::kNode) return std::nullopt;
-  if (part.kind == PartKind::kAccelerator) return std::to_string(part.major);
-  return fmt::format("{}/{}", part.major, part.minor);
+std::string ListedName(const Snapshot& snapshot, const PartName& part, PartId id) {
+  if (id.kind == PartKind::kAccelerator) return std::to_string(id.major);
+  if (id.kind < PartKind::kNode) return fmt::format("{}/{}", id.major, id.minor);
+  const bool is_node = id.kind == PartKind::kNode && snapshot.nodes.contains(NodeSlot(id.major));
+  return is_node ? snapshot.nodes.at(NodeSlot(id.major))->name : part.name;
 }
 
 std::string Label(const PartName& part) {

@@ -17,8 +17,8 @@ absl::Status PartNotFound(const PartName& part);
 // Also finds a drain whose part has gone from its position.
 absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part);
 
-// The name of a link, station or accelerator, as it is listed.
-std::optional<std::string> NumberedName(PartId part);
+// The name of a part that FindPart() has found, as it is listed.
+std::string ListedName(const Snapshot& snapshot, const PartName& part, PartId id);
 
 // Such as "link 12/7" or "tray0".
 std::string Label(const PartName& part);

@@ -74,7 +74,8 @@ NodeRecord RecordOf(const Node& node) {
   NodeRecord record{.name = node.name,
                     .chassis_id = node.chassis_id,
                     .shut_down = node.shut_down,
-                    .room = node.room};
+                    .room = node.room,
+                    .tenant = node.tenant};
   for (const auto& [index, accelerator] : node.accelerators) {
     AcceleratorRecord& stored = record.accelerators.emplace_back(
         AcceleratorRecord{accelerator->id, index, accelerator->guid, accelerator->memory_bytes});
@@ -115,8 +116,9 @@ void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange&
       change.events[last] = std::move(event);
     }
   }
+  size_t count = model.events.size() + model.unsaved_events.size() + more.size();
   for (const auto& [revision, event] : model.events) {
-    if (last.value() - revision.value() < kKeptEvents) break;
+    if (count-- <= kKeptEvents) break;
     change.events.try_emplace(revision);
   }
 }
@@ -140,6 +142,7 @@ void TakeStoredEvents(Model& model, IntentChange& change) {
 
 absl::Status Restore(Model& model, const Intent& intent) {
   model.fabric = intent.fabric;
+  model.replaced = intent.replaced;
   for (const auto& [position, record] : intent.switches) {
     Switch& device = model.switches[position] = {.position = position, .record = record};
     device.record.chassis_id = CanonicalChassisId(record.chassis_id);
@@ -149,6 +152,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
     Node& node = model.nodes[slot] = {slot, record.name, CanonicalChassisId(record.chassis_id)};
     node.shut_down = record.shut_down;
     node.room = record.room;
+    node.tenant = record.tenant;
     if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;
     for (const AcceleratorRecord& accelerator : record.accelerators) {
       RETURN_IF_ERROR(RestoreAccelerator(model, node, accelerator));
@@ -186,10 +190,18 @@ void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
   for (AcceleratorId member : record.members) {
     model.accelerators.at(member).vpod = &vpod;
     model.touched.accelerators.insert(member);
+    if (!record.tenant.empty())
+      SetTenant(model, *model.accelerators.at(member).node, record.tenant);
   }
   for (AcceleratorId leaver : record.leavers) model.accelerators.at(leaver).leaving = &vpod;
   model.touched.vpods.insert(id);
   model.TouchVlans();
+}
+
+void SetTenant(Model& model, Node& node, const std::string& tenant) {
+  if (std::exchange(node.tenant, tenant) == tenant) return;
+  model.unsaved.nodes.insert(node.slot);
+  model.Touch(node);
 }
 
 NodeRecord& RecordIn(IntentChange& change, const Node& node) {
@@ -210,7 +222,7 @@ std::string Describe(const FabricRecord& fabric) {
 }
 
 Intent IntentOf(const Model& model) {
-  Intent intent{.fabric = model.fabric};
+  Intent intent{.fabric = model.fabric, .replaced = model.replaced};
   for (const auto& [slot, node] : model.nodes) intent.nodes[slot] = RecordOf(node);
   for (const auto& [position, device] : model.switches) intent.switches[position] = device.record;
   for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = vpod.record;
@@ -247,7 +259,7 @@ absl::Status Replace(const Model& model, const Intent& successor, IntentChange c
   PutInPlace(successor.switches, model.switches, model.unsaved.switches, change.switches);
   PutInPlace(successor.vpods, model.vpods, model.unsaved.vpods, change.vpods);
   PutInPlace(successor.drains, model.drains, {}, change.drains);
-  PutInPlace(successor.events, model.events, {}, change.events);
+  if (successor.replaced != model.replaced) change.replaced = successor.replaced;
   return model.effects.Commit(change);
 }
 

@@ -22,7 +22,8 @@ IdSet Place(std::vector<Placeable> candidates, size_t size) {
       const size_t free = entry.second.size();
       const bool too_small = free < needed;
       return std::tuple(!entry.second.front().beside_members, too_small,
-                        too_small ? needed - free : free - needed, entry.second.back().dead_links);
+                        too_small ? needed - free : free - needed, entry.second.back().dead_links,
+                        !entry.second.front().same_tenant);
     });
     for (const Placeable& candidate : best->second) {
       if (chosen.size() < size) chosen.insert(candidate.id);

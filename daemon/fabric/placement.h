@@ -13,6 +13,7 @@ struct Placeable {
   NodeSlot node;
   size_t dead_links = 0;
   bool beside_members = false;  // The vPod has others of this node already.
+  bool same_tenant = false;     // Its node is the tenant's already.
 };
 
 // Chooses `size` of the candidates, of which there are at least so many. A vPod is as fast as its

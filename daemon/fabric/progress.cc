@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/keys.h"
 #include "daemon/fabric/tables.h"
 #include "daemon/fabric/vpod_events.h"
@@ -30,9 +31,11 @@ bool HasLeft(const Model& model, const Accelerator& leaver, const Vpod& vpod) {
 // The leavers that some endpoint of the vPod may still accept.
 struct Exposure {
   MemberSet by_anyone;
-  // Leaves out endpoints that are dead, and those that have left the vPod themselves and cannot be
-  // reached. Nobody's memory is behind those any more, and their quarantine keeps it so.
-  MemberSet by_those_that_count;
+  // Leaves out endpoints that are dead: they come back holding nothing.
+  MemberSet by_the_living;
+  // Also leaves out those that are in quarantine themselves. The vPod's change need not wait for
+  // them, but they may have windows open, so a leaver that could reach one is not free.
+  MemberSet by_those_awaited;
   // Switches that still pass an accelerator's address on a port that is no longer known as its own.
   // A leaver can disown its links.
   std::multimap<AcceleratorId, const Switch*> strays;
@@ -43,11 +46,9 @@ void FindStrays(const Model& model, Exposure& exposure) {
     for (const SwitchPort* port : device.suspects) {
       if (port->far) continue;
       for (const MacKey& key : port->macs) {
-        const AcceleratorId id(static_cast<uint16_t>(key.mac.value()));
-        const PlaneId plane(static_cast<uint16_t>(key.mac.value() >> 16));
-        if (model.settings.Owns(key.vlan) && key.mac == PortAddress(plane, id)) {
-          exposure.strays.emplace(id, &device);
-        }
+        const std::optional<AcceleratorId> owner = OwnerOf(key.mac);
+        if (owner && IsOurVlan(model.settings, device, key.vlan))
+          exposure.strays.emplace(*owner, &device);
       }
     }
   }
@@ -63,22 +64,23 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
       if (endpoint.leaving && endpoint.leaving != &vpod) continue;
       const MemberSet accepted = MayAccept(model, endpoint, vpod);
       exposure.by_anyone |= accepted;
-      if (endpoint.leaving ? endpoint.worth_waiting_for() : !endpoint.dead()) {
-        exposure.by_those_that_count |= accepted;
-      }
+      if (endpoint.dead()) continue;
+      exposure.by_the_living |= accepted;
+      if (!endpoint.leaving || endpoint.worth_waiting_for()) exposure.by_those_awaited |= accepted;
     }
   }
   return exposure;
 }
 
 // The switches that keep the leaver's removal from being confirmed: none once each path from it is
-// cut at a switch or at the endpoint. The leaver's own word counts for nothing here.
+// cut at a switch or at the endpoint. The leaver's own word counts for nothing here. A switch that
+// is out of reach counts only if the leaver is among the `accepted`.
 std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& leaver,
-                                         const Exposure& exposure) {
+                                         const Exposure& exposure, const MemberSet& accepted) {
   std::vector<const Switch*> open;
   if (!exposure.by_anyone[leaver.id.value()]) return open;
   const auto add = [&](const Switch& device) {
-    if (device.worth_waiting_for() || exposure.by_those_that_count[leaver.id.value()]) {
+    if (device.worth_waiting_for() || accepted[leaver.id.value()]) {
       open.push_back(&device);
     }
   };
@@ -86,9 +88,8 @@ std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& 
     if (!port.far) continue;
     const Switch& device = *port.far->owner;
     // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
-    const std::optional<VlanId> vlan = port.far->vlan;
-    const bool forwards = vlan && (*vlan == kSeveralVlans || model.settings.Owns(*vlan));
-    if (!device.connected() || port.far->in_flight || forwards) add(device);
+    if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far))
+      add(device);
   }
   const auto [first, last] = exposure.strays.equal_range(leaver.id);
   for (auto stray = first; stray != last; ++stray) add(*stray->second);
@@ -142,7 +143,7 @@ void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
     const Accelerator& leaver = model.accelerators.at(id);
     if (leaver.worth_waiting_for() && !HasLeft(model, leaver, vpod))
       waits.For(leaver, "has not left");
-    for (const Switch* device : FindOpenPaths(model, leaver, exposure)) {
+    for (const Switch* device : FindOpenPaths(model, leaver, exposure, exposure.by_those_awaited)) {
       waits.For(*device, "has not cut off the accelerators that leave");
     }
   }
@@ -190,12 +191,15 @@ void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
     }
   }
   const std::vector<const Accelerator*> laggards = FindKeyLaggards(model, vpod);
-  const bool needed = any_mute || (vpod.record.phase == VpodPhase::kChanging &&
+  const bool insecure = model.settings.insecure;
+  const bool needed = any_mute || (vpod.record.phase == VpodPhase::kChanging && !insecure &&
                                    std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
+  const char* why = insecure ? "gets no new key over plain text; give the manager tls"
+                             : "has not confirmed the new key";
   Waits for_key;
   for (const Accelerator* member : laggards) {
-    for_key.For(*member, "has not confirmed the new key");
-    if (needed) waits.For(*member, "has not confirmed the new key");
+    for_key.For(*member, why);
+    if (needed) waits.For(*member, why);
   }
   vpod.key_pending = for_key.List();
 }
@@ -228,12 +232,14 @@ bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
 void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
   vpod.record.phase = phase;
   vpod.record.joiners.clear();
+  vpod.record.adopted_from.reset();
   ReportCompletion(model, vpod);
   model.unsaved.vpods.insert(vpod.id);
   for (AcceleratorId id : vpod.record.members) {
     model.touched.accelerators.insert(id);
     DeriveAccelerator(model, model.accelerators.at(id));
   }
+  model.touched.accelerators.insert(vpod.record.leavers.begin(), vpod.record.leavers.end());
 }
 
 }  // namespace
@@ -243,7 +249,8 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
   const Exposure exposure = FindExposure(model, vpod);
   std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
     Accelerator& leaver = model.accelerators.at(id);
-    if (!HasLeft(model, leaver, vpod) || !FindOpenPaths(model, leaver, exposure).empty())
+    if (!HasLeft(model, leaver, vpod) ||
+        !FindOpenPaths(model, leaver, exposure, exposure.by_the_living).empty())
       return false;
     leaver.leaving = nullptr;
     model.Touch(leaver);

@@ -93,30 +93,14 @@ void Derive(Model& model) {
 }
 
 void ReportHold(Model& model) {
-  const std::string why = model.WhyWritesHeld();
+  const std::string why = model.gate.WhyHeld();
   if (std::exchange(model.reported_held, !why.empty()) == !why.empty()) return;
   model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
                            : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
 }
 
-// Nothing is written that rests on a record that a crash could lose.
-void SaveOrHold(Model& model) {
-  if (model.storage_error.empty()) ReportHold(model);
-  const absl::Status saved = Save(model, {});
-  if (!saved.ok()) {
-    model.storage_error = std::string(saved.message());
-    model.storage_deadline = model.After(model.settings.retry_delay);
-    ReportHold(model);
-  } else if (!model.storage_error.empty()) {
-    model.storage_error.clear();
-    model.TouchEverything();
-    Derive(model);
-    SaveOrHold(model);
-  }
-}
-
-void EndRollCall(Model& model) {
-  if (std::exchange(model.roll_call, false)) model.TouchEverything();
+void EndInitialSync(Model& model) {
+  if (model.gate.EndInitialSync()) model.TouchEverything();
 }
 
 bool AllNodesAnswered(const Model& model) {
@@ -127,9 +111,26 @@ bool AllNodesAnswered(const Model& model) {
 // Not before the nodes have answered: a state from before seals may be an old copy too, and only
 // their word can show that.
 void BeginSealing(Model& model) {
-  if (!model.fabric.seal_secret.empty() || model.roll_call || !model.matches_rack()) return;
+  if (!model.fabric.seal_secret.empty() || !model.gate.may_write()) return;
   model.fabric.seal_secret = model.effects.RandomBytes(kSealSecretBytes);
   model.unsaved.fabric = true;
+}
+
+// Nothing is written that rests on a record that a crash could lose.
+void DeriveAndSave(Model& model) {
+  BeginSealing(model);
+  OutbidSpares(model);
+  Derive(model);
+  if (model.gate.store_error().empty()) ReportHold(model);
+  const absl::Status saved = Save(model, {});
+  if (!saved.ok()) {
+    model.gate.StoreFailed(std::string(saved.message()), !model.unsaved.empty());
+    model.storage_deadline = model.After(model.settings.retry_delay);
+    ReportHold(model);
+  } else if (model.gate.StoreWorks()) {
+    model.TouchEverything();
+    DeriveAndSave(model);
+  }
 }
 
 void Begin(Model& model) {
@@ -156,20 +157,29 @@ bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
   return true;
 }
 
+bool IsForced(const Request& request) {
+  return std::visit(
+      [](const auto& what) {
+        if constexpr (requires { what.force; }) return what.force;
+        return false;
+      },
+      request);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
                                                               const Intent& intent,
                                                               Effects& effects, Time now,
                                                               const std::string& leader) {
-  if (settings.observe_only && intent.fabric.established) {
+  if (settings.observe_only && intent.fabric.ownership != Ownership::kNew) {
     return absl::FailedPreconditionError(
         "this state has run a rack, and observing would change it; give another --state-dir");
   }
   auto model = std::make_unique<Model>(std::move(settings), effects, now);
   RETURN_IF_ERROR(Restore(*model, intent));
   model->fabric.term = model->fabric.term.Next();
-  model->unsaved = {.fabric = true};
+  model->unsaved.fabric = true;
   const std::string what =
       leader.empty() ? "the manager has started" : fmt::format("{} has taken the lead", leader);
   model->Report({.kind = EventKind::kManagerStarted,
@@ -222,10 +232,17 @@ void Reconciler::TryStore() {
 absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
                                          const std::vector<std::string>& etags,
                                          const std::string& tenant) const {
-  if (tenant.empty()) return PlanChecked(request, etags);
+  ASSIGN_OR_RETURN(Plan plan, tenant.empty() ? PlanChecked(request, etags)
+                                             : PlanOfTenant(request, etags, tenant));
+  if (!IsForced(request)) RETURN_IF_ERROR(RequireForce(plan.losses));
+  return plan;
+}
+
+absl::StatusOr<Plan> Reconciler::PlanOfTenant(const Request& request,
+                                              const std::vector<std::string>& etags,
+                                              const std::string& tenant) const {
   ASSIGN_OR_RETURN(const Request confined, Confine(*model_, request, tenant));
-  absl::StatusOr<Plan> plan = PlanChecked(confined, etags);
-  return plan.ok() ? std::move(plan) : TellTenant(*model_, plan.status());
+  return TellTenant(*model_, tenant, PlanChecked(confined, etags));
 }
 
 absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
@@ -243,11 +260,12 @@ absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
     RETURN_IF_ERROR(CheckWritable(*model_));
   RETURN_IF_ERROR(CheckEtags(*model_, request, etags));
   return std::visit(
-      [&](auto what) -> absl::StatusOr<Plan> {
+      [&](const auto& what) -> absl::StatusOr<Plan> {
         if constexpr (requires { what.part; }) {
           ASSIGN_OR_RETURN(const PartId part, FindPart(*snapshot_, what.part));
-          what.part.name = NumberedName(part).value_or(what.part.name);
-          return PlanChange(*model_, what, part);
+          auto named = what;
+          named.part.name = ListedName(*snapshot_, what.part, part);
+          return PlanChange(*model_, named, part);
         } else {
           return PlanChange(*model_, what);
         }
@@ -268,11 +286,12 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   RETURN_IF_ERROR(Stored(Save(model, plan.change, plan.events)));
   if (plan.change.fabric) {
     model.fabric = *plan.change.fabric;
-    EndRollCall(model);
+    EndInitialSync(model);
   }
   for (const auto& [id, record] : plan.change.vpods) PutVpod(model, id, record.value());
   ApplyDrains(model, plan);
   if (plan.forgotten) Forget(model, *plan.forgotten);
+  if (plan.reclaimed) SetTenant(model, model.nodes.at(*plan.reclaimed), "");
   if (plan.relinks) ApplyAssumedLinks(model, plan.change);
   model.touched.other = true;
   return absl::OkStatus();
@@ -282,10 +301,12 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
 absl::Status Reconciler::Succeed(Plan plan) {
   Intent& successor = *plan.successor;
   const Event& event = plan.events.at(0);
-  successor.events[event.revision] = event;
+  plan.change.events[event.revision] = event;
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
   RETURN_IF_ERROR(Restore(*model, successor));
   RETURN_IF_ERROR(Stored(Replace(*model_, successor, std::move(plan.change))));
+  model->events = model_->events;
+  model->events[event.revision] = std::make_shared<const Event>(event);
   model->effects.Report(event);
   model->effects.CloseSessions();
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);
@@ -306,14 +327,10 @@ void Reconciler::Step() {
   ExpireDeadlines(model);
   ReportBurstIfDue(model);
   if (model.touched.empty() && model.unsaved_events.size() == model.logged_events) return;
-  if (model.roll_call && AllNodesAnswered(model)) EndRollCall(model);
-  BeginSealing(model);
-  OutbidSpares(model);
-  Derive(model);
-  SaveOrHold(model);
+  if (AllNodesAnswered(model)) EndInitialSync(model);
+  DeriveAndSave(model);
 
-  const bool may_write =
-      !model.settings.observe_only && !model.roll_call && model.WhyWritesHeld().empty();
+  const bool may_write = model.gate.may_write();
   ForTouched(model.touched.switches, model.switches,
              [&](Switch& device) { SyncSwitch(model, device, may_write); });
   ForTouched(model.touched.accelerators, model.accelerators,
@@ -321,8 +338,8 @@ void Reconciler::Step() {
 
   snapshot_ = NextSnapshot(model, *snapshot_);
   model.touched = {};
-  if (!model.fabric.established && RackIsOurs(model, *snapshot_)) {
-    model.fabric.established = true;
+  if (model.fabric.ownership == Ownership::kNew && RackIsOurs(model, *snapshot_)) {
+    model.fabric.ownership = Ownership::kOwner;
     model.unsaved.fabric = true;
     model.touched.other = true;
     Step();

@@ -66,6 +66,8 @@ class Reconciler {
 
   absl::StatusOr<Plan> PlanChecked(const Request& request,
                                    const std::vector<std::string>& etags) const;
+  absl::StatusOr<Plan> PlanOfTenant(const Request& request, const std::vector<std::string>& etags,
+                                    const std::string& tenant) const;
   absl::Status Succeed(Plan plan);
 
   std::unique_ptr<Model> model_;

@@ -191,7 +191,7 @@ TEST_F(ReconcilerTest, SwappedCablesTakeTheirVlansAlong) {
 
 TEST_F(ReconcilerTest, AHandEditIsRepairedAndReported) {
   Create("a", {0, 4});
-  bed_.EditByHand(0, {.vlans = {{VlanId(99), ""}}, .access_vlans = {{"swp2", VlanId(99)}}});
+  bed_.EditByHand(0, {.access_vlans = {{"swp2", Vpod("a").record.vlan}}});
   bed_.Drain();
   EXPECT_EQ(bed_.devices().tables(0).vlans.size(), 1U);
   EXPECT_FALSE(bed_.devices().tables(0).access_vlans.contains("swp2"));
@@ -204,7 +204,7 @@ TEST_F(ReconcilerTest, AnUnreachableLeaverIsQuarantinedUntilItConfirms) {
   bed_.SetNode(1, true, Condition::kCutOff);
   bed_.Drain();
   EXPECT_EQ(Vpod("a").health, VpodHealth::kUnknown);
-  Delete("a");
+  Do(DeleteVpod{.name = "a", .force = true});
   Restart();
   EXPECT_TRUE(bed_.snapshot().vpods.empty());
   EXPECT_TRUE(FindPaths(bed_.devices()).empty());

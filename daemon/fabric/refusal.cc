@@ -32,6 +32,8 @@ absl::StatusCode CodeOf(Reason reason) {
     case Reason::kDevicesMissing:
     case Reason::kSplitsNode:
     case Reason::kObserveOnly:
+    case Reason::kNeedsForce:
+    case Reason::kInsecure:
       return absl::StatusCode::kFailedPrecondition;
     case Reason::kNotEnoughFree:
     case Reason::kQuotaExceeded:

@@ -36,6 +36,8 @@ enum class Reason : char {
   kLimitExceeded,
   kNotLeader,
   kNoQuorum,
+  kNeedsForce,
+  kInsecure,
 };
 
 // `message` names the thing, the cause and the next step.

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "daemon/fabric/losses.h"
 #include "daemon/fabric/snapshot.h"
 
 namespace ualink {
@@ -42,6 +43,7 @@ struct VpodSpec {
   FloorRequest floor;
   bool encrypted = false;
   std::string tenant;
+  bool force = false;  // Not in a layout.
 };
 using CreateVpod = VpodSpec;
 
@@ -85,6 +87,7 @@ struct RotateKey {
 struct ApplyLayout {
   std::vector<VpodSpec> vpods;
   bool force = false;
+  bool prune = false;
 };
 
 struct DrainPart {
@@ -101,6 +104,10 @@ struct ForgetPart {
   PartName part;
 };
 
+struct ReclaimNode {
+  std::string node;
+};
+
 struct AssumeLinks {
   struct Cable {
     std::string node;
@@ -113,6 +120,7 @@ struct AssumeLinks {
 
 struct RestoreState {
   Intent backup;
+  bool force = false;
 };
 
 struct AdoptRack {
@@ -125,15 +133,17 @@ struct ResetRack {
 
 using Request = std::variant<CreateVpod, DeleteVpod, AddMembers, RemoveMembers, MoveMembers,
                              UpdateVpod, RotateKey, ApplyLayout, DrainPart, UndrainPart, ForgetPart,
-                             AssumeLinks, RestoreState, AdoptRack, ResetRack>;
+                             ReclaimNode, AssumeLinks, RestoreState, AdoptRack, ResetRack>;
 
 // A change that has been checked, and not yet made.
 struct Plan {
   IntentChange change;
   std::vector<Event> events;
+  std::vector<Loss> losses;
   // Parts to take out of the model, or whose links to let out of their hold-down.
   std::optional<PartId> forgotten;
   std::optional<PartId> undrained;
+  std::optional<NodeSlot> reclaimed;
   // The nodes' records in `change` have other links than the model.
   bool relinks = false;
   // A whole new state, in place of `change`. The reconciler starts again from it.
@@ -143,6 +153,7 @@ struct Plan {
   FabricRecord fabric;  // As it will be.
   std::vector<VpodView> vpods;
   std::vector<Difference> differences;
+  std::vector<std::string> kept;  // vPods that a layout lacks.
   std::vector<PartName> still_drained;
   uint32_t links = 0;
 };

@@ -13,7 +13,8 @@
 
 namespace ualink {
 
-// VLAN 1 is where a switch puts the ports that nobody has configured.
+// Where a switch puts the ports that nobody has configured.
+inline constexpr VlanId kDefaultVlan{1};
 inline constexpr VlanId kLowestVlan{2};
 inline constexpr VlanId kHighestVlan{4094};
 
@@ -39,7 +40,7 @@ struct Settings {
   std::function<std::optional<std::string>(const std::string&)> locate_switch =
       [](const std::string&) { return std::nullopt; };
 
-  // The manager owns these VLANs on every switch, and leaves the others alone.
+  // vPods get their VLANs from this range.
   VlanId first_vlan = kLowestVlan;
   VlanId last_vlan = kHighestVlan;
 
@@ -59,11 +60,15 @@ struct Settings {
   std::map<std::string, Tenant> tenants;
   // No vPod may have only part of a node.
   bool whole_nodes = false;
+  // Tenants may share a node, and have one that another has used.
+  bool share_nodes = false;
+  // The nodes' sessions may be in plain text, so no key is sent to them.
+  bool insecure = false;
   Duration key_lifetime = std::chrono::hours(1);
   // Write to no device, and take the vPods from what the devices hold.
   bool observe_only = false;
 
-  bool Owns(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
+  bool InRange(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
 };
 
 }  // namespace ualink

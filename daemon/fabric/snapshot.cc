@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/fabric/snapshot.h"
 
+#include "daemon/fabric/node_name.h"
+
 namespace ualink {
 
 void LinkCount::Add(LinkState state, int count) {
@@ -24,12 +26,25 @@ Health LinkCount::health() const {
   return up > 0 ? Health::kDegraded : Health::kDown;
 }
 
+absl::StatusOr<NodeSlot> FindNode(const Snapshot& snapshot, std::string_view name) {
+  return FindNodeNamed(
+      snapshot.nodes, [](const auto& view) -> const std::string& { return view->name; }, name);
+}
+
 std::string TrayName(uint16_t tray) { return fmt::format("tray{}", tray); }
 
 Snapshot TenantView(const Snapshot& snapshot, const std::string& tenant) {
   Snapshot view{.fabric = snapshot.fabric, .observe_only = snapshot.observe_only};
   for (const auto& [name, vpod] : snapshot.vpods) {
-    if (vpod->record.tenant == tenant) view.vpods[name] = vpod;
+    if (vpod->record.tenant != tenant) continue;
+    view.vpods[name] = vpod;
+    if (vpod->pending.empty()) continue;
+    // What a switch says of its tables may be about other tenants.
+    auto own = std::make_shared<VpodView>(*vpod);
+    for (DeviceCondition& device : own->pending) {
+      if (device.kind == DeviceKind::kSwitch) device.detail = "has not confirmed the change";
+    }
+    view.vpods[name] = std::move(own);
   }
   return view;
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "daemon/fabric/bandwidth.h"
 #include "daemon/fabric/intent.h"
 #include "daemon/fabric/view_map.h"
@@ -77,7 +78,7 @@ struct AcceleratorView {
   uint16_t index = 0;
   AcceleratorState state = AcceleratorState::kFree;
   std::string vpod;
-  bool available = false;  // A new vPod could take it.
+  bool available = false;  // A new vPod of no tenant could take it.
   uint64_t memory_bytes = 0;
   uint32_t open_windows = 0;
   LinkCount link_count;
@@ -108,6 +109,7 @@ struct NodeView : DeviceView {
   std::vector<AcceleratorId> accelerators;
   std::vector<std::string> capabilities;
   bool shut_down = false;  // It announced a shutdown, and has not come back.
+  std::string tenant;      // The last that had it, until it is reclaimed.
 };
 
 struct SwitchView : DeviceView {
@@ -160,6 +162,7 @@ struct Snapshot {
   std::vector<DeviceCondition> pending;
   std::vector<DeviceCondition> unreachable;
   std::vector<DeviceCondition> kept_out;
+  std::vector<DeviceCondition> unmatched_nodes;  // Names in the tenants' lists.
   bool observe_only = false;
 
   bool settled() const { return pending.empty() && writes_held.empty(); }
@@ -167,6 +170,9 @@ struct Snapshot {
     return events.empty() ? EventRevision() : events.back().first;
   }
 };
+
+// By its own name, or with or without its DNS domain.
+absl::StatusOr<NodeSlot> FindNode(const Snapshot& snapshot, std::string_view name);
 
 std::string TrayName(uint16_t tray);
 

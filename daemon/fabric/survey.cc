@@ -5,9 +5,11 @@
 
 #include "daemon/common/text.h"
 #include "daemon/fabric/draft.h"
+#include "daemon/fabric/foreign_survey.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/planes.h"
+#include "daemon/fabric/tables.h"
 #include "daemon/fabric/wanted.h"
 
 namespace ualink {
@@ -29,6 +31,8 @@ struct Evidence {
   MemberSet ever_listed;
   std::map<VlanId, size_t> vlans;  // To the number of switches that have it under this vPod's name.
   const VpodRecord* stored = nullptr;
+  Members holders;
+  std::optional<VlanId> unnamed_vlan;
 
   void Add(const Roster& roster) {
     ever_listed |= roster.members;
@@ -38,7 +42,7 @@ struct Evidence {
   }
 
   std::optional<VlanId> vlan() const {
-    if (vlans.empty()) return stored ? std::optional(stored->vlan) : std::nullopt;
+    if (vlans.empty()) return stored ? std::optional(stored->vlan) : unnamed_vlan;
     return std::ranges::max_element(vlans, {}, [](const auto& entry) { return entry.second; })
         ->first;
   }
@@ -58,7 +62,7 @@ FabricId ChooseFabric(const Model& model) {
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!accelerator.reported || !accelerator.held) continue;
     ++holders[accelerator.held->fabric];
-    if (accelerator.held->vpod != kNoVpod || !model.fabric.established) {
+    if (accelerator.held->vpod != kNoVpod || model.fabric.ownership == Ownership::kNew) {
       candidates.insert(accelerator.held->fabric);
     }
   }
@@ -72,7 +76,10 @@ FabricId ChooseFabric(const Model& model) {
 class Surveyor {
  public:
   explicit Surveyor(const Model& model)
-      : model_(model), fabric_(ChooseFabric(model)), survey_{IntentOf(model)} {}
+      : model_(model),
+        fabric_(ChooseFabric(model)),
+        foreign_(FindWholeForeignVpods(model, fabric_)),
+        survey_{IntentOf(model)} {}
 
   Survey Run() && {
     survey_.intent.fabric.id = fabric_;
@@ -80,22 +87,25 @@ class Surveyor {
     ReadAccelerators();
     ReadSwitches();
     if (fabric_ == model_.fabric.id) ReadStored();
+    ReadUnnamedVlans();
     for (const auto& [id, accelerator] : model_.accelerators) {
       Assign(accelerator);
       TakeIdAndPlanes(accelerator);
-      if (!model_.matches_rack()) DropOutdatedDrains(accelerator);
+      if (!model_.gate.matches_rack()) DropOutdatedDrains(accelerator);
     }
     FinishRecords();
     AssignVlans();
     FindMissing();
+    AddTakeoverLosses(model_, survey_);
     return std::move(survey_);
   }
 
  private:
-  // What it holds, if that is the chosen state's work.
+  // What it holds, if that is the chosen state's work, or a vPod that is kept.
   const AcceleratorConfig* ConfigOf(const Accelerator& accelerator) const {
     const auto& held = accelerator.held;
-    const bool ours = accelerator.reported && held && held->fabric == fabric_ &&
+    const bool ours = accelerator.reported && held &&
+                      (held->fabric == fabric_ || foreign_.contains(held->vpod)) &&
                       held->revision <= kHighestBelievableRevision &&
                       held->vpod <= kHighestBelievableVpod;
     return ours && (ids_from_devices_ || held->id == accelerator.id) ? &*held : nullptr;
@@ -110,6 +120,17 @@ class Surveyor {
     // If two would have one ID, their positions decide.
     for (const auto& [id, accelerator] : model_.accelerators) known_.set(IdOf(accelerator).value());
     ids_from_devices_ = known_.count() == model_.accelerators.size();
+    std::erase_if(foreign_, [&](const auto& entry) {
+      return !std::ranges::all_of(entry.second,
+                                  [&](const Accelerator* member) { return ConfigOf(*member); });
+    });
+    // Those of a vPod that is not kept after all have their positions' IDs again.
+    known_.reset();
+    for (const auto& [id, accelerator] : model_.accelerators) known_.set(IdOf(accelerator).value());
+    if (known_.count() != model_.accelerators.size()) {
+      ids_from_devices_ = false;
+      foreign_.clear();
+    }
     known_.reset();
     Revision& latest = survey_.intent.fabric.revision;
     for (const auto& [id, accelerator] : model_.accelerators) {
@@ -117,11 +138,12 @@ class Surveyor {
       const AcceleratorConfig* config = ConfigOf(accelerator);
       if (!config) continue;
       any_configured_ = true;
-      latest = std::max(latest, config->revision);
+      if (config->fabric == fabric_) latest = std::max(latest, config->revision);
       if (config->vpod == kNoVpod) continue;
       Evidence& evidence = evidence_[config->vpod];
       evidence.name = config->vpod_name;
       evidence.Add({config->revision, config->members});
+      evidence.holders.push_back(&accelerator);
     }
   }
 
@@ -133,7 +155,7 @@ class Surveyor {
         const std::optional<VpodId> vpod = VpodOfVlanName(fabric_, name);
         if (!vpod) continue;
         named_vlans_[{position, vlan}] = *vpod;
-        if (!device.connected() || vpod == kNoVpod || !model_.settings.Owns(vlan)) continue;
+        if (!device.connected() || vpod == kNoVpod || !model_.settings.InRange(vlan)) continue;
         ++evidence_[*vpod].vlans[vlan];
         witnesses_.insert(&device);
       }
@@ -147,6 +169,17 @@ class Surveyor {
       evidence.stored = &vpod.record;
       evidence.Add({vpod.record.revision, Bits(vpod.record.members)});
       evidence.ever_listed |= Bits(vpod.record.leavers);
+    }
+  }
+
+  // Another manager does not name a VLAN after its vPod, and some switches keep no names.
+  void ReadUnnamedVlans() {
+    for (auto& [id, evidence] : evidence_) {
+      if (evidence.vlan()) continue;
+      const std::optional<VlanId> vlan = FindExclusiveVlan(model_, evidence.holders);
+      if (!vlan) continue;
+      evidence.unnamed_vlan = vlan;
+      for (auto& [position, record] : survey_.intent.switches) record.foreign_vlans.erase(*vlan);
     }
   }
 
@@ -168,9 +201,9 @@ class Surveyor {
       if (!port.far || !witnesses_.contains(port.far->owner)) continue;
       const auto& vlans = port.far->owner->vlans;
       const auto held = vlan ? vlans.find(*vlan) : vlans.end();
-      // A VLAN that was put back by hand has lost its name.
-      const bool has_vlan = held != vlans.end() &&
-                            (held->second.empty() || VpodOfVlan(*port.far->owner, *vlan) == vpod);
+      // A VLAN that was put back by hand, or adopted, does not have our name.
+      const bool has_vlan = held != vlans.end() && (!held->second.starts_with(kVlanNamePrefix) ||
+                                                    VpodOfVlan(*port.far->owner, *vlan) == vpod);
       // A link that is not heard is left out of its VLAN.
       if (has_vlan && !port.far->vlan && !Trusted(port)) continue;
       ++ports;
@@ -183,6 +216,7 @@ class Surveyor {
     if (!roster.members[IdOf(accelerator).value()]) return false;
     const AcceleratorConfig* config = ConfigOf(accelerator);
     const bool holds_it = config && config->vpod == vpod;
+    if (foreign_.contains(vpod)) return holds_it;
     if (config && !holds_it && config->revision > roster.revision) return false;
     if (const std::optional<bool> carried = SwitchesCarry(accelerator, vpod)) return *carried;
     // A tenant's node could hide its links, so as to be taken at its word.
@@ -257,13 +291,25 @@ class Surveyor {
     }
   }
 
+  // A vPod that is newer than a restored backup still has its labels in the state before.
+  const VpodRecord* FindReplaced(VpodId id) const {
+    const Intent* replaced = model_.replaced.get();
+    const bool has_it = replaced && replaced->fabric.id == fabric_ && !foreign_.contains(id) &&
+                        replaced->vpods.contains(id);
+    return has_it ? &replaced->vpods.at(id) : nullptr;
+  }
+
   void FinishRecords() {
     std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
     VpodId& next_vpod = survey_.intent.fabric.next_vpod;
     std::set<std::string> names;
-    // Of two with one name, the newer keeps it.
-    for (auto entry = evidence_.rbegin(); entry != evidence_.rend(); ++entry) {
-      const auto& [id, evidence] = *entry;
+    // Of two with one name, ours keeps it, or else the newer.
+    std::vector<VpodId> ids;
+    for (const auto& [id, evidence] : evidence_) ids.push_back(id);
+    std::ranges::sort(ids, std::greater(),
+                      [&](VpodId id) { return std::pair(!foreign_.contains(id), id); });
+    for (const VpodId id : ids) {
+      const Evidence& evidence = evidence_.at(id);
       next_vpod = std::max(next_vpod, id.Next());
       VpodRecord& record = records[id];
       const VpodRecord* stored = evidence.stored;
@@ -275,13 +321,17 @@ class Surveyor {
       for (int copy = 2; record.live() && !names.insert(record.name).second; ++copy) {
         record.name = fmt::format("vpod-{}-{}", id, copy);
       }
-      record.created = stored ? stored->created : model_.now;
-      if (stored) {
-        record.labels = stored->labels;
-        record.floor = stored->floor;
-        record.tenant = stored->tenant;
-        if (stored->encryption) record.encryption.emplace();
+      const VpodRecord* known = stored ? stored : FindReplaced(id);
+      record.created = known ? known->created : model_.now;
+      if (known) {
+        record.labels = known->labels;
+        record.floor = known->floor;
+        record.tenant = known->tenant;
+        if (known->encryption) record.encryption.emplace();
+      } else {
+        survey_.unknown.insert(id);
       }
+      if (foreign_.contains(id)) record.adopted_from = evidence.holders.front()->held->fabric;
       TakeNotes(id, record);
     }
   }
@@ -313,7 +363,8 @@ class Surveyor {
     std::vector<VpodId> ids;
     for (const auto& [id, record] : records) ids.push_back(id);
     std::ranges::stable_sort(ids, {}, [&](VpodId id) {
-      return std::pair(evidence_.at(id).vlans.empty(), !records.at(id).live());
+      return std::pair(evidence_.at(id).vlans.empty() && !evidence_.at(id).unnamed_vlan,
+                       !records.at(id).live());
     });
     std::set<VlanId> vlans;
     for (const VpodId id : ids) {
@@ -334,10 +385,14 @@ class Surveyor {
   }
 
   void Miss(const std::string& what) {
-    if (survey_.missing.empty()) survey_.missing = what;
+    if (!survey_.losses.empty()) return;
+    survey_.losses.push_back({.kind = LossKind::kUnread,
+                              .detail = "what has not been read is cut off: " + what,
+                              .remedy = "wait for that"});
   }
 
   void FindMissing() {
+    if (model_.accelerators.empty()) Miss("no node has dialled in");
     for (const auto& [slot, node] : model_.nodes) {
       if (node.contact == Contact::kAwaited) Miss(node.name + " has not dialled in yet");
     }
@@ -392,6 +447,7 @@ class Surveyor {
 
   const Model& model_;
   const FabricId fabric_;
+  std::map<VpodId, Members> foreign_;  // Other managers' vPods that are kept.
   Survey survey_;
   bool ids_from_devices_ = true;
   bool any_configured_ = false;

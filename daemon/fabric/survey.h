@@ -7,8 +7,10 @@
 // lost power since. So an accelerator is a member only if the newest list of members that anybody
 // holds has it, it holds nothing newer that says otherwise, and most of its switch ports agree.
 
-#include <string>
+#include <vector>
+#include <set>
 
+#include "daemon/fabric/losses.h"
 #include "daemon/fabric/model.h"
 
 namespace ualink {
@@ -17,8 +19,9 @@ struct Survey {
   // The model's, with the devices' fabric ID, accelerator IDs, planes and vPods. Its revision and
   // next vPod ID are at least any that was seen.
   Intent intent;
-  // A device that carries a vPod and has not been read; normally empty.
-  std::string missing;
+  // What taking the rack over with that state would end. A device that has not been read is first.
+  std::vector<Loss> losses;
+  std::set<VpodId> unknown;  // The vPods that only the devices know of.
 };
 
 Survey SurveyRack(const Model& model);

@@ -7,6 +7,7 @@
 #include "daemon/common/text.h"
 #include "daemon/fabric/burst.h"
 #include "daemon/fabric/conventions.h"
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/planes.h"
@@ -23,10 +24,6 @@ constexpr int kMaxUnadmittedOfNode = 256;
 // And so that several cannot keep another's switch from being dialled.
 constexpr int kUnadmittedAlwaysAllowed = 4;
 
-bool MayClaim(const Model& model) {
-  return !model.settings.observe_only && model.fabric.established && model.matches_rack();
-}
-
 void Report(Model& model, const Switch& device, EventKind kind, std::string text) {
   const bool arrival = kind == EventKind::kDeviceFound || kind == EventKind::kDeviceReplaced;
   model.Report({.kind = kind,
@@ -40,7 +37,7 @@ void Report(Model& model, const Switch& device, EventKind kind, std::string text
 void Dial(Model& model, const std::string& address, Endpoint endpoint) {
   endpoint.deadline = model.After(model.settings.device_timeout);
   // An earlier manager can have a write on its way only to a switch that it had stored.
-  const bool claim = endpoint.admitted && MayClaim(model);
+  const bool claim = endpoint.admitted && model.gate.may_claim_switches();
   model.endpoints[address] = std::move(endpoint);
   model.effects.Dial(address, claim);
   model.touched.other = true;
@@ -185,10 +182,16 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   endpoint.admitted = &device;
   endpoint.problem.clear();
 
-  const SwitchRecord record{UniqueName(model, identity), address, identity.chassis_id};
   const std::string former_chassis = device.record.chassis_id;
+  // No vPod was ever written to new hardware.
+  SwitchRecord record = former_chassis == identity.chassis_id
+                            ? device.record
+                            : SwitchRecord{.first_unseen_vpod = kNoVpod};
+  record.name = UniqueName(model, identity);
+  record.address = address;
+  record.chassis_id = identity.chassis_id;
   if (record != device.record) {
-    model.SetDoubt(device.record.name, "");
+    model.SetConflict(device.record.name, "");
     model.switches_by_chassis.erase(device.record.chassis_id);
     model.switches_by_chassis[record.chassis_id] = &device;
     device.record = record;
@@ -250,8 +253,9 @@ void TakePort(Model& model, Switch& device, const PortReport& report) {
 
 std::string FindUnaccountedWork(const Model& model, const Switch& device) {
   for (const auto& [vlan, name] : device.vlans) {
-    if (!model.settings.Owns(vlan)) continue;
-    if (!model.fabric.established) return fmt::format("already holds VLAN {}", vlan);
+    if (!model.settings.InRange(vlan)) continue;
+    if (model.fabric.ownership == Ownership::kNew)
+      return fmt::format("already holds VLAN {}", vlan);
     if (VpodOfVlanName(model.fabric.id, name) >= model.fabric.next_vpod) {
       return fmt::format("holds VLAN {} for a vpod made after the state was saved", vlan);
     }
@@ -355,7 +359,8 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
   for (const PortReport& port : report.ports) TakePort(model, *device, port);
   TakeTables(model, *device, report.tables);
   if (report.whole || !report.tables.vlans.empty()) {
-    model.SetDoubt(device->record.name, FindUnaccountedWork(model, *device));
+    NoteForeignVlans(model, *device);
+    model.SetConflict(device->record.name, FindUnaccountedWork(model, *device));
   }
   EndWriteIfShown(model, *device);
 }
@@ -403,7 +408,7 @@ void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) 
   Vacate(model, device, new_address);
   const SwitchPosition position = device.position;
   model.switches_by_chassis.erase(device.record.chassis_id);
-  model.SetDoubt(device.record.name, "");
+  model.SetConflict(device.record.name, "");
   model.unsaved.switches.insert(position);
   model.TouchEverything();
   model.switches.erase(position);
@@ -415,7 +420,7 @@ void Redial(Model& model, Switch& device) {
   model.contact_deadline = model.After(model.settings.device_timeout);
   model.Touch(device);
   model.effects.HangUp(device.record.address);
-  model.effects.Dial(device.record.address, MayClaim(model));
+  model.effects.Dial(device.record.address, model.gate.may_claim_switches());
 }
 
 void ResetSwitch(Model& model, Switch& device, const std::string& reason) {

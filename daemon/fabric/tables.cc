@@ -98,6 +98,7 @@ void EndWrite(Model& model, Switch& device) {
 }
 
 bool MayHoldVlan(const Switch& device, VlanId vlan) {
+  if (device.record.foreign_vlans.contains(vlan)) return false;
   return device.vlans.contains(vlan) || (device.sent && device.sent->vlans.contains(vlan));
 }
 

@@ -20,7 +20,7 @@ void BeginWrite(Model& model, Switch& device, TableDelta delta);
 void EndWriteIfShown(Model& model, Switch& device);
 void EndWrite(Model& model, Switch& device);
 
-// Whether the switch has the VLAN, or may get it from the write on its way.
+// Whether the switch has the VLAN as ours, or may get it from the write on its way.
 bool MayHoldVlan(const Switch& device, VlanId vlan);
 
 }  // namespace ualink

@@ -6,6 +6,7 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/difference.h"
+#include "daemon/fabric/foreign_survey.h"
 #include "daemon/fabric/parts.h"
 #include "daemon/fabric/persistence.h"
 #include "daemon/fabric/survey.h"
@@ -16,6 +17,9 @@ namespace {
 
 // A device that is out of reach may hold a vPod ID that nobody else remembers.
 constexpr uint32_t kVpodIdMargin = 100'000;
+
+// Tells a scheduler that a vPod may be its own, though it lacks the labels that it was given.
+constexpr char kLabelsLost[] = "ualink/labels-lost";
 
 std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
   std::map<VpodId, VpodRecord> records;
@@ -31,12 +35,12 @@ Counter Leap(const Model& model, Counter known) {
 }
 
 // Begins a new history, in which no earlier term, etag or event revision is good.
-absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, Event event) {
+absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::vector<Loss> losses,
+                                    Event event) {
   FabricRecord& fabric = successor.fabric;
   fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
   fabric.term_to_beat = {};
   fabric.seal_secret = model.fabric.seal_secret;
-  fabric.established = true;
   fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
   // Nothing is known of what an unreachable switch was given.
   for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
@@ -45,7 +49,7 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, Event 
   }
   std::ranges::sort(event.vpods);
   // The gap tells a watcher that has seen everything that it must start again.
-  event.revision = Leap(model, model.events.back().first.Next());
+  fabric.first_event = event.revision = Leap(model, model.events.back().first.Next());
   successor.events.clear();
   successor.receipts.clear();
 
@@ -54,29 +58,24 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, Event 
     return Refuse(Reason::kInvalidBackup, fmt::format("the new state is unsound: {}", sound));
   }
   Plan plan{.events = {std::move(event)},
+            .losses = std::move(losses),
             .fabric = fabric,
             .differences = Compare(StoredVpods(model), successor.vpods)};
   plan.successor = std::move(successor);
   return plan;
 }
 
-absl::StatusOr<Plan> PlanTakeover(const Model& model, Intent found, Event event) {
-  FabricRecord& fabric = found.fabric;
-  fabric.restored = false;
+absl::StatusOr<Plan> PlanTakeover(const Model& model, Survey survey, Event event) {
+  FabricRecord& fabric = survey.intent.fabric;
+  fabric.ownership = Ownership::kOwner;
   fabric.next_vpod = VpodId(fabric.next_vpod.value() + kVpodIdMargin);
   fabric.revision = Leap(model, fabric.revision);
-  for (auto& [id, record] : found.vpods) record.revision = fabric.revision = fabric.revision.Next();
-  return PlanSuccession(model, std::move(found), std::move(event));
-}
-
-absl::Status CheckRead(const Model& model, const Survey& survey, const char* verb) {
-  const std::string missing =
-      model.accelerators.empty() ? "no node has dialled in" : survey.missing;
-  if (missing.empty()) return absl::OkStatus();
-  return Refuse(Reason::kDevicesMissing,
-                fmt::format("cannot {} the rack: {}; wait for that, or use --force to cut off what "
-                            "is missing",
-                            verb, missing));
+  for (auto& [id, record] : survey.intent.vpods)
+    record.revision = fabric.revision = fabric.revision.Next();
+  ASSIGN_OR_RETURN(Plan plan, PlanSuccession(model, std::move(survey.intent),
+                                             std::move(survey.losses), std::move(event)));
+  for (VpodId id : survey.unknown) plan.successor->vpods.at(id).labels[kLabelsLost] = "true";
+  return plan;
 }
 
 size_t CountLive(const std::map<VpodId, VpodRecord>& vpods) {
@@ -92,16 +91,29 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request)
                   fmt::format("the backup is of {}, not of {}; restore it to its own manager",
                               Describe(backup.fabric), Describe(model.fabric)));
   }
-  backup.fabric.restored = true;
+  backup.fabric.ownership = Ownership::kRestored;
+  // Somebody may be working on a part that is drained.
+  for (const auto& [part, drain] : model.drains) backup.drains[part] = *drain;
+  backup.replaced = model.replaced;
+  std::vector<Loss> losses;
+  // One that no caller has changed has nothing to lose, and a backup is still in its file.
+  if (model.fabric.revision != Revision() && model.fabric.ownership != Ownership::kRestored) {
+    Intent present = IntentOf(model);
+    present.replaced.reset();
+    backup.replaced = std::make_shared<const Intent>(std::move(present));
+    if (model.gate.matches_rack()) {
+      losses.push_back({.kind = LossKind::kState,
+                        .detail = "this manager's state is sound, and the backup replaces it"});
+    }
+  }
   Event event{.kind = EventKind::kStateRestored,
               .text = fmt::format("the state is restored from a backup with {} vpods",
                                   CountLive(backup.vpods))};
-  return PlanSuccession(model, std::move(backup), std::move(event));
+  return PlanSuccession(model, std::move(backup), std::move(losses), std::move(event));
 }
 
-absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack& request) {
+absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack&) {
   Survey survey = SurveyRack(model);
-  if (!request.force) RETURN_IF_ERROR(CheckRead(model, survey, "adopt"));
   Event event{.kind = EventKind::kStateAdopted,
               .text = fmt::format("the rack is adopted, with {} accelerators and {} vpods",
                                   model.accelerators.size(), CountLive(survey.intent.vpods))};
@@ -110,12 +122,11 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack& request) {
     event.text +=
         fmt::format("; {} is in use, and no longer drained", Label({part.kind, drain->name}));
   }
-  return PlanTakeover(model, std::move(survey.intent), std::move(event));
+  return PlanTakeover(model, std::move(survey), std::move(event));
 }
 
-absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack& request) {
+absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack&) {
   Survey survey = SurveyRack(model);
-  if (!request.force) RETURN_IF_ERROR(CheckRead(model, survey, "reset"));
   Intent& found = survey.intent;
   // Those of the state count, and those that only the devices know of.
   std::map<VpodId, VpodRecord> doomed = StoredVpods(model);
@@ -124,12 +135,12 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack& request) {
     record.phase = VpodPhase::kRetired;
   }
   std::vector<Difference> differences = Compare(doomed, {});
-  if (!differences.empty() && !request.force) {
-    return Refuse(Reason::kWouldCutVpod,
-                  fmt::format("a reset deletes every vpod, and there are {}; use --force if that "
-                              "is meant",
-                              differences.size()));
+  for (const Difference& difference : differences) {
+    survey.losses.push_back(
+        {LossKind::kVpod, difference.vpod, difference.removed,
+         fmt::format("a reset deletes vpod {}: {}", Quoted(difference.vpod), difference.detail)});
   }
+  RemoveForeignVlans(model, survey);
   // An accelerator leaves one vPod at a time: that which it holds comes first.
   MemberSet leaving;
   for (const auto& [id, record] : found.vpods) {
@@ -145,7 +156,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack& request) {
       .kind = EventKind::kStateReset,
       .text = fmt::format("the domain is reset, and {} vpods are deleted", differences.size())};
   for (const Difference& difference : differences) event.vpods.push_back(difference.vpod);
-  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(found), std::move(event)));
+  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(survey), std::move(event)));
   plan.differences = std::move(differences);
   return plan;
 }

@@ -35,11 +35,12 @@ TEST_F(TakeoverTest, LostStateIsRebuiltFromTheDevicesUnderTraffic) {
   Do(AdoptRack{});
   EXPECT_EQ(bed_.device_writes, kRack.accelerators());
   EXPECT_EQ(Members("train"), "0-1,4");
+  EXPECT_TRUE(Vpod("train").record.labels.contains("ualink/labels-lost"));
   EXPECT_EQ(Vpod("train").state, VpodState::kReady);
   const FabricRecord& fabric = bed_.snapshot().fabric;
   EXPECT_GT(fabric.term, old.fabric.term);
   EXPECT_NE(EpochOf(fabric), EpochOf(old.fabric));
-  EXPECT_GT(bed_.snapshot().events.begin()->first, old.last_event().Next());
+  EXPECT_GT(fabric.first_event, old.last_event().Next());
   const std::string etag = VpodEtag(old.fabric.id, old.vpods.at("serve")->record);
   EXPECT_EQ(WhyNot(DeleteVpod{"serve", etag}), Reason::kEtagMismatch);
 }
@@ -74,7 +75,7 @@ TEST_F(TakeoverTest, AnOldStateWritesNothingAndLetsNoDepartedTenantBack) {
       bed_.disk = old;
       bed_.RestartManager();
     } else {
-      Do(RestoreState{old});
+      Do(RestoreState{old, /*force=*/true});
     }
     bed_.RunFor(seconds(10));
     for (int node : {0, 1}) bed_.SetNode(node, true);
@@ -96,8 +97,8 @@ TEST_F(TakeoverTest, ANodeAndASwitchThatMissedADeletionDoNotBringItBack) {
   bed_.SetNode(1, true, Condition::kCutOff);
   bed_.SetSwitch(0, true, Condition::kCutOff);
   bed_.Drain();
-  Delete("departs");
-  Do(RemoveMembers{"shrinks", {6}});
+  Do(DeleteVpod{.name = "departs", .force = true});
+  Do(RemoveMembers{"shrinks", {6}, /*force=*/true});
   bed_.SetNode(1, true);
   bed_.SetSwitch(0, true);
   StartWith(Nothing());
@@ -164,7 +165,7 @@ TEST_F(TakeoverTest, ABackupsDrainsStandOnlyWhereTheDevicesAgree) {
   Do(UndrainPart{{PartKind::kNode, "node1"}});
   Create("a", {0, 4});
   KeepTraffic(0, 4);
-  Do(RestoreState{backup});
+  Do(RestoreState{backup, /*force=*/true});
   Do(AdoptRack{});
   EXPECT_EQ(PathsInUse(0, 4), 4);
   EXPECT_THAT(TakeEvents(EventKind::kStateAdopted), ElementsAre(HasSubstr("node1 is in use")));
@@ -184,7 +185,7 @@ TEST_F(TakeoverTest, ADeletedVpodStaysDeletedThroughTwoTakeovers) {
   Delete("a");
   StartWith(Nothing());
   Do(AdoptRack{});
-  Do(RestoreState{backup});
+  Do(RestoreState{backup, /*force=*/true});
   Do(AdoptRack{});
   EXPECT_TRUE(bed_.snapshot().vpods.empty());
 }
@@ -194,7 +195,7 @@ TEST_F(TakeoverTest, ASilentNodeThatGainedAMemberSinceTheBackupIsWaitedFor) {
   const Intent backup = bed_.reconciler().Export();
   Do(AddMembers{"a", {5}});
   bed_.SetNode(1, true, Condition::kCutOff);
-  Do(RestoreState{backup});
+  Do(RestoreState{backup, /*force=*/true});
   bed_.RunFor(seconds(100));
   EXPECT_EQ(WhyNot(AdoptRack{}), Reason::kDevicesMissing);
 }
@@ -204,7 +205,7 @@ TEST_F(TakeoverTest, ABackupsEmptyVpodGivesWayToItsNamesake) {
   const Intent backup = bed_.reconciler().Export();
   Delete("a");
   Create("a", {0});
-  Do(RestoreState{backup});
+  Do(RestoreState{backup, /*force=*/true});
   Do(AdoptRack{});
   EXPECT_EQ(bed_.snapshot().vpods.size(), 1U);
   EXPECT_EQ(Members("a"), "0");

@@ -6,6 +6,8 @@
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
 #include "daemon/fabric/members.h"
+#include "daemon/fabric/node_name.h"
+#include "daemon/fabric/persistence.h"
 
 namespace ualink {
 namespace {
@@ -61,14 +63,15 @@ absl::Status CheckQuota(const Model& model, const Plan& plan, const VpodRecord& 
   return check(before.vpods, after.vpods, &Tenant::max_vpods, "vpods");
 }
 
-// Joiners were checked as they joined. This is for a vPod that is given to another tenant.
-absl::Status CheckNewOwner(const Model& model, VpodId id, const VpodRecord& record) {
+// Checks the members that are new to the vPod's tenant.
+absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId id,
+                        const VpodRecord& record) {
   const auto before = model.vpods.find(id);
-  if (before == model.vpods.end() || before->second.record.tenant == record.tenant) {
-    return absl::OkStatus();
-  }
+  const bool same_tenant =
+      before != model.vpods.end() && before->second.record.tenant == record.tenant;
   for (AcceleratorId member : record.members) {
-    const std::string why = WhyReserved(model, *model.accelerators.at(member).node, record.tenant);
+    if (same_tenant && before->second.record.members.contains(member)) continue;
+    const std::string why = occupants.WhyNotFor(*model.accelerators.at(member).node, record.tenant);
     if (why.empty()) continue;
     return RefuseVpod(Reason::kAcceleratorUnavailable, record.name, "accelerator {} {}", member,
                       why);
@@ -76,8 +79,23 @@ absl::Status CheckNewOwner(const Model& model, VpodId id, const VpodRecord& reco
   return absl::OkStatus();
 }
 
+enum class Listed { kNo, kYes, kAmbiguously };
+
+Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
+  if (tenant.nodes.contains(node.name)) return Listed::kYes;
+  Listed listed = Listed::kNo;
+  for (const std::string& name : tenant.nodes) {
+    if (!MayBeSameHost(name, node.name)) continue;
+    const absl::StatusOr<NodeSlot> meant = model.FindNode(name);
+    if (!meant.ok()) listed = Listed::kAmbiguously;
+    if (meant.ok() && *meant == node.slot) return Listed::kYes;
+  }
+  return listed;
+}
+
 // One that no vPod could take is left out of a node without splitting it.
-absl::Status CheckWhole(const Plan& plan, const VpodRecord& record, const Node& node) {
+absl::Status CheckWhole(const Model& model, const Plan& plan, const VpodRecord& record,
+                        const Node& node) {
   const auto is_member = [&](const auto& entry) {
     return record.members.contains(entry.second->id);
   };
@@ -88,7 +106,7 @@ absl::Status CheckWhole(const Plan& plan, const VpodRecord& record, const Node& 
     const bool taken =
         other.vpod && (!plan.change.vpods.contains(other.vpod->id) ||
                        plan.change.vpods.at(other.vpod->id)->members.contains(other.id));
-    if (is_member(entry) || (!taken && !IsFit(other))) continue;
+    if (is_member(entry) || (!taken && !IsFit(model, other))) continue;
     return RefuseVpod(Reason::kSplitsNode, record.name,
                       "it would have only part of {}, without accelerator {}, and this manager "
                       "gives out whole nodes; use --nodes, or a size of whole nodes",
@@ -105,7 +123,7 @@ absl::Status CheckWholeNodes(const Model& model, const Plan& plan, VpodId id) {
       record.members, before == model.vpods.end() ? IdSet() : before->second.record.members,
       std::inserter(changed, changed.end()));
   for (AcceleratorId member : changed) {
-    RETURN_IF_ERROR(CheckWhole(plan, record, *model.accelerators.at(member).node));
+    RETURN_IF_ERROR(CheckWhole(model, plan, record, *model.accelerators.at(member).node));
   }
   return absl::OkStatus();
 }
@@ -131,37 +149,109 @@ absl::StatusOr<Request> Confine(const Model& model, Request request, const std::
   return request;
 }
 
-absl::Status TellTenant(const Model& model, const absl::Status& refusal) {
-  const std::optional<Reason> reason = ReasonOf(refusal);
+absl::StatusOr<Plan> TellTenant(const Model& model, const std::string& tenant,
+                                absl::StatusOr<Plan> plan) {
+  std::optional<Reason> reason = ReasonOf(plan.status());
+  // Not even with force may a tenant remove what others have set up.
+  if (plan.ok() && std::ranges::count(plan->losses, LossKind::kForeign, &Loss::kind) > 0) {
+    reason = Reason::kAcceleratorUnavailable;
+  }
   if (reason == Reason::kAcceleratorTaken || reason == Reason::kAcceleratorUnavailable) {
-    return Refuse(*reason,
-                  "an accelerator of those named is not for this vpod to take; " + FreeList(model));
+    return Refuse(*reason, "an accelerator of those named is not for this vpod to take; " +
+                               FreeList(model, tenant));
   }
   if (reason == Reason::kWritesHeld) {
     return Refuse(*reason, "no change is possible now; ask the operator");
   }
-  return refusal;
+  return plan;
 }
 
 std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant) {
   for (const auto& [name, other] : model.settings.tenants) {
-    const bool listed = other.nodes.contains(node.name);
-    if (listed && name != tenant) return fmt::format("is on {}, which is {}'s", node.name, name);
-    if (!listed && name == tenant && !other.nodes.empty()) {
+    const Listed listed = FindInList(model, other, node);
+    if (listed == Listed::kAmbiguously || (listed == Listed::kYes && name != tenant)) {
+      return fmt::format("is on {}, which {} {}'s", node.name,
+                         listed == Listed::kYes ? "is" : "may be", name);
+    }
+    if (listed == Listed::kNo && name == tenant && !other.nodes.empty()) {
       return fmt::format("is on {}, which is not one of {}'s nodes", node.name, name);
     }
   }
-  return "";
+  if (model.settings.share_nodes || node.tenant.empty() || node.tenant == tenant) return "";
+  return fmt::format(
+      "is on {0}, which is {1}'s until it is cleaned; see `ualctl node reclaim --help`", node.name,
+      node.tenant);
 }
 
-absl::Status CheckTenancy(const Model& model, const Plan& plan) {
+NodeTenants::NodeTenants(const Model& model, const Draft& draft) : model_(model) {
+  if (model.settings.share_nodes || model.settings.tenants.empty()) return;
+  const auto add = [&](const VpodRecord& record) {
+    for (AcceleratorId id : record.members)
+      tenants_[model.accelerators.at(id).node->slot].insert(record.tenant);
+  };
+  for (const auto& [id, vpod] : model.vpods) {
+    if (!draft.contains(vpod.record.name)) add(vpod.record);
+  }
+  for (const auto& [name, record] : draft) {
+    if (record) add(*record);
+  }
+}
+
+std::string NodeTenants::WhyNotFor(const Node& node, const std::string& tenant) const {
+  if (std::string why = WhyReserved(model_, node, tenant); !why.empty()) return why;
+  const auto found = tenants_.find(node.slot);
+  if (found == tenants_.end() || found->second.size() == found->second.count(tenant)) return "";
+  return fmt::format(
+      "is on {}, where somebody else has a vpod; choose another node, or set share_nodes",
+      node.name);
+}
+
+std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model) {
+  std::vector<DeviceCondition> unmatched;
+  for (const auto& [tenant_name, tenant] : model.settings.tenants) {
+    for (const std::string& name : tenant.nodes) {
+      const absl::Status found = model.FindNode(name).status();
+      if (found.ok()) continue;
+      unmatched.push_back({DeviceKind::kNode, name,
+                           fmt::format("is listed for tenant {}, and matches {}", tenant_name,
+                                       absl::IsNotFound(found) ? "no node" : "several nodes")});
+    }
+  }
+  return unmatched;
+}
+
+absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& plan) {
+  const NodeTenants occupants(model, draft);
   std::set<std::string> checked = {""};
   for (const auto& [id, record] : plan.change.vpods) {
     if (checked.insert(record->tenant).second) RETURN_IF_ERROR(CheckQuota(model, plan, *record));
-    RETURN_IF_ERROR(CheckNewOwner(model, id, *record));
+    RETURN_IF_ERROR(CheckNodes(model, occupants, id, *record));
     if (model.settings.whole_nodes) RETURN_IF_ERROR(CheckWholeNodes(model, plan, id));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ReclaimNode& request) {
+  ASSIGN_OR_RETURN(const NodeSlot slot, model.FindNode(request.node));
+  const Node& node = model.nodes.at(slot);
+  Plan plan{.fabric = model.fabric};
+  if (node.tenant.empty()) return plan;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (!accelerator->vpod || accelerator->vpod->record.tenant.empty()) continue;
+    return Refuse(
+        Reason::kPartInUse,
+        fmt::format(
+            "{}: cannot be reclaimed: accelerator {} is in vpod {}; remove it from there first",
+            node.name, accelerator->id, Quoted(accelerator->vpod->record.name)));
+  }
+  TakeRevision(plan);
+  RecordIn(plan.change, node).tenant.clear();
+  plan.reclaimed = slot;
+  plan.events.push_back(
+      {.kind = EventKind::kNodeReclaimed,
+       .text = fmt::format("{} is reclaimed from tenant {}", node.name, node.tenant),
+       .nodes = {node.name}});
+  return plan;
 }
 
 }  // namespace ualink

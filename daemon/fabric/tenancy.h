@@ -3,9 +3,13 @@
 
 // Who may have what: tenants' own vPods, their quotas and nodes, and whole nodes.
 
+#include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "daemon/fabric/draft.h"
 #include "daemon/fabric/model.h"
 #include "daemon/fabric/requests.h"
 
@@ -14,13 +18,34 @@ namespace ualink {
 // The request as the tenant may make it. Another's vPod is not found.
 absl::StatusOr<Request> Confine(const Model& model, Request request, const std::string& tenant);
 
-// The refusal, without what it says of others.
-absl::Status TellTenant(const Model& model, const absl::Status& refusal);
+// The outcome of a tenant's request, without what it says of others.
+absl::StatusOr<Plan> TellTenant(const Model& model, const std::string& tenant,
+                                absl::StatusOr<Plan> plan);
 
-// Why the node is not for this tenant's vPods, or for those without one; empty if it is.
+// Why the node is not for this tenant's vPods, or for those without one; empty if it is. A node is
+// a tenant's if the configuration lists it, or if that tenant was the last to have it.
 std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant);
 
-// Refuses a plan that exceeds a quota or splits a node, unless that was so before.
-absl::Status CheckTenancy(const Model& model, const Plan& plan);
+// The tenants that have a vPod on each node, once a draft is applied. Whoever can use one of a
+// node's accelerators can reach the others, so a node has one tenant, or only vPods of none.
+class NodeTenants {
+ public:
+  NodeTenants(const Model& model, const Draft& draft);
+
+  // As WhyReserved(), and also if another has a vPod there.
+  std::string WhyNotFor(const Node& node, const std::string& tenant) const;
+
+ private:
+  const Model& model_;
+  std::map<NodeSlot, std::set<std::string>> tenants_;
+};
+
+// The names in the tenants' lists of nodes that do not mean exactly one node.
+std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model);
+
+// Refuses a plan that exceeds a quota, or splits or shares a node, unless that was so before.
+absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& plan);
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ReclaimNode& request);
 
 }  // namespace ualink

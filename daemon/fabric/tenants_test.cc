@@ -125,14 +125,14 @@ class Tenants : public ReconcilerTest {
 
 TEST_F(Tenants, EachSeesAndChangesOnlyItsOwn) {
   ASSERT_EQ(As("acme", CreateVpod{"a", {0}}), absl::OkStatus());
-  Create("operators", {1});
+  Create("operators", {4});
   EXPECT_EQ(Vpod("a").record.tenant, "acme");
   EXPECT_EQ(TenantView(bed_.snapshot(), "acme").vpods.size(), 1);
   EXPECT_TRUE(TenantView(bed_.snapshot(), "zenith").vpods.empty());
 
   for (const Request& request : std::vector<Request>{
-           DeleteVpod{"operators"}, AddMembers{"operators", {2}}, RemoveMembers{"operators", {1}},
-           MoveMembers{"operators", "a", {1}}, MoveMembers{"a", "operators", {0}},
+           DeleteVpod{"operators"}, AddMembers{"operators", {2}}, RemoveMembers{"operators", {4}},
+           MoveMembers{"operators", "a", {4}}, MoveMembers{"a", "operators", {0}},
            UpdateVpod{"operators", {{"k", "v"}}}, RotateKey{"operators"}}) {
     EXPECT_EQ(ReasonOf(As("acme", request)), Reason::kNotFound) << request.index();
   }
@@ -143,7 +143,7 @@ TEST_F(Tenants, EachSeesAndChangesOnlyItsOwn) {
            ResetRack{true}}) {
     EXPECT_EQ(ReasonOf(As("acme", request)), Reason::kNotAllowed) << request.index();
   }
-  const absl::Status taken = As("acme", AddMembers{"a", {1}});
+  const absl::Status taken = As("acme", AddMembers{"a", {4}});
   EXPECT_EQ(ReasonOf(taken), Reason::kAcceleratorTaken);
   EXPECT_THAT(MessageOf(taken), Not(HasSubstr("operators")));
 }
@@ -163,7 +163,7 @@ TEST_F(Tenants, AQuotaBindsWhoeverAsks) {
 TEST_F(Tenants, WhatIsInQuarantineStillCounts) {
   ASSERT_EQ(As("acme", CreateVpod{"a", {0, 1, 2, 3}}), absl::OkStatus());
   bed_.SetNode(0, true, Condition::kCutOff);
-  ASSERT_EQ(As("acme", DeleteVpod{"a"}), absl::OkStatus());
+  ASSERT_EQ(As("acme", DeleteVpod{.name = "a", .force = true}), absl::OkStatus());
   EXPECT_EQ(ReasonOf(As("acme", CreateVpod{"b", {4}})), Reason::kQuotaExceeded);
   bed_.SetNode(0, true);
   bed_.Drain();

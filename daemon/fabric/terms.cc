@@ -58,14 +58,11 @@ void YieldIfSuperseded(Model& model) {
   if (2 * refusals <= model.switches.size() || model.fabric.term_to_beat >= model.fabric.term)
     return;
   // Never lifted: a switch that loses power forgets the other manager, but is no less that one's.
-  model.SetDoubt("most switches", fmt::format("refuse term {}", model.fabric.term));
+  model.SetConflict("most switches", fmt::format("refuse term {}", model.fabric.term));
 }
 
 void OutbidSpares(Model& model) {
-  if (model.fabric.term_to_beat < model.fabric.term || model.roll_call ||
-      model.settings.observe_only || !model.matches_rack()) {
-    return;
-  }
+  if (model.fabric.term_to_beat < model.fabric.term || !model.gate.may_write()) return;
   FabricRecord raised = model.fabric;
   raised.term = std::exchange(raised.term_to_beat, Term()).Next();
   if (!Save(model, {.fabric = raised}).ok()) {

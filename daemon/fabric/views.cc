@@ -4,11 +4,13 @@
 #include <algorithm>
 
 #include "daemon/common/text.h"
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/hold_down.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/members.h"
 #include "daemon/fabric/progress.h"
 #include "daemon/fabric/takeover.h"
+#include "daemon/fabric/tenancy.h"
 #include "daemon/fabric/vpod_health.h"
 #include "daemon/fabric/wanted.h"
 
@@ -17,8 +19,7 @@ namespace {
 
 AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
   if (accelerator.leaving) {
-    return accelerator.worth_waiting_for() ? AcceleratorState::kLeaving
-                                           : AcceleratorState::kQuarantined;
+    return accelerator.quarantined() ? AcceleratorState::kQuarantined : AcceleratorState::kLeaving;
   }
   if (!accelerator.vpod) return AcceleratorState::kFree;
   const Vpod& vpod = *accelerator.vpod;
@@ -86,7 +87,8 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
       .node = accelerator.node->slot,
       .index = accelerator.index,
       .state = StateOf(model, accelerator),
-      .available = IsAvailable(accelerator),
+      .available =
+          IsAvailable(model, accelerator) && WhyReserved(model, *accelerator.node, "").empty(),
       .memory_bytes = accelerator.memory_bytes,
       .open_windows = accelerator.open_windows,
       .reported = accelerator.reported,
@@ -114,6 +116,7 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
   view.capabilities = node.capabilities;
   view.shut_down = node.shut_down;
   view.warnings = WarnOfLinks(model, node);
+  view.tenant = node.tenant;
   view.drained = model.drains.contains(PartId::Of(node.slot));
   for (const auto& [index, accelerator] : node.accelerators) {
     view.accelerators.push_back(accelerator->id);
@@ -121,6 +124,11 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
     if (accelerator->reported && !accelerator->warning.empty()) {
       view.warnings.push_back(
           fmt::format("accelerator {} {}", accelerator->id, Printable(accelerator->warning)));
+    }
+    if (model.gate.matches_rack() && HoldsForeignVpod(model, *accelerator)) {
+      view.warnings.push_back(
+          fmt::format("accelerator {} holds {}, and is left alone; see `ualctl adopt --dry-run`",
+                      accelerator->id, DescribeForeignVpod(*accelerator->held)));
     }
     const std::string pending = accelerator->reported ? ExplainPending(*accelerator) : "";
     if (view.detail.empty() && !pending.empty()) {
@@ -145,6 +153,14 @@ SwitchView ViewOf(const Model& model, const Switch& device) {
   view.address = device.record.address;
   view.dialect = device.dialect;
   view.warnings = device.warnings;
+  for (const auto& [id, vpod] : model.vpods) {
+    if (device.record.foreign_vlans.empty()) break;
+    if (vpod.record.members.empty() || !device.record.foreign_vlans.contains(vpod.record.vlan))
+      continue;
+    view.warnings.push_back(
+        fmt::format("has a VLAN {} of its own, so it does not carry vpod {}; delete either",
+                    vpod.record.vlan, vpod.record.name));
+  }
   view.versions = device.versions;
   view.link_count = device.link_count;
   view.drained = model.drains.contains(PartId::Of(device.position)) ||
@@ -204,6 +220,7 @@ void ListConditions(const Model& model, Snapshot& snapshot) {
   snapshot.pending.clear();
   snapshot.unreachable.clear();
   snapshot.kept_out.clear();
+  snapshot.unmatched_nodes = FindUnmatchedNodes(model);
   const auto note = [&](DeviceKind kind, const DeviceView& view) {
     if (view.state == DeviceState::kReady) return;
     (view.state == DeviceState::kPending ? snapshot.pending : snapshot.unreachable)
@@ -232,11 +249,12 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
   auto next = std::make_shared<Snapshot>(previous);
   next->fabric = model.fabric;
   next->observe_only = model.settings.observe_only;
-  next->writes_held = model.WhyWritesHeld();
-  next->storage_error = model.storage_error;
+  next->writes_held = model.gate.WhyHeld();
+  next->storage_error = model.gate.store_error();
   next->drains = model.drains;
   next->events = model.events;
-  next->differences = model.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);
+  next->differences =
+      model.gate.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);
   Refresh(model.touched.accelerators, model.accelerators, next->accelerators,
           [&](const Accelerator& accelerator) { return ViewOf(model, accelerator); });
   Refresh(model.touched.nodes, model.nodes, next->nodes,

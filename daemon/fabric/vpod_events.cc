@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/difference.h"
 #include "daemon/fabric/id_list.h"
 
 namespace ualink {
@@ -74,13 +75,17 @@ void ReportCompletion(Model& model, const Vpod& vpod) {
   const VpodRecord& record = vpod.record;
   if (!record.leavers.empty()) {
     std::set<std::string> nodes;
-    for (AcceleratorId id : record.leavers) nodes.insert(model.accelerators.at(id).node->name);
+    std::set<std::string> silent;
+    for (AcceleratorId id : record.leavers) {
+      const Accelerator& leaver = model.accelerators.at(id);
+      nodes.insert(leaver.node->name);
+      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->name);
+    }
     model.Report({.kind = EventKind::kAcceleratorQuarantined,
                   .bad = true,
-                  .text = fmt::format(
-                      "{} has not confirmed leaving vpod {}; in quarantine: accelerator{} {}",
-                      fmt::join(nodes, ", "), record.name, record.leavers.size() == 1 ? "" : "s",
-                      FormatIds(record.leavers)),
+                  .text = fmt::format("{} has not confirmed leaving vpod {}; in quarantine: {}",
+                                      fmt::join(silent, ", "), record.name,
+                                      NameAccelerators(record.leavers)),
                   .vpods = {record.name},
                   .accelerators = {record.leavers.begin(), record.leavers.end()},
                   .nodes = {nodes.begin(), nodes.end()}});

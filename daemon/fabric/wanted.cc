@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/keys.h"
 #include "daemon/fabric/links.h"
 #include "daemon/fabric/tables.h"
@@ -22,7 +23,7 @@ std::optional<MacKey> GrantOf(const SwitchPort& port) {
   if (!port.far || !port.far->plane) return std::nullopt;
   const Accelerator& accelerator = *port.far->accelerator;
   const Vpod* vpod = accelerator.granted();
-  if (!vpod) return std::nullopt;
+  if (!vpod || port.owner->record.foreign_vlans.contains(vpod->record.vlan)) return std::nullopt;
   return MacKey{vpod->record.vlan, PortAddress(*port.far->plane, accelerator.id)};
 }
 
@@ -33,22 +34,20 @@ std::optional<MacKey> WantedEntry(const SwitchPort& port) {
   return grant && (Carries(port) || Trusted(*port.far)) ? grant : std::nullopt;
 }
 
-bool InOurVlan(const Settings& settings, const SwitchPort& port) {
-  if (port.vlan != kSeveralVlans) return port.vlan && settings.Owns(*port.vlan);
-  // Where some VLANs are left to others, a trunk that leads to no accelerator is their uplink.
-  return port.far || (settings.Owns(kLowestVlan) && settings.Owns(kHighestVlan));
+// A member's port is in its vPod's VLAN or in none, or others could send to it.
+bool MustLeaveVlan(const Settings& settings, const SwitchPort& port) {
+  return InOurVlan(settings, port) || (InForeignVlan(settings, port) && port.far &&
+                                       port.far->accelerator->granted() && Trusted(*port.far));
 }
 
 // Returns whether the port differs.
 bool DiffPort(const Settings& settings, const SwitchPort& port, TableDelta& delta) {
   const std::optional<MacKey> entry = WantedEntry(port);
-  bool differs = false;
-  if (entry ? port.vlan != entry->vlan : InOurVlan(settings, port)) {
-    delta.access_vlans[port.seen.name] = entry ? std::optional(entry->vlan) : std::nullopt;
-    differs = true;
-  }
+  const bool moves = entry ? port.vlan != entry->vlan : MustLeaveVlan(settings, port);
+  if (moves) delta.access_vlans[port.seen.name] = entry ? std::optional(entry->vlan) : std::nullopt;
+  bool differs = moves;
   for (const MacKey& key : port.macs) {
-    if (entry ? key == *entry : !settings.Owns(key.vlan)) continue;
+    if (entry ? key == *entry : !moves && !IsOurVlan(settings, *port.owner, key.vlan)) continue;
     delta.static_macs.try_emplace(key);  // Unless it moves to another port.
     differs = true;
   }
@@ -61,10 +60,11 @@ bool DiffPort(const Settings& settings, const SwitchPort& port, TableDelta& delt
 
 void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
   for (const auto& [vlan, name] : device.vlans) {
-    if (model.settings.Owns(vlan)) delta.vlans.try_emplace(vlan);
+    if (IsOurVlan(model.settings, device, vlan)) delta.vlans.try_emplace(vlan);
   }
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.record.members.empty()) continue;
+    if (vpod.record.members.empty() || device.record.foreign_vlans.contains(vpod.record.vlan))
+      continue;
     std::string name = VlanName(model.fabric.id, id);
     if (HoldsVlan(device, vpod.record.vlan, name)) {
       delta.vlans.erase(vpod.record.vlan);
@@ -84,13 +84,10 @@ std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
   return planes;
 }
 
-bool IsOurs(const Model& model, const Accelerator& accelerator) {
-  const auto& held = accelerator.held;
-  return held && held->fabric == model.fabric.id && held->id == accelerator.id;
-}
-
 bool HoldsVpod(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
-  return IsOurs(model, accelerator) && accelerator.held->vpod == vpod.id;
+  const auto& held = accelerator.held;
+  return held && held->id == accelerator.id && held->vpod == vpod.id &&
+         (held->fabric == model.fabric.id || held->fabric == vpod.record.adopted_from);
 }
 
 bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
@@ -144,7 +141,7 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
     config.ports[i].drained = config.ports[i].plane && !ShouldSend(model, accelerator, i);
   }
   if (accelerator.node->Lacks(kLivePaths) && HoldsVpod(model, accelerator, *vpod) &&
-      accelerator.held->members == config.members) {
+      accelerator.held->fabric == model.fabric.id && accelerator.held->members == config.members) {
     KeepPlanes(*accelerator.held, config);
   }
   const std::vector<PlaneId> planes = SortedPlanes(accelerator);
@@ -223,9 +220,10 @@ void UpdateRoster(Model& model, Vpod& vpod) {
 
 void DeriveAccelerator(Model& model, Accelerator& accelerator) {
   accelerator.wanted = WantedConfig(model, accelerator);
-  accelerator.in_sync = accelerator.reported && !accelerator.sent && accelerator.held &&
-                        accelerator.held->stamp.term >= model.fabric.first_term &&
-                        SameEffect(*accelerator.held, accelerator.wanted);
+  accelerator.in_sync = HoldsForeignVpod(model, accelerator) ||
+                        (accelerator.reported && !accelerator.sent && accelerator.held &&
+                         accelerator.held->stamp.term >= model.fabric.first_term &&
+                         SameEffect(*accelerator.held, accelerator.wanted));
   accelerator.unconfirmed_switches.clear();
   accelerator.usable_planes.clear();
   // Until a vPod is confirmed, its health is that of the links it will get.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/fabric/writes.h"
 
+#include "daemon/fabric/foreign.h"
 #include "daemon/fabric/keys.h"
 #include "daemon/fabric/tables.h"
 #include "daemon/fabric/wanted.h"
@@ -21,6 +22,22 @@ bool ShouldWait(const Accelerator& accelerator) {
                                 : !accelerator.unconfirmed_switches.empty();
 }
 
+// The one case in which another's setting is changed unasked: isolation needs it.
+void ReportForeignPorts(Model& model, const Switch& device, const TableDelta& delta) {
+  std::vector<std::string> ports;
+  for (const auto& [name, vlan] : delta.access_vlans) {
+    if (InForeignVlan(model.settings, device.ports.at(name))) ports.push_back(name);
+  }
+  if (ports.empty() || !device.trouble.empty()) return;
+  model.Report({.kind = EventKind::kTablesEdited,
+                .bad = true,
+                .text = fmt::format("ports of {} that lead to members of vpods leave the VLANs "
+                                    "that somebody else put them in: {}",
+                                    device.record.name, fmt::join(ports, ", ")),
+                .switches = {device.record.name}});
+  model.After(Duration(0));
+}
+
 }  // namespace
 
 void SyncSwitch(Model& model, Switch& device, bool may_write) {
@@ -33,6 +50,7 @@ void SyncSwitch(Model& model, Switch& device, bool may_write) {
     device.trouble.clear();
     device.edited = false;
   } else if (may_write && device.write_deadline == kNever) {
+    ReportForeignPorts(model, device, delta);
     BeginWrite(model, device, std::move(delta));
   }
 }

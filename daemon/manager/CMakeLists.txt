@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_library(ual_manager
   SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc tenant_config.cc
-  DEPS ual_config_keys ual_etcd ual_fabric ual_store ual_switch_access OpenSSL::Crypto Threads::Threads)
+  DEPS ual_config_keys ual_etcd ual_fabric ual_host_list ual_store ual_switch_access OpenSSL::Crypto Threads::Threads)
 
 ual_library(ual_manager_services
   SOURCES api_changes.cc api_events.cc api_messages.cc

@@ -3,14 +3,15 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 
 #include "daemon/common/status_macros.h"
 #include "daemon/fabric/change.h"
+#include "daemon/fabric/members.h"
 #include "daemon/manager/manager.h"
 #include "daemon/store/backup.h"
+#include "daemon/store/records.h"
 
 namespace ualink {
 namespace {
@@ -41,7 +42,11 @@ VpodSpec SpecOf(const Message& in) {
 
 using Decoded = absl::StatusOr<Request>;
 
-Decoded Decode(const api::CreateVpodRequest& in) { return Request(SpecOf(in)); }
+Decoded Decode(const api::CreateVpodRequest& in) {
+  CreateVpod create = SpecOf(in);
+  create.force = in.force();
+  return Request(std::move(create));
+}
 
 Decoded Decode(const api::DeleteVpodRequest& in) {
   return Request(DeleteVpod{in.name(), in.etag(), in.force()});
@@ -77,7 +82,7 @@ Decoded Decode(const api::AssumeLinksRequest& in) {
 }
 
 Decoded Decode(const api::ApplyLayoutRequest& in) {
-  ApplyLayout layout{.force = in.force()};
+  ApplyLayout layout{.force = in.force(), .prune = in.prune()};
   for (const api::VpodSpec& spec : in.vpods()) layout.vpods.push_back(SpecOf(spec));
   return Request(std::move(layout));
 }
@@ -97,9 +102,11 @@ Decoded Decode(const api::ForgetRequest& in) {
   return Request(ForgetPart{part});
 }
 
+Decoded Decode(const api::ReclaimNodeRequest& in) { return Request(ReclaimNode{in.name()}); }
+
 Decoded Decode(const api::RestoreRequest& in) {
   absl::StatusOr<Intent> backup = DecodeBackup(in.backup());
-  if (backup.ok()) return Request(RestoreState{*std::move(backup)});
+  if (backup.ok()) return Request(RestoreState{*std::move(backup), in.force()});
   return Refuse(Reason::kInvalidBackup,
                 fmt::format("the backup cannot be used: {}; nothing was changed", backup.status()));
 }
@@ -137,6 +144,9 @@ Response Respond(const ApiRequest& request, const Plan& plan) {
   if constexpr (requires { out.differences(); }) {
     SetDifferences(*out.mutable_differences(), plan.differences);
   }
+  if constexpr (requires { out.losses(); }) SetLosses(*out.mutable_losses(), plan.losses);
+  if constexpr (requires { out.kept(); })
+    out.mutable_kept()->Assign(plan.kept.begin(), plan.kept.end());
   if constexpr (requires { out.interrupted(); }) {
     IdSet all;
     for (const Difference& one : plan.differences)
@@ -153,19 +163,34 @@ Response Respond(const ApiRequest& request, const Plan& plan) {
   return out;
 }
 
-// The receipts of these two hold the request as it is, and the bare vPod. Those of other changes,
-// which may be large, hold a digest and the whole response.
-template <typename ApiRequest>
-constexpr bool kHasPlainReceipt = std::is_same_v<ApiRequest, api::CreateVpodRequest> ||
-                                  std::is_same_v<ApiRequest, api::DeleteVpodRequest>;
-
-template <typename ApiRequest, typename Response>
-google::protobuf::Message& InReceipt(Response& response) {
-  if constexpr (kHasPlainReceipt<ApiRequest>) {
-    return *response.mutable_vpod();
-  } else {
-    return response;
+// A field from a later release may be what keeps the change from doing harm.
+absl::Status CheckKnown(const google::protobuf::Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  if (const auto& unknown = reflection.GetUnknownFields(message); !unknown.empty()) {
+    return Refuse(Reason::kInvalidRequest,
+                  fmt::format("this manager does not offer field {} of {}; upgrade ualfmd",
+                              unknown.field(0).number(), message.GetDescriptor()->name()));
   }
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (!field->message_type() || field->is_map()) continue;
+    if (!field->is_repeated()) RETURN_IF_ERROR(CheckKnown(reflection.GetMessage(message, field)));
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
+      RETURN_IF_ERROR(CheckKnown(reflection.GetRepeatedMessage(message, field, i)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+template <typename Message>
+size_t CountNames(const Message& in) {
+  size_t names = 0;
+  if constexpr (requires { in.guids(); }) names = in.guids().size() + in.nodes().size();
+  if constexpr (requires { in.vpods(); }) {
+    for (const api::VpodSpec& spec : in.vpods()) names += CountNames(spec);
+  }
+  return names;
 }
 
 // The same bytes for the same change, however the caller ordered its IDs and labels.
@@ -184,11 +209,7 @@ std::string Fingerprint(ApiRequest request) {
     coded.SetSerializationDeterministic(true);
     request.SerializeToCodedStream(&coded);
   }
-  if (kHasPlainReceipt<ApiRequest>) return bytes;
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
+  return DigestOf(bytes);
 }
 
 }  // namespace
@@ -196,6 +217,8 @@ std::string Fingerprint(ApiRequest request) {
 template <typename Response, typename ApiRequest>
 absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
                                     const std::string& tenant, const ApiRequest& request) {
+  RETURN_IF_ERROR(CheckNameCount(CountNames(request)));
+  RETURN_IF_ERROR(CheckKnown(request));
   const api::ChangeOptions& options = request.options();
   ChangeRequest change{.etags = {options.etags().begin(), options.etags().end()},
                        .validate_only = options.validate_only(),
@@ -203,13 +226,12 @@ absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
                        .tenant = tenant,
                        .fingerprint = Fingerprint(request),
                        .answer = [&](const Plan& plan) {
-                         auto response = Respond<Response>(request, plan);
-                         return InReceipt<ApiRequest>(response).SerializeAsString();
+                         return Respond<Response>(request, plan).SerializeAsString();
                        }};
   ASSIGN_OR_RETURN(change.change, Decode(request));
   ASSIGN_OR_RETURN(const std::string answer, manager.Change(change));
   Response response;
-  InReceipt<ApiRequest>(response).ParseFromString(answer);
+  response.ParseFromString(answer);
   return response;
 }
 
@@ -227,14 +249,20 @@ UALINK_CHANGE(ApplyLayout);
 UALINK_CHANGE(Drain);
 UALINK_CHANGE(Undrain);
 UALINK_CHANGE(Forget);
+UALINK_CHANGE(ReclaimNode);
 UALINK_CHANGE(AssumeLinks);
 UALINK_CHANGE(Restore);
 UALINK_CHANGE(Adopt);
 UALINK_CHANGE(Reset);
 #undef UALINK_CHANGE
 
-absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager) {
-  const Intent intent = manager.Export();
+absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager,
+                                               const api::BackupRequest& request) {
+  const Intent present = manager.Export();
+  if (request.replaced() && !present.replaced) {
+    return Refuse(Reason::kNotFound, "no restore has replaced a state on this manager");
+  }
+  const Intent& intent = request.replaced() ? *present.replaced : present;
   api::BackupResponse out;
   out.set_backup(EncodeBackup(intent));
   if (out.backup().size() > kMaxBackupBytes) {

@@ -19,6 +19,6 @@ template <typename Response, typename ApiRequest>
 absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
                                     const std::string& tenant, const ApiRequest& request);
 
-absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager);
+absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager, const api::BackupRequest& request);
 
 }  // namespace ualink

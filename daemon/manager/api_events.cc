@@ -19,14 +19,15 @@ absl::Status Expired(const Snapshot& snapshot, const std::string& why) {
 }
 
 absl::Status CheckKept(const Snapshot& snapshot, uint64_t since) {
-  const uint64_t oldest = snapshot.events.begin()->first.value();
+  const uint64_t oldest =
+      std::max(snapshot.events.begin()->first, snapshot.fabric.first_event).value();
   if (since > snapshot.last_event().value()) {
     return Expired(snapshot,
                    fmt::format("revision {} is later than any event of this state", since));
   }
   if (since == 0 || since + 1 >= oldest) return absl::OkStatus();
-  return Expired(snapshot,
-                 fmt::format("revision {} is too old: the oldest event kept is {}", since, oldest));
+  return Expired(snapshot, fmt::format("revision {} is too old: the oldest to resume from is {}",
+                                       since, oldest));
 }
 
 bool Concerns(const Event& event, const std::string& vpod) {
@@ -46,7 +47,8 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::Wat
   out.set_revision(place.has_since() ? place.since() : snapshot.last_event().value());
   RETURN_IF_ERROR(CheckKept(snapshot, out.revision()));
   size_t bytes = 0;
-  for (auto entry = snapshot.events.lower_bound(EventRevision(out.revision() + 1));
+  for (auto entry = snapshot.events.lower_bound(
+           std::max(EventRevision(out.revision() + 1), snapshot.fabric.first_event));
        entry != snapshot.events.end() && bytes < kMaxResponseBytes; ++entry) {
     out.set_revision(entry->first.value());
     if (!Concerns(*entry->second, place.vpod())) continue;

@@ -94,7 +94,7 @@ Message DescribeDevice(const DeviceView& view) {
 }
 
 std::vector<DeviceCondition> ListWarnings(const Snapshot& snapshot) {
-  std::vector<DeviceCondition> list;
+  std::vector<DeviceCondition> list = snapshot.unmatched_nodes;
   const auto add = [&](DeviceKind kind, const DeviceView& view) {
     for (const std::string& warning : view.warnings) list.push_back({kind, view.name, warning});
   };
@@ -142,6 +142,17 @@ void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out
   }
 }
 
+void SetLosses(google::protobuf::RepeatedPtrField<api::Loss>& out,
+               const std::vector<Loss>& losses) {
+  for (const Loss& loss : losses) {
+    api::Loss& added = *out.Add();
+    added.set_kind(Shift<api::LossKind>(loss.kind));
+    added.set_vpod(loss.vpod);
+    SetIds(*added.mutable_accelerators(), loss.accelerators);
+    added.set_detail(loss.detail);
+  }
+}
+
 void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
                     const std::vector<Difference>& differences) {
   for (const Difference& difference : differences) {
@@ -161,9 +172,10 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
   for (const char* name :
-       {"adopt", "apply", "assume-links", "backup", "bandwidth-floor", "doctor", "drain",
-        "encryption", "etag", "forget", "labels", "managers", "members", "request-id", "telemetry",
-        "tenants", "validate-only", "vpods", "watch"}) {
+       {"adopt",    "apply",         "assume-links", "backup",  "bandwidth-floor", "doctor",
+        "drain",    "encryption",    "etag",         "forget",  "labels",          "losses",
+        "managers", "members",       "prune",        "reclaim", "request-id",      "telemetry",
+        "tenants",  "validate-only", "vpods",        "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
@@ -303,6 +315,7 @@ std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
 api::Node DescribeNode(const NodeView& view) {
   auto out = DescribeDevice<api::Node>(view);
   out.set_slot(view.slot.value());
+  out.set_tenant(view.tenant);
   SetIds(*out.mutable_accelerators(), view.accelerators);
   out.mutable_capabilities()->Assign(view.capabilities.begin(), view.capabilities.end());
   return out;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "daemon/fabric/losses.h"
 #include "daemon/fabric/refusal.h"
 #include "daemon/fabric/snapshot.h"
 #include "ualink/fabric/v1/fabric.pb.h"
@@ -25,6 +26,7 @@ absl::StatusOr<PartName> FromApi(const api::Part& part);
 api::Part DescribePart(const PartName& part);
 void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,
                    const std::vector<DeviceCondition>& conditions);
+void SetLosses(google::protobuf::RepeatedPtrField<api::Loss>& out, const std::vector<Loss>& losses);
 void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
                     const std::vector<Difference>& differences);
 

@@ -31,13 +31,17 @@ absl::StatusOr<const AcceleratorView*> FindAccelerator(const Snapshot& snapshot,
                                           : "known: " + FormatIdList(known)));
 }
 
-template <typename Key, typename View>
-absl::StatusOr<const View*> FindNamed(PartKind kind, const std::string& name,
-                                      const ViewMap<Key, View>& views) {
-  for (const auto& [key, view] : views) {
+absl::StatusOr<const NodeView*> FindNodeView(const Snapshot& snapshot, const std::string& name) {
+  const absl::StatusOr<NodeSlot> slot = FindNode(snapshot, name);
+  if (slot.ok()) return snapshot.nodes.at(*slot).get();
+  return absl::IsNotFound(slot.status()) ? PartNotFound({PartKind::kNode, name}) : slot.status();
+}
+
+absl::StatusOr<const SwitchView*> FindSwitch(const Snapshot& snapshot, const std::string& name) {
+  for (const auto& [position, view] : snapshot.switches) {
     if (view->name == name) return view.get();
   }
-  return PartNotFound({kind, name});
+  return PartNotFound({PartKind::kSwitch, name});
 }
 
 absl::StatusOr<api::Tray> FindTray(const Snapshot& snapshot, const std::string& name) {
@@ -57,11 +61,14 @@ absl::StatusOr<std::vector<const AcceleratorView*>> SelectAccelerators(const Sna
                                                                        const std::string& node,
                                                                        const std::string& vpod) {
   if (id) RETURN_IF_ERROR(FindAccelerator(snapshot, *id).status());
-  if (!node.empty()) RETURN_IF_ERROR(FindNamed(PartKind::kNode, node, snapshot.nodes).status());
+  const NodeView* host = nullptr;
+  if (!node.empty()) {
+    ASSIGN_OR_RETURN(host, FindNodeView(snapshot, node));
+  }
   if (!vpod.empty() && !snapshot.vpods.contains(vpod)) return NoSuchVpod(vpod);
   std::vector<const AcceleratorView*> selected;
   for (const auto& [view_id, view] : snapshot.accelerators) {
-    if ((!id || *id == view_id.value()) && Matches(node, snapshot.nodes.at(view->node)->name) &&
+    if ((!id || *id == view_id.value()) && (!host || host->slot == view->node) &&
         Matches(vpod, view->vpod)) {
       selected.push_back(view.get());
     }
@@ -113,7 +120,7 @@ absl::StatusOr<api::ListLinksResponse> Query(const Snapshot& snapshot,
   ASSIGN_OR_RETURN(const auto views, SelectAccelerators(snapshot, AcceleratorFilter(request),
                                                         request.node(), request.vpod()));
   if (!request.switch_().empty()) {
-    RETURN_IF_ERROR(FindNamed(PartKind::kSwitch, request.switch_(), snapshot.switches).status());
+    RETURN_IF_ERROR(FindSwitch(snapshot, request.switch_()).status());
   }
   if (!request.tray().empty()) RETURN_IF_ERROR(FindTray(snapshot, request.tray()).status());
   Pager<api::ListLinksResponse, api::Link> pager("links", request,
@@ -222,8 +229,7 @@ absl::StatusOr<api::Link> Query(const Snapshot& snapshot, const api::GetLinkRequ
 }
 
 absl::StatusOr<api::Switch> Query(const Snapshot& snapshot, const api::GetSwitchRequest& request) {
-  ASSIGN_OR_RETURN(const SwitchView* view,
-                   FindNamed(PartKind::kSwitch, request.name(), snapshot.switches));
+  ASSIGN_OR_RETURN(const SwitchView* view, FindSwitch(snapshot, request.name()));
   return DescribeSwitch(*view);
 }
 
@@ -232,8 +238,7 @@ absl::StatusOr<api::Tray> Query(const Snapshot& snapshot, const api::GetTrayRequ
 }
 
 absl::StatusOr<api::Node> Query(const Snapshot& snapshot, const api::GetNodeRequest& request) {
-  ASSIGN_OR_RETURN(const NodeView* view,
-                   FindNamed(PartKind::kNode, request.name(), snapshot.nodes));
+  ASSIGN_OR_RETURN(const NodeView* view, FindNodeView(snapshot, request.name()));
   return DescribeNode(*view);
 }
 

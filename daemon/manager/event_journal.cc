@@ -73,6 +73,8 @@ MessageKind MessageOf(EventKind kind) {
       return {"part-drained", "a017c4bb61404efba576106674698244"};
     case EventKind::kPartUndrained:
       return {"part-undrained", "7a4d1d289dbb4fcb8eb8649d7393ea0b"};
+    case EventKind::kNodeReclaimed:
+      return {"node-reclaimed", "c1b6e0f2a7d94c3f8e5b2d6a90f47e13"};
     case EventKind::kPartForgotten:
       return {"part-forgotten", "a76b8e1799aa4bd783dbd611e1604cf8"};
     case EventKind::kKeyRotated:

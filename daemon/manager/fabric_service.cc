@@ -95,6 +95,7 @@ class FabricService final : public api::Fabric::Service {
   UALINK_CHANGE(Drain)
   UALINK_CHANGE(Undrain)
   UALINK_CHANGE(Forget)
+  UALINK_CHANGE(ReclaimNode)
   UALINK_CHANGE(AssumeLinks)
   UALINK_CHANGE(Restore)
   UALINK_CHANGE(Adopt)
@@ -136,9 +137,9 @@ class FabricService final : public api::Fabric::Service {
     });
   }
 
-  grpc::Status Backup(Context* context, const api::BackupRequest*,
+  grpc::Status Backup(Context* context, const api::BackupRequest* request,
                       api::BackupResponse* out) override {
-    return Reply(*context, MakeBackup(manager_), *out);
+    return Reply(*context, MakeBackup(manager_, *request), *out);
   }
 
   grpc::Status Watch(Context* context, const api::WatchRequest* request,

@@ -101,6 +101,10 @@ absl::StatusOr<ManagerConfig> Configure(const Flags& flags) {
   if (!flags.node_listen.empty()) {
     ASSIGN_OR_RETURN(config.node_listen, ParseAll(flags.node_listen, tcp_allowed));
   }
+  // A simulated rack has no listener for nodes, and is treated as one over TCP would be.
+  const std::vector<Address>& nodes = config.node_listen;
+  config.settings.insecure = config.transport.insecure &&
+                             (nodes.empty() || !std::ranges::all_of(nodes, &Address::is_unix));
   if (flags.metrics_listen) {
     ASSIGN_OR_RETURN(config.metrics_listen, ParseAllowed(*flags.metrics_listen, tcp_allowed));
     if (config.metrics_listen->is_unix()) {

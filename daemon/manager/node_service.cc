@@ -121,12 +121,12 @@ class NodeService final : public pb::NodeService::Service {
       }
       if (message.has_hello()) {
         greeted = true;
-        ASSIGN_OR_RETURN(NodeHello hello, Decode(message.hello()));
+        ASSIGN_OR_RETURN(NodeHello hello, ualink::Decode(message.hello()));
         RETURN_IF_ERROR(caller.CheckClaim(hello.name, hello.slot.value()));
         hello.certified = caller.certified();
         RETURN_IF_ERROR(manager_.Connect(session, std::move(hello)).get());
       } else if (message.has_update()) {
-        ASSIGN_OR_RETURN(NodeUpdate update, Decode(message.update()));
+        ASSIGN_OR_RETURN(NodeUpdate update, ualink::Decode(message.update()));
         RETURN_IF_ERROR(manager_.Update(session, std::move(update)).get());
       }
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/tenant_config.h"
 
+#include "daemon/common/host_list.h"
 #include "daemon/common/text.h"
 
 namespace ualink {
@@ -14,10 +15,14 @@ void ReadTenant(YamlMap& entry, std::map<std::string, Tenant>& tenants) {
   Tenant tenant{
       static_cast<size_t>(accelerators),
       static_cast<size_t>(entry.Integer("max_vpods", {0, kHighestVlan.value()}, accelerators))};
-  for (const std::string& node : entry.Strings("nodes")) {
+  const auto nodes =
+      ExpandHostList(fmt::to_string(fmt::join(entry.Strings("nodes"), ",")), kMaxAccelerators);
+  if (!nodes.ok()) return entry.Refuse("nodes", ToStd(nodes.status().message()));
+  for (const std::string& node : *nodes) {
     if (!IsValidName(node)) {
-      entry.Refuse("nodes", fmt::format("{} is no node's name; list each, as in [node0, node1]",
-                                        Quoted(node)));
+      entry.Refuse("nodes",
+                   fmt::format("{} is no node's name; write them like [node0, \"gpu[01-04]\"]",
+                               Quoted(node)));
     }
     for (const auto& [other_name, other] : tenants) {
       if (!other.nodes.contains(node)) continue;
@@ -35,6 +40,7 @@ void ReadTenant(YamlMap& entry, std::map<std::string, Tenant>& tenants) {
 void ReadTenancy(YamlMap& file, Settings& settings) {
   file.ForEach("tenants", [&](YamlMap& entry) { ReadTenant(entry, settings.tenants); });
   settings.whole_nodes = file.Boolean("whole_nodes", false);
+  settings.share_nodes = file.Boolean("share_nodes", false);
   settings.key_lifetime =
       std::chrono::seconds(file.Integer("key_lifetime_seconds", {1, kLongestKeyLifetimeSeconds},
                                         settings.key_lifetime / std::chrono::seconds(1)));

@@ -56,6 +56,7 @@ constexpr Rule kRules[] = {
     {kFabric, "Drain", kAdmins, kChange},
     {kFabric, "Undrain", kAdmins, kChange},
     {kFabric, "Forget", kAdmins, kChange},
+    {kFabric, "ReclaimNode", kAdmins, kChange},
     {kFabric, "AssumeLinks", kAdmins, kChange},
     {kFabric, "Restore", kAdmins, kChange},
     {kFabric, "Adopt", kAdmins, kChange},

@@ -57,7 +57,7 @@ void CheckIsolation(const Testbed& bed, const std::function<bool(const Path&)>& 
 }
 
 void CheckVlans(const Testbed& bed) {
-  if (bed.disk.fabric.restored) return;
+  if (bed.disk.fabric.ownership == Ownership::kRestored) return;
   for (int index = 0; index < bed.devices().rack().switches(); ++index) {
     const auto& vlans = bed.devices().tables(index).vlans;
     for (const auto& [id, vpod] : bed.disk.vpods) {
@@ -77,6 +77,19 @@ void CheckNothingInTheClear(const Testbed& bed) {
     const auto vpod = bed.disk.vpods.find(config->vpod);
     if (vpod == bed.disk.vpods.end() || !vpod->second.encryption) continue;
     Require(false, fmt::format("accelerator {} sends in the clear", accelerator));
+  }
+}
+
+void CheckStillInUse(const Testbed& bed, const InUse& in_use) {
+  for (const auto& [accelerator, vpod] : in_use.jobs) {
+    const auto& config = bed.devices().config(accelerator);
+    if (config && config->vpod == vpod) continue;
+    Require(false, fmt::format("the job on accelerator {} was cut without force", accelerator));
+  }
+  for (const auto& [index, vlan] : in_use.own_vlans) {
+    const auto& vlans = bed.devices().tables(index).vlans;
+    if (vlans.contains(vlan) && vlans.at(vlan) == kOwnVlanName) continue;
+    Require(false, fmt::format("switch {} lost its own VLAN {}", index, vlan));
   }
 }
 
@@ -113,10 +126,14 @@ void CheckConverged(const Testbed& bed, const Promises& promises) {
   }
   Require(paths == 0 && addresses == 0, "the devices do not hold exactly the vpods' paths");
 
-  const auto& events = bed.disk.events;
-  Require(events.rbegin()->first.value() - events.begin()->first.value() + 1 == events.size() &&
-              events.size() == snapshot.events.size(),
-          "the events have a gap");
+  Require(bed.disk.events.size() == snapshot.events.size(), "an event is not stored");
+  EventRevision last = bed.disk.events.begin()->first;
+  for (const auto& [revision, event] : bed.disk.events) {
+    const bool new_epoch =
+        event.kind == EventKind::kStateRestored || event.kind == EventKind::kStateAdopted;
+    Require(revision <= last.Next() || new_epoch, "the events have a gap");
+    last = revision;
+  }
 }
 
 }  // namespace ualink

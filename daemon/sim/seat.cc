@@ -158,6 +158,7 @@ absl::Status Seat::Commit(const IntentChange& change) {
   Patch(disk.vpods, change.vpods);
   Patch(disk.drains, change.drains);
   Patch(disk.events, change.events);
+  if (change.replaced) disk.replaced = change.replaced;
   return absl::OkStatus();
 }
 

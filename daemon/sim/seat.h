@@ -59,6 +59,8 @@ class Seat : private Effects {
 
   Seat(World& world, Settings settings, Intent stored);
 
+  // A change counts from the next start on.
+  Settings& settings() { return settings_; }
   Reconciler& reconciler() { return *reconciler_; }
   const Snapshot& snapshot() const { return *reconciler_->snapshot(); }
 

@@ -18,6 +18,7 @@ constexpr int kMovesPerSeed = 50;
 // The longest is a link's hold-down.
 constexpr Duration kLongerThanAnyTimeout = std::chrono::minutes(25);
 constexpr FabricId kOtherRack{99};
+constexpr VpodId kForeignVpod{7777};
 
 // Two links from each accelerator to each of three switches.
 const Rack kRack{"sim", "ualoe", 3, 2, 3, 2, 3, 1, 400'000'000'000, 1 << 30};
@@ -30,6 +31,8 @@ class Scenario {
   explicit Scenario(uint32_t seed) : bed_(kRack, seed, kSettings) {
     bed_.after_each_message = [this] {
       for (const Event& event : std::exchange(bed_.events, {})) Tell("  {}", event.text);
+      NoteWhatLooksDead();
+      CheckStillInUse(bed_, in_use_);
       CheckIsolation(bed_, [this](const Path& path) { return IsBeyondReach(path); });
       CheckVlans(bed_);
       CheckNothingInTheClear(bed_);
@@ -65,7 +68,7 @@ class Scenario {
         RotateKey{"b"},
         MoveMembers{"a", "b", {1}},
         DrainPart{{PartKind::kLink, "0/0"}},
-        ApplyLayout{{{"a", {0, 5}}, {"c", {2, 4}}}},
+        ApplyLayout{.vpods = {{"a", {0, 5}}, {"c", {2, 4}}}, .prune = true},
         DeleteVpod{"a"},
         AddMembers{"c", {0}},
     };
@@ -104,9 +107,14 @@ class Scenario {
   }
 
   void MakeMove() {
-    const int roll = bed_.Random(100);
-    if (roll < 52) {
-      Change(AnyRequest());
+    const int roll = bed_.Random(125);
+    if (roll >= 100) {
+      roll < 112   ? ToggleJob()
+      : roll < 116 ? StartForeignVpod()
+      : roll < 120 ? AddOwnVlan()
+                   : DisturbLldp();
+    } else if (roll < 52) {
+      Change(MaybeForced(AnyRequest()));
     } else if (roll < 60) {
       Disturb(nodes_, &Testbed::SetNode);
     } else if (roll < 69) {
@@ -130,8 +138,132 @@ class Scenario {
   bool Change(const Request& request) {
     if (!bed_.Change(request).ok()) return false;
     KeepTrack(promised_, bed_.last_plan);
+    for (const Loss& loss : bed_.last_plan.losses) {
+      if (loss.kind != LossKind::kOpenWindows && loss.kind != LossKind::kForeign) continue;
+      for (AcceleratorId id : loss.accelerators) EndJob(id.value());
+    }
     return true;
   }
+
+  Request MaybeForced(Request request) {
+    const auto set = [&](auto& what) {
+      if constexpr (requires { what.force; }) what.force = bed_.Random(2) == 0;
+    };
+    std::visit(set, request);
+    return request;
+  }
+
+  // Drains, and tells whether the manager can store what it hears next. It cannot know of a job or
+  // a VLAN while the news is on its way.
+  bool IsUpToDate() {
+    bed_.Drain();
+    return !bed_.disk_full && bed_.effects_left < 0 &&
+           bed_.disk.fabric.ownership == Ownership::kOwner;
+  }
+
+  const AcceleratorView& ViewOf(int accelerator) const {
+    return *bed_.snapshot().accelerators.at(AcceleratorId(static_cast<uint16_t>(accelerator)));
+  }
+
+  void StartJob(int accelerator) {
+    Tell("a job starts on accelerator {}", accelerator);
+    in_use_.jobs[accelerator] = bed_.devices().config(accelerator)->vpod;
+    bed_.devices().SetOpenWindows(accelerator, 1);
+    bed_.Drain();
+  }
+
+  void EndJob(int accelerator) {
+    if (in_use_.jobs.erase(accelerator) > 0) bed_.devices().SetOpenWindows(accelerator, 0);
+  }
+
+  // Also on a node whose agent is absent.
+  void ToggleJob() {
+    const int accelerator = bed_.Random(kRack.accelerators());
+    if (in_use_.jobs.contains(accelerator)) return EndJob(accelerator);
+    if (!IsUpToDate()) return;
+    const auto& config = bed_.devices().config(accelerator);
+    if (config && config->fabric == bed_.disk.fabric.id &&
+        bed_.snapshot().accelerators.contains(config->id) &&
+        ViewOf(accelerator).state == AcceleratorState::kActive &&
+        ViewOf(accelerator).vpod == config->vpod_name) {
+      StartJob(accelerator);
+    }
+  }
+
+  void Configure(int accelerator, const AcceleratorConfig& config) {
+    const int node = accelerator / kRack.accelerators_per_node;
+    bed_.devices().Configure(
+        node, bed_.devices().Guid(node, accelerator % kRack.accelerators_per_node), config);
+  }
+
+  void StartForeignVpod() {
+    const int accelerator = bed_.Random(kRack.accelerators());
+    if (!IsUpToDate() ||
+        nodes_[accelerator / kRack.accelerators_per_node].condition != Condition::kFine)
+      return;
+    std::optional<AcceleratorConfig> config = bed_.devices().config(accelerator);
+    if (!config || config->vpod != kNoVpod || !bed_.snapshot().accelerators.contains(config->id) ||
+        ViewOf(accelerator).state != AcceleratorState::kFree) {
+      return;
+    }
+    Tell("another manager gives accelerator {} a vpod", accelerator);
+    config->fabric = {};
+    config->vpod = kForeignVpod;
+    config->members.set(accelerator);
+    Configure(accelerator, *config);
+    StartJob(accelerator);
+  }
+
+  void AddOwnVlan() {
+    const int index = bed_.Random(kRack.switches());
+    if (!IsUpToDate() || !switches_[index].power) return;
+    const VlanId vlan = AnyVlan();
+    if (std::ranges::count(bed_.disk.vpods, vlan,
+                           [](const auto& entry) { return entry.second.vlan; }) > 0)
+      return;
+    AddOwnVlan(index, vlan);
+    bed_.Drain();
+  }
+
+  void AddOwnVlan(int index, VlanId vlan) {
+    if (bed_.devices().tables(index).vlans.contains(vlan) ||
+        !in_use_.own_vlans.emplace(index, vlan).second)
+      return;
+    Tell("switch {} gets a VLAN {} of its own", index, vlan);
+    bed_.EditByHand(index, {.vlans = {{vlan, kOwnVlanName}}});
+  }
+
+  void EndForeignWork() {
+    for (const auto& [index, vlan] : std::exchange(in_use_.own_vlans, {})) {
+      bed_.EditByHand(index, {.vlans = {{vlan, std::nullopt}}});
+    }
+    for (int accelerator = 0; accelerator < kRack.accelerators(); ++accelerator) {
+      std::optional<AcceleratorConfig> config = bed_.devices().config(accelerator);
+      if (!config || config->vpod == kNoVpod || config->fabric == bed_.disk.fabric.id) continue;
+      EndJob(accelerator);
+      config->vpod = kNoVpod;
+      config->members.reset();
+      Configure(accelerator, *config);
+    }
+  }
+
+  void DisturbLldp() {
+    const size_t cable = AnyCable();
+    const auto sender =
+        bed_.Random(2) == 0 ? SimulatedRack::End::kNode : SimulatedRack::End::kSwitch;
+    const int roll = bed_.Random(3);
+    bed_.Drain();
+    Tell("cable {}: odd LLDP of kind {}", cable, roll);
+    // It may bring a cable to light that was moved unseen.
+    if (!ever_recabled_) paths_to_keep_ = CountPathsInUse();
+    SimulatedRack::LldpQuirks quirks{.mac_port_id = roll == 0, .hidden = roll == 1};
+    if (roll > 0) quirks.strays = {SimulatedRack::Firmware(cable)};
+    bed_.devices().SetLldpQuirks(cable, sender, quirks);
+    bed_.Drain();
+    paths_to_keep_.reset();
+  }
+
+  VlanId AnyVlan() { return VlanId(static_cast<uint16_t>(2 + Any(5))); }
 
   uint32_t Any(int bound) { return static_cast<uint32_t>(bed_.Random(bound)); }
   size_t AnyCable() { return Any(static_cast<int>(bed_.devices().cables().size())); }
@@ -151,7 +283,7 @@ class Scenario {
   }
 
   ApplyLayout AnyLayout() {
-    ApplyLayout layout{{{NewName()}}};
+    ApplyLayout layout{.vpods = {{NewName()}}, .prune = bed_.Random(4) > 0};
     layout.vpods[0].encrypted = IsSecret(layout.vpods[0].name);
     for (const auto& [name, members] : promised_) {
       if (bed_.Random(4) > 0) layout.vpods.push_back({.name = name, .encrypted = IsSecret(name)});
@@ -175,7 +307,7 @@ class Scenario {
       return CreateVpod{.name = name, .size = 1 + Any(4), .encrypted = IsSecret(name)};
     }
     if (roll < 34) return AnyLayout();
-    if (roll < 39) return DrainPart{AnyPart(), bed_.Random(2) == 0};
+    if (roll < 39) return DrainPart{AnyPart()};
     if (roll < 43) return UndrainPart{AnyPart()};
     if (roll < 46) return ForgetPart{{PartKind::kNode, Rack::NodeName(bed_.Random(kRack.nodes))}};
     const auto [name, members] = AnyOf(promised_);
@@ -197,7 +329,14 @@ class Scenario {
                                    : Condition::kFine;
     static constexpr const char* kWhat[] = {"loses power", "is cut off", "hangs", "works"};
     Tell("{} {} {}", &devices == &nodes_ ? "node" : "switch", index, kWhat[std::min(roll, 3)]);
+    if (!device.power)
+      &devices == &nodes_ ? ForgetJobsOf(index) : void(in_use_.own_vlans.erase(index));
     (bed_.*set)(index, device.power, device.condition);
+  }
+
+  void ForgetJobsOf(int node) {
+    std::erase_if(in_use_.jobs,
+                  [&](const auto& job) { return job.first / kRack.accelerators_per_node == node; });
   }
 
   void DisturbCable() {
@@ -220,6 +359,7 @@ class Scenario {
     const auto [a, b] = swap_.value_or(std::pair(first, AnyCable()));
     swap_ = swap_ ? std::nullopt : std::optional(std::pair(a, b));
     Tell("cables {} and {} are swapped", a, b);
+    ever_recabled_ = true;
     bed_.devices().SwapCables(a, b);
   }
 
@@ -227,8 +367,9 @@ class Scenario {
   Term SpareTerm() { return Term(bed_.disk.fabric.term.value() + Any(50)); }
 
   void ReplaceNode() {
-    if (!bed_.disk.fabric.established) return;
+    if (bed_.disk.fabric.ownership == Ownership::kNew) return;
     const int node = bed_.Random(kRack.nodes);
+    ForgetJobsOf(node);
     bed_.SetNode(node, false);
     Tell("node {} is replaced", node);
     bed_.devices().ReplaceNode(node);
@@ -245,19 +386,21 @@ class Scenario {
   }
 
   void ReplaceSwitch() {
-    if (!bed_.disk.fabric.established) return;
+    if (bed_.disk.fabric.ownership == Ownership::kNew) return;
     const int index = bed_.Random(kRack.switches());
+    in_use_.own_vlans.erase(index);
     bed_.SetSwitch(index, false);
     Tell("switch {} is replaced", index);
     bed_.devices().ReplaceSwitch(index);
     bed_.SetSwitch(index, true);
     switches_[index] = {};
-    const VlanId vlan(static_cast<uint16_t>(2 + Any(5)));
+    const VlanId vlan = AnyVlan();
     const MacKey address{vlan, PortAddress(PlaneId(0), AcceleratorId(77))};
     bed_.devices().Write(index, {{SpareTerm(), 1 << 30}},
                          {.vlans = {{vlan, VlanName(kOtherRack, VpodId(1))}},
                           .access_vlans = {{"swp1", vlan}, {"swp7", vlan}},
                           .static_macs = {{address, "swp1"}}});
+    if (bed_.Random(2) == 0) AddOwnVlan(index, AnyVlan());
   }
 
   void Unhang(int index, const std::vector<Device>& devices, Setter set) {
@@ -279,9 +422,13 @@ class Scenario {
     for (int node = 0; node < kRack.nodes; ++node) bed_.SetNode(node, true);
     for (int index = 0; index < kRack.switches(); ++index) bed_.SetSwitch(index, true);
     if (swap_) Recable();
+    EndForeignWork();
     for (size_t cable = 0; cable < bed_.devices().cables().size(); ++cable) {
       bed_.devices().SetPlugged(cable, true);
       bed_.devices().SetLldp(cable, true);
+      for (const auto end : {SimulatedRack::End::kNode, SimulatedRack::End::kSwitch}) {
+        bed_.devices().SetLldpQuirks(cable, end, {});
+      }
     }
     Calm();
     for (const auto& [part, drain] : Intent(bed_.disk).drains) {
@@ -331,16 +478,19 @@ class Scenario {
     return std::ranges::count_if(FindPaths(bed_.devices()), &Path::in_use);
   }
 
-  // Nobody can cut a path whose switch and whose target are both out of reach. The manager goes on
-  // without them only if that target has itself been taken out of the vPod.
+  // An accelerator whose agent is gone and whose links are down is taken to have lost power.
+  void NoteWhatLooksDead() {
+    for (const auto& [id, view] : bed_.snapshot().accelerators) {
+      if (view->reported || view->link_count.up > 0 || view->link_count.down == 0) continue;
+      looked_dead_.insert(id.value());
+      EndJob(id.value());
+    }
+  }
+
+  // Nobody can cut a path whose switch and whose target are both out of reach. The manager frees a
+  // leaver without them only if that target looks dead.
   bool IsBeyondReach(const Path& path) const {
-    const auto vpod = bed_.disk.vpods.find(path.vpod);
-    // One that is added again is still in quarantine, and loses its windows before it rejoins.
-    const AcceleratorId target(static_cast<uint16_t>(path.to));
-    const bool stays = vpod != bed_.disk.vpods.end() && vpod->second.members.contains(target) &&
-                       !vpod->second.leavers.contains(target);
-    return !stays && bed_.SwitchWasEverSilent(path.switch_index) &&
-           bed_.NodeWasEverSilent(path.to / kRack.accelerators_per_node);
+    return looked_dead_.contains(path.to) && bed_.SwitchWasEverSilent(path.switch_index);
   }
 
   void CheckQuietRestart() {
@@ -357,6 +507,9 @@ class Scenario {
   std::vector<Device> switches_{static_cast<size_t>(kRack.switches())};
   std::optional<std::pair<size_t, size_t>> swap_;
   std::optional<size_t> paths_to_keep_;
+  bool ever_recabled_ = false;
+  std::set<int> looked_dead_;
+  InUse in_use_;
   Promises promised_;
   int created_ = 0;
 };

@@ -16,7 +16,6 @@ class Testbed final : private World, public Seat {
   SimulatedRack& devices() { return World::devices; }
   const SimulatedRack& devices() const { return World::devices; }
   Time now() const { return World::now; }
-  bool NodeWasEverSilent(int node) const { return nodes[node].ever_silent; }
   bool SwitchWasEverSilent(int index) const { return switches[index].ever_silent; }
   using World::certified;
   using World::mishap_percent;

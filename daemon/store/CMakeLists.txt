@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 
 ual_library(ual_store
   SOURCES backup.cc directory_lock.cc election.cc records.cc sqlite_store.cc store.cc
-  DEPS ual_text proto_store SQLite::SQLite3 ZLIB::ZLIB)
+  DEPS ual_text proto_store OpenSSL::Crypto SQLite::SQLite3 ZLIB::ZLIB)
 
 ual_library(ual_etcd
   SOURCES etcd/client.cc etcd/election.cc etcd/fenced_store.cc etcd/lease.cc etcd/mirror.cc

@@ -5,7 +5,6 @@
 
 #include "daemon/common/text.h"
 #include "daemon/store/records.h"
-#include "ualink/store/v1/store.pb.h"
 
 namespace ualink {
 namespace {
@@ -20,14 +19,7 @@ std::string HeaderFor(std::string_view body) {
 }  // namespace
 
 std::string EncodeBackup(const Intent& intent) {
-  const IntentChange whole{.fabric = intent.fabric,
-                           .nodes = {intent.nodes.begin(), intent.nodes.end()},
-                           .switches = {intent.switches.begin(), intent.switches.end()},
-                           .vpods = {intent.vpods.begin(), intent.vpods.end()},
-                           .drains = {intent.drains.begin(), intent.drains.end()}};
-  store::v1::Records records;
-  for (auto& [key, value] : EncodeChange(whole)) (*records.mutable_records())[key] = *value;
-  const std::string body = records.SerializeAsString();
+  const std::string body = EncodeRecords(intent);
   return HeaderFor(body) + body;
 }
 
@@ -37,13 +29,8 @@ absl::StatusOr<Intent> DecodeBackup(std::string_view bytes) {
   }
   if (!bytes.starts_with(kMagic)) return absl::DataLossError("`ualctl backup` did not write it");
   const std::string_view body = bytes.substr(std::min(bytes.size(), HeaderFor("").size()));
-  store::v1::Records records;
-  if (!bytes.starts_with(HeaderFor(body)) ||
-      !records.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
-    return absl::DataLossError("it is damaged or cut short");
-  }
-  absl::StatusOr<Intent> intent =
-      DecodeIntent({records.records().begin(), records.records().end()});
+  if (!bytes.starts_with(HeaderFor(body))) return absl::DataLossError("it is damaged or cut short");
+  absl::StatusOr<Intent> intent = DecodeRecords(body);
   if (!absl::IsUnimplemented(intent.status())) return intent;
   return absl::UnimplementedError(fmt::format("a newer ualfmd wrote it ({})", intent.status()));
 }

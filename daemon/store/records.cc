@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/store/records.h"
 
+#include <google/protobuf/wrappers.pb.h>
+#include <openssl/sha.h>
+
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
@@ -14,11 +17,13 @@ namespace {
 namespace pb = store::v1;
 
 // Raised by any release that stores something which the one before would drop or misread.
-constexpr char kFormat[] = "3";
-// The earlier ones only lack records and fields, each of which has a default that means the same.
-constexpr std::string_view kKnownFormats[] = {"1", "2", kFormat};
+constexpr char kFormat[] = "4";
+// The earlier ones only lack records and fields, each of which has a default that means the same,
+// and have the receipts that MigrateReceipt() takes.
+constexpr std::string_view kKnownFormats[] = {"1", "2", "3", kFormat};
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
+constexpr char kReplacedKey[] = "replaced";
 
 static_assert(static_cast<int>(VpodPhase::kChanging) == pb::Vpod::CHANGING &&
               static_cast<int>(VpodPhase::kConfirmed) == pb::Vpod::CONFIRMED &&
@@ -63,11 +68,12 @@ pb::Fabric Encode(const FabricRecord& record) {
   out.set_term(record.term.value());
   out.set_revision(record.revision.value());
   out.set_next_vpod(record.next_vpod.value());
-  out.set_established(record.established);
-  out.set_restored(record.restored);
+  out.set_established(record.ownership != Ownership::kNew);
+  out.set_restored(record.ownership == Ownership::kRestored);
   out.set_first_term(record.first_term.value());
   out.set_term_to_beat(record.term_to_beat.value());
   out.set_seal_secret(record.seal_secret);
+  out.set_first_event(record.first_event.value());
   return out;
 }
 
@@ -79,11 +85,13 @@ void Decode(const pb::Fabric& in, Intent& intent) {
                    Term(in.term()),
                    Revision(in.revision()),
                    VpodId(in.next_vpod()),
-                   in.established(),
-                   in.restored(),
+                   in.restored()      ? Ownership::kRestored
+                   : in.established() ? Ownership::kOwner
+                                      : Ownership::kNew,
                    Term(in.first_term()),
                    Term(in.term_to_beat()),
-                   in.seal_secret()};
+                   in.seal_secret(),
+                   EventRevision(in.first_event())};
 }
 
 void Encode(const PortRecord& port, pb::Node::Port& out) {
@@ -126,6 +134,7 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
   out.set_chassis_id(record.chassis_id);
   out.set_shut_down(record.shut_down);
   out.set_room(record.room);
+  out.set_tenant(record.tenant);
   for (const AcceleratorRecord& accelerator : record.accelerators) {
     pb::Node::Accelerator& stored = *out.add_accelerators();
     stored.set_id(accelerator.id.value());
@@ -139,7 +148,7 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
 
 void Decode(const pb::Node& in, Intent& intent) {
   NodeRecord& node = intent.nodes[NodeSlot(Narrow(in.slot()))] = {
-      in.name(), in.chassis_id(), {}, in.shut_down(), Narrow(in.room())};
+      in.name(), in.chassis_id(), {}, in.shut_down(), Narrow(in.room()), in.tenant()};
   for (const pb::Node::Accelerator& stored : in.accelerators()) {
     AcceleratorRecord& accelerator = node.accelerators.emplace_back(
         AcceleratorRecord{AcceleratorId(Narrow(stored.id())), Narrow(stored.index()), stored.guid(),
@@ -156,13 +165,15 @@ pb::Switch Encode(SwitchPosition position, const SwitchRecord& record) {
   out.set_address(record.address);
   out.set_chassis_id(record.chassis_id);
   if (record.first_unseen_vpod) out.set_first_unseen_vpod(record.first_unseen_vpod->value());
+  for (VlanId vlan : record.foreign_vlans) out.add_foreign_vlans(vlan.value());
   return out;
 }
 
 void Decode(const pb::Switch& in, Intent& intent) {
-  intent.switches[{Narrow(in.tray()), Narrow(in.slot())}] = {
+  SwitchRecord& record = intent.switches[{Narrow(in.tray()), Narrow(in.slot())}] = {
       in.name(), in.address(), in.chassis_id(),
       in.has_first_unseen_vpod() ? std::optional(VpodId(in.first_unseen_vpod())) : std::nullopt};
+  for (uint32_t vlan : in.foreign_vlans()) record.foreign_vlans.emplace(Narrow(vlan));
 }
 
 void Encode(const KeyRecord& record, pb::Vpod::Keys& out) {
@@ -201,6 +212,7 @@ pb::Vpod Encode(VpodId id, const VpodRecord& record) {
   if (record.floor != Fraction()) Encode(record.floor, *out.mutable_floor());
   out.set_tenant(record.tenant);
   if (record.encryption) Encode(*record.encryption, *out.mutable_keys());
+  if (record.adopted_from) out.set_adopted_from(record.adopted_from->value());
   return out;
 }
 
@@ -216,6 +228,7 @@ void Decode(const pb::Vpod& in, Intent& intent) {
       .tenant = in.tenant(),
   };
   if (in.has_keys()) record.encryption = Decode(in.keys());
+  if (in.has_adopted_from()) record.adopted_from = FabricId(in.adopted_from());
   for (uint32_t member : in.members()) record.members.emplace(Narrow(member));
   for (uint32_t leaver : in.leavers()) record.leavers.emplace(Narrow(leaver));
   if (record.phase == VpodPhase::kChanging) record.joiners = record.members;
@@ -288,8 +301,24 @@ pb::Receipt Encode(const std::string& request_id, const Receipt& receipt) {
   return out;
 }
 
+// Up to format 3, CreateVpod and DeleteVpod left the request itself in place of its digest, and the
+// bare vPod, which is field 1 of their responses.
+void MigrateReceipt(Receipt& receipt) {
+  if (!receipt.request.starts_with("ualink.fabric.v1.")) return;
+  receipt.request = DigestOf(receipt.request);
+  google::protobuf::BytesValue field_one;
+  field_one.set_value(receipt.response);
+  receipt.response = field_one.SerializeAsString();
+}
+
 void Decode(const pb::Receipt& in, Intent& intent) {
-  intent.receipts[in.request_id()] = {in.sequence(), in.request(), in.response()};
+  MigrateReceipt(intent.receipts[in.request_id()] = {in.sequence(), in.request(), in.response()});
+}
+
+bool ParseReplaced(const std::string& value, Intent& intent) {
+  absl::StatusOr<Intent> replaced = DecodeRecords(value);
+  if (replaced.ok()) intent.replaced = std::make_shared<const Intent>(*std::move(replaced));
+  return replaced.ok();
 }
 
 template <typename Message>
@@ -302,6 +331,7 @@ bool Parse(const std::string& value, Intent& intent) {
 
 bool ParseRecord(const std::string& key, const std::string& value, Intent& intent) {
   if (key == kFabricKey) return Parse<pb::Fabric>(value, intent);
+  if (key == kReplacedKey) return ParseReplaced(value, intent);
   if (key.starts_with("node/")) return Parse<pb::Node>(value, intent);
   if (key.starts_with("switch/")) return Parse<pb::Switch>(value, intent);
   if (key.starts_with("vpod/")) return Parse<pb::Vpod>(value, intent);
@@ -350,7 +380,36 @@ Store::Batch EncodeChange(const IntentChange& change) {
   AddTo(batch, change.receipts);
   AddTo(batch, change.drains);
   AddTo(batch, change.events);
+  if (change.replaced) batch[kReplacedKey] = EncodeRecords(*change.replaced);
   return batch;
+}
+
+std::string EncodeRecords(const Intent& intent) {
+  const IntentChange whole{.fabric = intent.fabric,
+                           .nodes = {intent.nodes.begin(), intent.nodes.end()},
+                           .switches = {intent.switches.begin(), intent.switches.end()},
+                           .vpods = {intent.vpods.begin(), intent.vpods.end()},
+                           .drains = {intent.drains.begin(), intent.drains.end()}};
+  pb::Records records;
+  for (auto& [key, value] : EncodeChange(whole)) (*records.mutable_records())[key] = *value;
+  return records.SerializeAsString();
+}
+
+absl::StatusOr<Intent> DecodeRecords(std::string_view bytes) {
+  pb::Records records;
+  // A copy never holds a copy, so there is no depth to bound.
+  if (!records.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      records.records().contains(kReplacedKey)) {
+    return absl::DataLossError("it is damaged or cut short");
+  }
+  return DecodeIntent({records.records().begin(), records.records().end()});
+}
+
+std::string DigestOf(const std::string& request) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256(reinterpret_cast<const unsigned char*>(request.data()), request.size(),
+         reinterpret_cast<unsigned char*>(digest.data()));
+  return digest;
 }
 
 Term DecodeTerm(const std::function<std::string(const std::string& key)>& read) {

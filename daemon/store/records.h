@@ -22,4 +22,11 @@ absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);
 
 absl::Status CommitIntent(Store& store, const IntentChange& change);
 
+// The parts, vPods and drains as one value.
+std::string EncodeRecords(const Intent& intent);
+absl::StatusOr<Intent> DecodeRecords(std::string_view bytes);
+
+// What a receipt keeps of a request.
+std::string DigestOf(const std::string& request);
+
 }  // namespace ualink

@@ -43,8 +43,9 @@ class StoreTest : public ::testing::Test {
   const fs::path directory_ =
       fs::temp_directory_path() / ("store_test." + std::to_string(getpid()));
   const fs::path file_ = directory_ / "state.db";
-  const FabricRecord fabric_{FabricId(7), "canary", "ualoe", true,    Term(3), Revision(9),
-                             VpodId(4),   true,     true,    Term(2), Term(5)};
+  const FabricRecord fabric_{FabricId(7), "canary",    "ualoe",   true,
+                             Term(3),     Revision(9), VpodId(4), Ownership::kRestored,
+                             Term(2),     Term(5)};
 };
 
 TEST_F(StoreTest, EveryRecordComesBack) {

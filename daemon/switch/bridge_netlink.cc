@@ -2,7 +2,7 @@
 #include "daemon/switch/bridge_netlink.h"
 
 #include <endian.h>
-#include <linux/if.h>
+#include <net/if.h>
 #include <linux/if_bridge.h>
 #include <linux/rtnetlink.h>
 #include <net/if_arp.h>

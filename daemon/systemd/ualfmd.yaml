@@ -71,10 +71,13 @@ reader_group: ualink-reader
 # Refuses a vPod that would have only part of a node.
 #whole_nodes: false
 
+# Lets tenants share a node, and have one that another has used. Only for tenants without root.
+#share_nodes: false
+
 # An encrypted vPod gets a new key this often.
 #key_lifetime_seconds: 3600
 
-# The manager's VLANs. It deletes any in this range that is not a vPod's.
+# vPods get their VLANs from this range. One that a switch has already is passed over.
 #first_vlan: 2
 #last_vlan: 4094
 

@@ -17,7 +17,7 @@ test_every_rpc_as_every_caller_is_as_the_manual_says() {
 
 test_a_tenant_has_its_own_vpods_quota_and_request_ids() {
 	local uid
-	printf '%s\n' 'whole_nodes: false' 'tenants:' '- {name: acme, max_accelerators: 3}' \
+	printf '%s\n' 'share_nodes: true' 'tenants:' '- {name: acme, max_accelerators: 3}' \
 		'- {name: zenith, max_accelerators: 2}' >ualfmd.yaml
 	start_simulator --config ualfmd.yaml
 	issue tenant acme

@@ -77,6 +77,10 @@ class Api(unittest.TestCase):
             ("RESOURCE_EXHAUSTED", "NOT_ENOUGH_FREE", dict(name="a", size=72)),
         ]:
             self.refused(code, reason, fabric.CreateVpod, api.CreateVpodRequest(**fields))
+        later = api.DeleteVpodRequest.FromString(b"\x12\x05taken\xf8\x07\x01")  # field 127
+        self.refused("INVALID_ARGUMENT", "INVALID_REQUEST", fabric.DeleteVpod, later)
+        huge = api.ApplyLayoutRequest(vpods=[{"name": f"v{i}", "nodes": ["x"] * 64} for i in range(65)])
+        self.refused("INVALID_ARGUMENT", "INVALID_REQUEST", fabric.ApplyLayout, huge)
         stale = api.DeleteVpodRequest(name="taken", etag="stale")
         self.refused("ABORTED", "ETAG_MISMATCH", fabric.DeleteVpod, stale)
         self.refused("NOT_FOUND", "NOT_FOUND", fabric.GetVpod, api.GetVpodRequest(name="a"))

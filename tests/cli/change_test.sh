@@ -39,13 +39,13 @@ every_change() {
 		vpod add a --accels 2
 		vpod remove a --accels 0
 		vpod move a b --accels 1
-		vpod set a --floor 80%
+		vpod set a --floor 60%
 		vpod label a team=vision
 		apply -f layout.yaml
 		vpod delete z
 		tray drain tray1
 		undrain tray tray1
-		restore old.backup
+		restore old.backup --force
 		adopt
 		reset --force
 	END
@@ -102,12 +102,41 @@ test_apply_shows_the_difference_and_makes_it() {
 		    labels: {Team: 7}
 	END
 	expect_eq '[["change","a",[4,5],[0]],["delete","b",[],[4]],["create","c"]]' "$(json \
-		'.differences | map([.kind, .vpod, .added, .removed]) | .[2] |= .[:2]' apply -f layout.yaml --dry-run)"
+		'.differences | map([.kind, .vpod, .added, .removed]) | .[2] |= .[:2]' apply -f layout.yaml --prune --dry-run)"
 	expect_eq '{"a":[0,1],"b":[4]}' "$(members)"
-	expect_eq '["ready","deleted","ready"]' "$(json '.vpods | map(.state)' apply -f - <layout.yaml)"
+	expect_eq '["ready","deleted","ready"]' "$(json '.vpods | map(.state)' apply -f - --prune <layout.yaml)"
 	expect_eq '[[1,4,5],"1/2",{"Team":"7"}]' \
 		"$(json '[.[0].accelerators, .[1].bandwidth_floor, .[1].labels]' vpod list)"
 	expect_eq 'no difference' "$(ualctl apply -f layout.yaml)"
+}
+
+test_apply_keeps_and_lists_what_the_file_lacks() {
+	start_with_two
+	echo 'vpods: [{name: c, size: 1}]' >layout.yaml
+	expect_match 'kept, .*--prune.*: a, b' "$(ualctl apply -f layout.yaml)"
+	expect_eq '["a","b"]' "$(json .kept apply -f layout.yaml)"
+	expect_eq '["a","b","c"]' "$(json 'map(.name)' vpod list)"
+}
+
+test_restore_keeps_the_events_and_a_copy_of_what_it_replaces() {
+	local events revision
+	start_manager small-8
+	ualctl backup empty.backup
+	ualctl vpod create a --accels 0-1 --label team=vision
+	events=$(json length event list) revision=$(json .revision status)
+	refused 1 'no restore has replaced' ualctl backup --replaced before.backup
+	refused 1 'state is sound.*--force' ualctl restore empty.backup
+	expect_match 'needs --force: .*state is sound' "$(ualctl restore empty.backup --force --dry-run)"
+	ualctl restore empty.backup --force
+	stop_manager KILL || true
+	ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "$UALCTL_SERVER" --state-dir state &>>manager.log &
+	eventually ualctl status
+	expect_eq true "$(json "length > $events and .[0].revision == 1" event list)"
+	refused 1 'too old' ualctl event watch --since "$revision"
+	expect_eq state_restored "$(json .kind event watch --since 0 --count 1)"
+	expect_eq 'wrote before.backup: 8 accelerators, 1 vpod' "$(ualctl backup --replaced before.backup)"
+	ualctl restore before.backup
+	expect_eq vision "$(json .labels.team vpod show a)"
 }
 
 test_a_listed_layout_applies_with_no_difference() {
@@ -119,7 +148,8 @@ test_a_listed_layout_applies_with_no_difference() {
 	ualctl vpod list -o yaml >layout.yaml
 	expect_eq 'no difference' "$(ualctl apply -f layout.yaml)"
 	expect_eq 'no difference' "$({ printf '\xef\xbb\xbf'; sed 's/$/\r/' layout.yaml; } | ualctl apply -f -)"
-	ualctl apply -f - <<<'vpods: []' >/dev/null
+	refused 2 'has no vpod; use --prune' ualctl apply -f - <<<'vpods: []'
+	ualctl apply -f - --prune <<<'vpods: []' >/dev/null
 	expect_eq null "$(members)"
 	ualctl apply -f layout.yaml >/dev/null
 	expect_eq "$before" "$(json 'map([.name, .accelerators, .labels, .bandwidth_floor])' vpod list)"
@@ -174,7 +204,7 @@ test_a_backup_is_whole_or_not_there() {
 	head -c -1 good >short
 	refused 2 'short: .*; ' ualctl restore short
 	refused 2 'standard input: .*; ' ualctl restore - </dev/null
-	ualctl backup - | ualctl restore - --dry-run >/dev/null
+	ualctl backup - | ualctl restore - --force --dry-run >/dev/null
 	expect_eq '' "$(json .writes_held status)"
 }
 

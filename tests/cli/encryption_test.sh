@@ -48,3 +48,8 @@ test_a_restart_keeps_the_key_and_a_silent_member_holds_up_the_next() {
 	sim restore node node1
 	eventually json_is '.key_count == 2 and .key_pending == []' ualctl vpod show a -o json
 }
+
+test_no_key_goes_out_in_plain_text() {
+	start_manager small-8 --insecure
+	refused 1 'plain text; give the manager tls' ualctl vpod create secret --size 2 --encrypt
+}

@@ -37,7 +37,7 @@ test_json_shapes() {
 		drained:boolean
 	has_shape node node0 name:string slot:number state:string detail:string health:string \
 		links:object accelerators:array software_version:string last_contact:string \
-		drained:boolean versions:object capabilities:array warnings:array
+		drained:boolean versions:object capabilities:array warnings:array tenant:string
 	has_shape vpod plain name:string uid:string state:string accelerators:array nodes:array \
 		health:string bandwidth:string bandwidth_ratio:number detail:string pending:array \
 		labels:object vlan:number open_windows:number etag:string create_time:string \

@@ -19,12 +19,12 @@ clean_up() {
 	rm -rf "$scratch"
 }
 
-# start_manager RACK: runs ualfmd on simulated devices, until it knows them all. Sets $manager.
+# start_manager RACK [ARGUMENT...]: runs ualfmd on simulated devices, until it knows them all. Sets $manager.
 # Its state is in $ETCD_URL, if that is set.
 start_manager() {
 	local rack=$TOP/racks/$1.yaml where=(--state-dir state)
 	[[ -z ${ETCD_URL:-} ]] || where=(--store "$ETCD_URL/${PWD##*/}" --insecure)
-	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" "${where[@]}" &>>manager.log &
+	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" "${where[@]}" "${@:2}" &>>manager.log &
 	manager=$!
 	ualctl status --wait --timeout 300 >/dev/null
 }

@@ -20,7 +20,8 @@ def churn(stub: api_grpc.FabricStub) -> None:
         labels = {f"key{key}": f"{number:0200}" for key in range(4)}
         layout = [api.VpodSpec(name=f"{vpod:063}", labels=labels) for vpod in range(VPODS)]
         options = api.ChangeOptions(request_id=f"{number:0128}")
-        stub.ApplyLayout(api.ApplyLayoutRequest(options=options, vpods=layout), timeout=PATIENCE)
+        request = api.ApplyLayoutRequest(options=options, vpods=layout, prune=True)
+        stub.ApplyLayout(request, timeout=PATIENCE)
 
 
 def main() -> None:

@@ -37,3 +37,19 @@ test_format_2_opens_whole() {
 		stop_manager TERM
 	done
 }
+
+test_format_3_opens_whole() {
+	mkdir state
+	sqlite3 state/state.db <"$TOP/tests/cli/states/format-3.sql"
+	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
+	for _ in first second; do
+		start_manager small-8 --config ualfmd.yaml
+		expect_eq '["train","ready",[0,1,2],"vision",true,"acme"]' \
+			"$(json '.[] | [.name, .state, .accelerators, .labels.team, .encrypted, .tenant]' vpod list)"
+		expect_eq '[0,1,2]' "$(json .accelerators vpod create train --accels 0-2 \
+			--label team=vision --encrypt --tenant acme --request-id first)"
+		expect_eq '["7/1"]' "$(json 'map(.part.name)' drain list)"
+		expect_eq '["acme",""]' "$(json 'map(.tenant)' node list)"
+		stop_manager TERM
+	done
+}

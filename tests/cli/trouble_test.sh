@@ -73,12 +73,17 @@ test_server_without_the_call() {
 	refused 1 'does not offer ListTrays; ' ualctl tray list
 	refused 1 'does not offer Watch; .*upgrade' ualctl event watch
 	refused 1 'does not offer Drain; ' ualctl drain tray tray0
-	refused 1 'nothing was changed: this manager does not offer .*floors' \
-		ualctl vpod create a --size 1 --floor 5/6
+}
+
+test_an_earlier_manager_gets_no_request_that_it_would_misread() {
+	start_stand_in
+	refused 1 'nothing was changed: .* without --prune; upgrade' ualctl apply -f - <<<'vpods: [{name: b, size: 1}]'
+	refused 1 'nothing was changed: .* without --force; upgrade' ualctl adopt
+	refused 1 'with --replaced; upgrade' ualctl backup --replaced copy
 }
 
 test_apply_makes_only_the_change_that_it_showed() {
 	start_stand_in
-	exits 1 'nothing was changed: somebody else changed the domain' ualctl apply -f - <<<'vpods: []'
+	exits 1 'nothing was changed: somebody else changed the domain' ualctl apply -f - --prune <<<'vpods: []'
 	expect_eq 'delete vpod "a"' "$(<out)"
 }

@@ -82,3 +82,17 @@ test_a_mistake_is_answered() {
 		error: "explode" is no command; see ualsim --help
 	END
 }
+
+test_a_job_outlives_its_nodes_agent() {
+	start_devices small-8
+	start_manager_of_devices
+	await_links 48
+	ualctl vpod create train --accels 0,4
+	sim windows 0 3
+	sim cut node node0
+	await_status '.unreachable != []'
+	refused 1 'node0 does not report accelerator 0, .*--force' ualctl vpod delete train
+	expect_eq '[["open_windows",[0]]]' \
+		"$(json '.losses | map([.kind, .accelerators])' vpod delete train --force --dry-run)"
+	expect_eq 2 "$(sim count members)"
+}

@@ -127,7 +127,7 @@ end_hold_downs() {
 }
 
 delete_all_vpods() {
-	ualctl apply -f - --force --timeout 120 <<<'vpods: []'
+	ualctl apply -f - --prune --force --timeout 120 <<<'vpods: []'
 }
 
 # For a teardown: back to a whole rack with no vPods.

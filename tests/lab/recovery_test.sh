@@ -46,7 +46,7 @@ test_adopt_after_an_old_backup() {
 	local held
 	change vpod create departed --accels 2,6
 	ualctl backup old.backup
-	change apply -f - <<-END
+	change apply --prune -f - <<-END
 		vpods:
 		  - {name: train, accelerators: 0 4}
 		  - {name: serve, accelerators: 1 5}
@@ -55,7 +55,7 @@ test_adopt_after_an_old_backup() {
 	start_traffic 0 4 6 8
 	await_whole_rack
 	held=$(all_that_devices_hold)
-	expect_exit 0 'create vpod "departed"' ualctl restore old.backup
+	expect_exit 0 'create vpod "departed"' ualctl restore old.backup --force
 
 	adopt_writes_first "$held"
 	devices_hold '{train: [0, 4], serve: [1, 5], arrived: [6, 8]}'

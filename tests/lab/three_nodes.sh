@@ -11,7 +11,7 @@ setup() {
 	local status
 	status=$(ualctl status -o json) || true
 	[[ $status == *'"health": "healthy"'*'"drained": []'*'"held_down_links": 0'* ]] || reset_rack
-	change apply --force -f - <<-END
+	change apply --prune --force -f - <<-END
 		vpods:
 		  - {name: train, accelerators: 0 4 8}
 		  - {name: serve, accelerators: 1 5}

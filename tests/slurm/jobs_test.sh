@@ -145,6 +145,9 @@ test_orphans_are_swept_and_nothing_else() {
 	ualctl vpod create slurm-other-78 --accels 5 --label slurm/cluster=other --label slurm/job=78
 	ualctl vpod create mine --accels 6 --label slurm/cluster=test --label slurm/job=79
 	before=$(vpods)
+	ualctl vpod create slurm-test-82 --accels 7 --label ualink/labels-lost=true
+	"$TOP/slurm/sweep"
+	prints "$before" vpods
 	ualctl vpod create slurm-test-80 --accels 7 --label slurm/cluster=test --label slurm/job=80
 	SQUEUE_USERS=nobody "$TOP/slurm/sweep"
 	prints "$before" vpods

@@ -85,6 +85,20 @@ test_a_vpod_reaches_the_asic_and_survives_either_restart() {
 	eventually forwards ''
 }
 
+test_the_switchs_own_vlan_stays() {
+	start_rack
+	switch member swp4 100 untagged
+	write_config 'insecure: true'
+	run_manager
+	await_status '.links.up == 4'
+	ualctl adopt --timeout 120
+	create_vpod
+	expect_match 'swp4 100;' "$(switch forwarding)"
+	refused 1 'out of VLAN 100 of tray1-sw0.*--force' ualctl vpod add train --accels 3
+	ualctl vpod delete train --timeout 120
+	eventually forwards 'swp4 100;'
+}
+
 test_converges_without_static_addresses() {
 	start_rack --no-appl-db-writes --arbitration
 	write_config 'insecure: true'

@@ -39,7 +39,7 @@ Result Assume(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> AssumeCommands() {
   return {{
       .words = "cabling assume",
       .help = "For ports with no LLDP: take the links from a plan",
@@ -52,7 +52,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family assume_family(AssumeCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

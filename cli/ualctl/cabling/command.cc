@@ -84,7 +84,7 @@ void PrintReport(const CablingReport& report, Context& context) {
   context.out << Totals(report);
 }
 
-Result Check(Context& context) {
+Result CheckCabling(Context& context) {
   ASSIGN_OR_RETURN(const Plan plan, ReadPlan(context.arguments.Text("FILE")));
   ASSIGN_OR_RETURN(const Fabric fabric, FetchFabric(context.client));
   ASSIGN_OR_RETURN(const CablingReport report, CheckCabling(plan, fabric));
@@ -116,7 +116,7 @@ Result Export(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> CablingCommands() {
   return {
       {.words = "cabling", .help = "The cables, against a plan"},
       {
@@ -127,7 +127,7 @@ std::vector<Command> Declare() {
                        .offer = Offer::kFiles},
                       {"--all", "", "List every port, in place of the summary"}},
           .examples = {"cabling check plan.csv", "cabling check topology.dot -o json"},
-          .run = Check,
+          .run = CheckCabling,
       },
       {
           .words = "cabling export",
@@ -142,7 +142,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family cabling_family(CablingCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -88,7 +88,7 @@ Result Accept(Context& context) {
   return context.client.TimeLeft() > absl::ZeroDuration() ? Exit::kFailed : Exit::kTimedOut;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> AcceptCommands() {
   return {{
       .words = "accept",
       .help = "Run the acceptance test on the free accelerators",
@@ -111,7 +111,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family accept_family(AcceptCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -109,7 +109,7 @@ Result MakeBundle(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> BundleCommands() {
   return {{
       .words = "support-bundle",
       .help = "Gather state, events and logs, without secrets",
@@ -131,7 +131,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family bundle_family(BundleCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -39,14 +39,14 @@ Result Doctor(Context& context) {
   return diagnosis.findings().empty() ? Exit::kDone : Exit::kFailed;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> DoctorCommands() {
   return {{.words = "doctor",
            .help = "Name the broken parts; exit 1 if there are any",
            .examples = {"doctor", "doctor -o json"},
            .run = Doctor}};
 }
 
-const Family family(Declare);
+const Family doctor_family(DoctorCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -137,7 +137,7 @@ Result List(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> PkiCommands() {
   const Option ca = {.name = "--ca",
                      .value = "DIR",
                      .help = fmt::format("The CA (default {})", kDefaultDirectory),
@@ -186,7 +186,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family pki_family(PkiCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

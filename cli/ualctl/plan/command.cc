@@ -158,7 +158,7 @@ Result PlanVpod(Context& context) {
                   Counted(advice.sizing.size, "accelerator"), advice.detail));
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> PlanCommands() {
   return {{
       .words = "vpod plan",
       .help = "Size a vPod for a model, and see if one is free",
@@ -172,7 +172,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family plan_family(PlanCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -153,7 +153,7 @@ Result ShowCounters(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> CountersCommands() {
   return {
       {.words = "link counters",
        .help = "Traffic, errors and probes, from both ends",
@@ -181,7 +181,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family counters_family(CountersCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -125,7 +125,7 @@ Result AllReduce(Context& context) {
       fmt::format("vpod {}: the all-reduce failed; {}", Quoted(request.vpod()), kNextStep));
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> ProbeCommands() {
   const Option count = {"-c,--count", "N", "Probes on each path, up to 255 (default 10)"};
   const Option vpod = {.name = "NAME", .help = "The vPod", .offer = Offer::kVpods};
   return {
@@ -153,7 +153,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family probe_family(ProbeCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -157,7 +157,7 @@ Result Top(Context& context) {
   std::_Exit(EXIT_SUCCESS);
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> TopCommands() {
   return {{
       .words = "top",
       .help = "Live health, load and errors of every link",
@@ -168,7 +168,7 @@ std::vector<Command> Declare() {
   }};
 }
 
-const Family family(Declare);
+const Family top_family(TopCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

@@ -48,7 +48,7 @@ Result Export(Context& context) {
   return Exit::kDone;
 }
 
-std::vector<Command> Declare() {
+std::vector<Command> TopologyCommands() {
   return {
       {.words = "topology", .help = "The fabric as a picture, as data, or for Slurm"},
       {
@@ -70,7 +70,7 @@ std::vector<Command> Declare() {
   };
 }
 
-const Family family(Declare);
+const Family topology_family(TopologyCommands);
 
 }  // namespace
 }  // namespace ualink::ctl

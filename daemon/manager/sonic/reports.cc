@@ -56,6 +56,16 @@ VlanId AccessVlan(const State& state, const std::string& port) {
   return untagged ? vlan : kSeveralVlans;
 }
 
+std::set<VlanId> TrunkVlans(const State& state, const std::string& port) {
+  std::set<VlanId> vlans;
+  if (AccessVlan(state, port) != kSeveralVlans) return vlans;
+  for (const Members* members : {&state.configured, &state.programmed}) {
+    if (!members->contains(port)) continue;
+    for (const auto& [vlan, untagged] : members->at(port)) vlans.insert(vlan);
+  }
+  return vlans;
+}
+
 template <typename Map>
 Map Difference(const Map& before, const Map& after) {
   Map changes;
@@ -80,7 +90,8 @@ SwitchReport WholeReport(const State& state) {
                             .speed_mbps = Number(fields, "speed"),
                             .mtu = Number(fields, "mtu"),
                             .neighbors = NeighborsOf(state, port),
-                            .address = state.learnt.OnlyOneAt(port)});
+                            .address = state.learnt.OnlyOneAt(port),
+                            .trunk_vlans = TrunkVlans(state, port)});
   }
   TableDelta& tables = report.tables;
   for (const auto& [vlan, description] : state.vlans) tables.vlans[vlan] = Printable(description);

@@ -8,7 +8,7 @@ source "$TOP/tests/lab/tenants/lib.sh"
 
 setup_file() {
 	reset_rack
-	change apply --force -f - <<-END
+	change apply --prune --force -f - <<-END
 		vpods:
 		  - {name: victim, accelerators: 0 1 4 5 9 10}
 		  - {name: other, accelerators: 6 8}

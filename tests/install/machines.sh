@@ -3,6 +3,9 @@
 # The three virtual machines of Documentation/install.md. Each cable is a Unix socket between two
 # of the QEMUs, and the management network is a hub inside head's.
 
+# shellcheck source=lab/accelerator.sh
+source "$TOP/lab/accelerator.sh"
+
 MACHINES=(head node0 node1)
 
 # Adds to $qemu a network card, and to $names its name in the machine.
@@ -39,7 +42,7 @@ wire_node() {
 start_machine() {
 	local number=$1 name=${MACHINES[$1]} qemu=() names=() options
 	local processor=(-accel tcg -cpu 'max,erms=off,la57=off')
-	[[ ${UALLAB_ACCEL:-} == tcg || ! -w /dev/kvm ]] || processor=(-accel kvm -cpu host)
+	[[ $(qemu_accelerator) == tcg ]] || processor=(-accel kvm -cpu host)
 	"${@:4}"
 	options=(console=ttyS0 loglevel=5 systemd.show_status=error systemd.default_timeout_start_sec=900
 		systemd.mask={getty.target,timers.target,modprobe@{configfs,dm_mod,drm,efi_pstore,fuse,loop}.service}

@@ -11,7 +11,8 @@ served_serial() {
 
 # start_watch HOLDER: returns once it has an event. Sets $watch.
 start_watch() {
-	as "$1" event watch --since 0 >"$1.out" 2>"$1.err" &
+	# Not through `as`, or $watch would be a shell, and ualctl would outlive it.
+	ualctl --server "$api" --tls "$1" event watch --since 0 >"$1.out" 2>"$1.err" &
 	watch=$!
 	eventually test -s "$1.out"
 }

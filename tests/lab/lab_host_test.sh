@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# lab/run itself, from the host. Every other lab test relies on what these check.
+# lab/run and tests/lab/run themselves, from the host. Every other lab test relies on what these check.
 
 setup() {
 	export UALLAB_BUILD=${UALLAB_BUILD:-$TOP/build}
@@ -12,6 +12,21 @@ test_the_command_has_the_callers_input_output_directory_and_status() {
 	"$TOP/lab/run" --rack none -- bash -c 'echo "$(cat) $1"; echo err >/dev/stderr; echo kept >file; exit 7' \
 		- "two words" <<<in >out 2>err || status=$?
 	expect_eq "7 in two words err kept" "$status $(<out) $(tail -n1 err) $(<file)"
+}
+
+test_kvm_is_used_only_where_it_can_work() {
+	# shellcheck source=lab/accelerator.sh
+	source "$TOP/lab/accelerator.sh"
+	unset UALLAB_ACCEL
+	touch kvm
+	printf 'flags\t\t: fpu vmx sse\n' >intel
+	printf 'flags\t\t: fpu svm\n' >amd
+	printf 'flags\t\t: fpu hypervisor svm_lock\n' >neither
+	expect_eq kvm "$(qemu_accelerator intel kvm)"
+	expect_eq kvm "$(qemu_accelerator amd kvm)"
+	expect_eq tcg "$(qemu_accelerator neither kvm)"
+	expect_eq tcg "$(qemu_accelerator intel absent)"
+	expect_eq tcg "$(UALLAB_ACCEL=tcg qemu_accelerator intel kvm)"
 }
 
 test_a_kernel_warning_fails_a_command_that_succeeded() {
@@ -27,4 +42,32 @@ test_bad_arguments_are_refused_before_anything_boots() {
 	expect_exit 1 'unknown kernel "old"' "$TOP/lab/run" --kernel old
 	expect_exit 2 'put -- before a command' "$TOP/lab/run" true
 	expect_exit 1 'inside lab/run' "$UALLAB_BUILD/bin/uallab" fail tray tray0
+}
+
+run_tests() { ONLY='' "$TOP/tests/lab/run" "$@"; }
+
+test_the_runner_fails_on_a_file_that_is_missing_or_has_no_test() {
+	echo 'test_good() { true; }' >good_test.sh
+	echo 'tset_typo() { true; }' >empty_test.sh
+	expect_exit 0 '1 passed, 0 failed' run_tests good_test.sh
+	expect_exit 1 'FAILED .*absent/a_test.sh' run_tests good_test.sh absent/a_test.sh
+	expect_exit 1 'FAILED .*empty_test.sh' run_tests good_test.sh empty_test.sh
+}
+
+test_the_runner_ends_what_a_test_leaves_behind() {
+	# Each is no job of the test's shell, and holds the lock for as long as it lives.
+	cat >leaky_test.sh <<-END
+		leak() { (exec 9>>"$PWD/lock" && flock -s 9 && { sleep 600 & }); }
+		setup_file() { leak; }
+		test_leak() { leak; (trap '' TERM && leak); ! flock -n "$PWD/lock" true; }
+	END
+	run_tests leaky_test.sh
+	flock -w 60 lock true || fail "a process outlived its test"
+}
+
+test_switch_tables_fails_on_a_switch_that_it_cannot_read() {
+	# shellcheck disable=SC2317,SC2154 # switch_tables calls it
+	bridge() { [[ $readable == yes ]]; }
+	readable=yes expect_exit 0 '^$' switch_tables
+	readable=no expect_exit 1 'cannot read' switch_tables
 }

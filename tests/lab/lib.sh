@@ -173,12 +173,13 @@ finish_traffic() {
 	done
 }
 
-# Every VLAN of a port, and every static entry.
+# Every VLAN of a port, and every static entry. A failure also shows in the output, since
+# "$(switch_tables)" as an argument loses the status.
 switch_tables() {
 	local switch
 	for switch in /run/netns/tray*; do
-		bridge -n "${switch##*/}" -batch - <<<$'vlan show\nfdb show'
-	done | grep -E 'PVID|static' | sort || true
+		bridge -n "${switch##*/}" -batch - <<<$'vlan show\nfdb show' || exit
+	done | sed -nE '/PVID|static/p' | sort || { echo "cannot read the switches' tables" && false; }
 }
 
 # Changes if anything is written to an accelerator, or if a switch's tables change.

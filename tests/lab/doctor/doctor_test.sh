@@ -6,13 +6,14 @@ teardown() {
 	reset_rack
 }
 
+# The doctor exits 1 when it has findings.
 findings() {
-	ualctl doctor -o json | jq -r 'map("\(.kind) \(.part)") | join(", ")' || true
+	ualctl doctor -o json || (($? == 1))
 }
 
 # says FINDINGS
 says() {
-	expect_eq "$1" "$(findings)" findings
+	json_is "map(.kind + \" \" + .part) | join(\", \") == \"$1\"" findings
 }
 
 test_nothing_is_found_under_load() {
@@ -48,7 +49,7 @@ test_a_silent_link() {
 	ualctl vpod create train --accels 0,4
 	uallab fail link 4/1 --silent
 	eventually says 'silent 4/1'
-	json_is '.[0].affected == [{vpod: "train", bandwidth: "5/6"}]' eval 'ualctl doctor -o json || true'
+	json_is '.[0].affected == [{vpod: "train", bandwidth: "5/6"}]' findings
 	uallab restore link 4/1
 	eventually says ''
 }

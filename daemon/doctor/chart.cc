@@ -6,9 +6,14 @@
 namespace ualink::doctor {
 
 Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
+  size_t links = 0;
+  for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
+  links_.reserve(links);
+  // Each link is a part, and it is rare for there to be as many others.
+  parts_.reserve(2 * links);
   for (const auto& [id, accelerator] : snapshot.accelerators) {
     const bool shut_down = snapshot.nodes.at(accelerator->node)->shut_down;
-    first_links_[id.value()] = links_.size();
+    if (!accelerator->links.empty()) first_links_[id.value()] = links_.size();
     for (size_t port = 0; port < accelerator->links.size(); ++port) {
       const LinkView& view = accelerator->links[port];
       links_.push_back(
@@ -51,11 +56,16 @@ void Chart::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
   links_[link].parts[static_cast<size_t>(level)] = part;
 }
 
-std::optional<LinkIndex> Chart::FindLink(AcceleratorId id, PlaneId plane) const {
-  if (id.value() >= kMaxAccelerators || !first_links_[id.value()]) return std::nullopt;
-  for (LinkIndex index = *first_links_[id.value()];
-       index < links_.size() && links_[index].accelerator->id == id; ++index) {
-    if (links_[index].view->plane == plane) return index;
+std::optional<LinkIndex> Chart::FindFarLink(LinkIndex near, AcceleratorId peer) const {
+  const std::optional<PlaneId> plane = links_[near].view->plane;
+  if (!plane || peer.value() >= kMaxAccelerators || !first_links_[peer.value()])
+    return std::nullopt;
+  const LinkIndex first = *first_links_[peer.value()];
+  const std::vector<LinkView>& ports = links_[first].accelerator->links;
+  // Accelerators are mostly cabled alike, so the search begins at the same port.
+  for (size_t step = 0; step < ports.size(); ++step) {
+    const size_t port = (links_[near].port + step) % ports.size();
+    if (ports[port].plane == plane) return static_cast<LinkIndex>(first + port);
   }
   return std::nullopt;
 }

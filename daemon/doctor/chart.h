@@ -47,7 +47,8 @@ class Chart {
   bool Holds(PartIndex part, LinkIndex link) const {
     return links_[link].In(parts_[part].level) == part;
   }
-  std::optional<LinkIndex> FindLink(AcceleratorId id, PlaneId plane) const;
+  // The peer's link on the same plane as `near`.
+  std::optional<LinkIndex> FindFarLink(LinkIndex near, AcceleratorId peer) const;
   const NodeView& NodeOf(LinkIndex link) const;
   // Null if the far end is unknown.
   const SwitchView* SwitchOf(LinkIndex link) const;

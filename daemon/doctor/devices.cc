@@ -154,7 +154,7 @@ Cause SilentAgent(const Examination& exam, const Device& device) {
   uint64_t frames = 0;
   for (LinkIndex link : device.links) {
     up += exam.chart.link(link).view->state == LinkState::kUp;
-    const LinkMeasurement& measurement = exam.measurements[link];
+    const LinkReading& measurement = exam.measurements[link];
     frames += (device.tray ? measurement.node_end : measurement.switch_end).recent.rx_frames;
   }
   if (up > 0) cause.predicate += ", but its links are up";

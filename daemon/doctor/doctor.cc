@@ -14,7 +14,7 @@ constexpr size_t kMostDeviceNotes = 16;
 void NoteBlindSpots(Examination& exam) {
   size_t excused = 0, unprobed = 0;
   for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
-    const LinkMeasurement& measurement = exam.measurements[link];
+    const LinkReading& measurement = exam.measurements[link];
     excused += exam.chart.link(link).excused;
     unprobed +=
         !exam.Ignores(link) && measurement.probes_from.sent == 0 && measurement.probes_to.sent == 0;
@@ -41,10 +41,10 @@ Reports Gather(const Snapshot& snapshot, const LinkWindow& window, Time now) {
   Reports reports{.snapshot = snapshot, .now = now};
   size_t links = 0;
   for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
-  reports.measurements.reserve(links);
+  reports.measurements.Reserve(links);
   for (const auto& [id, accelerator] : snapshot.accelerators) {
     for (size_t port = 0; port < accelerator->links.size(); ++port) {
-      reports.measurements.push_back(window.Read(id, port, now));
+      reports.measurements.Add(window.Read(id, port, now));
     }
   }
   return reports;

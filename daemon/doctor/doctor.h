@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <vector>
-
 #include "daemon/doctor/finding.h"
+#include "daemon/doctor/readings.h"
 #include "daemon/fabric/snapshot.h"
 #include "daemon/telemetry/link_window.h"
 
@@ -12,7 +11,7 @@ namespace ualink::doctor {
 // All that the doctor sees.
 struct Reports {
   Snapshot snapshot;
-  std::vector<LinkMeasurement> measurements;  // In order of accelerator, then port.
+  Readings measurements;  // In order of accelerator, then port.
   Time now;
 };
 

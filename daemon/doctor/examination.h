@@ -6,7 +6,7 @@
 
 #include "daemon/doctor/chart.h"
 #include "daemon/doctor/cover.h"
-#include "daemon/telemetry/measurement.h"
+#include "daemon/doctor/readings.h"
 
 namespace ualink::doctor {
 
@@ -29,7 +29,7 @@ struct Cause {
 struct Examination {
   const Chart& chart;
   Time now;
-  const std::vector<LinkMeasurement>& measurements;  // By link, as is the next.
+  const Readings& measurements;  // By link, as is the next.
   // A known cause keeps frames from passing, so later steps learn nothing from the link.
   std::vector<bool> explained;
 

@@ -42,7 +42,7 @@ void CompareLinks(const Examination& exam, const ChartPart& accelerator, Load& l
   std::vector<Counts> in_window, latest;
   double frames = 0;
   for (LinkIndex link : accelerator.links) {
-    const EndMeasurement& end = exam.measurements[link].node_end;
+    const EndReading& end = exam.measurements[link].node_end;
     const ChartLink& place = exam.chart.link(link);
     if (exam.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
       continue;
@@ -67,9 +67,9 @@ struct PlaneSums {
   double drops = 0;
   bool drops_unknown = false;
 
-  void Add(LinkIndex link, const LinkMeasurement& measurement) {
-    const FrameCounts& node = measurement.node_end.recent;
-    const FrameCounts& far = measurement.switch_end.recent;
+  void Add(LinkIndex link, const LinkReading& measurement) {
+    const EndReading::Counts& node = measurement.node_end.recent;
+    const EndReading::Counts& far = measurement.switch_end.recent;
     plane.links.push_back(link);
     plane.frames += std::max(node.tx_frames, node.rx_frames);
     probes += 1.0 * measurement.probes_from.sent + measurement.probes_to.sent;

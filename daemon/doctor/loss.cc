@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Links that lose or damage some frames, as against queues that overflow.
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "daemon/doctor/load.h"
@@ -82,9 +83,10 @@ std::set<LinkIndex> LinksWithOddMtu(const Examination& exam) {
 void FindDamageAtSwitches(Examination& exam) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
   std::vector<Trial> trials;
+  trials.reserve(exam.chart.links().size());
   for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
     if (odd_mtu.contains(link)) continue;
-    const FrameCounts& far = exam.measurements[link].switch_end.recent;
+    const EndReading::Counts& far = exam.measurements[link].switch_end.recent;
     trials.push_back(
         {{link, link}, 1.0 * far.rx_frames + far.rx_damaged, 1.0 * far.rx_damaged, kUsualDamage});
   }
@@ -99,7 +101,7 @@ void FindDamageAtSwitches(Examination& exam) {
 
 // Beyond the stray errors of a sound link.
 double DamagedAtNode(const Examination& exam, LinkIndex link) {
-  const FrameCounts& node = exam.measurements[link].node_end.recent;
+  const EndReading::Counts& node = exam.measurements[link].node_end.recent;
   return std::max(0.0, node.rx_damaged - kUsualDamage * node.rx_frames);
 }
 
@@ -132,8 +134,7 @@ bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
 
 // One overflow can take much of a burst of probes. So where queues drop frames, lost probes count
 // only against a link whose traffic suffers too.
-std::vector<Trial> WithoutOverflows(const Examination& exam, const Load& load,
-                                    std::vector<Trial> trials) {
+std::function<Trial(Trial)> WithoutOverflows(const Examination& exam, const Load& load) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
   std::vector<bool> suffers(load.links.size());
   for (const Plane& plane : load.planes) {
@@ -142,21 +143,30 @@ std::vector<Trial> WithoutOverflows(const Examination& exam, const Load& load,
       suffers[link] = load.links[link].LastingShortfall() >= kLeastShortfall;
     }
   }
-  for (Trial& trial : trials) {
+  return [&load, suffers = std::move(suffers)](Trial trial) {
     const auto [near, far] = trial.links;
-    if (!load.links[near].congested || suffers[near] || suffers[far]) continue;
-    trial.lost = std::min(trial.lost, trial.sent * trial.usual_loss);
-  }
-  return trials;
+    if (load.links[near].congested && !suffers[near] && !suffers[far]) {
+      trial.lost = std::min(trial.lost, trial.sent * trial.usual_loss);
+    }
+    return trial;
+  };
 }
 
 void FindLostProbes(Examination& exam, const Load& load) {
-  std::vector<Trial> trials = ProbeTrials(exam);
-  if (std::ranges::none_of(trials, [](const Trial& trial) { return trial.lost > 0; })) return;
+  size_t count = 0;
+  bool any_lost = false;
+  ForEachProbeTrial(exam, [&](const Trial& trial) {
+    ++count;
+    any_lost |= trial.lost > 0;
+  });
+  if (!any_lost) return;
+  std::vector<Trial> trials;
+  trials.reserve(count);
+  ForEachProbeTrial(exam, [&](const Trial& trial) { trials.push_back(trial); });
   for (size_t found = 0; found < kMostLossyParts; ++found) {
     SetUsualLoss(exam.chart, load, trials);
     const std::optional<LossBlame> blame =
-        FindLikeliest(exam.chart, WithoutOverflows(exam, load, trials));
+        FindLikeliest(exam.chart, trials, WithoutOverflows(exam, load));
     if (!blame) break;
     ReportLostProbes(exam, *blame);
     DropExplained(exam, trials);
@@ -207,12 +217,12 @@ void FindLossOnPlane(Examination& exam, const Load& load, const Plane& plane) {
 
 void NoteEvenLoss(Examination& exam, const Load& load) {
   std::map<std::string, Trial> sums;
-  for (const Trial& trial : ProbeTrials(exam)) {
-    if (!load.links[trial.links.first].busy) continue;
+  ForEachProbeTrial(exam, [&](const Trial& trial) {
+    if (!load.links[trial.links.first].busy) return;
     Trial& sum = sums[exam.chart.link(trial.links.first).accelerator->vpod];
     sum.sent += trial.sent;
     sum.lost += trial.lost;
-  }
+  });
   for (const auto& [vpod, sum] : sums) {
     if (sum.lost < kFewestDamaged || sum.lost < 10 * kUsualProbeLoss * sum.sent) continue;
     exam.notes.push_back(fmt::format(

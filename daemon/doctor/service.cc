@@ -29,6 +29,21 @@ void Describe(const Finding& finding, v1::Finding& out) {
   out.set_next_step(finding.next_step);
 }
 
+// A diagnosis of the largest rack holds tens of megabytes, so calls and scrapes take turns.
+std::unique_lock<std::mutex> AwaitTurn() {
+  static std::mutex one_at_a_time;
+  return std::unique_lock(one_at_a_time);
+}
+
+Diagnosis DiagnoseNow(TelemetryHub& telemetry) {
+  // Samples wait only for the copy.
+  Reports reports;
+  telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+    reports = Gather(snapshot, window, now);
+  });
+  return Diagnose(reports);
+}
+
 class DoctorService final : public v1::Doctor::Service {
  public:
   explicit DoctorService(TelemetryHub& telemetry) : telemetry_(telemetry) {}
@@ -36,15 +51,10 @@ class DoctorService final : public v1::Doctor::Service {
   grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
                         v1::DiagnoseResponse* out) override {
     // So one caller has one place in the queue for the next lock.
-    const std::lock_guard turn(rpc::CurrentCaller().account->reading);
-    const std::lock_guard lock(one_at_a_time_);
+    const std::lock_guard reading(rpc::CurrentCaller().account->reading);
+    const auto turn = AwaitTurn();
     if (context->IsCancelled()) return grpc::Status::CANCELLED;
-    // Samples wait only for the copy.
-    Reports reports;
-    telemetry_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-      reports = Gather(snapshot, window, now);
-    });
-    const Diagnosis diagnosis = doctor::Diagnose(reports);
+    const Diagnosis diagnosis = DiagnoseNow(telemetry_);
     for (const Finding& finding : diagnosis.findings) Describe(finding, *out->add_findings());
     out->mutable_notes()->Add(diagnosis.notes.begin(), diagnosis.notes.end());
     out->set_links(static_cast<uint32_t>(diagnosis.links));
@@ -53,8 +63,6 @@ class DoctorService final : public v1::Doctor::Service {
 
  private:
   TelemetryHub& telemetry_;
-  // A diagnosis of the largest rack holds tens of megabytes.
-  std::mutex one_at_a_time_;
 };
 
 }  // namespace
@@ -67,11 +75,11 @@ NamedService DoctorApi(TelemetryHub& telemetry) {
           doctor::v1::Doctor::service_full_name()};
 }
 
-std::map<std::string, size_t> CountEachKindOfFinding(const Snapshot& snapshot,
-                                                     const LinkWindow& window, Time now) {
+std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry) {
   std::map<std::string, size_t> counts;
   for (std::string_view kind : doctor::kKindNames) counts.emplace(kind, 0);
-  const doctor::Diagnosis diagnosis = doctor::Diagnose(doctor::Gather(snapshot, window, now));
+  const auto turn = doctor::AwaitTurn();
+  const doctor::Diagnosis diagnosis = doctor::DiagnoseNow(telemetry);
   for (const doctor::Finding& finding : diagnosis.findings) {
     ++counts[std::string(NameOf(finding.kind))];
   }

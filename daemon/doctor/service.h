@@ -13,7 +13,6 @@ namespace ualink {
 NamedService DoctorApi(TelemetryHub& telemetry);
 
 // For the metrics. Every kind is listed, so that a series does not vanish when its fault does.
-std::map<std::string, size_t> CountEachKindOfFinding(const Snapshot& snapshot,
-                                                     const LinkWindow& window, Time now);
+std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry);
 
 }  // namespace ualink

@@ -54,11 +54,11 @@ struct ProbeResults {
 ProbeResults JudgeProbes(const Examination& exam) {
   ProbeResults results{.answers = std::vector<bool>(exam.chart.links().size())};
   std::vector<LinkIndex> unreached;
-  for (const Trial& trial : ProbeTrials(exam)) {
+  ForEachProbeTrial(exam, [&](const Trial& trial) {
     const auto [near, far] = trial.links;
-    if (near == far) continue;
+    if (near == far) return;
     // The window also holds the answers from before a link fell silent.
-    const bool silent = exam.measurements[near].silent() || exam.measurements[far].silent();
+    const bool silent = exam.measurements[near].silent || exam.measurements[far].silent;
     const bool dead = trial.lost >= kProbesUntilSilent && trial.lost * 4 >= trial.sent * 3;
     if (dead || (silent && trial.lost > 0)) {
       results.dead_paths.push_back(trial.links);
@@ -66,7 +66,7 @@ ProbeResults JudgeProbes(const Examination& exam) {
     } else if (!silent && trial.lost < trial.sent) {
       results.answers[near] = results.answers[far] = true;
     }
-  }
+  });
   // A link without an agent sends no probes, so it is never called silent.
   for (LinkIndex link : unreached) results.answers[link] = false;
   return results;

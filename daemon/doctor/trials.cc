@@ -35,17 +35,13 @@ double Score(const Sum& sum, Level level) {
          (level == Level::kLink ? 0 : kWholePartHandicap);
 }
 
-std::vector<Sum> SumByPart(const Chart& chart, const std::vector<Trial>& trials) {
-  std::vector<Sum> sums(chart.parts().size());
-  for (const Trial& trial : trials) {
-    const auto& near = chart.link(trial.links.first).parts;
-    const auto& far = chart.link(trial.links.second).parts;
-    for (size_t level = 0; level < kLevels; ++level) {
-      if (near[level]) sums[*near[level]].Add(trial);
-      if (far[level] && far[level] != near[level]) sums[*far[level]].Add(trial);
-    }
+void AddToParts(const Chart& chart, const Trial& trial, std::vector<Sum>& sums) {
+  const auto& near = chart.link(trial.links.first).parts;
+  const auto& far = chart.link(trial.links.second).parts;
+  for (size_t level = 0; level < kLevels; ++level) {
+    if (near[level]) sums[*near[level]].Add(trial);
+    if (far[level] && far[level] != near[level]) sums[*far[level]].Add(trial);
   }
-  return sums;
 }
 
 bool IsUp(const Examination& exam, LinkIndex link) {
@@ -54,28 +50,26 @@ bool IsUp(const Examination& exam, LinkIndex link) {
 
 }  // namespace
 
-std::vector<Trial> ProbeTrials(const Examination& exam) {
-  std::vector<Trial> trials;
+void ForEachProbeTrial(const Examination& exam, const std::function<void(const Trial&)>& visit) {
   for (LinkIndex near = 0; near < exam.chart.links().size(); ++near) {
-    const std::optional<PlaneId> plane = exam.chart.link(near).view->plane;
-    if (!plane || !IsUp(exam, near)) continue;
-    const LinkMeasurement& measurement = exam.measurements[near];
+    if (!exam.chart.link(near).view->plane || !IsUp(exam, near)) continue;
+    const LinkReading& measurement = exam.measurements[near];
     Trial rest{
         {near, near}, 1.0 * measurement.probes_from.sent, 1.0 * measurement.probes_from.lost};
-    for (const auto& [peer, count] : measurement.peers) {
+    for (const auto& [peer, count] : exam.measurements.PeersOf(near)) {
       rest.sent -= count.sent;
       rest.lost -= count.lost;
-      const std::optional<LinkIndex> far = exam.chart.FindLink(peer, *plane);
-      if (far && IsUp(exam, *far))
-        trials.push_back({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
+      const std::optional<LinkIndex> far = exam.chart.FindFarLink(near, peer);
+      if (far && IsUp(exam, *far)) visit({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
     }
-    if (rest.sent > 0 && rest.lost == 0) trials.push_back(rest);
+    if (rest.sent > 0 && rest.lost == 0) visit(rest);
   }
-  return trials;
 }
 
-std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials) {
-  const std::vector<Sum> sums = SumByPart(chart, trials);
+std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials,
+                                       const std::function<Trial(Trial)>& adjust) {
+  std::vector<Sum> sums(chart.parts().size());
+  for (const Trial& trial : trials) AddToParts(chart, adjust(trial), sums);
   const auto score = [&](PartIndex part) { return Score(sums[part], chart.part(part).level); };
   // Of equal scores, the lower level wins.
   const auto rank = [&](PartIndex part) {
@@ -90,12 +84,13 @@ std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Tri
   if (!best) return std::nullopt;
 
   LossBlame blame{{*best}, sums[*best].sent, sums[*best].lost};
-  std::vector<Trial> lossy;
-  std::ranges::copy_if(trials, std::back_inserter(lossy), [&](const Trial& trial) {
-    return trial.lost > 0 && Crosses(chart, trial.links, *best);
-  });
-  for (const Trial& trial : lossy) blame.failures.push_back(trial.links);
-  const std::vector<Sum> shared = SumByPart(chart, lossy);
+  std::vector<Sum> shared(sums.size());
+  for (const Trial& measured : trials) {
+    const Trial trial = adjust(measured);
+    if (trial.lost <= 0 || !Crosses(chart, trial.links, *best)) continue;
+    blame.failures.push_back(trial.links);
+    AddToParts(chart, trial, shared);
+  }
   for (PartIndex other = 0; other < sums.size(); ++other) {
     const bool same_losses = shared[other].lost * 2 > blame.lost;
     if (!same_losses || chart.part(other).links == chart.part(*best).links) continue;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "daemon/doctor/examination.h"
@@ -17,14 +18,17 @@ struct Trial {
 
 // The recent probes, from `first` to `second`, between links that are up and not ignored. Answered
 // probes whose peer is no longer known count for the sender's link alone.
-std::vector<Trial> ProbeTrials(const Examination& exam);
+// They are visited and not listed, because the largest rack has over half a million.
+void ForEachProbeTrial(const Examination& exam, const std::function<void(const Trial&)>& visit);
 
 struct LossBlame : Blame {
   double sent = 0;
   double lost = 0;
 };
 
-// The part under which the losses are likeliest, if they are too many to be chance.
-std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials);
+// The part under which the losses are likeliest, if they are too many to be chance. Each
+// trial counts as `adjust` returns it.
+std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials,
+                                       const std::function<Trial(Trial)>& adjust = std::identity());
 
 }  // namespace ualink::doctor

@@ -235,6 +235,8 @@ class Metrics final : public prometheus::Collectable {
   Metrics(TelemetryHub& hub, CountFindings findings) : hub_(hub), findings_(std::move(findings)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
+    // First, so that the diagnosis and the page are not in memory together.
+    const std::map<std::string, size_t> findings = findings_(hub_);
     Page page;
     const RackTotals totals = hub_.totals();
     hub_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
@@ -248,10 +250,10 @@ class Metrics final : public prometheus::Collectable {
       AddLinks(snapshot, survey, page);
       AddDevices(snapshot, totals, survey, now, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
-      for (const auto& [kind, count] : findings_(snapshot, window, now)) {
-        page.Add("findings", "What ualctl doctor finds, by kind.", {{"kind", kind}}, count);
-      }
     });
+    for (const auto& [kind, count] : findings) {
+      page.Add("findings", "What ualctl doctor finds, by kind.", {{"kind", kind}}, count);
+    }
     return std::move(page).Finish();
   }
 

@@ -15,8 +15,7 @@ class Collectable;
 namespace ualink {
 
 // How many findings there are of each kind, with every kind listed.
-using CountFindings =
-    std::function<std::map<std::string, size_t>(const Snapshot&, const LinkWindow&, Time now)>;
+using CountFindings = std::function<std::map<std::string, size_t>(TelemetryHub&)>;
 
 // Only this many links, the worst, have series of their own.
 inline constexpr size_t kMaxLinksInMetrics = 64;

@@ -46,18 +46,22 @@ class Exchange {
   }
 
   void Respond(std::string_view status, std::string_view body) {
-    const std::string response = fmt::format(
-        "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
-        "Content-Length: {}\r\nConnection: close\r\n\r\n{}",
-        status, body.size(), body);
-    for (std::string_view rest = response; !rest.empty() && Await(POLLOUT);) {
+    Send(
+        fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+                    "Content-Length: {}\r\nConnection: close\r\n\r\n",
+                    status, body.size()));
+    Send(body);
+  }
+
+ private:
+  void Send(std::string_view rest) {
+    while (!rest.empty() && Await(POLLOUT)) {
       const ssize_t sent = send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
       if (sent < 0) return;
       rest.remove_prefix(sent);
     }
   }
 
- private:
   bool Await(short events) const {
     std::array<pollfd, 2> fds = {pollfd{stop_.fd(), POLLIN}, pollfd{socket_.get(), events}};
     const auto left = static_cast<int>((deadline_ - rpc::Clock::now()) / 1ms);

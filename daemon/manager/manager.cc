@@ -105,9 +105,10 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
                                                         std::unique_ptr<Store> store,
                                                         SwitchDialer dialer,
                                                         const std::string& leader) {
-  ASSIGN_OR_RETURN(const Intent intent, LoadOrBegin(*store, NewFabric(settings, simulated)));
-  std::unique_ptr<Manager> manager(
-      new Manager(std::move(store), std::move(dialer), intent, !leader.empty()));
+  ASSIGN_OR_RETURN(Intent intent, LoadOrBegin(*store, NewFabric(settings, simulated)));
+  std::unique_ptr<Manager> manager(new Manager(std::move(store), std::move(dialer),
+                                               Receipts(std::exchange(intent.receipts, {})),
+                                               !leader.empty()));
   auto reconciler =
       Reconciler::Start(std::move(settings), intent, *manager, manager->Now(), leader);
   if (absl::IsDataLoss(reconciler.status())) {
@@ -115,16 +116,16 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
   }
   ASSIGN_OR_RETURN(manager->reconciler_, std::move(reconciler));
   manager->snapshot_ = manager->reconciler_->snapshot();
+  manager->TrimReceipts();
   manager->thread_ = std::thread(&Manager::Run, manager.get());
   return manager;
 }
 
-Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent,
-                 bool elected)
+Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, Receipts receipts, bool elected)
     : elected_(elected),
       store_(std::move(store)),
       dialer_(std::move(dialer)),
-      receipts_(intent.receipts) {}
+      receipts_(std::move(receipts)) {}
 
 Manager::~Manager() {
   {
@@ -258,7 +259,21 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   }
   RETURN_IF_ERROR(lapse_.ok() ? applied : NotMade(lapse_));
   StepAndPublish();
+  TrimReceipts();
   return answer;
+}
+
+// In transactions of its own and between steps, so that it neither fails nor delays a change.
+void Manager::TrimReceipts() {
+  if (!receipts_.OverBudget()) return;
+  Post([this] {
+    const IntentChange change = receipts_.DropAnswers();
+    if (change.empty()) return;
+    if (const absl::Status stored = CommitIntent(*store_, change); !stored.ok()) {
+      LogWarning("old answers to request IDs stay in the store until the next start: {}", stored);
+    }
+    TrimReceipts();
+  });
 }
 
 Intent Manager::Export() {

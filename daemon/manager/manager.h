@@ -80,7 +80,7 @@ class Manager final : private Effects {
  private:
   class SwitchConnection;
 
-  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, const Intent& intent, bool elected);
+  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, Receipts receipts, bool elected);
 
   void Post(std::function<void()> task);
   template <typename Task>
@@ -90,6 +90,7 @@ class Manager final : private Effects {
   void StepAndPublish();
   void AwaitAgents() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
+  void TrimReceipts();
   std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
 
   absl::Status Commit(const IntentChange& change) override;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/manager.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -9,6 +11,8 @@
 #include "daemon/manager/config.h"
 #include "daemon/manager/node_codec.h"
 #include "daemon/manager/receipts.h"
+#include "daemon/store/records.h"
+#include "daemon/store/sqlite_store.h"
 #include "ualink/node/v1/node.pb.h"
 
 namespace ualink {
@@ -65,6 +69,91 @@ TEST(Receipts, TheOldestMakesRoom) {
   EXPECT_EQ(receipts.Find("0", "request").value(), std::nullopt);
   EXPECT_EQ(receipts.Find("1", "request").value(), "answer");
   EXPECT_THAT(MessageOf(receipts.Find("1", "another")), HasSubstr("a different request"));
+}
+
+// As the manager does after a change.
+void Record(Receipts& receipts, const std::string& key, const std::string& answer,
+            const std::string& request = "request") {
+  IntentChange change;
+  receipts.AddTo(change, key, request, answer);
+  receipts.NoteStored(change);
+  while (receipts.OverBudget()) receipts.DropAnswers();
+}
+
+std::string Key(const std::string& tenant, size_t number) {
+  return Receipts::KeyOf(tenant, std::to_string(number)).value();
+}
+
+size_t AnswersKept(const Receipts& receipts, const std::string& tenant, size_t of) {
+  size_t kept = 0;
+  for (size_t i = 0; i < of; ++i)
+    kept += receipts.Find(Key(tenant, i), "request").value_or(std::nullopt).has_value();
+  return kept;
+}
+
+// With its request, 1 MiB.
+std::string LargeAnswer() { return std::string((1 << 20) - std::string("request").size(), 'x'); }
+
+TEST(Receipts, AnIdOutlivesItsLargeAnswer) {
+  Receipts receipts({});
+  Record(receipts, "small", "answer");
+  const std::string large_request(2000, 'r');
+  Record(receipts, "large request", "", large_request);
+  for (size_t i = 0; i < 20; ++i) Record(receipts, Key("", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(receipts, "", 20), 8);
+  EXPECT_TRUE(receipts.Find("12", "request").value() == LargeAnswer());
+  EXPECT_THAT(MessageOf(receipts.Find("11", "request")), HasSubstr("was made earlier"));
+  EXPECT_THAT(MessageOf(receipts.Find("11", "another")), HasSubstr("a different request"));
+  EXPECT_THAT(MessageOf(receipts.Find("large request", large_request)), HasSubstr("made earlier"));
+  EXPECT_EQ(receipts.Find("small", "request").value(), "answer");
+}
+
+TEST(Receipts, ATenantsLargeAnswersPushOutOnlyItsOwn) {
+  Receipts receipts({});
+  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("quiet", i), LargeAnswer());
+  for (size_t i = 0; i < 30; ++i) Record(receipts, Key("busy", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(receipts, "quiet", 8), 8);
+  EXPECT_EQ(AnswersKept(receipts, "busy", 30), 8);
+}
+
+TEST(Receipts, ManyBusyTenantsShareTheBudgetEvenly) {
+  Receipts receipts({});
+  Record(receipts, Key("quiet", 0), LargeAnswer());
+  for (const char* tenant : {"a", "b", "c"}) {
+    for (size_t i = 0; i < 10; ++i) Record(receipts, Key(tenant, i), LargeAnswer());
+  }
+  EXPECT_EQ(AnswersKept(receipts, "quiet", 1), 1);
+  for (const char* tenant : {"a", "b", "c"}) EXPECT_EQ(AnswersKept(receipts, tenant, 10), 5);
+}
+
+TEST(Receipts, AnAnswerThatGoesWithItsIdFreesItsBytes) {
+  Receipts receipts({});
+  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("old", i), LargeAnswer());
+  for (size_t i = 0; i < Receipts::kKept; ++i) Record(receipts, Key("", i), "answer");
+  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("old", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(receipts, "old", 8), 8);
+}
+
+TEST(Receipts, AStateOverTheBudgetIsTrimmedAtTheStart) {
+  const auto directory =
+      std::filesystem::temp_directory_path() / fmt::format("ualfmd.{}.state", getpid());
+  const auto open = [&] { return OpenSqliteStore(directory).value(); };
+  IntentChange old{.fabric = FabricRecord{FabricId(1), "rack1"}};
+  for (size_t i = 0; i < 30; ++i) old.receipts[Key("", i)] = Receipt{i, "request", LargeAnswer()};
+  ASSERT_TRUE(CommitIntent(*open(), old).ok());
+  {
+    const auto manager = Manager::Start({.domain = "rack1"}, false, open(), {}, "").value();
+    const auto repeat = [&](const std::string& id) {
+      return manager->Change({.origin = {.request_id = id}, .fingerprint = "request"});
+    };
+    // Each call waits for one of the two transactions.
+    EXPECT_THAT(MessageOf(repeat("0")), HasSubstr("was made earlier"));
+    EXPECT_TRUE(repeat("29").value() == LargeAnswer());
+  }
+  const Receipts stored(LoadIntent(*open()).value()->receipts);
+  std::filesystem::remove_all(directory);
+  EXPECT_EQ(AnswersKept(stored, "", 30), 8);
+  EXPECT_THAT(MessageOf(stored.Find("21", "request")), HasSubstr("was made earlier"));
 }
 
 node::v1::Hello GoodHello() {

@@ -1,13 +1,43 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/receipts.h"
 
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+
 #include "daemon/common/text.h"
 #include "daemon/fabric/refusal.h"
 
 namespace ualink {
+namespace {
 
-Receipts::Receipts(std::map<std::string, Receipt> stored) : by_id_(std::move(stored)) {
-  for (const auto& [id, receipt] : by_id_) ids_by_age_[receipt.sequence] = id;
+// No request ID has this byte, because none is in UTF-8.
+constexpr char kAfterTenant = '\xff';
+
+std::string TenantOf(const std::string& key) {
+  const size_t end = key.find(kAfterTenant);
+  return end == std::string::npos ? "" : key.substr(0, end);
+}
+
+std::string QuotedId(const std::string& key) {
+  return Quoted(key.substr(key.find(kAfterTenant) + 1));
+}
+
+size_t SizeOf(const Receipt& receipt) { return receipt.request.size() + receipt.response.size(); }
+
+// Stands for the request in a receipt whose answer is dropped. It equals no request, so a manager
+// that does not know this form refuses the repeat too.
+std::string DroppedForm(const std::string& request) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(request.data()), request.size(), digest.data());
+  return "dropped:" + std::string(digest.begin(), digest.end());
+}
+
+}  // namespace
+
+Receipts::Receipts(std::map<std::string, Receipt> stored) {
+  for (auto& [id, receipt] : stored) Put(id, std::move(receipt));
 }
 
 absl::StatusOr<std::string> Receipts::KeyOf(const std::string& tenant, const std::string& id) {
@@ -15,8 +45,7 @@ absl::StatusOr<std::string> Receipts::KeyOf(const std::string& tenant, const std
     return Refuse(Reason::kInvalidRequest, fmt::format("the request ID has {} bytes; keep it to {}",
                                                        id.size(), kMaxIdBytes));
   }
-  // No request ID has this byte, because none is in UTF-8.
-  return tenant.empty() || id.empty() ? id : tenant + '\xff' + id;
+  return tenant.empty() || id.empty() ? id : tenant + kAfterTenant + id;
 }
 
 absl::StatusOr<std::optional<std::string>> Receipts::Find(const std::string& id,
@@ -24,9 +53,15 @@ absl::StatusOr<std::optional<std::string>> Receipts::Find(const std::string& id,
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return std::optional<std::string>();
   if (found->second.request == request) return std::optional(found->second.response);
+  if (found->second.request == DroppedForm(request)) {
+    return Refuse(Reason::kRevisionExpired,
+                  fmt::format("request ID {}: the change was made earlier, and its answer is no "
+                              "longer kept; read the present state, and do not send it again",
+                              QuotedId(id)));
+  }
   return Refuse(Reason::kRequestIdReused,
                 fmt::format("request ID {} was used for a different request; choose a new one",
-                            Quoted(id.substr(id.find('\xff') + 1))));
+                            QuotedId(id)));
 }
 
 void Receipts::AddTo(IntentChange& change, const std::string& id, const std::string& request,
@@ -38,11 +73,56 @@ void Receipts::AddTo(IntentChange& change, const std::string& id, const std::str
 
 void Receipts::NoteStored(const IntentChange& change) {
   for (const auto& [id, receipt] : change.receipts) {
-    if (auto old = by_id_.extract(id)) ids_by_age_.erase(old.mapped().sequence);
-    if (!receipt) continue;
-    by_id_[id] = *receipt;
-    ids_by_age_[receipt->sequence] = id;
+    Erase(id);
+    if (receipt) Put(id, *receipt);
   }
+}
+
+bool Receipts::OverBudget() const {
+  size_t total = 0;
+  for (const auto& [tenant, large] : large_by_tenant_) {
+    if (large.bytes > kMaxBytesOfTenant) return true;
+    total += large.bytes;
+  }
+  return total > kMaxBytes;
+}
+
+IntentChange Receipts::DropAnswers() {
+  IntentChange change;
+  for (size_t dropped = 0; dropped < kMaxBytes && OverBudget();) {
+    const auto largest = std::ranges::max_element(
+        large_by_tenant_, {}, [](const auto& entry) { return entry.second.bytes; });
+    const std::string id = largest->second.ids_by_age.begin()->second;
+    const Receipt& whole = by_id_.at(id);
+    const Receipt rest{whole.sequence, DroppedForm(whole.request), ""};
+    dropped += SizeOf(whole);
+    Erase(id);
+    Put(id, rest);
+    change.receipts[id] = rest;
+  }
+  return change;
+}
+
+void Receipts::Put(const std::string& id, Receipt receipt) {
+  ids_by_age_[receipt.sequence] = id;
+  if (SizeOf(receipt) > kSmallBytes) {
+    LargeAnswers& large = large_by_tenant_[TenantOf(id)];
+    large.bytes += SizeOf(receipt);
+    large.ids_by_age.emplace(receipt.sequence, id);
+  }
+  by_id_.emplace(id, std::move(receipt));
+}
+
+void Receipts::Erase(const std::string& id) {
+  const auto old = by_id_.extract(id);
+  if (!old) return;
+  const Receipt& receipt = old.mapped();
+  ids_by_age_.erase(receipt.sequence);
+  if (SizeOf(receipt) <= kSmallBytes) return;
+  const auto large = large_by_tenant_.find(TenantOf(id));
+  large->second.bytes -= SizeOf(receipt);
+  large->second.ids_by_age.erase({receipt.sequence, id});
+  if (large->second.ids_by_age.empty()) large_by_tenant_.erase(large);
 }
 
 }  // namespace ualink

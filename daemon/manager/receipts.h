@@ -3,18 +3,28 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/intent.h"
 
 namespace ualink {
 
-// Remembers the answers to the latest changes that carried a request ID.
+// Remembers the latest changes that carried a request ID, and their answers.
+//
+// An answer can have megabytes, so large ones share a budget, and the oldest are dropped to keep
+// it. The ID outlives its answer: a repeat is then refused, and never made a second time.
 class Receipts {
  public:
   static constexpr size_t kKept = 10'000;
   static constexpr size_t kMaxIdBytes = 128;
+  // Of a request and its answer. Up to this size they are kept for as long as their ID.
+  static constexpr size_t kSmallBytes = 1 << 10;
+  // For the larger ones: of one tenant, or of the operators together; and of all.
+  static constexpr size_t kMaxBytesOfTenant = 8 << 20;
+  static constexpr size_t kMaxBytes = 16 << 20;
 
   explicit Receipts(std::map<std::string, Receipt> stored);
 
@@ -29,9 +39,23 @@ class Receipts {
              const std::string& response) const;
   void NoteStored(const IntentChange& change);
 
+  bool OverBudget() const;
+  // Drops the oldest large answers of whichever tenant holds most, and gives the change that does
+  // the same to the store. One call drops about kMaxBytes at most, which bounds that transaction.
+  IntentChange DropAnswers();
+
  private:
+  struct LargeAnswers {
+    size_t bytes = 0;
+    std::set<std::pair<uint64_t, std::string>> ids_by_age;
+  };
+
+  void Put(const std::string& id, Receipt receipt);
+  void Erase(const std::string& id);
+
   std::map<std::string, Receipt> by_id_;
   std::map<uint64_t, std::string> ids_by_age_;
+  std::map<std::string, LargeAnswers> large_by_tenant_;
 };
 
 }  // namespace ualink

@@ -30,6 +30,8 @@ struct Setting {
 
 constexpr uint16_t kVlanProtocol = std::endian::native == std::endian::big ? 0x8100 : 0x0081;
 
+constexpr char kBridgeAlias[] = "made by ualswitchd";
+
 // Without a default VLAN, a new port passes nothing in the moment before it is locked.
 constexpr std::array<Setting, 6> kBridgeSettings = {{
     {IFLA_BR_VLAN_FILTERING, 1, 1},
@@ -40,6 +42,10 @@ constexpr std::array<Setting, 6> kBridgeSettings = {{
     // Snooping would let a tenant's IGMP reports add forwarding entries.
     {IFLA_BR_MCAST_SNOOPING, 1, 0, false},
 }};
+
+// Even with no spanning tree, the kernel announces each port again when its forward delay ends.
+// That does no harm to forwarding, so a bridge that exists keeps its delay.
+constexpr std::array<Setting, 1> kNewBridgeSettings = {{{IFLA_BR_FORWARD_DELAY, 4, 0}}};
 
 constexpr std::array<Setting, 9> kPortSettings = {{
     {IFLA_BRPORT_LOCKED, 1, 1},
@@ -156,6 +162,14 @@ void Put(const NlMessage& message, std::span<const Setting> settings) {
   }
 }
 
+void PutBridgeSettings(const NlMessage& message, std::span<const Setting> extra) {
+  const Nest info(message, IFLA_LINKINFO);
+  nla_put_string(message.get(), IFLA_INFO_KIND, "bridge");
+  const Nest data(message, IFLA_INFO_DATA);
+  Put(message, kBridgeSettings);
+  Put(message, extra);
+}
+
 NlMessage VlanMessage(int type, int port, bridge_vlan_info info) {
   NlMessage message = NewMessage(type, 0, ifinfomsg{.ifi_family = AF_BRIDGE, .ifi_index = port});
   const Nest vlans(message, IFLA_AF_SPEC);
@@ -231,6 +245,7 @@ std::optional<Link> ParseLink(nlmsghdr& message) {
                .enabled = (header->ifi_flags & IFF_UP) != 0,
                .carrier = (header->ifi_flags & IFF_RUNNING) != 0,
                .mtu = Read<uint32_t>(mtu),
+               .marked = IsText(LinkAttribute(message, IFLA_IFALIAS), kBridgeAlias),
                .counters = ParseCounters(message)};
   if (link.is_bridge) {
     link.secured = link.enabled && Holds(Find(info, IFLA_INFO_DATA), kBridgeSettings);
@@ -291,14 +306,25 @@ NlMessage DumpFdb(int bridge) {
   return message;
 }
 
-NlMessage SecureBridge(const std::string& name) {
-  NlMessage message =
-      NewMessage(RTM_NEWLINK, NLM_F_CREATE, ifinfomsg{.ifi_flags = IFF_UP, .ifi_change = IFF_UP});
+NlMessage NewBridge(const std::string& name) {
+  NlMessage message = NewMessage(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
+                                 ifinfomsg{.ifi_flags = IFF_UP, .ifi_change = IFF_UP});
   nla_put_string(message.get(), IFLA_IFNAME, name.c_str());
-  const Nest info(message, IFLA_LINKINFO);
-  nla_put_string(message.get(), IFLA_INFO_KIND, "bridge");
-  const Nest data(message, IFLA_INFO_DATA);
-  Put(message, kBridgeSettings);
+  PutBridgeSettings(message, kNewBridgeSettings);
+  return message;
+}
+
+NlMessage MarkBridge(const std::string& name) {
+  NlMessage message = NewMessage(RTM_SETLINK, 0, ifinfomsg{});
+  nla_put_string(message.get(), IFLA_IFNAME, name.c_str());
+  nla_put_string(message.get(), IFLA_IFALIAS, kBridgeAlias);
+  return message;
+}
+
+NlMessage SecureBridge(int bridge) {
+  NlMessage message = NewMessage(
+      RTM_NEWLINK, 0, ifinfomsg{.ifi_index = bridge, .ifi_flags = IFF_UP, .ifi_change = IFF_UP});
+  PutBridgeSettings(message, {});
   return message;
 }
 

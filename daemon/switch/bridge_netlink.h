@@ -25,6 +25,7 @@ struct Link {
   uint32_t mtu = 0;
   // A bridge, or a bridge's port, whose settings let nothing through unasked.
   bool secured = false;
+  bool marked = false;  // By MarkBridge().
   Counters counters;
 };
 
@@ -53,8 +54,11 @@ NlMessage DumpLinks();
 NlMessage DumpBridgePorts();
 NlMessage DumpFdb(int bridge);
 
-// Creates the bridge if it is absent.
-NlMessage SecureBridge(const std::string& name);
+// A secured one. Fails if the name is taken.
+NlMessage NewBridge(const std::string& name);
+// Says in its alias that we made it. The kernel takes no alias when it creates an interface.
+NlMessage MarkBridge(const std::string& name);
+NlMessage SecureBridge(int bridge);
 NlMessage Enslave(int port, int bridge);
 NlMessage SecurePort(int port);
 NlMessage Encode(int port, const Action& action);

@@ -30,6 +30,7 @@ absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportF
     const tls::Transport transport = ReadTransport(file, flags);
     config = {.identity = ReadIdentity(file),
               .bridge = file.Name("bridge", "br0"),
+              .take_over_bridge = file.Has("bridge"),
               .port_patterns = file.Strings("ports"),
               .transport = transport,
               .listen = CheckAddress(file, "listen", file.String("listen", "127.0.0.1:9339"),

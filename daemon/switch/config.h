@@ -21,6 +21,8 @@ struct Identity {
 struct Config {
   Identity identity;
   std::string bridge;
+  // The file names the bridge, and so hands over one that somebody else has made.
+  bool take_over_bridge = false;
   std::vector<std::string> port_patterns;
   tls::Transport transport;
   Address listen;

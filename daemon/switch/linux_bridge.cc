@@ -20,13 +20,11 @@ constexpr int kRetryDelayMs = 1000;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(
-    std::string name, std::vector<std::string> port_patterns, bool observe_only) {
+absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(Options options) {
   ASSIGN_OR_RETURN(RouteSocket requests, RouteSocket::ForRequests());
   ASSIGN_OR_RETURN(RouteSocket events, RouteSocket::ForEvents());
-  std::unique_ptr<LinuxBridge> bridge(new LinuxBridge(std::move(name), std::move(port_patterns),
-                                                      observe_only, std::move(requests),
-                                                      std::move(events)));
+  std::unique_ptr<LinuxBridge> bridge(
+      new LinuxBridge(std::move(options), std::move(requests), std::move(events)));
   // While interfaces are being made in bulk, dumps are torn; that passes.
   absl::Status settled;
   do {
@@ -34,18 +32,18 @@ absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(
   } while (absl::IsDataLoss(settled));
   RETURN_IF_ERROR(settled);
   RETURN_IF_ERROR(bridge->bridge_problem_);
-  if (observe_only && bridge->bridge_index_ == 0) {
+  if (bridge->observe_only_ && bridge->bridge_index_ == 0) {
     LogWarning("there is no bridge {} to observe; if it has another name, set \"bridge\"",
                bridge->name_);
   }
   return bridge;
 }
 
-LinuxBridge::LinuxBridge(std::string name, std::vector<std::string> port_patterns,
-                         bool observe_only, RouteSocket requests, RouteSocket events)
-    : name_(std::move(name)),
-      port_patterns_(std::move(port_patterns)),
-      observe_only_(observe_only),
+LinuxBridge::LinuxBridge(Options options, RouteSocket requests, RouteSocket events)
+    : name_(std::move(options.name)),
+      port_patterns_(std::move(options.port_patterns)),
+      take_over_(options.take_over),
+      observe_only_(options.observe_only),
       requests_(std::move(requests)),
       events_(std::move(events)) {}
 
@@ -161,6 +159,11 @@ absl::Status LinuxBridge::Resync() {
 
   const auto on_message = [this](nlmsghdr& message) { OnMessage(message); };
   RETURN_IF_ERROR(requests_.Request(DumpLinks(), on_message));
+  if (bridge_index_ != 0 && !MayUseBridge()) {
+    bridge_index_ = 0;
+    bridge_secured_ = false;
+  }
+  accepted_bridge_index_ = bridge_index_;
   // Some ports came before their bridge.
   for (auto& [index, interface] : interfaces_) Review(interface);
   if (bridge_index_ == 0) return absl::OkStatus();
@@ -235,13 +238,39 @@ void LinuxBridge::Review(Interface& interface) {
   }
 }
 
+bool LinuxBridge::MayUseBridge() const {
+  const Link& bridge = interfaces_.at(bridge_index_).link;
+  if (take_over_ || observe_only_ || bridge.marked || bridge.index == accepted_bridge_index_) {
+    return true;
+  }
+  // Ours can lack the mark: an older version made it, or the agent died just after making it. It
+  // then has our settings throughout, and there is nothing to overwrite.
+  return bridge.secured && std::ranges::all_of(interfaces_, [&](const auto& entry) {
+           const Link& link = entry.second.link;
+           return link.master != bridge.index || link.secured;
+         });
+}
+
+absl::Status LinuxBridge::CreateBridge() {
+  RETURN_IF_ERROR(requests_.Request(NewBridge(name_)));
+  return requests_.Request(MarkBridge(name_));
+}
+
 void LinuxBridge::RepairBridge() {
   if (bridge_index_ == 0 && index_by_name_.contains(name_)) {
-    bridge_problem_ = absl::FailedPreconditionError(fmt::format(
-        "interface {} is not a bridge; give \"bridge\" another name in the configuration", name_));
+    bridge_problem_ = absl::FailedPreconditionError(
+        interfaces_.at(index_by_name_.at(name_)).link.is_bridge
+            ? fmt::format(
+                  "bridge {0} exists, and ualswitchd did not make it; set \"bridge\" to a new "
+                  "name, or to {0} to take it over and lock all its ports",
+                  name_)
+            : fmt::format(
+                  "interface {} is not a bridge; give \"bridge\" another name in the configuration",
+                  name_));
     return;
   }
-  const absl::Status status = requests_.Request(SecureBridge(name_));
+  const absl::Status status =
+      bridge_index_ == 0 ? CreateBridge() : requests_.Request(SecureBridge(bridge_index_));
   if (status.ok()) {
     if (bridge_index_ == 0) {
       LogInfo("created bridge {}", name_);

@@ -22,9 +22,15 @@ namespace ualink::switchd {
 // else somebody has put in the bridge, since that could otherwise send into any VLAN unseen.
 class LinuxBridge final : public Bridge {
  public:
-  static absl::StatusOr<std::unique_ptr<LinuxBridge>> Open(std::string name,
-                                                           std::vector<std::string> port_patterns,
-                                                           bool observe_only);
+  struct Options {
+    std::string name;
+    std::vector<std::string> port_patterns;
+    // Without it, a bridge of that name that somebody else made is an error, and stays as it is.
+    bool take_over = false;
+    bool observe_only = false;
+  };
+
+  static absl::StatusOr<std::unique_ptr<LinuxBridge>> Open(Options options);
 
   absl::StatusOr<BridgeChanges> TakeChanges() override;
   absl::Status Apply(const std::string& port, const Action& action) override;
@@ -42,8 +48,7 @@ class LinuxBridge final : public Bridge {
     std::string complaint;  // the last one logged
   };
 
-  LinuxBridge(std::string name, std::vector<std::string> port_patterns, bool observe_only,
-              RouteSocket requests, RouteSocket events);
+  LinuxBridge(Options options, RouteSocket requests, RouteSocket events);
 
   absl::Status Settle();
   absl::Status CatchUp();
@@ -55,6 +60,8 @@ class LinuxBridge final : public Bridge {
   void OnFdbEntry(const FdbEntry& entry, bool deleted);
   void Review(Interface& interface);
 
+  bool MayUseBridge() const;
+  absl::Status CreateBridge();
   void RepairBridge();
   void RepairPort(Interface& port);
 
@@ -65,6 +72,7 @@ class LinuxBridge final : public Bridge {
 
   const std::string name_;
   const std::vector<std::string> port_patterns_;
+  const bool take_over_;
   const bool observe_only_;
   RouteSocket requests_;
   RouteSocket events_;
@@ -78,6 +86,7 @@ class LinuxBridge final : public Bridge {
   std::map<std::string, int> index_by_name_;
   std::map<MacKey, FdbEntry> macs_;
 
+  int accepted_bridge_index_ = 0;  // It stays ours, whatever somebody does to it.
   absl::Status bridge_problem_;
   std::set<int> ports_to_repair_;
   std::set<std::string> changed_ports_;

@@ -77,8 +77,10 @@ absl::Status Run(const std::string& config_path, const tls::TransportFlags& flag
 
   SetJournalOwner({"SWITCH", config.identity.name});
   const StopSignal stop;
-  ASSIGN_OR_RETURN(const auto bridge,
-                   LinuxBridge::Open(config.bridge, config.port_patterns, observe_only));
+  ASSIGN_OR_RETURN(const auto bridge, LinuxBridge::Open({.name = config.bridge,
+                                                         .port_patterns = config.port_patterns,
+                                                         .take_over = config.take_over_bridge,
+                                                         .observe_only = observe_only}));
   Switch target(config.identity, *bridge, std::move(state_file));
   const LldpWatcher lldp(config.lldpd_socket,
                          [&](const LldpState& state) { target.SetLldp(state); });

@@ -11,7 +11,8 @@ slot: 0
 # forward nothing until the manager says so: never list the management interface.
 ports: [ualport*]
 
-# The bridge that it makes for them. It takes over a bridge that already has this name.
+# The bridge that it makes for them. It takes over a bridge that already has this name. Without
+# this key it makes br0, and leaves alone a br0 that it did not make.
 bridge: ualbr0
 
 # Where it serves gNMI. For a manager to reach it, give this switch's address on the management

@@ -205,9 +205,25 @@ test_undoes_a_set_that_the_kernel_refuses() {
 	json_is '.[0].vlans[0].vlan == 30' bridge -n $NS -j vlan show dev swp2
 }
 
-# The kernel announces each port when this timer ends, even with no spanning tree.
-forward_delay_is_over() {
-	[[ ! $(ip -n $NS -d link show) =~ forward_delay_timer\ +[0-9.]*[1-9] ]]
+# The kernel announces a change of carrier up to a second late, or as soon as it is asked for that
+# one interface.
+flush_link_events() {
+	printf 'link show %s\n' h{1..4} swp{1..4} br0 | ip -n $NS -batch - >/dev/null
+}
+
+# expect_no_writes COMMAND...
+expect_no_writes() {
+	flush_link_events
+	monitor
+	"$@"
+	eventually monitor_is_current
+	! grep -v ' lo: ' events || fail "$* wrote to the kernel"
+}
+
+# Starts the agent, and sets what start_with_two_vlans has set already.
+resume() {
+	start_agent
+	gnmi set election-id 5 replace "$(access swp1)" '{"access-vlan": 10}'
 }
 
 test_restart_writes_nothing_and_forgets_nothing() {
@@ -220,12 +236,9 @@ test_restart_writes_nothing_and_forgets_nothing() {
 	kill_agent
 	expect_path "h2 swp1" h1 $M1 $M2
 
-	eventually forward_delay_is_over
-	monitor
-	start_agent
-	gnmi set election-id 5 replace "$(access swp1)" '{"access-vlan": 10}'
-	eventually monitor_is_current
-	! grep -v ' lo: ' events || fail "the restart wrote to the kernel"
+	# With a delay, the kernel would announce each port again at some time in this test.
+	json_is '.[0].linkinfo.info_data.forward_delay == 0' ip -n $NS -d -j link show br0
+	expect_no_writes resume
 
 	expect_eq "$before" "$(gnmi get "$NI" /ualink "$(port '*')/config" "$(access '*')")"
 	expect_match '"name":"train"' "$before"
@@ -406,13 +419,67 @@ test_observe_only_shows_anothers_bridge_and_changes_nothing() {
 
 	ip -n $NS link set br0 type bridge vlan_default_pvid 8
 	eventually value_is 8 "$(access swp1)/access-vlan"
+}
 
-	# The control: without the option, the same agent takes this bridge over.
-	kill_agent
+test_takes_over_anothers_bridge_only_if_the_file_names_it() {
+	ip -n $NS -batch - <<-END
+		link add br0 up type bridge vlan_filtering 1
+		link set swp1 master br0
+		link set swp2 master br0
+	END
+	eventually floods
+	refuses() {
+		local before
+		flush_link_events
+		before=$(kernel_settings)
+		expect_exit 1 'bridge br0 exists, and ualswitchd did not make it' \
+			inside timeout 60 ualswitchd --config switch.yaml
+		expect_eq "$before" "$(kernel_settings)"
+	}
+	refuses
+	# The bridge's own settings are now ours, but its ports' are not.
+	ip -n $NS link set br0 type bridge vlan_default_pvid 0 mcast_snooping 0
+	refuses
+
+	# The control, also for the comparison.
+	local before
 	before=$(kernel_settings)
-	write_config
+	echo 'bridge: br0' >>switch.yaml
 	start_agent
+	is_secured swp1
 	[[ $before != "$(kernel_settings)" ]] || fail "the comparison sees no change"
+}
+
+test_leaves_a_bridge_alone_that_took_the_place_of_its_own() {
+	start_agent
+	kill -STOP "$agent"
+	ip -n $NS -batch - <<-END
+		link del br0
+		link add br0 up type bridge
+		link set swp1 master br0
+		link set swp2 master br0
+	END
+	kill -CONT "$agent"
+	eventually grep -q 'ualswitchd did not make it' agent.log
+	eventually floods
+	ip -n $NS link del br0
+	eventually is_secured swp1
+}
+
+test_knows_its_own_bridge_again() {
+	start_with_two_vlans
+	kill_agent
+	bridge -n $NS link set dev swp1 locked off
+	start_agent
+	is_secured swp1
+
+	# Older versions gave it no alias.
+	kill_agent
+	ip -n $NS link set br0 alias ''
+	expect_no_writes resume
+	expect_path "h2 swp1" h1 $M1 $M2
+	ip -n $NS link set br0 type bridge mcast_snooping 1
+	eventually grep -q 'restored the settings of bridge br0' agent.log
 }
 
 test_refuses_a_bad_start_and_changes_nothing() {

@@ -15,3 +15,4 @@ set_source_files_properties(all_reduce.cc ping.cc telemetry.cc vpod_checks.cc
   PROPERTIES COMPILE_OPTIONS -O1)
 
 ual_test(measurement_test SOURCES measurement_test.cc DEPS ual_telemetry_hub)
+ual_test(probe_schedule_test SOURCES probe_schedule_test.cc DEPS ual_measurement)

@@ -80,7 +80,7 @@ class Measuring : public testing::Test {
   void RunRounds(int rounds, double loss) {
     for (; rounds > 0; --rounds, now_ += 1s) {
       for (uint16_t id = 0; id < kMembers; ++id) {
-        const auto probe = [&](std::vector<PathProbe>& paths, uint32_t count) {
+        const auto probe = [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
           for (PathProbe& path : paths) {
             const bool crosses = path.port == 2 && (id == 5 || path.peer == Id(5));
             path.sent = count;
@@ -236,7 +236,7 @@ TEST_F(Measuring, BackgroundProbesKeepToThePathsOfTraffic) {
   config.exceptions = {{Id(1), PlaneId(1024)}};
   std::set<std::pair<int, int>> probed;
   for (int round = 0; round < 4; ++round) {
-    schedules_[0].RunRound(config, [&](std::vector<PathProbe>& paths, uint32_t count) {
+    schedules_[0].RunRound(config, [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
       for (PathProbe& path : paths) {
         path.sent = count;
         probed.emplace(path.port, path.peer.value());

@@ -141,8 +141,8 @@ void SimulatedInstruments::SampleAccelerator(const AcceleratorView& view,
     const AcceleratorConfig* config = ConfigOf(rack, view.id);
     if (config && view.reported && config->vpod != kNoVpod) {
       samples.vpod = config->vpod;
-      samples.probes =
-          schedules_[view.id].RunRound(*config, [&](std::vector<PathProbe>& paths, uint32_t count) {
+      samples.probes = schedules_[view.id].RunRound(
+          *config, [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
             for (PathProbe& path : paths) Probe(rack, view.id, path, count);
           });
     }

@@ -201,7 +201,7 @@ void ObservedRack::SendTraffic(const Job& job) {
 void ObservedRack::Probe(int accelerator, double late) {
   const std::optional<AcceleratorConfig>& config = devices().config(accelerator);
   if (!config || !surveyed_->accelerators.at(IdOf(accelerator))->reported) return;
-  const Prober prober = [&](std::vector<PathProbe>& paths, uint32_t count) {
+  const Prober prober = [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
     for (PathProbe& path : paths) {
       Cable& near = cables_[CableOf(accelerator, path.port)];
       if (!near.carrier) continue;

@@ -46,6 +46,11 @@ class Instruments {
   // Sends `count` probes on each of at most kMaxPathsInPing paths, and fills in the results.
   virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths,
                             uint32_t count) = 0;
+  // Waits that long for the last answers, if the device lets us choose.
+  virtual absl::Status PingWithTimeout(const std::string& guid, std::span<PathProbe> paths,
+                                       uint32_t count, Duration /*timeout*/) {
+    return Ping(guid, paths, count);
+  }
   // Fails unless the accelerator is in the seat's vPod.
   virtual absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat& seat) = 0;
 

@@ -21,11 +21,11 @@ std::vector<PathProbe> Sampler::Probe(const LocalDevice& device, const std::stop
   if (std::exchange(probing.stamp, config.stamp) != config.stamp) return {};
 
   absl::Status status;
-  std::vector<PathProbe> results =
-      probing.schedule.RunRound(config, [&](std::span<PathProbe> paths, uint32_t count) {
+  std::vector<PathProbe> results = probing.schedule.RunRound(
+      config, [&](std::span<PathProbe> paths, uint32_t count, Duration timeout) {
         while (!paths.empty() && status.ok() && !stop.stop_requested()) {
           const size_t size = std::min(paths.size(), instruments_.PathsPingedAtOnce());
-          status = instruments_.Ping(device.guid, paths.first(size), count);
+          status = instruments_.PingWithTimeout(device.guid, paths.first(size), count, timeout);
           paths = paths.subspan(size);
         }
       });

@@ -4,13 +4,13 @@
 #include "cli/ualperf/ring.h"
 #include "daemon/common/status_macros.h"
 #include "daemon/node/ualink/driver.h"
+#include "daemon/telemetry/probe_schedule.h"
 
 namespace ualink {
 namespace {
 
-// Far above a round trip, so that a busy host does not look like a bad link.
-constexpr std::chrono::milliseconds kProbeTimeout{500};
-
+static_assert(ProbeSchedule::kBackoffTimeout <=
+              std::chrono::milliseconds(UALINK_MAX_PING_TIMEOUT_MS));
 static_assert(Instruments::kMaxPathsInPing <= UALINK_MAX_PING_PATHS);
 
 FrameCounts ParseCounters(const Attributes& counters) {
@@ -85,9 +85,14 @@ class UalinkInstruments final : public Instruments {
   }
 
   absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
+    return PingWithTimeout(guid, paths, count, kProbeTimeout);
+  }
+
+  absl::Status PingWithTimeout(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
+                               Duration timeout) override {
     ASSIGN_OR_RETURN(Driver driver, Driver::Open());
     const absl::Status status =
-        driver.Ping(ParseGuid(guid).value_or(Guid()), paths, count, kProbeTimeout);
+        driver.Ping(ParseGuid(guid).value_or(Guid()), paths, count, timeout);
     if (!absl::IsUnimplemented(status)) return status;
     return absl::UnimplementedError("the loaded driver cannot ping; run ualink-reload there");
   }

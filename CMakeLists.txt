@@ -5,24 +5,21 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS VERSION)
 project(ualink VERSION ${version} LANGUAGES C CXX)
 
 include(CTest)
-include(cmake/Toolchain.cmake)
-include(cmake/Dependencies.cmake)
-include(cmake/Targets.cmake)
+include(packaging/cmake/Toolchain.cmake)
+include(packaging/cmake/Dependencies.cmake)
+include(packaging/cmake/Targets.cmake)
 
-foreach(part proto lib daemon/common daemon/tls daemon/rpc daemon/fabric daemon/gnmi daemon/manager
-    daemon/manager/openconfig daemon/manager/sonic daemon/manager/switches
-    daemon/node daemon/sim daemon/store daemon/switch
-    daemon/node/scheduler daemon/telemetry daemon/doctor cli/ualctl
-    cli/ualperf examples lab/uallab)
+foreach(part proto common lib daemon/fabric daemon/node daemon/switch sim daemon/manager cli
+    examples lab/uallab)
   add_subdirectory(${part})
 endforeach()
 
-include(cmake/Install.cmake)
+include(packaging/cmake/Install.cmake)
 
 if(BUILD_TESTING)
   foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fuzz tests/ha
       tests/lab/switch tests/lab/tenants tests/monitoring tests/sanitize tests/slurm
-      tests/sonic tests/tools tests/views)
+      tests/sonic tests/support tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -42,7 +42,7 @@ install: $(BUILD)/build.ninja
 
 uninstall: $(BUILD)/build.ninja
 	$(build) product
-	@cmake/uninstall $(BUILD) "$(prefix)"
+	@packaging/cmake/uninstall $(BUILD) "$(prefix)"
 
 deb: install-deb
 	debian/make-packages $(BUILD)/deb

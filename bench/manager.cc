@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "bench/child.h"
-#include "daemon/common/log.h"
-#include "daemon/sim/rack.h"
-#include "daemon/sim/ualsim/knock.h"
+#include "common/base/log.h"
+#include "sim/rack.h"
+#include "sim/ualsim/listening.h"
 #include "ualink/fabric/v1/fabric.grpc.pb.h"
 
 namespace ualink::bench {

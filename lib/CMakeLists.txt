@@ -8,3 +8,5 @@ target_link_options(ualink PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libualink.map LINKER:--no-undefined)
 set_target_properties(ualink PROPERTIES
   VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libualink.map)
+
+ual_library(ual_collectives FOLDERS collectives DEPS ualink fmt::fmt)

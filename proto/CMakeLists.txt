@@ -10,8 +10,8 @@ add_custom_target(generated_sources)
 function(generated_library name source)
   add_library(${name} STATIC ${source})
   target_include_directories(${name} SYSTEM PUBLIC ${generated})
-  # With a sanitizer, the optimiser takes minutes over these.
-  target_compile_options(${name} PRIVATE -w $<IF:$<CONFIG:Sanitize>,-O0,-O1> -g0)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(${name} PRIVATE -w $<$<NOT:$<CONFIG:Sanitize>>:-O1> -g0)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 

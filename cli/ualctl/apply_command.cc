@@ -8,7 +8,7 @@
 #include "cli/ualctl/layout_file.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/vpod_calls.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::ctl {
 namespace {

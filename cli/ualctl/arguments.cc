@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/numbers.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 

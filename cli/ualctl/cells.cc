@@ -8,8 +8,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

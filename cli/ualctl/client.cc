@@ -12,11 +12,11 @@
 #include "absl/time/clock.h"
 #include "cli/ualctl/dial.h"
 #include "cli/ualctl/search.h"
-#include "daemon/common/pause.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/rpc/channel.h"
-#include "daemon/rpc/metadata.h"
+#include "common/base/pause.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/rpc/metadata.h"
 
 namespace ualink::ctl {
 namespace {

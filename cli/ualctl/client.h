@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "daemon/rpc/manager_list.h"
+#include "common/net/rpc/manager_list.h"
 
 namespace google::protobuf {
 class Message;

@@ -9,9 +9,9 @@
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/command_tree.h"
 #include "cli/ualctl/dial.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/version.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace ualink::ctl {
 namespace {

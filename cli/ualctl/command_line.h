@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "cli/ualctl/command.h"
-#include "daemon/common/address.h"
+#include "common/base/address.h"
 
 namespace ualink::ctl {
 

@@ -5,9 +5,9 @@
 
 #include <mutex>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/rpc/channel.h"
-#include "daemon/tls/credentials.h"
+#include "common/base/status_macros.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/tls/credentials.h"
 
 namespace ualink::ctl {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "daemon/common/address.h"
-#include "daemon/tls/transport.h"
+#include "common/base/address.h"
+#include "common/net/tls/transport.h"
 
 namespace grpc {
 class Channel;

@@ -10,9 +10,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "daemon/common/replace_file.h"
-#include "daemon/common/text.h"
-#include "daemon/common/unique_fd.h"
+#include "common/base/replace_file.h"
+#include "common/base/text.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink::ctl {
 namespace {

@@ -10,7 +10,7 @@
 #include "cli/ualctl/command_line.h"
 #include "cli/ualctl/command_tree.h"
 #include "cli/ualctl/messages.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

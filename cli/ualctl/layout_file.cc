@@ -10,11 +10,11 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/ualctl/arguments.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/yaml_file.h"
-#include "daemon/fabric/id_list.h"
-#include "daemon/fabric/ids.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/yaml_file.h"
+#include "common/domain/id_list.h"
+#include "common/domain/ids.h"
 
 namespace ualink::ctl {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/ualctl/command_line.h"
 #include "cli/ualctl/introspection.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

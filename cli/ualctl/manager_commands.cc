@@ -4,8 +4,8 @@
 
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/election/v1/election.pb.h"
 
 namespace ualink::ctl {

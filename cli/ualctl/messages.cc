@@ -10,8 +10,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/time/time.h"
 #include "cli/ualctl/arguments.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

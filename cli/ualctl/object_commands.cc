@@ -8,8 +8,8 @@
 #include "cli/ualctl/layout_file.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/objects.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

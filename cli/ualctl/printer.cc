@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "cli/ualctl/cells.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

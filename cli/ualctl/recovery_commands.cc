@@ -6,9 +6,9 @@
 #include "cli/ualctl/files.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/poll.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/store/backup.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/backup_limit.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cli/ualctl/client.h"
-#include "daemon/common/text.h"
-#include "daemon/rpc/metadata.h"
+#include "common/base/text.h"
+#include "common/net/rpc/metadata.h"
 
 namespace ualink::ctl {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "daemon/common/address.h"
+#include "common/base/address.h"
 
 namespace ualink::ctl {
 

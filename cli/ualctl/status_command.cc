@@ -5,8 +5,8 @@
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/poll.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

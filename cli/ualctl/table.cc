@@ -5,7 +5,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

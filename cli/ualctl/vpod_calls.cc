@@ -7,8 +7,8 @@
 #include "cli/ualctl/change.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/poll.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 

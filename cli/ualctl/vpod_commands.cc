@@ -8,9 +8,9 @@
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/poll.h"
 #include "cli/ualctl/vpod_calls.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

@@ -9,10 +9,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "daemon/common/host_list.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/host_list.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

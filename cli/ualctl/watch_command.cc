@@ -5,7 +5,7 @@
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

@@ -4,10 +4,10 @@
 #include <barrier>
 #include <future>
 
-#include "cli/ualperf/failure.h"
 #include "cli/ualperf/report.h"
-#include "cli/ualperf/ring.h"
 #include "cli/ualperf/session.h"
+#include "lib/collectives/failure.h"
+#include "lib/collectives/ring.h"
 
 namespace ualink::perf {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "cli/ualperf/commands.h"
 #include "cli/ualperf/signals.h"
-#include "daemon/common/flags.h"
-#include "daemon/common/version.h"
+#include "common/base/flags.h"
+#include "common/base/version.h"
 
 namespace ualink::perf {
 namespace {

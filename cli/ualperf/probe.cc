@@ -2,10 +2,10 @@
 // `export` and `access`: the two ends of one access, as separate programs.
 #include <algorithm>
 
-#include "cli/ualperf/failure.h"
 #include "cli/ualperf/report.h"
 #include "cli/ualperf/session.h"
 #include "cli/ualperf/signals.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 namespace {

@@ -4,9 +4,9 @@
 #include <bit>
 #include <random>
 
-#include "cli/ualperf/failure.h"
 #include "cli/ualperf/report.h"
 #include "cli/ualperf/session.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "cli/ualperf/failure.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <utility>
 
-#include "cli/ualperf/failure.h"
 #include "cli/ualperf/signals.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 

@@ -5,8 +5,8 @@
 #include <chrono>
 #include <ualink/ualink.hpp>
 
-#include "cli/ualperf/accelerator.h"
 #include "cli/ualperf/commands.h"
+#include "lib/collectives/accelerator.h"
 
 namespace ualink::perf {
 

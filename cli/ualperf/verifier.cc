@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "cli/ualperf/failure.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 namespace {

@@ -8,7 +8,7 @@
 #include <functional>
 #include <set>
 
-#include "cli/ualperf/failure.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 namespace {

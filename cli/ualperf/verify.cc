@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/ualperf/failure.h"
 #include "cli/ualperf/report.h"
 #include "cli/ualperf/session.h"
 #include "cli/ualperf/verifier.h"
+#include "lib/collectives/failure.h"
 
 namespace ualink::perf {
 namespace {

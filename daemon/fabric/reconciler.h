@@ -5,10 +5,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "daemon/fabric/effects.h"
-#include "daemon/fabric/requests.h"
-#include "daemon/fabric/settings.h"
-#include "daemon/fabric/snapshot.h"
+#include "daemon/fabric/model/effects.h"
+#include "daemon/fabric/model/settings.h"
+#include "daemon/fabric/model/snapshot.h"
+#include "daemon/fabric/plan/requests.h"
 
 namespace ualink {
 

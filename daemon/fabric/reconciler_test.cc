@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/fabric/placement.h"
-#include "daemon/fabric/reconciler_fixture.h"
+#include "daemon/fabric/plan/placement.h"
+#include "tests/support/reconciler_fixture.h"
 
 namespace ualink {
 namespace {

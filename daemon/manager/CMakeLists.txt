@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
-ual_library(ual_manager
-  SOURCES config.cc event_journal.cc manager.cc prefix.cc receipts.cc tenant_config.cc
-  DEPS ual_config_keys ual_etcd ual_fabric ual_host_list ual_store ual_switch_access OpenSSL::Crypto Threads::Threads)
+ual_library(ual_core FOLDERS store core
+  DEPS ual_base ual_fabric proto_store OpenSSL::Crypto SQLite::SQLite3 Threads::Threads ZLIB::ZLIB)
+ual_library(ual_etcd FOLDERS store/etcd DEPS grpc_etcd proto_etcd_values ual_rpc_client ual_core LIGHT)
 
-ual_library(ual_manager_services
-  SOURCES api_changes.cc api_events.cc api_messages.cc
-          api_queries.cc fabric_service.cc node_codec.cc node_service.cc
-  DEPS ual_manager grpc_fabric grpc_node ual_id_bitmap ual_server OpenSSL::Crypto)
+add_subdirectory(southbound)
+ual_library(ual_api FOLDERS api southbound/node
+  DEPS grpc_fabric grpc_node ual_node_codec ual_rpc_server ual_core)
+ual_library(ual_telemetry FOLDERS telemetry
+  DEPS grpc_node_telemetry grpc_telemetry ual_api ual_southbound PkgConfig::prometheus)
+ual_library(ual_doctor FOLDERS doctor DEPS grpc_doctor ual_telemetry)
 
-ual_program(ualfmd
-  SOURCES main.cc office.cc office_services.cc office_vitals.cc tenure.cc
-  DEPS grpc_election ual_channel ual_doctor_service ual_manager_services ual_switch_driver ual_simulator
-       ual_telemetry CLI11::CLI11)
+ual_library(ual_manager FOLDERS . ha simulated DEPS grpc_election ual_doctor ual_etcd ual_sim LIGHT)
+ual_program(ualfmd SOURCES main.cc DEPS ual_manager CLI11::CLI11 LIGHT)
 
-ual_test(manager_test SOURCES manager_test.cc DEPS ual_manager_services)
+ual_test(manager_test SOURCES manager_test.cc store/store_test.cc telemetry/measurement_test.cc
+  DEPS ual_manager)
+ual_test(doctor_test SOURCES doctor/doctor_test.cc DEPS ual_observed_rack)

@@ -6,13 +6,13 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
-#include "daemon/common/config_keys.h"
-#include "daemon/common/log.h"
-#include "daemon/common/profile.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/yaml_file.h"
-#include "daemon/fabric/planes.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/yaml_file.h"
+#include "common/domain/planes.h"
+#include "common/domain/profile.h"
+#include "common/net/config_keys.h"
 #include "daemon/manager/prefix.h"
 #include "daemon/manager/tenant_config.h"
 

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/address.h"
-#include "daemon/fabric/settings.h"
-#include "daemon/manager/switches/access.h"
-#include "daemon/rpc/caller.h"
-#include "daemon/store/etcd/url.h"
-#include "daemon/tls/transport.h"
+#include "common/base/address.h"
+#include "common/net/rpc/caller.h"
+#include "common/net/tls/transport.h"
+#include "daemon/fabric/model/settings.h"
+#include "daemon/manager/southbound/gnmi/access.h"
+#include "daemon/manager/store/etcd/url.h"
 
 namespace ualink {
 

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <algorithm>
 
-#include "daemon/common/config_keys.h"
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/version.h"
-#include "daemon/manager/office.h"
-#include "daemon/manager/office_services.h"
-#include "daemon/manager/office_vitals.h"
-#include "daemon/manager/tenure.h"
-#include "daemon/rpc/channel.h"
-#include "daemon/sim/simulator.h"
-#include "daemon/store/etcd/election.h"
-#include "daemon/store/sqlite_store.h"
-#include "daemon/telemetry/metrics_server.h"
-#include "daemon/tls/certificates.h"
-#include "daemon/tls/flags.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/base/version.h"
+#include "common/net/config_keys.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/tls/certificates.h"
+#include "common/net/tls/flags.h"
+#include "daemon/manager/ha/health_check.h"
+#include "daemon/manager/ha/leader_controller.h"
+#include "daemon/manager/ha/leader_services.h"
+#include "daemon/manager/ha/leader_session.h"
+#include "daemon/manager/simulated/simulator.h"
+#include "daemon/manager/store/etcd/election.h"
+#include "daemon/manager/store/sqlite_store.h"
+#include "daemon/manager/telemetry/metrics_server.h"
 
 namespace ualink {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/manager.h"
+#include "daemon/manager/core/manager.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,11 +8,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include "common/net/node_codec.h"
 #include "daemon/manager/config.h"
-#include "daemon/manager/node_codec.h"
-#include "daemon/manager/receipts.h"
-#include "daemon/store/records.h"
-#include "daemon/store/sqlite_store.h"
+#include "daemon/manager/core/idempotency.h"
+#include "daemon/manager/store/records.h"
+#include "daemon/manager/store/sqlite_store.h"
 #include "ualink/node/v1/node.pb.h"
 
 namespace ualink {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/tenant_config.h"
 
-#include "daemon/common/host_list.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
+#include "common/domain/host_list.h"
 
 namespace ualink {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "daemon/common/yaml_file.h"
-#include "daemon/fabric/settings.h"
+#include "common/base/yaml_file.h"
+#include "daemon/fabric/model/settings.h"
 
 namespace ualink {
 

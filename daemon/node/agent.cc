@@ -9,12 +9,12 @@
 #include <list>
 #include <thread>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/version.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "common/base/version.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/rpc/manager_list.h"
 #include "daemon/node/reporter.h"
-#include "daemon/rpc/channel.h"
-#include "daemon/rpc/manager_list.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/common/lldp.h"
+#include "common/net/lldp/lldp.h"
 #include "daemon/node/agent_part.h"
 #include "daemon/node/backend.h"
 #include "daemon/node/config.h"

@@ -8,10 +8,10 @@
 
 #include <atomic>
 
-#include "daemon/common/supervision.h"
+#include "common/base/supervision.h"
+#include "common/net/rpc/server.h"
 #include "daemon/node/node_bus.h"
-#include "daemon/node/test_bus.h"
-#include "daemon/rpc/server.h"
+#include "tests/support/test_bus.h"
 #include "ualink/election/v1/election.grpc.pb.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/bus_objects.h"
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 #include "daemon/node/agent_part.h"
 
 namespace ualink {

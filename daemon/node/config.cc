@@ -8,12 +8,12 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "daemon/common/config_keys.h"
-#include "daemon/common/lldp.h"
-#include "daemon/common/profile.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/yaml_file.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/yaml_file.h"
+#include "common/domain/profile.h"
+#include "common/net/config_keys.h"
+#include "common/net/lldp/lldp.h"
 
 namespace ualink {
 namespace {

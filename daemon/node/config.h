@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/address.h"
-#include "daemon/fabric/ids.h"
+#include "common/base/address.h"
+#include "common/domain/ids.h"
+#include "common/net/tls/transport.h"
 #include "daemon/node/guid.h"
-#include "daemon/tls/transport.h"
 
 namespace ualink {
 

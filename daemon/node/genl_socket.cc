@@ -7,7 +7,7 @@
 #include <cstring>
 #include <new>
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/netlink.h"
+#include "common/base/netlink.h"
 
 namespace ualink {
 

@@ -9,7 +9,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
-#include "daemon/fabric/ids.h"
+#include "common/domain/ids.h"
 
 namespace ualink {
 

@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/supervision.h"
-#include "daemon/common/version.h"
-#include "daemon/fabric/devices.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "common/base/supervision.h"
+#include "common/base/version.h"
+#include "common/domain/devices.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/tls/flags.h"
 #include "daemon/node/agent.h"
 #include "daemon/node/amd/amd_backend.h"
 #include "daemon/node/node_bus.h"
@@ -14,8 +16,6 @@
 #include "daemon/node/scheduler/scheduler_part.h"
 #include "daemon/node/telemetry/telemetry_part.h"
 #include "daemon/node/ualink/ualink_backend.h"
-#include "daemon/rpc/channel.h"
-#include "daemon/tls/flags.h"
 
 namespace ualink {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "daemon/common/log.h"
-#include "daemon/common/wakeup.h"
+#include "common/base/log.h"
+#include "common/base/wakeup.h"
 #include "daemon/node/bus_objects.h"
 
 namespace ualink {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <gmock/gmock.h>
 
-#include "daemon/common/lldp_ids.h"
-#include "daemon/common/test_file.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
+#include "common/domain/lldp_ids.h"
 #include "daemon/node/config.h"
 #include "daemon/node/reporter.h"
 #include "daemon/node/ualink/translate.h"
+#include "tests/support/test_file.h"
 
 namespace ualink {
 namespace {

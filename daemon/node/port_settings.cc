@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/fabric/planes.h"
+#include "common/base/status_macros.h"
+#include "common/domain/planes.h"
 #include "ualink/node/v1/node.pb.h"
 
 namespace ualink {

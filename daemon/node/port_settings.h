@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/id_bitmap.h"
+#include "common/domain/id_bitmap.h"
 
 namespace ualink {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/reporter.h"
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink {
 namespace {

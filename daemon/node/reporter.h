@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/common/lldp.h"
+#include "common/net/lldp/lldp.h"
 #include "ualink/node/v1/node.pb.h"
 
 namespace ualink {

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "daemon/common/log.h"
+#include "common/base/log.h"
 
 namespace ualink {
 namespace {

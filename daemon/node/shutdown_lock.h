@@ -4,7 +4,7 @@
 #include <chrono>
 #include <functional>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "daemon/node/bus_handles.h"
 
 namespace ualink {

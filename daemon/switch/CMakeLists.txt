@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 # A gNMI target over any Bridge.
 ual_library(ual_switch
-  SOURCES change.cc feed.cc memory_bridge.cc model.cc plan.cc requests.cc saved_state.cc server.cc
-          subscription.cc switch.cc
-  DEPS ual_gnmi ual_server grpc_gnmi)
+  SOURCES change.cc config.cc feed.cc memory_bridge.cc model.cc plan.cc requests.cc saved_state.cc
+          server.cc subscription.cc switch.cc
+  DEPS ual_config_keys ual_domain ual_gnmi ual_rpc_server grpc_gnmi)
 
 ual_program(ualswitchd
-  SOURCES bridge_netlink.cc config.cc linux_bridge.cc main.cc route_socket.cc
-  DEPS ual_switch ual_config_keys ual_lldp CLI11::CLI11 PkgConfig::nl)
+  SOURCES bridge_netlink.cc linux_bridge.cc main.cc route_socket.cc
+  DEPS ual_switch ual_lldp CLI11::CLI11 PkgConfig::nl
+  LIGHT)
 
 ual_test(switch_test SOURCES switch_test.cc DEPS ual_switch)

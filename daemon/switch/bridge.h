@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/fabric/devices.h"
+#include "common/domain/devices.h"
 
 namespace ualink::switchd {
 

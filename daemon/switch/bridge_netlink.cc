@@ -2,9 +2,9 @@
 #include "daemon/switch/bridge_netlink.h"
 
 #include <endian.h>
-#include <net/if.h>
 #include <linux/if_bridge.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <net/if_arp.h>
 #include <netlink/attr.h>
 
@@ -15,7 +15,7 @@
 #include <new>
 #include <span>
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::switchd {
 namespace {

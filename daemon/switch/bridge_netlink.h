@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/common/netlink.h"
+#include "common/base/netlink.h"
 #include "daemon/switch/bridge.h"
 
 namespace ualink::switchd {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/gnmi/keys.h"
-#include "daemon/gnmi/value.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/keys.h"
+#include "common/net/gnmi/value.h"
 
 namespace ualink::switchd {
 namespace {

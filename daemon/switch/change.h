@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/fabric/devices.h"
-#include "daemon/gnmi/tree.h"
+#include "common/domain/devices.h"
+#include "common/net/gnmi/tree.h"
 
 namespace ualink::switchd {
 

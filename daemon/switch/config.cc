@@ -3,12 +3,12 @@
 
 #include <net/if.h>
 
-#include "daemon/common/config_keys.h"
-#include "daemon/common/lldp.h"
-#include "daemon/common/profile.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/yaml_file.h"
-#include "daemon/fabric/planes.h"
+#include "common/base/status_macros.h"
+#include "common/base/yaml_file.h"
+#include "common/domain/planes.h"
+#include "common/domain/profile.h"
+#include "common/net/config_keys.h"
+#include "common/net/lldp/lldp.h"
 
 namespace ualink::switchd {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/address.h"
-#include "daemon/fabric/devices.h"
-#include "daemon/tls/transport.h"
+#include "common/base/address.h"
+#include "common/domain/devices.h"
+#include "common/net/tls/transport.h"
 
 namespace ualink::switchd {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/gnmi/schema.h"
+#include "common/net/gnmi/schema.h"
 
 namespace ualink::switchd {
 

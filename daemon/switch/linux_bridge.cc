@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::switchd {
 namespace {

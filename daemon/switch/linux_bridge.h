@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/common/wakeup.h"
+#include "common/base/wakeup.h"
 #include "daemon/switch/bridge.h"
 #include "daemon/switch/bridge_netlink.h"
 #include "daemon/switch/route_socket.h"

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/supervision.h"
-#include "daemon/common/version.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "common/base/supervision.h"
+#include "common/base/version.h"
+#include "common/net/tls/flags.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
 #include "daemon/switch/server.h"
-#include "daemon/tls/flags.h"
 
 namespace ualink::switchd {
 namespace {

@@ -7,9 +7,9 @@
 #include <set>
 
 #include "absl/time/clock.h"
-#include "daemon/common/text.h"
-#include "daemon/common/version.h"
-#include "daemon/gnmi/keys.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/net/gnmi/keys.h"
 
 namespace ualink::switchd {
 namespace {

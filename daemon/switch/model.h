@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/common/lldp.h"
-#include "daemon/gnmi/tree.h"
+#include "common/net/gnmi/tree.h"
+#include "common/net/lldp/lldp.h"
 #include "daemon/switch/bridge.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/feed.h"

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <set>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/gnmi/keys.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/keys.h"
 
 namespace ualink::switchd {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/gnmi/value.h"
-#include "daemon/gnmi/wire.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/value.h"
+#include "common/net/gnmi/wire.h"
 
 namespace ualink::switchd {
 namespace {

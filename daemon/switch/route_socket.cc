@@ -7,8 +7,8 @@
 
 #include <system_error>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::switchd {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/netlink.h"
+#include "common/base/netlink.h"
 
 namespace ualink::switchd {
 

@@ -8,10 +8,10 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "daemon/common/replace_file.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/gnmi/keys.h"
+#include "common/base/replace_file.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/keys.h"
 
 namespace ualink::switchd {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/unique_fd.h"
-#include "daemon/fabric/ids.h"
+#include "common/base/unique_fd.h"
+#include "common/domain/ids.h"
 
 namespace ualink::switchd {
 

@@ -3,10 +3,10 @@
 
 #include <atomic>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/rpc/server.h"
-#include "daemon/rpc/status.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/rpc/server.h"
+#include "common/net/rpc/status.h"
 #include "daemon/switch/requests.h"
 #include "daemon/switch/subscription.h"
 #include "gnmi/gnmi.grpc.pb.h"

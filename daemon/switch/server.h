@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/address.h"
+#include "common/base/address.h"
+#include "common/net/tls/transport.h"
 #include "daemon/switch/switch.h"
-#include "daemon/tls/transport.h"
 
 namespace ualink::switchd {
 

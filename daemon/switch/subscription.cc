@@ -6,11 +6,11 @@
 #include <map>
 #include <numeric>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/gnmi/packed_path.h"
-#include "daemon/gnmi/value.h"
-#include "daemon/gnmi/wire.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/packed_path.h"
+#include "common/net/gnmi/value.h"
+#include "common/net/gnmi/wire.h"
 #include "daemon/switch/requests.h"
 #include "gnmi/gnmi_packed.pb.h"
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::switchd {
 namespace {

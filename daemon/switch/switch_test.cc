@@ -8,11 +8,11 @@
 #include <random>
 #include <set>
 
-#include "daemon/common/text.h"
-#include "daemon/gnmi/keys.h"
-#include "daemon/gnmi/wire.h"
-#include "daemon/switch/testing.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/keys.h"
+#include "common/net/gnmi/wire.h"
 #include "gnmi/gnmi.grpc.pb.h"
+#include "tests/support/switch_fixture.h"
 
 namespace ualink::switchd {
 namespace {

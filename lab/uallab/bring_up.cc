@@ -4,8 +4,8 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "lab/uallab/host.h"
 
 namespace ualink::lab {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "daemon/sim/rack.h"
+#include "sim/rack.h"
 
 namespace ualink::lab {
 

@@ -6,8 +6,8 @@
 #include <fstream>
 #include <set>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "lab/uallab/faults.h"
 #include "lab/uallab/host.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "daemon/sim/rack.h"
+#include "sim/rack.h"
 
 namespace ualink::lab {
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "daemon/sim/rack.h"
 #include "lab/uallab/parts.h"
+#include "sim/rack.h"
 
 namespace ualink::lab {
 

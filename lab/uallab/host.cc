@@ -8,11 +8,11 @@
 #include <fstream>
 #include <thread>
 
-#include "daemon/common/lldpd_client.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/lldp/lldpd_client.h"
+#include "common/net/tls/authority.h"
 #include "daemon/node/ualink/driver.h"
-#include "daemon/tls/authority.h"
 
 namespace ualink::lab {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "daemon/sim/rack.h"
-#include "lab/uallab/process.h"
+#include "common/base/process.h"
+#include "sim/rack.h"
 
 namespace ualink::tls {
 class Authority;

@@ -5,10 +5,10 @@
 #include <csignal>
 #include <thread>
 
-#include "daemon/common/flags.h"
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/unique_fd.h"
+#include "common/base/flags.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/base/unique_fd.h"
 #include "lab/uallab/bring_up.h"
 #include "lab/uallab/cables.h"
 #include "lab/uallab/faults.h"

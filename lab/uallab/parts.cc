@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::lab {
 namespace {

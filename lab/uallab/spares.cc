@@ -7,8 +7,8 @@
 #include <chrono>
 #include <fstream>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "daemon/node/ualink/driver.h"
 #include "lab/uallab/cables.h"
 #include "lab/uallab/faults.h"

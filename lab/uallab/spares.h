@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "daemon/sim/rack.h"
 #include "lab/uallab/parts.h"
+#include "sim/rack.h"
 
 namespace ualink::lab {
 

@@ -37,12 +37,12 @@ ualctl --server unix:absent vpod show tr" "$(completed "$1" 'ualctl statu' 'ualc
 }
 
 test_bash() {
-	printf 'source %q\n' /usr/share/bash-completion/bash_completion "$TOP/completion/ualctl.bash" >.bashrc
+	printf 'source %q\n' /usr/share/bash-completion/bash_completion "$TOP/packaging/completion/ualctl.bash" >.bashrc
 	check_completion bash
 }
 
 test_zsh() {
-	cp "$TOP/completion/ualctl.zsh" _ualctl
+	cp "$TOP/packaging/completion/ualctl.zsh" _ualctl
 	# shellcheck disable=SC2016 # zsh's variables
 	echo 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; bindkey -e' >.zshrc
 	check_completion zsh

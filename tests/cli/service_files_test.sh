@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# The files of daemon/systemd: configuration, units and catalog.
+# The files of packaging/systemd: configuration, units and catalog.
 
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
 
-readonly daemons=(ualfmd ualnoded ualswitchd) files=$TOP/daemon/systemd
+readonly daemons=(ualfmd ualnoded ualswitchd) files=$TOP/packaging/systemd
 
 # The packaged file, with groups that every machine has.
 default_config() {
@@ -97,7 +97,7 @@ test_the_journal_has_the_apis_kinds_of_event() {
 	expect_eq \
 		"$(grep -oP '^ *EVENT_KIND_\K\w+(?= = [1-9])' "$TOP/proto/ualink/fabric/v1/fabric.proto" |
 			tr 'A-Z_' 'a-z-' | sort)" \
-		"$(kinds_in "$TOP/daemon/manager/event_journal.cc" | cut -d' ' -f1 | sort)"
+		"$(kinds_in "$TOP/daemon/manager/core/event_journal.cc" | cut -d' ' -f1 | sort)"
 }
 
 test_catalog_and_manual_explain_each_kind_alike() {

@@ -45,7 +45,7 @@ test_the_manager_is_ready_once_it_answers_and_its_status_is_live() {
 
 test_a_node_without_accelerators_is_ready_and_says_what_to_do() {
 	play_systemd
-	ualnoded --config "$TOP/daemon/systemd/ualnoded.yaml" &
+	ualnoded --config "$TOP/packaging/systemd/ualnoded.yaml" &
 	notified '^READY=1'
 	notified "^STATUS=idle: list this host's accelerators in .*ualnoded.yaml"
 }
@@ -105,7 +105,7 @@ test_who_may_open_accelerators_cannot_read_the_fabric() {
 	chmod 755 .
 	cp "$(command -v ualctl)" .
 	mkdir -p root/etc
-	systemd-sysusers --root "$PWD/root" - <"$TOP/daemon/systemd/ualink.sysusers"
+	systemd-sysusers --root "$PWD/root" - <"$TOP/packaging/systemd/ualink.sysusers"
 	gid() { grep "^$1:" root/etc/group | cut -d: -f3; }
 	devices=$(grep -oP 'GROUP="\K[^"]+' "$TOP/udev/60-ualink.rules")
 	# start_with LINE: on a machine that has the packages' groups.
@@ -116,7 +116,7 @@ test_who_may_open_accelerators_cannot_read_the_fabric() {
 		manager=$!
 		eventually ualctl vpod list
 	}
-	line=$(grep -h '^reader_group:' "$TOP/daemon/systemd/ualfmd.yaml" "$TOP/Documentation/install.md" | uniq)
+	line=$(grep -h '^reader_group:' "$TOP/packaging/systemd/ualfmd.yaml" "$TOP/Documentation/install.md" | uniq)
 	start_with "$line"
 	refused 1 'Permission denied' as "$(gid "$devices")" vpod list
 	expect_eq '[]' "$(as "$(gid ualink-reader)" vpod list -o json)"

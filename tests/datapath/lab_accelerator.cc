@@ -3,8 +3,8 @@
 
 #include <net/if.h>
 
-#include "daemon/common/status_macros.h"
-#include "lab/uallab/process.h"
+#include "common/base/process.h"
+#include "common/base/status_macros.h"
 
 namespace ualink {
 namespace {

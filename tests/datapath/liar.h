@@ -5,7 +5,7 @@
 #include <span>
 #include <ualink/ualink.hpp>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "tests/datapath/frame.h"
 
 namespace ualink {

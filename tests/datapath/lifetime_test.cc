@@ -12,7 +12,7 @@
 #include <list>
 #include <thread>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "tests/datapath/fabric.h"
 
 namespace ualink {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "tests/datapath/fabric.h"
 
 namespace ualink {

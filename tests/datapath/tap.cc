@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "lab/uallab/process.h"
+#include "common/base/process.h"
 #include "tests/datapath/lab_accelerator.h"
 
 namespace ualink {

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "tests/datapath/frame.h"
 
 namespace ualink {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/doctor/observed_rack.h"
+#include "tests/support/observed_rack.h"
 
 namespace ualink::doctor {
 

@@ -9,7 +9,7 @@
 #include <iterator>
 #include <random>
 
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 #include "tests/fuzz/target.h"
 
 namespace ualink::fuzz {

@@ -3,12 +3,12 @@
 #include <google/protobuf/util/message_differencer.h>
 #include <zlib.h>
 
-#include "daemon/common/text.h"
-#include "daemon/manager/node_codec.h"
-#include "daemon/rpc/frame_meter.h"
-#include "daemon/sim/simulated_rack.h"
-#include "daemon/sim/ualsim/node_messages.h"
-#include "daemon/store/backup.h"
+#include "common/base/text.h"
+#include "common/net/node_codec.h"
+#include "common/net/rpc/frame_meter.h"
+#include "daemon/manager/store/backup.h"
+#include "sim/simulated_rack.h"
+#include "sim/ualsim/node_messages.h"
 #include "tests/fuzz/target.h"
 #include "ualink/node/v1/node.pb.h"
 

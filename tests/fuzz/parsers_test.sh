@@ -17,7 +17,7 @@ test_the_parsers_survive_mutations_of_real_files() {
 	local daemon
 	for daemon in ualfmd ualnoded ualswitchd; do
 		sed -E 's/^#([a-z_]+:)/\1/; /^(#|$|tls|[a-z]+_group:|accelerators:)/d; s/^insecure.*/insecure: true/' \
-			"$TOP/daemon/systemd/$daemon.yaml" >$daemon.yaml
+			"$TOP/packaging/systemd/$daemon.yaml" >$daemon.yaml
 	done
 	sed -i 's|^switches.*|switches: [{address: 192.0.2.7, tray: 0, slot: 1}]|
 		s|^tenants.*|tenants: [{name: a, max_accelerators: 4, nodes: [node0]}]|

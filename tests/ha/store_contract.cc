@@ -5,11 +5,11 @@
 
 #include <random>
 
-#include "daemon/common/text.h"
-#include "daemon/store/etcd/election.h"
-#include "daemon/store/etcd/fenced_store.h"
-#include "daemon/store/etcd/pieces.h"
-#include "daemon/store/sqlite_store.h"
+#include "common/base/text.h"
+#include "daemon/manager/store/etcd/election.h"
+#include "daemon/manager/store/etcd/fenced_store.h"
+#include "daemon/manager/store/etcd/pieces.h"
+#include "daemon/manager/store/sqlite_store.h"
 
 namespace ualink {
 namespace {

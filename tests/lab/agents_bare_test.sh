@@ -7,7 +7,7 @@
 source "$TOP/tests/lab/notify.sh"
 
 installed=/lib/modules/$(uname -r)
-reload=$TOP/daemon/systemd/ualink-reload
+reload=$TOP/packaging/systemd/ualink-reload
 
 setup() {
 	mount -t tmpfs modules "$installed"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # For promtool. A check without exp_alerts expects none.
-rule_files: [../../monitoring/alerts.yaml]
+rule_files: [../../integrations/monitoring/alerts.yaml]
 tests:
   - name: a restart of the manager is no alarm, and another job is not ours
     interval: 1m

@@ -17,7 +17,7 @@ scrape() {
 start_prometheus() {
 	cat >prometheus.yaml <<-END
 		global: {scrape_interval: 1s, evaluation_interval: 1s}
-		rule_files: [$TOP/monitoring/alerts.yaml]
+		rule_files: [$TOP/integrations/monitoring/alerts.yaml]
 		scrape_configs: [{job_name: ualink, static_configs: [{targets: ["$(metrics_address)"]}]}]
 	END
 	prometheus --config.file prometheus.yaml --storage.tsdb.path data \
@@ -45,9 +45,9 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	sim fail tray tray2
 	start_prometheus
 	mapfile -t expressions < <(
-		jq -r '.panels[].targets[].expr' "$TOP/monitoring/dashboard.json" |
+		jq -r '.panels[].targets[].expr' "$TOP/integrations/monitoring/dashboard.json" |
 			sed "s/\$manager/$(metrics_address)/g; s/\$__rate_interval/1m/g"
-		grep -ohP '\bualink_\w+' "$TOP"/monitoring/* | sort -u
+		grep -ohP '\bualink_\w+' "$TOP"/integrations/monitoring/* | sort -u
 	)
 	((${#expressions[@]} > 30)) || fail "too few queries: ${expressions[*]}"
 	for expression in "${expressions[@]}"; do

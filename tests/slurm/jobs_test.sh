@@ -15,7 +15,7 @@ start_slurm() {
 	for name in prolog epilog; do
 		stand_in "$name" "[[ ! -e $PWD/skip-$name ]] || exit 0
 			$(declare -p PATH SLURM_CONF UALINK_SLURM_RACKS)
-			exec $TOP/slurm/$name"
+			exec $TOP/integrations/slurm/$name"
 	done
 	cat >slurm.conf <<-END
 		ClusterName=test
@@ -91,7 +91,7 @@ finish() {
 # as_slurmctld SCRIPT JOB NODES [RUN]
 as_slurmctld() {
 	SLURM_CLUSTER_NAME=test SLURM_JOB_ID=$2 SLURM_JOB_NODELIST=$3 SLURM_JOB_RESTART_COUNT=${4:-0} \
-		"$TOP/slurm/$1"
+		"$TOP/integrations/slurm/$1"
 }
 
 test_each_job_has_its_own_vpod_while_it_runs() {
@@ -146,17 +146,17 @@ test_orphans_are_swept_and_nothing_else() {
 	ualctl vpod create mine --accels 6 --label slurm/cluster=test --label slurm/job=79
 	before=$(vpods)
 	ualctl vpod create slurm-test-82 --accels 7 --label ualink/labels-lost=true
-	"$TOP/slurm/sweep"
+	"$TOP/integrations/slurm/sweep"
 	prints "$before" vpods
 	ualctl vpod create slurm-test-80 --accels 7 --label slurm/cluster=test --label slurm/job=80
-	SQUEUE_USERS=nobody "$TOP/slurm/sweep"
+	SQUEUE_USERS=nobody "$TOP/integrations/slurm/sweep"
 	prints "$before" vpods
 	as_slurmctld epilog 77 node1
 	expect_exit 1 "vpod mine is in the way" as_slurmctld prolog 81 node1
 	prints "$before" vpods
 
 	stand_in squeue 'exit 1'
-	expect_exit 1 "squeue failed" "$TOP/slurm/sweep"
+	expect_exit 1 "squeue failed" "$TOP/integrations/slurm/sweep"
 	expect_exit 1 "squeue failed" as_slurmctld prolog 82 node0
 	prints "$before" vpods
 	rm bin/squeue
@@ -164,7 +164,7 @@ test_orphans_are_swept_and_nothing_else() {
 
 	finish "$b"
 	prints "$before" vpods
-	"$TOP/slurm/sweep"
+	"$TOP/integrations/slurm/sweep"
 	prints "mine ready 6; slurm-other-78 ready 5; slurm-test-77 ready 4" vpods
 
 	# A job that cannot have its vPod does not start.

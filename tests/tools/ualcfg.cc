@@ -6,12 +6,12 @@
 #include <iostream>
 
 #include "absl/strings/escaping.h"
-#include "daemon/common/flags.h"
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/flags.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/status_macros.h"
+#include "common/domain/id_list.h"
 #include "daemon/node/ualink/driver.h"
-#include "lab/uallab/process.h"
 #include "tests/tools/ualcfg_json.h"
 
 namespace ualink {

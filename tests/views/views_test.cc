@@ -16,9 +16,9 @@
 #include "cli/ualctl/topology/slurm.h"
 #include "cli/ualctl/topology/svg.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
+#include "common/domain/scheduler_names.h"
 #include "daemon/node/scheduler/files.h"
-#include "daemon/node/scheduler/names.h"
 
 namespace ualink::ctl {
 namespace {

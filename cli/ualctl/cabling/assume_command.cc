@@ -6,7 +6,7 @@
 #include "cli/ualctl/change.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/topology/fetch.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

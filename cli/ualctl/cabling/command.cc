@@ -11,8 +11,8 @@
 #include "cli/ualctl/cabling/findings.h"
 #include "cli/ualctl/topology/fetch.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

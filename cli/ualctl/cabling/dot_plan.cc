@@ -11,8 +11,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "cli/ualctl/topology/dot.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

@@ -8,8 +8,8 @@
 #include "cli/ualctl/cabling/csv_plan.h"
 #include "cli/ualctl/cabling/dot_plan.h"
 #include "cli/ualctl/files.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

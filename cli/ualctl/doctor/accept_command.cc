@@ -11,8 +11,8 @@
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/local.h"
 #include "cli/ualctl/files.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

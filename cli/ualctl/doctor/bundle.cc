@@ -7,9 +7,9 @@
 
 #include "cli/ualctl/doctor/local.h"
 #include "cli/ualctl/doctor/redaction.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/version.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
 
 namespace ualink::ctl {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/doctor/v1/doctor.pb.h"
 
 namespace ualink::ctl {

@@ -12,8 +12,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
-#include "daemon/common/text.h"
-#include "daemon/common/unique_fd.h"
+#include "common/base/text.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink::ctl {
 namespace {

@@ -10,8 +10,8 @@
 #include "absl/time/clock.h"
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/local.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

@@ -9,11 +9,11 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "cli/ualctl/arguments.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/ids.h"
-#include "daemon/tls/authority.h"
-#include "daemon/tls/certificates.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/ids.h"
+#include "common/net/tls/authority.h"
+#include "common/net/tls/certificates.h"
 
 namespace ualink::ctl {
 namespace {

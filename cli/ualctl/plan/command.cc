@@ -7,9 +7,9 @@
 #include "cli/ualctl/plan/sizing.h"
 #include "cli/ualctl/topology/fetch.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

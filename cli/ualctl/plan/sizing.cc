@@ -10,7 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "cli/ualctl/arguments.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

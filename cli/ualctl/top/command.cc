@@ -12,9 +12,9 @@
 #include "cli/ualctl/top/frame.h"
 #include "cli/ualctl/top/screen.h"
 #include "cli/ualctl/topology/fetch.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/wakeup.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/wakeup.h"
 
 namespace ualink::ctl {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

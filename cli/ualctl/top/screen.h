@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink::ctl {
 

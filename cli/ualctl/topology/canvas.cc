@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

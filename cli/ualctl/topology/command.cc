@@ -8,7 +8,7 @@
 #include "cli/ualctl/topology/fetch.h"
 #include "cli/ualctl/topology/slurm.h"
 #include "cli/ualctl/topology/svg.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::ctl {
 namespace {

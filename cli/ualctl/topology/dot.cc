@@ -7,8 +7,8 @@
 #include "absl/strings/str_replace.h"
 #include "cli/ualctl/topology/grid.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/fabric/ids.h"
+#include "common/domain/ids.h"
 
 namespace ualink::ctl {
 

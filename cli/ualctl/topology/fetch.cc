@@ -7,8 +7,8 @@
 #include <random>
 
 #include "cli/ualctl/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/host_list.h"
+#include "common/domain/host_list.h"
 
 namespace ualink::ctl {
 namespace {

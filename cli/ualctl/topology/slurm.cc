@@ -7,10 +7,10 @@
 
 #include "absl/strings/ascii.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/host_list.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/node/scheduler/names.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/host_list.h"
+#include "common/domain/scheduler_names.h"
 
 namespace ualink::ctl {
 namespace {

@@ -9,8 +9,8 @@
 #include "cli/ualctl/topology/canvas.h"
 #include "cli/ualctl/topology/grid.h"
 #include "cli/ualctl/topology/words.h"
-#include "daemon/common/text.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/text.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::ctl {
 namespace {

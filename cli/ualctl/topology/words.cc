@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "daemon/common/host_list.h"
+#include "common/domain/host_list.h"
 
 namespace ualink::ctl {
 namespace {

@@ -5,8 +5,8 @@
 #include <list>
 #include <set>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/fabric/devices.h"
+#include "common/base/status_macros.h"
+#include "common/domain/devices.h"
 #include "daemon/node/amd/follower.h"
 #include "daemon/node/amd/meter.h"
 #include "daemon/node/telemetry/instruments.h"

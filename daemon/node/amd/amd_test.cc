@@ -4,11 +4,11 @@
 
 #include <random>
 
-#include "daemon/common/test_file.h"
 #include "daemon/node/amd/amdgpu.h"
 #include "daemon/node/amd/bounded_calls.h"
 #include "daemon/node/amd/paths.h"
 #include "daemon/node/amd/record.h"
+#include "tests/support/test_file.h"
 
 namespace ualink::amd {
 namespace {

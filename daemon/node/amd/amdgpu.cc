@@ -9,10 +9,10 @@
 #include <set>
 #include <vector>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
-#include "daemon/common/unique_fd.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/unique_fd.h"
+#include "common/domain/id_list.h"
 
 namespace ualink::amd {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "daemon/common/id_bitmap.h"
+#include "common/domain/id_bitmap.h"
 
 namespace ualink::amd {
 

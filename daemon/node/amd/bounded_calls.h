@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/text.h"
+#include "common/base/text.h"
 
 namespace ualink::amd {
 

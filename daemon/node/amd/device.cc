@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/fabric/id_list.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/domain/id_list.h"
 #include "daemon/node/amd/translate.h"
 
 namespace ualink::amd {

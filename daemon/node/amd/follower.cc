@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/amd/follower.h"
 
-#include "daemon/common/messages.h"
+#include "common/base/journal_ids.h"
 
 namespace ualink::amd {
 namespace {

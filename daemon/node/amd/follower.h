@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "daemon/common/wakeup.h"
+#include "common/base/wakeup.h"
 #include "daemon/node/amd/device.h"
 
 namespace ualink::amd {

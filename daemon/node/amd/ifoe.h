@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/id_bitmap.h"
+#include "common/domain/id_bitmap.h"
 #include "daemon/node/amd/bounded_calls.h"
 #include "daemon/node/amd/ifoe_abi.h"
 #include "daemon/node/genl_socket.h"

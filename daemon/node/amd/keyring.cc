@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::amd {
 namespace {

@@ -10,8 +10,8 @@
 #include <span>
 #include <thread>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/unique_fd.h"
+#include "common/base/status_macros.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink::amd {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "common/domain/measurement.h"
 #include "daemon/node/amd/bounded_calls.h"
 #include "daemon/node/amd/ifoe.h"
-#include "daemon/telemetry/measurement.h"
 
 namespace ualink::amd {
 

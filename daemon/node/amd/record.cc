@@ -6,8 +6,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "daemon/common/log.h"
-#include "daemon/common/replace_file.h"
+#include "common/base/log.h"
+#include "common/base/replace_file.h"
 
 namespace ualink::amd {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/common/id_bitmap.h"
+#include "common/domain/id_bitmap.h"
 #include "daemon/node/port_settings.h"
 
 namespace ualink::amd {

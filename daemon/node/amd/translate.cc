@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 
 namespace ualink::amd {
 namespace {

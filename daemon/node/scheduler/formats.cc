@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "daemon/common/text.h"
-#include "daemon/node/scheduler/names.h"
+#include "common/base/text.h"
+#include "common/domain/scheduler_names.h"
 
 namespace ualink {
 

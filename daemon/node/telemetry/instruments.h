@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/telemetry/measurement.h"
+#include "common/domain/measurement.h"
 
 namespace ualink {
 

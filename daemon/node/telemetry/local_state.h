@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/fabric/devices.h"
+#include "common/domain/devices.h"
 
 namespace ualink {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/common/log.h"
+#include "common/base/log.h"
 
 namespace ualink {
 namespace {

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "common/domain/probe_schedule.h"
+#include "common/net/telemetry_codec.h"
 #include "daemon/node/telemetry/instruments.h"
 #include "daemon/node/telemetry/local_state.h"
-#include "daemon/telemetry/codec.h"
-#include "daemon/telemetry/probe_schedule.h"
 
 namespace ualink {
 

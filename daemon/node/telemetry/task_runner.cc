@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "daemon/common/status_macros.h"
-#include "daemon/common/text.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink {
 namespace {

@@ -10,9 +10,9 @@
 #include <memory>
 #include <mutex>
 
+#include "common/net/telemetry_codec.h"
 #include "daemon/node/telemetry/instruments.h"
 #include "daemon/node/telemetry/local_state.h"
-#include "daemon/telemetry/codec.h"
 
 namespace ualink {
 

@@ -7,9 +7,9 @@
 #include <condition_variable>
 #include <thread>
 
-#include "daemon/common/id_bitmap.h"
-#include "daemon/common/log.h"
-#include "daemon/common/pause.h"
+#include "common/base/log.h"
+#include "common/base/pause.h"
+#include "common/domain/id_bitmap.h"
 #include "daemon/node/telemetry/sampler.h"
 #include "daemon/node/telemetry/task_runner.h"
 #include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"

@@ -12,12 +12,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/common/id_bitmap.h"
-#include "daemon/fabric/ids.h"
+#include "common/domain/id_bitmap.h"
+#include "common/domain/ids.h"
+#include "common/domain/measurement.h"
 #include "daemon/node/genl_socket.h"
 #include "daemon/node/guid.h"
 #include "daemon/node/port_settings.h"
-#include "daemon/telemetry/measurement.h"
 
 namespace ualink {
 

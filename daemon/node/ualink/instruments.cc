@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/ualink/instruments.h"
 
-#include "cli/ualperf/ring.h"
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
+#include "common/domain/probe_schedule.h"
 #include "daemon/node/ualink/driver.h"
-#include "daemon/telemetry/probe_schedule.h"
+#include "lib/collectives/ring.h"
 
 namespace ualink {
 namespace {

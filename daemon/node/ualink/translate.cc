@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/ualink/translate.h"
 
-#include "daemon/common/status_macros.h"
+#include "common/base/status_macros.h"
 
 namespace ualink {
 

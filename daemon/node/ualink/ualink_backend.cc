@@ -13,10 +13,10 @@
 #include <mutex>
 #include <thread>
 
-#include "daemon/common/messages.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/wakeup.h"
-#include "daemon/fabric/devices.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "common/base/wakeup.h"
+#include "common/domain/devices.h"
 #include "daemon/node/installed_module.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/instruments.h"

@@ -13,10 +13,10 @@
 #include <system_error>
 #include <vector>
 
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/common/unique_fd.h"
-#include "daemon/gnmi/keys.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/base/unique_fd.h"
+#include "common/net/gnmi/keys.h"
 
 namespace ualink {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <span>
 
-#include "daemon/common/log.h"
-#include "daemon/common/status_macros.h"
-#include "daemon/gnmi/value.h"
-#include "daemon/gnmi/wire.h"
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/net/gnmi/value.h"
+#include "common/net/gnmi/wire.h"
 #include "gnmi/gnmi.grpc.pb.h"
 
 namespace ualink {

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-ual_program(ualforge SOURCES ualforge.cc DEPS ual_test_frame absl::strings)
+ual_program(ualforge SOURCES ualforge.cc DEPS ual_test_frame absl::strings LIGHT)

@@ -17,7 +17,7 @@
 #include <system_error>
 
 #include "absl/strings/escaping.h"
-#include "daemon/common/unique_fd.h"
+#include "common/base/unique_fd.h"
 #include "tests/datapath/frame.h"
 
 namespace ualink {

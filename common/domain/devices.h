@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// What devices report and what they are told, free of any wire format.
+
+#include <array>
+#include <bitset>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/domain/ids.h"
+
+namespace ualink {
+
+// By component, such as "agent" or "firmware".
+using Versions = std::map<std::string, std::string>;
+
+// What a port hears over LLDP.
+struct Neighbor {
+  std::string chassis_id;
+  std::string port_id;  // The far interface's name.
+  std::string system_name;
+  std::string management_address;
+
+  bool operator==(const Neighbor&) const = default;
+};
+
+// One end of a link.
+struct PortReport {
+  std::string name;
+  bool carrier = false;
+  uint32_t speed_mbps = 0;  // 0 if unknown, as is the MTU.
+  uint32_t mtu = 0;
+  // Beside the far port, there may be others that send LLDP, such as a NIC's firmware.
+  std::vector<Neighbor> neighbors;
+  // Of a node's port, its own. Of a switch's, the one that it has learnt there, if only one.
+  std::optional<MacAddress> address;
+  // Of a switch's port in kSeveralVlans: which those are. Empty if the switch does not say.
+  std::set<VlanId> trunk_vlans;
+
+  bool operator==(const PortReport&) const = default;
+};
+
+// Switches
+
+struct SwitchPosition {
+  uint16_t tray = 0;
+  uint16_t slot = 0;
+
+  bool operator==(const SwitchPosition&) const = default;
+  std::strong_ordering operator<=>(const SwitchPosition&) const = default;
+};
+
+// A switch without our agent leaves domain, profile and position empty.
+struct SwitchIdentity {
+  std::string name;
+  std::string domain;
+  std::string profile;
+  std::optional<SwitchPosition> position;
+  std::string chassis_id;  // Its own, in any spelling.
+  Versions versions;
+  uint64_t boot_time_ns = 0;  // Since 1970.
+  std::string dialect;        // The models that its driver speaks.
+  // Each follows its name, such as "does not lock its ports".
+  std::vector<std::string> warnings;
+
+  bool operator==(const SwitchIdentity&) const = default;
+};
+
+struct MacKey {
+  VlanId vlan;
+  MacAddress mac;
+
+  bool operator==(const MacKey&) const = default;
+  std::strong_ordering operator<=>(const MacKey&) const = default;
+};
+
+// Reported as the access VLAN of a port that is a trunk, or in several VLANs.
+inline constexpr VlanId kSeveralVlans{4095};
+
+// A change to a switch's tables, in either direction. An empty value removes the entry.
+struct TableDelta {
+  std::map<VlanId, std::optional<std::string>> vlans;         // To the VLAN's name.
+  std::map<std::string, std::optional<VlanId>> access_vlans;  // From the port's name.
+  std::map<MacKey, std::optional<std::string>> static_macs;   // To the port's name.
+
+  bool empty() const { return vlans.empty() && access_vlans.empty() && static_macs.empty(); }
+  bool operator==(const TableDelta&) const = default;
+};
+
+struct SwitchReport {
+  // The switch's whole state: whatever this report leaves out is gone.
+  bool whole = false;
+  // In a whole report: the switch refused our term, because it has seen a later one.
+  bool superseded = false;
+  // In a whole report: the term of the highest election ID that it has seen, if it tells.
+  std::optional<Term> term;
+  // In every whole report, and whenever it changes.
+  std::optional<SwitchIdentity> identity;
+  // Ports that changed, each with all its fields. One that is gone has no carrier.
+  std::vector<PortReport> ports;
+  TableDelta tables;
+};
+
+struct WriteResult {
+  enum class Outcome {
+    kDone,
+    kFailed,   // Nothing changed.
+    kUnknown,  // It may have landed, or may still.
+  };
+  Outcome outcome = Outcome::kDone;
+  std::string reason;
+};
+
+// Nodes
+
+using MemberSet = std::bitset<kMaxAccelerators>;
+
+// Orders the writes to one accelerator.
+struct Stamp {
+  Term term;
+  Generation generation;
+
+  bool operator==(const Stamp&) const = default;
+  std::strong_ordering operator<=>(const Stamp&) const = default;
+};
+
+struct PortConfig {
+  std::optional<PlaneId> plane;
+  bool drained = false;
+  uint8_t weight = 1;
+
+  bool operator==(const PortConfig&) const = default;
+};
+
+// A path not to send on.
+struct PathException {
+  AcceleratorId peer;
+  PlaneId plane;
+
+  bool operator==(const PathException&) const = default;
+  std::strong_ordering operator<=>(const PathException&) const = default;
+};
+
+// An accelerator accepts frames under the keys in both slots. It sends under one, or not at all.
+struct KeySlots {
+  std::array<KeyId, 2> slots;
+  KeyId sending;
+
+  bool Has(KeyId key) const { return key != kNoKey && (slots[0] == key || slots[1] == key); }
+  bool operator==(const KeySlots&) const = default;
+};
+
+struct KeySecret {
+  KeyId id;
+  std::string bytes;
+
+  bool operator==(const KeySecret&) const = default;
+};
+
+struct AcceleratorConfig {
+  Stamp stamp;
+  AcceleratorId id;
+  VpodId vpod;
+  MemberSet members;
+  std::vector<PortConfig> ports;
+  std::vector<PathException> exceptions;  // Sorted.
+
+  // The device only keeps these. They tell a manager whose work it is looking at.
+  FabricId fabric;
+  Revision revision;
+  std::string vpod_name;
+  std::string tenant;
+  uint64_t seal = 0;  // Of the revision.
+
+  std::optional<KeySlots> keys;  // Only in an encrypted vPod.
+  // Only in a write, and only of a key that the device lacks.
+  std::optional<KeySecret> secret;
+
+  bool operator==(const AcceleratorConfig&) const = default;
+};
+
+struct AcceleratorPortReport {
+  uint16_t index = 0;
+  uint16_t station = 0;
+  PortReport port;
+};
+
+struct AcceleratorReport {
+  std::string guid;
+  uint16_t index = 0;
+  uint64_t memory_bytes = 0;
+  uint32_t open_windows = 0;
+  std::vector<AcceleratorPortReport> ports;  // All at first, then those that changed.
+  std::optional<AcceleratorConfig> config;
+  std::string warning;
+};
+
+struct NodeHello {
+  std::string name;
+  std::string domain;
+  std::string profile;
+  NodeSlot slot;
+  std::string chassis_id;
+  Versions versions;
+  std::vector<std::string> capabilities;
+  uint16_t accelerator_slots = 0;
+  std::vector<AcceleratorReport> accelerators;
+  std::vector<std::string> required_capabilities;
+  // A certificate vouches for its name and slot. It may then be a tenant's, and lie about the rest.
+  bool certified = false;
+};
+
+// What a node's back end can do; node.proto explains each.
+inline constexpr char kLldp[] = "lldp";
+inline constexpr char kEncryption[] = "encryption";
+inline constexpr char kLiveDrains[] = "live-drains";
+inline constexpr char kLiveMembers[] = "live-members";
+inline constexpr char kLivePaths[] = "live-paths";
+// The optional parts of the node protocol that this manager speaks.
+inline constexpr const char* kManagerCapabilities[] = {"shutdown-notice"};
+
+struct ConfigRefusal {
+  std::string guid;
+  Stamp stamp;
+  std::string reason;
+};
+
+struct NodeUpdate {
+  std::vector<AcceleratorReport> accelerators;
+  std::vector<std::string> removed;  // GUIDs.
+  std::vector<ConfigRefusal> refusals;
+  std::optional<bool> shutting_down;
+};
+
+}  // namespace ualink

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "common/domain/measurement.h"
+
+#include "common/domain/counter_fields.h"
+
+namespace ualink {
+
+FrameCounts& FrameCounts::operator+=(const FrameCounts& other) {
+  for (const auto field : kCounterFields) this->*field = AddCapped(this->*field, other.*field);
+  return *this;
+}
+
+uint64_t FrameCounts::errors() const {
+  return AddCapped(AddCapped(tx_lost, tx_dropped), rx_damaged);
+}
+
+}  // namespace ualink

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// What the manager knows of a link from the devices' counters and probes.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/domain/ids.h"
+#include "common/domain/timing.h"
+
+namespace ualink {
+
+// As one end of a link counts. "tx" is from that end into the cable.
+struct FrameCounts {
+  uint64_t tx_frames = 0;
+  uint64_t tx_bytes = 0;
+  uint64_t rx_frames = 0;
+  uint64_t rx_bytes = 0;
+  uint64_t tx_lost = 0;     // Never acknowledged, wherever they were lost. Zero at a switch.
+  uint64_t tx_dropped = 0;  // Never put on the cable.
+  // A bad checksum or length. A node checks end to end, so the sender's link may be at fault.
+  uint64_t rx_damaged = 0;
+  uint64_t rx_dropped = 0;  // Arrived whole, and were discarded.
+
+  bool operator==(const FrameCounts&) const = default;
+  // Stops at the highest value.
+  FrameCounts& operator+=(const FrameCounts& other);
+  uint64_t errors() const;
+};
+
+// Each second.
+struct FrameRates {
+  float tx_frames = 0;
+  float tx_bytes = 0;
+  float rx_frames = 0;
+  float rx_bytes = 0;
+  float errors = 0;
+};
+
+struct EndMeasurement {
+  std::optional<Time> sampled_at;
+  FrameCounts total;                // The device's own, which start again when it does.
+  FrameCounts recent;               // Within the window.
+  std::optional<FrameRates> rates;  // Between the last two samples.
+};
+
+// A probe goes out on one link, reaches a peer on that peer's link of the same plane, and returns
+// the same way. Either link may lose it.
+struct ProbeCount {
+  uint32_t sent = 0;
+  uint32_t lost = 0;
+
+  bool operator==(const ProbeCount&) const = default;
+};
+
+struct PeerProbes {
+  AcceleratorId peer;
+  ProbeCount count;
+};
+
+inline constexpr size_t kMaxPeersOfLink = 8;
+inline constexpr uint32_t kProbesUntilSilent = 8;
+
+struct LinkMeasurement {
+  EndMeasurement node_end;
+  EndMeasurement switch_end;
+  ProbeCount probes_from;  // From this port, within the window.
+  ProbeCount probes_to;    // From other accelerators to this port, likewise.
+  // Part of `probes_from`: the peers with which it lost some, then the latest others.
+  std::vector<PeerProbes> peers;
+  // Probes from this port since one that crossed this link, in either direction, was answered.
+  uint32_t unanswered = 0;
+
+  bool silent() const { return unanswered >= kProbesUntilSilent; }
+  bool has_errors() const {
+    return probes_from.lost > 0 || node_end.recent.errors() > 0 || switch_end.recent.errors() > 0;
+  }
+};
+
+// A path to probe, and then what became of its probes.
+struct PathProbe {
+  uint16_t port = 0;
+  AcceleratorId peer;
+  uint32_t sent = 0;  // Zero if the port has no plane or no carrier.
+  uint32_t answered = 0;
+  uint32_t round_trip_us = 0;  // The shortest; zero if none was timed.
+};
+
+}  // namespace ualink

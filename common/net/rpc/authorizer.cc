@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "common/net/rpc/authorizer.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "common/net/rpc/frame_meter.h"
+
+namespace ualink::rpc {
+namespace {
+
+// Up to this much past its limit, a message gets a refusal. Beyond that its connection is ended.
+constexpr size_t kToleratedExcessBytes = 1 << 20;
+// Let in past the limit, only so that their calls can be told why they are refused.
+constexpr int kSurplusConnections = 8;
+constexpr size_t kBytesCountedAsFrame = 4 << 10;
+
+// gRPC does not say when it closes a descriptor, but the number then leads to another socket or
+// none.
+ino_t InodeOf(int fd) {
+  struct stat socket;
+  return fstat(fd, &socket) == 0 ? socket.st_ino : 0;
+}
+
+absl::Status PastLimit(const Caller& caller, std::string_view problem) {
+  const std::string who = caller.Describe();
+  if (caller.account->complaints.ShouldLog(std::string(problem))) LogWarning("{} {}", who, problem);
+  return absl::ResourceExhaustedError(fmt::format("{} {}", who, problem));
+}
+
+tls::Meter MeterFor(const Caller& caller) {
+  const bool trusted = caller.role() == Role::kAdmin || caller.role() == Role::kManager;
+  return
+      [account = caller.account, uncounted = size_t{0},
+       frames = FrameMeter(caller.account->limits.message_bytes + kToleratedExcessBytes, trusted)](
+          std::string_view bytes) mutable -> absl::StatusOr<Clock::duration> {
+        ASSIGN_OR_RETURN(const size_t count, frames.Take(bytes));
+        uncounted += bytes.size();
+        const size_t blocks = std::exchange(uncounted, uncounted % kBytesCountedAsFrame);
+        return account->frames.Take(count + blocks / kBytesCountedAsFrame);
+      };
+}
+
+}  // namespace
+
+Ticket::Ticket(std::shared_ptr<const Caller> caller, bool waits)
+    : caller_(std::move(caller)),
+      call_number_(++caller_->account->calls_in_progress),
+      wait_number_(waits ? ++caller_->account->waits_in_progress : 0) {}
+
+Ticket::~Ticket() {
+  --caller_->account->calls_in_progress;
+  if (wait_number_ > 0) --caller_->account->waits_in_progress;
+}
+
+absl::Status Ticket::CheckCounts() const {
+  const Limits& limits = caller_->account->limits;
+  if (wait_number_ > limits.waits) {
+    return PastLimit(*caller_,
+                     fmt::format("has its limit of {} watches and waits; end one", limits.waits));
+  }
+  if (call_number_ <= limits.calls) return absl::OkStatus();
+  return PastLimit(*caller_,
+                   fmt::format("has its limit of {} calls in progress; let one end", limits.calls));
+}
+
+const Rule* Gate::RuleFor(std::string_view path) const {
+  const size_t slash = path.rfind('/');
+  if (slash == 0 || slash == path.npos) return nullptr;
+  const auto rule = std::ranges::find_if(rules_, [&](const Rule& one) {
+    return one.method == path.substr(slash + 1) && one.service == path.substr(1, slash - 1);
+  });
+  return rule == rules_.end() ? nullptr : &*rule;
+}
+
+void Gate::Offer(std::string_view path) {
+  const Rule* rule = RuleFor(path);
+  if (rule != nullptr && rule->roles != kAnyCaller) served_.Add(rule->roles);
+}
+
+std::shared_ptr<Account> Gate::AccountOf(const Caller& caller) {
+  // An account outlives its connections, or to dial again would be a way round the rates.
+  std::erase_if(accounts_, [](const auto& entry) {
+    Account& account = *entry.second;
+    return entry.second.use_count() == 1 && account.calls.IsFull() && account.frames.IsFull() &&
+           account.messages.IsFull();
+  });
+  const std::string key = caller.AccountKey();
+  if (key.empty()) return std::make_shared<Account>(caller.role());
+  std::shared_ptr<Account>& account = accounts_[key];
+  if (!account) account = std::make_shared<Account>(caller.role());
+  return account;
+}
+
+int Gate::CountConnections(const Account& account) {
+  const auto is_its = [&](const auto& entry) {
+    return entry.second.caller->account.get() == &account;
+  };
+  if (std::ranges::count_if(connections_, is_its) >= account.limits.connections) {
+    std::erase_if(connections_, [&](const auto& entry) {
+      return is_its(entry) && InodeOf(entry.first) != entry.second.inode;
+    });
+  }
+  return static_cast<int>(std::ranges::count_if(connections_, is_its));
+}
+
+absl::StatusOr<tls::Meter> Gate::Connect(const Peer& peer, int fd) {
+  const auto caller = std::make_shared<Caller>(peer, fd, local_, served_);
+  const std::lock_guard lock(mutex_);
+  caller->account = AccountOf(*caller);
+  const int limit = caller->account->limits.connections;
+  const int count = CountConnections(*caller->account);
+  if (count >= limit + kSurplusConnections) {
+    return absl::ResourceExhaustedError(
+        fmt::format("it is past its limit of {} connections", limit));
+  }
+  connections_[fd] = {caller, fd, InodeOf(fd), count >= limit};
+  return MeterFor(*caller);
+}
+
+// gRPC names a connection that was handed to it "fd:N". Each call holds its transport, which holds
+// the descriptor, so N is not closed and given to another caller while the call lasts.
+Gate::Connection Gate::Find(const std::string& peer) {
+  absl::string_view number = peer;
+  int fd = -1;
+  if (!absl::ConsumePrefix(&number, "fd:") || !absl::SimpleAtoi(number, &fd)) return {};
+  const std::lock_guard lock(mutex_);
+  const auto found = connections_.find(fd);
+  if (found == connections_.end()) return {};
+  Connection connection = found->second;
+  const Account& account = *connection.caller->account;
+  if (connection.surplus && CountConnections(account) <= account.limits.connections) {
+    connection.surplus = false;
+    connections_[fd] = connection;
+  }
+  return connection;
+}
+
+absl::Status Gate::CheckRole(const Caller& caller, std::string_view path, const Rule* rule) const {
+  if (rule != nullptr && rule->roles.Has(caller.role()) && served_.Has(caller.role())) {
+    return absl::OkStatus();
+  }
+  const bool changes = rule != nullptr && rule->kind == CallKind::kChange;
+  const std::string who = caller.Describe();
+  std::string refusal = fmt::format("{} may not call {}; ", who, path.substr(path.rfind('/') + 1));
+  if (rule == nullptr) {
+    refusal += "it has no rule, and so nobody may";
+  } else if (!caller.certified() && !served_.Has(Role::kNode)) {
+    if (changes && caller.role() == Role::kViewer) refusal = who + " may not change the fabric; ";
+    refusal += caller.HowToBeAdmin(local_);
+  } else {
+    std::vector<std::string_view> allowed;
+    for (const std::string_view name : tls::kRoleNames) {
+      const Role role = *tls::RoleNamed(name);
+      if (rule->roles.Has(role) && served_.Has(role)) allowed.push_back(name);
+    }
+    refusal += fmt::format("that takes the role {}", fmt::join(allowed, " or "));
+  }
+  if (caller.account->complaints.ShouldLog(refusal)) {
+    if (changes) {
+      LogEntry(Severity::kWarning, messages::kChangeDenied, refusal, {{"CALLER", who}});
+    } else {
+      Log(Severity::kWarning, refusal);
+    }
+  }
+  return absl::PermissionDeniedError(refusal);
+}
+
+absl::StatusOr<std::unique_ptr<Ticket>> Gate::Admit(const std::string& peer, std::string_view path,
+                                                    const Rule* rule, size_t request_bytes,
+                                                    Clock::duration& delay) {
+  const Connection connection = Find(peer);
+  if (!connection.caller) return absl::PermissionDeniedError("the caller is unknown");
+  const Caller& caller = *connection.caller;
+  const Limits& limits = caller.account->limits;
+  RETURN_IF_ERROR(CheckRole(caller, path, rule));
+  if (connection.surplus) {
+    return PastLimit(caller,
+                     fmt::format("has its limit of {} connections; close one", limits.connections));
+  }
+  if (request_bytes > limits.message_bytes) {
+    return PastLimit(caller, fmt::format("is past its limit of {} bytes in a message; send less",
+                                         limits.message_bytes));
+  }
+  auto ticket = std::make_unique<Ticket>(connection.caller, rule->kind == CallKind::kWait);
+  RETURN_IF_ERROR(ticket->CheckCounts());
+  if (caller.role() == Role::kNode && !path.starts_with(kBuiltInPrefix)) {
+    delay = caller.account->calls.Take(1);
+  } else if (!caller.account->calls.TryTake()) {
+    return PastLimit(caller, fmt::format("is past its limit of {} calls a second; call less often",
+                                         limits.calls_per_second));
+  }
+  return ticket;
+}
+
+std::shared_ptr<void> Gate::CountRefusal(const std::string& peer) {
+  const Connection connection = Find(peer);
+  if (!connection.caller) return nullptr;
+  const std::shared_ptr<Account> account = connection.caller->account;
+  std::unique_lock lock(mutex_);
+  const bool too_many = ++refusals_[account.get()] > account->limits.calls &&
+                        !std::exchange(connections_[connection.fd].ended, true);
+  lock.unlock();
+  if (too_many) {
+    LogWarning("{} does not read its refusals, and loses a connection",
+               connection.caller->Describe());
+    shutdown(connection.fd, SHUT_RDWR);
+  }
+  return {nullptr, [this, account](void*) {
+            const std::lock_guard ending(mutex_);
+            if (--refusals_[account.get()] == 0) refusals_.erase(account.get());
+          }};
+}
+
+}  // namespace ualink::rpc

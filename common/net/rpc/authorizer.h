@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "common/net/rpc/acceptor.h"
+#include "common/net/rpc/caller.h"
+
+namespace ualink::rpc {
+
+// How the paths of gRPC's own services start: health and reflection.
+inline constexpr std::string_view kBuiltInPrefix = "/grpc.";
+
+// A call's place among those that its caller has in progress.
+class Ticket {
+ public:
+  Ticket(std::shared_ptr<const Caller> caller, bool waits);
+  Ticket(const Ticket&) = delete;
+  ~Ticket();
+
+  const Caller& caller() const { return *caller_; }
+  absl::Status CheckCounts() const;
+
+ private:
+  const std::shared_ptr<const Caller> caller_;
+  const int call_number_;
+  const int wait_number_;  // 0 if it is no wait
+};
+
+// Decides, for one listener, who is calling and whether a call may go ahead.
+class Gate {
+ public:
+  Gate(std::span<const Rule> rules, LocalRoles local) : rules_(rules), local_(std::move(local)) {}
+
+  // Call this for each RPC of ours that the listener has, before the first connection. A path is
+  // "/SERVICE/METHOD".
+  void Offer(std::string_view path);
+  // Null if there is none.
+  const Rule* RuleFor(std::string_view path) const;
+
+  // Notes whose `fd` is, before gRPC gets it.
+  absl::StatusOr<tls::Meter> Connect(const Peer& peer, int fd);
+
+  // `peer` is gRPC's name for the connection. An error is PERMISSION_DENIED or RESOURCE_EXHAUSTED.
+  // A node that calls too often is not refused: `delay` says how long to hold its call.
+  absl::StatusOr<std::unique_ptr<Ticket>> Admit(const std::string& peer, std::string_view path,
+                                                const Rule* rule, size_t request_bytes,
+                                                Clock::duration& delay);
+
+  // Hold the result until a refusal has been sent. That takes a thread for as long as the caller
+  // does not read, so one with too many of them loses this connection.
+  std::shared_ptr<void> CountRefusal(const std::string& peer);
+
+ private:
+  struct Connection {
+    std::shared_ptr<const Caller> caller;
+    int fd = -1;
+    ino_t inode = 0;
+    // It came when its caller had all the connections that it may.
+    bool surplus = false;
+    bool ended = false;
+  };
+
+  // These need the mutex.
+  std::shared_ptr<Account> AccountOf(const Caller& caller);
+  int CountConnections(const Account& account);
+
+  Connection Find(const std::string& peer);
+  absl::Status CheckRole(const Caller& caller, std::string_view path, const Rule* rule) const;
+
+  const std::span<const Rule> rules_;
+  const LocalRoles local_;
+  Roles served_;
+  std::mutex mutex_;
+  std::map<int, Connection> connections_;
+  std::map<std::string, std::shared_ptr<Account>> accounts_;
+  std::map<const Account*, int> refusals_;
+};
+
+}  // namespace ualink::rpc

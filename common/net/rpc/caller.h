@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "common/net/rpc/client_quota.h"
+
+namespace ualink::rpc {
+
+struct Group {
+  gid_t id = 0;
+  std::string name;
+};
+
+// The roles of callers that have no certificate. Root and the daemon's own user are admins.
+struct LocalRoles {
+  // Its members are admins too. With it nobody is one in plain text, which shows no groups.
+  std::optional<Group> admins;
+  // By tenant. Whoever is neither an admin nor in one of these is a viewer.
+  std::map<std::string, Group> tenants;
+};
+
+struct Peer;
+
+// Who is at the other end of a connection.
+class Caller {
+ public:
+  // `fd` is the connection, and `served` has the roles that may call something on its listener.
+  Caller(const Peer& peer, int fd, const LocalRoles& local, Roles served);
+
+  Role role() const { return identity_.role; }
+  bool certified() const { return certified_; }
+  // Empty unless it is one.
+  std::string tenant() const { return role() == Role::kTenant ? identity_.name : ""; }
+  // For the record.
+  std::string Describe() const;
+  // What it would take to be an admin, without a certificate.
+  std::string HowToBeAdmin(const LocalRoles& local) const;
+  // Callers with the same key share their limits. Empty for one that shares with nobody.
+  std::string AccountKey() const;
+
+  // For a node: PERMISSION_DENIED if its certificate has another name or slot.
+  absl::Status CheckClaim(const std::string& name, uint32_t slot) const;
+  // For a node, after each message of a stream: waits if it sends too fast.
+  void Pace(size_t bytes) const;
+
+  std::shared_ptr<Account> account;
+
+ private:
+  tls::Identity identity_;
+  bool certified_ = false;
+  std::string host_;
+  int port_ = 0;
+  uid_t uid_ = -1;
+  pid_t pid_ = 0;
+};
+
+// On the thread of a Server's handler or `lend`: who made the call. It has passed the rules.
+const Caller& CurrentCaller();
+
+}  // namespace ualink::rpc

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "common/net/tls/authority.h"
+
+#include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <tuple>
+
+#include "absl/strings/ascii.h"
+#include "common/base/replace_file.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/base/unique_fd.h"
+#include "common/net/tls/certificates.h"
+
+namespace ualink::tls {
+namespace {
+
+namespace fs = std::filesystem;
+
+// For a machine whose clock is behind.
+constexpr long kBackdatedSeconds = 3600;
+constexpr int kSerialBits = 127;
+constexpr mode_t kSecret = 0600;
+constexpr mode_t kPublic = 0644;
+
+absl::Status CannotWrite(const fs::path& path, std::string_view cause) {
+  return absl::FailedPreconditionError(fmt::format(
+      "{}: cannot write there: {}; choose another place, or run as root", path.string(), cause));
+}
+
+absl::Status Made(bool made) {
+  if (made) return absl::OkStatus();
+  return absl::InternalError(fmt::format("OpenSSL cannot make the certificate: {}", TakeError()));
+}
+
+template <typename Write>
+absl::Status Save(const fs::path& path, mode_t mode, Write write) {
+  const auto pem = Own(BIO_new(BIO_s_secmem()), BIO_free);
+  RETURN_IF_ERROR(Made(pem && write(pem.get()) > 0));
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(pem.get(), &text);
+  const std::error_code error =
+      ReplaceFile(path, {text, size}, {.mode = mode, .owned_like_directory = true});
+  return error ? CannotWrite(path, error.message()) : absl::OkStatus();
+}
+
+absl::Status Save(const fs::path& path, const Key& key) {
+  return Save(path, kSecret, [&](BIO* out) {
+    return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  });
+}
+
+absl::Status Save(const fs::path& path, const Certificate& certificate) {
+  return Save(path, kPublic, [&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); });
+}
+
+absl::Status Save(const fs::path& path, const RevocationList& list) {
+  return Save(path, kPublic, [&](BIO* out) { return PEM_write_bio_X509_CRL(out, list.get()); });
+}
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+absl::Status MakeDirectory(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  return error ? CannotWrite(path, error.message()) : absl::OkStatus();
+}
+
+std::string SerialOf(const X509& certificate) {
+  const auto number =
+      Own(ASN1_INTEGER_to_BN(X509_get0_serialNumber(&certificate), nullptr), BN_free);
+  char* digits = BN_bn2hex(number.get());
+  std::string serial = digits;
+  OPENSSL_free(digits);
+  return serial;
+}
+
+// A certificate with a new key. Each step does nothing once one has failed.
+class Draft {
+ public:
+  explicit Draft(int days) {
+    const auto serial = Own(BN_new(), BN_free);
+    good_ = key && X509_set_version(certificate.get(), X509_VERSION_3) &&
+            BN_rand(serial.get(), kSerialBits, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) &&
+            BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate.get())) &&
+            X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -kBackdatedSeconds) &&
+            X509_time_adj_ex(X509_getm_notAfter(certificate.get()), days, 0, nullptr) &&
+            X509_set_pubkey(certificate.get(), key.get());
+  }
+
+  void AddToSubject(int field, const std::string& text) {
+    good_ = good_ && X509_NAME_add_entry_by_NID(
+                         X509_get_subject_name(certificate.get()), field, MBSTRING_UTF8,
+                         reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1, 0);
+  }
+
+  void Extend(const Certificate& issuer, int kind, const std::string& value) {
+    X509V3_CTX context{};
+    X509V3_set_ctx(&context, issuer.get(), certificate.get(), nullptr, nullptr, 0);
+    const auto extension =
+        Own(X509V3_EXT_conf_nid(nullptr, &context, kind, value.c_str()), X509_EXTENSION_free);
+    good_ = good_ && extension && X509_add_ext(certificate.get(), extension.get(), -1);
+  }
+
+  absl::Status Sign(const Certificate& issuer, const Key& issuer_key) {
+    Extend(issuer, NID_subject_key_identifier, "hash");
+    return Made(good_ &&
+                X509_set_issuer_name(certificate.get(), X509_get_subject_name(issuer.get())) &&
+                X509_sign(certificate.get(), issuer_key.get(), EVP_sha256()) > 0);
+  }
+
+  const Key key{EVP_EC_gen("P-256"), EVP_PKEY_free};
+  const Certificate certificate{X509_new(), X509_free};
+
+ private:
+  bool good_ = false;
+};
+
+absl::StatusOr<std::string> AlternativeNames(const std::vector<std::string>& hosts) {
+  std::vector<std::string> names;
+  for (const std::string& host : hosts) {
+    const bool is_address = Own(a2i_IPADDRESS(host.c_str()), ASN1_OCTET_STRING_free) != nullptr;
+    const auto in_name = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '.'; };
+    if (!is_address && (host.empty() || !std::ranges::all_of(host, in_name))) {
+      return absl::InvalidArgumentError(fmt::format(
+          "host {}: not a name or an IP address; give one, without a port", Quoted(host)));
+    }
+    names.push_back((is_address ? "IP:" : "DNS:") + host);
+  }
+  return fmt::to_string(fmt::join(names, ","));
+}
+
+absl::Status CheckFreeFor(const Identity& identity, const fs::path& out) {
+  if (Exists(out / "ca.key")) {
+    return absl::FailedPreconditionError(
+        fmt::format("{}: this directory holds a CA's key; choose another", out.string()));
+  }
+  const absl::StatusOr<Chain> held = ReadCertificates(out / "tls.crt");
+  if (!held.ok()) return absl::OkStatus();
+  const absl::StatusOr<Identity> holder = IdentityOf(*held->front());
+  if (holder.ok() && holder->role == identity.role && holder->name == identity.name) {
+    return absl::OkStatus();
+  }
+  return absl::FailedPreconditionError(
+      fmt::format("{}: it holds the certificate of {}; choose another directory, or empty this one",
+                  out.string(), Describe(*held->front())));
+}
+
+class DirectoryAuthority final : public Authority {
+ public:
+  explicit DirectoryAuthority(const std::string& directory) : directory_(directory) {}
+
+  absl::Status Begin() {
+    RETURN_IF_ERROR(MakeDirectory(directory_));
+    RETURN_IF_ERROR(Lock());
+    for (const char* name : {"ca.key", "ca.crt", "ca.crl", "issued"}) {
+      if (!Exists(directory_ / name)) continue;
+      return absl::AlreadyExistsError(
+          fmt::format("{}: it exists, and a CA is never overwritten; choose another directory",
+                      (directory_ / name).string()));
+    }
+    Draft draft(kAuthorityDays);
+    certificate_ = draft.certificate;
+    key_ = draft.key;
+    // Two CAs with one name would be taken for each other in messages and revocation lists.
+    draft.AddToSubject(NID_commonName, "UALink CA " + SerialOf(*certificate_).substr(0, 12));
+    draft.Extend(certificate_, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
+    draft.Extend(certificate_, NID_key_usage, "critical,keyCertSign,cRLSign");
+    RETURN_IF_ERROR(draft.Sign(certificate_, key_));
+    RETURN_IF_ERROR(Save(directory_ / "ca.key", key_));
+    RETURN_IF_ERROR(Save(directory_ / "ca.crt", certificate_));
+    RETURN_IF_ERROR(MakeDirectory(directory_ / "issued"));
+    revocations_.reset(X509_CRL_new(), X509_CRL_free);
+    return Revoke({});
+  }
+
+  absl::Status Load() {
+    RETURN_IF_ERROR(Lock());
+    ASSIGN_OR_RETURN(key_, ReadKey(directory_ / "ca.key"));
+    ASSIGN_OR_RETURN(const Chain chain, ReadCertificates(directory_ / "ca.crt"));
+    ASSIGN_OR_RETURN(const auto lists, ReadRevocations(directory_ / "ca.crl"));
+    certificate_ = chain[0];
+    revocations_ = lists[0];
+    if (X509_check_private_key(certificate_.get(), key_.get()) == 1 &&
+        X509_CRL_verify(revocations_.get(), key_.get()) == 1) {
+      return absl::OkStatus();
+    }
+    ERR_clear_error();
+    return absl::FailedPreconditionError(
+        fmt::format("{}: ca.key, ca.crt and ca.crl are not of one CA; put back the right ones",
+                    directory_.string()));
+  }
+
+  absl::StatusOr<Issued> Issue(const Identity& identity, const std::vector<std::string>& hosts,
+                               int days, const std::string& out) override {
+    ASSIGN_OR_RETURN(const std::string names, AlternativeNames(hosts));
+    RETURN_IF_ERROR(CheckFreeFor(identity, out));
+    Draft draft(days);
+    draft.AddToSubject(NID_organizationalUnitName,
+                       fmt::format("{}{}", kRolePrefix, NameOf(identity.role)));
+    if (identity.slot) {
+      draft.AddToSubject(NID_organizationalUnitName,
+                         fmt::format("{}{}", kSlotPrefix, *identity.slot));
+    }
+    draft.AddToSubject(NID_commonName, identity.name);
+    draft.Extend(certificate_, NID_basic_constraints, "critical,CA:FALSE");
+    draft.Extend(certificate_, NID_key_usage, "critical,digitalSignature");
+    draft.Extend(certificate_, NID_ext_key_usage,
+                 identity.role == Role::kManager  ? "serverAuth,clientAuth"
+                 : identity.role == Role::kSwitch ? "serverAuth"
+                                                  : "clientAuth");
+    draft.Extend(certificate_, NID_authority_key_identifier, "keyid");
+    if (!hosts.empty()) draft.Extend(certificate_, NID_subject_alt_name, names);
+    RETURN_IF_ERROR(draft.Sign(certificate_, key_));
+
+    const fs::path folder = out;
+    RETURN_IF_ERROR(MakeDirectory(folder));
+    // The copy comes first, so that no certificate exists that could not be revoked.
+    RETURN_IF_ERROR(Save(CopyOf(SerialOf(*draft.certificate)), draft.certificate));
+    if (!TrustsOthersToo(folder)) {
+      RETURN_IF_ERROR(Save(folder / "ca.crt", certificate_));
+      RETURN_IF_ERROR(Save(folder / "ca.crl", revocations_));
+    }
+    RETURN_IF_ERROR(Save(folder / "tls.key", draft.key));
+    RETURN_IF_ERROR(Save(folder / "tls.crt", draft.certificate));
+    return Summary(identity, *draft.certificate);
+  }
+
+  absl::Status Revoke(const std::vector<std::string>& serials) override {
+    X509_CRL* list = revocations_.get();
+    const auto now = Own(X509_gmtime_adj(nullptr, 0), ASN1_TIME_free);
+    for (const std::string& serial : serials) {
+      ASSIGN_OR_RETURN(const Chain copy, ReadCertificates(CopyOf(serial)));
+      X509_REVOKED* entry = X509_REVOKED_new();
+      RETURN_IF_ERROR(Made(
+          X509_REVOKED_set_serialNumber(entry, X509_get_serialNumber(copy[0].get())) &&
+          X509_REVOKED_set_revocationDate(entry, now.get()) && X509_CRL_add0_revoked(list, entry)));
+    }
+    // The list only grows, so its length will do for its number.
+    const auto number = Own(ASN1_INTEGER_new(), ASN1_INTEGER_free);
+    RETURN_IF_ERROR(
+        Made(ASN1_INTEGER_set(number.get(), sk_X509_REVOKED_num(X509_CRL_get_REVOKED(list)) + 2) &&
+             X509_CRL_add1_ext_i2d(list, NID_crl_number, number.get(), 0, X509V3_ADD_REPLACE) > 0 &&
+             X509_CRL_set_version(list, X509_CRL_VERSION_2) &&
+             X509_CRL_set_issuer_name(list, X509_get_subject_name(certificate_.get())) &&
+             X509_CRL_set1_lastUpdate(list, now.get()) &&
+             X509_CRL_set1_nextUpdate(list, X509_get0_notAfter(certificate_.get())) &&
+             X509_CRL_sort(list) && X509_CRL_sign(list, key_.get(), EVP_sha256()) > 0));
+    return Save(directory_ / "ca.crl", revocations_);
+  }
+
+  absl::StatusOr<std::vector<Issued>> List() const override {
+    std::vector<Issued> all;
+    std::error_code error;
+    for (const fs::path& path : fs::directory_iterator(directory_ / "issued", error)) {
+      if (path.extension() != ".crt") continue;
+      ASSIGN_OR_RETURN(const Chain copy, ReadCertificates(path));
+      const absl::StatusOr<Identity> identity = IdentityOf(*copy[0]);
+      if (identity.ok()) all.push_back(Summary(*identity, *copy[0]));
+    }
+    if (error) {
+      return absl::FailedPreconditionError(fmt::format("{}/issued: {}; put it back from a copy",
+                                                       directory_.string(), error.message()));
+    }
+    std::ranges::sort(all, {}, [](const Issued& one) {
+      return std::tie(one.identity.role, one.identity.name, one.expires, one.serial);
+    });
+    return all;
+  }
+
+ private:
+  absl::Status Lock() {
+    lock_ = UniqueFd(open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (lock_.valid() && flock(lock_.get(), LOCK_EX) == 0) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        fmt::format("{}: {}; name the CA's directory with --ca, or make one with ualctl pki init",
+                    directory_.string(), std::strerror(errno)));
+  }
+
+  fs::path CopyOf(const std::string& serial) const {
+    return directory_ / "issued" / (serial + ".crt");
+  }
+
+  // As while one CA takes over from another. Those files are then the operator's.
+  bool TrustsOthersToo(const fs::path& folder) const {
+    const Chain trusted = ReadCertificates(folder / "ca.crt").value_or(Chain());
+    return trusted.size() > 1 && std::ranges::any_of(trusted, [&](const Certificate& one) {
+             return X509_cmp(one.get(), certificate_.get()) == 0;
+           });
+  }
+
+  Issued Summary(const Identity& identity, X509& certificate) const {
+    X509_REVOKED* entry = nullptr;
+    return {identity, SerialOf(certificate), ToTime(*X509_get0_notAfter(&certificate)),
+            X509_CRL_get0_by_cert(revocations_.get(), &entry, &certificate) == 1};
+  }
+
+  const fs::path directory_;
+  UniqueFd lock_;
+  Key key_;
+  Certificate certificate_;
+  RevocationList revocations_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Authority>> Authority::Create(const std::string& directory) {
+  auto authority = std::make_unique<DirectoryAuthority>(directory);
+  RETURN_IF_ERROR(authority->Begin());
+  return authority;
+}
+
+absl::StatusOr<std::unique_ptr<Authority>> Authority::Open(const std::string& directory) {
+  auto authority = std::make_unique<DirectoryAuthority>(directory);
+  RETURN_IF_ERROR(authority->Load());
+  return authority;
+}
+
+}  // namespace ualink::tls

@@ -1,0 +1,435 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/discovery/node_intake.h"
+
+#include <algorithm>
+
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/lldp_ids.h"
+#include "daemon/fabric/discovery/event_coalescer.h"
+#include "daemon/fabric/discovery/hold_down.h"
+#include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/conventions.h"
+#include "daemon/fabric/model/parts.h"
+#include "daemon/fabric/plan/members.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxKeptOutNodes = 1024;
+// A node that is kept out dials again far sooner than this.
+constexpr Duration kKeptOutMemory = std::chrono::seconds(30);
+
+template <typename... Args>
+absl::Status KeepOut(fmt::format_string<Args...> format, Args&&... args) {
+  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// An ID follows the position, unless another manager gives them out.
+size_t IdFor(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
+             const AcceleratorReport& report) {
+  const size_t by_position = size_t{slot.value()} * accelerator_slots + report.index;
+  if (!model.settings.observe_only) return by_position;
+  size_t id = report.config ? report.config->id.value() : by_position;
+  for (size_t tried = 0; tried < kMaxAccelerators; ++tried, ++id) {
+    const AcceleratorId candidate(static_cast<uint16_t>(id % kMaxAccelerators));
+    if (!model.accelerators.contains(candidate)) return candidate.value();
+  }
+  return kMaxAccelerators;
+}
+
+bool HasGuid(const Node& node, const std::string& guid) {
+  return std::ranges::any_of(node.accelerators,
+                             [&](const auto& entry) { return SameGuid(entry.second->guid, guid); });
+}
+
+bool SharesHardware(const Node& node, const NodeHello& hello) {
+  return (!hello.chassis_id.empty() && hello.chassis_id == node.chassis_id) ||
+         std::ranges::any_of(hello.accelerators, [&](const AcceleratorReport& report) {
+           return HasGuid(node, report.guid);
+         });
+}
+
+// Its agent is gone, and no switch hears it either.
+bool IsGone(const Node& node) {
+  if (node.contact != Contact::kLost) return false;
+  for (const auto& [index, accelerator] : node.accelerators) {
+    for (const Port& port : accelerator->ports) {
+      if (port.far && Heard(port)) return false;
+    }
+  }
+  return true;
+}
+
+absl::Status CheckSlot(const Model& model, const NodeHello& hello) {
+  const auto found = model.nodes.find(hello.slot);
+  if (found == model.nodes.end()) return absl::OkStatus();
+  const Node& holder = found->second;
+  const bool same = holder.contact == Contact::kConnected
+                        ? holder.name == hello.name && SharesHardware(holder, hello)
+                        : SharesHardware(holder, hello) || holder.accelerators.empty();
+  if (same || IsGone(holder)) return absl::OkStatus();
+  return KeepOut("slot {} belongs to {}, which is still there; give this node a slot of its own",
+                 hello.slot, holder.name);
+}
+
+// The records of this node from other slots, which it may leave only if nothing depends on them.
+absl::StatusOr<std::vector<Node*>> FindFormerSelves(Model& model, const NodeHello& hello) {
+  std::vector<Node*> found;
+  for (auto& [slot, other] : model.nodes) {
+    if (slot == hello.slot || (other.name != hello.name && !SharesHardware(other, hello))) continue;
+    if (hello.certified && other.name != hello.name) {
+      return KeepOut("its chassis ID or a GUID is {}'s; if the hardware has moved, forget {} first",
+                     other.name, other.name);
+    }
+    if (other.contact != Contact::kLost) {
+      return KeepOut("{} in slot {} has the same name, chassis ID or GUIDs; make them unique",
+                     other.name, slot);
+    }
+    for (const auto& [index, accelerator] : other.accelerators) {
+      if (!accelerator->vpod && !accelerator->leaving) continue;
+      return KeepOut(
+          "it is known as {} in slot {}, where vpod {} may still use it; "
+          "start it in that slot, and delete the vpod before moving it",
+          other.name, slot,
+          Quoted((accelerator->vpod ? accelerator->vpod : accelerator->leaving)->record.name));
+    }
+    found.push_back(&other);
+  }
+  return found;
+}
+
+absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
+                              const AcceleratorReport& report) {
+  const auto node = model.nodes.find(slot);
+  if (node != model.nodes.end() && node->second.accelerators.contains(report.index)) {
+    return absl::OkStatus();
+  }
+  const size_t id = IdFor(model, slot, accelerator_slots, report);
+  if (id >= kMaxAccelerators) {
+    return KeepOut("slot {} gives accelerator {} the ID {}, but IDs end at {}; use a lower slot",
+                   slot, report.index, id, kMaxAccelerators - 1);
+  }
+  const auto taken = model.accelerators.find(AcceleratorId(static_cast<uint16_t>(id)));
+  if (taken == model.accelerators.end()) return absl::OkStatus();
+  return KeepOut("slot {} gives accelerator {} the ID {}, which {} holds; use another slot", slot,
+                 report.index, id, taken->second.node->name);
+}
+
+// Its IDs follow from its room, so with more of that a node would take those of the next slots.
+absl::Status CheckRoom(uint16_t room, uint16_t accelerator_slots, const AcceleratorReport& report) {
+  if (accelerator_slots <= room && report.index < room) return absl::OkStatus();
+  return KeepOut(
+      "it first had room for {} accelerators, and now needs {}; set accelerator_slots "
+      "back, or forget the node",
+      room, std::max<int>(accelerator_slots, report.index + 1));
+}
+
+uint16_t RoomOf(const Model& model, const NodeHello& hello) {
+  const auto known = model.nodes.find(hello.slot);
+  const bool fixed = hello.certified && known != model.nodes.end() && known->second.room > 0;
+  return fixed ? known->second.room : hello.accelerator_slots;
+}
+
+absl::Status CheckHello(const Model& model, const NodeHello& hello) {
+  if (hello.domain != model.settings.domain) {
+    return KeepOut("it is in domain {}, not {}; correct its domain or its manager's address",
+                   Quoted(hello.domain), Quoted(model.settings.domain));
+  }
+  if (hello.profile != model.settings.profile) {
+    return KeepOut("{}", ExplainOtherProfile(hello.profile, model.settings.profile));
+  }
+  for (const std::string& needed : hello.required_capabilities) {
+    if (std::ranges::count(kManagerCapabilities, needed) > 0) continue;
+    return KeepOut("its agent needs {}, which this manager lacks; upgrade the manager",
+                   Quoted(needed));
+  }
+  RETURN_IF_ERROR(CheckSlot(model, hello));
+  for (const AcceleratorReport& report : hello.accelerators) {
+    if (hello.certified) {
+      RETURN_IF_ERROR(CheckRoom(RoomOf(model, hello), hello.accelerator_slots, report));
+    }
+    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, RoomOf(model, hello), report));
+  }
+  return absl::OkStatus();
+}
+
+void UnlinkAll(Model& model, Accelerator& accelerator) {
+  for (Port& port : accelerator.ports) {
+    if (port.far) Unlink(model, port);
+  }
+}
+
+// Sets a stored field.
+template <typename T>
+void Keep(Model& model, const Node& node, T& field, const T& value) {
+  if (field == value) return;
+  field = value;
+  model.unsaved.nodes.insert(node.slot);
+}
+
+void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& report) {
+  const Node& node = *accelerator.node;
+  if (!accelerator.reported && accelerator.ports.size() != report.ports.size()) {
+    UnlinkAll(model, accelerator);
+    accelerator.ports.assign(report.ports.size(), Port{.accelerator = &accelerator});
+    model.unsaved.nodes.insert(node.slot);
+  }
+  for (const AcceleratorPortReport& seen : report.ports) {
+    if (seen.index >= accelerator.ports.size()) continue;
+    Port& port = accelerator.ports[seen.index];
+    Keep(model, node, port.station, seen.station);
+    // A port whose interface is missing for now has no name, and keeps its link.
+    if (!seen.port.name.empty()) Keep(model, node, port.seen.name, seen.port.name);
+    if (accelerator.reported && port.seen.carrier && !seen.port.carrier) NoteLoss(model, port);
+    TakePortReport(port, seen.port);
+  }
+}
+
+// A leaver that drops its write by reconnecting must not be waited for afresh each time.
+void Withdraw(Model& model, Accelerator& accelerator) {
+  accelerator.reported = false;
+  if (!accelerator.leaving) {
+    accelerator.trouble.clear();
+  } else if (accelerator.sent && accelerator.trouble.empty()) {
+    accelerator.trouble = "broke off before it confirmed that it left";
+  }
+  accelerator.sent.reset();
+  accelerator.write_deadline = kNever;
+  model.Touch(accelerator);
+}
+
+// Keys may be left out, but not one whose secret came with the write.
+bool Shows(const AcceleratorConfig& held, const AcceleratorConfig& sent) {
+  return held.vpod == sent.vpod && held.members == sent.members &&
+         held.keys.has_value() == sent.keys.has_value() &&
+         (!sent.secret || held.keys->Has(sent.secret->id));
+}
+
+void TakeConfirmation(Model& model, Accelerator& accelerator) {
+  const AcceleratorConfig sent = *std::exchange(accelerator.sent, std::nullopt);
+  if (Shows(*accelerator.held, sent)) {
+    accelerator.trouble.clear();
+    accelerator.write_deadline = kNever;
+  } else {
+    NoteTrouble(model, accelerator, "confirms a write that it does not hold; check its driver");
+    accelerator.write_deadline = model.After(model.settings.retry_delay);
+  }
+}
+
+void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
+  if (!node.accelerators.contains(report.index)) {
+    const size_t number = IdFor(model, node.slot, node.accelerator_slots, report);
+    if (number >= kMaxAccelerators) return;
+    const AcceleratorId id(static_cast<uint16_t>(number));
+    node.accelerators[report.index] =
+        &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
+  }
+  Accelerator& accelerator = *node.accelerators.at(report.index);
+  if (accelerator.guid != report.guid) {
+    Withdraw(model, accelerator);
+    accelerator.spare = !accelerator.guid.empty();
+    if (report.config && report.config->fabric != model.fabric.id) {
+      NoteNodeTerm(model, node, report.config->stamp.term);
+    }
+  }
+  Keep(model, node, accelerator.guid, report.guid);
+  Keep(model, node, accelerator.memory_bytes, report.memory_bytes);
+  TakePorts(model, accelerator, report);
+  accelerator.reported = true;
+  accelerator.open_windows = report.open_windows;
+  accelerator.warning = report.warning;
+  accelerator.held = report.config;
+  if (report.config && report.config->fabric == model.fabric.id) accelerator.spare = false;
+  if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
+    TakeConfirmation(model, accelerator);
+  }
+  model.Touch(accelerator);
+}
+
+void TakeRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
+  if (!accelerator.sent || accelerator.sent->stamp != refusal.stamp) return;
+  accelerator.sent.reset();
+  NoteTrouble(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
+  accelerator.write_deadline = model.After(model.settings.retry_delay);
+  model.Touch(accelerator);
+}
+
+std::string FindUnaccountedWork(const Model& model, const Node& node) {
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (!accelerator->reported || !accelerator->held) continue;
+    const AcceleratorConfig& held = *accelerator->held;
+    if (held.fabric == model.fabric.id) {
+      if (held.revision <= model.fabric.revision) continue;
+      // Or any tenant could stop all changes to the rack.
+      const std::string& secret = model.fabric.seal_secret;
+      if (node.certified && !secret.empty() &&
+          held.seal != model.effects.Seal(secret, held.revision))
+        continue;
+      return fmt::format("holds revision {} and the state ends at {}", held.revision,
+                         model.fabric.revision);
+    }
+    if (model.fabric.ownership != Ownership::kNew) continue;
+    return held.vpod == kNoVpod ? fmt::format("already holds accelerator ID {}", held.id)
+                                : fmt::format("already holds vpod {}", Quoted(held.vpod_name));
+  }
+  return "";
+}
+
+// Call it before the node's record takes the hello in.
+void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
+  Event event{.nodes = {hello.name}};
+  const auto is_replaced = [&](const AcceleratorReport& report) {
+    const auto known = node.accelerators.find(report.index);
+    return known != node.accelerators.end() && known->second->guid != report.guid;
+  };
+  if (node.name.empty()) {
+    event.kind = EventKind::kDeviceFound;
+    event.text = fmt::format("found {} in slot {}, with {} accelerators", hello.name, hello.slot,
+                             hello.accelerators.size());
+  } else if (const auto count = std::ranges::count_if(hello.accelerators, is_replaced)) {
+    event.kind = EventKind::kDeviceReplaced;
+    event.text = fmt::format("{} in slot {} has {} new accelerators in place of the old",
+                             hello.name, hello.slot, count);
+    event.vpods = VpodsOn(model, PartId::Of(node.slot));
+  } else {
+    return;
+  }
+  model.Report(std::move(event));
+}
+
+void TakeShutdownNotice(Model& model, Node& node, bool shutting_down) {
+  if (node.shut_down == shutting_down) return;
+  Keep(model, node, node.shut_down, shutting_down);
+  model.touched.nodes.insert(node.slot);
+  if (!shutting_down) return;
+  model.Report({.kind = EventKind::kNodeShutdown,
+                .text = node.name + " is shutting down, as planned",
+                .vpods = VpodsOn(model, PartId::Of(node.slot)),
+                .nodes = {node.name}});
+}
+
+void Welcome(Model& model, const NodeHello& hello) {
+  Node& node = model.nodes[hello.slot];
+  node.slot = hello.slot;
+  ReportArrival(model, node, hello);
+  if (node.reported_lost) GatherDevice(model, PartId::Of(node.slot));
+  TakeShutdownNotice(model, node, false);
+  if (node.name != hello.name) model.SetConflict(node.name, "");
+  Keep(model, node, node.name, hello.name);
+  if (!hello.chassis_id.empty()) {
+    model.nodes_by_chassis.erase(node.chassis_id);
+    Keep(model, node, node.chassis_id, hello.chassis_id);
+    model.nodes_by_chassis[node.chassis_id] = &node;
+  }
+  node.certified = hello.certified;
+  if (hello.certified && !hello.accelerators.empty())
+    Keep(model, node, node.room, RoomOf(model, hello));
+  node.accelerator_slots = RoomOf(model, hello);
+  node.versions = hello.versions;
+  node.capabilities = hello.capabilities;
+  node.contact = Contact::kConnected;
+  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
+  for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
+  model.SetConflict(node.name, FindUnaccountedWork(model, node));
+  model.kept_out_nodes.erase(node.name);
+  model.Touch(node);
+}
+
+absl::Status TryAdmit(Model& model, NodeHello hello) {
+  hello.chassis_id = CanonicalChassisId(hello.chassis_id);
+  RETURN_IF_ERROR(CheckHello(model, hello));
+  ASSIGN_OR_RETURN(const std::vector<Node*> former, FindFormerSelves(model, hello));
+  for (Node* node : former) RemoveNode(model, *node);
+  Welcome(model, hello);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status AdmitNode(Model& model, const NodeHello& hello) {
+  absl::Status status = TryAdmit(model, hello);
+  auto& kept_out = model.kept_out_nodes;
+  if (status.ok() || (kept_out.size() >= kMaxKeptOutNodes && !kept_out.contains(hello.name))) {
+    return status;
+  }
+  KeptOutNode& entry = kept_out[hello.name];
+  entry.expiry = model.After(kKeptOutMemory);
+  if (entry.reason != status.message()) {
+    entry.reason = std::string(status.message());
+    model.Report({.kind = EventKind::kDeviceKeptOut,
+                  .bad = true,
+                  .text = fmt::format("node {} is kept out: {}", hello.name, entry.reason),
+                  .nodes = {hello.name}});
+    model.touched.other = true;
+  }
+  return status;
+}
+
+absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
+  for (const auto& [index, accelerator] : node.accelerators) {
+    if (std::ranges::count(update.removed, accelerator->guid)) Withdraw(model, *accelerator);
+    for (const ConfigRefusal& refusal : update.refusals) {
+      if (refusal.guid == accelerator->guid) TakeRefusal(model, *accelerator, refusal);
+    }
+  }
+  for (const AcceleratorReport& report : update.accelerators) {
+    if (node.certified) {
+      if (node.room == 0) Keep(model, node, node.room, node.accelerator_slots);
+      RETURN_IF_ERROR(CheckRoom(node.room, node.accelerator_slots, report));
+    }
+    RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
+    const auto known = node.accelerators.find(report.index);
+    if (known == node.accelerators.end() || known->second->guid != report.guid) {
+      for (const auto& [slot, other] : model.nodes) {
+        if (!HasGuid(other, report.guid)) continue;
+        return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid), other.name);
+      }
+    }
+    TakeAccelerator(model, node, report);
+  }
+  if (update.shutting_down) TakeShutdownNotice(model, node, *update.shutting_down);
+  model.SetConflict(node.name, FindUnaccountedWork(model, node));
+  return absl::OkStatus();
+}
+
+void LoseNode(Model& model, Node& node) {
+  if (node.contact == Contact::kConnected) node.last_contact = model.now;
+  node.contact = Contact::kLost;
+  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
+  GatherDevice(model, PartId::Of(node.slot));
+  model.Touch(node);
+}
+
+void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble) {
+  if (!std::exchange(accelerator.trouble, trouble).empty()) return;
+  model.Report({.kind = EventKind::kDeviceRefuses,
+                .bad = true,
+                .text = fmt::format("accelerator {} on {} {}", accelerator.id,
+                                    accelerator.node->name, trouble),
+                .vpods = VpodsOn(model, PartId::Of(accelerator.id)),
+                .accelerators = {accelerator.id},
+                .nodes = {accelerator.node->name}});
+}
+
+void RemoveAccelerator(Model& model, Accelerator& accelerator) {
+  Node& node = *accelerator.node;
+  model.Touch(node);
+  model.unsaved.nodes.insert(node.slot);
+  UnlinkAll(model, accelerator);
+  node.accelerators.erase(accelerator.index);
+  model.accelerators.erase(AcceleratorId(accelerator.id));
+}
+
+void RemoveNode(Model& model, Node& node) {
+  const NodeSlot slot = node.slot;
+  model.Touch(node);
+  model.unsaved.nodes.insert(slot);
+  while (!node.accelerators.empty()) RemoveAccelerator(model, *node.accelerators.begin()->second);
+  model.nodes_by_chassis.erase(node.chassis_id);
+  model.SetConflict(node.name, "");
+  model.nodes.erase(slot);
+}
+
+}  // namespace ualink

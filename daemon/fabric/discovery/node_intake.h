@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Takes what nodes report into the model.
+
+#include "daemon/fabric/model/model.h"
+
+namespace ualink {
+
+// An error says why the node is kept out. Success ends any earlier session of that slot.
+absl::Status AdmitNode(Model& model, const NodeHello& hello);
+
+// After an error the caller ends the session.
+absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update);
+
+void LoseNode(Model& model, Node& node);
+
+// The accelerator refuses its configuration, or does not confirm it.
+void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble);
+
+// Nothing may be in a vPod, or leaving one.
+void RemoveAccelerator(Model& model, Accelerator& accelerator);
+void RemoveNode(Model& model, Node& node);
+
+}  // namespace ualink

@@ -1,0 +1,434 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/discovery/switch_intake.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/domain/lldp_ids.h"
+#include "common/domain/planes.h"
+#include "daemon/fabric/discovery/event_coalescer.h"
+#include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/conventions.h"
+#include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/parts.h"
+#include "daemon/fabric/model/tables.h"
+#include "daemon/fabric/sync/desired.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxEndpoints = 2048;
+// So that one node cannot use them all up with addresses where no switch is.
+constexpr int kMaxUnadmittedOfNode = 256;
+// And so that several cannot keep another's switch from being dialled.
+constexpr int kUnadmittedAlwaysAllowed = 4;
+
+void Report(Model& model, const Switch& device, EventKind kind, std::string text) {
+  const bool arrival = kind == EventKind::kDeviceFound || kind == EventKind::kDeviceReplaced;
+  model.Report({.kind = kind,
+                .bad = !arrival,
+                .text = std::move(text),
+                .vpods = VpodsOn(model, PartId::Of(device.position)),
+                .switches = {device.record.name},
+                .trays = {TrayName(device.position.tray)}});
+}
+
+void Dial(Model& model, const std::string& address, Endpoint endpoint) {
+  endpoint.deadline = model.After(model.settings.device_timeout);
+  // An earlier manager can have a write on its way only to a switch that it had stored.
+  const bool claim = endpoint.admitted && model.gate.may_claim_switches();
+  model.endpoints[address] = std::move(endpoint);
+  model.effects.Dial(address, claim);
+  model.touched.other = true;
+}
+
+void HangUp(Model& model, const std::string& address) {
+  model.effects.HangUp(address);
+  model.endpoints.erase(address);
+  model.touched.other = true;
+}
+
+bool StillAnnounced(const Model& model, const Endpoint& endpoint) {
+  for (const auto& [id, accelerator] : model.accelerators) {
+    for (const Port& port : accelerator.ports) {
+      if (std::ranges::count(port.seen.neighbors, endpoint.announced,
+                             &Neighbor::management_address) > 0) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+void Lose(Model& model, Switch& device, const std::string& reason) {
+  if (device.contact == Contact::kLost) return;
+  if (device.connected()) device.last_contact = model.now;
+  device.contact = Contact::kLost;
+  device.why_lost = Printable(reason);
+  EndWrite(model, device);
+  GatherDevice(model, PartId::Of(device.position));
+  if (!device.record.first_unseen_vpod) {
+    device.record.first_unseen_vpod = model.fabric.next_vpod;
+    model.unsaved.switches.insert(device.position);
+  }
+  model.Touch(device);
+}
+
+// The switch stays known, but no longer at this endpoint.
+void Detach(Model& model, Endpoint& endpoint, const std::string& reason) {
+  if (endpoint.admitted) Lose(model, *endpoint.admitted, reason);
+  endpoint.admitted = nullptr;
+  model.touched.other = true;
+}
+
+bool IsHeard(const Switch& device) {
+  return std::ranges::any_of(
+      device.ports, [](const auto& entry) { return entry.second.far && Heard(*entry.second.far); });
+}
+
+SwitchIdentity Complete(SwitchIdentity identity, const Endpoint& endpoint) {
+  identity.chassis_id = CanonicalChassisId(identity.chassis_id);
+  // Its LLDP daemon may be restarting.
+  if (identity.chassis_id.empty() && endpoint.admitted) {
+    identity.chassis_id = endpoint.admitted->record.chassis_id;
+  }
+  if (const auto& configured = endpoint.configured) {
+    if (!configured->name.empty()) identity.name = configured->name;
+    if (configured->position) identity.position = configured->position;
+  }
+  return identity;
+}
+
+std::string WhyKeptOut(const Model& model, const std::string& address,
+                       const SwitchIdentity& identity) {
+  if (!identity.domain.empty() && identity.domain != model.settings.domain) {
+    return fmt::format("it is in domain {}, not {}; correct its domain or the cabling",
+                       Quoted(identity.domain), Quoted(model.settings.domain));
+  }
+  if (!identity.profile.empty() && identity.profile != model.settings.profile) {
+    return ExplainOtherProfile(identity.profile, model.settings.profile);
+  }
+  if (!identity.position) {
+    return fmt::format("it tells no position; list {} under switches, with its tray and slot",
+                       address);
+  }
+  const auto [tray, slot] = *identity.position;
+  if (tray >= kMaxTrays || slot >= kMaxSwitchesPerTray) {
+    return fmt::format("it is in tray {} slot {}; use a tray below {} and a slot below {}", tray,
+                       slot, kMaxTrays, kMaxSwitchesPerTray);
+  }
+  if (identity.chassis_id.empty()) return "it tells no LLDP chassis ID; start LLDP on it";
+  const auto holder = model.switches.find(*identity.position);
+  if (holder != model.switches.end()) {
+    const Switch& other = holder->second;
+    const bool same =
+        other.record.chassis_id == identity.chassis_id || other.record.address == address;
+    if (!same && (other.contact != Contact::kLost || IsHeard(other))) {
+      return fmt::format(
+          "tray {} slot {} belongs to {}, which is still there; give this switch a "
+          "position of its own",
+          tray, slot, other.record.name);
+    }
+  }
+  return "";
+}
+
+void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const std::string& reason) {
+  Detach(model, endpoint, "the device at its address is kept out");
+  endpoint.name = name;
+  endpoint.contact = Contact::kConnected;
+  endpoint.deadline = model.After(model.settings.device_timeout);
+  if (std::exchange(endpoint.problem, reason) != reason) {
+    model.Report({.kind = EventKind::kDeviceKeptOut,
+                  .bad = true,
+                  .text = fmt::format("switch {} is kept out: {}", name, reason),
+                  .switches = {name}});
+  }
+}
+
+// Drops the old address of a switch that now answers at another.
+void Vacate(Model& model, Switch& device, const std::string& new_address) {
+  const std::string address = device.record.address;
+  const auto old = model.endpoints.find(address);
+  if (old == model.endpoints.end() || old->second.admitted != &device) return;
+  old->second.admitted = nullptr;
+  old->second.contact = Contact::kLost;
+  if (address != new_address && !old->second.configured) HangUp(model, address);
+}
+
+// Many switches leave the factory with one and the same name.
+std::string UniqueName(const Model& model, const SwitchIdentity& identity) {
+  const bool taken = std::ranges::any_of(model.switches, [&](const auto& entry) {
+    return entry.first != identity.position && entry.second.record.name == identity.name;
+  });
+  if (IsValidName(identity.name) && !taken) return identity.name;
+  return DefaultSwitchName(*identity.position);
+}
+
+Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& identity) {
+  const SwitchPosition position = *identity.position;
+  const auto known = model.switches_by_chassis.find(identity.chassis_id);
+  if (known != model.switches_by_chassis.end() && known->second->position != position) {
+    RemoveSwitch(model, *known->second, address);
+  }
+  Endpoint& endpoint = model.endpoints.at(address);
+  Switch& device = model.switches[position];
+  device.position = position;
+  if (endpoint.admitted != &device) {
+    Detach(model, endpoint, "another switch answers at its address");
+    Vacate(model, device, address);
+  }
+  endpoint.admitted = &device;
+  endpoint.problem.clear();
+
+  const std::string former_chassis = device.record.chassis_id;
+  // No vPod was ever written to new hardware.
+  SwitchRecord record = former_chassis == identity.chassis_id
+                            ? device.record
+                            : SwitchRecord{.first_unseen_vpod = kNoVpod};
+  record.name = UniqueName(model, identity);
+  record.address = address;
+  record.chassis_id = identity.chassis_id;
+  if (record != device.record) {
+    model.SetConflict(device.record.name, "");
+    model.switches_by_chassis.erase(device.record.chassis_id);
+    model.switches_by_chassis[record.chassis_id] = &device;
+    device.record = record;
+    model.unsaved.switches.insert(position);
+  }
+  if (former_chassis != record.chassis_id) {
+    device.spare = true;
+    const bool first = former_chassis.empty();
+    Report(model, device, first ? EventKind::kDeviceFound : EventKind::kDeviceReplaced,
+           fmt::format("{} {} in tray {} slot {}", first ? "found" : "a new switch has replaced",
+                       record.name, position.tray, position.slot));
+  }
+  if (device.reported_lost) GatherDevice(model, PartId::Of(position));
+  device.versions = identity.versions;
+  device.dialect = identity.dialect;
+  device.warnings = identity.warnings;
+  device.contact = Contact::kConnected;
+  model.touched.switches.insert(position);
+  return device;
+}
+
+bool IsSecondAddress(const Model& model, const std::string& address,
+                     const SwitchIdentity& identity) {
+  const auto known = model.switches_by_chassis.find(identity.chassis_id);
+  return known != model.switches_by_chassis.end() && known->second->connected() &&
+         known->second->position == identity.position && known->second->record.address != address;
+}
+
+// The switch that this identity is admitted as, if any.
+Switch* Identify(Model& model, const std::string& address, const SwitchIdentity& reported) {
+  Endpoint& endpoint = model.endpoints.at(address);
+  const SwitchIdentity identity = Complete(reported, endpoint);
+  if (IsSecondAddress(model, address, identity)) {
+    Detach(model, endpoint, "another switch answers at its address");
+    HangUp(model, address);
+    return nullptr;
+  }
+  std::string reason = WhyKeptOut(model, address, identity);
+  const auto twin = model.switches_by_chassis.find(identity.chassis_id);
+  if (reason.empty() && twin != model.switches_by_chassis.end() && twin->second->connected() &&
+      twin->second != endpoint.admitted) {
+    reason = fmt::format("{} has the same chassis ID; make it unique", twin->second->record.name);
+  }
+  if (reason.empty()) return &Admit(model, address, identity);
+  KeepOut(model, endpoint, IsValidName(identity.name) ? identity.name : address, reason);
+  return nullptr;
+}
+
+void TakePort(Model& model, Switch& device, const PortReport& report) {
+  SwitchPort* port = device.PortNamed(report.name);
+  if (!port) return;
+  TakePortReport(*port, report);
+  model.Touch(*port);
+  for (const Neighbor& neighbor : port->seen.neighbors) {
+    const auto node = model.nodes_by_chassis.find(neighbor.chassis_id);
+    if (node != model.nodes_by_chassis.end()) model.Touch(*node->second);
+  }
+}
+
+std::string FindUnaccountedWork(const Model& model, const Switch& device) {
+  for (const auto& [vlan, name] : device.vlans) {
+    if (!model.settings.InRange(vlan)) continue;
+    if (model.fabric.ownership == Ownership::kNew)
+      return fmt::format("already holds VLAN {}", vlan);
+    if (VpodOfVlanName(model.fabric.id, name) >= model.fabric.next_vpod) {
+      return fmt::format("holds VLAN {} for a vpod made after the state was saved", vlan);
+    }
+  }
+  return "";
+}
+
+// A driver learns of some gaps only when it first writes.
+bool OnlyWarnsAnew(const Switch& device, const SwitchIdentity& identity) {
+  return device.connected() && identity.warnings != device.warnings &&
+         CanonicalChassisId(identity.chassis_id) == device.record.chassis_id &&
+         identity.versions == device.versions &&
+         identity.position.value_or(device.position) == device.position;
+}
+
+void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
+  EndWrite(model, device);
+  ClearTables(device);
+  for (auto& [name, port] : device.ports) port.seen = {.name = name};
+  const bool was_superseded = std::exchange(device.superseded, report.superseded);
+  device.term = report.term;
+  // Whoever claimed a switch that this manager has taken before, or that has this state's VLANs,
+  // is a rival and not a past owner.
+  const bool has_our_vlans = std::ranges::any_of(report.tables.vlans, [&](const auto& entry) {
+    return VpodOfVlanName(model.fabric.id, entry.second.value_or("")).has_value();
+  });
+  device.spare =
+      device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric.term);
+  if (device.spare && !model.settings.observe_only)
+    NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
+  device.trouble.clear();
+  if (report.superseded) {
+    device.trouble = fmt::format(
+        "refuses term {}, because another manager has claimed it; stop that manager, then run "
+        "`ualctl adopt`",
+        model.fabric.term);
+  }
+  if (report.superseded && !was_superseded && !device.spare) {
+    Report(model, device, EventKind::kDeviceRefuses,
+           fmt::format("{} {}", device.record.name, device.trouble));
+  }
+  if (report.superseded) YieldIfSuperseded(model);
+  model.Touch(device);
+}
+
+}  // namespace
+
+void DialKnownSwitches(Model& model) {
+  std::map<std::string, Endpoint> endpoints;
+  for (auto& [position, device] : model.switches) {
+    // Of two switches that have had one address, the one that was reached last has it.
+    Switch*& admitted = endpoints[device.record.address].admitted;
+    if (!admitted || !device.record.first_unseen_vpod) admitted = &device;
+  }
+  for (const StaticSwitch& entry : model.settings.switches) {
+    endpoints[entry.address].configured = entry;
+  }
+  for (auto& [address, endpoint] : endpoints) Dial(model, address, std::move(endpoint));
+}
+
+void DialAnnounced(Model& model, const std::string& management_address, NodeSlot announcer) {
+  const std::optional<std::string> address = model.settings.locate_switch(management_address);
+  if (!address || model.endpoints.contains(*address)) return;
+  const auto is_its_own = [&](const auto& entry) {
+    const Endpoint& other = entry.second;
+    return !other.admitted && !other.announced.empty() && other.announcer == announcer;
+  };
+  const int allowed =
+      model.endpoints.size() < kMaxEndpoints ? kMaxUnadmittedOfNode : kUnadmittedAlwaysAllowed;
+  if (std::ranges::count_if(model.endpoints, is_its_own) >= allowed) return;
+  Dial(model, *address, {.announced = management_address, .announcer = announcer});
+}
+
+void TakeSwitchReport(Model& model, const std::string& address, const SwitchReport& report) {
+  const auto endpoint = model.endpoints.find(address);
+  if (endpoint == model.endpoints.end()) return;
+  Switch* device = endpoint->second.admitted;
+  if (report.whole) {
+    device = Identify(model, address, report.identity.value_or(SwitchIdentity{}));
+    if (!device) return;
+    // It was dialled before the manager took its present term.
+    if (report.superseded && report.term && *report.term < model.fabric.term) {
+      return Redial(model, *device);
+    }
+    StartAfresh(model, *device, report);
+  } else if (report.identity && device && OnlyWarnsAnew(*device, *report.identity)) {
+    device->warnings = report.identity->warnings;
+    model.touched.switches.insert(device->position);
+  } else if (report.identity) {
+    // Who it is decides where its state belongs, so all of that has to be read again.
+    if (device) Lose(model, *device, "its identity changed");
+    return model.effects.Reconnect(address);
+  } else if (!device || !device->connected()) {
+    return;
+  } else if (!model.settings.observe_only && !device->sent && !report.tables.empty() &&
+             !std::exchange(device->edited, true)) {
+    Report(model, *device, EventKind::kTablesEdited,
+           "somebody else changed the tables of " + device->record.name);
+  }
+
+  for (const PortReport& port : report.ports) TakePort(model, *device, port);
+  TakeTables(model, *device, report.tables);
+  if (report.whole || !report.tables.vlans.empty()) {
+    NoteForeignVlans(model, *device);
+    model.SetConflict(device->record.name, FindUnaccountedWork(model, *device));
+  }
+  EndWriteIfShown(model, *device);
+}
+
+void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result) {
+  const auto endpoint = model.endpoints.find(address);
+  Switch* device = endpoint == model.endpoints.end() ? nullptr : endpoint->second.admitted;
+  if (!device || !device->sent) return;
+  switch (result.outcome) {
+    case WriteResult::Outcome::kDone:
+      device->acknowledged = true;
+      return EndWriteIfShown(model, *device);
+    case WriteResult::Outcome::kUnknown:
+      return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);
+    case WriteResult::Outcome::kFailed:
+      EndWrite(model, *device);
+      if (std::exchange(device->trouble, "refuses its tables: " + Printable(result.reason))
+              .empty()) {
+        Report(model, *device, EventKind::kDeviceRefuses,
+               fmt::format("{} {}", device->record.name, device->trouble));
+      }
+      device->write_deadline = model.After(model.settings.retry_delay);
+      return model.Touch(*device);
+  }
+}
+
+void LoseEndpoint(Model& model, const std::string& address, const std::string& reason) {
+  const auto found = model.endpoints.find(address);
+  if (found == model.endpoints.end()) return;
+  Endpoint& endpoint = found->second;
+  if (endpoint.admitted) return Lose(model, *endpoint.admitted, reason);
+  if (!endpoint.configured && !StillAnnounced(model, endpoint)) return HangUp(model, address);
+  if (std::exchange(endpoint.contact, Contact::kLost) == Contact::kLost) return;
+  endpoint.problem = Printable(reason);
+  model.Report({.kind = EventKind::kDeviceUnreachable,
+                .bad = true,
+                .text = fmt::format("no switch answers at {}: {}", address, endpoint.problem)});
+  model.touched.other = true;
+}
+
+void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) {
+  for (auto& [name, port] : device.ports) {
+    if (port.far) Unlink(model, *port.far);
+  }
+  Vacate(model, device, new_address);
+  const SwitchPosition position = device.position;
+  model.switches_by_chassis.erase(device.record.chassis_id);
+  model.SetConflict(device.record.name, "");
+  model.unsaved.switches.insert(position);
+  model.TouchEverything();
+  model.switches.erase(position);
+}
+
+void Redial(Model& model, Switch& device) {
+  EndWrite(model, device);
+  device.contact = Contact::kAwaited;
+  model.contact_deadline = model.After(model.settings.device_timeout);
+  model.Touch(device);
+  model.effects.HangUp(device.record.address);
+  model.effects.Dial(device.record.address, model.gate.may_claim_switches());
+}
+
+void ResetSwitch(Model& model, Switch& device, const std::string& reason) {
+  Lose(model, device, reason);
+  const auto endpoint = model.endpoints.find(device.record.address);
+  if (endpoint != model.endpoints.end() && endpoint->second.admitted == &device) {
+    model.effects.Reconnect(device.record.address);
+  }
+}
+
+}  // namespace ualink

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/discovery/terms.h"
+
+#include <algorithm>
+
+#include "daemon/fabric/discovery/switch_intake.h"
+#include "daemon/fabric/model/persistence.h"
+
+namespace ualink {
+namespace {
+
+// A device that claims more must not be able to use up the terms.
+constexpr Term kHighestBelievable{uint64_t{1} << 52};
+
+constexpr Duration kWorstClock = std::chrono::hours(24 * 366);
+
+Term Believed(Term term) { return term <= kHighestBelievable ? term : Term(); }
+
+Term BelievedOfNode(const Model& model, Term term) {
+  return term <= TermOfClock(model.now + kWorstClock) ? term : Term();
+}
+
+}  // namespace
+
+Term TermOfClock(Time now) {
+  return Term(std::max<int64_t>(0, now.time_since_epoch() / std::chrono::seconds(1)));
+}
+
+Term TermAboveAll(const Model& model) {
+  Term highest = std::max({model.fabric.term, model.fabric.term_to_beat, TermOfClock(model.now)});
+  for (const auto& [id, accelerator] : model.accelerators) {
+    if (!accelerator.held) continue;
+    const Term term = accelerator.held->stamp.term;
+    highest = std::max(highest,
+                       accelerator.node->certified ? BelievedOfNode(model, term) : Believed(term));
+  }
+  for (const auto& [position, device] : model.switches) {
+    highest = std::max(highest, Believed(device.term.value_or(Term())));
+  }
+  return highest.Next();
+}
+
+void NoteSpareTerm(Model& model, Term term) {
+  if (Believed(term) < std::max(model.fabric.term, model.fabric.term_to_beat)) return;
+  model.fabric.term_to_beat = term;
+  model.unsaved.fabric = true;
+}
+
+void NoteNodeTerm(Model& model, const Node& node, Term term) {
+  if (model.settings.observe_only) return;
+  NoteSpareTerm(model, node.certified ? BelievedOfNode(model, term) : term);
+}
+
+void YieldIfSuperseded(Model& model) {
+  const size_t refusals = std::ranges::count_if(model.switches, [](const auto& entry) {
+    return entry.second.superseded && !entry.second.spare;
+  });
+  if (2 * refusals <= model.switches.size() || model.fabric.term_to_beat >= model.fabric.term)
+    return;
+  // Never lifted: a switch that loses power forgets the other manager, but is no less that one's.
+  model.SetConflict("most switches", fmt::format("refuse term {}", model.fabric.term));
+}
+
+void OutbidSpares(Model& model) {
+  if (model.fabric.term_to_beat < model.fabric.term || !model.gate.may_write()) return;
+  FabricRecord raised = model.fabric;
+  raised.term = std::exchange(raised.term_to_beat, Term()).Next();
+  if (!Save(model, {.fabric = raised}).ok()) {
+    model.unsaved.fabric = true;
+    return;
+  }
+  model.fabric = raised;
+  for (auto& [position, device] : model.switches) {
+    if (device.connected() && (device.spare || device.superseded)) Redial(model, device);
+  }
+}
+
+}  // namespace ualink

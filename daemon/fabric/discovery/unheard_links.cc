@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/discovery/unheard_links.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "common/base/status_macros.h"
+#include "common/domain/planes.h"
+#include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/model/persistence.h"
+#include "daemon/fabric/plan/change.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxCables = size_t{1} << 18;
+
+// Only one end speaks for such a link, and any tenant could send in that port's name.
+bool MayInfer(const Model& model, const Node& node) {
+  const Settings& settings = model.settings;
+  if (node.contact != Contact::kConnected || !node.Lacks(kLldp)) return false;
+  const auto in_use = [](const auto& entry) { return entry.second->vpod || entry.second->leaving; };
+  return settings.observe_only || (settings.tenants.empty() && !settings.whole_nodes &&
+                                   std::ranges::none_of(node.accelerators, in_use));
+}
+
+// Where the switches' free ports have seen each name and address.
+class Sightings {
+ public:
+  explicit Sightings(Model& model) {
+    for (auto& [position, device] : model.switches) {
+      for (auto& [name, port] : device.ports) {
+        if (!device.connected() || port.far || !port.seen.carrier) continue;
+        for (const Neighbor& heard : port.seen.neighbors) {
+          by_name_.emplace(std::pair(heard.chassis_id, heard.port_id), &port);
+        }
+        if (port.seen.address) by_address_.emplace(*port.seen.address, &port);
+        // Another manager's entries are evidence. Ours only repeat what we took to be so.
+        if (!model.settings.observe_only) continue;
+        for (const MacKey& key : port.macs) by_address_.emplace(key.mac, &port);
+      }
+    }
+  }
+
+  SwitchPort* Find(const Port& port) const {
+    std::set<SwitchPort*> found;
+    const auto add = [&](auto range) {
+      for (auto one = range.first; one != range.second; ++one) found.insert(one->second);
+    };
+    add(by_name_.equal_range({port.accelerator->node->chassis_id, port.seen.name}));
+    if (port.seen.address) add(by_address_.equal_range(*port.seen.address));
+    return found.size() == 1 && !(*found.begin())->far ? *found.begin() : nullptr;
+  }
+
+ private:
+  std::multimap<std::pair<std::string, std::string>, SwitchPort*> by_name_;
+  std::multimap<MacAddress, SwitchPort*> by_address_;
+};
+
+using Ends = std::pair<std::string, std::string>;
+
+// People type plans.
+Ends Folded(const std::string& device, const std::string& port) {
+  return {absl::AsciiStrToLower(device), absl::AsciiStrToLower(port)};
+}
+
+// Ports by the names of their device and their own.
+struct PortIndex {
+  explicit PortIndex(const Model& model) {
+    for (const auto& [id, accelerator] : model.accelerators) {
+      for (const Port& port : accelerator.ports) {
+        of_nodes[Folded(accelerator.node->name, port.seen.name)] = &port;
+      }
+    }
+    for (const auto& [position, device] : model.switches) {
+      for (const auto& [name, port] : device.ports)
+        of_switches[Folded(device.record.name, name)] = &port;
+    }
+  }
+
+  std::map<Ends, const Port*> of_nodes;
+  std::map<Ends, const SwitchPort*> of_switches;
+};
+
+absl::Status BadCable(Reason reason, const AssumeLinks::Cable& cable, const std::string& why) {
+  return Refuse(reason, fmt::format("the cable from {} of {} to {} of {}: {}",
+                                    Quoted(cable.node_port), Quoted(cable.node),
+                                    Quoted(cable.switch_port), Quoted(cable.switch_name), why));
+}
+
+using NewLinks = std::vector<std::pair<const Port*, const SwitchPort*>>;
+
+absl::StatusOr<NewLinks> FindNewLinks(const Model& model, const AssumeLinks& request) {
+  const PortIndex index(model);
+  NewLinks links;
+  std::set<const void*> used;
+  for (const AssumeLinks::Cable& cable : request.cables) {
+    const auto near = index.of_nodes.find(Folded(cable.node, cable.node_port));
+    const auto far = index.of_switches.find(Folded(cable.switch_name, cable.switch_port));
+    if (near == index.of_nodes.end() || far == index.of_switches.end()) {
+      return BadCable(Reason::kNotFound, cable,
+                      "one of its ends is unknown; start that agent, or list that switch in the "
+                      "manager's file");
+    }
+    const Port* port = near->second;
+    if (!used.insert(port).second || !used.insert(far->second).second) {
+      return BadCable(Reason::kInvalidRequest, cable, "one of its ends has another; list it once");
+    }
+    if (!port->accelerator->node->Lacks(kLldp) || port->far == far->second) continue;
+    for (const Port* known : {port, static_cast<const Port*>(far->second->far)}) {
+      if (!known || !known->far || known->source == LinkSource::kPlan) continue;
+      return BadCable(Reason::kPartInUse, cable,
+                      fmt::format("link {}/{} is known to end at {} of {}; correct the plan, or "
+                                  "unplug that link and forget it",
+                                  known->accelerator->id, known->place().port,
+                                  Quoted(known->far->seen.name), known->far->owner->record.name));
+    }
+    links.emplace_back(port, far->second);
+  }
+  return links;
+}
+
+std::optional<PlaneId> FreePlane(IntentChange& change, const Port& port, SwitchPosition position) {
+  return FirstFreePlane(position, [&](PlaneId plane) {
+    const auto has_it = [&](const Port& other) { return RecordIn(change, other).plane == plane; };
+    return std::ranges::any_of(port.accelerator->ports, has_it);
+  });
+}
+
+template <typename Visit>
+void ForEachPort(Model& model, const IntentChange& change, Visit visit) {
+  for (const auto& [slot, node] : change.nodes) {
+    for (const AcceleratorRecord& record : node->accelerators) {
+      std::vector<Port>& ports = model.accelerators.at(record.id).ports;
+      for (size_t i = 0; i < ports.size(); ++i) visit(ports[i], record.ports[i]);
+    }
+  }
+}
+
+}  // namespace
+
+void InferLinks(Model& model) {
+  if (model.touched.switches.empty() && model.touched.accelerators.empty()) return;
+  std::optional<Sightings> sightings;
+  for (auto& [slot, node] : model.nodes) {
+    if (!MayInfer(model, node)) continue;
+    for (const auto& [index, accelerator] : node.accelerators) {
+      for (Port& port : accelerator->ports) {
+        if (port.far || !accelerator->reported || !port.seen.carrier) continue;
+        if (!sightings) sightings.emplace(model);
+        if (SwitchPort* far = sightings->Find(port))
+          Discover(model, port, *far, LinkSource::kSwitch);
+      }
+    }
+  }
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const AssumeLinks& request) {
+  if (request.cables.size() > kMaxCables) {
+    return Refuse(Reason::kInvalidRequest, fmt::format("the plan has {} cables; give at most {}",
+                                                       request.cables.size(), kMaxCables));
+  }
+  ASSIGN_OR_RETURN(NewLinks links, FindNewLinks(model, request));
+  Plan plan{.relinks = true, .fabric = model.fabric, .links = static_cast<uint32_t>(links.size())};
+  if (links.empty()) return plan;
+  for (const auto& [port, far] : links) {
+    for (const Port* old : {port, static_cast<const Port*>(far->far)}) {
+      if (old) RecordIn(plan.change, *old) = {old->seen.name, old->station};
+    }
+  }
+  // Lanes follow port order.
+  std::ranges::sort(links, {}, [](const auto& link) { return link.first->place().port; });
+  for (const auto& [port, far] : links) {
+    const std::optional<PlaneId> plane = FreePlane(plan.change, *port, far->owner->position);
+    if (!plane) {
+      return Refuse(
+          Reason::kInvalidRequest,
+          fmt::format("accelerator {} would have more than {} links to {}; correct the plan",
+                      port->accelerator->id, kMaxLanes, far->owner->record.name));
+    }
+    RecordIn(plan.change, *port) = {.name = port->seen.name,
+                                    .station = port->station,
+                                    .plane = plane,
+                                    .switch_port = far->seen.name,
+                                    .source = LinkSource::kPlan};
+  }
+  plan.events.push_back(
+      {.kind = EventKind::kLinksAssumed,
+       .text = fmt::format("{} links are taken from a cabling plan", links.size())});
+  return plan;
+}
+
+void ApplyAssumedLinks(Model& model, const IntentChange& change) {
+  ForEachPort(model, change, [&](Port& port, const PortRecord& record) {
+    if (port.source != LinkSource::kPlan) return;
+    if (record.plane != port.plane || record.switch_port != port.far->seen.name)
+      Unlink(model, port);
+  });
+  ForEachPort(model, change, [&](Port& port, const PortRecord& record) {
+    if (port.far || !record.plane) return;
+    Switch& device = model.switches.at(SwitchOf(*record.plane));
+    Link(model, port, device.ports.at(record.switch_port), record.source);
+    port.plane = record.plane;
+    port.moved_from.reset();
+    model.TouchRoster(*port.accelerator);
+  });
+}
+
+void NoteProbed(Model& model, Port& port) {
+  if (port.source != LinkSource::kPlan) return;
+  port.source = LinkSource::kPlanAndPing;
+  model.unsaved.nodes.insert(port.accelerator->node->slot);
+  model.Touch(*port.accelerator);
+}
+
+}  // namespace ualink

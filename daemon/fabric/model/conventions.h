@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// How the manager names and words the things that the doctor has to recognise.
+
+#include <string>
+
+#include "common/base/text.h"
+#include "daemon/fabric/model/snapshot.h"
+
+namespace ualink {
+
+// An event of more links than this names only the first.
+inline constexpr size_t kMaxLinksNamed = 16;
+
+// For a switch that has no usable name of its own, or for an empty place.
+inline std::string DefaultSwitchName(SwitchPosition position) {
+  return fmt::format("{}-sw{}", TrayName(position.tray), position.slot);
+}
+
+// Why a device of another profile is kept out, and how that reason begins.
+inline constexpr char kOtherProfileLead[] = "its profile is";
+inline std::string ExplainOtherProfile(const std::string& its, const std::string& domains) {
+  return fmt::format("{} {}, but the domain's is {}; a domain has only one", kOtherProfileLead,
+                     Quoted(its), Quoted(domains));
+}
+
+}  // namespace ualink

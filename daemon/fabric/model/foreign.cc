@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/model/foreign.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "daemon/fabric/model/difference.h"
+#include "daemon/fabric/model/tables.h"
+
+namespace ualink {
+namespace {
+
+bool HasOurAddress(const Switch& device, VlanId vlan) {
+  const auto first = device.macs.lower_bound({vlan, MacAddress()});
+  return first != device.macs.end() && first->first.vlan == vlan && OwnerOf(first->first.mac);
+}
+
+// A VLAN may have lost its name, or be on a switch that keeps none.
+bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
+  const std::optional<VpodId>& unseen = device.record.first_unseen_vpod;
+  return !device.record.foreign_vlans.contains(vlan) &&
+         std::ranges::any_of(model.vpods, [&](const auto& entry) {
+           return entry.second.record.vlan == vlan &&
+                  (!unseen || entry.first < *unseen || HasOurAddress(device, vlan));
+         });
+}
+
+bool HasOthersVlans(const Settings& settings, const Switch& device) {
+  return !device.record.foreign_vlans.empty() || !settings.InRange(kLowestVlan) ||
+         !settings.InRange(kHighestVlan);
+}
+
+}  // namespace
+
+void NoteForeignVlans(Model& model, Switch& device) {
+  std::set<VlanId> foreign;
+  for (const auto& [vlan, name] : device.vlans) {
+    if (model.settings.InRange(vlan) && !name.starts_with(kVlanNamePrefix) &&
+        !MayHaveWritten(model, device, vlan)) {
+      foreign.insert(vlan);
+    }
+  }
+  if (foreign == device.record.foreign_vlans && !device.record.first_unseen_vpod) return;
+  device.record.foreign_vlans = std::move(foreign);
+  device.record.first_unseen_vpod.reset();
+  model.unsaved.switches.insert(device.position);
+  model.Touch(device);
+}
+
+bool IsOurVlan(const Settings& settings, const Switch& device, VlanId vlan) {
+  return settings.InRange(vlan) && !device.record.foreign_vlans.contains(vlan);
+}
+
+bool MayBeInVlan(const SwitchPort& port, VlanId vlan) {
+  const std::set<VlanId>& trunk = port.seen.trunk_vlans;
+  return port.vlan == vlan ||
+         (port.vlan == kSeveralVlans && (trunk.empty() || trunk.contains(vlan)));
+}
+
+bool InOurVlan(const Settings& settings, const SwitchPort& port) {
+  const auto is_ours = [&](VlanId vlan) { return IsOurVlan(settings, *port.owner, vlan); };
+  if (port.vlan != kSeveralVlans) return port.vlan && is_ours(*port.vlan);
+  const std::set<VlanId>& trunk = port.seen.trunk_vlans;
+  if (!trunk.empty() && std::ranges::none_of(trunk, is_ours)) return false;
+  // A trunk that leads to no accelerator is the uplink of the others' VLANs.
+  return port.far || !HasOthersVlans(settings, *port.owner);
+}
+
+bool InForeignVlan(const Settings& settings, const SwitchPort& port) {
+  return port.vlan && port.vlan != kDefaultVlan && !InOurVlan(settings, port);
+}
+
+bool HoldsForeignVpod(const Model& model, const Accelerator& accelerator) {
+  const std::optional<AcceleratorConfig>& held = accelerator.held;
+  if (!accelerator.reported || accelerator.vpod || accelerator.leaving || !held ||
+      held->vpod == kNoVpod || held->fabric == model.fabric.id) {
+    return false;
+  }
+  // What an idle spare has brought along from another rack is of no use to anybody.
+  return !accelerator.spare || accelerator.open_windows > 0;
+}
+
+std::string DescribeForeignVpod(const AcceleratorConfig& config) {
+  return fmt::format("vpod {} of another manager", config.vpod_name.empty()
+                                                       ? fmt::to_string(config.vpod)
+                                                       : Quoted(config.vpod_name));
+}
+
+void AddForeignLosses(const Model& model, const std::string& vpod, const IdSet& joiners,
+                      std::vector<Loss>& losses) {
+  std::map<std::string, IdSet> taken_from;
+  for (AcceleratorId id : joiners) {
+    const Accelerator& joiner = model.accelerators.at(id);
+    if (HoldsForeignVpod(model, joiner)) taken_from[DescribeForeignVpod(*joiner.held)].insert(id);
+    for (const Port& port : joiner.ports) {
+      if (!port.far || !InForeignVlan(model.settings, *port.far)) continue;
+      const VlanId vlan = *port.far->vlan;
+      taken_from[fmt::format("{} of {}, which this manager did not make",
+                             vlan == kSeveralVlans ? "VLANs" : fmt::format("VLAN {}", vlan),
+                             port.far->owner->record.name)]
+          .insert(id);
+    }
+  }
+  for (const auto& [what, ids] : taken_from) {
+    losses.push_back(
+        {LossKind::kForeign, vpod, ids,
+         fmt::format("vpod {}: takes {} out of {}", Quoted(vpod), NameAccelerators(ids), what),
+         "choose other accelerators"});
+  }
+}
+
+}  // namespace ualink

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/model/parts.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "common/base/text.h"
+#include "common/domain/refusal.h"
+#include "daemon/fabric/model/model.h"
+
+namespace ualink {
+namespace {
+
+// As in ualctl's commands.
+const char* KindWord(PartKind kind) {
+  static constexpr const char* kWords[] = {"link", "station", "accel", "node", "switch", "tray"};
+  return kWords[static_cast<int>(kind)];
+}
+
+std::optional<uint16_t> ParseNumber(const std::string& text) {
+  uint32_t number = 0;
+  if (!absl::SimpleAtoi(text, &number) || number > UINT16_MAX) return std::nullopt;
+  return static_cast<uint16_t>(number);
+}
+
+LinkPlace PlaceOf(const AcceleratorView& view, size_t port) {
+  const LinkView& link = view.links[port];
+  return {view.node, view.id, link.station, static_cast<uint16_t>(port), link.far_switch};
+}
+
+bool HasLinkOn(const AcceleratorView& view, PartId part) {
+  for (size_t port = 0; port < view.links.size(); ++port) {
+    if (PlaceOf(view, port).IsOn(part)) return true;
+  }
+  return false;
+}
+
+// A link, a station or an accelerator.
+std::optional<PartId> FindNumbered(const Snapshot& snapshot, const PartName& part) {
+  const size_t slash = part.name.find('/');
+  const std::optional<uint16_t> id = ParseNumber(part.name.substr(0, slash));
+  const auto view =
+      id ? snapshot.accelerators.find(AcceleratorId(*id)) : snapshot.accelerators.end();
+  if (view == snapshot.accelerators.end()) return std::nullopt;
+  if ((slash == std::string::npos) != (part.kind == PartKind::kAccelerator)) return std::nullopt;
+  if (part.kind == PartKind::kAccelerator) return PartId::Of(view->first);
+  const std::optional<uint16_t> index = ParseNumber(part.name.substr(slash + 1));
+  if (!index || !HasLinkOn(*view->second, {part.kind, *id, *index})) return std::nullopt;
+  return PartId{part.kind, *id, *index};
+}
+
+std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part) {
+  if (part.kind < PartKind::kNode) return FindNumbered(snapshot, part);
+  for (const auto& [position, view] : snapshot.switches) {
+    if (part.kind == PartKind::kSwitch && view->name == part.name) return PartId::Of(position);
+    if (part.kind == PartKind::kTray && TrayName(position.tray) == part.name) {
+      return PartId::Tray(position.tray);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::Status PartNotFound(const PartName& part) {
+  return Refuse(Reason::kNotFound, fmt::format("{0} {1}: not found; see `ualctl {0} list`",
+                                               KindWord(part.kind), Quoted(part.name)));
+}
+
+absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part) {
+  if (part.kind == PartKind::kNode) {
+    const absl::StatusOr<NodeSlot> slot = FindNode(snapshot, part.name);
+    if (slot.ok()) return PartId::Of(*slot);
+    if (!absl::IsNotFound(slot.status())) return slot.status();
+  }
+  if (const std::optional<PartId> found = FindPresent(snapshot, part)) return *found;
+  for (const auto& [id, drain] : snapshot.drains) {
+    if (id.kind == part.kind && drain->name == part.name) return id;
+  }
+  return PartNotFound(part);
+}
+
+std::string ListedName(const Snapshot& snapshot, const PartName& part, PartId id) {
+  if (id.kind == PartKind::kAccelerator) return std::to_string(id.major);
+  if (id.kind < PartKind::kNode) return fmt::format("{}/{}", id.major, id.minor);
+  const bool is_node = id.kind == PartKind::kNode && snapshot.nodes.contains(NodeSlot(id.major));
+  return is_node ? snapshot.nodes.at(NodeSlot(id.major))->name : part.name;
+}
+
+std::string Label(const PartName& part) {
+  if (part.kind >= PartKind::kNode) return part.name;
+  const char* word = part.kind == PartKind::kAccelerator ? "accelerator" : KindWord(part.kind);
+  return fmt::format("{} {}", word, Printable(part.name));
+}
+
+std::vector<std::string> VpodsOn(const Model& model, PartId part) {
+  const auto uses_part = [&](AcceleratorId id) {
+    return std::ranges::any_of(model.accelerators.at(id).ports,
+                               [&](const Port& port) { return port.place().IsOn(part); });
+  };
+  std::vector<std::string> names;
+  for (const auto& [id, vpod] : model.vpods) {
+    if (std::ranges::any_of(vpod.record.members, uses_part)) names.push_back(vpod.record.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part) {
+  std::map<NodeSlot, DeviceCondition> nodes;
+  for (const auto& [name, vpod] : snapshot.vpods) {
+    const auto uses_part = [&](AcceleratorId id) {
+      return HasLinkOn(*snapshot.accelerators.at(id), part);
+    };
+    if (std::ranges::none_of(vpod->accelerators, uses_part)) continue;
+    for (AcceleratorId id : vpod->accelerators) {
+      const AcceleratorView& member = *snapshot.accelerators.at(id);
+      if (member.unconfirmed.empty()) continue;
+      nodes.try_emplace(member.node,
+                        DeviceCondition{DeviceKind::kNode, snapshot.nodes.at(member.node)->name,
+                                        member.unconfirmed});
+    }
+  }
+  std::vector<DeviceCondition> pending;
+  for (auto& [slot, condition] : nodes) pending.push_back(std::move(condition));
+  return pending;
+}
+
+void Mention(Event& event, const PartName& part, PartId id) {
+  if (part.kind < PartKind::kNode) event.accelerators.emplace_back(id.major);
+  if (part.kind == PartKind::kLink) event.links.push_back(part.name);
+  if (part.kind == PartKind::kNode) event.nodes.push_back(part.name);
+  if (part.kind == PartKind::kSwitch) event.switches.push_back(part.name);
+  if (part.kind >= PartKind::kSwitch) event.trays.push_back(TrayName(id.major));
+}
+
+}  // namespace ualink

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Parts of the rack: their names, their positions, and what runs over them.
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/model/snapshot.h"
+
+namespace ualink {
+
+struct Model;
+
+absl::Status PartNotFound(const PartName& part);
+
+// Also finds a drain whose part has gone from its position.
+absl::StatusOr<PartId> FindPart(const Snapshot& snapshot, const PartName& part);
+
+// The name of a part that FindPart() has found, as it is listed.
+std::string ListedName(const Snapshot& snapshot, const PartName& part, PartId id);
+
+// Such as "link 12/7" or "tray0".
+std::string Label(const PartName& part);
+
+// The names of the vPods that have a link on the part, sorted.
+std::vector<std::string> VpodsOn(const Model& model, PartId part);
+
+// The devices that have yet to confirm which of the part's links their vPod is to use.
+std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part);
+
+// Makes the event concern the part.
+void Mention(Event& event, const PartName& part, PartId id);
+
+}  // namespace ualink

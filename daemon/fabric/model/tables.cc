@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/model/tables.h"
+
+#include <algorithm>
+
+namespace ualink {
+namespace {
+
+bool Shows(const Switch& device, const TableDelta& delta) {
+  for (const auto& [vlan, name] : delta.vlans) {
+    if (name ? !HoldsVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
+  }
+  for (const auto& [port, vlan] : delta.access_vlans) {
+    if (device.ports.at(port).vlan != vlan) return false;
+  }
+  return std::ranges::all_of(delta.static_macs, [&](const auto& entry) {
+    const auto found = device.macs.find(entry.first);
+    return found == device.macs.end() ? !entry.second : found->second->seen.name == entry.second;
+  });
+}
+
+}  // namespace
+
+bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name) {
+  const auto held = device.vlans.find(vlan);
+  return held != device.vlans.end() &&
+         (held->second == name || !held->second.starts_with(kVlanNamePrefix));
+}
+
+void ClearTables(Switch& device) {
+  device.vlans.clear();
+  device.macs.clear();
+  for (auto& [name, port] : device.ports) {
+    port.vlan.reset();
+    port.macs.clear();
+  }
+}
+
+void TakeTables(Model& model, Switch& device, const TableDelta& delta) {
+  for (const auto& [vlan, name] : delta.vlans) {
+    if (name) {
+      device.vlans[vlan] = *name;
+    } else {
+      device.vlans.erase(vlan);
+    }
+  }
+  if (!delta.vlans.empty()) {
+    device.vlans_suspect = true;
+    model.touched.switches.insert(device.position);
+    model.TouchVpods();
+  }
+  for (const auto& [name, vlan] : delta.access_vlans) {
+    if (SwitchPort* port = device.PortNamed(name)) {
+      port->vlan = vlan;
+      model.Touch(*port);
+    }
+  }
+  for (const auto& [key, name] : delta.static_macs) {
+    if (auto old = device.macs.extract(key)) {
+      old.mapped()->macs.erase(key);
+      model.Touch(*old.mapped());
+    }
+    if (SwitchPort* port = name ? device.PortNamed(*name) : nullptr) {
+      device.macs[key] = port;
+      port->macs.insert(key);
+      model.Touch(*port);
+    }
+  }
+}
+
+void BeginWrite(Model& model, Switch& device, TableDelta delta) {
+  // The suspects that are left are the ports that the delta changes.
+  for (SwitchPort* port : device.suspects) port->in_flight = true;
+  device.sent = std::move(delta);
+  device.acknowledged = false;
+  device.write_deadline = model.After(model.settings.device_timeout);
+  model.effects.Write(device.record.address, *device.sent);
+}
+
+void EndWriteIfShown(Model& model, Switch& device) {
+  if (!device.sent || !device.acknowledged || !Shows(device, *device.sent)) return;
+  EndWrite(model, device);
+  if (device.trouble.empty()) return;
+  device.trouble.clear();
+  model.Touch(device);
+}
+
+void EndWrite(Model& model, Switch& device) {
+  device.write_deadline = kNever;
+  if (!device.sent) return;
+  for (SwitchPort* port : device.suspects) {
+    if (std::exchange(port->in_flight, false) && port->far) model.Touch(*port->far->accelerator);
+  }
+  if (!device.sent->vlans.empty()) model.TouchVpods();
+  device.sent.reset();
+  device.vlans_suspect = true;
+  model.touched.switches.insert(device.position);
+}
+
+bool MayHoldVlan(const Switch& device, VlanId vlan) {
+  if (device.record.foreign_vlans.contains(vlan)) return false;
+  return device.vlans.contains(vlan) || (device.sent && device.sent->vlans.contains(vlan));
+}
+
+}  // namespace ualink

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/model/vpod_health.h"
+
+#include <algorithm>
+
+namespace ualink {
+namespace {
+
+using Planes = std::vector<PlaneId>;  // Sorted.
+
+// Members with the same usable planes. There are few such groups, however many members.
+using Group = std::vector<const Accelerator*>;
+
+size_t CountShared(const Planes& a, const Planes& b) {
+  size_t shared = 0;
+  for (auto i = a.begin(), j = b.begin(); i != a.end() && j != b.end();) {
+    shared += *i == *j;
+    ++(*i < *j ? i : j);
+  }
+  return shared;
+}
+
+Planes PlanesWithout(const Accelerator& member, PartId part) {
+  Planes planes = member.usable_planes;
+  for (const Port& port : member.ports) {
+    if (port.plane && port.place().IsOn(part)) std::erase(planes, *port.plane);
+  }
+  return planes;
+}
+
+// Accelerators of one node reach each other without a switch, so only such a pair can be cut.
+std::optional<std::pair<AcceleratorId, AcceleratorId>> PairAcrossNodes(const Group& a,
+                                                                       const Group& b) {
+  for (const auto& [one, others] : {std::pair(a.front(), &b), std::pair(b.front(), &a)}) {
+    for (const Accelerator* other : *others) {
+      if (other->node != one->node) return std::minmax(one->id, other->id);
+    }
+  }
+  return std::nullopt;
+}
+
+// Each pair of groups once, and each group with itself.
+template <typename Groups, typename Visit>
+void ForEachPair(const Groups& groups, Visit visit) {
+  for (auto a = groups.begin(); a != groups.end(); ++a) {
+    for (auto b = a; b != groups.end(); ++b) visit(*a, *b);
+  }
+}
+
+struct WorstPair {
+  size_t shared = SIZE_MAX;
+  std::string detail;
+  bool partitioned = false;
+};
+
+WorstPair FindWorstPair(const std::map<Planes, Group>& groups, size_t ports) {
+  WorstPair worst;
+  ForEachPair(groups, [&](const auto& a, const auto& b) {
+    const size_t shared = CountShared(a.first, b.first);
+    if (shared == 0 && PairAcrossNodes(a.second, b.second)) worst.partitioned = true;
+    if (shared >= worst.shared) return;
+    worst.shared = shared;
+    const Accelerator& weaker = *(a.first.size() == shared ? a : b).second.front();
+    worst.detail = std::min(a.first.size(), b.first.size()) == shared
+                       ? fmt::format("accelerator {} on {} can use {} of {} links", weaker.id,
+                                     weaker.node->name, shared, ports)
+                       : fmt::format("accelerators {} and {} share {} of {} paths",
+                                     a.second.front()->id, b.second.front()->id, shared, ports);
+  });
+  return worst;
+}
+
+// Those that lack the paths themselves, and both of a pair that lacks them only together.
+std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_t ports,
+                                    Fraction floor) {
+  const auto too_few = [&](size_t paths) {
+    return Fraction{static_cast<int>(paths), static_cast<int>(ports)} < floor;
+  };
+  std::set<const Group*> weak;
+  ForEachPair(groups, [&](const auto& a, const auto& b) {
+    if (&a != &b && (too_few(a.first.size()) || too_few(b.first.size()))) return;
+    if (too_few(CountShared(a.first, b.first))) weak.insert({&a.second, &b.second});
+  });
+  std::vector<AcceleratorId> ids;
+  for (const Group* group : weak) {
+    for (const Accelerator* member : *group) ids.push_back(member->id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace
+
+void JudgeVpod(const Model& model, VpodView& view, std::optional<PartId> without) {
+  view.below_floor = false;
+  view.weak_members.clear();
+  std::map<Planes, Group> groups;
+  size_t ports = 0;
+  const Accelerator* silent = nullptr;
+  const Accelerator* dead = nullptr;
+  for (AcceleratorId id : view.accelerators) {
+    const Accelerator& member = model.accelerators.at(id);
+    (without ? groups[PlanesWithout(member, *without)] : groups[member.usable_planes])
+        .push_back(&member);
+    ports = std::max(ports, member.ports.size());
+    if (member.dead()) {
+      dead = &member;
+    } else if (!member.reported &&
+               (!silent || member.node->last_contact < silent->node->last_contact)) {
+      silent = &member;
+    }
+  }
+  WorstPair worst = FindWorstPair(groups, ports);
+  view.bandwidth = ports == 0
+                       ? Fraction{1, 1}
+                       : Fraction::Of(static_cast<int>(worst.shared), static_cast<int>(ports));
+
+  if (dead) {
+    view.health = VpodHealth::kPartitioned;
+    view.detail = fmt::format("{} does not answer, and its links are down", dead->node->name);
+  } else if (silent) {
+    view.health = VpodHealth::kUnknown;
+    view.detail = fmt::format("{} does not report accelerator {}", silent->node->name, silent->id);
+    if (silent->node->contact == Contact::kLost) view.last_contact = silent->node->last_contact;
+    return;
+  } else if (ports == 0 || worst.shared == ports) {
+    view.health = VpodHealth::kHealthy;
+  } else {
+    view.health = worst.partitioned ? VpodHealth::kPartitioned : VpodHealth::kDegraded;
+    view.detail = std::move(worst.detail);
+  }
+  view.below_floor = view.bandwidth < view.record.floor;
+  if (view.below_floor) view.weak_members = FindWeak(groups, ports, view.record.floor);
+}
+
+std::optional<std::pair<AcceleratorId, AcceleratorId>> FindPairCutBy(const Model& model,
+                                                                     const IdSet& members,
+                                                                     PartId part) {
+  struct Paths {
+    Planes now;
+    Planes later;
+    auto operator<=>(const Paths&) const = default;
+  };
+  std::map<Paths, Group> groups;
+  for (AcceleratorId id : members) {
+    const Accelerator& member = model.accelerators.at(id);
+    groups[{member.usable_planes, PlanesWithout(member, part)}].push_back(&member);
+  }
+  std::optional<std::pair<AcceleratorId, AcceleratorId>> cut;
+  ForEachPair(groups, [&](const auto& a, const auto& b) {
+    if (!cut && CountShared(a.first.later, b.first.later) == 0 &&
+        CountShared(a.first.now, b.first.now) > 0) {
+      cut = PairAcrossNodes(a.second, b.second);
+    }
+  });
+  return cut;
+}
+
+}  // namespace ualink

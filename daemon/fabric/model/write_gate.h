@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The one state machine that says what the manager may do to the rack.
+
+#include <map>
+#include <string>
+
+#include "daemon/fabric/model/intent.h"
+
+namespace ualink {
+
+class WriteGate {
+ public:
+  // Where several apply, the first one holds.
+  enum class State {
+    kObserving,    // It never writes.
+    kRestored,     // Its state is a backup. Only adopt and reset lead on from here.
+    kConflict,     // A device holds work that the state cannot account for.
+    kStoreFailed,  // It has records that it cannot store, and no write may rest on those.
+    kInitialSync,  // It has just started. A node that has yet to report may show a conflict.
+    kOpen,
+  };
+
+  // `fabric` is the record in force, which a stored change may replace.
+  WriteGate(bool observe_only, const FabricRecord& fabric)
+      : observe_only_(observe_only), fabric_(fabric) {}
+
+  // Each of these returns whether it changed what the manager may do.
+  // An empty `evidence` ends the device's conflict.
+  bool SetConflict(const std::string& device, const std::string& evidence);
+  bool EndInitialSync();
+  bool StoreWorks();
+  // Events that cannot be stored stop no write, since none rests on one.
+  void StoreFailed(std::string error, bool has_unsaved_records);
+
+  State state() const;
+  bool may_write() const { return state() == State::kOpen; }
+  // The state accounts for all that the devices are known to hold, so callers may change it.
+  bool matches_rack() const { return state() != State::kRestored && state() != State::kConflict; }
+  // A claim makes a switch refuse any earlier manager.
+  bool may_claim_switches() const;
+
+  const std::string& store_error() const { return store_error_; }
+  // For the operator. Empty in the states that need no help.
+  std::string WhyHeld() const;
+
+ private:
+  const bool observe_only_;
+  const FabricRecord& fabric_;
+  std::map<std::string, std::string> conflicts_;  // By device name.
+  std::string store_error_;
+  bool has_unsaved_records_ = false;
+  bool initial_sync_ = true;
+};
+
+}  // namespace ualink

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/model/model.h"
+#include "daemon/fabric/plan/requests.h"
+
+namespace ualink {
+
+// Neither changes anything. `part` is the one that the request names.
+absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, PartId part);
+absl::StatusOr<Plan> PlanChange(const Model& model, const UndrainPart& request, PartId part);
+
+// Takes a stored plan's drains into the model.
+void ApplyDrains(Model& model, const Plan& plan);
+
+}  // namespace ualink

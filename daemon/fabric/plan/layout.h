@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Checks what callers ask of the vPods. None of these changes anything.
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/plan/requests.h"
+
+namespace ualink {
+
+struct Model;
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request);
+absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request);
+
+}  // namespace ualink

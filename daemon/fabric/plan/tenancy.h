@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Who may have what: tenants' own vPods, their quotas and nodes, and whole nodes.
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/model/model.h"
+#include "daemon/fabric/plan/change_set.h"
+#include "daemon/fabric/plan/requests.h"
+
+namespace ualink {
+
+// The request as the tenant may make it. Another's vPod is not found.
+absl::StatusOr<Request> Confine(const Model& model, Request request, const std::string& tenant);
+
+// The outcome of a tenant's request, without what it says of others.
+absl::StatusOr<Plan> TellTenant(const Model& model, const std::string& tenant,
+                                absl::StatusOr<Plan> plan);
+
+// Why the node is not for this tenant's vPods, or for those without one; empty if it is. A node is
+// a tenant's if the configuration lists it, or if that tenant was the last to have it.
+std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant);
+
+// The tenants that have a vPod on each node, once a draft is applied. Whoever can use one of a
+// node's accelerators can reach the others, so a node has one tenant, or only vPods of none.
+class NodeTenants {
+ public:
+  NodeTenants(const Model& model, const Draft& draft);
+
+  // As WhyReserved(), and also if another has a vPod there.
+  std::string WhyNotFor(const Node& node, const std::string& tenant) const;
+
+ private:
+  const Model& model_;
+  std::map<NodeSlot, std::set<std::string>> tenants_;
+};
+
+// The names in the tenants' lists of nodes that do not mean exactly one node.
+std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model);
+
+// Refuses a plan that exceeds a quota, or splits or shares a node, unless that was so before.
+absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& plan);
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ReclaimNode& request);
+
+}  // namespace ualink

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/recovery/takeover.h"
+
+#include <algorithm>
+
+#include "common/base/status_macros.h"
+#include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/difference.h"
+#include "daemon/fabric/model/parts.h"
+#include "daemon/fabric/model/persistence.h"
+#include "daemon/fabric/plan/change.h"
+#include "daemon/fabric/recovery/foreign_vpods.h"
+#include "daemon/fabric/recovery/recovered_state.h"
+
+namespace ualink {
+namespace {
+
+// A device that is out of reach may hold a vPod ID that nobody else remembers.
+constexpr uint32_t kVpodIdMargin = 100'000;
+
+// Tells a scheduler that a vPod may be its own, though it lacks the labels that it was given.
+constexpr char kLabelsLost[] = "ualink/labels-lost";
+
+std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
+  std::map<VpodId, VpodRecord> records;
+  for (const auto& [id, vpod] : model.vpods) records[id] = vpod.record;
+  return records;
+}
+
+// The lost state's counters may have run on unseen, but none as fast as a millisecond clock.
+template <typename Counter>
+Counter Leap(const Model& model, Counter known) {
+  const int64_t clock = std::max<int64_t>(0, model.now.time_since_epoch().count());
+  return std::max(known, Counter(clock)).Next();
+}
+
+// Begins a new history, in which no earlier term, etag or event revision is good.
+absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::vector<Loss> losses,
+                                    Event event) {
+  FabricRecord& fabric = successor.fabric;
+  fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
+  fabric.term_to_beat = {};
+  fabric.seal_secret = model.fabric.seal_secret;
+  fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
+  // Nothing is known of what an unreachable switch was given.
+  for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
+  for (const auto& [id, record] : successor.vpods) {
+    if (record.live()) event.vpods.push_back(record.name);
+  }
+  std::ranges::sort(event.vpods);
+  // The gap tells a watcher that has seen everything that it must start again.
+  fabric.first_event = event.revision = Leap(model, model.events.back().first.Next());
+  successor.events.clear();
+  successor.receipts.clear();
+
+  Model trial(model.settings, model.effects, model.now);
+  if (const absl::Status sound = Restore(trial, successor); !sound.ok()) {
+    return Refuse(Reason::kInvalidBackup, fmt::format("the new state is unsound: {}", sound));
+  }
+  Plan plan{.events = {std::move(event)},
+            .losses = std::move(losses),
+            .fabric = fabric,
+            .differences = Compare(StoredVpods(model), successor.vpods)};
+  plan.successor = std::move(successor);
+  return plan;
+}
+
+absl::StatusOr<Plan> PlanTakeover(const Model& model, Survey survey, Event event) {
+  FabricRecord& fabric = survey.intent.fabric;
+  fabric.ownership = Ownership::kOwner;
+  fabric.next_vpod = VpodId(fabric.next_vpod.value() + kVpodIdMargin);
+  fabric.revision = Leap(model, fabric.revision);
+  for (auto& [id, record] : survey.intent.vpods)
+    record.revision = fabric.revision = fabric.revision.Next();
+  ASSIGN_OR_RETURN(Plan plan, PlanSuccession(model, std::move(survey.intent),
+                                             std::move(survey.losses), std::move(event)));
+  for (VpodId id : survey.unknown) plan.successor->vpods.at(id).labels[kLabelsLost] = "true";
+  return plan;
+}
+
+size_t CountLive(const std::map<VpodId, VpodRecord>& vpods) {
+  return std::ranges::count_if(vpods, [](const auto& entry) { return entry.second.live(); });
+}
+
+}  // namespace
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request) {
+  Intent backup = request.backup;
+  if (Describe(backup.fabric) != Describe(model.fabric)) {
+    return Refuse(Reason::kInvalidBackup,
+                  fmt::format("the backup is of {}, not of {}; restore it to its own manager",
+                              Describe(backup.fabric), Describe(model.fabric)));
+  }
+  backup.fabric.ownership = Ownership::kRestored;
+  // Somebody may be working on a part that is drained.
+  for (const auto& [part, drain] : model.drains) backup.drains[part] = *drain;
+  backup.replaced = model.replaced;
+  std::vector<Loss> losses;
+  // One that no caller has changed has nothing to lose, and a backup is still in its file.
+  if (model.fabric.revision != Revision() && model.fabric.ownership != Ownership::kRestored) {
+    Intent present = IntentOf(model);
+    present.replaced.reset();
+    backup.replaced = std::make_shared<const Intent>(std::move(present));
+    if (model.gate.matches_rack()) {
+      losses.push_back({.kind = LossKind::kState,
+                        .detail = "this manager's state is sound, and the backup replaces it"});
+    }
+  }
+  Event event{.kind = EventKind::kStateRestored,
+              .text = fmt::format("the state is restored from a backup with {} vpods",
+                                  CountLive(backup.vpods))};
+  return PlanSuccession(model, std::move(backup), std::move(losses), std::move(event));
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack&) {
+  Survey survey = SurveyRack(model);
+  Event event{.kind = EventKind::kStateAdopted,
+              .text = fmt::format("the rack is adopted, with {} accelerators and {} vpods",
+                                  model.accelerators.size(), CountLive(survey.intent.vpods))};
+  for (const auto& [part, drain] : model.drains) {
+    if (survey.intent.drains.contains(part)) continue;
+    event.text +=
+        fmt::format("; {} is in use, and no longer drained", Label({part.kind, drain->name}));
+  }
+  return PlanTakeover(model, std::move(survey), std::move(event));
+}
+
+absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack&) {
+  Survey survey = SurveyRack(model);
+  Intent& found = survey.intent;
+  // Those of the state count, and those that only the devices know of.
+  std::map<VpodId, VpodRecord> doomed = StoredVpods(model);
+  for (auto& [id, record] : found.vpods) {
+    if (record.live()) doomed[id] = record;
+    record.phase = VpodPhase::kRetired;
+  }
+  std::vector<Difference> differences = Compare(doomed, {});
+  for (const Difference& difference : differences) {
+    survey.losses.push_back(
+        {LossKind::kVpod, difference.vpod, difference.removed,
+         fmt::format("a reset deletes vpod {}: {}", Quoted(difference.vpod), difference.detail)});
+  }
+  RemoveForeignVlans(model, survey);
+  // An accelerator leaves one vPod at a time: that which it holds comes first.
+  MemberSet leaving;
+  for (const auto& [id, record] : found.vpods) {
+    for (AcceleratorId leaver : record.leavers) leaving.set(leaver.value());
+  }
+  for (auto& [id, record] : found.vpods) {
+    for (AcceleratorId member : std::exchange(record.members, {})) {
+      if (!leaving[member.value()]) record.leavers.insert(member);
+    }
+  }
+  found.drains.clear();
+  Event event{
+      .kind = EventKind::kStateReset,
+      .text = fmt::format("the domain is reset, and {} vpods are deleted", differences.size())};
+  for (const Difference& difference : differences) event.vpods.push_back(difference.vpod);
+  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(survey), std::move(event)));
+  plan.differences = std::move(differences);
+  return plan;
+}
+
+std::vector<Difference> CompareWithRack(const Model& model) {
+  return Compare(StoredVpods(model), SurveyRack(model).intent.vpods);
+}
+
+}  // namespace ualink

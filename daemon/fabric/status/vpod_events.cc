@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/status/vpod_events.h"
+
+#include <algorithm>
+
+#include "common/domain/id_list.h"
+#include "daemon/fabric/model/difference.h"
+
+namespace ualink {
+namespace {
+
+// Links fail one after another. A change of health is told at once, and one of bandwidth alone at
+// most this often.
+constexpr Duration kBandwidthPeriod = std::chrono::seconds(2);
+
+std::string DescribeHealth(const VpodView& view) {
+  switch (view.health) {
+    case VpodHealth::kHealthy:
+      return "healthy";
+    case VpodHealth::kDegraded:
+      return fmt::format("degraded to {} of its bandwidth: {}", view.bandwidth.Text(), view.detail);
+    case VpodHealth::kPartitioned:
+      return "partitioned: " + view.detail;
+    case VpodHealth::kUnknown:
+      break;
+  }
+  return "of unknown health: " + view.detail;
+}
+
+Event HealthEvent(const VpodView& view, EventKind kind, bool bad, const std::string& news) {
+  return {.kind = kind,
+          .bad = bad,
+          .text = fmt::format("vpod {} is {}", view.record.name, news),
+          .vpods = {view.record.name},
+          .health = view.health,
+          .bandwidth = view.bandwidth};
+}
+
+void TellHealth(Model& model, Vpod& vpod, EventKind kind) {
+  const VpodView& view = *vpod.view;
+  const bool healthy = view.health == VpodHealth::kHealthy;
+  const char* lead = kind != EventKind::kVpodReady ? "" : healthy ? "ready and " : "ready, but ";
+  model.Report(HealthEvent(view, kind, !healthy, lead + DescribeHealth(view)));
+  vpod.told.health = view.health;
+  vpod.told.bandwidth = view.bandwidth;
+  vpod.told.quiet_until = model.now + kBandwidthPeriod;
+}
+
+void TellFloor(Model& model, const VpodView& view) {
+  const std::string floor = view.record.floor.Text();
+  if (!view.below_floor) {
+    return model.Report(HealthEvent(view, EventKind::kVpodAboveFloor, false,
+                                    "no longer below its bandwidth floor"));
+  }
+  Event event =
+      HealthEvent(view, EventKind::kVpodBelowFloor, true,
+                  fmt::format("at {} of its bandwidth, below its floor of {}; weak "
+                              "members: {}",
+                              view.bandwidth.Text(), floor, FormatIds(view.weak_members)));
+  event.accelerators = view.weak_members;
+  model.Report(std::move(event));
+}
+
+// The manager has only just started, and knows too little to tell.
+bool AwaitsMembers(const Model& model, const Vpod& vpod) {
+  return vpod.view->health == VpodHealth::kUnknown &&
+         std::ranges::any_of(vpod.record.members, [&](AcceleratorId id) {
+           return model.accelerators.at(id).node->contact == Contact::kAwaited;
+         });
+}
+
+}  // namespace
+
+void ReportCompletion(Model& model, const Vpod& vpod) {
+  const VpodRecord& record = vpod.record;
+  if (!record.leavers.empty()) {
+    std::set<std::string> nodes;
+    std::set<std::string> silent;
+    for (AcceleratorId id : record.leavers) {
+      const Accelerator& leaver = model.accelerators.at(id);
+      nodes.insert(leaver.node->name);
+      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->name);
+    }
+    model.Report({.kind = EventKind::kAcceleratorQuarantined,
+                  .bad = true,
+                  .text = fmt::format("{} has not confirmed leaving vpod {}; in quarantine: {}",
+                                      fmt::join(silent, ", "), record.name,
+                                      NameAccelerators(record.leavers)),
+                  .vpods = {record.name},
+                  .accelerators = {record.leavers.begin(), record.leavers.end()},
+                  .nodes = {nodes.begin(), nodes.end()}});
+  }
+  if (vpod.live()) return;
+  model.touched.gone_vpods.insert(record.name);
+  model.Report({.kind = EventKind::kVpodGone,
+                .text = fmt::format("vpod {} is gone", record.name),
+                .vpods = {record.name}});
+}
+
+void ReportView(Model& model, Vpod& vpod) {
+  auto& told = vpod.told;
+  told.more_to_tell = false;
+  const VpodView& view = *vpod.view;
+  const bool never_ready = !told.health && vpod.record.phase != VpodPhase::kConfirmed;
+  if (!vpod.live() || never_ready || AwaitsMembers(model, vpod)) return;
+
+  const bool ready = view.state == VpodState::kReady;
+  if (!std::exchange(told.ready, ready) && ready) {
+    TellHealth(model, vpod, EventKind::kVpodReady);
+  } else if (told.health != view.health) {
+    TellHealth(model, vpod, EventKind::kVpodHealth);
+  } else if (told.bandwidth != view.bandwidth) {
+    told.more_to_tell = !model.Due(told.quiet_until);
+    if (!told.more_to_tell) TellHealth(model, vpod, EventKind::kVpodHealth);
+  }
+  if (view.health != VpodHealth::kUnknown &&
+      std::exchange(told.below_floor, view.below_floor) != view.below_floor) {
+    TellFloor(model, view);
+  }
+}
+
+}  // namespace ualink

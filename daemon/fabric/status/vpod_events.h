@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The events that follow a vPod once a caller has changed it.
+
+#include "daemon/fabric/model/model.h"
+
+namespace ualink {
+
+// The devices have confirmed its last change, or its deletion.
+void ReportCompletion(Model& model, const Vpod& vpod);
+
+// Reports how its view differs from what has been told of it.
+void ReportView(Model& model, Vpod& vpod);
+
+}  // namespace ualink

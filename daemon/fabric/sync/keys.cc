@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/sync/keys.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "daemon/fabric/sync/desired.h"
+
+namespace ualink {
+namespace {
+
+constexpr size_t kSecretBytes = 32;
+
+KeySlots HeldKeys(const Vpod& vpod, const Accelerator& member) {
+  const auto& held = member.held;
+  const bool current = member.reported && held && held->vpod == vpod.id && held->id == member.id;
+  return current ? held->keys.value_or(KeySlots()) : KeySlots();
+}
+
+// A dead member sends nothing, and will come back holding nothing.
+template <typename Test>
+Members FindMembers(const Model& model, const Vpod& vpod, Test test) {
+  Members found;
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (MayHold(member, vpod) && !member.dead() && test(member)) found.push_back(&member);
+  }
+  return found;
+}
+
+Members FindLacking(const Model& model, const Vpod& vpod, KeyId key) {
+  return FindMembers(model, vpod,
+                     [&](const Accelerator& member) { return !HeldKeys(vpod, member).Has(key); });
+}
+
+// Those that may send under the key before this one.
+Members FindUnswitched(const Model& model, const Vpod& vpod, KeyId key) {
+  return FindMembers(model, vpod, [&](const Accelerator& member) {
+    const KeyId sending = HeldKeys(vpod, member).sending;
+    return !member.reported || (sending != kNoKey && sending != key);
+  });
+}
+
+bool AnyReports(const Members& members) {
+  return std::ranges::any_of(members, &Accelerator::reported);
+}
+
+KeyId& FreeSlot(KeySlots& keys) {
+  return keys.slots[keys.sending != kNoKey && keys.slots[0] == keys.sending ? 1 : 0];
+}
+
+void HandOutNewKey(Model& model, Vpod& vpod) {
+  uint64_t number = 0;
+  std::memcpy(&number, model.effects.RandomBytes(sizeof number).data(), sizeof number);
+  KeyRecord& record = *vpod.record.encryption;
+  record.next = FreeSlot(record.keys) = KeyId(number | 1);
+  record.due = false;
+  vpod.secret = {record.next, model.effects.RandomBytes(kSecretBytes)};
+}
+
+void SwitchToNewKey(Model& model, Vpod& vpod) {
+  KeyRecord& record = *vpod.record.encryption;
+  record.keys.sending = std::exchange(record.next, kNoKey);
+  record.changed = model.now;
+  ++record.count;
+  vpod.secret.reset();
+}
+
+void DropOldKey(Model& model, Vpod& vpod) {
+  FreeSlot(vpod.record.encryption->keys) = kNoKey;
+  model.Report({.kind = EventKind::kKeyRotated,
+                .text = fmt::format("vpod {} has a new key", vpod.record.name),
+                .vpods = {vpod.record.name}});
+}
+
+using KeyStep = void (*)(Model&, Vpod&);
+
+KeyStep NextStep(Model& model, Vpod& vpod) {
+  KeyRecord& record = *vpod.record.encryption;
+  if (record.next != kNoKey) {
+    const Members lacking = FindLacking(model, vpod, record.next);
+    if (record.due || (!vpod.secret && AnyReports(lacking))) return HandOutNewKey;
+    return lacking.empty() ? SwitchToNewKey : nullptr;
+  }
+  if (FreeSlot(record.keys) != kNoKey) {
+    return FindUnswitched(model, vpod, record.keys.sending).empty() ? DropOldKey : nullptr;
+  }
+  const Time expiry = record.changed + model.settings.key_lifetime;
+  if (record.due || model.Due(expiry) ||
+      AnyReports(FindLacking(model, vpod, record.keys.sending))) {
+    return HandOutNewKey;
+  }
+  vpod.key_deadline = expiry;
+  return nullptr;
+}
+
+}  // namespace
+
+void AdvanceKeys(Model& model, Vpod& vpod) {
+  vpod.key_deadline = kNever;
+  if (!vpod.record.encryption || !model.gate.may_write()) return;
+  if (FindMembers(model, vpod, [](const Accelerator&) { return true; }).empty()) return;
+  while (const KeyStep step = NextStep(model, vpod)) {
+    if (step == HandOutNewKey && model.settings.insecure) return;
+    step(model, vpod);
+    model.unsaved.vpods.insert(vpod.id);
+    model.touched.accelerators.insert(vpod.record.members.begin(), vpod.record.members.end());
+  }
+}
+
+KeySlots WantedKeys(const Vpod& vpod, const Accelerator& member) {
+  const KeySlots held = HeldKeys(vpod, member);
+  KeySlots wanted = vpod.record.encryption->keys;
+  for (size_t slot = 0; slot < wanted.slots.size(); ++slot) {
+    KeyId& key = wanted.slots[slot];
+    if (key != held.slots[slot] && !(vpod.secret && vpod.secret->id == key)) key = kNoKey;
+  }
+  if (!wanted.Has(wanted.sending)) wanted.sending = kNoKey;
+  return wanted;
+}
+
+std::optional<KeySecret> SecretFor(const Accelerator& member) {
+  const Vpod* vpod = member.granted();
+  const bool needed =
+      vpod && vpod->secret && member.wanted.keys && !HeldKeys(*vpod, member).Has(vpod->secret->id);
+  return needed ? vpod->secret : std::nullopt;
+}
+
+std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& vpod) {
+  if (!vpod.record.encryption) return {};
+  KeyRecord record = *vpod.record.encryption;
+  const bool two_keys = FreeSlot(record.keys) != kNoKey;
+  if (two_keys) {
+    Members late = record.next != kNoKey ? FindLacking(model, vpod, record.next)
+                                         : FindUnswitched(model, vpod, record.keys.sending);
+    if (!late.empty()) return late;
+  }
+  // With two keys and nobody late, the next step is one that the manager has yet to take.
+  return FindMembers(model, vpod, [&](const Accelerator& member) {
+    return two_keys || record.due || (member.reported && HeldKeys(vpod, member) != record.keys);
+  });
+}
+
+bool IsMute(const Vpod& vpod, const Accelerator& member) {
+  return vpod.record.encryption && member.reported && HeldKeys(vpod, member).sending == kNoKey;
+}
+
+}  // namespace ualink

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/sync/observer.h"
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "daemon/fabric/model/persistence.h"
+
+namespace ualink {
+namespace {
+
+// An accelerator that does not report is taken to be where it was.
+VpodId VpodOf(const Accelerator& accelerator) {
+  if (!accelerator.reported) return accelerator.vpod ? accelerator.vpod->id : kNoVpod;
+  return accelerator.held ? accelerator.held->vpod : kNoVpod;
+}
+
+VpodRecord Describe(const Model& model, VpodId id, const Accelerator& member) {
+  VpodRecord record{.name = fmt::format("vpod-{}", id), .created = model.now};
+  if (const auto known = model.vpods.find(id); known != model.vpods.end() && known->second.live()) {
+    record = known->second.record;
+  } else if (const auto& held = member.held) {
+    const bool fit = IsValidName(held->vpod_name) && !held->vpod_name.starts_with("vpod-");
+    if (fit && !model.FindVpod(held->vpod_name)) record.name = held->vpod_name;
+    if (IsValidName(held->tenant)) record.tenant = held->tenant;
+    if (held->keys) record.encryption.emplace();
+  }
+  record.phase = VpodPhase::kConfirmed;
+  record.members.clear();
+  record.leavers.clear();
+  return record;
+}
+
+}  // namespace
+
+void ObserveVpods(Model& model) {
+  if (model.touched.accelerators.empty()) return;
+  std::map<VpodId, IdSet> found;
+  for (auto& [id, accelerator] : model.accelerators) {
+    accelerator.leaving = nullptr;
+    if (const VpodId vpod = VpodOf(accelerator); vpod != kNoVpod) found[vpod].insert(id);
+  }
+  for (auto next = model.vpods.begin(); next != model.vpods.end();) {
+    const Vpod& vpod = (next++)->second;
+    if (found.contains(vpod.id)) continue;
+    const VpodId id = vpod.id;
+    model.touched.gone_vpods.insert(vpod.record.name);
+    PutVpod(model, id, {});
+    model.vpods.erase(id);
+  }
+  for (const auto& [id, members] : found) {
+    VpodRecord record = Describe(model, id, model.accelerators.at(*members.begin()));
+    record.members = members;
+    if (!model.vpods.contains(id) || model.vpods.at(id).record != record)
+      PutVpod(model, id, record);
+  }
+}
+
+void ObserveAccelerator(Model&, Accelerator& accelerator) {
+  accelerator.in_sync = accelerator.reported;
+  accelerator.usable_planes.clear();
+  for (const Port& port : accelerator.ports) {
+    if (port.plane && port.state == LinkState::kUp)
+      accelerator.usable_planes.push_back(*port.plane);
+  }
+  std::ranges::sort(accelerator.usable_planes);
+}
+
+}  // namespace ualink

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/sync/progress.h"
+
+#include <algorithm>
+
+#include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/tables.h"
+#include "daemon/fabric/status/vpod_events.h"
+#include "daemon/fabric/sync/desired.h"
+#include "daemon/fabric/sync/keys.h"
+
+namespace ualink {
+namespace {
+
+// Whose frames the accelerator may accept in the name of the vPod, now or once a write lands.
+// One that has lost the note of whose work it holds may still hold this vPod.
+MemberSet MayAccept(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
+  if (!accelerator.reported) return MemberSet().set();
+  MemberSet accepted;
+  for (const auto* config : {&accelerator.held, &accelerator.sent}) {
+    if (*config && ((*config)->vpod == vpod.id || (*config)->fabric != model.fabric.id))
+      accepted |= (*config)->members;
+  }
+  return accepted;
+}
+
+bool HasLeft(const Model& model, const Accelerator& leaver, const Vpod& vpod) {
+  return MayAccept(model, leaver, vpod).none();
+}
+
+// The leavers that some endpoint of the vPod may still accept.
+struct Exposure {
+  MemberSet by_anyone;
+  // Leaves out endpoints that are dead: they come back holding nothing.
+  MemberSet by_the_living;
+  // Also leaves out those that are in quarantine themselves. The vPod's change need not wait for
+  // them, but they may have windows open, so a leaver that could reach one is not free.
+  MemberSet by_those_awaited;
+  // Switches that still pass an accelerator's address on a port that is no longer known as its own.
+  // A leaver can disown its links.
+  std::multimap<AcceleratorId, const Switch*> strays;
+};
+
+void FindStrays(const Model& model, Exposure& exposure) {
+  for (const auto& [position, device] : model.switches) {
+    for (const SwitchPort* port : device.suspects) {
+      if (port->far) continue;
+      for (const MacKey& key : port->macs) {
+        const std::optional<AcceleratorId> owner = OwnerOf(key.mac);
+        if (owner && IsOurVlan(model.settings, device, key.vlan))
+          exposure.strays.emplace(*owner, &device);
+      }
+    }
+  }
+}
+
+Exposure FindExposure(const Model& model, const Vpod& vpod) {
+  Exposure exposure;
+  FindStrays(model, exposure);
+  for (const IdSet* ids : {&vpod.record.members, &vpod.record.leavers}) {
+    for (AcceleratorId id : *ids) {
+      const Accelerator& endpoint = model.accelerators.at(id);
+      // Still on its way out of another vPod, so it was never given this one.
+      if (endpoint.leaving && endpoint.leaving != &vpod) continue;
+      const MemberSet accepted = MayAccept(model, endpoint, vpod);
+      exposure.by_anyone |= accepted;
+      if (endpoint.dead()) continue;
+      exposure.by_the_living |= accepted;
+      if (!endpoint.leaving || endpoint.worth_waiting_for()) exposure.by_those_awaited |= accepted;
+    }
+  }
+  return exposure;
+}
+
+// The switches that keep the leaver's removal from being confirmed: none once each path from it is
+// cut at a switch or at the endpoint. The leaver's own word counts for nothing here. A switch that
+// is out of reach counts only if the leaver is among the `accepted`.
+std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& leaver,
+                                         const Exposure& exposure, const MemberSet& accepted) {
+  std::vector<const Switch*> open;
+  if (!exposure.by_anyone[leaver.id.value()]) return open;
+  const auto add = [&](const Switch& device) {
+    if (device.worth_waiting_for() || accepted[leaver.id.value()]) {
+      open.push_back(&device);
+    }
+  };
+  for (const Port& port : leaver.ports) {
+    if (!port.far) continue;
+    const Switch& device = *port.far->owner;
+    // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
+    if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far))
+      add(device);
+  }
+  const auto [first, last] = exposure.strays.equal_range(leaver.id);
+  for (auto stray = first; stray != last; ++stray) add(*stray->second);
+  return open;
+}
+
+// Its next vPod shows this, and may be another tenant's.
+std::string FormerVpod(const Accelerator& leaver) {
+  const VpodRecord& former = leaver.leaving->record;
+  const bool hidden = leaver.vpod && !leaver.vpod->record.tenant.empty() &&
+                      leaver.vpod->record.tenant != former.tenant;
+  return hidden ? "its former vpod" : "vpod " + former.name;
+}
+
+// One condition for each device.
+class Waits {
+ public:
+  void For(const Node& node, const std::string& detail) {
+    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.name, detail});
+  }
+
+  void For(const Accelerator& accelerator, const std::string& detail) {
+    const Node& node = *accelerator.node;
+    if (!nodes_.contains(node.slot)) For(node, ExplainWait(accelerator, detail));
+  }
+
+  void For(const Switch& device, const char* detail) {
+    if (switches_.contains(device.position)) return;
+    switches_[device.position] = {DeviceKind::kSwitch, device.record.name,
+                                  !device.connected()      ? "does not answer"
+                                  : device.trouble.empty() ? detail
+                                                           : device.trouble};
+  }
+
+  std::vector<DeviceCondition> List() const {
+    std::vector<DeviceCondition> list;
+    for (const auto& [slot, condition] : nodes_) list.push_back(condition);
+    for (const auto& [position, condition] : switches_) list.push_back(condition);
+    return list;
+  }
+
+ private:
+  std::map<NodeSlot, DeviceCondition> nodes_;
+  std::map<SwitchPosition, DeviceCondition> switches_;
+};
+
+void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
+  if (vpod.record.leavers.empty()) return;
+  const Exposure exposure = FindExposure(model, vpod);
+  for (AcceleratorId id : vpod.record.leavers) {
+    const Accelerator& leaver = model.accelerators.at(id);
+    if (leaver.worth_waiting_for() && !HasLeft(model, leaver, vpod))
+      waits.For(leaver, "has not left");
+    for (const Switch* device : FindOpenPaths(model, leaver, exposure, exposure.by_those_awaited)) {
+      waits.For(*device, "has not cut off the accelerators that leave");
+    }
+  }
+}
+
+// A link that is about to be confirmed is worth having from the start.
+bool ExpectsLinks(const Accelerator& member) {
+  return std::ranges::any_of(member.ports, [](const Port& port) {
+    return port.awaited && (!port.far || port.far->owner->worth_waiting_for());
+  });
+}
+
+// A member that stays and does not answer is needed only if it is alive and has new peers to learn.
+bool CanDoWithout(const Accelerator& member, const VpodRecord& record) {
+  return !member.worth_waiting_for() && !record.joiners.contains(member.id) &&
+         (record.joiners.empty() || member.dead());
+}
+
+void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (CanDoWithout(member, vpod.record)) continue;
+    if (member.leaving) {
+      waits.For(member, "is still leaving " + FormerVpod(member));
+    } else if (!member.in_sync || !HoldsRoster(model, member, vpod) || ExpectsLinks(member)) {
+      waits.For(member, "has not confirmed its vpod");
+    }
+    for (const Switch* device : member.unconfirmed_switches) {
+      waits.For(*device, "has not confirmed the vpod's ports");
+    }
+  }
+}
+
+// A member that does not answer holds up a new key, but not a removal.
+void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
+  vpod.key_pending.clear();
+  if (!vpod.record.encryption) return;
+  bool any_mute = false;
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.reported && member.node->Lacks(kEncryption)) {
+      waits.For(*member.node, "cannot encrypt; upgrade its agent and driver, or remove it");
+    } else {
+      any_mute |= IsMute(vpod, member);
+    }
+  }
+  const std::vector<const Accelerator*> laggards = FindKeyLaggards(model, vpod);
+  const bool insecure = model.settings.insecure;
+  const bool needed = any_mute || (vpod.record.phase == VpodPhase::kChanging && !insecure &&
+                                   std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
+  const char* why = insecure ? "gets no new key over plain text; give the manager tls"
+                             : "has not confirmed the new key";
+  Waits for_key;
+  for (const Accelerator* member : laggards) {
+    for_key.For(*member, why);
+    if (needed) waits.For(*member, why);
+  }
+  vpod.key_pending = for_key.List();
+}
+
+// Once confirmed, a vPod is pending again only while a member is known to have lost it.
+void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (AcceleratorId id : vpod.record.members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.reported && !HoldsRoster(model, member, vpod)) waits.For(member, "lost its vpod");
+  }
+}
+
+void WaitForVlanRemoval(const Model& model, const Vpod& vpod, Waits& waits) {
+  for (const auto& [position, device] : model.switches) {
+    if (!device.worth_waiting_for()) continue;
+    if (!device.connected() || MayHoldVlan(device, vpod.record.vlan)) {
+      waits.For(device, "has not removed the vpod's VLAN");
+    }
+  }
+}
+
+bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
+  return std::ranges::all_of(model.switches, [&](const auto& entry) {
+    const Switch& device = entry.second;
+    if (device.connected()) return !MayHoldVlan(device, vpod.record.vlan);
+    return device.record.first_unseen_vpod && vpod.id >= *device.record.first_unseen_vpod;
+  });
+}
+
+void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
+  vpod.record.phase = phase;
+  vpod.record.joiners.clear();
+  vpod.record.adopted_from.reset();
+  ReportCompletion(model, vpod);
+  model.unsaved.vpods.insert(vpod.id);
+  for (AcceleratorId id : vpod.record.members) {
+    model.touched.accelerators.insert(id);
+    DeriveAccelerator(model, model.accelerators.at(id));
+  }
+  model.touched.accelerators.insert(vpod.record.leavers.begin(), vpod.record.leavers.end());
+}
+
+}  // namespace
+
+void ReleaseLeavers(Model& model, Vpod& vpod) {
+  if (vpod.record.leavers.empty()) return;
+  const Exposure exposure = FindExposure(model, vpod);
+  std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
+    Accelerator& leaver = model.accelerators.at(id);
+    if (!HasLeft(model, leaver, vpod) ||
+        !FindOpenPaths(model, leaver, exposure, exposure.by_the_living).empty())
+      return false;
+    leaver.leaving = nullptr;
+    model.Touch(leaver);
+    model.unsaved.vpods.insert(vpod.id);
+    model.TouchRoster(leaver);
+    return true;
+  });
+}
+
+void AdvanceVpod(Model& model, Vpod& vpod) {
+  const VpodPhase phase = vpod.record.phase;
+  Waits waits;
+  const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
+  WaitForKey(model, vpod, waits);
+  if (in_progress) {
+    WaitForLeavers(model, vpod, waits);
+    WaitForMembers(model, vpod, waits);
+  }
+  if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
+  if (in_progress && vpod.record.members.empty()) WaitForVlanRemoval(model, vpod, waits);
+  vpod.pending = waits.List();
+  if (!vpod.pending.empty()) return;
+
+  if (phase == VpodPhase::kChanging) EnterPhase(model, vpod, VpodPhase::kConfirmed);
+  if (phase == VpodPhase::kDeleting) EnterPhase(model, vpod, VpodPhase::kRetired);
+  if (!vpod.live() && vpod.record.leavers.empty() && NoSwitchMayHold(model, vpod)) {
+    model.unsaved.vpods.insert(vpod.id);
+    model.vpods.erase(VpodId(vpod.id));
+  }
+}
+
+std::string ExplainPending(const Accelerator& accelerator) {
+  if (!accelerator.trouble.empty()) return accelerator.trouble;
+  if (const int ports = accelerator.awaited_ports()) {
+    if (!accelerator.node->Lacks(kLldp)) {
+      return fmt::format("waits for LLDP to confirm {} of its links", ports);
+    }
+    return fmt::format("has {} links that no switch shows; see `ualctl cabling assume`", ports);
+  }
+  if (accelerator.in_sync) return "";
+  if (accelerator.leaving) return "has not left " + FormerVpod(accelerator);
+  if (accelerator.vpod)
+    return fmt::format("has not confirmed vpod {}", accelerator.vpod->record.name);
+  return "has not confirmed its ID and ports";
+}
+
+std::string ExplainSilence(const Node& node) {
+  if (node.shut_down) return "it was shut down on purpose";
+  return node.contact == Contact::kAwaited
+             ? "has not dialled in since the manager started"
+             : "its agent is not connected; check the node's power, then ualnoded";
+}
+
+std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {
+  if (accelerator.node->contact != Contact::kConnected) return ExplainSilence(*accelerator.node);
+  const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
+  return fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? otherwise : pending);
+}
+
+}  // namespace ualink

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// Follows each change to a vPod to its end. Revoking before granting is decided here.
+
+#include "daemon/fabric/model/model.h"
+
+namespace ualink {
+
+// Lets go of the leavers whose removal is confirmed, which frees them for another vPod.
+void ReleaseLeavers(Model& model, Vpod& vpod);
+
+// Notes what the vPod waits for, and moves it on to its next phase if that is nothing. The last
+// of these erases it.
+void AdvanceVpod(Model& model, Vpod& vpod);
+
+// What a reported accelerator has yet to confirm; empty if nothing.
+std::string ExplainPending(const Accelerator& accelerator);
+
+// For a node that is not connected.
+std::string ExplainSilence(const Node& node);
+
+// Why its node is waited for. `otherwise` is said of an accelerator that has confirmed everything.
+std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise = "");
+
+}  // namespace ualink

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/sync/writes.h"
+
+#include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/tables.h"
+#include "daemon/fabric/sync/desired.h"
+#include "daemon/fabric/sync/keys.h"
+
+namespace ualink {
+namespace {
+
+// A write that takes access away never waits. Any other waits for the links and the switches, so
+// that it is made once, and a new vPod starts with all its ports.
+bool ShouldWait(const Accelerator& accelerator) {
+  const AcceleratorConfig& wanted = accelerator.wanted;
+  const auto& held = accelerator.held;
+  if (held && held->vpod != kNoVpod &&
+      (held->vpod != wanted.vpod || (held->members & ~wanted.members).any())) {
+    return false;
+  }
+  return wanted.vpod == kNoVpod ? accelerator.awaited_ports() > 0
+                                : !accelerator.unconfirmed_switches.empty();
+}
+
+// The one case in which another's setting is changed unasked: isolation needs it.
+void ReportForeignPorts(Model& model, const Switch& device, const TableDelta& delta) {
+  std::vector<std::string> ports;
+  for (const auto& [name, vlan] : delta.access_vlans) {
+    if (InForeignVlan(model.settings, device.ports.at(name))) ports.push_back(name);
+  }
+  if (ports.empty() || !device.trouble.empty()) return;
+  model.Report({.kind = EventKind::kTablesEdited,
+                .bad = true,
+                .text = fmt::format("ports of {} that lead to members of vpods leave the VLANs "
+                                    "that somebody else put them in: {}",
+                                    device.record.name, fmt::join(ports, ", ")),
+                .switches = {device.record.name}});
+  model.After(Duration(0));
+}
+
+}  // namespace
+
+void SyncSwitch(Model& model, Switch& device, bool may_write) {
+  device.in_sync = model.settings.observe_only;
+  if (!device.connected() || device.sent || model.settings.observe_only) return;
+  TableDelta delta = DiffTables(model, device);
+  device.in_sync = delta.empty();
+  if (device.superseded) return;
+  if (device.in_sync) {
+    device.trouble.clear();
+    device.edited = false;
+  } else if (may_write && device.write_deadline == kNever) {
+    ReportForeignPorts(model, device, delta);
+    BeginWrite(model, device, std::move(delta));
+  }
+}
+
+void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write) {
+  if (accelerator.in_sync) accelerator.trouble.clear();
+  if (accelerator.in_sync || !may_write || !accelerator.reported || accelerator.sent ||
+      accelerator.write_deadline != kNever || ShouldWait(accelerator)) {
+    return;
+  }
+  model.generation = model.generation.Next();
+  accelerator.sent = accelerator.wanted;
+  accelerator.sent->stamp = {model.fabric.term, model.generation};
+  accelerator.sent->revision = model.fabric.revision;
+  accelerator.sent->seal = model.effects.Seal(model.fabric.seal_secret, model.fabric.revision);
+  accelerator.sent->secret = SecretFor(accelerator);
+  SendWrite(model, accelerator);
+}
+
+void SendWrite(Model& model, Accelerator& accelerator) {
+  accelerator.write_deadline = model.After(model.settings.device_timeout);
+  model.effects.Configure(accelerator.node->slot, accelerator.guid, *accelerator.sent);
+}
+
+}  // namespace ualink

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <grpcpp/server_context.h>
+
+#include "common/net/rpc/metadata.h"
+#include "common/net/rpc/status.h"
+#include "daemon/manager/api/messages.h"
+
+namespace ualink {
+
+inline void AddReason(grpc::ServerContext& context, const absl::Status& status) {
+  if (const std::optional<Reason> reason = ReasonOf(status)) {
+    context.AddTrailingMetadata(rpc::kReasonKey, api::ErrorReason_Name(ToApi(*reason)));
+  }
+}
+
+// Ends a call of the public API with the status, and with its reason if it has one.
+inline grpc::Status Fail(grpc::ServerContext& context, const absl::Status& status) {
+  AddReason(context, status);
+  return rpc::ToGrpc(status);
+}
+
+}  // namespace ualink

@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/api/messages.h"
+
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "daemon/fabric/model/parts.h"
+#include "daemon/fabric/plan/change.h"
+
+namespace ualink {
+namespace {
+
+// Each of the fabric's enums is in the order of the API's, which starts with "unspecified".
+template <typename Api, typename Own>
+constexpr Api Shift(Own value) {
+  return static_cast<Api>(static_cast<int>(value) + 1);
+}
+
+template <auto own, auto wire>
+constexpr bool kSame = Shift<decltype(wire)>(own) == wire;
+static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
+              kSame<LinkSource::kPlanAndPing, api::LINK_SOURCE_PLAN_AND_PING> &&
+              kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
+              kSame<DifferenceKind::kDelete, api::DIFFERENCE_KIND_DELETE> &&
+              kSame<EventKind::kLinksAssumed, api::EVENT_KIND_LINKS_ASSUMED> &&
+              kSame<Health::kUnknown, api::HEALTH_UNKNOWN> &&
+              kSame<LinkState::kUnknown, api::LINK_STATE_UNKNOWN> &&
+              kSame<DeviceState::kUnreachable, api::DEVICE_STATE_UNREACHABLE> &&
+              kSame<DeviceKind::kSwitch, api::DEVICE_KIND_SWITCH> &&
+              kSame<AcceleratorState::kQuarantined, api::ACCELERATOR_STATE_QUARANTINED> &&
+              kSame<VpodState::kDeleting, api::VPOD_STATE_DELETING> &&
+              kSame<VpodHealth::kUnknown, api::VPOD_HEALTH_UNKNOWN>);
+
+void Tally(api::Count& count, bool up) {
+  count.set_total(count.total() + 1);
+  count.set_up(count.up() + (up ? 1 : 0));
+}
+
+template <typename Message>
+void SetLinks(Message& out, const LinkCount& links) {
+  out.set_health(ToApi(links.health()));
+  out.mutable_links()->set_up(links.up);
+  out.mutable_links()->set_total(links.total);
+}
+
+void SetTime(google::protobuf::Timestamp& out, Time time) {
+  out = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(time.time_since_epoch().count());
+}
+
+void SetFraction(api::Fraction& out, Fraction fraction) {
+  out.set_numerator(fraction.numerator);
+  out.set_denominator(fraction.denominator);
+}
+
+template <typename Field, typename Ids>
+void SetIds(Field& out, const Ids& ids) {
+  for (AcceleratorId id : ids) out.Add(id.value());
+}
+
+void SetModules(api::Status& out, const Snapshot& snapshot) {
+  std::map<std::pair<std::string, std::string>, api::ModuleVersions> groups;
+  for (const auto& [slot, view] : snapshot.nodes) {
+    const auto version = [&versions = view->versions](const char* component) {
+      return versions.contains(component) ? versions.at(component) : "";
+    };
+    const std::pair key(version("driver"), version("driver-installed"));
+    if (!key.first.empty()) groups[key].add_nodes(view->name);
+  }
+  for (auto& [versions, group] : groups) {
+    group.set_loaded(versions.first);
+    group.set_installed(versions.second);
+    *out.add_modules() = std::move(group);
+  }
+}
+
+template <typename Message>
+Message DescribeDevice(const DeviceView& view) {
+  Message out;
+  out.set_name(view.name);
+  out.set_state(Shift<api::DeviceState>(view.state));
+  out.set_detail(view.detail);
+  SetLinks(out, view.link_count);
+  for (const char* component : {"software", "agent"}) {
+    if (view.versions.contains(component)) out.set_software_version(view.versions.at(component));
+  }
+  if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
+  out.set_drained(view.drained);
+  out.mutable_versions()->insert(view.versions.begin(), view.versions.end());
+  out.mutable_warnings()->Assign(view.warnings.begin(), view.warnings.end());
+  return out;
+}
+
+std::vector<DeviceCondition> ListWarnings(const Snapshot& snapshot) {
+  std::vector<DeviceCondition> list = snapshot.unmatched_nodes;
+  const auto add = [&](DeviceKind kind, const DeviceView& view) {
+    for (const std::string& warning : view.warnings) list.push_back({kind, view.name, warning});
+  };
+  for (const auto& [slot, view] : snapshot.nodes) add(DeviceKind::kNode, *view);
+  for (const auto& [position, view] : snapshot.switches) add(DeviceKind::kSwitch, *view);
+  return list;
+}
+
+std::map<uint16_t, LinkCount> CountByStation(const AcceleratorView& view) {
+  std::map<uint16_t, LinkCount> stations;
+  for (const LinkView& link : view.links) stations[link.station].Add(link.state);
+  return stations;
+}
+
+}  // namespace
+
+api::ErrorReason ToApi(Reason reason) { return Shift<api::ErrorReason>(reason); }
+api::Health ToApi(Health health) { return Shift<api::Health>(health); }
+api::LinkState ToApi(LinkState state) { return Shift<api::LinkState>(state); }
+
+api::PartKind ToApi(PartKind kind) { return Shift<api::PartKind>(kind); }
+api::EventKind ToApi(EventKind kind) { return Shift<api::EventKind>(kind); }
+
+absl::StatusOr<PartName> FromApi(const api::Part& part) {
+  for (PartKind kind : kPartKinds) {
+    if (ToApi(kind) == part.kind()) return PartName{kind, part.name()};
+  }
+  return Refuse(Reason::kInvalidRequest, "the part has no known kind; give a value of PartKind");
+}
+
+api::Part DescribePart(const PartName& part) {
+  api::Part out;
+  out.set_kind(ToApi(part.kind));
+  out.set_name(part.name);
+  return out;
+}
+
+void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,
+                   const std::vector<DeviceCondition>& conditions) {
+  for (const DeviceCondition& condition : conditions) {
+    api::DeviceCondition& added = *out.Add();
+    added.set_kind(Shift<api::DeviceKind>(condition.kind));
+    added.set_name(condition.name);
+    added.set_detail(condition.detail);
+  }
+}
+
+void SetLosses(google::protobuf::RepeatedPtrField<api::Loss>& out,
+               const std::vector<Loss>& losses) {
+  for (const Loss& loss : losses) {
+    api::Loss& added = *out.Add();
+    added.set_kind(Shift<api::LossKind>(loss.kind));
+    added.set_vpod(loss.vpod);
+    SetIds(*added.mutable_accelerators(), loss.accelerators);
+    added.set_detail(loss.detail);
+  }
+}
+
+void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
+                    const std::vector<Difference>& differences) {
+  for (const Difference& difference : differences) {
+    api::Difference& added = *out.Add();
+    added.set_kind(Shift<api::DifferenceKind>(difference.kind));
+    added.set_vpod(difference.vpod);
+    SetIds(*added.mutable_added(), difference.added);
+    SetIds(*added.mutable_removed(), difference.removed);
+    added.set_detail(difference.detail);
+    SetIds(*added.mutable_interrupted(), difference.interrupted);
+  }
+}
+
+api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest& request) {
+  api::Status out;
+  out.set_domain(snapshot.fabric.domain);
+  out.set_profile(snapshot.fabric.profile);
+  out.set_version(Version());
+  for (const char* name :
+       {"adopt",    "apply",         "assume-links", "backup",  "bandwidth-floor", "doctor",
+        "drain",    "encryption",    "etag",         "forget",  "labels",          "losses",
+        "managers", "members",       "prune",        "reclaim", "request-id",      "telemetry",
+        "tenants",  "validate-only", "vpods",        "watch"}) {
+    out.add_capabilities(name);
+  }
+  out.set_simulated(snapshot.fabric.simulated);
+  out.set_observe_only(snapshot.observe_only);
+  out.set_writes_held(Printable(snapshot.writes_held));
+  out.set_etag(DomainEtag(snapshot.fabric));
+  out.set_revision(snapshot.last_event().value());
+  out.set_epoch(EpochOf(snapshot.fabric));
+  out.set_term(snapshot.fabric.term.value());
+  SetDifferences(*out.mutable_differences(), snapshot.differences);
+  for (const auto& [part, drain] : snapshot.drains) {
+    *out.add_drained() = DescribePart({part.kind, drain->name});
+  }
+  SetModules(out, snapshot);
+
+  LinkCount links;
+  api::Count& accelerators = *out.mutable_accelerators();
+  for (const auto& [id, view] : snapshot.accelerators) {
+    links += view->link_count;
+    out.set_held_down_links(out.held_down_links() + view->held_down_links);
+    out.set_unchecked_links(out.unchecked_links() + view->unchecked_links);
+    Tally(accelerators, view->link_count.up > 0);
+    if (view->available && snapshot.writes_held.empty()) out.add_free_accelerators(id.value());
+  }
+  SetLinks(out, links);
+  if (links.health() == Health::kHealthy &&
+      !(snapshot.unreachable.empty() && snapshot.kept_out.empty())) {
+    out.set_health(api::HEALTH_DEGRADED);
+  }
+  api::Count& nodes = *out.mutable_nodes();
+  for (const auto& [slot, view] : snapshot.nodes) Tally(nodes, view->answers);
+  api::Count& switches = *out.mutable_switches();
+  for (const auto& [position, view] : snapshot.switches) Tally(switches, view->answers);
+  api::Count& trays = *out.mutable_trays();
+  for (const api::Tray& tray : DescribeTrays(snapshot)) Tally(trays, tray.links().up() > 0);
+  api::Count& vpods = *out.mutable_vpods();
+  for (const auto& [name, view] : snapshot.vpods) Tally(vpods, view->state == VpodState::kReady);
+
+  SetConditions(*out.mutable_pending(), snapshot.pending);
+  SetConditions(*out.mutable_unreachable(), snapshot.unreachable);
+  SetConditions(*out.mutable_kept_out(), snapshot.kept_out);
+  SetConditions(*out.mutable_warnings(), ListWarnings(snapshot));
+  out.set_settled(snapshot.settled() && accelerators.total() >= request.expect_accelerators() &&
+                  out.links().up() >= request.expect_links());
+  return out;
+}
+
+api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const AcceleratorView& view) {
+  api::Accelerator out;
+  out.set_id(view.id.value());
+  out.set_guid(view.guid);
+  out.set_node(snapshot.nodes.at(view.node)->name);
+  out.set_index(view.index);
+  out.set_state(Shift<api::AcceleratorState>(view.state));
+  out.set_vpod(view.vpod);
+  SetLinks(out, view.link_count);
+  api::Count& stations = *out.mutable_stations();
+  for (const auto& [index, links] : CountByStation(view)) Tally(stations, links.up > 0);
+  out.set_memory_bytes(view.memory_bytes);
+  out.set_open_windows(view.open_windows);
+  out.set_drained(view.drained);
+  return out;
+}
+
+std::vector<api::Station> DescribeStations(const Snapshot& snapshot, const AcceleratorView& view) {
+  std::vector<api::Station> stations;
+  for (const auto& [index, links] : CountByStation(view)) {
+    api::Station& out = stations.emplace_back();
+    out.set_name(fmt::format("{}/{}", view.id, index));
+    out.set_accelerator(view.id.value());
+    out.set_index(index);
+    out.set_node(snapshot.nodes.at(view.node)->name);
+    SetLinks(out, links);
+    out.set_drained(view.drained ||
+                    snapshot.drains.contains({PartKind::kStation, view.id.value(), index}));
+    for (uint32_t port = 0; port < view.links.size(); ++port) {
+      const LinkView& link = view.links[port];
+      if (link.station != index) continue;
+      out.add_ports(port);
+      if (!link.far_switch) continue;
+      const std::string& name = snapshot.switches.at(*link.far_switch)->name;
+      if (std::count(out.switches().begin(), out.switches().end(), name) == 0)
+        out.add_switches(name);
+    }
+  }
+  return stations;
+}
+
+api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, uint32_t port) {
+  const LinkView& link = view.links[port];
+  api::Link out;
+  out.set_name(fmt::format("{}/{}", view.id, port));
+  out.set_accelerator(view.id.value());
+  out.set_port(port);
+  out.set_station(link.station);
+  out.set_node(snapshot.nodes.at(view.node)->name);
+  out.set_node_port(link.node_port);
+  if (link.far_switch) {
+    out.set_switch_(snapshot.switches.at(*link.far_switch)->name);
+    out.set_switch_port(link.switch_port);
+    out.set_source(Shift<api::LinkSource>(link.source));
+    out.set_tray(TrayName(link.far_switch->tray));
+  }
+  out.set_state(ToApi(link.state));
+  out.set_detail(link.detail);
+  out.set_speed_mbps(link.node_end.speed_mbps);
+  out.set_drained(link.drained);
+  if (link.held_down_until) SetTime(*out.mutable_held_down_until(), *link.held_down_until);
+  return out;
+}
+
+api::Switch DescribeSwitch(const SwitchView& view) {
+  auto out = DescribeDevice<api::Switch>(view);
+  out.set_tray(TrayName(view.position.tray));
+  out.set_index(view.position.slot);
+  out.set_address(view.address);
+  out.set_dialect(view.dialect);
+  return out;
+}
+
+std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
+  std::vector<api::Tray> trays;
+  LinkCount links;
+  for (const auto& [position, view] : snapshot.switches) {
+    if (trays.empty() || trays.back().index() != position.tray) {
+      trays.emplace_back().set_name(TrayName(position.tray));
+      trays.back().set_index(position.tray);
+      trays.back().set_drained(snapshot.drains.contains(PartId::Tray(position.tray)));
+      links = {};
+    }
+    trays.back().add_switches(view->name);
+    SetLinks(trays.back(), links += view->link_count);
+  }
+  return trays;
+}
+
+api::Node DescribeNode(const NodeView& view) {
+  auto out = DescribeDevice<api::Node>(view);
+  out.set_slot(view.slot.value());
+  out.set_tenant(view.tenant);
+  SetIds(*out.mutable_accelerators(), view.accelerators);
+  out.mutable_capabilities()->Assign(view.capabilities.begin(), view.capabilities.end());
+  return out;
+}
+
+api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
+  api::Vpod out;
+  out.set_name(view.record.name);
+  out.set_uid(VpodUid(fabric, view.id));
+  out.set_state(Shift<api::VpodState>(view.state));
+  SetIds(*out.mutable_accelerators(), view.accelerators);
+  for (const std::string& node : view.nodes) out.add_nodes(node);
+  out.set_health(Shift<api::VpodHealth>(view.health));
+  SetFraction(*out.mutable_bandwidth(), view.bandwidth);
+  out.set_detail(view.detail);
+  SetConditions(*out.mutable_pending(), view.pending);
+  out.mutable_labels()->insert(view.record.labels.begin(), view.record.labels.end());
+  out.set_vlan(view.record.vlan.value());
+  out.set_open_windows(view.open_windows);
+  out.set_etag(VpodEtag(fabric, view.record));
+  SetTime(*out.mutable_create_time(), view.record.created);
+  SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
+  SetIds(*out.mutable_weak_members(), view.weak_members);
+  out.set_tenant(view.record.tenant);
+  if (const std::optional<KeyRecord>& keys = view.record.encryption) {
+    out.set_encrypted(true);
+    out.set_key_count(keys->count);
+    if (keys->count > 0) SetTime(*out.mutable_key_time(), keys->changed);
+    SetConditions(*out.mutable_key_pending(), view.key_pending);
+  }
+  if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
+  return out;
+}
+
+api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part) {
+  const DrainRecord& drain = *snapshot.drains.at(part);
+  api::DrainedPart out;
+  *out.mutable_part() = DescribePart({part.kind, drain.name});
+  out.set_caller(drain.caller);
+  SetTime(*out.mutable_create_time(), drain.created);
+  SetConditions(*out.mutable_pending(), PendingOn(snapshot, part));
+  return out;
+}
+
+api::Event DescribeEvent(const Event& event) {
+  api::Event out;
+  out.set_revision(event.revision.value());
+  SetTime(*out.mutable_time(), event.time);
+  out.set_kind(ToApi(event.kind));
+  out.set_severity(event.bad ? api::SEVERITY_WARNING : api::SEVERITY_INFO);
+  out.set_message(event.text);
+  out.mutable_vpods()->Assign(event.vpods.begin(), event.vpods.end());
+  SetIds(*out.mutable_accelerators(), event.accelerators);
+  out.mutable_nodes()->Assign(event.nodes.begin(), event.nodes.end());
+  out.mutable_switches()->Assign(event.switches.begin(), event.switches.end());
+  out.mutable_trays()->Assign(event.trays.begin(), event.trays.end());
+  out.mutable_links()->Assign(event.links.begin(), event.links.end());
+  out.set_caller(event.origin.caller);
+  out.set_request_id(event.origin.request_id);
+  if (event.health) {
+    out.set_health(Shift<api::VpodHealth>(*event.health));
+    SetFraction(*out.mutable_bandwidth(), event.bandwidth);
+  }
+  return out;
+}
+
+}  // namespace ualink

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <google/protobuf/repeated_field.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/base/text.h"
+#include "common/domain/refusal.h"
+
+namespace ualink {
+
+// Padded, so that numbers sort as text does.
+inline std::string PageKey(uint32_t major, uint32_t minor = 0) {
+  return fmt::format("{:04}.{:03}", major, minor);
+}
+
+// An unset filter matches everything.
+template <typename Value>
+bool Matches(const Value& filter, const Value& value) {
+  return filter == Value() || filter == value;
+}
+
+// Fills one page of a list. Items come in the order of their keys, and a token is the list's name
+// with the last key given out, so it keeps its meaning whatever is added or removed.
+template <typename Response, typename Item>
+class Pager {
+ public:
+  using Items = google::protobuf::RepeatedPtrField<Item>* (Response::*)();
+
+  template <typename Request>
+  Pager(const char* list, const Request& request, Items items)
+      : items_(items),
+        prefix_(std::string(list) + ":"),
+        token_(request.page_token()),
+        room_(request.page_size() == 0 ? kDefaultItems : std::min(request.page_size(), kMaxItems)) {
+  }
+
+  // Whether this page has no place for the key: it was given out before, or the page has ended.
+  bool Skips(const std::string& key) const {
+    return !response_.next_page_token().empty() || prefix_ + key <= token_;
+  }
+
+  void Add(const std::string& key, Item item) {
+    if (Skips(key)) return;
+    if (room_ == 0 || bytes_ > kMaxBytes) return response_.set_next_page_token(prefix_ + last_key_);
+    --room_;
+    bytes_ += item.ByteSizeLong();
+    last_key_ = key;
+    *(response_.*items_)()->Add() = std::move(item);
+  }
+
+  absl::StatusOr<Response> Finish() {
+    if (token_.empty() || token_.starts_with(prefix_)) return std::move(response_);
+    return Refuse(Reason::kInvalidRequest,
+                  fmt::format("page token {} is not from this list; start again without one",
+                              Quoted(token_)));
+  }
+
+ private:
+  static constexpr uint32_t kDefaultItems = 1000;
+  static constexpr uint32_t kMaxItems = 10'000;
+  // Below the 4 MiB that a gRPC client accepts unless told otherwise.
+  static constexpr size_t kMaxBytes = 3 << 20;
+
+  const Items items_;
+  const std::string prefix_;
+  const std::string token_;
+  uint32_t room_;
+  size_t bytes_ = 0;
+  std::string last_key_;
+  Response response_;
+};
+
+}  // namespace ualink

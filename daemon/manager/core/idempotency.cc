@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/core/idempotency.h"
+
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/text.h"
+#include "common/domain/refusal.h"
+
+namespace ualink {
+namespace {
+
+// No request ID has this byte, because none is in UTF-8.
+constexpr char kAfterTenant = '\xff';
+
+std::string TenantOf(const std::string& key) {
+  const size_t end = key.find(kAfterTenant);
+  return end == std::string::npos ? "" : key.substr(0, end);
+}
+
+std::string QuotedId(const std::string& key) {
+  return Quoted(key.substr(key.find(kAfterTenant) + 1));
+}
+
+size_t SizeOf(const Receipt& receipt) { return receipt.request.size() + receipt.response.size(); }
+
+// Stands for the request in a receipt whose answer is dropped. It equals no request, so a manager
+// that does not know this form refuses the repeat too.
+std::string DroppedForm(const std::string& request) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(request.data()), request.size(), digest.data());
+  return "dropped:" + std::string(digest.begin(), digest.end());
+}
+
+}  // namespace
+
+Receipts::Receipts(std::map<std::string, Receipt> stored) {
+  for (auto& [id, receipt] : stored) Put(id, std::move(receipt));
+}
+
+absl::StatusOr<std::string> Receipts::KeyOf(const std::string& tenant, const std::string& id) {
+  if (id.size() > kMaxIdBytes) {
+    return Refuse(Reason::kInvalidRequest, fmt::format("the request ID has {} bytes; keep it to {}",
+                                                       id.size(), kMaxIdBytes));
+  }
+  return tenant.empty() || id.empty() ? id : tenant + kAfterTenant + id;
+}
+
+absl::StatusOr<std::optional<std::string>> Receipts::Find(const std::string& id,
+                                                          const std::string& request) const {
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end()) return std::optional<std::string>();
+  if (found->second.request == request) return std::optional(found->second.response);
+  if (found->second.request == DroppedForm(request)) {
+    return Refuse(Reason::kRevisionExpired,
+                  fmt::format("request ID {}: the change was made earlier, and its answer is no "
+                              "longer kept; read the present state, and do not send it again",
+                              QuotedId(id)));
+  }
+  return Refuse(Reason::kRequestIdReused,
+                fmt::format("request ID {} was used for a different request; choose a new one",
+                            QuotedId(id)));
+}
+
+void Receipts::AddTo(IntentChange& change, const std::string& id, const std::string& request,
+                     const std::string& response) const {
+  if (ids_by_age_.size() >= kKept) change.receipts[ids_by_age_.begin()->second] = std::nullopt;
+  const uint64_t sequence = ids_by_age_.empty() ? 0 : ids_by_age_.rbegin()->first + 1;
+  change.receipts[id] = Receipt{sequence, request, response};
+}
+
+void Receipts::NoteStored(const IntentChange& change) {
+  for (const auto& [id, receipt] : change.receipts) {
+    Erase(id);
+    if (receipt) Put(id, *receipt);
+  }
+}
+
+bool Receipts::OverBudget() const {
+  size_t total = 0;
+  for (const auto& [tenant, large] : large_by_tenant_) {
+    if (large.bytes > kMaxBytesOfTenant) return true;
+    total += large.bytes;
+  }
+  return total > kMaxBytes;
+}
+
+IntentChange Receipts::DropAnswers() {
+  IntentChange change;
+  for (size_t dropped = 0; dropped < kMaxBytes && OverBudget();) {
+    const auto largest = std::ranges::max_element(
+        large_by_tenant_, {}, [](const auto& entry) { return entry.second.bytes; });
+    const std::string id = largest->second.ids_by_age.begin()->second;
+    const Receipt& whole = by_id_.at(id);
+    const Receipt rest{whole.sequence, DroppedForm(whole.request), ""};
+    dropped += SizeOf(whole);
+    Erase(id);
+    Put(id, rest);
+    change.receipts[id] = rest;
+  }
+  return change;
+}
+
+void Receipts::Put(const std::string& id, Receipt receipt) {
+  ids_by_age_[receipt.sequence] = id;
+  if (SizeOf(receipt) > kSmallBytes) {
+    LargeAnswers& large = large_by_tenant_[TenantOf(id)];
+    large.bytes += SizeOf(receipt);
+    large.ids_by_age.emplace(receipt.sequence, id);
+  }
+  by_id_.emplace(id, std::move(receipt));
+}
+
+void Receipts::Erase(const std::string& id) {
+  const auto old = by_id_.extract(id);
+  if (!old) return;
+  const Receipt& receipt = old.mapped();
+  ids_by_age_.erase(receipt.sequence);
+  if (SizeOf(receipt) <= kSmallBytes) return;
+  const auto large = large_by_tenant_.find(TenantOf(id));
+  large->second.bytes -= SizeOf(receipt);
+  large->second.ids_by_age.erase({receipt.sequence, id});
+  if (large->second.ids_by_age.empty()) large_by_tenant_.erase(large);
+}
+
+}  // namespace ualink

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "daemon/fabric/model/intent.h"
+
+namespace ualink {
+
+// Remembers the latest changes that carried a request ID, and their answers.
+//
+// An answer can have megabytes, so large ones share a budget, and the oldest are dropped to keep
+// it. The ID outlives its answer: a repeat is then refused, and never made a second time.
+class Receipts {
+ public:
+  static constexpr size_t kKept = 10'000;
+  static constexpr size_t kMaxIdBytes = 128;
+  // Of a request and its answer. Up to this size they are kept for as long as their ID.
+  static constexpr size_t kSmallBytes = 1 << 10;
+  // For the larger ones: of one tenant, or of the operators together; and of all.
+  static constexpr size_t kMaxBytesOfTenant = 8 << 20;
+  static constexpr size_t kMaxBytes = 16 << 20;
+
+  explicit Receipts(std::map<std::string, Receipt> stored);
+
+  // Checks a request ID, and gives what the methods below call it: each tenant has IDs of its own.
+  static absl::StatusOr<std::string> KeyOf(const std::string& tenant, const std::string& id);
+
+  // The first answer, if this request has been made before.
+  absl::StatusOr<std::optional<std::string>> Find(const std::string& id,
+                                                  const std::string& request) const;
+  // Makes a receipt part of the change, so that both are stored or neither.
+  void AddTo(IntentChange& change, const std::string& id, const std::string& request,
+             const std::string& response) const;
+  void NoteStored(const IntentChange& change);
+
+  bool OverBudget() const;
+  // Drops the oldest large answers of whichever tenant holds most, and gives the change that does
+  // the same to the store. One call drops about kMaxBytes at most, which bounds that transaction.
+  IntentChange DropAnswers();
+
+ private:
+  struct LargeAnswers {
+    size_t bytes = 0;
+    std::set<std::pair<uint64_t, std::string>> ids_by_age;
+  };
+
+  void Put(const std::string& id, Receipt receipt);
+  void Erase(const std::string& id);
+
+  std::map<std::string, Receipt> by_id_;
+  std::map<uint64_t, std::string> ids_by_age_;
+  std::map<std::string, LargeAnswers> large_by_tenant_;
+};
+
+}  // namespace ualink

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "daemon/fabric/reconciler.h"
+#include "daemon/manager/core/idempotency.h"
+#include "daemon/manager/core/node_session.h"
+#include "daemon/manager/core/switch_driver.h"
+#include "daemon/manager/store/store.h"
+
+namespace ualink {
+
+struct ChangeRequest {
+  Request change;
+  std::vector<std::string> etags;
+  bool validate_only = false;
+  Origin origin;
+  // Whose own request it is; empty for an operator's.
+  std::string tenant;
+  // Equal for requests that mean the same.
+  std::string fingerprint;
+  // Makes the answer, which is stored with the change if there is a request ID.
+  std::function<std::string(const Plan&)> answer;
+};
+
+// Runs the reconciler on a thread of its own, which alone touches the state. All that has queued up
+// is taken in before each step, so the busier it gets, the more each step covers. Every method may
+// be called from any thread.
+class Manager final : private Effects {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // `leader` is its name if it was elected, and otherwise empty.
+  static absl::StatusOr<std::unique_ptr<Manager>> Start(Settings settings, bool simulated,
+                                                        std::unique_ptr<Store> store,
+                                                        SwitchDialer dialer,
+                                                        const std::string& leader);
+  ~Manager() override;
+
+  bool elected() const { return elected_; }
+  // It follows the steady clock from the wall-clock time of the start.
+  Time Now() const;
+
+  std::shared_ptr<const Snapshot> Read() const;
+  // Waits until the latest snapshot is not `seen`. Null if that takes too long.
+  std::shared_ptr<const Snapshot> ReadNext(const Snapshot& seen, Clock::time_point deadline) const;
+
+  // When this returns the answer, the change is durable and Read() shows it.
+  absl::StatusOr<std::string> Change(const ChangeRequest& request);
+
+  // The parts, vPods and drains, for a backup.
+  Intent Export();
+
+  // An error is the reason to end the session with.
+  std::future<absl::Status> Connect(std::shared_ptr<NodeSession> session, NodeHello hello);
+  std::future<absl::Status> Update(std::shared_ptr<NodeSession> session, NodeUpdate update);
+  void Disconnect(std::shared_ptr<NodeSession> session);
+
+  // Probes from this port were answered.
+  void LinkProbed(AcceleratorId accelerator, size_t port);
+
+  // Whether the manager's thread gets through all that is queued before it in this time.
+  bool Responds(std::chrono::milliseconds patience);
+
+  // Has it look at once whether the store is still its own.
+  void Wake();
+
+  // Stops acting on what devices report, so that the sessions that end in a shutdown are not taken
+  // for failures.
+  void Quiesce();
+
+ private:
+  class SwitchConnection;
+
+  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, Receipts receipts, bool elected);
+
+  void Post(std::function<void()> task);
+  template <typename Task>
+  auto Call(Task task) -> std::future<decltype(task())>;
+  void Run();
+  void Step();
+  void StepAndPublish();
+  void AwaitAgents() const;
+  absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
+  void TrimReceipts();
+  std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
+
+  absl::Status Commit(const IntentChange& change) override;
+  void Configure(NodeSlot node, const std::string& guid, const AcceleratorConfig& config) override;
+  void CloseSessions() override;
+  void Dial(const std::string& address, bool claim) override;
+  void Write(const std::string& address, const TableDelta& delta) override;
+  void Reconnect(const std::string& address) override;
+  void HangUp(const std::string& address) override;
+  std::string RandomBytes(size_t count) override;
+  uint64_t Seal(const std::string& secret, Revision revision) override;
+  void Report(const Event& event) override;
+
+  const bool elected_;
+  const Clock::time_point started_ = Clock::now();
+  const Time started_at_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_;
+  mutable std::condition_variable published_;
+  std::vector<std::function<void()>> tasks_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  Clock::time_point sessions_began_ = started_;
+  bool quiesced_ = false;
+  bool stopping_ = false;
+
+  // Only the manager's thread uses the rest.
+  std::unique_ptr<Store> store_;
+  absl::Status lapse_;  // What the store last said, if that was a lapse.
+  SwitchDialer dialer_;
+  Term term_;
+  Receipts receipts_;
+  std::unique_ptr<Reconciler> reconciler_;
+  std::map<NodeSlot, std::shared_ptr<NodeSession>> sessions_;
+  std::map<std::shared_ptr<NodeSession>, NodeSlot> slots_;
+  std::map<std::string, std::shared_ptr<SwitchConnection>> connections_;
+  std::thread thread_;
+};
+
+}  // namespace ualink

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <string>
+
+#include "common/domain/devices.h"
+
+namespace ualink {
+
+// The way back to one node's agent. Called on the manager's thread, so no method may wait.
+class NodeSession {
+ public:
+  virtual ~NodeSession() = default;
+
+  virtual void Welcome(Term term) = 0;
+  virtual void Configure(const std::string& guid, const AcceleratorConfig& config) = 0;
+  // The manager hears no more of this session. The agent is to dial again, unless it has.
+  virtual void Close() = 0;
+};
+
+}  // namespace ualink

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: Apache-2.0
+// How nodes and switches stand with the manager.
+#include <algorithm>
+#include <cstring>
+
+#include "common/base/text.h"
+#include "daemon/fabric/model/conventions.h"
+#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/tally.h"
+
+namespace ualink::doctor {
+namespace {
+
+struct Device {
+  NamedPart part;
+  const DeviceView* view;
+  bool excused;
+  std::vector<LinkIndex> links;
+  std::optional<NamedPart> tray;
+};
+
+std::vector<Device> ListDevices(const Chart& chart) {
+  std::map<NamedPart, std::vector<LinkIndex>> links;
+  for (PartIndex part = 0; part < chart.parts().size(); ++part) {
+    const Level level = chart.part(part).level;
+    if (level == Level::kNode || level == Level::kSwitch)
+      links[chart.Name(part)] = chart.part(part).links;
+  }
+  std::vector<Device> devices;
+  for (const auto& [slot, node] : chart.snapshot().nodes) {
+    const NamedPart part{Level::kNode, node->name};
+    devices.push_back({part, node.get(), node->drained || node->shut_down, links[part]});
+  }
+  for (const auto& [position, device] : chart.snapshot().switches) {
+    const NamedPart part{Level::kSwitch, device->name};
+    devices.push_back({part, device.get(), device->drained, links[part],
+                       NamedPart{Level::kTray, TrayName(position.tray)}});
+  }
+  return devices;
+}
+
+NamedPart Domain(const Chart& chart) { return {Level::kDomain, chart.snapshot().fabric.domain}; }
+
+NamedPart PartOf(const DeviceCondition& condition) {
+  return {condition.kind == DeviceKind::kNode ? Level::kNode : Level::kSwitch, condition.name};
+}
+
+// The manager's explanations read "the cause; the next step".
+void TakeExplanation(Cause& cause, const std::string& text, const std::string& usual_step) {
+  const size_t split = text.rfind("; ");
+  cause.evidence.push_back(text.substr(0, split));
+  cause.next_step = split == std::string::npos ? usual_step : text.substr(split + 2);
+}
+
+// By the name of the switch that they hear: links whose far end the manager has not confirmed.
+using Unconfirmed = std::map<std::string, std::vector<LinkIndex>>;
+
+Unconfirmed FindUnconfirmed(const Examination& exam) {
+  Unconfirmed links;
+  for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
+    const LinkView& view = *exam.chart.link(link).view;
+    if (view.node_end.reported && !view.far_switch && !view.heard_switch.empty() &&
+        !exam.Ignores(link)) {
+      links[view.heard_switch].push_back(link);
+    }
+  }
+  return links;
+}
+
+void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfirmed& unconfirmed) {
+  for (const DeviceCondition& condition : exam.chart.snapshot().kept_out) {
+    const bool profile = condition.detail.starts_with(kOtherProfileLead);
+    Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
+                .parts = {PartOf(condition)},
+                .predicate = profile ? "has another profile, and is kept out" : "is kept out"};
+    const auto known = std::ranges::find(devices, cause.parts.front(), &Device::part);
+    if (known != devices.end() && !known->view->answers) {
+      if (known->view->drained) continue;
+      cause.links = known->links;
+    }
+    if (auto heard = unconfirmed.extract(condition.name)) {
+      cause.links.insert(cause.links.end(), heard.mapped().begin(), heard.mapped().end());
+    }
+    TakeExplanation(cause, condition.detail, "correct its configuration");
+    if (profile) {
+      cause.next_step =
+          fmt::format("set its profile to {}, or replace it", exam.chart.snapshot().fabric.profile);
+    }
+    exam.causes.push_back(std::move(cause));
+  }
+}
+
+// A switch that nodes hear or that is configured, and that the manager has never read.
+void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
+                        const Unconfirmed& unconfirmed) {
+  const Snapshot& snapshot = exam.chart.snapshot();
+  const auto known = [&](const NamedPart& part) {
+    return std::ranges::find(devices, part, &Device::part);
+  };
+  std::vector<DeviceCondition> addresses;
+  std::ranges::copy_if(snapshot.unreachable, std::back_inserter(addresses),
+                       [&](const auto& device) { return known(PartOf(device)) == devices.end(); });
+  bool heard_any = false;
+  for (const auto& [name, links] : unconfirmed) {
+    const LinkView& example = *exam.chart.link(links.front()).view;
+    const auto device = known({Level::kSwitch, name});
+    const bool admitted = device != devices.end();
+    if (admitted && (!device->view->answers || device->excused)) continue;
+    if (!example.unheard_since || exam.now - *example.unheard_since <= kLldpPatience) continue;
+    Cause cause{
+        .kind = admitted ? Kind::kNoLldp : Kind::kAgentSilent,
+        .parts = {{Level::kSwitch, name}},
+        .links = links,
+        .predicate = admitted ? "does not confirm its links" : "is heard but was never read",
+        .evidence = {fmt::format("link {} {}", exam.chart.Name(links.front()).name,
+                                 example.detail)},
+        .next_step = admitted ? "check its LLDP, and the cables' sending direction"
+                              : "check its gNMI server, and management_prefixes"};
+    heard_any |= !admitted;
+    exam.causes.push_back(std::move(cause));
+  }
+  if (heard_any) return;
+  for (const DeviceCondition& address : addresses) {
+    exam.causes.push_back({.kind = Kind::kAgentSilent,
+                           .parts = {PartOf(address)},
+                           .predicate = "has never answered",
+                           .evidence = {address.detail},
+                           .next_step = "check its power, its address and its gNMI server"});
+  }
+}
+
+bool IsAccountedFor(const Examination& exam, const Device& device) {
+  for (Kind kind : {Kind::kNodeDown, Kind::kSwitchDown, Kind::kTrayDown, Kind::kSilent,
+                    Kind::kFlapping, Kind::kKeptOut, Kind::kProfileMismatch}) {
+    if (exam.Names(kind, device.part) || (device.tray && exam.Names(kind, *device.tray)))
+      return true;
+  }
+  return false;
+}
+
+Cause SilentAgent(const Examination& exam, const Device& device) {
+  Cause cause{.kind = Kind::kAgentSilent,
+              .parts = {device.part},
+              .links = device.links,
+              .predicate = "does not answer the manager",
+              .next_step = device.tray ? "check its gNMI server and its management port"
+                                       : "check its ualnoded and its management port"};
+  if (const std::optional<Time> last = device.view->last_contact) {
+    const auto age = std::chrono::floor<std::chrono::seconds>(exam.now - *last);
+    cause.evidence.push_back(fmt::format("it last answered {} s ago", age.count()));
+  }
+  size_t up = 0;
+  uint64_t frames = 0;
+  for (LinkIndex link : device.links) {
+    up += exam.chart.link(link).view->state == LinkState::kUp;
+    const LinkReading& measurement = exam.measurements[link];
+    frames += (device.tray ? measurement.node_end : measurement.switch_end).recent.rx_frames;
+  }
+  if (up > 0) cause.predicate += ", but its links are up";
+  cause.evidence.push_back(
+      up > 0 ? fmt::format("{} of {} links are up, and their far ends recently got {}", up,
+                           device.links.size(), Counted(frames, "frame"))
+             : "no far end tells whether it has power");
+  return cause;
+}
+
+void FindSilentAgents(Examination& exam, const std::vector<Device>& devices) {
+  const auto answers = [](const Device& device) { return device.view->answers; };
+  std::vector<Cause> causes;
+  size_t awaited = 0;
+  for (const Device& device : devices) {
+    if (device.view->answers || device.excused || IsAccountedFor(exam, device)) continue;
+    if (device.view->state == DeviceState::kUnreachable) {
+      causes.push_back(SilentAgent(exam, device));
+    } else {
+      ++awaited;
+    }
+  }
+  if (awaited > 0) {
+    exam.notes.push_back(fmt::format("the manager has just started, and has yet to hear from {}",
+                                     Counted(awaited, "device")));
+  }
+  if (devices.empty() || (causes.size() > 1 && std::ranges::none_of(devices, answers))) {
+    Cause all{.kind = Kind::kManagementDown,
+              .parts = {Domain(exam.chart)},
+              .predicate = "has no device that answers the manager",
+              .evidence = {fmt::format("0 of {} nodes and switches answer", devices.size())},
+              .next_step = "check the rack's power, the management network, and node_listen"};
+    for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) all.links.push_back(link);
+    causes = {all};
+  }
+  std::ranges::move(causes, std::back_inserter(exam.causes));
+}
+
+void FindRefusals(Examination& exam, const std::vector<Device>& devices) {
+  for (const Device& device : devices) {
+    const std::string& detail = device.view->detail;
+    if (device.excused || device.view->state != DeviceState::kPending || !device.view->answers) {
+      continue;
+    }
+    if (detail.find("refuses") == std::string::npos) {
+      exam.notes.push_back(fmt::format("{} is pending: {}", device.part.name, detail));
+      continue;
+    }
+    Cause cause{.kind = Kind::kRefusesWrites,
+                .parts = {device.part},
+                .links = device.links,
+                .predicate = "refuses what the manager writes"};
+    TakeExplanation(cause, detail, "read its agent's log");
+    exam.causes.push_back(std::move(cause));
+  }
+  if (const std::string& why = exam.chart.snapshot().writes_held; !why.empty()) {
+    Cause cause{.kind = Kind::kWritesHeld,
+                .parts = {Domain(exam.chart)},
+                .predicate = "takes no changes, because the manager holds its writes"};
+    TakeExplanation(cause, why, "see ualctl status");
+    exam.causes.push_back(std::move(cause));
+  }
+}
+
+// Orders "1.9" before "1.10", so that of two equally common versions the newer is the norm.
+struct Version {
+  std::string text;
+
+  bool operator<(const Version& other) const {
+    return strverscmp(text.c_str(), other.text.c_str()) < 0;
+  }
+};
+
+void FindOddVersions(Examination& exam, const std::vector<Device>& devices, Level level) {
+  std::vector<const Device*> compared;
+  std::map<std::string, Tally<Version>> components;
+  for (const Device& device : devices) {
+    if (device.part.level != level || !device.view->answers) continue;
+    compared.push_back(&device);
+    for (const auto& [component, version] : device.view->versions) {
+      // What is installed and not yet loaded does not run.
+      if (!component.ends_with("-installed")) components[component].Add({version});
+    }
+  }
+  std::map<std::vector<std::string>, Cause> by_difference;
+  for (const Device* device : compared) {
+    std::vector<std::string> differences, evidence;
+    for (const auto& [component, version] : device->view->versions) {
+      const auto tally = components.find(component);
+      if (tally == components.end() || device->excused) continue;
+      const Version usual = tally->second.Commonest();
+      if (version == usual.text) continue;
+      differences.push_back(fmt::format("{} {}", component, Quoted(version)));
+      evidence.push_back(fmt::format("{} of {} have {} {}", tally->second.Votes(usual),
+                                     tally->second.total(), component, Quoted(usual.text)));
+    }
+    if (differences.empty()) continue;
+    Cause& cause =
+        by_difference.try_emplace(differences, Cause{Kind::kFirmwareMismatch}).first->second;
+    cause.parts.push_back(device->part);
+    cause.links.insert(cause.links.end(), device->links.begin(), device->links.end());
+    cause.predicate = fmt::format("{} {}, unlike the rest", cause.parts.size() > 1 ? "have" : "has",
+                                  Listed(differences));
+    cause.evidence = evidence;
+    cause.next_step = "install one version everywhere, a drained part at a time";
+  }
+  for (auto& [differences, cause] : by_difference) exam.causes.push_back(std::move(cause));
+}
+
+}  // namespace
+
+void FindDeviceTrouble(Examination& exam) {
+  const std::vector<Device> devices = ListDevices(exam.chart);
+  Unconfirmed unconfirmed = FindUnconfirmed(exam);
+  FindKeptOut(exam, devices, unconfirmed);
+  FindUnreadSwitches(exam, devices, unconfirmed);
+  FindSilentAgents(exam, devices);
+  FindRefusals(exam, devices);
+  FindOddVersions(exam, devices, Level::kNode);
+  FindOddVersions(exam, devices, Level::kSwitch);
+}
+
+}  // namespace ualink::doctor

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/examination.h"
+
+#include <algorithm>
+
+namespace ualink::doctor {
+
+bool Examination::Names(Kind kind, const NamedPart& part) const {
+  return std::ranges::any_of(causes, [&](const Cause& cause) {
+    return cause.kind == kind && std::ranges::count(cause.parts, part) > 0;
+  });
+}
+
+Cause& Examination::Accuse(Kind kind, const Blame& blame) {
+  Cause cause{
+      kind, {chart.Name(blame.part)}, blame.rival.has_value(), chart.part(blame.part).links};
+  if (blame.rival) {
+    cause.parts.push_back(chart.Name(*blame.rival));
+    std::ranges::copy_if(chart.part(*blame.rival).links, std::back_inserter(cause.links),
+                         [&](LinkIndex link) { return !chart.Holds(blame.part, link); });
+  }
+  return causes.emplace_back(std::move(cause));
+}
+
+void Examination::Explain(const Cause& cause) {
+  for (LinkIndex link : cause.links) explained[link] = true;
+}
+
+}  // namespace ualink::doctor

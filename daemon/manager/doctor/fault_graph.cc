@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/fault_graph.h"
+
+#include "daemon/fabric/model/conventions.h"
+
+namespace ualink::doctor {
+
+Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
+  size_t links = 0;
+  for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
+  links_.reserve(links);
+  // Each link is a part, and it is rare for there to be as many others.
+  parts_.reserve(2 * links);
+  for (const auto& [id, accelerator] : snapshot.accelerators) {
+    const bool shut_down = snapshot.nodes.at(accelerator->node)->shut_down;
+    if (!accelerator->links.empty()) first_links_[id.value()] = links_.size();
+    for (size_t port = 0; port < accelerator->links.size(); ++port) {
+      const LinkView& view = accelerator->links[port];
+      links_.push_back(
+          {accelerator.get(), &view, static_cast<uint16_t>(port), view.drained || shut_down});
+      std::optional<PartIndex> itself;
+      Join(links_.size() - 1, Level::kLink, itself);
+    }
+  }
+
+  std::map<uint16_t, std::optional<PartIndex>> stations;
+  std::optional<PartIndex> accelerator;
+  std::map<NodeSlot, std::optional<PartIndex>> nodes;
+  std::map<SwitchPosition, std::optional<PartIndex>> switches;
+  std::map<uint16_t, std::optional<PartIndex>> trays;
+  std::optional<PartIndex> domain;
+  for (LinkIndex index = 0; index < links_.size(); ++index) {
+    const ChartLink& link = links_[index];
+    if (link.port == 0) {
+      stations.clear();
+      accelerator.reset();
+    }
+    Join(index, Level::kStation, stations[link.view->station]);
+    Join(index, Level::kAccelerator, accelerator);
+    Join(index, Level::kNode, nodes[link.accelerator->node]);
+    Join(index, Level::kDomain, domain);
+    if (const std::optional<SwitchPosition> far = link.view->far_switch) {
+      Join(index, Level::kSwitch, switches[*far]);
+      Join(index, Level::kTray, trays[far->tray]);
+    }
+  }
+}
+
+// Makes the part if it is new.
+void Chart::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
+  if (!part) {
+    part = parts_.size();
+    parts_.push_back({level});
+  }
+  parts_[*part].links.push_back(link);
+  links_[link].parts[static_cast<size_t>(level)] = part;
+}
+
+std::optional<LinkIndex> Chart::FindFarLink(LinkIndex near, AcceleratorId peer) const {
+  const std::optional<PlaneId> plane = links_[near].view->plane;
+  if (!plane || peer.value() >= kMaxAccelerators || !first_links_[peer.value()])
+    return std::nullopt;
+  const LinkIndex first = *first_links_[peer.value()];
+  const std::vector<LinkView>& ports = links_[first].accelerator->links;
+  // Accelerators are mostly cabled alike, so the search begins at the same port.
+  for (size_t step = 0; step < ports.size(); ++step) {
+    const size_t port = (links_[near].port + step) % ports.size();
+    if (ports[port].plane == plane) return static_cast<LinkIndex>(first + port);
+  }
+  return std::nullopt;
+}
+
+const NodeView& Chart::NodeOf(LinkIndex link) const {
+  return *snapshot_.nodes.at(links_[link].accelerator->node);
+}
+
+const SwitchView* Chart::SwitchOf(LinkIndex link) const {
+  const std::optional<SwitchPosition> far = links_[link].view->far_switch;
+  return far ? snapshot_.switches.at(*far).get() : nullptr;
+}
+
+NamedPart Chart::Name(PartIndex part) const {
+  const Level level = parts_[part].level;
+  const LinkIndex first = parts_[part].links.front();
+  const ChartLink& link = links_[first];
+  switch (level) {
+    case Level::kLink:
+      return {level, fmt::format("{}/{}", link.accelerator->id, link.port)};
+    case Level::kStation:
+      return {level, fmt::format("{}/{}", link.accelerator->id, link.view->station)};
+    case Level::kAccelerator:
+      return {level, fmt::format("{}", link.accelerator->id)};
+    case Level::kNode:
+      return {level, NodeOf(first).name};
+    case Level::kSwitch:
+      return {level, SwitchOf(first)->name};
+    case Level::kTray:
+      return {level, TrayName(link.view->far_switch->tray)};
+    case Level::kDomain:
+      break;
+  }
+  return {level, snapshot_.fabric.domain};
+}
+
+std::string Chart::Place(const SwitchEnd& end) const {
+  const auto found = snapshot_.switches.find(end.position);
+  const std::string name =
+      found != snapshot_.switches.end() ? found->second->name : DefaultSwitchName(end.position);
+  return end.port.empty() ? name : name + " " + end.port;
+}
+
+std::string Chart::Ends(LinkIndex link) const {
+  const LinkView& view = *links_[link].view;
+  const std::string near = NodeOf(link).name + " " + view.node_port;
+  return view.far_switch ? near + " to " + Place({*view.far_switch, view.switch_port}) : near;
+}
+
+}  // namespace ualink::doctor

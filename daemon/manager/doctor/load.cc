@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/load.h"
+
+#include <algorithm>
+
+namespace ualink::doctor {
+namespace {
+
+constexpr double kFewestFrames = 20'000;
+
+double Median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return values.empty() ? 0 : *middle;
+}
+
+struct Counts {
+  double sent = 0;
+  double lost = 0;
+  double received = 0;
+
+  double loss() const { return sent > 0 ? lost / sent : 0; }
+};
+
+std::vector<Shortfall> Compare(const std::vector<Counts>& links) {
+  std::vector<double> losses, received;
+  for (const Counts& link : links) {
+    losses.push_back(link.loss());
+    received.push_back(link.received);
+  }
+  const double usual_loss = Median(losses), usual_received = Median(received);
+  std::vector<Shortfall> shortfalls;
+  for (const Counts& link : links) {
+    shortfalls.push_back(
+        {link.loss() - usual_loss, usual_received > 0 ? 1 - link.received / usual_received : 0});
+  }
+  return shortfalls;
+}
+
+void CompareLinks(const Examination& exam, const ChartPart& accelerator, Load& load) {
+  std::vector<LinkIndex> links;
+  std::vector<Counts> in_window, latest;
+  double frames = 0;
+  for (LinkIndex link : accelerator.links) {
+    const EndReading& end = exam.measurements[link].node_end;
+    const ChartLink& place = exam.chart.link(link);
+    if (exam.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
+      continue;
+    links.push_back(link);
+    in_window.push_back(
+        {1.0 * end.recent.tx_frames, 1.0 * end.recent.tx_lost, 1.0 * end.recent.rx_frames});
+    latest.push_back({end.rates->tx_frames, end.rates->errors, end.rates->rx_frames});
+    frames += std::min(end.recent.tx_frames, end.recent.rx_frames);
+  }
+  if (links.size() < 3 || frames < kFewestFrames * links.size()) return;
+  const std::vector<Shortfall> longer = Compare(in_window), shorter = Compare(latest);
+  for (size_t i = 0; i < links.size(); ++i) {
+    load.links[links[i]].in_window = longer[i];
+    load.links[links[i]].latest = shorter[i];
+  }
+}
+
+struct PlaneSums {
+  Plane plane;
+  double probes = 0;
+  double lost_probes = 0;
+  double drops = 0;
+  bool drops_unknown = false;
+
+  void Add(LinkIndex link, const LinkReading& measurement) {
+    const EndReading::Counts& node = measurement.node_end.recent;
+    const EndReading::Counts& far = measurement.switch_end.recent;
+    plane.links.push_back(link);
+    plane.frames += std::max(node.tx_frames, node.rx_frames);
+    probes += 1.0 * measurement.probes_from.sent + measurement.probes_to.sent;
+    lost_probes += measurement.probes_from.lost;
+    drops += 1.0 * node.tx_dropped + node.rx_dropped + far.tx_dropped + far.rx_dropped;
+  }
+};
+
+void JudgeVpod(std::map<PlaneId, PlaneSums>& planes, Load& load) {
+  double traffic = 0;
+  std::vector<double> drops;
+  for (const auto& [id, sums] : planes) {
+    traffic += sums.plane.frames - 2 * sums.probes;
+    drops.push_back(sums.drops);
+  }
+  const double usual_drops = Median(drops);
+  for (auto& [id, sums] : planes) {
+    for (LinkIndex link : sums.plane.links) {
+      load.links[link].busy = traffic > 0;
+      load.links[link].congested =
+          sums.drops > sums.lost_probes || (traffic > 0 && sums.drops_unknown);
+    }
+    sums.plane.extra_drops = std::max(0.0, sums.drops - usual_drops);
+    load.planes.push_back(std::move(sums.plane));
+  }
+}
+
+}  // namespace
+
+double LinkLoad::LastingShortfall(double most_receiving) const {
+  const auto total = [&](const Shortfall& shortfall) {
+    return shortfall.sending + std::clamp(shortfall.receiving, 0.0, most_receiving);
+  };
+  return total(in_window) * 3 < total(latest) ? 0 : std::min(total(in_window), total(latest));
+}
+
+Load JudgeLoad(const Examination& exam) {
+  Load load{.links = std::vector<LinkLoad>(exam.chart.links().size())};
+  std::map<std::string, std::map<PlaneId, PlaneSums>> vpods;
+  for (const ChartPart& part : exam.chart.parts()) {
+    const std::string& vpod = exam.chart.link(part.links.front()).accelerator->vpod;
+    if (part.level != Level::kAccelerator || vpod.empty()) continue;
+    CompareLinks(exam, part, load);
+    auto& planes = vpods[vpod];
+    for (LinkIndex link : part.links) {
+      const LinkView& view = *exam.chart.link(link).view;
+      if (!view.plane) continue;
+      planes[*view.plane].Add(link, exam.measurements[link]);
+      planes[*view.plane].drops_unknown |=
+          !view.switch_end.reported || !exam.measurements[link].switch_end.rates;
+    }
+  }
+  for (auto& [name, planes] : vpods) JudgeVpod(planes, load);
+  return load;
+}
+
+std::optional<LossBlame> FindLossInTraffic(const Examination& exam, const Load& load,
+                                           const Plane& plane) {
+  double lost = -plane.extra_drops;
+  for (LinkIndex link : plane.links) {
+    if (exam.Ignores(link) && exam.chart.link(link).view->usable) return std::nullopt;
+    lost += load.links[link].in_window.sending * exam.measurements[link].node_end.recent.tx_frames;
+  }
+  const double frames = plane.frames / plane.links.size();
+  if (plane.links.size() < 2 || lost <= kLeastShortfall * frames) return std::nullopt;
+
+  const auto shortfall = [&](LinkIndex link) {
+    return load.links[link].LastingShortfall(lost / frames);
+  };
+  std::vector<LinkIndex> worst(2);
+  std::ranges::partial_sort_copy(plane.links, worst, std::greater(), shortfall, shortfall);
+  if (shortfall(worst[0]) < kLeastShortfall) return std::nullopt;
+  LossBlame blame{{worst[0]}, frames, std::min(lost, frames)};
+  // Between a sender and its only receiver, both fall short by as much.
+  if (shortfall(worst[1]) * 3 > shortfall(worst[0]) * 2) blame.rival = worst[1];
+  return blame;
+}
+
+}  // namespace ualink::doctor

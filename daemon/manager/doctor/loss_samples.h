@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "daemon/manager/doctor/examination.h"
+
+namespace ualink::doctor {
+
+// Frames that were sent over one link or two.
+struct Trial {
+  LinkPair links;
+  double sent = 0;
+  double lost = 0;
+  double usual_loss = 0;  // The share that sound links would lose.
+};
+
+// The recent probes, from `first` to `second`, between links that are up and not ignored. Answered
+// probes whose peer is no longer known count for the sender's link alone.
+// They are visited and not listed, because the largest rack has over half a million.
+void ForEachProbeTrial(const Examination& exam, const std::function<void(const Trial&)>& visit);
+
+struct LossBlame : Blame {
+  double sent = 0;
+  double lost = 0;
+};
+
+// The part under which the losses are likeliest, if they are too many to be chance. Each
+// trial counts as `adjust` returns it.
+std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials,
+                                       const std::function<Trial(Trial)>& adjust = std::identity());
+
+}  // namespace ualink::doctor

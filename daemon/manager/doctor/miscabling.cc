@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <algorithm>
+#include <set>
+
+#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/pattern.h"
+#include "daemon/manager/doctor/phrases.h"
+
+namespace ualink::doctor {
+namespace {
+
+// A cable that is not where it belongs.
+struct Stray {
+  LinkIndex link;
+  std::optional<SwitchEnd> at;
+  SwitchEnd home;  // Its port may be unknown.
+  bool by_pattern = false;
+  // Otherwise it may be on a spare port, on purpose.
+  bool wrong_by_itself = true;
+  // Those that sit in its place, or in whose place it sits.
+  std::vector<size_t> partners;
+};
+
+bool Fits(const SwitchEnd& at, const SwitchEnd& home) {
+  return at.position == home.position && (home.port.empty() || at.port == home.port);
+}
+
+std::optional<Stray> AsStray(LinkIndex index, const LinkView& link,
+                             const std::optional<SwitchEnd>& usual) {
+  const std::optional<SwitchEnd>& before = link.moved_from;
+  if (!link.far_switch) {
+    return before ? std::optional(Stray{index, std::nullopt, *before}) : std::nullopt;
+  }
+  const SwitchEnd at{*link.far_switch, link.switch_port};
+  const bool is_usual = usual && Fits(at, *usual);
+  // A move into the pattern is a repair.
+  if (before && !(is_usual && !Fits(*before, *usual))) return Stray{index, at, *before};
+  if (!usual || is_usual) return std::nullopt;
+  return Stray{index, at, *usual, true, at.position != usual->position};
+}
+
+void FindPartners(std::vector<Stray>& strays) {
+  std::map<SwitchPosition, std::multimap<std::string, size_t>> homes;
+  for (size_t i = 0; i < strays.size(); ++i) {
+    homes[strays[i].home.position].emplace(strays[i].home.port, i);
+  }
+  for (size_t i = 0; i < strays.size(); ++i) {
+    Stray& guest = strays[i];
+    if (!guest.at) continue;
+    const auto& ports = homes[guest.at->position];
+    auto host = ports.find(guest.at->port);
+    if (host == ports.end() && guest.partners.empty()) {
+      // Where only switches follow a rule, a partner is one that has made the opposite move.
+      const auto [first, last] = ports.equal_range("");
+      host = std::find_if(first, last, [&](const auto& entry) {
+        const Stray& other = strays[entry.second];
+        return other.partners.empty() && other.at && Fits(*other.at, guest.home);
+      });
+      if (host == last) continue;
+    }
+    if (host == ports.end() || host->second == i) continue;
+    guest.partners.push_back(host->second);
+    strays[host->second].partners.push_back(i);
+  }
+}
+
+// Where an end does not answer, two cables that each lead to the other's old switch are a pair.
+void PairUnconfirmed(const Chart& chart, std::vector<Stray>& strays) {
+  std::multimap<std::pair<std::string, std::string>, size_t> moves;  // From a switch, to a switch.
+  for (size_t i = 0; i < strays.size(); ++i) {
+    const std::string& heard = chart.link(strays[i].link).view->heard_switch;
+    if (strays[i].at || !strays[i].partners.empty() || heard.empty()) continue;
+    const std::string home = chart.Place({strays[i].home.position});
+    if (const auto opposite = moves.extract({heard, home})) {
+      strays[i].partners.push_back(opposite.mapped());
+      strays[opposite.mapped()].partners.push_back(i);
+    } else {
+      moves.emplace(std::pair(home, heard), i);
+    }
+  }
+}
+
+std::vector<size_t> GroupOf(const std::vector<Stray>& strays, size_t first,
+                            std::vector<bool>& grouped) {
+  std::vector<size_t> group = {first};
+  grouped[first] = true;
+  for (size_t next = 0; next < group.size(); ++next) {
+    for (size_t partner : strays[group[next]].partners) {
+      if (!grouped[partner]) group.push_back(partner);
+      grouped[partner] = true;
+    }
+  }
+  std::ranges::sort(group);
+  return group;
+}
+
+// The tray, if losing it would take all of the station's ports.
+std::optional<PartIndex> OnlyTray(const Chart& chart, PartIndex station) {
+  const std::vector<LinkIndex>& links = chart.part(station).links;
+  const std::optional<PartIndex> tray = chart.link(links.front()).In(Level::kTray);
+  if (links.size() < 2 || !tray) return std::nullopt;
+  const bool all =
+      std::ranges::all_of(links, [&](LinkIndex link) { return chart.Holds(*tray, link); });
+  return all ? tray : std::nullopt;
+}
+
+std::string OnOneTray(const Chart& chart, PartIndex station, PartIndex tray) {
+  return fmt::format("all ports of station {} lead to {}", chart.Name(station).name,
+                     chart.Name(tray).name);
+}
+
+std::string Describe(const Chart& chart, const Stray& stray) {
+  const std::string now =
+      stray.at ? "runs from " + chart.Ends(stray.link) : "has no confirmed far end";
+  return fmt::format(
+      "link {} {}; {} {}", chart.Name(stray.link).name, now,
+      stray.by_pattern ? "by the other accelerators' pattern it belongs in" : "it used to lead to",
+      chart.Place(stray.home));
+}
+
+void Report(Examination& exam, const std::vector<Stray>& strays, const std::vector<size_t>& group,
+            std::set<PartIndex>& stations) {
+  const Chart& chart = exam.chart;
+  const bool alone = group.size() == 1;
+  Cause cause{.kind = alone ? Kind::kCableMoved : Kind::kCablesSwapped,
+              .predicate = alone ? "is in the wrong switch port" : "are swapped"};
+  std::vector<std::string> moves;
+  for (size_t member : group) {
+    const Stray& stray = strays[member];
+    cause.parts.push_back(chart.Name(stray.link));
+    cause.links.push_back(stray.link);
+    cause.evidence.push_back(Describe(chart, stray));
+    moves.push_back(fmt::format("{} {} into {}", chart.NodeOf(stray.link).name,
+                                chart.link(stray.link).view->node_port, chart.Place(stray.home)));
+    if (!stray.at) exam.explained[stray.link] = true;
+    const PartIndex station = *chart.link(stray.link).In(Level::kStation);
+    if (const auto tray = OnlyTray(chart, station); tray && stations.insert(station).second) {
+      cause.evidence.push_back("so " + OnOneTray(chart, station, *tray));
+    }
+  }
+  cause.next_step = "plug " + Listed(moves);
+  exam.causes.push_back(std::move(cause));
+}
+
+void FindStationsOnOneTray(Examination& exam, const std::set<PartIndex>& reported) {
+  const Chart& chart = exam.chart;
+  if (std::ranges::count(chart.parts(), Level::kTray, &ChartPart::level) < 2) return;
+  Cause cause{.kind = Kind::kStationOnOneTray,
+              .predicate = "would not outlive the loss of one tray",
+              .next_step = "spread each station's cables over different trays"};
+  for (PartIndex part = 0; part < chart.parts().size(); ++part) {
+    if (chart.part(part).level != Level::kStation || reported.contains(part)) continue;
+    const std::vector<LinkIndex>& links = chart.part(part).links;
+    const std::optional<PartIndex> tray = OnlyTray(chart, part);
+    const auto excused = [&](LinkIndex link) { return chart.link(link).excused; };
+    if (!tray || std::ranges::all_of(links, excused)) continue;
+    cause.parts.push_back(chart.Name(part));
+    cause.links.insert(cause.links.end(), links.begin(), links.end());
+    cause.evidence.push_back(OnOneTray(chart, part, *tray));
+  }
+  if (!cause.parts.empty()) exam.causes.push_back(std::move(cause));
+}
+
+}  // namespace
+
+void FindMiscabling(Examination& exam) {
+  const Chart& chart = exam.chart;
+  const std::vector<std::optional<SwitchEnd>> pattern = InferPattern(chart);
+  std::vector<Stray> strays;
+  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
+    if (auto stray = AsStray(link, *chart.link(link).view, pattern[link])) {
+      strays.push_back(*std::move(stray));
+    }
+  }
+  FindPartners(strays);
+  PairUnconfirmed(chart, strays);
+
+  std::vector<bool> grouped(strays.size());
+  std::set<PartIndex> stations;
+  for (size_t first = 0; first < strays.size(); ++first) {
+    if (grouped[first]) continue;
+    const std::vector<size_t> group = GroupOf(strays, first, grouped);
+    const bool excused = std::ranges::all_of(
+        group, [&](size_t member) { return chart.link(strays[member].link).excused; });
+    if (!excused && (group.size() > 1 || strays[first].wrong_by_itself)) {
+      Report(exam, strays, group, stations);
+    }
+  }
+  FindStationsOnOneTray(exam, stations);
+}
+
+}  // namespace ualink::doctor

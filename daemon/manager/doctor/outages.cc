@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: Apache-2.0
+// Links without carrier, for good or again and again.
+#include <algorithm>
+#include <set>
+
+#include "daemon/fabric/model/conventions.h"
+#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/phrases.h"
+
+namespace ualink::doctor {
+namespace {
+
+// A link that still flaps is held down again within this time.
+constexpr Duration kProbation = std::chrono::minutes(5);
+
+struct Releases {
+  std::set<std::string> links;
+  bool unnamed = false;  // An event was of too many links to name them all.
+};
+
+Releases RecentReleases(const Examination& exam) {
+  Releases releases;
+  for (const auto& [revision, event] : exam.chart.snapshot().events) {
+    if (event->kind != EventKind::kLinksReleased || event->time + kProbation < exam.now) continue;
+    releases.links.insert(event->links.begin(), event->links.end());
+    releases.unnamed |= event->links.empty() || event->links.size() >= kMaxLinksNamed;
+  }
+  return releases;
+}
+
+bool Flaps(const Chart& chart, LinkIndex link, const Releases& releases) {
+  const LinkView& view = *chart.link(link).view;
+  if (view.held_down_until) return true;
+  return view.hold_downs > 0 &&
+         (releases.unnamed || releases.links.contains(chart.Name(link).name));
+}
+
+bool IsMissing(const Chart& chart, LinkIndex link) {
+  return !chart.link(link).accelerator->reported && chart.NodeOf(link).answers;
+}
+
+// Of a node or a switch, or for a tray its first.
+const DeviceView& DeviceOf(const Chart& chart, PartIndex part) {
+  const LinkIndex link = chart.part(part).links.front();
+  if (chart.part(part).level >= Level::kSwitch) return *chart.SwitchOf(link);
+  return chart.NodeOf(link);
+}
+
+void AdviseOnDevice(Cause& cause, const DeviceView& device) {
+  cause.evidence.push_back(device.name +
+                           (device.answers ? " still counts as connected" : " does not answer"));
+  cause.next_step = "check its power";
+}
+
+void Advise(const Chart& chart, const Blame& blame, Cause& cause) {
+  const LinkIndex first = blame.failures.front().first;
+  switch (chart.part(blame.part).level) {
+    case Level::kLink:
+      cause.next_step = "reseat its cable, then replace it";
+      break;
+    case Level::kStation:
+      cause.kind = Kind::kStationDown;
+      cause.next_step = fmt::format("reseat its connector on {}", chart.NodeOf(first).name);
+      break;
+    case Level::kAccelerator:
+      cause.kind = Kind::kAcceleratorDown;
+      cause.next_step = fmt::format("read the kernel log of {}", chart.NodeOf(first).name);
+      break;
+    case Level::kNode:
+      cause.kind = Kind::kNodeDown;
+      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
+      if (IsMissing(chart, first)) cause.next_step = "read its kernel log, and load the driver";
+      break;
+    case Level::kSwitch:
+      cause.kind = Kind::kSwitchDown;
+      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
+      break;
+    case Level::kTray:
+    case Level::kDomain:
+      cause.kind = Kind::kTrayDown;
+      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
+      break;
+  }
+}
+
+void ReportOutage(Examination& exam, const Blame& blame) {
+  const Chart& chart = exam.chart;
+  const LinkIndex first = blame.failures.front().first;
+  const std::vector<LinkIndex>& links = chart.part(blame.part).links;
+  const auto down = std::ranges::count_if(
+      links, [&](LinkIndex link) { return chart.link(link).view->state == LinkState::kDown; });
+  Cause& cause = exam.Accuse(Kind::kLinkDown, blame);
+  cause.predicate = "is down";
+  if (IsMissing(chart, first)) {
+    cause.evidence.push_back(fmt::format("{} no longer lists accelerator {}",
+                                         chart.NodeOf(first).name,
+                                         chart.link(first).accelerator->id));
+  } else {
+    cause.evidence.push_back(
+        links.size() == 1 ? "it has no carrier"
+                          : fmt::format("{} of {} links have no carrier", down, links.size()));
+  }
+  Advise(chart, blame, cause);
+  exam.Explain(cause);
+}
+
+// Switches are found through their links, so one that was dead from the start has no record.
+// These are the places that the other switches leave free.
+std::vector<NamedPart> FindEmptyPlaces(const Snapshot& snapshot) {
+  std::map<uint16_t, std::set<uint16_t>> trays;
+  std::set<uint16_t> slots;
+  for (const auto& [position, device] : snapshot.switches) {
+    trays[position.tray].insert(position.slot);
+    slots.insert(position.slot);
+  }
+  std::vector<NamedPart> places;
+  for (uint16_t tray = 0; !trays.empty() && tray <= trays.rbegin()->first; ++tray) {
+    if (!trays.contains(tray)) {
+      places.push_back({Level::kTray, TrayName(tray)});
+      continue;
+    }
+    for (uint16_t slot : slots) {
+      if (trays[tray].contains(slot)) continue;
+      places.push_back({Level::kSwitch, DefaultSwitchName({tray, slot})});
+    }
+  }
+  return places;
+}
+
+void FindMissingSwitches(Examination& exam) {
+  const Chart& chart = exam.chart;
+  std::map<uint16_t, std::vector<LinkIndex>> dark_ports;
+  std::set<uint16_t> live_ports;
+  for (LinkIndex index = 0; index < chart.links().size(); ++index) {
+    const ChartLink& link = chart.link(index);
+    if (link.view->far_switch || link.view->node_end.carrier) {
+      live_ports.insert(link.port);
+    } else if (!exam.Ignores(index) && link.view->state == LinkState::kDown) {
+      dark_ports[link.port].push_back(index);
+    }
+  }
+  Cause cause{.kind = Kind::kSwitchMissing,
+              .parts = FindEmptyPlaces(chart.snapshot()),
+              .predicate = "is missing",
+              .next_step = "check that every tray is seated and has power"};
+  std::vector<std::string> ports;
+  for (const auto& [port, links] : dark_ports) {
+    if (live_ports.contains(port) || links.size() < 2) continue;
+    ports.push_back(std::to_string(port));
+    cause.links.insert(cause.links.end(), links.begin(), links.end());
+  }
+  if (ports.empty()) return;
+  cause.evidence.push_back(
+      fmt::format("on every accelerator, no switch was ever seen at port {}", Listed(ports)));
+  if (cause.parts.size() > 1) cause.predicate = "are missing";
+  if (cause.parts.empty()) {
+    cause.parts = {{Level::kDomain, chart.snapshot().fabric.domain}};
+    cause.predicate = "lacks a switch or a tray";
+  }
+  exam.Explain(cause);
+  exam.causes.push_back(std::move(cause));
+}
+
+}  // namespace
+
+void FindFlapping(Examination& exam) {
+  const Chart& chart = exam.chart;
+  const Releases releases = RecentReleases(exam);
+  Symptom symptom{.may_blame = [](Level level) { return level != Level::kDomain; }};
+  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
+    if (!Flaps(chart, link, releases)) {
+      symptom.cleared.push_back(link);
+    } else if (!exam.Ignores(link)) {
+      symptom.Fail(link);
+    }
+  }
+  for (Blame& blame : Cover(chart, symptom)) {
+    blame.rival.reset();
+    const LinkView& example = *chart.link(blame.failures.front().first).view;
+    Cause& cause = exam.Accuse(Kind::kFlapping, blame);
+    cause.predicate = "flaps";
+    cause.evidence.push_back(fmt::format("it keeps losing carrier, and was held down {}",
+                                         Counted(example.hold_downs, "time")));
+    if (example.held_down_until) {
+      const auto left =
+          std::chrono::ceil<std::chrono::seconds>(*example.held_down_until - exam.now);
+      cause.evidence.push_back(
+          fmt::format("it is out of use for {} s more", std::max<int64_t>(left.count(), 0)));
+    }
+    cause.next_step = fmt::format(
+        "{}, then run ualctl {} undrain {}",
+        cause.links.size() == 1 ? "reseat or replace its cable" : "check its seating and power",
+        NameOf(cause.parts.front().level), cause.parts.front().name);
+    exam.Explain(cause);
+  }
+}
+
+void FindOutages(Examination& exam) {
+  FindMissingSwitches(exam);
+  const Chart& chart = exam.chart;
+  Symptom symptom;
+  bool a_node_answers = false;
+  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
+    const LinkState state = chart.link(link).view->state;
+    a_node_answers |= chart.link(link).accelerator->reported;
+    if (state == LinkState::kDown || IsMissing(chart, link)) {
+      if (!exam.Ignores(link)) symptom.Fail(link);
+    } else if (state != LinkState::kUnknown) {
+      symptom.cleared.push_back(link);
+    }
+  }
+  // Without any node, it is the switches that tell of the outage, so they are alive.
+  symptom.may_blame = [&](Level level) {
+    return level <= (a_node_answers ? Level::kTray : Level::kNode);
+  };
+  for (const Blame& blame : Cover(chart, symptom)) ReportOutage(exam, blame);
+}
+
+}  // namespace ualink::doctor

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/pattern.h"
+
+#include <charconv>
+
+#include "daemon/manager/doctor/tally.h"
+
+namespace ualink::doctor {
+namespace {
+
+// At most one in five may break a rule. One in four could be every node's last accelerator.
+bool IsRule(size_t followers, size_t all) { return all >= 5 && followers * 5 >= all * 4; }
+
+// "swp" and 7
+using PortName = std::pair<std::string, int64_t>;
+
+std::optional<PortName> Split(const std::string& name) {
+  const size_t digits = name.find_last_not_of("0123456789") + 1;
+  int number = 0;
+  const auto [end, error] = std::from_chars(&name[digits], name.data() + name.size(), number);
+  if (error != std::errc() || name.substr(digits) != std::to_string(number)) return std::nullopt;
+  return PortName{name.substr(0, digits), number};
+}
+
+// The number of the switch's port rises by `stride` from one accelerator to the next.
+struct Numbering {
+  PortName first;
+  int64_t stride;
+
+  std::string PortOf(AcceleratorId id) const {
+    return first.first + std::to_string(first.second + stride * id.value());
+  }
+};
+
+std::optional<Numbering> FindNumbering(const Chart& chart, const std::vector<LinkIndex>& links,
+                                       SwitchPosition position) {
+  std::vector<std::pair<int64_t, PortName>> ports;  // From the accelerator's ID.
+  size_t all = 0;
+  for (LinkIndex index : links) {
+    const ChartLink& link = chart.link(index);
+    if (link.view->far_switch != position) continue;
+    ++all;
+    if (const auto name = Split(link.view->switch_port)) {
+      ports.emplace_back(link.accelerator->id.value(), *name);
+    }
+  }
+  Tally<int64_t> strides;
+  for (size_t i = 1; i < ports.size(); ++i) {
+    strides.Add((ports[i].second.second - ports[i - 1].second.second) /
+                (ports[i].first - ports[i - 1].first));
+  }
+  const int64_t stride = strides.Commonest();
+  Tally<PortName> firsts;
+  for (const auto& [id, name] : ports) firsts.Add({name.first, name.second - stride * id});
+  const PortName first = firsts.Commonest();
+  if (stride == 0 || !IsRule(firsts.Votes(first), all)) return std::nullopt;
+  return Numbering{first, stride};
+}
+
+}  // namespace
+
+std::vector<std::optional<SwitchEnd>> InferPattern(const Chart& chart) {
+  // Accelerators with another number of ports are of another make.
+  std::map<std::pair<size_t, uint16_t>, std::vector<LinkIndex>> same_ports;
+  for (LinkIndex index = 0; index < chart.links().size(); ++index) {
+    const ChartLink& link = chart.link(index);
+    same_ports[{link.accelerator->links.size(), link.port}].push_back(index);
+  }
+  std::vector<std::optional<SwitchEnd>> pattern(chart.links().size());
+  for (const auto& [port, links] : same_ports) {
+    Tally<SwitchPosition> switches;
+    for (LinkIndex link : links) {
+      if (const auto far = chart.link(link).view->far_switch) switches.Add(*far);
+    }
+    const SwitchPosition usual = switches.Commonest();
+    if (!IsRule(switches.Votes(usual), switches.total()) || switches.total() * 2 < links.size()) {
+      continue;
+    }
+    const std::optional<Numbering> numbering = FindNumbering(chart, links, usual);
+    for (LinkIndex link : links) {
+      pattern[link] = {usual, numbering ? numbering->PortOf(chart.link(link).accelerator->id) : ""};
+    }
+  }
+  return pattern;
+}
+
+}  // namespace ualink::doctor

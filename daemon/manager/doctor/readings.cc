@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/readings.h"
+
+namespace ualink::doctor {
+namespace {
+
+EndReading ReadingOf(const EndMeasurement& end) {
+  EndReading reading{.recent = {.tx_frames = end.recent.tx_frames,
+                                .rx_frames = end.recent.rx_frames,
+                                .tx_lost = end.recent.tx_lost,
+                                .tx_dropped = end.recent.tx_dropped,
+                                .rx_damaged = end.recent.rx_damaged,
+                                .rx_dropped = end.recent.rx_dropped}};
+  if (end.rates) reading.rates = {end.rates->tx_frames, end.rates->rx_frames, end.rates->errors};
+  return reading;
+}
+
+}  // namespace
+
+void Readings::Reserve(size_t links) {
+  links_.reserve(links);
+  peers_.reserve(links * kMaxPeersOfLink);
+  first_peers_.reserve(links + 1);
+}
+
+void Readings::Add(const LinkMeasurement& measurement) {
+  links_.push_back({ReadingOf(measurement.node_end), ReadingOf(measurement.switch_end),
+                    measurement.probes_from, measurement.probes_to, measurement.silent()});
+  peers_.insert(peers_.end(), measurement.peers.begin(), measurement.peers.end());
+  first_peers_.push_back(static_cast<uint32_t>(peers_.size()));
+}
+
+}  // namespace ualink::doctor

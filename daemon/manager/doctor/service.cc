@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/service.h"
+
+#include <mutex>
+
+#include "daemon/manager/doctor/doctor.h"
+#include "ualink/doctor/v1/doctor.grpc.pb.h"
+
+namespace ualink::doctor {
+namespace {
+
+void Describe(const Finding& finding, v1::Finding& out) {
+  out.set_kind(std::string(NameOf(finding.kind)));
+  out.set_part(finding.part);
+  for (const NamedPart& part : finding.parts) {
+    v1::NamedPart& named = *out.add_parts();
+    named.set_kind(std::string(NameOf(part.level)));
+    named.set_name(part.name);
+  }
+  out.set_ambiguous(finding.ambiguous);
+  out.set_summary(finding.summary);
+  out.mutable_evidence()->Add(finding.evidence.begin(), finding.evidence.end());
+  out.set_links(static_cast<uint32_t>(finding.links));
+  for (const AffectedVpod& vpod : finding.affected) {
+    v1::AffectedVpod& affected = *out.add_affected();
+    affected.set_vpod(vpod.name);
+    affected.set_bandwidth(vpod.bandwidth.Text());
+  }
+  out.set_next_step(finding.next_step);
+}
+
+// A diagnosis of the largest rack holds tens of megabytes, so calls and scrapes take turns.
+std::unique_lock<std::mutex> AwaitTurn() {
+  static std::mutex one_at_a_time;
+  return std::unique_lock(one_at_a_time);
+}
+
+Diagnosis DiagnoseNow(TelemetryHub& telemetry) {
+  // Samples wait only for the copy.
+  Reports reports;
+  telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+    reports = Gather(snapshot, window, now);
+  });
+  return Diagnose(reports);
+}
+
+class DoctorService final : public v1::Doctor::Service {
+ public:
+  explicit DoctorService(TelemetryHub& telemetry) : telemetry_(telemetry) {}
+
+  grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
+                        v1::DiagnoseResponse* out) override {
+    // So one caller has one place in the queue for the next lock.
+    const std::lock_guard reading(rpc::CurrentCaller().account->reading);
+    const auto turn = AwaitTurn();
+    if (context->IsCancelled()) return grpc::Status::CANCELLED;
+    const Diagnosis diagnosis = DiagnoseNow(telemetry_);
+    for (const Finding& finding : diagnosis.findings) Describe(finding, *out->add_findings());
+    out->mutable_notes()->Add(diagnosis.notes.begin(), diagnosis.notes.end());
+    out->set_links(static_cast<uint32_t>(diagnosis.links));
+    return grpc::Status::OK;
+  }
+
+ private:
+  TelemetryHub& telemetry_;
+};
+
+}  // namespace
+}  // namespace ualink::doctor
+
+namespace ualink {
+
+NamedService DoctorApi(TelemetryHub& telemetry) {
+  return {std::make_shared<doctor::DoctorService>(telemetry),
+          doctor::v1::Doctor::service_full_name()};
+}
+
+std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry) {
+  std::map<std::string, size_t> counts;
+  for (std::string_view kind : doctor::kKindNames) counts.emplace(kind, 0);
+  const auto turn = doctor::AwaitTurn();
+  const doctor::Diagnosis diagnosis = doctor::DiagnoseNow(telemetry);
+  for (const doctor::Finding& finding : diagnosis.findings) {
+    ++counts[std::string(NameOf(finding.kind))];
+  }
+  return counts;
+}
+
+}  // namespace ualink

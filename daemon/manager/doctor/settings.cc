@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: Apache-2.0
+// Ports whose MTU or speed differs from the others'.
+#include <algorithm>
+
+#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/tally.h"
+
+namespace ualink::doctor {
+namespace {
+
+// Zero where the end does not tell.
+using Setting = uint32_t (*)(const EndView&);
+
+uint32_t MtuOf(const EndView& end) { return end.reported ? end.mtu : 0; }
+uint32_t SpeedOf(const EndView& end) { return end.reported && end.carrier ? end.speed_mbps : 0; }
+
+// Each side has its own norm: switches are often given room to spare.
+struct Norm {
+  uint32_t at_nodes;
+  uint32_t at_switches;
+};
+
+Norm NormOf(const Chart& chart, Setting setting) {
+  Tally<uint32_t> nodes, switches;
+  for (const ChartLink& link : chart.links()) {
+    if (const uint32_t value = setting(link.view->node_end)) nodes.Add(value);
+    if (const uint32_t value = setting(link.view->switch_end)) switches.Add(value);
+  }
+  return {nodes.Commonest(), switches.Commonest()};
+}
+
+std::vector<Blame> FindOdd(const Examination& exam, Setting setting, Norm norm) {
+  Symptom symptom;
+  for (LinkIndex index = 0; index < exam.chart.links().size(); ++index) {
+    const ChartLink& link = exam.chart.link(index);
+    const uint32_t near = setting(link.view->node_end);
+    const uint32_t far = setting(link.view->switch_end);
+    if ((near && near != norm.at_nodes) || (far && far != norm.at_switches)) {
+      if (!link.excused) symptom.Fail(index);
+    } else if (near && far) {
+      symptom.cleared.push_back(index);
+    }
+  }
+  std::vector<Blame> blames = Cover(exam.chart, symptom);
+  // A setting is read, not inferred.
+  for (Blame& blame : blames) blame.rival.reset();
+  return blames;
+}
+
+struct OddEnd {
+  std::string place;
+  uint32_t value;
+  uint32_t usual;
+};
+
+OddEnd ExampleOf(const Chart& chart, const Blame& blame, Setting setting, Norm norm) {
+  const LinkIndex link = blame.failures.front().first;
+  const LinkView& view = *chart.link(link).view;
+  const std::string others = blame.failures.size() > 1 ? " and the other ports" : "";
+  if (const uint32_t near = setting(view.node_end); near && near != norm.at_nodes) {
+    return {chart.NodeOf(link).name + " " + view.node_port + others, near, norm.at_nodes};
+  }
+  return {chart.Place({*view.far_switch, view.switch_port}) + others, setting(view.switch_end),
+          norm.at_switches};
+}
+
+void FindOddMtus(Examination& exam) {
+  const Chart& chart = exam.chart;
+  Norm norm = NormOf(chart, MtuOf);
+  if (norm.at_switches) norm.at_switches = std::max(norm.at_switches, norm.at_nodes);
+  for (const Blame& blame : FindOdd(exam, MtuOf, norm)) {
+    const OddEnd odd = ExampleOf(chart, blame, MtuOf, norm);
+    Cause& cause = exam.Accuse(Kind::kMtuMismatch, blame);
+    cause.predicate = fmt::format("has MTU {}, not {}", odd.value, odd.usual);
+    cause.evidence = {fmt::format("the MTU of {} is {}", odd.place, odd.value),
+                      "probes are small and pass, but frames too large for a port are lost"};
+    cause.next_step = fmt::format("set the MTU of {} to {}", odd.place, odd.usual);
+  }
+}
+
+void FindOddSpeeds(Examination& exam) {
+  const Norm norm = NormOf(exam.chart, SpeedOf);
+  for (const Blame& blame : FindOdd(exam, SpeedOf, norm)) {
+    const OddEnd odd = ExampleOf(exam.chart, blame, SpeedOf, norm);
+    Cause& cause = exam.Accuse(Kind::kSpeedMismatch, blame);
+    cause.predicate =
+        fmt::format("runs at {:g} Gb/s, not {:g}", odd.value / 1000.0, odd.usual / 1000.0);
+    cause.evidence = {fmt::format("the speed of {} is {} Mb/s", odd.place, odd.value)};
+    cause.next_step = fmt::format("check the speed set on {}, then the cable", odd.place);
+  }
+}
+
+}  // namespace
+
+void FindOddSettings(Examination& exam) {
+  FindOddMtus(exam);
+  FindOddSpeeds(exam);
+}
+
+}  // namespace ualink::doctor

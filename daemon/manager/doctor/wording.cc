@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/doctor/wording.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/base/text.h"
+#include "daemon/manager/doctor/phrases.h"
+
+namespace ualink::doctor {
+namespace {
+
+constexpr size_t kMostEvidence = 8;
+constexpr Fraction kWhole{1, 1};
+
+using Bandwidths = std::map<std::string, Fraction>;
+
+// The manager takes a silent link for a usable one, so its figure is too high where there is any.
+Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
+                            const std::set<const LinkView*>& silent) {
+  std::set<std::vector<PlaneId>> plane_sets;
+  size_t ports = 1;
+  for (AcceleratorId id : vpod.accelerators) {
+    const std::vector<LinkView>& links = snapshot.accelerators.at(id)->links;
+    std::vector<PlaneId> planes;
+    for (const LinkView& link : links) {
+      if (link.usable && link.plane && !silent.contains(&link)) planes.push_back(*link.plane);
+    }
+    std::ranges::sort(planes);
+    plane_sets.insert(std::move(planes));
+    ports = std::max(ports, links.size());
+  }
+  size_t fewest = ports;
+  std::vector<PlaneId> shared;
+  for (auto first = plane_sets.begin(); first != plane_sets.end(); ++first) {
+    for (auto second = first; second != plane_sets.end(); ++second) {
+      shared.clear();
+      std::ranges::set_intersection(*first, *second, std::back_inserter(shared));
+      fewest = std::min(fewest, shared.size());
+    }
+  }
+  return Fraction::Of(static_cast<int>(fewest), static_cast<int>(ports));
+}
+
+Bandwidths JudgeBandwidths(const Examination& exam) {
+  std::set<const LinkView*> silent;
+  std::set<std::string> silenced_vpods;
+  for (const Cause& cause : exam.causes) {
+    if (cause.kind != Kind::kSilent) continue;
+    for (LinkIndex link : cause.links) {
+      silent.insert(exam.chart.link(link).view);
+      silenced_vpods.insert(exam.chart.link(link).accelerator->vpod);
+    }
+  }
+  Bandwidths bandwidths;
+  for (const auto& [name, vpod] : exam.chart.snapshot().vpods) {
+    bandwidths[name] = silenced_vpods.contains(name)
+                           ? WithoutSilentLinks(exam.chart.snapshot(), *vpod, silent)
+                           : vpod->bandwidth;
+  }
+  return bandwidths;
+}
+
+// The oldest first.
+std::vector<AffectedVpod> FindAffected(const Chart& chart, const Cause& cause,
+                                       const Bandwidths& bandwidths) {
+  std::set<const AcceleratorView*> accelerators;
+  for (LinkIndex link : cause.links) accelerators.insert(chart.link(link).accelerator);
+  std::map<VpodId, AffectedVpod> by_age;
+  for (const AcceleratorView* accelerator : accelerators) {
+    const auto found = bandwidths.find(accelerator->vpod);
+    if (found == bandwidths.end()) continue;
+    by_age[chart.snapshot().vpods.at(found->first)->id] = {found->first, found->second};
+  }
+  std::vector<AffectedVpod> affected;
+  for (const auto& [id, vpod] : by_age) affected.push_back(vpod);
+  return affected;
+}
+
+std::string DescribeImpact(const std::vector<AffectedVpod>& affected) {
+  std::map<Fraction, std::vector<std::string>> by_bandwidth;
+  for (const AffectedVpod& vpod : affected) by_bandwidth[vpod.bandwidth].push_back(vpod.name);
+  std::vector<std::string> phrases;
+  for (const auto& [bandwidth, names] : by_bandwidth) {
+    const bool one = names.size() == 1;
+    std::string state = fmt::format("at {} bandwidth", bandwidth.Text());
+    if (bandwidth == kWhole) state = one ? "runs over it" : "run over it";
+    if (bandwidth.numerator == 0) state = one ? "has a member cut off" : "have members cut off";
+    phrases.push_back(fmt::format("vpod{} {} {}", one ? "" : "s", Listed(names), state));
+  }
+  return phrases.empty() ? "no vpod is affected" : Listed(phrases);
+}
+
+// A node, switch or tray is known by its name alone.
+std::string Subject(const Cause& cause, const std::string& names) {
+  const auto labelled = [](const NamedPart& part) {
+    const bool bare = part.level >= Level::kNode && part.level != Level::kDomain;
+    return bare ? part.name : fmt::format("{} {}", NameOf(part.level), part.name);
+  };
+  const NamedPart& first = cause.parts.front();
+  if (cause.ambiguous) return labelled(first) + " or " + labelled(cause.parts.back());
+  if (cause.parts.size() == 1) return labelled(first);
+  return first.level >= Level::kNode ? names : fmt::format("{}s {}", NameOf(first.level), names);
+}
+
+Finding Describe(const Chart& chart, const Cause& cause, const Bandwidths& bandwidths) {
+  Finding finding{.kind = cause.kind,
+                  .ambiguous = cause.ambiguous,
+                  .links = cause.links.size(),
+                  .affected = FindAffected(chart, cause, bandwidths),
+                  .next_step = Printable(cause.next_step)};
+  std::vector<std::string> names;
+  for (const NamedPart& part : cause.parts) {
+    names.push_back(Printable(part.name));
+    finding.parts.push_back({part.level, names.back()});
+  }
+  finding.part = Listed(names, cause.ambiguous ? "or" : "and");
+
+  for (const std::string& line : cause.evidence) {
+    if (finding.evidence.size() < kMostEvidence) finding.evidence.push_back(Printable(line));
+  }
+  if (cause.evidence.size() > kMostEvidence) {
+    finding.evidence.push_back(fmt::format("and {} more", cause.evidence.size() - kMostEvidence));
+  }
+  std::string extent = cause.links.size() == 1 ? chart.Ends(cause.links.front())
+                                               : Counted(cause.links.size(), "link");
+  if (cause.ambiguous) extent = "the reports cannot tell which";
+  if (cause.ambiguous && cause.links.size() == 2) {
+    for (LinkIndex link : cause.links) {
+      finding.evidence.push_back(
+          Printable(fmt::format("link {} runs from {}", chart.Name(link).name, chart.Ends(link))));
+    }
+  }
+  const std::string reach =
+      cause.links.empty() ? "" : fmt::format(": {}; {}", extent, DescribeImpact(finding.affected));
+  finding.summary = Printable(fmt::format("{} {}{}; {}", Subject(cause, finding.part),
+                                          cause.predicate, reach, cause.next_step));
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> PutIntoWords(const Examination& exam) {
+  std::vector<const Cause*> causes;
+  for (const Cause& cause : exam.causes) causes.push_back(&cause);
+  std::ranges::stable_sort(causes, std::greater(), [](const Cause* cause) {
+    return cause->parts.front().level == Level::kDomain ? SIZE_MAX : cause->links.size();
+  });
+  causes.resize(std::min(causes.size(), kMaxFindings));
+  const Bandwidths bandwidths = JudgeBandwidths(exam);
+  std::vector<Finding> findings;
+  for (const Cause* cause : causes) findings.push_back(Describe(exam.chart, *cause, bandwidths));
+  return findings;
+}
+
+}  // namespace ualink::doctor

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/ha/health_check.h"
+
+#include <prometheus/collectable.h>
+#include <prometheus/metric_family.h>
+
+#include <algorithm>
+
+#include "daemon/manager/core/manager.h"
+#include "daemon/manager/ha/leader_controller.h"
+#include "daemon/manager/ha/leader_session.h"
+
+namespace ualink {
+namespace {
+
+std::string StatusLine(const Snapshot& now) {
+  if (!now.writes_held.empty()) return "writes are held: " + now.writes_held;
+  LinkCount links;
+  for (const auto& [slot, node] : now.nodes) links += node->link_count;
+  const auto unhealthy = std::ranges::count_if(
+      now.vpods, [](const auto& vpod) { return vpod.second->health != VpodHealth::kHealthy; });
+  return fmt::format(
+      "{}, term {}: {} accelerators, {} of {} links up, {} vPods ({} not healthy); devices: {} "
+      "pending, {} unreachable, {} kept out",
+      now.fabric.domain, now.fabric.term, now.accelerators.size(), links.up, links.total,
+      now.vpods.size(), unhealthy, now.pending.size(), now.unreachable.size(), now.kept_out.size());
+}
+
+class OfficeMetrics final : public prometheus::Collectable {
+ public:
+  OfficeMetrics(Office& office, std::string domain) : office_(office), domain_(std::move(domain)) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    std::vector<prometheus::MetricFamily> families;
+    if (const auto loan = office_.Borrow({.accepts_stale = true}); loan.ok()) {
+      families = loan->tenure->metrics().Collect();
+    }
+    families.push_back(Flag("ualink_manager_leads", "1 while this manager takes calls.",
+                            office_.Leading().has_value()));
+    families.push_back(Flag("ualink_manager_has_quorum",
+                            "0 while this manager needs etcd, and reaches no quorum of it.",
+                            office_.election().standing().trouble.ok()));
+    return families;
+  }
+
+ private:
+  prometheus::MetricFamily Flag(const char* name, const char* help, bool value) const {
+    prometheus::MetricFamily family{name, help, prometheus::MetricType::Gauge};
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
+    metric.label = {{"domain", domain_}};
+    metric.gauge.value = value ? 1 : 0;
+    return family;
+  }
+
+  Office& office_;
+  const std::string domain_;
+};
+
+}  // namespace
+
+Vitals VitalsOf(Office& office) {
+  return {.responds = [&](auto patience) { return office.Responds(patience); },
+          .status =
+              [&] {
+                const absl::StatusOr<Office::Loan> loan = office.Borrow({});
+                return loan.ok() ? StatusLine(*loan->tenure->manager().Read())
+                                 : std::string(loan.status().message());
+              }};
+}
+
+std::shared_ptr<prometheus::Collectable> MetricsOf(Office& office, std::string domain) {
+  return std::make_shared<OfficeMetrics>(office, std::move(domain));
+}
+
+}  // namespace ualink

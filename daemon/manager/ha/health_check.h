@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// How a manager is doing, whether or not it leads. The office outlives what these give.
+
+#include <memory>
+#include <string>
+
+#include "common/base/supervision.h"
+
+namespace prometheus {
+class Collectable;
+}
+
+namespace ualink {
+
+class Office;
+
+Vitals VitalsOf(Office& office);
+
+// A standby has only those of the election.
+std::shared_ptr<prometheus::Collectable> MetricsOf(Office& office, std::string domain);
+
+}  // namespace ualink

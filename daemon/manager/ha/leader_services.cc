@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/ha/leader_services.h"
+
+#include <algorithm>
+
+#include "common/base/journal_ids.h"
+#include "common/base/status_macros.h"
+#include "daemon/manager/api/errors.h"
+#include "daemon/manager/ha/leader_controller.h"
+#include "daemon/manager/ha/leader_session.h"
+#include "ualink/election/v1/election.grpc.pb.h"
+
+namespace ualink {
+namespace {
+
+namespace pb = election::v1;
+using Context = grpc::ServerContext;
+
+bool AcceptsStale(const Context& context) {
+  return context.client_metadata().count(rpc::kAcceptStaleKey) > 0;
+}
+
+void MarkIfStale(Context& context, const absl::Status& doubt) {
+  if (!doubt.ok()) context.AddTrailingMetadata(rpc::kStaleKey, Printable(ToStd(doubt.message())));
+}
+
+// Adds the refusal's metadata, and gives as much of it as the caller may know. Tenants and nodes
+// get only what they need to find the leader, and a node has no use for the API's addresses.
+absl::Status Explain(Office& office, const absl::Status& refusal, Context& context) {
+  AddReason(context, refusal);
+  const tls::Role role = rpc::CurrentCaller().role();
+  const std::optional<Reason> reason = ReasonOf(refusal);
+  const Standing now = office.election().standing();
+  std::string leader;
+  if (reason == Reason::kNotLeader && now.win == Win::kNone && now.leader() &&
+      role != tls::Role::kNode) {
+    leader = Printable(fmt::format("{}", fmt::join(now.leader()->addresses, ",")));
+    context.AddTrailingMetadata(rpc::kLeaderKey, leader);
+  }
+  if (!reason || role == tls::Role::kAdmin || role == tls::Role::kViewer) return refusal;
+  if (reason == Reason::kNoQuorum) {
+    return Refuse(*reason, "this manager cannot tell who leads; traffic goes on; try again later");
+  }
+  return Refuse(*reason, "this manager is a standby" +
+                             (leader.empty() ? "" : "; the leader is at " + leader));
+}
+
+enum class Stale { kNever, kIfAccepted };
+
+NamedService Lent(Office& office, const std::string& name, Stale stale) {
+  const auto lend = [&office, name, stale](
+                        Context& context,
+                        rpc::CallKind kind) -> absl::StatusOr<std::shared_ptr<grpc::Service>> {
+    const absl::StatusOr<Office::Loan> loan =
+        office.Borrow({.accepts_stale = stale == Stale::kIfAccepted &&
+                                        kind == rpc::CallKind::kRead && AcceptsStale(context),
+                       .finishes = kind == rpc::CallKind::kChange,
+                       .cancel = [&context] { context.TryCancel(); }});
+    if (!loan.ok()) return Explain(office, loan.status(), context);
+    MarkIfStale(context, loan->doubt);
+    return std::shared_ptr<grpc::Service>(loan->tenure, &loan->tenure->service(name));
+  };
+  return {.name = name, .lend = lend};
+}
+
+class ElectionService final : public pb::Election::Service {
+ public:
+  explicit ElectionService(Office& office) : office_(office) {}
+
+  grpc::Status WatchLead(Context* context, const pb::WatchLeadRequest*,
+                         grpc::ServerWriter<pb::Lead>* writer) override {
+    std::optional<Term> told;
+    for (bool is_news = true; !context->IsCancelled();) {
+      if (is_news) {
+        told = office_.Leading();
+        pb::Lead lead;
+        lead.set_leads(told.has_value());
+        lead.set_term(told.value_or(Term()).value());
+        lead.set_elected(office_.election().shared());
+        if (!writer->Write(lead)) break;
+      }
+      const absl::StatusOr<bool> changed = office_.Await([&] { return office_.Leading() != told; });
+      if (!changed.ok()) break;
+      is_news = *changed;
+    }
+    return {grpc::StatusCode::UNAVAILABLE, "the watch has ended"};
+  }
+
+ private:
+  Office& office_;
+};
+
+std::string IdOf(const Candidate& candidate) {
+  return fmt::format("{:016x}", static_cast<int64_t>(candidate.id));
+}
+
+absl::StatusOr<Candidate> FindHeir(const Standing& now, const std::string& to) {
+  std::vector<Candidate> named;
+  std::ranges::copy_if(now.candidates, std::back_inserter(named), [&](const Candidate& one) {
+    return one.name == to || IdOf(one) == to || std::ranges::count(one.addresses, to) > 0;
+  });
+  if (named.size() == 1) return named[0];
+  if (named.empty()) {
+    return Refuse(Reason::kNotFound,
+                  fmt::format("manager {}: not found; see `ualctl manager list`", Quoted(to)));
+  }
+  return Refuse(Reason::kInvalidRequest,
+                fmt::format("{} managers answer to {}; give an ID from `ualctl manager list`",
+                            named.size(), Quoted(to)));
+}
+
+class ManagersService final : public pb::Managers::Service {
+ public:
+  explicit ManagersService(Office& office) : office_(office) {}
+
+  grpc::Status ListManagers(Context* context, const pb::ListManagersRequest*,
+                            pb::ListManagersResponse* out) override {
+    const Standing now = office_.election().standing();
+    if (!now.trouble.ok() && (!AcceptsStale(*context) || now.candidates.empty())) {
+      return Fail(*context, Refuse(Reason::kNoQuorum, ToStd(now.trouble.message())));
+    }
+    MarkIfStale(*context, now.trouble);
+    for (const Candidate& one : now.candidates) *out->add_managers() = Describe(one, now);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Handover(Context* context, const pb::HandoverRequest* request,
+                        pb::Manager* out) override {
+    const absl::StatusOr<pb::Manager> leader = HandOver(*context, request->to());
+    if (!leader.ok()) return Fail(*context, leader.status());
+    *out = *leader;
+    return grpc::Status::OK;
+  }
+
+ private:
+  pb::Manager Describe(const Candidate& candidate, const Standing& now) const {
+    pb::Manager out;
+    out.set_name(Printable(candidate.name));
+    out.set_role(candidate.leads ? pb::ROLE_LEADER : pb::ROLE_STANDBY);
+    // An unopposed manager's term is only in its tenure.
+    if (candidate.leads) out.set_term(office_.Leading().value_or(now.term).value());
+    for (const std::string& address : candidate.addresses) out.add_addresses(Printable(address));
+    out.set_version(Printable(candidate.version));
+    out.set_id(IdOf(candidate));
+    return out;
+  }
+
+  absl::StatusOr<pb::Manager> HandOver(Context& context, const std::string& to) {
+    Election& election = office_.election();
+    const Standing before = election.standing();
+    if (!before.trouble.ok()) return Refuse(Reason::kNoQuorum, ToStd(before.trouble.message()));
+    ASSIGN_OR_RETURN(const Candidate heir, FindHeir(before, to));
+    if (heir.leads) return Describe(heir, before);
+
+    const std::string caller = rpc::CurrentCaller().Describe();
+    LogEntry(Severity::kInfo, messages::kHandoverAsked,
+             fmt::format("{} asks that {} take the lead", caller, heir.name), {{"CALLER", caller}});
+    RETURN_IF_ERROR(election.AskForHandover(heir.id));
+    Standing now;
+    const auto is_over = [&] {
+      now = election.standing();
+      const bool heir_is_gone = std::ranges::count(now.candidates, heir.id, &Candidate::id) == 0;
+      return now.leader() && !now.handing_over && (now.term > before.term || heir_is_gone);
+    };
+    for (bool over = false; !over;) {
+      if (context.IsCancelled()) return absl::CancelledError();
+      ASSIGN_OR_RETURN(over, office_.Await(is_over));
+    }
+    if (now.leader()->id == heir.id) return Describe(*now.leader(), now);
+    return absl::AbortedError(
+        Printable(fmt::format("{} has not taken the lead, and {} has it; see the journal of {}",
+                              heir.name, now.leader()->name, heir.name)));
+  }
+
+  Office& office_;
+};
+
+template <typename Names>
+std::vector<NamedService> WithElection(Office& office, const Names& lent, Stale stale) {
+  std::vector<NamedService> services;
+  for (const char* name : lent) services.push_back(Lent(office, name, stale));
+  services.push_back(
+      {std::make_shared<ElectionService>(office), pb::Election::service_full_name()});
+  return services;
+}
+
+}  // namespace
+
+std::vector<NamedService> ServicesForApi(Office& office) {
+  std::vector<NamedService> services =
+      WithElection(office, Tenure::kApiServices, Stale::kIfAccepted);
+  services.push_back(
+      {std::make_shared<ManagersService>(office), pb::Managers::service_full_name()});
+  return services;
+}
+
+std::vector<NamedService> ServicesForNodes(Office& office) {
+  return WithElection(office, Tenure::kNodeServices, Stale::kNever);
+}
+
+}  // namespace ualink

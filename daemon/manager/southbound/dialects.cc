@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "common/base/status_macros.h"
+#include "daemon/manager/southbound/gnmi/dialect.h"
+#include "daemon/manager/southbound/openconfig/dialect.h"
+#include "daemon/manager/southbound/sonic/dialect.h"
+#include "daemon/manager/southbound/sonic/token.h"
+#include "gnmi/gnmi.pb.h"
+
+namespace ualink::switches {
+namespace {
+
+absl::Status LogIn(Connection& connection, const Access& access) {
+  if (access.user.empty()) return absl::OkStatus();
+  // Read for each connection, so that a new password needs no restart.
+  ASSIGN_OR_RETURN(const std::string password, ReadPassword(access.password_file));
+  if (access.login == Access::Login::kToken) {
+    connection.UseLogin(sonic::TokenLogin(connection, access.user, password));
+  } else {
+    connection.UseLogin([proof = Proof{access.user, "password", password}] { return proof; });
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Dialect>> Greet(Connection& connection, const Access& access) {
+  RETURN_IF_ERROR(LogIn(connection, access));
+  gnmi::CapabilityResponse capabilities;
+  RETURN_IF_ERROR(connection.Capabilities(capabilities));
+  const bool is_sonic =
+      access.dialect ? access.dialect == Access::Dialect::kSonic : sonic::Recognize(capabilities);
+  return is_sonic ? sonic::MakeDialect(connection)
+                  : openconfig::MakeDialect(connection, capabilities);
+}
+
+}  // namespace ualink::switches

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "daemon/manager/core/switch_driver.h"
+#include "daemon/manager/southbound/gnmi/access.h"
+#include "daemon/manager/southbound/gnmi/timing.h"
+
+namespace ualink::switches {
+
+// A driver for a gNMI target of any dialect.
+std::unique_ptr<SwitchDriver> Dial(const std::string& address, const Access& access, Term term,
+                                   bool claim, SwitchListener& listener, const Timing& timing = {});
+
+}  // namespace ualink::switches

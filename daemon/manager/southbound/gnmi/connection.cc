@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/southbound/gnmi/connection.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/support/channel_arguments.h>
+
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/rpc/channel.h"
+#include "common/net/rpc/grpc_setup.h"
+#include "gnmi/gnmi.grpc.pb.h"
+#include "gnmi/gnmi_packed.pb.h"
+
+namespace ualink::switches {
+namespace {
+
+using std::chrono::milliseconds;
+using SteadyClock = std::chrono::steady_clock;
+using Response = oc::packed::SubscribeResponse;
+
+constexpr char kSet[] = "/gnmi.gNMI/Set";
+constexpr char kSubscribe[] = "/gnmi.gNMI/Subscribe";
+constexpr int kMaxResponseBytes = 16 << 20;
+constexpr size_t kMaxReasonBytes = 400;
+
+// On the monotonic clock: a step of the wall clock must not look like a dead switch.
+gpr_timespec After(milliseconds delay) {
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_millis(delay.count(), GPR_TIMESPAN));
+}
+
+std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
+  grpc::ChannelArguments arguments;
+  // A socket of its own, so that it inherits neither a dead connection nor gRPC's back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  UseFixedWindow([&](const char* name, int value) { arguments.SetInt(name, value); });
+  arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
+  return rpc::OpenChannel(address, tls::Role::kSwitch, arguments);
+}
+
+class GrpcConnection final : public Connection {
+ public:
+  GrpcConnection(const Address& address, const Timing& timing)
+      : timing_(timing), channel_(NewChannel(address)), stub_(gnmi::gNMI::NewStub(channel_)) {}
+
+  const Timing& timing() const override { return timing_; }
+  void UseLogin(Login login) override { login_ = std::move(login); }
+
+  absl::StatusOr<std::string> CallWithoutLogin(const std::string& method,
+                                               const std::string& request) override {
+    Call call(*this);
+    call.context.set_deadline(After(timing_.answer_within));
+    grpc::Slice bytes(request);
+    ASSIGN_OR_RETURN(const grpc::ByteBuffer response,
+                     Unary(call, method, grpc::ByteBuffer(&bytes, 1)));
+    if (!response.DumpToSingleSlice(&bytes).ok()) return std::string();
+    return std::string(bytes.begin(), bytes.end());
+  }
+
+  absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
+    Call call(*this);
+    RETURN_IF_ERROR(call.LogIn());
+    call.context.set_deadline(After(timing_.answer_within));
+    return call.Outcome(stub_->Capabilities(&call.context, {}, &response));
+  }
+
+  absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) override {
+    Call call(*this);
+    RETURN_IF_ERROR(call.LogIn());
+    call.context.set_deadline(After(timing_.work_within));
+    return call.Outcome(stub_->Get(&call.context, request, &response));
+  }
+
+  absl::Status Set(gnmi::SetRequest&& request) override {
+    Call call(*this, /*is_set=*/true);
+    RETURN_IF_ERROR(call.LogIn());
+    call.context.set_deadline(After(timing_.work_within));
+    // The response only repeats every path, so it is not parsed.
+    return Unary(call, kSet, std::move(request)).status();
+  }
+
+  absl::Status Subscribe(const gnmi::SubscribeRequest& request,
+                         const OnResponse& on_response) override {
+    return Stream(*this).Run(request, on_response);
+  }
+
+  void Cancel() override { CancelCalls(/*sets_too=*/true); }
+  void CancelAllButSets() override { CancelCalls(/*sets_too=*/false); }
+
+ private:
+  // Keeps a call within reach of Cancel().
+  struct Call {
+    explicit Call(GrpcConnection& connection, bool is_set = false)
+        : owner(connection), is_set(is_set) {
+      const std::lock_guard lock(owner.mutex_);
+      if (owner.cancelled_) context.TryCancel();
+      owner.calls_.insert(this);
+    }
+    ~Call() {
+      const std::lock_guard lock(owner.mutex_);
+      owner.calls_.erase(this);
+    }
+
+    absl::Status LogIn() {
+      if (!owner.login_) return absl::OkStatus();
+      ASSIGN_OR_RETURN(const Proof proof, owner.login_());
+      if (!proof.user.empty()) context.AddMetadata("username", proof.user);
+      context.AddMetadata(proof.secret_name, secret = proof.secret);
+      return absl::OkStatus();
+    }
+
+    absl::Status Outcome(const grpc::Status& end) const {
+      const grpc::Status status = rpc::Explained(owner.channel_, end);
+      std::string reason = status.error_message();
+      if (!secret.empty()) absl::StrReplaceAll({{secret, "***"}}, &reason);
+      reason = Printable(reason.substr(0, kMaxReasonBytes));
+      if (end.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
+        reason = fmt::format(
+            "it does not let the manager in ({}); check its entry under \"switches\"", reason);
+      }
+      return {static_cast<absl::StatusCode>(status.error_code()), reason};
+    }
+
+    GrpcConnection& owner;
+    const bool is_set;
+    grpc::CompletionQueue queue;  // For an asynchronous call. It must outlive the context.
+    grpc::ClientContext context;
+    std::string secret;
+  };
+
+  // Frees the request before it waits.
+  template <typename Request>
+  absl::StatusOr<grpc::ByteBuffer> Unary(Call& call, const std::string& method, Request request) {
+    grpc::TemplatedGenericStub<Request, grpc::ByteBuffer> stub(channel_);
+    grpc::ByteBuffer response;
+    grpc::Status status;
+    const auto reader =
+        stub.PrepareUnaryCall(&call.context, method, std::exchange(request, {}), &call.queue);
+    reader->StartCall();
+    reader->Finish(&response, &status, this);
+    void* tag = nullptr;
+    bool ok = false;
+    call.queue.Next(&tag, &ok);
+    call.queue.Shutdown();
+    RETURN_IF_ERROR(call.Outcome(status));
+    return response;
+  }
+
+  void CancelCalls(bool sets_too) {
+    const std::lock_guard lock(mutex_);
+    cancelled_ = true;
+    for (Call* call : calls_) {
+      if (sets_too || !call->is_set) call->context.TryCancel();
+    }
+  }
+
+  // Uses the asynchronous interface, one step at a time, because only that has timed waits.
+  class Stream {
+   public:
+    explicit Stream(GrpcConnection& owner)
+        : owner_(owner), call_(owner), sync_by_(SteadyClock::now() + owner.timing_.work_within) {}
+
+    absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
+      RETURN_IF_ERROR(call_.LogIn());
+      grpc::TemplatedGenericStub<gnmi::SubscribeRequest, Response> stub(owner_.channel_);
+      const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &call_.queue);
+      stream->StartCall(this);
+      bool open = Await();
+      if (open) {
+        stream->Write(request, this);
+        open = Await();
+      }
+      while (open && verdict_.ok()) {
+        google::protobuf::Arena arena;
+        auto* response = google::protobuf::Arena::CreateMessage<Response>(&arena);
+        stream->Read(response, this);
+        open = Await();
+        if (!open) break;
+        if (response->sync_response()) sync_by_ = SteadyClock::time_point::max();
+        GiveUpIf(on_response(*response));
+      }
+
+      grpc::Status status;
+      stream->Finish(&status, this);
+      Await();
+      call_.queue.Shutdown();
+      verdict_.Update(call_.Outcome(status));
+      verdict_.Update(absl::UnavailableError("the switch ended the subscription"));
+      return verdict_;
+    }
+
+   private:
+    // Waits for the step in progress, and says whether it succeeded.
+    bool Await() {
+      const Timing& timing = owner_.timing_;
+      void* tag = nullptr;
+      bool ok = false;
+      const auto ends_within = [&](milliseconds time) {
+        return call_.queue.AsyncNext(&tag, &ok, After(time)) == grpc::CompletionQueue::GOT_EVENT;
+      };
+      for (;;) {
+        if (SteadyClock::now() > sync_by_) {
+          GiveUpIf(absl::DeadlineExceededError("the switch never finished sending its state"));
+        }
+        if (ends_within(timing.probe_after)) return ok;
+        if (AnswersProbe()) continue;
+        // Too busy to answer is not dead, so long as the stream moves.
+        if (ends_within(milliseconds(1))) return ok;
+        GiveUpIf(absl::UnavailableError(fmt::format(
+            "no answer for {:g} s",
+            std::chrono::duration<double>(timing.probe_after + timing.answer_within).count())));
+      }
+    }
+
+    // A call, and not an HTTP/2 ping: most gRPC servers hang up on a client that pings this often.
+    bool AnswersProbe() {
+      gnmi::CapabilityResponse response;
+      return !absl::IsDeadlineExceeded(owner_.Capabilities(response));
+    }
+
+    void GiveUpIf(const absl::Status& problem) {
+      if (problem.ok()) return;
+      verdict_.Update(problem);
+      call_.context.TryCancel();
+    }
+
+    GrpcConnection& owner_;
+    Call call_;
+    SteadyClock::time_point sync_by_;
+    absl::Status verdict_;
+  };
+
+  const Timing timing_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  const std::unique_ptr<gnmi::gNMI::Stub> stub_;
+  Login login_;
+  std::mutex mutex_;
+  std::set<Call*> calls_;
+  bool cancelled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> Connection::To(const Address& address, const Timing& timing) {
+  return std::make_unique<GrpcConnection>(address, timing);
+}
+
+}  // namespace ualink::switches

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/base/address.h"
+#include "daemon/manager/southbound/gnmi/timing.h"
+
+namespace gnmi {
+class CapabilityResponse;
+class GetRequest;
+class GetResponse;
+class SetRequest;
+class SubscribeRequest;
+}  // namespace gnmi
+
+namespace ualink::oc::packed {
+class SubscribeResponse;
+}
+
+namespace ualink::switches {
+
+// The headers by which a call shows who makes it. All are printable ASCII.
+struct Proof {
+  std::string user;
+  std::string secret_name;
+  std::string secret;  // Blanked out of whatever the target answers.
+};
+
+// One gRPC connection to a target. The calls block, and may run side by side.
+class Connection {
+ public:
+  using OnResponse = std::function<absl::Status(const oc::packed::SubscribeResponse&)>;
+  // Asked before each call, on the caller's thread.
+  using Login = std::function<absl::StatusOr<Proof>()>;
+
+  // Dials at the first call.
+  static std::unique_ptr<Connection> To(const Address& address, const Timing& timing);
+  virtual ~Connection() = default;
+
+  virtual const Timing& timing() const = 0;
+  // Only before the first call.
+  virtual void UseLogin(Login login) = 0;
+  // A unary call to any service, with both messages as bytes.
+  virtual absl::StatusOr<std::string> CallWithoutLogin(const std::string& method,
+                                                       const std::string& request) = 0;
+
+  virtual absl::Status Capabilities(gnmi::CapabilityResponse& response) = 0;
+  virtual absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) = 0;
+  // Frees the request before it waits, since every switch may have a large one on its way.
+  virtual absl::Status Set(gnmi::SetRequest&& request) = 0;
+  // Returns only with an error: the stream's, the first from `on_response`, or that the target
+  // has fallen silent or never reached sync_response.
+  virtual absl::Status Subscribe(const gnmi::SubscribeRequest& request,
+                                 const OnResponse& on_response) = 0;
+
+  // Fails every call, now and later. Does not block.
+  virtual void Cancel() = 0;
+  // The same, except that a Set in progress goes on.
+  virtual void CancelAllButSets() = 0;
+};
+
+}  // namespace ualink::switches

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/southbound/openconfig/dialect.h"
+
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/gnmi/locator.h"
+#include "common/net/gnmi/wire.h"
+#include "daemon/manager/southbound/openconfig/mirror.h"
+#include "daemon/manager/southbound/openconfig/requests.h"
+#include "gnmi/gnmi_packed.pb.h"
+
+namespace ualink::openconfig {
+namespace {
+
+using Response = oc::packed::SubscribeResponse;
+
+// Far above any switch's counters, and a bound on one that never stops sending.
+constexpr size_t kMaxUpdates = 1 << 20;
+
+absl::Status Misreported(const absl::Status& problem) {
+  if (problem.ok()) return problem;
+  return absl::DataLossError(fmt::format("cannot use what the switch reports: {}", problem));
+}
+
+bool RefusesAPath(const absl::Status& status) {
+  return absl::IsUnimplemented(status) || absl::IsNotFound(status) ||
+         absl::IsInvalidArgument(status);
+}
+
+// What is not a counter of a known port, or is ill-formed, is passed over.
+void TakeCounters(const oc::packed::Notification& notification, switches::PortCounters& ports) {
+  const oc::Locator locator(notification.prefix());
+  std::vector<oc::Location> tops;
+  std::vector<oc::Reading> leaves;
+  for (const oc::packed::Update& update : notification.update()) {
+    leaves.clear();
+    if (!locator.Locate(update.path(), tops).ok() || tops.size() != 1 ||
+        !oc::DecodeValue(tops[0], update.val(), oc::Unknown::kSkip, leaves).ok()) {
+      continue;
+    }
+    for (const auto& [at, value] : leaves) {
+      if (!value || !oc::IsCounter(at.node->leaf->field)) continue;
+      const auto port = ports.find(std::string(at.keys[0]));
+      if (port != ports.end()) port->second[at.node->leaf->field] = std::get<uint64_t>(*value);
+    }
+  }
+}
+
+class OpenConfig final : public switches::Dialect {
+ public:
+  OpenConfig(switches::Connection& connection, const gnmi::CapabilityResponse& capabilities)
+      : connection_(connection), capabilities_(capabilities) {}
+
+  Traits traits() const override { return {.has_no_gaps = HasOwnModel(capabilities_)}; }
+
+  absl::StatusOr<std::optional<Term>> ReadTerm() override {
+    if (!HasOwnModel(capabilities_)) return std::nullopt;
+    Mirror mirror;
+    RETURN_IF_ERROR(ReadOnce(MakeTermQuery(capabilities_), [&](const auto& update) {
+      return Misreported(mirror.Apply(update));
+    }));
+    ASSIGN_OR_RETURN(const SwitchReport report, mirror.TakeWhole());
+    return report.term;
+  }
+
+  gnmi::SetRequest IdleSet() const override { return {}; }
+
+  // One path that a target lacks may fail the whole subscription, and it does not say which.
+  absl::Status Follow(OnReport on_report) override {
+    absl::Status ended;
+    for (const Reach reach : {Reach::kEverything, Reach::kNoExtras, Reach::kNoAddresses}) {
+      reach_ = reach;
+      Mirror mirror;
+      ended = connection_.Subscribe(
+          MakeSubscription(capabilities_, reach),
+          [&](const Response& response) { return Misreported(Take(response, mirror, on_report)); });
+      if (synchronized_ || !RefusesAPath(ended)) break;
+    }
+    return ended;
+  }
+
+  absl::Status Write(TableDelta delta, Forwarding forwarding, const Set& set) override {
+    const bool is_static = forwarding == Forwarding::kStatic;
+    if (is_static && reach_ == Reach::kNoAddresses) {
+      return absl::UnimplementedError("it has no MAC table");
+    }
+    // Frees the delta before the wait, since every switch may have a large one.
+    gnmi::SetRequest request =
+        MakeSet(capabilities_, instance_, std::exchange(delta, {}), /*stop_learning=*/is_static);
+    return set(std::move(request));
+  }
+
+  absl::Status ReadCounters(switches::PortCounters& ports) override {
+    size_t updates = 0;
+    return ReadOnce(MakeCounterQuery(capabilities_), [&](const oc::packed::Notification& update) {
+      updates += 1 + static_cast<size_t>(update.update_size());
+      if (updates > kMaxUpdates) return absl::ResourceExhaustedError("it sends too many values");
+      TakeCounters(update, ports);
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  absl::Status ReadOnce(const gnmi::SubscribeRequest& query,
+                        const std::function<absl::Status(const oc::packed::Notification&)>& take) {
+    bool whole = false;
+    const absl::Status ended = connection_.Subscribe(query, [&](const Response& response) {
+      whole = response.sync_response();
+      return whole ? absl::CancelledError() : take(response.update());
+    });
+    return whole ? absl::OkStatus() : ended;
+  }
+
+  absl::Status Take(const Response& response, Mirror& mirror, const OnReport& on_report) {
+    RETURN_IF_ERROR(mirror.Apply(response.update()));
+    if (synchronized_) {
+      ASSIGN_OR_RETURN(std::optional<SwitchReport> changes, mirror.TakeChanges());
+      if (changes) on_report(*std::move(changes));
+    } else if (response.sync_response()) {
+      synchronized_ = true;
+      ASSIGN_OR_RETURN(SwitchReport whole, mirror.TakeWhole());
+      instance_ = mirror.instance();
+      on_report(std::move(whole));
+    }
+    return absl::OkStatus();
+  }
+
+  switches::Connection& connection_;
+  const gnmi::CapabilityResponse capabilities_;
+  // Settled before the whole report.
+  bool synchronized_ = false;
+  Reach reach_ = Reach::kEverything;
+  std::string instance_;
+};
+
+}  // namespace
+
+std::unique_ptr<switches::Dialect> MakeDialect(switches::Connection& connection,
+                                               const gnmi::CapabilityResponse& capabilities) {
+  return std::make_unique<OpenConfig>(connection, capabilities);
+}
+
+}  // namespace ualink::openconfig

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/manager/southbound/gnmi/dialect.h"
+
+namespace ualink::openconfig {
+
+// For ualswitchd, and any other target with the OpenConfig models.
+std::unique_ptr<switches::Dialect> MakeDialect(switches::Connection& connection,
+                                               const gnmi::CapabilityResponse& capabilities);
+
+}  // namespace ualink::openconfig

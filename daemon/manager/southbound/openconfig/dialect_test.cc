@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: Apache-2.0
+//
+// What only this dialect does. The rest is in ../switches/contract_test.cc.
+#include <grpcpp/server_builder.h>
+
+#include <future>
+#include <random>
+#include <thread>
+
+#include "common/base/text.h"
+#include "common/net/gnmi/packed_path.h"
+#include "common/net/gnmi/wire.h"
+#include "daemon/manager/southbound/openconfig/mirror.h"
+#include "gnmi/gnmi.grpc.pb.h"
+#include "gnmi/gnmi_packed.pb.h"
+#include "tests/support/switch_driver_fixture.h"
+#include "tests/support/switch_fixture.h"
+
+namespace ualink::switches {
+namespace {
+
+using openconfig::kMaxValues;
+using openconfig::Mirror;
+using switchd::BridgeTables;
+using switchd::TestSwitch;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(Ualswitchd, TellsItsPlaceAndHasNoGaps) {
+  TestSwitch target(1024);
+  target.agent().SetLldp({"aa:bb", {{"swp2", {LldpNeighbor{"cc:dd", "a0p0", "node\xff\n"}}}}});
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  const SwitchIdentity& identity = manager.seen.identity;
+  EXPECT_EQ(std::tie(identity.domain, identity.profile), std::tuple("rack7", "ualoe"));
+  EXPECT_EQ(identity.position, (SwitchPosition{1, 0}));
+  EXPECT_NE(identity.boot_time_ns, 0);
+  EXPECT_THAT(identity.warnings, IsEmpty());
+  EXPECT_EQ(manager.seen.ports.size(), 1024);
+  EXPECT_THAT(manager.seen.ports["swp2"].neighbors,
+              ElementsAre(Neighbor{"cc:dd", "a0p0", "node\\xff\\x0a"}));
+
+  target.agent().SetLldp({"aa:bb", {}});
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors, IsEmpty());
+  target.EditByHand([](BridgeTables& tables) { tables.ports.erase("swp3"); });
+  EXPECT_THAT(manager.reports.Pop().ports, ElementsAre(PortReport{.name = "swp3"}));
+}
+
+TEST(Ualswitchd, ShowsEveryNeighbourUnderAnIdThatItKeeps) {
+  const LldpNeighbor node{"cc", "a0p0"};
+  const LldpNeighbor stray{"dd", "x"};
+  TestSwitch target;
+  target.agent().SetLldp({"aa:bb", {{"swp2", {node}}}});
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  target.agent().SetLldp({"aa:bb", {{"swp2", {stray, node}}}});
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors,
+              ElementsAre(Neighbor{"cc", "a0p0"}, Neighbor{"dd", "x"}));
+  target.agent().SetLldp({"aa:bb", {{"swp2", {stray}}}});
+  EXPECT_THAT(manager.reports.Pop().ports.at(0).neighbors, ElementsAre(Neighbor{"dd", "x"}));
+}
+
+TEST(Ualswitchd, ThatOnlyObservesIsReadAndSaysWhyItRefuses) {
+  TestSwitch target;
+  target.StopAgent();
+  target.bridge.observed = true;
+  target.StartAgent();
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  EXPECT_THAT(manager.seen.identity.warnings, ElementsAre(HasSubstr("only observes")));
+  const WriteResult refused = manager.Write(Grant());
+  EXPECT_EQ(refused.outcome, Outcome::kFailed);
+  EXPECT_THAT(refused.reason, HasSubstr("without --observe-only"));
+  EXPECT_EQ(target.bridge.writes(), 0);
+}
+
+TEST(Ualswitchd, TellsTheTermOnlyInWholeReports) {
+  TestSwitch target;
+  ASSERT_TRUE(target.agent().Set(switchd::ElectionId{7, 3}, {}).ok());
+  Manager manager(target.address(), Term(1), /*claim=*/false);
+  EXPECT_EQ(manager.reports.Pop().term, Term(7));
+
+  ASSERT_TRUE(target.agent().Set(switchd::ElectionId{8, 0}, {}).ok());
+  target.EditByHand([](BridgeTables& tables) { tables.ports["swp2"].carrier = false; });
+  const SwitchReport next = manager.reports.Pop();
+  EXPECT_FALSE(next.identity || next.term);
+  EXPECT_EQ(next.ports.size(), 1);
+  manager.driver->Reconnect();
+  EXPECT_EQ(manager.reports.Pop().term, Term(8));
+
+  EXPECT_EQ(Manager(target.address(), Term(9)).reports.Pop().term, Term(8)) << "not its own claim";
+  EXPECT_EQ(Manager(target.address(), Term(2)).reports.Pop().term, Term(9));
+}
+
+TEST(Ualswitchd, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
+  TestSwitch target;
+  Timing timing = kPatient;
+  timing.probe_after = 1ms;
+  Manager manager(target.address(), Term(1), true, timing);
+  manager.reports.Pop();
+
+  Queue<int> entered;
+  std::promise<void> release;
+  target.bridge.SetHook([&, released = release.get_future().share()](const BridgeTables&) {
+    entered.Push(0);
+    released.wait();
+    return absl::OkStatus();
+  });
+  manager.driver->Apply(Grant());
+  entered.Pop();
+  std::this_thread::sleep_for(100 * timing.probe_after);
+  EXPECT_TRUE(manager.losses.empty());
+  manager.driver.reset();
+  EXPECT_TRUE(manager.results.empty());
+  release.set_value();
+  target.StopAgent();
+}
+
+// Another maker's target, which says what the test tells it to.
+class ForeignSwitch final : public gnmi::gNMI::Service {
+ public:
+  ForeignSwitch(gnmi::Encoding encoding, std::vector<gnmi::Notification> state, bool syncs = true)
+      : encoding_(encoding), state_(std::move(state)), syncs_(syncs) {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
+    server_ = builder.RegisterService(this).BuildAndStart();
+  }
+  ~ForeignSwitch() override { server_->Shutdown(std::chrono::system_clock::now()); }
+
+  std::string address() const { return fmt::format("127.0.0.1:{}", port_); }
+
+  grpc::Status Capabilities(grpc::ServerContext* /*context*/,
+                            const gnmi::CapabilityRequest* /*request*/,
+                            gnmi::CapabilityResponse* response) override {
+    response->add_supported_encodings(encoding_);
+    return grpc::Status::OK;
+  }
+  grpc::Status Set(grpc::ServerContext* /*context*/, const gnmi::SetRequest* request,
+                   gnmi::SetResponse* /*response*/) override {
+    if (!request->extension().empty()) return {grpc::StatusCode::UNIMPLEMENTED, "no extensions"};
+    if (Lacks(*request)) return {grpc::StatusCode::UNIMPLEMENTED, "no such path"};
+    sets.Push(*request);
+    return grpc::Status::OK;
+  }
+  grpc::Status Subscribe(
+      grpc::ServerContext* /*context*/,
+      grpc::ServerReaderWriter<gnmi::SubscribeResponse, gnmi::SubscribeRequest>* stream) override {
+    gnmi::SubscribeRequest request;
+    stream->Read(&request);
+    if (Lacks(request)) return {grpc::StatusCode::NOT_FOUND, "no such path"};
+    subscriptions.Push(request.subscribe());
+    gnmi::SubscribeResponse response;
+    for (const gnmi::Notification& notification : state_) {
+      *response.mutable_update() = notification;
+      stream->Write(response);
+    }
+    response.set_sync_response(syncs_);
+    stream->Write(response);
+    stream->Read(&request);
+    return grpc::Status::OK;
+  }
+
+  Queue<gnmi::SetRequest> sets;
+  Queue<gnmi::SubscriptionList> subscriptions;
+  // It refuses a request that holds one of these.
+  std::vector<std::string> unknown_words;
+
+ private:
+  bool Lacks(const google::protobuf::Message& request) const {
+    return std::ranges::any_of(unknown_words, [text = request.DebugString()](const auto& word) {
+      return text.find(word) != std::string::npos;
+    });
+  }
+
+  const gnmi::Encoding encoding_;
+  const std::vector<gnmi::Notification> state_;
+  const bool syncs_;
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+gnmi::Notification Says(std::string_view prefix, std::string_view path, const std::string& json) {
+  gnmi::Notification notification;
+  oc::EncodePath(oc::ParsePath(prefix).value(), *notification.mutable_prefix());
+  gnmi::Update& update = *notification.add_update();
+  oc::EncodePath(oc::ParsePath(path).value(), *update.mutable_path());
+  update.mutable_val()->set_json_ietf_val(json);
+  return notification;
+}
+
+constexpr MacAddress kLearnt{0x020000000001};
+
+std::vector<gnmi::Notification> ForeignState() {
+  return {Says("/openconfig-system:system", "state/hostname",
+               R"({"openconfig-system:hostname": "x1"})"),
+          Says("", "/platform/fans", "3"), Says("/interfaces", "interface[name=Ethernet1/1]", R"({
+            "state": {"oper-status": "UP", "mtu": 1514, "vendor:shine": [null]},
+            "openconfig-if-ethernet:ethernet": {"openconfig-vlan:switched-vlan": {
+              "config": {"access-vlan": 99}, "state": {"access-vlan": 10}}}})"),
+          Says("/lldp/interfaces/interface[name=Ethernet1/1]", "neighbors", R"({"neighbor": [
+            {"id": "7", "state": {"chassis-id": "cc", "port-id": "a0p0"}}]})"),
+          Says("", "/network-instances", R"({"network-instance": [
+            {"name": "other", "vlans": {"vlan": [{"vlan-id": 5, "state": {"vlan-id": 5}}]}},
+            {"name": "global", "state": {"type": "openconfig-network-instance-types:DEFAULT_INSTANCE"},
+             "vlans": {"vlan": [{"vlan-id": 10, "state": {"name": "train"}}]},
+             "fdb": {"mac-table": {"entries": {"entry": [
+               {"mac-address": "02:55:00:03:00:AB", "vlan": 10,
+                "interface": {"interface-ref": {"config": {"interface": "Ethernet1/1"}}}},
+               {"mac-address": "02:00:00:00:00:01", "vlan": 10, "state": {"entry-type": "DYNAMIC"},
+                "interface": {"interface-ref": {"state": {"interface": "Ethernet1/1"}}}}]}}}}]})")};
+}
+
+TEST(ForeignSwitch, IsReadFromJsonSubtreesUnderPrefixes) {
+  ForeignSwitch target(gnmi::JSON_IETF, ForeignState());
+  Manager manager(target.address());
+  const SwitchReport report = manager.reports.Pop();
+  EXPECT_EQ(report.identity.value().name, "x1");
+  EXPECT_THAT(report.identity->warnings,
+              ElementsAre(HasSubstr("unlocked ports"), HasSubstr("no master arbitration")));
+  EXPECT_EQ(report.term, std::nullopt);
+  EXPECT_THAT(report.ports, ElementsAre(PortReport{.name = "Ethernet1/1",
+                                                   .carrier = true,
+                                                   .mtu = 1500,
+                                                   .neighbors = {Neighbor{"cc", "a0p0"}},
+                                                   .address = kLearnt}));
+  EXPECT_EQ(report.tables,
+            (TableDelta{{{kTrain, "train"}}, {{"Ethernet1/1", kTrain}}, {{kMac, "Ethernet1/1"}}}));
+  const gnmi::SubscriptionList list = target.subscriptions.Pop();
+  EXPECT_EQ(list.encoding(), gnmi::JSON_IETF);
+  EXPECT_THAT(list.DebugString(), testing::Not(HasSubstr("ualink")));
+}
+
+TEST(ForeignSwitch, IsWrittenInItsOwnEncodingAndInstance) {
+  ForeignSwitch target(gnmi::PROTO, ForeignState());
+  Manager manager(target.address());
+  manager.reports.Pop();
+  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
+  const gnmi::SetRequest set = target.sets.Pop();
+  EXPECT_THAT(set.ShortDebugString(),
+              testing::AllOf(HasSubstr("val { uint_val: 10 }"), testing::Not(HasSubstr("json"))));
+  EXPECT_EQ(oc::FormatPath(*oc::DecodePath({}, set.update(0).path())),
+            "/network-instances/network-instance[name=global]/fdb/config/mac-learning");
+}
+
+TEST(ForeignSwitch, IsUsedWithoutWhatItLacks) {
+  ForeignSwitch modest(gnmi::JSON_IETF, ForeignState());
+  modest.unknown_words = {"entry-type"};
+  EXPECT_TRUE(Manager(modest.address()).reports.Pop().whole);
+  EXPECT_THAT(modest.subscriptions.Pop().DebugString(), HasSubstr("mac-table"));
+
+  ForeignSwitch plain(gnmi::JSON_IETF, {ForeignState()[0]});
+  plain.unknown_words = {"fdb"};
+  Manager manager(plain.address());
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
+  EXPECT_THAT(plain.sets.Pop().DebugString(), HasSubstr("access-vlan"));
+  EXPECT_EQ(manager.Now().tables, TableDelta{.static_macs = Grant().static_macs});
+  EXPECT_THAT(manager.seen.identity.warnings.back(), HasSubstr("takes no static addresses"));
+}
+
+TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
+  ForeignSwitch garbled(gnmi::JSON_IETF, {Says("", "/system/state/boot-time", "true")});
+  EXPECT_THAT(Manager(garbled.address()).losses.Pop(), HasSubstr("boot-time: the value must be"));
+
+  ForeignSwitch endless(gnmi::JSON_IETF, ForeignState(), /*syncs=*/false);
+  Manager manager(endless.address(), Term(1), false, {.probe_after = 20ms, .work_within = 200ms});
+  EXPECT_THAT(manager.losses.Pop(), HasSubstr("never finished"));
+  EXPECT_TRUE(manager.reports.empty());
+}
+
+std::vector<oc::Location> Parsed(const std::string& bytes) {
+  gnmi::Path path;
+  if (!path.ParseFromString(bytes)) return {};
+  const absl::StatusOr<oc::Path> decoded = oc::DecodePath({}, path);
+  return decoded.ok() ? oc::Match(*decoded) : std::vector<oc::Location>();
+}
+
+TEST(PackedPath, AgreesWithProtobufOnEveryLeafAndOnDamagedBytes) {
+  const oc::Location root = {&oc::Root(), {}};
+  std::mt19937 random(3);
+  int damaged_yet_read = 0;
+  for (oc::Location leaf : oc::LeavesUnder(root)) {
+    const oc::Keys short_keys =
+        oc::Keys{"swp1", "02:55:00:00:00:0a", "7"}.Resized(leaf.node->key_count);
+    const std::string long_key(oc::kMaxKeyBytes, 'k');
+    std::string bytes;
+    leaf.keys = oc::Keys{long_key, long_key, ""}.Resized(leaf.node->key_count);
+    oc::PackPath(leaf, bytes);
+    ASSERT_THAT(Parsed(bytes), ElementsAre(leaf));
+
+    leaf.keys = short_keys;
+    gnmi::Path message;
+    oc::EncodePath(leaf, message);
+    ASSERT_EQ(oc::UnpackPath(root, message.SerializeAsString()), leaf);
+    for (int round = 0; round < 200; ++round) {
+      oc::PackPath(leaf, bytes);
+      bytes[random() % bytes.size()] = static_cast<char>(random() % 128);
+      if (round % 4 == 0) bytes.resize(random() % bytes.size());
+      const std::optional<oc::Location> unpacked = oc::UnpackPath(root, bytes);
+      if (!unpacked) continue;
+      ++damaged_yet_read;
+      ASSERT_THAT(Parsed(bytes), ElementsAre(*unpacked));
+    }
+  }
+  EXPECT_GT(damaged_yet_read, 500);
+}
+
+class MirrorTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const auto& notification : ForeignState()) ASSERT_TRUE(Apply(notification).ok());
+    ASSERT_TRUE(mirror_.TakeWhole().ok());
+  }
+  SwitchReport After(const gnmi::Notification& notification) {
+    EXPECT_TRUE(Apply(notification).ok());
+    return mirror_.TakeChanges().value().value_or(SwitchReport{});
+  }
+
+  absl::Status Apply(const gnmi::Notification& notification) {
+    oc::packed::Notification packed;
+    EXPECT_TRUE(packed.ParseFromString(notification.SerializeAsString()));
+    return mirror_.Apply(packed);
+  }
+
+  Mirror mirror_;
+};
+
+TEST_F(MirrorTest, ADeleteOrAnAtomicUpdateTakesAWholeSubtree) {
+  gnmi::Notification atomic = Says("/interfaces/interface[name=Ethernet1/1]/state", "mtu", "114");
+  atomic.set_atomic(true);
+  const PortReport port = After(atomic).ports.at(0);
+  EXPECT_EQ(std::pair(port.carrier, port.mtu), std::pair(false, 100U));
+
+  gnmi::Notification removal;
+  oc::EncodePath(*oc::ParsePath("/network-instances"), *removal.add_delete_());
+  EXPECT_EQ(After(removal).tables,
+            (TableDelta{{{kTrain, std::nullopt}}, {}, {{kMac, std::nullopt}}}));
+}
+
+TEST_F(MirrorTest, ReportsEveryNeighbourOfAPort) {
+  const auto second = Says("/lldp/interfaces/interface[name=Ethernet1/1]/neighbors/neighbor[id=8]",
+                           "state", R"({"chassis-id": "dd", "port-id": "a1p0"})");
+  EXPECT_THAT(After(second).ports.at(0).neighbors,
+              ElementsAre(Neighbor{"cc", "a0p0"}, Neighbor{"dd", "a1p0"}));
+}
+
+TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {
+  const std::string fdb = "/network-instances/network-instance[name=global]/fdb";
+  const std::string entry = "mac-table/entries/entry[mac-address=02:00:00:00:00:02][vlan=10]";
+  const SwitchReport second = After(Says(fdb, entry, R"({"state": {"entry-type": "DYNAMIC"},
+      "interface": {"interface-ref": {"state": {"interface": "Ethernet1/1"}}}})"));
+  EXPECT_EQ(second.ports.at(0).address, std::nullopt);
+  EXPECT_TRUE(second.tables.empty());
+
+  gnmi::Notification aged;
+  oc::EncodePath(*oc::ParsePath(fdb + "/" + entry), *aged.add_delete_());
+  EXPECT_EQ(After(aged).ports.at(0).address, kLearnt);
+  EXPECT_THAT(After(Says(fdb, "state/mac-learning", "true")).identity.value().warnings,
+              testing::Contains("learns addresses"));
+}
+
+TEST_F(MirrorTest, IgnoresRepeatsAndOtherOrigins) {
+  gnmi::Notification foreign = Says("", "/interfaces/interface[name=x]/state/mtu", "1514");
+  foreign.mutable_prefix()->set_origin("native");
+  EXPECT_THAT(After(foreign).ports, IsEmpty());
+  EXPECT_THAT(After(ForeignState()[2]).ports, IsEmpty());
+}
+
+TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
+  const auto vlan = Says("/network-instances/network-instance[name=global]",
+                         "vlans/vlan[vlan-id=4096]/state/name", "\"x\"");
+  ASSERT_TRUE(Apply(vlan).ok());
+  EXPECT_FALSE(mirror_.TakeChanges().ok());
+
+  std::string ports = "[";
+  for (size_t n = 0; n < kMaxValues; ++n) {
+    ports += fmt::format(R"({{"name": "{}", "state": {{"mtu": 1}}}},)", n);
+  }
+  ports.back() = ']';
+  EXPECT_TRUE(absl::IsResourceExhausted(Apply(Says("", "/interfaces/interface", ports))));
+}
+
+}  // namespace
+}  // namespace ualink::switches

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <memory>
+
+#include "daemon/manager/southbound/gnmi/dialect.h"
+
+namespace ualink::sonic {
+
+// Whether the target offers SONiC's native tables.
+bool Recognize(const gnmi::CapabilityResponse& capabilities);
+
+std::unique_ptr<switches::Dialect> MakeDialect(switches::Connection& connection);
+
+}  // namespace ualink::sonic

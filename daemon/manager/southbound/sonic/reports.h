@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "common/domain/devices.h"
+#include "daemon/manager/southbound/sonic/state.h"
+
+namespace ualink::sonic {
+
+SwitchReport WholeReport(const State& state);
+
+// What turns one whole report into the next.
+SwitchReport Changes(const SwitchReport& before, const SwitchReport& after);
+
+}  // namespace ualink::sonic

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: Apache-2.0
+//
+// What the manager reads of a SONiC switch. Ports have SONiC's own names here, such as Ethernet8.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/domain/devices.h"
+#include "daemon/manager/southbound/gnmi/dialect.h"
+#include "daemon/manager/southbound/gnmi/learnt_addresses.h"
+#include "daemon/manager/southbound/sonic/database.h"
+
+namespace ualink::sonic {
+
+// By port and VLAN, whether its frames are untagged.
+using Members = std::map<std::string, std::map<VlanId, bool>>;
+
+struct State {
+  std::string hostname;
+  std::string chassis_id;
+  std::string version;
+  bool floods = true;
+  Table ports;
+  Table neighbors;
+  std::map<VlanId, std::string> vlans;  // to the description
+  Members configured;
+  Members programmed;                       // in the ASIC
+  std::map<MacKey, std::string> addresses;  // the static ones in the ASIC, to their ports
+  switches::LearntAddresses learnt;
+};
+
+// These leave `state` in doubt if they fail. ReadAll() leaves its version alone.
+absl::Status ReadPorts(const Database& database, State& state);
+absl::Status ReadAll(const Database& database, State& state);
+
+absl::Status ReadCounters(const Database& database, switches::PortCounters& ports);
+
+}  // namespace ualink::sonic

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+//
+// SONiC has no transaction that spans a delta, so it goes in steps: access is taken away, and seen
+// to be gone from the ASIC, before any is granted. Ports have SONiC's own names here.
+#pragma once
+
+#include <vector>
+
+#include "daemon/manager/southbound/sonic/state.h"
+
+namespace ualink::sonic {
+
+// A static address holds on to its port's place in the ASIC, so it goes first and comes last.
+enum class Step { kRemoveAddresses, kLeaveVlans, kJoinVlans, kAddAddresses };
+inline constexpr Step kSteps[] = {Step::kRemoveAddresses, Step::kLeaveVlans, Step::kJoinVlans,
+                                  Step::kAddAddresses};
+
+// What is left to write, once the steps before it are done.
+std::vector<Edit> EditsFor(Step step, const TableDelta& delta, const State& state);
+// Nothing is left to write, and the ASIC has caught up.
+bool IsDone(Step step, const TableDelta& delta, const State& state);
+
+// Deletes an address that cannot exist.
+Edit IdleEdit();
+
+}  // namespace ualink::sonic

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The intent as one file, the same from any store.
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "common/domain/backup_limit.h"
+#include "daemon/fabric/model/intent.h"
+
+namespace ualink {
+
+// Leaves out receipts and events.
+std::string EncodeBackup(const Intent& intent);
+
+// An error is a phrase that says what is wrong with it.
+absl::StatusOr<Intent> DecodeBackup(std::string_view bytes);
+
+}  // namespace ualink

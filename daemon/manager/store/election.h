@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/domain/ids.h"
+#include "daemon/manager/store/store.h"
+
+namespace ualink {
+
+// One time that a manager has come to lead.
+enum class Win : int64_t { kNone };
+// One manager, for as long as it stays in the election.
+enum class CandidateId : int64_t {};
+
+struct Candidate {
+  std::string name;
+  std::vector<std::string> addresses;  // Of its API.
+  std::string version;
+  CandidateId id{};
+  bool leads = false;
+};
+
+// What one manager knows of the election.
+struct Standing {
+  std::vector<Candidate> candidates;  // In order of name.
+  Term term;                          // The latest that a leader has stored.
+  Win win = Win::kNone;               // This manager's, while the lead is its own.
+  bool handing_over = false;
+  absl::Status trouble;  // Why the rest may be out of date.
+
+  // Null if there is none.
+  const Candidate* leader() const;
+};
+
+// Decides which manager may use the store. Every method may be called from any thread.
+class Election {
+ public:
+  virtual ~Election() = default;
+
+  // Whether other managers can take part.
+  virtual bool shared() const = 0;
+
+  // `on_change` is called from other threads, and must not wait.
+  virtual void Join(Candidate self, std::function<void()> on_change) = 0;
+  // Frees the lead at once. Afterwards `on_change` is not called.
+  virtual void Leave() = 0;
+
+  virtual Standing standing() const = 0;
+  // What Store::Confirm says for this win's store.
+  virtual absl::Status Confirm(Win win) const = 0;
+
+  // At most once for each win. The election outlives the store.
+  virtual absl::StatusOr<std::unique_ptr<Store>> OpenStore(Win win) = 0;
+  // Ends this win for good. The manager may win again.
+  virtual void GiveUp(Win win) = 0;
+  // Asks whichever manager leads to pass the lead on.
+  virtual absl::Status AskForHandover(CandidateId heir) = 0;
+};
+
+// For a store that one manager has to itself.
+std::unique_ptr<Election> Unopposed(std::unique_ptr<Store> store);
+
+}  // namespace ualink

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/store/etcd/fenced_store.h"
+
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "daemon/manager/store/etcd/keys.h"
+#include "daemon/manager/store/etcd/pieces.h"
+
+namespace ualink::etcd {
+namespace {
+
+class FencedStore final : public Store {
+ public:
+  FencedStore(Client& client, std::string prefix, Fence fence, Clock::duration patience)
+      : client_(client), prefix_(std::move(prefix)), fence_(fence), patience_(patience) {}
+
+  absl::Status Open(Entries entries) {
+    head_revision_ = Find(entries, keys::kHead).revision;
+    Contents stored;
+    for (auto& [key, entry] : entries)
+      stored.emplace_hint(stored.end(), key, std::move(entry.value));
+    const auto first_staged = stored.lower_bound(keys::kStaged);
+    const bool has_staged =
+        first_staged != stored.end() && first_staged->first.starts_with(keys::kStaged);
+
+    const absl::StatusOr<Batch> unfinished = Unstage(stored);
+    if (!unfinished.ok()) return Damaged(unfinished.status());
+    for (const auto& [key, value] : *unfinished) {
+      stored.erase(key);
+      if (value) stored[key] = *value;
+    }
+    absl::StatusOr<Contents> contents = JoinValues(std::move(stored), part_counts_);
+    if (!contents.ok()) return Damaged(contents.status());
+    opened_with_ = *std::move(contents);
+    return has_staged ? Finish(*unfinished) : absl::OkStatus();
+  }
+
+  absl::StatusOr<Contents> Load() override { return std::exchange(opened_with_, {}); }
+
+  absl::Status Commit(const Batch& batch) override {
+    RETURN_IF_ERROR(Confirm());
+    // After any failure the win is over, so the counts need no undoing.
+    const Batch writes = SplitValues(batch, part_counts_);
+    if (Group(writes, prefix_.size()).size() == 1) return Send(Writing(writes));
+
+    const Staged staged = Stage(writes);
+    if (const absl::Status sent = SendAll(staged.pieces); !sent.ok()) {
+      return absl::IsUnknown(sent) ? absl::UnavailableError(sent.message()) : sent;
+    }
+    RETURN_IF_ERROR(Send(Writing(staged.seal)));
+    // It is durable. If this fails, the next leader does it.
+    Finish(writes).IgnoreError();
+    return absl::OkStatus();
+  }
+
+  absl::Status Confirm() const override { return fence_.election.Confirm(fence_.win); }
+
+  std::string location() const override { return "etcd's " + prefix_; }
+
+ private:
+  absl::Status Damaged(const absl::Status& cause) const {
+    return Unreadable(location(), std::string(cause.message()));
+  }
+
+  pb::TxnRequest Writing(const Batch& writes) const {
+    pb::TxnRequest txn;
+    for (const auto& [key, value] : writes) {
+      if (value) {
+        AddPut(txn, prefix_ + key, *value);
+      } else {
+        txn.add_success()->mutable_erase()->set_key(prefix_ + key);
+      }
+    }
+    return txn;
+  }
+
+  absl::Status SendAll(const Batch& writes) {
+    for (const Batch& group : Group(writes, prefix_.size())) RETURN_IF_ERROR(Send(Writing(group)));
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(const Batch& staged) {
+    RETURN_IF_ERROR(SendAll(staged));
+    pb::TxnRequest txn;
+    pb::Erase& erase = *txn.add_success()->mutable_erase();
+    erase.set_key(prefix_ + keys::kStaged);
+    erase.set_range_end(EndOf(erase.key()));
+    return Send(std::move(txn));
+  }
+
+  absl::Status Send(pb::TxnRequest txn) {
+    absl::Status sent = SendUntilKnown(txn);
+    if (sent.ok()) return sent;
+    LogWarning("giving up the lead: {}", sent);
+    fence_.election.GiveUp(fence_.win);
+    return sent;
+  }
+
+  // Each transaction moves the key "head" on. So a repeat of it, or a copy that arrives late,
+  // changes nothing, and "head" tells whether one whose answer was lost has been made.
+  absl::Status SendUntilKnown(pb::TxnRequest& txn) {
+    const auto win = static_cast<int64_t>(fence_.win);
+    const std::string mark = fmt::format("{}/{}", win, ++transactions_);
+    Require(txn, prefix_ + keys::kLeader, win);
+    Require(txn, prefix_ + keys::kHead, head_revision_);
+    AddPut(txn, prefix_ + keys::kHead, mark);
+    txn.add_failure()->mutable_range()->set_key(prefix_ + keys::kHead);
+
+    const Clock::time_point deadline = Clock::now() + patience_;
+    absl::StatusOr<pb::TxnResponse> answer = client_.Txn(txn, {kSendAgainAfter});
+    const bool sent_once = answer.ok();
+    while (!answer.ok() && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kRetryPause);
+      answer = client_.Txn(txn, {deadline + kRetryPause * 2 - Clock::now()});
+    }
+    if (!answer.ok()) {
+      LogWarning("a write to etcd has failed: {}", answer.status());
+      return absl::UnknownError(
+          fmt::format("etcd has not confirmed a write ({})", WithoutAddresses(answer.status())));
+    }
+    if (answer->succeeded()) {
+      head_revision_ = answer->header().revision();
+      return absl::OkStatus();
+    }
+
+    pb::KeyValue head;
+    for (const pb::OperationResult& result : answer->responses()) {
+      for (const pb::KeyValue& item : result.range().kvs()) head = item;
+    }
+    if (head.value() == mark) {
+      head_revision_ = head.mod_revision();
+      return absl::OkStatus();
+    }
+    const bool not_made = sent_once || head.mod_revision() == head_revision_;
+    return {not_made ? absl::StatusCode::kAborted : absl::StatusCode::kUnknown,
+            "etcd says that this manager no longer leads"};
+  }
+
+  Client& client_;
+  const std::string prefix_;
+  const Fence fence_;
+  const Clock::duration patience_;
+  Contents opened_with_;
+  PartCounts part_counts_;
+  int64_t head_revision_ = 0;
+  uint64_t transactions_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenFencedStore(Client& client, std::string prefix,
+                                                       Fence fence, Entries entries,
+                                                       Clock::duration patience) {
+  auto store = std::make_unique<FencedStore>(client, std::move(prefix), fence, patience);
+  RETURN_IF_ERROR(store->Open(std::move(entries)));
+  return store;
+}
+
+}  // namespace ualink::etcd

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The intent as keys and values, the same in any store.
+
+#include <functional>
+
+#include "daemon/fabric/model/intent.h"
+#include "daemon/manager/store/store.h"
+
+namespace ualink {
+
+// Unimplemented if a newer release wrote them, DataLoss if they make no sense.
+absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents);
+Store::Batch EncodeChange(const IntentChange& change);
+
+// The term alone, from the one record that `read` is asked for. 0 if that is empty or damaged.
+Term DecodeTerm(const std::function<std::string(const std::string& key)>& read);
+
+// Nothing if the store is empty.
+absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);
+
+absl::Status CommitIntent(Store& store, const IntentChange& change);
+
+// The parts, vPods and drains as one value.
+std::string EncodeRecords(const Intent& intent);
+absl::StatusOr<Intent> DecodeRecords(std::string_view bytes);
+
+// What a receipt keeps of a request.
+std::string DigestOf(const std::string& request);
+
+}  // namespace ualink

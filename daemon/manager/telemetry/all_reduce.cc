@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: Apache-2.0
+// CheckAllReduce: has the members of a vPod run a ring.
+#include <atomic>
+
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/domain/refusal.h"
+#include "daemon/manager/telemetry/requests.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint64_t kDefaultRingBytes = 64 << 10;
+constexpr uint64_t kElementBytes = sizeof(float);
+constexpr auto kLeavePatience = 2s;
+
+// One all-reduce: each node joins, learns its members' next windows, and runs.
+class Ring {
+ public:
+  Ring(const Snapshot& snapshot, const VpodView& vpod, NodeTasks& nodes)
+      : snapshot_(snapshot),
+        members_(vpod.accelerators.begin(), vpod.accelerators.end()),
+        nodes_(nodes) {
+    blank_.set_vpod_id(vpod.id.value());
+  }
+
+  const NodeAnswers& Join(uint64_t bytes, const Patience& patience) {
+    tpb::Task task = blank_;
+    task.mutable_join_ring()->set_bytes(bytes);
+    for (const AcceleratorId id : members_) task.mutable_join_ring()->add_members(id.value());
+    std::map<NodeSlot, tpb::Task> tasks;
+    for (const AcceleratorId id : members_) tasks.try_emplace(NodeOf(id), task);
+    joined_ = AskAll(nodes_, tasks, patience);
+    for (const AcceleratorId id : members_) {
+      auto& answer = joined_.at(NodeOf(id));
+      if (answer.ok() && !answer->handles().contains(id.value())) {
+        answer = absl::NotFoundError(fmt::format("accelerator {} is not in that vPod there", id));
+      }
+    }
+    return joined_;
+  }
+
+  // Only after every node has joined.
+  NodeAnswers Run(uint32_t rounds, const Patience& patience) {
+    std::map<NodeSlot, tpb::Task> tasks;
+    for (size_t index = 0; index < members_.size(); ++index) {
+      const AcceleratorId id = members_[index];
+      const AcceleratorId next = members_[(index + 1) % members_.size()];
+      tpb::RunRing& run = *tasks.try_emplace(NodeOf(id), blank_).first->second.mutable_run_ring();
+      run.set_ring(joined_.at(NodeOf(id))->id());
+      run.set_rounds(rounds);
+      (*run.mutable_next_handles())[id.value()] =
+          joined_.at(NodeOf(next))->handles().at(next.value());
+    }
+    // The others would wait for the failed node for ever.
+    return AskAll(nodes_, tasks, patience, [&] { Leave(); });
+  }
+
+  void Leave() {
+    if (left_.exchange(true)) return;
+    std::map<NodeSlot, tpb::Task> tasks;
+    for (const auto& [node, answer] : joined_) {
+      if (answer.ok()) tasks.try_emplace(node, blank_).first->second.set_leave_ring(answer->id());
+    }
+    AskAll(nodes_, tasks,
+           {std::chrono::steady_clock::now() + kLeavePatience, [] { return false; }});
+  }
+
+ private:
+  NodeSlot NodeOf(AcceleratorId id) const { return snapshot_.accelerators.at(id)->node; }
+
+  const Snapshot& snapshot_;
+  const std::vector<AcceleratorId> members_;
+  NodeTasks& nodes_;
+  tpb::Task blank_;
+  NodeAnswers joined_;
+  std::atomic<bool> left_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
+    const Snapshot& snapshot, NodeTasks& nodes, const tpb::CheckAllReduceRequest& request,
+    const Patience& patience) {
+  if (request.bytes() > kMaxRingBytes || request.rounds() > kMaxRingRounds) {
+    return Refuse(Reason::kInvalidRequest,
+                  fmt::format("an all-reduce has at most {} bytes and {} rounds; ask for less",
+                              kMaxRingBytes, kMaxRingRounds));
+  }
+  ASSIGN_OR_RETURN(const VpodView* vpod, FindVpodToCheck(snapshot, request.vpod()));
+  if (vpod->open_windows > 0) {
+    return Refuse(Reason::kVpodBusy,
+                  fmt::format("vpod {}: programs have windows open; check it when they have ended",
+                              Quoted(request.vpod())));
+  }
+  tpb::CheckAllReduceResponse response;
+  response.set_members(static_cast<uint32_t>(vpod->accelerators.size()));
+  response.set_rounds(std::max(request.rounds(), 1U));
+  const uint64_t elements = (request.bytes() ? request.bytes() : kDefaultRingBytes) / kElementBytes;
+  response.set_bytes(std::max<uint64_t>(elements, response.members()) * kElementBytes);
+
+  Ring ring(snapshot, *vpod, nodes);
+  std::vector<std::string> failures = Failures(snapshot, ring.Join(response.bytes(), patience));
+  uint64_t elapsed_us = 0;
+  if (failures.empty()) {
+    const NodeAnswers answers = ring.Run(response.rounds(), patience);
+    failures = Failures(snapshot, answers);
+    for (const auto& [node, answer] : answers) {
+      if (answer.ok()) elapsed_us = std::max(elapsed_us, answer->elapsed_us());
+    }
+  }
+  if (!failures.empty()) ring.Leave();
+  response.set_passed(failures.empty());
+  response.mutable_failures()->Add(failures.begin(), failures.end());
+  if (failures.empty() && elapsed_us > 0) {
+    *response.mutable_elapsed() =
+        ToProto(std::chrono::microseconds(std::min<uint64_t>(elapsed_us, 24h / 1us)));
+  }
+  return response;
+}
+
+}  // namespace ualink

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/telemetry/hub.h"
+
+#include <algorithm>
+
+namespace ualink {
+
+using namespace std::chrono_literals;
+
+Pacing Pacing::For(size_t links, bool watched) {
+  const auto scaled = [&](std::chrono::microseconds each, Duration least, Duration most) {
+    return std::clamp(std::chrono::floor<Duration>(each * static_cast<int64_t>(links)), least,
+                      most);
+  };
+  const Duration switch_interval = scaled(8ms, 2s, 240s);
+  return {.node_interval = scaled(380us, watched ? 1s : 5s, 30s),
+          .switch_interval = switch_interval,
+          .probe_interval = scaled(80us, 100ms, 6s),
+          .window = std::max(LinkWindow::kShortestWindow, switch_interval * 5 / 2)};
+}
+
+size_t CountLinks(const Snapshot& snapshot) {
+  size_t links = 0;
+  for (const auto& [slot, node] : snapshot.nodes)
+    links += static_cast<size_t>(node->link_count.total);
+  return links;
+}
+
+const Snapshot& TelemetryHub::Refresh() {
+  if (auto latest = snapshots_(); latest != tracked_) {
+    tracked_ = std::move(latest);
+    window_.SetWindow(Pacing::For(CountLinks(*tracked_), false).window);
+    window_.Track(*tracked_);
+    std::erase_if(totals_.nodes, [&](auto& node) { return !tracked_->nodes.contains(node.first); });
+    std::erase_if(totals_.switches,
+                  [&](auto& device) { return !tracked_->switches.contains(device.first); });
+  }
+  return *tracked_;
+}
+
+void TelemetryHub::Read(const Reader& read) {
+  const std::lock_guard lock(mutex_);
+  const Snapshot& snapshot = Refresh();
+  read(snapshot, window_, clock_());
+}
+
+RackTotals TelemetryHub::totals() const {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+Pacing TelemetryHub::pacing() const {
+  const size_t links = CountLinks(*snapshots_());
+  const std::lock_guard lock(mutex_);
+  return Pacing::For(links, clock_() < watched_until_);
+}
+
+void TelemetryHub::NoteWatcher() {
+  const std::lock_guard lock(mutex_);
+  watched_until_ = clock_() + 15s;
+}
+
+void TelemetryHub::AddNodeSamples(NodeSlot node, const AcceleratorSamples& samples) {
+  const std::lock_guard lock(mutex_);
+  const Snapshot& snapshot = Refresh();
+  const auto host = snapshot.nodes.find(node);
+  if (host == snapshot.nodes.end()) return;
+  const Time now = clock_();
+  DeviceTotals& totals = totals_.nodes[node];
+  for (const AcceleratorId id : host->second->accelerators) {
+    const auto view = snapshot.accelerators.find(id);
+    if (view == snapshot.accelerators.end() || view->second->guid != samples.guid) continue;
+    for (const auto& [port, total] : samples.ports) {
+      totals.frames += window_.AddCounters(id, port, LinkSide::kNode, total, now);
+    }
+    if (samples.counted) window_.RepeatNodeCounters(id, now);
+    const auto vpod = snapshot.vpods.find(view->second->vpod);
+    if (vpod == snapshot.vpods.end() || vpod->second->id != samples.vpod) continue;
+    const ProbeCount counted = window_.AddProbes(id, samples.probes, now);
+    totals.probes_sent += counted.sent;
+    totals.probes_lost += counted.lost;
+  }
+}
+
+void TelemetryHub::AddSwitchSamples(SwitchPosition position,
+                                    std::span<const SwitchPortSample> samples) {
+  const std::lock_guard lock(mutex_);
+  const Snapshot& snapshot = Refresh();
+  if (!snapshot.switches.contains(position)) return;
+  const Time now = clock_();
+  FrameCounts& totals = totals_.switches[position].frames;
+  for (const SwitchPortSample& sample : samples) {
+    const auto view = snapshot.accelerators.find(sample.accelerator);
+    if (view == snapshot.accelerators.end() || sample.port >= view->second->links.size()) continue;
+    // The cable may have moved while the switch was being read.
+    const LinkView& link = view->second->links[sample.port];
+    if (link.far_switch != position || link.switch_port != sample.switch_port) continue;
+    totals +=
+        window_.AddCounters(sample.accelerator, sample.port, LinkSide::kSwitch, sample.total, now);
+  }
+}
+
+}  // namespace ualink

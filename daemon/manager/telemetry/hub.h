@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "daemon/manager/telemetry/link_window.h"
+
+namespace ualink {
+
+// How often to measure. It slows down as the rack grows, so that the manager's load stays small.
+struct Pacing {
+  Duration node_interval;
+  Duration switch_interval;
+  Duration probe_interval;  // The shortest that a node may use.
+  Duration window;
+
+  // `watched`: somebody is following the counters.
+  static Pacing For(size_t links, bool watched);
+  bool operator==(const Pacing&) const = default;
+};
+
+// Sums that only rise while the manager runs, whatever the devices' own counters do.
+struct DeviceTotals {
+  FrameCounts frames;
+  uint64_t probes_sent = 0;
+  uint64_t probes_lost = 0;
+};
+
+struct RackTotals {
+  std::map<NodeSlot, DeviceTotals> nodes;
+  std::map<SwitchPosition, DeviceTotals> switches;
+};
+
+struct PortSample {
+  size_t port = 0;
+  FrameCounts total;
+};
+
+struct AcceleratorSamples {
+  std::string guid;
+  bool counted = false;  // If so, ports that are left out have not changed.
+  std::vector<PortSample> ports;
+  VpodId vpod;
+  std::vector<PathProbe> probes;
+};
+
+struct SwitchPortSample {
+  AcceleratorId accelerator;
+  size_t port = 0;
+  std::string switch_port;
+  FrameCounts total;
+};
+
+// Where the devices' measurements meet their readers. Every method may be called from any thread,
+// and none involves the manager's.
+class TelemetryHub {
+ public:
+  using Snapshots = std::function<std::shared_ptr<const Snapshot>()>;
+  using Clock = std::function<Time()>;
+  using Reader = std::function<void(const Snapshot&, const LinkWindow&, Time now)>;
+
+  // The clock never goes back.
+  TelemetryHub(Snapshots snapshots, Clock clock)
+      : snapshots_(std::move(snapshots)), clock_(std::move(clock)) {}
+
+  std::shared_ptr<const Snapshot> snapshot() const { return snapshots_(); }
+  Time now() const { return clock_(); }
+
+  // Calls `read` with the latest snapshot, under a lock that samples wait for.
+  void Read(const Reader& read);
+  RackTotals totals() const;
+
+  Pacing pacing() const;
+  // Has the nodes sample faster for a few seconds.
+  void NoteWatcher();
+
+  // Each takes only what is that device's to report.
+  void AddNodeSamples(NodeSlot node, const AcceleratorSamples& samples);
+  void AddSwitchSamples(SwitchPosition position, std::span<const SwitchPortSample> samples);
+
+ private:
+  // Needs the lock.
+  const Snapshot& Refresh();
+
+  const Snapshots snapshots_;
+  const Clock clock_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> tracked_;
+  LinkWindow window_;
+  RackTotals totals_;
+  Time watched_until_;
+};
+
+size_t CountLinks(const Snapshot& snapshot);
+
+}  // namespace ualink

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "common/domain/probe_schedule.h"
+#include "daemon/manager/telemetry/hub.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint16_t kMembers = 12;
+constexpr uint16_t kPorts = 4;
+constexpr VpodId kVpod{7};
+
+AcceleratorId Id(size_t number) { return AcceleratorId(static_cast<uint16_t>(number)); }
+std::string GuidOf(size_t id) { return fmt::format("guid{}", id); }
+
+// One vPod. Accelerator n is alone in node n, and its port p leads to switch p.
+class Measuring : public testing::Test {
+ protected:
+  Measuring() {
+    snapshot_.vpods["pod"] = std::make_shared<VpodView>(VpodView{.id = kVpod});
+    for (uint16_t id = 0; id < kMembers; ++id) {
+      AcceleratorView view = {.id = Id(id),
+                              .guid = GuidOf(id),
+                              .node = NodeSlot(id),
+                              .state = AcceleratorState::kActive,
+                              .vpod = "pod"};
+      for (uint16_t port = 0; port < kPorts; ++port) {
+        view.links.push_back({.far_switch = SwitchPosition{port, 0},
+                              .switch_port = fmt::format("swp{}", id),
+                              .node_end = {.reported = true, .carrier = true},
+                              .plane = PlaneId(static_cast<uint16_t>(port * 512)),
+                              .usable = true});
+        snapshot_.switches[{port, 0}] = std::make_shared<SwitchView>();
+      }
+      snapshot_.accelerators[Id(id)] = std::make_shared<AcceleratorView>(view);
+      NodeView node;
+      node.accelerators = {Id(id)};
+      snapshot_.nodes[NodeSlot(id)] = std::make_shared<NodeView>(node);
+    }
+  }
+
+  void Edit(size_t id, const std::function<void(AcceleratorView&)>& edit) {
+    AcceleratorView view = *snapshot_.accelerators.at(Id(id));
+    edit(view);
+    snapshot_.accelerators[Id(id)] = std::make_shared<AcceleratorView>(view);
+  }
+
+  LinkMeasurement Link(size_t id, size_t port) {
+    LinkMeasurement link;
+    hub_.Read(
+        [&](auto&, const LinkWindow& window, Time now) { link = window.Read(Id(id), port, now); });
+    return link;
+  }
+
+  void Report(uint16_t id, AcceleratorSamples samples) {
+    if (samples.guid.empty()) samples.guid = GuidOf(id);
+    hub_.AddNodeSamples(NodeSlot(id), samples);
+  }
+
+  // Of link 0/0, after `wait`.
+  void Count(Duration wait, FrameCounts total) {
+    now_ += wait;
+    Report(0, {.counted = true, .ports = {{0, total}}});
+  }
+
+  static AcceleratorConfig ConfigOf(size_t id) {
+    AcceleratorConfig config = {.id = Id(id), .vpod = kVpod, .members = (1 << kMembers) - 1};
+    for (int port = 0; port < kPorts; ++port) {
+      config.ports.push_back({.plane = PlaneId(static_cast<uint16_t>(port * 512))});
+    }
+    return config;
+  }
+
+  // A second each, in which link 5/2 loses that share of the frames that cross it either way.
+  void RunRounds(int rounds, double loss) {
+    for (; rounds > 0; --rounds, now_ += 1s) {
+      for (uint16_t id = 0; id < kMembers; ++id) {
+        const auto probe = [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
+          for (PathProbe& path : paths) {
+            const bool crosses = path.port == 2 && (id == 5 || path.peer == Id(5));
+            path.sent = count;
+            path.answered = std::binomial_distribution<uint32_t>(
+                count, crosses ? (1 - loss) * (1 - loss) : 1)(random_);
+            sent_ += count;
+          }
+        };
+        Report(id, {.vpod = kVpod, .probes = schedules_[id].RunRound(ConfigOf(id), probe)});
+      }
+    }
+  }
+
+  std::vector<std::string> LinksThat(const std::function<bool(const LinkMeasurement&)>& test) {
+    std::vector<std::string> names;
+    for (size_t link = 0; link < size_t{kMembers} * kPorts; ++link) {
+      if (!test(Link(link / kPorts, link % kPorts))) continue;
+      names.push_back(fmt::format("{}/{}", link / kPorts, link % kPorts));
+    }
+    return names;
+  }
+
+  Snapshot snapshot_;
+  Time now_{3000s};
+  TelemetryHub hub_{[this] { return std::make_shared<const Snapshot>(snapshot_); },
+                    [this] { return now_; }};
+  std::array<ProbeSchedule, kMembers> schedules_;
+  std::mt19937 random_{1};
+  uint64_t sent_ = 0;
+};
+
+using Names = std::vector<std::string>;
+
+TEST_F(Measuring, RatesAndRecentCountsComeFromGrowth) {
+  Count(0s, {.tx_bytes = 1000, .tx_lost = 50});
+  EXPECT_FALSE(Link(0, 0).node_end.rates);
+  Count(2s, {.tx_bytes = 1600, .tx_lost = 54});
+  EXPECT_EQ(Link(0, 0).node_end.recent, (FrameCounts{.tx_bytes = 600, .tx_lost = 4}));
+  EXPECT_EQ(Link(0, 0).node_end.rates->tx_bytes, 300);
+  EXPECT_EQ(Link(0, 0).node_end.rates->errors, 2);
+
+  now_ += 29s;
+  Report(0, {.counted = true});
+  EXPECT_EQ(Link(0, 0).node_end.sampled_at, now_);
+  EXPECT_EQ(Link(0, 0).node_end.rates->tx_bytes, 0);
+  EXPECT_TRUE(Link(0, 0).has_errors());
+  now_ += 30s;
+  EXPECT_FALSE(Link(0, 0).has_errors());
+}
+
+TEST_F(Measuring, ACounterThatStartsAgainOrANewDeviceAddsNothing) {
+  Count(0s, {.tx_lost = 50});
+  Count(1s, {.tx_lost = 60});
+  Count(1s, {.tx_lost = 3});
+  Count(1s, {.tx_lost = 4});
+  EXPECT_EQ(Link(0, 0).node_end.recent.tx_lost, 11);
+
+  Edit(0, [](AcceleratorView& view) { view.guid = "spare"; });
+  Count(1s, {.tx_lost = 100});
+  EXPECT_FALSE(Link(0, 0).node_end.sampled_at);
+  Report(0, {.guid = "spare", .ports = {{0, {.tx_lost = 9000}}}});
+  EXPECT_EQ(Link(0, 0).node_end.recent.tx_lost, 0);
+  EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).frames.tx_lost, 11);
+}
+
+TEST_F(Measuring, WhatPiledUpInALongSilenceIsNotRecent) {
+  Count(0s, {});
+  Count(10min, {.tx_lost = 50});
+  EXPECT_FALSE(Link(0, 0).has_errors());
+  EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).frames.tx_lost, 50);
+}
+
+TEST_F(Measuring, HugeCountsDoNotWrap) {
+  for (int turn = 0; turn < 2; ++turn) {
+    Count(1s, {});
+    Count(1s, {.tx_lost = uint64_t{1} << 63, .rx_damaged = uint64_t{1} << 63});
+  }
+  EXPECT_EQ(Link(0, 0).node_end.recent.tx_lost, UINT64_MAX);
+  EXPECT_EQ(Link(0, 0).node_end.recent.errors(), UINT64_MAX);
+}
+
+TEST_F(Measuring, ADeviceSpeaksOnlyForItself) {
+  const std::vector<PathProbe> lost = {{0, Id(2), 100, 0}};
+  Report(1, {.guid = GuidOf(0), .ports = {{0, {}}}, .vpod = kVpod, .probes = lost});
+  Report(0, {.ports = {{kPorts, {}}}, .vpod = kVpod.Next(), .probes = lost});
+  Report(0, {.vpod = kVpod,
+             .probes = {
+                 {kPorts, Id(2), 9, 0}, {0, Id(999), 9, 0}, {0, Id(0), 9, 0}, {0, Id(2), 9, 10}}});
+  const SwitchPortSample sample = {Id(0), 0, "swp0"};
+  hub_.AddSwitchSamples({1, 0}, {&sample, 1});
+  EXPECT_EQ(LinksThat([](const LinkMeasurement& link) {
+              return link.node_end.sampled_at || link.switch_end.sampled_at ||
+                     link.probes_from.sent > 0 || link.probes_to.sent > 0;
+            }),
+            Names{});
+
+  hub_.AddSwitchSamples({0, 0}, {&sample, 1});
+  Report(0, {.vpod = kVpod, .probes = lost});
+  EXPECT_TRUE(Link(0, 0).switch_end.sampled_at);
+  EXPECT_EQ(Link(2, 0).probes_to, (ProbeCount{100, 100}));
+}
+
+TEST_F(Measuring, AHealthyLinkGetsOneProbeARoundAndMeetsEveryPeer) {
+  RunRounds(kMembers - 1, 0);
+  EXPECT_EQ(sent_, (kMembers - 1) * kMembers * kPorts);
+  EXPECT_EQ(Link(3, 1).probes_from, (ProbeCount{kMembers - 1, 0}));
+  EXPECT_EQ(Link(3, 1).probes_to, (ProbeCount{kMembers - 1, 0}));
+  ASSERT_EQ(Link(3, 1).peers.size(), kMaxPeersOfLink);
+  for (const PeerProbes& peer : Link(3, 1).peers) EXPECT_EQ(peer.count.sent, 1);
+}
+
+TEST_F(Measuring, OnlyTheSilentLinkLooksSilentAndItsRepairClearsAll) {
+  for (int round = 0; round < 20; ++round) {
+    RunRounds(1, 1);
+    EXPECT_EQ(LinksThat(&LinkMeasurement::silent), Names{"5/2"});
+  }
+  EXPECT_LE(sent_, 20 * (kMembers * kPorts + 2 * 4 * 8));
+  RunRounds(1, 0);
+  EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
+}
+
+TEST_F(Measuring, ALinkThatGoesDownTakesItsLossesAlong) {
+  RunRounds(5, 1);
+  Edit(5, [](AcceleratorView& view) {
+    view.links[2].node_end.carrier = view.links[2].usable = false;
+  });
+  RunRounds(5, 1);
+  EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
+}
+
+TEST_F(Measuring, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
+  RunRounds(120, 0.02);
+  for (int minute = 0; minute < 3; ++minute) {
+    RunRounds(60, 0.02);
+    EXPECT_EQ(LinksThat([](const LinkMeasurement& link) {
+                return link.peers.size() > 1 && link.peers[1].count.lost > 0;
+              }),
+              Names{"5/2"});
+    EXPECT_GE(Link(5, 2).probes_from.sent, 2000);
+  }
+  RunRounds(60, 0);
+  sent_ = 0;
+  RunRounds(1, 0);
+  EXPECT_EQ(sent_, kMembers * kPorts);
+  EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
+}
+
+TEST_F(Measuring, BackgroundProbesKeepToThePathsOfTraffic) {
+  AcceleratorConfig config = ConfigOf(0);
+  config.members = 0b111;
+  config.ports[0].drained = true;
+  config.ports[1].plane.reset();
+  config.exceptions = {{Id(1), PlaneId(1024)}};
+  std::set<std::pair<int, int>> probed;
+  for (int round = 0; round < 4; ++round) {
+    schedules_[0].RunRound(config, [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
+      for (PathProbe& path : paths) {
+        path.sent = count;
+        probed.emplace(path.port, path.peer.value());
+      }
+    });
+  }
+  EXPECT_EQ(probed, (std::set<std::pair<int, int>>{{2, 2}, {3, 1}, {3, 2}}));
+}
+
+TEST(Pacing, EveryWindowHoldsTwoSamplesOfEachEnd) {
+  EXPECT_EQ(Pacing::For(2592, true).node_interval, 1s);
+  for (const size_t links : {0, 48, 2592, 10'000, 73'728, 262'144}) {
+    const Pacing pacing = Pacing::For(links, false);
+    EXPECT_LE(2 * std::max(pacing.node_interval, pacing.switch_interval), pacing.window);
+  }
+}
+
+}  // namespace
+}  // namespace ualink

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/telemetry/metrics.h"
+
+#include <prometheus/collectable.h>
+#include <prometheus/metric_family.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/base/text.h"
+#include "common/base/version.h"
+
+namespace ualink {
+namespace {
+
+using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
+
+constexpr std::array kLinkStates = {"up", "down", "unverified", "unknown"};
+constexpr std::array kAcceleratorStates = {"free", "joining", "active", "leaving", "quarantined"};
+constexpr std::array kVpodHealths = {"healthy", "degraded", "partitioned", "unknown"};
+
+MetricLabels With(MetricLabels labels, std::string name, std::string value) {
+  labels.push_back({std::move(name), std::move(value)});
+  return labels;
+}
+
+double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
+
+// A name that ends in "_total" is a counter, and any other a gauge.
+class Page {
+ public:
+  template <typename Number>
+  void Add(std::string_view name, const char* help, MetricLabels labels, Number value) {
+    prometheus::MetricFamily& family = families_[name];
+    if (family.name.empty()) {
+      family = {fmt::format("ualink_{}", name), help,
+                name.ends_with("_total") ? prometheus::MetricType::Counter
+                                         : prometheus::MetricType::Gauge};
+    }
+    // The library escapes quotes and line ends, but one byte of bad UTF-8 would fail the scrape.
+    for (auto& label : labels) label.value = Printable(label.value);
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+  }
+
+  std::vector<prometheus::MetricFamily> Finish() && {
+    std::vector<prometheus::MetricFamily> families;
+    for (auto& [name, family] : families_) families.push_back(std::move(family));
+    return families;
+  }
+
+ private:
+  std::map<std::string_view, prometheus::MetricFamily> families_;
+};
+
+void AddDomain(const Snapshot& snapshot, Page& page) {
+  const FabricRecord& fabric = snapshot.fabric;
+  page.Add("manager_info", "The manager and its domain.",
+           {{"domain", fabric.domain},
+            {"profile", fabric.profile},
+            {"version", Version()},
+            {"simulated", fabric.simulated ? "true" : "false"}},
+           1);
+  page.Add("manager_term", "Rises each time a manager takes charge.", {}, fabric.term.value());
+  page.Add("writes_held", "1 while the manager writes to no device.", {},
+           !snapshot.writes_held.empty());
+  page.Add("devices_pending", "Devices that have not confirmed what the manager wants.", {},
+           snapshot.pending.size());
+  page.Add("devices_kept_out", "Devices that the manager refuses.", {}, snapshot.kept_out.size());
+  page.Add("drains", "Parts that a caller has drained.", {}, snapshot.drains.size());
+
+  std::array<size_t, kAcceleratorStates.size()> accelerators = {};
+  for (const auto& [id, view] : snapshot.accelerators) {
+    ++accelerators.at(static_cast<size_t>(view->state));
+  }
+  for (size_t state = 0; state < accelerators.size(); ++state) {
+    page.Add("accelerators", "Accelerators by state.", {{"state", kAcceleratorStates[state]}},
+             accelerators[state]);
+  }
+}
+
+void AddVpod(const std::string& name, const VpodView& vpod, Page& page) {
+  const MetricLabels labels = {{"vpod", name}};
+  page.Add("vpod_accelerators", "Members of the vPod.", labels, vpod.accelerators.size());
+  page.Add("vpod_ready", "1 once the devices have confirmed the vPod.", labels,
+           vpod.state == VpodState::kReady);
+  page.Add("vpod_bandwidth_ratio", "The share of its paths that the vPod's worst pair has.", labels,
+           static_cast<double>(vpod.bandwidth.numerator) / vpod.bandwidth.denominator);
+  page.Add("vpod_below_floor", "1 while the vPod has less than its bandwidth floor.", labels,
+           vpod.below_floor);
+  for (size_t health = 0; health < kVpodHealths.size(); ++health) {
+    page.Add("vpod_health", "1 for the vPod's health, and 0 for the others.",
+             With(labels, "health", kVpodHealths[health]),
+             static_cast<size_t>(vpod.health) == health);
+  }
+}
+
+void AddFrames(const MetricLabels& device, const FrameCounts& counts, Page& page) {
+  for (const auto& [direction, frames, bytes, dropped] :
+       {std::tuple("tx", counts.tx_frames, counts.tx_bytes, counts.tx_dropped),
+        std::tuple("rx", counts.rx_frames, counts.rx_bytes, counts.rx_dropped)}) {
+    const MetricLabels labels = With(device, "direction", direction);
+    page.Add("frames_total", "Frames on the device's ends of its links.", labels, frames);
+    page.Add("bytes_total", "Bytes on the device's ends of its links.", labels, bytes);
+    page.Add("dropped_frames_total", "Frames that the device discarded.", labels, dropped);
+  }
+  page.Add("damaged_frames_total", "Frames that arrived with a bad checksum or length.", device,
+           counts.rx_damaged);
+}
+
+void AddDevice(const char* kind, const DeviceView& view, const DeviceTotals* totals,
+               std::optional<Duration> age, Page& page) {
+  const MetricLabels labels = {{"kind", kind}, {"device", view.name}};
+  page.Add("device_up", "1 while the device answers the manager.", labels, view.answers);
+  page.Add("device_drained", "1 while the device, or its tray, is drained.", labels, view.drained);
+  page.Add("device_links", "The device's links.", labels, view.link_count.total);
+  page.Add("device_links_up", "Those of the device's links that are up.", labels,
+           view.link_count.up);
+  if (age) {
+    page.Add("device_sample_age_seconds", "The age of the device's latest counters.", labels,
+             Seconds(*age));
+  }
+  if (totals) AddFrames(labels, totals->frames, page);
+}
+
+struct TroubledLink {
+  const AcceleratorView* accelerator;
+  size_t port;
+  LinkMeasurement measured;
+
+  double probe_loss() const {
+    return measured.probes_from.lost / std::max<double>(measured.probes_from.sent, 1);
+  }
+  auto badness() const {
+    return std::tuple(measured.silent(), probe_loss(), measured.switch_end.recent.errors(),
+                      measured.node_end.recent.errors());
+  }
+};
+
+// What one pass over all the links finds.
+struct LinkSurvey {
+  std::array<size_t, kLinkStates.size()> states = {};
+  size_t drained = 0;
+  size_t held_down = 0;
+  size_t silent = 0;
+  size_t with_errors = 0;
+  std::vector<TroubledLink> worst;
+  std::map<NodeSlot, Time> nodes_sampled;
+  std::map<SwitchPosition, Time> switches_sampled;
+
+  void Add(TroubledLink link) {
+    const LinkView& view = link.accelerator->links[link.port];
+    const LinkMeasurement& measured = link.measured;
+    ++states.at(static_cast<size_t>(view.state));
+    drained += view.drained;
+    held_down += view.held_down_until.has_value();
+    silent += measured.silent();
+    NoteSample(nodes_sampled, link.accelerator->node, measured.node_end);
+    if (view.far_switch) NoteSample(switches_sampled, *view.far_switch, measured.switch_end);
+    if (!measured.has_errors()) return;
+    ++with_errors;
+    const auto place =
+        std::ranges::upper_bound(worst, link.badness(), std::greater(), &TroubledLink::badness);
+    worst.insert(place, std::move(link));
+    if (worst.size() > kMaxLinksInMetrics) worst.pop_back();
+  }
+
+  template <typename Key>
+  static void NoteSample(std::map<Key, Time>& latest, Key device, const EndMeasurement& end) {
+    if (end.sampled_at) latest[device] = std::max(latest[device], *end.sampled_at);
+  }
+};
+
+void AddLink(const Snapshot& snapshot, const TroubledLink& link, Page& page) {
+  const LinkView& view = link.accelerator->links[link.port];
+  const bool known = view.far_switch && snapshot.switches.contains(*view.far_switch);
+  const MetricLabels labels = {
+      {"link", fmt::format("{}/{}", link.accelerator->id, link.port)},
+      {"node", snapshot.nodes.at(link.accelerator->node)->name},
+      {"switch", known ? snapshot.switches.at(*view.far_switch)->name : ""},
+      {"switch_port", view.switch_port}};
+  page.Add("link_silent", "1 while the link is up and answers no probe.", labels,
+           link.measured.silent());
+  page.Add("link_probe_loss_ratio", "The share of recent probes from the link that were lost.",
+           labels, link.probe_loss());
+  for (const auto& [name, end] : {std::pair("node", &link.measured.node_end),
+                                  std::pair("switch", &link.measured.switch_end)}) {
+    page.Add("link_recent_errors", "Frames that this end recently lost, dropped or found damaged.",
+             With(labels, "end", name), end->recent.errors());
+  }
+}
+
+void AddLinks(const Snapshot& snapshot, const LinkSurvey& survey, Page& page) {
+  for (size_t state = 0; state < kLinkStates.size(); ++state) {
+    page.Add("links", "Links by state.", {{"state", kLinkStates[state]}}, survey.states[state]);
+  }
+  page.Add("links_drained", "Links that a drain keeps traffic off.", {}, survey.drained);
+  page.Add("links_held_down", "Links that are held down for flapping.", {}, survey.held_down);
+  page.Add("links_silent", "Links that are up and answer no probe.", {}, survey.silent);
+  page.Add("links_with_errors", "Links with recent errors or lost probes.", {}, survey.with_errors);
+  for (const TroubledLink& link : survey.worst) AddLink(snapshot, link, page);
+}
+
+template <typename Key>
+const DeviceTotals* Find(const std::map<Key, DeviceTotals>& totals, Key key) {
+  return totals.contains(key) ? &totals.at(key) : nullptr;
+}
+
+template <typename Key>
+std::optional<Duration> Age(const std::map<Key, Time>& sampled, Key key, Time now) {
+  return sampled.contains(key) ? std::optional(now - sampled.at(key)) : std::nullopt;
+}
+
+void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSurvey& survey,
+                Time now, Page& page) {
+  for (const auto& [slot, node] : snapshot.nodes) {
+    const DeviceTotals* sums = Find(totals.nodes, slot);
+    AddDevice("node", *node, sums, Age(survey.nodes_sampled, slot, now), page);
+    if (!sums) continue;
+    const MetricLabels labels = {{"kind", "node"}, {"device", node->name}};
+    page.Add("lost_frames_total", "Frames that the node sent, and had to send again.", labels,
+             sums->frames.tx_lost);
+    page.Add("probes_total", "The node's background probes.", labels, sums->probes_sent);
+    page.Add("lost_probes_total", "Those of them that were lost.", labels, sums->probes_lost);
+  }
+  for (const auto& [position, device] : snapshot.switches) {
+    AddDevice("switch", *device, Find(totals.switches, position),
+              Age(survey.switches_sampled, position, now), page);
+  }
+}
+
+class Metrics final : public prometheus::Collectable {
+ public:
+  Metrics(TelemetryHub& hub, CountFindings findings) : hub_(hub), findings_(std::move(findings)) {}
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    // First, so that the diagnosis and the page are not in memory together.
+    const std::map<std::string, size_t> findings = findings_(hub_);
+    Page page;
+    const RackTotals totals = hub_.totals();
+    hub_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+      LinkSurvey survey;
+      for (const auto& [id, view] : snapshot.accelerators) {
+        for (size_t port = 0; port < view->links.size(); ++port) {
+          survey.Add({view.get(), port, window.Read(id, port, now)});
+        }
+      }
+      AddDomain(snapshot, page);
+      AddLinks(snapshot, survey, page);
+      AddDevices(snapshot, totals, survey, now, page);
+      for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
+    });
+    for (const auto& [kind, count] : findings) {
+      page.Add("findings", "What ualctl doctor finds, by kind.", {{"kind", kind}}, count);
+    }
+    return std::move(page).Finish();
+  }
+
+ private:
+  TelemetryHub& hub_;
+  const CountFindings findings_;
+};
+
+}  // namespace
+
+std::shared_ptr<prometheus::Collectable> MakeMetrics(TelemetryHub& hub, CountFindings findings) {
+  return std::make_shared<Metrics>(hub, std::move(findings));
+}
+
+}  // namespace ualink

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/telemetry/node_streams.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <future>
+
+#include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/rpc/status.h"
+#include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+using SteadyClock = std::chrono::steady_clock;
+using GrpcStream = grpc::ServerReaderWriter<tpb::NodeRequest, tpb::NodeReport>;
+
+constexpr int kMaxAcceleratorsInSamples = 64;
+constexpr size_t kMaxErrorBytes = 400;
+// An agent dials a second after its welcome.
+constexpr auto kStreamPatience = 10s;
+constexpr auto kCancelCheckPeriod = 200ms;
+
+absl::StatusOr<AcceleratorSamples> Decode(const tpb::AcceleratorSample& sample) {
+  const absl::Status past_limit = absl::InvalidArgumentError("a sample is past a limit");
+  if (sample.ports_size() > static_cast<int>(kMaxTelemetryPorts) ||
+      sample.probes_size() > kMaxProbesInSample) {
+    return past_limit;
+  }
+  AcceleratorSamples samples = {
+      .guid = sample.guid(), .counted = sample.counted(), .vpod = VpodId(sample.vpod_id())};
+  for (const tpb::PortCounters& port : sample.ports()) {
+    samples.ports.push_back({port.port(), ualink::Decode(port.counters())});
+  }
+  for (const tpb::ProbedPath& path : sample.probes()) {
+    const std::optional<PathProbe> probe = ualink::Decode(path);
+    if (!probe) return past_limit;
+    samples.probes.push_back(*probe);
+  }
+  return samples;
+}
+
+// One node's call. Others may hold it after the call has ended.
+class Session {
+ public:
+  Session(grpc::ServerContext& context, GrpcStream& stream)
+      : context_(&context), stream_(&stream) {}
+
+  // Blocks while the node does not read, until Cancel.
+  void Write(const tpb::NodeRequest& request) {
+    const std::lock_guard lock(write_mutex_);
+    if (stream_) stream_->Write(request);
+  }
+
+  void Cancel() {
+    const std::lock_guard lock(mutex_);
+    if (context_) context_->TryCancel();
+  }
+
+  // The call's handler is about to return.
+  void End() {
+    std::unique_lock writing(write_mutex_, std::try_to_lock);
+    if (!writing) {
+      Cancel();
+      writing.lock();
+    }
+    stream_ = nullptr;
+    const std::lock_guard lock(mutex_);
+    context_ = nullptr;
+    changed_.notify_all();
+  }
+
+  void Deliver(const tpb::TaskResult& result) {
+    const std::lock_guard lock(mutex_);
+    if (const auto awaited = results_.find(result.id()); awaited != results_.end()) {
+      awaited->second = result;
+      changed_.notify_all();
+    }
+  }
+
+  absl::StatusOr<tpb::TaskResult> Ask(const tpb::NodeRequest& request, const Patience& patience) {
+    std::unique_lock lock(mutex_);
+    const auto awaited = results_.try_emplace(request.task().id()).first;
+    const auto written = std::async(std::launch::async, [&] { Write(request); });
+    while (!awaited->second && context_ && SteadyClock::now() < patience.deadline &&
+           !patience.called_off()) {
+      changed_.wait_for(lock, kCancelCheckPeriod);
+    }
+    const std::optional<tpb::TaskResult> result = std::move(results_.extract(awaited).mapped());
+    const bool ended = !context_;
+    lock.unlock();
+    if (written.wait_for(1s) != std::future_status::ready) Cancel();
+    if (result) return *result;
+    return absl::UnavailableError(ended ? "its agent went away; try again"
+                                        : "its agent did not answer in time; check ualnoded there");
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  grpc::ServerContext* context_;
+  std::map<uint64_t, std::optional<tpb::TaskResult>> results_;
+  std::mutex write_mutex_;
+  GrpcStream* stream_;
+};
+
+class Streams final : public NodeStreams {
+ public:
+  explicit Streams(TelemetryHub& hub) : hub_(hub) {}
+
+  NamedService Service() override {
+    return {std::make_shared<GrpcService>(*this), tpb::NodeTelemetry::service_full_name()};
+  }
+
+  void Tick() override { started_ = true; }
+
+  absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
+                                      const Patience& patience) override {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, AwaitSession(node, patience));
+    tpb::NodeRequest request;
+    *request.mutable_task() = std::move(task);
+    request.mutable_task()->set_id(++last_task_);
+    ASSIGN_OR_RETURN(tpb::TaskResult result, session->Ask(request, patience));
+    if (result.error().empty()) return result;
+    return absl::FailedPreconditionError(Printable(result.error().substr(0, kMaxErrorBytes)));
+  }
+
+ private:
+  class GrpcService final : public tpb::NodeTelemetry::Service {
+   public:
+    explicit GrpcService(Streams& owner) : owner_(owner) {}
+
+    grpc::Status Session(grpc::ServerContext* context, GrpcStream* stream) override {
+      const absl::Status status = owner_.Serve(*context, *stream);
+      return rpc::ToGrpc(status);
+    }
+
+   private:
+    Streams& owner_;
+  };
+
+  absl::StatusOr<std::shared_ptr<Session>> AwaitSession(NodeSlot node, const Patience& patience) {
+    const auto deadline = std::min(patience.deadline, SteadyClock::now() + kStreamPatience);
+    std::unique_lock lock(mutex_);
+    while (!sessions_.contains(node)) {
+      const auto snapshot = hub_.snapshot();
+      const auto view = snapshot->nodes.find(node);
+      if (view == snapshot->nodes.end() || !view->second->answers) {
+        return absl::UnavailableError("its agent does not answer; check ualnoded there");
+      }
+      if (SteadyClock::now() >= deadline || patience.called_off()) {
+        return absl::UnavailableError("its agent measures nothing; upgrade ualnoded there");
+      }
+      opened_.wait_for(lock, kCancelCheckPeriod);
+    }
+    return sessions_.at(node);
+  }
+
+  bool Knows(const tpb::Introduction& introduction) const {
+    if (introduction.slot() >= kMaxAccelerators) return false;
+    const auto snapshot = hub_.snapshot();
+    const auto node = snapshot->nodes.find(NodeSlot(static_cast<uint16_t>(introduction.slot())));
+    return node != snapshot->nodes.end() && node->second->name == introduction.name();
+  }
+
+  absl::Status Serve(grpc::ServerContext& context, GrpcStream& stream) {
+    tpb::NodeReport first;
+    if (!stream.Read(&first) || !first.has_introduction()) {
+      return absl::InvalidArgumentError("a stream starts with an Introduction");
+    }
+    RETURN_IF_ERROR(
+        rpc::CurrentCaller().CheckClaim(first.introduction().name(), first.introduction().slot()));
+    if (!Knows(first.introduction())) {
+      return absl::UnavailableError("no node of that name has been admitted to that slot");
+    }
+    const NodeSlot node(static_cast<uint16_t>(first.introduction().slot()));
+    const auto session = std::make_shared<Session>(context, stream);
+    {
+      const std::lock_guard lock(mutex_);
+      if (const auto old = std::exchange(sessions_[node], session)) old->Cancel();
+      opened_.notify_all();
+    }
+    const absl::Status status = Read(node, *session, stream);
+    session->End();
+    const std::lock_guard lock(mutex_);
+    std::erase_if(sessions_, [&](const auto& entry) { return entry.second == session; });
+    return status;
+  }
+
+  absl::Status Read(NodeSlot node, Session& session, GrpcStream& stream) {
+    std::optional<Pacing> told;
+    for (tpb::NodeReport report; stream.Read(&report); report = {}) {
+      rpc::CurrentCaller().Pace(report.ByteSizeLong());
+      if (report.has_result()) session.Deliver(report.result());
+      if (!report.has_samples() || !started_) continue;
+      if (report.samples().accelerators_size() > kMaxAcceleratorsInSamples) {
+        return absl::InvalidArgumentError("too many accelerators in one message");
+      }
+      for (const tpb::AcceleratorSample& sample : report.samples().accelerators()) {
+        ASSIGN_OR_RETURN(const AcceleratorSamples samples, Decode(sample));
+        hub_.AddNodeSamples(node, samples);
+      }
+      const Pacing pacing = hub_.pacing();
+      if (std::exchange(told, pacing) == pacing) continue;
+      tpb::NodeRequest request;
+      request.mutable_pace()->set_sample_interval_ms(
+          static_cast<uint32_t>(pacing.node_interval / 1ms));
+      request.mutable_pace()->set_probe_interval_ms(
+          static_cast<uint32_t>(pacing.probe_interval / 1ms));
+      session.Write(request);
+    }
+    return absl::OkStatus();
+  }
+
+  TelemetryHub& hub_;
+  std::atomic<bool> started_ = false;
+  std::atomic<uint64_t> last_task_ = 0;
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  std::map<NodeSlot, std::shared_ptr<Session>> sessions_;
+};
+
+}  // namespace
+
+std::unique_ptr<NodeStreams> NodeStreams::Make(TelemetryHub& hub) {
+  return std::make_unique<Streams>(hub);
+}
+
+}  // namespace ualink

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// The calls of the public Telemetry service, without gRPC. None sets `simulated`.
+
+#include <google/protobuf/util/time_util.h>
+
+#include <map>
+
+#include "daemon/manager/telemetry/hub.h"
+#include "daemon/manager/telemetry/sources.h"
+
+namespace ualink {
+
+absl::StatusOr<tpb::ListLinkCountersResponse> ListLinkCounters(
+    TelemetryHub& hub, const tpb::ListLinkCountersRequest& request);
+
+absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& nodes,
+                                       const tpb::PingRequest& request, const Patience& patience);
+
+absl::StatusOr<tpb::ProbeVpodResponse> ProbeVpod(const Snapshot& snapshot, NodeTasks& nodes,
+                                                 const tpb::ProbeVpodRequest& request,
+                                                 const Patience& patience);
+
+absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
+    const Snapshot& snapshot, NodeTasks& nodes, const tpb::CheckAllReduceRequest& request,
+    const Patience& patience);
+
+// What those share.
+
+// A vPod that is ready, and has two members or more.
+absl::StatusOr<const VpodView*> FindVpodToCheck(const Snapshot& snapshot, const std::string& name);
+
+using NodeAnswers = std::map<NodeSlot, absl::StatusOr<tpb::TaskResult>>;
+
+// Asks all the nodes at once. `on_failure` is called from any thread, as soon as one fails.
+NodeAnswers AskAll(NodeTasks& nodes, const std::map<NodeSlot, tpb::Task>& tasks,
+                   const Patience& patience, const std::function<void()>& on_failure = nullptr);
+
+// "NODE: reason" for each node that failed.
+std::vector<std::string> Failures(const Snapshot& snapshot, const NodeAnswers& answers);
+
+inline google::protobuf::Duration ToProto(std::chrono::microseconds time) {
+  return google::protobuf::util::TimeUtil::MicrosecondsToDuration(time.count());
+}
+
+}  // namespace ualink

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+// What the telemetry needs of a rack, be it real or simulated.
+
+#include <chrono>
+#include <functional>
+
+#include "absl/status/statusor.h"
+#include "common/net/telemetry_codec.h"
+
+namespace ualink {
+
+// How long a caller waits.
+struct Patience {
+  std::chrono::steady_clock::time_point deadline;
+  std::function<bool()> called_off;
+};
+
+class NodeTasks {
+ public:
+  virtual ~NodeTasks() = default;
+
+  // Gives the task its ID, and waits for the result. An error, the node's own included, is a phrase
+  // that does not name the node. Any thread may call this.
+  virtual absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
+                                              const Patience& patience) = 0;
+};
+
+class CounterSource {
+ public:
+  virtual ~CounterSource() = default;
+
+  // Called each second, from one thread, once the cold start is over.
+  virtual void Tick() = 0;
+};
+
+}  // namespace ualink

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/telemetry/telemetry.h"
+
+#include <thread>
+
+#include "common/base/pause.h"
+#include "common/base/text.h"
+#include "daemon/manager/api/errors.h"
+#include "daemon/manager/simulated/instruments.h"
+#include "daemon/manager/simulated/simulator.h"
+#include "daemon/manager/telemetry/node_streams.h"
+#include "daemon/manager/telemetry/requests.h"
+#include "daemon/manager/telemetry/switch_counters.h"
+#include "ualink/telemetry/v1/telemetry.grpc.pb.h"
+
+namespace ualink {
+namespace {
+
+using namespace std::chrono_literals;
+using Context = grpc::ServerContext;
+using SteadyClock = std::chrono::steady_clock;
+
+// A rack that never settles needs its measurements most.
+constexpr int kLongestColdStartTicks = 30;
+constexpr std::chrono::seconds kPingPatience = 20s;
+constexpr std::chrono::seconds kCheckPatience = 300s;
+
+// Ends before the caller's deadline, so that the caller learns which node did not answer.
+Patience PatienceOf(Context& context, std::chrono::seconds longest) {
+  const auto now = std::chrono::system_clock::now();
+  const auto left = std::min(context.deadline(), now + 2 * longest) - now;
+  return {SteadyClock::now() + std::min<SteadyClock::duration>(left * 9 / 10, longest),
+          [&context] { return context.IsCancelled(); }};
+}
+
+class Service final : public tpb::Telemetry::Service {
+ public:
+  Service(TelemetryHub& hub, NodeTasks& nodes, bool simulated)
+      : hub_(hub), nodes_(nodes), simulated_(simulated) {}
+
+  grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
+                                tpb::ListLinkCountersResponse* out) override {
+    const std::lock_guard turn(rpc::CurrentCaller().account->reading);
+    return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
+  }
+
+  grpc::Status Ping(Context* context, const tpb::PingRequest* request,
+                    tpb::PingResponse* out) override {
+    return Check(*context, ualink::Ping, kPingPatience, *request, *out);
+  }
+
+  grpc::Status ProbeVpod(Context* context, const tpb::ProbeVpodRequest* request,
+                         tpb::ProbeVpodResponse* out) override {
+    return Check(*context, ualink::ProbeVpod, kCheckPatience, *request, *out);
+  }
+
+  grpc::Status CheckAllReduce(Context* context, const tpb::CheckAllReduceRequest* request,
+                              tpb::CheckAllReduceResponse* out) override {
+    return Check(*context, ualink::CheckAllReduce, kCheckPatience, *request, *out);
+  }
+
+ private:
+  template <typename Run, typename Request, typename Response>
+  grpc::Status Check(Context& context, Run run, std::chrono::seconds longest,
+                     const Request& request, Response& out) {
+    const std::shared_ptr<const Snapshot> snapshot = hub_.snapshot();
+    if (snapshot->observe_only) {
+      return Fail(context, Refuse(Reason::kObserveOnly,
+                                  "this manager only observes, and so sends nothing on the fabric; "
+                                  "ask the manager that runs the rack"));
+    }
+    return Reply(context, run(*snapshot, nodes_, request, PatienceOf(context, longest)), out);
+  }
+
+  template <typename Response>
+  grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
+    if (!response.ok()) return Fail(context, response.status());
+    out = *std::move(response);
+    out.set_simulated(simulated_);
+    return grpc::Status::OK;
+  }
+
+  TelemetryHub& hub_;
+  NodeTasks& nodes_;
+  const bool simulated_;
+};
+
+class Assembly final : public Telemetry {
+ public:
+  Assembly(Manager& manager, Simulator* simulator, const switches::AccessList& access)
+      : manager_(manager),
+        hub_([&manager] { return manager.Read(); }, [&manager] { return manager.Now(); }),
+        switches_(SampleSwitches(hub_, access)) {
+    if (simulator) {
+      simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
+    }
+    ticker_ = std::jthread([this](const std::stop_token& stop) { Tick(stop); });
+  }
+
+  TelemetryHub& hub() override { return hub_; }
+
+  NamedService Api() override {
+    NodeTasks& nodes = simulated_ ? static_cast<NodeTasks&>(*simulated_) : *streams_;
+    return {std::make_shared<Service>(hub_, nodes, simulated_.has_value()),
+            tpb::Telemetry::service_full_name()};
+  }
+
+  NamedService NodeApi() override { return streams_->Service(); }
+
+ private:
+  void Tick(const std::stop_token& stop) {
+    std::shared_ptr<const Snapshot> before;
+    for (int waited = 0; Pause(1s, stop);) {
+      // The cold start is over once nothing has changed for a second.
+      if (waited++ < kLongestColdStartTicks) {
+        const auto now = hub_.snapshot();
+        if (std::exchange(before, now) != now || now->accelerators.empty()) continue;
+      }
+      waited = kLongestColdStartTicks;
+      before.reset();
+      if (simulated_) {
+        simulated_->Tick();
+      } else {
+        streams_->Tick();
+        switches_->Tick();
+      }
+      FollowLinks();
+    }
+  }
+
+  // Reading also shows the window the snapshot, so that it sees a link fail between two samples.
+  void FollowLinks() {
+    const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
+    if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;
+    has_planned_links_ = false;
+    hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+      for (const auto& [id, view] : snapshot.accelerators) {
+        if (view->unchecked_links == 0) continue;
+        has_planned_links_ = true;
+        ConfirmPlannedLinks(*view, window, now);
+      }
+    });
+  }
+
+  void ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window, Time now) {
+    for (size_t port = 0; port < view.links.size(); ++port) {
+      if (view.links[port].source != LinkSource::kPlan) continue;
+      const ProbeCount probes = window.Read(view.id, port, now).probes_from;
+      if (probes.sent > probes.lost) manager_.LinkProbed(view.id, port);
+    }
+  }
+
+  Manager& manager_;
+  TelemetryHub hub_;
+  const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
+  const std::unique_ptr<CounterSource> switches_;
+  std::optional<SimulatedInstruments> simulated_;
+  // Only the ticker uses these two.
+  std::shared_ptr<const Snapshot> followed_;
+  bool has_planned_links_ = false;
+  std::jthread ticker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Telemetry> Telemetry::Start(Manager& manager, Simulator* simulator,
+                                            const switches::AccessList& access) {
+  return std::make_unique<Assembly>(manager, simulator, access);
+}
+
+}  // namespace ualink

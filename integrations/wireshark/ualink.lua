@@ -1,0 +1,250 @@
+-- SPDX-License-Identifier: Apache-2.0
+-- Dissects the frames of ualink_eth.ko, version 1 of Documentation/frame-format.md.
+--
+--   tshark -X lua_script:integrations/wireshark/ualink.lua -r CAPTURE
+
+local ETHERTYPE = 0x88b5
+-- Offsets here start after the Ethernet header.
+local ESUN_BYTES, HEADER_BYTES, CRC_BYTES, TAG_BYTES = 4, 34, 4, 16
+local ENCRYPTED = 0x02
+local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC = 1, 2, 3, 4, 5
+local COMPARE_AND_SWAP = 10
+
+local types = { "IMPORT", "IMPORT_REPLY", "REQUEST", "PROBE", "ACK", "RESET" }
+local kinds = { "WINDOW", "READ", "WRITE", "ATOMIC", "FETCH_ATOMIC", "SKIP" }
+local atomics = {
+  "add", "and", "or", "xor", "signed min", "signed max", "unsigned min", "unsigned max", "swap",
+  "compare-and-swap",
+}
+local statuses = {
+  [0] = "done", [4] = "out of range", [5] = "misaligned", [6] = "denied", [7] = "no such window",
+}
+
+local ualink = Proto("ualink", "UALink transactions over Ethernet (ualink_eth)")
+local field, width = {}, {}
+
+local function number(name, bytes, label, display, names, mask)
+  local make = ProtoField["uint" .. bytes * 8]
+  field[name], width[name] = make("ualink." .. name, label, display or base.DEC, names, mask), bytes
+end
+
+number("esun", 4, "ESUN header", base.HEX)
+number("esun.revision", 4, "Revision", base.DEC, nil, 0xc0000000)
+number("esun.flow_valid", 4, "Flow label valid", base.DEC, nil, 0x20000000)
+number("esun.class", 4, "Class of service", base.DEC, nil, 0x1c000000)
+number("esun.ecn", 4, "ECN", base.DEC, nil, 0x03000000)
+number("esun.flow", 4, "Flow label", base.HEX, nil, 0x00ffff00)
+number("esun.ttl", 4, "TTL", base.DEC, nil, 0x000000f0)
+number("version", 1, "Version")
+number("type", 1, "Type", base.DEC, types)
+number("flags", 1, "Flags", base.HEX, { [0] = "none", "ACK_NOW", "ENCRYPTED", "ACK_NOW, ENCRYPTED" })
+number("key_slot", 1, "Key slot")
+number("length", 2, "Body length")
+number("src", 2, "Source ID")
+number("dst", 2, "Destination ID")
+number("vpod", 4, "vPod")
+number("incarnation", 8, "Incarnation")
+number("counter", 8, "Counter")
+number("epoch", 8, "Epoch", base.HEX)
+number("token", 8, "Token", base.HEX)
+number("context", 8, "Context", base.HEX)
+number("stamp", 4, "Stamp (us)")
+number("window_length", 8, "Window length")
+number("status", 1, "Status", base.DEC, statuses)
+number("rights", 1, "Rights", base.HEX)
+number("floor", 8, "Floor")
+number("sequence", 8, "Sequence")
+number("after", 2, "After")
+number("ping", 1, "Ping")
+number("base", 8, "Base")
+number("ran", 8, "Ran", base.HEX)
+number("kept", 8, "Kept", base.HEX)
+number("credit", 2, "Credit")
+number("count", 2, "Transactions in the result")
+number("kind", 1, "Record", base.DEC, kinds)
+number("atomic", 1, "Atomic operation", base.DEC, atomics)
+number("size", 2, "Size")
+number("address", 8, "Address")
+number("operand", 8, "Operand", base.HEX)
+number("compare", 8, "Compare", base.HEX)
+number("crc", 4, "CRC-32C", base.HEX)
+field.handle = ProtoField.bytes("ualink.handle", "Handle")
+field.data = ProtoField.bytes("ualink.data", "Data")
+field.ciphertext = ProtoField.bytes("ualink.ciphertext", "Encrypted body")
+field.tag = ProtoField.bytes("ualink.tag", "Tag")
+width.handle, width.tag = 16, TAG_BYTES
+ualink.fields = field
+
+local problem = {
+  malformed = ProtoExpert.new("ualink.malformed", "Malformed or cut short",
+    expert.group.MALFORMED, expert.severity.ERROR),
+  bad_crc = ProtoExpert.new("ualink.bad_crc", "Bad CRC",
+    expert.group.CHECKSUM, expert.severity.ERROR),
+  unsupported = ProtoExpert.new("ualink.unsupported", "Unknown version or type",
+    expert.group.UNDECODED, expert.severity.WARN),
+}
+ualink.experts = problem
+
+local crc_table = {}
+for byte = 0, 255 do
+  local crc = byte
+  for _ = 1, 8 do
+    crc = bit.bxor(bit.rshift(crc, 1), bit.band(crc, 1) == 1 and 0x82f63b78 or 0)
+  end
+  crc_table[byte] = crc
+end
+
+local function crc32c(bytes)
+  local crc = bit.bnot(0)
+  for at = 1, #bytes do
+    crc = bit.bxor(bit.rshift(crc, 8), crc_table[bit.band(bit.bxor(crc, bytes:byte(at)), 0xff)])
+  end
+  return bit.bnot(crc) % 0x100000000
+end
+
+local function padded(length)
+  return length + -length % 8
+end
+
+-- Walks from `at` to `limit`. Taking more than there is raises `problem.malformed`.
+local function reader(tvb, at, limit)
+  local self = {}
+
+  function self.left()
+    return limit - at
+  end
+
+  function self.take(length)
+    if length > limit - at then error(problem.malformed) end
+    at = at + length
+    return tvb(at - length, length)
+  end
+
+  -- Adds fields by name, skips so many bytes for a number, and returns the ranges by name.
+  function self.fields(tree, layout)
+    local ranges = {}
+    for _, name in ipairs(layout) do
+      ranges[name] = self.take(width[name] or name)
+      if field[name] then tree:add(field[name], ranges[name]) end
+    end
+    return ranges
+  end
+
+  return self
+end
+
+-- Returns whether the record was a transaction.
+local function record(body, tree)
+  local head = body.take(8)
+  local kind, atomic, size = head(0, 1):uint(), head(1, 1):uint(), head(2, 2):uint()
+  local item = tree:add(field.kind, head(0, 1))
+  if not kinds[kind] then error(problem.malformed) end
+  if kind == WINDOW then
+    body.fields(item, { "handle" })
+    return false
+  end
+
+  item:add(field.size, head(2, 2))
+  local address = body.fields(item, { "address" }).address
+  item:append_text(string.format(", %d bytes at %s", size, tostring(address:uint64())))
+  if kind == WRITE and size > 0 then
+    item:add(field.data, body.take(padded(size))(0, size))
+  elseif kind == ATOMIC or kind == FETCH_ATOMIC then
+    item:add(field.atomic, head(1, 1))
+    item:add_le(field.operand, body.take(8))
+    if atomic == COMPARE_AND_SWAP then item:add_le(field.compare, body.take(8)) end
+  elseif kind == READ and size == 0 then
+    error(problem.malformed)
+  end
+  return true
+end
+
+-- Each dissects one type of body, and may return more for the Info column.
+local bodies = {}
+
+function bodies.IMPORT(body, tree)
+  body.fields(tree, { "epoch", "token", "handle", "stamp", 4 })
+end
+
+function bodies.IMPORT_REPLY(body, tree)
+  local got = body.fields(tree,
+    { "epoch", "token", "context", "window_length", "stamp", "status", "rights", 2 })
+  return statuses[got.status:uint()]
+end
+
+function bodies.PROBE(body, tree)
+  local got = body.fields(tree, { "context", "floor", 8, "stamp", 2, "ping", 1 })
+  return got.ping:uint() ~= 0 and "ping" or "floor " .. tostring(got.floor:uint64())
+end
+
+function bodies.REQUEST(body, tree)
+  local got = body.fields(tree, { "context", "floor", "sequence", "stamp", "after", 2 })
+  local transactions = 0
+  while body.left() > 0 do
+    if record(body, tree) then transactions = transactions + 1 end
+  end
+  return string.format("sequence %s, transactions %d", tostring(got.sequence:uint64()), transactions)
+end
+
+function bodies.ACK(body, tree)
+  local got = body.fields(tree,
+    { "context", "base", "ran", "kept", "stamp", "credit", "count", "sequence" })
+  local count = got.count:uint()
+  for _ = 1, count do body.fields(tree, { "status" }) end
+  if count % 8 > 0 then body.take(-count % 8) end
+  -- Only the request says where one transaction's data ends and the next begins.
+  if body.left() > 0 then tree:add(field.data, body.take(body.left())) end
+  return string.format("base %s, results %d", tostring(got.base:uint64()), count)
+end
+
+function bodies.RESET(body, tree)
+  body.fields(tree, { "context" })
+end
+
+local function dissect(tvb, info, tree)
+  local frame = reader(tvb, 0, tvb:len())
+  local esun = frame.take(ESUN_BYTES)
+  local esun_item = tree:add(field.esun, esun)
+  for _, name in ipairs({ "revision", "flow_valid", "class", "ecn", "flow", "ttl" }) do
+    esun_item:add(field["esun." .. name], esun)
+  end
+
+  if frame.fields(tree, { "version" }).version:uint() ~= 1 then error(problem.unsupported) end
+  local header = frame.fields(tree,
+    { "type", "flags", "key_slot", "length", "src", "dst", "vpod", "incarnation", "counter" })
+  local name, length = types[header.type:uint()], header.length:uint()
+  info:set(string.format("%d -> %d %s", header.src:uint(), header.dst:uint(), name or "?"))
+  if not name then error(problem.unsupported) end
+  if bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then
+    info:append(string.format(": encrypted, slot %d", header.key_slot:uint()))
+    if length == 0 then error(problem.malformed) end
+    tree:add(field.ciphertext, frame.take(length))
+    frame.fields(tree, { "tag" })
+    return
+  end
+
+  local body_end = HEADER_BYTES + length
+  if body_end + CRC_BYTES <= tvb:len() then
+    local crc = tvb(body_end, CRC_BYTES)
+    local item = tree:add_le(field.crc, crc)
+    if crc32c(tvb:raw(ESUN_BYTES, body_end - ESUN_BYTES)) ~= crc:le_uint() then
+      item:add_proto_expert_info(problem.bad_crc)
+      info:append(" [bad CRC]")
+    end
+  end
+
+  local summary = bodies[name](reader(tvb, HEADER_BYTES, math.min(body_end, tvb:len())), tree)
+  if summary then info:append(": " .. summary) end
+  if body_end + CRC_BYTES > tvb:len() then error(problem.malformed) end
+end
+
+function ualink.dissector(tvb, pinfo, root)
+  pinfo.cols.protocol = "UALink"
+  local tree = root:add(ualink, tvb())
+  local ok, reason = pcall(dissect, tvb, pinfo.cols.info, tree)
+  if ok then return end
+  if type(reason) == "string" then error(reason, 0) end
+  tree:add_proto_expert_info(reason)
+end
+
+DissectorTable.get("ethertype"):add(ETHERTYPE, ualink)

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "common/domain/probe_schedule.h"
+#include "daemon/manager/doctor/finding.h"
+#include "daemon/manager/telemetry/link_window.h"
+#include "tests/support/testbed.h"
+
+namespace ualink::doctor {
+
+// What one direction of a cable does to frames, as shares of them.
+struct Impairment {
+  double loss = 0;
+  double damage = 0;
+};
+
+struct Wire {
+  Impairment to_switch;
+  Impairment to_node;
+  bool flaps = false;
+};
+
+struct Traffic {
+  double frames_per_second = 0;  // On each link.
+  bool all_to_all = false;       // Otherwise each member sends to the next.
+  double congestion = 0;         // The most that a member's queues drop, outside of bursts.
+  double late = 0;               // Frames taken for lost that no queue counts.
+};
+
+// The real reconciler, probe schedule and telemetry window, fed by a model of the frames in a rack.
+// The doctor is given their output alone.
+class ObservedRack {
+ public:
+  ObservedRack(const Rack& rack, uint32_t seed);
+
+  const Rack& rack() const { return testbed_.devices().rack(); }
+  Testbed& testbed() { return testbed_; }
+  SimulatedRack& devices() { return testbed_.devices(); }
+  size_t CableOf(int accelerator, int port) const {
+    return static_cast<size_t>(accelerator) * rack().ports_per_accelerator() + port;
+  }
+  Wire& wire(size_t cable) { return cables_[cable].wire; }
+  // Whether a probe or any traffic has entered it since ResetCarried().
+  bool Carried(size_t cable) const { return cables_[cable].carried; }
+  void ResetCarried();
+
+  void CreateVpod(const std::string& name, const std::vector<uint32_t>& members,
+                  const Traffic& traffic = {});
+  void RestartAgent(int node);
+  void CutOffAgent(int node, bool power);
+
+  void Run(int seconds);
+  Diagnosis Diagnose();
+
+ private:
+  struct Cable {
+    Wire wire;
+    FrameCounts node;
+    FrameCounts far;
+    bool carrier = false;
+    bool forwards = false;  // Its switch has its address, in its vPod's VLAN.
+    bool carried = false;
+    uint32_t mtu = 0;
+    double queue_drop = 0;  // At the switch, in this second.
+    int silent_seconds = 0;
+    int next_flap = 0;
+  };
+  struct Member {
+    ProbeSchedule schedule;
+    std::vector<std::pair<PlaneId, size_t>> cables;  // Sorted.
+    double congestion = 0;
+  };
+  struct Job {
+    std::vector<uint32_t> members;
+    Traffic traffic;
+  };
+
+  double Uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
+  uint64_t Share(uint64_t frames, double share);
+  void Survey();
+  Cable* FindCable(AcceleratorId id, PlaneId plane);
+  uint64_t Send(Cable& from, Cable* to, uint64_t frames, uint32_t bytes);
+  void TickCables();
+  void Congest(const Job& job);
+  void SendTraffic(const Job& job);
+  void Probe(int accelerator, double late);
+  void Sample();
+
+  std::mt19937_64 random_;
+  Testbed testbed_;
+  LinkWindow window_;
+  std::shared_ptr<const Snapshot> surveyed_;
+  std::vector<Cable> cables_;
+  std::vector<Member> members_;
+  std::vector<Job> jobs_;
+  int second_ = 0;
+};
+
+}  // namespace ualink::doctor

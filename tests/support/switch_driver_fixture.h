@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: Apache-2.0
+//
+// The manager's side of a driver, for the tests of every dialect.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "daemon/manager/southbound/driver.h"
+
+namespace ualink::switches {
+
+using namespace std::chrono_literals;
+using Outcome = WriteResult::Outcome;
+
+inline constexpr VlanId kTrain{10};
+inline constexpr MacKey kMac{kTrain, PortAddress(PlaneId(3), AcceleratorId(171))};
+inline constexpr Timing kPatient = {.answer_within = 2min,
+                                    .first_retry = 10ms,
+                                    .longest_retry = 50ms,
+                                    .poll_every = 50ms,
+                                    .confirm_every = 5ms};
+
+inline TableDelta Grant() { return {{{kTrain, "train"}}, {{"swp1", kTrain}}, {{kMac, "swp1"}}}; }
+inline TableDelta Revocation() {
+  return {{{kTrain, std::nullopt}}, {{"swp1", std::nullopt}}, {{kMac, std::nullopt}}};
+}
+
+template <typename T>
+class Queue {
+ public:
+  void Push(T item) {
+    const std::lock_guard lock(mutex_);
+    items_.push_back(std::move(item));
+    ready_.notify_all();
+  }
+  T Pop() {
+    std::unique_lock lock(mutex_);
+    if (!ready_.wait_for(lock, 1min, [this] { return !items_.empty(); })) {
+      throw std::runtime_error("nothing came");
+    }
+    T item = std::move(items_.front());
+    items_.pop_front();
+    return item;
+  }
+  bool empty() {
+    const std::lock_guard lock(mutex_);
+    return items_.empty();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable ready_;
+  std::deque<T> items_;
+};
+
+// The switch as its reports so far show it.
+struct Picture {
+  template <typename Map>
+  static void Merge(const Map& changes, Map& held) {
+    for (const auto& [key, value] : changes) held[key] = value;
+    std::erase_if(held, [](const auto& entry) { return !entry.second; });
+  }
+
+  void Take(const SwitchReport& report) {
+    if (report.whole) *this = {.wholes = wholes + 1, .superseded = report.superseded};
+    if (report.identity) identity = *report.identity;
+    for (const PortReport& port : report.ports) ports[port.name] = port;
+    Merge(report.tables.vlans, tables.vlans);
+    Merge(report.tables.access_vlans, tables.access_vlans);
+    Merge(report.tables.static_macs, tables.static_macs);
+  }
+
+  int wholes = 0;
+  bool superseded = false;
+  SwitchIdentity identity;
+  std::map<std::string, PortReport> ports;
+  TableDelta tables;
+};
+
+struct Manager final : SwitchListener {
+  explicit Manager(const std::string& address, Term term = Term(1), bool claim = true,
+                   const Timing& timing = kPatient, const Access& access = {})
+      : driver(Dial(address, access, term, claim, *this, timing)) {}
+
+  void OnReport(SwitchReport report) override { reports.Push(std::move(report)); }
+  void OnWriteResult(WriteResult result) override { results.Push(std::move(result)); }
+  void OnLost(std::string reason) override { losses.Push(std::move(reason)); }
+
+  WriteResult Write(TableDelta delta) {
+    driver->Apply(std::move(delta));
+    return results.Pop();
+  }
+
+  // These take reports into `seen`, until it is so. They throw if it never is.
+  void Await(const std::function<bool()>& is_so) {
+    while (!is_so()) seen.Take(reports.Pop());
+  }
+  void AwaitWhole() {
+    Await([this, before = seen.wholes] { return seen.wholes > before; });
+  }
+  void AwaitTables(const TableDelta& tables) {
+    Await([&] { return seen.tables == tables; });
+  }
+  // Takes those that have come.
+  const Picture& Now() {
+    Await([this] { return reports.empty(); });
+    return seen;
+  }
+
+  Picture seen;
+  Queue<SwitchReport> reports;
+  Queue<WriteResult> results;
+  Queue<std::string> losses;
+  std::unique_ptr<SwitchDriver> driver;
+};
+
+}  // namespace ualink::switches

@@ -65,7 +65,7 @@ class Run {
         std::vector<std::string>{"ualfmd", "--config", scratch_ + "/ualfmd.yaml", "--state-dir",
                                  disk_ + "/state", "--listen", api_.text, "--node-listen", nodes_},
         disk_ + "/ualfmd.log");
-    for (; !sim::Knock(api_); std::this_thread::sleep_for(1ms)) manager_->ExpectRunning();
+    for (; !sim::IsListening(api_); std::this_thread::sleep_for(1ms)) manager_->ExpectRunning();
     Expect(Call(&Stub::GetStatus, discovered).settled(), "the manager never found the whole rack");
     Create("all", 0, rack_.accelerators());
     Sample("cold_start", Clock::now() - start);

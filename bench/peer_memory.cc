@@ -7,7 +7,7 @@
 #include <list>
 #include <thread>
 
-#include "tests/datapath/lab_accelerator.h"
+#include "tests/support/lab_accelerator.h"
 
 namespace ualink {
 namespace {

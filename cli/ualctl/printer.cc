@@ -18,7 +18,7 @@ std::string ToJson(const Record& record, int indent) {
   return record.dump(indent, ' ', /*ensure_ascii=*/true, Record::error_handler_t::replace);
 }
 
-std::string Label(const std::string& field) {
+std::string FieldLabel(const std::string& field) {
   return absl::StrReplaceAll(field, {{"_bytes", ""}, {"_mbps", ""}, {"_", " "}});
 }
 
@@ -29,7 +29,7 @@ std::vector<Row> ObjectFields(const Record& record) {
   for (const auto& [field, value] : record.items()) {
     Cell cell = FormatField(field, value);
     if (SaysNothing(cell) || field.ends_with("_ratio")) continue;
-    fields.push_back({{Label(field)}, std::move(cell)});
+    fields.push_back({{FieldLabel(field)}, std::move(cell)});
   }
   return fields;
 }
@@ -66,7 +66,7 @@ void AddTrouble(const Record& status, std::vector<Row>& fields) {
   for (const std::string field : {"warnings", "pending", "unreachable", "kept_out"}) {
     const Tone tone = field == "pending" || field == "warnings" ? Tone::kWarning : Tone::kAlarm;
     for (std::string& phrase : GroupConditions(status.at(field))) {
-      fields.push_back({{Label(field), tone}, {std::move(phrase)}});
+      fields.push_back({{FieldLabel(field), tone}, {std::move(phrase)}});
     }
   }
 }
@@ -74,7 +74,7 @@ void AddTrouble(const Record& status, std::vector<Row>& fields) {
 std::vector<Row> StatusFields(const Record& status) {
   auto text = [&](const char* field) { return status.at(field).get<std::string>(); };
   auto row = [&](const std::string& field) -> Row {
-    return {{Label(field)}, FormatField(field, status.at(field))};
+    return {{FieldLabel(field)}, FormatField(field, status.at(field))};
   };
   const Record& vpods = status.at("vpods");
   const Record& free = status.at("free_accelerators");

@@ -25,7 +25,7 @@ std::chrono::milliseconds Patience() {
 
 }  // namespace
 
-void SuperviseUntil(const StopSignal& stop, const Vitals& vitals) {
+void SuperviseUntil(const StopSignal& stop, const HealthCheck& vitals) {
   if (std::getenv("NOTIFY_SOCKET") == nullptr) return stop.Wait();
   const std::chrono::milliseconds patience = Patience();
   bool ready = false;

@@ -10,7 +10,7 @@
 namespace ualink {
 
 // How a daemon is doing.
-struct Vitals {
+struct HealthCheck {
   // Whether its event loop comes round within this time.
   std::function<bool(std::chrono::milliseconds)> responds;
   // One line for `systemctl status`.
@@ -19,6 +19,6 @@ struct Vitals {
 
 // Returns once a signal has come. Until then it tells systemd, if that listens, that the daemon is
 // ready and how it is doing, and feeds the watchdog: all of it only while the loop responds.
-void SuperviseUntil(const StopSignal& stop, const Vitals& vitals);
+void SuperviseUntil(const StopSignal& stop, const HealthCheck& vitals);
 
 }  // namespace ualink

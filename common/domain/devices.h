@@ -176,7 +176,7 @@ struct AcceleratorConfig {
   Revision revision;
   std::string vpod_name;
   std::string tenant;
-  uint64_t seal = 0;  // Of the revision.
+  uint64_t revision_mac = 0;  // Of the revision.
 
   std::optional<KeySlots> keys;  // Only in an encrypted vPod.
   // Only in a write, and only of a key that the device lacks.

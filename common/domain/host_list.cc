@@ -9,12 +9,11 @@
 #include "absl/strings/numbers.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/list_syntax.h"
 
 namespace ualink {
 namespace {
 
-constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::string_view kSeparators = ", \t\r\n";
 constexpr std::string_view kEndsText = "[], \t\r\n";
 
 struct Range {
@@ -49,7 +48,7 @@ class Parser {
 
   absl::StatusOr<std::vector<Item>> TakeItems() {
     std::vector<Item> items;
-    for (Skip(kSeparators); !rest_.empty(); Skip(kSeparators)) {
+    for (Skip(kListSeparators); !rest_.empty(); Skip(kListSeparators)) {
       RETURN_IF_ERROR(TakeItem(items.emplace_back()));
     }
     return items;
@@ -87,13 +86,13 @@ class Parser {
 
   absl::StatusOr<std::vector<Range>> TakeBracket(size_t numbers_left) {
     std::vector<Range> ranges;
-    Skip(kSeparators);
+    Skip(kListSeparators);
     do {
       ASSIGN_OR_RETURN(const Range range, TakeRange());
       if (range.last - range.first >= numbers_left) return TooMany();
       numbers_left -= range.last - range.first + 1;
       ranges.push_back(range);
-      Skip(kSeparators);
+      Skip(kListSeparators);
       if (rest_.empty()) return Expected("]");
     } while (!Consume(']'));
     return ranges;
@@ -105,9 +104,9 @@ class Parser {
     ASSIGN_OR_RETURN(range.first, TakeNumber());
     range.width = before - rest_.size();
     range.last = range.first;
-    Skip(kSpace);
+    Skip(kListSpace);
     if (!Consume('-')) return range;
-    Skip(kSpace);
+    Skip(kListSpace);
     ASSIGN_OR_RETURN(range.last, TakeNumber());
     if (range.first <= range.last) return range;
     return absl::InvalidArgumentError(fmt::format(

@@ -19,40 +19,40 @@ using testing::HasSubstr;
 using Names = std::vector<std::string>;
 
 // The names, or the error.
-std::string Read(std::string_view text, size_t max_names = 100) {
+std::string Expand(std::string_view text, size_t max_names = 100) {
   const absl::StatusOr<Names> names = ExpandHostList(text, max_names);
   return names.ok() ? fmt::to_string(fmt::join(*names, " ")) : fmt::format("{}", names.status());
 }
 
 TEST(HostList, ExpandsPaddingSuffixesAndSeveralBrackets) {
-  EXPECT_EQ(Read("gpu[09-10,7],x"), "gpu09 gpu10 gpu7 x");
-  EXPECT_EQ(Read("r[1-2]n[01-02]-ib"), "r1n01-ib r1n02-ib r2n01-ib r2n02-ib");
-  EXPECT_EQ(Read("n[1-2].example.org"), "n1.example.org n2.example.org");
-  EXPECT_EQ(Read(" a,,b\r\nn[ 1 - 2, 5 ] a"), "a b n1 n2 n5 a");
-  EXPECT_EQ(Read("n[18446744073709551615]"), "n18446744073709551615");
-  EXPECT_EQ(Read(" , "), "");
+  EXPECT_EQ(Expand("gpu[09-10,7],x"), "gpu09 gpu10 gpu7 x");
+  EXPECT_EQ(Expand("r[1-2]n[01-02]-ib"), "r1n01-ib r1n02-ib r2n01-ib r2n02-ib");
+  EXPECT_EQ(Expand("n[1-2].example.org"), "n1.example.org n2.example.org");
+  EXPECT_EQ(Expand(" a,,b\r\nn[ 1 - 2, 5 ] a"), "a b n1 n2 n5 a");
+  EXPECT_EQ(Expand("n[18446744073709551615]"), "n18446744073709551615");
+  EXPECT_EQ(Expand(" , "), "");
 }
 
 TEST(HostList, NamesEachMistake) {
-  EXPECT_THAT(Read("n[1-2"), HasSubstr("expected ] at the end"));
-  EXPECT_THAT(Read("n1-2]"), HasSubstr("expected a name at \"]\""));
-  EXPECT_THAT(Read("n[2-1]"), HasSubstr("range 2-1 runs backwards"));
-  EXPECT_THAT(Read("n[18446744073709551616]"), HasSubstr("too large"));
+  EXPECT_THAT(Expand("n[1-2"), HasSubstr("expected ] at the end"));
+  EXPECT_THAT(Expand("n1-2]"), HasSubstr("expected a name at \"]\""));
+  EXPECT_THAT(Expand("n[2-1]"), HasSubstr("range 2-1 runs backwards"));
+  EXPECT_THAT(Expand("n[18446744073709551616]"), HasSubstr("too large"));
   for (const char* text : {"n[", "n[]", "n[1-]", "n[-1]", "n[a-b]", "n[[1]]", "n[1-2-3]"}) {
-    EXPECT_THAT(Read(text), HasSubstr("expected a number")) << text;
+    EXPECT_THAT(Expand(text), HasSubstr("expected a number")) << text;
   }
 }
 
 TEST(HostList, CountsBeforeItExpands) {
-  EXPECT_EQ(Read("a,n[1-2][3,4]", 5), "a n13 n14 n23 n24");
+  EXPECT_EQ(Expand("a,n[1-2][3,4]", 5), "a n13 n14 n23 n24");
   for (const char* text : {"a,n[1-2][3,4]", "n[1-4],a", "n[1,2,3,4,5]", "n[0-18446744073709551615]",
                            "n[1-4294967296][1-4294967296]"}) {
-    EXPECT_THAT(Read(text, 4), HasSubstr("limit of 4 names")) << text;
+    EXPECT_THAT(Expand(text, 4), HasSubstr("limit of 4 names")) << text;
   }
   const std::string stem(kMaxHostNameBytes - 1, 'n');
-  EXPECT_EQ(Read(stem + "[9]"), stem + "9");
+  EXPECT_EQ(Expand(stem + "[9]"), stem + "9");
   for (const char* end : {"[9-10]", "[09]", "[1][1]", "[1]x", "xx"}) {
-    EXPECT_THAT(Read(stem + end), HasSubstr("limit of 255 bytes")) << end;
+    EXPECT_THAT(Expand(stem + end), HasSubstr("limit of 255 bytes")) << end;
   }
 }
 

@@ -9,12 +9,10 @@
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/domain/ids.h"
+#include "common/domain/list_syntax.h"
 
 namespace ualink {
 namespace {
-
-constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::string_view kSeparators = ", \t\r\n";
 
 absl::Status Expected(std::string_view rest) {
   return absl::InvalidArgumentError(fmt::format("expected an ID at {}; write a list such as 0-7,12",
@@ -41,10 +39,10 @@ absl::StatusOr<uint32_t> TakeId(std::string_view& rest) {
 absl::Status TakeRange(std::string_view& rest, std::bitset<kMaxAccelerators>& ids) {
   ASSIGN_OR_RETURN(const uint32_t first, TakeId(rest));
   uint32_t last = first;
-  TakeAny(rest, kSpace);
+  TakeAny(rest, kListSpace);
   if (rest.starts_with('-')) {
     rest.remove_prefix(1);
-    TakeAny(rest, kSpace);
+    TakeAny(rest, kListSpace);
     ASSIGN_OR_RETURN(last, TakeId(rest));
   }
   // Not taken as the range the other way round: "16-2" is more likely "16-23" cut short.
@@ -63,10 +61,10 @@ absl::StatusOr<std::vector<uint32_t>> ParseIdList(std::string_view text) {
   if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
 
   std::bitset<kMaxAccelerators> seen;
-  TakeAny(rest, kSeparators);
+  TakeAny(rest, kListSeparators);
   do {
     RETURN_IF_ERROR(TakeRange(rest, seen));
-    TakeAny(rest, kSeparators);
+    TakeAny(rest, kListSeparators);
   } while (!rest.empty());
 
   std::vector<uint32_t> ids;

@@ -92,12 +92,12 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
   }
   std::ranges::sort(out.exceptions);
   // Another program may have left a note of its own.
-  if (store::v1::Note note; note.ParseFromString(in.note())) {
+  if (store::v1::DeviceMetadata note; note.ParseFromString(in.note())) {
     out.fabric = FabricId(note.fabric());
     out.revision = Revision(note.revision());
     out.vpod_name = Overheard(note.vpod_name());
     out.tenant = Overheard(note.tenant());
-    out.seal = note.seal();
+    out.revision_mac = note.revision_mac();
   }
   if (in.has_encryption()) {
     const pb::Encryption& keys = in.encryption();
@@ -204,12 +204,12 @@ void Encode(const AcceleratorConfig& config, pb::AcceleratorConfig& out) {
     encoded.set_peer_id(path.peer.value());
     encoded.set_plane(path.plane.value());
   }
-  store::v1::Note note;
+  store::v1::DeviceMetadata note;
   note.set_fabric(config.fabric.value());
   note.set_revision(config.revision.value());
   note.set_vpod_name(config.vpod_name);
   note.set_tenant(config.tenant);
-  note.set_seal(config.seal);
+  note.set_revision_mac(config.revision_mac);
   out.set_note(note.SerializeAsString());
   if (!config.keys) return;
   pb::Encryption& keys = *out.mutable_encryption();

@@ -34,7 +34,7 @@
 namespace ualink {
 namespace {
 
-constexpr size_t kSealSecretBytes = 32;
+constexpr size_t kMacSecretBytes = 32;
 
 // `visit` may touch more parts, and may erase the one that it is given.
 template <typename Key, typename Part, typename Visit>
@@ -110,15 +110,15 @@ bool AllNodesAnswered(const Model& model) {
 
 // Not before the nodes have answered: a state from before seals may be an old copy too, and only
 // their word can show that.
-void BeginSealing(Model& model) {
-  if (!model.fabric.seal_secret.empty() || !model.gate.may_write()) return;
-  model.fabric.seal_secret = model.effects.RandomBytes(kSealSecretBytes);
+void EnsureMacSecret(Model& model) {
+  if (!model.fabric.mac_secret.empty() || !model.gate.may_write()) return;
+  model.fabric.mac_secret = model.effects.RandomBytes(kMacSecretBytes);
   model.unsaved.fabric = true;
 }
 
 // Nothing is written that rests on a record that a crash could lose.
 void DeriveAndSave(Model& model) {
-  BeginSealing(model);
+  EnsureMacSecret(model);
   OutbidSpares(model);
   Derive(model);
   if (model.gate.store_error().empty()) ReportHold(model);

@@ -41,7 +41,7 @@ class Scenario {
   }
 
   void Run() {
-    bed_.mishap_percent = bed_.Random(3) * 4;
+    bed_.fault_percent = bed_.Random(3) * 4;
     bed_.certified = bed_.Random(2) == 0;
     MakeMoves(kMovesPerSeed);
     for (int node = 0; node < kRack.nodes; ++node) Unhang(node, nodes_, &Testbed::SetNode);
@@ -413,7 +413,7 @@ class Scenario {
     bed_.Drain();
     bed_.disk_full = false;
     bed_.effects_left = -1;
-    bed_.mishap_percent = 0;
+    bed_.fault_percent = 0;
     bed_.RunFor(kLongerThanAnyTimeout);
   }
 
@@ -443,7 +443,7 @@ class Scenario {
     const Intent backup = bed_.reconciler().Export();
     for (int i = 0; i < 4; ++i) Change(AnyRequest());
     Repair();
-    Seat& rival = bed_.StartRival(bed_.disk);
+    SimManager& rival = bed_.StartRival(bed_.disk);
     paths_to_keep_ = CountPathsInUse();
     const int writes = bed_.device_writes;
     bed_.disk = {.fabric = {FabricId(2), kRack.name, kRack.profile}};

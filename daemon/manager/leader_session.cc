@@ -33,7 +33,7 @@ SwitchDialer RealDialer(const ManagerConfig& config) {
   };
 }
 
-class RunningTenure final : public Tenure {
+class RunningSession final : public LeaderSession {
  public:
   absl::Status Start(const ManagerConfig& config, const std::optional<Rack>& rack,
                      std::unique_ptr<Store> store) {
@@ -68,12 +68,12 @@ class RunningTenure final : public Tenure {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Tenure>> Tenure::Begin(const ManagerConfig& config,
-                                                      const std::optional<Rack>& rack,
-                                                      std::unique_ptr<Store> store) {
-  auto tenure = std::make_unique<RunningTenure>();
-  RETURN_IF_ERROR(tenure->Start(config, rack, std::move(store)));
-  return tenure;
+absl::StatusOr<std::unique_ptr<LeaderSession>> LeaderSession::Begin(const ManagerConfig& config,
+                                                                    const std::optional<Rack>& rack,
+                                                                    std::unique_ptr<Store> store) {
+  auto session = std::make_unique<RunningSession>();
+  RETURN_IF_ERROR(session->Start(config, rack, std::move(store)));
+  return session;
 }
 
 }  // namespace ualink

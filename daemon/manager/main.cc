@@ -175,7 +175,7 @@ absl::StatusOr<std::unique_ptr<Election>> OpenElection(
                               config.lease);
   }
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenSqliteStore(config.state_dir));
-  return Unopposed(std::move(store));
+  return SingleNodeElection(std::move(store));
 }
 
 using Servers = std::vector<std::unique_ptr<Server>>;
@@ -211,21 +211,22 @@ absl::Status Run(const Flags& flags) {
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
   ASSIGN_OR_RETURN(std::unique_ptr<Election> election, OpenElection(config, for_store));
   ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<Office> office,
-      Office::Open(std::move(election), {config.name, AddressesOf(listeners.api), Version()},
-                   std::bind_front(Tenure::Begin, std::cref(config), std::cref(rack))));
+  ASSIGN_OR_RETURN(const std::unique_ptr<LeaderController> controller,
+                   LeaderController::Open(
+                       std::move(election), {config.name, AddressesOf(listeners.api), Version()},
+                       std::bind_front(LeaderSession::Begin, std::cref(config), std::cref(rack))));
   std::unique_ptr<MetricsServer> metrics;
   if (listeners.metrics) {
     metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,
-                                   MetricsOf(*office, config.settings.domain));
+                                   MetricsOf(*controller, config.settings.domain));
   }
   Servers servers;
   ServerOptions options{.credentials = credentials, .local = config.local_roles};
-  RETURN_IF_ERROR(Serve(std::move(listeners.api), ServicesForApi(*office), options, servers));
+  RETURN_IF_ERROR(Serve(std::move(listeners.api), ServicesForApi(*controller), options, servers));
   options.max_message_bytes = rpc::LimitsOf(tls::Role::kNode).message_bytes;
-  RETURN_IF_ERROR(Serve(std::move(listeners.nodes), ServicesForNodes(*office), options, servers));
-  office->OnLead([&](bool leads) {
+  RETURN_IF_ERROR(
+      Serve(std::move(listeners.nodes), ServicesForNodes(*controller), options, servers));
+  controller->OnLead([&](bool leads) {
     for (const std::unique_ptr<Server>& server : servers) server->SetLending(leads);
   });
   if (!rack && config.node_listen.empty()) {
@@ -233,8 +234,8 @@ absl::Status Run(const Flags& flags) {
                flags.config.value_or(kDefaultConfig));
   }
 
-  SuperviseUntil(stop, VitalsOf(*office));
-  return office->Close();
+  SuperviseUntil(stop, VitalsOf(*controller));
+  return controller->Close();
 }
 
 }  // namespace

@@ -59,87 +59,94 @@ TEST(Config, MistakesAreNamed) {
   EXPECT_THAT(MessageOf(Load("first_vlan: 9\nlast_vlan: 8")), HasSubstr("last_vlan"));
 }
 
-TEST(Receipts, TheOldestMakesRoom) {
-  Receipts receipts({});
-  for (size_t i = 0; i <= Receipts::kKept; ++i) {
+TEST(IdempotencyCache, TheOldestMakesRoom) {
+  IdempotencyCache idempotency_records({});
+  for (size_t i = 0; i <= IdempotencyCache::kKept; ++i) {
     IntentChange change;
-    receipts.AddTo(change, std::to_string(i), "request", "answer");
-    receipts.NoteStored(change);
+    idempotency_records.AddTo(change, std::to_string(i), "request", "answer");
+    idempotency_records.NoteStored(change);
   }
-  EXPECT_EQ(receipts.Find("0", "request").value(), std::nullopt);
-  EXPECT_EQ(receipts.Find("1", "request").value(), "answer");
-  EXPECT_THAT(MessageOf(receipts.Find("1", "another")), HasSubstr("a different request"));
+  EXPECT_EQ(idempotency_records.Find("0", "request").value(), std::nullopt);
+  EXPECT_EQ(idempotency_records.Find("1", "request").value(), "answer");
+  EXPECT_THAT(MessageOf(idempotency_records.Find("1", "another")),
+              HasSubstr("a different request"));
 }
 
 // As the manager does after a change.
-void Record(Receipts& receipts, const std::string& key, const std::string& answer,
-            const std::string& request = "request") {
+void Record(IdempotencyCache& idempotency_records, const std::string& key,
+            const std::string& answer, const std::string& request = "request") {
   IntentChange change;
-  receipts.AddTo(change, key, request, answer);
-  receipts.NoteStored(change);
-  while (receipts.OverBudget()) receipts.DropAnswers();
+  idempotency_records.AddTo(change, key, request, answer);
+  idempotency_records.NoteStored(change);
+  while (idempotency_records.OverBudget()) idempotency_records.DropAnswers();
 }
 
 std::string Key(const std::string& tenant, size_t number) {
-  return Receipts::KeyOf(tenant, std::to_string(number)).value();
+  return IdempotencyCache::KeyOf(tenant, std::to_string(number)).value();
 }
 
-size_t AnswersKept(const Receipts& receipts, const std::string& tenant, size_t of) {
+size_t AnswersKept(const IdempotencyCache& idempotency_records, const std::string& tenant,
+                   size_t of) {
   size_t kept = 0;
   for (size_t i = 0; i < of; ++i)
-    kept += receipts.Find(Key(tenant, i), "request").value_or(std::nullopt).has_value();
+    kept += idempotency_records.Find(Key(tenant, i), "request").value_or(std::nullopt).has_value();
   return kept;
 }
 
 // With its request, 1 MiB.
 std::string LargeAnswer() { return std::string((1 << 20) - std::string("request").size(), 'x'); }
 
-TEST(Receipts, AnIdOutlivesItsLargeAnswer) {
-  Receipts receipts({});
-  Record(receipts, "small", "answer");
+TEST(IdempotencyCache, AnIdOutlivesItsLargeAnswer) {
+  IdempotencyCache idempotency_records({});
+  Record(idempotency_records, "small", "answer");
   const std::string large_request(2000, 'r');
-  Record(receipts, "large request", "", large_request);
-  for (size_t i = 0; i < 20; ++i) Record(receipts, Key("", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(receipts, "", 20), 8);
-  EXPECT_TRUE(receipts.Find("12", "request").value() == LargeAnswer());
-  EXPECT_THAT(MessageOf(receipts.Find("11", "request")), HasSubstr("was made earlier"));
-  EXPECT_THAT(MessageOf(receipts.Find("11", "another")), HasSubstr("a different request"));
-  EXPECT_THAT(MessageOf(receipts.Find("large request", large_request)), HasSubstr("made earlier"));
-  EXPECT_EQ(receipts.Find("small", "request").value(), "answer");
+  Record(idempotency_records, "large request", "", large_request);
+  for (size_t i = 0; i < 20; ++i) Record(idempotency_records, Key("", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(idempotency_records, "", 20), 8);
+  EXPECT_TRUE(idempotency_records.Find("12", "request").value() == LargeAnswer());
+  EXPECT_THAT(MessageOf(idempotency_records.Find("11", "request")), HasSubstr("was made earlier"));
+  EXPECT_THAT(MessageOf(idempotency_records.Find("11", "another")),
+              HasSubstr("a different request"));
+  EXPECT_THAT(MessageOf(idempotency_records.Find("large request", large_request)),
+              HasSubstr("made earlier"));
+  EXPECT_EQ(idempotency_records.Find("small", "request").value(), "answer");
 }
 
-TEST(Receipts, ATenantsLargeAnswersPushOutOnlyItsOwn) {
-  Receipts receipts({});
-  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("quiet", i), LargeAnswer());
-  for (size_t i = 0; i < 30; ++i) Record(receipts, Key("busy", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(receipts, "quiet", 8), 8);
-  EXPECT_EQ(AnswersKept(receipts, "busy", 30), 8);
+TEST(IdempotencyCache, ATenantsLargeAnswersPushOutOnlyItsOwn) {
+  IdempotencyCache idempotency_records({});
+  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("quiet", i), LargeAnswer());
+  for (size_t i = 0; i < 30; ++i) Record(idempotency_records, Key("busy", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(idempotency_records, "quiet", 8), 8);
+  EXPECT_EQ(AnswersKept(idempotency_records, "busy", 30), 8);
 }
 
-TEST(Receipts, ManyBusyTenantsShareTheBudgetEvenly) {
-  Receipts receipts({});
-  Record(receipts, Key("quiet", 0), LargeAnswer());
+TEST(IdempotencyCache, ManyBusyTenantsShareTheBudgetEvenly) {
+  IdempotencyCache idempotency_records({});
+  Record(idempotency_records, Key("quiet", 0), LargeAnswer());
   for (const char* tenant : {"a", "b", "c"}) {
-    for (size_t i = 0; i < 10; ++i) Record(receipts, Key(tenant, i), LargeAnswer());
+    for (size_t i = 0; i < 10; ++i) Record(idempotency_records, Key(tenant, i), LargeAnswer());
   }
-  EXPECT_EQ(AnswersKept(receipts, "quiet", 1), 1);
-  for (const char* tenant : {"a", "b", "c"}) EXPECT_EQ(AnswersKept(receipts, tenant, 10), 5);
+  EXPECT_EQ(AnswersKept(idempotency_records, "quiet", 1), 1);
+  for (const char* tenant : {"a", "b", "c"})
+    EXPECT_EQ(AnswersKept(idempotency_records, tenant, 10), 5);
 }
 
-TEST(Receipts, AnAnswerThatGoesWithItsIdFreesItsBytes) {
-  Receipts receipts({});
-  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("old", i), LargeAnswer());
-  for (size_t i = 0; i < Receipts::kKept; ++i) Record(receipts, Key("", i), "answer");
-  for (size_t i = 0; i < 8; ++i) Record(receipts, Key("old", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(receipts, "old", 8), 8);
+TEST(IdempotencyCache, AnAnswerThatGoesWithItsIdFreesItsBytes) {
+  IdempotencyCache idempotency_records({});
+  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("old", i), LargeAnswer());
+  for (size_t i = 0; i < IdempotencyCache::kKept; ++i)
+    Record(idempotency_records, Key("", i), "answer");
+  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("old", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(idempotency_records, "old", 8), 8);
 }
 
-TEST(Receipts, AStateOverTheBudgetIsTrimmedAtTheStart) {
+TEST(IdempotencyCache, AStateOverTheBudgetIsTrimmedAtTheStart) {
   const auto directory =
       std::filesystem::temp_directory_path() / fmt::format("ualfmd.{}.state", getpid());
   const auto open = [&] { return OpenSqliteStore(directory).value(); };
   IntentChange old{.fabric = FabricRecord{FabricId(1), "rack1"}};
-  for (size_t i = 0; i < 30; ++i) old.receipts[Key("", i)] = Receipt{i, "request", LargeAnswer()};
+  for (size_t i = 0; i < 30; ++i)
+    old.idempotency_records[Key("", i)] = IdempotencyRecord{i, "request", LargeAnswer()};
   ASSERT_TRUE(CommitIntent(*open(), old).ok());
   {
     const auto manager = Manager::Start({.domain = "rack1"}, false, open(), {}, "").value();
@@ -150,7 +157,7 @@ TEST(Receipts, AStateOverTheBudgetIsTrimmedAtTheStart) {
     EXPECT_THAT(MessageOf(repeat("0")), HasSubstr("was made earlier"));
     EXPECT_TRUE(repeat("29").value() == LargeAnswer());
   }
-  const Receipts stored(LoadIntent(*open()).value()->receipts);
+  const IdempotencyCache stored(LoadIntent(*open()).value()->idempotency_records);
   std::filesystem::remove_all(directory);
   EXPECT_EQ(AnswersKept(stored, "", 30), 8);
   EXPECT_THAT(MessageOf(stored.Find("21", "request")), HasSubstr("was made earlier"));

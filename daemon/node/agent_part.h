@@ -30,9 +30,9 @@ class AgentPart {
 };
 
 // What the manager has noted in the accelerator, such as the name of its vPod; or an empty note.
-inline store::v1::Note NoteOf(const node::v1::AcceleratorConfig& config) {
-  store::v1::Note note;
-  return note.ParseFromString(config.note()) ? note : store::v1::Note();
+inline store::v1::DeviceMetadata NoteOf(const node::v1::AcceleratorConfig& config) {
+  store::v1::DeviceMetadata note;
+  return note.ParseFromString(config.note()) ? note : store::v1::DeviceMetadata();
 }
 
 // Empty outside a vPod.

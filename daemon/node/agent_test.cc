@@ -82,7 +82,7 @@ class FakeManager final : public pb::NodeService::Service {
     pb::ManagerMessage message;
     message.mutable_welcome()->set_term(3);
     stream.Write(message);
-    store::v1::Note note;
+    store::v1::DeviceMetadata note;
     note.set_vpod_name("train");
     pb::AcceleratorConfig& config = *message.mutable_configure()->mutable_config();
     config.set_accelerator_id(7);

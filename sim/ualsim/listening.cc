@@ -21,7 +21,7 @@ bool Connects(const sockaddr* address, socklen_t size) {
 
 }  // namespace
 
-bool Knock(const Address& address) {
+bool IsListening(const Address& address) {
   if (address.is_unix()) {
     sockaddr_un path{.sun_family = AF_UNIX};
     address.unix_path.copy(path.sun_path, sizeof(path.sun_path) - 1);

@@ -11,7 +11,7 @@ namespace ualink::sim {
 
 // Whether something takes connections at this local address now. gRPC cannot be made to look more
 // often than ten times a second.
-bool Knock(const Address& address);
+bool IsListening(const Address& address);
 
 // A TCP port that nothing else can get on one IPv4 address, for as long as this lives.
 struct ReservedPort {

@@ -146,7 +146,7 @@ class GrpcNodeAgents final : public NodeAgents {
       if (!agent.wants_session()) continue;
       agent.choice = agent.managers->Choose();
       const auto [known, is_new] = listens.try_emplace(agent.choice.index);
-      if (is_new) known->second = Knock(agent.managers->addresses()[agent.choice.index]);
+      if (is_new) known->second = IsListening(agent.managers->addresses()[agent.choice.index]);
       if (!known->second) continue;
       Session& session = *(agent.session = std::make_shared<Session>());
       session.stub = pb::NodeService::NewStub(agent.managers->Connect(agent.choice).value());

@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: Apache-2.0
-ual_library(ual_lab_accelerator SOURCES lab_accelerator.cc DEPS ualink ual_base ual_driver LIGHT)
 ual_library(ual_test_frame SOURCES frame.cc DEPS OpenSSL::Crypto LIGHT)
 
 # Not a ual_test: it needs the lab, where tests/lab/datapath runs it.

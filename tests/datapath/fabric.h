@@ -11,7 +11,7 @@
 #include <future>
 #include <set>
 
-#include "tests/datapath/lab_accelerator.h"
+#include "tests/support/lab_accelerator.h"
 
 namespace ualink {
 

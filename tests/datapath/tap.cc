@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 #include "common/base/process.h"
-#include "tests/datapath/lab_accelerator.h"
+#include "tests/support/lab_accelerator.h"
 
 namespace ualink {
 

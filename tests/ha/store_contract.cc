@@ -37,7 +37,7 @@ void Await(const std::function<bool()>& done) {
 std::unique_ptr<Election> Join(const std::string& kind, const std::string& domain) {
   std::unique_ptr<Election> election =
       kind == "etcd" ? etcd::OpenElection(EtcdUrl(), domain, nullptr, kPatience)
-                     : Unopposed(OpenSqliteStore(domain).value());
+                     : SingleNodeElection(OpenSqliteStore(domain).value());
   election->Join({.name = "head"}, [] {});
   return election;
 }
@@ -160,7 +160,7 @@ class EtcdStore : public testing::Test {
 TEST_F(EtcdStore, ALeaderThatHasNotHeardOfItsSuccessorWritesNothing) {
   const Leader first("etcd", domain_);
   // An unopposed election confirms any win, as the lease of a leader does that froze just after.
-  const std::unique_ptr<Election> deluded = Unopposed(nullptr);
+  const std::unique_ptr<Election> deluded = SingleNodeElection(nullptr);
   const auto store =
       etcd::OpenFencedStore(client_, prefix_, {*deluded, first.win}, {}, kPatience).value();
 

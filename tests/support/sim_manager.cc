@@ -18,19 +18,19 @@ NodeSlot SlotOf(int node) { return NodeSlot(static_cast<uint16_t>(node)); }
 
 }  // namespace
 
-Seat::Seat(World& world, Settings settings, Intent stored)
+SimManager::SimManager(SimEnvironment& environment, Settings settings, Intent stored)
     : disk(std::move(stored)),
-      shared_(world),
+      shared_(environment),
       settings_(std::move(settings)),
-      nodes_(world.nodes.size()),
-      switches_(world.switches.size()) {
-  settings_.domain = world.devices.rack().name;
-  settings_.profile = world.devices.rack().profile;
+      nodes_(environment.nodes.size()),
+      switches_(environment.switches.size()) {
+  settings_.domain = environment.devices.rack().name;
+  settings_.profile = environment.devices.rack().profile;
   settings_.locate_switch = [](const std::string& address) { return address; };
   RestartManager();
 }
 
-void Seat::RestartManager() {
+void SimManager::RestartManager() {
   CloseSessions();
   for (int index = 0; index < std::ssize(switches_); ++index) {
     HangUp(shared_.devices.rack().SwitchName(index));
@@ -40,8 +40,8 @@ void Seat::RestartManager() {
   reconciler_ = Reconciler::Start(settings_, Intent(disk), *this, shared_.now).value();
 }
 
-absl::Status Seat::Change(const Request& request, const std::vector<std::string>& etags,
-                          const std::string& tenant) {
+absl::Status SimManager::Change(const Request& request, const std::vector<std::string>& etags,
+                                const std::string& tenant) {
   reconciler_->Step();
   absl::StatusOr<Plan> plan = reconciler_->PlanFor(request, etags, tenant);
   if (!plan.ok()) return plan.status();
@@ -51,22 +51,22 @@ absl::Status Seat::Change(const Request& request, const std::vector<std::string>
   return status;
 }
 
-bool Seat::HasNode(int node) const {
+bool SimManager::HasNode(int node) const {
   return nodes_[node].connected || !nodes_[node].to_manager.empty();
 }
 
-void Seat::AdmitNode(int node) {
+void SimManager::AdmitNode(int node) {
   NodeHello hello = shared_.devices.Hello(node);
   hello.certified = shared_.certified;
   nodes_[node].connected = reconciler_->NodeConnected(hello).ok();
 }
 
-void Seat::Send(Queue& queue, std::function<void()> message) {
-  if (shared_.Mishap()) queue.push_back(message);
+void SimManager::Send(Queue& queue, std::function<void()> message) {
+  if (shared_.InjectFault()) queue.push_back(message);
   queue.push_back(std::move(message));
 }
 
-void Seat::Hear(int node, const NodeUpdate& update) {
+void SimManager::Hear(int node, const NodeUpdate& update) {
   if (!nodes_[node].connected) return;
   const auto tell = [this, node, update] {
     if (!reconciler_->NodeUpdated(SlotOf(node), update).ok()) throw std::logic_error("update");
@@ -74,7 +74,7 @@ void Seat::Hear(int node, const NodeUpdate& update) {
   Send(nodes_[node].to_manager, tell);
 }
 
-void Seat::Hear(int index, const SwitchReport& report) {
+void SimManager::Hear(int index, const SwitchReport& report) {
   if (!switches_[index].connected) return;
   const auto tell = [this, index, report] {
     reconciler_->SwitchReported(shared_.devices.rack().SwitchName(index), report);
@@ -83,7 +83,7 @@ void Seat::Hear(int index, const SwitchReport& report) {
 }
 
 // An agent finishes or discards what it has taken before it dials again.
-void Seat::CutNode(int node) {
+void SimManager::CutNode(int node) {
   Line& line = nodes_[node];
   int left = shared_.nodes[node].power ? shared_.Random(4) : 0;
   for (; left > 0 && !line.to_device.empty(); --left) RunNext(line.to_device);
@@ -93,7 +93,7 @@ void Seat::CutNode(int node) {
   }
 }
 
-void Seat::CutSwitch(int index) {
+void SimManager::CutSwitch(int index) {
   SwitchLine& line = switches_[index];
   for (auto& write : std::exchange(line.to_device, {})) {
     if (shared_.Random(2) == 0) line.stragglers.push_back(std::move(write));
@@ -103,7 +103,7 @@ void Seat::CutSwitch(int index) {
   line.loss_told = false;
 }
 
-void Seat::ListMoves(Moves& moves) {
+void SimManager::ListMoves(Moves& moves) {
   for (int node = 0; node < std::ssize(nodes_); ++node) {
     Line& line = nodes_[node];
     if (!line.to_manager.empty()) moves.push_back([&line] { RunNext(line.to_manager); });
@@ -114,9 +114,9 @@ void Seat::ListMoves(Moves& moves) {
   for (int index = 0; index < std::ssize(switches_); ++index) ListSwitchMoves(index, moves);
 }
 
-void Seat::ListSwitchMoves(int index, Moves& moves) {
+void SimManager::ListSwitchMoves(int index, Moves& moves) {
   SwitchLine& line = switches_[index];
-  const World::Device& device = shared_.switches[index];
+  const SimEnvironment::Device& device = shared_.switches[index];
   const auto address = [this, index] { return shared_.devices.rack().SwitchName(index); };
   const auto idle = [&] { return line.dialled && !line.connected && line.to_manager.empty(); };
   // A first attempt to connect that succeeds is no loss.
@@ -140,17 +140,17 @@ void Seat::ListSwitchMoves(int index, Moves& moves) {
   if (!line.stragglers.empty()) moves.push_back([&line] { RunNext(line.stragglers); });
 }
 
-int Seat::SwitchAt(const std::string& address) const {
+int SimManager::SwitchAt(const std::string& address) const {
   return shared_.devices.FindSwitch(address).value();
 }
 
-bool Seat::Survives() {
+bool SimManager::Survives() {
   if (crashed()) return false;
   if (effects_left > 0) --effects_left;
   return true;
 }
 
-absl::Status Seat::Commit(const IntentChange& change) {
+absl::Status SimManager::Commit(const IntentChange& change) {
   if (disk_full || !Survives()) return absl::InternalError("the disk is full");
   if (change.fabric) disk.fabric = *change.fabric;
   Patch(disk.nodes, change.nodes);
@@ -162,7 +162,8 @@ absl::Status Seat::Commit(const IntentChange& change) {
   return absl::OkStatus();
 }
 
-void Seat::Configure(NodeSlot slot, const std::string& guid, const AcceleratorConfig& config) {
+void SimManager::Configure(NodeSlot slot, const std::string& guid,
+                           const AcceleratorConfig& config) {
   if (!Survives()) return;
   ++device_writes;
   const int node = slot.value();
@@ -179,14 +180,14 @@ void Seat::Configure(NodeSlot slot, const std::string& guid, const AcceleratorCo
   Send(nodes_[node].to_device, write);
 }
 
-void Seat::CloseSessions() {
+void SimManager::CloseSessions() {
   for (int node = 0; node < std::ssize(nodes_); ++node) {
     CutNode(node);
     nodes_[node].to_manager.clear();
   }
 }
 
-void Seat::Dial(const std::string& address, bool claim) {
+void SimManager::Dial(const std::string& address, bool claim) {
   SwitchLine& line = switches_[SwitchAt(address)];
   line.dialled = true;
   line.claim = claim;
@@ -194,7 +195,7 @@ void Seat::Dial(const std::string& address, bool claim) {
   line.election = {};
 }
 
-void Seat::Write(const std::string& address, const TableDelta& delta) {
+void SimManager::Write(const std::string& address, const TableDelta& delta) {
   if (!Survives()) return;
   ++device_writes;
   const int index = SwitchAt(address);
@@ -214,17 +215,17 @@ void Seat::Write(const std::string& address, const TableDelta& delta) {
   });
 }
 
-std::string Seat::RandomBytes(size_t count) {
+std::string SimManager::RandomBytes(size_t count) {
   std::string bytes(count, '\0');
   for (char& byte : bytes) byte = static_cast<char>(shared_.key_random());
   return bytes;
 }
 
-uint64_t Seat::Seal(const std::string& secret, Revision revision) {
+uint64_t SimManager::RevisionMac(const std::string& secret, Revision revision) {
   return std::hash<std::string>()(secret + fmt::to_string(revision));
 }
 
-void Seat::HangUp(const std::string& address) {
+void SimManager::HangUp(const std::string& address) {
   const int index = SwitchAt(address);
   CutSwitch(index);
   switches_[index].dialled = false;

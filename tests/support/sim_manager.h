@@ -21,7 +21,7 @@ enum class Condition {
 };
 
 // What all the managers of a test bed share.
-struct World {
+struct SimEnvironment {
   struct Device {
     bool power = true;
     Condition condition = Condition::kFine;
@@ -32,11 +32,11 @@ struct World {
 
   int Random(int bound) { return static_cast<int>(random() % static_cast<uint32_t>(bound)); }
   bool Loses(Device& device) {
-    const bool lost = Mishap();
+    const bool lost = InjectFault();
     device.ever_silent |= lost;
     return lost;
   }
-  bool Mishap() { return mishap_percent > 0 && Random(100) < mishap_percent; }
+  bool InjectFault() { return fault_percent > 0 && Random(100) < fault_percent; }
 
   std::mt19937 random;
   SimulatedRack devices;
@@ -45,7 +45,7 @@ struct World {
   Time now;
   uint64_t connections = 0;
   // So many of a hundred messages arrive twice, and as many writes and answers never.
-  int mishap_percent = 0;
+  int fault_percent = 0;
   // Apart from `random`, so that a seed's story does not depend on how many keys it makes.
   std::mt19937 key_random;
   // Nodes show certificates.
@@ -53,11 +53,11 @@ struct World {
 };
 
 // One manager: the real reconciler, its disk, and its lines to the devices.
-class Seat : private Effects {
+class SimManager : private Effects {
  public:
   using Moves = std::vector<std::function<void()>>;
 
-  Seat(World& world, Settings settings, Intent stored);
+  SimManager(SimEnvironment& environment, Settings settings, Intent stored);
 
   // A change counts from the next start on.
   Settings& settings() { return settings_; }
@@ -121,10 +121,10 @@ class Seat : private Effects {
   void Reconnect(const std::string& address) override { CutSwitch(SwitchAt(address)); }
   void HangUp(const std::string& address) override;
   std::string RandomBytes(size_t count) override;
-  uint64_t Seal(const std::string& secret, Revision revision) override;
+  uint64_t RevisionMac(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override { events.push_back(event); }
 
-  World& shared_;
+  SimEnvironment& shared_;
   Settings settings_;
   std::vector<Line> nodes_;
   std::vector<SwitchLine> switches_;

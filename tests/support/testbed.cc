@@ -14,7 +14,7 @@ constexpr Time kStart{std::chrono::seconds(1'900'000'000)};
 constexpr Duration kRedialDelay = std::chrono::seconds(5);
 
 // Returns whether its power changed.
-bool Set(World::Device& device, bool power, Condition condition) {
+bool Set(SimEnvironment::Device& device, bool power, Condition condition) {
   device.ever_silent |= !power || condition != Condition::kFine;
   device.condition = condition;
   return std::exchange(device.power, power) != power;
@@ -23,42 +23,42 @@ bool Set(World::Device& device, bool power, Condition condition) {
 }  // namespace
 
 Testbed::Testbed(const Rack& rack, uint32_t seed, const Settings& settings)
-    : World{std::mt19937(seed), SimulatedRack(rack), std::vector<Device>(rack.nodes),
-            std::vector<Device>(rack.switches()), kStart},
-      Seat(*this, settings, {.fabric = {FabricId(1), rack.name, rack.profile}}),
+    : SimEnvironment{std::mt19937(seed), SimulatedRack(rack), std::vector<Device>(rack.nodes),
+                     std::vector<Device>(rack.switches()), kStart},
+      SimManager(*this, settings, {.fabric = {FabricId(1), rack.name, rack.profile}}),
       rival_settings_(settings),
       prefers_rival_(rack.nodes),
       next_dial_(rack.nodes) {}
 
-std::vector<Seat*> Testbed::Seats() {
+std::vector<SimManager*> Testbed::Managers() {
   if (rival_) return {this, rival_.get()};
   return {this};
 }
 
 void Testbed::Step() {
-  for (Seat* seat : Seats()) seat->reconciler().Step();
+  for (SimManager* manager : Managers()) manager->reconciler().Step();
 }
 
 void Testbed::SetNode(int node, bool power, Condition condition) {
   if (Set(nodes[node], power, condition)) devices().SetNodePower(node, power);
   next_dial_[node] = {};
   if (nodes[node].reachable()) return;
-  for (Seat* seat : Seats()) seat->CutNode(node);
+  for (SimManager* manager : Managers()) manager->CutNode(node);
 }
 
 void Testbed::SetSwitch(int index, bool power, Condition condition) {
   if (Set(switches[index], power, condition)) devices().SetSwitchPower(index, power);
   if (switches[index].reachable()) return;
-  for (Seat* seat : Seats()) seat->CutSwitch(index);
+  for (SimManager* manager : Managers()) manager->CutSwitch(index);
 }
 
 void Testbed::EditByHand(int index, const TableDelta& delta) {
   devices().Write(index, std::nullopt, delta);
 }
 
-Seat& Testbed::StartRival(Intent stored, const std::optional<Settings>& settings) {
-  rival_ = std::make_unique<Seat>(*static_cast<World*>(this), settings.value_or(rival_settings_),
-                                  std::move(stored));
+SimManager& Testbed::StartRival(Intent stored, const std::optional<Settings>& settings) {
+  rival_ = std::make_unique<SimManager>(*static_cast<SimEnvironment*>(this),
+                                        settings.value_or(rival_settings_), std::move(stored));
   return *rival_;
 }
 
@@ -66,36 +66,37 @@ void Testbed::StopRival() { rival_.reset(); }
 
 void Testbed::SendNode(int node, bool to_rival) {
   prefers_rival_[node] = to_rival;
-  for (Seat* seat : Seats()) seat->CutNode(node);
+  for (SimManager* manager : Managers()) manager->CutNode(node);
 }
 
 void Testbed::ListNodeMoves(int node, Moves& moves) {
-  const std::vector<Seat*> seats = Seats();
+  const std::vector<SimManager*> managers = Managers();
   if (const auto update = devices().TakeUpdate(node)) {
-    for (Seat* seat : seats) seat->Hear(node, *update);
+    for (SimManager* manager : managers) manager->Hear(node, *update);
   }
-  const auto has_node = [&](const Seat* seat) { return seat->HasNode(node); };
+  const auto has_node = [&](const SimManager* manager) { return manager->HasNode(node); };
   if (!nodes[node].reachable() || now() < next_dial_[node] ||
-      std::ranges::any_of(seats, has_node)) {
+      std::ranges::any_of(managers, has_node)) {
     return;
   }
-  moves.push_back([this, node, seat = prefers_rival_[node] ? seats.back() : seats.front()] {
-    seat->AdmitNode(node);
-    if (!seat->HasNode(node)) next_dial_[node] = now() + kRedialDelay;
-  });
+  moves.push_back(
+      [this, node, manager = prefers_rival_[node] ? managers.back() : managers.front()] {
+        manager->AdmitNode(node);
+        if (!manager->HasNode(node)) next_dial_[node] = now() + kRedialDelay;
+      });
 }
 
 bool Testbed::Deliver() {
   if (crashed()) RestartManager();
-  const std::vector<Seat*> seats = Seats();
+  const std::vector<SimManager*> managers = Managers();
   Moves moves;
   for (int node = 0; node < std::ssize(nodes); ++node) ListNodeMoves(node, moves);
   for (int index = 0; index < std::ssize(switches); ++index) {
     if (const auto report = devices().TakeChanges(index)) {
-      for (Seat* seat : seats) seat->Hear(index, *report);
+      for (SimManager* manager : managers) manager->Hear(index, *report);
     }
   }
-  for (Seat* seat : seats) seat->ListMoves(moves);
+  for (SimManager* manager : managers) manager->ListMoves(moves);
   if (moves.empty()) return false;
   moves[Random(static_cast<int>(moves.size()))]();
   // A manager may have several messages waiting when it wakes.
@@ -118,12 +119,13 @@ void Testbed::RunFor(Duration duration) {
   Drain();
   while (now() < end) {
     Time next = end;
-    for (Seat* seat : Seats()) next = std::min(next, seat->reconciler().NextDeadline());
+    for (SimManager* manager : Managers())
+      next = std::min(next, manager->reconciler().NextDeadline());
     for (const Time dial : next_dial_) {
       if (dial > now()) next = std::min(next, dial);
     }
-    World::now = next;
-    for (Seat* seat : Seats()) seat->reconciler().SetTime(next);
+    SimEnvironment::now = next;
+    for (SimManager* manager : Managers()) manager->reconciler().SetTime(next);
     Step();
     Drain();
   }

@@ -9,17 +9,17 @@
 namespace ualink {
 
 // The real reconciler on a simulated rack, with a seeded network, clock and disk between them.
-class Testbed final : private World, public Seat {
+class Testbed final : private SimEnvironment, public SimManager {
  public:
   Testbed(const Rack& rack, uint32_t seed, const Settings& settings = {});
 
-  SimulatedRack& devices() { return World::devices; }
-  const SimulatedRack& devices() const { return World::devices; }
-  Time now() const { return World::now; }
+  SimulatedRack& devices() { return SimEnvironment::devices; }
+  const SimulatedRack& devices() const { return SimEnvironment::devices; }
+  Time now() const { return SimEnvironment::now; }
   bool SwitchWasEverSilent(int index) const { return switches[index].ever_silent; }
-  using World::certified;
-  using World::mishap_percent;
-  using World::Random;
+  using SimEnvironment::certified;
+  using SimEnvironment::fault_percent;
+  using SimEnvironment::Random;
 
   // Lets one message arrive, chosen at random. False if none was on its way. A manager that has
   // crashed starts again first.
@@ -36,19 +36,19 @@ class Testbed final : private World, public Seat {
 
   // Starts a second manager. It dials the switches, and gets the nodes that are sent to it.
   // Unless it is given settings, it has the first one's.
-  Seat& StartRival(Intent stored, const std::optional<Settings>& settings = std::nullopt);
+  SimManager& StartRival(Intent stored, const std::optional<Settings>& settings = std::nullopt);
   void StopRival();
   void SendNode(int node, bool to_rival);
 
   std::function<void()> after_each_message = [] {};
 
  private:
-  std::vector<Seat*> Seats();
+  std::vector<SimManager*> Managers();
   void Step();
   void ListNodeMoves(int node, Moves& moves);
 
   const Settings rival_settings_;
-  std::unique_ptr<Seat> rival_;
+  std::unique_ptr<SimManager> rival_;
   std::vector<bool> prefers_rival_;
   std::vector<Time> next_dial_;
 };

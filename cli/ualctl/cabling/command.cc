@@ -96,7 +96,7 @@ Result CheckCabling(Context& context) {
   return report.findings.empty() ? Exit::kDone : Exit::kFailed;
 }
 
-Result Export(Context& context) {
+Result ExportCabling(Context& context) {
   if (context.format == "json") {
     return absl::InvalidArgumentError(
         "a plan is Graphviz or CSV; for JSON, use ualctl link list -o json");
@@ -137,7 +137,7 @@ std::vector<Command> CablingCommands() {
                        .help = "dot (default) or csv",
                        .choices = {"dot", "csv"}}},
           .examples = {"cabling export", "cabling export --format csv"},
-          .run = Export,
+          .run = ExportCabling,
       },
   };
 }

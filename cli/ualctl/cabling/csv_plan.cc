@@ -16,7 +16,7 @@
 namespace ualink::ctl {
 namespace {
 
-constexpr size_t kMostColumns = 1024;
+constexpr size_t kMostCsvColumns = 1024;
 constexpr size_t kHeaderWithinBytes = 64 << 10;
 
 using Cells = std::vector<std::string>;
@@ -32,7 +32,7 @@ std::optional<size_t> ForEachRow(std::string_view text, char delimiter,
   const auto end_cell = [](void* bytes, size_t size, void* opaque) {
     Cells& cells = static_cast<State*>(opaque)->cells;
     const absl::string_view cell(static_cast<const char*>(bytes), size);
-    if (cells.size() < kMostColumns) cells.emplace_back(absl::StripAsciiWhitespace(cell));
+    if (cells.size() < kMostCsvColumns) cells.emplace_back(absl::StripAsciiWhitespace(cell));
   };
   const auto end_row = [](int, void* opaque) {
     State& state = *static_cast<State*>(opaque);

@@ -28,7 +28,7 @@ std::string DirectoryOf(const Arguments& arguments) {
   return arguments.Given("--ca") ? arguments.Text("--ca") : kDefaultDirectory;
 }
 
-Record ToRecord(const Issued& issued) {
+Record IssuedRecord(const Issued& issued) {
   const std::optional<uint16_t>& slot = issued.identity.slot;
   return {{"role", std::string(tls::NameOf(issued.identity.role))},
           {"name", issued.identity.name},
@@ -91,8 +91,9 @@ Result Issue(Context& context) {
   ASSIGN_OR_RETURN(const Issued issued,
                    authority->Issue(identity, hosts, static_cast<int>(days), out));
   context.printer.PrintOutcome(
-      ToRecord(issued), fmt::format("issued a certificate to {} in {}; it expires at {}",
-                                    tls::Describe(identity), out, tls::FormatUtc(issued.expires)));
+      IssuedRecord(issued),
+      fmt::format("issued a certificate to {} in {}; it expires at {}", tls::Describe(identity),
+                  out, tls::FormatUtc(issued.expires)));
   return Exit::kDone;
 }
 
@@ -132,7 +133,7 @@ Result List(Context& context) {
   ASSIGN_OR_RETURN(const auto authority, Authority::Open(DirectoryOf(context.arguments)));
   ASSIGN_OR_RETURN(const std::vector<Issued> all, authority->List());
   Printer::List list{columns};
-  for (const Issued& issued : all) context.printer.Add(list, ToRecord(issued));
+  for (const Issued& issued : all) context.printer.Add(list, IssuedRecord(issued));
   context.printer.PrintList(std::move(list));
   return Exit::kDone;
 }

@@ -89,7 +89,7 @@ absl::Status FindRoom(Client& client, const Fabric& fabric, Advice& advice) {
   return absl::OkStatus();
 }
 
-Record ToRecord(const Advice& advice) {
+Record AdviceRecord(const Advice& advice) {
   Record record;
   record["size"] = advice.sizing.size;
   record["fits"] = advice.fits;
@@ -148,7 +148,7 @@ Result PlanVpod(Context& context) {
   RETURN_IF_ERROR(FindRoom(context.client, fabric, advice));
 
   if (context.format == "json") {
-    context.printer.PrintOutcome(ToRecord(advice), "");
+    context.printer.PrintOutcome(AdviceRecord(advice), "");
   } else {
     context.out << LayOutFields(Arithmetic(advice), context.terminal);
   }

@@ -50,8 +50,8 @@ void AllowManyDescriptors() {
 
 struct Acceptor::Source {
   int handshakes = 0;  // under the acceptor's mutex
-  Allowance rate{kHandshakesPerSecond};
-  Complaints complaints;
+  TokenBucket rate{kHandshakesPerSecond};
+  LogRateLimiter log_limiter;
   Clock::time_point last_seen;
 };
 
@@ -93,11 +93,11 @@ void Acceptor::AcceptUntilStopped() {
     }
     if (Clock::now() < tidy_at) continue;
     tidy_at = Clock::now() + 1s;
-    Tidy();
+    Reap();
   }
 }
 
-void Acceptor::Tidy() {
+void Acceptor::Reap() {
   // So that a change to the files is logged even while nobody calls.
   if (credentials_) credentials_->Current();
   std::erase_if(tunnels_, [](const std::future<void>& tunnel) {
@@ -194,7 +194,7 @@ void Acceptor::Complain(Source& source, const Peer& peer, const absl::Status& pr
       "{}: {} {}{}: {}", listener_.address().text, peer.certified ? "hung up on" : "refused",
       peer.certified ? tls::Describe(*peer.certified) + " at " : "",
       peer.host.empty() ? "a local caller" : peer.host, problem);
-  if (source.complaints.ShouldLog(text)) Log(Severity::kWarning, text);
+  if (source.log_limiter.ShouldLog(text)) Log(Severity::kWarning, text);
 }
 
 }  // namespace ualink::rpc

@@ -42,7 +42,7 @@ class Acceptor {
 
   void AcceptUntilStopped();
   void Accept(int socket);
-  void Tidy();
+  void Reap();
   // Gives the handshake's number, or nothing if its source has too many.
   std::optional<uint64_t> BeginHandshake(int socket, const std::shared_ptr<Source>& source);
   void EndHandshake(uint64_t number, Source& source);

@@ -30,37 +30,36 @@ ino_t InodeOf(int fd) {
 
 absl::Status PastLimit(const Caller& caller, std::string_view problem) {
   const std::string who = caller.Describe();
-  if (caller.account->complaints.ShouldLog(std::string(problem))) LogWarning("{} {}", who, problem);
+  if (caller.quota->log_limiter.ShouldLog(std::string(problem))) LogWarning("{} {}", who, problem);
   return absl::ResourceExhaustedError(fmt::format("{} {}", who, problem));
 }
 
 tls::Meter MeterFor(const Caller& caller) {
   const bool trusted = caller.role() == Role::kAdmin || caller.role() == Role::kManager;
-  return
-      [account = caller.account, uncounted = size_t{0},
-       frames = FrameMeter(caller.account->limits.message_bytes + kToleratedExcessBytes, trusted)](
-          std::string_view bytes) mutable -> absl::StatusOr<Clock::duration> {
-        ASSIGN_OR_RETURN(const size_t count, frames.Take(bytes));
-        uncounted += bytes.size();
-        const size_t blocks = std::exchange(uncounted, uncounted % kBytesCountedAsFrame);
-        return account->frames.Take(count + blocks / kBytesCountedAsFrame);
-      };
+  return [quota = caller.quota, uncounted = size_t{0},
+          frames = FrameMeter(caller.quota->limits.message_bytes + kToleratedExcessBytes, trusted)](
+             std::string_view bytes) mutable -> absl::StatusOr<Clock::duration> {
+    ASSIGN_OR_RETURN(const size_t count, frames.Take(bytes));
+    uncounted += bytes.size();
+    const size_t blocks = std::exchange(uncounted, uncounted % kBytesCountedAsFrame);
+    return quota->frames.Take(count + blocks / kBytesCountedAsFrame);
+  };
 }
 
 }  // namespace
 
-Ticket::Ticket(std::shared_ptr<const Caller> caller, bool waits)
+CallPermit::CallPermit(std::shared_ptr<const Caller> caller, bool waits)
     : caller_(std::move(caller)),
-      call_number_(++caller_->account->calls_in_progress),
-      wait_number_(waits ? ++caller_->account->waits_in_progress : 0) {}
+      call_number_(++caller_->quota->calls_in_progress),
+      wait_number_(waits ? ++caller_->quota->waits_in_progress : 0) {}
 
-Ticket::~Ticket() {
-  --caller_->account->calls_in_progress;
-  if (wait_number_ > 0) --caller_->account->waits_in_progress;
+CallPermit::~CallPermit() {
+  --caller_->quota->calls_in_progress;
+  if (wait_number_ > 0) --caller_->quota->waits_in_progress;
 }
 
-absl::Status Ticket::CheckCounts() const {
-  const Limits& limits = caller_->account->limits;
+absl::Status CallPermit::CheckCounts() const {
+  const Limits& limits = caller_->quota->limits;
   if (wait_number_ > limits.waits) {
     return PastLimit(*caller_,
                      fmt::format("has its limit of {} watches and waits; end one", limits.waits));
@@ -70,7 +69,7 @@ absl::Status Ticket::CheckCounts() const {
                    fmt::format("has its limit of {} calls in progress; let one end", limits.calls));
 }
 
-const Rule* Gate::RuleFor(std::string_view path) const {
+const Rule* Authorizer::RuleFor(std::string_view path) const {
   const size_t slash = path.rfind('/');
   if (slash == 0 || slash == path.npos) return nullptr;
   const auto rule = std::ranges::find_if(rules_, [&](const Rule& one) {
@@ -79,30 +78,28 @@ const Rule* Gate::RuleFor(std::string_view path) const {
   return rule == rules_.end() ? nullptr : &*rule;
 }
 
-void Gate::Offer(std::string_view path) {
+void Authorizer::Offer(std::string_view path) {
   const Rule* rule = RuleFor(path);
   if (rule != nullptr && rule->roles != kAnyCaller) served_.Add(rule->roles);
 }
 
-std::shared_ptr<Account> Gate::AccountOf(const Caller& caller) {
+std::shared_ptr<ClientQuota> Authorizer::AccountOf(const Caller& caller) {
   // An account outlives its connections, or to dial again would be a way round the rates.
-  std::erase_if(accounts_, [](const auto& entry) {
-    Account& account = *entry.second;
-    return entry.second.use_count() == 1 && account.calls.IsFull() && account.frames.IsFull() &&
-           account.messages.IsFull();
+  std::erase_if(quotas_, [](const auto& entry) {
+    ClientQuota& quota = *entry.second;
+    return entry.second.use_count() == 1 && quota.calls.IsFull() && quota.frames.IsFull() &&
+           quota.messages.IsFull();
   });
-  const std::string key = caller.AccountKey();
-  if (key.empty()) return std::make_shared<Account>(caller.role());
-  std::shared_ptr<Account>& account = accounts_[key];
-  if (!account) account = std::make_shared<Account>(caller.role());
-  return account;
+  const std::string key = caller.QuotaKey();
+  if (key.empty()) return std::make_shared<ClientQuota>(caller.role());
+  std::shared_ptr<ClientQuota>& quota = quotas_[key];
+  if (!quota) quota = std::make_shared<ClientQuota>(caller.role());
+  return quota;
 }
 
-int Gate::CountConnections(const Account& account) {
-  const auto is_its = [&](const auto& entry) {
-    return entry.second.caller->account.get() == &account;
-  };
-  if (std::ranges::count_if(connections_, is_its) >= account.limits.connections) {
+int Authorizer::CountConnections(const ClientQuota& quota) {
+  const auto is_its = [&](const auto& entry) { return entry.second.caller->quota.get() == &quota; };
+  if (std::ranges::count_if(connections_, is_its) >= quota.limits.connections) {
     std::erase_if(connections_, [&](const auto& entry) {
       return is_its(entry) && InodeOf(entry.first) != entry.second.inode;
     });
@@ -110,12 +107,12 @@ int Gate::CountConnections(const Account& account) {
   return static_cast<int>(std::ranges::count_if(connections_, is_its));
 }
 
-absl::StatusOr<tls::Meter> Gate::Connect(const Peer& peer, int fd) {
+absl::StatusOr<tls::Meter> Authorizer::Connect(const Peer& peer, int fd) {
   const auto caller = std::make_shared<Caller>(peer, fd, local_, served_);
   const std::lock_guard lock(mutex_);
-  caller->account = AccountOf(*caller);
-  const int limit = caller->account->limits.connections;
-  const int count = CountConnections(*caller->account);
+  caller->quota = AccountOf(*caller);
+  const int limit = caller->quota->limits.connections;
+  const int count = CountConnections(*caller->quota);
   if (count >= limit + kSurplusConnections) {
     return absl::ResourceExhaustedError(
         fmt::format("it is past its limit of {} connections", limit));
@@ -126,7 +123,7 @@ absl::StatusOr<tls::Meter> Gate::Connect(const Peer& peer, int fd) {
 
 // gRPC names a connection that was handed to it "fd:N". Each call holds its transport, which holds
 // the descriptor, so N is not closed and given to another caller while the call lasts.
-Gate::Connection Gate::Find(const std::string& peer) {
+Authorizer::Connection Authorizer::Find(const std::string& peer) {
   absl::string_view number = peer;
   int fd = -1;
   if (!absl::ConsumePrefix(&number, "fd:") || !absl::SimpleAtoi(number, &fd)) return {};
@@ -134,15 +131,16 @@ Gate::Connection Gate::Find(const std::string& peer) {
   const auto found = connections_.find(fd);
   if (found == connections_.end()) return {};
   Connection connection = found->second;
-  const Account& account = *connection.caller->account;
-  if (connection.surplus && CountConnections(account) <= account.limits.connections) {
+  const ClientQuota& quota = *connection.caller->quota;
+  if (connection.surplus && CountConnections(quota) <= quota.limits.connections) {
     connection.surplus = false;
     connections_[fd] = connection;
   }
   return connection;
 }
 
-absl::Status Gate::CheckRole(const Caller& caller, std::string_view path, const Rule* rule) const {
+absl::Status Authorizer::CheckRole(const Caller& caller, std::string_view path,
+                                   const Rule* rule) const {
   if (rule != nullptr && rule->roles.Has(caller.role()) && served_.Has(caller.role())) {
     return absl::OkStatus();
   }
@@ -162,7 +160,7 @@ absl::Status Gate::CheckRole(const Caller& caller, std::string_view path, const 
     }
     refusal += fmt::format("that takes the role {}", fmt::join(allowed, " or "));
   }
-  if (caller.account->complaints.ShouldLog(refusal)) {
+  if (caller.quota->log_limiter.ShouldLog(refusal)) {
     if (changes) {
       LogEntry(Severity::kWarning, messages::kChangeDenied, refusal, {{"CALLER", who}});
     } else {
@@ -172,13 +170,15 @@ absl::Status Gate::CheckRole(const Caller& caller, std::string_view path, const 
   return absl::PermissionDeniedError(refusal);
 }
 
-absl::StatusOr<std::unique_ptr<Ticket>> Gate::Admit(const std::string& peer, std::string_view path,
-                                                    const Rule* rule, size_t request_bytes,
-                                                    Clock::duration& delay) {
+absl::StatusOr<std::unique_ptr<CallPermit>> Authorizer::Admit(const std::string& peer,
+                                                              std::string_view path,
+                                                              const Rule* rule,
+                                                              size_t request_bytes,
+                                                              Clock::duration& delay) {
   const Connection connection = Find(peer);
   if (!connection.caller) return absl::PermissionDeniedError("the caller is unknown");
   const Caller& caller = *connection.caller;
-  const Limits& limits = caller.account->limits;
+  const Limits& limits = caller.quota->limits;
   RETURN_IF_ERROR(CheckRole(caller, path, rule));
   if (connection.surplus) {
     return PastLimit(caller,
@@ -188,23 +188,23 @@ absl::StatusOr<std::unique_ptr<Ticket>> Gate::Admit(const std::string& peer, std
     return PastLimit(caller, fmt::format("is past its limit of {} bytes in a message; send less",
                                          limits.message_bytes));
   }
-  auto ticket = std::make_unique<Ticket>(connection.caller, rule->kind == CallKind::kWait);
-  RETURN_IF_ERROR(ticket->CheckCounts());
+  auto permit = std::make_unique<CallPermit>(connection.caller, rule->kind == CallKind::kWait);
+  RETURN_IF_ERROR(permit->CheckCounts());
   if (caller.role() == Role::kNode && !path.starts_with(kBuiltInPrefix)) {
-    delay = caller.account->calls.Take(1);
-  } else if (!caller.account->calls.TryTake()) {
+    delay = caller.quota->calls.Take(1);
+  } else if (!caller.quota->calls.TryTake()) {
     return PastLimit(caller, fmt::format("is past its limit of {} calls a second; call less often",
                                          limits.calls_per_second));
   }
-  return ticket;
+  return permit;
 }
 
-std::shared_ptr<void> Gate::CountRefusal(const std::string& peer) {
+std::shared_ptr<void> Authorizer::CountRefusal(const std::string& peer) {
   const Connection connection = Find(peer);
   if (!connection.caller) return nullptr;
-  const std::shared_ptr<Account> account = connection.caller->account;
+  const std::shared_ptr<ClientQuota> quota = connection.caller->quota;
   std::unique_lock lock(mutex_);
-  const bool too_many = ++refusals_[account.get()] > account->limits.calls &&
+  const bool too_many = ++refusals_[quota.get()] > quota->limits.calls &&
                         !std::exchange(connections_[connection.fd].ended, true);
   lock.unlock();
   if (too_many) {
@@ -212,9 +212,9 @@ std::shared_ptr<void> Gate::CountRefusal(const std::string& peer) {
                connection.caller->Describe());
     shutdown(connection.fd, SHUT_RDWR);
   }
-  return {nullptr, [this, account](void*) {
+  return {nullptr, [this, quota](void*) {
             const std::lock_guard ending(mutex_);
-            if (--refusals_[account.get()] == 0) refusals_.erase(account.get());
+            if (--refusals_[quota.get()] == 0) refusals_.erase(quota.get());
           }};
 }
 

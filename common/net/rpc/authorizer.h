@@ -15,11 +15,11 @@ namespace ualink::rpc {
 inline constexpr std::string_view kBuiltInPrefix = "/grpc.";
 
 // A call's place among those that its caller has in progress.
-class Ticket {
+class CallPermit {
  public:
-  Ticket(std::shared_ptr<const Caller> caller, bool waits);
-  Ticket(const Ticket&) = delete;
-  ~Ticket();
+  CallPermit(std::shared_ptr<const Caller> caller, bool waits);
+  CallPermit(const CallPermit&) = delete;
+  ~CallPermit();
 
   const Caller& caller() const { return *caller_; }
   absl::Status CheckCounts() const;
@@ -31,9 +31,10 @@ class Ticket {
 };
 
 // Decides, for one listener, who is calling and whether a call may go ahead.
-class Gate {
+class Authorizer {
  public:
-  Gate(std::span<const Rule> rules, LocalRoles local) : rules_(rules), local_(std::move(local)) {}
+  Authorizer(std::span<const Rule> rules, LocalRoles local)
+      : rules_(rules), local_(std::move(local)) {}
 
   // Call this for each RPC of ours that the listener has, before the first connection. A path is
   // "/SERVICE/METHOD".
@@ -46,9 +47,9 @@ class Gate {
 
   // `peer` is gRPC's name for the connection. An error is PERMISSION_DENIED or RESOURCE_EXHAUSTED.
   // A node that calls too often is not refused: `delay` says how long to hold its call.
-  absl::StatusOr<std::unique_ptr<Ticket>> Admit(const std::string& peer, std::string_view path,
-                                                const Rule* rule, size_t request_bytes,
-                                                Clock::duration& delay);
+  absl::StatusOr<std::unique_ptr<CallPermit>> Admit(const std::string& peer, std::string_view path,
+                                                    const Rule* rule, size_t request_bytes,
+                                                    Clock::duration& delay);
 
   // Hold the result until a refusal has been sent. That takes a thread for as long as the caller
   // does not read, so one with too many of them loses this connection.
@@ -65,8 +66,8 @@ class Gate {
   };
 
   // These need the mutex.
-  std::shared_ptr<Account> AccountOf(const Caller& caller);
-  int CountConnections(const Account& account);
+  std::shared_ptr<ClientQuota> AccountOf(const Caller& caller);
+  int CountConnections(const ClientQuota& quota);
 
   Connection Find(const std::string& peer);
   absl::Status CheckRole(const Caller& caller, std::string_view path, const Rule* rule) const;
@@ -76,8 +77,8 @@ class Gate {
   Roles served_;
   std::mutex mutex_;
   std::map<int, Connection> connections_;
-  std::map<std::string, std::shared_ptr<Account>> accounts_;
-  std::map<const Account*, int> refusals_;
+  std::map<std::string, std::shared_ptr<ClientQuota>> quotas_;
+  std::map<const ClientQuota*, int> refusals_;
 };
 
 }  // namespace ualink::rpc

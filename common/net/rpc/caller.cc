@@ -115,7 +115,7 @@ std::string Caller::HowToBeAdmin(const LocalRoles& local) const {
   return fmt::format("run this as root, or as a member of the group {}", local.admins->name);
 }
 
-std::string Caller::AccountKey() const {
+std::string Caller::QuotaKey() const {
   if (!identity_.name.empty()) return fmt::format("{} {}", tls::NameOf(role()), identity_.name);
   // Many nodes may share an address or a user, and without certificates none can be told apart.
   if (role() == Role::kNode) return "";
@@ -130,7 +130,7 @@ absl::Status Caller::CheckClaim(const std::string& name, uint32_t slot) const {
 }
 
 void Caller::Pace(size_t bytes) const {
-  std::this_thread::sleep_for(account->messages.Take(1 + bytes / kPacedBytes));
+  std::this_thread::sleep_for(quota->messages.Take(1 + bytes / kPacedBytes));
 }
 
 }  // namespace ualink::rpc

@@ -43,14 +43,14 @@ class Caller {
   // What it would take to be an admin, without a certificate.
   std::string HowToBeAdmin(const LocalRoles& local) const;
   // Callers with the same key share their limits. Empty for one that shares with nobody.
-  std::string AccountKey() const;
+  std::string QuotaKey() const;
 
   // For a node: PERMISSION_DENIED if its certificate has another name or slot.
   absl::Status CheckClaim(const std::string& name, uint32_t slot) const;
   // For a node, after each message of a stream: waits if it sends too fast.
   void Pace(size_t bytes) const;
 
-  std::shared_ptr<Account> account;
+  std::shared_ptr<ClientQuota> quota;
 
  private:
   tls::Identity identity_;

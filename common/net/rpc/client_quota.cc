@@ -5,7 +5,7 @@
 
 namespace ualink::rpc {
 
-bool Allowance::TryTake(Clock::time_point now) {
+bool TokenBucket::TryTake(Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point full_at = std::max(full_at_, now) + each_;
   if (full_at > now + kBurst) return false;
@@ -13,18 +13,18 @@ bool Allowance::TryTake(Clock::time_point now) {
   return true;
 }
 
-Clock::duration Allowance::Take(size_t count, Clock::time_point now) {
+Clock::duration TokenBucket::Take(size_t count, Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   full_at_ = std::max(full_at_, now) + each_ * static_cast<int64_t>(count);
   return std::max(full_at_ - now - kBurst, Clock::duration::zero());
 }
 
-bool Allowance::IsFull(Clock::time_point now) {
+bool TokenBucket::IsFull(Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   return full_at_ <= now;
 }
 
-bool Complaints::ShouldLog(const std::string& text) {
+bool LogRateLimiter::ShouldLog(const std::string& text) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
   if (text == last_ && now - last_at_ < std::chrono::minutes(1)) return false;

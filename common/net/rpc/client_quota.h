@@ -13,11 +13,11 @@ namespace ualink::rpc {
 using Clock = std::chrono::steady_clock;
 
 // A rate. What goes unused is saved up, for at most kBurst. Any thread may use it.
-class Allowance {
+class TokenBucket {
  public:
   static constexpr std::chrono::seconds kBurst{10};
 
-  explicit Allowance(int per_second)
+  explicit TokenBucket(int per_second)
       : each_(Clock::duration(std::chrono::seconds(1)) / per_second) {}
 
   // Takes one, if there is one.
@@ -33,30 +33,30 @@ class Allowance {
 };
 
 // Keeps one peer's refusals from filling the log.
-class Complaints {
+class LogRateLimiter {
  public:
   // False for a repeat within a minute, and past one a second.
   bool ShouldLog(const std::string& text);
 
  private:
-  Allowance allowance_{1};
+  TokenBucket allowance_{1};
   std::mutex mutex_;
   std::string last_;
   Clock::time_point last_at_;
 };
 
 // What one identity is using of one listener.
-struct Account {
-  explicit Account(Role role)
+struct ClientQuota {
+  explicit ClientQuota(Role role)
       : limits(LimitsOf(role)), calls(limits.calls_per_second), frames(limits.frames_per_second) {}
 
   const Limits& limits;
-  Allowance calls;
-  Allowance frames;
-  Allowance messages{kNodeMessagesPerSecond};
+  TokenBucket calls;
+  TokenBucket frames;
+  TokenBucket messages{kNodeMessagesPerSecond};
   std::atomic<int> calls_in_progress = 0;
   std::atomic<int> waits_in_progress = 0;
-  Complaints complaints;
+  LogRateLimiter log_limiter;
   std::mutex reading;
   std::mutex changing;
 };

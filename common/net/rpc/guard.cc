@@ -44,13 +44,13 @@ struct Handlers : grpc::Service {
 class GuardedHandler final : public MethodHandler {
  public:
   GuardedHandler(std::string path, bool has_request, const NamedService& service, int index,
-                 Gate& gate)
+                 Authorizer& authorizer)
       : path_(std::move(path)),
-        rule_(gate.RuleFor(path_)),
+        rule_(authorizer.RuleFor(path_)),
         has_request_(has_request),
         service_(service),
         index_(index),
-        gate_(gate) {}
+        authorizer_(authorizer) {}
 
   const std::string& path() const { return path_; }
 
@@ -64,16 +64,16 @@ class GuardedHandler final : public MethodHandler {
     auto& context = *static_cast<grpc::ServerContext*>(call.server_context);
     auto* bytes = has_request_ ? static_cast<grpc_byte_buffer*>(call.request) : nullptr;
     Clock::duration delay{};
-    const absl::StatusOr<std::unique_ptr<Ticket>> ticket = gate_.Admit(
+    const absl::StatusOr<std::unique_ptr<CallPermit>> permit = authorizer_.Admit(
         context.peer(), path_, rule_, bytes != nullptr ? grpc_byte_buffer_length(bytes) : 0, delay);
     // In full, even if it is cancelled: the ticket is what bounds the delays that a node can owe.
     std::this_thread::sleep_for(delay);
-    current_caller = ticket.ok() ? &(*ticket)->caller() : nullptr;
+    current_caller = permit.ok() ? &(*permit)->caller() : nullptr;
     const absl::Cleanup forget_caller = [] { current_caller = nullptr; };
-    const auto service = ticket.ok() ? Borrow(context) : ticket.status();
+    const auto service = permit.ok() ? Borrow(context) : permit.status();
     if (!service.ok()) {
       grpc_byte_buffer_destroy(bytes);
-      const std::shared_ptr<void> counted = gate_.CountRefusal(context.peer());
+      const std::shared_ptr<void> counted = authorizer_.CountRefusal(context.peer());
       return Refuse(call, service.status());
     }
     MethodHandler& inner = Handlers::Of(**service, index_);
@@ -93,7 +93,7 @@ class GuardedHandler final : public MethodHandler {
   const bool has_request_;
   const NamedService& service_;
   const int index_;
-  Gate& gate_;
+  Authorizer& authorizer_;
 };
 
 RpcMethod::RpcType TypeOf(const google::protobuf::MethodDescriptor& method) {
@@ -106,12 +106,12 @@ RpcMethod::RpcType TypeOf(const google::protobuf::MethodDescriptor& method) {
 class GuardedService final : public grpc::Service {
  public:
   GuardedService(const NamedService& inner, const google::protobuf::ServiceDescriptor& service,
-                 Gate& gate) {
+                 Authorizer& authorizer) {
     for (int index = 0; index < service.method_count(); ++index) {
       const google::protobuf::MethodDescriptor& method = *service.method(index);
       auto* handler = new GuardedHandler("/" + service.full_name() + "/" + method.name(),
-                                         !method.client_streaming(), inner, index, gate);
-      gate.Offer(handler->path());
+                                         !method.client_streaming(), inner, index, authorizer);
+      authorizer.Offer(handler->path());
       AddMethod(
           new grpc::internal::RpcServiceMethod(handler->path().c_str(), TypeOf(method), handler));
     }
@@ -120,16 +120,18 @@ class GuardedService final : public grpc::Service {
 
 class BuiltInGuard final : public grpc::experimental::Interceptor {
  public:
-  BuiltInGuard(grpc::experimental::ServerRpcInfo& call, Gate& gate) : call_(call), gate_(gate) {}
+  BuiltInGuard(grpc::experimental::ServerRpcInfo& call, Authorizer& authorizer)
+      : call_(call), authorizer_(authorizer) {}
 
   void Intercept(grpc::experimental::InterceptorBatchMethods* step) override {
     if (step->QueryInterceptionHookPoint(
             grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
       Clock::duration none{};
       const std::string_view path = call_.method();
-      ticket_ = gate_.Admit(call_.server_context()->peer(), path, gate_.RuleFor(path), 0, none);
+      ticket_ = authorizer_.Admit(call_.server_context()->peer(), path, authorizer_.RuleFor(path),
+                                  0, none);
       if (!ticket_.ok()) {
-        refusal_ = gate_.CountRefusal(call_.server_context()->peer());
+        refusal_ = authorizer_.CountRefusal(call_.server_context()->peer());
         call_.server_context()->TryCancel();
       }
     }
@@ -138,39 +140,40 @@ class BuiltInGuard final : public grpc::experimental::Interceptor {
 
  private:
   grpc::experimental::ServerRpcInfo& call_;
-  Gate& gate_;
-  absl::StatusOr<std::unique_ptr<Ticket>> ticket_;
+  Authorizer& authorizer_;
+  absl::StatusOr<std::unique_ptr<CallPermit>> ticket_;
   std::shared_ptr<void> refusal_;
 };
 
 class BuiltInGuards final : public grpc::experimental::ServerInterceptorFactoryInterface {
  public:
-  explicit BuiltInGuards(Gate& gate) : gate_(gate) {}
+  explicit BuiltInGuards(Authorizer& authorizer) : authorizer_(authorizer) {}
 
   grpc::experimental::Interceptor* CreateServerInterceptor(
       grpc::experimental::ServerRpcInfo* call) override {
     if (!std::string_view(call->method()).starts_with(kBuiltInPrefix)) return nullptr;
-    return new BuiltInGuard(*call, gate_);
+    return new BuiltInGuard(*call, authorizer_);
   }
 
  private:
-  Gate& gate_;
+  Authorizer& authorizer_;
 };
 
 }  // namespace
 
 const Caller& CurrentCaller() { return *current_caller; }
 
-absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service, Gate& gate) {
+absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service,
+                                                       Authorizer& authorizer) {
   const auto* descriptor =
       google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(service.name);
   if (descriptor == nullptr) return absl::InternalError("there is no service " + service.name);
-  return std::make_unique<GuardedService>(service, *descriptor, gate);
+  return std::make_unique<GuardedService>(service, *descriptor, authorizer);
 }
 
-void GuardBuiltInServices(grpc::ServerBuilder& builder, Gate& gate) {
+void GuardBuiltInServices(grpc::ServerBuilder& builder, Authorizer& authorizer) {
   std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> factories;
-  factories.push_back(std::make_unique<BuiltInGuards>(gate));
+  factories.push_back(std::make_unique<BuiltInGuards>(authorizer));
   builder.experimental().SetInterceptorCreators(std::move(factories));
 }
 

@@ -13,13 +13,14 @@ class ServerBuilder;
 
 namespace ualink::rpc {
 
-class Gate;
+class Authorizer;
 
 // A service to register in place of this one, which outlives it. A call that the gate refuses is
 // not parsed, and reaches no handler.
-absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service, Gate& gate);
+absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service,
+                                                       Authorizer& authorizer);
 
 // Health and reflection are out of reach inside gRPC, so a refused call of theirs is cancelled.
-void GuardBuiltInServices(grpc::ServerBuilder& builder, Gate& gate);
+void GuardBuiltInServices(grpc::ServerBuilder& builder, Authorizer& authorizer);
 
 }  // namespace ualink::rpc

@@ -44,7 +44,7 @@ class GuardedServer final : public Server {
   GuardedServer(std::vector<NamedService> services, const ServerOptions& options)
       : services_(std::move(services)),
         grace_(options.grace),
-        gate_(options.rules, options.local) {}
+        authorizer_(options.rules, options.local) {}
 
   ~GuardedServer() override {
     if (acceptor_) acceptor_->StopAccepting();
@@ -57,10 +57,10 @@ class GuardedServer final : public Server {
     grpc::ServerBuilder builder;
     SetLimits(builder, options);
     for (const NamedService& one : services_) {
-      ASSIGN_OR_RETURN(guarded_.emplace_back(), rpc::Guarded(one, gate_));
+      ASSIGN_OR_RETURN(guarded_.emplace_back(), rpc::Guarded(one, authorizer_));
       builder.RegisterService(guarded_.back().get());
     }
-    rpc::GuardBuiltInServices(builder, gate_);
+    rpc::GuardBuiltInServices(builder, authorizer_);
     server_ = builder.BuildAndStart();
     if (!server_) return absl::InternalError(listener.address().text + ": gRPC did not start");
     for (const NamedService& one : services_) {
@@ -82,7 +82,7 @@ class GuardedServer final : public Server {
     // gRPC closes the descriptor that it is given.
     const int fd = fcntl(connection.get(), F_DUPFD_CLOEXEC, 0);
     if (fd < 0) return absl::ResourceExhaustedError(std::strerror(errno));
-    absl::StatusOr<tls::Meter> meter = gate_.Connect(peer, fd);
+    absl::StatusOr<tls::Meter> meter = authorizer_.Connect(peer, fd);
     if (meter.ok()) {
       grpc::AddInsecureChannelFromFd(server_.get(), fd);
     } else {
@@ -93,7 +93,7 @@ class GuardedServer final : public Server {
 
   const std::vector<NamedService> services_;
   const std::chrono::milliseconds grace_;
-  rpc::Gate gate_;
+  rpc::Authorizer authorizer_;
   std::vector<std::unique_ptr<grpc::Service>> guarded_;
   std::unique_ptr<grpc::Server> server_;
   std::optional<rpc::Acceptor> acceptor_;

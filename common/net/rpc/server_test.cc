@@ -234,8 +234,8 @@ TEST_F(ServerTest, ACallKeepsItsDescriptorFromTheNextCaller) {
   server_.reset();
 }
 
-TEST(Allowance, SavesUpForOneBurstAndThenKeepsToTheRate) {
-  Allowance allowance(5);
+TEST(TokenBucket, SavesUpForOneBurstAndThenKeepsToTheRate) {
+  TokenBucket allowance(5);
   const Clock::time_point start = Clock::now();
   const auto count_at = [&](Clock::duration time) {
     int taken = 0;

@@ -118,18 +118,20 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
 }
 
 // Its IDs follow from its room, so with more of that a node would take those of the next slots.
-absl::Status CheckRoom(uint16_t room, uint16_t accelerator_slots, const AcceleratorReport& report) {
-  if (accelerator_slots <= room && report.index < room) return absl::OkStatus();
+absl::Status CheckSlotCapacity(uint16_t slot_capacity, uint16_t accelerator_slots,
+                               const AcceleratorReport& report) {
+  if (accelerator_slots <= slot_capacity && report.index < slot_capacity) return absl::OkStatus();
   return KeepOut(
       "it first had room for {} accelerators, and now needs {}; set accelerator_slots "
       "back, or forget the node",
-      room, std::max<int>(accelerator_slots, report.index + 1));
+      slot_capacity, std::max<int>(accelerator_slots, report.index + 1));
 }
 
-uint16_t RoomOf(const Model& model, const NodeHello& hello) {
+uint16_t SlotCapacityOf(const Model& model, const NodeHello& hello) {
   const auto known = model.nodes.find(hello.slot);
-  const bool fixed = hello.certified && known != model.nodes.end() && known->second.room > 0;
-  return fixed ? known->second.room : hello.accelerator_slots;
+  const bool fixed =
+      hello.certified && known != model.nodes.end() && known->second.slot_capacity > 0;
+  return fixed ? known->second.slot_capacity : hello.accelerator_slots;
 }
 
 absl::Status CheckHello(const Model& model, const NodeHello& hello) {
@@ -148,9 +150,10 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
   RETURN_IF_ERROR(CheckSlot(model, hello));
   for (const AcceleratorReport& report : hello.accelerators) {
     if (hello.certified) {
-      RETURN_IF_ERROR(CheckRoom(RoomOf(model, hello), hello.accelerator_slots, report));
+      RETURN_IF_ERROR(
+          CheckSlotCapacity(SlotCapacityOf(model, hello), hello.accelerator_slots, report));
     }
-    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, RoomOf(model, hello), report));
+    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, SlotCapacityOf(model, hello), report));
   }
   return absl::OkStatus();
 }
@@ -263,9 +266,9 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
     if (held.fabric == model.fabric.id) {
       if (held.revision <= model.fabric.revision) continue;
       // Or any tenant could stop all changes to the rack.
-      const std::string& secret = model.fabric.seal_secret;
+      const std::string& secret = model.fabric.mac_secret;
       if (node.certified && !secret.empty() &&
-          held.seal != model.effects.Seal(secret, held.revision))
+          held.revision_mac != model.effects.RevisionMac(secret, held.revision))
         continue;
       return fmt::format("holds revision {} and the state ends at {}", held.revision,
                          model.fabric.revision);
@@ -325,8 +328,8 @@ void Welcome(Model& model, const NodeHello& hello) {
   }
   node.certified = hello.certified;
   if (hello.certified && !hello.accelerators.empty())
-    Keep(model, node, node.room, RoomOf(model, hello));
-  node.accelerator_slots = RoomOf(model, hello);
+    Keep(model, node, node.slot_capacity, SlotCapacityOf(model, hello));
+  node.accelerator_slots = SlotCapacityOf(model, hello);
   node.versions = hello.versions;
   node.capabilities = hello.capabilities;
   node.contact = Contact::kConnected;
@@ -376,8 +379,8 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
   }
   for (const AcceleratorReport& report : update.accelerators) {
     if (node.certified) {
-      if (node.room == 0) Keep(model, node, node.room, node.accelerator_slots);
-      RETURN_IF_ERROR(CheckRoom(node.room, node.accelerator_slots, report));
+      if (node.slot_capacity == 0) Keep(model, node, node.slot_capacity, node.accelerator_slots);
+      RETURN_IF_ERROR(CheckSlotCapacity(node.slot_capacity, node.accelerator_slots, report));
     }
     RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
     const auto known = node.accelerators.find(report.index);

@@ -32,7 +32,7 @@ class Effects {
   // Unpredictable, and fit for keys.
   virtual std::string RandomBytes(size_t count) = 0;
   // A number that nobody can work out without the secret.
-  virtual uint64_t Seal(const std::string& secret, Revision revision) = 0;
+  virtual uint64_t RevisionMac(const std::string& secret, Revision revision) = 0;
 
   // For the log. The event has no revision if it could not be stored.
   virtual void Report(const Event& event) = 0;

@@ -43,7 +43,7 @@ struct FabricRecord {
   // Spare parts have brought this term along from another rack.
   Term term_to_beat;
   // Seals the revisions that nodes are given, so that none can make up a later one.
-  std::string seal_secret;
+  std::string mac_secret;
   // The event of that restore, adoption or reset. No watcher may resume from an earlier one.
   EventRevision first_event;
 
@@ -98,7 +98,7 @@ struct NodeRecord {
   std::string chassis_id;
   std::vector<AcceleratorRecord> accelerators;
   bool shut_down = false;
-  uint16_t room = 0;  // For so many accelerators, as it first said with a certificate.
+  uint16_t slot_capacity = 0;  // For so many accelerators, as it first said with a certificate.
   std::string tenant;
 
   bool operator==(const NodeRecord&) const = default;
@@ -165,12 +165,12 @@ struct DrainRecord {
 };
 
 // The answer to a change that carried a request ID, kept for a caller that sends it again.
-struct Receipt {
+struct IdempotencyRecord {
   uint64_t sequence = 0;
   std::string request;
   std::string response;
 
-  bool operator==(const Receipt&) const = default;
+  bool operator==(const IdempotencyRecord&) const = default;
 };
 
 struct Intent {
@@ -178,7 +178,7 @@ struct Intent {
   std::map<NodeSlot, NodeRecord> nodes;
   std::map<SwitchPosition, SwitchRecord> switches;
   std::map<VpodId, VpodRecord> vpods;
-  std::map<std::string, Receipt> receipts;  // By request ID.
+  std::map<std::string, IdempotencyRecord> idempotency_records;  // By request ID.
   std::map<PartId, DrainRecord> drains;
   std::map<EventRevision, Event> events;
   std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
@@ -190,14 +190,14 @@ struct IntentChange {
   std::map<NodeSlot, std::optional<NodeRecord>> nodes;
   std::map<SwitchPosition, std::optional<SwitchRecord>> switches;
   std::map<VpodId, std::optional<VpodRecord>> vpods;
-  std::map<std::string, std::optional<Receipt>> receipts;
+  std::map<std::string, std::optional<IdempotencyRecord>> idempotency_records;
   std::map<PartId, std::optional<DrainRecord>> drains;
   std::map<EventRevision, std::optional<Event>> events;
   std::shared_ptr<const Intent> replaced;
 
   bool empty() const {
-    return !fabric && nodes.empty() && switches.empty() && vpods.empty() && receipts.empty() &&
-           drains.empty() && events.empty() && !replaced;
+    return !fabric && nodes.empty() && switches.empty() && vpods.empty() &&
+           idempotency_records.empty() && drains.empty() && events.empty() && !replaced;
   }
 };
 

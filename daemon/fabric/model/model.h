@@ -118,7 +118,7 @@ struct Node {
   bool shut_down = false;
   bool reported_lost = false;  // An event has said so.
   bool certified = false;
-  uint16_t room = 0;
+  uint16_t slot_capacity = 0;
   std::string tenant;  // The last that had it, until the operator reclaims it.
 
   // Nothing is known of a node that has not been heard since the start.

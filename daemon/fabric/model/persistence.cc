@@ -74,7 +74,7 @@ NodeRecord RecordOf(const Node& node) {
   NodeRecord record{.name = node.name,
                     .chassis_id = node.chassis_id,
                     .shut_down = node.shut_down,
-                    .room = node.room,
+                    .slot_capacity = node.slot_capacity,
                     .tenant = node.tenant};
   for (const auto& [index, accelerator] : node.accelerators) {
     AcceleratorRecord& stored = record.accelerators.emplace_back(
@@ -151,7 +151,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
   for (const auto& [slot, record] : intent.nodes) {
     Node& node = model.nodes[slot] = {slot, record.name, CanonicalChassisId(record.chassis_id)};
     node.shut_down = record.shut_down;
-    node.room = record.room;
+    node.slot_capacity = record.slot_capacity;
     node.tenant = record.tenant;
     if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;
     for (const AcceleratorRecord& accelerator : record.accelerators) {

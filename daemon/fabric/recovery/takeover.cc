@@ -40,7 +40,7 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   FabricRecord& fabric = successor.fabric;
   fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
   fabric.term_to_beat = {};
-  fabric.seal_secret = model.fabric.seal_secret;
+  fabric.mac_secret = model.fabric.mac_secret;
   fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
   // Nothing is known of what an unreachable switch was given.
   for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
@@ -51,7 +51,7 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   // The gap tells a watcher that has seen everything that it must start again.
   fabric.first_event = event.revision = Leap(model, model.events.back().first.Next());
   successor.events.clear();
-  successor.receipts.clear();
+  successor.idempotency_records.clear();
 
   Model trial(model.settings, model.effects, model.now);
   if (const absl::Status sound = Restore(trial, successor); !sound.ok()) {

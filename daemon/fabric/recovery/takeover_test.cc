@@ -247,7 +247,7 @@ TEST_F(TakeoverTest, TheEarlierManagerGivesUp) {
   const Intent old = bed_.disk;
   StartWith(Nothing());
   Do(AdoptRack{});
-  const Seat& earlier = bed_.StartRival(old);
+  const SimManager& earlier = bed_.StartRival(old);
   bed_.RunFor(seconds(100));
   EXPECT_THAT(earlier.snapshot().writes_held, HasSubstr("most switches refuse term 2"));
   EXPECT_TRUE(bed_.snapshot().settled());

@@ -155,7 +155,7 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
 bool SameEffect(AcceleratorConfig held, const AcceleratorConfig& wanted) {
   held.stamp = wanted.stamp;
   held.revision = wanted.revision;
-  held.seal = wanted.seal;
+  held.revision_mac = wanted.revision_mac;
   if (held.ports.size() < wanted.ports.size()) held.ports.resize(wanted.ports.size());
   return held == wanted;
 }

@@ -121,7 +121,8 @@ TEST_F(OtherHardware, LanesWaitForANodeThatCannotBeTold) {
 
 TEST(Observer, ShowsAnotherManagersVpodsAndFaultsAndWritesNothing) {
   Testbed bed(kRack, 1, {.observe_only = true});
-  Seat& owner = bed.StartRival({.fabric = {FabricId(7), kRack.name, kRack.profile}}, Settings());
+  SimManager& owner =
+      bed.StartRival({.fabric = {FabricId(7), kRack.name, kRack.profile}}, Settings());
   const auto send_nodes = [&](bool to_owner) {
     for (int node : {0, 1}) bed.SendNode(node, to_owner);
     bed.RunFor(kDefaults.link_timeout);

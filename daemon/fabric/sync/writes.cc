@@ -65,7 +65,8 @@ void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write) {
   accelerator.sent = accelerator.wanted;
   accelerator.sent->stamp = {model.fabric.term, model.generation};
   accelerator.sent->revision = model.fabric.revision;
-  accelerator.sent->seal = model.effects.Seal(model.fabric.seal_secret, model.fabric.revision);
+  accelerator.sent->revision_mac =
+      model.effects.RevisionMac(model.fabric.mac_secret, model.fabric.revision);
   accelerator.sent->secret = SecretFor(accelerator);
   SendWrite(model, accelerator);
 }

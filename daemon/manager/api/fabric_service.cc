@@ -48,7 +48,7 @@ absl::Status CheckEnums(const google::protobuf::Message& request) {
 template <typename Read>
 auto ReadAsCaller(const Snapshot& snapshot, Read read) {
   const rpc::Caller& caller = rpc::CurrentCaller();
-  const std::lock_guard turn(caller.account->reading);
+  const std::lock_guard turn(caller.quota->reading);
   return caller.role() == tls::Role::kTenant ? read(TenantView(snapshot, caller.tenant()))
                                              : read(snapshot);
 }
@@ -205,7 +205,7 @@ class FabricService final : public api::Fabric::Service {
   grpc::Status Change(Context& context, const Request& request, Response& out) {
     const rpc::Caller& caller = rpc::CurrentCaller();
     // So news of a failure waits behind one change of each caller, at most.
-    const std::lock_guard turn(caller.account->changing);
+    const std::lock_guard turn(caller.quota->changing);
     return Reply(context,
                  MakeChange<Response>(manager_, caller.Describe(), caller.tenant(), request), out);
   }

@@ -24,7 +24,9 @@ std::string QuotedId(const std::string& key) {
   return Quoted(key.substr(key.find(kAfterTenant) + 1));
 }
 
-size_t SizeOf(const Receipt& receipt) { return receipt.request.size() + receipt.response.size(); }
+size_t SizeOf(const IdempotencyRecord& receipt) {
+  return receipt.request.size() + receipt.response.size();
+}
 
 // Stands for the request in a receipt whose answer is dropped. It equals no request, so a manager
 // that does not know this form refuses the repeat too.
@@ -36,11 +38,12 @@ std::string DroppedForm(const std::string& request) {
 
 }  // namespace
 
-Receipts::Receipts(std::map<std::string, Receipt> stored) {
+IdempotencyCache::IdempotencyCache(std::map<std::string, IdempotencyRecord> stored) {
   for (auto& [id, receipt] : stored) Put(id, std::move(receipt));
 }
 
-absl::StatusOr<std::string> Receipts::KeyOf(const std::string& tenant, const std::string& id) {
+absl::StatusOr<std::string> IdempotencyCache::KeyOf(const std::string& tenant,
+                                                    const std::string& id) {
   if (id.size() > kMaxIdBytes) {
     return Refuse(Reason::kInvalidRequest, fmt::format("the request ID has {} bytes; keep it to {}",
                                                        id.size(), kMaxIdBytes));
@@ -48,8 +51,8 @@ absl::StatusOr<std::string> Receipts::KeyOf(const std::string& tenant, const std
   return tenant.empty() || id.empty() ? id : tenant + kAfterTenant + id;
 }
 
-absl::StatusOr<std::optional<std::string>> Receipts::Find(const std::string& id,
-                                                          const std::string& request) const {
+absl::StatusOr<std::optional<std::string>> IdempotencyCache::Find(
+    const std::string& id, const std::string& request) const {
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return std::optional<std::string>();
   if (found->second.request == request) return std::optional(found->second.response);
@@ -64,21 +67,22 @@ absl::StatusOr<std::optional<std::string>> Receipts::Find(const std::string& id,
                             QuotedId(id)));
 }
 
-void Receipts::AddTo(IntentChange& change, const std::string& id, const std::string& request,
-                     const std::string& response) const {
-  if (ids_by_age_.size() >= kKept) change.receipts[ids_by_age_.begin()->second] = std::nullopt;
+void IdempotencyCache::AddTo(IntentChange& change, const std::string& id,
+                             const std::string& request, const std::string& response) const {
+  if (ids_by_age_.size() >= kKept)
+    change.idempotency_records[ids_by_age_.begin()->second] = std::nullopt;
   const uint64_t sequence = ids_by_age_.empty() ? 0 : ids_by_age_.rbegin()->first + 1;
-  change.receipts[id] = Receipt{sequence, request, response};
+  change.idempotency_records[id] = IdempotencyRecord{sequence, request, response};
 }
 
-void Receipts::NoteStored(const IntentChange& change) {
-  for (const auto& [id, receipt] : change.receipts) {
+void IdempotencyCache::NoteStored(const IntentChange& change) {
+  for (const auto& [id, receipt] : change.idempotency_records) {
     Erase(id);
     if (receipt) Put(id, *receipt);
   }
 }
 
-bool Receipts::OverBudget() const {
+bool IdempotencyCache::OverBudget() const {
   size_t total = 0;
   for (const auto& [tenant, large] : large_by_tenant_) {
     if (large.bytes > kMaxBytesOfTenant) return true;
@@ -87,23 +91,23 @@ bool Receipts::OverBudget() const {
   return total > kMaxBytes;
 }
 
-IntentChange Receipts::DropAnswers() {
+IntentChange IdempotencyCache::DropAnswers() {
   IntentChange change;
   for (size_t dropped = 0; dropped < kMaxBytes && OverBudget();) {
     const auto largest = std::ranges::max_element(
         large_by_tenant_, {}, [](const auto& entry) { return entry.second.bytes; });
     const std::string id = largest->second.ids_by_age.begin()->second;
-    const Receipt& whole = by_id_.at(id);
-    const Receipt rest{whole.sequence, DroppedForm(whole.request), ""};
+    const IdempotencyRecord& whole = by_id_.at(id);
+    const IdempotencyRecord rest{whole.sequence, DroppedForm(whole.request), ""};
     dropped += SizeOf(whole);
     Erase(id);
     Put(id, rest);
-    change.receipts[id] = rest;
+    change.idempotency_records[id] = rest;
   }
   return change;
 }
 
-void Receipts::Put(const std::string& id, Receipt receipt) {
+void IdempotencyCache::Put(const std::string& id, IdempotencyRecord receipt) {
   ids_by_age_[receipt.sequence] = id;
   if (SizeOf(receipt) > kSmallBytes) {
     LargeAnswers& large = large_by_tenant_[TenantOf(id)];
@@ -113,10 +117,10 @@ void Receipts::Put(const std::string& id, Receipt receipt) {
   by_id_.emplace(id, std::move(receipt));
 }
 
-void Receipts::Erase(const std::string& id) {
+void IdempotencyCache::Erase(const std::string& id) {
   const auto old = by_id_.extract(id);
   if (!old) return;
-  const Receipt& receipt = old.mapped();
+  const IdempotencyRecord& receipt = old.mapped();
   ids_by_age_.erase(receipt.sequence);
   if (SizeOf(receipt) <= kSmallBytes) return;
   const auto large = large_by_tenant_.find(TenantOf(id));

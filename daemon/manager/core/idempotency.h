@@ -16,7 +16,7 @@ namespace ualink {
 //
 // An answer can have megabytes, so large ones share a budget, and the oldest are dropped to keep
 // it. The ID outlives its answer: a repeat is then refused, and never made a second time.
-class Receipts {
+class IdempotencyCache {
  public:
   static constexpr size_t kKept = 10'000;
   static constexpr size_t kMaxIdBytes = 128;
@@ -26,7 +26,7 @@ class Receipts {
   static constexpr size_t kMaxBytesOfTenant = 8 << 20;
   static constexpr size_t kMaxBytes = 16 << 20;
 
-  explicit Receipts(std::map<std::string, Receipt> stored);
+  explicit IdempotencyCache(std::map<std::string, IdempotencyRecord> stored);
 
   // Checks a request ID, and gives what the methods below call it: each tenant has IDs of its own.
   static absl::StatusOr<std::string> KeyOf(const std::string& tenant, const std::string& id);
@@ -50,10 +50,10 @@ class Receipts {
     std::set<std::pair<uint64_t, std::string>> ids_by_age;
   };
 
-  void Put(const std::string& id, Receipt receipt);
+  void Put(const std::string& id, IdempotencyRecord receipt);
   void Erase(const std::string& id);
 
-  std::map<std::string, Receipt> by_id_;
+  std::map<std::string, IdempotencyRecord> by_id_;
   std::map<uint64_t, std::string> ids_by_age_;
   std::map<std::string, LargeAnswers> large_by_tenant_;
 };

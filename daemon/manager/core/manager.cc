@@ -106,9 +106,9 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
                                                         SwitchDialer dialer,
                                                         const std::string& leader) {
   ASSIGN_OR_RETURN(Intent intent, LoadOrBegin(*store, NewFabric(settings, simulated)));
-  std::unique_ptr<Manager> manager(new Manager(std::move(store), std::move(dialer),
-                                               Receipts(std::exchange(intent.receipts, {})),
-                                               !leader.empty()));
+  std::unique_ptr<Manager> manager(new Manager(
+      std::move(store), std::move(dialer),
+      IdempotencyCache(std::exchange(intent.idempotency_records, {})), !leader.empty()));
   auto reconciler =
       Reconciler::Start(std::move(settings), intent, *manager, manager->Now(), leader);
   if (absl::IsDataLoss(reconciler.status())) {
@@ -121,11 +121,12 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
   return manager;
 }
 
-Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer, Receipts receipts, bool elected)
+Manager::Manager(std::unique_ptr<Store> store, SwitchDialer dialer,
+                 IdempotencyCache idempotency_records, bool elected)
     : elected_(elected),
       store_(std::move(store)),
       dialer_(std::move(dialer)),
-      receipts_(std::move(receipts)) {}
+      idempotency_cache_(std::move(idempotency_records)) {}
 
 Manager::~Manager() {
   {
@@ -235,9 +236,9 @@ absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
 
 absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   ASSIGN_OR_RETURN(const std::string request_id,
-                   Receipts::KeyOf(request.tenant, request.origin.request_id));
+                   IdempotencyCache::KeyOf(request.tenant, request.origin.request_id));
   ASSIGN_OR_RETURN(const std::optional<std::string> first_answer,
-                   receipts_.Find(request_id, request.fingerprint));
+                   idempotency_cache_.Find(request_id, request.fingerprint));
   if (first_answer) return *first_answer;
 
   // The plan is to rest on all that has been heard.
@@ -249,7 +250,8 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
     return request.answer(plan);
   }
   std::string answer = request.answer(plan);
-  if (!request_id.empty()) receipts_.AddTo(plan.change, request_id, request.fingerprint, answer);
+  if (!request_id.empty())
+    idempotency_cache_.AddTo(plan.change, request_id, request.fingerprint, answer);
   const absl::Status applied = reconciler_->Apply(std::move(plan), request.origin);
   if (!lapse_.ok()) reconciler_->TryStore();
   if (absl::IsUnknown(lapse_)) {
@@ -265,9 +267,9 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
 
 // In transactions of its own and between steps, so that it neither fails nor delays a change.
 void Manager::TrimReceipts() {
-  if (!receipts_.OverBudget()) return;
+  if (!idempotency_cache_.OverBudget()) return;
   Post([this] {
-    const IntentChange change = receipts_.DropAnswers();
+    const IntentChange change = idempotency_cache_.DropAnswers();
     if (change.empty()) return;
     if (const absl::Status stored = CommitIntent(*store_, change); !stored.ok()) {
       LogWarning("old answers to request IDs stay in the store until the next start: {}", stored);
@@ -327,7 +329,7 @@ absl::Status Manager::Commit(const IntentChange& change) {
   lapse_ = IsLapse(stored) ? stored : absl::OkStatus();
   RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;
-  receipts_.NoteStored(change);
+  idempotency_cache_.NoteStored(change);
   return absl::OkStatus();
 }
 
@@ -369,14 +371,14 @@ std::string Manager::RandomBytes(size_t count) {
   return bytes;
 }
 
-uint64_t Manager::Seal(const std::string& secret, Revision revision) {
+uint64_t Manager::RevisionMac(const std::string& secret, Revision revision) {
   const std::string text = fmt::to_string(revision);
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
        reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(), nullptr);
-  uint64_t seal = 0;
-  for (size_t i = 0; i < sizeof seal; ++i) seal = seal << 8 | digest[i];
-  return seal;
+  uint64_t revision_mac = 0;
+  for (size_t i = 0; i < sizeof revision_mac; ++i) revision_mac = revision_mac << 8 | digest[i];
+  return revision_mac;
 }
 
 void Manager::Report(const Event& event) { LogEvent(event); }

@@ -80,7 +80,8 @@ class Manager final : private Effects {
  private:
   class SwitchConnection;
 
-  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, Receipts receipts, bool elected);
+  Manager(std::unique_ptr<Store> store, SwitchDialer dialer, IdempotencyCache idempotency_records,
+          bool elected);
 
   void Post(std::function<void()> task);
   template <typename Task>
@@ -101,7 +102,7 @@ class Manager final : private Effects {
   void Reconnect(const std::string& address) override;
   void HangUp(const std::string& address) override;
   std::string RandomBytes(size_t count) override;
-  uint64_t Seal(const std::string& secret, Revision revision) override;
+  uint64_t RevisionMac(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override;
 
   const bool elected_;
@@ -122,7 +123,7 @@ class Manager final : private Effects {
   absl::Status lapse_;  // What the store last said, if that was a lapse.
   SwitchDialer dialer_;
   Term term_;
-  Receipts receipts_;
+  IdempotencyCache idempotency_cache_;
   std::unique_ptr<Reconciler> reconciler_;
   std::map<NodeSlot, std::shared_ptr<NodeSession>> sessions_;
   std::map<std::shared_ptr<NodeSession>, NodeSlot> slots_;

@@ -20,19 +20,19 @@ struct Device {
   std::optional<NamedPart> tray;
 };
 
-std::vector<Device> ListDevices(const Chart& chart) {
+std::vector<Device> ListDevices(const FaultGraph& graph) {
   std::map<NamedPart, std::vector<LinkIndex>> links;
-  for (PartIndex part = 0; part < chart.parts().size(); ++part) {
-    const Level level = chart.part(part).level;
+  for (PartIndex part = 0; part < graph.parts().size(); ++part) {
+    const Level level = graph.part(part).level;
     if (level == Level::kNode || level == Level::kSwitch)
-      links[chart.Name(part)] = chart.part(part).links;
+      links[graph.Name(part)] = graph.part(part).links;
   }
   std::vector<Device> devices;
-  for (const auto& [slot, node] : chart.snapshot().nodes) {
+  for (const auto& [slot, node] : graph.snapshot().nodes) {
     const NamedPart part{Level::kNode, node->name};
     devices.push_back({part, node.get(), node->drained || node->shut_down, links[part]});
   }
-  for (const auto& [position, device] : chart.snapshot().switches) {
+  for (const auto& [position, device] : graph.snapshot().switches) {
     const NamedPart part{Level::kSwitch, device->name};
     devices.push_back({part, device.get(), device->drained, links[part],
                        NamedPart{Level::kTray, TrayName(position.tray)}});
@@ -40,7 +40,9 @@ std::vector<Device> ListDevices(const Chart& chart) {
   return devices;
 }
 
-NamedPart Domain(const Chart& chart) { return {Level::kDomain, chart.snapshot().fabric.domain}; }
+NamedPart Domain(const FaultGraph& graph) {
+  return {Level::kDomain, graph.snapshot().fabric.domain};
+}
 
 NamedPart PartOf(const DeviceCondition& condition) {
   return {condition.kind == DeviceKind::kNode ? Level::kNode : Level::kSwitch, condition.name};
@@ -58,8 +60,8 @@ using Unconfirmed = std::map<std::string, std::vector<LinkIndex>>;
 
 Unconfirmed FindUnconfirmed(const Examination& exam) {
   Unconfirmed links;
-  for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
-    const LinkView& view = *exam.chart.link(link).view;
+  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
+    const LinkView& view = *exam.graph.link(link).view;
     if (view.node_end.reported && !view.far_switch && !view.heard_switch.empty() &&
         !exam.Ignores(link)) {
       links[view.heard_switch].push_back(link);
@@ -69,7 +71,7 @@ Unconfirmed FindUnconfirmed(const Examination& exam) {
 }
 
 void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfirmed& unconfirmed) {
-  for (const DeviceCondition& condition : exam.chart.snapshot().kept_out) {
+  for (const DeviceCondition& condition : exam.graph.snapshot().kept_out) {
     const bool profile = condition.detail.starts_with(kOtherProfileLead);
     Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
                 .parts = {PartOf(condition)},
@@ -85,7 +87,7 @@ void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfir
     TakeExplanation(cause, condition.detail, "correct its configuration");
     if (profile) {
       cause.next_step =
-          fmt::format("set its profile to {}, or replace it", exam.chart.snapshot().fabric.profile);
+          fmt::format("set its profile to {}, or replace it", exam.graph.snapshot().fabric.profile);
     }
     exam.causes.push_back(std::move(cause));
   }
@@ -94,7 +96,7 @@ void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfir
 // A switch that nodes hear or that is configured, and that the manager has never read.
 void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
                         const Unconfirmed& unconfirmed) {
-  const Snapshot& snapshot = exam.chart.snapshot();
+  const Snapshot& snapshot = exam.graph.snapshot();
   const auto known = [&](const NamedPart& part) {
     return std::ranges::find(devices, part, &Device::part);
   };
@@ -103,7 +105,7 @@ void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
                        [&](const auto& device) { return known(PartOf(device)) == devices.end(); });
   bool heard_any = false;
   for (const auto& [name, links] : unconfirmed) {
-    const LinkView& example = *exam.chart.link(links.front()).view;
+    const LinkView& example = *exam.graph.link(links.front()).view;
     const auto device = known({Level::kSwitch, name});
     const bool admitted = device != devices.end();
     if (admitted && (!device->view->answers || device->excused)) continue;
@@ -113,7 +115,7 @@ void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
         .parts = {{Level::kSwitch, name}},
         .links = links,
         .predicate = admitted ? "does not confirm its links" : "is heard but was never read",
-        .evidence = {fmt::format("link {} {}", exam.chart.Name(links.front()).name,
+        .evidence = {fmt::format("link {} {}", exam.graph.Name(links.front()).name,
                                  example.detail)},
         .next_step = admitted ? "check its LLDP, and the cables' sending direction"
                               : "check its gNMI server, and management_prefixes"};
@@ -153,7 +155,7 @@ Cause SilentAgent(const Examination& exam, const Device& device) {
   size_t up = 0;
   uint64_t frames = 0;
   for (LinkIndex link : device.links) {
-    up += exam.chart.link(link).view->state == LinkState::kUp;
+    up += exam.graph.link(link).view->state == LinkState::kUp;
     const LinkReading& measurement = exam.measurements[link];
     frames += (device.tray ? measurement.node_end : measurement.switch_end).recent.rx_frames;
   }
@@ -183,11 +185,11 @@ void FindSilentAgents(Examination& exam, const std::vector<Device>& devices) {
   }
   if (devices.empty() || (causes.size() > 1 && std::ranges::none_of(devices, answers))) {
     Cause all{.kind = Kind::kManagementDown,
-              .parts = {Domain(exam.chart)},
+              .parts = {Domain(exam.graph)},
               .predicate = "has no device that answers the manager",
               .evidence = {fmt::format("0 of {} nodes and switches answer", devices.size())},
               .next_step = "check the rack's power, the management network, and node_listen"};
-    for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) all.links.push_back(link);
+    for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) all.links.push_back(link);
     causes = {all};
   }
   std::ranges::move(causes, std::back_inserter(exam.causes));
@@ -210,9 +212,9 @@ void FindRefusals(Examination& exam, const std::vector<Device>& devices) {
     TakeExplanation(cause, detail, "read its agent's log");
     exam.causes.push_back(std::move(cause));
   }
-  if (const std::string& why = exam.chart.snapshot().writes_held; !why.empty()) {
+  if (const std::string& why = exam.graph.snapshot().writes_held; !why.empty()) {
     Cause cause{.kind = Kind::kWritesHeld,
-                .parts = {Domain(exam.chart)},
+                .parts = {Domain(exam.graph)},
                 .predicate = "takes no changes, because the manager holds its writes"};
     TakeExplanation(cause, why, "see ualctl status");
     exam.causes.push_back(std::move(cause));
@@ -267,7 +269,7 @@ void FindOddVersions(Examination& exam, const std::vector<Device>& devices, Leve
 }  // namespace
 
 void FindDeviceTrouble(Examination& exam) {
-  const std::vector<Device> devices = ListDevices(exam.chart);
+  const std::vector<Device> devices = ListDevices(exam.graph);
   Unconfirmed unconfirmed = FindUnconfirmed(exam);
   FindKeptOut(exam, devices, unconfirmed);
   FindUnreadSwitches(exam, devices, unconfirmed);

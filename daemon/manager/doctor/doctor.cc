@@ -13,9 +13,9 @@ constexpr size_t kMostDeviceNotes = 16;
 
 void NoteBlindSpots(Examination& exam) {
   size_t excused = 0, unprobed = 0;
-  for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
+  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
     const LinkReading& measurement = exam.measurements[link];
-    excused += exam.chart.link(link).excused;
+    excused += exam.graph.link(link).excused;
     unprobed +=
         !exam.Ignores(link) && measurement.probes_from.sent == 0 && measurement.probes_to.sent == 0;
   }
@@ -51,9 +51,9 @@ Reports Gather(const Snapshot& snapshot, const LinkWindow& window, Time now) {
 }
 
 Diagnosis Diagnose(const Reports& reports) {
-  const Chart chart(reports.snapshot);
-  Examination exam{chart, reports.now, reports.measurements,
-                   std::vector<bool>(chart.links().size())};
+  const FaultGraph graph(reports.snapshot);
+  Examination exam{graph, reports.now, reports.measurements,
+                   std::vector<bool>(graph.links().size())};
   FindMiscabling(exam);
   FindFlapping(exam);
   FindOutages(exam);
@@ -64,7 +64,7 @@ Diagnosis Diagnose(const Reports& reports) {
   exam.notes.resize(std::min(exam.notes.size(), kMostDeviceNotes));
   NoteBlindSpots(exam);
 
-  Diagnosis diagnosis{.findings = PutIntoWords(exam), .links = chart.links().size()};
+  Diagnosis diagnosis{.findings = PutIntoWords(exam), .links = graph.links().size()};
   for (const std::string& note : exam.notes) diagnosis.notes.push_back(Printable(note));
   return diagnosis;
 }

@@ -11,13 +11,13 @@ bool Examination::Names(Kind kind, const NamedPart& part) const {
   });
 }
 
-Cause& Examination::Accuse(Kind kind, const Blame& blame) {
+Cause& Examination::AddFinding(Kind kind, const Blame& blame) {
   Cause cause{
-      kind, {chart.Name(blame.part)}, blame.rival.has_value(), chart.part(blame.part).links};
+      kind, {graph.Name(blame.part)}, blame.rival.has_value(), graph.part(blame.part).links};
   if (blame.rival) {
-    cause.parts.push_back(chart.Name(*blame.rival));
-    std::ranges::copy_if(chart.part(*blame.rival).links, std::back_inserter(cause.links),
-                         [&](LinkIndex link) { return !chart.Holds(blame.part, link); });
+    cause.parts.push_back(graph.Name(*blame.rival));
+    std::ranges::copy_if(graph.part(*blame.rival).links, std::back_inserter(cause.links),
+                         [&](LinkIndex link) { return !graph.Holds(blame.part, link); });
   }
   return causes.emplace_back(std::move(cause));
 }

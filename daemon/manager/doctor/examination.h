@@ -27,7 +27,7 @@ struct Cause {
 
 // What the steps of a diagnosis share.
 struct Examination {
-  const Chart& chart;
+  const FaultGraph& graph;
   Time now;
   const Readings& measurements;  // By link, as is the next.
   // A known cause keeps frames from passing, so later steps learn nothing from the link.
@@ -36,10 +36,10 @@ struct Examination {
   std::vector<Cause> causes;
   std::vector<std::string> notes;
 
-  bool Ignores(LinkIndex link) const { return explained[link] || chart.link(link).excused; }
+  bool Ignores(LinkIndex link) const { return explained[link] || graph.link(link).excused; }
   bool Names(Kind kind, const NamedPart& part) const;
   // Adds a cause with the parts and links filled in. The reference lasts until the next.
-  Cause& Accuse(Kind kind, const Blame& blame);
+  Cause& AddFinding(Kind kind, const Blame& blame);
   void Explain(const Cause& cause);
 };
 

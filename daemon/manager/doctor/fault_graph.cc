@@ -5,7 +5,7 @@
 
 namespace ualink::doctor {
 
-Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
+FaultGraph::FaultGraph(const Snapshot& snapshot) : snapshot_(snapshot) {
   size_t links = 0;
   for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
   links_.reserve(links);
@@ -47,7 +47,7 @@ Chart::Chart(const Snapshot& snapshot) : snapshot_(snapshot) {
 }
 
 // Makes the part if it is new.
-void Chart::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
+void FaultGraph::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
   if (!part) {
     part = parts_.size();
     parts_.push_back({level});
@@ -56,7 +56,7 @@ void Chart::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
   links_[link].parts[static_cast<size_t>(level)] = part;
 }
 
-std::optional<LinkIndex> Chart::FindFarLink(LinkIndex near, AcceleratorId peer) const {
+std::optional<LinkIndex> FaultGraph::FindFarLink(LinkIndex near, AcceleratorId peer) const {
   const std::optional<PlaneId> plane = links_[near].view->plane;
   if (!plane || peer.value() >= kMaxAccelerators || !first_links_[peer.value()])
     return std::nullopt;
@@ -70,16 +70,16 @@ std::optional<LinkIndex> Chart::FindFarLink(LinkIndex near, AcceleratorId peer) 
   return std::nullopt;
 }
 
-const NodeView& Chart::NodeOf(LinkIndex link) const {
+const NodeView& FaultGraph::NodeOf(LinkIndex link) const {
   return *snapshot_.nodes.at(links_[link].accelerator->node);
 }
 
-const SwitchView* Chart::SwitchOf(LinkIndex link) const {
+const SwitchView* FaultGraph::SwitchOf(LinkIndex link) const {
   const std::optional<SwitchPosition> far = links_[link].view->far_switch;
   return far ? snapshot_.switches.at(*far).get() : nullptr;
 }
 
-NamedPart Chart::Name(PartIndex part) const {
+NamedPart FaultGraph::Name(PartIndex part) const {
   const Level level = parts_[part].level;
   const LinkIndex first = parts_[part].links.front();
   const ChartLink& link = links_[first];
@@ -102,14 +102,14 @@ NamedPart Chart::Name(PartIndex part) const {
   return {level, snapshot_.fabric.domain};
 }
 
-std::string Chart::Place(const SwitchEnd& end) const {
+std::string FaultGraph::Place(const SwitchEnd& end) const {
   const auto found = snapshot_.switches.find(end.position);
   const std::string name =
       found != snapshot_.switches.end() ? found->second->name : DefaultSwitchName(end.position);
   return end.port.empty() ? name : name + " " + end.port;
 }
 
-std::string Chart::Ends(LinkIndex link) const {
+std::string FaultGraph::Ends(LinkIndex link) const {
   const LinkView& view = *links_[link].view;
   const std::string near = NodeOf(link).name + " " + view.node_port;
   return view.far_switch ? near + " to " + Place({*view.far_switch, view.switch_port}) : near;

@@ -34,9 +34,9 @@ struct ChartPart {
 };
 
 // A snapshot's links, and every part that could take some of them with it when it fails.
-class Chart {
+class FaultGraph {
  public:
-  explicit Chart(const Snapshot& snapshot);
+  explicit FaultGraph(const Snapshot& snapshot);
 
   const Snapshot& snapshot() const { return snapshot_; }
   const std::vector<ChartLink>& links() const { return links_; }

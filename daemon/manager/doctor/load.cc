@@ -43,7 +43,7 @@ void CompareLinks(const Examination& exam, const ChartPart& accelerator, Load& l
   double frames = 0;
   for (LinkIndex link : accelerator.links) {
     const EndReading& end = exam.measurements[link].node_end;
-    const ChartLink& place = exam.chart.link(link);
+    const ChartLink& place = exam.graph.link(link);
     if (exam.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
       continue;
     links.push_back(link);
@@ -107,15 +107,15 @@ double LinkLoad::LastingShortfall(double most_receiving) const {
 }
 
 Load JudgeLoad(const Examination& exam) {
-  Load load{.links = std::vector<LinkLoad>(exam.chart.links().size())};
+  Load load{.links = std::vector<LinkLoad>(exam.graph.links().size())};
   std::map<std::string, std::map<PlaneId, PlaneSums>> vpods;
-  for (const ChartPart& part : exam.chart.parts()) {
-    const std::string& vpod = exam.chart.link(part.links.front()).accelerator->vpod;
+  for (const ChartPart& part : exam.graph.parts()) {
+    const std::string& vpod = exam.graph.link(part.links.front()).accelerator->vpod;
     if (part.level != Level::kAccelerator || vpod.empty()) continue;
     CompareLinks(exam, part, load);
     auto& planes = vpods[vpod];
     for (LinkIndex link : part.links) {
-      const LinkView& view = *exam.chart.link(link).view;
+      const LinkView& view = *exam.graph.link(link).view;
       if (!view.plane) continue;
       planes[*view.plane].Add(link, exam.measurements[link]);
       planes[*view.plane].drops_unknown |=
@@ -130,7 +130,7 @@ std::optional<LossBlame> FindLossInTraffic(const Examination& exam, const Load& 
                                            const Plane& plane) {
   double lost = -plane.extra_drops;
   for (LinkIndex link : plane.links) {
-    if (exam.Ignores(link) && exam.chart.link(link).view->usable) return std::nullopt;
+    if (exam.Ignores(link) && exam.graph.link(link).view->usable) return std::nullopt;
     lost += load.links[link].in_window.sending * exam.measurements[link].node_end.recent.tx_frames;
   }
   const double frames = plane.frames / plane.links.size();

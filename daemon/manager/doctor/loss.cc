@@ -19,26 +19,26 @@ constexpr size_t kMostLossyParts = 32;
 
 // Traffic is sprayed, so congestion costs an accelerator about as much on one switch as on any
 // other. This leaves out the worst third of them, where a fault would be.
-double CongestionOf(const std::map<PartIndex, Trial>& by_switch) {
-  std::vector<Trial> sums;
+double CongestionOf(const std::map<PartIndex, LossSample>& by_switch) {
+  std::vector<LossSample> sums;
   for (const auto& [part, sum] : by_switch) sums.push_back(sum);
-  std::ranges::sort(sums, {}, [](const Trial& sum) { return sum.lost / sum.sent; });
+  std::ranges::sort(sums, {}, [](const LossSample& sum) { return sum.lost / sum.sent; });
   sums.resize(sums.size() - (sums.size() + 1) / 3);
   double sent = 0, lost = 0;
-  for (const Trial& sum : sums) {
+  for (const LossSample& sum : sums) {
     sent += sum.sent;
     lost += sum.lost;
   }
   return lost / sent;
 }
 
-void SetUsualLoss(const Chart& chart, const Load& load, std::vector<Trial>& trials) {
-  std::map<AcceleratorId, std::map<PartIndex, Trial>> sums;
-  for (const Trial& trial : trials) {
+void SetUsualLoss(const FaultGraph& graph, const Load& load, std::vector<LossSample>& trials) {
+  std::map<AcceleratorId, std::map<PartIndex, LossSample>> sums;
+  for (const LossSample& trial : trials) {
     if (!load.links[trial.links.first].busy || trial.sent == 0) continue;
     for (LinkIndex index : {trial.links.first, trial.links.second}) {
-      const ChartLink& link = chart.link(index);
-      Trial& sum = sums[link.accelerator->id][link.In(Level::kSwitch).value_or(index)];
+      const ChartLink& link = graph.link(index);
+      LossSample& sum = sums[link.accelerator->id][link.In(Level::kSwitch).value_or(index)];
       sum.sent += trial.sent;
       sum.lost += trial.lost;
     }
@@ -46,15 +46,15 @@ void SetUsualLoss(const Chart& chart, const Load& load, std::vector<Trial>& tria
   std::vector<double> congestion(kMaxAccelerators);
   for (const auto& [id, by_switch] : sums) congestion[id.value()] = CongestionOf(by_switch);
   const auto at = [&](LinkIndex link) {
-    return congestion[chart.link(link).accelerator->id.value()];
+    return congestion[graph.link(link).accelerator->id.value()];
   };
-  for (Trial& trial : trials) {
+  for (LossSample& trial : trials) {
     trial.usual_loss = kUsualProbeLoss + std::max(at(trial.links.first), at(trial.links.second));
   }
 }
 
 Cause& ReportLoss(Examination& exam, Kind kind, const LossBlame& blame) {
-  Cause& cause = exam.Accuse(kind, blame);
+  Cause& cause = exam.AddFinding(kind, blame);
   cause.predicate = fmt::format("{} {} of frames", kind == Kind::kCorruption ? "corrupts" : "loses",
                                 Percent(blame.lost, blame.sent));
   cause.next_step = cause.parts.front().level <= Level::kStation
@@ -64,8 +64,8 @@ Cause& ReportLoss(Examination& exam, Kind kind, const LossBlame& blame) {
   return cause;
 }
 
-void DropExplained(const Examination& exam, std::vector<Trial>& trials) {
-  std::erase_if(trials, [&](const Trial& trial) {
+void DropExplained(const Examination& exam, std::vector<LossSample>& trials) {
+  std::erase_if(trials, [&](const LossSample& trial) {
     return exam.Ignores(trial.links.first) || exam.Ignores(trial.links.second);
   });
 }
@@ -82,9 +82,9 @@ std::set<LinkIndex> LinksWithOddMtu(const Examination& exam) {
 // A switch checks each frame as it comes off the cable.
 void FindDamageAtSwitches(Examination& exam) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
-  std::vector<Trial> trials;
-  trials.reserve(exam.chart.links().size());
-  for (LinkIndex link = 0; link < exam.chart.links().size(); ++link) {
+  std::vector<LossSample> trials;
+  trials.reserve(exam.graph.links().size());
+  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
     if (odd_mtu.contains(link)) continue;
     const EndReading::Counts& far = exam.measurements[link].switch_end.recent;
     trials.push_back(
@@ -92,7 +92,7 @@ void FindDamageAtSwitches(Examination& exam) {
   }
   for (size_t found = 0; found < kMostLossyParts; ++found) {
     DropExplained(exam, trials);
-    const std::optional<LossBlame> blame = FindLikeliest(exam.chart, trials);
+    const std::optional<LossBlame> blame = FindLikeliest(exam.graph, trials);
     if (!blame) break;
     ReportLoss(exam, Kind::kCorruption, *blame).evidence = {fmt::format(
         "{:.0f} of {:.0f} recent frames reached the switch damaged", blame->lost, blame->sent)};
@@ -122,8 +122,8 @@ void ReportLostProbes(Examination& exam, const LossBlame& blame) {
 
 // Traffic that goes round a known fault is missed at the plane's other links too.
 bool HasKnownFault(const Examination& exam, const Plane& plane) {
-  const auto& vpods = exam.chart.snapshot().vpods;
-  const auto vpod = vpods.find(exam.chart.link(plane.links.front()).accelerator->vpod);
+  const auto& vpods = exam.graph.snapshot().vpods;
+  const auto vpod = vpods.find(exam.graph.link(plane.links.front()).accelerator->vpod);
   return vpod == vpods.end() || plane.links.size() < vpod->second->accelerators.size() ||
          std::ranges::any_of(plane.links, [&](LinkIndex link) { return exam.Ignores(link); });
 }
@@ -134,7 +134,7 @@ bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
 
 // One overflow can take much of a burst of probes. So where queues drop frames, lost probes count
 // only against a link whose traffic suffers too.
-std::function<Trial(Trial)> WithoutOverflows(const Examination& exam, const Load& load) {
+std::function<LossSample(LossSample)> WithoutOverflows(const Examination& exam, const Load& load) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
   std::vector<bool> suffers(load.links.size());
   for (const Plane& plane : load.planes) {
@@ -143,7 +143,7 @@ std::function<Trial(Trial)> WithoutOverflows(const Examination& exam, const Load
       suffers[link] = load.links[link].LastingShortfall() >= kLeastShortfall;
     }
   }
-  return [&load, suffers = std::move(suffers)](Trial trial) {
+  return [&load, suffers = std::move(suffers)](LossSample trial) {
     const auto [near, far] = trial.links;
     if (load.links[near].congested && !suffers[near] && !suffers[far]) {
       trial.lost = std::min(trial.lost, trial.sent * trial.usual_loss);
@@ -155,18 +155,18 @@ std::function<Trial(Trial)> WithoutOverflows(const Examination& exam, const Load
 void FindLostProbes(Examination& exam, const Load& load) {
   size_t count = 0;
   bool any_lost = false;
-  ForEachProbeTrial(exam, [&](const Trial& trial) {
+  ForEachProbeTrial(exam, [&](const LossSample& trial) {
     ++count;
     any_lost |= trial.lost > 0;
   });
   if (!any_lost) return;
-  std::vector<Trial> trials;
+  std::vector<LossSample> trials;
   trials.reserve(count);
-  ForEachProbeTrial(exam, [&](const Trial& trial) { trials.push_back(trial); });
+  ForEachProbeTrial(exam, [&](const LossSample& trial) { trials.push_back(trial); });
   for (size_t found = 0; found < kMostLossyParts; ++found) {
-    SetUsualLoss(exam.chart, load, trials);
+    SetUsualLoss(exam.graph, load, trials);
     const std::optional<LossBlame> blame =
-        FindLikeliest(exam.chart, trials, WithoutOverflows(exam, load));
+        FindLikeliest(exam.graph, trials, WithoutOverflows(exam, load));
     if (!blame) break;
     ReportLostProbes(exam, *blame);
     DropExplained(exam, trials);
@@ -182,7 +182,7 @@ void FindDamageOnPlane(Examination& exam, const Plane& plane) {
   };
   double all_damaged = 0, all_sent = 0;
   for (LinkIndex link : plane.links) {
-    if (exam.Ignores(link) && exam.chart.link(link).view->usable) return;
+    if (exam.Ignores(link) && exam.graph.link(link).view->usable) return;
     all_damaged += damaged(link);
     all_sent += sent(link);
   }
@@ -216,10 +216,10 @@ void FindLossOnPlane(Examination& exam, const Load& load, const Plane& plane) {
 }
 
 void NoteEvenLoss(Examination& exam, const Load& load) {
-  std::map<std::string, Trial> sums;
-  ForEachProbeTrial(exam, [&](const Trial& trial) {
+  std::map<std::string, LossSample> sums;
+  ForEachProbeTrial(exam, [&](const LossSample& trial) {
     if (!load.links[trial.links.first].busy) return;
-    Trial& sum = sums[exam.chart.link(trial.links.first).accelerator->vpod];
+    LossSample& sum = sums[exam.graph.link(trial.links.first).accelerator->vpod];
     sum.sent += trial.sent;
     sum.lost += trial.lost;
   });

@@ -21,7 +21,7 @@ struct Sum {
   double lost = 0;
   double usual = 0;
 
-  void Add(const Trial& trial) {
+  void Add(const LossSample& trial) {
     sent += trial.sent;
     lost += trial.lost;
     usual += trial.sent * trial.usual_loss;
@@ -35,9 +35,9 @@ double Score(const Sum& sum, Level level) {
          (level == Level::kLink ? 0 : kWholePartHandicap);
 }
 
-void AddToParts(const Chart& chart, const Trial& trial, std::vector<Sum>& sums) {
-  const auto& near = chart.link(trial.links.first).parts;
-  const auto& far = chart.link(trial.links.second).parts;
+void AddToParts(const FaultGraph& graph, const LossSample& trial, std::vector<Sum>& sums) {
+  const auto& near = graph.link(trial.links.first).parts;
+  const auto& far = graph.link(trial.links.second).parts;
   for (size_t level = 0; level < kLevels; ++level) {
     if (near[level]) sums[*near[level]].Add(trial);
     if (far[level] && far[level] != near[level]) sums[*far[level]].Add(trial);
@@ -45,35 +45,37 @@ void AddToParts(const Chart& chart, const Trial& trial, std::vector<Sum>& sums) 
 }
 
 bool IsUp(const Examination& exam, LinkIndex link) {
-  return !exam.Ignores(link) && exam.chart.link(link).view->state == LinkState::kUp;
+  return !exam.Ignores(link) && exam.graph.link(link).view->state == LinkState::kUp;
 }
 
 }  // namespace
 
-void ForEachProbeTrial(const Examination& exam, const std::function<void(const Trial&)>& visit) {
-  for (LinkIndex near = 0; near < exam.chart.links().size(); ++near) {
-    if (!exam.chart.link(near).view->plane || !IsUp(exam, near)) continue;
+void ForEachProbeTrial(const Examination& exam,
+                       const std::function<void(const LossSample&)>& visit) {
+  for (LinkIndex near = 0; near < exam.graph.links().size(); ++near) {
+    if (!exam.graph.link(near).view->plane || !IsUp(exam, near)) continue;
     const LinkReading& measurement = exam.measurements[near];
-    Trial rest{
+    LossSample rest{
         {near, near}, 1.0 * measurement.probes_from.sent, 1.0 * measurement.probes_from.lost};
     for (const auto& [peer, count] : exam.measurements.PeersOf(near)) {
       rest.sent -= count.sent;
       rest.lost -= count.lost;
-      const std::optional<LinkIndex> far = exam.chart.FindFarLink(near, peer);
+      const std::optional<LinkIndex> far = exam.graph.FindFarLink(near, peer);
       if (far && IsUp(exam, *far)) visit({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
     }
     if (rest.sent > 0 && rest.lost == 0) visit(rest);
   }
 }
 
-std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials,
-                                       const std::function<Trial(Trial)>& adjust) {
-  std::vector<Sum> sums(chart.parts().size());
-  for (const Trial& trial : trials) AddToParts(chart, adjust(trial), sums);
-  const auto score = [&](PartIndex part) { return Score(sums[part], chart.part(part).level); };
+std::optional<LossBlame> FindLikeliest(const FaultGraph& graph,
+                                       const std::vector<LossSample>& trials,
+                                       const std::function<LossSample(LossSample)>& adjust) {
+  std::vector<Sum> sums(graph.parts().size());
+  for (const LossSample& trial : trials) AddToParts(graph, adjust(trial), sums);
+  const auto score = [&](PartIndex part) { return Score(sums[part], graph.part(part).level); };
   // Of equal scores, the lower level wins.
   const auto rank = [&](PartIndex part) {
-    return std::pair(score(part), -static_cast<int>(chart.part(part).level));
+    return std::pair(score(part), -static_cast<int>(graph.part(part).level));
   };
   std::optional<PartIndex> best;
   for (PartIndex part = 0; part < sums.size(); ++part) {
@@ -85,15 +87,15 @@ std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Tri
 
   LossBlame blame{{*best}, sums[*best].sent, sums[*best].lost};
   std::vector<Sum> shared(sums.size());
-  for (const Trial& measured : trials) {
-    const Trial trial = adjust(measured);
-    if (trial.lost <= 0 || !Crosses(chart, trial.links, *best)) continue;
+  for (const LossSample& measured : trials) {
+    const LossSample trial = adjust(measured);
+    if (trial.lost <= 0 || !Crosses(graph, trial.links, *best)) continue;
     blame.failures.push_back(trial.links);
-    AddToParts(chart, trial, shared);
+    AddToParts(graph, trial, shared);
   }
   for (PartIndex other = 0; other < sums.size(); ++other) {
     const bool same_losses = shared[other].lost * 2 > blame.lost;
-    if (!same_losses || chart.part(other).links == chart.part(*best).links) continue;
+    if (!same_losses || graph.part(other).links == graph.part(*best).links) continue;
     if (score(other) < score(*best) - kRivalMargin) continue;
     if (!blame.rival || rank(other) > rank(*blame.rival)) blame.rival = other;
   }

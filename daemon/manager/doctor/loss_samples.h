@@ -9,7 +9,7 @@
 namespace ualink::doctor {
 
 // Frames that were sent over one link or two.
-struct Trial {
+struct LossSample {
   LinkPair links;
   double sent = 0;
   double lost = 0;
@@ -19,7 +19,8 @@ struct Trial {
 // The recent probes, from `first` to `second`, between links that are up and not ignored. Answered
 // probes whose peer is no longer known count for the sender's link alone.
 // They are visited and not listed, because the largest rack has over half a million.
-void ForEachProbeTrial(const Examination& exam, const std::function<void(const Trial&)>& visit);
+void ForEachProbeTrial(const Examination& exam,
+                       const std::function<void(const LossSample&)>& visit);
 
 struct LossBlame : Blame {
   double sent = 0;
@@ -28,7 +29,8 @@ struct LossBlame : Blame {
 
 // The part under which the losses are likeliest, if they are too many to be chance. Each
 // trial counts as `adjust` returns it.
-std::optional<LossBlame> FindLikeliest(const Chart& chart, const std::vector<Trial>& trials,
-                                       const std::function<Trial(Trial)>& adjust = std::identity());
+std::optional<LossBlame> FindLikeliest(
+    const FaultGraph& graph, const std::vector<LossSample>& trials,
+    const std::function<LossSample(LossSample)>& adjust = std::identity());
 
 }  // namespace ualink::doctor

@@ -65,12 +65,12 @@ void FindPartners(std::vector<Stray>& strays) {
 }
 
 // Where an end does not answer, two cables that each lead to the other's old switch are a pair.
-void PairUnconfirmed(const Chart& chart, std::vector<Stray>& strays) {
+void PairUnconfirmed(const FaultGraph& graph, std::vector<Stray>& strays) {
   std::multimap<std::pair<std::string, std::string>, size_t> moves;  // From a switch, to a switch.
   for (size_t i = 0; i < strays.size(); ++i) {
-    const std::string& heard = chart.link(strays[i].link).view->heard_switch;
+    const std::string& heard = graph.link(strays[i].link).view->heard_switch;
     if (strays[i].at || !strays[i].partners.empty() || heard.empty()) continue;
-    const std::string home = chart.Place({strays[i].home.position});
+    const std::string home = graph.Place({strays[i].home.position});
     if (const auto opposite = moves.extract({heard, home})) {
       strays[i].partners.push_back(opposite.mapped());
       strays[opposite.mapped()].partners.push_back(i);
@@ -95,47 +95,47 @@ std::vector<size_t> GroupOf(const std::vector<Stray>& strays, size_t first,
 }
 
 // The tray, if losing it would take all of the station's ports.
-std::optional<PartIndex> OnlyTray(const Chart& chart, PartIndex station) {
-  const std::vector<LinkIndex>& links = chart.part(station).links;
-  const std::optional<PartIndex> tray = chart.link(links.front()).In(Level::kTray);
+std::optional<PartIndex> OnlyTray(const FaultGraph& graph, PartIndex station) {
+  const std::vector<LinkIndex>& links = graph.part(station).links;
+  const std::optional<PartIndex> tray = graph.link(links.front()).In(Level::kTray);
   if (links.size() < 2 || !tray) return std::nullopt;
   const bool all =
-      std::ranges::all_of(links, [&](LinkIndex link) { return chart.Holds(*tray, link); });
+      std::ranges::all_of(links, [&](LinkIndex link) { return graph.Holds(*tray, link); });
   return all ? tray : std::nullopt;
 }
 
-std::string OnOneTray(const Chart& chart, PartIndex station, PartIndex tray) {
-  return fmt::format("all ports of station {} lead to {}", chart.Name(station).name,
-                     chart.Name(tray).name);
+std::string OnOneTray(const FaultGraph& graph, PartIndex station, PartIndex tray) {
+  return fmt::format("all ports of station {} lead to {}", graph.Name(station).name,
+                     graph.Name(tray).name);
 }
 
-std::string Describe(const Chart& chart, const Stray& stray) {
+std::string Describe(const FaultGraph& graph, const Stray& stray) {
   const std::string now =
-      stray.at ? "runs from " + chart.Ends(stray.link) : "has no confirmed far end";
+      stray.at ? "runs from " + graph.Ends(stray.link) : "has no confirmed far end";
   return fmt::format(
-      "link {} {}; {} {}", chart.Name(stray.link).name, now,
+      "link {} {}; {} {}", graph.Name(stray.link).name, now,
       stray.by_pattern ? "by the other accelerators' pattern it belongs in" : "it used to lead to",
-      chart.Place(stray.home));
+      graph.Place(stray.home));
 }
 
 void Report(Examination& exam, const std::vector<Stray>& strays, const std::vector<size_t>& group,
             std::set<PartIndex>& stations) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   const bool alone = group.size() == 1;
   Cause cause{.kind = alone ? Kind::kCableMoved : Kind::kCablesSwapped,
               .predicate = alone ? "is in the wrong switch port" : "are swapped"};
   std::vector<std::string> moves;
   for (size_t member : group) {
     const Stray& stray = strays[member];
-    cause.parts.push_back(chart.Name(stray.link));
+    cause.parts.push_back(graph.Name(stray.link));
     cause.links.push_back(stray.link);
-    cause.evidence.push_back(Describe(chart, stray));
-    moves.push_back(fmt::format("{} {} into {}", chart.NodeOf(stray.link).name,
-                                chart.link(stray.link).view->node_port, chart.Place(stray.home)));
+    cause.evidence.push_back(Describe(graph, stray));
+    moves.push_back(fmt::format("{} {} into {}", graph.NodeOf(stray.link).name,
+                                graph.link(stray.link).view->node_port, graph.Place(stray.home)));
     if (!stray.at) exam.explained[stray.link] = true;
-    const PartIndex station = *chart.link(stray.link).In(Level::kStation);
-    if (const auto tray = OnlyTray(chart, station); tray && stations.insert(station).second) {
-      cause.evidence.push_back("so " + OnOneTray(chart, station, *tray));
+    const PartIndex station = *graph.link(stray.link).In(Level::kStation);
+    if (const auto tray = OnlyTray(graph, station); tray && stations.insert(station).second) {
+      cause.evidence.push_back("so " + OnOneTray(graph, station, *tray));
     }
   }
   cause.next_step = "plug " + Listed(moves);
@@ -143,20 +143,20 @@ void Report(Examination& exam, const std::vector<Stray>& strays, const std::vect
 }
 
 void FindStationsOnOneTray(Examination& exam, const std::set<PartIndex>& reported) {
-  const Chart& chart = exam.chart;
-  if (std::ranges::count(chart.parts(), Level::kTray, &ChartPart::level) < 2) return;
+  const FaultGraph& graph = exam.graph;
+  if (std::ranges::count(graph.parts(), Level::kTray, &ChartPart::level) < 2) return;
   Cause cause{.kind = Kind::kStationOnOneTray,
               .predicate = "would not outlive the loss of one tray",
               .next_step = "spread each station's cables over different trays"};
-  for (PartIndex part = 0; part < chart.parts().size(); ++part) {
-    if (chart.part(part).level != Level::kStation || reported.contains(part)) continue;
-    const std::vector<LinkIndex>& links = chart.part(part).links;
-    const std::optional<PartIndex> tray = OnlyTray(chart, part);
-    const auto excused = [&](LinkIndex link) { return chart.link(link).excused; };
+  for (PartIndex part = 0; part < graph.parts().size(); ++part) {
+    if (graph.part(part).level != Level::kStation || reported.contains(part)) continue;
+    const std::vector<LinkIndex>& links = graph.part(part).links;
+    const std::optional<PartIndex> tray = OnlyTray(graph, part);
+    const auto excused = [&](LinkIndex link) { return graph.link(link).excused; };
     if (!tray || std::ranges::all_of(links, excused)) continue;
-    cause.parts.push_back(chart.Name(part));
+    cause.parts.push_back(graph.Name(part));
     cause.links.insert(cause.links.end(), links.begin(), links.end());
-    cause.evidence.push_back(OnOneTray(chart, part, *tray));
+    cause.evidence.push_back(OnOneTray(graph, part, *tray));
   }
   if (!cause.parts.empty()) exam.causes.push_back(std::move(cause));
 }
@@ -164,16 +164,16 @@ void FindStationsOnOneTray(Examination& exam, const std::set<PartIndex>& reporte
 }  // namespace
 
 void FindMiscabling(Examination& exam) {
-  const Chart& chart = exam.chart;
-  const std::vector<std::optional<SwitchEnd>> pattern = InferPattern(chart);
+  const FaultGraph& graph = exam.graph;
+  const std::vector<std::optional<SwitchEnd>> pattern = InferPattern(graph);
   std::vector<Stray> strays;
-  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
-    if (auto stray = AsStray(link, *chart.link(link).view, pattern[link])) {
+  for (LinkIndex link = 0; link < graph.links().size(); ++link) {
+    if (auto stray = AsStray(link, *graph.link(link).view, pattern[link])) {
       strays.push_back(*std::move(stray));
     }
   }
   FindPartners(strays);
-  PairUnconfirmed(chart, strays);
+  PairUnconfirmed(graph, strays);
 
   std::vector<bool> grouped(strays.size());
   std::set<PartIndex> stations;
@@ -181,7 +181,7 @@ void FindMiscabling(Examination& exam) {
     if (grouped[first]) continue;
     const std::vector<size_t> group = GroupOf(strays, first, grouped);
     const bool excused = std::ranges::all_of(
-        group, [&](size_t member) { return chart.link(strays[member].link).excused; });
+        group, [&](size_t member) { return graph.link(strays[member].link).excused; });
     if (!excused && (group.size() > 1 || strays[first].wrong_by_itself)) {
       Report(exam, strays, group, stations);
     }

@@ -20,7 +20,7 @@ struct Releases {
 
 Releases RecentReleases(const Examination& exam) {
   Releases releases;
-  for (const auto& [revision, event] : exam.chart.snapshot().events) {
+  for (const auto& [revision, event] : exam.graph.snapshot().events) {
     if (event->kind != EventKind::kLinksReleased || event->time + kProbation < exam.now) continue;
     releases.links.insert(event->links.begin(), event->links.end());
     releases.unnamed |= event->links.empty() || event->links.size() >= kMaxLinksNamed;
@@ -28,22 +28,22 @@ Releases RecentReleases(const Examination& exam) {
   return releases;
 }
 
-bool Flaps(const Chart& chart, LinkIndex link, const Releases& releases) {
-  const LinkView& view = *chart.link(link).view;
+bool Flaps(const FaultGraph& graph, LinkIndex link, const Releases& releases) {
+  const LinkView& view = *graph.link(link).view;
   if (view.held_down_until) return true;
   return view.hold_downs > 0 &&
-         (releases.unnamed || releases.links.contains(chart.Name(link).name));
+         (releases.unnamed || releases.links.contains(graph.Name(link).name));
 }
 
-bool IsMissing(const Chart& chart, LinkIndex link) {
-  return !chart.link(link).accelerator->reported && chart.NodeOf(link).answers;
+bool IsMissing(const FaultGraph& graph, LinkIndex link) {
+  return !graph.link(link).accelerator->reported && graph.NodeOf(link).answers;
 }
 
 // Of a node or a switch, or for a tray its first.
-const DeviceView& DeviceOf(const Chart& chart, PartIndex part) {
-  const LinkIndex link = chart.part(part).links.front();
-  if (chart.part(part).level >= Level::kSwitch) return *chart.SwitchOf(link);
-  return chart.NodeOf(link);
+const DeviceView& DeviceOf(const FaultGraph& graph, PartIndex part) {
+  const LinkIndex link = graph.part(part).links.front();
+  if (graph.part(part).level >= Level::kSwitch) return *graph.SwitchOf(link);
+  return graph.NodeOf(link);
 }
 
 void AdviseOnDevice(Cause& cause, const DeviceView& device) {
@@ -52,55 +52,55 @@ void AdviseOnDevice(Cause& cause, const DeviceView& device) {
   cause.next_step = "check its power";
 }
 
-void Advise(const Chart& chart, const Blame& blame, Cause& cause) {
+void Advise(const FaultGraph& graph, const Blame& blame, Cause& cause) {
   const LinkIndex first = blame.failures.front().first;
-  switch (chart.part(blame.part).level) {
+  switch (graph.part(blame.part).level) {
     case Level::kLink:
       cause.next_step = "reseat its cable, then replace it";
       break;
     case Level::kStation:
       cause.kind = Kind::kStationDown;
-      cause.next_step = fmt::format("reseat its connector on {}", chart.NodeOf(first).name);
+      cause.next_step = fmt::format("reseat its connector on {}", graph.NodeOf(first).name);
       break;
     case Level::kAccelerator:
       cause.kind = Kind::kAcceleratorDown;
-      cause.next_step = fmt::format("read the kernel log of {}", chart.NodeOf(first).name);
+      cause.next_step = fmt::format("read the kernel log of {}", graph.NodeOf(first).name);
       break;
     case Level::kNode:
       cause.kind = Kind::kNodeDown;
-      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
-      if (IsMissing(chart, first)) cause.next_step = "read its kernel log, and load the driver";
+      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
+      if (IsMissing(graph, first)) cause.next_step = "read its kernel log, and load the driver";
       break;
     case Level::kSwitch:
       cause.kind = Kind::kSwitchDown;
-      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
+      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
       break;
     case Level::kTray:
     case Level::kDomain:
       cause.kind = Kind::kTrayDown;
-      AdviseOnDevice(cause, DeviceOf(chart, blame.part));
+      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
       break;
   }
 }
 
 void ReportOutage(Examination& exam, const Blame& blame) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   const LinkIndex first = blame.failures.front().first;
-  const std::vector<LinkIndex>& links = chart.part(blame.part).links;
+  const std::vector<LinkIndex>& links = graph.part(blame.part).links;
   const auto down = std::ranges::count_if(
-      links, [&](LinkIndex link) { return chart.link(link).view->state == LinkState::kDown; });
-  Cause& cause = exam.Accuse(Kind::kLinkDown, blame);
+      links, [&](LinkIndex link) { return graph.link(link).view->state == LinkState::kDown; });
+  Cause& cause = exam.AddFinding(Kind::kLinkDown, blame);
   cause.predicate = "is down";
-  if (IsMissing(chart, first)) {
+  if (IsMissing(graph, first)) {
     cause.evidence.push_back(fmt::format("{} no longer lists accelerator {}",
-                                         chart.NodeOf(first).name,
-                                         chart.link(first).accelerator->id));
+                                         graph.NodeOf(first).name,
+                                         graph.link(first).accelerator->id));
   } else {
     cause.evidence.push_back(
         links.size() == 1 ? "it has no carrier"
                           : fmt::format("{} of {} links have no carrier", down, links.size()));
   }
-  Advise(chart, blame, cause);
+  Advise(graph, blame, cause);
   exam.Explain(cause);
 }
 
@@ -128,11 +128,11 @@ std::vector<NamedPart> FindEmptyPlaces(const Snapshot& snapshot) {
 }
 
 void FindMissingSwitches(Examination& exam) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   std::map<uint16_t, std::vector<LinkIndex>> dark_ports;
   std::set<uint16_t> live_ports;
-  for (LinkIndex index = 0; index < chart.links().size(); ++index) {
-    const ChartLink& link = chart.link(index);
+  for (LinkIndex index = 0; index < graph.links().size(); ++index) {
+    const ChartLink& link = graph.link(index);
     if (link.view->far_switch || link.view->node_end.carrier) {
       live_ports.insert(link.port);
     } else if (!exam.Ignores(index) && link.view->state == LinkState::kDown) {
@@ -140,7 +140,7 @@ void FindMissingSwitches(Examination& exam) {
     }
   }
   Cause cause{.kind = Kind::kSwitchMissing,
-              .parts = FindEmptyPlaces(chart.snapshot()),
+              .parts = FindEmptyPlaces(graph.snapshot()),
               .predicate = "is missing",
               .next_step = "check that every tray is seated and has power"};
   std::vector<std::string> ports;
@@ -154,7 +154,7 @@ void FindMissingSwitches(Examination& exam) {
       fmt::format("on every accelerator, no switch was ever seen at port {}", Listed(ports)));
   if (cause.parts.size() > 1) cause.predicate = "are missing";
   if (cause.parts.empty()) {
-    cause.parts = {{Level::kDomain, chart.snapshot().fabric.domain}};
+    cause.parts = {{Level::kDomain, graph.snapshot().fabric.domain}};
     cause.predicate = "lacks a switch or a tray";
   }
   exam.Explain(cause);
@@ -164,20 +164,20 @@ void FindMissingSwitches(Examination& exam) {
 }  // namespace
 
 void FindFlapping(Examination& exam) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   const Releases releases = RecentReleases(exam);
   Symptom symptom{.may_blame = [](Level level) { return level != Level::kDomain; }};
-  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
-    if (!Flaps(chart, link, releases)) {
+  for (LinkIndex link = 0; link < graph.links().size(); ++link) {
+    if (!Flaps(graph, link, releases)) {
       symptom.cleared.push_back(link);
     } else if (!exam.Ignores(link)) {
       symptom.Fail(link);
     }
   }
-  for (Blame& blame : Cover(chart, symptom)) {
+  for (Blame& blame : Cover(graph, symptom)) {
     blame.rival.reset();
-    const LinkView& example = *chart.link(blame.failures.front().first).view;
-    Cause& cause = exam.Accuse(Kind::kFlapping, blame);
+    const LinkView& example = *graph.link(blame.failures.front().first).view;
+    Cause& cause = exam.AddFinding(Kind::kFlapping, blame);
     cause.predicate = "flaps";
     cause.evidence.push_back(fmt::format("it keeps losing carrier, and was held down {}",
                                          Counted(example.hold_downs, "time")));
@@ -197,13 +197,13 @@ void FindFlapping(Examination& exam) {
 
 void FindOutages(Examination& exam) {
   FindMissingSwitches(exam);
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   Symptom symptom;
   bool a_node_answers = false;
-  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
-    const LinkState state = chart.link(link).view->state;
-    a_node_answers |= chart.link(link).accelerator->reported;
-    if (state == LinkState::kDown || IsMissing(chart, link)) {
+  for (LinkIndex link = 0; link < graph.links().size(); ++link) {
+    const LinkState state = graph.link(link).view->state;
+    a_node_answers |= graph.link(link).accelerator->reported;
+    if (state == LinkState::kDown || IsMissing(graph, link)) {
       if (!exam.Ignores(link)) symptom.Fail(link);
     } else if (state != LinkState::kUnknown) {
       symptom.cleared.push_back(link);
@@ -213,7 +213,7 @@ void FindOutages(Examination& exam) {
   symptom.may_blame = [&](Level level) {
     return level <= (a_node_answers ? Level::kTray : Level::kNode);
   };
-  for (const Blame& blame : Cover(chart, symptom)) ReportOutage(exam, blame);
+  for (const Blame& blame : Cover(graph, symptom)) ReportOutage(exam, blame);
 }
 
 }  // namespace ualink::doctor

@@ -32,12 +32,12 @@ struct Numbering {
   }
 };
 
-std::optional<Numbering> FindNumbering(const Chart& chart, const std::vector<LinkIndex>& links,
+std::optional<Numbering> FindNumbering(const FaultGraph& graph, const std::vector<LinkIndex>& links,
                                        SwitchPosition position) {
   std::vector<std::pair<int64_t, PortName>> ports;  // From the accelerator's ID.
   size_t all = 0;
   for (LinkIndex index : links) {
-    const ChartLink& link = chart.link(index);
+    const ChartLink& link = graph.link(index);
     if (link.view->far_switch != position) continue;
     ++all;
     if (const auto name = Split(link.view->switch_port)) {
@@ -59,26 +59,26 @@ std::optional<Numbering> FindNumbering(const Chart& chart, const std::vector<Lin
 
 }  // namespace
 
-std::vector<std::optional<SwitchEnd>> InferPattern(const Chart& chart) {
+std::vector<std::optional<SwitchEnd>> InferPattern(const FaultGraph& graph) {
   // Accelerators with another number of ports are of another make.
   std::map<std::pair<size_t, uint16_t>, std::vector<LinkIndex>> same_ports;
-  for (LinkIndex index = 0; index < chart.links().size(); ++index) {
-    const ChartLink& link = chart.link(index);
+  for (LinkIndex index = 0; index < graph.links().size(); ++index) {
+    const ChartLink& link = graph.link(index);
     same_ports[{link.accelerator->links.size(), link.port}].push_back(index);
   }
-  std::vector<std::optional<SwitchEnd>> pattern(chart.links().size());
+  std::vector<std::optional<SwitchEnd>> pattern(graph.links().size());
   for (const auto& [port, links] : same_ports) {
     Tally<SwitchPosition> switches;
     for (LinkIndex link : links) {
-      if (const auto far = chart.link(link).view->far_switch) switches.Add(*far);
+      if (const auto far = graph.link(link).view->far_switch) switches.Add(*far);
     }
     const SwitchPosition usual = switches.Commonest();
     if (!IsRule(switches.Votes(usual), switches.total()) || switches.total() * 2 < links.size()) {
       continue;
     }
-    const std::optional<Numbering> numbering = FindNumbering(chart, links, usual);
+    const std::optional<Numbering> numbering = FindNumbering(graph, links, usual);
     for (LinkIndex link : links) {
-      pattern[link] = {usual, numbering ? numbering->PortOf(chart.link(link).accelerator->id) : ""};
+      pattern[link] = {usual, numbering ? numbering->PortOf(graph.link(link).accelerator->id) : ""};
     }
   }
   return pattern;

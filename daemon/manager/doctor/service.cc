@@ -51,7 +51,7 @@ class DoctorService final : public v1::Doctor::Service {
   grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
                         v1::DiagnoseResponse* out) override {
     // So one caller has one place in the queue for the next lock.
-    const std::lock_guard reading(rpc::CurrentCaller().account->reading);
+    const std::lock_guard reading(rpc::CurrentCaller().quota->reading);
     const auto turn = AwaitTurn();
     if (context->IsCancelled()) return grpc::Status::CANCELLED;
     const Diagnosis diagnosis = DiagnoseNow(telemetry_);

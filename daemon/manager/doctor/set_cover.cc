@@ -12,10 +12,10 @@ enum class Standing : uint8_t { kSuspect, kClearedEarlier, kCleared };
 
 class Coverer {
  public:
-  Coverer(const Chart& chart, const Symptom& symptom)
-      : chart_(chart),
+  Coverer(const FaultGraph& graph, const Symptom& symptom)
+      : graph_(graph),
         symptom_(symptom),
-        standings_(chart.parts().size(), Standing::kSuspect),
+        standings_(graph.parts().size(), Standing::kSuspect),
         explained_(symptom.failures.size()) {
     Mark(symptom.cleared_earlier, Standing::kClearedEarlier);
     Mark(symptom.cleared, Standing::kCleared);
@@ -47,20 +47,20 @@ class Coverer {
   using Rank = std::tuple<size_t, int, int64_t>;
 
   Rank RankOf(PartIndex part) const {
-    return {failures_of_.at(part).size(), -static_cast<int>(chart_.part(part).level),
+    return {failures_of_.at(part).size(), -static_cast<int>(graph_.part(part).level),
             -int64_t{part}};
   }
 
   void Mark(const std::vector<LinkIndex>& links, Standing standing) {
     for (LinkIndex link : links) {
-      for (const std::optional<PartIndex>& part : chart_.link(link).parts) {
+      for (const std::optional<PartIndex>& part : graph_.link(link).parts) {
         if (part) standings_[*part] = standing;
       }
     }
   }
 
   bool IsSuspect(PartIndex part, LinkPair failure) const {
-    const Level level = chart_.part(part).level;
+    const Level level = graph_.part(part).level;
     if (symptom_.may_blame && !symptom_.may_blame(level)) return false;
     if (standings_[part] != Standing::kClearedEarlier)
       return standings_[part] == Standing::kSuspect;
@@ -72,7 +72,7 @@ class Coverer {
     std::vector<PartIndex> parts;
     for (size_t level = 0; level < kLevels; ++level) {
       for (LinkIndex link : {failure.first, failure.second}) {
-        const std::optional<PartIndex> part = chart_.link(link).parts[level];
+        const std::optional<PartIndex> part = graph_.link(link).parts[level];
         if (part && IsSuspect(*part, failure) && (parts.empty() || parts.back() != part)) {
           parts.push_back(*part);
         }
@@ -84,9 +84,9 @@ class Coverer {
   std::optional<PartIndex> FindRival(const Blame& blame) const {
     for (PartIndex other : Suspects(blame.failures.front())) {
       if (standings_[other] != Standing::kSuspect) continue;
-      if (chart_.part(other).links == chart_.part(blame.part).links) continue;
+      if (graph_.part(other).links == graph_.part(blame.part).links) continue;
       const bool explains_all = std::ranges::all_of(
-          blame.failures, [&](LinkPair failure) { return Crosses(chart_, failure, other); });
+          blame.failures, [&](LinkPair failure) { return Crosses(graph_, failure, other); });
       if (explains_all) return other;
     }
     return std::nullopt;
@@ -102,7 +102,7 @@ class Coverer {
     return blame;
   }
 
-  const Chart& chart_;
+  const FaultGraph& graph_;
   const Symptom& symptom_;
   std::vector<Standing> standings_;
   std::vector<bool> explained_;
@@ -111,9 +111,9 @@ class Coverer {
 
 }  // namespace
 
-std::vector<Blame> Cover(const Chart& chart, const Symptom& symptom) {
+std::vector<Blame> Cover(const FaultGraph& graph, const Symptom& symptom) {
   if (symptom.failures.empty()) return {};
-  return Coverer(chart, symptom).Run();
+  return Coverer(graph, symptom).Run();
 }
 
 }  // namespace ualink::doctor

@@ -15,8 +15,8 @@ struct LinkPair {
   LinkIndex second;
 };
 
-inline bool Crosses(const Chart& chart, LinkPair path, PartIndex part) {
-  return chart.Holds(part, path.first) || chart.Holds(part, path.second);
+inline bool Crosses(const FaultGraph& graph, LinkPair path, PartIndex part) {
+  return graph.Holds(part, path.first) || graph.Holds(part, path.second);
 }
 
 // What is known of one yes-or-no symptom. A link that is mentioned nowhere tells nothing.
@@ -41,6 +41,6 @@ struct Blame {
 };
 
 // Few parts that explain the failures: each time, the one that explains most of what is left.
-std::vector<Blame> Cover(const Chart& chart, const Symptom& symptom);
+std::vector<Blame> Cover(const FaultGraph& graph, const Symptom& symptom);
 
 }  // namespace ualink::doctor

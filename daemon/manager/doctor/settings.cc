@@ -20,9 +20,9 @@ struct Norm {
   uint32_t at_switches;
 };
 
-Norm NormOf(const Chart& chart, Setting setting) {
+Norm NormOf(const FaultGraph& graph, Setting setting) {
   Tally<uint32_t> nodes, switches;
-  for (const ChartLink& link : chart.links()) {
+  for (const ChartLink& link : graph.links()) {
     if (const uint32_t value = setting(link.view->node_end)) nodes.Add(value);
     if (const uint32_t value = setting(link.view->switch_end)) switches.Add(value);
   }
@@ -31,8 +31,8 @@ Norm NormOf(const Chart& chart, Setting setting) {
 
 std::vector<Blame> FindOdd(const Examination& exam, Setting setting, Norm norm) {
   Symptom symptom;
-  for (LinkIndex index = 0; index < exam.chart.links().size(); ++index) {
-    const ChartLink& link = exam.chart.link(index);
+  for (LinkIndex index = 0; index < exam.graph.links().size(); ++index) {
+    const ChartLink& link = exam.graph.link(index);
     const uint32_t near = setting(link.view->node_end);
     const uint32_t far = setting(link.view->switch_end);
     if ((near && near != norm.at_nodes) || (far && far != norm.at_switches)) {
@@ -41,7 +41,7 @@ std::vector<Blame> FindOdd(const Examination& exam, Setting setting, Norm norm) 
       symptom.cleared.push_back(index);
     }
   }
-  std::vector<Blame> blames = Cover(exam.chart, symptom);
+  std::vector<Blame> blames = Cover(exam.graph, symptom);
   // A setting is read, not inferred.
   for (Blame& blame : blames) blame.rival.reset();
   return blames;
@@ -53,24 +53,24 @@ struct OddEnd {
   uint32_t usual;
 };
 
-OddEnd ExampleOf(const Chart& chart, const Blame& blame, Setting setting, Norm norm) {
+OddEnd ExampleOf(const FaultGraph& graph, const Blame& blame, Setting setting, Norm norm) {
   const LinkIndex link = blame.failures.front().first;
-  const LinkView& view = *chart.link(link).view;
+  const LinkView& view = *graph.link(link).view;
   const std::string others = blame.failures.size() > 1 ? " and the other ports" : "";
   if (const uint32_t near = setting(view.node_end); near && near != norm.at_nodes) {
-    return {chart.NodeOf(link).name + " " + view.node_port + others, near, norm.at_nodes};
+    return {graph.NodeOf(link).name + " " + view.node_port + others, near, norm.at_nodes};
   }
-  return {chart.Place({*view.far_switch, view.switch_port}) + others, setting(view.switch_end),
+  return {graph.Place({*view.far_switch, view.switch_port}) + others, setting(view.switch_end),
           norm.at_switches};
 }
 
 void FindOddMtus(Examination& exam) {
-  const Chart& chart = exam.chart;
-  Norm norm = NormOf(chart, MtuOf);
+  const FaultGraph& graph = exam.graph;
+  Norm norm = NormOf(graph, MtuOf);
   if (norm.at_switches) norm.at_switches = std::max(norm.at_switches, norm.at_nodes);
   for (const Blame& blame : FindOdd(exam, MtuOf, norm)) {
-    const OddEnd odd = ExampleOf(chart, blame, MtuOf, norm);
-    Cause& cause = exam.Accuse(Kind::kMtuMismatch, blame);
+    const OddEnd odd = ExampleOf(graph, blame, MtuOf, norm);
+    Cause& cause = exam.AddFinding(Kind::kMtuMismatch, blame);
     cause.predicate = fmt::format("has MTU {}, not {}", odd.value, odd.usual);
     cause.evidence = {fmt::format("the MTU of {} is {}", odd.place, odd.value),
                       "probes are small and pass, but frames too large for a port are lost"};
@@ -79,10 +79,10 @@ void FindOddMtus(Examination& exam) {
 }
 
 void FindOddSpeeds(Examination& exam) {
-  const Norm norm = NormOf(exam.chart, SpeedOf);
+  const Norm norm = NormOf(exam.graph, SpeedOf);
   for (const Blame& blame : FindOdd(exam, SpeedOf, norm)) {
-    const OddEnd odd = ExampleOf(exam.chart, blame, SpeedOf, norm);
-    Cause& cause = exam.Accuse(Kind::kSpeedMismatch, blame);
+    const OddEnd odd = ExampleOf(exam.graph, blame, SpeedOf, norm);
+    Cause& cause = exam.AddFinding(Kind::kSpeedMismatch, blame);
     cause.predicate =
         fmt::format("runs at {:g} Gb/s, not {:g}", odd.value / 1000.0, odd.usual / 1000.0);
     cause.evidence = {fmt::format("the speed of {} is {} Mb/s", odd.place, odd.value)};

@@ -9,7 +9,7 @@ namespace ualink::doctor {
 namespace {
 
 bool IsUnheard(const Examination& exam, LinkIndex link) {
-  const LinkView& view = *exam.chart.link(link).view;
+  const LinkView& view = *exam.graph.link(link).view;
   const auto deaf = [](const EndView& end) { return end.reported && !end.hears_far_end; };
   if (!deaf(view.node_end) && !deaf(view.switch_end)) return false;
   if (!view.far_switch && !view.heard_switch.empty()) return false;
@@ -38,7 +38,7 @@ void ChooseByCounters(const Examination& exam, Blame& blame) {
   if (!blame.rival) return;
   const auto swallows = [&](PartIndex part) {
     return std::ranges::all_of(blame.failures, [&](LinkPair path) {
-      return Swallows(exam, exam.chart.Holds(part, path.first) ? path.first : path.second);
+      return Swallows(exam, exam.graph.Holds(part, path.first) ? path.first : path.second);
     });
   };
   if (swallows(blame.part) == swallows(*blame.rival)) return;
@@ -52,9 +52,9 @@ struct ProbeResults {
 };
 
 ProbeResults JudgeProbes(const Examination& exam) {
-  ProbeResults results{.answers = std::vector<bool>(exam.chart.links().size())};
+  ProbeResults results{.answers = std::vector<bool>(exam.graph.links().size())};
   std::vector<LinkIndex> unreached;
-  ForEachProbeTrial(exam, [&](const Trial& trial) {
+  ForEachProbeTrial(exam, [&](const LossSample& trial) {
     const auto [near, far] = trial.links;
     if (near == far) return;
     // The window also holds the answers from before a link fell silent.
@@ -62,7 +62,7 @@ ProbeResults JudgeProbes(const Examination& exam) {
     const bool dead = trial.lost >= kProbesUntilSilent && trial.lost * 4 >= trial.sent * 3;
     if (dead || (silent && trial.lost > 0)) {
       results.dead_paths.push_back(trial.links);
-      if (!exam.chart.link(far).accelerator->reported) unreached.push_back(far);
+      if (!exam.graph.link(far).accelerator->reported) unreached.push_back(far);
     } else if (!silent && trial.lost < trial.sent) {
       results.answers[near] = results.answers[far] = true;
     }
@@ -74,19 +74,19 @@ ProbeResults JudgeProbes(const Examination& exam) {
 
 // Where LLDP is missing and yet probes pass. Tells which links that accounts for.
 std::vector<bool> FindMissingLldp(Examination& exam, const std::vector<bool>& answers) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   Symptom symptom;
-  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
-    if (IsHeard(*chart.link(link).view)) symptom.cleared.push_back(link);
+  for (LinkIndex link = 0; link < graph.links().size(); ++link) {
+    if (IsHeard(*graph.link(link).view)) symptom.cleared.push_back(link);
     if (IsUnheard(exam, link) && !exam.Ignores(link)) symptom.Fail(link);
   }
-  std::vector<bool> accounted(chart.links().size());
-  for (Blame& blame : Cover(chart, symptom)) {
+  std::vector<bool> accounted(graph.links().size());
+  for (Blame& blame : Cover(graph, symptom)) {
     if (std::ranges::none_of(blame.failures, [&](LinkPair link) { return answers[link.first]; })) {
       continue;
     }
     blame.rival.reset();
-    Cause& cause = exam.Accuse(Kind::kNoLldp, blame);
+    Cause& cause = exam.AddFinding(Kind::kNoLldp, blame);
     cause.predicate = "is not heard over LLDP";
     cause.evidence = {"probes pass, but a link that is not heard cannot join a vpod"};
     cause.next_step = "check that lldpd runs at both ends, on every port";
@@ -98,7 +98,7 @@ std::vector<bool> FindMissingLldp(Examination& exam, const std::vector<bool>& an
 void ReportSilence(Examination& exam, const Blame& blame) {
   const auto paths = static_cast<size_t>(std::ranges::count_if(
       blame.failures, [](LinkPair failure) { return failure.first != failure.second; }));
-  Cause& cause = exam.Accuse(Kind::kSilent, blame);
+  Cause& cause = exam.AddFinding(Kind::kSilent, blame);
   cause.predicate = "has carrier but passes nothing";
   if (paths > 0) {
     cause.evidence.push_back(fmt::format("probes go unanswered on {}", Counted(paths, "path")));
@@ -116,24 +116,24 @@ void ReportSilence(Examination& exam, const Blame& blame) {
 }  // namespace
 
 void FindSilence(Examination& exam) {
-  const Chart& chart = exam.chart;
+  const FaultGraph& graph = exam.graph;
   const ProbeResults probes = JudgeProbes(exam);
   const std::vector<bool> lacks_only_lldp = FindMissingLldp(exam, probes.answers);
   Symptom symptom{.failures = probes.dead_paths};
-  std::vector<bool> on_dead_path(chart.links().size());
+  std::vector<bool> on_dead_path(graph.links().size());
   for (LinkPair path : probes.dead_paths)
     on_dead_path[path.first] = on_dead_path[path.second] = true;
-  for (LinkIndex link = 0; link < chart.links().size(); ++link) {
+  for (LinkIndex link = 0; link < graph.links().size(); ++link) {
     if (probes.answers[link]) {
       symptom.cleared.push_back(link);
     } else if (IsUnheard(exam, link)) {
       if (!exam.Ignores(link) && !lacks_only_lldp[link]) symptom.Fail(link);
-    } else if (!on_dead_path[link] && IsHeard(*chart.link(link).view)) {
+    } else if (!on_dead_path[link] && IsHeard(*graph.link(link).view)) {
       // LLDP remembers a neighbour for two minutes.
       symptom.cleared_earlier.push_back(link);
     }
   }
-  for (Blame& blame : Cover(chart, symptom)) {
+  for (Blame& blame : Cover(graph, symptom)) {
     ChooseByCounters(exam, blame);
     ReportSilence(exam, blame);
   }

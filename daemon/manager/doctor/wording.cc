@@ -48,29 +48,29 @@ Bandwidths JudgeBandwidths(const Examination& exam) {
   for (const Cause& cause : exam.causes) {
     if (cause.kind != Kind::kSilent) continue;
     for (LinkIndex link : cause.links) {
-      silent.insert(exam.chart.link(link).view);
-      silenced_vpods.insert(exam.chart.link(link).accelerator->vpod);
+      silent.insert(exam.graph.link(link).view);
+      silenced_vpods.insert(exam.graph.link(link).accelerator->vpod);
     }
   }
   Bandwidths bandwidths;
-  for (const auto& [name, vpod] : exam.chart.snapshot().vpods) {
+  for (const auto& [name, vpod] : exam.graph.snapshot().vpods) {
     bandwidths[name] = silenced_vpods.contains(name)
-                           ? WithoutSilentLinks(exam.chart.snapshot(), *vpod, silent)
+                           ? WithoutSilentLinks(exam.graph.snapshot(), *vpod, silent)
                            : vpod->bandwidth;
   }
   return bandwidths;
 }
 
 // The oldest first.
-std::vector<AffectedVpod> FindAffected(const Chart& chart, const Cause& cause,
+std::vector<AffectedVpod> FindAffected(const FaultGraph& graph, const Cause& cause,
                                        const Bandwidths& bandwidths) {
   std::set<const AcceleratorView*> accelerators;
-  for (LinkIndex link : cause.links) accelerators.insert(chart.link(link).accelerator);
+  for (LinkIndex link : cause.links) accelerators.insert(graph.link(link).accelerator);
   std::map<VpodId, AffectedVpod> by_age;
   for (const AcceleratorView* accelerator : accelerators) {
     const auto found = bandwidths.find(accelerator->vpod);
     if (found == bandwidths.end()) continue;
-    by_age[chart.snapshot().vpods.at(found->first)->id] = {found->first, found->second};
+    by_age[graph.snapshot().vpods.at(found->first)->id] = {found->first, found->second};
   }
   std::vector<AffectedVpod> affected;
   for (const auto& [id, vpod] : by_age) affected.push_back(vpod);
@@ -103,11 +103,11 @@ std::string Subject(const Cause& cause, const std::string& names) {
   return first.level >= Level::kNode ? names : fmt::format("{}s {}", NameOf(first.level), names);
 }
 
-Finding Describe(const Chart& chart, const Cause& cause, const Bandwidths& bandwidths) {
+Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& bandwidths) {
   Finding finding{.kind = cause.kind,
                   .ambiguous = cause.ambiguous,
                   .links = cause.links.size(),
-                  .affected = FindAffected(chart, cause, bandwidths),
+                  .affected = FindAffected(graph, cause, bandwidths),
                   .next_step = Printable(cause.next_step)};
   std::vector<std::string> names;
   for (const NamedPart& part : cause.parts) {
@@ -122,13 +122,13 @@ Finding Describe(const Chart& chart, const Cause& cause, const Bandwidths& bandw
   if (cause.evidence.size() > kMostEvidence) {
     finding.evidence.push_back(fmt::format("and {} more", cause.evidence.size() - kMostEvidence));
   }
-  std::string extent = cause.links.size() == 1 ? chart.Ends(cause.links.front())
+  std::string extent = cause.links.size() == 1 ? graph.Ends(cause.links.front())
                                                : Counted(cause.links.size(), "link");
   if (cause.ambiguous) extent = "the reports cannot tell which";
   if (cause.ambiguous && cause.links.size() == 2) {
     for (LinkIndex link : cause.links) {
       finding.evidence.push_back(
-          Printable(fmt::format("link {} runs from {}", chart.Name(link).name, chart.Ends(link))));
+          Printable(fmt::format("link {} runs from {}", graph.Name(link).name, graph.Ends(link))));
     }
   }
   const std::string reach =
@@ -149,7 +149,7 @@ std::vector<Finding> PutIntoWords(const Examination& exam) {
   causes.resize(std::min(causes.size(), kMaxFindings));
   const Bandwidths bandwidths = JudgeBandwidths(exam);
   std::vector<Finding> findings;
-  for (const Cause* cause : causes) findings.push_back(Describe(exam.chart, *cause, bandwidths));
+  for (const Cause* cause : causes) findings.push_back(Describe(exam.graph, *cause, bandwidths));
   return findings;
 }
 

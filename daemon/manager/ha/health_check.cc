@@ -28,18 +28,19 @@ std::string StatusLine(const Snapshot& now) {
 
 class OfficeMetrics final : public prometheus::Collectable {
  public:
-  OfficeMetrics(Office& office, std::string domain) : office_(office), domain_(std::move(domain)) {}
+  OfficeMetrics(LeaderController& controller, std::string domain)
+      : controller_(controller), domain_(std::move(domain)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::vector<prometheus::MetricFamily> families;
-    if (const auto loan = office_.Borrow({.accepts_stale = true}); loan.ok()) {
-      families = loan->tenure->metrics().Collect();
+    if (const auto handle = controller_.Borrow({.accepts_stale = true}); handle.ok()) {
+      families = handle->session->metrics().Collect();
     }
     families.push_back(Flag("ualink_manager_leads", "1 while this manager takes calls.",
-                            office_.Leading().has_value()));
+                            controller_.Leading().has_value()));
     families.push_back(Flag("ualink_manager_has_quorum",
                             "0 while this manager needs etcd, and reaches no quorum of it.",
-                            office_.election().standing().trouble.ok()));
+                            controller_.election().standing().trouble.ok()));
     return families;
   }
 
@@ -52,24 +53,26 @@ class OfficeMetrics final : public prometheus::Collectable {
     return family;
   }
 
-  Office& office_;
+  LeaderController& controller_;
   const std::string domain_;
 };
 
 }  // namespace
 
-Vitals VitalsOf(Office& office) {
-  return {.responds = [&](auto patience) { return office.Responds(patience); },
+HealthCheck VitalsOf(LeaderController& controller) {
+  return {.responds = [&](auto patience) { return controller.Responds(patience); },
           .status =
               [&] {
-                const absl::StatusOr<Office::Loan> loan = office.Borrow({});
-                return loan.ok() ? StatusLine(*loan->tenure->manager().Read())
-                                 : std::string(loan.status().message());
+                const absl::StatusOr<LeaderController::ServiceHandle> handle =
+                    controller.Borrow({});
+                return handle.ok() ? StatusLine(*handle->session->manager().Read())
+                                   : std::string(handle.status().message());
               }};
 }
 
-std::shared_ptr<prometheus::Collectable> MetricsOf(Office& office, std::string domain) {
-  return std::make_shared<OfficeMetrics>(office, std::move(domain));
+std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
+                                                   std::string domain) {
+  return std::make_shared<OfficeMetrics>(controller, std::move(domain));
 }
 
 }  // namespace ualink

@@ -14,11 +14,12 @@ class Collectable;
 
 namespace ualink {
 
-class Office;
+class LeaderController;
 
-Vitals VitalsOf(Office& office);
+HealthCheck VitalsOf(LeaderController& controller);
 
 // A standby has only those of the election.
-std::shared_ptr<prometheus::Collectable> MetricsOf(Office& office, std::string domain);
+std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
+                                                   std::string domain);
 
 }  // namespace ualink

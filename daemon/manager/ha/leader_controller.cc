@@ -40,51 +40,53 @@ std::string DescribeStandby(const std::string& name, const Standing& standing) {
 
 }  // namespace
 
-Office::Office(std::unique_ptr<Election> election, std::string name, Begin begin)
+LeaderController::LeaderController(std::unique_ptr<Election> election, std::string name,
+                                   Begin begin)
     : election_(std::move(election)), name_(std::move(name)), begin_(std::move(begin)) {}
 
-absl::StatusOr<std::unique_ptr<Office>> Office::Open(std::unique_ptr<Election> election,
-                                                     Candidate self, Begin begin) {
-  std::unique_ptr<Office> office(new Office(std::move(election), self.name, std::move(begin)));
-  office->election_->Join(std::move(self), [office = office.get()] {
-    const std::lock_guard lock(office->mutex_);
-    office->news_ = true;
-    office->called_.notify_one();
+absl::StatusOr<std::unique_ptr<LeaderController>> LeaderController::Open(
+    std::unique_ptr<Election> election, Candidate self, Begin begin) {
+  std::unique_ptr<LeaderController> controller(
+      new LeaderController(std::move(election), self.name, std::move(begin)));
+  controller->election_->Join(std::move(self), [controller = controller.get()] {
+    const std::lock_guard lock(controller->mutex_);
+    controller->news_ = true;
+    controller->called_.notify_one();
   });
-  RETURN_IF_ERROR(office->Follow());
-  if (office->election_->shared()) {
-    office->thread_ = std::jthread(std::bind_front(&Office::Run, office.get()));
+  RETURN_IF_ERROR(controller->Follow());
+  if (controller->election_->shared()) {
+    controller->thread_ = std::jthread(std::bind_front(&LeaderController::Run, controller.get()));
   }
-  return office;
+  return controller;
 }
 
-Office::~Office() { Close().IgnoreError(); }
+LeaderController::~LeaderController() { Close().IgnoreError(); }
 
-absl::Status Office::Close() {
+absl::Status LeaderController::Close() {
   thread_ = {};
   std::unique_lock lock(mutex_);
   if (std::exchange(closed_, true)) return failure_;
   Changed();
   lock.unlock();
-  if (tenure_) tenure_->manager().Quiesce();
+  if (session_) session_->manager().Quiesce();
   election_->Leave();
-  if (tenure_) EndTenure("");
+  if (session_) EndSession("");
   return failure_;
 }
 
-void Office::OnLead(std::function<void(bool)> tell) {
+void LeaderController::OnLead(std::function<void(bool)> tell) {
   const std::lock_guard lock(mutex_);
   on_lead_ = std::move(tell);
   on_lead_(leads_);
 }
 
-void Office::Changed() {
+void LeaderController::Changed() {
   on_lead_(leads_);
   ++changes_;
   changed_.notify_all();
 }
 
-void Office::Run(const std::stop_token& stop) {
+void LeaderController::Run(const std::stop_token& stop) {
   while (failure_.ok()) {
     std::unique_lock lock(mutex_);
     called_.wait_for(lock, stop, kLookEvery, [&] { return news_; });
@@ -96,18 +98,18 @@ void Office::Run(const std::stop_token& stop) {
   kill(getpid(), SIGTERM);
 }
 
-absl::Status Office::Follow() {
-  if (tenure_ && election_->standing().win != win_) {
-    EndTenure("the lead has passed on");
-  } else if (tenure_ && absl::IsUnavailable(election_->Confirm(win_)) &&
-             !AnyNodeAnswers(*tenure_->manager().Read())) {
+absl::Status LeaderController::Follow() {
+  if (session_ && election_->standing().win != win_) {
+    EndSession("the lead has passed on");
+  } else if (session_ && absl::IsUnavailable(election_->Confirm(win_)) &&
+             !AnyNodeAnswers(*session_->manager().Read())) {
     // They have found another leader, and all that this one could show is false alarms.
     election_->GiveUp(win_);
-    EndTenure("neither etcd nor any node answers");
+    EndSession("neither etcd nor any node answers");
   }
   const Standing now = election_->standing();
-  if (!tenure_ && now.win != Win::kNone && election_->Confirm(now.win).ok()) {
-    RETURN_IF_ERROR(BeginTenure(now.win));
+  if (!session_ && now.win != Win::kNone && election_->Confirm(now.win).ok()) {
+    RETURN_IF_ERROR(BeginSession(now.win));
   }
   Announce(now);
 
@@ -116,35 +118,35 @@ absl::Status Office::Follow() {
   last_turn_ = Clock::now();
   if (std::exchange(term_, now.term) != now.term) Changed();
   if (std::exchange(leads_, leads) != leads) {
-    if (tenure_) tenure_->manager().Wake();
+    if (session_) session_->manager().Wake();
     Changed();
   }
   return absl::OkStatus();
 }
 
-absl::Status Office::BeginTenure(Win win) {
+absl::Status LeaderController::BeginSession(Win win) {
   absl::StatusOr<std::unique_ptr<Store>> store = election_->OpenStore(win);
-  absl::StatusOr<std::unique_ptr<Tenure>> tenure =
+  absl::StatusOr<std::unique_ptr<LeaderSession>> session =
       store.ok() ? begin_(*std::move(store)) : store.status();
-  if (!tenure.ok()) {
+  if (!session.ok()) {
     election_->GiveUp(win);
-    return IsLapse(tenure.status()) ? absl::OkStatus() : tenure.status();
+    return IsLapse(session.status()) ? absl::OkStatus() : session.status();
   }
   const std::lock_guard lock(mutex_);
-  tenure_ = *std::move(tenure);
+  session_ = *std::move(session);
   win_ = win;
   return absl::OkStatus();
 }
 
-void Office::EndTenure(std::string_view why) {
-  tenure_->manager().Quiesce();
+void LeaderController::EndSession(std::string_view why) {
+  session_->manager().Quiesce();
   if (!why.empty()) {
-    const Term term = tenure_->manager().Read()->fabric.term;
+    const Term term = session_->manager().Read()->fabric.term;
     LogEntry(Severity::kWarning, messages::kLeadLost,
              fmt::format("{} no longer leads: {}", name_, why), {{"TERM", fmt::to_string(term)}});
   }
   std::unique_lock lock(mutex_);
-  const std::unique_ptr<Tenure> ending = std::move(tenure_);
+  const std::unique_ptr<LeaderSession> ending = std::move(session_);
   leads_ = false;
   Changed();
   const auto all_back = [&] { return borrowers_.empty(); };
@@ -157,7 +159,7 @@ void Office::EndTenure(std::string_view why) {
   lock.unlock();
 }
 
-void Office::Announce(const Standing& now) {
+void LeaderController::Announce(const Standing& now) {
   if (!now.trouble.ok()) {
     if (Clock::now() - last_quorum_ > kQuietOutage && !std::exchange(told_no_quorum_, true)) {
       LogEntry(Severity::kError, messages::kQuorumLost, ToStd(now.trouble.message()));
@@ -171,34 +173,34 @@ void Office::Announce(const Standing& now) {
   if (now.win == Win::kNone) Log(Severity::kInfo, DescribeStandby(name_, now));
 }
 
-absl::Status Office::Refusal() const {
+absl::Status LeaderController::Refusal() const {
   if (closed_) return absl::UnavailableError("it is stopping");
   const Standing now = election_->standing();
   if (now.trouble.ok()) return Refuse(Reason::kNotLeader, DescribeStandby(name_, now));
   return Refuse(Reason::kNoQuorum, ToStd(now.trouble.message()));
 }
 
-absl::StatusOr<Office::Loan> Office::Borrow(Borrower borrower) {
+absl::StatusOr<LeaderController::ServiceHandle> LeaderController::Borrow(Borrower borrower) {
   const std::lock_guard lock(mutex_);
-  if (!tenure_ || closed_) return Refusal();
+  if (!session_ || closed_) return Refusal();
   absl::Status doubt = election_->Confirm(win_);
   if (!doubt.ok() && !(borrower.accepts_stale && absl::IsUnavailable(doubt))) return Refusal();
   const auto entry = borrowers_.insert(borrowers_.end(), std::move(borrower));
-  const auto give_back = [this, entry](Tenure*) {
+  const auto give_back = [this, entry](LeaderSession*) {
     const std::lock_guard returning(mutex_);
     borrowers_.erase(entry);
-    if (!tenure_) called_.notify_one();
+    if (!session_) called_.notify_one();
   };
-  return Loan{{tenure_.get(), give_back}, std::move(doubt)};
+  return ServiceHandle{{session_.get(), give_back}, std::move(doubt)};
 }
 
-std::optional<Term> Office::Leading() const {
+std::optional<Term> LeaderController::Leading() const {
   const std::lock_guard lock(mutex_);
-  if (!tenure_ || !election_->Confirm(win_).ok()) return std::nullopt;
-  return tenure_->manager().Read()->fabric.term;
+  if (!session_ || !election_->Confirm(win_).ok()) return std::nullopt;
+  return session_->manager().Read()->fabric.term;
 }
 
-absl::StatusOr<bool> Office::Await(const std::function<bool()>& done) const {
+absl::StatusOr<bool> LeaderController::Await(const std::function<bool()>& done) const {
   const Clock::time_point deadline = Clock::now() + kLongestWait;
   std::unique_lock lock(mutex_);
   while (!closed_) {
@@ -212,13 +214,13 @@ absl::StatusOr<bool> Office::Await(const std::function<bool()>& done) const {
   return false;
 }
 
-bool Office::Responds(std::chrono::milliseconds patience) {
+bool LeaderController::Responds(std::chrono::milliseconds patience) {
   if (const std::lock_guard lock(mutex_);
       election_->shared() && Clock::now() - last_turn_ > kLongestTurn) {
     return false;
   }
-  const absl::StatusOr<Loan> loan = Borrow({.accepts_stale = true});
-  return !loan.ok() || loan->tenure->manager().Responds(patience);
+  const absl::StatusOr<ServiceHandle> handle = Borrow({.accepts_stale = true});
+  return !handle.ok() || handle->session->manager().Responds(patience);
 }
 
 }  // namespace ualink

@@ -13,14 +13,15 @@
 
 namespace ualink {
 
-class Tenure;
+class LeaderSession;
 
 // Begins a tenure for each of the manager's wins, lends it to calls, and ends it when the lead is
 // lost. Every method may be called from any thread.
-class Office {
+class LeaderController {
  public:
   using Clock = std::chrono::steady_clock;
-  using Begin = std::function<absl::StatusOr<std::unique_ptr<Tenure>>(std::unique_ptr<Store>)>;
+  using Begin =
+      std::function<absl::StatusOr<std::unique_ptr<LeaderSession>>(std::unique_ptr<Store>)>;
 
   struct Borrower {
     // Will do with the last leader's view while no quorum says who leads.
@@ -30,15 +31,15 @@ class Office {
     // Makes it give the tenure back soon.
     std::function<void()> cancel = [] {};
   };
-  struct Loan {
-    std::shared_ptr<Tenure> tenure;
+  struct ServiceHandle {
+    std::shared_ptr<LeaderSession> session;
     absl::Status doubt;  // Why it may be stale.
   };
 
   // A manager that is unopposed leads when this returns.
-  static absl::StatusOr<std::unique_ptr<Office>> Open(std::unique_ptr<Election> election,
-                                                      Candidate self, Begin begin);
-  ~Office();
+  static absl::StatusOr<std::unique_ptr<LeaderController>> Open(std::unique_ptr<Election> election,
+                                                                Candidate self, Begin begin);
+  ~LeaderController();
 
   // Frees the lead, and ends the calls. An error says why the manager could not lead, in which case
   // it has sent itself SIGTERM.
@@ -50,7 +51,7 @@ class Office {
   Election& election() { return *election_; }
 
   // An error is the call's refusal.
-  absl::StatusOr<Loan> Borrow(Borrower borrower);
+  absl::StatusOr<ServiceHandle> Borrow(Borrower borrower);
   // The term in which it takes calls now, if it does.
   std::optional<Term> Leading() const;
 
@@ -61,12 +62,12 @@ class Office {
   bool Responds(std::chrono::milliseconds patience);
 
  private:
-  Office(std::unique_ptr<Election> election, std::string name, Begin begin);
+  LeaderController(std::unique_ptr<Election> election, std::string name, Begin begin);
 
   void Run(const std::stop_token& stop);
   absl::Status Follow();
-  absl::Status BeginTenure(Win win);
-  void EndTenure(std::string_view why);
+  absl::Status BeginSession(Win win);
+  void EndSession(std::string_view why);
   void Announce(const Standing& now);
   // These two need the mutex.
   void Changed();
@@ -80,7 +81,7 @@ class Office {
   mutable std::condition_variable changed_;
   std::condition_variable_any called_;  // For the thread that begins and ends tenures.
   // Only the office's thread writes these two, and it alone reads them without the mutex.
-  std::unique_ptr<Tenure> tenure_;
+  std::unique_ptr<LeaderSession> session_;
   Win win_ = Win::kNone;
   std::list<Borrower> borrowers_;
   std::function<void(bool)> on_lead_ = [](bool) {};

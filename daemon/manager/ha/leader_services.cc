@@ -26,11 +26,11 @@ void MarkIfStale(Context& context, const absl::Status& doubt) {
 
 // Adds the refusal's metadata, and gives as much of it as the caller may know. Tenants and nodes
 // get only what they need to find the leader, and a node has no use for the API's addresses.
-absl::Status Explain(Office& office, const absl::Status& refusal, Context& context) {
+absl::Status Explain(LeaderController& controller, const absl::Status& refusal, Context& context) {
   AddReason(context, refusal);
   const tls::Role role = rpc::CurrentCaller().role();
   const std::optional<Reason> reason = ReasonOf(refusal);
-  const Standing now = office.election().standing();
+  const Standing now = controller.election().standing();
   std::string leader;
   if (reason == Reason::kNotLeader && now.win == Win::kNone && now.leader() &&
       role != tls::Role::kNode) {
@@ -47,39 +47,40 @@ absl::Status Explain(Office& office, const absl::Status& refusal, Context& conte
 
 enum class Stale { kNever, kIfAccepted };
 
-NamedService Lent(Office& office, const std::string& name, Stale stale) {
-  const auto lend = [&office, name, stale](
+NamedService Lent(LeaderController& controller, const std::string& name, Stale stale) {
+  const auto lend = [&controller, name, stale](
                         Context& context,
                         rpc::CallKind kind) -> absl::StatusOr<std::shared_ptr<grpc::Service>> {
-    const absl::StatusOr<Office::Loan> loan =
-        office.Borrow({.accepts_stale = stale == Stale::kIfAccepted &&
-                                        kind == rpc::CallKind::kRead && AcceptsStale(context),
-                       .finishes = kind == rpc::CallKind::kChange,
-                       .cancel = [&context] { context.TryCancel(); }});
-    if (!loan.ok()) return Explain(office, loan.status(), context);
-    MarkIfStale(context, loan->doubt);
-    return std::shared_ptr<grpc::Service>(loan->tenure, &loan->tenure->service(name));
+    const absl::StatusOr<LeaderController::ServiceHandle> handle =
+        controller.Borrow({.accepts_stale = stale == Stale::kIfAccepted &&
+                                            kind == rpc::CallKind::kRead && AcceptsStale(context),
+                           .finishes = kind == rpc::CallKind::kChange,
+                           .cancel = [&context] { context.TryCancel(); }});
+    if (!handle.ok()) return Explain(controller, handle.status(), context);
+    MarkIfStale(context, handle->doubt);
+    return std::shared_ptr<grpc::Service>(handle->session, &handle->session->service(name));
   };
   return {.name = name, .lend = lend};
 }
 
 class ElectionService final : public pb::Election::Service {
  public:
-  explicit ElectionService(Office& office) : office_(office) {}
+  explicit ElectionService(LeaderController& controller) : controller_(controller) {}
 
   grpc::Status WatchLead(Context* context, const pb::WatchLeadRequest*,
                          grpc::ServerWriter<pb::Lead>* writer) override {
     std::optional<Term> told;
     for (bool is_news = true; !context->IsCancelled();) {
       if (is_news) {
-        told = office_.Leading();
+        told = controller_.Leading();
         pb::Lead lead;
         lead.set_leads(told.has_value());
         lead.set_term(told.value_or(Term()).value());
-        lead.set_elected(office_.election().shared());
+        lead.set_elected(controller_.election().shared());
         if (!writer->Write(lead)) break;
       }
-      const absl::StatusOr<bool> changed = office_.Await([&] { return office_.Leading() != told; });
+      const absl::StatusOr<bool> changed =
+          controller_.Await([&] { return controller_.Leading() != told; });
       if (!changed.ok()) break;
       is_news = *changed;
     }
@@ -87,7 +88,7 @@ class ElectionService final : public pb::Election::Service {
   }
 
  private:
-  Office& office_;
+  LeaderController& controller_;
 };
 
 std::string IdOf(const Candidate& candidate) {
@@ -111,11 +112,11 @@ absl::StatusOr<Candidate> FindHeir(const Standing& now, const std::string& to) {
 
 class ManagersService final : public pb::Managers::Service {
  public:
-  explicit ManagersService(Office& office) : office_(office) {}
+  explicit ManagersService(LeaderController& controller) : controller_(controller) {}
 
   grpc::Status ListManagers(Context* context, const pb::ListManagersRequest*,
                             pb::ListManagersResponse* out) override {
-    const Standing now = office_.election().standing();
+    const Standing now = controller_.election().standing();
     if (!now.trouble.ok() && (!AcceptsStale(*context) || now.candidates.empty())) {
       return Fail(*context, Refuse(Reason::kNoQuorum, ToStd(now.trouble.message())));
     }
@@ -138,7 +139,7 @@ class ManagersService final : public pb::Managers::Service {
     out.set_name(Printable(candidate.name));
     out.set_role(candidate.leads ? pb::ROLE_LEADER : pb::ROLE_STANDBY);
     // An unopposed manager's term is only in its tenure.
-    if (candidate.leads) out.set_term(office_.Leading().value_or(now.term).value());
+    if (candidate.leads) out.set_term(controller_.Leading().value_or(now.term).value());
     for (const std::string& address : candidate.addresses) out.add_addresses(Printable(address));
     out.set_version(Printable(candidate.version));
     out.set_id(IdOf(candidate));
@@ -146,56 +147,59 @@ class ManagersService final : public pb::Managers::Service {
   }
 
   absl::StatusOr<pb::Manager> HandOver(Context& context, const std::string& to) {
-    Election& election = office_.election();
+    Election& election = controller_.election();
     const Standing before = election.standing();
     if (!before.trouble.ok()) return Refuse(Reason::kNoQuorum, ToStd(before.trouble.message()));
-    ASSIGN_OR_RETURN(const Candidate heir, FindHeir(before, to));
-    if (heir.leads) return Describe(heir, before);
+    ASSIGN_OR_RETURN(const Candidate successor, FindHeir(before, to));
+    if (successor.leads) return Describe(successor, before);
 
     const std::string caller = rpc::CurrentCaller().Describe();
     LogEntry(Severity::kInfo, messages::kHandoverAsked,
-             fmt::format("{} asks that {} take the lead", caller, heir.name), {{"CALLER", caller}});
-    RETURN_IF_ERROR(election.AskForHandover(heir.id));
+             fmt::format("{} asks that {} take the lead", caller, successor.name),
+             {{"CALLER", caller}});
+    RETURN_IF_ERROR(election.AskForHandover(successor.id));
     Standing now;
     const auto is_over = [&] {
       now = election.standing();
-      const bool heir_is_gone = std::ranges::count(now.candidates, heir.id, &Candidate::id) == 0;
+      const bool heir_is_gone =
+          std::ranges::count(now.candidates, successor.id, &Candidate::id) == 0;
       return now.leader() && !now.handing_over && (now.term > before.term || heir_is_gone);
     };
     for (bool over = false; !over;) {
       if (context.IsCancelled()) return absl::CancelledError();
-      ASSIGN_OR_RETURN(over, office_.Await(is_over));
+      ASSIGN_OR_RETURN(over, controller_.Await(is_over));
     }
-    if (now.leader()->id == heir.id) return Describe(*now.leader(), now);
+    if (now.leader()->id == successor.id) return Describe(*now.leader(), now);
     return absl::AbortedError(
         Printable(fmt::format("{} has not taken the lead, and {} has it; see the journal of {}",
-                              heir.name, now.leader()->name, heir.name)));
+                              successor.name, now.leader()->name, successor.name)));
   }
 
-  Office& office_;
+  LeaderController& controller_;
 };
 
 template <typename Names>
-std::vector<NamedService> WithElection(Office& office, const Names& lent, Stale stale) {
+std::vector<NamedService> WithElection(LeaderController& controller, const Names& lent,
+                                       Stale stale) {
   std::vector<NamedService> services;
-  for (const char* name : lent) services.push_back(Lent(office, name, stale));
+  for (const char* name : lent) services.push_back(Lent(controller, name, stale));
   services.push_back(
-      {std::make_shared<ElectionService>(office), pb::Election::service_full_name()});
+      {std::make_shared<ElectionService>(controller), pb::Election::service_full_name()});
   return services;
 }
 
 }  // namespace
 
-std::vector<NamedService> ServicesForApi(Office& office) {
+std::vector<NamedService> ServicesForApi(LeaderController& controller) {
   std::vector<NamedService> services =
-      WithElection(office, Tenure::kApiServices, Stale::kIfAccepted);
+      WithElection(controller, LeaderSession::kApiServices, Stale::kIfAccepted);
   services.push_back(
-      {std::make_shared<ManagersService>(office), pb::Managers::service_full_name()});
+      {std::make_shared<ManagersService>(controller), pb::Managers::service_full_name()});
   return services;
 }
 
-std::vector<NamedService> ServicesForNodes(Office& office) {
-  return WithElection(office, Tenure::kNodeServices, Stale::kNever);
+std::vector<NamedService> ServicesForNodes(LeaderController& controller) {
+  return WithElection(controller, LeaderSession::kNodeServices, Stale::kNever);
 }
 
 }  // namespace ualink

@@ -9,10 +9,10 @@
 
 namespace ualink {
 
-class Office;
+class LeaderController;
 
 // The election's own services, and those of whichever tenure there is.
-std::vector<NamedService> ServicesForApi(Office& office);
-std::vector<NamedService> ServicesForNodes(Office& office);
+std::vector<NamedService> ServicesForApi(LeaderController& controller);
+std::vector<NamedService> ServicesForNodes(LeaderController& controller);
 
 }  // namespace ualink

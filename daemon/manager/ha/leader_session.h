@@ -20,7 +20,7 @@ namespace ualink {
 class Manager;
 
 // All that runs only while this manager leads. Each win starts from the store, as a restart does.
-class Tenure {
+class LeaderSession {
  public:
   static constexpr std::array kApiServices = {
       "ualink.fabric.v1.Fabric", "ualink.telemetry.v1.Telemetry", "ualink.doctor.v1.Doctor"};
@@ -28,10 +28,10 @@ class Tenure {
                                                "ualink.telemetry.v1.NodeTelemetry"};
 
   // With `rack`, the devices are simulated.
-  static absl::StatusOr<std::unique_ptr<Tenure>> Begin(const ManagerConfig& config,
-                                                       const std::optional<Rack>& rack,
-                                                       std::unique_ptr<Store> store);
-  virtual ~Tenure() = default;
+  static absl::StatusOr<std::unique_ptr<LeaderSession>> Begin(const ManagerConfig& config,
+                                                              const std::optional<Rack>& rack,
+                                                              std::unique_ptr<Store> store);
+  virtual ~LeaderSession() = default;
 
   virtual Manager& manager() = 0;
   // By one of the names above.

@@ -39,7 +39,7 @@ const Candidate* Standing::leader() const {
   return found == candidates.end() ? nullptr : &*found;
 }
 
-std::unique_ptr<Election> Unopposed(std::unique_ptr<Store> store) {
+std::unique_ptr<Election> SingleNodeElection(std::unique_ptr<Store> store) {
   return std::make_unique<UnopposedElection>(std::move(store));
 }
 

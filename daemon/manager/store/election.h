@@ -59,10 +59,10 @@ class Election {
   // Ends this win for good. The manager may win again.
   virtual void GiveUp(Win win) = 0;
   // Asks whichever manager leads to pass the lead on.
-  virtual absl::Status AskForHandover(CandidateId heir) = 0;
+  virtual absl::Status AskForHandover(CandidateId successor) = 0;
 };
 
 // For a store that one manager has to itself.
-std::unique_ptr<Election> Unopposed(std::unique_ptr<Store> store);
+std::unique_ptr<Election> SingleNodeElection(std::unique_ptr<Store> store);
 
 }  // namespace ualink

@@ -72,7 +72,7 @@ pb::Fabric Encode(const FabricRecord& record) {
   out.set_restored(record.ownership == Ownership::kRestored);
   out.set_first_term(record.first_term.value());
   out.set_term_to_beat(record.term_to_beat.value());
-  out.set_seal_secret(record.seal_secret);
+  out.set_mac_secret(record.mac_secret);
   out.set_first_event(record.first_event.value());
   return out;
 }
@@ -90,7 +90,7 @@ void Decode(const pb::Fabric& in, Intent& intent) {
                                       : Ownership::kNew,
                    Term(in.first_term()),
                    Term(in.term_to_beat()),
-                   in.seal_secret(),
+                   in.mac_secret(),
                    EventRevision(in.first_event())};
 }
 
@@ -133,7 +133,7 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
   out.set_name(record.name);
   out.set_chassis_id(record.chassis_id);
   out.set_shut_down(record.shut_down);
-  out.set_room(record.room);
+  out.set_slot_capacity(record.slot_capacity);
   out.set_tenant(record.tenant);
   for (const AcceleratorRecord& accelerator : record.accelerators) {
     pb::Node::Accelerator& stored = *out.add_accelerators();
@@ -148,7 +148,7 @@ pb::Node Encode(NodeSlot slot, const NodeRecord& record) {
 
 void Decode(const pb::Node& in, Intent& intent) {
   NodeRecord& node = intent.nodes[NodeSlot(Narrow(in.slot()))] = {
-      in.name(), in.chassis_id(), {}, in.shut_down(), Narrow(in.room()), in.tenant()};
+      in.name(), in.chassis_id(), {}, in.shut_down(), Narrow(in.slot_capacity()), in.tenant()};
   for (const pb::Node::Accelerator& stored : in.accelerators()) {
     AcceleratorRecord& accelerator = node.accelerators.emplace_back(
         AcceleratorRecord{AcceleratorId(Narrow(stored.id())), Narrow(stored.index()), stored.guid(),
@@ -292,8 +292,8 @@ void Decode(const pb::Event& in, Intent& intent) {
   if (in.has_health()) event.health = static_cast<VpodHealth>(in.health());
 }
 
-pb::Receipt Encode(const std::string& request_id, const Receipt& receipt) {
-  pb::Receipt out;
+pb::IdempotencyRecord Encode(const std::string& request_id, const IdempotencyRecord& receipt) {
+  pb::IdempotencyRecord out;
   out.set_request_id(request_id);
   out.set_sequence(receipt.sequence);
   out.set_request(receipt.request);
@@ -303,7 +303,7 @@ pb::Receipt Encode(const std::string& request_id, const Receipt& receipt) {
 
 // Up to format 3, CreateVpod and DeleteVpod left the request itself in place of its digest, and the
 // bare vPod, which is field 1 of their responses.
-void MigrateReceipt(Receipt& receipt) {
+void MigrateReceipt(IdempotencyRecord& receipt) {
   if (!receipt.request.starts_with("ualink.fabric.v1.")) return;
   receipt.request = DigestOf(receipt.request);
   google::protobuf::BytesValue field_one;
@@ -311,8 +311,9 @@ void MigrateReceipt(Receipt& receipt) {
   receipt.response = field_one.SerializeAsString();
 }
 
-void Decode(const pb::Receipt& in, Intent& intent) {
-  MigrateReceipt(intent.receipts[in.request_id()] = {in.sequence(), in.request(), in.response()});
+void Decode(const pb::IdempotencyRecord& in, Intent& intent) {
+  MigrateReceipt(
+      intent.idempotency_records[in.request_id()] = {in.sequence(), in.request(), in.response()});
 }
 
 bool ParseReplaced(const std::string& value, Intent& intent) {
@@ -335,7 +336,7 @@ bool ParseRecord(const std::string& key, const std::string& value, Intent& inten
   if (key.starts_with("node/")) return Parse<pb::Node>(value, intent);
   if (key.starts_with("switch/")) return Parse<pb::Switch>(value, intent);
   if (key.starts_with("vpod/")) return Parse<pb::Vpod>(value, intent);
-  if (key.starts_with("receipt/")) return Parse<pb::Receipt>(value, intent);
+  if (key.starts_with("receipt/")) return Parse<pb::IdempotencyRecord>(value, intent);
   if (key.starts_with("drain/")) return Parse<pb::Drain>(value, intent);
   if (key.starts_with("event/")) return Parse<pb::Event>(value, intent);
   return key == kFormatKey;
@@ -377,7 +378,7 @@ Store::Batch EncodeChange(const IntentChange& change) {
   AddTo(batch, change.nodes);
   AddTo(batch, change.switches);
   AddTo(batch, change.vpods);
-  AddTo(batch, change.receipts);
+  AddTo(batch, change.idempotency_records);
   AddTo(batch, change.drains);
   AddTo(batch, change.events);
   if (change.replaced) batch[kReplacedKey] = EncodeRecords(*change.replaced);

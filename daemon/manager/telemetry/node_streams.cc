@@ -23,7 +23,7 @@ constexpr size_t kMaxErrorBytes = 400;
 constexpr auto kStreamPatience = 10s;
 constexpr auto kCancelCheckPeriod = 200ms;
 
-absl::StatusOr<AcceleratorSamples> Decode(const tpb::AcceleratorSample& sample) {
+absl::StatusOr<AcceleratorSamples> DecodeSample(const tpb::AcceleratorSample& sample) {
   const absl::Status past_limit = absl::InvalidArgumentError("a sample is past a limit");
   if (sample.ports_size() > static_cast<int>(kMaxTelemetryPorts) ||
       sample.probes_size() > kMaxProbesInSample) {
@@ -199,7 +199,7 @@ class Streams final : public NodeStreams {
         return absl::InvalidArgumentError("too many accelerators in one message");
       }
       for (const tpb::AcceleratorSample& sample : report.samples().accelerators()) {
-        ASSIGN_OR_RETURN(const AcceleratorSamples samples, Decode(sample));
+        ASSIGN_OR_RETURN(const AcceleratorSamples samples, DecodeSample(sample));
         hub_.AddNodeSamples(node, samples);
       }
       const Pacing pacing = hub_.pacing();

@@ -40,7 +40,7 @@ class Service final : public tpb::Telemetry::Service {
 
   grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
                                 tpb::ListLinkCountersResponse* out) override {
-    const std::lock_guard turn(rpc::CurrentCaller().account->reading);
+    const std::lock_guard turn(rpc::CurrentCaller().quota->reading);
     return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
   }
 

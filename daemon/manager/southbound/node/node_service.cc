@@ -104,7 +104,7 @@ class NodeService final : public pb::NodeService::Service {
     writer.join();
     const rpc::Caller& caller = rpc::CurrentCaller();
     if ((absl::IsInvalidArgument(status) || absl::IsPermissionDenied(status)) &&
-        caller.account->complaints.ShouldLog(status.ToString())) {
+        caller.quota->log_limiter.ShouldLog(status.ToString())) {
       LogWarning("ended the session of {}: {}", caller.Describe(), status);
     }
     return rpc::ToGrpc(status);

@@ -26,17 +26,17 @@ constexpr std::chrono::milliseconds kBidAgainAfter{250};
 struct Ballot {
   std::vector<Candidate> candidates;
   Entry leader;
-  Entry heir;
+  Entry successor;
   Term term;
 
   bool Has(int64_t lease) const {
     return std::ranges::count(candidates, CandidateId{lease}, &Candidate::id) > 0;
   }
-  bool heir_waits() const { return heir.revision > leader.revision; }
+  bool heir_waits() const { return successor.revision > leader.revision; }
 };
 
 Ballot ReadBallot(const Entries& entries) {
-  Ballot ballot{.leader = Find(entries, keys::kLeader), .heir = Find(entries, keys::kHeir)};
+  Ballot ballot{.leader = Find(entries, keys::kLeader), .successor = Find(entries, keys::kHeir)};
   ballot.term = DecodeTerm(
       [&](const std::string& record) { return Find(entries, keys::kRecords + record).value; });
   for (auto at = entries.lower_bound(keys::kManagers);
@@ -137,9 +137,9 @@ class EtcdElection final : public Election {
     });
   }
 
-  absl::Status AskForHandover(CandidateId heir) override {
+  absl::Status AskForHandover(CandidateId successor) override {
     pb::TxnRequest txn;
-    AddPut(txn, prefix_ + keys::kHeir, "", static_cast<int64_t>(heir));
+    AddPut(txn, prefix_ + keys::kHeir, "", static_cast<int64_t>(successor));
     const absl::Status sent = client_.Txn(txn, {kWritePatience}).status();
     if (sent.ok()) return sent;
     return absl::UnavailableError(fmt::format("the lead may yet move: {}", NoQuorum(sent)));
@@ -175,8 +175,9 @@ class EtcdElection final : public Election {
     const bool passes_on = WinNow() != Win::kNone && WinNow() == spent_;
     if (ballot_.leader.revision != 0 && !passes_on) return std::nullopt;
     Require(txn, prefix_ + keys::kLeader, ballot_.leader.revision);
-    Require(txn, prefix_ + keys::kHeir, ballot_.heir.revision);
-    AddPut(txn, prefix_ + keys::kLeader, "", ballot_.heir_waits() ? ballot_.heir.lease : held_.id);
+    Require(txn, prefix_ + keys::kHeir, ballot_.successor.revision);
+    AddPut(txn, prefix_ + keys::kLeader, "",
+           ballot_.heir_waits() ? ballot_.successor.lease : held_.id);
     txn.add_success()->mutable_erase()->set_key(prefix_ + keys::kHeir);
     return txn;
   }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tests/datapath/lab_accelerator.h"
+#include "tests/support/lab_accelerator.h"
 
 #include <net/if.h>
 

@@ -4,6 +4,7 @@
 #include <lldp-const.h>
 #include <net/if.h>
 
+#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <thread>
@@ -33,6 +34,24 @@ absl::Status DeleteAccelerators() {
 
 absl::Status DeleteBridge() {
   return if_nametoindex("br0") == 0 ? absl::OkStatus() : RunToEnd({"ip", "link", "del", "br0"});
+}
+
+// lldpd listens at once, but answers only when it has opened all its ports. The whole rack's do
+// that together, so on a busy host the first answer takes longer than one request waits.
+absl::StatusOr<std::unique_ptr<LldpdClient>> AwaitLldpd(const Daemon& lldpd,
+                                                        const std::string& socket) {
+  constexpr std::chrono::minutes kStartTimeout{15};
+  const auto deadline = std::chrono::steady_clock::now() + kStartTimeout;
+  while (std::chrono::steady_clock::now() < deadline) {
+    auto client = LldpdClient::Connect(socket);
+    if (client.ok() && LldpAtom(lldpctl_get_configuration((*client)->get()))) return client;
+    if (!lldpd.IsRunning()) {
+      return absl::InternalError(fmt::format("lldpd has ended; see {}", lldpd.log_path()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return absl::DeadlineExceededError(fmt::format("lldpd has not answered in {} minutes; see {}",
+                                                 kStartTimeout.count(), lldpd.log_path()));
 }
 
 }  // namespace
@@ -138,14 +157,8 @@ absl::Status Host::PowerOff() const {
 }
 
 absl::Status Host::ConfigureLldpd() const {
-  absl::StatusOr<std::unique_ptr<LldpdClient>> client;
-  while (!(client = LldpdClient::Connect(lldpd_socket())).ok()) {
-    if (!lldpd().IsRunning()) {
-      return absl::InternalError(fmt::format("lldpd has ended; see {}", lldpd().log_path()));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-  LldpdClient& lldpd = **client;
+  ASSIGN_OR_RETURN(const auto client, AwaitLldpd(lldpd(), lldpd_socket()));
+  LldpdClient& lldpd = *client;
   LldpAtom settings(lldpctl_get_configuration(lldpd.get()));
   auto set = [&](lldpctl_key_t key, const char* value) {
     return lldpctl_atom_set_str(settings.get(), key, value) != nullptr;

@@ -24,13 +24,6 @@ struct ualink_port {
 	atomic64_t counters[__UALINK_CNT_COUNT];
 };
 
-struct ualink_accel_spec {
-	const char *provider;
-	u64 guid;
-	unsigned int stations;
-	unsigned int ports_per_station;
-};
-
 /* It points into the request, so the core has no copy to wipe. */
 struct ualink_secret {
 	u64 key_id;
@@ -111,12 +104,9 @@ static inline void ualink_accel_leave(struct ualink_accel *accel)
 }
 
 /* accel.c */
-int ualink_accels_init(void);
-void ualink_accels_exit(void);
+extern unsigned int ualink_host_id;	/* for net_generic() */
+
 struct ualink_host *ualink_host_of(struct net *net);
-int ualink_accel_create(struct net *net, const struct ualink_accel_spec *spec,
-			struct netlink_ext_ack *extack);
-int ualink_accel_delete(struct ualink_accel *accel);
 struct ualink_accel *ualink_accel_find(struct net *net, u64 guid);
 struct ualink_accel *ualink_accel_find_member(struct net *net, u32 vpod, u16 id);
 void ualink_accel_count_window(struct ualink_accel *accel, int change);

@@ -7,6 +7,7 @@
 #include <net/net_namespace.h>
 
 #include "accel.h"
+#include "registry.h"
 #include "window.h"
 
 #define FIXTURE_VPOD 7

@@ -34,6 +34,8 @@ struct file *ualink_import_open(struct ualink_accel *accel, const struct ualink_
 				u64 timeout_ns);
 int ualink_import_ioctl_create(struct ualink_call *call);
 struct ualink_import *ualink_import_from_file(struct file *file);
+
+/* invalidate.c */
 void ualink_import_cut(struct ualink_import *import, u8 why);
 void ualink_imports_cut(struct ualink_accel *accel, const struct ualink_config *next);
 

@@ -1,20 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The UALink core: accelerators, vPods, windows and queues. It knows no wire format. */
+/*
+ * The UALink core: accelerators, vPods, windows and queues. It knows no wire format.
+ *
+ * A file uses only files that come after it in this list. .ci/kernel-layers checks
+ * that they form no circle.
+ *
+ *   Management    main, netlink, netlink_ping, registry, config, keys, sysfs
+ *   Descriptors   device, queue, request, import, local, region, window
+ *   Shared state  invalidate, access, accel
+ *   Messages      netlink_notify, netlink_fill, netlink_keys
+ *   Helpers       memory, account, ioctl, trace
+ */
 
 #include <linux/module.h>
-#include <net/genetlink.h>
 
-#include "accel.h"
 #include "memory.h"
 #include "netlink.h"
-
-#define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "registry.h"
 
 /* Atomics and untorn copies work on 64-bit words of a program's memory. */
 static_assert(BITS_PER_LONG == 64);
-
-struct workqueue_struct *ualink_wq;
 
 static int __init ualink_init(void)
 {
@@ -23,16 +28,16 @@ static int __init ualink_init(void)
 	ualink_wq = alloc_workqueue("ualink", WQ_CPU_INTENSIVE, 0);
 	if (!ualink_wq)
 		return -ENOMEM;
-	err = ualink_accels_init();
+	err = ualink_registry_init();
 	if (err)
 		goto err_workqueue;
-	err = genl_register_family(&ualink_family);
+	err = ualink_netlink_init();
 	if (err)
-		goto err_accels;
+		goto err_registry;
 	return 0;
 
-err_accels:
-	ualink_accels_exit();
+err_registry:
+	ualink_registry_exit();
 err_workqueue:
 	destroy_workqueue(ualink_wq);
 	return err;
@@ -40,9 +45,9 @@ err_workqueue:
 
 static void __exit ualink_exit(void)
 {
-	genl_unregister_family(&ualink_family);
+	ualink_netlink_exit();
 	destroy_workqueue(ualink_wq);
-	ualink_accels_exit();
+	ualink_registry_exit();
 }
 
 module_init(ualink_init);

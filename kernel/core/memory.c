@@ -14,6 +14,8 @@
 
 #define PIN_BATCH 512UL
 
+struct workqueue_struct *ualink_wq;
+
 static int alloc_own_pages(struct ualink_memory *memory, unsigned long count)
 {
 	while (memory->nr_pages < count) {

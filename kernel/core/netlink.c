@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The generic netlink family: requests and notifications. */
+/* The commands of the generic netlink family: policies, requests and dumps. */
 
 #include <net/genetlink.h>
 #include <net/sock.h>
 
 #include "accel.h"
 #include "netlink.h"
-
-#define MONITOR_GROUP 0
-#define PORT_MESSAGE_SIZE 512
+#include "registry.h"
 
 static const struct nla_policy guid_policy[] = {
 	[UALINK_A_GUID] = { .type = NLA_U64 },
@@ -91,64 +89,6 @@ static int with_accel(struct genl_info *info,
 	return err;
 }
 
-/* Ends the message that starts at @header, or takes it back if filling it failed. */
-static int end_message(struct sk_buff *skb, void *header, int err)
-{
-	if (err)
-		genlmsg_cancel(skb, header);
-	else
-		genlmsg_end(skb, header);
-	return err;
-}
-
-static struct sk_buff *accel_message(const struct ualink_accel *accel, u32 portid, u32 seq, u8 cmd)
-{
-	struct sk_buff *skb = genlmsg_new(ualink_accel_message_size(accel), GFP_KERNEL);
-	void *header = skb ? genlmsg_put(skb, portid, seq, &ualink_family, 0, cmd) : NULL;
-
-	if (header && !WARN_ON_ONCE(end_message(skb, header, ualink_fill_accel(skb, accel))))
-		return skb;
-	nlmsg_free(skb);
-	return NULL;
-}
-
-static struct sk_buff *port_message(const struct ualink_accel *accel, unsigned int port, u8 cmd)
-{
-	struct sk_buff *skb = genlmsg_new(PORT_MESSAGE_SIZE, GFP_KERNEL);
-	void *header = skb ? genlmsg_put(skb, 0, 0, &ualink_family, 0, cmd) : NULL;
-
-	if (header &&
-	    !WARN_ON_ONCE(end_message(skb, header, ualink_fill_port(skb, accel, port, false))))
-		return skb;
-	nlmsg_free(skb);
-	return NULL;
-}
-
-/* A listener that misses a notification gets ENOBUFS, and knows to dump again. */
-static void multicast(struct net *net, struct sk_buff *skb)
-{
-	if (skb)
-		genlmsg_multicast_netns(&ualink_family, net, skb, 0, MONITOR_GROUP, GFP_KERNEL);
-	else
-		genl_set_err(&ualink_family, net, 0, MONITOR_GROUP, -ENOBUFS);
-}
-
-void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd)
-{
-	if (!genl_has_listeners(&ualink_family, accel->net, MONITOR_GROUP))
-		return;
-	mutex_lock(&accel->state_lock);
-	multicast(accel->net, accel_message(accel, 0, 0, cmd));
-	mutex_unlock(&accel->state_lock);
-}
-
-/* Needs accel->state_lock. */
-void ualink_notify_port(struct ualink_accel *accel, unsigned int port)
-{
-	if (genl_has_listeners(&ualink_family, accel->net, MONITOR_GROUP))
-		multicast(accel->net, port_message(accel, port, UALINK_CMD_PORT_CHANGE_NTF));
-}
-
 static int accel_new_doit(struct sk_buff *skb, struct genl_info *info)
 {
 	struct ualink_accel_spec spec;
@@ -188,7 +128,7 @@ static int accel_get(struct ualink_accel *accel, struct genl_info *info)
 	struct sk_buff *reply;
 
 	mutex_lock(&accel->state_lock);
-	reply = accel_message(accel, info->snd_portid, info->snd_seq, UALINK_CMD_ACCEL_GET);
+	reply = ualink_accel_message(accel, info->snd_portid, info->snd_seq, UALINK_CMD_ACCEL_GET);
 	mutex_unlock(&accel->state_lock);
 	return reply ? genlmsg_reply(reply, info) : -ENOMEM;
 }
@@ -303,17 +243,6 @@ static int accel_set_doit(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
-unsigned int ualink_count_attrs(const struct genl_info *info, int type)
-{
-	const struct nlattr *attr;
-	unsigned int count = 0;
-	int remaining;
-
-	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, remaining)
-		count += nla_type(attr) == type;
-	return count;
-}
-
 static int port_bind(struct ualink_accel *accel, struct genl_info *info)
 {
 	const struct nlattr *nest = info->attrs[UALINK_A_PORT];
@@ -382,7 +311,7 @@ static int dump_accel(struct sk_buff *skb, struct netlink_callback *cb, struct u
 	mutex_lock(&accel->state_lock);
 	err = ualink_fill_accel(skb, accel);
 	mutex_unlock(&accel->state_lock);
-	return end_message(skb, header, err);
+	return ualink_end_message(skb, header, err);
 }
 
 static int accel_dump_start(struct netlink_callback *cb)
@@ -437,7 +366,7 @@ static int dump_port(struct sk_buff *skb, struct netlink_callback *cb, struct ua
 
 	if (!header)
 		return -EMSGSIZE;
-	return end_message(skb, header, ualink_fill_port(skb, accel, port, true));
+	return ualink_end_message(skb, header, ualink_fill_port(skb, accel, port, true));
 }
 
 static int port_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
@@ -467,7 +396,7 @@ static int dump_peer(struct sk_buff *skb, struct netlink_callback *cb, struct ua
 	header = dump_header(skb, cb, UALINK_CMD_PEER_GET);
 	if (!header)
 		return -EMSGSIZE;
-	return end_message(skb, header, ualink_fill_peer(skb, accel, id, &info));
+	return ualink_end_message(skb, header, ualink_fill_peer(skb, accel, id, &info));
 }
 
 static int peer_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
@@ -549,18 +478,14 @@ static const struct genl_ops ualink_ops[] = {
 	},
 };
 
-static const struct genl_multicast_group ualink_mcgrps[] = {
-	[MONITOR_GROUP] = { .name = UALINK_GENL_MCGRP_MONITOR },
-};
+int __init ualink_netlink_init(void)
+{
+	ualink_family.ops = ualink_ops;
+	ualink_family.n_ops = ARRAY_SIZE(ualink_ops);
+	return genl_register_family(&ualink_family);
+}
 
-struct genl_family ualink_family __ro_after_init = {
-	.name = UALINK_GENL_NAME,
-	.version = UALINK_GENL_VERSION,
-	.module = THIS_MODULE,
-	.netnsok = true,
-	.parallel_ops = true,
-	.ops = ualink_ops,
-	.n_ops = ARRAY_SIZE(ualink_ops),
-	.mcgrps = ualink_mcgrps,
-	.n_mcgrps = ARRAY_SIZE(ualink_mcgrps),
-};
+void ualink_netlink_exit(void)
+{
+	genl_unregister_family(&ualink_family);
+}

@@ -3,18 +3,20 @@
 #define _UALINK_NETLINK_H
 
 #include <linux/ualink_provider.h>
-#include <net/netlink.h>
+#include <net/genetlink.h>
 
-struct genl_family;
-struct genl_info;
 struct ualink_secret;
 
 /* netlink.c */
+int ualink_netlink_init(void);
+void ualink_netlink_exit(void);
+
+/* netlink_notify.c */
 extern struct genl_family ualink_family;
 
+struct sk_buff *ualink_accel_message(const struct ualink_accel *accel, u32 portid, u32 seq, u8 cmd);
 void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd);
 void ualink_notify_port(struct ualink_accel *accel, unsigned int port);
-unsigned int ualink_count_attrs(const struct genl_info *info, int type);
 
 /* netlink_keys.c */
 extern const struct nla_policy ualink_encryption_policy[UALINK_A_ENCRYPTION_MAX + 1];
@@ -36,6 +38,27 @@ int ualink_fill_port(struct sk_buff *skb, const struct ualink_accel *accel, unsi
 		     bool with_counters);
 int ualink_fill_peer(struct sk_buff *skb, const struct ualink_accel *accel, u16 id,
 		     const struct ualink_peer_info *info);
+
+/* Ends the message that starts at @header, or takes it back if filling it failed. */
+static inline int ualink_end_message(struct sk_buff *skb, void *header, int err)
+{
+	if (err)
+		genlmsg_cancel(skb, header);
+	else
+		genlmsg_end(skb, header);
+	return err;
+}
+
+static inline unsigned int ualink_count_attrs(const struct genl_info *info, int type)
+{
+	const struct nlattr *attr;
+	unsigned int count = 0;
+	int remaining;
+
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, remaining)
+		count += nla_type(attr) == type;
+	return count;
+}
 
 /* In the UAPI a bitmap is bytes, whatever the machine's word size and byte order. */
 static inline void ualink_bitmap_to_bytes(u8 *bytes, const unsigned long *bitmap)

@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_BACKLOG_H
 #define _UALINK_ETH_BACKLOG_H
 
-#include "endpoint.h"
+#include "turn.h"
 
 /* The operations that one turn fails or drops: as many as can be in flight. */
 #define UETH_TURN_OPS (UETH_SPAN * UETH_MAX_TRANSACTIONS)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The transport's edge: which frames are let in, and which peer gets each event. */
+/*
+ * The top of the transport: setting up, configuring and stopping an accelerator's
+ * endpoint, and handing submitted operations to their peers.
+ */
 
-#include <linux/etherdevice.h>
+#include <linux/slab.h>
 
 #include "backlog.h"
 #include "handshake.h"
@@ -9,8 +12,8 @@
 #include "peer.h"
 #include "ping.h"
 #include "receiver.h"
+#include "rx.h"
 #include "sender.h"
-#include "trace.h"
 
 void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_ops *wire,
 			struct ualink_accel *accel, unsigned int nr_ports,
@@ -43,26 +46,22 @@ void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, un
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_set_mtu);
 
-/* Finds or makes the peer, provided that it is still a member of @vpod. */
-struct ueth_peer *ueth_endpoint_add_peer(struct ueth_endpoint *endpoint, u32 vpod, u16 id)
+/* The peer is out of the table. On return nothing from it runs, now or later. */
+static void endpoint_drop_peer(struct ueth_peer *peer, u8 status)
 {
-	const struct ualink_config *config;
-	struct ueth_peer *peer;
+	struct ueth_turn turn;
 
-	spin_lock(&endpoint->lock);
-	config = rcu_dereference_bh(endpoint->config);
-	peer = ueth_endpoint_peer(endpoint, id);
-	if (endpoint->stopped) {
-		peer = ERR_PTR(-ENODEV);
-	} else if (config->vpod != vpod || !test_bit(id, config->members)) {
-		peer = ERR_PTR(-EHOSTUNREACH);
-	} else if (!peer) {
-		peer = ueth_peer_alloc(endpoint, config, id);
-		if (peer)
-			rcu_assign_pointer(endpoint->peers[id], peer);
-	}
-	spin_unlock(&endpoint->lock);
-	return peer ?: ERR_PTR(-ENOMEM);
+	rcu_read_lock_bh();
+	ueth_turn_begin(&turn, peer);
+	peer->dead = true;
+	ueth_handshakes_fail(peer, status == UALINK_STATUS_NO_DEVICE ? -ENODEV : -EHOSTUNREACH);
+	ueth_sender_abandon(&turn, status);
+	ueth_sender_free(peer);
+	ueth_receiver_free(peer);
+	ueth_turn_end(&turn);
+	rcu_read_unlock_bh();
+
+	ueth_peer_free(peer);
 }
 
 /* Publishes @next and forgets the peers that it drops; with NULL, all of them for good. */
@@ -93,7 +92,7 @@ static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_c
 	while (dropped) {
 		peer = dropped;
 		dropped = peer->next_dropped;
-		ueth_peer_destroy(peer, next ? UALINK_STATUS_NOT_MEMBER : UALINK_STATUS_NO_DEVICE);
+		endpoint_drop_peer(peer, next ? UALINK_STATUS_NOT_MEMBER : UALINK_STATUS_NO_DEVICE);
 	}
 	ueth_backlog_flush(endpoint);
 }
@@ -110,236 +109,24 @@ void ueth_endpoint_stop(struct ueth_endpoint *endpoint)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_stop);
 
-void ueth_refuse(struct ueth_endpoint *endpoint, unsigned int port, enum ualink_counter reason)
+struct ueth_key *ueth_endpoint_create_key(struct ueth_endpoint *endpoint,
+					  const struct ualink_config *config, const u8 *secret,
+					  struct netlink_ext_ack *extack)
 {
-	trace_ualink_eth_refuse(endpoint, port, reason);
-	ualink_count(endpoint->accel, port, reason, 1);
-}
+	struct ueth_key *key = ueth_key_alloc(endpoint, config, secret, extack);
 
-/* NULL if there is no such slot, or it is empty. */
-static struct ueth_key *key_in_slot(struct ueth_endpoint *endpoint,
-				    const struct ualink_config *config, unsigned int slot)
+	if (!IS_ERR(key))
+		INIT_WORK(&key->work, ueth_rx_deferred_work);
+	return key;
+}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_create_key);
+
+void ueth_endpoint_destroy_key(struct ueth_key *key)
 {
-	if (slot >= UALINK_KEY_SLOTS || READ_ONCE(endpoint->stopped))
-		return NULL;
-	return config->keys[slot].priv;
+	flush_work(&key->work);
+	ueth_key_free(key);
 }
-
-/* Adds the CRC, or encrypts. Returns the reason not to send the frame, or zero. */
-static enum ualink_counter protect(struct ueth_endpoint *endpoint, struct sk_buff *skb)
-{
-	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	struct ueth_header *header = ueth_header(skb);
-	struct ueth_key *key;
-
-	if (!config->encrypted && !ueth_is_encrypted(skb)) {
-		ueth_frame_seal(skb);
-		return 0;
-	}
-
-	/* A frame made before a change of vPod leaves neither plain nor under the new key. */
-	header->key_slot = ualink_config_send_slot(config);
-	key = key_in_slot(endpoint, config, header->key_slot);
-	if (!key || !ueth_is_encrypted(skb) || be32_to_cpu(header->vpod) != config->vpod ||
-	    be16_to_cpu(header->source) != config->id)
-		return UALINK_CNT_TX_NO_KEY;
-	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
-}
-
-/* Bottom halves must be off. */
-void ueth_endpoint_send(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
-	enum ualink_counter reason;
-	unsigned int length;
-
-	trace_ualink_eth_send(port, skb);
-	reason = protect(endpoint, skb);
-	if (reason) {
-		ualink_count(endpoint->accel, port, reason, 1);
-		kfree_skb(skb);
-		return;
-	}
-	__skb_push(skb, ETH_HLEN);
-	length = skb->len;
-
-	if (endpoint->wire->transmit(endpoint, port, skb)) {
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_FRAMES, 1);
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_BYTES, length);
-	} else {
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_DROPPED, 1);
-	}
-}
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_send);
-
-/* A frame that goes back the way that the admitted frame @cause came. Needs no peer. */
-struct sk_buff *ueth_endpoint_reply(struct ueth_endpoint *endpoint, unsigned int port,
-				    const struct sk_buff *cause, enum ueth_type type,
-				    unsigned int length)
-{
-	const struct ueth_header *header = ueth_header(cause);
-	const struct ueth_route route = {
-		.vpod = be32_to_cpu(header->vpod),
-		.source = be16_to_cpu(header->destination),
-		.destination = be16_to_cpu(header->source),
-		.encrypted = ueth_is_encrypted(cause),
-	};
-	struct sk_buff *skb;
-
-	skb = ueth_frame_alloc(&route, ueth_address_plane(eth_hdr(cause)->h_dest), type, length);
-	if (!skb)
-		ualink_count(endpoint->accel, port, UALINK_CNT_NO_MEMORY, 1);
-	return skb;
-}
-
-static bool is_address(const u8 *address, u16 plane, u16 id)
-{
-	u8 expected[ETH_ALEN];
-
-	ueth_address(expected, plane, id);
-	return ether_addr_equal_unaligned(address, expected);
-}
-
-/* Returns the reason to refuse a frame, or zero. This is the target's half of isolation. */
-static enum ualink_counter admit(const struct ualink_config *config, unsigned int port,
-				 const struct sk_buff *skb)
-{
-	const struct ualink_port_config *ours = &config->ports[port];
-	const struct ueth_header *header = ueth_header(skb);
-	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
-	u16 source;
-
-	if (reason)
-		return reason;
-	if (!ours->used || be16_to_cpu(header->destination) != config->id ||
-	    !is_address(eth_hdr(skb)->h_dest, ours->plane, config->id))
-		return UALINK_CNT_RX_WRONG_DESTINATION;
-
-	source = be16_to_cpu(header->source);
-	if (source >= UALINK_MAX_ACCELS || source == config->id ||
-	    !is_address(eth_hdr(skb)->h_source, ours->plane, source))
-		return UALINK_CNT_RX_BAD_SOURCE;
-	if (!config->vpod || be32_to_cpu(header->vpod) != config->vpod)
-		return UALINK_CNT_RX_WRONG_VPOD;
-	if (!test_bit(source, config->members))
-		return UALINK_CNT_RX_NOT_MEMBER;
-	return config->encrypted && !ueth_is_encrypted(skb) ? UALINK_CNT_RX_NOT_ENCRYPTED : 0;
-}
-
-static bool is_request(const struct sk_buff *skb)
-{
-	return ueth_header(skb)->type == UETH_REQUEST || ueth_header(skb)->type == UETH_PROBE;
-}
-
-/* Returns whether the frame was kept for later. */
-static bool deliver_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
-{
-	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
-	turn->peer->counters[UALINK_CNT_RX_BYTES] += ETH_HLEN + skb->len;
-
-	switch (ueth_header(skb)->type) {
-	case UETH_REQUEST:
-	case UETH_PROBE:
-		return ueth_receiver_request(turn, port, skb);
-	case UETH_ACK:
-		ueth_sender_ack(turn, port, skb);
-		break;
-	case UETH_IMPORT_REPLY:
-		ueth_handshake_reply(turn, port, skb);
-		break;
-	case UETH_RESET:
-		ueth_handshake_reset(turn, skb);
-		break;
-	}
-	return false;
-}
-
-static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
-	const struct ueth_header *header = ueth_header(skb);
-	struct ueth_peer *peer;
-	struct ueth_turn turn;
-	bool known = false, kept = false;
-
-	if (header->type == UETH_IMPORT) {
-		ueth_handshake_import(endpoint, port, skb);
-		return false;
-	}
-	if (ueth_is_ping(skb)) {
-		ueth_handshake_refuse(endpoint, port, skb);
-		return false;
-	}
-	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
-		return false;
-
-	peer = ueth_endpoint_peer(endpoint, be16_to_cpu(header->source));
-	if (peer) {
-		ueth_turn_begin(&turn, peer);
-		known = !peer->dead && peer->route.vpod == be32_to_cpu(header->vpod) &&
-			(!is_request(skb) || ueth_handshake_accepts(peer, ueth_body(skb)));
-		if (known)
-			kept = deliver_to_peer(&turn, port, skb);
-		ueth_turn_end(&turn);
-	}
-
-	if (!known) {
-		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
-		if (is_request(skb))
-			ueth_handshake_refuse(endpoint, port, skb);
-	}
-	return kept;
-}
-
-static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
-			      struct sk_buff *skb, enum ualink_counter reason)
-{
-	if (reason) {
-		ueth_refuse(endpoint, port, reason);
-		kfree_skb(skb);
-		return;
-	}
-
-	trace_ualink_eth_receive(port, skb);
-	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
-	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
-	if (!deliver(endpoint, port, skb))
-		consume_skb(skb);
-}
-
-/* Consumes a linear, unshared frame. Bottom halves must be off. */
-void ueth_endpoint_receive(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
-	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	enum ualink_counter reason = admit(config, port, skb);
-	struct ueth_key *key;
-
-	if (!reason && config->encrypted) {
-		key = key_in_slot(endpoint, config, ueth_header(skb)->key_slot);
-		if (!key) {
-			reason = UALINK_CNT_RX_NO_KEY;
-		} else if (ueth_key_is_derived(key, skb)) {
-			reason = ueth_key_decrypt(key, skb);
-		} else {
-			if (ueth_key_hold(key, port, skb))
-				return;
-			reason = UALINK_CNT_RX_KEY_BACKLOG;
-		}
-	}
-	refuse_or_deliver(endpoint, port, skb, reason);
-}
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_receive);
-
-/* Consumes a frame that @key held, and has now decrypted or refuses. Bottom halves must be off. */
-void ueth_endpoint_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key,
-			  struct sk_buff *skb, enum ualink_counter reason)
-{
-	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	unsigned int port = *ueth_frame_port(skb);
-
-	/* The configuration may have changed while it waited. */
-	if (key != key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
-		reason = UALINK_CNT_RX_NO_KEY;
-	refuse_or_deliver(endpoint, port, skb, reason ?: admit(config, port, skb));
-}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_destroy_key);
 
 /*
  * Queues @ops, which may be empty, and sends if @push. Returns why they could not

@@ -162,7 +162,7 @@ static void send_one(struct fuzzer *fuzzer)
 		ueth_frame_seal(skb);
 	if (one_in(fuzzer, 32))
 		skb->data[sim_random(sim, skb->len)] ^= BIT(sim_random(sim, 8));
-	ueth_endpoint_receive(&sim->nodes[1]->endpoint, sim_port_of(good), skb_get(skb));
+	ueth_rx_frame(&sim->nodes[1]->endpoint, sim_port_of(good), skb_get(skb));
 	rcu_read_unlock_bh();
 
 	if (skb_shared(skb)) {

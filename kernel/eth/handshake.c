@@ -15,6 +15,8 @@
 #include "peer.h"
 #include "receiver.h"
 #include "sender.h"
+#include "stats.h"
+#include "tx.h"
 
 int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint *endpoint,
 			 struct ualink_remote *remote)
@@ -30,8 +32,8 @@ int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint 
 	init_completion(&handshake->done);
 
 	rcu_read_lock_bh();
-	peer = ueth_endpoint_add_peer(endpoint, rcu_dereference_bh(endpoint->config)->vpod,
-				      ualink_handle_id(&remote->handle));
+	peer = ueth_peer_find_or_create(endpoint, rcu_dereference_bh(endpoint->config)->vpod,
+					ualink_handle_id(&remote->handle));
 	err = PTR_ERR_OR_ZERO(peer);
 	if (!err) {
 		spin_lock(&peer->lock);
@@ -199,7 +201,7 @@ static bool grant_is_for(const struct ueth_grant *grant, u64 epoch)
 /* Returns zero if the peer has just left, or there is no memory for it. */
 static u64 offer_context(struct ueth_endpoint *endpoint, u32 vpod, u16 id, u64 epoch)
 {
-	struct ueth_peer *peer = ueth_endpoint_add_peer(endpoint, vpod, id);
+	struct ueth_peer *peer = ueth_peer_find_or_create(endpoint, vpod, id);
 	u64 context;
 
 	if (IS_ERR(peer))
@@ -244,7 +246,7 @@ void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
 		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_HANDLE);
 	}
 
-	reply = ueth_endpoint_reply(endpoint, port, skb, UETH_IMPORT_REPLY,
+	reply = ueth_tx_alloc_reply(endpoint, port, skb, UETH_IMPORT_REPLY,
 				    sizeof(struct ueth_import_reply));
 	if (!reply)
 		return;
@@ -257,7 +259,7 @@ void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
 		.status = remote.context ? UALINK_STATUS_OK : UALINK_STATUS_REVOKED,
 		.rights = remote.rights,
 	};
-	ueth_endpoint_send(endpoint, port, reply);
+	ueth_tx_frame(endpoint, port, reply);
 }
 
 bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request)
@@ -282,9 +284,9 @@ void ueth_handshake_refuse(struct ueth_endpoint *endpoint, unsigned int port,
 	const struct ueth_request *request = ueth_body(skb);
 	struct sk_buff *reply;
 
-	reply = ueth_endpoint_reply(endpoint, port, skb, UETH_RESET, sizeof(struct ueth_reset));
+	reply = ueth_tx_alloc_reply(endpoint, port, skb, UETH_RESET, sizeof(struct ueth_reset));
 	if (!reply)
 		return;
 	((struct ueth_reset *)ueth_body(reply))->context = request->context;
-	ueth_endpoint_send(endpoint, port, reply);
+	ueth_tx_frame(endpoint, port, reply);
 }

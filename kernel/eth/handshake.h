@@ -4,7 +4,7 @@
 
 #include <linux/completion.h>
 
-#include "endpoint.h"
+#include "turn.h"
 
 /* An import that waits for its reply. */
 struct ueth_handshake {

@@ -141,7 +141,7 @@ bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_hold);
 
-static struct sk_buff *take_held(struct ueth_key *key)
+struct sk_buff *ueth_key_dequeue(struct ueth_key *key)
 {
 	struct sk_buff *skb;
 
@@ -153,7 +153,7 @@ static struct sk_buff *take_held(struct ueth_key *key)
 }
 
 /* Decrypts the first frame of an incarnation, which from then on is the sender's. */
-static enum ualink_counter try_incarnation(struct ueth_key *key, struct sk_buff *skb)
+enum ualink_counter ueth_key_try_incarnation(struct ueth_key *key, struct sk_buff *skb)
 {
 	struct ueth_source *source = key->spare ?: source_alloc();
 	enum ualink_counter reason;
@@ -175,34 +175,6 @@ static enum ualink_counter try_incarnation(struct ueth_key *key, struct sk_buff 
 		call_rcu(&source->rcu, source_free_rcu);
 	key->spare = source_alloc();
 	return 0;
-}
-
-static void finish_held(struct ueth_key *key, struct sk_buff *skb)
-{
-	enum ualink_counter reason;
-
-	rcu_read_lock_bh();
-	if (ueth_key_is_derived(key, skb)) {
-		reason = ueth_key_decrypt(key, skb);
-	} else {
-		rcu_read_unlock_bh();
-		reason = try_incarnation(key, skb);
-		rcu_read_lock_bh();
-	}
-	ueth_endpoint_resume(key->endpoint, key, skb, reason);
-	rcu_read_unlock_bh();
-}
-
-/* Frames that come meanwhile queue the work again, so a flood does not keep the worker. */
-static void key_work(struct work_struct *work)
-{
-	struct ueth_key *key = container_of(work, struct ueth_key, work);
-	unsigned int count = skb_queue_len_lockless(&key->held);
-
-	while (count--) {
-		finish_held(key, take_held(key));
-		cond_resched();
-	}
 }
 
 /*
@@ -227,8 +199,8 @@ static int start_incarnation(struct ueth_key *key, u16 id, struct netlink_ext_ac
 	return ueth_cipher_derive(cipher, key->secret, key->vpod, id, key->incarnation);
 }
 
-struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ualink_config *config,
-				 const u8 *secret, struct netlink_ext_ack *extack)
+struct ueth_key *ueth_key_alloc(struct ueth_endpoint *endpoint, const struct ualink_config *config,
+				const u8 *secret, struct netlink_ext_ack *extack)
 {
 	struct ueth_key *key = kvzalloc(sizeof(*key), GFP_KERNEL);
 	int err;
@@ -238,7 +210,6 @@ struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ua
 	key->endpoint = endpoint;
 	key->vpod = config->vpod;
 	memcpy(key->secret, secret, sizeof(key->secret));
-	INIT_WORK(&key->work, key_work);
 	skb_queue_head_init(&key->held);
 
 	err = start_incarnation(key, config->id, extack);
@@ -248,17 +219,15 @@ struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ua
 			return key;
 		err = -ENOMEM;
 	}
-	ueth_key_destroy(key);
+	ueth_key_free(key);
 	return ERR_PTR(err);
 }
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_create);
 
-/* No frame can find the key any more. */
-void ueth_key_destroy(struct ueth_key *key)
+/* No frame may be able to find the key any more, and its worker must be idle. */
+void ueth_key_free(struct ueth_key *key)
 {
 	unsigned int id;
 
-	flush_work(&key->work);
 	/* For the sources that were replaced. */
 	rcu_barrier();
 	for (id = 0; id < UALINK_MAX_ACCELS; id++)
@@ -268,4 +237,3 @@ void ueth_key_destroy(struct ueth_key *key)
 		crypto_free_aead(key->cipher);
 	kvfree_sensitive(key, sizeof(*key));
 }
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_destroy);

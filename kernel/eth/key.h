@@ -31,14 +31,28 @@ struct ueth_key {
 	u8 nr_held[UALINK_MAX_ACCELS];
 };
 
-struct ueth_key *ueth_key_create(struct ueth_endpoint *endpoint, const struct ualink_config *config,
-				 const u8 *secret, struct netlink_ext_ack *extack);
-void ueth_key_destroy(struct ueth_key *key);
+/* NULL if there is no such slot, or it is empty. */
+static inline struct ueth_key *
+ueth_key_in_slot(struct ueth_endpoint *endpoint, const struct ualink_config *config,
+		 unsigned int slot)
+{
+	if (slot >= UALINK_KEY_SLOTS || READ_ONCE(endpoint->stopped))
+		return NULL;
+	return config->keys[slot].priv;
+}
+
+struct ueth_key *ueth_key_alloc(struct ueth_endpoint *endpoint, const struct ualink_config *config,
+				const u8 *secret, struct netlink_ext_ack *extack);
+void ueth_key_free(struct ueth_key *key);
 
 /* Bottom halves must be off. The last three take admitted frames. */
 int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb);
 bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb);
 enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb);
 bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb);
+
+/* For the key's worker only. */
+struct sk_buff *ueth_key_dequeue(struct ueth_key *key);
+enum ualink_counter ueth_key_try_incarnation(struct ueth_key *key, struct sk_buff *skb);
 
 #endif /* _UALINK_ETH_KEY_H */

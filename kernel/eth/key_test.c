@@ -196,9 +196,9 @@ static void receive__holds_few_frames_of_a_sender_and_still_hears_another(struct
 		skb = make_known_frame();
 		eth_hdr(skb)->h_source[ETH_ALEN - 1] = 0;
 		ueth_header(skb)->source = 0;
-		ueth_endpoint_receive(endpoint, 0, skb);
+		ueth_rx_frame(endpoint, 0, skb);
 	}
-	ueth_endpoint_receive(endpoint, 0, make_known_frame());
+	ueth_rx_frame(endpoint, 0, make_known_frame());
 	rcu_read_unlock_bh();
 	sim_await_work(sim, 2);
 
@@ -292,7 +292,7 @@ static bool leaves(struct sim *sim, u32 vpod, bool encrypted)
 	KUNIT_ASSERT_NOT_NULL(sim->test, skb);
 	memset(ueth_body(skb), 0, sizeof(struct ueth_reset));
 	rcu_read_lock_bh();
-	ueth_endpoint_send(&sim->nodes[0]->endpoint, 0, skb);
+	ueth_tx_frame(&sim->nodes[0]->endpoint, 0, skb);
 	rcu_read_unlock_bh();
 	return sim->frames != frames;
 }

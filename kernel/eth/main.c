@@ -1,5 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A UALink provider that carries transactions over ordinary Ethernet devices. */
+/*
+ * A UALink provider that carries transactions over ordinary Ethernet devices.
+ * Documentation/transport.md explains the protocol and its terms.
+ *
+ * A file uses only files that come after it in this list. .ci/kernel-layers checks
+ * that they form no circle.
+ *
+ *   Kernel glue   main, port
+ *   Entry points  endpoint (from the core), rx (from the wire)
+ *   Peers         ping, handshake, peer
+ *   Initiator     sender, path, pack, congestion
+ *   Target        receiver, transaction
+ *   Output        turn, backlog, tx, stats
+ *   Frames        key, cipher, replay, frame, crc, buffer
+ *
+ * The lower layers reach devices and the clock only through struct ueth_wire_ops.
+ */
 
 #include <linux/module.h>
 #include <linux/netdevice.h>
@@ -10,20 +26,14 @@
 #include "buffer.h"
 #include "cipher.h"
 #include "handshake.h"
-#include "key.h"
 #include "ping.h"
 #include "port.h"
 #include "receiver.h"
-
-#define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "sender.h"
 
 #define MIN_TIMEOUT_MS		100
 #define FIRST_IMPORT_RETRY_MS	8
 #define MAX_IMPORT_RETRY_MS	250
-
-unsigned int ueth_timeout_ms __read_mostly = 10000;
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
 
 static int set_timeout(const char *value, const struct kernel_param *param)
 {
@@ -81,12 +91,12 @@ static int eth_configure(void *priv, const struct ualink_config *config,
 static void *eth_create_key(void *priv, const struct ualink_config *config, const u8 *secret,
 			    struct netlink_ext_ack *extack)
 {
-	return ueth_key_create(endpoint_of(priv), config, secret, extack);
+	return ueth_endpoint_create_key(endpoint_of(priv), config, secret, extack);
 }
 
 static void eth_destroy_key(void *key)
 {
-	ueth_key_destroy(key);
+	ueth_endpoint_destroy_key(key);
 }
 
 static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netlink_ext_ack *extack)

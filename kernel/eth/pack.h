@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_PACK_H
 #define _UALINK_ETH_PACK_H
 
-#include "peer.h"
+#include "turn.h"
 
 /*
  * The transactions of one request: a run of consecutive pieces of a list of

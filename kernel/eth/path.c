@@ -143,7 +143,8 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 	return pick_among(turn, length, BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW));
 }
 
-static void probe(struct ueth_turn *turn, unsigned int port)
+/* Accounts for a probe that is about to be sent, and backs off the next one. */
+static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 {
 	u32 timeout = ueth_congestion_timeout(&turn->peer->sender->congestion);
 	struct ueth_path *path = path_at(turn, port);
@@ -157,20 +158,23 @@ static void probe(struct ueth_turn *turn, unsigned int port)
 	    ueth_time_before(path->trust_from, turn->now))
 		path->trust_from = turn->now - UETH_MAX_RTT;
 
-	ueth_sender_probe(turn, port);
 	path->probe_at = turn->now + min_t(u32, timeout << path->unanswered, MAX_PROBE_INTERVAL);
 	path->unanswered = min(path->unanswered + 1, 2 * PROBES_UNTIL_DOWN);
 }
 
-/* Sends the probes that are due. Only traffic calls this, so an idle peer gets none. */
-void ueth_paths_probe(struct ueth_turn *turn)
+/*
+ * Fills in the bitmap @due with the ports whose probe the caller must send now.
+ * Returns false, with @due unset, if it is too early for any.
+ */
+bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	unsigned int port;
 
 	if (ueth_time_before(turn->now, sender->probe_at))
-		return;
+		return false;
 
+	bitmap_zero(due, UALINK_MAX_PORTS);
 	sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
 	for (port = 0; port < turn->endpoint->nr_ports; port++) {
 		struct ueth_path *path = path_at(turn, port);
@@ -179,10 +183,13 @@ void ueth_paths_probe(struct ueth_turn *turn)
 			reset(turn, port);
 		if (path->state == UALINK_PATH_UP)
 			continue;
-		if (!ueth_time_before(turn->now, path->probe_at))
-			probe(turn, port);
+		if (!ueth_time_before(turn->now, path->probe_at)) {
+			path_note_probe(turn, port);
+			__set_bit(port, due);
+		}
 		probe_at(turn, port, path->probe_at);
 	}
+	return true;
 }
 
 /* The peer has gone silent. Asking every path at once finds the live ones in a round trip. */

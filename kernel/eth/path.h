@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_PATH_H
 #define _UALINK_ETH_PATH_H
 
-#include "peer.h"
+#include "turn.h"
 
 /* The way to one peer through one port. */
 struct ueth_path {
@@ -31,7 +31,7 @@ static inline bool ueth_port_usable(const struct ueth_turn *turn, unsigned int p
 
 void ueth_paths_init(struct ueth_turn *turn);
 int ueth_paths_pick(struct ueth_turn *turn, unsigned int length);
-void ueth_paths_probe(struct ueth_turn *turn);
+bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due);
 void ueth_paths_doubt(struct ueth_turn *turn);
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states);
 bool ueth_path_wants_answer(struct ueth_turn *turn, unsigned int port);

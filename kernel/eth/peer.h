@@ -48,17 +48,9 @@ struct ueth_peer {
 	};
 };
 
-struct ueth_peer *ueth_peer_alloc(struct ueth_endpoint *endpoint,
-				  const struct ualink_config *config, u16 id);
-void ueth_peer_destroy(struct ueth_peer *peer, u8 status);
+struct ueth_peer *ueth_peer_find_or_create(struct ueth_endpoint *endpoint, u32 vpod, u16 id);
+void ueth_peer_free(struct ueth_peer *peer);
 void ueth_peer_expire(struct ueth_peer *peer);
 bool ueth_peer_info(struct ueth_endpoint *endpoint, u16 id, struct ualink_peer_info *info);
-
-void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer) __acquires(&peer->lock);
-void ueth_turn_end(struct ueth_turn *turn) __releases(&turn->peer->lock);
-void ueth_turn_wake_at(struct ueth_turn *turn, u32 deadline);
-struct sk_buff *ueth_turn_frame(struct ueth_turn *turn, unsigned int port, enum ueth_type type,
-				unsigned int length);
-void ueth_turn_count(struct ueth_turn *turn, unsigned int port, enum ualink_counter counter);
 
 #endif /* _UALINK_ETH_PEER_H */

@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 
 #include "ping.h"
+#include "tx.h"
 
 /* The rest of a token is random, and names the ping. */
 #define TOKEN_ROUND	GENMASK_ULL(7, 0)
@@ -99,7 +100,7 @@ static void send_probe(struct ueth_ping *ping, unsigned int index)
 		ping->awaited_latest++;
 		path->sent++;
 		spin_unlock(&endpoint->lock);
-		ueth_endpoint_send(endpoint, path->port, skb);
+		ueth_tx_frame(endpoint, path->port, skb);
 	}
 	rcu_read_unlock_bh();
 }

@@ -8,6 +8,8 @@
 
 #include "peer.h"
 #include "port.h"
+#include "rx.h"
+#include "stats.h"
 
 struct ueth_binding {
 	struct packet_type hook;	/* on hook.dev's own list, not the global one */
@@ -96,7 +98,7 @@ static int port_receive(struct sk_buff *skb, struct net_device *dev, struct pack
 		kfree_skb(skb);
 		return NET_RX_DROP;
 	}
-	ueth_endpoint_receive(endpoint, binding->port, skb);
+	ueth_rx_frame(endpoint, binding->port, skb);
 	return NET_RX_SUCCESS;
 }
 

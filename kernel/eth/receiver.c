@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "receiver.h"
+#include "stats.h"
 #include "transaction.h"
 
 /* Frames' worth of state that the active peers of one accelerator share. */

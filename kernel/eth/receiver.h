@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_RECEIVER_H
 #define _UALINK_ETH_RECEIVER_H
 
-#include "peer.h"
+#include "turn.h"
 
 /* The longest that a sender may be set to try, and how long a target outwaits it. */
 #define UETH_MAX_TIMEOUT_MS	30000

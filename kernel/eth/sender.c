@@ -5,10 +5,14 @@
 
 #include "backlog.h"
 #include "sender.h"
+#include "stats.h"
 #include "trace.h"
 
 /* A long burst asks for this many ACKs for each congestion window. */
 #define ACKS_PER_WINDOW 2
+
+unsigned int ueth_timeout_ms __read_mostly = 10000;
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
 
 static size_t sender_size(unsigned int nr_ports)
 {
@@ -107,10 +111,18 @@ static void send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
 	write_request(turn, skb, 0, next_stamp(turn), 0);
 }
 
-void ueth_sender_probe(struct ueth_turn *turn, unsigned int port)
+/* Called only while there are operations, so an idle peer gets no probes. */
+static void send_due_probes(struct ueth_turn *turn)
 {
-	ueth_turn_count(turn, port, UALINK_CNT_TX_PROBES);
-	send_probe(turn, port, UETH_ACK_NOW);
+	DECLARE_BITMAP(due, UALINK_MAX_PORTS);
+	unsigned int port;
+
+	if (!ueth_paths_probes_due(turn, due))
+		return;
+	for_each_set_bit(port, due, UALINK_MAX_PORTS) {
+		ueth_turn_count(turn, port, UALINK_CNT_TX_PROBES);
+		send_probe(turn, port, UETH_ACK_NOW);
+	}
 }
 
 /* Lets the target free what it keeps. Works without a sender. */
@@ -251,7 +263,7 @@ void ueth_sender_push(struct ueth_turn *turn)
 			sender->progress_at = turn->now;
 		ueth_turn_wake_at(turn, turn->now);
 	}
-	ueth_paths_probe(turn);
+	send_due_probes(turn);
 	ueth_turn_wake_at(turn, sender->heard_at + ueth_congestion_timeout(&sender->congestion));
 	ueth_turn_wake_at(turn, sender->progress_at + give_up_time());
 }

@@ -37,6 +37,9 @@ struct ueth_sender {
 	struct ueth_path paths[];
 };
 
+/* The module parameter timeout_ms. */
+extern unsigned int ueth_timeout_ms;
+
 struct ueth_sender *ueth_sender_alloc(unsigned int nr_ports);
 void ueth_sender_free(struct ueth_peer *peer);
 u8 ueth_sender_queue(struct ueth_turn *turn, struct list_head *ops, struct ueth_sender **spare);
@@ -44,7 +47,6 @@ void ueth_sender_push(struct ueth_turn *turn);
 void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb);
 void ueth_sender_expire(struct ueth_turn *turn);
 void ueth_sender_abandon(struct ueth_turn *turn, u8 status);
-void ueth_sender_probe(struct ueth_turn *turn, unsigned int port);
 void ueth_sender_announce_floor(struct ueth_turn *turn, unsigned int port);
 void ueth_sender_describe(struct ueth_turn *turn, struct ualink_peer_info *info);
 

@@ -147,7 +147,7 @@ void sim_await_work(struct sim *sim, u16 id)
 void sim_deliver(struct sim *sim, u16 id, unsigned int port, struct sk_buff *skb)
 {
 	rcu_read_lock_bh();
-	ueth_endpoint_receive(&sim->nodes[id]->endpoint, port, skb);
+	ueth_rx_frame(&sim->nodes[id]->endpoint, port, skb);
 	rcu_read_unlock_bh();
 	sim_await_work(sim, id);
 }
@@ -288,12 +288,12 @@ static int sim_configure(void *priv, const struct ualink_config *config,
 static void *sim_create_key(void *priv, const struct ualink_config *config, const u8 *secret,
 			    struct netlink_ext_ack *extack)
 {
-	return ueth_key_create(priv, config, secret, extack);
+	return ueth_endpoint_create_key(priv, config, secret, extack);
 }
 
 static void sim_destroy_key(void *key)
 {
-	ueth_key_destroy(key);
+	ueth_endpoint_destroy_key(key);
 }
 
 static const struct ualink_provider_ops sim_ops = {

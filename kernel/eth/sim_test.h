@@ -6,7 +6,9 @@
 #include <linux/prandom.h>
 
 #include "core/fixture_test.h"
-#include "peer.h"
+#include "rx.h"
+#include "sender.h"
+#include "tx.h"
 
 #define SIM_NODES	8
 #define SIM_PORTS	4

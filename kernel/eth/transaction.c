@@ -3,7 +3,7 @@
 
 #include <linux/slab.h>
 
-#include "peer.h"
+#include "stats.h"
 #include "transaction.h"
 
 static const void *first_record(const struct sk_buff *skb)

@@ -2,7 +2,7 @@
 #ifndef _UALINK_ETH_TRANSACTION_H
 #define _UALINK_ETH_TRANSACTION_H
 
-#include "endpoint.h"
+#include "turn.h"
 
 /* What a request's transactions returned, as it goes in an ACK. */
 struct ueth_result {

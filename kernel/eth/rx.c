@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The first steps of every incoming frame: the checks that keep vPods apart,
+ * decryption, and dispatch by type to the handshake, a ping, the sender or the receiver.
+ */
+
+#include <linux/etherdevice.h>
+
+#include "handshake.h"
+#include "key.h"
+#include "ping.h"
+#include "receiver.h"
+#include "rx.h"
+#include "sender.h"
+#include "stats.h"
+#include "trace.h"
+
+static bool is_address(const u8 *address, u16 plane, u16 id)
+{
+	u8 expected[ETH_ALEN];
+
+	ueth_address(expected, plane, id);
+	return ether_addr_equal_unaligned(address, expected);
+}
+
+/* Returns the reason to refuse a frame, or zero. This is the target's half of isolation. */
+static enum ualink_counter admit(const struct ualink_config *config, unsigned int port,
+				 const struct sk_buff *skb)
+{
+	const struct ualink_port_config *ours = &config->ports[port];
+	const struct ueth_header *header = ueth_header(skb);
+	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
+	u16 source;
+
+	if (reason)
+		return reason;
+	if (!ours->used || be16_to_cpu(header->destination) != config->id ||
+	    !is_address(eth_hdr(skb)->h_dest, ours->plane, config->id))
+		return UALINK_CNT_RX_WRONG_DESTINATION;
+
+	source = be16_to_cpu(header->source);
+	if (source >= UALINK_MAX_ACCELS || source == config->id ||
+	    !is_address(eth_hdr(skb)->h_source, ours->plane, source))
+		return UALINK_CNT_RX_BAD_SOURCE;
+	if (!config->vpod || be32_to_cpu(header->vpod) != config->vpod)
+		return UALINK_CNT_RX_WRONG_VPOD;
+	if (!test_bit(source, config->members))
+		return UALINK_CNT_RX_NOT_MEMBER;
+	return config->encrypted && !ueth_is_encrypted(skb) ? UALINK_CNT_RX_NOT_ENCRYPTED : 0;
+}
+
+static bool is_request(const struct sk_buff *skb)
+{
+	return ueth_header(skb)->type == UETH_REQUEST || ueth_header(skb)->type == UETH_PROBE;
+}
+
+/* Returns whether the frame was kept for later. */
+static bool deliver_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
+{
+	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
+	turn->peer->counters[UALINK_CNT_RX_BYTES] += ETH_HLEN + skb->len;
+
+	switch (ueth_header(skb)->type) {
+	case UETH_REQUEST:
+	case UETH_PROBE:
+		return ueth_receiver_request(turn, port, skb);
+	case UETH_ACK:
+		ueth_sender_ack(turn, port, skb);
+		break;
+	case UETH_IMPORT_REPLY:
+		ueth_handshake_reply(turn, port, skb);
+		break;
+	case UETH_RESET:
+		ueth_handshake_reset(turn, skb);
+		break;
+	}
+	return false;
+}
+
+static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+{
+	const struct ueth_header *header = ueth_header(skb);
+	struct ueth_peer *peer;
+	struct ueth_turn turn;
+	bool known = false, kept = false;
+
+	if (header->type == UETH_IMPORT) {
+		ueth_handshake_import(endpoint, port, skb);
+		return false;
+	}
+	if (ueth_is_ping(skb)) {
+		ueth_handshake_refuse(endpoint, port, skb);
+		return false;
+	}
+	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
+		return false;
+
+	peer = ueth_endpoint_peer(endpoint, be16_to_cpu(header->source));
+	if (peer) {
+		ueth_turn_begin(&turn, peer);
+		known = !peer->dead && peer->route.vpod == be32_to_cpu(header->vpod) &&
+			(!is_request(skb) || ueth_handshake_accepts(peer, ueth_body(skb)));
+		if (known)
+			kept = deliver_to_peer(&turn, port, skb);
+		ueth_turn_end(&turn);
+	}
+
+	if (!known) {
+		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
+		if (is_request(skb))
+			ueth_handshake_refuse(endpoint, port, skb);
+	}
+	return kept;
+}
+
+static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
+			      struct sk_buff *skb, enum ualink_counter reason)
+{
+	if (reason) {
+		ueth_refuse(endpoint, port, reason);
+		kfree_skb(skb);
+		return;
+	}
+
+	trace_ualink_eth_receive(port, skb);
+	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
+	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
+	if (!deliver(endpoint, port, skb))
+		consume_skb(skb);
+}
+
+/* Consumes a linear, unshared frame. Bottom halves must be off. */
+void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	enum ualink_counter reason = admit(config, port, skb);
+	struct ueth_key *key;
+
+	if (!reason && config->encrypted) {
+		key = ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot);
+		if (!key) {
+			reason = UALINK_CNT_RX_NO_KEY;
+		} else if (ueth_key_is_derived(key, skb)) {
+			reason = ueth_key_decrypt(key, skb);
+		} else {
+			if (ueth_key_hold(key, port, skb))
+				return;
+			reason = UALINK_CNT_RX_KEY_BACKLOG;
+		}
+	}
+	refuse_or_deliver(endpoint, port, skb, reason);
+}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_rx_frame);
+
+/* Consumes a frame that @key held, and has now decrypted or refuses. Bottom halves must be off. */
+static void rx_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key,
+		      struct sk_buff *skb, enum ualink_counter reason)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	unsigned int port = *ueth_frame_port(skb);
+
+	/* The configuration may have changed while it waited. */
+	if (key != ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
+		reason = UALINK_CNT_RX_NO_KEY;
+	refuse_or_deliver(endpoint, port, skb, reason ?: admit(config, port, skb));
+}
+
+static void finish_held(struct ueth_key *key, struct sk_buff *skb)
+{
+	enum ualink_counter reason;
+
+	rcu_read_lock_bh();
+	if (ueth_key_is_derived(key, skb)) {
+		reason = ueth_key_decrypt(key, skb);
+	} else {
+		rcu_read_unlock_bh();
+		reason = ueth_key_try_incarnation(key, skb);
+		rcu_read_lock_bh();
+	}
+	rx_resume(key->endpoint, key, skb, reason);
+	rcu_read_unlock_bh();
+}
+
+/* Frames that come meanwhile queue the work again, so a flood does not keep the worker. */
+void ueth_rx_deferred_work(struct work_struct *work)
+{
+	struct ueth_key *key = container_of(work, struct ueth_key, work);
+	unsigned int count = skb_queue_len_lockless(&key->held);
+
+	while (count--) {
+		finish_held(key, ueth_key_dequeue(key));
+		cond_resched();
+	}
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Counting refused frames. */
+#ifndef _UALINK_ETH_STATS_H
+#define _UALINK_ETH_STATS_H
+
+#include "endpoint.h"
+
+void ueth_refuse(struct ueth_endpoint *endpoint, unsigned int port, enum ualink_counter reason);
+
+#endif /* _UALINK_ETH_STATS_H */

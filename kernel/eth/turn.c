@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starting and ending a turn, and queueing frames and timers during one. See turn.h. */
+
+#include "backlog.h"
+#include "turn.h"
+#include "tx.h"
+
+/* Bottom halves must be off. The caller checks peer->dead. */
+void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer)
+	__acquires(&peer->lock)
+{
+	spin_lock(&peer->lock);
+	turn->endpoint = peer->endpoint;
+	turn->config = rcu_dereference_bh(peer->endpoint->config);
+	turn->peer = peer;
+	turn->now = peer->endpoint->wire->now(peer->endpoint);
+	__skb_queue_head_init(&turn->frames);
+	INIT_LIST_HEAD(&turn->finished);
+	INIT_LIST_HEAD(&turn->backlog);
+	turn->drops_left = UETH_TURN_OPS;
+}
+
+void ueth_turn_end(struct ueth_turn *turn)
+	__releases(&turn->peer->lock)
+{
+	struct sk_buff *skb;
+
+	spin_unlock(&turn->peer->lock);
+	while ((skb = __skb_dequeue(&turn->frames)))
+		ueth_tx_frame(turn->endpoint, *ueth_frame_port(skb), skb);
+	if (!list_empty(&turn->finished))
+		ualink_complete(&turn->finished);
+	if (!list_empty(&turn->backlog))
+		ueth_backlog_defer(turn->endpoint, &turn->backlog);
+}
+
+/* A frame that leaves when the turn ends. Without memory it is lost, like any other. */
+struct sk_buff *ueth_turn_frame(struct ueth_turn *turn, unsigned int port, enum ueth_type type,
+				unsigned int length)
+{
+	struct ueth_peer *peer = turn->peer;
+	struct sk_buff *skb;
+
+	skb = ueth_frame_alloc(&peer->route, turn->config->ports[port].plane, type, length);
+	if (!skb) {
+		ualink_count(turn->endpoint->accel, port, UALINK_CNT_NO_MEMORY, 1);
+		return NULL;
+	}
+	*ueth_frame_port(skb) = port;
+	__skb_queue_tail(&turn->frames, skb);
+	peer->counters[UALINK_CNT_TX_FRAMES]++;
+	peer->counters[UALINK_CNT_TX_BYTES] += ETH_HLEN + skb->len + ueth_trailer_length(skb);
+	return skb;
+}
+
+/* Counts for both the peer and the port. */
+void ueth_turn_count(struct ueth_turn *turn, unsigned int port, enum ualink_counter counter)
+{
+	turn->peer->counters[counter]++;
+	ualink_count(turn->endpoint->accel, port, counter, 1);
+}
+
+/* The timer only ever moves earlier, so steady traffic hardly touches it. */
+void ueth_turn_wake_at(struct ueth_turn *turn, u32 deadline)
+{
+	struct ueth_peer *peer = turn->peer;
+
+	if (peer->armed && !ueth_time_before(deadline, peer->deadline))
+		return;
+	peer->armed = true;
+	peer->deadline = deadline;
+	turn->endpoint->wire->arm(peer, max_t(s32, deadline - turn->now, 0));
+}

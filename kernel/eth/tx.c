@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The last step of every outgoing frame: its CRC or encryption, then the device. */
+
+#include "key.h"
+#include "trace.h"
+#include "tx.h"
+
+/* Adds the CRC, or encrypts. Returns the reason not to send the frame, or zero. */
+static enum ualink_counter protect(struct ueth_endpoint *endpoint, struct sk_buff *skb)
+{
+	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
+	struct ueth_header *header = ueth_header(skb);
+	struct ueth_key *key;
+
+	if (!config->encrypted && !ueth_is_encrypted(skb)) {
+		ueth_frame_seal(skb);
+		return 0;
+	}
+
+	/* A frame made before a change of vPod leaves neither plain nor under the new key. */
+	header->key_slot = ualink_config_send_slot(config);
+	key = ueth_key_in_slot(endpoint, config, header->key_slot);
+	if (!key || !ueth_is_encrypted(skb) || be32_to_cpu(header->vpod) != config->vpod ||
+	    be16_to_cpu(header->source) != config->id)
+		return UALINK_CNT_TX_NO_KEY;
+	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
+}
+
+/* Bottom halves must be off. */
+void ueth_tx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+{
+	enum ualink_counter reason;
+	unsigned int length;
+
+	trace_ualink_eth_send(port, skb);
+	reason = protect(endpoint, skb);
+	if (reason) {
+		ualink_count(endpoint->accel, port, reason, 1);
+		kfree_skb(skb);
+		return;
+	}
+	__skb_push(skb, ETH_HLEN);
+	length = skb->len;
+
+	if (endpoint->wire->transmit(endpoint, port, skb)) {
+		ualink_count(endpoint->accel, port, UALINK_CNT_TX_FRAMES, 1);
+		ualink_count(endpoint->accel, port, UALINK_CNT_TX_BYTES, length);
+	} else {
+		ualink_count(endpoint->accel, port, UALINK_CNT_TX_DROPPED, 1);
+	}
+}
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_tx_frame);
+
+/* A frame that goes back the way that the admitted frame @cause came. Needs no peer. */
+struct sk_buff *ueth_tx_alloc_reply(struct ueth_endpoint *endpoint, unsigned int port,
+				    const struct sk_buff *cause, enum ueth_type type,
+				    unsigned int length)
+{
+	const struct ueth_header *header = ueth_header(cause);
+	const struct ueth_route route = {
+		.vpod = be32_to_cpu(header->vpod),
+		.source = be16_to_cpu(header->destination),
+		.destination = be16_to_cpu(header->source),
+		.encrypted = ueth_is_encrypted(cause),
+	};
+	struct sk_buff *skb;
+
+	skb = ueth_frame_alloc(&route, ueth_address_plane(eth_hdr(cause)->h_dest), type, length);
+	if (!skb)
+		ualink_count(endpoint->accel, port, UALINK_CNT_NO_MEMORY, 1);
+	return skb;
+}

@@ -84,14 +84,15 @@ void ualink_copy_out(void *to, const void *shared, size_t length)
 }
 EXPORT_SYMBOL_GPL(ualink_copy_out);
 
-static u8 check(const struct ualink_window *window, u32 right, u64 offset, size_t length)
+static u8 window_check_access(const struct ualink_window *window, u32 right, u64 offset,
+			      size_t length)
 {
 	return ualink_check_access(window->rights, window->memory->length, right, offset, length);
 }
 
 u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length)
 {
-	u8 status = check(window, UALINK_RIGHT_READ, offset, length);
+	u8 status = window_check_access(window, UALINK_RIGHT_READ, offset, length);
 
 	if (status == UALINK_STATUS_OK)
 		ualink_copy_out(to, window->memory->base + offset, length);
@@ -101,7 +102,7 @@ EXPORT_SYMBOL_GPL(ualink_window_read);
 
 u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length)
 {
-	u8 status = check(window, UALINK_RIGHT_WRITE, offset, length);
+	u8 status = window_check_access(window, UALINK_RIGHT_WRITE, offset, length);
 
 	if (status == UALINK_STATUS_OK)
 		ualink_copy_in(window->memory->base + offset, from, length);
@@ -145,7 +146,7 @@ static u64 atomic_result(u8 atomic_op, unsigned int bits, u64 word,
  * each retry means that another CPU's write landed within a few instructions,
  * which the hardware's fairness does not let go on for long.
  */
-static u32 atomic32(u32 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+static u32 window_atomic32(u32 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
 {
 	u32 raw = READ_ONCE(*word), found;
 	__le32 result;
@@ -157,7 +158,7 @@ static u32 atomic32(u32 *word, u8 atomic_op, const struct ualink_sqe_atomic *ope
 	return found;
 }
 
-static u64 atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+static u64 window_atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
 {
 	u64 raw = READ_ONCE(*word), found;
 	__le64 result;
@@ -177,13 +178,13 @@ u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length,
 
 	if (!ualink_atomic_valid(atomic_op, length))
 		return UALINK_STATUS_INVALID;
-	status = check(window, UALINK_RIGHT_ATOMIC, offset, length);
+	status = window_check_access(window, UALINK_RIGHT_ATOMIC, offset, length);
 	if (status != UALINK_STATUS_OK)
 		return status;
 
 	word = window->memory->base + offset;
-	*found = length == sizeof(u32) ? atomic32(word, atomic_op, operands) :
-					 atomic64(word, atomic_op, operands);
+	*found = length == sizeof(u32) ? window_atomic32(word, atomic_op, operands) :
+					 window_atomic64(word, atomic_op, operands);
 	return UALINK_STATUS_OK;
 }
 EXPORT_SYMBOL_GPL(ualink_window_atomic);

@@ -48,7 +48,7 @@ static struct ualink_account *current_account(void)
 	return account;
 }
 
-static void free_if_unused(struct ualink_account *account)
+static void account_free_if_unused(struct ualink_account *account)
 {
 	if (account->pinned || memchr_inv(account->used, 0, sizeof(account->used)))
 		return;
@@ -79,7 +79,7 @@ void ualink_account_uncharge(struct ualink_account *account, enum ualink_resourc
 {
 	mutex_lock(&accounts_lock);
 	account->used[resource]--;
-	free_if_unused(account);
+	account_free_if_unused(account);
 	mutex_unlock(&accounts_lock);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_account_uncharge);
@@ -96,7 +96,7 @@ struct ualink_account *ualink_account_pin(unsigned long pages)
 		if (account->pinned + pages <= limit || capable(CAP_IPC_LOCK)) {
 			account->pinned += pages;
 		} else {
-			free_if_unused(account);
+			account_free_if_unused(account);
 			account = ERR_PTR(-ENOMEM);
 		}
 	}
@@ -108,6 +108,6 @@ void ualink_account_unpin(struct ualink_account *account, unsigned long pages)
 {
 	mutex_lock(&accounts_lock);
 	account->pinned -= pages;
-	free_if_unused(account);
+	account_free_if_unused(account);
 	mutex_unlock(&accounts_lock);
 }

@@ -25,7 +25,8 @@ struct ualink_config *ualink_config_alloc(unsigned int nr_ports)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_config_alloc);
 
-static int check_membership(const struct ualink_config *config, struct netlink_ext_ack *extack)
+static int config_check_membership(const struct ualink_config *config,
+				   struct netlink_ext_ack *extack)
 {
 	if (!config->vpod) {
 		if (bitmap_empty(config->members, UALINK_MAX_ACCELS))
@@ -41,8 +42,8 @@ static int check_membership(const struct ualink_config *config, struct netlink_e
 	return -EINVAL;
 }
 
-static int check_planes(const struct ualink_config *config, unsigned int nr_ports,
-			struct netlink_ext_ack *extack)
+static int config_check_planes(const struct ualink_config *config, unsigned int nr_ports,
+			       struct netlink_ext_ack *extack)
 {
 	const struct ualink_port_config *port, *other;
 
@@ -63,7 +64,7 @@ static int check_planes(const struct ualink_config *config, unsigned int nr_port
 	return 0;
 }
 
-static int replace_config(struct ualink_accel *accel, struct ualink_config *config,
+static int config_replace(struct ualink_accel *accel, struct ualink_config *config,
 			  const struct ualink_secret *secret, struct netlink_ext_ack *extack)
 {
 	struct ualink_config *old = accel->config;
@@ -94,8 +95,8 @@ static int replace_config(struct ualink_accel *accel, struct ualink_config *conf
 		ualink_keys_drop(accel, config, old);
 		return err;
 	}
-	ualink_imports_cut(accel, config);
-	ualink_windows_cut(accel, config);
+	ualink_imports_invalidate(accel, config);
+	ualink_windows_restrict(accel, config);
 
 	mutex_lock(&accel->state_lock);
 	accel->config = config;
@@ -114,10 +115,10 @@ int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config
 {
 	int err;
 
-	err = check_membership(config, extack);
+	err = config_check_membership(config, extack);
 	if (err)
 		return err;
-	err = check_planes(config, accel->nr_ports, extack);
+	err = config_check_planes(config, accel->nr_ports, extack);
 	if (err)
 		return err;
 	err = ualink_keys_check(accel, config, extack);
@@ -125,7 +126,7 @@ int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config
 		return err;
 
 	mutex_lock(&accel->lock);
-	err = replace_config(accel, config, secret, extack);
+	err = config_replace(accel, config, secret, extack);
 	mutex_unlock(&accel->lock);
 	return err;
 }

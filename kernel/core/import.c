@@ -58,7 +58,7 @@ static void import_free(struct ualink_import *import)
 {
 	struct ualink_accel *accel = import->accel;
 
-	ualink_import_cut(import, UALINK_STATUS_BAD_IMPORT);
+	ualink_import_invalidate(import, UALINK_STATUS_BAD_IMPORT);
 	mutex_lock(&accel->lock);
 	list_del(&import->node);
 	mutex_unlock(&accel->lock);
@@ -176,7 +176,7 @@ struct ualink_import *ualink_import_from_file(struct file *file)
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_import_from_file);
 
 /* Listed before the exporter is asked, so that no change of vPod can miss it. */
-static int import_enlist(struct ualink_import *import)
+static int import_add_to_accel(struct ualink_import *import)
 {
 	struct ualink_accel *accel = import->accel;
 	int err = 0;
@@ -202,7 +202,7 @@ static int import_connect(struct ualink_import *import, u64 timeout_ns)
 	struct ualink_accel *accel = import->accel, *exporter;
 	int err;
 
-	err = import_enlist(import);
+	err = import_add_to_accel(import);
 	if (err)
 		return err;
 	if (!ualink_accel_enter(accel))

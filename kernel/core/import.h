@@ -36,8 +36,8 @@ int ualink_import_ioctl_create(struct ualink_call *call);
 struct ualink_import *ualink_import_from_file(struct file *file);
 
 /* invalidate.c */
-void ualink_import_cut(struct ualink_import *import, u8 why);
-void ualink_imports_cut(struct ualink_accel *accel, const struct ualink_config *next);
+void ualink_import_invalidate(struct ualink_import *import, u8 why);
+void ualink_imports_invalidate(struct ualink_accel *accel, const struct ualink_config *next);
 
 /* local.c */
 int ualink_local_attach(struct ualink_import *import, struct ualink_accel *exporter);

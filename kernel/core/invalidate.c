@@ -11,7 +11,7 @@
 #include "import.h"
 
 /* On return no local operation or mapping reaches the window, and none will again. */
-void ualink_import_cut(struct ualink_import *import, u8 why)
+void ualink_import_invalidate(struct ualink_import *import, u8 why)
 {
 	down_write(&import->lock);
 	if (import->status == UALINK_STATUS_OK) {
@@ -24,17 +24,17 @@ void ualink_import_cut(struct ualink_import *import, u8 why)
 }
 
 /* Cuts the imports that @next does not allow; all of them if @next is NULL. */
-void ualink_imports_cut(struct ualink_accel *accel, const struct ualink_config *next)
+void ualink_imports_invalidate(struct ualink_accel *accel, const struct ualink_config *next)
 {
 	struct ualink_import *import;
 
 	lockdep_assert_held(&accel->lock);
 	list_for_each_entry(import, &accel->imports, node) {
 		if (!next)
-			ualink_import_cut(import, UALINK_STATUS_NO_DEVICE);
+			ualink_import_invalidate(import, UALINK_STATUS_NO_DEVICE);
 		else if (!ualink_config_keeps(accel->config, next,
 					      ualink_handle_id(&import->remote.handle)))
-			ualink_import_cut(import, UALINK_STATUS_NOT_MEMBER);
+			ualink_import_invalidate(import, UALINK_STATUS_NOT_MEMBER);
 	}
 }
 
@@ -46,7 +46,7 @@ void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handl
 	mutex_lock(&accel->lock);
 	list_for_each_entry(import, &accel->imports, node)
 		if (ualink_handle_equal(&import->remote.handle, handle))
-			ualink_import_cut(import, UALINK_STATUS_REVOKED);
+			ualink_import_invalidate(import, UALINK_STATUS_REVOKED);
 	mutex_unlock(&accel->lock);
 }
 EXPORT_SYMBOL_GPL(ualink_report_revoked);

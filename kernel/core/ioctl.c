@@ -6,7 +6,8 @@
 
 #include "ioctl.h"
 
-static long run_ioctl(const struct ualink_ioctl *ioctl, struct file *file, void __user *user)
+static long ioctl_copy_and_call(const struct ualink_ioctl *ioctl, struct file *file,
+				void __user *user)
 {
 	struct ualink_call call = { .object = file->private_data, .user = user };
 	u32 size;
@@ -35,7 +36,7 @@ long ualink_ioctl(const struct ualink_ioctl *table, size_t count, struct file *f
 
 	for (i = 0; i < count; i++)
 		if (table[i].cmd == cmd)
-			return run_ioctl(&table[i], file, (void __user *)arg);
+			return ioctl_copy_and_call(&table[i], file, (void __user *)arg);
 	return -ENOTTY;
 }
 

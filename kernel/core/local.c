@@ -11,24 +11,24 @@
 /* A revocation waits for at most this much copying. */
 #define LOCAL_CHUNK SZ_64K
 
-static int refuse(struct ualink_accel *exporter, enum ualink_counter reason, int err)
+static int local_refuse(struct ualink_accel *exporter, enum ualink_counter reason, int err)
 {
 	atomic64_inc(&exporter->local_counters[reason]);
 	return err;
 }
 
 /* The checks that a frame would meet at the exporter. */
-static int attach_locked(struct ualink_import *import, struct ualink_accel *exporter)
+static int local_attach_locked(struct ualink_import *import, struct ualink_accel *exporter)
 {
 	struct ualink_window *window;
 
 	if (exporter->config->vpod != import->vpod)
-		return refuse(exporter, UALINK_CNT_RX_WRONG_VPOD, -EHOSTUNREACH);
+		return local_refuse(exporter, UALINK_CNT_RX_WRONG_VPOD, -EHOSTUNREACH);
 	if (!test_bit(import->importer_id, exporter->config->members))
-		return refuse(exporter, UALINK_CNT_RX_NOT_MEMBER, -EHOSTUNREACH);
+		return local_refuse(exporter, UALINK_CNT_RX_NOT_MEMBER, -EHOSTUNREACH);
 	window = ualink_window_enter(exporter, import->vpod, &import->remote.handle);
 	if (!window)
-		return refuse(exporter, UALINK_CNT_RX_BAD_HANDLE, -ENOENT);
+		return local_refuse(exporter, UALINK_CNT_RX_BAD_HANDLE, -ENOENT);
 
 	ualink_window_describe(window, &import->remote);
 	import->remote.mappable = !window->memory->pinned_by;
@@ -44,7 +44,7 @@ int ualink_local_attach(struct ualink_import *import, struct ualink_accel *expor
 	int err;
 
 	mutex_lock(&exporter->lock);
-	err = attach_locked(import, exporter);
+	err = local_attach_locked(import, exporter);
 	mutex_unlock(&exporter->lock);
 	return err;
 }
@@ -59,7 +59,7 @@ void ualink_local_detach(struct ualink_import *import)
 	ualink_window_put(window);
 }
 
-static u8 run_chunk(struct ualink_window *window, struct ualink_op *op, size_t length)
+static u8 local_run_chunk(struct ualink_window *window, struct ualink_op *op, size_t length)
 {
 	u64 offset = op->offset + op->issued;
 	u8 status;
@@ -85,7 +85,7 @@ void ualink_local_run(struct ualink_op *op)
 				      LOCAL_CHUNK - (op->offset + op->issued) % LOCAL_CHUNK);
 
 		down_read(&import->lock);
-		op->status = import->status ?: run_chunk(import->window, op, length);
+		op->status = import->status ?: local_run_chunk(import->window, op, length);
 		up_read(&import->lock);
 		if (op->status != UALINK_STATUS_OK)
 			return;

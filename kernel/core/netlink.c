@@ -342,7 +342,7 @@ static int accel_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return dump_result(skb, err);
 }
 
-static int parts_dump_start(struct netlink_callback *cb)
+static int per_accel_dump_start(struct netlink_callback *cb)
 {
 	struct ualink_accel *accel;
 
@@ -353,7 +353,7 @@ static int parts_dump_start(struct netlink_callback *cb)
 	return 0;
 }
 
-static int parts_dump_done(struct netlink_callback *cb)
+static int per_accel_dump_done(struct netlink_callback *cb)
 {
 	ualink_accel_put(dump_state(cb)->accel);
 	return 0;
@@ -455,17 +455,17 @@ static const struct genl_ops ualink_ops[] = {
 	},
 	{
 		.cmd = UALINK_CMD_PORT_GET,
-		.start = parts_dump_start,
+		.start = per_accel_dump_start,
 		.dumpit = port_dumpit,
-		.done = parts_dump_done,
+		.done = per_accel_dump_done,
 		.policy = guid_policy,
 		.maxattr = ARRAY_SIZE(guid_policy) - 1,
 	},
 	{
 		.cmd = UALINK_CMD_PEER_GET,
-		.start = parts_dump_start,
+		.start = per_accel_dump_start,
 		.dumpit = peer_dumpit,
-		.done = parts_dump_done,
+		.done = per_accel_dump_done,
 		.policy = guid_policy,
 		.maxattr = ARRAY_SIZE(guid_policy) - 1,
 	},

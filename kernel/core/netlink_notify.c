@@ -49,7 +49,7 @@ static struct sk_buff *port_message(const struct ualink_accel *accel, unsigned i
 }
 
 /* A listener that misses a notification gets ENOBUFS, and knows to dump again. */
-static void multicast(struct net *net, struct sk_buff *skb)
+static void notify_multicast(struct net *net, struct sk_buff *skb)
 {
 	if (skb)
 		genlmsg_multicast_netns(&ualink_family, net, skb, 0, MONITOR_GROUP, GFP_KERNEL);
@@ -62,7 +62,7 @@ void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd)
 	if (!genl_has_listeners(&ualink_family, accel->net, MONITOR_GROUP))
 		return;
 	mutex_lock(&accel->state_lock);
-	multicast(accel->net, ualink_accel_message(accel, 0, 0, cmd));
+	notify_multicast(accel->net, ualink_accel_message(accel, 0, 0, cmd));
 	mutex_unlock(&accel->state_lock);
 }
 
@@ -70,5 +70,5 @@ void ualink_notify_accel(struct ualink_accel *accel, enum ualink_cmd cmd)
 void ualink_notify_port(struct ualink_accel *accel, unsigned int port)
 {
 	if (genl_has_listeners(&ualink_family, accel->net, MONITOR_GROUP))
-		multicast(accel->net, port_message(accel, port, UALINK_CMD_PORT_CHANGE_NTF));
+		notify_multicast(accel->net, port_message(accel, port, UALINK_CMD_PORT_CHANGE_NTF));
 }

@@ -66,7 +66,8 @@ static int parse_ping(struct ualink_accel *accel, struct genl_info *info, struct
 	return 0;
 }
 
-static int run_ping(struct ualink_accel *accel, struct genl_info *info, struct ualink_ping *ping)
+static int ping_call_provider(struct ualink_accel *accel, struct genl_info *info,
+			      struct ualink_ping *ping)
 {
 	int err = -EOPNOTSUPP;
 
@@ -94,7 +95,8 @@ static int put_path(struct sk_buff *skb, const struct ualink_ping_path *path)
 	return 0;
 }
 
-static int reply(struct ualink_accel *accel, struct genl_info *info, const struct ualink_ping *ping)
+static int ping_send_reply(struct ualink_accel *accel, struct genl_info *info,
+			   const struct ualink_ping *ping)
 {
 	struct sk_buff *skb = genlmsg_new((ping->nr_paths + 1) * PATH_ATTRS_SIZE, GFP_KERNEL);
 	unsigned int i;
@@ -133,9 +135,9 @@ int ualink_netlink_ping(struct ualink_accel *accel, struct genl_info *info)
 	ping = kzalloc(struct_size(ping, paths, nr_paths), GFP_KERNEL);
 	if (!ping)
 		return -ENOMEM;
-	err = parse_ping(accel, info, ping) ?: run_ping(accel, info, ping);
+	err = parse_ping(accel, info, ping) ?: ping_call_provider(accel, info, ping);
 	if (!err)
-		err = reply(accel, info, ping);
+		err = ping_send_reply(accel, info, ping);
 	kfree(ping);
 	return err;
 }

@@ -38,17 +38,17 @@ struct ualink_queue {
 	u32 entries;
 
 	struct mutex submit_lock;	/* guards this group */
-	struct list_head spare;
-	struct list_head held;
+	struct list_head free_requests;
+	struct list_head queued;
 	u64 canceled_at;		/* cq_tail after the last fence that failed */
 	u32 sq_head;
 
 	spinlock_t lock;		/* guards this group */
-	struct list_head finished;	/* requests on their way back to @spare */
+	struct list_head finished;	/* requests on their way back to @free_requests */
 	u64 cq_tail;
 	u64 failed_at;			/* cq_tail after the last failure */
 	u32 running;
-	bool stalled;			/* a fence waits for @running to reach zero */
+	bool fence_waiting;		/* a fence waits for @running to reach zero */
 
 	wait_queue_head_t waiters;
 	struct eventfd_ctx *eventfd;
@@ -115,8 +115,8 @@ static void queue_complete(struct ualink_op_owner *owner, struct list_head *ops)
 	smp_store_release(&queue->rings->cq_tail, (u32)tail);
 
 	idle = !queue->running;
-	if (idle && queue->stalled) {
-		queue->stalled = false;
+	if (idle && queue->fence_waiting) {
+		queue->fence_waiting = false;
 		queue_work(ualink_wq, &queue->fence_work);
 	}
 	spin_unlock_bh(&queue->lock);
@@ -133,13 +133,13 @@ void ualink_complete(struct list_head *ops)
 		struct ualink_op *first = list_first_entry(ops, struct ualink_op, node);
 		struct ualink_op_owner *owner = first->owner;
 		struct ualink_op *op = first;
-		LIST_HEAD(run);
+		LIST_HEAD(batch);
 
 		list_for_each_entry_continue(op, ops, node)
 			if (op->owner != owner)
 				break;
-		list_cut_before(&run, ops, &op->node);
-		owner->complete(owner, &run);
+		list_cut_before(&batch, ops, &op->node);
+		owner->complete(owner, &batch);
 	}
 }
 EXPORT_SYMBOL_GPL(ualink_complete);
@@ -154,17 +154,17 @@ static void queue_add_running(struct ualink_queue *queue, u32 count)
 }
 
 /* Returns true if the operation is the provider's, and false if it has ended here. */
-static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool alive)
+static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool accel_alive)
 {
 	struct ualink_import *import;
 
-	if (request_of(op)->seen < queue->canceled_at)
+	if (request_of(op)->cq_consumed < queue->canceled_at)
 		op->status = UALINK_STATUS_CANCELED;
 	if (op->status != UALINK_STATUS_OK)
 		return false;
 
 	import = ualink_import_of(op);
-	op->status = alive ? READ_ONCE(import->status) : UALINK_STATUS_NO_DEVICE;
+	op->status = accel_alive ? READ_ONCE(import->status) : UALINK_STATUS_NO_DEVICE;
 	if (op->status != UALINK_STATUS_OK || !op->length)
 		return false;
 	if (!import->window)
@@ -174,19 +174,19 @@ static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool a
 }
 
 /* Starts the held requests up to the first fence. */
-static void queue_start(struct ualink_queue *queue)
+static void queue_start_until_fence(struct ualink_queue *queue)
 {
 	struct ualink_accel *accel = queue->accel;
-	bool alive = ualink_accel_enter(accel);
+	bool accel_alive = ualink_accel_enter(accel);
 	struct ualink_op *op, *next;
 	LIST_HEAD(remote);
 	LIST_HEAD(ended);
 	u32 count = 0;
 
-	list_for_each_entry_safe(op, next, &queue->held, node) {
+	list_for_each_entry_safe(op, next, &queue->queued, node) {
 		if (op->opcode == UALINK_OP_FENCE)
 			break;
-		list_move_tail(&op->node, queue_route(queue, op, alive) ? &remote : &ended);
+		list_move_tail(&op->node, queue_route(queue, op, accel_alive) ? &remote : &ended);
 		count++;
 		cond_resched();
 	}
@@ -196,7 +196,7 @@ static void queue_start(struct ualink_queue *queue)
 		queue_complete(&queue->owner, &ended);
 	if (!list_empty(&remote))
 		accel->ops->submit(accel->priv, &remote);
-	if (alive)
+	if (accel_alive)
 		ualink_accel_leave(accel);
 }
 
@@ -204,19 +204,20 @@ static void queue_start(struct ualink_queue *queue)
 static bool queue_pass_fence(struct ualink_queue *queue, struct ualink_op *fence)
 {
 	LIST_HEAD(ended);
-	bool stalled;
+	bool fence_waiting;
 
 	spin_lock_bh(&queue->lock);
-	stalled = queue->running;
-	queue->stalled = stalled;
-	if (!stalled) {
-		if (fence->status == UALINK_STATUS_OK && request_of(fence)->seen < queue->failed_at)
+	fence_waiting = queue->running;
+	queue->fence_waiting = fence_waiting;
+	if (!fence_waiting) {
+		if (fence->status == UALINK_STATUS_OK &&
+		    request_of(fence)->cq_consumed < queue->failed_at)
 			fence->status = UALINK_STATUS_CANCELED;
 		if (fence->status != UALINK_STATUS_OK)
 			queue->canceled_at = queue->cq_tail + 1;
 	}
 	spin_unlock_bh(&queue->lock);
-	if (stalled)
+	if (fence_waiting)
 		return false;
 
 	/* Local operations are plain loads and stores of this CPU. */
@@ -231,11 +232,11 @@ static void queue_dispatch(struct ualink_queue *queue)
 {
 	lockdep_assert_held(&queue->submit_lock);
 
-	while (!list_empty(&queue->held) && !READ_ONCE(queue->owner.closed)) {
-		struct ualink_op *op = list_first_entry(&queue->held, struct ualink_op, node);
+	while (!list_empty(&queue->queued) && !READ_ONCE(queue->owner.closed)) {
+		struct ualink_op *op = list_first_entry(&queue->queued, struct ualink_op, node);
 
 		if (op->opcode != UALINK_OP_FENCE)
-			queue_start(queue);
+			queue_start_until_fence(queue);
 		else if (!queue_pass_fence(queue, op))
 			return;
 	}
@@ -250,7 +251,8 @@ static void queue_fence_work(struct work_struct *work)
 	mutex_unlock(&queue->submit_lock);
 }
 
-static void queue_hold_entry(struct ualink_queue *queue, struct ualink_decoder *decoder, u64 seen)
+static void queue_take_entry(struct ualink_queue *queue, struct ualink_decoder *decoder,
+			     u64 cq_consumed)
 {
 	const struct ualink_sqe *shared = &queue->sqes[queue->sq_head++ & (queue->entries - 1)];
 	struct ualink_request *request;
@@ -259,9 +261,9 @@ static void queue_hold_entry(struct ualink_queue *queue, struct ualink_decoder *
 	/* Copied once: the program can change the ring under us. */
 	ualink_copy_out(&sqe, shared, sizeof(sqe));
 
-	request = list_first_entry(&queue->spare, struct ualink_request, op.node);
-	list_move_tail(&request->op.node, &queue->held);
-	request->seen = seen;
+	request = list_first_entry(&queue->free_requests, struct ualink_request, op.node);
+	list_move_tail(&request->op.node, &queue->queued);
+	request->cq_consumed = cq_consumed;
 	ualink_request_decode(request, &sqe, decoder);
 	trace_ualink_submit(queue->accel->index, request->user_data, &request->op);
 }
@@ -279,7 +281,7 @@ static int queue_take_entries(struct ualink_queue *queue)
 
 	spin_lock_bh(&queue->lock);
 	cq_tail = queue->cq_tail;
-	list_splice_init(&queue->finished, &queue->spare);
+	list_splice_init(&queue->finished, &queue->free_requests);
 	spin_unlock_bh(&queue->lock);
 
 	unread = (u32)cq_tail - cq_head;
@@ -288,14 +290,14 @@ static int queue_take_entries(struct ualink_queue *queue)
 		return -EINVAL;
 
 	for (offered = min(offered, queue->entries - in_use); offered; offered--)
-		queue_hold_entry(queue, &decoder, cq_tail - unread);
+		queue_take_entry(queue, &decoder, cq_tail - unread);
 	ualink_decoder_finish(&decoder);
 	/* Pairs with the program's acquire: the slots are free only after the copies. */
 	smp_store_release(&queue->rings->sq_head, queue->sq_head);
 	return 0;
 }
 
-static bool queue_has(const struct ualink_queue *queue, u32 count)
+static bool queue_has_cqes(const struct ualink_queue *queue, u32 count)
 {
 	return READ_ONCE(queue->rings->cq_tail) - READ_ONCE(queue->rings->cq_head) >= count;
 }
@@ -318,14 +320,14 @@ static int queue_ioctl_enter(struct ualink_call *call)
 	result = queue_take_entries(queue);
 	queue_dispatch(queue);
 	mutex_unlock(&queue->submit_lock);
-	if (result || queue_has(queue, enter->min_complete))
+	if (result || queue_has_cqes(queue, enter->min_complete))
 		return result;
 
 	result = wait_event_interruptible_hrtimeout(queue->waiters,
-						    queue_has(queue, enter->min_complete) ||
+						    queue_has_cqes(queue, enter->min_complete) ||
 						    ualink_accel_dead(queue->accel),
 						    ualink_timeout(enter->timeout_ns));
-	if (!result && !queue_has(queue, enter->min_complete) && ualink_accel_dead(queue->accel))
+	if (!result && !queue_has_cqes(queue, enter->min_complete) && ualink_accel_dead(queue->accel))
 		return -ENODEV;
 	return ualink_wait_error(result);
 }
@@ -357,7 +359,7 @@ static __poll_t queue_poll(struct file *file, struct poll_table_struct *wait)
 	poll_wait(file, &queue->waiters, wait);
 	/* Pairs with wq_has_sleeper() in queue_signal(). */
 	smp_mb();
-	if (queue_has(queue, 1))
+	if (queue_has_cqes(queue, 1))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (ualink_accel_dead(queue->accel))
 		events |= EPOLLHUP;
@@ -384,12 +386,12 @@ static int queue_release(struct inode *inode, struct file *file)
 	WRITE_ONCE(queue->owner.closed, true);
 	mutex_lock(&queue->submit_lock);
 	spin_lock_bh(&queue->lock);
-	queue->stalled = false;
+	queue->fence_waiting = false;
 	spin_unlock_bh(&queue->lock);
 	mutex_unlock(&queue->submit_lock);
 	cancel_work_sync(&queue->fence_work);
 
-	list_for_each_entry(op, &queue->held, node)
+	list_for_each_entry(op, &queue->queued, node)
 		ualink_request_release(request_of(op));
 
 	/* Waiting for running requests could take the whole timeout; orphan them instead. */
@@ -421,8 +423,8 @@ static struct ualink_queue *queue_alloc(struct ualink_accel *accel, u32 entries)
 	refcount_set(&queue->refs, 1);
 	mutex_init(&queue->submit_lock);
 	spin_lock_init(&queue->lock);
-	INIT_LIST_HEAD(&queue->spare);
-	INIT_LIST_HEAD(&queue->held);
+	INIT_LIST_HEAD(&queue->free_requests);
+	INIT_LIST_HEAD(&queue->queued);
 	INIT_LIST_HEAD(&queue->finished);
 	init_waitqueue_head(&queue->waiters);
 	INIT_WORK(&queue->fence_work, queue_fence_work);
@@ -451,7 +453,7 @@ static int queue_alloc_rings(struct ualink_queue *queue, struct ualink_create_qu
 		return -ENOMEM;
 	for (i = 0; i < queue->entries; i++) {
 		queue->requests[i].op.owner = &queue->owner;
-		list_add_tail(&queue->requests[i].op.node, &queue->spare);
+		list_add_tail(&queue->requests[i].op.node, &queue->free_requests);
 	}
 	return 0;
 }

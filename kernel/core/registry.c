@@ -219,8 +219,8 @@ static void accel_destroy(struct ualink_accel *accel)
 
 	mutex_lock(&accel->lock);
 	WRITE_ONCE(accel->dead, true);
-	ualink_imports_cut(accel, NULL);
-	ualink_windows_cut(accel, NULL);
+	ualink_imports_invalidate(accel, NULL);
+	ualink_windows_restrict(accel, NULL);
 	accel->ops->stop(accel->priv);
 	ualink_queues_wake(accel);
 	ualink_notify_accel(accel, UALINK_CMD_ACCEL_DEL_NTF);

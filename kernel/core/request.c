@@ -32,7 +32,7 @@ void ualink_decoder_finish(struct ualink_decoder *decoder)
 }
 
 /* Whether the union is zero from its 8-byte word @first on. */
-static bool zero_from(const struct ualink_sqe *sqe, size_t first)
+static bool sqe_zero_from(const struct ualink_sqe *sqe, size_t first)
 {
 	const u64 *words = (const u64 *)sqe->data;
 	u64 bits = 0;
@@ -47,13 +47,13 @@ static bool transfer_well_formed(const struct ualink_sqe *sqe)
 	if (sqe->atomic_op || (sqe->flags & ~UALINK_SQE_INLINE))
 		return false;
 	if (!(sqe->flags & UALINK_SQE_INLINE))
-		return !sqe->buffer.reserved && zero_from(sqe, 2);
+		return !sqe->buffer.reserved && sqe_zero_from(sqe, 2);
 	if (sqe->opcode == UALINK_OP_STORE)
 		return sqe->length <= UALINK_MAX_INLINE_STORE;
-	return sqe->length <= UALINK_MAX_INLINE_LOAD && zero_from(sqe, 0);
+	return sqe->length <= UALINK_MAX_INLINE_LOAD && sqe_zero_from(sqe, 0);
 }
 
-static bool well_formed(const struct ualink_sqe *sqe)
+static bool sqe_well_formed(const struct ualink_sqe *sqe)
 {
 	if (sqe->reserved)
 		return false;
@@ -65,10 +65,10 @@ static bool well_formed(const struct ualink_sqe *sqe)
 	case UALINK_OP_ATOMIC:
 		return !(sqe->flags & ~UALINK_SQE_FETCH) &&
 		       ualink_atomic_valid(sqe->atomic_op, sqe->length) &&
-		       zero_from(sqe, sqe->atomic_op == UALINK_ATOMIC_CSWAP ? 2 : 1);
+		       sqe_zero_from(sqe, sqe->atomic_op == UALINK_ATOMIC_CSWAP ? 2 : 1);
 	case UALINK_OP_FENCE:
 		return !sqe->flags && !sqe->atomic_op && !sqe->import_fd && !sqe->offset &&
-		       !sqe->length && zero_from(sqe, 0);
+		       !sqe->length && sqe_zero_from(sqe, 0);
 	default:
 		return false;
 	}
@@ -118,12 +118,12 @@ static u8 decode_buffer(struct ualink_request *request, const struct ualink_sqe 
 	return UALINK_STATUS_OK;
 }
 
-static u8 decode(struct ualink_request *request, const struct ualink_sqe *sqe,
-		 struct ualink_decoder *decoder)
+static u8 request_validate_and_bind(struct ualink_request *request, const struct ualink_sqe *sqe,
+				    struct ualink_decoder *decoder)
 {
 	u8 status;
 
-	if (!well_formed(sqe))
+	if (!sqe_well_formed(sqe))
 		return UALINK_STATUS_INVALID;
 	if (sqe->opcode == UALINK_OP_FENCE)
 		return UALINK_STATUS_OK;
@@ -156,7 +156,7 @@ void ualink_request_decode(struct ualink_request *request, const struct ualink_s
 	op->atomic_op = sqe->atomic_op;
 	op->fetch = sqe->flags & UALINK_SQE_FETCH;
 	op->touched = false;
-	op->status = decode(request, sqe, decoder);
+	op->status = request_validate_and_bind(request, sqe, decoder);
 }
 
 /* Works in softirq context. */

@@ -10,7 +10,7 @@ struct ualink_request {
 	struct file *import_file;
 	struct ualink_memory *memory;
 	u64 user_data;
-	u64 seen;			/* completions that the program had read by then */
+	u64 cq_consumed;		/* completions that the program had read by then */
 	u8 data[UALINK_MAX_INLINE_STORE];
 };
 

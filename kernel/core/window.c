@@ -64,7 +64,7 @@ void ualink_window_wake(struct ualink_window *window)
 	ualink_window_changed(window);
 }
 
-static void revoke_locked(struct ualink_window *window, u8 why)
+static void window_revoke_locked(struct ualink_window *window, u8 why)
 {
 	struct ualink_accel *accel = window->accel;
 	struct ualink_import *import;
@@ -78,7 +78,7 @@ static void revoke_locked(struct ualink_window *window, u8 why)
 	ualink_accel_count_window(accel, -1);
 
 	list_for_each_entry(import, &window->local_imports, window_node)
-		ualink_import_cut(import, why);
+		ualink_import_invalidate(import, why);
 	ualink_window_leave(window, false);
 	wait_for_completion(&window->drained);
 
@@ -89,13 +89,13 @@ static void revoke_locked(struct ualink_window *window, u8 why)
 void ualink_window_revoke(struct ualink_window *window)
 {
 	mutex_lock(&window->accel->lock);
-	revoke_locked(window, UALINK_STATUS_REVOKED);
+	window_revoke_locked(window, UALINK_STATUS_REVOKED);
 	mutex_unlock(&window->accel->lock);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_window_revoke);
 
 /* Ends the access that @next does not allow; all of it if @next is NULL. */
-void ualink_windows_cut(struct ualink_accel *accel, const struct ualink_config *next)
+void ualink_windows_restrict(struct ualink_accel *accel, const struct ualink_config *next)
 {
 	const struct ualink_config *config = accel->config;
 	struct ualink_window *window, *following;
@@ -103,13 +103,13 @@ void ualink_windows_cut(struct ualink_accel *accel, const struct ualink_config *
 
 	list_for_each_entry_safe(window, following, &accel->windows, node) {
 		if (!next || !ualink_config_keeps(config, next, config->id)) {
-			revoke_locked(window, next ? UALINK_STATUS_NOT_MEMBER :
+			window_revoke_locked(window, next ? UALINK_STATUS_NOT_MEMBER :
 						     UALINK_STATUS_REVOKED);
 			continue;
 		}
 		list_for_each_entry(import, &window->local_imports, window_node)
 			if (!test_bit(import->importer_id, next->members))
-				ualink_import_cut(import, UALINK_STATUS_NOT_MEMBER);
+				ualink_import_invalidate(import, UALINK_STATUS_NOT_MEMBER);
 	}
 }
 

@@ -46,7 +46,7 @@ void ualink_window_put(struct ualink_window *window);
 void ualink_window_revoke(struct ualink_window *window);
 void ualink_window_changed(struct ualink_window *window);
 void ualink_window_wake(struct ualink_window *window);
-void ualink_windows_cut(struct ualink_accel *accel, const struct ualink_config *next);
+void ualink_windows_restrict(struct ualink_accel *accel, const struct ualink_config *next);
 int ualink_window_ioctl_create(struct ualink_call *call);
 struct ualink_memory *ualink_window_memory(struct file *file);
 

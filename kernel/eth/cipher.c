@@ -99,7 +99,7 @@ int ueth_cipher_derive(struct crypto_aead *cipher, const u8 *secret, u32 vpod, u
 	return err;
 }
 
-static int run_cipher(struct crypto_aead *cipher, struct sk_buff *skb, bool encrypt)
+static int cipher_crypt_frame(struct crypto_aead *cipher, struct sk_buff *skb, bool encrypt)
 {
 	struct aead_request *request = this_cpu_read(requests);
 	struct ueth_header *header = ueth_header(skb);
@@ -121,7 +121,7 @@ static int run_cipher(struct crypto_aead *cipher, struct sk_buff *skb, bool encr
 int ueth_cipher_encrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 {
 	__skb_put(skb, UETH_TAG_LEN);
-	return run_cipher(cipher, skb, true);
+	return cipher_crypt_frame(cipher, skb, true);
 }
 
 /* Fails with -EBADMSG if the tag is wrong. The body of such a frame is garbage. */
@@ -130,6 +130,6 @@ int ueth_cipher_decrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 	/* A packet socket may have yet to read this frame, and must not see it decrypted. */
 	int err = skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN);
 
-	return err ?: run_cipher(cipher, skb, false);
+	return err ?: cipher_crypt_frame(cipher, skb, false);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_cipher_decrypt);

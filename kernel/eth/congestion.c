@@ -17,7 +17,7 @@
 #define TARGET_BASE	4000
 #define TARGET_SCALED	32000		/* divided by the window */
 
-#define MIN_PATIENCE	1000
+#define MIN_REORDER_MARGIN	1000
 #define MIN_TIMEOUT	4000
 
 void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now)
@@ -25,15 +25,15 @@ void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now)
 	congestion->window = UETH_MIN_CREDIT * UETH_WINDOW_UNIT;
 	congestion->rtt = rtt;
 	congestion->deviation = rtt / 2;
-	congestion->cut_at = now;
+	congestion->decreased_at = now;
 }
 
-static void cut(struct ueth_congestion *congestion, u32 amount, u32 sent, u32 now)
+static void congestion_decrease(struct ueth_congestion *congestion, u32 amount, u32 sent, u32 now)
 {
-	if (ueth_time_before(sent, congestion->cut_at))
+	if (ueth_time_before(sent, congestion->decreased_at))
 		return;
 	congestion->window = max_t(u32, congestion->window - amount, MIN_WINDOW);
-	congestion->cut_at = now;
+	congestion->decreased_at = now;
 }
 
 /* An ACK has come for a frame stamped @sent, and has taken @frames off the wire. */
@@ -46,39 +46,39 @@ void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int fram
 	congestion->deviation = (3 * congestion->deviation + abs((s32)(rtt - congestion->rtt))) / 4;
 	congestion->rtt = (7 * congestion->rtt + rtt) / 8;
 
-	/* Keeps the comparison in cut() valid however long no cut is needed. */
-	if (now - congestion->cut_at > 2 * UETH_MAX_RTT)
-		congestion->cut_at = now - UETH_MAX_RTT;
+	/* Keeps the comparison in congestion_decrease() valid however long no cut is needed. */
+	if (now - congestion->decreased_at > 2 * UETH_MAX_RTT)
+		congestion->decreased_at = now - UETH_MAX_RTT;
 
 	if (rtt <= target) {
 		window += frames * UETH_WINDOW_UNIT * UETH_WINDOW_UNIT / window;
 		congestion->window = min_t(u32, window, MAX_WINDOW);
-		congestion->late = false;
-	} else if (!congestion->late) {
+		congestion->over_target = false;
+	} else if (!congestion->over_target) {
 		/* One late round trip may be a CPU that was busy elsewhere. Two are a queue. */
-		congestion->late = true;
-		congestion->late_since = now;
-	} else if (!ueth_time_before(sent, congestion->late_since)) {
+		congestion->over_target = true;
+		congestion->over_target_since = now;
+	} else if (!ueth_time_before(sent, congestion->over_target_since)) {
 		u32 excess = (u64)window * (rtt - target) / rtt;
 
-		congestion->late_since = sent;
-		cut(congestion, min(excess, window / 2), sent, now);
+		congestion->over_target_since = sent;
+		congestion_decrease(congestion, min(excess, window / 2), sent, now);
 	}
 }
 
 void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now)
 {
-	cut(congestion, congestion->window * 3 / 10, sent, now);
+	congestion_decrease(congestion, congestion->window * 3 / 10, sent, now);
 }
 
 /* How long a frame that a later one has overtaken may still be on its way. */
-u32 ueth_congestion_patience(const struct ueth_congestion *congestion)
+u32 ueth_congestion_reorder_window(const struct ueth_congestion *congestion)
 {
-	return congestion->rtt + max_t(u32, 4 * congestion->deviation, MIN_PATIENCE);
+	return congestion->rtt + max_t(u32, 4 * congestion->deviation, MIN_REORDER_MARGIN);
 }
 
 /* How long the peer may say nothing before the paths are in doubt. */
 u32 ueth_congestion_timeout(const struct ueth_congestion *congestion)
 {
-	return max_t(u32, ueth_congestion_patience(congestion), MIN_TIMEOUT);
+	return max_t(u32, ueth_congestion_reorder_window(congestion), MIN_TIMEOUT);
 }

@@ -14,16 +14,16 @@ struct ueth_congestion {
 	u32 window;			/* frames on the wire, times UETH_WINDOW_UNIT */
 	u32 rtt;			/* smoothed */
 	u32 deviation;
-	u32 cut_at;			/* frames sent before this cause no further cut */
-	u32 late_since;
-	bool late;			/* every answer since then was over the target */
+	u32 decreased_at;			/* frames sent before this cause no further cut */
+	u32 over_target_since;
+	bool over_target;		/* every answer since then was over the target */
 };
 
 void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now);
 void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
 			   u32 now);
 void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now);
-u32 ueth_congestion_patience(const struct ueth_congestion *congestion);
+u32 ueth_congestion_reorder_window(const struct ueth_congestion *congestion);
 u32 ueth_congestion_timeout(const struct ueth_congestion *congestion);
 
 static inline unsigned int ueth_congestion_frames(const struct ueth_congestion *congestion)

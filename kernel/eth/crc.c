@@ -21,7 +21,7 @@
 #define REACH	4			/* words that a cleared word is added to */
 
 /* Clears the next word. @carry is what is owed to it and to the words after it. */
-static __always_inline void fold(u64 *carry, const u8 *data)
+static __always_inline void crc_fold_word(u64 *carry, const u8 *data)
 {
 	u64 word = get_unaligned_le64(data) ^ carry[0];
 
@@ -42,10 +42,10 @@ u32 ueth_crc32c(const u8 *data, size_t length)
 		return ~__crc32c_le(U32_MAX, data, length);
 
 	for (; length >= sizeof(last) + 4 * WORD; length -= 4 * WORD, data += 4 * WORD) {
-		fold(carry, data);
-		fold(carry, data + WORD);
-		fold(carry, data + 2 * WORD);
-		fold(carry, data + 3 * WORD);
+		crc_fold_word(carry, data);
+		crc_fold_word(carry, data + WORD);
+		crc_fold_word(carry, data + 2 * WORD);
+		crc_fold_word(carry, data + 3 * WORD);
 	}
 
 	for (i = 0; i < REACH; i++, length -= WORD, data += WORD)

@@ -65,7 +65,8 @@ static void endpoint_drop_peer(struct ueth_peer *peer, u8 status)
 }
 
 /* Publishes @next and forgets the peers that it drops; with NULL, all of them for good. */
-static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_config *next)
+static void endpoint_replace_config(struct ueth_endpoint *endpoint,
+				    const struct ualink_config *next)
 {
 	const struct ualink_config *config;
 	struct ueth_peer *peer, *dropped = NULL;
@@ -99,13 +100,13 @@ static void replace_config(struct ueth_endpoint *endpoint, const struct ualink_c
 
 void ueth_endpoint_configure(struct ueth_endpoint *endpoint, const struct ualink_config *config)
 {
-	replace_config(endpoint, config);
+	endpoint_replace_config(endpoint, config);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_configure);
 
 void ueth_endpoint_stop(struct ueth_endpoint *endpoint)
 {
-	replace_config(endpoint, NULL);
+	endpoint_replace_config(endpoint, NULL);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_stop);
 
@@ -132,8 +133,8 @@ EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_destroy_key);
  * Queues @ops, which may be empty, and sends if @push. Returns why they could not
  * be queued; UALINK_STATUS_NO_MEMORY asks for a new sender in *@spare.
  */
-static u8 try_queue(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops, bool push,
-		    struct ueth_sender **spare)
+static u8 endpoint_try_queue(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops,
+			     bool push, struct ueth_sender **spare)
 {
 	u8 status = UALINK_STATUS_NOT_MEMBER;
 	struct ueth_peer *peer;
@@ -156,16 +157,17 @@ static u8 try_queue(struct ueth_endpoint *endpoint, u16 id, struct list_head *op
 	return status;
 }
 
-static void queue_for_peer(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops, bool push)
+static void endpoint_queue_ops(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops,
+			       bool push)
 {
 	struct ueth_sender *spare = NULL;
 	struct ualink_op *op;
 	u8 status;
 
-	status = try_queue(endpoint, id, ops, push, &spare);
+	status = endpoint_try_queue(endpoint, id, ops, push, &spare);
 	if (status == UALINK_STATUS_NO_MEMORY) {
 		spare = ueth_sender_alloc(endpoint->nr_ports);
-		status = try_queue(endpoint, id, ops, push, &spare);
+		status = endpoint_try_queue(endpoint, id, ops, push, &spare);
 		kfree(spare);
 	}
 	if (status == UALINK_STATUS_OK)
@@ -180,7 +182,7 @@ static void queue_for_peer(struct ueth_endpoint *endpoint, u16 id, struct list_h
 void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 {
 	DECLARE_BITMAP(unpushed, UALINK_MAX_ACCELS) = {};
-	LIST_HEAD(run);
+	LIST_HEAD(batch);
 	unsigned int id;
 
 	while (!list_empty(ops)) {
@@ -190,12 +192,12 @@ void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 		list_for_each_entry_continue(op, ops, node)
 			if (ualink_op_peer(op) != id)
 				break;
-		list_cut_before(&run, ops, &op->node);
+		list_cut_before(&batch, ops, &op->node);
 		__assign_bit(id, unpushed, !list_empty(ops));
-		queue_for_peer(endpoint, id, &run, list_empty(ops));
+		endpoint_queue_ops(endpoint, id, &batch, list_empty(ops));
 	}
 
 	for_each_set_bit(id, unpushed, UALINK_MAX_ACCELS)
-		queue_for_peer(endpoint, id, &run, true);
+		endpoint_queue_ops(endpoint, id, &batch, true);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_submit);

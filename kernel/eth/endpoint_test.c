@@ -5,10 +5,10 @@
 
 #define MUTATIONS 3000
 
-static void reseal(struct sk_buff *skb)
+static void update_crc(struct sk_buff *skb)
 {
 	skb_trim(skb, sizeof(struct ueth_header) + ueth_body_length(skb));
-	ueth_frame_seal(skb);
+	ueth_frame_add_crc(skb);
 }
 
 /* Offsets from the Ethernet header. */
@@ -64,7 +64,7 @@ static void receive__refuses_a_forgery_for_its_reason(struct kunit *test)
 
 	for (i = 0; i < ARRAY_SIZE(forgery->changes); i++)
 		skb_mac_header(skb)[forgery->changes[i].at] ^= forgery->changes[i].flip;
-	reseal(skb);
+	update_crc(skb);
 	sim_deliver(sim, 1, port, skb);
 
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 1, forgery->reason), before + 1);
@@ -100,7 +100,7 @@ static void mutate(struct sim *sim, struct sk_buff *skb)
 		ueth_frame_trim(skb, ALIGN_DOWN(sim_random(sim, length + 1), UETH_ALIGN));
 	while (changes--)
 		body[sim_random(sim, min(length, 128U))] ^= BIT(sim_random(sim, 8));
-	reseal(skb);
+	update_crc(skb);
 }
 
 /* A member that lies can break its own traffic, but not a window's rights or the kernel. */

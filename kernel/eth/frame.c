@@ -55,11 +55,11 @@ static u32 frame_crc(const struct sk_buff *skb)
 	return ueth_crc32c(start, end - start);
 }
 
-void ueth_frame_seal(struct sk_buff *skb)
+void ueth_frame_add_crc(struct sk_buff *skb)
 {
 	put_unaligned_le32(frame_crc(skb), __skb_put(skb, UETH_CRC_LEN));
 }
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_seal);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_add_crc);
 
 static bool length_fits_type(u8 type, unsigned int length)
 {

@@ -24,7 +24,7 @@ static int frame_init(struct kunit *test)
 	if (!skb)
 		return -ENOMEM;
 	put_unaligned_be64(0x1122334455667788, ueth_body(skb));
-	ueth_frame_seal(skb);
+	ueth_frame_add_crc(skb);
 	test->priv = skb;
 	return 0;
 }
@@ -52,7 +52,7 @@ static void crc__equals_the_librarys_at_any_length_and_alignment(struct kunit *t
 	}
 }
 
-static void seal__gives_the_documented_bytes(struct kunit *test)
+static void add_crc__gives_the_documented_bytes(struct kunit *test)
 {
 	struct sk_buff *skb = test->priv;
 
@@ -89,7 +89,7 @@ static void verify__accepts_padding_but_no_truncation(struct kunit *test)
 
 static struct kunit_case frame_cases[] = {
 	KUNIT_CASE(crc__equals_the_librarys_at_any_length_and_alignment),
-	KUNIT_CASE(seal__gives_the_documented_bytes),
+	KUNIT_CASE(add_crc__gives_the_documented_bytes),
 	KUNIT_CASE(verify__notices_any_flipped_bit_after_the_esun_header),
 	KUNIT_CASE(verify__accepts_padding_but_no_truncation),
 	{}

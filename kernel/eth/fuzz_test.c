@@ -159,7 +159,7 @@ static void send_one(struct fuzzer *fuzzer)
 	if (fuzzer->key)
 		ueth_key_encrypt(fuzzer->key, skb);
 	else
-		ueth_frame_seal(skb);
+		ueth_frame_add_crc(skb);
 	if (one_in(fuzzer, 32))
 		skb->data[sim_random(sim, skb->len)] ^= BIT(sim_random(sim, 8));
 	ueth_rx_frame(&sim->nodes[1]->endpoint, sim_port_of(good), skb_get(skb));

@@ -25,7 +25,6 @@ int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint 
 	int err;
 
 	*handshake = (struct ueth_handshake) {
-		.endpoint = endpoint,
 		.remote = remote,
 		.token = get_random_u64(),
 	};
@@ -86,8 +85,8 @@ int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_end);
 
-static void send_import(struct ueth_turn *turn, unsigned int port,
-			const struct ueth_handshake *handshake)
+static void handshake_send_import(struct ueth_turn *turn, unsigned int port,
+				  const struct ueth_handshake *handshake)
 {
 	struct sk_buff *skb = ueth_turn_frame(turn, port, UETH_IMPORT, sizeof(struct ueth_import));
 
@@ -103,7 +102,7 @@ static void send_import(struct ueth_turn *turn, unsigned int port,
 }
 
 /* The first attempt takes one port. Later ones take all, since any may be the last alive. */
-static void send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshake)
+static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshake)
 {
 	unsigned int nr_ports = turn->endpoint->nr_ports, i;
 
@@ -112,7 +111,7 @@ static void send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshak
 
 		if (!ueth_port_usable(turn, port, sizeof(struct ueth_import)))
 			continue;
-		send_import(turn, port, handshake);
+		handshake_send_import(turn, port, handshake);
 		if (!handshake->attempts)
 			break;
 	}
@@ -129,7 +128,7 @@ void ueth_handshake_send(struct ueth_handshake *handshake)
 	if (peer) {
 		ueth_turn_begin(&turn, peer);
 		if (handshake->peer)
-			send_attempt(&turn, handshake);
+			handshake_send_attempt(&turn, handshake);
 		ueth_turn_end(&turn);
 	}
 	rcu_read_unlock_bh();
@@ -137,7 +136,7 @@ void ueth_handshake_send(struct ueth_handshake *handshake)
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_send);
 
 /* Whatever was sent under the context before has lost its target. */
-static void change_context(struct ueth_turn *turn, u64 context)
+static void handshake_change_context(struct ueth_turn *turn, u64 context)
 {
 	ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
 	turn->peer->context = context;
@@ -156,7 +155,7 @@ static struct ueth_handshake *find_handshake(struct ueth_peer *peer,
 	return NULL;
 }
 
-void ueth_handshake_reply(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+void ueth_handshake_rx_reply(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
 {
 	const struct ueth_import_reply *reply = ueth_body(skb);
 	struct ueth_handshake *handshake = find_handshake(turn->peer, reply);
@@ -169,12 +168,12 @@ void ueth_handshake_reply(struct ueth_turn *turn, unsigned int port, const struc
 		return;
 	}
 	if (!context || !length || length > UALINK_MAX_LENGTH) {
-		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 		return;
 	}
 
 	if (context != turn->peer->context) {
-		change_context(turn, context);
+		handshake_change_context(turn, context);
 		turn->peer->rtt = ueth_rtt_since(turn->now, be32_to_cpu(reply->stamp));
 		/* Use it at once, so that the target drops the one before it. */
 		ueth_sender_announce_floor(turn, port);
@@ -185,12 +184,12 @@ void ueth_handshake_reply(struct ueth_turn *turn, unsigned int port, const struc
 	handshake_finish(handshake, 0);
 }
 
-void ueth_handshake_reset(struct ueth_turn *turn, const struct sk_buff *skb)
+void ueth_handshake_rx_reset(struct ueth_turn *turn, const struct sk_buff *skb)
 {
 	const struct ueth_reset *reset = ueth_body(skb);
 
 	if (be64_to_cpu(reset->context) == turn->peer->context)
-		change_context(turn, 0);
+		handshake_change_context(turn, 0);
 }
 
 static bool grant_is_for(const struct ueth_grant *grant, u64 epoch)
@@ -222,8 +221,8 @@ static u64 offer_context(struct ueth_endpoint *endpoint, u32 vpod, u16 id, u64 e
 }
 
 /* A wrong handle is answered, but leaves no state behind. */
-void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
-			   const struct sk_buff *skb)
+void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
+			      const struct sk_buff *skb)
 {
 	const struct ueth_import *import = ueth_body(skb);
 	u16 source = be16_to_cpu(ueth_header(skb)->source);
@@ -243,7 +242,7 @@ void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
 		if (!remote.context)
 			return;
 	} else {
-		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_HANDLE);
+		ueth_count_refusal(endpoint, port, UALINK_CNT_RX_BAD_HANDLE);
 	}
 
 	reply = ueth_tx_alloc_reply(endpoint, port, skb, UETH_IMPORT_REPLY,
@@ -278,8 +277,8 @@ bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *r
 }
 
 /* Tells the sender of a request that its context is unknown here. */
-void ueth_handshake_refuse(struct ueth_endpoint *endpoint, unsigned int port,
-			   const struct sk_buff *skb)
+void ueth_handshake_send_reset(struct ueth_endpoint *endpoint, unsigned int port,
+			       const struct sk_buff *skb)
 {
 	const struct ueth_request *request = ueth_body(skb);
 	struct sk_buff *reply;

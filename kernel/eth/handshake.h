@@ -8,7 +8,6 @@
 
 /* An import that waits for its reply. */
 struct ueth_handshake {
-	struct ueth_endpoint *endpoint;
 	struct ualink_remote *remote;
 	struct ueth_peer *peer;		/* NULL once it has an outcome */
 	struct list_head node;
@@ -23,15 +22,15 @@ int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint 
 			 struct ualink_remote *remote);
 void ueth_handshake_send(struct ueth_handshake *handshake);
 int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered);
-void ueth_handshake_reply(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb);
-void ueth_handshake_reset(struct ueth_turn *turn, const struct sk_buff *skb);
+void ueth_handshake_rx_reply(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb);
+void ueth_handshake_rx_reset(struct ueth_turn *turn, const struct sk_buff *skb);
 void ueth_handshakes_fail(struct ueth_peer *peer, int err);
 
 /* The exporter's side. */
-void ueth_handshake_import(struct ueth_endpoint *endpoint, unsigned int port,
-			   const struct sk_buff *skb);
+void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
+			      const struct sk_buff *skb);
 bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request);
-void ueth_handshake_refuse(struct ueth_endpoint *endpoint, unsigned int port,
-			   const struct sk_buff *skb);
+void ueth_handshake_send_reset(struct ueth_endpoint *endpoint, unsigned int port,
+			       const struct sk_buff *skb);
 
 #endif /* _UALINK_ETH_HANDSHAKE_H */

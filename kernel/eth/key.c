@@ -29,7 +29,7 @@ struct ueth_source {
 	struct rcu_head rcu;
 };
 
-static_assert(UETH_HELD_PER_SENDER <= U8_MAX);
+static_assert(UETH_DEFERRED_PER_SENDER <= U8_MAX);
 
 static u16 sender_of(const struct sk_buff *skb)
 {
@@ -116,9 +116,9 @@ enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb)
  * Takes the frame for the worker, or returns false. Each sender has room for one,
  * so that no others can keep it out.
  */
-bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
+bool ueth_key_defer(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
 {
-	u8 *nr_held = &key->nr_held[sender_of(skb)];
+	u8 *nr_deferred = &key->nr_deferred[sender_of(skb)];
 	bool fits;
 
 	/* Neither the socket nor the device need outlast the wait. */
@@ -126,29 +126,30 @@ bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
 	skb->dev = NULL;
 	*ueth_frame_port(skb) = port;
 
-	spin_lock(&key->held.lock);
-	fits = !*nr_held ||
-	       (*nr_held < UETH_HELD_PER_SENDER && skb_queue_len(&key->held) < UETH_HELD_PER_KEY);
+	spin_lock(&key->deferred.lock);
+	fits = !*nr_deferred ||
+	       (*nr_deferred < UETH_DEFERRED_PER_SENDER &&
+		skb_queue_len(&key->deferred) < UETH_DEFERRED_PER_KEY);
 	if (fits) {
-		++*nr_held;
-		__skb_queue_tail(&key->held, skb);
+		++*nr_deferred;
+		__skb_queue_tail(&key->deferred, skb);
 	}
-	spin_unlock(&key->held.lock);
+	spin_unlock(&key->deferred.lock);
 
 	if (fits)
 		schedule_work(&key->work);
 	return fits;
 }
-EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_hold);
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_defer);
 
 struct sk_buff *ueth_key_dequeue(struct ueth_key *key)
 {
 	struct sk_buff *skb;
 
-	spin_lock_bh(&key->held.lock);
-	skb = __skb_dequeue(&key->held);
-	key->nr_held[sender_of(skb)]--;
-	spin_unlock_bh(&key->held.lock);
+	spin_lock_bh(&key->deferred.lock);
+	skb = __skb_dequeue(&key->deferred);
+	key->nr_deferred[sender_of(skb)]--;
+	spin_unlock_bh(&key->deferred.lock);
 	return skb;
 }
 
@@ -181,7 +182,7 @@ enum ualink_counter ueth_key_try_incarnation(struct ueth_key *key, struct sk_buf
  * The clock orders incarnations. Should it ever give one twice, as it might across
  * a reboot, the random first counter still keeps the nonces apart.
  */
-static int start_incarnation(struct ueth_key *key, u16 id, struct netlink_ext_ack *extack)
+static int key_start_incarnation(struct ueth_key *key, u16 id, struct netlink_ext_ack *extack)
 {
 	struct crypto_aead *cipher;
 
@@ -210,9 +211,9 @@ struct ueth_key *ueth_key_alloc(struct ueth_endpoint *endpoint, const struct ual
 	key->endpoint = endpoint;
 	key->vpod = config->vpod;
 	memcpy(key->secret, secret, sizeof(key->secret));
-	skb_queue_head_init(&key->held);
+	skb_queue_head_init(&key->deferred);
 
-	err = start_incarnation(key, config->id, extack);
+	err = key_start_incarnation(key, config->id, extack);
 	if (!err) {
 		key->spare = source_alloc();
 		if (key->spare)

@@ -5,8 +5,8 @@
 #include "endpoint.h"
 
 /* Frames that may wait for one key's worker: a window each way, of each of eight senders. */
-#define UETH_HELD_PER_SENDER	(2 * UETH_SPAN)
-#define UETH_HELD_PER_KEY	(8 * UETH_HELD_PER_SENDER)
+#define UETH_DEFERRED_PER_SENDER	(2 * UETH_SPAN)
+#define UETH_DEFERRED_PER_KEY	(8 * UETH_DEFERRED_PER_SENDER)
 
 struct crypto_aead;
 struct ueth_source;
@@ -27,8 +27,8 @@ struct ueth_key {
 	struct ueth_source __rcu *sources[UALINK_MAX_ACCELS];
 	struct ueth_source *spare;
 	struct work_struct work;
-	struct sk_buff_head held;	/* its lock guards @nr_held too */
-	u8 nr_held[UALINK_MAX_ACCELS];
+	struct sk_buff_head deferred;	/* its lock guards @nr_deferred too */
+	u8 nr_deferred[UALINK_MAX_ACCELS];
 };
 
 /* NULL if there is no such slot, or it is empty. */
@@ -49,7 +49,7 @@ void ueth_key_free(struct ueth_key *key);
 int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb);
 bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb);
 enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb);
-bool ueth_key_hold(struct ueth_key *key, unsigned int port, struct sk_buff *skb);
+bool ueth_key_defer(struct ueth_key *key, unsigned int port, struct sk_buff *skb);
 
 /* For the key's worker only. */
 struct sk_buff *ueth_key_dequeue(struct ueth_key *key);

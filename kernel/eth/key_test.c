@@ -183,7 +183,7 @@ static void receive__never_goes_back_to_an_old_incarnation(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, sim_word(client), 1);
 }
 
-static void receive__holds_few_frames_of_a_sender_and_still_hears_another(struct kunit *test)
+static void receive__defers_few_frames_of_a_sender_and_still_hears_another(struct kunit *test)
 {
 	struct sim *sim = start_encrypted(test);
 	struct ueth_endpoint *endpoint = &sim->nodes[2]->endpoint;
@@ -192,7 +192,7 @@ static void receive__holds_few_frames_of_a_sender_and_still_hears_another(struct
 
 	/* The worker is this CPU's, so it waits until all have come. */
 	rcu_read_lock_bh();
-	for (i = 0; i < UETH_HELD_PER_SENDER + 10; i++) {
+	for (i = 0; i < UETH_DEFERRED_PER_SENDER + 10; i++) {
 		skb = make_known_frame();
 		eth_hdr(skb)->h_source[ETH_ALEN - 1] = 0;
 		ueth_header(skb)->source = 0;
@@ -203,12 +203,12 @@ static void receive__holds_few_frames_of_a_sender_and_still_hears_another(struct
 	sim_await_work(sim, 2);
 
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_KEY_BACKLOG), 10);
-	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_BAD_TAG), UETH_HELD_PER_SENDER);
+	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_BAD_TAG), UETH_DEFERRED_PER_SENDER);
 	KUNIT_EXPECT_EQ(test, sim_counter(sim, 2, UALINK_CNT_RX_FRAMES), 1);
 }
 
 /* Offers @count frames of a sender, and returns how many were taken. */
-static unsigned int hold_some(struct ueth_key *key, u16 sender, unsigned int count)
+static unsigned int defer_some(struct ueth_key *key, u16 sender, unsigned int count)
 {
 	unsigned int taken = 0;
 
@@ -216,7 +216,7 @@ static unsigned int hold_some(struct ueth_key *key, u16 sender, unsigned int cou
 		struct sk_buff *skb = make_known_frame();
 
 		ueth_header(skb)->source = cpu_to_be16(sender);
-		if (ueth_key_hold(key, 0, skb))
+		if (ueth_key_defer(key, 0, skb))
 			taken++;
 		else
 			kfree_skb(skb);
@@ -224,16 +224,16 @@ static unsigned int hold_some(struct ueth_key *key, u16 sender, unsigned int cou
 	return taken;
 }
 
-static void hold__has_a_bound_for_all_senders_but_room_for_each(struct kunit *test)
+static void defer__has_a_bound_for_all_senders_but_room_for_each(struct kunit *test)
 {
 	struct sim *sim = start_encrypted(test);
 	unsigned int sender, taken = 0;
 
 	rcu_read_lock_bh();
-	for (sender = 0; sender < UETH_HELD_PER_KEY / UETH_HELD_PER_SENDER; sender++)
-		taken += hold_some(key_of(sim, 2), sender, UETH_HELD_PER_SENDER);
-	KUNIT_EXPECT_EQ(test, taken, UETH_HELD_PER_KEY);
-	KUNIT_EXPECT_EQ(test, hold_some(key_of(sim, 2), sender, 3), 1);
+	for (sender = 0; sender < UETH_DEFERRED_PER_KEY / UETH_DEFERRED_PER_SENDER; sender++)
+		taken += defer_some(key_of(sim, 2), sender, UETH_DEFERRED_PER_SENDER);
+	KUNIT_EXPECT_EQ(test, taken, UETH_DEFERRED_PER_KEY);
+	KUNIT_EXPECT_EQ(test, defer_some(key_of(sim, 2), sender, 3), 1);
 	rcu_read_unlock_bh();
 	sim_await_work(sim, 2);
 }
@@ -379,8 +379,8 @@ static struct kunit_case key_cases[] = {
 	KUNIT_CASE(receive__leaves_a_clone_encrypted),
 	KUNIT_CASE(receive__refuses_plain_frames),
 	KUNIT_CASE(receive__never_goes_back_to_an_old_incarnation),
-	KUNIT_CASE(receive__holds_few_frames_of_a_sender_and_still_hears_another),
-	KUNIT_CASE(hold__has_a_bound_for_all_senders_but_room_for_each),
+	KUNIT_CASE(receive__defers_few_frames_of_a_sender_and_still_hears_another),
+	KUNIT_CASE(defer__has_a_bound_for_all_senders_but_room_for_each),
 	KUNIT_CASE(send__hides_the_payload_and_repeats_no_counter),
 	KUNIT_CASE(send__waits_for_a_send_key),
 	KUNIT_CASE(send__drops_a_frame_that_a_change_of_vpod_overtook),

@@ -42,7 +42,7 @@ static void next_piece(struct piece *piece)
 }
 
 /* Steps to transaction @i, or returns false past the last; that one has no successor to read. */
-static bool step(const struct ueth_pack *pack, struct piece *piece, unsigned int i)
+static bool pack_next_transaction(const struct ueth_pack *pack, struct piece *piece, unsigned int i)
 {
 	if (i == pack->count)
 		return false;
@@ -58,7 +58,7 @@ static u8 op_kind(const struct ualink_op *op)
 	return op->opcode == UALINK_OP_LOAD ? UETH_READ : UETH_WRITE;
 }
 
-static void note_range(struct ueth_pack *pack, struct ualink_op *op, unsigned int length)
+static void pack_extend_range(struct ueth_pack *pack, struct ualink_op *op, unsigned int length)
 {
 	u64 low = op->offset + op->issued;
 
@@ -75,8 +75,8 @@ static void note_range(struct ueth_pack *pack, struct ualink_op *op, unsigned in
 }
 
 /* Adds as much of the operation as fits. @data counts the bytes of loads and stores. */
-static void add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window,
-		   unsigned int limit, unsigned int *data)
+static void pack_add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window,
+			unsigned int limit, unsigned int *data)
 {
 	unsigned int extra = new_window ? WINDOW_RECORD_SIZE : 0;
 	u64 issued_before = op->issued;
@@ -93,7 +93,7 @@ static void add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window
 		    sizeof(struct ueth_ack) + ueth_result_size(pack->count + 1, answers) > limit)
 			break;
 
-		note_range(pack, op, length);
+		pack_extend_range(pack, op, length);
 		pack->count++;
 		pack->records = records;
 		pack->answers = answers;
@@ -106,7 +106,7 @@ static void add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_window
 }
 
 /* Gives up the rest of an operation that can no longer succeed; returns whether it did. */
-static bool drop_if_doomed(struct ueth_turn *turn, struct ualink_op *op)
+static bool pack_skip_failed_op(struct ueth_turn *turn, struct ualink_op *op)
 {
 	if (op->status == UALINK_STATUS_OK) {
 		if (op->remote->context != turn->peer->context)
@@ -119,7 +119,7 @@ static bool drop_if_doomed(struct ueth_turn *turn, struct ualink_op *op)
 	op->issued = op->length;
 	if (!op->pending)
 		list_move_tail(&op->node, &turn->finished);
-	turn->drops_left--;
+	turn->skip_budget--;
 	return true;
 }
 
@@ -137,11 +137,11 @@ struct ualink_op *ueth_pack_fill(struct ueth_turn *turn, struct ueth_pack *pack,
 
 	*pack = (struct ueth_pack) {};
 	list_for_each_entry_safe_from(op, next, ops, node) {
-		if (!turn->drops_left)
+		if (!turn->skip_budget)
 			return op;
-		if (drop_if_doomed(turn, op))
+		if (pack_skip_failed_op(turn, op))
 			continue;
-		add_op(pack, op, op->remote != selected, limit, &data);
+		pack_add_op(pack, op, op->remote != selected, limit, &data);
 		if (op->issued < op->length)
 			return op;
 		selected = op->remote;
@@ -196,7 +196,7 @@ unsigned int ueth_pack_write(const struct ueth_pack *pack, void *records)
 	void *at = records;
 	unsigned int i;
 
-	for (i = 0; step(pack, &piece, i); i++) {
+	for (i = 0; pack_next_transaction(pack, &piece, i); i++) {
 		if (piece.op->remote != selected) {
 			selected = piece.op->remote;
 			at = write_window(at, &selected->handle);
@@ -206,14 +206,14 @@ unsigned int ueth_pack_write(const struct ueth_pack *pack, void *records)
 	return at - records;
 }
 
-static bool result_fits(const struct ueth_pack *pack, const u8 *statuses, unsigned int length)
+static bool pack_result_valid(const struct ueth_pack *pack, const u8 *statuses, unsigned int length)
 {
 	struct piece piece = first_piece(pack);
 	unsigned int i, answers = 0;
 
 	if (length < ueth_result_size(pack->count, 0))
 		return false;
-	for (i = 0; step(pack, &piece, i); i++) {
+	for (i = 0; pack_next_transaction(pack, &piece, i); i++) {
 		if (statuses[i] == UALINK_STATUS_OK)
 			answers += ueth_answer_size(op_kind(piece.op), piece.length);
 		else if (statuses[i] < UALINK_STATUS_OUT_OF_RANGE ||
@@ -231,10 +231,10 @@ bool ueth_pack_read_result(const struct ueth_pack *pack, const u8 *result, unsig
 	struct piece piece = first_piece(pack);
 	unsigned int i;
 
-	if (count != pack->count || !result_fits(pack, result, length))
+	if (count != pack->count || !pack_result_valid(pack, result, length))
 		return false;
 
-	for (i = 0; step(pack, &piece, i); i++) {
+	for (i = 0; pack_next_transaction(pack, &piece, i); i++) {
 		struct ualink_op *op = piece.op;
 		u8 kind = op_kind(op);
 

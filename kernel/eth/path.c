@@ -21,8 +21,8 @@
 #define SLOW_MARGIN		2000
 #define ANSWERS_UNTIL_SLOW	3
 
-#define FIRST_REST		250000
-#define MAX_REST_DOUBLINGS	4
+#define FIRST_HOLDOFF		250000
+#define MAX_HOLDOFF_DOUBLINGS	4
 
 static struct ueth_path *path_at(const struct ueth_turn *turn, unsigned int port)
 {
@@ -34,17 +34,17 @@ static bool can_probe(const struct ueth_turn *turn, unsigned int port)
 	return ueth_port_usable(turn, port, sizeof(struct ueth_request));
 }
 
-static bool is_resting(u8 state)
+static bool in_holdoff(u8 state)
 {
 	return state == UALINK_PATH_LOSSY || state == UALINK_PATH_SLOW;
 }
 
 static bool has_failed(u8 state)
 {
-	return state == UALINK_PATH_DOWN || is_resting(state);
+	return state == UALINK_PATH_DOWN || in_holdoff(state);
 }
 
-static void set_state(struct ueth_turn *turn, unsigned int port, u8 state)
+static void path_set_state(struct ueth_turn *turn, unsigned int port, u8 state)
 {
 	struct ueth_path *path = path_at(turn, port);
 
@@ -57,7 +57,7 @@ static void set_state(struct ueth_turn *turn, unsigned int port, u8 state)
 	path->state = state;
 }
 
-static void probe_at(struct ueth_turn *turn, unsigned int port, u32 when)
+static void path_schedule_probe(struct ueth_turn *turn, unsigned int port, u32 when)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 
@@ -66,29 +66,29 @@ static void probe_at(struct ueth_turn *turn, unsigned int port, u32 when)
 		sender->probe_at = when;
 }
 
-static void suspect(struct ueth_turn *turn, unsigned int port)
+static void path_mark_suspect(struct ueth_turn *turn, unsigned int port)
 {
 	struct ueth_path *path = path_at(turn, port);
 
 	if (path->state != UALINK_PATH_UP)
 		return;
-	set_state(turn, port, UALINK_PATH_SUSPECT);
-	path->trust_from = turn->now;
-	probe_at(turn, port, turn->now);
+	path_set_state(turn, port, UALINK_PATH_SUSPECT);
+	path->recover_after = turn->now;
+	path_schedule_probe(turn, port, turn->now);
 }
 
-static void rest(struct ueth_turn *turn, unsigned int port, u8 state)
+static void path_start_holdoff(struct ueth_turn *turn, unsigned int port, u8 state)
 {
 	struct ueth_path *path = path_at(turn, port);
 
-	set_state(turn, port, state);
-	path->trust_from = turn->now + (FIRST_REST << path->rests);
-	path->rests = min(path->rests + 1, MAX_REST_DOUBLINGS);
+	path_set_state(turn, port, state);
+	path->recover_after = turn->now + (FIRST_HOLDOFF << path->holdoffs);
+	path->holdoffs = min(path->holdoffs + 1, MAX_HOLDOFF_DOUBLINGS);
 	path->loss = LOSS_MARGIN / 2;
-	probe_at(turn, port, path->trust_from);
+	path_schedule_probe(turn, port, path->recover_after);
 }
 
-static void reset(struct ueth_turn *turn, unsigned int port)
+static void path_reset(struct ueth_turn *turn, unsigned int port)
 {
 	*path_at(turn, port) = (struct ueth_path) {
 		.state = UALINK_PATH_UP,
@@ -101,12 +101,12 @@ void ueth_paths_init(struct ueth_turn *turn)
 	unsigned int port;
 
 	for (port = 0; port < turn->endpoint->nr_ports; port++)
-		reset(turn, port);
+		path_reset(turn, port);
 	turn->peer->sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
 }
 
 /* Smooth weighted round robin over the paths whose state is in the mask. */
-static int pick_among(struct ueth_turn *turn, unsigned int length, unsigned int states)
+static int paths_round_robin(struct ueth_turn *turn, unsigned int length, unsigned int states)
 {
 	struct ueth_path *paths = path_at(turn, 0);
 	int port, best = -1, total = 0;
@@ -130,17 +130,17 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 	int port;
 
 	/* The device knows of lost carrier up to a second before its notifier runs. */
-	while ((port = pick_among(turn, length, BIT(UALINK_PATH_UP))) >= 0) {
+	while ((port = paths_round_robin(turn, length, BIT(UALINK_PATH_UP))) >= 0) {
 		if (turn->endpoint->wire->carrier(turn->endpoint, port))
 			return port;
-		suspect(turn, port);
+		path_mark_suspect(turn, port);
 	}
 
 	/* A poor path is better than none, but not than waiting for a probe. */
 	for (port = 0; port < turn->endpoint->nr_ports; port++)
 		if (path_at(turn, port)->state == UALINK_PATH_SUSPECT && can_probe(turn, port))
 			return -1;
-	return pick_among(turn, length, BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW));
+	return paths_round_robin(turn, length, BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW));
 }
 
 /* Accounts for a probe that is about to be sent, and backs off the next one. */
@@ -150,13 +150,13 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 	struct ueth_path *path = path_at(turn, port);
 
 	if (path->unanswered >= PROBES_UNTIL_DOWN && path->state != UALINK_PATH_DOWN) {
-		set_state(turn, port, UALINK_PATH_DOWN);
-		path->trust_from = turn->now;
+		path_set_state(turn, port, UALINK_PATH_DOWN);
+		path->recover_after = turn->now;
 	}
 	/* Keeps it comparable with new stamps, however long the path stays down. */
-	if (turn->now - path->trust_from > 2 * UETH_MAX_RTT &&
-	    ueth_time_before(path->trust_from, turn->now))
-		path->trust_from = turn->now - UETH_MAX_RTT;
+	if (turn->now - path->recover_after > 2 * UETH_MAX_RTT &&
+	    ueth_time_before(path->recover_after, turn->now))
+		path->recover_after = turn->now - UETH_MAX_RTT;
 
 	path->probe_at = turn->now + min_t(u32, timeout << path->unanswered, MAX_PROBE_INTERVAL);
 	path->unanswered = min(path->unanswered + 1, 2 * PROBES_UNTIL_DOWN);
@@ -180,20 +180,20 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 		struct ueth_path *path = path_at(turn, port);
 
 		if (!can_probe(turn, port))
-			reset(turn, port);
+			path_reset(turn, port);
 		if (path->state == UALINK_PATH_UP)
 			continue;
 		if (!ueth_time_before(turn->now, path->probe_at)) {
 			path_note_probe(turn, port);
 			__set_bit(port, due);
 		}
-		probe_at(turn, port, path->probe_at);
+		path_schedule_probe(turn, port, path->probe_at);
 	}
 	return true;
 }
 
 /* The peer has gone silent. Asking every path at once finds the live ones in a round trip. */
-void ueth_paths_doubt(struct ueth_turn *turn)
+void ueth_paths_suspect_all(struct ueth_turn *turn)
 {
 	unsigned int port;
 
@@ -202,20 +202,20 @@ void ueth_paths_doubt(struct ueth_turn *turn)
 
 		if (!can_probe(turn, port))
 			continue;
-		if (is_resting(path->state) && !path->unanswered)
-			probe_at(turn, port, turn->now);
-		suspect(turn, port);
+		if (in_holdoff(path->state) && !path->unanswered)
+			path_schedule_probe(turn, port, turn->now);
+		path_mark_suspect(turn, port);
 	}
 }
 
 /* Most frames ask for no ACK, but each path in use needs a fresh round-trip time. */
-bool ueth_path_wants_answer(struct ueth_turn *turn, unsigned int port)
+bool ueth_path_needs_rtt_sample(struct ueth_turn *turn, unsigned int port)
 {
 	return turn->now - path_at(turn, port)->heard_at > SAMPLE_INTERVAL;
 }
 
 /* Whether another path answered far faster while this frame was on its way. */
-static bool was_outrun(struct ueth_turn *turn, unsigned int port, u32 rtt)
+static bool path_is_slower(struct ueth_turn *turn, unsigned int port, u32 rtt)
 {
 	unsigned int other;
 
@@ -233,7 +233,7 @@ static bool was_outrun(struct ueth_turn *turn, unsigned int port, u32 rtt)
 }
 
 /* Loss that all paths share is no reason to avoid one. */
-static bool is_lossier(struct ueth_turn *turn, unsigned int port)
+static bool path_is_lossier(struct ueth_turn *turn, unsigned int port)
 {
 	unsigned int other, count = 0, total = 0;
 
@@ -248,42 +248,42 @@ static bool is_lossier(struct ueth_turn *turn, unsigned int port)
 	return count && path_at(turn, port)->loss > 2 * total / count + LOSS_MARGIN;
 }
 
-static void take_back(struct ueth_turn *turn, unsigned int port)
+static void path_recover(struct ueth_turn *turn, unsigned int port)
 {
 	struct ueth_path *path = path_at(turn, port);
 
 	if (path->state == UALINK_PATH_DOWN)
 		path->loss = 0;
-	if (path->state == UALINK_PATH_SUSPECT && is_lossier(turn, port))
-		rest(turn, port, UALINK_PATH_LOSSY);
+	if (path->state == UALINK_PATH_SUSPECT && path_is_lossier(turn, port))
+		path_start_holdoff(turn, port, UALINK_PATH_LOSSY);
 	else
-		set_state(turn, port, UALINK_PATH_UP);
+		path_set_state(turn, port, UALINK_PATH_UP);
 }
 
 /* Returns whether the round trip says something about the peer, not just this path. */
 bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u32 stamp)
 {
 	struct ueth_path *path = path_at(turn, port);
-	bool trusted = !ueth_time_before(stamp, path->trust_from);
+	bool may_recover = !ueth_time_before(stamp, path->recover_after);
 
 	path->rtt = ueth_rtt_since(turn->now, stamp);
 	path->heard_at = turn->now;
 	path->unanswered = 0;
 
-	if (was_outrun(turn, port, path->rtt)) {
+	if (path_is_slower(turn, port, path->rtt)) {
 		path->slow = min(path->slow + 1, ANSWERS_UNTIL_SLOW);
-		if (path->slow == ANSWERS_UNTIL_SLOW && (trusted || !is_resting(path->state)))
-			rest(turn, port, UALINK_PATH_SLOW);
+		if (path->slow == ANSWERS_UNTIL_SLOW && (may_recover || !in_holdoff(path->state)))
+			path_start_holdoff(turn, port, UALINK_PATH_SLOW);
 		return false;
 	}
 
 	path->slow = 0;
 	if (path->state == UALINK_PATH_UP)
 		return true;
-	if (trusted)
-		take_back(turn, port);
-	else if (is_resting(path->state))
-		probe_at(turn, port, path->trust_from);
+	if (may_recover)
+		path_recover(turn, port);
+	else if (in_holdoff(path->state))
+		path_schedule_probe(turn, port, path->recover_after);
 	return true;
 }
 
@@ -293,7 +293,7 @@ void ueth_path_delivered(struct ueth_turn *turn, unsigned int port)
 
 	path->loss -= DIV_ROUND_UP(path->loss, LOSS_GAIN);
 	if (!path->loss)
-		path->rests = 0;
+		path->holdoffs = 0;
 }
 
 void ueth_path_lost(struct ueth_turn *turn, unsigned int port)
@@ -301,7 +301,7 @@ void ueth_path_lost(struct ueth_turn *turn, unsigned int port)
 	struct ueth_path *path = path_at(turn, port);
 
 	path->loss += (U16_MAX - path->loss) / LOSS_GAIN;
-	suspect(turn, port);
+	path_mark_suspect(turn, port);
 }
 
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states)

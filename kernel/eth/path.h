@@ -9,13 +9,13 @@ struct ueth_path {
 	u32 rtt;			/* the latest */
 	u32 heard_at;
 	u32 probe_at;			/* unless it is up: when to probe next */
-	u32 trust_from;			/* only the answer to a later frame brings it back */
+	u32 recover_after;		/* only the answer to a later frame brings it back */
 	s32 share;			/* how overdue it is for a frame */
 	u16 loss;			/* a moving average; U16_MAX is all */
 	u8 state;			/* enum ualink_path_state, but never UNUSED */
 	u8 unanswered;			/* probes in a row */
 	u8 slow;			/* answers in a row */
-	u8 rests;			/* without a clean run between them */
+	u8 holdoffs;			/* without a clean run between them */
 };
 
 /* Whether the manager and the device let the port start a frame with this body to the peer. */
@@ -32,9 +32,9 @@ static inline bool ueth_port_usable(const struct ueth_turn *turn, unsigned int p
 void ueth_paths_init(struct ueth_turn *turn);
 int ueth_paths_pick(struct ueth_turn *turn, unsigned int length);
 bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due);
-void ueth_paths_doubt(struct ueth_turn *turn);
+void ueth_paths_suspect_all(struct ueth_turn *turn);
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states);
-bool ueth_path_wants_answer(struct ueth_turn *turn, unsigned int port);
+bool ueth_path_needs_rtt_sample(struct ueth_turn *turn, unsigned int port);
 bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u32 stamp);
 void ueth_path_delivered(struct ueth_turn *turn, unsigned int port);
 void ueth_path_lost(struct ueth_turn *turn, unsigned int port);

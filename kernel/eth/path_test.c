@@ -105,7 +105,7 @@ static void path__that_is_the_last_alive_is_found_at_once(struct kunit *test)
 	KUNIT_EXPECT_LT(test, client->longest_stall, FAILOVER_BOUND);
 }
 
-static void path__that_is_lossy_rests(struct kunit *test)
+static void path__that_is_lossy_is_held_off(struct kunit *test)
 {
 	struct sim_client *client = sim_start_pair(test);
 	unsigned int rounds;
@@ -117,7 +117,7 @@ static void path__that_is_lossy_rests(struct kunit *test)
 	expect_recovery(test, client, 1);
 }
 
-static void path__that_is_slow_rests_but_serves_as_the_last(struct kunit *test)
+static void path__that_is_slow_is_held_off_but_serves_as_the_last(struct kunit *test)
 {
 	struct sim_client *client = sim_start_pair(test);
 	const struct sim_link slow = { .delay = 5 * SIM_MS };
@@ -217,8 +217,8 @@ static struct kunit_case path_cases[] = {
 	KUNIT_CASE(path__that_drops_requests_is_left_and_taken_back),
 	KUNIT_CASE(path__that_drops_answers_is_left),
 	KUNIT_CASE(path__that_is_the_last_alive_is_found_at_once),
-	KUNIT_CASE(path__that_is_lossy_rests),
-	KUNIT_CASE(path__that_is_slow_rests_but_serves_as_the_last),
+	KUNIT_CASE(path__that_is_lossy_is_held_off),
+	KUNIT_CASE(path__that_is_slow_is_held_off_but_serves_as_the_last),
 	KUNIT_CASE_PARAM(congestion__shares_one_port_among_seven_senders, depth_gen_params),
 	{}
 };

@@ -56,7 +56,7 @@ void ueth_ping_end(struct ueth_ping *ping)
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_ping_end);
 
 /* Returns NULL if the path cannot be probed now. Drains hold back traffic, but not pings. */
-static struct sk_buff *make_probe(struct ueth_ping *ping, unsigned int index)
+static struct sk_buff *ping_build_probe(struct ueth_ping *ping, unsigned int index)
 {
 	const struct ualink_ping_path *path = &ping->result->paths[index];
 	struct ueth_endpoint *endpoint = ping->endpoint;
@@ -84,14 +84,14 @@ static struct sk_buff *make_probe(struct ueth_ping *ping, unsigned int index)
 	return skb;
 }
 
-static void send_probe(struct ueth_ping *ping, unsigned int index)
+static void ping_send_probe(struct ueth_ping *ping, unsigned int index)
 {
 	struct ualink_ping_path *path = &ping->result->paths[index];
 	struct ueth_endpoint *endpoint = ping->endpoint;
 	struct sk_buff *skb;
 
 	rcu_read_lock_bh();
-	skb = make_probe(ping, index);
+	skb = ping_build_probe(ping, index);
 	if (skb) {
 		spin_lock(&endpoint->lock);
 		__set_bit(ping->rounds - 1, ping->paths[index].awaited);
@@ -115,14 +115,14 @@ void ueth_ping_send_round(struct ueth_ping *ping)
 	spin_unlock_bh(&ping->endpoint->lock);
 
 	for (index = 0; index < ping->result->nr_paths; index++) {
-		send_probe(ping, index);
+		ping_send_probe(ping, index);
 		cond_resched();
 	}
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_ping_send_round);
 
 /* Only the peer that was asked can answer, on that path, and once. */
-static void take_answer(struct ueth_ping *ping, unsigned int port, u16 source, u64 token)
+static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 source, u64 token)
 {
 	unsigned int index = FIELD_GET(TOKEN_PATH, token), round = FIELD_GET(TOKEN_ROUND, token);
 	struct ualink_ping_path *path;
@@ -159,7 +159,8 @@ bool ueth_ping_answered(struct ueth_endpoint *endpoint, unsigned int port,
 	list_for_each_entry(ping, &endpoint->pings, node) {
 		found = ping->token == (token & ~TOKEN_PROBE);
 		if (found) {
-			take_answer(ping, port, be16_to_cpu(ueth_header(skb)->source), token);
+			ping_record_answer(ping, port, be16_to_cpu(ueth_header(skb)->source),
+					   token);
 			break;
 		}
 	}
@@ -176,7 +177,7 @@ void ueth_pings_wake(struct ueth_endpoint *endpoint)
 		wake_up(&ping->wait);
 }
 
-static bool wait_is_over(struct ueth_ping *ping, const unsigned int *awaited)
+static bool ping_wait_done(struct ueth_ping *ping, const unsigned int *awaited)
 {
 	bool over;
 
@@ -186,9 +187,9 @@ static bool wait_is_over(struct ueth_ping *ping, const unsigned int *awaited)
 	return over;
 }
 
-static int await(struct ueth_ping *ping, const unsigned int *awaited, unsigned int timeout_ms)
+static int ping_wait(struct ueth_ping *ping, const unsigned int *awaited, unsigned int timeout_ms)
 {
-	if (wait_event_interruptible_timeout(ping->wait, wait_is_over(ping, awaited),
+	if (wait_event_interruptible_timeout(ping->wait, ping_wait_done(ping, awaited),
 					     msecs_to_jiffies(timeout_ms)) < 0)
 		return -EINTR;
 	return READ_ONCE(ping->endpoint->stopped) ? -ENODEV : 0;
@@ -204,9 +205,9 @@ int ueth_ping_run(struct ueth_endpoint *endpoint, struct ualink_ping *result)
 	do {
 		ueth_ping_send_round(ping);
 		if (ping->rounds < result->count)
-			err = await(ping, &ping->awaited_latest, ROUND_GAP_MS);
+			err = ping_wait(ping, &ping->awaited_latest, ROUND_GAP_MS);
 		else
-			err = await(ping, &ping->awaited, result->timeout_ms);
+			err = ping_wait(ping, &ping->awaited, result->timeout_ms);
 	} while (!err && ping->rounds < result->count);
 	ueth_ping_end(ping);
 	return err;

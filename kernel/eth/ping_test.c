@@ -126,7 +126,7 @@ static void answer_as(struct sim *sim, const struct sk_buff *probe, u16 source, 
 
 	KUNIT_ASSERT_NOT_NULL(sim->test, skb);
 	((struct ueth_reset *)ueth_body(skb))->context = request->context ^ cpu_to_be64(flip);
-	ueth_frame_seal(skb);
+	ueth_frame_add_crc(skb);
 	sim_deliver(sim, 0, port, skb);
 }
 
@@ -165,7 +165,7 @@ static void ping__is_answered_without_its_mark(struct kunit *test)
 	skb_queue_walk(&sim->wire, skb) {
 		((struct ueth_request *)ueth_body(skb))->ping = 0;
 		skb_trim(skb, skb->len - UETH_CRC_LEN);
-		ueth_frame_seal(skb);
+		ueth_frame_add_crc(skb);
 	}
 	sim_run(sim, SIM_MS);
 	ueth_ping_end(ping);

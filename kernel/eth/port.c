@@ -94,7 +94,7 @@ static int port_receive(struct sk_buff *skb, struct net_device *dev, struct pack
 
 	skb = skb_share_check(skb, GFP_ATOMIC);
 	if (!skb || skb_linearize(skb)) {
-		ueth_refuse(endpoint, binding->port, UALINK_CNT_NO_MEMORY);
+		ueth_count_refusal(endpoint, binding->port, UALINK_CNT_NO_MEMORY);
 		kfree_skb(skb);
 		return NET_RX_DROP;
 	}
@@ -102,7 +102,7 @@ static int port_receive(struct sk_buff *skb, struct net_device *dev, struct pack
 	return NET_RX_SUCCESS;
 }
 
-static void report_link(struct ueth_adapter *adapter, unsigned int port)
+static void port_report_link(struct ueth_adapter *adapter, unsigned int port)
 {
 	struct ueth_binding *binding = rtnl_dereference(adapter->bindings[port]);
 	struct ualink_link link = {};
@@ -145,7 +145,7 @@ static void filter_del(struct net_device *dev, const u8 *address)
 		dev_uc_del(dev, address);
 }
 
-static void unbind(struct ueth_adapter *adapter, unsigned int port)
+static void port_detach(struct ueth_adapter *adapter, unsigned int port)
 {
 	struct ueth_binding *binding = rtnl_dereference(adapter->bindings[port]);
 
@@ -160,7 +160,7 @@ static void unbind(struct ueth_adapter *adapter, unsigned int port)
 	kfree_rcu(binding, rcu);
 }
 
-static int bind(struct ueth_adapter *adapter, unsigned int port, struct net_device *dev)
+static int port_attach(struct ueth_adapter *adapter, unsigned int port, struct net_device *dev)
 {
 	struct ueth_binding *binding = kzalloc(sizeof(*binding), GFP_KERNEL);
 	int err;
@@ -174,7 +174,7 @@ static int bind(struct ueth_adapter *adapter, unsigned int port, struct net_devi
 		return err;
 	}
 
-	unbind(adapter, port);
+	port_detach(adapter, port);
 	binding->adapter = adapter;
 	binding->port = port;
 	binding->hook.type = htons(UETH_ETHERTYPE);
@@ -187,8 +187,8 @@ static int bind(struct ueth_adapter *adapter, unsigned int port, struct net_devi
 	return 0;
 }
 
-static int bind_ifindex(struct ueth_adapter *adapter, unsigned int port, u32 ifindex,
-			struct netlink_ext_ack *extack)
+static int port_attach_ifindex(struct ueth_adapter *adapter, unsigned int port, u32 ifindex,
+			       struct netlink_ext_ack *extack)
 {
 	struct net_device *dev = __dev_get_by_index(adapter->net, ifindex);
 	struct ueth_binding *binding;
@@ -204,7 +204,7 @@ static int bind_ifindex(struct ueth_adapter *adapter, unsigned int port, u32 ifi
 
 	binding = find_binding(dev);
 	if (!binding)
-		return bind(adapter, port, dev);
+		return port_attach(adapter, port, dev);
 	if (binding == rtnl_dereference(adapter->bindings[port]))
 		return 0;
 	NL_SET_ERR_MSG(extack, "Another port has this device; detach that port first");
@@ -218,10 +218,10 @@ int ueth_port_bind(struct ueth_adapter *adapter, unsigned int port, u32 ifindex,
 
 	rtnl_lock();
 	if (ifindex)
-		err = bind_ifindex(adapter, port, ifindex, extack);
+		err = port_attach_ifindex(adapter, port, ifindex, extack);
 	else
-		unbind(adapter, port);
-	report_link(adapter, port);
+		port_detach(adapter, port);
+	port_report_link(adapter, port);
 	rtnl_unlock();
 	return err;
 }
@@ -233,7 +233,7 @@ void ueth_ports_unbind(struct ueth_adapter *adapter)
 
 	rtnl_lock();
 	for (port = 0; port < adapter->endpoint.nr_ports; port++)
-		unbind(adapter, port);
+		port_detach(adapter, port);
 	synchronize_net();
 	rtnl_unlock();
 }
@@ -251,7 +251,7 @@ static bool addresses_differ(const struct ualink_config *a, const struct ualink_
 }
 
 /* Adds first and removes later; the filter counts, so an address that stays never leaves it. */
-static int readdress(struct ueth_adapter *adapter, const struct ualink_config *next)
+static int ports_update_filters(struct ueth_adapter *adapter, const struct ualink_config *next)
 {
 	struct ueth_binding *binding;
 	u8 address[ETH_ALEN] __aligned(2);
@@ -289,14 +289,14 @@ int ueth_ports_readdress(struct ueth_adapter *adapter, const struct ualink_confi
 		return 0;
 
 	rtnl_lock();
-	err = readdress(adapter, next);
+	err = ports_update_filters(adapter, next);
 	rtnl_unlock();
 	if (err)
 		NL_SET_ERR_MSG(extack, "A port's device could not take its new address");
 	return err;
 }
 
-static int device_event(struct notifier_block *notifier, unsigned long event, void *info)
+static int port_netdev_event(struct notifier_block *notifier, unsigned long event, void *info)
 {
 	struct ueth_binding *binding = find_binding(netdev_notifier_info_to_dev(info));
 	struct ueth_adapter *adapter;
@@ -310,11 +310,11 @@ static int device_event(struct notifier_block *notifier, unsigned long event, vo
 	if (event == NETDEV_PRE_TYPE_CHANGE)
 		return NOTIFY_BAD;
 	if (event == NETDEV_UNREGISTER)
-		unbind(adapter, port);
-	report_link(adapter, port);
+		port_detach(adapter, port);
+	port_report_link(adapter, port);
 	return NOTIFY_OK;
 }
 
 struct notifier_block ueth_device_notifier = {
-	.notifier_call = device_event,
+	.notifier_call = port_netdev_event,
 };

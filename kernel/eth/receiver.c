@@ -29,14 +29,14 @@ static struct ueth_slot *slot_at(struct ueth_peer *peer, unsigned int bit)
 	return &peer->receiver->slots[(peer->floor + bit) % UETH_SPAN];
 }
 
-static unsigned int credit(const struct ueth_endpoint *endpoint)
+static unsigned int receiver_credit(const struct ueth_endpoint *endpoint)
 {
 	return clamp(CREDIT_POOL / (atomic_read(&endpoint->receivers) ?: 1), UETH_MIN_CREDIT,
 		     UETH_SPAN);
 }
 
 /* Forgets the @count requests from the floor on; those that have not run never will. */
-static void raise_floor(struct ueth_peer *peer, u64 count)
+static void receiver_raise_floor(struct ueth_peer *peer, u64 count)
 {
 	struct ueth_receiver *receiver = peer->receiver;
 	bool all = count >= UETH_SPAN;
@@ -62,7 +62,7 @@ void ueth_receiver_free(struct ueth_peer *peer)
 {
 	if (!peer->receiver)
 		return;
-	raise_floor(peer, fls64(peer->receiver->ran | peer->receiver->kept));
+	receiver_raise_floor(peer, fls64(peer->receiver->ran | peer->receiver->kept));
 	kfree(peer->receiver);
 	peer->receiver = NULL;
 	atomic_dec(&peer->endpoint->receivers);
@@ -102,7 +102,8 @@ struct arrival {
 	bool wants_ack;			/* and has had none that shows all that it caused */
 };
 
-static void send_ack(struct arrival *arrival, const struct ueth_result *result, u64 sequence)
+static void receiver_send_ack(struct arrival *arrival, const struct ueth_result *result,
+			      u64 sequence)
 {
 	struct ueth_turn *turn = arrival->turn;
 	struct ueth_receiver *receiver = turn->peer->receiver;
@@ -121,15 +122,15 @@ static void send_ack(struct arrival *arrival, const struct ueth_result *result, 
 	ack->ran = cpu_to_be64(receiver ? receiver->ran : 0);
 	ack->kept = cpu_to_be64(receiver ? receiver->kept : 0);
 	ack->stamp = arrival->stamp;
-	ack->credit = cpu_to_be16(credit(turn->endpoint));
+	ack->credit = cpu_to_be16(receiver_credit(turn->endpoint));
 	ack->count = cpu_to_be16(result ? result->count : 0);
 	ack->sequence = cpu_to_be64(sequence);
 	if (result)
 		ualink_copy_out(ack->result, result->data, result->length);
 }
 
-static bool may_run(const struct ueth_receiver *receiver, unsigned int bit,
-		    const struct sk_buff *skb)
+static bool receiver_may_run(const struct ueth_receiver *receiver, unsigned int bit,
+			     const struct sk_buff *skb)
 {
 	const struct ueth_request *request = ueth_body(skb);
 	unsigned int after = be16_to_cpu(request->after);
@@ -138,14 +139,15 @@ static bool may_run(const struct ueth_receiver *receiver, unsigned int bit,
 }
 
 /* The slot has room for the result. */
-static void run(struct arrival *arrival, unsigned int bit, const struct sk_buff *skb)
+static void receiver_run_request(struct arrival *arrival, unsigned int bit,
+				 const struct sk_buff *skb)
 {
 	struct ueth_peer *peer = arrival->turn->peer;
 	struct ueth_slot *slot = slot_at(peer, bit);
 
 	peer->receiver->ran |= BIT_ULL(bit);
 	if (ueth_transactions_run(arrival->turn, arrival->port, skb, slot->result)) {
-		send_ack(arrival, slot->result, peer->floor + bit);
+		receiver_send_ack(arrival, slot->result, peer->floor + bit);
 		return;
 	}
 	kfree(slot->result);
@@ -154,7 +156,7 @@ static void run(struct arrival *arrival, unsigned int bit, const struct sk_buff 
 }
 
 /* A request waits only for lower numbers, so one pass upwards finds all that can run. */
-static void run_waiting(struct arrival *arrival)
+static void receiver_run_waiting(struct arrival *arrival)
 {
 	struct ueth_peer *peer = arrival->turn->peer;
 	u64 waiting = peer->receiver->kept & ~peer->receiver->ran;
@@ -163,10 +165,10 @@ static void run_waiting(struct arrival *arrival)
 		unsigned int bit = __ffs(waiting);
 		struct ueth_slot *slot = slot_at(peer, bit);
 
-		if (!may_run(peer->receiver, bit, slot->request))
+		if (!receiver_may_run(peer->receiver, bit, slot->request))
 			continue;
 		arrival->wants_ack = true;
-		run(arrival, bit, slot->request);
+		receiver_run_request(arrival, bit, slot->request);
 		consume_skb(slot->request);
 		slot->request = NULL;
 	}
@@ -185,21 +187,21 @@ static bool receiver_start(struct ueth_turn *turn)
 }
 
 /* Returns whether the request has to wait, and so is kept. */
-static bool take_new(struct arrival *arrival, unsigned int bit, struct sk_buff *skb)
+static bool receiver_new_request(struct arrival *arrival, unsigned int bit, struct sk_buff *skb)
 {
 	struct ueth_turn *turn = arrival->turn;
 	struct ueth_receiver *receiver = turn->peer->receiver;
 	struct ueth_result *result;
 
-	if (bit >= credit(turn->endpoint)) {
-		ueth_refuse(turn->endpoint, arrival->port, UALINK_CNT_RX_NO_CREDIT);
+	if (bit >= receiver_credit(turn->endpoint)) {
+		ueth_count_refusal(turn->endpoint, arrival->port, UALINK_CNT_RX_NO_CREDIT);
 		arrival->wants_ack = true;
 		return false;
 	}
 	result = ueth_transactions_prepare(skb);
 	if (IS_ERR(result)) {
-		ueth_refuse(turn->endpoint, arrival->port,
-			    PTR_ERR(result) == -ENOMEM ? UALINK_CNT_NO_MEMORY :
+		ueth_count_refusal(turn->endpoint, arrival->port,
+				   PTR_ERR(result) == -ENOMEM ? UALINK_CNT_NO_MEMORY :
 							 UALINK_CNT_RX_MALFORMED);
 		return false;
 	}
@@ -212,8 +214,8 @@ static bool take_new(struct arrival *arrival, unsigned int bit, struct sk_buff *
 
 	slot_at(turn->peer, bit)->result = result;
 	receiver->kept |= BIT_ULL(bit);
-	if (may_run(receiver, bit, skb)) {
-		run(arrival, bit, skb);
+	if (receiver_may_run(receiver, bit, skb)) {
+		receiver_run_request(arrival, bit, skb);
 		return false;
 	}
 	skb_orphan(skb);
@@ -221,17 +223,17 @@ static bool take_new(struct arrival *arrival, unsigned int bit, struct sk_buff *
 	return true;
 }
 
-static void answer_repeat(struct arrival *arrival, u64 bit)
+static void receiver_duplicate(struct arrival *arrival, u64 bit)
 {
 	struct ueth_peer *peer = arrival->turn->peer;
 
 	ueth_turn_count(arrival->turn, arrival->port, UALINK_CNT_RX_DUPLICATES);
 	arrival->wants_ack = true;
 	if (bit < UETH_SPAN && (peer->receiver->ran & peer->receiver->kept & BIT_ULL(bit)))
-		send_ack(arrival, slot_at(peer, bit)->result, peer->floor + bit);
+		receiver_send_ack(arrival, slot_at(peer, bit)->result, peer->floor + bit);
 }
 
-static bool take_request(struct arrival *arrival, u64 sequence, struct sk_buff *skb)
+static bool receiver_take_request(struct arrival *arrival, u64 sequence, struct sk_buff *skb)
 {
 	struct ueth_turn *turn = arrival->turn;
 	struct ueth_peer *peer = turn->peer;
@@ -239,18 +241,18 @@ static bool take_request(struct arrival *arrival, u64 sequence, struct sk_buff *
 
 	/* Our floor is at least the frame's, so this number lies below it. */
 	if (bit >= UETH_SPAN) {
-		answer_repeat(arrival, bit);
+		receiver_duplicate(arrival, bit);
 		return false;
 	}
 	if (!peer->receiver && !receiver_start(turn)) {
-		ueth_refuse(turn->endpoint, arrival->port, UALINK_CNT_NO_MEMORY);
+		ueth_count_refusal(turn->endpoint, arrival->port, UALINK_CNT_NO_MEMORY);
 		return false;
 	}
 
 	peer->receiver->active_at = turn->now;
 	if (!((peer->receiver->ran | peer->receiver->kept) & BIT_ULL(bit)))
-		return take_new(arrival, bit, skb);
-	answer_repeat(arrival, bit);
+		return receiver_new_request(arrival, bit, skb);
+	receiver_duplicate(arrival, bit);
 	return false;
 }
 
@@ -270,18 +272,18 @@ bool ueth_receiver_request(struct ueth_turn *turn, unsigned int port, struct sk_
 	struct ueth_peer *peer = turn->peer;
 
 	if (!is_probe && sequence - floor >= UETH_SPAN) {
-		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 		return false;
 	}
 
 	if (ueth_seq_before(peer->floor, floor))
-		raise_floor(peer, floor - peer->floor);
+		receiver_raise_floor(peer, floor - peer->floor);
 	if (!is_probe)
-		kept = take_request(&arrival, sequence, skb);
+		kept = receiver_take_request(&arrival, sequence, skb);
 	if (peer->receiver)
-		run_waiting(&arrival);
+		receiver_run_waiting(&arrival);
 	if (arrival.wants_ack)
-		send_ack(&arrival, NULL, 0);
+		receiver_send_ack(&arrival, NULL, 0);
 
 	if (is_probe && peer->receiver)
 		ueth_receiver_expire(turn);

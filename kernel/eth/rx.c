@@ -24,8 +24,8 @@ static bool is_address(const u8 *address, u16 plane, u16 id)
 }
 
 /* Returns the reason to refuse a frame, or zero. This is the target's half of isolation. */
-static enum ualink_counter admit(const struct ualink_config *config, unsigned int port,
-				 const struct sk_buff *skb)
+static enum ualink_counter rx_check_frame(const struct ualink_config *config, unsigned int port,
+					  const struct sk_buff *skb)
 {
 	const struct ualink_port_config *ours = &config->ports[port];
 	const struct ueth_header *header = ueth_header(skb);
@@ -55,7 +55,7 @@ static bool is_request(const struct sk_buff *skb)
 }
 
 /* Returns whether the frame was kept for later. */
-static bool deliver_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
+static bool rx_dispatch_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
 {
 	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
 	turn->peer->counters[UALINK_CNT_RX_BYTES] += ETH_HLEN + skb->len;
@@ -68,16 +68,16 @@ static bool deliver_to_peer(struct ueth_turn *turn, unsigned int port, struct sk
 		ueth_sender_ack(turn, port, skb);
 		break;
 	case UETH_IMPORT_REPLY:
-		ueth_handshake_reply(turn, port, skb);
+		ueth_handshake_rx_reply(turn, port, skb);
 		break;
 	case UETH_RESET:
-		ueth_handshake_reset(turn, skb);
+		ueth_handshake_rx_reset(turn, skb);
 		break;
 	}
 	return false;
 }
 
-static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+static bool rx_dispatch(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	const struct ueth_header *header = ueth_header(skb);
 	struct ueth_peer *peer;
@@ -85,11 +85,11 @@ static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk
 	bool known = false, kept = false;
 
 	if (header->type == UETH_IMPORT) {
-		ueth_handshake_import(endpoint, port, skb);
+		ueth_handshake_rx_import(endpoint, port, skb);
 		return false;
 	}
 	if (ueth_is_ping(skb)) {
-		ueth_handshake_refuse(endpoint, port, skb);
+		ueth_handshake_send_reset(endpoint, port, skb);
 		return false;
 	}
 	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
@@ -101,23 +101,23 @@ static bool deliver(struct ueth_endpoint *endpoint, unsigned int port, struct sk
 		known = !peer->dead && peer->route.vpod == be32_to_cpu(header->vpod) &&
 			(!is_request(skb) || ueth_handshake_accepts(peer, ueth_body(skb)));
 		if (known)
-			kept = deliver_to_peer(&turn, port, skb);
+			kept = rx_dispatch_to_peer(&turn, port, skb);
 		ueth_turn_end(&turn);
 	}
 
 	if (!known) {
-		ueth_refuse(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
+		ueth_count_refusal(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
 		if (is_request(skb))
-			ueth_handshake_refuse(endpoint, port, skb);
+			ueth_handshake_send_reset(endpoint, port, skb);
 	}
 	return kept;
 }
 
-static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
-			      struct sk_buff *skb, enum ualink_counter reason)
+static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
+		      struct sk_buff *skb, enum ualink_counter reason)
 {
 	if (reason) {
-		ueth_refuse(endpoint, port, reason);
+		ueth_count_refusal(endpoint, port, reason);
 		kfree_skb(skb);
 		return;
 	}
@@ -125,7 +125,7 @@ static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
 	trace_ualink_eth_receive(port, skb);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
-	if (!deliver(endpoint, port, skb))
+	if (!rx_dispatch(endpoint, port, skb))
 		consume_skb(skb);
 }
 
@@ -133,7 +133,7 @@ static void refuse_or_deliver(struct ueth_endpoint *endpoint, unsigned int port,
 void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	enum ualink_counter reason = admit(config, port, skb);
+	enum ualink_counter reason = rx_check_frame(config, port, skb);
 	struct ueth_key *key;
 
 	if (!reason && config->encrypted) {
@@ -143,18 +143,18 @@ void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_
 		} else if (ueth_key_is_derived(key, skb)) {
 			reason = ueth_key_decrypt(key, skb);
 		} else {
-			if (ueth_key_hold(key, port, skb))
+			if (ueth_key_defer(key, port, skb))
 				return;
 			reason = UALINK_CNT_RX_KEY_BACKLOG;
 		}
 	}
-	refuse_or_deliver(endpoint, port, skb, reason);
+	rx_finish(endpoint, port, skb, reason);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_rx_frame);
 
 /* Consumes a frame that @key held, and has now decrypted or refuses. Bottom halves must be off. */
-static void rx_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key,
-		      struct sk_buff *skb, enum ualink_counter reason)
+static void rx_finish_deferred(struct ueth_endpoint *endpoint, const struct ueth_key *key,
+			       struct sk_buff *skb, enum ualink_counter reason)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
 	unsigned int port = *ueth_frame_port(skb);
@@ -162,10 +162,10 @@ static void rx_resume(struct ueth_endpoint *endpoint, const struct ueth_key *key
 	/* The configuration may have changed while it waited. */
 	if (key != ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
 		reason = UALINK_CNT_RX_NO_KEY;
-	refuse_or_deliver(endpoint, port, skb, reason ?: admit(config, port, skb));
+	rx_finish(endpoint, port, skb, reason ?: rx_check_frame(config, port, skb));
 }
 
-static void finish_held(struct ueth_key *key, struct sk_buff *skb)
+static void rx_decrypt_deferred(struct ueth_key *key, struct sk_buff *skb)
 {
 	enum ualink_counter reason;
 
@@ -177,7 +177,7 @@ static void finish_held(struct ueth_key *key, struct sk_buff *skb)
 		reason = ueth_key_try_incarnation(key, skb);
 		rcu_read_lock_bh();
 	}
-	rx_resume(key->endpoint, key, skb, reason);
+	rx_finish_deferred(key->endpoint, key, skb, reason);
 	rcu_read_unlock_bh();
 }
 
@@ -185,10 +185,10 @@ static void finish_held(struct ueth_key *key, struct sk_buff *skb)
 void ueth_rx_deferred_work(struct work_struct *work)
 {
 	struct ueth_key *key = container_of(work, struct ueth_key, work);
-	unsigned int count = skb_queue_len_lockless(&key->held);
+	unsigned int count = skb_queue_len_lockless(&key->deferred);
 
 	while (count--) {
-		finish_held(key, ueth_key_dequeue(key));
+		rx_decrypt_deferred(key, ueth_key_dequeue(key));
 		cond_resched();
 	}
 }

@@ -72,9 +72,9 @@ static struct ueth_flight *flight_at(struct ueth_sender *sender, unsigned int bi
 	return &sender->flights[(sender->floor + bit) % UETH_SPAN];
 }
 
-static u64 on_the_wire(const struct ueth_sender *sender)
+static u64 sender_in_flight(const struct ueth_sender *sender)
 {
-	return sender->open & ~sender->lost & ~sender->held;
+	return sender->open & ~sender->lost & ~sender->buffered;
 }
 
 static u32 next_stamp(struct ueth_turn *turn)
@@ -101,7 +101,7 @@ static void write_request(struct ueth_turn *turn, struct sk_buff *skb, u64 seque
 	};
 }
 
-static void send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
+static void sender_send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
 {
 	struct sk_buff *skb = ueth_turn_frame(turn, port, UETH_PROBE, sizeof(struct ueth_request));
 
@@ -112,7 +112,7 @@ static void send_probe(struct ueth_turn *turn, unsigned int port, u8 flags)
 }
 
 /* Called only while there are operations, so an idle peer gets no probes. */
-static void send_due_probes(struct ueth_turn *turn)
+static void sender_send_due_probes(struct ueth_turn *turn)
 {
 	DECLARE_BITMAP(due, UALINK_MAX_PORTS);
 	unsigned int port;
@@ -121,17 +121,17 @@ static void send_due_probes(struct ueth_turn *turn)
 		return;
 	for_each_set_bit(port, due, UALINK_MAX_PORTS) {
 		ueth_turn_count(turn, port, UALINK_CNT_TX_PROBES);
-		send_probe(turn, port, UETH_ACK_NOW);
+		sender_send_probe(turn, port, UETH_ACK_NOW);
 	}
 }
 
 /* Lets the target free what it keeps. Works without a sender. */
 void ueth_sender_announce_floor(struct ueth_turn *turn, unsigned int port)
 {
-	send_probe(turn, port, 0);
+	sender_send_probe(turn, port, 0);
 }
 
-static struct sk_buff *transmit(struct ueth_turn *turn, unsigned int bit, unsigned int port)
+static struct sk_buff *sender_transmit(struct ueth_turn *turn, unsigned int bit, unsigned int port)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	struct ueth_flight *flight = flight_at(sender, bit);
@@ -147,7 +147,7 @@ static struct sk_buff *transmit(struct ueth_turn *turn, unsigned int bit, unsign
 	write_request(turn, skb, sender->floor + bit, flight->stamp, flight->after);
 	length += ueth_pack_write(&flight->pack, ueth_body(skb) + length);
 	ueth_frame_trim(skb, length);
-	if (ueth_path_wants_answer(turn, port))
+	if (ueth_path_needs_rtt_sample(turn, port))
 		ueth_header(skb)->flags |= UETH_ACK_NOW;
 	return skb;
 }
@@ -169,7 +169,7 @@ static u8 find_predecessor(struct ueth_sender *sender, unsigned int bit)
 }
 
 /* Each of these two returns false if it has nothing that can be sent now. */
-static bool send_lost(struct ueth_turn *turn, struct sk_buff **skb)
+static bool sender_retransmit(struct ueth_turn *turn, struct sk_buff **skb)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	unsigned int bit = __ffs(sender->lost);
@@ -183,11 +183,11 @@ static bool send_lost(struct ueth_turn *turn, struct sk_buff **skb)
 
 	sender->lost &= ~BIT_ULL(bit);
 	ueth_turn_count(turn, port, UALINK_CNT_TX_RETRANSMITS);
-	*skb = transmit(turn, bit, port);
+	*skb = sender_transmit(turn, bit, port);
 	return true;
 }
 
-static bool send_new(struct ueth_turn *turn, struct sk_buff **skb)
+static bool sender_send_new(struct ueth_turn *turn, struct sk_buff **skb)
 {
 	unsigned int limit = READ_ONCE(turn->endpoint->body_limit);
 	struct ueth_peer *peer = turn->peer;
@@ -212,19 +212,19 @@ static bool send_new(struct ueth_turn *turn, struct sk_buff **skb)
 	flight->after = find_predecessor(sender, bit);
 	sender->open |= BIT_ULL(bit);
 	peer->next_sequence++;
-	*skb = transmit(turn, bit, port);
+	*skb = sender_transmit(turn, bit, port);
 	return true;
 }
 
-static void send_window(struct ueth_turn *turn)
+static void sender_fill_window(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	unsigned int window = ueth_congestion_frames(&sender->congestion);
-	unsigned int used = hweight64(on_the_wire(sender)), unacked = 0;
+	unsigned int used = hweight64(sender_in_flight(sender)), unacked = 0;
 	struct sk_buff *skb, *last = NULL;
 
 	for (; used < window; used++) {
-		if (!(sender->lost ? send_lost(turn, &skb) : send_new(turn, &skb)))
+		if (!(sender->lost ? sender_retransmit(turn, &skb) : sender_send_new(turn, &skb)))
 			break;
 		if (!skb)
 			break;
@@ -238,7 +238,7 @@ static void send_window(struct ueth_turn *turn)
 		ueth_header(last)->flags |= UETH_ACK_NOW;
 }
 
-static u32 give_up_time(void)
+static u32 sender_timeout(void)
 {
 	return READ_ONCE(ueth_timeout_ms) * USEC_PER_MSEC;
 }
@@ -251,21 +251,21 @@ void ueth_sender_push(struct ueth_turn *turn)
 	if (!turn->peer->context)
 		ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
 	if (!list_empty(&sender->ops))
-		send_window(turn);
+		sender_fill_window(turn);
 
 	if (list_empty(&sender->ops)) {
 		ueth_turn_wake_at(turn, sender->progress_at + UETH_IDLE_TIME);
 		return;
 	}
 	/* The next turn goes on through the doomed operations, which is no fault of the peer's. */
-	if (!turn->drops_left) {
+	if (!turn->skip_budget) {
 		if (!sender->open)
 			sender->progress_at = turn->now;
 		ueth_turn_wake_at(turn, turn->now);
 	}
-	send_due_probes(turn);
+	sender_send_due_probes(turn);
 	ueth_turn_wake_at(turn, sender->heard_at + ueth_congestion_timeout(&sender->congestion));
-	ueth_turn_wake_at(turn, sender->progress_at + give_up_time());
+	ueth_turn_wake_at(turn, sender->progress_at + sender_timeout());
 }
 
 /*
@@ -285,20 +285,20 @@ void ueth_sender_abandon(struct ueth_turn *turn, u8 status)
 	sender->floor = turn->peer->next_sequence;
 	sender->open = 0;
 	sender->lost = 0;
-	sender->held = 0;
+	sender->buffered = 0;
 	sender->progress_at = turn->now;
 	/* Keeps both stamps comparable with the clock, however long nothing gets through. */
 	sender->echoed = next_stamp(turn);
 }
 
 /* A flight is lost if a frame sent no earlier was answered, and it has had its time. */
-static void detect_losses(struct ueth_turn *turn)
+static void sender_detect_losses(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->peer->sender;
-	u32 overdue = turn->now - ueth_congestion_patience(&sender->congestion);
+	u32 overdue = turn->now - ueth_congestion_reorder_window(&sender->congestion);
 	u64 flying;
 
-	for (flying = on_the_wire(sender); flying; flying &= flying - 1) {
+	for (flying = sender_in_flight(sender); flying; flying &= flying - 1) {
 		unsigned int bit = __ffs(flying);
 		struct ueth_flight *flight = flight_at(sender, bit);
 
@@ -313,20 +313,20 @@ static void detect_losses(struct ueth_turn *turn)
 	}
 }
 
-static void finish_flight(struct ueth_turn *turn, unsigned int bit, bool clean)
+static void sender_finish_flight(struct ueth_turn *turn, unsigned int bit, bool succeeded)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	struct ueth_flight *flight = flight_at(sender, bit);
 
 	if (!(sender->lost & BIT_ULL(bit)))
 		ueth_path_delivered(turn, flight->port);
-	ueth_pack_release(&flight->pack, clean, &turn->finished);
+	ueth_pack_release(&flight->pack, succeeded, &turn->finished);
 	sender->open &= ~BIT_ULL(bit);
 	sender->lost &= ~BIT_ULL(bit);
-	sender->held &= ~BIT_ULL(bit);
+	sender->buffered &= ~BIT_ULL(bit);
 }
 
-static void take_result(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+static void sender_ack_result(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	const struct ueth_ack *ack = ueth_body(skb);
@@ -336,33 +336,34 @@ static void take_result(struct ueth_turn *turn, unsigned int port, const struct 
 		return;
 	if (ueth_pack_read_result(&flight_at(sender, bit)->pack, ack->result,
 				  be16_to_cpu(ack->count), ueth_body_length(skb) - sizeof(*ack)))
-		finish_flight(turn, bit, false);
+		sender_finish_flight(turn, bit, false);
 	else
-		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 }
 
 /* The maps are already shifted to our floor. */
-static void take_maps(struct ueth_turn *turn, unsigned int port, u64 ran, u64 kept, u32 stamp)
+static void sender_ack_bitmaps(struct ueth_turn *turn, unsigned int port, u64 ran, u64 kept,
+			       u32 stamp)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	u64 bits, waiting;
 
 	for (bits = sender->open & ran & ~kept; bits; bits &= bits - 1)
 		if (!flight_at(sender, __ffs(bits))->pack.answers)
-			finish_flight(turn, __ffs(bits), true);
+			sender_finish_flight(turn, __ffs(bits), true);
 
 	/* These have run since; their results left with the ACK of the frame that freed them. */
-	for (bits = sender->held & ran; bits; bits &= bits - 1) {
+	for (bits = sender->buffered & ran; bits; bits &= bits - 1) {
 		flight_at(sender, __ffs(bits))->stamp = stamp;
 		flight_at(sender, __ffs(bits))->port = port;
 	}
 
 	waiting = sender->open & kept & ~ran;
-	sender->held = (sender->held & ~ran) | waiting;
+	sender->buffered = (sender->buffered & ~ran) | waiting;
 	sender->lost &= ~waiting;
 }
 
-static void raise_floor(struct ueth_turn *turn)
+static void sender_raise_floor(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	unsigned int shift = sender->open ? __ffs(sender->open) : 0;
@@ -373,23 +374,23 @@ static void raise_floor(struct ueth_turn *turn)
 	sender->floor = floor;
 	sender->open >>= shift;
 	sender->lost >>= shift;
-	sender->held >>= shift;
+	sender->buffered >>= shift;
 	sender->progress_at = turn->now;
 }
 
-static void take_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
+static void sender_process_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
 {
 	struct ueth_sender *sender = turn->peer->sender;
 	const struct ueth_ack *ack = ueth_body(skb);
-	u64 shift = sender->floor - be64_to_cpu(ack->base), flying = on_the_wire(sender);
+	u64 shift = sender->floor - be64_to_cpu(ack->base), flying = sender_in_flight(sender);
 	u32 stamp = be32_to_cpu(ack->stamp);
 
-	take_result(turn, port, skb);
+	sender_ack_result(turn, port, skb);
 	if (shift < UETH_SPAN)
-		take_maps(turn, port, be64_to_cpu(ack->ran) >> shift,
-			  be64_to_cpu(ack->kept) >> shift, stamp);
-	flying &= ~on_the_wire(sender);
-	raise_floor(turn);
+		sender_ack_bitmaps(turn, port, be64_to_cpu(ack->ran) >> shift,
+				   be64_to_cpu(ack->kept) >> shift, stamp);
+	flying &= ~sender_in_flight(sender);
+	sender_raise_floor(turn);
 
 	sender->heard_at = turn->now;
 	if (ueth_time_before(sender->echoed, stamp)) {
@@ -399,7 +400,7 @@ static void take_ack(struct ueth_turn *turn, unsigned int port, const struct sk_
 	if (ueth_path_answered(turn, port, stamp))
 		ueth_congestion_acked(&sender->congestion, hweight64(flying), stamp, turn->now);
 	trace_ualink_eth_window(turn->peer, &sender->congestion);
-	detect_losses(turn);
+	sender_detect_losses(turn);
 }
 
 void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb)
@@ -409,14 +410,14 @@ void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_
 	u64 base = be64_to_cpu(ack->base);
 
 	if (be64_to_cpu(ack->context) != turn->peer->context) {
-		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
+		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
 		return;
 	}
 	if (!sender)
 		return;
 	if (ueth_seq_before(turn->peer->next_sequence, base) ||
 	    ueth_time_before(sender->stamp, be32_to_cpu(ack->stamp))) {
-		ueth_refuse(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
+		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 		return;
 	}
 
@@ -424,11 +425,11 @@ void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_
 	if (ueth_seq_before(sender->floor, base))
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
 	else
-		take_ack(turn, port, skb);
+		sender_process_ack(turn, port, skb);
 	ueth_sender_push(turn);
 }
 
-static void shrink(struct ueth_turn *turn)
+static void sender_go_idle(struct ueth_turn *turn)
 {
 	int port = ueth_paths_pick(turn, sizeof(struct ueth_request));
 
@@ -445,17 +446,17 @@ void ueth_sender_expire(struct ueth_turn *turn)
 
 	if (list_empty(&sender->ops)) {
 		if (stalled >= UETH_IDLE_TIME) {
-			shrink(turn);
+			sender_go_idle(turn);
 			return;
 		}
-	} else if (stalled >= give_up_time()) {
+	} else if (stalled >= sender_timeout()) {
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
 	} else if (turn->now - sender->heard_at >= ueth_congestion_timeout(&sender->congestion)) {
 		/* Silence does not say what was lost. The answers to probes will. */
 		sender->heard_at = turn->now;
-		ueth_paths_doubt(turn);
+		ueth_paths_suspect_all(turn);
 	} else {
-		detect_losses(turn);
+		sender_detect_losses(turn);
 	}
 	ueth_sender_push(turn);
 }

@@ -23,7 +23,7 @@ struct ueth_sender {
 	u64 floor;
 	u64 open;			/* has no outcome */
 	u64 lost;			/* is open, and must be sent again */
-	u64 held;			/* is open, and waits at the target */
+	u64 buffered;			/* is open, and waits at the target */
 	unsigned int credit;
 
 	u32 stamp;			/* the latest sent; no two are equal */

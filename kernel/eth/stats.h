@@ -5,6 +5,7 @@
 
 #include "endpoint.h"
 
-void ueth_refuse(struct ueth_endpoint *endpoint, unsigned int port, enum ualink_counter reason);
+void ueth_count_refusal(struct ueth_endpoint *endpoint, unsigned int port,
+			enum ualink_counter reason);
 
 #endif /* _UALINK_ETH_STATS_H */

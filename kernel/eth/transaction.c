@@ -146,8 +146,9 @@ bool ueth_transactions_run(struct ueth_turn *turn, unsigned int port, const stru
 			answer += ueth_answer_size(record->kind, be16_to_cpu(record->length));
 		} else {
 			failed = true;
-			ueth_refuse(turn->endpoint, port,
-				    window ? UALINK_CNT_RX_BAD_ACCESS : UALINK_CNT_RX_BAD_HANDLE);
+			ueth_count_refusal(turn->endpoint, port,
+					   window ? UALINK_CNT_RX_BAD_ACCESS :
+						    UALINK_CNT_RX_BAD_HANDLE);
 		}
 		status++;
 	}

@@ -17,7 +17,7 @@ void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer)
 	__skb_queue_head_init(&turn->frames);
 	INIT_LIST_HEAD(&turn->finished);
 	INIT_LIST_HEAD(&turn->backlog);
-	turn->drops_left = UETH_TURN_OPS;
+	turn->skip_budget = UETH_TURN_OPS;
 }
 
 void ueth_turn_end(struct ueth_turn *turn)

@@ -6,14 +6,15 @@
 #include "tx.h"
 
 /* Adds the CRC, or encrypts. Returns the reason not to send the frame, or zero. */
-static enum ualink_counter protect(struct ueth_endpoint *endpoint, struct sk_buff *skb)
+static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
+						 struct sk_buff *skb)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
 	struct ueth_header *header = ueth_header(skb);
 	struct ueth_key *key;
 
 	if (!config->encrypted && !ueth_is_encrypted(skb)) {
-		ueth_frame_seal(skb);
+		ueth_frame_add_crc(skb);
 		return 0;
 	}
 
@@ -33,7 +34,7 @@ void ueth_tx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_
 	unsigned int length;
 
 	trace_ualink_eth_send(port, skb);
-	reason = protect(endpoint, skb);
+	reason = tx_add_crc_or_encrypt(endpoint, skb);
 	if (reason) {
 		ualink_count(endpoint->accel, port, reason, 1);
 		kfree_skb(skb);

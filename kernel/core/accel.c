@@ -16,7 +16,13 @@ struct ualink_host *ualink_host_of(struct net *net)
 	return net_generic(net, ualink_host_id);
 }
 
-/* Like the next function, returns a reference or NULL. */
+/**
+ * ualink_accel_find() - look up an accelerator by its GUID
+ * @net: the host's network namespace
+ * @guid: the GUID
+ *
+ * Return: A reference for ualink_accel_put(), or NULL.
+ */
 struct ualink_accel *ualink_accel_find(struct net *net, u64 guid)
 {
 	struct ualink_host *host = ualink_host_of(net);
@@ -34,6 +40,7 @@ struct ualink_accel *ualink_accel_find(struct net *net, u64 guid)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_find);
 
+/* Returns a reference to this host's accelerator with this vPod and ID, or NULL. */
 struct ualink_accel *ualink_accel_find_member(struct net *net, u32 vpod, u16 id)
 {
 	struct ualink_host *host = ualink_host_of(net);
@@ -79,6 +86,16 @@ static bool link_equal(const struct ualink_link *a, const struct ualink_link *b)
 	       !strcmp(a->name, b->name);
 }
 
+/**
+ * ualink_report_link() - report the state of a port's device
+ * @accel: the accelerator
+ * @port: the port's index
+ * @link: the new state, which is copied
+ *
+ * Sends a netlink notification if the state has changed.
+ *
+ * Context: Process context; may sleep.
+ */
 void ualink_report_link(struct ualink_accel *accel, unsigned int port,
 			const struct ualink_link *link)
 {
@@ -91,6 +108,15 @@ void ualink_report_link(struct ualink_accel *accel, unsigned int port,
 }
 EXPORT_SYMBOL_GPL(ualink_report_link);
 
+/**
+ * ualink_count() - add to one of a port's counters
+ * @accel: the accelerator
+ * @port: the port's index
+ * @counter: which counter
+ * @amount: what to add
+ *
+ * Context: Process or softirq context.
+ */
 void ualink_count(struct ualink_accel *accel, unsigned int port, enum ualink_counter counter,
 		  u64 amount)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The accelerator, and the host (a network namespace) that it belongs to. */
 #ifndef _UALINK_ACCEL_H
 #define _UALINK_ACCEL_H
 
@@ -14,9 +15,9 @@
 
 /* The accelerators of one network namespace. */
 struct ualink_host {
-	struct mutex lock;		/* guards the other two */
+	struct mutex lock;		/* guards @accels and @generation */
 	struct list_head accels;
-	unsigned int generation;
+	unsigned int generation;	/* changes with the list, to flag a torn dump */
 };
 
 struct ualink_port {
@@ -24,7 +25,7 @@ struct ualink_port {
 	atomic64_t counters[__UALINK_CNT_COUNT];
 };
 
-/* It points into the request, so the core has no copy to wipe. */
+/* A key's secret. @bytes points into the netlink request, so the core has no copy to wipe. */
 struct ualink_secret {
 	u64 key_id;
 	const u8 *bytes;
@@ -43,14 +44,14 @@ struct ualink_accel {
 	unsigned int nr_ports;
 	bool can_encrypt;
 
-	/* These three are gone once the accelerator is dead. */
+	/* @net, @ops and @priv are invalid once the accelerator is dead. */
 	struct net *net;
 	const struct ualink_provider_ops *ops;
 	void *priv;
-	struct rw_semaphore users;	/* read-held by whoever needs those three */
+	struct rw_semaphore users;	/* read-held while those are used */
 	bool dead;
 
-	struct mutex lock;		/* guards changes, and the three lists */
+	struct mutex lock;		/* guards reconfiguration and these lists */
 	struct list_head windows;
 	struct list_head imports;
 	struct list_head queues;
@@ -60,7 +61,7 @@ struct ualink_accel {
 	struct delayed_work notify_work;
 
 	struct mutex state_lock;	/* guards the links, and orders notifications */
-	struct ualink_config *config;	/* written under both mutexes */
+	struct ualink_config *config;	/* written under @lock and @state_lock */
 	u64 config_writes;
 
 	atomic64_t local_counters[__UALINK_CNT_COUNT];
@@ -88,7 +89,7 @@ static inline bool ualink_accel_dead(const struct ualink_accel *accel)
 	return READ_ONCE(accel->dead);
 }
 
-/* Keeps the provider and the namespace, unless the accelerator is already dead. */
+/* Keeps the provider and the namespace until ualink_accel_leave(). Fails if they are gone. */
 static inline bool ualink_accel_enter(struct ualink_accel *accel)
 {
 	down_read(&accel->users);

@@ -39,7 +39,17 @@ static __always_inline void load_unit(void *to, const void *shared, size_t width
 		*(u8 *)to = READ_ONCE(*(const u8 *)shared);
 }
 
-/* Not memcpy(), which may move a word a byte at a time while a CPU polls it. */
+/**
+ * ualink_copy_in() - copy into memory that a program may be reading
+ * @shared: the destination, in a program's view
+ * @from: the source
+ * @length: number of bytes
+ *
+ * Unlike memcpy(), this writes each aligned word of up to 8 bytes in one access, so a CPU
+ * that polls the word never sees it torn.
+ *
+ * Context: Any context.
+ */
 void ualink_copy_in(void *shared, const void *from, size_t length)
 {
 	while (length) {
@@ -62,6 +72,16 @@ void ualink_copy_in(void *shared, const void *from, size_t length)
 }
 EXPORT_SYMBOL_GPL(ualink_copy_in);
 
+/**
+ * ualink_copy_out() - copy from memory that a program may be writing
+ * @to: the destination
+ * @shared: the source, in a program's view
+ * @length: number of bytes
+ *
+ * Reads each aligned word of up to 8 bytes in one access.
+ *
+ * Context: Any context.
+ */
 void ualink_copy_out(void *to, const void *shared, size_t length)
 {
 	while (length) {
@@ -90,6 +110,16 @@ static u8 window_check_access(const struct ualink_window *window, u32 right, u64
 	return ualink_check_access(window->rights, window->memory->length, right, offset, length);
 }
 
+/**
+ * ualink_window_read() - check rights and bounds, and load from a window
+ * @window: the window, from ualink_window_enter()
+ * @offset: where in the window
+ * @to: the destination
+ * @length: number of bytes
+ *
+ * Context: Process or softirq context.
+ * Return: An &enum ualink_status. On failure nothing was accessed.
+ */
 u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length)
 {
 	u8 status = window_check_access(window, UALINK_RIGHT_READ, offset, length);
@@ -100,6 +130,16 @@ u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t
 }
 EXPORT_SYMBOL_GPL(ualink_window_read);
 
+/**
+ * ualink_window_write() - check rights and bounds, and store to a window
+ * @window: the window, from ualink_window_enter()
+ * @offset: where in the window
+ * @from: the source
+ * @length: number of bytes
+ *
+ * Context: Process or softirq context.
+ * Return: An &enum ualink_status. On failure nothing was accessed.
+ */
 u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length)
 {
 	u8 status = window_check_access(window, UALINK_RIGHT_WRITE, offset, length);
@@ -110,7 +150,7 @@ u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *fro
 }
 EXPORT_SYMBOL_GPL(ualink_window_write);
 
-/* What a word of @bits bits becomes; the caller drops any bits above those. */
+/* The new value of a word of @bits bits. The caller drops any bits above those. */
 static u64 atomic_result(u8 atomic_op, unsigned int bits, u64 word,
 			 const struct ualink_sqe_atomic *operands)
 {
@@ -170,6 +210,18 @@ static u64 window_atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atom
 	return found;
 }
 
+/**
+ * ualink_window_atomic() - check rights, bounds and alignment, and run an atomic
+ * @window: the window, from ualink_window_enter()
+ * @offset: where in the window
+ * @length: 4 or 8
+ * @atomic_op: &enum ualink_atomic_op
+ * @operands: its operands
+ * @found: out: the word's earlier value
+ *
+ * Context: Process or softirq context.
+ * Return: An &enum ualink_status. On failure nothing was accessed.
+ */
 u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op,
 			const struct ualink_sqe_atomic *operands, u64 *found)
 {

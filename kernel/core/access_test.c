@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Bounds, rights and arithmetic of accesses to a window's memory. */
 
 #include "mock_test.h"
 

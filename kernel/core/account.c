@@ -57,7 +57,12 @@ static void account_free_if_unused(struct ualink_account *account)
 	kfree(account);
 }
 
-/* Returns the account to uncharge later, which any process may do. */
+/**
+ * ualink_account_charge() - count one object against the calling process's limit
+ * @resource: the kind of object
+ *
+ * Return: The account to uncharge later, or an ERR_PTR(): -EDQUOT at the limit.
+ */
 struct ualink_account *ualink_account_charge(enum ualink_resource resource)
 {
 	struct ualink_account *account;
@@ -75,6 +80,11 @@ struct ualink_account *ualink_account_charge(enum ualink_resource resource)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_account_charge);
 
+/**
+ * ualink_account_uncharge() - undo ualink_account_charge(), from any process
+ * @account: what the charge returned
+ * @resource: the kind of object
+ */
 void ualink_account_uncharge(struct ualink_account *account, enum ualink_resource resource)
 {
 	mutex_lock(&accounts_lock);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Per-process limits on objects and pinned pages. */
 #ifndef _UALINK_ACCOUNT_H
 #define _UALINK_ACCOUNT_H
 

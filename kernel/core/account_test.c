@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The per-process limits. */
 
 #include <kunit/test.h>
 #include <linux/ualink.h>

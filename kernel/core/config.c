@@ -9,7 +9,12 @@
 #include "netlink.h"
 #include "window.h"
 
-/* Returns the defaults: no ID, no vPod, no port in use. */
+/**
+ * ualink_config_alloc() - allocate a configuration with no ID, no vPod and no port in use
+ * @nr_ports: the accelerator's ports
+ *
+ * Return: The configuration, for kvfree(), or NULL.
+ */
 struct ualink_config *ualink_config_alloc(unsigned int nr_ports)
 {
 	struct ualink_config *config;
@@ -76,7 +81,7 @@ static int config_replace(struct ualink_accel *accel, struct ualink_config *conf
 		NL_SET_ERR_MSG(extack, "A manager with a later term has taken over");
 		return -ESTALE;
 	}
-	/* Most likely the caller knows nothing of encryption. */
+	/* Refuse a silent downgrade by an agent that does not know about encryption. */
 	if (old->encrypted && !config->encrypted && old->vpod == config->vpod) {
 		NL_SET_ERR_MSG(extack, "An encrypted vPod cannot turn plain; leave it first");
 		return -EINVAL;
@@ -109,7 +114,18 @@ static int config_replace(struct ualink_accel *accel, struct ualink_config *conf
 	return 0;
 }
 
-/* Takes over @config if it succeeds. Its keys are IDs alone; @secret may be NULL. */
+/**
+ * ualink_config_apply() - replace an accelerator's configuration, or change nothing
+ * @accel: the accelerator
+ * @config: the new configuration, with only the IDs of its keys; taken over on success
+ * @secret: the secret of one of those keys, or NULL
+ * @extack: for the reason of a failure
+ *
+ * On return, all access that @config does not allow has ended.
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or a negative errno.
+ */
 int ualink_config_apply(struct ualink_accel *accel, struct ualink_config *config,
 			const struct ualink_secret *secret, struct netlink_ext_ack *extack)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /dev/ualinkN, which makes the other descriptors. */
+/* /dev/ualinkN, whose ioctls create windows, regions, imports and queues. */
 
 #include <linux/module.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Imports: access to a window, on this host or another, until it is cut off. */
+/* Imports: connecting to a window on this host or another, and mapping it. */
 
 #include <linux/anon_inodes.h>
 #include <linux/module.h>
@@ -80,7 +80,7 @@ static int import_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-/* The provider is still there, because deletion cuts the imports first. */
+/* The provider is still there: deleting an accelerator invalidates its imports first. */
 static vm_fault_t import_map_page(struct ualink_import *import, struct vm_fault *vmf)
 {
 	struct ualink_accel *accel = import->accel;
@@ -168,14 +168,19 @@ static const struct file_operations import_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-/* NULL unless @file is an import. */
+/**
+ * ualink_import_from_file() - get the import behind a file
+ * @file: any file
+ *
+ * Return: The import, or NULL if @file is not one.
+ */
 struct ualink_import *ualink_import_from_file(struct file *file)
 {
 	return file->f_op == &import_fops ? file->private_data : NULL;
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_import_from_file);
 
-/* Listed before the exporter is asked, so that no change of vPod can miss it. */
+/* Runs before the exporter is asked, so that a change of vPod meanwhile invalidates the import. */
 static int import_add_to_accel(struct ualink_import *import)
 {
 	struct ualink_accel *accel = import->accel;
@@ -249,6 +254,15 @@ static struct ualink_import *import_alloc(struct ualink_accel *accel,
 	return import;
 }
 
+/**
+ * ualink_import_open() - import a window from this host or another
+ * @accel: the importer
+ * @handle: the window's handle
+ * @timeout_ns: how long to wait for the exporter; 0 for the provider's limit
+ *
+ * Context: Process context; may sleep.
+ * Return: The import's file, or an ERR_PTR().
+ */
 struct file *ualink_import_open(struct ualink_accel *accel, const struct ualink_handle *handle,
 				u64 timeout_ns)
 {

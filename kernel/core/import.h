@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* An import: one accelerator's access to a window. */
 #ifndef _UALINK_IMPORT_H
 #define _UALINK_IMPORT_H
 
@@ -18,7 +19,7 @@ struct ualink_import {
 
 	struct rw_semaphore lock;	/* read-held by faults and local operations */
 	u8 status;			/* why access has ended, or UALINK_STATUS_OK */
-	struct inode *inode;		/* if mappable: its mappings, and no others */
+	struct inode *inode;		/* if mappable: private, to unmap only this import */
 
 	struct ualink_window *window;	/* if the exporter is on this host */
 	struct list_head window_node;	/* guarded by the exporter's accel->lock */

@@ -23,7 +23,7 @@ void ualink_import_invalidate(struct ualink_import *import, u8 why)
 	up_write(&import->lock);
 }
 
-/* Cuts the imports that @next does not allow; all of them if @next is NULL. */
+/* Invalidates the imports that @next does not allow; all of them if @next is NULL. */
 void ualink_imports_invalidate(struct ualink_accel *accel, const struct ualink_config *next)
 {
 	struct ualink_import *import;
@@ -38,7 +38,16 @@ void ualink_imports_invalidate(struct ualink_accel *accel, const struct ualink_c
 	}
 }
 
-/* For a provider that maps other hosts' windows: this one is gone, so unmap it. */
+/**
+ * ualink_report_revoked() - end the imports of another host's window that was revoked
+ * @accel: the importer
+ * @handle: the window's handle
+ *
+ * For a provider that maps remote windows. On return their mappings are gone.
+ *
+ * Context: Process context; takes accel->lock, so not from a provider operation that runs
+ * under it.
+ */
 void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handle *handle)
 {
 	struct ualink_import *import;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The table-driven dispatch that the ioctls of all descriptors share. */
 #ifndef _UALINK_IOCTL_H
 #define _UALINK_IOCTL_H
 
@@ -10,7 +11,7 @@
 struct ualink_call {
 	void *object;			/* the file's private_data */
 	void __user *user;
-	u32 size;			/* as far as both sides know the structure */
+	u32 size;			/* bytes that both the kernel and the caller know */
 	union {
 		struct {
 			u32 size;
@@ -30,7 +31,7 @@ struct ualink_ioctl {
 	unsigned int cmd;
 	u32 size;
 	u32 min_size;			/* of the structure's first version */
-	u32 flags;			/* that are known */
+	u32 flags;			/* the flags that the ioctl accepts */
 	int (*run)(struct ualink_call *call);
 };
 

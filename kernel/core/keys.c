@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which key each slot holds. What a key is, and all use of it, is the provider's. */
+/* Filling and emptying a configuration's key slots. The keys themselves are the provider's. */
 
 #include <linux/netlink.h>
 
@@ -27,8 +27,9 @@ int ualink_keys_check(const struct ualink_accel *accel, const struct ualink_conf
 }
 
 /*
- * Gives each key that @config names its provider's object, or takes the name out.
- * At most one key is made, so a failure leaves nothing to undo.
+ * Sets the provider's object for each key ID in @config: the one that the slot has
+ * already, or a new one from @secret. A key with neither is removed from @config. At most
+ * one key is created, so a failure leaves nothing to undo.
  */
 int ualink_keys_fill(struct ualink_accel *accel, struct ualink_config *config,
 		     const struct ualink_secret *secret, struct netlink_ext_ack *extack)
@@ -58,7 +59,7 @@ int ualink_keys_fill(struct ualink_accel *accel, struct ualink_config *config,
 	return 0;
 }
 
-/* Destroys the keys of @config, which the provider has let go, but for those of @except. */
+/* Destroys the keys of @config that @except does not share. The provider has stopped using them. */
 void ualink_keys_drop(struct ualink_accel *accel, const struct ualink_config *config,
 		      const struct ualink_config *except)
 {

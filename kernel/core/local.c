@@ -17,7 +17,7 @@ static int local_refuse(struct ualink_accel *exporter, enum ualink_counter reaso
 	return err;
 }
 
-/* The checks that a frame would meet at the exporter. */
+/* Makes the same checks that the exporter would make on a frame from another host. */
 static int local_attach_locked(struct ualink_import *import, struct ualink_accel *exporter)
 {
 	struct ualink_window *window;
@@ -76,6 +76,12 @@ static u8 local_run_chunk(struct ualink_window *window, struct ualink_op *op, si
 	return status;
 }
 
+/**
+ * ualink_local_run() - run an operation on a window of this host, to its end
+ * @op: the operation; its status is set on return
+ *
+ * Context: Process context; may sleep.
+ */
 void ualink_local_run(struct ualink_op *op)
 {
 	struct ualink_import *import = ualink_import_of(op);

@@ -41,7 +41,7 @@ static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
 
 	if (IS_ERR(account))
 		return PTR_ERR(account);
-	/* This count has other drivers' pins too. */
+	/* mm->pinned_vm includes other drivers' pins, which count against the same limit. */
 	if (atomic64_add_return(count, &mm->pinned_vm) > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT &&
 	    !capable(CAP_IPC_LOCK)) {
 		atomic64_sub(count, &mm->pinned_vm);
@@ -66,7 +66,7 @@ static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
 	if (memory->nr_pages == count)
 		return 0;
 
-	/* The pages that were pinned leave this count as they are freed. */
+	/* memory_free() subtracts the pages that were pinned; subtract the rest here. */
 	atomic64_sub(count - memory->nr_pages, &mm->pinned_vm);
 	return pinned == -ENOMEM || pinned == -EINTR ? pinned : -EFAULT;
 }

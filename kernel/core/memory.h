@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The reference-counted pages behind windows, regions and rings. */
 #ifndef _UALINK_MEMORY_H
 #define _UALINK_MEMORY_H
 
@@ -6,7 +7,7 @@
 #include <linux/refcount.h>
 #include <linux/workqueue.h>
 
-/* A program chooses the size, so running out is its error and not the machine's. */
+/* A program chooses the size, so fail with ENOMEM and do not invoke the OOM killer. */
 #define UALINK_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /* The pages of a window, a region or a queue's rings, contiguous at @base. */
@@ -17,12 +18,12 @@ struct ualink_memory {
 	struct page **pages;
 	unsigned long nr_pages;
 	struct mm_struct *pinned_by;	/* NULL if the driver allocated the pages */
-	struct ualink_account *account;	/* of pinned pages */
-	unsigned long nr_charged;	/* to it; above @nr_pages if pinning failed */
+	struct ualink_account *account;	/* charged for the pinned pages */
+	unsigned long nr_charged;	/* exceeds @nr_pages if pinning failed */
 	struct work_struct free_work;
 };
 
-/* For what finishes in softirq context but must sleep. */
+/* For work that arises in softirq context but must sleep. */
 extern struct workqueue_struct *ualink_wq;
 
 struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length);

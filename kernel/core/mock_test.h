@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The mock provider and host that the tests of the core run on. */
 #ifndef _UALINK_MOCK_TEST_H
 #define _UALINK_MOCK_TEST_H
 

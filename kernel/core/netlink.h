@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* What the files of the generic netlink family share. */
 #ifndef _UALINK_NETLINK_H
 #define _UALINK_NETLINK_H
 
@@ -39,7 +40,7 @@ int ualink_fill_port(struct sk_buff *skb, const struct ualink_accel *accel, unsi
 int ualink_fill_peer(struct sk_buff *skb, const struct ualink_accel *accel, u16 id,
 		     const struct ualink_peer_info *info);
 
-/* Ends the message that starts at @header, or takes it back if filling it failed. */
+/* Ends the message that starts at @header, or cancels it if @err says that filling it failed. */
 static inline int ualink_end_message(struct sk_buff *skb, void *header, int err)
 {
 	if (err)

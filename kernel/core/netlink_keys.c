@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The attributes of encryption. Secrets only ever come in; IDs go both ways. */
+/* The netlink attributes of encryption. Key IDs can be read back; secrets never can. */
 
 #include <net/genetlink.h>
 
@@ -45,7 +45,7 @@ int ualink_parse_keys(struct genl_info *info, struct ualink_config *config,
 	return 0;
 }
 
-/* The request is freed as it is, and an error's acknowledgment quotes it. */
+/* Netlink frees the request without wiping it, and copies it into the ACK of an error. */
 void ualink_wipe_secrets(struct genl_info *info)
 {
 	struct nlattr *attr;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Queues: the shared rings, and fences.
+ * Queues: the submission and completion rings that a program shares with the driver,
+ * and fences.
  *
- * A request is "held" from when it is copied out of the submission ring, and
- * "running" from when it passes any fence ahead of it. Every entry ends in one
- * completion, so sq_head - cq_head bounds both the requests in use and the
- * completions unread.
+ * A request is "queued" once it is copied out of the submission ring, and "running"
+ * once no fence is ahead of it. Every entry ends in one completion, so
+ * sq_head - cq_head bounds both the requests in use and the unread completions.
+ *
+ * A failure must not slip through a fence. So each request records how many
+ * completions the program had read when it submitted the request (cq_consumed). If
+ * that is before failed_at, a fence is canceled; if before canceled_at, any request is.
  */
 
 #include <linux/anon_inodes.h>
@@ -94,7 +98,7 @@ static void queue_complete(struct ualink_op_owner *owner, struct list_head *ops)
 	bool idle;
 	u64 tail;
 
-	/* Once the requests are given back, only this keeps the queue for the wake-up. */
+	/* After the unlock, others may drop their references. Keep one for the wake-up. */
 	refcount_inc(&queue->refs);
 
 	spin_lock_bh(&queue->lock);
@@ -126,7 +130,12 @@ static void queue_complete(struct ualink_op_owner *owner, struct list_head *ops)
 		queue_work(ualink_wq, &queue->free_work);
 }
 
-/* Gives finished operations back to their owners, and empties the list. */
+/**
+ * ualink_complete() - hand finished operations back to their queues
+ * @ops: operations of any queues, with their status set; the list is emptied
+ *
+ * Context: Process or softirq context.
+ */
 void ualink_complete(struct list_head *ops)
 {
 	while (!list_empty(ops)) {
@@ -153,7 +162,7 @@ static void queue_add_running(struct ualink_queue *queue, u32 count)
 	spin_unlock_bh(&queue->lock);
 }
 
-/* Returns true if the operation is the provider's, and false if it has ended here. */
+/* Returns true if the provider must run the operation, and false if it ran or failed here. */
 static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool accel_alive)
 {
 	struct ualink_import *import;
@@ -173,7 +182,7 @@ static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool a
 	return false;
 }
 
-/* Starts the held requests up to the first fence. */
+/* Starts the queued requests up to the first fence. */
 static void queue_start_until_fence(struct ualink_queue *queue)
 {
 	struct ualink_accel *accel = queue->accel;
@@ -200,7 +209,7 @@ static void queue_start_until_fence(struct ualink_queue *queue)
 		ualink_accel_leave(accel);
 }
 
-/* Completes the fence, or returns false and leaves that to the fence work. */
+/* Completes the fence, or returns false if requests still run; @fence_work then retries. */
 static bool queue_pass_fence(struct ualink_queue *queue, struct ualink_op *fence)
 {
 	LIST_HEAD(ended);
@@ -220,7 +229,7 @@ static bool queue_pass_fence(struct ualink_queue *queue, struct ualink_op *fence
 	if (fence_waiting)
 		return false;
 
-	/* Local operations are plain loads and stores of this CPU. */
+	/* Same-host operations are plain loads and stores, so the fence must order them. */
 	smp_mb();
 	list_move(&fence->node, &ended);
 	queue_add_running(queue, 1);
@@ -327,7 +336,8 @@ static int queue_ioctl_enter(struct ualink_call *call)
 						    queue_has_cqes(queue, enter->min_complete) ||
 						    ualink_accel_dead(queue->accel),
 						    ualink_timeout(enter->timeout_ns));
-	if (!result && !queue_has_cqes(queue, enter->min_complete) && ualink_accel_dead(queue->accel))
+	if (!result && !queue_has_cqes(queue, enter->min_complete) &&
+	    ualink_accel_dead(queue->accel))
 		return -ENODEV;
 	return ualink_wait_error(result);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Queues, as the rest of the core sees them. */
 #ifndef _UALINK_QUEUE_H
 #define _UALINK_QUEUE_H
 

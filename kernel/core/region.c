@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Regions: local buffers that replies can fill from any context. */
+/* Regions: local buffers for loads and stores, which the driver can reach in any context. */
 
 #include <linux/anon_inodes.h>
 #include <linux/module.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Regions: the local buffers of loads and stores. */
 #ifndef _UALINK_REGION_H
 #define _UALINK_REGION_H
 

@@ -97,7 +97,7 @@ static void accel_announce(struct ualink_accel *accel)
 {
 	struct ualink_host *host = ualink_host_of(accel->net);
 
-	/* Held so that no change is announced before the accelerator itself. */
+	/* accel->lock keeps a change from being announced before the accelerator itself. */
 	mutex_lock(&accel->lock);
 	mutex_lock(&host->lock);
 	list_add_tail(&accel->host_node, &host->accels);
@@ -107,10 +107,10 @@ static void accel_announce(struct ualink_accel *accel)
 	mutex_unlock(&accel->lock);
 }
 
-/* The accelerator is dead, and its provider stopped. */
+/* The accelerator must be dead, and its provider stopped. */
 static void accel_drop_provider(struct ualink_accel *accel)
 {
-	/* Wait for those who entered while it lived. */
+	/* Wait for the callers of ualink_accel_enter() to leave. */
 	down_write(&accel->users);
 	up_write(&accel->users);
 	ualink_keys_drop(accel, accel->config, NULL);
@@ -148,7 +148,7 @@ static int accel_register(struct ualink_accel *accel, struct netlink_ext_ack *ex
 	return 0;
 
 err_provider:
-	/* A device node left from before may have been opened meanwhile. */
+	/* A stale device node with this number may have been opened meanwhile. */
 	WRITE_ONCE(accel->dead, true);
 	accel->ops->stop(accel->priv);
 	accel_drop_provider(accel);
@@ -187,6 +187,17 @@ static int accel_create(struct net *net, const struct ualink_accel_spec *spec,
 	return err;
 }
 
+/**
+ * ualink_accel_create() - create an accelerator and its character device
+ * @net: the host's network namespace
+ * @spec: its provider, GUID and ports
+ * @extack: for the reason of a failure
+ *
+ * Loads the provider's module if necessary.
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or a negative errno.
+ */
 int ualink_accel_create(struct net *net, const struct ualink_accel_spec *spec,
 			struct netlink_ext_ack *extack)
 {
@@ -204,7 +215,7 @@ int ualink_accel_create(struct net *net, const struct ualink_accel_spec *spec,
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_create);
 
-/* Open descriptors keep the structure; all that they can do is fail. */
+/* Open descriptors keep the structure allocated, but every call on them fails from now on. */
 static void accel_destroy(struct ualink_accel *accel)
 {
 	struct ualink_host *host = ualink_host_of(accel->net);
@@ -232,6 +243,13 @@ static void accel_destroy(struct ualink_accel *accel)
 	ualink_accel_put(accel);
 }
 
+/**
+ * ualink_accel_delete() - delete an accelerator, and end all access to and from it
+ * @accel: the accelerator
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or -ENODEV if it was deleted already.
+ */
 int ualink_accel_delete(struct ualink_accel *accel)
 {
 	int err = 0;
@@ -246,6 +264,13 @@ int ualink_accel_delete(struct ualink_accel *accel)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_accel_delete);
 
+/**
+ * ualink_provider_register() - make a provider available for new accelerators
+ * @provider: the provider, with its ops set; must stay valid until it is unregistered
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, or -EEXIST if its name is taken.
+ */
 int ualink_provider_register(struct ualink_provider *provider)
 {
 	int err = 0;
@@ -260,6 +285,15 @@ int ualink_provider_register(struct ualink_provider *provider)
 }
 EXPORT_SYMBOL_GPL(ualink_provider_register);
 
+/**
+ * ualink_provider_unregister() - remove a provider, and delete its accelerators
+ * @provider: the provider
+ *
+ * Does not wait for programs to close their descriptors. On return the core calls none of
+ * the provider's operations again.
+ *
+ * Context: Process context; may sleep.
+ */
 void ualink_provider_unregister(struct ualink_provider *provider)
 {
 	struct ualink_accel *accel;

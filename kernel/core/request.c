@@ -112,7 +112,7 @@ static u8 decode_buffer(struct ualink_request *request, const struct ualink_sqe 
 	if (!memory || !ualink_range_fits(sqe->buffer.offset, sqe->length, memory->length))
 		return UALINK_STATUS_BAD_BUFFER;
 
-	/* Not the file: closing a window must revoke it at once. */
+	/* Reference the memory, not the file: closing a window must revoke it at once. */
 	request->memory = ualink_memory_get(memory);
 	request->op.buffer = memory->base + sqe->buffer.offset;
 	return UALINK_STATUS_OK;
@@ -134,7 +134,7 @@ static u8 request_validate_and_bind(struct ualink_request *request, const struct
 	return decode_buffer(request, sqe, decoder);
 }
 
-/* @sqe is the kernel's own copy. A bad one leaves its reason in the status. */
+/* @sqe is the kernel's own copy. If it is invalid, request->op.status says why. */
 void ualink_request_decode(struct ualink_request *request, const struct ualink_sqe *sqe,
 			   struct ualink_decoder *decoder)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Requests: the kernel's checked copies of submission entries. */
 #ifndef _UALINK_REQUEST_H
 #define _UALINK_REQUEST_H
 
@@ -10,7 +11,7 @@ struct ualink_request {
 	struct file *import_file;
 	struct ualink_memory *memory;
 	u64 user_data;
-	u64 cq_consumed;		/* completions that the program had read by then */
+	u64 cq_consumed;		/* completions that the program had read at submission */
 	u8 data[UALINK_MAX_INLINE_STORE];
 };
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Tracepoints for submissions and completions. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ualink
 

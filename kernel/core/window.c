@@ -19,7 +19,18 @@ const struct rhashtable_params ualink_handle_params = {
 	.automatic_shrinking = true,
 };
 
-/* Returns NULL unless @handle names a live window that was exported in @vpod. */
+/**
+ * ualink_window_enter() - look up a window, and hold off its revocation
+ * @accel: the exporter
+ * @vpod: the vPod that the request came from
+ * @handle: the window's handle
+ *
+ * Revoking waits for ualink_window_leave(), so call that soon.
+ *
+ * Context: Process or softirq context.
+ * Return: The window, or NULL unless @handle names a live window that was exported in
+ * @vpod.
+ */
 struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
 					  const struct ualink_handle *handle)
 {
@@ -34,6 +45,13 @@ struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
 }
 EXPORT_SYMBOL_GPL(ualink_window_enter);
 
+/**
+ * ualink_window_leave() - undo ualink_window_enter()
+ * @window: the window
+ * @changed: whether the memory may have been written; wakes those in UALINK_IOC_WAIT
+ *
+ * Context: Process or softirq context.
+ */
 void ualink_window_leave(struct ualink_window *window, bool changed)
 {
 	if (changed)
@@ -43,6 +61,13 @@ void ualink_window_leave(struct ualink_window *window, bool changed)
 }
 EXPORT_SYMBOL_GPL(ualink_window_leave);
 
+/**
+ * ualink_window_describe() - get a window's length and rights, to answer an import
+ * @window: the window, from ualink_window_enter()
+ * @remote: out: its length and rights are set
+ *
+ * Context: Process or softirq context.
+ */
 void ualink_window_describe(const struct ualink_window *window, struct ualink_remote *remote)
 {
 	remote->length = window->memory->length;
@@ -50,14 +75,14 @@ void ualink_window_describe(const struct ualink_window *window, struct ualink_re
 }
 EXPORT_SYMBOL_GPL(ualink_window_describe);
 
-/* Makes the sleepers look at their words again. */
+/* Makes each UALINK_IOC_WAIT check its word again. */
 void ualink_window_changed(struct ualink_window *window)
 {
 	if (wq_has_sleeper(&window->sleepers))
 		wake_up_all(&window->sleepers);
 }
 
-/* Makes the sleepers return. */
+/* Makes each UALINK_IOC_WAIT return, whether or not its word has changed. */
 void ualink_window_wake(struct ualink_window *window)
 {
 	atomic_inc(&window->wakes);
@@ -86,6 +111,14 @@ static void window_revoke_locked(struct ualink_window *window, u8 why)
 	ualink_window_changed(window);
 }
 
+/**
+ * ualink_window_revoke() - end all importers' access to a window
+ * @window: the window
+ *
+ * On return no importer touches the memory. The owner keeps it.
+ *
+ * Context: Process context; may sleep.
+ */
 void ualink_window_revoke(struct ualink_window *window)
 {
 	mutex_lock(&window->accel->lock);
@@ -164,6 +197,14 @@ static struct ualink_window *window_alloc(struct ualink_accel *accel, u32 rights
 	return window;
 }
 
+/**
+ * ualink_window_create() - allocate or pin memory, and export it under a new handle
+ * @accel: the exporter
+ * @arg: its flags, address, length and rights
+ *
+ * Context: Process context; may sleep.
+ * Return: The window, for ualink_window_close(), or an ERR_PTR().
+ */
 struct ualink_window *ualink_window_create(struct ualink_accel *accel,
 					   const struct ualink_create_window *arg)
 {
@@ -208,6 +249,12 @@ err_window:
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_window_create);
 
+/**
+ * ualink_window_close() - revoke a window, and drop its owner's references
+ * @window: the window
+ *
+ * Context: Process context; may sleep.
+ */
 void ualink_window_close(struct ualink_window *window)
 {
 	ualink_window_revoke(window);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A window: memory that an accelerator exports to its vPod. */
 #ifndef _UALINK_WINDOW_H
 #define _UALINK_WINDOW_H
 
@@ -20,7 +21,7 @@ struct ualink_window {
 	u32 rights;
 	u32 vpod;
 
-	refcount_t users;		/* those who entered, and one until it is revoked */
+	refcount_t users;		/* ualink_window_enter() calls, plus one until revoked */
 	struct completion drained;
 	wait_queue_head_t sleepers;
 	atomic_t wakes;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Failing a peer's operations, of which programs can queue millions.
+ * Failing all of a peer's operations, of which programs can queue millions.
  *
- * A turn runs with bottom halves off, so it fails only the first ones. The rest
- * were never sent, and go to a worker as a whole. The first of each such run has
- * the status for all of it.
+ * A turn runs with bottom halves off, so it fails only the first UETH_TURN_OPS. The
+ * rest were never sent, and are spliced onto the endpoint's backlog for a worker.
+ * Only the first operation of each spliced list has its status set; the worker copies
+ * that to those that follow.
  */
 
 #include <linux/sched.h>
@@ -13,7 +14,7 @@
 
 #define OPS_PER_COMPLETION 256
 
-/* Takes all of @ops, which are in the order submitted. */
+/* Fails and takes all of @ops, which are in the order submitted. */
 void ueth_backlog_fail(struct ueth_turn *turn, struct list_head *ops, u8 status)
 {
 	unsigned int count = 0;

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Failing a peer's operations without keeping bottom halves off for long. */
 #ifndef _UALINK_ETH_BACKLOG_H
 #define _UALINK_ETH_BACKLOG_H
 
 #include "turn.h"
 
-/* The operations that one turn fails or drops: as many as can be in flight. */
+/* The most operations that one turn fails or skips: as many as can be in flight. */
 #define UETH_TURN_OPS (UETH_SPAN * UETH_MAX_TRANSACTIONS)
 
 void ueth_backlog_init(struct ueth_endpoint *endpoint);

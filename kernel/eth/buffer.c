@@ -37,7 +37,7 @@ static struct page *find_idle_page(void)
 	return NULL;
 }
 
-/* The bytes are stale. Bottom halves must be off for a large buffer. */
+/* The buffer is not cleared. Bottom halves must be off for a large one. */
 struct sk_buff *ueth_buffer_alloc(unsigned int size)
 {
 	bool large = size > SKB_WITH_OVERHEAD(BUFFER_SIZE / 2) &&
@@ -53,7 +53,7 @@ struct sk_buff *ueth_buffer_alloc(unsigned int size)
 	return skb;
 }
 
-/* A frame that is still on its way keeps its own page. */
+/* Drops only the caches' references: a frame still in the stack has one of its own. */
 void ueth_buffers_free(void)
 {
 	unsigned int cpu, i;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Allocating the buffers of outgoing frames. */
 #ifndef _UALINK_ETH_BUFFER_H
 #define _UALINK_ETH_BUFFER_H
 

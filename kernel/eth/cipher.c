@@ -25,7 +25,7 @@ struct kdf_input {
 	__be32 bits;
 } __packed;
 
-/* A sender counts for each destination apart. */
+/* A sender has one counter for each destination, so the destination is part of the nonce. */
 struct nonce {
 	__be16 zero;
 	__be16 destination;
@@ -35,8 +35,8 @@ struct nonce {
 static_assert(sizeof(struct nonce) == GCM_AES_IV_SIZE);
 
 /*
- * So that no frame needs an allocation. GCM points scatterlists into its request,
- * which therefore cannot be on the stack, or itself per-CPU memory.
+ * Preallocated, so that no frame needs an allocation. GCM points scatterlists into its
+ * request, so the request itself can be neither on the stack nor in per-CPU memory.
  */
 static DEFINE_PER_CPU(struct aead_request *, requests);
 
@@ -78,7 +78,7 @@ struct crypto_aead *ueth_cipher_alloc(void)
 	return ERR_PTR(err);
 }
 
-/* Gives @cipher, which nothing else uses, the key of one sender's incarnation. */
+/* Derives the key of one sender's incarnation, and sets it in @cipher, which must be idle. */
 int ueth_cipher_derive(struct crypto_aead *cipher, const u8 *secret, u32 vpod, u16 sender,
 		       u64 incarnation)
 {
@@ -124,7 +124,14 @@ int ueth_cipher_encrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 	return cipher_crypt_frame(cipher, skb, true);
 }
 
-/* Fails with -EBADMSG if the tag is wrong. The body of such a frame is garbage. */
+/**
+ * ueth_cipher_decrypt() - check a frame's tag, and decrypt its body in place
+ * @cipher: a transform with the sender's key
+ * @skb: the frame
+ *
+ * Context: Bottom halves must be off.
+ * Return: 0, or a negative errno: -EBADMSG for a wrong tag, which leaves the body garbage.
+ */
 int ueth_cipher_decrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 {
 	/* A packet socket may have yet to read this frame, and must not see it decrypted. */

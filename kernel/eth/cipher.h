@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* AES-256-GCM of frames. */
 #ifndef _UALINK_ETH_CIPHER_H
 #define _UALINK_ETH_CIPHER_H
 

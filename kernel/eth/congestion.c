@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The congestion window: it grows by a frame each round trip while the delay is
- * under a target, and is cut, once a round trip, by excess delay or by loss.
+ * Delay-based congestion control. The window grows by one frame each round trip while
+ * the round-trip time (RTT) is under a target. Excess delay or a loss decreases it, at
+ * most once a round trip.
  *
- * The fabric is one hop, so the target is absolute. A target above the lowest
- * delay seen would favour late senders, who mistake the queue for the path. It is
- * higher for a smaller window, so senders that share a queue, and so a delay,
- * settle on the same window.
+ * The fabric is one hop, so the target is an absolute time. A target relative to the
+ * lowest RTT seen would favour senders that start late, whose lowest RTT already
+ * includes the queue. The target is higher for a smaller window, so that senders that
+ * share a queue, and therefore an RTT, converge on the same window.
  */
 
 #include "congestion.h"
@@ -36,7 +37,7 @@ static void congestion_decrease(struct ueth_congestion *congestion, u32 amount, 
 	congestion->decreased_at = now;
 }
 
-/* An ACK has come for a frame stamped @sent, and has taken @frames off the wire. */
+/* Handles the ACK of the frame stamped @sent, which ends the flight of @frames requests. */
 void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
 			   u32 now)
 {
@@ -46,7 +47,7 @@ void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int fram
 	congestion->deviation = (3 * congestion->deviation + abs((s32)(rtt - congestion->rtt))) / 4;
 	congestion->rtt = (7 * congestion->rtt + rtt) / 8;
 
-	/* Keeps the comparison in congestion_decrease() valid however long no cut is needed. */
+	/* Times wrap, so keep decreased_at recent enough to compare with new stamps. */
 	if (now - congestion->decreased_at > 2 * UETH_MAX_RTT)
 		congestion->decreased_at = now - UETH_MAX_RTT;
 
@@ -55,7 +56,7 @@ void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int fram
 		congestion->window = min_t(u32, window, MAX_WINDOW);
 		congestion->over_target = false;
 	} else if (!congestion->over_target) {
-		/* One late round trip may be a CPU that was busy elsewhere. Two are a queue. */
+		/* One slow round trip may be a busy CPU. Only a second one shows a queue. */
 		congestion->over_target = true;
 		congestion->over_target_since = now;
 	} else if (!ueth_time_before(sent, congestion->over_target_since)) {
@@ -71,13 +72,13 @@ void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now)
 	congestion_decrease(congestion, congestion->window * 3 / 10, sent, now);
 }
 
-/* How long a frame that a later one has overtaken may still be on its way. */
+/* How long after its transmission an overtaken frame counts as lost, and not as reordered. */
 u32 ueth_congestion_reorder_window(const struct ueth_congestion *congestion)
 {
 	return congestion->rtt + max_t(u32, 4 * congestion->deviation, MIN_REORDER_MARGIN);
 }
 
-/* How long the peer may say nothing before the paths are in doubt. */
+/* How long the peer may be silent before all its paths become suspect. */
 u32 ueth_congestion_timeout(const struct ueth_congestion *congestion)
 {
 	return max_t(u32, ueth_congestion_reorder_window(congestion), MIN_TIMEOUT);

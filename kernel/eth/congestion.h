@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A peer's congestion window and round-trip time. All times are in microseconds. */
 #ifndef _UALINK_ETH_CONGESTION_H
 #define _UALINK_ETH_CONGESTION_H
 
@@ -14,9 +15,9 @@ struct ueth_congestion {
 	u32 window;			/* frames on the wire, times UETH_WINDOW_UNIT */
 	u32 rtt;			/* smoothed */
 	u32 deviation;
-	u32 decreased_at;			/* frames sent before this cause no further cut */
+	u32 decreased_at;		/* frames sent before this cause no further decrease */
 	u32 over_target_since;
-	bool over_target;		/* every answer since then was over the target */
+	bool over_target;		/* every RTT since @over_target_since was too high */
 };
 
 void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now);
@@ -31,7 +32,7 @@ static inline unsigned int ueth_congestion_frames(const struct ueth_congestion *
 	return congestion->window / UETH_WINDOW_UNIT;
 }
 
-/* The stamp comes back from the peer, so it can be anything. */
+/* The peer echoes the stamp and could send any value, so clamp the result. */
 static inline u32 ueth_rtt_since(u32 now, u32 stamp)
 {
 	return clamp_t(s32, now - stamp, 1, UETH_MAX_RTT);

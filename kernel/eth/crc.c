@@ -20,7 +20,7 @@
 #define WORD	sizeof(u64)
 #define REACH	4			/* words that a cleared word is added to */
 
-/* Clears the next word. @carry is what is owed to it and to the words after it. */
+/* Folds one word into those after it. @carry is what to XOR into it and the next three. */
 static __always_inline void crc_fold_word(u64 *carry, const u8 *data)
 {
 	u64 word = get_unaligned_le64(data) ^ carry[0];
@@ -31,6 +31,13 @@ static __always_inline void crc_fold_word(u64 *carry, const u8 *data)
 	carry[3] = (word >> 61) ^ (word >> 47);
 }
 
+/**
+ * ueth_crc32c() - compute a CRC-32C
+ * @data: the bytes, of any alignment
+ * @length: number of bytes
+ *
+ * Return: The CRC, with the usual initial value and final inversion.
+ */
 u32 ueth_crc32c(const u8 *data, size_t length)
 {
 	/* A CRC that starts from all ones is one from zero, with the first 32 bits flipped. */

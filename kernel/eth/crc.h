@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* CRC-32C of frames. */
 #ifndef _UALINK_ETH_CRC_H
 #define _UALINK_ETH_CRC_H
 

@@ -15,6 +15,14 @@
 #include "rx.h"
 #include "sender.h"
 
+/**
+ * ueth_endpoint_init() - set up a zeroed endpoint
+ * @endpoint: the accelerator's endpoint
+ * @wire: its devices and its clock
+ * @accel: the accelerator
+ * @nr_ports: the number of ports
+ * @config: the first configuration
+ */
 void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_ops *wire,
 			struct ualink_accel *accel, unsigned int nr_ports,
 			const struct ualink_config *config)
@@ -30,7 +38,14 @@ void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_o
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_init);
 
-/* @mtu is zero for a port with no device or no carrier. Callers take turns. */
+/**
+ * ueth_endpoint_set_mtu() - set the size of a port's frames
+ * @endpoint: the accelerator's endpoint
+ * @port: the port's index
+ * @mtu: the MTU, or 0 if the port has no device or no carrier
+ *
+ * Context: The caller serializes calls for one endpoint.
+ */
 void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, unsigned int mtu)
 {
 	u16 limit = 0;
@@ -46,7 +61,7 @@ void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, un
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_set_mtu);
 
-/* The peer is out of the table. On return nothing from it runs, now or later. */
+/* The peer must be out of the table. On return none of its requests runs, now or later. */
 static void endpoint_drop_peer(struct ueth_peer *peer, u8 status)
 {
 	struct ueth_turn turn;
@@ -64,7 +79,7 @@ static void endpoint_drop_peer(struct ueth_peer *peer, u8 status)
 	ueth_peer_free(peer);
 }
 
-/* Publishes @next and forgets the peers that it drops; with NULL, all of them for good. */
+/* Publishes @next and frees the peers that it drops. NULL stops the endpoint and frees all. */
 static void endpoint_replace_config(struct ueth_endpoint *endpoint,
 				    const struct ualink_config *next)
 {
@@ -98,18 +113,43 @@ static void endpoint_replace_config(struct ueth_endpoint *endpoint,
 	ueth_backlog_flush(endpoint);
 }
 
+/**
+ * ueth_endpoint_configure() - switch to a new configuration
+ * @endpoint: the accelerator's endpoint
+ * @config: the configuration, which is used under RCU until it is replaced
+ *
+ * On return, the peers that @config drops are freed, and their operations have failed.
+ *
+ * Context: Process context; may sleep.
+ */
 void ueth_endpoint_configure(struct ueth_endpoint *endpoint, const struct ualink_config *config)
 {
 	endpoint_replace_config(endpoint, config);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_configure);
 
+/**
+ * ueth_endpoint_stop() - fail all operations, imports and pings, now and from now on
+ * @endpoint: the accelerator's endpoint
+ *
+ * Context: Process context; may sleep.
+ */
 void ueth_endpoint_stop(struct ueth_endpoint *endpoint)
 {
 	endpoint_replace_config(endpoint, NULL);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_stop);
 
+/**
+ * ueth_endpoint_create_key() - make a vPod's key from its secret
+ * @endpoint: the accelerator's endpoint
+ * @config: the configuration that will have the key
+ * @secret: UALINK_SECRET_BYTES bytes, which are copied
+ * @extack: for the reason of a failure
+ *
+ * Context: Process context; may sleep.
+ * Return: The key, or an ERR_PTR().
+ */
 struct ueth_key *ueth_endpoint_create_key(struct ueth_endpoint *endpoint,
 					  const struct ualink_config *config, const u8 *secret,
 					  struct netlink_ext_ack *extack)
@@ -122,6 +162,12 @@ struct ueth_key *ueth_endpoint_create_key(struct ueth_endpoint *endpoint,
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_create_key);
 
+/**
+ * ueth_endpoint_destroy_key() - wait for a key's deferred frames, then wipe and free it
+ * @key: a key that no new frame can find any more
+ *
+ * Context: Process context; may sleep.
+ */
 void ueth_endpoint_destroy_key(struct ueth_key *key)
 {
 	flush_work(&key->work);
@@ -130,8 +176,8 @@ void ueth_endpoint_destroy_key(struct ueth_key *key)
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_destroy_key);
 
 /*
- * Queues @ops, which may be empty, and sends if @push. Returns why they could not
- * be queued; UALINK_STATUS_NO_MEMORY asks for a new sender in *@spare.
+ * Queues @ops, which may be empty, and starts sending if @push. Returns an enum
+ * ualink_status. After UALINK_STATUS_NO_MEMORY, allocate a sender into *@spare and retry.
  */
 static u8 endpoint_try_queue(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops,
 			     bool push, struct ueth_sender **spare)
@@ -178,7 +224,16 @@ static void endpoint_queue_ops(struct ueth_endpoint *endpoint, u16 id, struct li
 	ualink_complete(ops);
 }
 
-/* Queues the whole batch before it sends, so that interleaved peers still get full frames. */
+/**
+ * ueth_endpoint_submit() - queue operations on their peers, and send
+ * @endpoint: the accelerator's endpoint
+ * @ops: operations for any peers; the list is emptied
+ *
+ * A peer starts sending only when all its operations are queued, so that a list that
+ * interleaves peers still gives full frames.
+ *
+ * Context: Process context; may sleep.
+ */
 void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 {
 	DECLARE_BITMAP(unpushed, UALINK_MAX_ACCELS) = {};

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The endpoint: one accelerator's transport state, which every layer reads. */
 #ifndef _UALINK_ETH_ENDPOINT_H
 #define _UALINK_ETH_ENDPOINT_H
 
@@ -36,11 +37,11 @@ struct ueth_endpoint {
 	const struct ueth_wire_ops *wire;
 	struct ualink_accel *accel;
 	unsigned int nr_ports;
-	atomic_t receivers;
+	atomic_t receivers;		/* peers being served, which share the credit */
 	struct work_struct backlog_work;
 
-	u16 body_limit;			/* of a frame that fits every port */
-	u16 port_limit[UALINK_MAX_PORTS];	/* zero while the port cannot send */
+	u16 body_limit;			/* the longest body that fits every live port */
+	u16 port_limit[UALINK_MAX_PORTS];	/* longest body; 0 if it cannot send */
 
 	spinlock_t lock;		/* guards writes to the rest */
 	bool stopped;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Frames that are whole but wrong. */
+/* Frames that have a right CRC but forged or nonsensical contents. */
 
 #include "sim_test.h"
 

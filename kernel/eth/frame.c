@@ -11,7 +11,16 @@
 
 static_assert((ETH_HLEN + sizeof(struct ueth_header)) % UETH_ALIGN == 0);
 
-/* The caller fills in all @length bytes of the body. */
+/**
+ * ueth_frame_alloc() - allocate a frame, and write its headers
+ * @route: its vPod, source and destination
+ * @plane: the plane of the port that will send it
+ * @type: its type
+ * @length: bytes of body, all of which the caller must write
+ *
+ * Context: Bottom halves must be off for a large frame.
+ * Return: The frame, or NULL.
+ */
 struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum ueth_type type,
 				 unsigned int length)
 {
@@ -55,6 +64,10 @@ static u32 frame_crc(const struct sk_buff *skb)
 	return ueth_crc32c(start, end - start);
 }
 
+/**
+ * ueth_frame_add_crc() - append the CRC
+ * @skb: a complete plain frame
+ */
 void ueth_frame_add_crc(struct sk_buff *skb)
 {
 	put_unaligned_le32(frame_crc(skb), __skb_put(skb, UETH_CRC_LEN));
@@ -79,7 +92,15 @@ static bool length_fits_type(u8 type, unsigned int length)
 	}
 }
 
-/* Returns the reason to refuse a linear frame, or zero. A tag is left for its key to check. */
+/**
+ * ueth_frame_verify() - check a frame's version, type, lengths and CRC
+ * @skb: a linear frame
+ * @can_decrypt: whether encrypted frames are acceptable
+ *
+ * The tag of an encrypted frame is checked later, by its key.
+ *
+ * Return: 0, or the counter of the reason to refuse the frame.
+ */
 enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt)
 {
 	u8 known_flags = UETH_ACK_NOW | (can_decrypt ? UETH_ENCRYPTED : 0);

@@ -18,9 +18,9 @@
 #define UETH_CRC_LEN		4
 #define UETH_TAG_LEN		16
 
-/* Sequence numbers from the floor on that may be in use: one bit each in an ACK. */
+/* The most sequence numbers in use at once, from the floor on. An ACK has a bit for each. */
 #define UETH_SPAN		64
-/* What a sender may count on before it hears the target's credit. */
+/* The least credit (requests from the floor on) that a target grants; assumed until an ACK. */
 #define UETH_MIN_CREDIT		16
 
 enum ueth_type {
@@ -132,7 +132,7 @@ static inline unsigned int ueth_payload_size(u8 kind, u8 atomic_op, unsigned int
 	}
 }
 
-/* The bytes that it adds to the result if it succeeds. */
+/* The bytes of data that a successful record of this kind adds to the result. */
 static inline unsigned int ueth_answer_size(u8 kind, unsigned int length)
 {
 	return kind == UETH_READ || kind == UETH_FETCH_ATOMIC ? ALIGN(length, UETH_ALIGN) : 0;
@@ -161,7 +161,7 @@ static inline bool ueth_time_before(u32 a, u32 b)
 	return (s32)(a - b) < 0;
 }
 
-/* Who a frame is from and for. */
+/* The header fields that say who a frame is from and for. */
 struct ueth_route {
 	u32 vpod;
 	u16 source;

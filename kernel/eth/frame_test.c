@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The bytes of a frame, and its CRC. */
 
 #include <kunit/test.h>
 #include <linux/crc32.h>

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Imports, and the contexts that they set up.
+ * The import handshake, which also sets up the context between two peers.
  *
- * The target picks a context at random and never picks it again, so whatever was
- * sent before either side forgot the other is refused. A new context is only
- * offered at first, and replaces the granted one when a request uses it: a stale
- * IMPORT thus disturbs nobody.
+ * A context is a connection ID. The target picks it at random, and every request
+ * carries it, so frames from before either side lost its state are refused. An epoch
+ * is the importer's random number for its own state: a new epoch asks for a new context.
+ *
+ * A new context is at first only "offered". It replaces the "granted" one when a
+ * request uses it, so a delayed IMPORT cannot break a context that is in use.
  */
 
 #include <linux/random.h>
@@ -18,6 +20,16 @@
 #include "stats.h"
 #include "tx.h"
 
+/**
+ * ueth_handshake_begin() - start an import, creating the peer if necessary
+ * @handshake: the caller's storage for the import
+ * @endpoint: the accelerator's endpoint
+ * @remote: has the handle; the reply fills in the rest
+ *
+ * After success, the caller must call ueth_handshake_end().
+ *
+ * Return: 0, or a negative errno.
+ */
 int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint *endpoint,
 			 struct ualink_remote *remote)
 {
@@ -66,7 +78,13 @@ void ueth_handshakes_fail(struct ueth_peer *peer, int err)
 		handshake_finish(handshake, err);
 }
 
-/* Returns the outcome, which is @unanswered if no reply has come. */
+/**
+ * ueth_handshake_end() - finish an import, answered or not
+ * @handshake: the import in progress
+ * @unanswered: the errno to return if no reply has come
+ *
+ * Return: 0, or a negative errno.
+ */
 int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered)
 {
 	struct ueth_peer *peer;
@@ -118,6 +136,10 @@ static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake
 	handshake->attempts++;
 }
 
+/**
+ * ueth_handshake_send() - send or resend the IMPORT frame, unless it has been answered
+ * @handshake: the import in progress
+ */
 void ueth_handshake_send(struct ueth_handshake *handshake)
 {
 	struct ueth_peer *peer;
@@ -135,7 +157,7 @@ void ueth_handshake_send(struct ueth_handshake *handshake)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_send);
 
-/* Whatever was sent under the context before has lost its target. */
+/* The target no longer knows the old context, so the operations sent under it fail. */
 static void handshake_change_context(struct ueth_turn *turn, u64 context)
 {
 	ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
@@ -175,7 +197,7 @@ void ueth_handshake_rx_reply(struct ueth_turn *turn, unsigned int port, const st
 	if (context != turn->peer->context) {
 		handshake_change_context(turn, context);
 		turn->peer->rtt = ueth_rtt_since(turn->now, be32_to_cpu(reply->stamp));
-		/* Use it at once, so that the target drops the one before it. */
+		/* Use the context at once, so that the target stops accepting the old one. */
 		ueth_sender_announce_floor(turn, port);
 	}
 	handshake->remote->context = context;
@@ -220,7 +242,7 @@ static u64 offer_context(struct ueth_endpoint *endpoint, u32 vpod, u16 id, u64 e
 	return context;
 }
 
-/* A wrong handle is answered, but leaves no state behind. */
+/* Answers an IMPORT. One with a wrong handle gets an error, and creates no peer. */
 void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
 			      const struct sk_buff *skb)
 {
@@ -261,6 +283,7 @@ void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
 	ueth_tx_frame(endpoint, port, reply);
 }
 
+/* Whether the request's context is valid. First use makes an offered context the granted one. */
 bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request)
 {
 	u64 context = be64_to_cpu(request->context);
@@ -276,7 +299,7 @@ bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *r
 	return context == peer->granted.context;
 }
 
-/* Tells the sender of a request that its context is unknown here. */
+/* Answers a request or probe with a RESET, which says that its context is unknown here. */
 void ueth_handshake_send_reset(struct ueth_endpoint *endpoint, unsigned int port,
 			       const struct sk_buff *skb)
 {

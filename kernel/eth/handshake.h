@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The import handshake, on both sides. */
 #ifndef _UALINK_ETH_HANDSHAKE_H
 #define _UALINK_ETH_HANDSHAKE_H
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A vPod's key: our own incarnation and counters, and what is known of each sender.
+ * A vPod's key: our own sending state, and the derived key and replay window of each
+ * sender. Documentation/encryption.md explains the scheme.
  *
- * A sender's key depends on the incarnation in its frames, and giving a transform
- * a key sleeps. So the first frames of an incarnation wait, in a bounded queue, for
- * a worker. That tries each on a spare transform, and only a right tag makes the
- * spare the sender's. Later frames are decrypted where they arrive.
+ * An incarnation is the time at which a sender installed the vPod's key. Its frames
+ * carry that number, and its AES key is derived from it. Setting an AES key sleeps, so
+ * the first frames of a new incarnation are deferred, in a bounded queue, to a worker
+ * in rx.c. The worker tries each on a spare transform, which becomes the sender's only
+ * if the tag is right. Later frames are decrypted in softirq context.
  *
- * This state belongs to the key and not to the peer, because a peer is forgotten
- * when it leaves the vPod, and its frames must stay replays if it comes back.
+ * This state belongs to the key and not to the peer. A peer is freed when it leaves
+ * the vPod, and its old frames must still be refused as replays if it comes back.
  */
 
 #include <linux/netlink.h>
@@ -68,7 +70,7 @@ static void source_free_rcu(struct rcu_head *rcu)
 	source_free(container_of(rcu, struct ueth_source, rcu));
 }
 
-/* The tag comes first, so that no forged counter moves the window. */
+/* Checks the tag before the counter, so that a forged counter cannot move the replay window. */
 static enum ualink_counter source_decrypt(struct ueth_source *source, struct sk_buff *skb)
 {
 	int err = ueth_cipher_decrypt(source->cipher, skb);
@@ -82,7 +84,14 @@ static enum ualink_counter source_decrypt(struct ueth_source *source, struct sk_
 	return fresh ? 0 : UALINK_CNT_RX_REPLAYED;
 }
 
-/* Appends the tag. The caller has set the slot. */
+/**
+ * ueth_key_encrypt() - give a frame its incarnation and counter, encrypt it and append the tag
+ * @key: the key
+ * @skb: a complete frame, with its key slot set
+ *
+ * Context: Bottom halves must be off.
+ * Return: 0, or a negative errno.
+ */
 int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb)
 {
 	struct ueth_header *header = ueth_header(skb);
@@ -94,7 +103,10 @@ int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_key_encrypt);
 
-/* Whether ueth_key_decrypt() can judge the frame. Once true it stays so: incarnations only rise. */
+/*
+ * Whether ueth_key_decrypt() can decrypt or refuse the frame without deriving a key. Once
+ * true for a frame it stays true, because a sender's incarnation only rises.
+ */
 bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb)
 {
 	const struct ueth_source *source = rcu_dereference_bh(key->sources[sender_of(skb)]);
@@ -112,16 +124,24 @@ enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb)
 	return source_decrypt(source, skb);
 }
 
-/*
- * Takes the frame for the worker, or returns false. Each sender has room for one,
- * so that no others can keep it out.
+/**
+ * ueth_key_defer() - queue a frame until the worker has derived its sender's key
+ * @key: the key
+ * @port: the port that it arrived on
+ * @skb: the frame
+ *
+ * A sender with no frame in the queue always gets a place, so that others cannot lock it
+ * out.
+ *
+ * Context: Bottom halves must be off.
+ * Return: True if the frame was taken, false if the queue is full.
  */
 bool ueth_key_defer(struct ueth_key *key, unsigned int port, struct sk_buff *skb)
 {
 	u8 *nr_deferred = &key->nr_deferred[sender_of(skb)];
 	bool fits;
 
-	/* Neither the socket nor the device need outlast the wait. */
+	/* Hold no socket and no pointer to the device while the frame waits. */
 	skb_orphan(skb);
 	skb->dev = NULL;
 	*ueth_frame_port(skb) = port;
@@ -153,7 +173,10 @@ struct sk_buff *ueth_key_dequeue(struct ueth_key *key)
 	return skb;
 }
 
-/* Decrypts the first frame of an incarnation, which from then on is the sender's. */
+/*
+ * Derives the key of the frame's incarnation, and decrypts the frame. If the tag is right,
+ * that becomes the sender's current key. Returns the reason to refuse the frame, or zero.
+ */
 enum ualink_counter ueth_key_try_incarnation(struct ueth_key *key, struct sk_buff *skb)
 {
 	struct ueth_source *source = key->spare ?: source_alloc();
@@ -179,8 +202,9 @@ enum ualink_counter ueth_key_try_incarnation(struct ueth_key *key, struct sk_buf
 }
 
 /*
- * The clock orders incarnations. Should it ever give one twice, as it might across
- * a reboot, the random first counter still keeps the nonces apart.
+ * An incarnation is the wall-clock time, so later ones are higher. If the clock ever
+ * repeats a value, as it might across a reboot, the random first counter still keeps the
+ * nonces distinct.
  */
 static int key_start_incarnation(struct ueth_key *key, u16 id, struct netlink_ext_ack *extack)
 {
@@ -229,7 +253,7 @@ void ueth_key_free(struct ueth_key *key)
 {
 	unsigned int id;
 
-	/* For the sources that were replaced. */
+	/* Wait for source_free_rcu() of the sources that were replaced. */
 	rcu_barrier();
 	for (id = 0; id < UALINK_MAX_ACCELS; id++)
 		source_free(rcu_dereference_protected(key->sources[id], true));

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A vPod's key, and each sender's keys that are derived from it. */
 #ifndef _UALINK_ETH_KEY_H
 #define _UALINK_ETH_KEY_H
 
 #include "endpoint.h"
 
-/* Frames that may wait for one key's worker: a window each way, of each of eight senders. */
+/* Frames that may be deferred: a full span of requests and ACKs from each of eight senders. */
 #define UETH_DEFERRED_PER_SENDER	(2 * UETH_SPAN)
 #define UETH_DEFERRED_PER_KEY	(8 * UETH_DEFERRED_PER_SENDER)
 
@@ -23,7 +24,7 @@ struct ueth_key {
 	u64 first_counter;
 	atomic64_t sent[UALINK_MAX_ACCELS];
 
-	/* For receiving. Only the worker changes the first two. */
+	/* For receiving. Only the worker changes @sources and @spare. */
 	struct ueth_source __rcu *sources[UALINK_MAX_ACCELS];
 	struct ueth_source *spare;
 	struct work_struct work;
@@ -45,7 +46,7 @@ struct ueth_key *ueth_key_alloc(struct ueth_endpoint *endpoint, const struct ual
 				const u8 *secret, struct netlink_ext_ack *extack);
 void ueth_key_free(struct ueth_key *key);
 
-/* Bottom halves must be off. The last three take admitted frames. */
+/* Bottom halves must be off. Received frames must have passed rx_check_frame(). */
 int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb);
 bool ueth_key_is_derived(struct ueth_key *key, const struct sk_buff *skb);
 enum ualink_counter ueth_key_decrypt(struct ueth_key *key, struct sk_buff *skb);

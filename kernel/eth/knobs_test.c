@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A module of its own, because Linux 6.1 runs a module's suites before it reads its parameters. */
+/*
+ * The fuzzer's parameters. They are a module of their own, because Linux 6.1 runs a
+ * module's suites before it reads its parameters.
+ */
 
 #include <linux/module.h>
 

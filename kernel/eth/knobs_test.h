@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The fuzzer's module parameters. */
 #ifndef _UALINK_ETH_KNOBS_TEST_H
 #define _UALINK_ETH_KNOBS_TEST_H
 

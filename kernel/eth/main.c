@@ -104,7 +104,7 @@ static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netl
 	return ueth_port_bind(priv, port, ifindex, extack);
 }
 
-/* The importer retransmits for itself, so a peer that is only being asked needs no timer. */
+/* Retransmits from the calling thread, so that an import needs no timer on the peer. */
 static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 {
 	unsigned long deadline = jiffies + nsecs_to_jiffies(timeout_ns) + 1;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The initiator's view of transactions: cutting operations into them, writing
- * their records and reading their results.
+ * The initiator's side of transactions: splitting operations into them, writing their
+ * records into a request, and reading their results from an ACK.
  *
- * op->issued counts the bytes that are in packs, and op->pending the packs that
- * hold some. An operation leaves the list only when no pack holds it, so a pack's
- * operations stay neighbours.
+ * op->issued counts an operation's bytes that are in packs, and op->pending the packs
+ * that refer to it. An operation leaves the sender's list only when no pack refers to
+ * it, so the operations of a pack stay adjacent in that list.
  */
 
 #include "pack.h"
@@ -19,7 +19,7 @@ struct piece {
 	unsigned int length;
 };
 
-/* Cuts fall on aligned boundaries of the window, so no aligned word is torn. */
+/* Operations are split at aligned offsets of the window, so that no aligned word is torn. */
 static unsigned int piece_length(const struct ualink_op *op, u64 at)
 {
 	return min_t(u64, op->length - at,
@@ -41,7 +41,7 @@ static void next_piece(struct piece *piece)
 	piece->length = piece_length(piece->op, piece->at);
 }
 
-/* Steps to transaction @i, or returns false past the last; that one has no successor to read. */
+/* Advances @piece to transaction @i. Returns false, without advancing, after the last one. */
 static bool pack_next_transaction(const struct ueth_pack *pack, struct piece *piece, unsigned int i)
 {
 	if (i == pack->count)
@@ -105,7 +105,7 @@ static void pack_add_op(struct ueth_pack *pack, struct ualink_op *op, bool new_w
 		op->pending++;
 }
 
-/* Gives up the rest of an operation that can no longer succeed; returns whether it did. */
+/* If the operation has failed, or must fail now, packs no more of it and returns true. */
 static bool pack_skip_failed_op(struct ueth_turn *turn, struct ualink_op *op)
 {
 	if (op->status == UALINK_STATUS_OK) {
@@ -124,9 +124,9 @@ static bool pack_skip_failed_op(struct ueth_turn *turn, struct ualink_op *op)
 }
 
 /*
- * Fills the pack from @op on, for a body of at most @limit. Returns the first
- * operation of @ops that is not wholly packed, or NULL. The pack stays empty only
- * if all that remained was doomed, or more than the turn may drop.
+ * Fills the pack from @op on, for a body of at most @limit. Returns the first operation of
+ * @ops that is not wholly packed, or NULL. The pack stays empty only if all remaining
+ * operations had failed, or the turn's skip_budget ran out.
  */
 struct ualink_op *ueth_pack_fill(struct ueth_turn *turn, struct ueth_pack *pack,
 				 struct ualink_op *op, struct list_head *ops, unsigned int limit)
@@ -253,7 +253,7 @@ bool ueth_pack_read_result(const struct ueth_pack *pack, const u8 *result, unsig
 	return true;
 }
 
-/* Ends the pack, and moves the operations that nothing else holds to @finished. */
+/* Drops the pack's references, and moves the operations that are now finished to @finished. */
 void ueth_pack_release(const struct ueth_pack *pack, bool took_effect, struct list_head *finished)
 {
 	struct ualink_op *op = pack->first;

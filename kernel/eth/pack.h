@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Packing operations into the transactions of a request. */
 #ifndef _UALINK_ETH_PACK_H
 #define _UALINK_ETH_PACK_H
 
 #include "turn.h"
 
 /*
- * The transactions of one request: a run of consecutive pieces of a list of
- * operations. No copy of the frame is kept; it is written anew from these.
+ * The transactions of one request, as a range of the sender's list of operations. No copy
+ * of the frame is kept: a retransmission writes it again from the operations.
  */
 struct ueth_pack {
 	struct ualink_op *first;
-	u64 start;			/* within @first */
+	u64 start;			/* byte offset within @first */
 
-	/* What it touches: bytes of one window, or anything if @window is zero. */
+	/* It touches [@low, @high) of the window with this handle.lo; 0 for several windows. */
 	u64 window;
 	u64 low;
 	u64 high;

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The health of each path to a peer, and the choice among them.
+ * The health of each path to a peer, and the choice among them. A path is one port
+ * and one peer; times are in microseconds.
  *
- * An answer returns on the plane of the frame that caused it, so it proves that
- * path in both directions. One lost frame takes a path out of use until a probe
- * is answered: that costs a live path a round trip, and a dead one no more frames.
+ * An ACK returns on the plane of the frame that caused it, so it proves that path in
+ * both directions. One lost frame makes a path suspect, and it carries no requests
+ * until a probe is answered. That idles a live path for one round trip, and loses no
+ * more requests to a dead one. A path that works, but is much lossier or slower than
+ * the others, is left out for a hold-off time that doubles when it happens again.
  */
 
 #include "path.h"
@@ -136,7 +139,7 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 		path_mark_suspect(turn, port);
 	}
 
-	/* A poor path is better than none, but not than waiting for a probe. */
+	/* No path is up. Wait for a suspect one, or else fall back on those in hold-off. */
 	for (port = 0; port < turn->endpoint->nr_ports; port++)
 		if (path_at(turn, port)->state == UALINK_PATH_SUSPECT && can_probe(turn, port))
 			return -1;
@@ -153,7 +156,7 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 		path_set_state(turn, port, UALINK_PATH_DOWN);
 		path->recover_after = turn->now;
 	}
-	/* Keeps it comparable with new stamps, however long the path stays down. */
+	/* Times wrap, so keep recover_after recent enough to compare with new stamps. */
 	if (turn->now - path->recover_after > 2 * UETH_MAX_RTT &&
 	    ueth_time_before(path->recover_after, turn->now))
 		path->recover_after = turn->now - UETH_MAX_RTT;
@@ -192,7 +195,7 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 	return true;
 }
 
-/* The peer has gone silent. Asking every path at once finds the live ones in a round trip. */
+/* The peer has gone silent. Probing every path at once finds the live ones in a round trip. */
 void ueth_paths_suspect_all(struct ueth_turn *turn)
 {
 	unsigned int port;
@@ -260,7 +263,10 @@ static void path_recover(struct ueth_turn *turn, unsigned int port)
 		path_set_state(turn, port, UALINK_PATH_UP);
 }
 
-/* Returns whether the round trip says something about the peer, not just this path. */
+/*
+ * Handles an ACK that echoes @stamp. Returns false if this path is much slower than
+ * another, in which case its round-trip time must not affect the peer's congestion window.
+ */
 bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u32 stamp)
 {
 	struct ueth_path *path = path_at(turn, port);

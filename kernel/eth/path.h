@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The health of the paths to a peer, and the choice among them. */
 #ifndef _UALINK_ETH_PATH_H
 #define _UALINK_ETH_PATH_H
 
@@ -6,19 +7,19 @@
 
 /* The way to one peer through one port. */
 struct ueth_path {
-	u32 rtt;			/* the latest */
+	u32 rtt;			/* the latest sample */
 	u32 heard_at;
 	u32 probe_at;			/* unless it is up: when to probe next */
-	u32 recover_after;		/* only the answer to a later frame brings it back */
-	s32 share;			/* how overdue it is for a frame */
+	u32 recover_after;		/* only the ACK of a later frame brings it back up */
+	s32 share;			/* its credit in the weighted round robin */
 	u16 loss;			/* a moving average; U16_MAX is all */
 	u8 state;			/* enum ualink_path_state, but never UNUSED */
-	u8 unanswered;			/* probes in a row */
-	u8 slow;			/* answers in a row */
-	u8 holdoffs;			/* without a clean run between them */
+	u8 unanswered;			/* unanswered probes in a row */
+	u8 slow;			/* slow answers in a row */
+	u8 holdoffs;			/* hold-offs since @loss was last zero */
 };
 
-/* Whether the manager and the device let the port start a frame with this body to the peer. */
+/* Whether the configuration and the device let the port send a body of @length to the peer. */
 static inline bool ueth_port_usable(const struct ueth_turn *turn, unsigned int port,
 				    unsigned int length)
 {

@@ -8,6 +8,12 @@
 #include "receiver.h"
 #include "sender.h"
 
+/**
+ * ueth_peer_expire() - handle a peer's timer: detect losses, time out, or free idle state
+ * @peer: the peer
+ *
+ * Context: Process or softirq context.
+ */
 void ueth_peer_expire(struct ueth_peer *peer)
 {
 	struct ueth_turn turn;
@@ -74,6 +80,14 @@ void ueth_peer_free(struct ueth_peer *peer)
 	kfree_rcu(peer, rcu);
 }
 
+/**
+ * ueth_peer_info() - report a peer's counters, memory and paths
+ * @endpoint: the accelerator's endpoint
+ * @id: the peer's ID
+ * @info: out: must be zeroed
+ *
+ * Return: False if there is no such peer.
+ */
 bool ueth_peer_info(struct ueth_endpoint *endpoint, u16 id, struct ualink_peer_info *info)
 {
 	struct ueth_peer *peer;

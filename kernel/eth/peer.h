@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A peer: all transport state towards one accelerator on another host. */
 #ifndef _UALINK_ETH_PEER_H
 #define _UALINK_ETH_PEER_H
 
@@ -7,7 +8,7 @@
 
 #include "endpoint.h"
 
-/* Times in the transport are microseconds. After this much quiet, a peer shrinks. */
+/* Times in the transport are microseconds. An idle peer's sender or receiver lasts this long. */
 #define UETH_IDLE_TIME (2 * USEC_PER_SEC)
 
 /* A context, and the epoch of the importer that it was chosen for. */
@@ -16,26 +17,26 @@ struct ueth_grant {
 	u64 epoch;
 };
 
-/* All that an idle peer costs. It lasts until the peer leaves the vPod. */
+/* Lasts until the peer leaves the vPod. While the peer is idle, this is all of its memory. */
 struct ueth_peer {
 	struct ueth_endpoint *endpoint;
 	struct ueth_route route;	/* of frames to it */
 
-	spinlock_t lock;		/* guards the rest, and all behind it */
+	spinlock_t lock;		/* guards the rest, the sender and the receiver */
 	bool dead;
-	bool armed;
+	bool armed;			/* the timer is set for @deadline */
 	u32 deadline;
 	struct timer_list timer;
 
-	/* Operations on its windows. */
-	u32 rtt;
+	/* As the initiator: our operations on its windows. */
+	u32 rtt;			/* the first estimate for the next sender */
 	u64 epoch;
 	u64 context;			/* zero until an import has succeeded */
 	u64 next_sequence;
 	struct list_head handshakes;
 	struct ueth_sender *sender;	/* NULL while idle */
 
-	/* Its operations on our windows. */
+	/* As the target: its operations on our windows. */
 	struct ueth_grant granted;
 	struct ueth_grant offered;	/* replaces @granted when a frame first uses it */
 	u64 floor;

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Probes of chosen paths, on request.
+ * UALINK_CMD_PING: probing chosen paths on request.
  *
- * A target answers a PROBE whose context it does not know with a RESET that
- * echoes the context, on the plane that it came by. A ping is such a probe, with
- * a token for a context. So it passes the same checks as any frame, and neither
- * side needs or makes a peer.
+ * A target answers a PROBE whose context it does not know with a RESET that echoes the
+ * context, on the same plane. A ping is such a probe, with a token in place of the
+ * context. So it passes the same checks as any frame, and neither side needs a peer.
  */
 
 #include <linux/bitfield.h>
@@ -16,7 +15,7 @@
 #include "ping.h"
 #include "tx.h"
 
-/* The rest of a token is random, and names the ping. */
+/* A token's other bits are random, and identify the ping. */
 #define TOKEN_ROUND	GENMASK_ULL(7, 0)
 #define TOKEN_PATH	GENMASK_ULL(15, 8)
 #define TOKEN_PROBE	(TOKEN_PATH | TOKEN_ROUND)
@@ -26,6 +25,13 @@ static_assert(UALINK_MAX_PING_COUNT <= 256 && UALINK_MAX_PING_PATHS <= 256);
 /* How long a round waits for the one before it, so that a ping does not overrun a queue. */
 #define ROUND_GAP_MS	4
 
+/**
+ * ueth_ping_begin() - start listening for the answers to a ping
+ * @endpoint: the accelerator's endpoint
+ * @result: the paths to probe; receives their counts
+ *
+ * Return: The ping, for ueth_ping_end(), or NULL.
+ */
 struct ueth_ping *ueth_ping_begin(struct ueth_endpoint *endpoint, struct ualink_ping *result)
 {
 	struct ueth_ping *ping;
@@ -46,6 +52,10 @@ struct ueth_ping *ueth_ping_begin(struct ueth_endpoint *endpoint, struct ualink_
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_ping_begin);
 
+/**
+ * ueth_ping_end() - stop listening, and free the ping
+ * @ping: the ping
+ */
 void ueth_ping_end(struct ueth_ping *ping)
 {
 	spin_lock_bh(&ping->endpoint->lock);
@@ -105,6 +115,12 @@ static void ping_send_probe(struct ueth_ping *ping, unsigned int index)
 	rcu_read_unlock_bh();
 }
 
+/**
+ * ueth_ping_send_round() - send one probe on each path that can send
+ * @ping: the ping
+ *
+ * Context: Process context; may sleep.
+ */
 void ueth_ping_send_round(struct ueth_ping *ping)
 {
 	unsigned int index;
@@ -121,7 +137,7 @@ void ueth_ping_send_round(struct ueth_ping *ping)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_ping_send_round);
 
-/* Only the peer that was asked can answer, on that path, and once. */
+/* An answer counts only once, and only from the peer and port that were probed. */
 static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 source, u64 token)
 {
 	unsigned int index = FIELD_GET(TOKEN_PATH, token), round = FIELD_GET(TOKEN_ROUND, token);
@@ -146,7 +162,7 @@ static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 so
 		wake_up(&ping->wait);
 }
 
-/* Takes an admitted RESET, and returns whether it belongs to a ping. Bottom halves must be off. */
+/* Returns whether a checked RESET is the answer to a ping. Bottom halves must be off. */
 bool ueth_ping_answered(struct ueth_endpoint *endpoint, unsigned int port,
 			const struct sk_buff *skb)
 {
@@ -195,6 +211,14 @@ static int ping_wait(struct ueth_ping *ping, const unsigned int *awaited, unsign
 	return READ_ONCE(ping->endpoint->stopped) ? -ENODEV : 0;
 }
 
+/**
+ * ueth_ping_run() - send all rounds of a ping, and wait for the answers
+ * @endpoint: the accelerator's endpoint
+ * @result: the paths, count and timeout; receives the counts
+ *
+ * Context: Process context; may sleep.
+ * Return: 0, answered or not; -EINTR, -ENOMEM, or -ENODEV if the endpoint was stopped.
+ */
 int ueth_ping_run(struct ueth_endpoint *endpoint, struct ualink_ping *result)
 {
 	struct ueth_ping *ping = ueth_ping_begin(endpoint, result);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Probing chosen paths for UALINK_CMD_PING. */
 #ifndef _UALINK_ETH_PING_H
 #define _UALINK_ETH_PING_H
 
@@ -11,7 +12,7 @@ struct ueth_ping_path {
 	u32 sent_at;					/* in the latest round */
 };
 
-/* All that a ping costs, for as long as it runs. endpoint->lock guards it and *@result. */
+/* A ping in progress. endpoint->lock guards it and *@result. */
 struct ueth_ping {
 	struct list_head node;
 	struct ueth_endpoint *endpoint;
@@ -19,9 +20,9 @@ struct ueth_ping {
 	wait_queue_head_t wait;
 	u64 token;
 	u32 vpod;
-	unsigned int rounds;		/* begun */
-	unsigned int awaited;		/* answers */
-	unsigned int awaited_latest;	/* of those, to the latest round */
+	unsigned int rounds;		/* rounds begun */
+	unsigned int awaited;		/* answers outstanding */
+	unsigned int awaited_latest;	/* of those, for the latest round */
 	struct ueth_ping_path paths[];
 };
 

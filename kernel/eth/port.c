@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Ports on network devices. No frame and no device event costs more with more ports. */
+/*
+ * Binding ports to network devices, and struct ueth_wire_ops on those devices.
+ * The cost of a frame or of a device event does not grow with the number of ports.
+ */
 
 #include <linux/etherdevice.h>
 #include <linux/hashtable.h>
@@ -250,7 +253,10 @@ static bool addresses_differ(const struct ualink_config *a, const struct ualink_
 	return a->id != b->id;
 }
 
-/* Adds first and removes later; the filter counts, so an address that stays never leaves it. */
+/*
+ * Adds all new addresses, then removes the old ones, or the new ones after a failure. The
+ * device's filter counts references, so an address that does not change never leaves it.
+ */
 static int ports_update_filters(struct ueth_adapter *adapter, const struct ualink_config *next)
 {
 	struct ueth_binding *binding;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Binding ports to network devices. */
 #ifndef _UALINK_ETH_PORT_H
 #define _UALINK_ETH_PORT_H
 

@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The target's side: running each request once, in the order that it asks for. */
+/*
+ * The target's side of the reliable transport: running each request exactly once.
+ *
+ * The floor is the lowest sequence number that the sender has not finished with.
+ * Nothing below it ever runs. For the UETH_SPAN numbers from the floor on, the receiver
+ * tracks which have run, keeps their results to answer duplicates, and buffers requests
+ * that must wait for an earlier one.
+ */
 
 #include <linux/slab.h>
 
@@ -7,7 +14,7 @@
 #include "stats.h"
 #include "transaction.h"
 
-/* Frames' worth of state that the active peers of one accelerator share. */
+/* The credit, in requests, that is divided among all peers that an accelerator is serving. */
 #define CREDIT_POOL 4096
 
 struct ueth_slot {
@@ -15,11 +22,11 @@ struct ueth_slot {
 	struct ueth_result *result;
 };
 
-/* What it takes to serve a peer; freed when that is idle. */
+/* The state for serving a peer's requests; freed when the peer is idle. */
 struct ueth_receiver {
 	/* As in an ACK: bit n is the request with sequence number peer->floor + n. */
 	u64 ran;
-	u64 kept;			/* its slot is in use */
+	u64 kept;			/* its slot has a result or a waiting request */
 	u32 active_at;
 	struct ueth_slot slots[UETH_SPAN];
 };
@@ -57,7 +64,7 @@ static void receiver_raise_floor(struct ueth_peer *peer, u64 count)
 	peer->floor += count;
 }
 
-/* The floor rises past all that is forgotten, so none of it can run again. */
+/* Raises the floor past every request that it forgets, so that none of them can run again. */
 void ueth_receiver_free(struct ueth_peer *peer)
 {
 	if (!peer->receiver)
@@ -93,13 +100,13 @@ unsigned int ueth_receiver_memory(const struct ueth_receiver *receiver)
 	return bytes;
 }
 
-/* The frame that is being answered. */
+/* The received frame that is being handled, and that ACKs will answer. */
 struct arrival {
 	struct ueth_turn *turn;
 	__be64 context;
 	__be32 stamp;
 	unsigned int port;
-	bool wants_ack;			/* and has had none that shows all that it caused */
+	bool wants_ack;			/* an up-to-date ACK is still owed */
 };
 
 static void receiver_send_ack(struct arrival *arrival, const struct ueth_result *result,
@@ -129,6 +136,7 @@ static void receiver_send_ack(struct arrival *arrival, const struct ueth_result 
 		ualink_copy_out(ack->result, result->data, result->length);
 }
 
+/* Whether all requests that this one must wait for (see its "after" field) have run. */
 static bool receiver_may_run(const struct ueth_receiver *receiver, unsigned int bit,
 			     const struct sk_buff *skb)
 {
@@ -138,7 +146,7 @@ static bool receiver_may_run(const struct ueth_receiver *receiver, unsigned int 
 	return !after || after > bit || !(~receiver->ran & GENMASK_ULL(bit - after, 0));
 }
 
-/* The slot has room for the result. */
+/* Runs a request. Its slot has a result allocated, which is kept only if the sender needs it. */
 static void receiver_run_request(struct arrival *arrival, unsigned int bit,
 				 const struct sk_buff *skb)
 {
@@ -206,7 +214,7 @@ static bool receiver_new_request(struct arrival *arrival, unsigned int bit, stru
 		return false;
 	}
 
-	/* The ACK that a later frame asked for has missed this one. */
+	/* A later request overtook this one, so its ACK did not cover this one. Send another. */
 	if ((receiver->ran | receiver->kept) >> bit) {
 		ueth_turn_count(turn, arrival->port, UALINK_CNT_RX_REORDERED);
 		arrival->wants_ack = true;
@@ -239,7 +247,7 @@ static bool receiver_take_request(struct arrival *arrival, u64 sequence, struct 
 	struct ueth_peer *peer = turn->peer;
 	u64 bit = sequence - peer->floor;
 
-	/* Our floor is at least the frame's, so this number lies below it. */
+	/* Our floor is at least the frame's, so the subtraction wrapped: this is an old request. */
 	if (bit >= UETH_SPAN) {
 		receiver_duplicate(arrival, bit);
 		return false;

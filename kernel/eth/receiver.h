@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The target's side of the reliable transport. */
 #ifndef _UALINK_ETH_RECEIVER_H
 #define _UALINK_ETH_RECEIVER_H
 
 #include "turn.h"
 
-/* The longest that a sender may be set to try, and how long a target outwaits it. */
+/*
+ * The upper limit of timeout_ms. A target keeps results for twice as long, so that it does
+ * not forget one while the sender still retries.
+ */
 #define UETH_MAX_TIMEOUT_MS	30000
 #define UETH_LINGER_TIME	(2 * UETH_MAX_TIMEOUT_MS * USEC_PER_MSEC)
 

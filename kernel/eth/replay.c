@@ -5,7 +5,13 @@
 
 #include "replay.h"
 
-/* Returns whether @counter is new, and notes it. */
+/**
+ * ueth_replay_accept() - check a counter against the replay window, and record it
+ * @replay: the window
+ * @counter: from a frame whose tag is right
+ *
+ * Return: False if the counter was seen before, or is too old to tell.
+ */
 bool ueth_replay_accept(struct ueth_replay *replay, u64 counter)
 {
 	u64 word = counter / BITS_PER_LONG, ahead;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The replay window of one sender of encrypted frames. */
 #ifndef _UALINK_ETH_REPLAY_H
 #define _UALINK_ETH_REPLAY_H
 

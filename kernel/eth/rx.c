@@ -54,7 +54,7 @@ static bool is_request(const struct sk_buff *skb)
 	return ueth_header(skb)->type == UETH_REQUEST || ueth_header(skb)->type == UETH_PROBE;
 }
 
-/* Returns whether the frame was kept for later. */
+/* Returns whether the receiver has taken over @skb. */
 static bool rx_dispatch_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
 {
 	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
@@ -129,7 +129,14 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
 		consume_skb(skb);
 }
 
-/* Consumes a linear, unshared frame. Bottom halves must be off. */
+/**
+ * ueth_rx_frame() - check, decrypt and handle a received frame
+ * @endpoint: the accelerator's endpoint
+ * @port: the port's index
+ * @skb: a linear, unshared frame, which is consumed
+ *
+ * Context: Bottom halves must be off.
+ */
 void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
@@ -152,7 +159,7 @@ void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_rx_frame);
 
-/* Consumes a frame that @key held, and has now decrypted or refuses. Bottom halves must be off. */
+/* Consumes a deferred frame, which is now decrypted unless @reason refuses it. */
 static void rx_finish_deferred(struct ueth_endpoint *endpoint, const struct ueth_key *key,
 			       struct sk_buff *skb, enum ualink_counter reason)
 {
@@ -181,7 +188,10 @@ static void rx_decrypt_deferred(struct ueth_key *key, struct sk_buff *skb)
 	rcu_read_unlock_bh();
 }
 
-/* Frames that come meanwhile queue the work again, so a flood does not keep the worker. */
+/*
+ * A key's worker. It handles only the frames that are queued at its start, so that a flood
+ * cannot occupy it for ever; later frames schedule it again.
+ */
 void ueth_rx_deferred_work(struct work_struct *work)
 {
 	struct ueth_key *key = container_of(work, struct ueth_key, work);

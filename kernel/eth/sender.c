@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The initiator's side: sequence numbers, acknowledgements, retransmission and giving up. */
+/*
+ * The initiator's side of the reliable transport: sequence numbers, acknowledgements,
+ * loss detection, retransmission and the timeout.
+ *
+ * Every frame carries a stamp, the sender's clock in microseconds, which its ACK echoes.
+ * That gives the round-trip time, and tells which transmission the ACK is for.
+ */
 
 #include <linux/slab.h>
 
@@ -45,7 +51,7 @@ static void sender_start(struct ueth_turn *turn, struct ueth_sender *sender)
 	ueth_paths_init(turn);
 }
 
-/* Takes the operations, and *@spare if the peer has no sender. */
+/* Takes all of @ops. If the peer has no sender, also takes *@spare, or fails if that is NULL. */
 u8 ueth_sender_queue(struct ueth_turn *turn, struct list_head *ops, struct ueth_sender **spare)
 {
 	struct ueth_sender *sender = turn->peer->sender;
@@ -77,6 +83,7 @@ static u64 sender_in_flight(const struct ueth_sender *sender)
 	return sender->open & ~sender->lost & ~sender->buffered;
 }
 
+/* The current time, or just after the last stamp, so that no two frames share one. */
 static u32 next_stamp(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->peer->sender;
@@ -125,7 +132,7 @@ static void sender_send_due_probes(struct ueth_turn *turn)
 	}
 }
 
-/* Lets the target free what it keeps. Works without a sender. */
+/* Tells the target our floor, so that it frees the results below it. Works without a sender. */
 void ueth_sender_announce_floor(struct ueth_turn *turn, unsigned int port)
 {
 	sender_send_probe(turn, port, 0);
@@ -152,7 +159,7 @@ static struct sk_buff *sender_transmit(struct ueth_turn *turn, unsigned int bit,
 	return skb;
 }
 
-/* How far back the newest open flight lies that touches the same bytes, or zero. */
+/* The distance back to the newest open flight that touches the same bytes, or zero if none. */
 static u8 find_predecessor(struct ueth_sender *sender, unsigned int bit)
 {
 	const struct ueth_pack *pack = &flight_at(sender, bit)->pack;
@@ -168,7 +175,7 @@ static u8 find_predecessor(struct ueth_sender *sender, unsigned int bit)
 	return 0;
 }
 
-/* Each of these two returns false if it has nothing that can be sent now. */
+/* Like sender_send_new(), returns false if nothing can be sent now. */
 static bool sender_retransmit(struct ueth_turn *turn, struct sk_buff **skb)
 {
 	struct ueth_sender *sender = turn->peer->sender;
@@ -198,7 +205,7 @@ static bool sender_send_new(struct ueth_turn *turn, struct sk_buff **skb)
 
 	if (!sender->unissued || bit >= sender->credit)
 		return false;
-	/* Operations that never had a path stay unpacked, and so are known not to have run. */
+	/* Pick the path first: an operation that was never packed is known not to have run. */
 	port = ueth_paths_pick(turn, limit);
 	if (port < 0)
 		return false;
@@ -257,7 +264,7 @@ void ueth_sender_push(struct ueth_turn *turn)
 		ueth_turn_wake_at(turn, sender->progress_at + UETH_IDLE_TIME);
 		return;
 	}
-	/* The next turn goes on through the doomed operations, which is no fault of the peer's. */
+	/* Failed operations remain to be skipped. Go on at once, and blame no delay on the peer. */
 	if (!turn->skip_budget) {
 		if (!sender->open)
 			sender->progress_at = turn->now;
@@ -287,11 +294,11 @@ void ueth_sender_abandon(struct ueth_turn *turn, u8 status)
 	sender->lost = 0;
 	sender->buffered = 0;
 	sender->progress_at = turn->now;
-	/* Keeps both stamps comparable with the clock, however long nothing gets through. */
+	/* Times wrap, so keep both stamps recent however long nothing gets through. */
 	sender->echoed = next_stamp(turn);
 }
 
-/* A flight is lost if a frame sent no earlier was answered, and it has had its time. */
+/* A flight is lost once it or a later frame was answered, and its reorder window has passed. */
 static void sender_detect_losses(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->peer->sender;
@@ -341,7 +348,7 @@ static void sender_ack_result(struct ueth_turn *turn, unsigned int port, const s
 		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 }
 
-/* The maps are already shifted to our floor. */
+/* Applies an ACK's bitmaps, which the caller has shifted so that bit 0 is our floor. */
 static void sender_ack_bitmaps(struct ueth_turn *turn, unsigned int port, u64 ran, u64 kept,
 			       u32 stamp)
 {
@@ -352,7 +359,10 @@ static void sender_ack_bitmaps(struct ueth_turn *turn, unsigned int port, u64 ra
 		if (!flight_at(sender, __ffs(bits))->pack.answers)
 			sender_finish_flight(turn, __ffs(bits), true);
 
-	/* These have run since; their results left with the ACK of the frame that freed them. */
+	/*
+	 * These were buffered, and have now run. Their results answered the same frame as
+	 * this ACK, so detect their loss by that frame's stamp and port.
+	 */
 	for (bits = sender->buffered & ran; bits; bits &= bits - 1) {
 		flight_at(sender, __ffs(bits))->stamp = stamp;
 		flight_at(sender, __ffs(bits))->port = port;
@@ -421,7 +431,7 @@ void ueth_sender_ack(struct ueth_turn *turn, unsigned int port, const struct sk_
 		return;
 	}
 
-	/* Only a target that gave up on us first has a higher floor than we do. */
+	/* The target's floor passes ours only if it has timed us out and dropped its state. */
 	if (ueth_seq_before(sender->floor, base))
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
 	else
@@ -452,7 +462,7 @@ void ueth_sender_expire(struct ueth_turn *turn)
 	} else if (stalled >= sender_timeout()) {
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
 	} else if (turn->now - sender->heard_at >= ueth_congestion_timeout(&sender->congestion)) {
-		/* Silence does not say what was lost. The answers to probes will. */
+		/* Silence does not tell which frames were lost. The ACKs of probes will. */
 		sender->heard_at = turn->now;
 		ueth_paths_suspect_all(turn);
 	} else {

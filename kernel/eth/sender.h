@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The initiator's side of the reliable transport. */
 #ifndef _UALINK_ETH_SENDER_H
 #define _UALINK_ETH_SENDER_H
 
@@ -10,25 +11,25 @@
 struct ueth_flight {
 	struct ueth_pack pack;
 	u32 stamp;			/* of its latest transmission */
-	u8 port;			/* likewise */
-	u8 after;
+	u8 port;			/* of its latest transmission */
+	u8 after;			/* the distance back to the flight that it must follow */
 };
 
-/* What it takes to run operations on a peer; freed when that is idle. */
+/* The state for running operations on a peer; freed when the peer is idle. */
 struct ueth_sender {
 	struct list_head ops;		/* unfinished, in the order submitted */
-	struct ualink_op *unissued;	/* the first that is not yet wholly in flights */
+	struct ualink_op *unissued;	/* the first that is not yet wholly packed */
 
 	/* Bit n of each map is the flight with sequence number floor + n. */
 	u64 floor;
 	u64 open;			/* has no outcome */
 	u64 lost;			/* is open, and must be sent again */
-	u64 buffered;			/* is open, and waits at the target */
-	unsigned int credit;
+	u64 buffered;			/* is open, and waits at the target for an earlier one */
+	unsigned int credit;		/* the target accepts numbers below floor + credit */
 
 	u32 stamp;			/* the latest sent; no two are equal */
-	u32 echoed;			/* the latest that came back */
-	u32 heard_at;			/* the last ACK, doubt, or start of work */
+	u32 echoed;			/* the latest that an ACK echoed */
+	u32 heard_at;			/* the last ACK, silence timeout or start of work */
 	u32 progress_at;		/* the last rise of the floor, or start of work */
 	u32 probe_at;			/* no path's probe is due before this */
 	struct ueth_congestion congestion;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Tracepoints of the transport. None shows a handle, a context, a key or data. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM ualink_eth
 

@@ -120,7 +120,7 @@ static struct ualink_window *enter_window(struct ueth_turn *turn, const struct u
 	return ualink_window_enter(turn->endpoint->accel, turn->peer->route.vpod, &handle);
 }
 
-/* Runs a prepared request. Returns whether the result says more than that all went well. */
+/* Runs a prepared request. Returns whether the result has data or a failure to send back. */
 bool ueth_transactions_run(struct ueth_turn *turn, unsigned int port, const struct sk_buff *skb,
 			   struct ueth_result *result)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Checking and running the transactions of a received request. */
 #ifndef _UALINK_ETH_TRANSACTION_H
 #define _UALINK_ETH_TRANSACTION_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Exactly once, in order where it matters, or a failure in bounded time that says what it knows. */
+/* Operations run exactly once and in the promised order, or fail in bounded time. */
 
 #include "receiver.h"
 #include "sim_test.h"

@@ -34,7 +34,7 @@ void ueth_turn_end(struct ueth_turn *turn)
 		ueth_backlog_defer(turn->endpoint, &turn->backlog);
 }
 
-/* A frame that leaves when the turn ends. Without memory it is lost, like any other. */
+/* Allocates a frame that is sent when the turn ends. NULL is handled like a loss on the wire. */
 struct sk_buff *ueth_turn_frame(struct ueth_turn *turn, unsigned int port, enum ueth_type type,
 				unsigned int length)
 {
@@ -60,7 +60,7 @@ void ueth_turn_count(struct ueth_turn *turn, unsigned int port, enum ualink_coun
 	ualink_count(turn->endpoint->accel, port, counter, 1);
 }
 
-/* The timer only ever moves earlier, so steady traffic hardly touches it. */
+/* Sets the timer, unless it is due earlier already. So steady traffic rarely has to touch it. */
 void ueth_turn_wake_at(struct ueth_turn *turn, u32 deadline)
 {
 	struct ueth_peer *peer = turn->peer;

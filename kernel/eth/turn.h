@@ -17,7 +17,7 @@ struct ueth_turn {
 	struct sk_buff_head frames;
 	struct list_head finished;
 	struct list_head backlog;	/* failed, but too many to finish in this turn */
-	unsigned int skip_budget;	/* doomed operations that it may still pass over */
+	unsigned int skip_budget;	/* failed operations that it may still skip */
 	u32 now;
 };
 

@@ -18,7 +18,10 @@ static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
 		return 0;
 	}
 
-	/* A frame made before a change of vPod leaves neither plain nor under the new key. */
+	/*
+	 * Drop a frame that was built before a change of vPod: it must leave neither plain
+	 * nor under the new vPod's key.
+	 */
 	header->key_slot = ualink_config_send_slot(config);
 	key = ueth_key_in_slot(endpoint, config, header->key_slot);
 	if (!key || !ueth_is_encrypted(skb) || be32_to_cpu(header->vpod) != config->vpod ||
@@ -27,7 +30,16 @@ static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
 	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
 }
 
-/* Bottom halves must be off. */
+/**
+ * ueth_tx_frame() - add a frame's CRC or encrypt it, and give it to the port's device
+ * @endpoint: the accelerator's endpoint
+ * @port: the port's index
+ * @skb: a complete frame, which is consumed
+ *
+ * A frame that cannot be sent is counted and dropped.
+ *
+ * Context: Bottom halves must be off.
+ */
 void ueth_tx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	enum ualink_counter reason;
@@ -52,7 +64,7 @@ void ueth_tx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_tx_frame);
 
-/* A frame that goes back the way that the admitted frame @cause came. Needs no peer. */
+/* Allocates a reply to the checked frame @cause, on the same plane. Needs no peer. */
 struct sk_buff *ueth_tx_alloc_reply(struct ueth_endpoint *endpoint, unsigned int port,
 				    const struct sk_buff *cause, enum ueth_type type,
 				    unsigned int length)

@@ -40,7 +40,7 @@ struct ualink_key {
 	void *priv;			/* from &ualink_provider_ops.create_key */
 };
 
-/* What the manager wants. Never changed once published, and freed by RCU. */
+/* An accelerator's configuration. Never changed once published, and freed by RCU. */
 struct ualink_config {
 	struct rcu_head rcu;
 	u64 term;
@@ -56,7 +56,7 @@ struct ualink_config {
 	struct ualink_port_config ports[];
 };
 
-/* Whether what was agreed with @peer under @old still holds under @new. */
+/* Whether imports and contexts that were set up with @peer under @old stay valid under @new. */
 static inline bool ualink_config_keeps(const struct ualink_config *old,
 				       const struct ualink_config *new, u16 peer)
 {
@@ -88,9 +88,9 @@ static inline bool ualink_handle_equal(const struct ualink_handle *a,
 
 /**
  * struct ualink_remote - an imported window; the provider fills in all but @handle
- * @handle: its name
- * @length: its bytes
- * @context: the provider's own
+ * @handle: the window's handle
+ * @length: its size in bytes
+ * @context: for the provider's own use
  * @rights: UALINK_RIGHT_*
  * @mappable: &ualink_provider_ops.map_page works on it
  */
@@ -102,7 +102,7 @@ struct ualink_remote {
 	bool mappable;
 };
 
-/* Where operations go when they finish. Providers use the helpers below. */
+/* The queue that an operation came from. Providers use it only through the helpers below. */
 struct ualink_op_owner {
 	void (*complete)(struct ualink_op_owner *owner, struct list_head *ops);
 	bool closed;
@@ -119,7 +119,7 @@ struct ualink_op_owner {
  * @atomic: the operands of an atomic
  * @value: out: the word that a fetching atomic found
  * @issued: the provider's to use; starts at zero
- * @pending: likewise
+ * @pending: the provider's to use; starts at zero
  * @opcode: &enum ualink_opcode
  * @atomic_op: &enum ualink_atomic_op
  * @fetch: whether @value is wanted
@@ -223,7 +223,7 @@ struct ualink_ping {
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
  * @ping: optional: probe the paths, but none to a peer that has since left the
  *	vPod; the wait must end on a signal or @stop
- * @timeout_ms: the bound on a peer's silence
+ * @timeout_ms: how long operations to a peer may make no progress before they fail
  *
  * Every call may sleep. @configure, @bind_port and the two for keys never
  * overlap each other or @stop.
@@ -255,7 +255,7 @@ struct ualink_provider {
 	struct list_head node;
 };
 
-/* These sleep. Unregistering deletes the provider's accelerators. */
+/* Each function has kernel-doc at its definition. These four sleep. */
 int ualink_provider_register(struct ualink_provider *provider);
 void ualink_provider_unregister(struct ualink_provider *provider);
 void ualink_report_link(struct ualink_accel *accel, unsigned int port,
@@ -266,16 +266,10 @@ void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handl
 void ualink_complete(struct list_head *ops);
 void ualink_count(struct ualink_accel *accel, unsigned int port, enum ualink_counter counter,
 		  u64 amount);
-
-/* Copy to or from memory that a program sees, without tearing its aligned words. */
 void ualink_copy_in(void *shared, const void *from, size_t length);
 void ualink_copy_out(void *to, const void *shared, size_t length);
 
-/*
- * The target's side. Revoking waits for whoever has entered the window, so leave
- * soon. The three accessors check rights and bounds, and return an enum
- * ualink_status.
- */
+/* For serving other hosts' requests. */
 struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
 					  const struct ualink_handle *handle);
 void ualink_window_leave(struct ualink_window *window, bool changed);

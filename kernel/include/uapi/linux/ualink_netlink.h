@@ -198,8 +198,8 @@ enum ualink_path_state {
 	UALINK_PATH_UP,
 	UALINK_PATH_SUSPECT,		/* a probe is checking it */
 	UALINK_PATH_DOWN,		/* probes go unanswered */
-	UALINK_PATH_LOSSY,		/* rested: it loses far more than the others */
-	UALINK_PATH_SLOW,		/* rested: it takes far longer than the others */
+	UALINK_PATH_LOSSY,		/* held off: it loses far more than the others */
+	UALINK_PATH_SLOW,		/* held off: it takes far longer than the others */
 };
 
 /* Each is a u64 that only rises. A peer's start again when it leaves the vPod. */

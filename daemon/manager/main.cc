@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "common/base/log.h"
@@ -191,6 +193,11 @@ absl::Status Serve(std::vector<Listener> listeners, const std::vector<NamedServi
   return absl::OkStatus();
 }
 
+// By default glibc has up to eight arenas for each core, and each keeps most of what was freed in
+// it. Every call and scrape has a thread of its own, so in time each arena would hold a whole
+// diagnosis. This must run before the first thread starts.
+void BoundAllocator() { mallopt(M_ARENA_MAX, 1); }
+
 absl::Status Run(const Flags& flags) {
   const StopSignal stop;
   ASSIGN_OR_RETURN(ManagerConfig config, Configure(flags));
@@ -242,6 +249,7 @@ absl::Status Run(const Flags& flags) {
 }  // namespace ualink
 
 int main(int argc, char** argv) {
+  ualink::BoundAllocator();
   ualink::Flags flags;
   CLI::App app("The UALink fabric manager: discovers a rack, and keeps its vPods programmed.",
                "ualfmd");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/core/manager.h"
 
+#include <malloc.h>
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 
@@ -274,6 +275,9 @@ void Manager::TrimReceipts() {
     if (const absl::Status stored = CommitIntent(*store_, change); !stored.ok()) {
       LogWarning("old answers to request IDs stay in the store until the next start: {}", stored);
     }
+    if (!receipts_.OverBudget()) return;
+    // A state from before the budget can have gigabytes, which glibc would keep.
+    malloc_trim(0);
     TrimReceipts();
   });
 }

@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 
 constexpr int kMaxLinks = 8192;
 constexpr int kDefaultMtu = 9000;
-constexpr char kDiscoverySeconds[] = "600";
+// Software emulation on a busy host may get a small part of one core.
+constexpr char kDiscoverySeconds[] = "1800";
 
 fs::path RunningRackPath() { return fs::path(kLabDirectory) / "rack.yaml"; }
 

@@ -8,14 +8,16 @@
 #include "common/domain/refusal.h"
 #include "daemon/fabric/discovery/event_coalescer.h"
 #include "daemon/fabric/discovery/hold_down.h"
+#include "daemon/fabric/discovery/inferred_links.h"
 #include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/discovery/terms.h"
-#include "daemon/fabric/discovery/unheard_links.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/persistence.h"
+#include "daemon/fabric/model/vpod_view.h"
+#include "daemon/fabric/plan/assume_links.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/drains.h"
 #include "daemon/fabric/plan/forget.h"
@@ -87,7 +89,7 @@ void Derive(Model& model) {
   }
   accelerators(touch_owners);
   vpods([](Model& model, Vpod& vpod) {
-    vpod.view = std::make_shared<const VpodView>(ViewOf(model, vpod));
+    vpod.view = std::make_shared<const VpodView>(ViewOfVpod(model, vpod));
     ReportView(model, vpod);
   });
 }
@@ -155,15 +157,6 @@ bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
     }
   }
   return true;
-}
-
-bool IsForced(const Request& request) {
-  return std::visit(
-      [](const auto& what) {
-        if constexpr (requires { what.force; }) return what.force;
-        return false;
-      },
-      request);
 }
 
 }  // namespace
@@ -234,7 +227,7 @@ absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
                                          const std::string& tenant) const {
   ASSIGN_OR_RETURN(Plan plan, tenant.empty() ? PlanChecked(request, etags)
                                              : PlanOfTenant(request, etags, tenant));
-  if (!IsForced(request)) RETURN_IF_ERROR(RequireForce(plan.losses));
+  if (!PolicyOf(request).force) RETURN_IF_ERROR(RequireForce(plan.losses));
   return plan;
 }
 
@@ -247,21 +240,11 @@ absl::StatusOr<Plan> Reconciler::PlanOfTenant(const Request& request,
 
 absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
                                              const std::vector<std::string>& etags) const {
-  // A plan of the cables is only a note.
-  if (model_->settings.observe_only && !std::holds_alternative<AssumeLinks>(request)) {
-    return Refuse(Reason::kObserveOnly,
-                  "no change is possible: this manager only observes; use the rack's own manager");
-  }
-  const bool replaces_state = std::holds_alternative<RestoreState>(request) ||
-                              std::holds_alternative<AdoptRack>(request) ||
-                              std::holds_alternative<ResetRack>(request);
-  // Adopting a rack needs its links.
-  if (!replaces_state && !std::holds_alternative<AssumeLinks>(request))
-    RETURN_IF_ERROR(CheckWritable(*model_));
+  RETURN_IF_ERROR(CheckAllowedNow(*model_, PolicyOf(request).when));
   RETURN_IF_ERROR(CheckEtags(*model_, request, etags));
   return std::visit(
       [&](const auto& what) -> absl::StatusOr<Plan> {
-        if constexpr (requires { what.part; }) {
+        if constexpr (requires { PlanChange(*model_, what, PartId()); }) {
           ASSIGN_OR_RETURN(const PartId part, FindPart(*snapshot_, what.part));
           auto named = what;
           named.part.name = ListedName(*snapshot_, what.part, part);

@@ -7,7 +7,7 @@
 
 #include <cstdlib>
 
-#include "daemon/fabric/sync/desired.h"
+#include "daemon/fabric/model/tables.h"
 #include "tests/support/invariants.h"
 
 namespace ualink {

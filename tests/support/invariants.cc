@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "daemon/fabric/sync/desired.h"
+#include "daemon/fabric/model/tables.h"
 
 namespace ualink {
 namespace {

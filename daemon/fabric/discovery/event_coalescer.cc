@@ -5,7 +5,6 @@
 
 #include "daemon/fabric/model/conventions.h"
 #include "daemon/fabric/model/parts.h"
-#include "daemon/fabric/sync/progress.h"
 
 namespace ualink {
 namespace {
@@ -161,8 +160,8 @@ void ReportDevice(Model& model, PartId part) {
     Node& node = found->second;
     event.nodes = {node.name};
     const bool explained = node.shut_down || CountLinks(node).health() == Health::kDown;
-    ReportContact(model, std::move(event), node.name, node.contact, explained, ExplainSilence(node),
-                  node.reported_lost);
+    ReportContact(model, std::move(event), node.name, node.contact, explained,
+                  node.WhyDisconnected(), node.reported_lost);
   } else if (const auto found = model.switches.find({part.major, part.minor});
              found != model.switches.end()) {
     Switch& device = found->second;

@@ -11,9 +11,6 @@
 //   - an unknown device, if carrier has dropped since LLDP confirmed the link, or may have.
 // Silence changes no link, and nor does a NIC's firmware unless carrier is known to have dropped.
 
-#include <string>
-#include <vector>
-
 #include "daemon/fabric/model/model.h"
 
 namespace ualink {
@@ -22,10 +19,8 @@ namespace ualink {
 void TakePortReport(Port& port, const PortReport& report);
 void TakePortReport(SwitchPort& port, const PortReport& report);
 
-void Link(Model& model, Port& port, SwitchPort& far, LinkSource source);
 // Links a port whose cable has just been found.
 void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source);
-void Unlink(Model& model, Port& port);
 
 // Makes links that both ends agree on, and drops those that an end contradicts.
 void MatchLinks(Model& model, Accelerator& accelerator);
@@ -35,23 +30,9 @@ void JudgeLinks(Model& model, Accelerator& accelerator);
 
 // As the link was last judged.
 bool HasCarrier(const Port& port);
-// Whether the switch port hears that port's name right now.
-bool Hears(const SwitchPort& listener, const Port& port);
-// Whether an end of this port's link hears the other right now.
-bool Heard(const Port& port);
+// It has no plane, because its accelerator has too many links to that switch.
+bool ExceedsLanes(const Port& port);
 // Whether the link is known to lead where we think, so that it may be given to a vPod.
 bool Trusted(const Port& port);
-
-EndView EndOf(const Port& port);
-EndView EndOf(const SwitchPort& port);
-
-// Of all that the port hears, what is most likely its switch. Null if it hears nothing.
-const Neighbor* LikeliestNeighbor(const Model& model, const Port& port);
-
-// Why the link is not up, or what is odd about it.
-std::string ExplainLink(const Model& model, const Port& port);
-// A line on the node's links that have carrier and are not up, and one on those that are up
-// although an end hears the wrong thing.
-std::vector<std::string> WarnOfLinks(const Model& model, const Node& node);
 
 }  // namespace ualink

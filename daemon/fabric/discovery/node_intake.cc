@@ -9,10 +9,10 @@
 #include "daemon/fabric/discovery/event_coalescer.h"
 #include "daemon/fabric/discovery/hold_down.h"
 #include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/neighbors.h"
 #include "daemon/fabric/discovery/terms.h"
 #include "daemon/fabric/model/conventions.h"
 #include "daemon/fabric/model/parts.h"
-#include "daemon/fabric/plan/members.h"
 
 namespace ualink {
 namespace {

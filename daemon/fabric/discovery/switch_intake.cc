@@ -8,12 +8,12 @@
 #include "common/domain/planes.h"
 #include "daemon/fabric/discovery/event_coalescer.h"
 #include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/neighbors.h"
 #include "daemon/fabric/discovery/terms.h"
 #include "daemon/fabric/model/conventions.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/tables.h"
-#include "daemon/fabric/sync/desired.h"
 
 namespace ualink {
 namespace {

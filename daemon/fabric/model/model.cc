@@ -56,6 +56,13 @@ bool Node::Lacks(const char* capability) const {
          std::ranges::count(capabilities, capability) == 0;
 }
 
+std::string Node::WhyDisconnected() const {
+  if (shut_down) return "it was shut down on purpose";
+  return contact == Contact::kAwaited
+             ? "has not dialled in since the manager started"
+             : "its agent is not connected; check the node's power, then ualnoded";
+}
+
 SwitchPort* Switch::PortNamed(const std::string& name) {
   if (auto found = ports.find(name); found != ports.end()) return &found->second;
   if (ports.size() >= kMaxSwitchPorts) return nullptr;
@@ -143,6 +150,31 @@ std::vector<Port*> Model::PortsOn(PartId part) { return FindPorts<Port>(accelera
 
 std::vector<const Port*> Model::PortsOn(PartId part) const {
   return FindPorts<const Port>(accelerators, part);
+}
+
+void Link(Model& model, Port& port, SwitchPort& far, LinkSource source) {
+  port.source = source;
+  port.far = &far;
+  far.far = &port;
+  far.owner->link_count.Add(port.state);
+  model.Touch(far);
+}
+
+void Unlink(Model& model, Port& port) {
+  model.Touch(*port.far);
+  port.far->owner->link_count.Add(port.state, -1);
+  port.far->far = nullptr;
+  port.far = nullptr;
+  port.continuity = Continuity::kUnknown;
+  port.source = LinkSource::kLldp;
+  SetPlane(model, port, std::nullopt);
+}
+
+void SetPlane(Model& model, Port& port, std::optional<PlaneId> plane) {
+  if (port.plane == plane) return;
+  port.plane = plane;
+  model.unsaved.nodes.insert(port.accelerator->node->slot);
+  model.TouchRoster(*port.accelerator);
 }
 
 }  // namespace ualink

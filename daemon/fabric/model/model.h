@@ -124,6 +124,7 @@ struct Node {
   // Nothing is known of a node that has not been heard since the start.
   bool Lacks(const char* capability) const;
   bool DrainsLive() const { return !Lacks(kLivePaths) || !Lacks(kLiveDrains); }
+  std::string WhyDisconnected() const;
 };
 
 struct SwitchPort {
@@ -317,5 +318,11 @@ struct Model {
   std::vector<Port*> PortsOn(PartId part);
   std::vector<const Port*> PortsOn(PartId part) const;
 };
+
+// These keep both ends of a link, and its switch's count of links, consistent.
+void Link(Model& model, Port& port, SwitchPort& far, LinkSource source);
+void Unlink(Model& model, Port& port);
+// A plane is part of the port's address, so the other members of its vPod are touched too.
+void SetPlane(Model& model, Port& port, std::optional<PlaneId> plane);
 
 }  // namespace ualink

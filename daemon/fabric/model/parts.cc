@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "common/base/text.h"
 #include "common/domain/refusal.h"
@@ -15,6 +17,12 @@ namespace {
 const char* KindWord(PartKind kind) {
   static constexpr const char* kWords[] = {"link", "station", "accel", "node", "switch", "tray"};
   return kWords[static_cast<int>(kind)];
+}
+
+absl::string_view GuidDigits(std::string_view guid) {
+  if (guid.starts_with("0x") || guid.starts_with("0X")) guid.remove_prefix(2);
+  while (guid.starts_with('0')) guid.remove_prefix(1);
+  return ToAbsl(guid);
 }
 
 std::optional<uint16_t> ParseNumber(const std::string& text) {
@@ -61,6 +69,12 @@ std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part
 }
 
 }  // namespace
+
+std::string GuidKey(const std::string& guid) { return absl::AsciiStrToLower(GuidDigits(guid)); }
+
+bool SameGuid(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase(GuidDigits(a), GuidDigits(b));
+}
 
 absl::Status PartNotFound(const PartName& part) {
   return Refuse(Reason::kNotFound, fmt::format("{0} {1}: not found; see `ualctl {0} list`",

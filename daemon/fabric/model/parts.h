@@ -4,6 +4,7 @@
 // Parts of the rack: their names, their positions, and what runs over them.
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/model/snapshot.h"
@@ -11,6 +12,11 @@
 namespace ualink {
 
 struct Model;
+
+// A GUID may be written in either letter case, with or without "0x" and leading zeros.
+bool SameGuid(std::string_view a, std::string_view b);
+// Equal for all spellings of one GUID.
+std::string GuidKey(const std::string& guid);
 
 absl::Status PartNotFound(const PartName& part);
 

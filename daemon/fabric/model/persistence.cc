@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 #include "common/domain/lldp_ids.h"
 #include "common/domain/planes.h"
-#include "daemon/fabric/discovery/links.h"
 
 namespace ualink {
 namespace {

@@ -3,8 +3,14 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
+
 namespace ualink {
 namespace {
+
+std::string VlanPrefix(FabricId fabric) {
+  return fmt::format("{}{:08x}-", kVlanNamePrefix, fabric);
+}
 
 bool Shows(const Switch& device, const TableDelta& delta) {
   for (const auto& [vlan, name] : delta.vlans) {
@@ -20,6 +26,32 @@ bool Shows(const Switch& device, const TableDelta& delta) {
 }
 
 }  // namespace
+
+std::optional<MacKey> GrantOf(const SwitchPort& port) {
+  if (!port.far || !port.far->plane) return std::nullopt;
+  const Accelerator& accelerator = *port.far->accelerator;
+  const Vpod* vpod = accelerator.granted();
+  if (!vpod || port.owner->record.foreign_vlans.contains(vpod->record.vlan)) return std::nullopt;
+  return MacKey{vpod->record.vlan, PortAddress(*port.far->plane, accelerator.id)};
+}
+
+std::string VlanName(FabricId fabric, VpodId vpod) {
+  return fmt::format("{}{}", VlanPrefix(fabric), vpod);
+}
+
+std::optional<VpodId> VpodOfVlanName(FabricId fabric, const std::string& name) {
+  const std::string prefix = VlanPrefix(fabric);
+  uint32_t id = 0;
+  if (!name.starts_with(prefix) || !absl::SimpleAtoi(name.substr(prefix.size()), &id)) {
+    return std::nullopt;
+  }
+  return VpodId(id);
+}
+
+bool Carries(const SwitchPort& port) {
+  const std::optional<MacKey> grant = GrantOf(port);
+  return grant && port.vlan == grant->vlan && port.macs.contains(*grant);
+}
 
 bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name) {
   const auto held = device.vlans.find(vlan);

@@ -9,6 +9,15 @@ namespace ualink {
 
 inline constexpr char kVlanNamePrefix[] = "ual-";
 
+// A vPod's VLAN is named after the state and the vPod that it belongs to.
+std::string VlanName(FabricId fabric, VpodId vpod);
+std::optional<VpodId> VpodOfVlanName(FabricId fabric, const std::string& name);
+
+// The VLAN and the address that the port's accelerator needs there, if it is in a vPod.
+std::optional<MacKey> GrantOf(const SwitchPort& port);
+// Whether the port has both.
+bool Carries(const SwitchPort& port);
+
 // Not every switch keeps names, so only that of another vPod's VLAN counts against it.
 bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name);
 

@@ -8,19 +8,6 @@ namespace {
 
 constexpr size_t kMaxEtags = 1024;
 
-template <typename What>
-std::vector<std::string> VpodsNamed(const Model& model, const What& request) {
-  std::vector<std::string> names;
-  if constexpr (requires { request.name; }) {
-    names = {request.name};
-  } else if constexpr (requires { request.source; }) {
-    names = {request.source, request.target};
-  } else if constexpr (requires { request.vpods; }) {
-    for (const auto& [id, vpod] : model.vpods) names.push_back(vpod.record.name);
-  }
-  return names;
-}
-
 }  // namespace
 
 std::string VpodUid(FabricId fabric, VpodId vpod) { return fmt::format("{:08x}-{}", fabric, vpod); }
@@ -44,7 +31,11 @@ absl::Status CheckEtags(const Model& model, const Request& request,
     return Refuse(Reason::kInvalidRequest, fmt::format("the request has {} etags; give at most {}",
                                                        etags.size(), kMaxEtags));
   }
-  const auto names = std::visit([&](const auto& what) { return VpodsNamed(model, what); }, request);
+  RequestPolicy policy = PolicyOf(request);
+  std::vector<std::string>& names = policy.vpods;
+  if (policy.names_all_vpods) {
+    for (const auto& [id, vpod] : model.vpods) names.push_back(vpod.record.name);
+  }
   std::set<std::string> current = {DomainEtag(model.fabric)};
   for (const std::string& name : names) {
     const Vpod* vpod = model.FindVpod(name);
@@ -62,8 +53,12 @@ absl::Status CheckEtags(const Model& model, const Request& request,
   return absl::OkStatus();
 }
 
-absl::Status CheckWritable(const Model& model) {
-  if (model.gate.matches_rack()) return absl::OkStatus();
+absl::Status CheckAllowedNow(const Model& model, AllowedWhen when) {
+  if (model.settings.observe_only && when != AllowedWhen::kAlways) {
+    return Refuse(Reason::kObserveOnly,
+                  "no change is possible: this manager only observes; use the rack's own manager");
+  }
+  if (when != AllowedWhen::kStateMatchesRack || model.gate.matches_rack()) return absl::OkStatus();
   return Refuse(Reason::kWritesHeld, "no change is possible: " + model.gate.WhyHeld());
 }
 

@@ -25,7 +25,7 @@ std::string EpochOf(const FabricRecord& fabric);
 absl::Status CheckEtags(const Model& model, const Request& request,
                         const std::vector<std::string>& etags);
 
-absl::Status CheckWritable(const Model& model);
+absl::Status CheckAllowedNow(const Model& model, AllowedWhen when);
 
 // Gives the plan's state its next revision. Each vPod that changes takes one of its own, so that no
 // two have the same etag.

@@ -7,10 +7,10 @@
 #include "common/domain/id_list.h"
 #include "daemon/fabric/model/difference.h"
 #include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/vpod_view.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/members.h"
 #include "daemon/fabric/plan/tenancy.h"
-#include "daemon/fabric/status/views.h"
 
 namespace ualink {
 namespace {

@@ -6,7 +6,7 @@
 #include "common/domain/id_list.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/persistence.h"
-#include "daemon/fabric/model/vpod_health.h"
+#include "daemon/fabric/model/vpod_view.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/members.h"
 

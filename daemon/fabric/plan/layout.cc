@@ -5,10 +5,10 @@
 
 #include "absl/strings/ascii.h"
 #include "common/base/status_macros.h"
+#include "daemon/fabric/model/vpod_view.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/change_set.h"
 #include "daemon/fabric/plan/members.h"
-#include "daemon/fabric/status/views.h"
 
 namespace ualink {
 namespace {

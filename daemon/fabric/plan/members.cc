@@ -3,11 +3,10 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "common/base/status_macros.h"
 #include "common/domain/id_list.h"
 #include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/placement.h"
 #include "daemon/fabric/plan/tenancy.h"
@@ -16,14 +15,6 @@ namespace ualink {
 namespace {
 
 constexpr size_t kMaxNames = 4096;
-
-absl::string_view GuidDigits(std::string_view guid) {
-  if (guid.starts_with("0x") || guid.starts_with("0X")) guid.remove_prefix(2);
-  while (guid.starts_with('0')) guid.remove_prefix(1);
-  return ToAbsl(guid);
-}
-
-std::string GuidKey(const std::string& guid) { return absl::AsciiStrToLower(GuidDigits(guid)); }
 
 bool Works(const Accelerator& accelerator) {
   return accelerator.responsive() && !accelerator.drained && !accelerator.quarantined();
@@ -111,10 +102,6 @@ bool MayBeBusy(const Accelerator& accelerator) {
 bool MayBeBusy(const Model& model, const IdSet& members) {
   return std::ranges::any_of(
       members, [&](AcceleratorId id) { return MayBeBusy(model.accelerators.at(id)); });
-}
-
-bool SameGuid(std::string_view a, std::string_view b) {
-  return absl::EqualsIgnoreCase(GuidDigits(a), GuidDigits(b));
 }
 
 std::string FreeList(const Model& model, const std::string& tenant) {

@@ -5,7 +5,6 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/model/model.h"
@@ -22,9 +21,6 @@ IdSet FindAvailable(const Model& model);
 // Whether programs have windows open on it, or may have because its node cannot tell.
 bool MayBeBusy(const Accelerator& accelerator);
 bool MayBeBusy(const Model& model, const IdSet& members);
-
-// In either letter case, with or without "0x" and leading zeros.
-bool SameGuid(std::string_view a, std::string_view b);
 
 // What a new vPod of the tenant could take, for the end of a message: "free: 16-71".
 std::string FreeList(const Model& model, const std::string& tenant);

@@ -15,6 +15,28 @@
 
 namespace ualink {
 
+enum class AllowedFor {
+  kOperator,
+  kOwner,      // Also the tenant that owns all of the vPods that the request names.
+  kAnyTenant,  // Also any tenant, which becomes the new vPod's owner. Only for CreateVpod.
+};
+
+enum class AllowedWhen {
+  kStateMatchesRack,
+  kManaging,  // Also while writes are held, but not on a manager that only observes.
+  kAlways,
+};
+
+// Who may make a request, and when. Each kind of request must have a policy(), or PolicyOf() does
+// not compile. The defaults are the strictest.
+struct RequestPolicy {
+  AllowedFor who = AllowedFor::kOperator;
+  std::vector<std::string> vpods;  // Those that it names. Their etags are good for it.
+  bool force = false;
+  bool names_all_vpods = false;
+  AllowedWhen when = AllowedWhen::kStateMatchesRack;
+};
+
 // Accelerators as a caller names them.
 struct MemberList {
   MemberList() = default;
@@ -44,6 +66,7 @@ struct VpodSpec {
   bool encrypted = false;
   std::string tenant;
   bool force = false;  // Not in a layout.
+  RequestPolicy policy() const { return {AllowedFor::kAnyTenant, {name}, force}; }
 };
 using CreateVpod = VpodSpec;
 
@@ -51,6 +74,7 @@ struct DeleteVpod {
   std::string name;
   std::string etag;  // Not checked if empty.
   bool force = false;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {name}, force}; }
 };
 
 struct AddMembers {
@@ -58,12 +82,14 @@ struct AddMembers {
   MemberList accelerators;
   uint32_t size = 0;
   bool force = false;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {name}, force}; }
 };
 
 struct RemoveMembers {
   std::string name;
   MemberList accelerators;
   bool force = false;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {name}, force}; }
 };
 
 struct MoveMembers {
@@ -71,6 +97,7 @@ struct MoveMembers {
   std::string target;
   MemberList accelerators;
   bool force = false;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {source, target}, force}; }
 };
 
 struct UpdateVpod {
@@ -78,34 +105,41 @@ struct UpdateVpod {
   Labels labels;
   std::vector<std::string> remove_labels;
   std::optional<FloorRequest> floor;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {name}}; }
 };
 
 struct RotateKey {
   std::string name;
+  RequestPolicy policy() const { return {AllowedFor::kOwner, {name}}; }
 };
 
 struct ApplyLayout {
   std::vector<VpodSpec> vpods;
   bool force = false;
   bool prune = false;
+  RequestPolicy policy() const { return {.force = force, .names_all_vpods = true}; }
 };
 
 struct DrainPart {
   PartName part;
   bool force = false;
+  RequestPolicy policy() const { return {.force = force}; }
 };
 
 struct UndrainPart {
   PartName part;
   bool force = false;
+  RequestPolicy policy() const { return {.force = force}; }
 };
 
 struct ForgetPart {
   PartName part;
+  RequestPolicy policy() const { return {}; }
 };
 
 struct ReclaimNode {
   std::string node;
+  RequestPolicy policy() const { return {}; }
 };
 
 struct AssumeLinks {
@@ -116,24 +150,33 @@ struct AssumeLinks {
     std::string switch_port;
   };
   std::vector<Cable> cables;
+  // It writes to no device, and adopting or observing a rack needs its links.
+  RequestPolicy policy() const { return {.when = AllowedWhen::kAlways}; }
 };
 
 struct RestoreState {
   Intent backup;
   bool force = false;
+  RequestPolicy policy() const { return {.force = force, .when = AllowedWhen::kManaging}; }
 };
 
 struct AdoptRack {
   bool force = false;
+  RequestPolicy policy() const { return {.force = force, .when = AllowedWhen::kManaging}; }
 };
 
 struct ResetRack {
   bool force = false;
+  RequestPolicy policy() const { return {.force = force, .when = AllowedWhen::kManaging}; }
 };
 
 using Request = std::variant<CreateVpod, DeleteVpod, AddMembers, RemoveMembers, MoveMembers,
                              UpdateVpod, RotateKey, ApplyLayout, DrainPart, UndrainPart, ForgetPart,
                              ReclaimNode, AssumeLinks, RestoreState, AdoptRack, ResetRack>;
+
+inline RequestPolicy PolicyOf(const Request& request) {
+  return std::visit([](const auto& what) { return what.policy(); }, request);
+}
 
 // A change that has been checked, and not yet made.
 struct Plan {

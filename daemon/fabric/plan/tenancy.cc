@@ -16,11 +16,6 @@ absl::Status NotForTenants(const std::string& what) {
   return Refuse(Reason::kNotAllowed, fmt::format("a tenant may not {}; ask the operator", what));
 }
 
-absl::Status CheckOwner(const Model& model, const std::string& name, const std::string& tenant) {
-  const Vpod* vpod = model.FindVpod(name);
-  return vpod && vpod->record.tenant == tenant ? absl::OkStatus() : NoSuchVpod(name);
-}
-
 // What has yet to be given back counts too, or a tenant could put the whole rack in quarantine.
 struct Usage {
   IdSet accelerators;
@@ -131,21 +126,20 @@ absl::Status CheckWholeNodes(const Model& model, const Plan& plan, VpodId id) {
 }  // namespace
 
 absl::StatusOr<Request> Confine(const Model& model, Request request, const std::string& tenant) {
-  const auto confine = [&](auto& what) {
-    if constexpr (requires { what.tenant; }) {
-      if (!what.tenant.empty() && what.tenant != tenant) return NotForTenants("act for another");
-      what.tenant = tenant;
-      return absl::OkStatus();
-    } else if constexpr (requires { what.name; }) {
-      return CheckOwner(model, what.name, tenant);
-    } else if constexpr (requires { what.source; }) {
-      RETURN_IF_ERROR(CheckOwner(model, what.source, tenant));
-      return CheckOwner(model, what.target, tenant);
-    } else {
-      return NotForTenants("change more than its own vpods");
-    }
-  };
-  RETURN_IF_ERROR(std::visit(confine, request));
+  const RequestPolicy policy = PolicyOf(request);
+  if (policy.who == AllowedFor::kAnyTenant) {
+    std::string& owner = std::get<CreateVpod>(request).tenant;
+    if (!owner.empty() && owner != tenant) return NotForTenants("act for another");
+    owner = tenant;
+    return request;
+  }
+  if (policy.who != AllowedFor::kOwner || policy.vpods.empty()) {
+    return NotForTenants("change more than its own vpods");
+  }
+  for (const std::string& name : policy.vpods) {
+    const Vpod* vpod = model.FindVpod(name);
+    if (!vpod || vpod->record.tenant != tenant) return NoSuchVpod(name);
+  }
   return request;
 }
 

@@ -6,8 +6,8 @@
 #include "common/base/text.h"
 #include "daemon/fabric/model/difference.h"
 #include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/tables.h"
 #include "daemon/fabric/plan/members.h"
-#include "daemon/fabric/sync/desired.h"
 
 namespace ualink {
 namespace {

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Works out from the devices which vPods the rack really has.
-//
-// No one device can be believed: it may have missed a change while it was out of reach, or have
-// lost power since. So an accelerator is a member only if the newest list of members that anybody
-// holds has it, it holds nothing newer that says otherwise, and most of its switch ports agree.
+// Rebuilds the stored state from the devices, for when it is lost or out of date.
 
 #include <set>
 #include <vector>

@@ -5,12 +5,12 @@
 
 #include "common/base/text.h"
 #include "daemon/fabric/discovery/hold_down.h"
-#include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/neighbors.h"
 #include "daemon/fabric/model/foreign.h"
-#include "daemon/fabric/model/vpod_health.h"
 #include "daemon/fabric/plan/members.h"
 #include "daemon/fabric/plan/tenancy.h"
 #include "daemon/fabric/recovery/takeover.h"
+#include "daemon/fabric/status/link_details.h"
 #include "daemon/fabric/sync/desired.h"
 #include "daemon/fabric/sync/progress.h"
 
@@ -49,10 +49,15 @@ std::string HeardSwitch(const Model& model, const Port& port) {
       if (device == model.switches.end()) continue;
       const auto end = device->second.ports.find(other.moved_from->port);
       if (end == device->second.ports.end()) continue;
-      if (Hears(end->second, port)) return device->second.record.name;
+      if (FindNeighbor(end->second, port)) return device->second.record.name;
     }
   }
   return "";
+}
+
+template <typename End>
+EndView EndOf(const End& end, bool reported) {
+  return {reported, end.seen.carrier, HearsFarSide(end), end.seen.speed_mbps, end.seen.mtu};
 }
 
 LinkView ViewOf(const Model& model, const Port& port) {
@@ -63,8 +68,8 @@ LinkView ViewOf(const Model& model, const Port& port) {
       .switch_port = port.far ? port.far->seen.name : "",
       .state = port.state,
       .detail = ExplainLink(model, port),
-      .node_end = EndOf(port),
-      .switch_end = port.far ? EndOf(*port.far) : EndView{},
+      .node_end = EndOf(port, port.accelerator->reported),
+      .switch_end = port.far ? EndOf(*port.far, port.far->owner->connected()) : EndView{},
       .plane = port.plane,
       .unheard_since = port.unheard_since,
       .heard_switch = HeardSwitch(model, port),
@@ -136,7 +141,7 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
     }
   }
   std::ranges::sort(view.accelerators);
-  if (node.contact != Contact::kConnected) view.detail = ExplainSilence(node);
+  if (node.contact != Contact::kConnected) view.detail = node.WhyDisconnected();
   view.state = view.detail.empty() ? DeviceState::kReady : DeviceState::kPending;
   if (node.contact == Contact::kLost) {
     view.state = DeviceState::kUnreachable;
@@ -267,40 +272,6 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
     ListConditions(model, *next);
   }
   return next;
-}
-
-VpodView ViewOf(const Model& model, const Vpod& vpod) {
-  VpodView view{
-      .id = vpod.id,
-      .record = vpod.record,
-      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
-      .pending = vpod.pending,
-      .key_pending = vpod.key_pending,
-  };
-  if (!vpod.live()) view.state = VpodState::kDeleting;
-  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
-    view.state = VpodState::kReady;
-  }
-  std::set<NodeSlot> slots;
-  for (AcceleratorId id : view.accelerators) {
-    const Accelerator& member = model.accelerators.at(id);
-    slots.insert(member.node->slot);
-    view.open_windows += member.open_windows;
-  }
-  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
-  JudgeVpod(model, view);
-  return view;
-}
-
-VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
-  Vpod vpod{.id = id, .record = record};
-  // A change of labels alone leaves it waiting for whatever it was.
-  const auto known = model.vpods.find(id);
-  if (known != model.vpods.end() && known->second.record.members == record.members &&
-      record.live()) {
-    vpod.pending = known->second.pending;
-  }
-  return ViewOf(model, vpod);
 }
 
 }  // namespace ualink

@@ -12,9 +12,4 @@ namespace ualink {
 // Makes the snapshot after `previous` from the touched parts.
 std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous);
 
-VpodView ViewOf(const Model& model, const Vpod& vpod);
-
-// How a vPod would look with this record, before any device has heard of it.
-VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record);
-
 }  // namespace ualink

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "common/domain/id_list.h"
-#include "daemon/fabric/model/difference.h"
 
 namespace ualink {
 namespace {
@@ -70,32 +69,6 @@ bool AwaitsMembers(const Model& model, const Vpod& vpod) {
 }
 
 }  // namespace
-
-void ReportCompletion(Model& model, const Vpod& vpod) {
-  const VpodRecord& record = vpod.record;
-  if (!record.leavers.empty()) {
-    std::set<std::string> nodes;
-    std::set<std::string> silent;
-    for (AcceleratorId id : record.leavers) {
-      const Accelerator& leaver = model.accelerators.at(id);
-      nodes.insert(leaver.node->name);
-      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->name);
-    }
-    model.Report({.kind = EventKind::kAcceleratorQuarantined,
-                  .bad = true,
-                  .text = fmt::format("{} has not confirmed leaving vpod {}; in quarantine: {}",
-                                      fmt::join(silent, ", "), record.name,
-                                      NameAccelerators(record.leavers)),
-                  .vpods = {record.name},
-                  .accelerators = {record.leavers.begin(), record.leavers.end()},
-                  .nodes = {nodes.begin(), nodes.end()}});
-  }
-  if (vpod.live()) return;
-  model.touched.gone_vpods.insert(record.name);
-  model.Report({.kind = EventKind::kVpodGone,
-                .text = fmt::format("vpod {} is gone", record.name),
-                .vpods = {record.name}});
-}
 
 void ReportView(Model& model, Vpod& vpod) {
   auto& told = vpod.told;

@@ -7,9 +7,6 @@
 
 namespace ualink {
 
-// The devices have confirmed its last change, or its deletion.
-void ReportCompletion(Model& model, const Vpod& vpod);
-
 // Reports how its view differs from what has been told of it.
 void ReportView(Model& model, Vpod& vpod);
 

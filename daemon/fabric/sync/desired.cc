@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/numbers.h"
 #include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/tables.h"
@@ -14,18 +13,6 @@ namespace {
 
 // Exceptions only spare an endpoint from finding a dead path by itself, so the list may be cut.
 constexpr size_t kMaxExceptions = 4096;
-
-std::string VlanPrefix(FabricId fabric) {
-  return fmt::format("{}{:08x}-", kVlanNamePrefix, fabric);
-}
-
-std::optional<MacKey> GrantOf(const SwitchPort& port) {
-  if (!port.far || !port.far->plane) return std::nullopt;
-  const Accelerator& accelerator = *port.far->accelerator;
-  const Vpod* vpod = accelerator.granted();
-  if (!vpod || port.owner->record.foreign_vlans.contains(vpod->record.vlan)) return std::nullopt;
-  return MacKey{vpod->record.vlan, PortAddress(*port.far->plane, accelerator.id)};
-}
 
 // A grant stays through silence, but is made only while the link is heard: the cables may have
 // been moved since it was stored.
@@ -161,24 +148,6 @@ bool SameEffect(AcceleratorConfig held, const AcceleratorConfig& wanted) {
 }
 
 }  // namespace
-
-std::string VlanName(FabricId fabric, VpodId vpod) {
-  return fmt::format("{}{}", VlanPrefix(fabric), vpod);
-}
-
-std::optional<VpodId> VpodOfVlanName(FabricId fabric, const std::string& name) {
-  const std::string prefix = VlanPrefix(fabric);
-  uint32_t id = 0;
-  if (!name.starts_with(prefix) || !absl::SimpleAtoi(name.substr(prefix.size()), &id)) {
-    return std::nullopt;
-  }
-  return VpodId(id);
-}
-
-bool Carries(const SwitchPort& port) {
-  const std::optional<MacKey> grant = GrantOf(port);
-  return grant && port.vlan == grant->vlan && port.macs.contains(*grant);
-}
 
 TableDelta DiffTables(const Model& model, Switch& device) {
   TableDelta delta;

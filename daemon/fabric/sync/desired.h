@@ -3,19 +3,9 @@
 
 // What each device should hold.
 
-#include <optional>
-#include <string>
-
 #include "daemon/fabric/model/model.h"
 
 namespace ualink {
-
-// A vPod's VLAN is named after the state and the vPod that it belongs to.
-std::string VlanName(FabricId fabric, VpodId vpod);
-std::optional<VpodId> VpodOfVlanName(FabricId fabric, const std::string& name);
-
-// Whether the port has the VLAN and the address that its accelerator's vPod needs.
-bool Carries(const SwitchPort& port);
 
 // What would turn the switch's tables into the wanted ones. Clears the suspects that need nothing.
 TableDelta DiffTables(const Model& model, Switch& device);

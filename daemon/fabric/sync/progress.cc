@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/model/difference.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/tables.h"
-#include "daemon/fabric/status/vpod_events.h"
 #include "daemon/fabric/sync/desired.h"
 #include "daemon/fabric/sync/keys.h"
 
@@ -229,6 +229,33 @@ bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
   });
 }
 
+// The devices have confirmed its last change, or its deletion.
+void ReportCompletion(Model& model, const Vpod& vpod) {
+  const VpodRecord& record = vpod.record;
+  if (!record.leavers.empty()) {
+    std::set<std::string> nodes;
+    std::set<std::string> silent;
+    for (AcceleratorId id : record.leavers) {
+      const Accelerator& leaver = model.accelerators.at(id);
+      nodes.insert(leaver.node->name);
+      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->name);
+    }
+    model.Report({.kind = EventKind::kAcceleratorQuarantined,
+                  .bad = true,
+                  .text = fmt::format("{} has not confirmed leaving vpod {}; in quarantine: {}",
+                                      fmt::join(silent, ", "), record.name,
+                                      NameAccelerators(record.leavers)),
+                  .vpods = {record.name},
+                  .accelerators = {record.leavers.begin(), record.leavers.end()},
+                  .nodes = {nodes.begin(), nodes.end()}});
+  }
+  if (vpod.live()) return;
+  model.touched.gone_vpods.insert(record.name);
+  model.Report({.kind = EventKind::kVpodGone,
+                .text = fmt::format("vpod {} is gone", record.name),
+                .vpods = {record.name}});
+}
+
 void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
   vpod.record.phase = phase;
   vpod.record.joiners.clear();
@@ -297,15 +324,8 @@ std::string ExplainPending(const Accelerator& accelerator) {
   return "has not confirmed its ID and ports";
 }
 
-std::string ExplainSilence(const Node& node) {
-  if (node.shut_down) return "it was shut down on purpose";
-  return node.contact == Contact::kAwaited
-             ? "has not dialled in since the manager started"
-             : "its agent is not connected; check the node's power, then ualnoded";
-}
-
 std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {
-  if (accelerator.node->contact != Contact::kConnected) return ExplainSilence(*accelerator.node);
+  if (accelerator.node->contact != Contact::kConnected) return accelerator.node->WhyDisconnected();
   const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
   return fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? otherwise : pending);
 }

@@ -17,9 +17,6 @@ void AdvanceVpod(Model& model, Vpod& vpod);
 // What a reported accelerator has yet to confirm; empty if nothing.
 std::string ExplainPending(const Accelerator& accelerator);
 
-// For a node that is not connected.
-std::string ExplainSilence(const Node& node);
-
 // Why its node is waited for. `otherwise` is said of an accelerator that has confirmed everything.
 std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise = "");
 

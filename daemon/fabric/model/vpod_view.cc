@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/fabric/model/vpod_health.h"
+#include "daemon/fabric/model/vpod_view.h"
 
 #include <algorithm>
 
@@ -154,6 +154,40 @@ std::optional<std::pair<AcceleratorId, AcceleratorId>> FindPairCutBy(const Model
     }
   });
   return cut;
+}
+
+VpodView ViewOfVpod(const Model& model, const Vpod& vpod) {
+  VpodView view{
+      .id = vpod.id,
+      .record = vpod.record,
+      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
+      .pending = vpod.pending,
+      .key_pending = vpod.key_pending,
+  };
+  if (!vpod.live()) view.state = VpodState::kDeleting;
+  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
+    view.state = VpodState::kReady;
+  }
+  std::set<NodeSlot> slots;
+  for (AcceleratorId id : view.accelerators) {
+    const Accelerator& member = model.accelerators.at(id);
+    slots.insert(member.node->slot);
+    view.open_windows += member.open_windows;
+  }
+  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
+  JudgeVpod(model, view);
+  return view;
+}
+
+VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
+  Vpod vpod{.id = id, .record = record};
+  // A change of labels alone leaves it waiting for whatever it was.
+  const auto known = model.vpods.find(id);
+  if (known != model.vpods.end() && known->second.record.members == record.members &&
+      record.live()) {
+    vpod.pending = known->second.pending;
+  }
+  return ViewOfVpod(model, vpod);
 }
 
 }  // namespace ualink

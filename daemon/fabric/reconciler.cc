@@ -48,25 +48,25 @@ void ForTouched(const std::set<Key>& touched, std::map<Key, Part>& parts, Visit 
 
 // A leaver may be waiting for a switch port that is not linked to it any more.
 void TouchVpodsWithLeavers(Model& model) {
-  if (model.touched.switches.empty()) return;
+  if (model.touched().switches.empty()) return;
   for (const auto& [id, vpod] : model.vpods) {
-    if (!vpod.record.leavers.empty()) model.touched.vpods.insert(id);
+    if (!vpod.record->leavers.empty()) model.Touch(vpod);
   }
 }
 
 // Each stage reads only what the stages before it have finished.
 void Derive(Model& model) {
   const auto accelerators = [&](void (*stage)(Model&, Accelerator&)) {
-    ForTouched(model.touched.accelerators, model.accelerators,
+    ForTouched(model.touched().accelerators, model.accelerators,
                [&](Accelerator& accelerator) { stage(model, accelerator); });
   };
   const auto vpods = [&](void (*stage)(Model&, Vpod&)) {
-    ForTouched(model.touched.vpods, model.vpods, [&](Vpod& vpod) { stage(model, vpod); });
+    ForTouched(model.touched().vpods, model.vpods, [&](Vpod& vpod) { stage(model, vpod); });
   };
   const auto touch_owners = [](Model& model, Accelerator& accelerator) {
-    model.touched.nodes.insert(accelerator.node->slot);
-    if (accelerator.vpod) model.touched.vpods.insert(accelerator.vpod->id);
-    if (accelerator.leaving) model.touched.vpods.insert(accelerator.leaving->id);
+    model.TouchOnly(*accelerator.node);
+    if (accelerator.vpod) model.Touch(*accelerator.vpod);
+    if (accelerator.leaving) model.Touch(*accelerator.leaving);
   };
   if (model.settings.observe_only) ObserveVpods(model);
   accelerators(MatchLinks);
@@ -96,7 +96,7 @@ void Derive(Model& model) {
 
 void ReportHold(Model& model) {
   const std::string why = model.gate.WhyHeld();
-  if (std::exchange(model.reported_held, !why.empty()) == !why.empty()) return;
+  if (std::exchange(model.events.reported_held, !why.empty()) == !why.empty()) return;
   model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
                            : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
 }
@@ -113,9 +113,8 @@ bool AllNodesAnswered(const Model& model) {
 // Not before the nodes have answered: a state from before seals may be an old copy too, and only
 // their word can show that.
 void EnsureMacSecret(Model& model) {
-  if (!model.fabric.mac_secret.empty() || !model.gate.may_write()) return;
-  model.fabric.mac_secret = model.effects.RandomBytes(kMacSecretBytes);
-  model.unsaved.fabric = true;
+  if (!model.fabric->mac_secret.empty() || !model.gate.may_write()) return;
+  model.EditFabric().mac_secret = model.effects.RandomBytes(kMacSecretBytes);
 }
 
 // Nothing is written that rests on a record that a crash could lose.
@@ -126,8 +125,8 @@ void DeriveAndSave(Model& model) {
   if (model.gate.store_error().empty()) ReportHold(model);
   const absl::Status saved = Save(model, {});
   if (!saved.ok()) {
-    model.gate.StoreFailed(std::string(saved.message()), !model.unsaved.empty());
-    model.storage_deadline = model.After(model.settings.retry_delay);
+    model.gate.StoreFailed(std::string(saved.message()), !model.unsaved().empty());
+    model.deadlines.storage = model.After(model.settings.retry_delay);
     ReportHold(model);
   } else if (model.gate.StoreWorks()) {
     model.TouchEverything();
@@ -136,7 +135,7 @@ void DeriveAndSave(Model& model) {
 }
 
 void Begin(Model& model) {
-  model.contact_deadline = model.After(model.settings.device_timeout);
+  model.deadlines.contact = model.After(model.settings.device_timeout);
   model.TouchEverything();
   DialKnownSwitches(model);
 }
@@ -171,12 +170,11 @@ absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
   }
   auto model = std::make_unique<Model>(std::move(settings), effects, now);
   RETURN_IF_ERROR(Restore(*model, intent));
-  model->fabric.term = model->fabric.term.Next();
-  model->unsaved.fabric = true;
+  model->EditFabric().term = model->fabric->term.Next();
   const std::string what =
       leader.empty() ? "the manager has started" : fmt::format("{} has taken the lead", leader);
   model->Report({.kind = EventKind::kManagerStarted,
-                 .text = fmt::format("{}, in term {}", what, model->fabric.term)});
+                 .text = fmt::format("{}, in term {}", what, model->fabric->term)});
   RETURN_IF_ERROR(Save(*model, {}));
   Begin(*model);
   std::unique_ptr<Reconciler> reconciler(new Reconciler(std::move(model)));
@@ -218,8 +216,8 @@ void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
 }
 
 void Reconciler::TryStore() {
-  model_->unsaved.fabric = true;
-  model_->touched.other = true;
+  model_->MarkFabricUnsaved();
+  model_->TouchFabric();
 }
 
 absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
@@ -268,7 +266,7 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   if (plan.successor) return Succeed(std::move(plan));
   RETURN_IF_ERROR(Stored(Save(model, plan.change, plan.events)));
   if (plan.change.fabric) {
-    model.fabric = *plan.change.fabric;
+    model.SetSavedFabric(*plan.change.fabric);
     EndInitialSync(model);
   }
   for (const auto& [id, record] : plan.change.vpods) PutVpod(model, id, record.value());
@@ -276,7 +274,7 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   if (plan.forgotten) Forget(model, *plan.forgotten);
   if (plan.reclaimed) SetTenant(model, model.nodes.at(*plan.reclaimed), "");
   if (plan.relinks) ApplyAssumedLinks(model, plan.change);
-  model.touched.other = true;
+  model.TouchFabric();
   return absl::OkStatus();
 }
 
@@ -288,8 +286,8 @@ absl::Status Reconciler::Succeed(Plan plan) {
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
   RETURN_IF_ERROR(Restore(*model, successor));
   RETURN_IF_ERROR(Stored(Replace(*model_, successor, std::move(plan.change))));
-  model->events = model_->events;
-  model->events[event.revision] = std::make_shared<const Event>(event);
+  model->events.stored = model_->events.stored;
+  model->events.stored[event.revision] = std::make_shared<const Event>(event);
   model->effects.Report(event);
   model->effects.CloseSessions();
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);
@@ -309,26 +307,25 @@ void Reconciler::Step() {
   Model& model = *model_;
   ExpireDeadlines(model);
   ReportBurstIfDue(model);
-  if (model.touched.empty() && model.unsaved_events.size() == model.logged_events) return;
+  if (model.touched().empty() && model.events.unsaved.size() == model.events.logged) return;
   if (AllNodesAnswered(model)) EndInitialSync(model);
   DeriveAndSave(model);
 
   const bool may_write = model.gate.may_write();
-  ForTouched(model.touched.switches, model.switches,
+  ForTouched(model.touched().switches, model.switches,
              [&](Switch& device) { SyncSwitch(model, device, may_write); });
-  ForTouched(model.touched.accelerators, model.accelerators,
+  ForTouched(model.touched().accelerators, model.accelerators,
              [&](Accelerator& accelerator) { SyncAccelerator(model, accelerator, may_write); });
 
   snapshot_ = NextSnapshot(model, *snapshot_);
-  model.touched = {};
-  if (model.fabric.ownership == Ownership::kNew && RackIsOurs(model, *snapshot_)) {
-    model.fabric.ownership = Ownership::kOwner;
-    model.unsaved.fabric = true;
-    model.touched.other = true;
+  model.ClearTouched();
+  if (model.fabric->ownership == Ownership::kNew && RackIsOurs(model, *snapshot_)) {
+    model.EditFabric().ownership = Ownership::kOwner;
+    model.TouchFabric();
     Step();
   }
 }
 
-Time Reconciler::NextDeadline() const { return model_->wake; }
+Time Reconciler::NextDeadline() const { return model_->deadlines.next; }
 
 }  // namespace ualink

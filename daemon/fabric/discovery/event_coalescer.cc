@@ -68,11 +68,11 @@ std::vector<std::string> NameParts(const Model& model, const std::set<PartId>& p
   std::vector<std::string> names;
   for (const PartId part : parts) {
     if (part.kind == PartKind::kNode) {
-      names.push_back(event.nodes.emplace_back(model.nodes.at(NodeSlot(part.major)).name));
+      names.push_back(event.nodes.emplace_back(model.nodes.at(NodeSlot(part.major)).record->name));
       continue;
     }
     const std::string tray = TrayName(part.major);
-    event.switches.push_back(model.switches.at({part.major, part.minor}).record.name);
+    event.switches.push_back(model.switches.at({part.major, part.minor}).record->name);
     if (event.trays.empty() || event.trays.back() != tray) event.trays.push_back(tray);
     const std::string name = partial_trays.contains(part.major) ? event.switches.back() : tray;
     if (names.empty() || names.back() != name) names.push_back(name);
@@ -83,10 +83,10 @@ std::vector<std::string> NameParts(const Model& model, const std::set<PartId>& p
 Event BeginEvent(EventKind kind, const Ports& ports) {
   std::set<std::string> vpods;
   for (const Port* port : ports) {
-    if (const Vpod* vpod = port->accelerator->vpod) vpods.insert(vpod->record.name);
+    if (const Vpod* vpod = port->accelerator->vpod) vpods.insert(vpod->record->name);
   }
   const auto planned = [](const Port* port) {
-    return port->drained || port->accelerator->node->shut_down;
+    return port->drained || port->accelerator->node->record->shut_down;
   };
   const bool good = kind == EventKind::kLinksUp || kind == EventKind::kLinksReleased;
   return {.kind = kind,
@@ -101,8 +101,8 @@ void ReportSingleLinks(Model& model, EventKind kind, const Ports& ports, const c
   std::set<std::string> switches;
   for (const Port* port : ports) {
     accelerators.insert(port->accelerator->id);
-    nodes.insert(port->accelerator->node->name);
-    if (port->far) switches.insert(port->far->owner->record.name);
+    nodes.insert(port->accelerator->node->record->name);
+    if (port->far) switches.insert(port->far->owner->record->name);
     if (event.links.size() == kMaxLinksNamed) continue;
     event.links.push_back(fmt::format("{}/{}", port->accelerator->id, port->place().port));
   }
@@ -158,16 +158,16 @@ void ReportDevice(Model& model, PartId part) {
     const auto found = model.nodes.find(NodeSlot(part.major));
     if (found == model.nodes.end()) return;
     Node& node = found->second;
-    event.nodes = {node.name};
-    const bool explained = node.shut_down || CountLinks(node).health() == Health::kDown;
-    ReportContact(model, std::move(event), node.name, node.contact, explained,
+    event.nodes = {node.record->name};
+    const bool explained = node.record->shut_down || CountLinks(node).health() == Health::kDown;
+    ReportContact(model, std::move(event), node.record->name, node.contact, explained,
                   node.WhyDisconnected(), node.reported_lost);
   } else if (const auto found = model.switches.find({part.major, part.minor});
              found != model.switches.end()) {
     Switch& device = found->second;
-    event.switches = {device.record.name};
+    event.switches = {device.record->name};
     event.trays = {TrayName(part.major)};
-    ReportContact(model, std::move(event), device.record.name, device.contact,
+    ReportContact(model, std::move(event), device.record->name, device.contact,
                   device.link_count.health() == Health::kDown, device.why_lost,
                   device.reported_lost);
   }

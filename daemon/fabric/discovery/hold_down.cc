@@ -13,14 +13,13 @@ constexpr int kMostDoublings = 6;
 constexpr Duration kForgiveness = std::chrono::hours(1);
 
 void Hold(Model& model, Port& port) {
-  HoldDown& hold = port.hold;
+  HoldDown& hold = model.Edit(port).hold;
   hold.count = RecentHoldDowns(model, port);
   const Duration length = model.settings.flap_hold * (1 << std::min(hold.count, kMostDoublings));
   hold = {.active = true, .until = model.After(length), .count = hold.count + 1};
   port.losses.clear();
   Accelerator& accelerator = *port.accelerator;
   accelerator.hold_deadline = std::min(accelerator.hold_deadline, hold.until);
-  model.unsaved.nodes.insert(accelerator.node->slot);
 }
 
 bool IsDrained(const Model& model, const Port& port) {
@@ -38,10 +37,10 @@ void NoteLoss(Model& model, Port& port) {
   // Where paths cannot change under traffic, a hold-down would do more harm than the flapping.
   if (!port.accelerator->node->DrainsLive()) return;
   std::erase_if(port.losses, [&](Time loss) {
-    return port.hold.active || loss + model.settings.flap_window <= model.now;
+    return port.record->hold.active || loss + model.settings.flap_window <= model.now;
   });
   port.losses.push_back(model.now);
-  if (port.hold.active || std::ssize(port.losses) < model.settings.flap_count) return;
+  if (port.record->hold.active || std::ssize(port.losses) < model.settings.flap_count) return;
   Hold(model, port);
   GatherLink(model, EventKind::kLinksHeldDown, port);
 }
@@ -49,14 +48,13 @@ void NoteLoss(Model& model, Port& port) {
 void ReviewHoldDowns(Model& model, Accelerator& accelerator) {
   accelerator.hold_deadline = kNever;
   for (Port& port : accelerator.ports) {
-    if (!port.hold.active) continue;
-    if (!model.Due(port.hold.until)) {
-      accelerator.hold_deadline = std::min(accelerator.hold_deadline, port.hold.until);
+    if (!port.record->hold.active) continue;
+    if (!model.Due(port.record->hold.until)) {
+      accelerator.hold_deadline = std::min(accelerator.hold_deadline, port.record->hold.until);
     } else if (!port.losses.empty()) {
       Hold(model, port);
     } else {
-      port.hold.active = false;
-      model.unsaved.nodes.insert(accelerator.node->slot);
+      model.Edit(port).hold.active = false;
       GatherLink(model, EventKind::kLinksReleased, port);
     }
   }
@@ -64,13 +62,13 @@ void ReviewHoldDowns(Model& model, Accelerator& accelerator) {
 }
 
 int RecentHoldDowns(const Model& model, const Port& port) {
-  return model.now < port.hold.until + kForgiveness ? port.hold.count : 0;
+  return model.now < port.record->hold.until + kForgiveness ? port.record->hold.count : 0;
 }
 
 void AwaitForgiveness(Model& model, Accelerator& accelerator) {
   for (const Port& port : accelerator.ports) {
     if (RecentHoldDowns(model, port) == 0) continue;
-    const Time forgiven = model.After(port.hold.until + kForgiveness - model.now);
+    const Time forgiven = model.After(port.record->hold.until + kForgiveness - model.now);
     accelerator.hold_deadline = std::min(accelerator.hold_deadline, forgiven);
   }
 }
@@ -81,11 +79,12 @@ void WithholdLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) port.drained = IsDrained(model, port);
   // A link that flaps is better than none.
   const bool has_steady_link = std::ranges::any_of(accelerator.ports, [](const Port& port) {
-    return port.plane && port.state != LinkState::kDown && !port.drained && !port.hold.active;
+    return port.record->plane && port.state != LinkState::kDown && !port.drained &&
+           !port.record->hold.active;
   });
   for (Port& port : accelerator.ports) {
-    const bool withheld =
-        !model.settings.observe_only && (port.drained || (port.hold.active && has_steady_link));
+    const bool withheld = !model.settings.observe_only &&
+                          (port.drained || (port.record->hold.active && has_steady_link));
     if (std::exchange(port.withheld, withheld) != withheld) model.TouchRoster(accelerator);
   }
 }

@@ -40,7 +40,7 @@ class Sightings {
     const auto add = [&](auto range) {
       for (auto one = range.first; one != range.second; ++one) found.insert(one->second);
     };
-    add(by_name_.equal_range({port.accelerator->node->chassis_id, port.seen.name}));
+    add(by_name_.equal_range({port.accelerator->node->record->chassis_id, port.record->name}));
     if (port.seen.address) add(by_address_.equal_range(*port.seen.address));
     return found.size() == 1 && !(*found.begin())->far ? *found.begin() : nullptr;
   }
@@ -53,7 +53,7 @@ class Sightings {
 }  // namespace
 
 void InferLinks(Model& model) {
-  if (model.touched.switches.empty() && model.touched.accelerators.empty()) return;
+  if (model.touched().switches.empty() && model.touched().accelerators.empty()) return;
   std::optional<Sightings> sightings;
   for (auto& [slot, node] : model.nodes) {
     if (!MayInfer(model, node)) continue;

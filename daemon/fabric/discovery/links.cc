@@ -36,7 +36,7 @@ Verdict ReviewLink(const Model& model, const Port& port) {
   const Sender at_switch = HeardAt(model, *port.far);
   if (at_switch == kAnotherPort) return Verdict::kMoved;
   // A port whose host has no LLDP may send some from its firmware, under names that nobody knows.
-  if (port.source != LinkSource::kLldp) return Verdict::kKeep;
+  if (port.record->source != LinkSource::kLldp) return Verdict::kKeep;
   const Sender at_node = HeardAt(model, port);
   if (at_node == kAnotherPort) return Verdict::kMoved;
   if (port.continuity == Continuity::kSteady) return Verdict::kKeep;
@@ -63,7 +63,8 @@ bool KeepsItsLink(const End& end, const Port* link) {
 }
 
 void UnlinkMoved(Model& model, Port& port) {
-  if (!port.moved_from) port.moved_from = {port.far->owner->position, port.far->seen.name};
+  if (!port.record->moved_from)
+    model.EditWithoutSaving(port).moved_from = {port.far->owner->position, port.far->seen.name};
   GatherLink(model, EventKind::kLinksMoved, port);
   Unlink(model, port);
 }
@@ -98,11 +99,13 @@ bool IsConfirmed(const Model& model, const Port& port) {
          HeardAt(model, port) != Sender::kStranger;
 }
 
+bool HasPlane(const Accelerator& accelerator, PlaneId plane) {
+  return std::ranges::any_of(accelerator.ports,
+                             [&](const Port& port) { return port.record->plane == plane; });
+}
+
 std::optional<PlaneId> FreePlane(const Accelerator& accelerator, SwitchPosition position) {
-  return FirstFreePlane(position, [&](PlaneId plane) {
-    return std::ranges::any_of(accelerator.ports,
-                               [&](const Port& port) { return port.plane == plane; });
-  });
+  return FirstFreePlane(position, [&](PlaneId plane) { return HasPlane(accelerator, plane); });
 }
 
 LinkState StateOf(const Port& port) {
@@ -135,7 +138,7 @@ void UpdateState(Model& model, Port& port) {
   Switch& device = *port.far->owner;
   device.link_count.Add(old, -1);
   device.link_count.Add(state);
-  model.touched.switches.insert(device.position);
+  model.TouchOnly(device);
   if (old == LinkState::kUp && device.link_count.up == 0) {
     device.probe_deadline = model.After(kProbeDelay);
   }
@@ -150,8 +153,8 @@ std::optional<PlaneId> HeldPlane(const Port& port) {
     return std::nullopt;
   }
   const std::optional<PlaneId> plane = accelerator.held->ports[index].plane;
-  const bool fits = plane && SwitchOf(*plane) == port.far->owner->position &&
-                    std::ranges::count(accelerator.ports, plane, &Port::plane) == 0;
+  const bool fits =
+      plane && SwitchOf(*plane) == port.far->owner->position && !HasPlane(accelerator, *plane);
   return fits ? plane : std::nullopt;
 }
 
@@ -160,14 +163,15 @@ std::optional<PlaneId> HeldPlane(const Port& port) {
 bool CloseGap(Model& model, Accelerator& accelerator) {
   std::vector<Port*> ports;
   for (Port& port : accelerator.ports) {
-    if (port.plane) ports.push_back(&port);
+    if (port.record->plane) ports.push_back(&port);
   }
-  std::ranges::sort(ports, {}, [](const Port* port) { return port->plane->value(); });
+  std::ranges::sort(ports, {}, [](const Port* port) { return port->record->plane->value(); });
   for (size_t first = 0, next = 0; first < ports.size(); first = next) {
-    const SwitchPosition position = SwitchOf(*ports[first]->plane);
-    while (next < ports.size() && SwitchOf(*ports[next]->plane) == position) ++next;
+    const SwitchPosition position = SwitchOf(*ports[first]->record->plane);
+    while (next < ports.size() && SwitchOf(*ports[next]->record->plane) == position) ++next;
     Port& highest = *ports[next - 1];
-    if (highest.plane == PlaneOf(position, static_cast<uint16_t>(next - first - 1))) continue;
+    if (highest.record->plane == PlaneOf(position, static_cast<uint16_t>(next - first - 1)))
+      continue;
     SetPlane(model, highest, FreePlane(accelerator, position));
     return true;
   }
@@ -175,9 +179,7 @@ bool CloseGap(Model& model, Accelerator& accelerator) {
 }
 
 void CopyReport(const PortReport& report, PortReport& seen) {
-  std::string name = std::move(seen.name);
   seen = report;
-  seen.name = std::move(name);
   for (Neighbor& heard : seen.neighbors) heard.chassis_id = CanonicalChassisId(heard.chassis_id);
 }
 
@@ -195,10 +197,11 @@ void TakePortReport(SwitchPort& port, const PortReport& report) {
 }
 
 void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source) {
-  if (port.moved_from == SwitchEnd{far.owner->position, far.seen.name}) port.moved_from.reset();
+  if (port.record->moved_from == SwitchEnd{far.owner->position, far.seen.name})
+    model.EditWithoutSaving(port).moved_from.reset();
   Link(model, port, far, source);
   if (HearEachOther(port, far)) port.continuity = Continuity::kSteady;
-  model.discovery_deadline = model.now + model.settings.link_timeout;
+  model.deadlines.discovery = model.now + model.settings.link_timeout;
 }
 
 void MatchLinks(Model& model, Accelerator& accelerator) {
@@ -213,7 +216,7 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
     }
     if (port.far && port.continuity != Continuity::kSteady && IsConfirmed(model, port))
       port.continuity = Continuity::kSteady;
-    if (!HasCarrier(port) || port.source != LinkSource::kLldp ||
+    if (!HasCarrier(port) || port.record->source != LinkSource::kLldp ||
         port.accelerator->node->Lacks(kLldp) || (HearsFarSide(port) && HearsFarSide(*port.far))) {
       port.unheard_since.reset();
     } else if (!port.unheard_since) {
@@ -223,7 +226,7 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
   // Unless a vPod needs them now, planes wait for all the links, so that they follow port order.
   if (accelerator.awaited_ports() > 0 && !accelerator.vpod) return;
   for (Port& port : accelerator.ports) {
-    if (!port.far || port.plane) continue;
+    if (!port.far || port.record->plane) continue;
     const std::optional<PlaneId> plane = HeldPlane(port);
     SetPlane(model, port, plane ? plane : FreePlane(accelerator, port.far->owner->position));
     UpdateState(model, port);  // There may have been no lane left.
@@ -235,7 +238,8 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
 }
 
 bool ExceedsLanes(const Port& port) {
-  return port.far && !port.plane && !FreePlane(*port.accelerator, port.far->owner->position);
+  return port.far && !port.record->plane &&
+         !FreePlane(*port.accelerator, port.far->owner->position);
 }
 
 bool HasCarrier(const Port& port) {
@@ -243,7 +247,7 @@ bool HasCarrier(const Port& port) {
 }
 
 bool Trusted(const Port& port) {
-  if (port.source != LinkSource::kLldp) {
+  if (port.record->source != LinkSource::kLldp) {
     return port.far->owner->connected() && port.far->seen.carrier;
   }
   return Heard(port) || (port.continuity == Continuity::kSteady &&

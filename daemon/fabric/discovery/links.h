@@ -15,7 +15,7 @@
 
 namespace ualink {
 
-// Take in what an end says of itself. A node's port keeps its name.
+// Take in what an end says of itself.
 void TakePortReport(Port& port, const PortReport& report);
 void TakePortReport(SwitchPort& port, const PortReport& report);
 

@@ -12,7 +12,7 @@ bool IsKnownPort(const Model& model, const Neighbor& neighbor) {
   if (node == model.nodes_by_chassis.end()) return SwitchPortHeard(model, neighbor) != nullptr;
   for (const auto& [index, accelerator] : node->second->accelerators) {
     for (const Port& port : accelerator->ports) {
-      if (port.seen.name == neighbor.port_id) return true;
+      if (port.record->name == neighbor.port_id) return true;
     }
   }
   return false;
@@ -31,11 +31,12 @@ std::span<const Neighbor> NeighborsOf(const SwitchPort& port) {
 }
 
 LldpName NameOf(const Port& port) {
-  return {port.accelerator->node->chassis_id, port.seen.name, port.accelerator->node->name};
+  return {port.accelerator->node->record->chassis_id, port.record->name,
+          port.accelerator->node->record->name};
 }
 
 LldpName NameOf(const SwitchPort& port) {
-  return {port.owner->record.chassis_id, port.seen.name, port.owner->record.name};
+  return {port.owner->record->chassis_id, port.seen.name, port.owner->record->name};
 }
 
 bool Heard(const Port& port) {
@@ -45,7 +46,7 @@ bool Heard(const Port& port) {
 bool HearsAnotherName(const SwitchPort& listener, const Port& port) {
   const Node& node = *port.accelerator->node;
   const Neighbor* heard = FindNeighbor(listener, port);
-  return node.certified && heard && !HasSystemName(*heard, node.name);
+  return node.certified && heard && !HasSystemName(*heard, node.record->name);
 }
 
 bool HasSystemName(const Neighbor& neighbor, const std::string& name) {

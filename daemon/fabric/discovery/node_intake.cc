@@ -40,12 +40,13 @@ size_t IdFor(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
 }
 
 bool HasGuid(const Node& node, const std::string& guid) {
-  return std::ranges::any_of(node.accelerators,
-                             [&](const auto& entry) { return SameGuid(entry.second->guid, guid); });
+  return std::ranges::any_of(node.accelerators, [&](const auto& entry) {
+    return SameGuid(entry.second->record->guid, guid);
+  });
 }
 
 bool SharesHardware(const Node& node, const NodeHello& hello) {
-  return (!hello.chassis_id.empty() && hello.chassis_id == node.chassis_id) ||
+  return (!hello.chassis_id.empty() && hello.chassis_id == node.record->chassis_id) ||
          std::ranges::any_of(hello.accelerators, [&](const AcceleratorReport& report) {
            return HasGuid(node, report.guid);
          });
@@ -67,33 +68,34 @@ absl::Status CheckSlot(const Model& model, const NodeHello& hello) {
   if (found == model.nodes.end()) return absl::OkStatus();
   const Node& holder = found->second;
   const bool same = holder.contact == Contact::kConnected
-                        ? holder.name == hello.name && SharesHardware(holder, hello)
+                        ? holder.record->name == hello.name && SharesHardware(holder, hello)
                         : SharesHardware(holder, hello) || holder.accelerators.empty();
   if (same || IsGone(holder)) return absl::OkStatus();
   return KeepOut("slot {} belongs to {}, which is still there; give this node a slot of its own",
-                 hello.slot, holder.name);
+                 hello.slot, holder.record->name);
 }
 
 // The records of this node from other slots, which it may leave only if nothing depends on them.
 absl::StatusOr<std::vector<Node*>> FindFormerSelves(Model& model, const NodeHello& hello) {
   std::vector<Node*> found;
   for (auto& [slot, other] : model.nodes) {
-    if (slot == hello.slot || (other.name != hello.name && !SharesHardware(other, hello))) continue;
-    if (hello.certified && other.name != hello.name) {
+    if (slot == hello.slot || (other.record->name != hello.name && !SharesHardware(other, hello)))
+      continue;
+    if (hello.certified && other.record->name != hello.name) {
       return KeepOut("its chassis ID or a GUID is {}'s; if the hardware has moved, forget {} first",
-                     other.name, other.name);
+                     other.record->name, other.record->name);
     }
     if (other.contact != Contact::kLost) {
       return KeepOut("{} in slot {} has the same name, chassis ID or GUIDs; make them unique",
-                     other.name, slot);
+                     other.record->name, slot);
     }
     for (const auto& [index, accelerator] : other.accelerators) {
       if (!accelerator->vpod && !accelerator->leaving) continue;
       return KeepOut(
           "it is known as {} in slot {}, where vpod {} may still use it; "
           "start it in that slot, and delete the vpod before moving it",
-          other.name, slot,
-          Quoted((accelerator->vpod ? accelerator->vpod : accelerator->leaving)->record.name));
+          other.record->name, slot,
+          Quoted((accelerator->vpod ? accelerator->vpod : accelerator->leaving)->record->name));
     }
     found.push_back(&other);
   }
@@ -114,7 +116,7 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
   const auto taken = model.accelerators.find(AcceleratorId(static_cast<uint16_t>(id)));
   if (taken == model.accelerators.end()) return absl::OkStatus();
   return KeepOut("slot {} gives accelerator {} the ID {}, which {} holds; use another slot", slot,
-                 report.index, id, taken->second.node->name);
+                 report.index, id, taken->second.node->record->name);
 }
 
 // Its IDs follow from its room, so with more of that a node would take those of the next slots.
@@ -130,8 +132,8 @@ absl::Status CheckSlotCapacity(uint16_t slot_capacity, uint16_t accelerator_slot
 uint16_t SlotCapacityOf(const Model& model, const NodeHello& hello) {
   const auto known = model.nodes.find(hello.slot);
   const bool fixed =
-      hello.certified && known != model.nodes.end() && known->second.slot_capacity > 0;
-  return fixed ? known->second.slot_capacity : hello.accelerator_slots;
+      hello.certified && known != model.nodes.end() && known->second.record->slot_capacity > 0;
+  return fixed ? known->second.record->slot_capacity : hello.accelerator_slots;
 }
 
 absl::Status CheckHello(const Model& model, const NodeHello& hello) {
@@ -164,27 +166,18 @@ void UnlinkAll(Model& model, Accelerator& accelerator) {
   }
 }
 
-// Sets a stored field.
-template <typename T>
-void Keep(Model& model, const Node& node, T& field, const T& value) {
-  if (field == value) return;
-  field = value;
-  model.unsaved.nodes.insert(node.slot);
-}
-
 void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& report) {
-  const Node& node = *accelerator.node;
   if (!accelerator.reported && accelerator.ports.size() != report.ports.size()) {
     UnlinkAll(model, accelerator);
-    accelerator.ports.assign(report.ports.size(), Port{.accelerator = &accelerator});
-    model.unsaved.nodes.insert(node.slot);
+    accelerator.ports = std::vector(report.ports.size(), Port{.accelerator = &accelerator});
+    model.MarkUnsaved(accelerator);
   }
   for (const AcceleratorPortReport& seen : report.ports) {
     if (seen.index >= accelerator.ports.size()) continue;
     Port& port = accelerator.ports[seen.index];
-    Keep(model, node, port.station, seen.station);
+    model.Set(port, &PortFields::station, seen.station);
     // A port whose interface is missing for now has no name, and keeps its link.
-    if (!seen.port.name.empty()) Keep(model, node, port.seen.name, seen.port.name);
+    if (!seen.port.name.empty()) model.Set(port, &PortFields::name, seen.port.name);
     if (accelerator.reported && port.seen.carrier && !seen.port.carrier) NoteLoss(model, port);
     TakePortReport(port, seen.port);
   }
@@ -194,12 +187,11 @@ void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& 
 void Withdraw(Model& model, Accelerator& accelerator) {
   accelerator.reported = false;
   if (!accelerator.leaving) {
-    accelerator.trouble.clear();
-  } else if (accelerator.sent && accelerator.trouble.empty()) {
-    accelerator.trouble = "broke off before it confirmed that it left";
+    accelerator.write.ClearError();
+  } else if (accelerator.write.in_flight() && !accelerator.write.failing()) {
+    accelerator.write.SetError("broke off before it confirmed that it left");
   }
-  accelerator.sent.reset();
-  accelerator.write_deadline = kNever;
+  accelerator.write.End();
   model.Touch(accelerator);
 }
 
@@ -211,14 +203,9 @@ bool Shows(const AcceleratorConfig& held, const AcceleratorConfig& sent) {
 }
 
 void TakeConfirmation(Model& model, Accelerator& accelerator) {
-  const AcceleratorConfig sent = *std::exchange(accelerator.sent, std::nullopt);
-  if (Shows(*accelerator.held, sent)) {
-    accelerator.trouble.clear();
-    accelerator.write_deadline = kNever;
-  } else {
-    NoteTrouble(model, accelerator, "confirms a write that it does not hold; check its driver");
-    accelerator.write_deadline = model.After(model.settings.retry_delay);
-  }
+  if (Shows(*accelerator.held, *accelerator.write.in_flight())) return accelerator.write.Reset();
+  NoteTrouble(model, accelerator, "confirms a write that it does not hold; check its driver");
+  accelerator.write.BackOff(model.After(model.settings.retry_delay));
 }
 
 void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
@@ -227,35 +214,37 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
     if (number >= kMaxAccelerators) return;
     const AcceleratorId id(static_cast<uint16_t>(number));
     node.accelerators[report.index] =
-        &(model.accelerators[id] = {.id = id, .node = &node, .index = report.index});
+        &model.accelerators.emplace(id, Accelerator{.id = id, .node = &node, .index = report.index})
+             .first->second;
   }
   Accelerator& accelerator = *node.accelerators.at(report.index);
-  if (accelerator.guid != report.guid) {
+  if (accelerator.record->guid != report.guid) {
     Withdraw(model, accelerator);
-    accelerator.spare = !accelerator.guid.empty();
-    if (report.config && report.config->fabric != model.fabric.id) {
+    accelerator.spare = !accelerator.record->guid.empty();
+    if (report.config && report.config->fabric != model.fabric->id) {
       NoteNodeTerm(model, node, report.config->stamp.term);
     }
   }
-  Keep(model, node, accelerator.guid, report.guid);
-  Keep(model, node, accelerator.memory_bytes, report.memory_bytes);
+  model.Set(accelerator, &AcceleratorFields::guid, report.guid);
+  model.Set(accelerator, &AcceleratorFields::memory_bytes, report.memory_bytes);
   TakePorts(model, accelerator, report);
   accelerator.reported = true;
   accelerator.open_windows = report.open_windows;
   accelerator.warning = report.warning;
   accelerator.held = report.config;
-  if (report.config && report.config->fabric == model.fabric.id) accelerator.spare = false;
-  if (accelerator.sent && report.config && report.config->stamp >= accelerator.sent->stamp) {
+  if (report.config && report.config->fabric == model.fabric->id) accelerator.spare = false;
+  if (accelerator.write.in_flight() && report.config &&
+      report.config->stamp >= accelerator.write.in_flight()->stamp) {
     TakeConfirmation(model, accelerator);
   }
   model.Touch(accelerator);
 }
 
 void TakeRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
-  if (!accelerator.sent || accelerator.sent->stamp != refusal.stamp) return;
-  accelerator.sent.reset();
+  if (!accelerator.write.in_flight() || accelerator.write.in_flight()->stamp != refusal.stamp)
+    return;
   NoteTrouble(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
-  accelerator.write_deadline = model.After(model.settings.retry_delay);
+  accelerator.write.BackOff(model.After(model.settings.retry_delay));
   model.Touch(accelerator);
 }
 
@@ -263,17 +252,17 @@ std::string FindUnaccountedWork(const Model& model, const Node& node) {
   for (const auto& [index, accelerator] : node.accelerators) {
     if (!accelerator->reported || !accelerator->held) continue;
     const AcceleratorConfig& held = *accelerator->held;
-    if (held.fabric == model.fabric.id) {
-      if (held.revision <= model.fabric.revision) continue;
+    if (held.fabric == model.fabric->id) {
+      if (held.revision <= model.fabric->revision) continue;
       // Or any tenant could stop all changes to the rack.
-      const std::string& secret = model.fabric.mac_secret;
+      const std::string& secret = model.fabric->mac_secret;
       if (node.certified && !secret.empty() &&
           held.revision_mac != model.effects.RevisionMac(secret, held.revision))
         continue;
       return fmt::format("holds revision {} and the state ends at {}", held.revision,
-                         model.fabric.revision);
+                         model.fabric->revision);
     }
-    if (model.fabric.ownership != Ownership::kNew) continue;
+    if (model.fabric->ownership != Ownership::kNew) continue;
     return held.vpod == kNoVpod ? fmt::format("already holds accelerator ID {}", held.id)
                                 : fmt::format("already holds vpod {}", Quoted(held.vpod_name));
   }
@@ -285,9 +274,9 @@ void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
   Event event{.nodes = {hello.name}};
   const auto is_replaced = [&](const AcceleratorReport& report) {
     const auto known = node.accelerators.find(report.index);
-    return known != node.accelerators.end() && known->second->guid != report.guid;
+    return known != node.accelerators.end() && known->second->record->guid != report.guid;
   };
-  if (node.name.empty()) {
+  if (node.record->name.empty()) {
     event.kind = EventKind::kDeviceFound;
     event.text = fmt::format("found {} in slot {}, with {} accelerators", hello.name, hello.slot,
                              hello.accelerators.size());
@@ -303,14 +292,14 @@ void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
 }
 
 void TakeShutdownNotice(Model& model, Node& node, bool shutting_down) {
-  if (node.shut_down == shutting_down) return;
-  Keep(model, node, node.shut_down, shutting_down);
-  model.touched.nodes.insert(node.slot);
+  if (node.record->shut_down == shutting_down) return;
+  model.Set(node, &NodeFields::shut_down, shutting_down);
+  model.TouchOnly(node);
   if (!shutting_down) return;
   model.Report({.kind = EventKind::kNodeShutdown,
-                .text = node.name + " is shutting down, as planned",
+                .text = node.record->name + " is shutting down, as planned",
                 .vpods = VpodsOn(model, PartId::Of(node.slot)),
-                .nodes = {node.name}});
+                .nodes = {node.record->name}});
 }
 
 void Welcome(Model& model, const NodeHello& hello) {
@@ -319,24 +308,24 @@ void Welcome(Model& model, const NodeHello& hello) {
   ReportArrival(model, node, hello);
   if (node.reported_lost) GatherDevice(model, PartId::Of(node.slot));
   TakeShutdownNotice(model, node, false);
-  if (node.name != hello.name) model.SetConflict(node.name, "");
-  Keep(model, node, node.name, hello.name);
+  if (node.record->name != hello.name) model.SetConflict(node.record->name, "");
+  model.Set(node, &NodeFields::name, hello.name);
   if (!hello.chassis_id.empty()) {
-    model.nodes_by_chassis.erase(node.chassis_id);
-    Keep(model, node, node.chassis_id, hello.chassis_id);
-    model.nodes_by_chassis[node.chassis_id] = &node;
+    model.nodes_by_chassis.erase(node.record->chassis_id);
+    model.Set(node, &NodeFields::chassis_id, hello.chassis_id);
+    model.nodes_by_chassis[node.record->chassis_id] = &node;
   }
   node.certified = hello.certified;
   if (hello.certified && !hello.accelerators.empty())
-    Keep(model, node, node.slot_capacity, SlotCapacityOf(model, hello));
+    model.Set(node, &NodeFields::slot_capacity, SlotCapacityOf(model, hello));
   node.accelerator_slots = SlotCapacityOf(model, hello);
   node.versions = hello.versions;
   node.capabilities = hello.capabilities;
   node.contact = Contact::kConnected;
   for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
   for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
-  model.SetConflict(node.name, FindUnaccountedWork(model, node));
-  model.kept_out_nodes.erase(node.name);
+  model.SetConflict(node.record->name, FindUnaccountedWork(model, node));
+  model.kept_out_nodes.erase(node.record->name);
   model.Touch(node);
 }
 
@@ -365,35 +354,39 @@ absl::Status AdmitNode(Model& model, const NodeHello& hello) {
                   .bad = true,
                   .text = fmt::format("node {} is kept out: {}", hello.name, entry.reason),
                   .nodes = {hello.name}});
-    model.touched.other = true;
+    model.TouchFabric();
   }
   return status;
 }
 
 absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
   for (const auto& [index, accelerator] : node.accelerators) {
-    if (std::ranges::count(update.removed, accelerator->guid)) Withdraw(model, *accelerator);
+    if (std::ranges::count(update.removed, accelerator->record->guid))
+      Withdraw(model, *accelerator);
     for (const ConfigRefusal& refusal : update.refusals) {
-      if (refusal.guid == accelerator->guid) TakeRefusal(model, *accelerator, refusal);
+      if (refusal.guid == accelerator->record->guid) TakeRefusal(model, *accelerator, refusal);
     }
   }
   for (const AcceleratorReport& report : update.accelerators) {
     if (node.certified) {
-      if (node.slot_capacity == 0) Keep(model, node, node.slot_capacity, node.accelerator_slots);
-      RETURN_IF_ERROR(CheckSlotCapacity(node.slot_capacity, node.accelerator_slots, report));
+      if (node.record->slot_capacity == 0)
+        model.Set(node, &NodeFields::slot_capacity, node.accelerator_slots);
+      RETURN_IF_ERROR(
+          CheckSlotCapacity(node.record->slot_capacity, node.accelerator_slots, report));
     }
     RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
     const auto known = node.accelerators.find(report.index);
-    if (known == node.accelerators.end() || known->second->guid != report.guid) {
+    if (known == node.accelerators.end() || known->second->record->guid != report.guid) {
       for (const auto& [slot, other] : model.nodes) {
         if (!HasGuid(other, report.guid)) continue;
-        return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid), other.name);
+        return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid),
+                       other.record->name);
       }
     }
     TakeAccelerator(model, node, report);
   }
   if (update.shutting_down) TakeShutdownNotice(model, node, *update.shutting_down);
-  model.SetConflict(node.name, FindUnaccountedWork(model, node));
+  model.SetConflict(node.record->name, FindUnaccountedWork(model, node));
   return absl::OkStatus();
 }
 
@@ -406,20 +399,20 @@ void LoseNode(Model& model, Node& node) {
 }
 
 void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble) {
-  if (!std::exchange(accelerator.trouble, trouble).empty()) return;
+  if (!accelerator.write.SetError(trouble)) return;
   model.Report({.kind = EventKind::kDeviceRefuses,
                 .bad = true,
                 .text = fmt::format("accelerator {} on {} {}", accelerator.id,
-                                    accelerator.node->name, trouble),
+                                    accelerator.node->record->name, trouble),
                 .vpods = VpodsOn(model, PartId::Of(accelerator.id)),
                 .accelerators = {accelerator.id},
-                .nodes = {accelerator.node->name}});
+                .nodes = {accelerator.node->record->name}});
 }
 
 void RemoveAccelerator(Model& model, Accelerator& accelerator) {
   Node& node = *accelerator.node;
   model.Touch(node);
-  model.unsaved.nodes.insert(node.slot);
+  model.MarkUnsaved(node);
   UnlinkAll(model, accelerator);
   node.accelerators.erase(accelerator.index);
   model.accelerators.erase(AcceleratorId(accelerator.id));
@@ -428,10 +421,10 @@ void RemoveAccelerator(Model& model, Accelerator& accelerator) {
 void RemoveNode(Model& model, Node& node) {
   const NodeSlot slot = node.slot;
   model.Touch(node);
-  model.unsaved.nodes.insert(slot);
+  model.MarkUnsaved(node);
   while (!node.accelerators.empty()) RemoveAccelerator(model, *node.accelerators.begin()->second);
-  model.nodes_by_chassis.erase(node.chassis_id);
-  model.SetConflict(node.name, "");
+  model.nodes_by_chassis.erase(node.record->chassis_id);
+  model.SetConflict(node.record->name, "");
   model.nodes.erase(slot);
 }
 

@@ -30,7 +30,7 @@ void Report(Model& model, const Switch& device, EventKind kind, std::string text
                 .bad = !arrival,
                 .text = std::move(text),
                 .vpods = VpodsOn(model, PartId::Of(device.position)),
-                .switches = {device.record.name},
+                .switches = {device.record->name},
                 .trays = {TrayName(device.position.tray)}});
 }
 
@@ -40,13 +40,13 @@ void Dial(Model& model, const std::string& address, Endpoint endpoint) {
   const bool claim = endpoint.admitted && model.gate.may_claim_switches();
   model.endpoints[address] = std::move(endpoint);
   model.effects.Dial(address, claim);
-  model.touched.other = true;
+  model.TouchFabric();
 }
 
 void HangUp(Model& model, const std::string& address) {
   model.effects.HangUp(address);
   model.endpoints.erase(address);
-  model.touched.other = true;
+  model.TouchFabric();
 }
 
 bool StillAnnounced(const Model& model, const Endpoint& endpoint) {
@@ -68,10 +68,8 @@ void Lose(Model& model, Switch& device, const std::string& reason) {
   device.why_lost = Printable(reason);
   EndWrite(model, device);
   GatherDevice(model, PartId::Of(device.position));
-  if (!device.record.first_unseen_vpod) {
-    device.record.first_unseen_vpod = model.fabric.next_vpod;
-    model.unsaved.switches.insert(device.position);
-  }
+  if (!device.record->first_unseen_vpod)
+    model.Edit(device).first_unseen_vpod = model.fabric->next_vpod;
   model.Touch(device);
 }
 
@@ -79,7 +77,7 @@ void Lose(Model& model, Switch& device, const std::string& reason) {
 void Detach(Model& model, Endpoint& endpoint, const std::string& reason) {
   if (endpoint.admitted) Lose(model, *endpoint.admitted, reason);
   endpoint.admitted = nullptr;
-  model.touched.other = true;
+  model.TouchFabric();
 }
 
 bool IsHeard(const Switch& device) {
@@ -91,7 +89,7 @@ SwitchIdentity Complete(SwitchIdentity identity, const Endpoint& endpoint) {
   identity.chassis_id = CanonicalChassisId(identity.chassis_id);
   // Its LLDP daemon may be restarting.
   if (identity.chassis_id.empty() && endpoint.admitted) {
-    identity.chassis_id = endpoint.admitted->record.chassis_id;
+    identity.chassis_id = endpoint.admitted->record->chassis_id;
   }
   if (const auto& configured = endpoint.configured) {
     if (!configured->name.empty()) identity.name = configured->name;
@@ -123,12 +121,12 @@ std::string WhyKeptOut(const Model& model, const std::string& address,
   if (holder != model.switches.end()) {
     const Switch& other = holder->second;
     const bool same =
-        other.record.chassis_id == identity.chassis_id || other.record.address == address;
+        other.record->chassis_id == identity.chassis_id || other.record->address == address;
     if (!same && (other.contact != Contact::kLost || IsHeard(other))) {
       return fmt::format(
           "tray {} slot {} belongs to {}, which is still there; give this switch a "
           "position of its own",
-          tray, slot, other.record.name);
+          tray, slot, other.record->name);
     }
   }
   return "";
@@ -149,7 +147,7 @@ void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const st
 
 // Drops the old address of a switch that now answers at another.
 void Vacate(Model& model, Switch& device, const std::string& new_address) {
-  const std::string address = device.record.address;
+  const std::string address = device.record->address;
   const auto old = model.endpoints.find(address);
   if (old == model.endpoints.end() || old->second.admitted != &device) return;
   old->second.admitted = nullptr;
@@ -160,7 +158,7 @@ void Vacate(Model& model, Switch& device, const std::string& new_address) {
 // Many switches leave the factory with one and the same name.
 std::string UniqueName(const Model& model, const SwitchIdentity& identity) {
   const bool taken = std::ranges::any_of(model.switches, [&](const auto& entry) {
-    return entry.first != identity.position && entry.second.record.name == identity.name;
+    return entry.first != identity.position && entry.second.record->name == identity.name;
   });
   if (IsValidName(identity.name) && !taken) return identity.name;
   return DefaultSwitchName(*identity.position);
@@ -182,20 +180,19 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   endpoint.admitted = &device;
   endpoint.problem.clear();
 
-  const std::string former_chassis = device.record.chassis_id;
+  const std::string former_chassis = device.record->chassis_id;
   // No vPod was ever written to new hardware.
   SwitchRecord record = former_chassis == identity.chassis_id
-                            ? device.record
+                            ? *device.record
                             : SwitchRecord{.first_unseen_vpod = kNoVpod};
   record.name = UniqueName(model, identity);
   record.address = address;
   record.chassis_id = identity.chassis_id;
-  if (record != device.record) {
-    model.SetConflict(device.record.name, "");
-    model.switches_by_chassis.erase(device.record.chassis_id);
+  if (record != *device.record) {
+    model.SetConflict(device.record->name, "");
+    model.switches_by_chassis.erase(device.record->chassis_id);
     model.switches_by_chassis[record.chassis_id] = &device;
-    device.record = record;
-    model.unsaved.switches.insert(position);
+    model.Edit(device) = record;
   }
   if (former_chassis != record.chassis_id) {
     device.spare = true;
@@ -209,7 +206,7 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   device.dialect = identity.dialect;
   device.warnings = identity.warnings;
   device.contact = Contact::kConnected;
-  model.touched.switches.insert(position);
+  model.TouchOnly(device);
   return device;
 }
 
@@ -217,7 +214,7 @@ bool IsSecondAddress(const Model& model, const std::string& address,
                      const SwitchIdentity& identity) {
   const auto known = model.switches_by_chassis.find(identity.chassis_id);
   return known != model.switches_by_chassis.end() && known->second->connected() &&
-         known->second->position == identity.position && known->second->record.address != address;
+         known->second->position == identity.position && known->second->record->address != address;
 }
 
 // The switch that this identity is admitted as, if any.
@@ -233,7 +230,7 @@ Switch* Identify(Model& model, const std::string& address, const SwitchIdentity&
   const auto twin = model.switches_by_chassis.find(identity.chassis_id);
   if (reason.empty() && twin != model.switches_by_chassis.end() && twin->second->connected() &&
       twin->second != endpoint.admitted) {
-    reason = fmt::format("{} has the same chassis ID; make it unique", twin->second->record.name);
+    reason = fmt::format("{} has the same chassis ID; make it unique", twin->second->record->name);
   }
   if (reason.empty()) return &Admit(model, address, identity);
   KeepOut(model, endpoint, IsValidName(identity.name) ? identity.name : address, reason);
@@ -254,9 +251,9 @@ void TakePort(Model& model, Switch& device, const PortReport& report) {
 std::string FindUnaccountedWork(const Model& model, const Switch& device) {
   for (const auto& [vlan, name] : device.vlans) {
     if (!model.settings.InRange(vlan)) continue;
-    if (model.fabric.ownership == Ownership::kNew)
+    if (model.fabric->ownership == Ownership::kNew)
       return fmt::format("already holds VLAN {}", vlan);
-    if (VpodOfVlanName(model.fabric.id, name) >= model.fabric.next_vpod) {
+    if (VpodOfVlanName(model.fabric->id, name) >= model.fabric->next_vpod) {
       return fmt::format("holds VLAN {} for a vpod made after the state was saved", vlan);
     }
   }
@@ -266,7 +263,7 @@ std::string FindUnaccountedWork(const Model& model, const Switch& device) {
 // A driver learns of some gaps only when it first writes.
 bool OnlyWarnsAnew(const Switch& device, const SwitchIdentity& identity) {
   return device.connected() && identity.warnings != device.warnings &&
-         CanonicalChassisId(identity.chassis_id) == device.record.chassis_id &&
+         CanonicalChassisId(identity.chassis_id) == device.record->chassis_id &&
          identity.versions == device.versions &&
          identity.position.value_or(device.position) == device.position;
 }
@@ -275,27 +272,28 @@ void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
   EndWrite(model, device);
   ClearTables(device);
   for (auto& [name, port] : device.ports) port.seen = {.name = name};
-  const bool was_superseded = std::exchange(device.superseded, report.superseded);
+  const bool was_superseded = device.write.state() == WriteState::kSuperseded;
+  device.write.Reset();
   device.term = report.term;
   // Whoever claimed a switch that this manager has taken before, or that has this state's VLANs,
   // is a rival and not a past owner.
   const bool has_our_vlans = std::ranges::any_of(report.tables.vlans, [&](const auto& entry) {
-    return VpodOfVlanName(model.fabric.id, entry.second.value_or("")).has_value();
+    return VpodOfVlanName(model.fabric->id, entry.second.value_or("")).has_value();
   });
   device.spare =
-      device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric.term);
+      device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric->term);
   if (device.spare && !model.settings.observe_only)
     NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
-  device.trouble.clear();
   if (report.superseded) {
-    device.trouble = fmt::format(
+    device.write.Supersede();
+    device.write.SetError(fmt::format(
         "refuses term {}, because another manager has claimed it; stop that manager, then run "
         "`ualctl adopt`",
-        model.fabric.term);
+        model.fabric->term));
   }
   if (report.superseded && !was_superseded && !device.spare) {
     Report(model, device, EventKind::kDeviceRefuses,
-           fmt::format("{} {}", device.record.name, device.trouble));
+           fmt::format("{} {}", device.record->name, device.write.last_error()));
   }
   if (report.superseded) YieldIfSuperseded(model);
   model.Touch(device);
@@ -307,8 +305,8 @@ void DialKnownSwitches(Model& model) {
   std::map<std::string, Endpoint> endpoints;
   for (auto& [position, device] : model.switches) {
     // Of two switches that have had one address, the one that was reached last has it.
-    Switch*& admitted = endpoints[device.record.address].admitted;
-    if (!admitted || !device.record.first_unseen_vpod) admitted = &device;
+    Switch*& admitted = endpoints[device.record->address].admitted;
+    if (!admitted || !device.record->first_unseen_vpod) admitted = &device;
   }
   for (const StaticSwitch& entry : model.settings.switches) {
     endpoints[entry.address].configured = entry;
@@ -337,30 +335,30 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
     device = Identify(model, address, report.identity.value_or(SwitchIdentity{}));
     if (!device) return;
     // It was dialled before the manager took its present term.
-    if (report.superseded && report.term && *report.term < model.fabric.term) {
+    if (report.superseded && report.term && *report.term < model.fabric->term) {
       return Redial(model, *device);
     }
     StartAfresh(model, *device, report);
   } else if (report.identity && device && OnlyWarnsAnew(*device, *report.identity)) {
     device->warnings = report.identity->warnings;
-    model.touched.switches.insert(device->position);
+    model.TouchOnly(*device);
   } else if (report.identity) {
     // Who it is decides where its state belongs, so all of that has to be read again.
     if (device) Lose(model, *device, "its identity changed");
     return model.effects.Reconnect(address);
   } else if (!device || !device->connected()) {
     return;
-  } else if (!model.settings.observe_only && !device->sent && !report.tables.empty() &&
+  } else if (!model.settings.observe_only && !device->write.in_flight() && !report.tables.empty() &&
              !std::exchange(device->edited, true)) {
     Report(model, *device, EventKind::kTablesEdited,
-           "somebody else changed the tables of " + device->record.name);
+           "somebody else changed the tables of " + device->record->name);
   }
 
   for (const PortReport& port : report.ports) TakePort(model, *device, port);
   TakeTables(model, *device, report.tables);
   if (report.whole || !report.tables.vlans.empty()) {
     NoteForeignVlans(model, *device);
-    model.SetConflict(device->record.name, FindUnaccountedWork(model, *device));
+    model.SetConflict(device->record->name, FindUnaccountedWork(model, *device));
   }
   EndWriteIfShown(model, *device);
 }
@@ -368,21 +366,20 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
 void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result) {
   const auto endpoint = model.endpoints.find(address);
   Switch* device = endpoint == model.endpoints.end() ? nullptr : endpoint->second.admitted;
-  if (!device || !device->sent) return;
+  if (!device || !device->write.in_flight()) return;
   switch (result.outcome) {
     case WriteResult::Outcome::kDone:
-      device->acknowledged = true;
+      device->write.Acknowledge();
       return EndWriteIfShown(model, *device);
     case WriteResult::Outcome::kUnknown:
       return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);
     case WriteResult::Outcome::kFailed:
       EndWrite(model, *device);
-      if (std::exchange(device->trouble, "refuses its tables: " + Printable(result.reason))
-              .empty()) {
+      if (device->write.SetError("refuses its tables: " + Printable(result.reason))) {
         Report(model, *device, EventKind::kDeviceRefuses,
-               fmt::format("{} {}", device->record.name, device->trouble));
+               fmt::format("{} {}", device->record->name, device->write.last_error()));
       }
-      device->write_deadline = model.After(model.settings.retry_delay);
+      device->write.BackOff(model.After(model.settings.retry_delay));
       return model.Touch(*device);
   }
 }
@@ -398,7 +395,7 @@ void LoseEndpoint(Model& model, const std::string& address, const std::string& r
   model.Report({.kind = EventKind::kDeviceUnreachable,
                 .bad = true,
                 .text = fmt::format("no switch answers at {}: {}", address, endpoint.problem)});
-  model.touched.other = true;
+  model.TouchFabric();
 }
 
 void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) {
@@ -407,9 +404,9 @@ void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) 
   }
   Vacate(model, device, new_address);
   const SwitchPosition position = device.position;
-  model.switches_by_chassis.erase(device.record.chassis_id);
-  model.SetConflict(device.record.name, "");
-  model.unsaved.switches.insert(position);
+  model.switches_by_chassis.erase(device.record->chassis_id);
+  model.SetConflict(device.record->name, "");
+  model.MarkUnsaved(device);
   model.TouchEverything();
   model.switches.erase(position);
 }
@@ -417,17 +414,17 @@ void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) 
 void Redial(Model& model, Switch& device) {
   EndWrite(model, device);
   device.contact = Contact::kAwaited;
-  model.contact_deadline = model.After(model.settings.device_timeout);
+  model.deadlines.contact = model.After(model.settings.device_timeout);
   model.Touch(device);
-  model.effects.HangUp(device.record.address);
-  model.effects.Dial(device.record.address, model.gate.may_claim_switches());
+  model.effects.HangUp(device.record->address);
+  model.effects.Dial(device.record->address, model.gate.may_claim_switches());
 }
 
 void ResetSwitch(Model& model, Switch& device, const std::string& reason) {
   Lose(model, device, reason);
-  const auto endpoint = model.endpoints.find(device.record.address);
+  const auto endpoint = model.endpoints.find(device.record->address);
   if (endpoint != model.endpoints.end() && endpoint->second.admitted == &device) {
-    model.effects.Reconnect(device.record.address);
+    model.effects.Reconnect(device.record->address);
   }
 }
 

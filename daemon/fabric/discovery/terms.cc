@@ -27,7 +27,7 @@ Term TermOfClock(Time now) {
 }
 
 Term TermAboveAll(const Model& model) {
-  Term highest = std::max({model.fabric.term, model.fabric.term_to_beat, TermOfClock(model.now)});
+  Term highest = std::max({model.fabric->term, model.fabric->term_to_beat, TermOfClock(model.now)});
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!accelerator.held) continue;
     const Term term = accelerator.held->stamp.term;
@@ -41,9 +41,8 @@ Term TermAboveAll(const Model& model) {
 }
 
 void NoteSpareTerm(Model& model, Term term) {
-  if (Believed(term) < std::max(model.fabric.term, model.fabric.term_to_beat)) return;
-  model.fabric.term_to_beat = term;
-  model.unsaved.fabric = true;
+  if (Believed(term) < std::max(model.fabric->term, model.fabric->term_to_beat)) return;
+  model.EditFabric().term_to_beat = term;
 }
 
 void NoteNodeTerm(Model& model, const Node& node, Term term) {
@@ -53,25 +52,23 @@ void NoteNodeTerm(Model& model, const Node& node, Term term) {
 
 void YieldIfSuperseded(Model& model) {
   const size_t refusals = std::ranges::count_if(model.switches, [](const auto& entry) {
-    return entry.second.superseded && !entry.second.spare;
+    return entry.second.write.state() == WriteState::kSuperseded && !entry.second.spare;
   });
-  if (2 * refusals <= model.switches.size() || model.fabric.term_to_beat >= model.fabric.term)
+  if (2 * refusals <= model.switches.size() || model.fabric->term_to_beat >= model.fabric->term)
     return;
   // Never lifted: a switch that loses power forgets the other manager, but is no less that one's.
-  model.SetConflict("most switches", fmt::format("refuse term {}", model.fabric.term));
+  model.SetConflict("most switches", fmt::format("refuse term {}", model.fabric->term));
 }
 
 void OutbidSpares(Model& model) {
-  if (model.fabric.term_to_beat < model.fabric.term || !model.gate.may_write()) return;
-  FabricRecord raised = model.fabric;
+  if (model.fabric->term_to_beat < model.fabric->term || !model.gate.may_write()) return;
+  FabricRecord raised = *model.fabric;
   raised.term = std::exchange(raised.term_to_beat, Term()).Next();
-  if (!Save(model, {.fabric = raised}).ok()) {
-    model.unsaved.fabric = true;
-    return;
-  }
-  model.fabric = raised;
+  if (!Save(model, {.fabric = raised}).ok()) return model.MarkFabricUnsaved();
+  model.SetSavedFabric(raised);
   for (auto& [position, device] : model.switches) {
-    if (device.connected() && (device.spare || device.superseded)) Redial(model, device);
+    if (device.connected() && (device.spare || device.write.state() == WriteState::kSuperseded))
+      Redial(model, device);
   }
 }
 

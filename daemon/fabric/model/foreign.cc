@@ -17,16 +17,16 @@ bool HasOurAddress(const Switch& device, VlanId vlan) {
 
 // A VLAN may have lost its name, or be on a switch that keeps none.
 bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
-  const std::optional<VpodId>& unseen = device.record.first_unseen_vpod;
-  return !device.record.foreign_vlans.contains(vlan) &&
+  const std::optional<VpodId>& unseen = device.record->first_unseen_vpod;
+  return !device.record->foreign_vlans.contains(vlan) &&
          std::ranges::any_of(model.vpods, [&](const auto& entry) {
-           return entry.second.record.vlan == vlan &&
+           return entry.second.record->vlan == vlan &&
                   (!unseen || entry.first < *unseen || HasOurAddress(device, vlan));
          });
 }
 
 bool HasOthersVlans(const Settings& settings, const Switch& device) {
-  return !device.record.foreign_vlans.empty() || !settings.InRange(kLowestVlan) ||
+  return !device.record->foreign_vlans.empty() || !settings.InRange(kLowestVlan) ||
          !settings.InRange(kHighestVlan);
 }
 
@@ -40,15 +40,15 @@ void NoteForeignVlans(Model& model, Switch& device) {
       foreign.insert(vlan);
     }
   }
-  if (foreign == device.record.foreign_vlans && !device.record.first_unseen_vpod) return;
-  device.record.foreign_vlans = std::move(foreign);
-  device.record.first_unseen_vpod.reset();
-  model.unsaved.switches.insert(device.position);
+  if (foreign == device.record->foreign_vlans && !device.record->first_unseen_vpod) return;
+  SwitchRecord& record = model.Edit(device);
+  record.foreign_vlans = std::move(foreign);
+  record.first_unseen_vpod.reset();
   model.Touch(device);
 }
 
 bool IsOurVlan(const Settings& settings, const Switch& device, VlanId vlan) {
-  return settings.InRange(vlan) && !device.record.foreign_vlans.contains(vlan);
+  return settings.InRange(vlan) && !device.record->foreign_vlans.contains(vlan);
 }
 
 bool MayBeInVlan(const SwitchPort& port, VlanId vlan) {
@@ -73,7 +73,7 @@ bool InForeignVlan(const Settings& settings, const SwitchPort& port) {
 bool HoldsForeignVpod(const Model& model, const Accelerator& accelerator) {
   const std::optional<AcceleratorConfig>& held = accelerator.held;
   if (!accelerator.reported || accelerator.vpod || accelerator.leaving || !held ||
-      held->vpod == kNoVpod || held->fabric == model.fabric.id) {
+      held->vpod == kNoVpod || held->fabric == model.fabric->id) {
     return false;
   }
   // What an idle spare has brought along from another rack is of no use to anybody.
@@ -97,7 +97,7 @@ void AddForeignLosses(const Model& model, const std::string& vpod, const IdSet& 
       const VlanId vlan = *port.far->vlan;
       taken_from[fmt::format("{} of {}, which this manager did not make",
                              vlan == kSeveralVlans ? "VLANs" : fmt::format("VLAN {}", vlan),
-                             port.far->owner->record.name)]
+                             port.far->owner->record->name)]
           .insert(id);
     }
   }

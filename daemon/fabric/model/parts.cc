@@ -114,7 +114,7 @@ std::vector<std::string> VpodsOn(const Model& model, PartId part) {
   };
   std::vector<std::string> names;
   for (const auto& [id, vpod] : model.vpods) {
-    if (std::ranges::any_of(vpod.record.members, uses_part)) names.push_back(vpod.record.name);
+    if (std::ranges::any_of(vpod.record->members, uses_part)) names.push_back(vpod.record->name);
   }
   std::ranges::sort(names);
   return names;

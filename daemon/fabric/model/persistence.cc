@@ -18,23 +18,20 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
   if (model.accelerators.contains(record.id) || node.accelerators.contains(record.index)) {
     return absl::DataLossError(fmt::format("accelerator {} is stored twice", record.id));
   }
-  Accelerator& accelerator = model.accelerators[record.id] = {
-      .id = record.id,
-      .node = &node,
-      .index = record.index,
-      .guid = record.guid,
-      .memory_bytes = record.memory_bytes,
-  };
+  Accelerator& accelerator = model.accelerators[record.id];
+  accelerator.id = record.id;
+  accelerator.node = &node;
+  accelerator.index = record.index;
+  model.EditWithoutSaving(accelerator) = {record.guid, record.memory_bytes};
   node.accelerators[record.index] = &accelerator;
   accelerator.ports.resize(record.ports.size());
   for (size_t i = 0; i < record.ports.size(); ++i) {
     const PortRecord& stored = record.ports[i];
-    Port& port = accelerator.ports[i] = {.accelerator = &accelerator,
-                                         .station = stored.station,
-                                         .seen = {.name = stored.name},
-                                         .moved_from = stored.moved_from,
-                                         .hold = stored.hold};
-    if (port.hold.active) accelerator.hold_deadline = model.After(Duration(0));
+    Port& port = accelerator.ports[i];
+    port.accelerator = &accelerator;
+    model.EditWithoutSaving(port) = {stored.name, stored.station, stored.plane, stored.moved_from,
+                                     stored.hold};
+    if (port.record->hold.active) accelerator.hold_deadline = model.After(Duration(0));
     if (!stored.plane) continue;
     const auto device = model.switches.find(SwitchOf(*stored.plane));
     SwitchPort* far =
@@ -44,7 +41,6 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
           fmt::format("link {}/{} ends at a switch port that is unknown or taken", record.id, i));
     }
     Link(model, port, *far, std::min(stored.source, LinkSource::kPlanAndPing));
-    port.plane = stored.plane;
   }
   return absl::OkStatus();
 }
@@ -70,18 +66,18 @@ absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
 }
 
 NodeRecord RecordOf(const Node& node) {
-  NodeRecord record{.name = node.name,
-                    .chassis_id = node.chassis_id,
-                    .shut_down = node.shut_down,
-                    .slot_capacity = node.slot_capacity,
-                    .tenant = node.tenant};
+  NodeRecord record{.name = node.record->name,
+                    .chassis_id = node.record->chassis_id,
+                    .shut_down = node.record->shut_down,
+                    .slot_capacity = node.record->slot_capacity,
+                    .tenant = node.record->tenant};
   for (const auto& [index, accelerator] : node.accelerators) {
-    AcceleratorRecord& stored = record.accelerators.emplace_back(
-        AcceleratorRecord{accelerator->id, index, accelerator->guid, accelerator->memory_bytes});
+    AcceleratorRecord& stored = record.accelerators.emplace_back(AcceleratorRecord{
+        accelerator->id, index, accelerator->record->guid, accelerator->record->memory_bytes});
     for (const Port& port : accelerator->ports) {
-      stored.ports.push_back({port.seen.name, port.station, port.plane,
-                              port.plane ? port.far->seen.name : "", port.moved_from, port.hold,
-                              port.source});
+      stored.ports.push_back({port.record->name, port.record->station, port.record->plane,
+                              port.record->plane ? port.far->seen.name : "",
+                              port.record->moved_from, port.record->hold, port.record->source});
     }
   }
   return record;
@@ -108,15 +104,16 @@ void PutInPlace(const std::map<Key, Record>& records, const Present& present,
 
 // Gives the events their revisions, and drops the oldest to make room.
 void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange& change) {
-  EventRevision last = model.events.empty() ? EventRevision() : model.events.back().first;
-  for (const std::vector<Event>* events : {&model.unsaved_events, &more}) {
+  EventRevision last =
+      model.events.stored.empty() ? EventRevision() : model.events.stored.back().first;
+  for (const std::vector<Event>* events : {&model.events.unsaved, &more}) {
     for (Event event : *events) {
       last = event.revision = last.Next();
       change.events[last] = std::move(event);
     }
   }
-  size_t count = model.events.size() + model.unsaved_events.size() + more.size();
-  for (const auto& [revision, event] : model.events) {
+  size_t count = model.events.stored.size() + model.events.unsaved.size() + more.size();
+  for (const auto& [revision, event] : model.events.stored) {
     if (count-- <= kKeptEvents) break;
     change.events.try_emplace(revision);
   }
@@ -125,34 +122,36 @@ void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange&
 void TakeStoredEvents(Model& model, IntentChange& change) {
   for (auto& [revision, event] : change.events) {
     if (!event) {
-      model.events.erase(revision);
+      model.events.stored.erase(revision);
       continue;
     }
-    if (model.logged_events > 0) {
-      --model.logged_events;
+    if (model.events.logged > 0) {
+      --model.events.logged;
     } else {
       model.effects.Report(*event);
     }
-    model.events[revision] = std::make_shared<const Event>(*std::move(event));
+    model.events.stored[revision] = std::make_shared<const Event>(*std::move(event));
   }
 }
 
 }  // namespace
 
 absl::Status Restore(Model& model, const Intent& intent) {
-  model.fabric = intent.fabric;
+  model.SetSavedFabric(intent.fabric);
   model.replaced = intent.replaced;
   for (const auto& [position, record] : intent.switches) {
-    Switch& device = model.switches[position] = {.position = position, .record = record};
-    device.record.chassis_id = CanonicalChassisId(record.chassis_id);
-    model.switches_by_chassis[device.record.chassis_id] = &device;
+    Switch& device = model.switches[position];
+    device.position = position;
+    SwitchRecord& restored = model.EditWithoutSaving(device) = record;
+    restored.chassis_id = CanonicalChassisId(record.chassis_id);
+    model.switches_by_chassis[device.record->chassis_id] = &device;
   }
   for (const auto& [slot, record] : intent.nodes) {
-    Node& node = model.nodes[slot] = {slot, record.name, CanonicalChassisId(record.chassis_id)};
-    node.shut_down = record.shut_down;
-    node.slot_capacity = record.slot_capacity;
-    node.tenant = record.tenant;
-    if (!node.chassis_id.empty()) model.nodes_by_chassis[node.chassis_id] = &node;
+    Node& node = model.nodes[slot];
+    node.slot = slot;
+    model.EditWithoutSaving(node) = {record.name, CanonicalChassisId(record.chassis_id),
+                                     record.shut_down, record.slot_capacity, record.tenant};
+    if (!node.record->chassis_id.empty()) model.nodes_by_chassis[node.record->chassis_id] = &node;
     for (const AcceleratorRecord& accelerator : record.accelerators) {
       RETURN_IF_ERROR(RestoreAccelerator(model, node, accelerator));
     }
@@ -169,14 +168,14 @@ absl::Status Restore(Model& model, const Intent& intent) {
     model.drains[part] = std::make_shared<const DrainRecord>(drain);
   }
   for (const auto& [revision, event] : intent.events) {
-    model.events[revision] = std::make_shared<const Event>(event);
+    model.events.stored[revision] = std::make_shared<const Event>(event);
   }
   return absl::OkStatus();
 }
 
 void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
   Vpod& vpod = model.vpods[id];
-  for (AcceleratorId member : vpod.record.members) {
+  for (AcceleratorId member : vpod.record->members) {
     Accelerator& accelerator = model.accelerators.at(member);
     // The same change may already have given it to another vPod.
     if (accelerator.vpod == &vpod) accelerator.vpod = nullptr;
@@ -184,22 +183,22 @@ void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
   }
   if (record.phase == VpodPhase::kChanging) vpod.told.ready = false;
   vpod.id = id;
-  vpod.record = record;
+  model.EditWithoutSaving(vpod) = record;
   vpod.roster_stale = true;
   for (AcceleratorId member : record.members) {
     model.accelerators.at(member).vpod = &vpod;
-    model.touched.accelerators.insert(member);
     if (!record.tenant.empty())
       SetTenant(model, *model.accelerators.at(member).node, record.tenant);
   }
   for (AcceleratorId leaver : record.leavers) model.accelerators.at(leaver).leaving = &vpod;
-  model.touched.vpods.insert(id);
-  model.TouchVlans();
+  model.Touch(record.members);
+  model.Touch(vpod);
+  for (auto& [position, device] : model.switches) model.TouchVlans(device);
 }
 
 void SetTenant(Model& model, Node& node, const std::string& tenant) {
-  if (std::exchange(node.tenant, tenant) == tenant) return;
-  model.unsaved.nodes.insert(node.slot);
+  if (node.record->tenant == tenant) return;
+  model.Edit(node).tenant = tenant;
   model.Touch(node);
 }
 
@@ -221,42 +220,42 @@ std::string Describe(const FabricRecord& fabric) {
 }
 
 Intent IntentOf(const Model& model) {
-  Intent intent{.fabric = model.fabric, .replaced = model.replaced};
+  Intent intent{.fabric = *model.fabric, .replaced = model.replaced};
   for (const auto& [slot, node] : model.nodes) intent.nodes[slot] = RecordOf(node);
-  for (const auto& [position, device] : model.switches) intent.switches[position] = device.record;
-  for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = vpod.record;
+  for (const auto& [position, device] : model.switches) intent.switches[position] = *device.record;
+  for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = *vpod.record;
   for (const auto& [part, drain] : model.drains) intent.drains[part] = *drain;
   return intent;
 }
 
 absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events) {
-  const Unsaved& unsaved = model.unsaved;
-  if (unsaved.fabric && !change.fabric) change.fabric = model.fabric;
+  const Unsaved& unsaved = model.unsaved();
+  if (unsaved.fabric && !change.fabric) change.fabric = *model.fabric;
   AddUnsaved(unsaved.nodes, model.nodes, change.nodes, RecordOf);
   AddUnsaved(unsaved.switches, model.switches, change.switches,
-             [](const Switch& device) { return device.record; });
+             [](const Switch& device) { return *device.record; });
   AddUnsaved(unsaved.vpods, model.vpods, change.vpods,
-             [](const Vpod& vpod) { return vpod.record; });
+             [](const Vpod& vpod) { return *vpod.record; });
   AddEvents(model, events, change);
   if (change.empty()) return absl::OkStatus();
 
   if (absl::Status failed = model.effects.Commit(change); !failed.ok()) {
-    while (model.logged_events < model.unsaved_events.size()) {
-      model.effects.Report(model.unsaved_events[model.logged_events++]);
+    while (model.events.logged < model.events.unsaved.size()) {
+      model.effects.Report(model.events.unsaved[model.events.logged++]);
     }
     return failed;
   }
-  model.unsaved = {};
-  model.unsaved_events.clear();
+  model.ClearUnsaved();
+  model.events.unsaved.clear();
   TakeStoredEvents(model, change);
   return absl::OkStatus();
 }
 
 absl::Status Replace(const Model& model, const Intent& successor, IntentChange change) {
   change.fabric = successor.fabric;
-  PutInPlace(successor.nodes, model.nodes, model.unsaved.nodes, change.nodes);
-  PutInPlace(successor.switches, model.switches, model.unsaved.switches, change.switches);
-  PutInPlace(successor.vpods, model.vpods, model.unsaved.vpods, change.vpods);
+  PutInPlace(successor.nodes, model.nodes, model.unsaved().nodes, change.nodes);
+  PutInPlace(successor.switches, model.switches, model.unsaved().switches, change.switches);
+  PutInPlace(successor.vpods, model.vpods, model.unsaved().vpods, change.vpods);
   PutInPlace(successor.drains, model.drains, {}, change.drains);
   if (successor.replaced != model.replaced) change.replaced = successor.replaced;
   return model.effects.Commit(change);

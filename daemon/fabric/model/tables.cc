@@ -28,11 +28,11 @@ bool Shows(const Switch& device, const TableDelta& delta) {
 }  // namespace
 
 std::optional<MacKey> GrantOf(const SwitchPort& port) {
-  if (!port.far || !port.far->plane) return std::nullopt;
+  if (!port.far || !port.far->record->plane) return std::nullopt;
   const Accelerator& accelerator = *port.far->accelerator;
   const Vpod* vpod = accelerator.granted();
-  if (!vpod || port.owner->record.foreign_vlans.contains(vpod->record.vlan)) return std::nullopt;
-  return MacKey{vpod->record.vlan, PortAddress(*port.far->plane, accelerator.id)};
+  if (!vpod || port.owner->record->foreign_vlans.contains(vpod->record->vlan)) return std::nullopt;
+  return MacKey{vpod->record->vlan, PortAddress(*port.far->record->plane, accelerator.id)};
 }
 
 std::string VlanName(FabricId fabric, VpodId vpod) {
@@ -77,8 +77,7 @@ void TakeTables(Model& model, Switch& device, const TableDelta& delta) {
     }
   }
   if (!delta.vlans.empty()) {
-    device.vlans_suspect = true;
-    model.touched.switches.insert(device.position);
+    model.TouchVlans(device);
     model.TouchVpods();
   }
   for (const auto& [name, vlan] : delta.access_vlans) {
@@ -103,35 +102,34 @@ void TakeTables(Model& model, Switch& device, const TableDelta& delta) {
 void BeginWrite(Model& model, Switch& device, TableDelta delta) {
   // The suspects that are left are the ports that the delta changes.
   for (SwitchPort* port : device.suspects) port->in_flight = true;
-  device.sent = std::move(delta);
-  device.acknowledged = false;
-  device.write_deadline = model.After(model.settings.device_timeout);
-  model.effects.Write(device.record.address, *device.sent);
+  device.write.Send(std::move(delta), model.After(model.settings.device_timeout));
+  model.effects.Write(device.record->address, *device.write.in_flight());
 }
 
 void EndWriteIfShown(Model& model, Switch& device) {
-  if (!device.sent || !device.acknowledged || !Shows(device, *device.sent)) return;
+  if (device.write.state() != WriteState::kAcknowledged ||
+      !Shows(device, *device.write.in_flight()))
+    return;
   EndWrite(model, device);
-  if (device.trouble.empty()) return;
-  device.trouble.clear();
+  if (!device.write.failing()) return;
+  device.write.ClearError();
   model.Touch(device);
 }
 
 void EndWrite(Model& model, Switch& device) {
-  device.write_deadline = kNever;
-  if (!device.sent) return;
+  if (!device.write.in_flight()) return device.write.End();
   for (SwitchPort* port : device.suspects) {
     if (std::exchange(port->in_flight, false) && port->far) model.Touch(*port->far->accelerator);
   }
-  if (!device.sent->vlans.empty()) model.TouchVpods();
-  device.sent.reset();
-  device.vlans_suspect = true;
-  model.touched.switches.insert(device.position);
+  if (!device.write.in_flight()->vlans.empty()) model.TouchVpods();
+  device.write.End();
+  model.TouchVlans(device);
 }
 
 bool MayHoldVlan(const Switch& device, VlanId vlan) {
-  if (device.record.foreign_vlans.contains(vlan)) return false;
-  return device.vlans.contains(vlan) || (device.sent && device.sent->vlans.contains(vlan));
+  if (device.record->foreign_vlans.contains(vlan)) return false;
+  return device.vlans.contains(vlan) ||
+         (device.write.in_flight() && device.write.in_flight()->vlans.contains(vlan));
 }
 
 }  // namespace ualink

@@ -23,7 +23,7 @@ size_t CountShared(const Planes& a, const Planes& b) {
 Planes PlanesWithout(const Accelerator& member, PartId part) {
   Planes planes = member.usable_planes;
   for (const Port& port : member.ports) {
-    if (port.plane && port.place().IsOn(part)) std::erase(planes, *port.plane);
+    if (port.record->plane && port.place().IsOn(part)) std::erase(planes, *port.record->plane);
   }
   return planes;
 }
@@ -63,7 +63,7 @@ WorstPair FindWorstPair(const std::map<Planes, Group>& groups, size_t ports) {
     const Accelerator& weaker = *(a.first.size() == shared ? a : b).second.front();
     worst.detail = std::min(a.first.size(), b.first.size()) == shared
                        ? fmt::format("accelerator {} on {} can use {} of {} links", weaker.id,
-                                     weaker.node->name, shared, ports)
+                                     weaker.node->record->name, shared, ports)
                        : fmt::format("accelerators {} and {} share {} of {} paths",
                                      a.second.front()->id, b.second.front()->id, shared, ports);
   });
@@ -117,10 +117,12 @@ void JudgeVpod(const Model& model, VpodView& view, std::optional<PartId> without
 
   if (dead) {
     view.health = VpodHealth::kPartitioned;
-    view.detail = fmt::format("{} does not answer, and its links are down", dead->node->name);
+    view.detail =
+        fmt::format("{} does not answer, and its links are down", dead->node->record->name);
   } else if (silent) {
     view.health = VpodHealth::kUnknown;
-    view.detail = fmt::format("{} does not report accelerator {}", silent->node->name, silent->id);
+    view.detail =
+        fmt::format("{} does not report accelerator {}", silent->node->record->name, silent->id);
     if (silent->node->contact == Contact::kLost) view.last_contact = silent->node->last_contact;
     return;
   } else if (ports == 0 || worst.shared == ports) {
@@ -159,13 +161,13 @@ std::optional<std::pair<AcceleratorId, AcceleratorId>> FindPairCutBy(const Model
 VpodView ViewOfVpod(const Model& model, const Vpod& vpod) {
   VpodView view{
       .id = vpod.id,
-      .record = vpod.record,
-      .accelerators = vpod.live() ? vpod.record.members : vpod.record.leavers,
+      .record = *vpod.record,
+      .accelerators = vpod.live() ? vpod.record->members : vpod.record->leavers,
       .pending = vpod.pending,
       .key_pending = vpod.key_pending,
   };
   if (!vpod.live()) view.state = VpodState::kDeleting;
-  if (vpod.record.phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
+  if (vpod.record->phase == VpodPhase::kConfirmed && vpod.pending.empty()) {
     view.state = VpodState::kReady;
   }
   std::set<NodeSlot> slots;
@@ -174,16 +176,16 @@ VpodView ViewOfVpod(const Model& model, const Vpod& vpod) {
     slots.insert(member.node->slot);
     view.open_windows += member.open_windows;
   }
-  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).name);
+  for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).record->name);
   JudgeVpod(model, view);
   return view;
 }
 
 VpodView PreviewVpod(const Model& model, VpodId id, const VpodRecord& record) {
-  Vpod vpod{.id = id, .record = record};
+  Vpod vpod{.id = id, .record = Persisted(record)};
   // A change of labels alone leaves it waiting for whatever it was.
   const auto known = model.vpods.find(id);
-  if (known != model.vpods.end() && known->second.record.members == record.members &&
+  if (known != model.vpods.end() && known->second.record->members == record.members &&
       record.live()) {
     vpod.pending = known->second.pending;
   }

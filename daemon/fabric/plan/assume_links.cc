@@ -26,12 +26,12 @@ struct PortIndex {
   explicit PortIndex(const Model& model) {
     for (const auto& [id, accelerator] : model.accelerators) {
       for (const Port& port : accelerator.ports) {
-        of_nodes[Folded(accelerator.node->name, port.seen.name)] = &port;
+        of_nodes[Folded(accelerator.node->record->name, port.record->name)] = &port;
       }
     }
     for (const auto& [position, device] : model.switches) {
       for (const auto& [name, port] : device.ports)
-        of_switches[Folded(device.record.name, name)] = &port;
+        of_switches[Folded(device.record->name, name)] = &port;
     }
   }
 
@@ -65,12 +65,12 @@ absl::StatusOr<NewLinks> FindNewLinks(const Model& model, const AssumeLinks& req
     }
     if (!port->accelerator->node->Lacks(kLldp) || port->far == far->second) continue;
     for (const Port* known : {port, static_cast<const Port*>(far->second->far)}) {
-      if (!known || !known->far || known->source == LinkSource::kPlan) continue;
+      if (!known || !known->far || known->record->source == LinkSource::kPlan) continue;
       return BadCable(Reason::kPartInUse, cable,
                       fmt::format("link {}/{} is known to end at {} of {}; correct the plan, or "
                                   "unplug that link and forget it",
                                   known->accelerator->id, known->place().port,
-                                  Quoted(known->far->seen.name), known->far->owner->record.name));
+                                  Quoted(known->far->seen.name), known->far->owner->record->name));
     }
     links.emplace_back(port, far->second);
   }
@@ -102,11 +102,11 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AssumeLinks& request) 
                                                        request.cables.size(), kMaxCables));
   }
   ASSIGN_OR_RETURN(NewLinks links, FindNewLinks(model, request));
-  Plan plan{.relinks = true, .fabric = model.fabric, .links = static_cast<uint32_t>(links.size())};
+  Plan plan{.relinks = true, .fabric = *model.fabric, .links = static_cast<uint32_t>(links.size())};
   if (links.empty()) return plan;
   for (const auto& [port, far] : links) {
     for (const Port* old : {port, static_cast<const Port*>(far->far)}) {
-      if (old) RecordIn(plan.change, *old) = {old->seen.name, old->station};
+      if (old) RecordIn(plan.change, *old) = {old->record->name, old->record->station};
     }
   }
   // Lanes follow port order.
@@ -117,10 +117,10 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AssumeLinks& request) 
       return Refuse(
           Reason::kInvalidRequest,
           fmt::format("accelerator {} would have more than {} links to {}; correct the plan",
-                      port->accelerator->id, kMaxLanes, far->owner->record.name));
+                      port->accelerator->id, kMaxLanes, far->owner->record->name));
     }
-    RecordIn(plan.change, *port) = {.name = port->seen.name,
-                                    .station = port->station,
+    RecordIn(plan.change, *port) = {.name = port->record->name,
+                                    .station = port->record->station,
                                     .plane = plane,
                                     .switch_port = far->seen.name,
                                     .source = LinkSource::kPlan};
@@ -133,24 +133,24 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AssumeLinks& request) 
 
 void ApplyAssumedLinks(Model& model, const IntentChange& change) {
   ForEachPort(model, change, [&](Port& port, const PortRecord& record) {
-    if (port.source != LinkSource::kPlan) return;
-    if (record.plane != port.plane || record.switch_port != port.far->seen.name)
+    if (port.record->source != LinkSource::kPlan) return;
+    if (record.plane != port.record->plane || record.switch_port != port.far->seen.name)
       Unlink(model, port);
   });
   ForEachPort(model, change, [&](Port& port, const PortRecord& record) {
     if (port.far || !record.plane) return;
     Switch& device = model.switches.at(SwitchOf(*record.plane));
     Link(model, port, device.ports.at(record.switch_port), record.source);
-    port.plane = record.plane;
-    port.moved_from.reset();
+    PortFields& saved = model.EditWithoutSaving(port);
+    saved.plane = record.plane;
+    saved.moved_from.reset();
     model.TouchRoster(*port.accelerator);
   });
 }
 
 void NoteProbed(Model& model, Port& port) {
-  if (port.source != LinkSource::kPlan) return;
-  port.source = LinkSource::kPlanAndPing;
-  model.unsaved.nodes.insert(port.accelerator->node->slot);
+  if (port.record->source != LinkSource::kPlan) return;
+  model.Edit(port).source = LinkSource::kPlanAndPing;
   model.Touch(*port.accelerator);
 }
 

@@ -34,12 +34,12 @@ absl::Status CheckEtags(const Model& model, const Request& request,
   RequestPolicy policy = PolicyOf(request);
   std::vector<std::string>& names = policy.vpods;
   if (policy.names_all_vpods) {
-    for (const auto& [id, vpod] : model.vpods) names.push_back(vpod.record.name);
+    for (const auto& [id, vpod] : model.vpods) names.push_back(vpod.record->name);
   }
-  std::set<std::string> current = {DomainEtag(model.fabric)};
+  std::set<std::string> current = {DomainEtag(*model.fabric)};
   for (const std::string& name : names) {
     const Vpod* vpod = model.FindVpod(name);
-    if (vpod) current.insert(VpodEtag(model.fabric.id, vpod->record));
+    if (vpod) current.insert(VpodEtag(model.fabric->id, *vpod->record));
   }
   for (const std::string& etag : etags) {
     if (current.contains(etag)) continue;

@@ -18,7 +18,7 @@ namespace {
 absl::Status CheckJoiners(const Model& model, const Draft& draft, const Difference& difference) {
   for (AcceleratorId id : difference.added) {
     const Vpod* holder = model.accelerators.at(id).vpod;
-    const auto drafted = holder ? draft.find(holder->record.name) : draft.end();
+    const auto drafted = holder ? draft.find(holder->record->name) : draft.end();
     const bool released =
         drafted != draft.end() && !(drafted->second && drafted->second->members.contains(id));
     RETURN_IF_ERROR(CheckJoiner(model, *draft.at(difference.vpod), id, released));
@@ -33,7 +33,7 @@ void AddWindowLosses(const Model& model, const Difference& difference, Plan& pla
   for (AcceleratorId id : difference.removed) {
     const Accelerator& leaver = model.accelerators.at(id);
     if (!MayBeBusy(leaver)) continue;
-    (leaver.reported ? busy : silent[leaver.node->name]).insert(id);
+    (leaver.reported ? busy : silent[leaver.node->record->name]).insert(id);
     if (leaver.reported) windows += leaver.open_windows;
   }
   const std::string vpod = Quoted(difference.vpod);
@@ -57,20 +57,20 @@ void AddWindowLosses(const Model& model, const Difference& difference, Plan& pla
 
 void AddInterruption(const Model& model, const Vpod& vpod, const Difference& difference,
                      Plan& plan) {
-  if (difference.interrupted.empty() || !MayBeBusy(model, vpod.record.members)) return;
+  if (difference.interrupted.empty() || !MayBeBusy(model, vpod.record->members)) return;
   plan.losses.push_back(
       {LossKind::kTraffic, difference.vpod, difference.interrupted,
        fmt::format("vpod {}: {} cannot change members under traffic, so this interrupts "
                    "accelerators {}",
                    Quoted(difference.vpod),
-                   model.accelerators.at(*difference.interrupted.begin()).node->name,
+                   model.accelerators.at(*difference.interrupted.begin()).node->record->name,
                    FormatIds(difference.interrupted)),
        "stop the programs"});
 }
 
 void NoteInterrupted(const Model& model, const Vpod& vpod, Difference& difference) {
   if (difference.added.empty() && difference.removed.empty()) return;
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     if (!difference.removed.contains(id) && model.accelerators.at(id).node->Lacks(kLiveMembers)) {
       difference.interrupted.insert(id);
     }
@@ -146,9 +146,9 @@ absl::StatusOr<std::pair<VpodId, VpodRecord>> NewVpod(const Model& model, const 
 }  // namespace
 
 absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
-  Plan plan{.fabric = model.fabric};
+  Plan plan{.fabric = *model.fabric};
   std::set<VlanId> vlans;
-  for (const auto& [id, vpod] : model.vpods) vlans.insert(vpod.record.vlan);
+  for (const auto& [id, vpod] : model.vpods) vlans.insert(vpod.record->vlan);
 
   for (const auto& [name, wanted] : draft) {
     const Vpod* vpod = model.FindVpod(name);
@@ -156,13 +156,13 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
       return RefuseVpod(Reason::kNameTaken, name,
                         "is still being deleted; wait, or choose another name");
     }
-    if (vpod && wanted && vpod->record.encryption.has_value() != wanted->encryption.has_value()) {
+    if (vpod && wanted && vpod->record->encryption.has_value() != wanted->encryption.has_value()) {
       return RefuseVpod(Reason::kInvalidRequest, name,
                         "is {}encrypted, and that cannot change; say so, or delete it first",
                         wanted->encryption ? "not " : "");
     }
     std::optional<Difference> difference =
-        Compare(vpod ? &vpod->record : nullptr, wanted ? &*wanted : nullptr);
+        Compare(vpod ? &*vpod->record : nullptr, wanted ? &*wanted : nullptr);
     if (!difference) {
       plan.vpods.push_back(*vpod->view);
       continue;
@@ -179,7 +179,7 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
       AddInterruption(model, *vpod, *difference, plan);
     }
     ASSIGN_OR_RETURN(auto changed,
-                     vpod ? std::pair(vpod->id, vpod->record) : NewVpod(model, name, vlans, plan));
+                     vpod ? std::pair(vpod->id, *vpod->record) : NewVpod(model, name, vlans, plan));
     auto& [id, record] = changed;
     ChangeMembers(model, record, *difference);
     if (wanted) {
@@ -203,7 +203,7 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken) {
   const auto held = [&](VlanId vlan) {
     return std::ranges::any_of(model.switches, [&](const auto& entry) {
-      return entry.second.vlans.contains(vlan) || entry.second.record.foreign_vlans.contains(vlan);
+      return entry.second.vlans.contains(vlan) || entry.second.record->foreign_vlans.contains(vlan);
     });
   };
   const uint64_t first = model.settings.first_vlan.value();

@@ -15,25 +15,27 @@ namespace {
 
 Loss Cut(const PartName& part, const Vpod& vpod, IdSet accelerators, const std::string& how,
          std::string remedy) {
-  return {LossKind::kTraffic, vpod.record.name, std::move(accelerators),
-          fmt::format("{}: that would cut vpod {}: {}", Label(part), Quoted(vpod.record.name), how),
-          std::move(remedy)};
+  return {
+      LossKind::kTraffic, vpod.record->name, std::move(accelerators),
+      fmt::format("{}: that would cut vpod {}: {}", Label(part), Quoted(vpod.record->name), how),
+      std::move(remedy)};
 }
 
 std::optional<Loss> FindInterruption(const Model& model, const PartName& part, const Vpod& vpod) {
-  const auto member = std::ranges::find_if(vpod.record.members, [&](AcceleratorId id) {
+  const auto member = std::ranges::find_if(vpod.record->members, [&](AcceleratorId id) {
     return !model.accelerators.at(id).node->DrainsLive();
   });
-  if (member == vpod.record.members.end() || !MayBeBusy(model, vpod.record.members))
+  if (member == vpod.record->members.end() || !MayBeBusy(model, vpod.record->members))
     return std::nullopt;
-  return Cut(part, vpod, {},
-             model.accelerators.at(*member).node->name + " cannot change paths under traffic",
-             "stop the programs");
+  return Cut(
+      part, vpod, {},
+      model.accelerators.at(*member).node->record->name + " cannot change paths under traffic",
+      "stop the programs");
 }
 
 std::optional<Loss> FindCut(const Model& model, const PartName& name, PartId part,
                             const Vpod& vpod) {
-  IdSet on_part = vpod.record.members;
+  IdSet on_part = vpod.record->members;
   std::erase_if(on_part, [&](AcceleratorId id) {
     const Accelerator& member = model.accelerators.at(id);
     return member.dead() || (PartId::Of(id) != part && PartId::Of(member.node->slot) != part);
@@ -42,7 +44,7 @@ std::optional<Loss> FindCut(const Model& model, const PartName& name, PartId par
     return Cut(name, vpod, on_part, fmt::format("its members {} are there", FormatIds(on_part)),
                "remove them");
   }
-  if (const auto pair = FindPairCutBy(model, vpod.record.members, part)) {
+  if (const auto pair = FindPairCutBy(model, vpod.record->members, part)) {
     return Cut(name, vpod, {pair->first, pair->second},
                fmt::format("accelerators {} and {} have no other path", pair->first, pair->second),
                "repair or undrain one");
@@ -61,14 +63,14 @@ void AddEvent(const Model& model, Plan& plan, EventKind kind, const PartName& na
 // Ends the hold-downs on the part in the plan's records.
 void PlanRelease(const Model& model, PartId part, Plan& plan) {
   for (const Port* port : model.PortsOn(part)) {
-    if (port->hold != HoldDown()) RecordIn(plan.change, *port).hold = {};
+    if (port->record->hold != HoldDown()) RecordIn(plan.change, *port).hold = {};
   }
 }
 
 }  // namespace
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, PartId part) {
-  Plan plan{.fabric = model.fabric, .links = static_cast<uint32_t>(model.PortsOn(part).size())};
+  Plan plan{.fabric = *model.fabric, .links = static_cast<uint32_t>(model.PortsOn(part).size())};
   const bool is_new = !model.drains.contains(part);
   for (const std::string& name : VpodsOn(model, part)) {
     const Vpod& vpod = *model.FindVpod(name);
@@ -88,7 +90,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, Pa
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const UndrainPart& request, PartId part) {
   const std::vector<const Port*> ports = model.PortsOn(part);
-  Plan plan{.undrained = part, .fabric = model.fabric};
+  Plan plan{.undrained = part, .fabric = *model.fabric};
   plan.links = static_cast<uint32_t>(ports.size());
   for (const auto& [other, drain] : model.drains) {
     const auto is_on_other = [id = other](const Port* port) { return port->place().IsOn(id); };
@@ -116,7 +118,7 @@ void ApplyDrains(Model& model, const Plan& plan) {
   }
   if (!plan.undrained) return;
   for (Port* port : model.PortsOn(*plan.undrained)) {
-    port->hold = {};
+    model.EditWithoutSaving(*port).hold = {};
     port->losses.clear();
     model.Touch(*port->accelerator);
   }

@@ -49,14 +49,14 @@ absl::Status CheckGone(const Model& model, const PartName& name, PartId part) {
 absl::Status PlanAccelerator(const PartName& name, const Accelerator& accelerator, Plan& plan) {
   if (accelerator.vpod) {
     return InUse(name, fmt::format("accelerator {} is in vpod {}; remove it from there first",
-                                   accelerator.id, Quoted(accelerator.vpod->record.name)));
+                                   accelerator.id, Quoted(accelerator.vpod->record->name)));
   }
   if (const Vpod* vpod = accelerator.leaving) {
     if (!vpod->pending.empty()) {
       return InUse(name, fmt::format("accelerator {} is still being cut off from vpod {}; wait",
-                                     accelerator.id, Quoted(vpod->record.name)));
+                                     accelerator.id, Quoted(vpod->record->name)));
     }
-    plan.change.vpods.try_emplace(vpod->id, vpod->record)
+    plan.change.vpods.try_emplace(vpod->id, *vpod->record)
         .first->second->leavers.erase(accelerator.id);
   }
   std::erase_if(RecordIn(plan.change, *accelerator.node).accelerators,
@@ -76,7 +76,7 @@ bool GoesWith(const Model& model, PartId drain, PartId part) {
 absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, Plan& plan) {
   RETURN_IF_ERROR(CheckGone(model, name, part));
   for (const Port* port : model.PortsOn(part)) {
-    RecordIn(plan.change, *port) = {port->seen.name, port->station};
+    RecordIn(plan.change, *port) = {port->record->name, port->record->station};
   }
   for (const auto& [position, device] : model.switches) {
     if (Holds(part, position)) plan.change.switches[position] = std::nullopt;
@@ -92,7 +92,7 @@ absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, 
 }
 
 // A link that works where it is now: only its former place is to be forgotten.
-bool WasMoved(const Port& port) { return port.moved_from && HasCarrier(port); }
+bool WasMoved(const Port& port) { return port.record->moved_from && HasCarrier(port); }
 
 }  // namespace
 
@@ -102,7 +102,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ForgetPart& request, P
         Reason::kInvalidRequest,
         Label(request.part) + ": cannot be forgotten; forget its links or its accelerator");
   }
-  Plan plan{.forgotten = part, .fabric = model.fabric};
+  Plan plan{.forgotten = part, .fabric = *model.fabric};
   Event event{.kind = EventKind::kPartForgotten, .vpods = VpodsOn(model, part)};
   const std::vector<const Port*> ports = model.PortsOn(part);
   if (part.kind == PartKind::kLink && !ports.empty() && WasMoved(*ports[0])) {
@@ -122,9 +122,9 @@ void Forget(Model& model, PartId part) {
   for (Port* port : model.PortsOn(part)) {
     model.Touch(*port->accelerator);
     const bool stays = WasMoved(*port);
-    port->moved_from.reset();
+    model.EditWithoutSaving(*port).moved_from.reset();
     if (stays) continue;
-    port->hold = {};
+    model.EditWithoutSaving(*port).hold = {};
     if (port->far) Unlink(model, *port);
   }
   for (auto next = model.switches.begin(); next != model.switches.end();) {

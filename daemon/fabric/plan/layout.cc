@@ -80,7 +80,7 @@ absl::StatusOr<VpodRecord> FindLive(const Model& model, const std::string& name)
   const Vpod* vpod = model.FindVpod(name);
   if (!vpod) return NoSuchVpod(name);
   if (!vpod->live()) return RefuseVpod(Reason::kNotFound, name, "is being deleted");
-  return vpod->record;
+  return *vpod->record;
 }
 
 // Gives the record `count` more members out of `pool`.
@@ -99,7 +99,7 @@ void KeepMembers(const Model& model, VpodRecord& record, size_t size,
                  std::map<AcceleratorId, std::string>& claims) {
   const Vpod* vpod = model.FindVpod(record.name);
   if (!vpod) return;
-  std::vector<AcceleratorId> present(vpod->record.members.begin(), vpod->record.members.end());
+  std::vector<AcceleratorId> present(vpod->record->members.begin(), vpod->record->members.end());
   std::ranges::stable_sort(present, {}, [&](AcceleratorId id) {
     const Accelerator& member = model.accelerators.at(id);
     return std::pair(!MayBeBusy(member), !IsFit(model, member));
@@ -117,7 +117,7 @@ absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized, D
   for (const VpodSpec* spec : sized) KeepMembers(model, *draft[spec->name], spec->size, claims);
   IdSet pool;
   for (const auto& [id, accelerator] : model.accelerators) {
-    const bool kept = accelerator.vpod && !draft.contains(accelerator.vpod->record.name);
+    const bool kept = accelerator.vpod && !draft.contains(accelerator.vpod->record->name);
     if (IsFit(model, accelerator) && !kept && !claims.contains(id)) pool.insert(id);
   }
   std::ranges::stable_sort(sized, std::greater(), &VpodSpec::size);
@@ -149,7 +149,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
   const Vpod* vpod = model.FindVpod(request.name);
   if (!vpod) return NoSuchVpod(request.name);
   if (!request.etag.empty()) RETURN_IF_ERROR(CheckEtags(model, request, {request.etag}));
-  if (!vpod->live()) return Plan{.fabric = model.fabric, .vpods = {*vpod->view}};
+  if (!vpod->live()) return Plan{.fabric = *model.fabric, .vpods = {*vpod->view}};
   return PlanDraft(model, {{request.name, std::nullopt}});
 }
 
@@ -211,7 +211,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request) {
   Plan plan{.events = {{.kind = EventKind::kVpodChanged,
                         .text = fmt::format("vpod {} is to have a new key", record.name),
                         .vpods = {record.name}}},
-            .fabric = model.fabric};
+            .fabric = *model.fabric};
   record.encryption->due = true;
   record.revision = TakeRevision(plan);
   plan.vpods.push_back(PreviewVpod(model, id, record));
@@ -229,7 +229,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
                   "the layout has no vpod; use --prune to delete them all");
   }
   // The first change would make any rack that turns up later this state's.
-  if (!request.vpods.empty() && model.fabric.ownership == Ownership::kNew &&
+  if (!request.vpods.empty() && model.fabric->ownership == Ownership::kNew &&
       model.accelerators.empty()) {
     return Refuse(Reason::kDevicesMissing, "no node has dialled in yet; start the node agents");
   }
@@ -252,11 +252,11 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
   }
   std::vector<std::string> kept;
   for (const auto& [id, vpod] : model.vpods) {
-    if (!vpod.live() || draft.contains(vpod.record.name)) continue;
+    if (!vpod.live() || draft.contains(vpod.record->name)) continue;
     if (request.prune) {
-      draft.try_emplace(vpod.record.name);
+      draft.try_emplace(vpod.record->name);
     } else {
-      kept.push_back(vpod.record.name);
+      kept.push_back(vpod.record->name);
     }
   }
   RETURN_IF_ERROR(FillSizes(model, std::move(sized), draft, claims));

@@ -21,15 +21,15 @@ bool Works(const Accelerator& accelerator) {
 }
 
 std::string WhyUnfit(const Accelerator& accelerator) {
-  const std::string& node = accelerator.node->name;
+  const std::string& node = accelerator.node->record->name;
   if (accelerator.drained) return fmt::format("on {} is drained", node);
   if (accelerator.leaving) {
-    const std::string vpod = Quoted(accelerator.leaving->record.name);
+    const std::string vpod = Quoted(accelerator.leaving->record->name);
     return accelerator.responsive()
                ? fmt::format("is quarantined until its paths into vpod {} are cut", vpod)
                : fmt::format("is quarantined until {} confirms that it left vpod {}", node, vpod);
   }
-  if (accelerator.reported) return accelerator.trouble;
+  if (accelerator.reported) return accelerator.write.last_error();
   return accelerator.node->contact == Contact::kConnected
              ? fmt::format("is missing from {}", node)
              : fmt::format("is on {}, which is unreachable", node);
@@ -38,7 +38,7 @@ std::string WhyUnfit(const Accelerator& accelerator) {
 // Why this vPod may not have what another might.
 std::string WhyUnsuited(const Model& model, const VpodRecord& vpod, const Node& node) {
   if (vpod.encryption && node.Lacks(kEncryption)) {
-    return fmt::format("is on {}, which cannot encrypt", node.name);
+    return fmt::format("is on {}, which cannot encrypt", node.record->name);
   }
   return WhyReserved(model, node, vpod.tenant);
 }
@@ -138,7 +138,7 @@ absl::StatusOr<IdSet> MemberFinder::FindSingles(const VpodRecord& vpod, const Me
   }
   if (!list.guids.empty() && by_guid_.empty()) {
     for (const auto& [id, accelerator] : model_.accelerators) {
-      by_guid_[GuidKey(accelerator.guid)] = id;
+      by_guid_[GuidKey(accelerator.record->guid)] = id;
     }
   }
   for (const std::string& guid : list.guids) {
@@ -195,7 +195,7 @@ absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, Accelerator
   const Accelerator& accelerator = model.accelerators.at(id);
   if (accelerator.vpod && !released) {
     return RefuseVpod(Reason::kAcceleratorTaken, vpod.name, "accelerator {} belongs to vpod {}; {}",
-                      id, Quoted(accelerator.vpod->record.name), FreeList(model, vpod.tenant));
+                      id, Quoted(accelerator.vpod->record->name), FreeList(model, vpod.tenant));
   }
   const std::string why =
       Works(accelerator) ? WhyUnsuited(model, vpod, *accelerator.node) : WhyUnfit(accelerator);
@@ -230,7 +230,7 @@ absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const Draft& draft, cons
     candidates.push_back(
         {id, node.slot,
          whole_nodes ? CountDeadLinks(model, node, pool) : CountDeadLinks(model, accelerator),
-         own_nodes.contains(node.slot), node.tenant == vpod.tenant});
+         own_nodes.contains(node.slot), node.record->tenant == vpod.tenant});
   }
   return Place(std::move(candidates), count);
 }

@@ -33,9 +33,9 @@ absl::Status CheckQuota(const Model& model, const Plan& plan, const VpodRecord& 
   Usage before;
   Usage after;
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.record.tenant != tenant) continue;
-    before.Add(vpod.record);
-    if (!plan.change.vpods.contains(id)) after.Add(vpod.record);
+    if (vpod.record->tenant != tenant) continue;
+    before.Add(*vpod.record);
+    if (!plan.change.vpods.contains(id)) after.Add(*vpod.record);
   }
   for (const auto& [id, record] : plan.change.vpods) {
     if (record->tenant == tenant) after.Add(*record);
@@ -63,9 +63,9 @@ absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId
                         const VpodRecord& record) {
   const auto before = model.vpods.find(id);
   const bool same_tenant =
-      before != model.vpods.end() && before->second.record.tenant == record.tenant;
+      before != model.vpods.end() && before->second.record->tenant == record.tenant;
   for (AcceleratorId member : record.members) {
-    if (same_tenant && before->second.record.members.contains(member)) continue;
+    if (same_tenant && before->second.record->members.contains(member)) continue;
     const std::string why = occupants.WhyNotFor(*model.accelerators.at(member).node, record.tenant);
     if (why.empty()) continue;
     return RefuseVpod(Reason::kAcceleratorUnavailable, record.name, "accelerator {} {}", member,
@@ -77,10 +77,10 @@ absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId
 enum class Listed { kNo, kYes, kAmbiguously };
 
 Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
-  if (tenant.nodes.contains(node.name)) return Listed::kYes;
+  if (tenant.nodes.contains(node.record->name)) return Listed::kYes;
   Listed listed = Listed::kNo;
   for (const std::string& name : tenant.nodes) {
-    if (!MayBeSameHost(name, node.name)) continue;
+    if (!MayBeSameHost(name, node.record->name)) continue;
     const absl::StatusOr<NodeSlot> meant = model.FindNode(name);
     if (!meant.ok()) listed = Listed::kAmbiguously;
     if (meant.ok() && *meant == node.slot) return Listed::kYes;
@@ -105,7 +105,7 @@ absl::Status CheckWhole(const Model& model, const Plan& plan, const VpodRecord& 
     return RefuseVpod(Reason::kSplitsNode, record.name,
                       "it would have only part of {}, without accelerator {}, and this manager "
                       "gives out whole nodes; use --nodes, or a size of whole nodes",
-                      node.name, other.id);
+                      node.record->name, other.id);
   }
   return absl::OkStatus();
 }
@@ -115,7 +115,7 @@ absl::Status CheckWholeNodes(const Model& model, const Plan& plan, VpodId id) {
   const auto before = model.vpods.find(id);
   IdSet changed;
   std::ranges::set_symmetric_difference(
-      record.members, before == model.vpods.end() ? IdSet() : before->second.record.members,
+      record.members, before == model.vpods.end() ? IdSet() : before->second.record->members,
       std::inserter(changed, changed.end()));
   for (AcceleratorId member : changed) {
     RETURN_IF_ERROR(CheckWhole(model, plan, record, *model.accelerators.at(member).node));
@@ -138,7 +138,7 @@ absl::StatusOr<Request> Confine(const Model& model, Request request, const std::
   }
   for (const std::string& name : policy.vpods) {
     const Vpod* vpod = model.FindVpod(name);
-    if (!vpod || vpod->record.tenant != tenant) return NoSuchVpod(name);
+    if (!vpod || vpod->record->tenant != tenant) return NoSuchVpod(name);
   }
   return request;
 }
@@ -164,17 +164,18 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
   for (const auto& [name, other] : model.settings.tenants) {
     const Listed listed = FindInList(model, other, node);
     if (listed == Listed::kAmbiguously || (listed == Listed::kYes && name != tenant)) {
-      return fmt::format("is on {}, which {} {}'s", node.name,
+      return fmt::format("is on {}, which {} {}'s", node.record->name,
                          listed == Listed::kYes ? "is" : "may be", name);
     }
     if (listed == Listed::kNo && name == tenant && !other.nodes.empty()) {
-      return fmt::format("is on {}, which is not one of {}'s nodes", node.name, name);
+      return fmt::format("is on {}, which is not one of {}'s nodes", node.record->name, name);
     }
   }
-  if (model.settings.share_nodes || node.tenant.empty() || node.tenant == tenant) return "";
+  if (model.settings.share_nodes || node.record->tenant.empty() || node.record->tenant == tenant)
+    return "";
   return fmt::format(
-      "is on {0}, which is {1}'s until it is cleaned; see `ualctl node reclaim --help`", node.name,
-      node.tenant);
+      "is on {0}, which is {1}'s until it is cleaned; see `ualctl node reclaim --help`",
+      node.record->name, node.record->tenant);
 }
 
 NodeTenants::NodeTenants(const Model& model, const Draft& draft) : model_(model) {
@@ -184,7 +185,7 @@ NodeTenants::NodeTenants(const Model& model, const Draft& draft) : model_(model)
       tenants_[model.accelerators.at(id).node->slot].insert(record.tenant);
   };
   for (const auto& [id, vpod] : model.vpods) {
-    if (!draft.contains(vpod.record.name)) add(vpod.record);
+    if (!draft.contains(vpod.record->name)) add(*vpod.record);
   }
   for (const auto& [name, record] : draft) {
     if (record) add(*record);
@@ -197,7 +198,7 @@ std::string NodeTenants::WhyNotFor(const Node& node, const std::string& tenant) 
   if (found == tenants_.end() || found->second.size() == found->second.count(tenant)) return "";
   return fmt::format(
       "is on {}, where somebody else has a vpod; choose another node, or set share_nodes",
-      node.name);
+      node.record->name);
 }
 
 std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model) {
@@ -228,23 +229,23 @@ absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& pl
 absl::StatusOr<Plan> PlanChange(const Model& model, const ReclaimNode& request) {
   ASSIGN_OR_RETURN(const NodeSlot slot, model.FindNode(request.node));
   const Node& node = model.nodes.at(slot);
-  Plan plan{.fabric = model.fabric};
-  if (node.tenant.empty()) return plan;
+  Plan plan{.fabric = *model.fabric};
+  if (node.record->tenant.empty()) return plan;
   for (const auto& [index, accelerator] : node.accelerators) {
-    if (!accelerator->vpod || accelerator->vpod->record.tenant.empty()) continue;
+    if (!accelerator->vpod || accelerator->vpod->record->tenant.empty()) continue;
     return Refuse(
         Reason::kPartInUse,
         fmt::format(
             "{}: cannot be reclaimed: accelerator {} is in vpod {}; remove it from there first",
-            node.name, accelerator->id, Quoted(accelerator->vpod->record.name)));
+            node.record->name, accelerator->id, Quoted(accelerator->vpod->record->name)));
   }
   TakeRevision(plan);
   RecordIn(plan.change, node).tenant.clear();
   plan.reclaimed = slot;
-  plan.events.push_back(
-      {.kind = EventKind::kNodeReclaimed,
-       .text = fmt::format("{} is reclaimed from tenant {}", node.name, node.tenant),
-       .nodes = {node.name}});
+  plan.events.push_back({.kind = EventKind::kNodeReclaimed,
+                         .text = fmt::format("{} is reclaimed from tenant {}", node.record->name,
+                                             node.record->tenant),
+                         .nodes = {node.record->name}});
   return plan;
 }
 

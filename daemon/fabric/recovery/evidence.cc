@@ -26,11 +26,11 @@ FabricId ChooseFabric(const Model& model) {
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!accelerator.reported || !accelerator.held) continue;
     ++holders[accelerator.held->fabric];
-    if (accelerator.held->vpod != kNoVpod || model.fabric.ownership == Ownership::kNew) {
+    if (accelerator.held->vpod != kNoVpod || model.fabric->ownership == Ownership::kNew) {
       candidates.insert(accelerator.held->fabric);
     }
   }
-  FabricId chosen = model.fabric.id;
+  FabricId chosen = model.fabric->id;
   for (FabricId fabric : candidates) {
     if (fabric != FabricId() && holders[fabric] > holders[chosen]) chosen = fabric;
   }
@@ -43,7 +43,7 @@ RackEvidence::RackEvidence(const Model& model)
     : model_(model), fabric_(ChooseFabric(model)), foreign_(FindWholeForeignVpods(model, fabric_)) {
   ReadAccelerators();
   ReadSwitches();
-  if (fabric_ == model_.fabric.id) ReadStored();
+  if (fabric_ == model_.fabric->id) ReadStored();
   ReadUnnamedVlans();
 }
 
@@ -110,10 +110,10 @@ void RackEvidence::ReadSwitches() {
 void RackEvidence::ReadStored() {
   for (const auto& [id, vpod] : model_.vpods) {
     VpodEvidence& evidence = vpods_[id];
-    evidence.name = vpod.record.name;
-    evidence.stored = &vpod.record;
-    evidence.Add({vpod.record.revision, Bits(vpod.record.members)});
-    evidence.ever_listed |= Bits(vpod.record.leavers);
+    evidence.name = vpod.record->name;
+    evidence.stored = &*vpod.record;
+    evidence.Add({vpod.record->revision, Bits(vpod.record->members)});
+    evidence.ever_listed |= Bits(vpod.record->leavers);
   }
 }
 

@@ -155,7 +155,7 @@ void AddTakeoverLosses(const Model& model, Survey& survey) {
     if (!in_vpod || Stays(survey.intent, accelerator)) continue;
     const AcceleratorId id = RecordIn(survey.intent, accelerator).id;
     if (!accelerator.reported) {
-      busy[accelerator.vpod->record.name].insert(position);
+      busy[accelerator.vpod->record->name].insert(position);
     } else if (accelerator.held->fabric != survey.intent.fabric.id) {
       foreign[DescribeForeignVpod(*accelerator.held)].insert(position);
       if (!accounted_for[id.value()]) to_clear.insert(id);
@@ -186,7 +186,7 @@ void RemoveForeignVlans(const Model& model, Survey& survey) {
       const bool is_empty = AllPortsIn(device, vlan, [](const SwitchPort&) { return false; });
       if (is_empty || !AllPortsIn(device, vlan, [](const SwitchPort& port) { return port.far; }))
         return false;
-      removed[vlan].push_back(device.record.name);
+      removed[vlan].push_back(device.record->name);
       return true;
     });
   }

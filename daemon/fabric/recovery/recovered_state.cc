@@ -207,7 +207,7 @@ class Surveyor {
   void FindMissing() {
     if (model_.accelerators.empty()) Miss("no node has dialled in");
     for (const auto& [slot, node] : model_.nodes) {
-      if (node.contact == Contact::kAwaited) Miss(node.name + " has not dialled in yet");
+      if (node.contact == Contact::kAwaited) Miss(node.record->name + " has not dialled in yet");
     }
     for (const auto& [address, endpoint] : model_.endpoints) {
       if ((endpoint.admitted ? endpoint.admitted->contact : endpoint.contact) ==
@@ -243,7 +243,7 @@ class Surveyor {
       if (rack_.vpods().contains(vpod) && rack_.SwitchesCarry(accelerator, vpod) == true &&
           !survey_.intent.vpods.at(vpod).members.contains(accelerator.id)) {
         Miss(fmt::format("the switches carry a vpod for accelerator {}, and {} does not report it",
-                         accelerator.id, accelerator.node->name));
+                         accelerator.id, accelerator.node->record->name));
       }
     }
   }

@@ -23,7 +23,7 @@ constexpr char kLabelsLost[] = "ualink/labels-lost";
 
 std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
   std::map<VpodId, VpodRecord> records;
-  for (const auto& [id, vpod] : model.vpods) records[id] = vpod.record;
+  for (const auto& [id, vpod] : model.vpods) records[id] = *vpod.record;
   return records;
 }
 
@@ -40,8 +40,8 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   FabricRecord& fabric = successor.fabric;
   fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
   fabric.term_to_beat = {};
-  fabric.mac_secret = model.fabric.mac_secret;
-  fabric.revision = Leap(model, std::max(fabric.revision, model.fabric.revision));
+  fabric.mac_secret = model.fabric->mac_secret;
+  fabric.revision = Leap(model, std::max(fabric.revision, model.fabric->revision));
   // Nothing is known of what an unreachable switch was given.
   for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
   for (const auto& [id, record] : successor.vpods) {
@@ -49,7 +49,7 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   }
   std::ranges::sort(event.vpods);
   // The gap tells a watcher that has seen everything that it must start again.
-  fabric.first_event = event.revision = Leap(model, model.events.back().first.Next());
+  fabric.first_event = event.revision = Leap(model, model.events.stored.back().first.Next());
   successor.events.clear();
   successor.idempotency_records.clear();
 
@@ -86,10 +86,10 @@ size_t CountLive(const std::map<VpodId, VpodRecord>& vpods) {
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request) {
   Intent backup = request.backup;
-  if (Describe(backup.fabric) != Describe(model.fabric)) {
+  if (Describe(backup.fabric) != Describe(*model.fabric)) {
     return Refuse(Reason::kInvalidBackup,
                   fmt::format("the backup is of {}, not of {}; restore it to its own manager",
-                              Describe(backup.fabric), Describe(model.fabric)));
+                              Describe(backup.fabric), Describe(*model.fabric)));
   }
   backup.fabric.ownership = Ownership::kRestored;
   // Somebody may be working on a part that is drained.
@@ -97,7 +97,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request)
   backup.replaced = model.replaced;
   std::vector<Loss> losses;
   // One that no caller has changed has nothing to lose, and a backup is still in its file.
-  if (model.fabric.revision != Revision() && model.fabric.ownership != Ownership::kRestored) {
+  if (model.fabric->revision != Revision() && model.fabric->ownership != Ownership::kRestored) {
     Intent present = IntentOf(model);
     present.replaced.reset();
     backup.replaced = std::make_shared<const Intent>(std::move(present));

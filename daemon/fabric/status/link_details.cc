@@ -38,7 +38,7 @@ std::string ExplainMishearing(const Model& model, const Listener& listener, cons
 
 // Of a link that is kept although an end hears something else.
 std::string ExplainMishearing(const Model& model, const Port& port) {
-  if (!port.far || port.source != LinkSource::kLldp) return "";
+  if (!port.far || port.record->source != LinkSource::kLldp) return "";
   if (const std::string why = ExplainMishearing(model, port, *port.far); !why.empty()) {
     return "does not hear its switch port, and " + why;
   }
@@ -52,7 +52,7 @@ std::string ExplainUnconfirmed(const Model& model, const Port& port, const Neigh
     if (HearsAnotherName(*far, port)) {
       return fmt::format("{}, which hears the name {}; LLDP must give the certificate's, {}", heard,
                          Quoted(FindNeighbor(*far, port)->system_name),
-                         port.accelerator->node->name);
+                         port.accelerator->node->record->name);
     }
     if (FindNeighbor(*far, port)) return heard + ", which also hears the port that it is linked to";
     const std::string why = ExplainMishearing(model, *far, port);
@@ -62,9 +62,9 @@ std::string ExplainUnconfirmed(const Model& model, const Port& port, const Neigh
     return heard + ", which has no such port; have its LLDP send interface names";
   }
   for (const auto& [position, device] : model.switches) {
-    if (!HasSystemName(neighbor, device.record.name)) continue;
+    if (!HasSystemName(neighbor, device.record->name)) continue;
     return fmt::format("{} with the chassis ID {}, but that switch reports {}", heard,
-                       Quoted(neighbor.chassis_id), Quoted(device.record.chassis_id));
+                       Quoted(neighbor.chassis_id), Quoted(device.record->chassis_id));
   }
   if (neighbor.management_address.empty()) {
     return heard + ", which is no known switch and gives no management address; check its LLDP";
@@ -90,7 +90,8 @@ std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
       if (port.withheld) return port.drained ? "drained" : "held down, because it flapped";
-      if (port.source == LinkSource::kPlan) return "from a plan; no probe has crossed it yet";
+      if (port.record->source == LinkSource::kPlan)
+        return "from a plan; no probe has crossed it yet";
       return ExplainMishearing(model, port);
     case LinkState::kDown:
       return "no carrier";
@@ -101,10 +102,10 @@ std::string ExplainLink(const Model& model, const Port& port) {
   }
   if (ExceedsLanes(port)) {
     return fmt::format("is past the limit of {} links from one accelerator to {}; move the cable",
-                       kMaxLanes, port.far->owner->record.name);
+                       kMaxLanes, port.far->owner->record->name);
   }
   if (port.far && !port.far->owner->connected()) {
-    return fmt::format("has carrier, but {} does not answer", port.far->owner->record.name);
+    return fmt::format("has carrier, but {} does not answer", port.far->owner->record->name);
   }
   const Node& node = *port.accelerator->node;
   if (node.Lacks(kLldp)) {

@@ -25,12 +25,12 @@ AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
   const Vpod& vpod = *accelerator.vpod;
   const bool lost_it = !model.settings.observe_only && accelerator.reported &&
                        !HoldsRoster(model, accelerator, vpod);
-  return vpod.record.phase == VpodPhase::kConfirmed && !lost_it ? AcceleratorState::kActive
-                                                                : AcceleratorState::kJoining;
+  return vpod.record->phase == VpodPhase::kConfirmed && !lost_it ? AcceleratorState::kActive
+                                                                 : AcceleratorState::kJoining;
 }
 
 std::string ExplainUnconfirmed(const Accelerator& accelerator) {
-  if (!accelerator.vpod || accelerator.in_sync || accelerator.dead()) return "";
+  if (!accelerator.vpod || accelerator.write.in_sync() || accelerator.dead()) return "";
   return ExplainWait(accelerator);
 }
 
@@ -40,16 +40,17 @@ std::string HeardSwitch(const Model& model, const Port& port) {
   if (port.state == LinkState::kUnverified) {
     if (const Neighbor* heard = LikeliestNeighbor(model, port)) return heard->system_name;
   }
-  if (port.far || !port.moved_from || port.accelerator->reported) return "";
+  if (port.far || !port.record->moved_from || port.accelerator->reported) return "";
   const Node& node = *port.accelerator->node;
   for (const auto& [index, accelerator] : node.accelerators) {
     for (const Port& other : accelerator->ports) {
-      const auto device =
-          other.moved_from ? model.switches.find(other.moved_from->position) : model.switches.end();
+      const auto device = other.record->moved_from
+                              ? model.switches.find(other.record->moved_from->position)
+                              : model.switches.end();
       if (device == model.switches.end()) continue;
-      const auto end = device->second.ports.find(other.moved_from->port);
+      const auto end = device->second.ports.find(other.record->moved_from->port);
       if (end == device->second.ports.end()) continue;
-      if (FindNeighbor(end->second, port)) return device->second.record.name;
+      if (FindNeighbor(end->second, port)) return device->second.record->name;
     }
   }
   return "";
@@ -62,50 +63,50 @@ EndView EndOf(const End& end, bool reported) {
 
 LinkView ViewOf(const Model& model, const Port& port) {
   return {
-      .station = port.station,
-      .node_port = port.seen.name,
+      .station = port.record->station,
+      .node_port = port.record->name,
       .far_switch = port.place().far_switch,
       .switch_port = port.far ? port.far->seen.name : "",
       .state = port.state,
       .detail = ExplainLink(model, port),
       .node_end = EndOf(port, port.accelerator->reported),
       .switch_end = port.far ? EndOf(*port.far, port.far->owner->connected()) : EndView{},
-      .plane = port.plane,
+      .plane = port.record->plane,
       .unheard_since = port.unheard_since,
       .heard_switch = HeardSwitch(model, port),
-      .usable =
-          port.plane && std::ranges::binary_search(port.accelerator->usable_planes, *port.plane),
+      .usable = port.record->plane &&
+                std::ranges::binary_search(port.accelerator->usable_planes, *port.record->plane),
       .drained = port.drained,
-      .held_down_until = port.hold.active && !model.settings.observe_only
-                             ? std::optional(port.hold.until)
+      .held_down_until = port.record->hold.active && !model.settings.observe_only
+                             ? std::optional(port.record->hold.until)
                              : std::nullopt,
       .hold_downs = RecentHoldDowns(model, port),
-      .moved_from = port.moved_from,
-      .source = port.source,
+      .moved_from = port.record->moved_from,
+      .source = port.record->source,
   };
 }
 
 AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
   AcceleratorView view{
       .id = accelerator.id,
-      .guid = accelerator.guid,
+      .guid = accelerator.record->guid,
       .node = accelerator.node->slot,
       .index = accelerator.index,
       .state = StateOf(model, accelerator),
       .available =
           IsAvailable(model, accelerator) && WhyReserved(model, *accelerator.node, "").empty(),
-      .memory_bytes = accelerator.memory_bytes,
+      .memory_bytes = accelerator.record->memory_bytes,
       .open_windows = accelerator.open_windows,
       .reported = accelerator.reported,
       .drained = accelerator.drained,
       .unconfirmed = ExplainUnconfirmed(accelerator),
   };
   const Vpod* vpod = accelerator.vpod ? accelerator.vpod : accelerator.leaving;
-  if (vpod && vpod->record.phase != VpodPhase::kRetired) view.vpod = vpod->record.name;
+  if (vpod && vpod->record->phase != VpodPhase::kRetired) view.vpod = vpod->record->name;
   view.links.reserve(accelerator.ports.size());
   for (const Port& port : accelerator.ports) {
     view.link_count.Add(port.state);
-    view.unchecked_links += port.source == LinkSource::kPlan;
+    view.unchecked_links += port.record->source == LinkSource::kPlan;
     view.held_down_links +=
         view.links.emplace_back(ViewOf(model, port)).held_down_until.has_value();
   }
@@ -114,14 +115,14 @@ AcceleratorView ViewOf(const Model& model, const Accelerator& accelerator) {
 
 NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) {
   NodeView view;
-  view.name = node.name;
+  view.name = node.record->name;
   view.slot = node.slot;
   view.answers = node.contact == Contact::kConnected;
   view.versions = node.versions;
   view.capabilities = node.capabilities;
-  view.shut_down = node.shut_down;
+  view.shut_down = node.record->shut_down;
   view.warnings = WarnOfLinks(model, node);
-  view.tenant = node.tenant;
+  view.tenant = node.record->tenant;
   view.drained = model.drains.contains(PartId::Of(node.slot));
   for (const auto& [index, accelerator] : node.accelerators) {
     view.accelerators.push_back(accelerator->id);
@@ -152,19 +153,19 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
 
 SwitchView ViewOf(const Model& model, const Switch& device) {
   SwitchView view;
-  view.name = device.record.name;
+  view.name = device.record->name;
   view.position = device.position;
   view.answers = device.connected();
-  view.address = device.record.address;
+  view.address = device.record->address;
   view.dialect = device.dialect;
   view.warnings = device.warnings;
   for (const auto& [id, vpod] : model.vpods) {
-    if (device.record.foreign_vlans.empty()) break;
-    if (vpod.record.members.empty() || !device.record.foreign_vlans.contains(vpod.record.vlan))
+    if (device.record->foreign_vlans.empty()) break;
+    if (vpod.record->members.empty() || !device.record->foreign_vlans.contains(vpod.record->vlan))
       continue;
     view.warnings.push_back(
         fmt::format("has a VLAN {} of its own, so it does not carry vpod {}; delete either",
-                    vpod.record.vlan, vpod.record.name));
+                    vpod.record->vlan, vpod.record->name));
   }
   view.versions = device.versions;
   view.link_count = device.link_count;
@@ -178,9 +179,9 @@ SwitchView ViewOf(const Model& model, const Switch& device) {
                       : device.why_lost;
   } else if (device.contact == Contact::kAwaited) {
     view.detail = "is being dialled";
-  } else if (!device.trouble.empty()) {
-    view.detail = device.trouble;
-  } else if (!device.in_sync) {
+  } else if (device.write.failing()) {
+    view.detail = device.write.last_error();
+  } else if (!device.write.in_sync()) {
     view.detail = "has not confirmed its tables";
   } else {
     view.state = DeviceState::kReady;
@@ -202,11 +203,11 @@ void Refresh(const std::set<Key>& touched, const std::map<Key, Part>& parts,
 }
 
 void RefreshVpods(const Model& model, Snapshot& snapshot) {
-  for (const std::string& name : model.touched.gone_vpods) snapshot.vpods.erase(name);
-  for (VpodId id : model.touched.vpods) {
+  for (const std::string& name : model.touched().gone_vpods) snapshot.vpods.erase(name);
+  for (VpodId id : model.touched().vpods) {
     const auto vpod = model.vpods.find(id);
-    if (vpod == model.vpods.end() || vpod->second.record.phase == VpodPhase::kRetired) continue;
-    snapshot.vpods[vpod->second.record.name] = vpod->second.view;
+    if (vpod == model.vpods.end() || vpod->second.record->phase == VpodPhase::kRetired) continue;
+    snapshot.vpods[vpod->second.record->name] = vpod->second.view;
   }
 }
 
@@ -252,23 +253,24 @@ void ListConditions(const Model& model, Snapshot& snapshot) {
 
 std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot& previous) {
   auto next = std::make_shared<Snapshot>(previous);
-  next->fabric = model.fabric;
+  next->fabric = *model.fabric;
   next->observe_only = model.settings.observe_only;
   next->writes_held = model.gate.WhyHeld();
   next->storage_error = model.gate.store_error();
   next->drains = model.drains;
-  next->events = model.events;
+  next->events = model.events.stored;
   next->differences =
       model.gate.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);
-  Refresh(model.touched.accelerators, model.accelerators, next->accelerators,
+  Refresh(model.touched().accelerators, model.accelerators, next->accelerators,
           [&](const Accelerator& accelerator) { return ViewOf(model, accelerator); });
-  Refresh(model.touched.nodes, model.nodes, next->nodes,
+  Refresh(model.touched().nodes, model.nodes, next->nodes,
           [&](const Node& node) { return ViewOf(model, *next, node); });
-  Refresh(model.touched.switches, model.switches, next->switches,
+  Refresh(model.touched().switches, model.switches, next->switches,
           [&](const Switch& device) { return ViewOf(model, device); });
   RefreshVpods(model, *next);
-  if (model.touched.other || ConditionsDiffer(model.touched.nodes, previous.nodes, next->nodes) ||
-      ConditionsDiffer(model.touched.switches, previous.switches, next->switches)) {
+  if (model.touched().fabric ||
+      ConditionsDiffer(model.touched().nodes, previous.nodes, next->nodes) ||
+      ConditionsDiffer(model.touched().switches, previous.switches, next->switches)) {
     ListConditions(model, *next);
   }
   return next;

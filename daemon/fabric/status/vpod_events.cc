@@ -63,7 +63,7 @@ void TellFloor(Model& model, const VpodView& view) {
 // The manager has only just started, and knows too little to tell.
 bool AwaitsMembers(const Model& model, const Vpod& vpod) {
   return vpod.view->health == VpodHealth::kUnknown &&
-         std::ranges::any_of(vpod.record.members, [&](AcceleratorId id) {
+         std::ranges::any_of(vpod.record->members, [&](AcceleratorId id) {
            return model.accelerators.at(id).node->contact == Contact::kAwaited;
          });
 }
@@ -74,7 +74,7 @@ void ReportView(Model& model, Vpod& vpod) {
   auto& told = vpod.told;
   told.more_to_tell = false;
   const VpodView& view = *vpod.view;
-  const bool never_ready = !told.health && vpod.record.phase != VpodPhase::kConfirmed;
+  const bool never_ready = !told.health && vpod.record->phase != VpodPhase::kConfirmed;
   if (!vpod.live() || never_ready || AwaitsMembers(model, vpod)) return;
 
   const bool ready = view.state == VpodState::kReady;

@@ -20,23 +20,23 @@ int64_t TimeoutSeconds(const Model& model) {
 }
 
 void Expire(Model& model, Accelerator& accelerator) {
-  if (model.Due(accelerator.write_deadline)) {
-    accelerator.write_deadline = kNever;
+  if (model.Due(accelerator.write.deadline())) {
     // A spare may have come into use since it was written to.
-    if (HoldsForeignVpod(model, accelerator)) accelerator.sent.reset();
-    if (accelerator.sent) {
+    if (accelerator.write.in_flight() && !HoldsForeignVpod(model, accelerator)) {
       NoteTrouble(model, accelerator,
                   fmt::format("has not confirmed a write in {} s; check its driver",
                               TimeoutSeconds(model)));
       // The same write again, so that there is still only one that may land.
-      SendWrite(model, accelerator);
+      SendWrite(model, accelerator, *accelerator.write.in_flight());
+    } else {
+      accelerator.write.End();
     }
     model.Touch(accelerator);
   }
   if (model.Due(accelerator.hold_deadline)) ReviewHoldDowns(model, accelerator);
   if (accelerator.link_deadline != kNever &&
       model.Due(std::clamp(
-          model.discovery_deadline, accelerator.link_deadline,
+          model.deadlines.discovery, accelerator.link_deadline,
           accelerator.link_deadline + kMostLinkTimeouts * model.settings.link_timeout))) {
     accelerator.link_deadline = kNever;
     if (accelerator.awaited_ports() > 0) model.Touch(accelerator);
@@ -61,13 +61,11 @@ void Expire(Model& model, Switch& device) {
       ResetSwitch(model, device, "all its links went down, and it did not say so");
     }
   }
-  if (!model.Due(device.write_deadline)) return;
-  device.write_deadline = kNever;
-  model.touched.switches.insert(device.position);
-  if (device.sent) {
-    ResetSwitch(model, device,
-                fmt::format("it did not confirm a write in {} s", TimeoutSeconds(model)));
-  }
+  if (!model.Due(device.write.deadline())) return;
+  model.TouchOnly(device);
+  if (!device.write.in_flight()) return device.write.End();
+  ResetSwitch(model, device,
+              fmt::format("it did not confirm a write in {} s", TimeoutSeconds(model)));
 }
 
 void GiveUpOnAwaited(Model& model) {
@@ -94,25 +92,25 @@ void ExpireEndpoints(Model& model) {
 }  // namespace
 
 void ExpireDeadlines(Model& model) {
-  if (model.now < model.wake) return;
-  model.wake = kNever;
-  if (model.Due(model.contact_deadline)) {
-    model.contact_deadline = kNever;
+  if (model.now < model.deadlines.next) return;
+  model.deadlines.next = kNever;
+  if (model.Due(model.deadlines.contact)) {
+    model.deadlines.contact = kNever;
     GiveUpOnAwaited(model);
   }
-  if (model.Due(model.storage_deadline)) {
-    model.storage_deadline = kNever;
-    model.touched.other = true;
+  if (model.Due(model.deadlines.storage)) {
+    model.deadlines.storage = kNever;
+    model.TouchFabric();
   }
   for (auto& [id, accelerator] : model.accelerators) Expire(model, accelerator);
   for (auto& [position, device] : model.switches) Expire(model, device);
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.told.more_to_tell && model.Due(vpod.told.quiet_until)) model.touched.vpods.insert(id);
-    if (model.Due(vpod.key_deadline)) model.touched.vpods.insert(id);
+    if (vpod.told.more_to_tell && model.Due(vpod.told.quiet_until)) model.Touch(vpod);
+    if (model.Due(vpod.key_deadline)) model.Touch(vpod);
   }
   ExpireEndpoints(model);
   const auto expired = [&](const auto& entry) { return model.Due(entry.second.expiry); };
-  if (std::erase_if(model.kept_out_nodes, expired) > 0) model.touched.other = true;
+  if (std::erase_if(model.kept_out_nodes, expired) > 0) model.TouchFabric();
 }
 
 }  // namespace ualink

@@ -50,13 +50,13 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
     if (IsOurVlan(model.settings, device, vlan)) delta.vlans.try_emplace(vlan);
   }
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.record.members.empty() || device.record.foreign_vlans.contains(vpod.record.vlan))
+    if (vpod.record->members.empty() || device.record->foreign_vlans.contains(vpod.record->vlan))
       continue;
-    std::string name = VlanName(model.fabric.id, id);
-    if (HoldsVlan(device, vpod.record.vlan, name)) {
-      delta.vlans.erase(vpod.record.vlan);
+    std::string name = VlanName(model.fabric->id, id);
+    if (HoldsVlan(device, vpod.record->vlan, name)) {
+      delta.vlans.erase(vpod.record->vlan);
     } else {
-      delta.vlans[vpod.record.vlan] = std::move(name);
+      delta.vlans[vpod.record->vlan] = std::move(name);
     }
   }
 }
@@ -65,7 +65,7 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
 std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
   std::vector<PlaneId> planes;
   for (const Port& port : accelerator.ports) {
-    if (port.plane && !port.withheld) planes.push_back(*port.plane);
+    if (port.record->plane && !port.withheld) planes.push_back(*port.record->plane);
   }
   std::ranges::sort(planes);
   return planes;
@@ -74,14 +74,14 @@ std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
 bool HoldsVpod(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   const auto& held = accelerator.held;
   return held && held->id == accelerator.id && held->vpod == vpod.id &&
-         (held->fabric == model.fabric.id || held->fabric == vpod.record.adopted_from);
+         (held->fabric == model.fabric->id || held->fabric == vpod.record->adopted_from);
 }
 
 bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
   const Vpod* vpod = accelerator.granted();
   if (!vpod || !HoldsVpod(model, accelerator, *vpod)) return false;
   const std::vector<PortConfig>& held = accelerator.held->ports;
-  return index < held.size() && held[index].plane == accelerator.ports[index].plane &&
+  return index < held.size() && held[index].plane == accelerator.ports[index].record->plane &&
          !held[index].drained;
 }
 
@@ -97,7 +97,7 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   }
   if (device.connected() && !far.in_flight) {
     if (Carries(far)) return true;
-    if (!device.trouble.empty() || !WantedEntry(far)) return false;
+    if (device.write.failing() || !WantedEntry(far)) return false;
   }
   return SendsOn(model, accelerator, index);
 }
@@ -111,8 +111,8 @@ void KeepPlanes(const AcceleratorConfig& held, AcceleratorConfig& config) {
 }
 
 AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerator) {
-  AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric.id};
-  for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.plane});
+  AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric->id};
+  for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.record->plane});
   const Vpod* vpod = accelerator.granted();
   const bool holds_another = vpod && accelerator.held && accelerator.held->vpod != kNoVpod &&
                              !HoldsVpod(model, accelerator, *vpod);
@@ -120,15 +120,15 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
   if (!vpod || holds_another || !MayHold(accelerator, *vpod)) return config;
 
   config.vpod = vpod->id;
-  config.vpod_name = vpod->record.name;
-  config.tenant = vpod->record.tenant;
+  config.vpod_name = vpod->record->name;
+  config.tenant = vpod->record->tenant;
   config.members = vpod->granted;
-  if (vpod->record.encryption) config.keys = WantedKeys(*vpod, accelerator);
+  if (vpod->record->encryption) config.keys = WantedKeys(*vpod, accelerator);
   for (size_t i = 0; i < config.ports.size(); ++i) {
     config.ports[i].drained = config.ports[i].plane && !ShouldSend(model, accelerator, i);
   }
   if (accelerator.node->Lacks(kLivePaths) && HoldsVpod(model, accelerator, *vpod) &&
-      accelerator.held->fabric == model.fabric.id && accelerator.held->members == config.members) {
+      accelerator.held->fabric == model.fabric->id && accelerator.held->members == config.members) {
     KeepPlanes(*accelerator.held, config);
   }
   const std::vector<PlaneId> planes = SortedPlanes(accelerator);
@@ -164,7 +164,7 @@ void UpdateRoster(Model& model, Vpod& vpod) {
   std::map<AcceleratorId, std::vector<PlaneId>> planes;
   std::set<PlaneId> all_planes;
   MemberSet granted;
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (!member.granted()) continue;
     granted.set(id.value());
@@ -184,20 +184,21 @@ void UpdateRoster(Model& model, Vpod& vpod) {
   if (granted == vpod.granted && gaps == vpod.gaps) return;
   vpod.granted = granted;
   vpod.gaps = std::move(gaps);
-  model.touched.accelerators.insert(vpod.record.members.begin(), vpod.record.members.end());
+  model.Touch(vpod.record->members);
 }
 
 void DeriveAccelerator(Model& model, Accelerator& accelerator) {
   accelerator.wanted = WantedConfig(model, accelerator);
-  accelerator.in_sync = HoldsForeignVpod(model, accelerator) ||
-                        (accelerator.reported && !accelerator.sent && accelerator.held &&
-                         accelerator.held->stamp.term >= model.fabric.first_term &&
-                         SameEffect(*accelerator.held, accelerator.wanted));
+  accelerator.write.set_in_sync(HoldsForeignVpod(model, accelerator) ||
+                                (accelerator.reported && !accelerator.write.in_flight() &&
+                                 accelerator.held &&
+                                 accelerator.held->stamp.term >= model.fabric->first_term &&
+                                 SameEffect(*accelerator.held, accelerator.wanted)));
   accelerator.unconfirmed_switches.clear();
   accelerator.usable_planes.clear();
   // Until a vPod is confirmed, its health is that of the links it will get.
   const bool in_service =
-      accelerator.vpod && accelerator.vpod->record.phase == VpodPhase::kConfirmed;
+      accelerator.vpod && accelerator.vpod->record->phase == VpodPhase::kConfirmed;
 
   for (size_t i = 0; i < accelerator.ports.size(); ++i) {
     const Port& port = accelerator.ports[i];
@@ -214,9 +215,9 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
     }
     const bool programmed = (!device.connected() || Carries(far)) &&
                             (!accelerator.reported || SendsOn(model, accelerator, i));
-    if (port.plane && port.state == LinkState::kUp && !port.withheld &&
+    if (port.record->plane && port.state == LinkState::kUp && !port.withheld &&
         (programmed || !in_service)) {
-      accelerator.usable_planes.push_back(*port.plane);
+      accelerator.usable_planes.push_back(*port.record->plane);
     }
   }
   std::ranges::sort(accelerator.usable_planes);
@@ -229,7 +230,7 @@ bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod&
 
 bool MayHold(const Accelerator& accelerator, const Vpod& vpod) {
   return accelerator.granted() == &vpod &&
-         !(vpod.record.encryption && accelerator.node->Lacks(kEncryption));
+         !(vpod.record->encryption && accelerator.node->Lacks(kEncryption));
 }
 
 }  // namespace ualink

@@ -21,7 +21,7 @@ KeySlots HeldKeys(const Vpod& vpod, const Accelerator& member) {
 template <typename Test>
 Members FindMembers(const Model& model, const Vpod& vpod, Test test) {
   Members found;
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (MayHold(member, vpod) && !member.dead() && test(member)) found.push_back(&member);
   }
@@ -45,21 +45,22 @@ bool AnyReports(const Members& members) {
   return std::ranges::any_of(members, &Accelerator::reported);
 }
 
-KeyId& FreeSlot(KeySlots& keys) {
+// The one that is not being sent under.
+auto& FreeSlot(auto& keys) {
   return keys.slots[keys.sending != kNoKey && keys.slots[0] == keys.sending ? 1 : 0];
 }
 
 void HandOutNewKey(Model& model, Vpod& vpod) {
   uint64_t number = 0;
   std::memcpy(&number, model.effects.RandomBytes(sizeof number).data(), sizeof number);
-  KeyRecord& record = *vpod.record.encryption;
+  KeyRecord& record = *model.Edit(vpod).encryption;
   record.next = FreeSlot(record.keys) = KeyId(number | 1);
   record.due = false;
   vpod.secret = {record.next, model.effects.RandomBytes(kSecretBytes)};
 }
 
 void SwitchToNewKey(Model& model, Vpod& vpod) {
-  KeyRecord& record = *vpod.record.encryption;
+  KeyRecord& record = *model.Edit(vpod).encryption;
   record.keys.sending = std::exchange(record.next, kNoKey);
   record.changed = model.now;
   ++record.count;
@@ -67,16 +68,16 @@ void SwitchToNewKey(Model& model, Vpod& vpod) {
 }
 
 void DropOldKey(Model& model, Vpod& vpod) {
-  FreeSlot(vpod.record.encryption->keys) = kNoKey;
+  FreeSlot(model.Edit(vpod).encryption->keys) = kNoKey;
   model.Report({.kind = EventKind::kKeyRotated,
-                .text = fmt::format("vpod {} has a new key", vpod.record.name),
-                .vpods = {vpod.record.name}});
+                .text = fmt::format("vpod {} has a new key", vpod.record->name),
+                .vpods = {vpod.record->name}});
 }
 
 using KeyStep = void (*)(Model&, Vpod&);
 
 KeyStep NextStep(Model& model, Vpod& vpod) {
-  KeyRecord& record = *vpod.record.encryption;
+  const KeyRecord& record = *vpod.record->encryption;
   if (record.next != kNoKey) {
     const Members lacking = FindLacking(model, vpod, record.next);
     if (record.due || (!vpod.secret && AnyReports(lacking))) return HandOutNewKey;
@@ -98,19 +99,18 @@ KeyStep NextStep(Model& model, Vpod& vpod) {
 
 void AdvanceKeys(Model& model, Vpod& vpod) {
   vpod.key_deadline = kNever;
-  if (!vpod.record.encryption || !model.gate.may_write()) return;
+  if (!vpod.record->encryption || !model.gate.may_write()) return;
   if (FindMembers(model, vpod, [](const Accelerator&) { return true; }).empty()) return;
   while (const KeyStep step = NextStep(model, vpod)) {
     if (step == HandOutNewKey && model.settings.insecure) return;
     step(model, vpod);
-    model.unsaved.vpods.insert(vpod.id);
-    model.touched.accelerators.insert(vpod.record.members.begin(), vpod.record.members.end());
+    model.Touch(vpod.record->members);
   }
 }
 
 KeySlots WantedKeys(const Vpod& vpod, const Accelerator& member) {
   const KeySlots held = HeldKeys(vpod, member);
-  KeySlots wanted = vpod.record.encryption->keys;
+  KeySlots wanted = vpod.record->encryption->keys;
   for (size_t slot = 0; slot < wanted.slots.size(); ++slot) {
     KeyId& key = wanted.slots[slot];
     if (key != held.slots[slot] && !(vpod.secret && vpod.secret->id == key)) key = kNoKey;
@@ -127,8 +127,8 @@ std::optional<KeySecret> SecretFor(const Accelerator& member) {
 }
 
 std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& vpod) {
-  if (!vpod.record.encryption) return {};
-  KeyRecord record = *vpod.record.encryption;
+  if (!vpod.record->encryption) return {};
+  const KeyRecord& record = *vpod.record->encryption;
   const bool two_keys = FreeSlot(record.keys) != kNoKey;
   if (two_keys) {
     Members late = record.next != kNoKey ? FindLacking(model, vpod, record.next)
@@ -142,7 +142,7 @@ std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& 
 }
 
 bool IsMute(const Vpod& vpod, const Accelerator& member) {
-  return vpod.record.encryption && member.reported && HeldKeys(vpod, member).sending == kNoKey;
+  return vpod.record->encryption && member.reported && HeldKeys(vpod, member).sending == kNoKey;
 }
 
 }  // namespace ualink

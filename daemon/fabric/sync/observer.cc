@@ -18,7 +18,7 @@ VpodId VpodOf(const Accelerator& accelerator) {
 VpodRecord Describe(const Model& model, VpodId id, const Accelerator& member) {
   VpodRecord record{.name = fmt::format("vpod-{}", id), .created = model.now};
   if (const auto known = model.vpods.find(id); known != model.vpods.end() && known->second.live()) {
-    record = known->second.record;
+    record = *known->second.record;
   } else if (const auto& held = member.held) {
     const bool fit = IsValidName(held->vpod_name) && !held->vpod_name.starts_with("vpod-");
     if (fit && !model.FindVpod(held->vpod_name)) record.name = held->vpod_name;
@@ -34,7 +34,7 @@ VpodRecord Describe(const Model& model, VpodId id, const Accelerator& member) {
 }  // namespace
 
 void ObserveVpods(Model& model) {
-  if (model.touched.accelerators.empty()) return;
+  if (model.touched().accelerators.empty()) return;
   std::map<VpodId, IdSet> found;
   for (auto& [id, accelerator] : model.accelerators) {
     accelerator.leaving = nullptr;
@@ -44,24 +44,24 @@ void ObserveVpods(Model& model) {
     const Vpod& vpod = (next++)->second;
     if (found.contains(vpod.id)) continue;
     const VpodId id = vpod.id;
-    model.touched.gone_vpods.insert(vpod.record.name);
+    model.TouchGone(vpod);
     PutVpod(model, id, {});
     model.vpods.erase(id);
   }
   for (const auto& [id, members] : found) {
     VpodRecord record = Describe(model, id, model.accelerators.at(*members.begin()));
     record.members = members;
-    if (!model.vpods.contains(id) || model.vpods.at(id).record != record)
+    if (!model.vpods.contains(id) || *model.vpods.at(id).record != record)
       PutVpod(model, id, record);
   }
 }
 
 void ObserveAccelerator(Model&, Accelerator& accelerator) {
-  accelerator.in_sync = accelerator.reported;
+  accelerator.write.set_in_sync(accelerator.reported);
   accelerator.usable_planes.clear();
   for (const Port& port : accelerator.ports) {
-    if (port.plane && port.state == LinkState::kUp)
-      accelerator.usable_planes.push_back(*port.plane);
+    if (port.record->plane && port.state == LinkState::kUp)
+      accelerator.usable_planes.push_back(*port.record->plane);
   }
   std::ranges::sort(accelerator.usable_planes);
 }

@@ -17,8 +17,8 @@ namespace {
 MemberSet MayAccept(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   if (!accelerator.reported) return MemberSet().set();
   MemberSet accepted;
-  for (const auto* config : {&accelerator.held, &accelerator.sent}) {
-    if (*config && ((*config)->vpod == vpod.id || (*config)->fabric != model.fabric.id))
+  for (const auto* config : {&accelerator.held, &accelerator.write.in_flight()}) {
+    if (*config && ((*config)->vpod == vpod.id || (*config)->fabric != model.fabric->id))
       accepted |= (*config)->members;
   }
   return accepted;
@@ -57,7 +57,7 @@ void FindStrays(const Model& model, Exposure& exposure) {
 Exposure FindExposure(const Model& model, const Vpod& vpod) {
   Exposure exposure;
   FindStrays(model, exposure);
-  for (const IdSet* ids : {&vpod.record.members, &vpod.record.leavers}) {
+  for (const IdSet* ids : {&vpod.record->members, &vpod.record->leavers}) {
     for (AcceleratorId id : *ids) {
       const Accelerator& endpoint = model.accelerators.at(id);
       // Still on its way out of another vPod, so it was never given this one.
@@ -98,9 +98,9 @@ std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& 
 
 // Its next vPod shows this, and may be another tenant's.
 std::string FormerVpod(const Accelerator& leaver) {
-  const VpodRecord& former = leaver.leaving->record;
-  const bool hidden = leaver.vpod && !leaver.vpod->record.tenant.empty() &&
-                      leaver.vpod->record.tenant != former.tenant;
+  const VpodRecord& former = *leaver.leaving->record;
+  const bool hidden = leaver.vpod && !leaver.vpod->record->tenant.empty() &&
+                      leaver.vpod->record->tenant != former.tenant;
   return hidden ? "its former vpod" : "vpod " + former.name;
 }
 
@@ -108,7 +108,7 @@ std::string FormerVpod(const Accelerator& leaver) {
 class Waits {
  public:
   void For(const Node& node, const std::string& detail) {
-    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.name, detail});
+    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.record->name, detail});
   }
 
   void For(const Accelerator& accelerator, const std::string& detail) {
@@ -118,10 +118,10 @@ class Waits {
 
   void For(const Switch& device, const char* detail) {
     if (switches_.contains(device.position)) return;
-    switches_[device.position] = {DeviceKind::kSwitch, device.record.name,
-                                  !device.connected()      ? "does not answer"
-                                  : device.trouble.empty() ? detail
-                                                           : device.trouble};
+    switches_[device.position] = {DeviceKind::kSwitch, device.record->name,
+                                  !device.connected()       ? "does not answer"
+                                  : !device.write.failing() ? detail
+                                                            : device.write.last_error()};
   }
 
   std::vector<DeviceCondition> List() const {
@@ -137,9 +137,9 @@ class Waits {
 };
 
 void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
-  if (vpod.record.leavers.empty()) return;
+  if (vpod.record->leavers.empty()) return;
   const Exposure exposure = FindExposure(model, vpod);
-  for (AcceleratorId id : vpod.record.leavers) {
+  for (AcceleratorId id : vpod.record->leavers) {
     const Accelerator& leaver = model.accelerators.at(id);
     if (leaver.worth_waiting_for() && !HasLeft(model, leaver, vpod))
       waits.For(leaver, "has not left");
@@ -163,12 +163,13 @@ bool CanDoWithout(const Accelerator& member, const VpodRecord& record) {
 }
 
 void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
-    if (CanDoWithout(member, vpod.record)) continue;
+    if (CanDoWithout(member, *vpod.record)) continue;
     if (member.leaving) {
       waits.For(member, "is still leaving " + FormerVpod(member));
-    } else if (!member.in_sync || !HoldsRoster(model, member, vpod) || ExpectsLinks(member)) {
+    } else if (!member.write.in_sync() || !HoldsRoster(model, member, vpod) ||
+               ExpectsLinks(member)) {
       waits.For(member, "has not confirmed its vpod");
     }
     for (const Switch* device : member.unconfirmed_switches) {
@@ -180,9 +181,9 @@ void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
 // A member that does not answer holds up a new key, but not a removal.
 void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
   vpod.key_pending.clear();
-  if (!vpod.record.encryption) return;
+  if (!vpod.record->encryption) return;
   bool any_mute = false;
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (member.reported && member.node->Lacks(kEncryption)) {
       waits.For(*member.node, "cannot encrypt; upgrade its agent and driver, or remove it");
@@ -192,7 +193,7 @@ void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
   }
   const std::vector<const Accelerator*> laggards = FindKeyLaggards(model, vpod);
   const bool insecure = model.settings.insecure;
-  const bool needed = any_mute || (vpod.record.phase == VpodPhase::kChanging && !insecure &&
+  const bool needed = any_mute || (vpod.record->phase == VpodPhase::kChanging && !insecure &&
                                    std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
   const char* why = insecure ? "gets no new key over plain text; give the manager tls"
                              : "has not confirmed the new key";
@@ -206,7 +207,7 @@ void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
 
 // Once confirmed, a vPod is pending again only while a member is known to have lost it.
 void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
-  for (AcceleratorId id : vpod.record.members) {
+  for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (member.reported && !HoldsRoster(model, member, vpod)) waits.For(member, "lost its vpod");
   }
@@ -215,7 +216,7 @@ void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
 void WaitForVlanRemoval(const Model& model, const Vpod& vpod, Waits& waits) {
   for (const auto& [position, device] : model.switches) {
     if (!device.worth_waiting_for()) continue;
-    if (!device.connected() || MayHoldVlan(device, vpod.record.vlan)) {
+    if (!device.connected() || MayHoldVlan(device, vpod.record->vlan)) {
       waits.For(device, "has not removed the vpod's VLAN");
     }
   }
@@ -224,21 +225,21 @@ void WaitForVlanRemoval(const Model& model, const Vpod& vpod, Waits& waits) {
 bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
   return std::ranges::all_of(model.switches, [&](const auto& entry) {
     const Switch& device = entry.second;
-    if (device.connected()) return !MayHoldVlan(device, vpod.record.vlan);
-    return device.record.first_unseen_vpod && vpod.id >= *device.record.first_unseen_vpod;
+    if (device.connected()) return !MayHoldVlan(device, vpod.record->vlan);
+    return device.record->first_unseen_vpod && vpod.id >= *device.record->first_unseen_vpod;
   });
 }
 
 // The devices have confirmed its last change, or its deletion.
 void ReportCompletion(Model& model, const Vpod& vpod) {
-  const VpodRecord& record = vpod.record;
+  const VpodRecord& record = *vpod.record;
   if (!record.leavers.empty()) {
     std::set<std::string> nodes;
     std::set<std::string> silent;
     for (AcceleratorId id : record.leavers) {
       const Accelerator& leaver = model.accelerators.at(id);
-      nodes.insert(leaver.node->name);
-      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->name);
+      nodes.insert(leaver.node->record->name);
+      if (!leaver.worth_waiting_for()) silent.insert(leaver.node->record->name);
     }
     model.Report({.kind = EventKind::kAcceleratorQuarantined,
                   .bad = true,
@@ -250,45 +251,43 @@ void ReportCompletion(Model& model, const Vpod& vpod) {
                   .nodes = {nodes.begin(), nodes.end()}});
   }
   if (vpod.live()) return;
-  model.touched.gone_vpods.insert(record.name);
+  model.TouchGone(vpod);
   model.Report({.kind = EventKind::kVpodGone,
                 .text = fmt::format("vpod {} is gone", record.name),
                 .vpods = {record.name}});
 }
 
 void EnterPhase(Model& model, Vpod& vpod, VpodPhase phase) {
-  vpod.record.phase = phase;
-  vpod.record.joiners.clear();
-  vpod.record.adopted_from.reset();
+  VpodRecord& record = model.Edit(vpod);
+  record.phase = phase;
+  record.joiners.clear();
+  record.adopted_from.reset();
   ReportCompletion(model, vpod);
-  model.unsaved.vpods.insert(vpod.id);
-  for (AcceleratorId id : vpod.record.members) {
-    model.touched.accelerators.insert(id);
-    DeriveAccelerator(model, model.accelerators.at(id));
-  }
-  model.touched.accelerators.insert(vpod.record.leavers.begin(), vpod.record.leavers.end());
+  model.Touch(record.members);
+  model.Touch(record.leavers);
+  for (AcceleratorId id : record.members) DeriveAccelerator(model, model.accelerators.at(id));
 }
 
 }  // namespace
 
 void ReleaseLeavers(Model& model, Vpod& vpod) {
-  if (vpod.record.leavers.empty()) return;
+  if (vpod.record->leavers.empty()) return;
   const Exposure exposure = FindExposure(model, vpod);
-  std::erase_if(vpod.record.leavers, [&](AcceleratorId id) {
+  for (auto next = vpod.record->leavers.begin(); next != vpod.record->leavers.end();) {
+    const AcceleratorId id = *next++;
     Accelerator& leaver = model.accelerators.at(id);
     if (!HasLeft(model, leaver, vpod) ||
         !FindOpenPaths(model, leaver, exposure, exposure.by_the_living).empty())
-      return false;
+      continue;
     leaver.leaving = nullptr;
     model.Touch(leaver);
-    model.unsaved.vpods.insert(vpod.id);
+    model.Edit(vpod).leavers.erase(id);
     model.TouchRoster(leaver);
-    return true;
-  });
+  }
 }
 
 void AdvanceVpod(Model& model, Vpod& vpod) {
-  const VpodPhase phase = vpod.record.phase;
+  const VpodPhase phase = vpod.record->phase;
   Waits waits;
   const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
   WaitForKey(model, vpod, waits);
@@ -297,30 +296,30 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
     WaitForMembers(model, vpod, waits);
   }
   if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
-  if (in_progress && vpod.record.members.empty()) WaitForVlanRemoval(model, vpod, waits);
+  if (in_progress && vpod.record->members.empty()) WaitForVlanRemoval(model, vpod, waits);
   vpod.pending = waits.List();
   if (!vpod.pending.empty()) return;
 
   if (phase == VpodPhase::kChanging) EnterPhase(model, vpod, VpodPhase::kConfirmed);
   if (phase == VpodPhase::kDeleting) EnterPhase(model, vpod, VpodPhase::kRetired);
-  if (!vpod.live() && vpod.record.leavers.empty() && NoSwitchMayHold(model, vpod)) {
-    model.unsaved.vpods.insert(vpod.id);
+  if (!vpod.live() && vpod.record->leavers.empty() && NoSwitchMayHold(model, vpod)) {
+    model.MarkUnsaved(vpod);
     model.vpods.erase(VpodId(vpod.id));
   }
 }
 
 std::string ExplainPending(const Accelerator& accelerator) {
-  if (!accelerator.trouble.empty()) return accelerator.trouble;
+  if (accelerator.write.failing()) return accelerator.write.last_error();
   if (const int ports = accelerator.awaited_ports()) {
     if (!accelerator.node->Lacks(kLldp)) {
       return fmt::format("waits for LLDP to confirm {} of its links", ports);
     }
     return fmt::format("has {} links that no switch shows; see `ualctl cabling assume`", ports);
   }
-  if (accelerator.in_sync) return "";
+  if (accelerator.write.in_sync()) return "";
   if (accelerator.leaving) return "has not left " + FormerVpod(accelerator);
   if (accelerator.vpod)
-    return fmt::format("has not confirmed vpod {}", accelerator.vpod->record.name);
+    return fmt::format("has not confirmed vpod {}", accelerator.vpod->record->name);
   return "has not confirmed its ID and ports";
 }
 

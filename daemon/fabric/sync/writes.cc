@@ -28,52 +28,52 @@ void ReportForeignPorts(Model& model, const Switch& device, const TableDelta& de
   for (const auto& [name, vlan] : delta.access_vlans) {
     if (InForeignVlan(model.settings, device.ports.at(name))) ports.push_back(name);
   }
-  if (ports.empty() || !device.trouble.empty()) return;
+  if (ports.empty() || device.write.failing()) return;
   model.Report({.kind = EventKind::kTablesEdited,
                 .bad = true,
                 .text = fmt::format("ports of {} that lead to members of vpods leave the VLANs "
                                     "that somebody else put them in: {}",
-                                    device.record.name, fmt::join(ports, ", ")),
-                .switches = {device.record.name}});
+                                    device.record->name, fmt::join(ports, ", ")),
+                .switches = {device.record->name}});
   model.After(Duration(0));
 }
 
 }  // namespace
 
 void SyncSwitch(Model& model, Switch& device, bool may_write) {
-  device.in_sync = model.settings.observe_only;
-  if (!device.connected() || device.sent || model.settings.observe_only) return;
+  device.write.set_in_sync(model.settings.observe_only);
+  if (!device.connected() || device.write.in_flight() || model.settings.observe_only) return;
   TableDelta delta = DiffTables(model, device);
-  device.in_sync = delta.empty();
-  if (device.superseded) return;
-  if (device.in_sync) {
-    device.trouble.clear();
+  device.write.set_in_sync(delta.empty());
+  if (device.write.state() == WriteState::kSuperseded) return;
+  if (device.write.in_sync()) {
+    device.write.ClearError();
     device.edited = false;
-  } else if (may_write && device.write_deadline == kNever) {
+  } else if (may_write && device.write.state() == WriteState::kIdle) {
     ReportForeignPorts(model, device, delta);
     BeginWrite(model, device, std::move(delta));
   }
 }
 
 void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write) {
-  if (accelerator.in_sync) accelerator.trouble.clear();
-  if (accelerator.in_sync || !may_write || !accelerator.reported || accelerator.sent ||
-      accelerator.write_deadline != kNever || ShouldWait(accelerator)) {
+  if (accelerator.write.in_sync()) accelerator.write.ClearError();
+  if (accelerator.write.in_sync() || !may_write || !accelerator.reported ||
+      accelerator.write.state() != WriteState::kIdle || ShouldWait(accelerator)) {
     return;
   }
   model.generation = model.generation.Next();
-  accelerator.sent = accelerator.wanted;
-  accelerator.sent->stamp = {model.fabric.term, model.generation};
-  accelerator.sent->revision = model.fabric.revision;
-  accelerator.sent->revision_mac =
-      model.effects.RevisionMac(model.fabric.mac_secret, model.fabric.revision);
-  accelerator.sent->secret = SecretFor(accelerator);
-  SendWrite(model, accelerator);
+  AcceleratorConfig config = accelerator.wanted;
+  config.stamp = {model.fabric->term, model.generation};
+  config.revision = model.fabric->revision;
+  config.revision_mac = model.effects.RevisionMac(model.fabric->mac_secret, config.revision);
+  config.secret = SecretFor(accelerator);
+  SendWrite(model, accelerator, std::move(config));
 }
 
-void SendWrite(Model& model, Accelerator& accelerator) {
-  accelerator.write_deadline = model.After(model.settings.device_timeout);
-  model.effects.Configure(accelerator.node->slot, accelerator.guid, *accelerator.sent);
+void SendWrite(Model& model, Accelerator& accelerator, AcceleratorConfig config) {
+  accelerator.write.Send(std::move(config), model.After(model.settings.device_timeout));
+  model.effects.Configure(accelerator.node->slot, accelerator.record->guid,
+                          *accelerator.write.in_flight());
 }
 
 }  // namespace ualink

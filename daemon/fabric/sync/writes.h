@@ -12,7 +12,7 @@ namespace ualink {
 void SyncSwitch(Model& model, Switch& device, bool may_write);
 void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write);
 
-// Sends the accelerator's `sent`, and starts the wait for its confirmation.
-void SendWrite(Model& model, Accelerator& accelerator);
+// Sends the configuration, and starts the wait for its confirmation.
+void SendWrite(Model& model, Accelerator& accelerator, AcceleratorConfig config);
 
 }  // namespace ualink

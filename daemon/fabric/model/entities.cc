@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/fabric/model/entities.h"
+
+#include <algorithm>
+
+namespace ualink {
+namespace {
+
+constexpr size_t kMaxSwitchPorts = 8192;
+
+}  // namespace
+
+LinkPlace Port::place() const {
+  return {accelerator->node->slot, accelerator->id, record->station,
+          static_cast<uint16_t>(this - accelerator->ports.data()),
+          far ? std::optional(far->owner->position) : std::nullopt};
+}
+
+bool Accelerator::worth_waiting_for() const {
+  return responsive() || node->contact == Contact::kAwaited;
+}
+
+bool Accelerator::quarantined() const {
+  if (!leaving) return false;
+  const VpodPhase phase = leaving->record->phase;
+  return !worth_waiting_for() || phase == VpodPhase::kConfirmed || phase == VpodPhase::kRetired;
+}
+
+bool Accelerator::dead() const {
+  if (reported || node->contact == Contact::kAwaited) return false;
+  LinkCount links;
+  for (const Port& port : ports) links.Add(port.state);
+  return links.down > 0 && links.down >= links.unknown && links.down + links.unknown == links.total;
+}
+
+int Accelerator::awaited_ports() const {
+  return static_cast<int>(std::ranges::count_if(ports, &Port::awaited));
+}
+
+bool Node::Lacks(const char* capability) const {
+  return (contact == Contact::kConnected || accelerator_slots > 0) &&
+         std::ranges::count(capabilities, capability) == 0;
+}
+
+std::string Node::WhyDisconnected() const {
+  if (record->shut_down) return "it was shut down on purpose";
+  return contact == Contact::kAwaited
+             ? "has not dialled in since the manager started"
+             : "its agent is not connected; check the node's power, then ualnoded";
+}
+
+SwitchPort* Switch::PortNamed(const std::string& name) {
+  if (auto found = ports.find(name); found != ports.end()) return &found->second;
+  if (ports.size() >= kMaxSwitchPorts) return nullptr;
+  return &ports.emplace(name, SwitchPort{.owner = this, .seen = {.name = name}}).first->second;
+}
+
+}  // namespace ualink

@@ -71,9 +71,9 @@ void Derive(Model& model) {
   if (model.settings.observe_only) ObserveVpods(model);
   accelerators(MatchLinks);
   InferLinks(model);
-  accelerators(JudgeLinks);
-  accelerators(WithholdLinks);
-  accelerators(AwaitForgiveness);
+  accelerators(UpdateLinkStates);
+  accelerators(ExcludeLinks);
+  accelerators(ExpireFlapPenalty);
   accelerators(touch_owners);
   if (model.settings.observe_only) {
     accelerators(ObserveAccelerator);
@@ -81,7 +81,7 @@ void Derive(Model& model) {
     TouchVpodsWithLeavers(model);
     vpods(ReleaseLeavers);
     vpods([](Model& model, Vpod& vpod) {
-      if (vpod.roster_stale) UpdateRoster(model, vpod);
+      if (vpod.grants_stale) UpdateGrants(model, vpod);
     });
     vpods(AdvanceKeys);
     accelerators(DeriveAccelerator);
@@ -94,9 +94,9 @@ void Derive(Model& model) {
   });
 }
 
-void ReportHold(Model& model) {
-  const std::string why = model.gate.WhyHeld();
-  if (std::exchange(model.events.reported_held, !why.empty()) == !why.empty()) return;
+void ReportWriteGate(Model& model) {
+  const std::string why = model.gate.WhyBlocked();
+  if (std::exchange(model.events.reported_blocked, !why.empty()) == !why.empty()) return;
   model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
                            : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
 }
@@ -110,42 +110,43 @@ bool AllNodesAnswered(const Model& model) {
       model.nodes, [](const auto& entry) { return entry.second.contact == Contact::kAwaited; });
 }
 
-// Not before the nodes have answered: a state from before seals may be an old copy too, and only
-// their word can show that.
+// Waits for the nodes' first reports. A state that has no secret yet may also be a stale copy,
+// which only their revisions can show, and a new secret would make those look forged.
 void EnsureMacSecret(Model& model) {
   if (!model.fabric->mac_secret.empty() || !model.gate.may_write()) return;
   model.EditFabric().mac_secret = model.effects.RandomBytes(kMacSecretBytes);
 }
 
-// Nothing is written that rests on a record that a crash could lose.
+// Runs before any write to a device, so that none depends on a record that a crash could lose.
 void DeriveAndSave(Model& model) {
   EnsureMacSecret(model);
-  OutbidSpares(model);
+  RaiseTermAboveSpares(model);
   Derive(model);
-  if (model.gate.store_error().empty()) ReportHold(model);
+  if (model.gate.store_error().empty()) ReportWriteGate(model);
   const absl::Status saved = Save(model, {});
   if (!saved.ok()) {
     model.gate.StoreFailed(std::string(saved.message()), !model.unsaved().empty());
     model.deadlines.storage = model.After(model.settings.retry_delay);
-    ReportHold(model);
+    ReportWriteGate(model);
   } else if (model.gate.StoreWorks()) {
     model.TouchEverything();
     DeriveAndSave(model);
   }
 }
 
-void Begin(Model& model) {
+void StartDiscovery(Model& model) {
   model.deadlines.contact = model.After(model.settings.device_timeout);
   model.TouchEverything();
   DialKnownSwitches(model);
 }
 
-absl::Status Stored(const absl::Status& saved) {
+absl::Status RefuseIfUnsaved(const absl::Status& saved) {
   if (saved.ok()) return saved;
   return Refuse(Reason::kStorageFailed, fmt::format("nothing was changed: {}", saved));
 }
 
-// Every node that a switch hears has been seen, and none held anything.
+// Whether a new state may take ownership: every node that a switch hears has connected, and no
+// device had a configuration.
 bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
   if (model.settings.observe_only || !snapshot.settled() || model.accelerators.empty() ||
       model.switches.empty())
@@ -176,7 +177,7 @@ absl::StatusOr<std::unique_ptr<Reconciler>> Reconciler::Start(Settings settings,
   model->Report({.kind = EventKind::kManagerStarted,
                  .text = fmt::format("{}, in term {}", what, model->fabric->term)});
   RETURN_IF_ERROR(Save(*model, {}));
-  Begin(*model);
+  StartDiscovery(*model);
   std::unique_ptr<Reconciler> reconciler(new Reconciler(std::move(model)));
   reconciler->Step();
   return reconciler;
@@ -195,24 +196,24 @@ absl::Status Reconciler::NodeUpdated(NodeSlot slot, const NodeUpdate& update) {
   return UpdateNode(*model_, model_->nodes.at(slot), update);
 }
 
-void Reconciler::NodeLost(NodeSlot slot) { LoseNode(*model_, model_->nodes.at(slot)); }
+void Reconciler::NodeLost(NodeSlot slot) { HandleNodeLoss(*model_, model_->nodes.at(slot)); }
 
 void Reconciler::SwitchReported(const std::string& address, const SwitchReport& report) {
-  TakeSwitchReport(*model_, address, report);
+  HandleSwitchReport(*model_, address, report);
 }
 
 void Reconciler::SwitchAnswered(const std::string& address, const WriteResult& result) {
-  TakeWriteResult(*model_, address, result);
+  HandleWriteResult(*model_, address, result);
 }
 
 void Reconciler::SwitchLost(const std::string& address, const std::string& reason) {
-  LoseEndpoint(*model_, address, reason);
+  HandleEndpointLoss(*model_, address, reason);
 }
 
 void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
   const auto found = model_->accelerators.find(accelerator);
   if (found == model_->accelerators.end() || port >= found->second.ports.size()) return;
-  NoteProbed(*model_, found->second.ports[port]);
+  MarkProbed(*model_, found->second.ports[port]);
 }
 
 void Reconciler::TryStore() {
@@ -232,8 +233,8 @@ absl::StatusOr<Plan> Reconciler::PlanFor(const Request& request,
 absl::StatusOr<Plan> Reconciler::PlanOfTenant(const Request& request,
                                               const std::vector<std::string>& etags,
                                               const std::string& tenant) const {
-  ASSIGN_OR_RETURN(const Request confined, Confine(*model_, request, tenant));
-  return TellTenant(*model_, tenant, PlanChecked(confined, etags));
+  ASSIGN_OR_RETURN(const Request restricted, RestrictToTenant(*model_, request, tenant));
+  return RedactForTenant(*model_, tenant, PlanChecked(restricted, etags));
 }
 
 absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
@@ -263,8 +264,8 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   for (auto& [part, drain] : plan.change.drains) {
     if (drain) drain->caller = origin.caller;
   }
-  if (plan.successor) return Succeed(std::move(plan));
-  RETURN_IF_ERROR(Stored(Save(model, plan.change, plan.events)));
+  if (plan.successor) return ReplaceState(std::move(plan));
+  RETURN_IF_ERROR(RefuseIfUnsaved(Save(model, plan.change, plan.events)));
   if (plan.change.fabric) {
     model.SetSavedFabric(*plan.change.fabric);
     EndInitialSync(model);
@@ -279,13 +280,13 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
 }
 
 // As after a restart, every device is read again: nothing known under the old state is trusted.
-absl::Status Reconciler::Succeed(Plan plan) {
+absl::Status Reconciler::ReplaceState(Plan plan) {
   Intent& successor = *plan.successor;
   const Event& event = plan.events.at(0);
   plan.change.events[event.revision] = event;
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
   RETURN_IF_ERROR(Restore(*model, successor));
-  RETURN_IF_ERROR(Stored(Replace(*model_, successor, std::move(plan.change))));
+  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, std::move(plan.change))));
   model->events.stored = model_->events.stored;
   model->events.stored[event.revision] = std::make_shared<const Event>(event);
   model->effects.Report(event);
@@ -293,7 +294,7 @@ absl::Status Reconciler::Succeed(Plan plan) {
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);
   model_ = std::move(model);
   snapshot_ = std::make_shared<const Snapshot>();
-  Begin(*model_);
+  StartDiscovery(*model_);
   return absl::OkStatus();
 }
 
@@ -306,7 +307,7 @@ Intent Reconciler::Export() const {
 void Reconciler::Step() {
   Model& model = *model_;
   ExpireDeadlines(model);
-  ReportBurstIfDue(model);
+  FlushCoalescedEvents(model);
   if (model.touched().empty() && model.events.unsaved.size() == model.events.logged) return;
   if (AllNodesAnswered(model)) EndInitialSync(model);
   DeriveAndSave(model);

@@ -14,8 +14,8 @@ namespace ualink {
 
 struct Model;
 
-// Makes the devices hold what the stored intent asks for. It has no thread and no clock: its owner
-// sets the time, tells it all that has happened, and then calls Step().
+// Makes the devices match the stored intent. It has no thread and no clock: its owner sets the
+// time, passes in all that has happened, and then calls Step().
 class Reconciler {
  public:
   // Stores a new term, and dials the switches that are known. `leader` is the manager's name, if it
@@ -41,14 +41,16 @@ class Reconciler {
   // Probes from this port were answered, so its cable is where it was taken to be.
   void LinkProbed(AcceleratorId accelerator, size_t port);
 
-  // Has the next step store something, and so hold all writes if it cannot, or free them if it can.
+  // Makes the next step test the store. Writes to devices are blocked if it fails, and resume if it
+  // works.
   void TryStore();
 
   // Changes nothing. Call Step() first. The plan is good for Apply() until any other call. With a
   // tenant, the request is that tenant's own.
   absl::StatusOr<Plan> PlanFor(const Request& request, const std::vector<std::string>& etags = {},
                                const std::string& tenant = "") const;
-  // The change is durable when this returns, or else not made. The owner may have added receipts.
+  // The change is durable when this returns, or else not made. The owner may have added idempotency
+  // records to the plan.
   absl::Status Apply(Plan plan, const Origin& origin);
 
   // The parts, vPods and drains, for a backup.
@@ -68,7 +70,7 @@ class Reconciler {
                                    const std::vector<std::string>& etags) const;
   absl::StatusOr<Plan> PlanOfTenant(const Request& request, const std::vector<std::string>& etags,
                                     const std::string& tenant) const;
-  absl::Status Succeed(Plan plan);
+  absl::Status ReplaceState(Plan plan);
 
   std::unique_ptr<Model> model_;
   std::shared_ptr<const Snapshot> snapshot_;

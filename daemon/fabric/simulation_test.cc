@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Drives the reconciler through random changes, faults and crashes, and looks at the devices'
-// tables after every message. UALINK_SEED=N runs one seed, and tells its story;
-// UALINK_SEEDS=N runs the first N.
+// Drives the reconciler through random changes, faults and crashes, and checks the devices' tables
+// after every message. UALINK_SEED=N runs and traces one seed; UALINK_SEEDS=N runs the first N.
 
 #include <gtest/gtest.h>
 
@@ -26,11 +25,12 @@ const Rack kRack{"sim", "ualoe", 3, 2, 3, 2, 3, 1, 400'000'000'000, 1 << 30};
 const Settings kSettings{
     .first_vlan = VlanId(2), .last_vlan = VlanId(6), .key_lifetime = std::chrono::hours(1000)};
 
+// One seed's run: a test bed, the random moves made on it, and what callers have been promised.
 class Scenario {
  public:
   explicit Scenario(uint32_t seed) : bed_(kRack, seed, kSettings) {
     bed_.after_each_message = [this] {
-      for (const Event& event : std::exchange(bed_.events, {})) Tell("  {}", event.text);
+      for (const Event& event : std::exchange(bed_.events, {})) Trace("  {}", event.text);
       NoteWhatLooksDead();
       CheckStillInUse(bed_, in_use_);
       CheckIsolation(bed_, [this](const Path& path) { return IsBeyondReach(path); });
@@ -51,12 +51,12 @@ class Scenario {
     CheckQuietRestart();
     Repair();
     CheckQuietRestart();
-    CheckConverged(bed_, promised_);
+    CheckConverged(bed_, expected_);
 
     TakeOverFromARival();
     MakeMoves(kMovesPerSeed / 5);
     Repair();
-    CheckConverged(bed_, promised_);
+    CheckConverged(bed_, expected_);
   }
 
   // Whether the script was still running when the manager had made so many commits and writes.
@@ -82,7 +82,7 @@ class Scenario {
     bed_.Drain();
     const bool crashed = bed_.effects_left < 0;
     Repair();
-    CheckConverged(bed_, promised_);
+    CheckConverged(bed_, expected_);
     return crashed;
   }
 
@@ -94,9 +94,9 @@ class Scenario {
   using Setter = void (Testbed::*)(int, bool, Condition);
 
   template <typename... Args>
-  void Tell(fmt::format_string<Args...> format, Args&&... args) const {
-    static const bool wanted = std::getenv("UALINK_SEED") != nullptr;
-    if (wanted) fmt::print("{}\n", fmt::format(format, std::forward<Args>(args)...));
+  void Trace(fmt::format_string<Args...> format, Args&&... args) const {
+    static const bool enabled = std::getenv("UALINK_SEED") != nullptr;
+    if (enabled) fmt::print("{}\n", fmt::format(format, std::forward<Args>(args)...));
   }
 
   void MakeMoves(int count) {
@@ -129,7 +129,7 @@ class Scenario {
       bed_.effects_left = 1 + bed_.Random(12);
     } else if (roll < 92) {
       bed_.disk_full = !bed_.disk_full;
-      Tell("disk full: {}", bed_.disk_full);
+      Trace("disk full: {}", bed_.disk_full);
     } else {
       bed_.RunFor(std::chrono::seconds(bed_.Random(60)));
     }
@@ -137,7 +137,7 @@ class Scenario {
 
   bool Change(const Request& request) {
     if (!bed_.Change(request).ok()) return false;
-    KeepTrack(promised_, bed_.last_plan);
+    RecordChange(expected_, bed_.last_plan);
     for (const Loss& loss : bed_.last_plan.losses) {
       if (loss.kind != LossKind::kOpenWindows && loss.kind != LossKind::kForeign) continue;
       for (AcceleratorId id : loss.accelerators) EndJob(id.value());
@@ -166,7 +166,7 @@ class Scenario {
   }
 
   void StartJob(int accelerator) {
-    Tell("a job starts on accelerator {}", accelerator);
+    Trace("a job starts on accelerator {}", accelerator);
     in_use_.jobs[accelerator] = bed_.devices().config(accelerator)->vpod;
     bed_.devices().SetOpenWindows(accelerator, 1);
     bed_.Drain();
@@ -206,7 +206,7 @@ class Scenario {
         ViewOf(accelerator).state != AcceleratorState::kFree) {
       return;
     }
-    Tell("another manager gives accelerator {} a vpod", accelerator);
+    Trace("another manager gives accelerator {} a vpod", accelerator);
     config->fabric = {};
     config->vpod = kForeignVpod;
     config->members.set(accelerator);
@@ -229,7 +229,7 @@ class Scenario {
     if (bed_.devices().tables(index).vlans.contains(vlan) ||
         !in_use_.own_vlans.emplace(index, vlan).second)
       return;
-    Tell("switch {} gets a VLAN {} of its own", index, vlan);
+    Trace("switch {} gets a VLAN {} of its own", index, vlan);
     bed_.EditByHand(index, {.vlans = {{vlan, kOwnVlanName}}});
   }
 
@@ -253,7 +253,7 @@ class Scenario {
         bed_.Random(2) == 0 ? SimulatedRack::End::kNode : SimulatedRack::End::kSwitch;
     const int roll = bed_.Random(3);
     bed_.Drain();
-    Tell("cable {}: odd LLDP of kind {}", cable, roll);
+    Trace("cable {}: odd LLDP of kind {}", cable, roll);
     // It may bring a cable to light that was moved unseen.
     if (!ever_recabled_) paths_to_keep_ = CountPathsInUse();
     SimulatedRack::LldpQuirks quirks{.mac_port_id = roll == 0, .hidden = roll == 1};
@@ -285,7 +285,7 @@ class Scenario {
   ApplyLayout AnyLayout() {
     ApplyLayout layout{.vpods = {{NewName()}}, .prune = bed_.Random(4) > 0};
     layout.vpods[0].encrypted = IsSecret(layout.vpods[0].name);
-    for (const auto& [name, members] : promised_) {
+    for (const auto& [name, members] : expected_) {
       if (bed_.Random(4) > 0) layout.vpods.push_back({.name = name, .encrypted = IsSecret(name)});
     }
     for (int id = 0; id < kRack.accelerators(); ++id) {
@@ -302,7 +302,7 @@ class Scenario {
 
   Request AnyRequest() {
     const int roll = bed_.Random(100);
-    if (roll < 28 || promised_.empty()) {
+    if (roll < 28 || expected_.empty()) {
       const std::string name = NewName();
       return CreateVpod{.name = name, .size = 1 + Any(4), .encrypted = IsSecret(name)};
     }
@@ -310,13 +310,13 @@ class Scenario {
     if (roll < 39) return DrainPart{AnyPart()};
     if (roll < 43) return UndrainPart{AnyPart()};
     if (roll < 46) return ForgetPart{{PartKind::kNode, Rack::NodeName(bed_.Random(kRack.nodes))}};
-    const auto [name, members] = AnyOf(promised_);
+    const auto [name, members] = AnyOf(expected_);
     if (roll < 52) return RotateKey{name};
     if (roll < 62) return DeleteVpod{name};
     if (roll < 72 || members.empty()) return AddMembers{.name = name, .size = 1};
     const MemberList member = {AnyOf(members).value()};
     if (roll < 80) return RemoveMembers{name, member};
-    return MoveMembers{name, AnyOf(promised_).first, member};
+    return MoveMembers{name, AnyOf(expected_).first, member};
   }
 
   void Disturb(std::vector<Device>& devices, Setter set) {
@@ -328,7 +328,7 @@ class Scenario {
                        : roll == 2 ? Condition::kHung
                                    : Condition::kFine;
     static constexpr const char* kWhat[] = {"loses power", "is cut off", "hangs", "works"};
-    Tell("{} {} {}", &devices == &nodes_ ? "node" : "switch", index, kWhat[std::min(roll, 3)]);
+    Trace("{} {} {}", &devices == &nodes_ ? "node" : "switch", index, kWhat[std::min(roll, 3)]);
     if (!device.power)
       &devices == &nodes_ ? ForgetJobsOf(index) : void(in_use_.own_vlans.erase(index));
     (bed_.*set)(index, device.power, device.condition);
@@ -343,7 +343,7 @@ class Scenario {
     const int roll = bed_.Random(11);
     const size_t cable = AnyCable();
     if (roll < 7 || roll >= 9)
-      Tell("cable {}: {}", cable, roll < 4 ? "plug" : roll < 7 ? "LLDP" : "flaps");
+      Trace("cable {}: {}", cable, roll < 4 ? "plug" : roll < 7 ? "LLDP" : "flaps");
     if (roll < 4) return bed_.devices().SetPlugged(cable, bed_.Random(2) == 0);
     if (roll < 7) return bed_.devices().SetLldp(cable, bed_.Random(2) == 0);
     if (roll < 9) return Recable();
@@ -358,7 +358,7 @@ class Scenario {
     const size_t first = AnyCable();
     const auto [a, b] = swap_.value_or(std::pair(first, AnyCable()));
     swap_ = swap_ ? std::nullopt : std::optional(std::pair(a, b));
-    Tell("cables {} and {} are swapped", a, b);
+    Trace("cables {} and {} are swapped", a, b);
     ever_recabled_ = true;
     bed_.devices().SwapCables(a, b);
   }
@@ -371,7 +371,7 @@ class Scenario {
     const int node = bed_.Random(kRack.nodes);
     ForgetJobsOf(node);
     bed_.SetNode(node, false);
-    Tell("node {} is replaced", node);
+    Trace("node {} is replaced", node);
     bed_.devices().ReplaceNode(node);
     bed_.SetNode(node, true);
     nodes_[node] = {};
@@ -390,7 +390,7 @@ class Scenario {
     const int index = bed_.Random(kRack.switches());
     in_use_.own_vlans.erase(index);
     bed_.SetSwitch(index, false);
-    Tell("switch {} is replaced", index);
+    Trace("switch {} is replaced", index);
     bed_.devices().ReplaceSwitch(index);
     bed_.SetSwitch(index, true);
     switches_[index] = {};
@@ -409,7 +409,7 @@ class Scenario {
     }
   }
 
-  void Calm() {
+  void Settle() {
     bed_.Drain();
     bed_.disk_full = false;
     bed_.effects_left = -1;
@@ -418,7 +418,7 @@ class Scenario {
   }
 
   void Repair() {
-    Tell("everything is repaired");
+    Trace("everything is repaired");
     for (int node = 0; node < kRack.nodes; ++node) bed_.SetNode(node, true);
     for (int index = 0; index < kRack.switches(); ++index) bed_.SetSwitch(index, true);
     if (swap_) Recable();
@@ -430,11 +430,11 @@ class Scenario {
         bed_.devices().SetLldpQuirks(cable, end, {});
       }
     }
-    Calm();
+    Settle();
     for (const auto& [part, drain] : Intent(bed_.disk).drains) {
       Require(Change(UndrainPart{{part.kind, drain.name}}), "a drain cannot be lifted");
     }
-    Calm();
+    Settle();
   }
 
   // The manager's machine is given up for lost, but runs on. A new one starts with nothing, or
@@ -450,17 +450,17 @@ class Scenario {
     bed_.RestartManager();
     bed_.Drain();
     if (bed_.Random(2) == 0) Require(bed_.Change(RestoreState{backup}).ok(), "restore failed");
-    Calm();
+    Settle();
     Require(bed_.device_writes == writes, "a manager wrote to a rack that it had not adopted");
     const absl::Status adopted = bed_.Change(AdoptRack{});
     Require(adopted.ok(), std::string(adopted.message()));
-    Calm();
+    Settle();
     // No device holds an empty vPod, so only a backup can tell of one.
-    std::erase_if(promised_, [](const auto& entry) { return entry.second.empty(); });
+    std::erase_if(expected_, [](const auto& entry) { return entry.second.empty(); });
     for (const auto& [name, view] : bed_.snapshot().vpods) {
-      if (view->accelerators.empty()) promised_[name] = {};
+      if (view->accelerators.empty()) expected_[name] = {};
     }
-    CheckConverged(bed_, promised_);
+    CheckConverged(bed_, expected_);
 
     rival.writes_taken = 0;
     for (int move = 0; move < 6; ++move) {
@@ -494,11 +494,11 @@ class Scenario {
   }
 
   void CheckQuietRestart() {
-    Calm();
-    Tell("a quiet restart");
+    Settle();
+    Trace("a quiet restart");
     const int writes = bed_.device_writes;
     bed_.RestartManager();
-    Calm();
+    Settle();
     Require(bed_.device_writes == writes, "a restart into an unchanged fabric wrote to a device");
   }
 
@@ -510,7 +510,7 @@ class Scenario {
   bool ever_recabled_ = false;
   std::set<int> looked_dead_;
   InUse in_use_;
-  Promises promised_;
+  ExpectedVpods expected_;
   int created_ = 0;
 };
 

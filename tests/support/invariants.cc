@@ -26,16 +26,16 @@ void CheckOnlyMembersHadTheKey(const Testbed& bed, const VpodView& vpod) {
 
 }  // namespace
 
-void Require(bool holds, const std::string& complaint) {
-  if (!holds) throw std::runtime_error(complaint);
+void Require(bool holds, const std::string& message) {
+  if (!holds) throw std::runtime_error(message);
 }
 
-void KeepTrack(Promises& promises, const Plan& plan) {
+void RecordChange(ExpectedVpods& expected, const Plan& plan) {
   for (const Difference& difference : plan.differences) {
-    IdSet& members = promises[difference.vpod];
+    IdSet& members = expected[difference.vpod];
     members.insert(difference.added.begin(), difference.added.end());
     for (AcceleratorId id : difference.removed) members.erase(id);
-    if (difference.kind == DifferenceKind::kDelete) promises.erase(difference.vpod);
+    if (difference.kind == DifferenceKind::kDelete) expected.erase(difference.vpod);
   }
 }
 
@@ -61,11 +61,11 @@ void CheckVlans(const Testbed& bed) {
   for (int index = 0; index < bed.devices().rack().switches(); ++index) {
     const auto& vlans = bed.devices().tables(index).vlans;
     for (const auto& [id, vpod] : bed.disk.vpods) {
-      const auto held = vlans.find(vpod.vlan);
-      if (held == vlans.end() || !vpod.live()) continue;
-      if (VpodOfVlanName(bed.disk.fabric.id, held->second).value_or(id) == id) continue;
+      const auto found = vlans.find(vpod.vlan);
+      if (found == vlans.end() || !vpod.live()) continue;
+      if (VpodOfVlanName(bed.disk.fabric.id, found->second).value_or(id) == id) continue;
       Require(false, fmt::format("{} got VLAN {}, which switch {} still holds as {}", vpod.name,
-                                 vpod.vlan, index, held->second));
+                                 vpod.vlan, index, found->second));
     }
   }
 }
@@ -93,18 +93,18 @@ void CheckStillInUse(const Testbed& bed, const InUse& in_use) {
   }
 }
 
-void CheckConverged(const Testbed& bed, const Promises& promises) {
+void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
   const Snapshot& snapshot = bed.snapshot();
   const Rack& rack = bed.devices().rack();
   Require(snapshot.settled() && snapshot.unreachable.empty() && snapshot.kept_out.empty(),
           "the repaired rack is not settled: " + snapshot.writes_held +
               (snapshot.pending.empty() ? "" : snapshot.pending[0].detail));
-  Require(snapshot.vpods.size() == promises.size() && bed.disk.vpods.size() == promises.size(),
+  Require(snapshot.vpods.size() == expected.size() && bed.disk.vpods.size() == expected.size(),
           "the vpods are not those that were acknowledged");
   size_t paths = 0;
   size_t addresses = 0;
   size_t vlans = 0;
-  for (const auto& [name, members] : promises) {
+  for (const auto& [name, members] : expected) {
     const VpodView& view = *snapshot.vpods.at(name);
     Require(view.accelerators == members && view.state == VpodState::kReady &&
                 view.health == VpodHealth::kHealthy,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What must hold of the devices' own tables. Each check throws if it does not.
+// Invariants over the simulated devices' tables. Each check throws if its invariant is broken.
 
 #include <functional>
 #include <map>
@@ -13,7 +13,7 @@
 namespace ualink {
 
 // By name, the members of each vPod that callers were told exists.
-using Promises = std::map<std::string, IdSet>;
+using ExpectedVpods = std::map<std::string, IdSet>;
 
 // What no change may end unless it is forced, and lists it as a loss.
 struct InUse {
@@ -22,10 +22,10 @@ struct InUse {
 };
 inline constexpr char kOwnVlanName[] = "own";
 
-void Require(bool holds, const std::string& complaint);
+void Require(bool holds, const std::string& message);
 
 // Adds a change that the manager has acknowledged.
-void KeepTrack(Promises& promises, const Plan& plan);
+void RecordChange(ExpectedVpods& expected, const Plan& plan);
 
 // No accelerator, even one that cheats, has paths into two vPods, apart from those `excused`.
 void CheckIsolation(const Testbed& bed, const std::function<bool(const Path&)>& excused);
@@ -40,6 +40,6 @@ void CheckStillInUse(const Testbed& bed, const InUse& in_use);
 
 // The vPods are those promised, each with exactly its paths and a key that only its members have
 // had, and nothing else is left. The stored events have no gap.
-void CheckConverged(const Testbed& bed, const Promises& promises);
+void CheckConverged(const Testbed& bed, const ExpectedVpods& expected);
 
 }  // namespace ualink

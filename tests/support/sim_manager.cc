@@ -20,7 +20,7 @@ NodeSlot SlotOf(int node) { return NodeSlot(static_cast<uint16_t>(node)); }
 
 SimManager::SimManager(SimEnvironment& environment, Settings settings, Intent stored)
     : disk(std::move(stored)),
-      shared_(environment),
+      environment_(environment),
       settings_(std::move(settings)),
       nodes_(environment.nodes.size()),
       switches_(environment.switches.size()) {
@@ -33,11 +33,11 @@ SimManager::SimManager(SimEnvironment& environment, Settings settings, Intent st
 void SimManager::RestartManager() {
   CloseSessions();
   for (int index = 0; index < std::ssize(switches_); ++index) {
-    HangUp(shared_.devices.rack().SwitchName(index));
+    HangUp(environment_.devices.rack().SwitchName(index));
   }
   disk_full = false;
   effects_left = -1;
-  reconciler_ = Reconciler::Start(settings_, Intent(disk), *this, shared_.now).value();
+  reconciler_ = Reconciler::Start(settings_, Intent(disk), *this, environment_.now).value();
 }
 
 absl::Status SimManager::Change(const Request& request, const std::vector<std::string>& etags,
@@ -56,102 +56,109 @@ bool SimManager::HasNode(int node) const {
 }
 
 void SimManager::AdmitNode(int node) {
-  NodeHello hello = shared_.devices.Hello(node);
-  hello.certified = shared_.certified;
+  NodeHello hello = environment_.devices.Hello(node);
+  hello.certified = environment_.certified;
   nodes_[node].connected = reconciler_->NodeConnected(hello).ok();
 }
 
 void SimManager::Send(Queue& queue, std::function<void()> message) {
-  if (shared_.InjectFault()) queue.push_back(message);
+  if (environment_.InjectFault()) queue.push_back(message);
   queue.push_back(std::move(message));
 }
 
-void SimManager::Hear(int node, const NodeUpdate& update) {
+void SimManager::QueueReport(int node, const NodeUpdate& update) {
   if (!nodes_[node].connected) return;
-  const auto tell = [this, node, update] {
+  const auto deliver = [this, node, update] {
     if (!reconciler_->NodeUpdated(SlotOf(node), update).ok()) throw std::logic_error("update");
   };
-  Send(nodes_[node].to_manager, tell);
+  Send(nodes_[node].to_manager, deliver);
 }
 
-void SimManager::Hear(int index, const SwitchReport& report) {
+void SimManager::QueueReport(int index, const SwitchReport& report) {
   if (!switches_[index].connected) return;
-  const auto tell = [this, index, report] {
-    reconciler_->SwitchReported(shared_.devices.rack().SwitchName(index), report);
+  const auto deliver = [this, index, report] {
+    reconciler_->SwitchReported(environment_.devices.rack().SwitchName(index), report);
   };
-  Send(switches_[index].to_manager, tell);
+  Send(switches_[index].to_manager, deliver);
 }
 
 // An agent finishes or discards what it has taken before it dials again.
-void SimManager::CutNode(int node) {
-  Line& line = nodes_[node];
-  int left = shared_.nodes[node].power ? shared_.Random(4) : 0;
-  for (; left > 0 && !line.to_device.empty(); --left) RunNext(line.to_device);
-  line.to_device.clear();
-  if (std::exchange(line.connected, false)) {
-    line.to_manager.push_back([this, node] { reconciler_->NodeLost(SlotOf(node)); });
+void SimManager::DisconnectNode(int node) {
+  Connection& connection = nodes_[node];
+  int left = environment_.nodes[node].power ? environment_.Random(4) : 0;
+  for (; left > 0 && !connection.to_device.empty(); --left) RunNext(connection.to_device);
+  connection.to_device.clear();
+  if (std::exchange(connection.connected, false)) {
+    connection.to_manager.push_back([this, node] { reconciler_->NodeLost(SlotOf(node)); });
   }
 }
 
-void SimManager::CutSwitch(int index) {
-  SwitchLine& line = switches_[index];
-  for (auto& write : std::exchange(line.to_device, {})) {
-    if (shared_.Random(2) == 0) line.stragglers.push_back(std::move(write));
+void SimManager::DisconnectSwitch(int index) {
+  SwitchConnection& connection = switches_[index];
+  for (auto& write : std::exchange(connection.to_device, {})) {
+    if (environment_.Random(2) == 0) connection.late_writes.push_back(std::move(write));
   }
-  if (!shared_.switches[index].power) line.stragglers.clear();
-  line.connected = false;
-  line.loss_told = false;
+  if (!environment_.switches[index].power) connection.late_writes.clear();
+  connection.connected = false;
+  connection.loss_reported = false;
 }
 
 void SimManager::ListMoves(Moves& moves) {
   for (int node = 0; node < std::ssize(nodes_); ++node) {
-    Line& line = nodes_[node];
-    if (!line.to_manager.empty()) moves.push_back([&line] { RunNext(line.to_manager); });
-    if (!line.to_device.empty() && shared_.nodes[node].condition != Condition::kHung) {
-      moves.push_back([&line] { RunNext(line.to_device); });
+    Connection& connection = nodes_[node];
+    if (!connection.to_manager.empty())
+      moves.push_back([&connection] { RunNext(connection.to_manager); });
+    if (!connection.to_device.empty() && environment_.nodes[node].condition != Condition::kHung) {
+      moves.push_back([&connection] { RunNext(connection.to_device); });
     }
   }
   for (int index = 0; index < std::ssize(switches_); ++index) ListSwitchMoves(index, moves);
 }
 
 void SimManager::ListSwitchMoves(int index, Moves& moves) {
-  SwitchLine& line = switches_[index];
-  const SimEnvironment::Device& device = shared_.switches[index];
-  const auto address = [this, index] { return shared_.devices.rack().SwitchName(index); };
-  const auto idle = [&] { return line.dialled && !line.connected && line.to_manager.empty(); };
+  SwitchConnection& connection = switches_[index];
+  const SimEnvironment::Device& device = environment_.switches[index];
+  const auto address = [this, index] { return environment_.devices.rack().SwitchName(index); };
+  const auto idle = [&] {
+    return connection.dialled && !connection.connected && connection.to_manager.empty();
+  };
   // A first attempt to connect that succeeds is no loss.
-  if (idle() && !std::exchange(line.loss_told, true) &&
-      (line.election.second > 0 || !device.reachable())) {
-    line.to_manager.push_back([this, address] { reconciler_->SwitchLost(address(), "no route"); });
+  if (idle() && !std::exchange(connection.loss_reported, true) &&
+      (connection.election.second > 0 || !device.reachable())) {
+    connection.to_manager.push_back(
+        [this, address] { reconciler_->SwitchLost(address(), "no route"); });
   }
   const bool hung = device.condition == Condition::kHung;
-  if (idle() && device.reachable() && !(line.claim && hung)) {
-    moves.push_back([this, &line, index, address] {
-      line.connected = true;
-      line.election = {line.term, ++shared_.connections};
-      claims += line.claim;
-      const auto claim = line.claim ? std::optional(line.election) : std::nullopt;
-      reconciler_->SwitchReported(address(), shared_.devices.Connect(index, claim));
+  if (idle() && device.reachable() && !(connection.claim && hung)) {
+    moves.push_back([this, &connection, index, address] {
+      connection.connected = true;
+      connection.election = {connection.term, ++environment_.connections};
+      claims += connection.claim;
+      const auto claim = connection.claim ? std::optional(connection.election) : std::nullopt;
+      reconciler_->SwitchReported(address(), environment_.devices.Connect(index, claim));
     });
   }
-  if (!line.to_manager.empty()) moves.push_back([&line] { RunNext(line.to_manager); });
+  if (!connection.to_manager.empty())
+    moves.push_back([&connection] { RunNext(connection.to_manager); });
   if (hung) return;
-  if (!line.to_device.empty()) moves.push_back([&line] { RunNext(line.to_device); });
-  if (!line.stragglers.empty()) moves.push_back([&line] { RunNext(line.stragglers); });
+  if (!connection.to_device.empty())
+    moves.push_back([&connection] { RunNext(connection.to_device); });
+  if (!connection.late_writes.empty())
+    moves.push_back([&connection] { RunNext(connection.late_writes); });
 }
 
 int SimManager::SwitchAt(const std::string& address) const {
-  return shared_.devices.FindSwitch(address).value();
+  return environment_.devices.FindSwitch(address).value();
 }
 
-bool SimManager::Survives() {
+bool SimManager::CountEffect() {
   if (crashed()) return false;
   if (effects_left > 0) --effects_left;
   return true;
 }
 
 absl::Status SimManager::Commit(const IntentChange& change) {
-  if (disk_full || !Survives()) return absl::InternalError("the disk is full");
+  if (disk_full || !CountEffect()) return absl::InternalError("the disk is full");
   if (change.fabric) disk.fabric = *change.fabric;
   Patch(disk.nodes, change.nodes);
   Patch(disk.switches, change.switches);
@@ -164,17 +171,17 @@ absl::Status SimManager::Commit(const IntentChange& change) {
 
 void SimManager::Configure(NodeSlot slot, const std::string& guid,
                            const AcceleratorConfig& config) {
-  if (!Survives()) return;
+  if (!CountEffect()) return;
   ++device_writes;
   const int node = slot.value();
-  if (!nodes_[node].connected || shared_.Loses(shared_.nodes[node])) return;
+  if (!nodes_[node].connected || environment_.DropsMessage(environment_.nodes[node])) return;
   const auto write = [this, node, guid, config] {
-    SimulatedRack& devices = shared_.devices;
+    SimulatedRack& devices = environment_.devices;
     devices.Configure(node, guid, config);
     const int per_node = devices.rack().accelerators_per_node;
     for (int index = 0; index < per_node; ++index) {
-      const std::optional<AcceleratorConfig>& held = devices.config(node * per_node + index);
-      writes_taken += held && held->stamp == config.stamp && held->fabric == config.fabric;
+      const std::optional<AcceleratorConfig>& applied = devices.config(node * per_node + index);
+      writes_taken += applied && applied->stamp == config.stamp && applied->fabric == config.fabric;
     }
   };
   Send(nodes_[node].to_device, write);
@@ -182,42 +189,44 @@ void SimManager::Configure(NodeSlot slot, const std::string& guid,
 
 void SimManager::CloseSessions() {
   for (int node = 0; node < std::ssize(nodes_); ++node) {
-    CutNode(node);
+    DisconnectNode(node);
     nodes_[node].to_manager.clear();
   }
 }
 
 void SimManager::Dial(const std::string& address, bool claim) {
-  SwitchLine& line = switches_[SwitchAt(address)];
-  line.dialled = true;
-  line.claim = claim;
-  line.term = disk.fabric.term;
-  line.election = {};
+  SwitchConnection& connection = switches_[SwitchAt(address)];
+  connection.dialled = true;
+  connection.claim = claim;
+  connection.term = disk.fabric.term;
+  connection.election = {};
 }
 
 void SimManager::Write(const std::string& address, const TableDelta& delta) {
-  if (!Survives()) return;
+  if (!CountEffect()) return;
   ++device_writes;
   const int index = SwitchAt(address);
-  SwitchLine& line = switches_[index];
-  line.claim = true;
+  SwitchConnection& connection = switches_[index];
+  connection.claim = true;
   // A Set is one call, so it may be lost or late, but it is never repeated on its connection.
-  if (!line.connected || shared_.Loses(shared_.switches[index])) return;
-  line.to_device.push_back([this, &line, index, address, delta, election = line.election] {
-    const WriteResult result = shared_.devices.Write(index, election, delta);
-    writes_taken += result.outcome == WriteResult::Outcome::kDone;
-    if (!line.connected || line.election != election || shared_.Loses(shared_.switches[index]))
-      return;
-    line.to_manager.push_back(
-        [this, address, result] { reconciler_->SwitchAnswered(address, result); });
-    // As the real driver does, to learn whether it has been superseded.
-    if (result.reason == "stale election ID") CutSwitch(index);
-  });
+  if (!connection.connected || environment_.DropsMessage(environment_.switches[index])) return;
+  connection.to_device.push_back(
+      [this, &connection, index, address, delta, election = connection.election] {
+        const WriteResult result = environment_.devices.Write(index, election, delta);
+        writes_taken += result.outcome == WriteResult::Outcome::kDone;
+        if (!connection.connected || connection.election != election ||
+            environment_.DropsMessage(environment_.switches[index]))
+          return;
+        connection.to_manager.push_back(
+            [this, address, result] { reconciler_->SwitchAnswered(address, result); });
+        // As the real driver does, to learn whether it has been superseded.
+        if (result.reason == "stale election ID") DisconnectSwitch(index);
+      });
 }
 
 std::string SimManager::RandomBytes(size_t count) {
   std::string bytes(count, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(shared_.key_random());
+  for (char& byte : bytes) byte = static_cast<char>(environment_.key_random());
   return bytes;
 }
 
@@ -227,7 +236,7 @@ uint64_t SimManager::RevisionMac(const std::string& secret, Revision revision) {
 
 void SimManager::HangUp(const std::string& address) {
   const int index = SwitchAt(address);
-  CutSwitch(index);
+  DisconnectSwitch(index);
   switches_[index].dialled = false;
   switches_[index].to_manager.clear();
 }

@@ -13,14 +13,14 @@
 
 namespace ualink {
 
-// How a device stands with any manager, apart from its power.
+// The state of a device's management connection, apart from its power.
 enum class Condition {
   kFine,
   kCutOff,  // It forwards, but has no management network.
   kHung,    // It keeps its connection and reports, but takes no writes.
 };
 
-// What all the managers of a test bed share.
+// The simulated rack, clock and randomness that all managers of a test bed share.
 struct SimEnvironment {
   struct Device {
     bool power = true;
@@ -31,7 +31,7 @@ struct SimEnvironment {
   };
 
   int Random(int bound) { return static_cast<int>(random() % static_cast<uint32_t>(bound)); }
-  bool Loses(Device& device) {
+  bool DropsMessage(Device& device) {
     const bool lost = InjectFault();
     device.ever_silent |= lost;
     return lost;
@@ -44,15 +44,15 @@ struct SimEnvironment {
   std::vector<Device> switches;
   Time now;
   uint64_t connections = 0;
-  // So many of a hundred messages arrive twice, and as many writes and answers never.
+  // The percentage of messages that are duplicated, and of writes and answers that are lost.
   int fault_percent = 0;
-  // Apart from `random`, so that a seed's story does not depend on how many keys it makes.
+  // Separate from `random`, so that a seed's course does not depend on how many keys it makes.
   std::mt19937 key_random;
   // Nodes show certificates.
   bool certified = false;
 };
 
-// One manager: the real reconciler, its disk, and its lines to the devices.
+// One manager: the real reconciler, with a simulated disk and simulated connections to the devices.
 class SimManager : private Effects {
  public:
   using Moves = std::vector<std::function<void()>>;
@@ -86,29 +86,29 @@ class SimManager : private Effects {
   // Whether the node's one session is with this manager, or has yet to be cleared away.
   bool HasNode(int node) const;
   void AdmitNode(int node);
-  void Hear(int node, const NodeUpdate& update);
-  void Hear(int index, const SwitchReport& report);
-  void CutNode(int node);
-  void CutSwitch(int index);
+  void QueueReport(int node, const NodeUpdate& update);
+  void QueueReport(int index, const SwitchReport& report);
+  void DisconnectNode(int node);
+  void DisconnectSwitch(int index);
   void ListMoves(Moves& moves);
 
  private:
   using Queue = std::deque<std::function<void()>>;
-  struct Line {
+  struct Connection {
     bool connected = false;
     Queue to_device;
     Queue to_manager;
   };
-  struct SwitchLine : Line {
+  struct SwitchConnection : Connection {
     bool dialled = false;
     bool claim = false;
-    bool loss_told = false;
+    bool loss_reported = false;
     Term term;
     SimulatedRack::ElectionId election;
-    Queue stragglers;  // Writes from connections that are gone.
+    Queue late_writes;  // Writes from connections that are gone.
   };
 
-  bool Survives();
+  bool CountEffect();
   void Send(Queue& queue, std::function<void()> message);
   void ListSwitchMoves(int index, Moves& moves);
   int SwitchAt(const std::string& address) const;
@@ -118,16 +118,16 @@ class SimManager : private Effects {
   void CloseSessions() override;
   void Dial(const std::string& address, bool claim) override;
   void Write(const std::string& address, const TableDelta& delta) override;
-  void Reconnect(const std::string& address) override { CutSwitch(SwitchAt(address)); }
+  void Reconnect(const std::string& address) override { DisconnectSwitch(SwitchAt(address)); }
   void HangUp(const std::string& address) override;
   std::string RandomBytes(size_t count) override;
   uint64_t RevisionMac(const std::string& secret, Revision revision) override;
   void Report(const Event& event) override { events.push_back(event); }
 
-  SimEnvironment& shared_;
+  SimEnvironment& environment_;
   Settings settings_;
-  std::vector<Line> nodes_;
-  std::vector<SwitchLine> switches_;
+  std::vector<Connection> nodes_;
+  std::vector<SwitchConnection> switches_;
   std::unique_ptr<Reconciler> reconciler_;
 };
 

@@ -43,13 +43,13 @@ void Testbed::SetNode(int node, bool power, Condition condition) {
   if (Set(nodes[node], power, condition)) devices().SetNodePower(node, power);
   next_dial_[node] = {};
   if (nodes[node].reachable()) return;
-  for (SimManager* manager : Managers()) manager->CutNode(node);
+  for (SimManager* manager : Managers()) manager->DisconnectNode(node);
 }
 
 void Testbed::SetSwitch(int index, bool power, Condition condition) {
   if (Set(switches[index], power, condition)) devices().SetSwitchPower(index, power);
   if (switches[index].reachable()) return;
-  for (SimManager* manager : Managers()) manager->CutSwitch(index);
+  for (SimManager* manager : Managers()) manager->DisconnectSwitch(index);
 }
 
 void Testbed::EditByHand(int index, const TableDelta& delta) {
@@ -66,13 +66,13 @@ void Testbed::StopRival() { rival_.reset(); }
 
 void Testbed::SendNode(int node, bool to_rival) {
   prefers_rival_[node] = to_rival;
-  for (SimManager* manager : Managers()) manager->CutNode(node);
+  for (SimManager* manager : Managers()) manager->DisconnectNode(node);
 }
 
 void Testbed::ListNodeMoves(int node, Moves& moves) {
   const std::vector<SimManager*> managers = Managers();
   if (const auto update = devices().TakeUpdate(node)) {
-    for (SimManager* manager : managers) manager->Hear(node, *update);
+    for (SimManager* manager : managers) manager->QueueReport(node, *update);
   }
   const auto has_node = [&](const SimManager* manager) { return manager->HasNode(node); };
   if (!nodes[node].reachable() || now() < next_dial_[node] ||
@@ -93,7 +93,7 @@ bool Testbed::Deliver() {
   for (int node = 0; node < std::ssize(nodes); ++node) ListNodeMoves(node, moves);
   for (int index = 0; index < std::ssize(switches); ++index) {
     if (const auto report = devices().TakeChanges(index)) {
-      for (SimManager* manager : managers) manager->Hear(index, *report);
+      for (SimManager* manager : managers) manager->QueueReport(index, *report);
     }
   }
   for (SimManager* manager : managers) manager->ListMoves(moves);

@@ -9,15 +9,16 @@
 namespace ualink {
 namespace {
 
-constexpr Duration kQuiet = std::chrono::seconds(2);
-constexpr Duration kLongestBurst = std::chrono::seconds(10);
+constexpr Duration kQuietPeriod = std::chrono::seconds(2);
+constexpr Duration kMaxFlushDelay = std::chrono::seconds(10);
 
 using Ports = std::vector<const Port*>;
 
-void Prolong(Model& model) {
-  Burst& burst = model.burst;
-  if (burst.deadline == kNever) burst.began = model.now;
-  burst.deadline = model.After(std::min(kQuiet, burst.began + kLongestBurst - model.now));
+void DelayFlush(Model& model) {
+  EventCoalescer& coalescer = model.coalescer;
+  if (coalescer.deadline == kNever) coalescer.began = model.now;
+  coalescer.deadline =
+      model.After(std::min(kQuietPeriod, coalescer.began + kMaxFlushDelay - model.now));
 }
 
 // A link may have been forgotten since it changed.
@@ -40,8 +41,8 @@ LinkCount CountLinks(const Node& node) {
   return count;
 }
 
-// The nodes, or the switches, that have no other link than these that is not down.
-std::set<PartId> FindWhole(const Model& model, const Ports& ports, PartKind kind) {
+// The nodes, or the switches, on which all links have changed that were not down already.
+std::set<PartId> FindFullyAffected(const Model& model, const Ports& ports, PartKind kind) {
   std::map<PartId, LinkCount> changed;
   for (const Port* port : ports) {
     if (const std::optional<PartId> part = port->place().Part(kind))
@@ -58,7 +59,7 @@ std::set<PartId> FindWhole(const Model& model, const Ports& ports, PartKind kind
   return whole;
 }
 
-// Switches go by their tray's name if it has no other.
+// If all switches of a tray are among the parts, the tray is named in their place.
 std::vector<std::string> NameParts(const Model& model, const std::set<PartId>& parts,
                                    Event& event) {
   std::set<uint16_t> partial_trays;
@@ -115,11 +116,11 @@ void ReportSingleLinks(Model& model, EventKind kind, const Ports& ports, const c
 }
 
 void ReportLinks(Model& model, EventKind kind, const char* what) {
-  Ports ports = FindPorts(model, model.burst.links[kind]);
+  Ports ports = FindPorts(model, model.coalescer.links[kind]);
   while (!ports.empty()) {
     // When both would explain it, as in a rack that is mostly down, the fewer parts are likelier.
-    const std::set<PartId> switches = FindWhole(model, ports, PartKind::kSwitch);
-    const std::set<PartId> nodes = FindWhole(model, ports, PartKind::kNode);
+    const std::set<PartId> switches = FindFullyAffected(model, ports, PartKind::kSwitch);
+    const std::set<PartId> nodes = FindFullyAffected(model, ports, PartKind::kNode);
     const bool by_node = !nodes.empty() && (switches.empty() || nodes.size() < switches.size());
     const std::set<PartId>& parts = by_node ? nodes : switches;
     if (parts.empty()) return ReportSingleLinks(model, kind, ports, what);
@@ -137,7 +138,7 @@ void ReportLinks(Model& model, EventKind kind, const char* what) {
   }
 }
 
-// `explained`: its links or its own notice have said it already.
+// `explained`: a shutdown notice or an event about its links has already reported the loss.
 void ReportContact(Model& model, Event event, const std::string& name, Contact contact,
                    bool explained, const std::string& why_lost, bool& reported_lost) {
   if (contact == Contact::kLost && !explained && !std::exchange(reported_lost, true)) {
@@ -175,32 +176,32 @@ void ReportDevice(Model& model, PartId part) {
 
 }  // namespace
 
-void GatherLink(Model& model, EventKind kind, const Port& port) {
-  model.burst.links[kind].insert(*port.place().Part(PartKind::kLink));
-  Prolong(model);
+void QueueLinkEvent(Model& model, EventKind kind, const Port& port) {
+  model.coalescer.links[kind].insert(*port.place().Part(PartKind::kLink));
+  DelayFlush(model);
 }
 
-void GatherCarrier(Model& model, const Port& port) {
+void QueueCarrierEvent(Model& model, const Port& port) {
   size_t earlier = 0;
   for (EventKind kind : {EventKind::kLinksDown, EventKind::kLinksFlapped, EventKind::kLinksUp}) {
-    earlier += model.burst.links[kind].erase(*port.place().Part(PartKind::kLink));
+    earlier += model.coalescer.links[kind].erase(*port.place().Part(PartKind::kLink));
   }
   const EventKind up = earlier > 0 ? EventKind::kLinksFlapped : EventKind::kLinksUp;
-  GatherLink(model, port.was_down ? EventKind::kLinksDown : up, port);
-  // A silence that the links explained is news if it outlasts them.
+  QueueLinkEvent(model, port.was_down ? EventKind::kLinksDown : up, port);
+  // A device that stays unreachable after its links return needs an event of its own.
   const Node& node = *port.accelerator->node;
-  if (node.contact == Contact::kLost) GatherDevice(model, PartId::Of(node.slot));
+  if (node.contact == Contact::kLost) QueueDeviceEvent(model, PartId::Of(node.slot));
   const Switch& device = *port.far->owner;
-  if (device.contact == Contact::kLost) GatherDevice(model, PartId::Of(device.position));
+  if (device.contact == Contact::kLost) QueueDeviceEvent(model, PartId::Of(device.position));
 }
 
-void GatherDevice(Model& model, PartId device) {
-  model.burst.devices.insert(device);
-  Prolong(model);
+void QueueDeviceEvent(Model& model, PartId device) {
+  model.coalescer.devices.insert(device);
+  DelayFlush(model);
 }
 
-void ReportBurstIfDue(Model& model) {
-  if (!model.Due(model.burst.deadline)) return;
+void FlushCoalescedEvents(Model& model) {
+  if (!model.Due(model.coalescer.deadline)) return;
   ReportLinks(model, EventKind::kLinksDown, "lost carrier");
   ReportLinks(model, EventKind::kLinksFlapped, "lost carrier and regained it");
   ReportLinks(model, EventKind::kLinksUp, "gained carrier");
@@ -209,8 +210,8 @@ void ReportBurstIfDue(Model& model) {
       model, EventKind::kLinksHeldDown,
       model.settings.observe_only ? "flapped" : "flapped, and will be held down for a while");
   ReportLinks(model, EventKind::kLinksReleased, "stopped flapping, and may be used again");
-  for (const PartId device : model.burst.devices) ReportDevice(model, device);
-  model.burst = {};
+  for (const PartId device : model.coalescer.devices) ReportDevice(model, device);
+  model.coalescer = {};
 }
 
 }  // namespace ualink

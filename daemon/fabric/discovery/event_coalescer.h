@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// A tray's links and switches go down, and come back, over several seconds. This makes one event of
-// that.
+// When a tray fails or returns, its links and switches change over several seconds. This collects
+// such changes until they pause, and then reports them as a few events.
 
 #include "daemon/fabric/model/model.h"
 
 namespace ualink {
 
-void GatherLink(Model& model, EventKind kind, const Port& port);
+void QueueLinkEvent(Model& model, EventKind kind, const Port& port);
 // The link has gone down, or is no longer down.
-void GatherCarrier(Model& model, const Port& port);
+void QueueCarrierEvent(Model& model, const Port& port);
 // A node or switch was lost, or is back.
-void GatherDevice(Model& model, PartId device);
+void QueueDeviceEvent(Model& model, PartId device);
 
-void ReportBurstIfDue(Model& model);
+void FlushCoalescedEvents(Model& model);
 
 }  // namespace ualink

@@ -9,10 +9,10 @@ namespace ualink {
 namespace {
 
 constexpr int kMostDoublings = 6;
-// A link that has kept still for this long starts again from the shortest hold-down.
-constexpr Duration kForgiveness = std::chrono::hours(1);
+// A link that has been stable for this long starts again from the shortest hold-down.
+constexpr Duration kFlapPenaltyLifetime = std::chrono::hours(1);
 
-void Hold(Model& model, Port& port) {
+void StartHoldDown(Model& model, Port& port) {
   HoldDown& hold = model.Edit(port).hold;
   hold.count = RecentHoldDowns(model, port);
   const Duration length = model.settings.flap_hold * (1 << std::min(hold.count, kMostDoublings));
@@ -33,7 +33,7 @@ bool IsDrained(const Model& model, const Port& port) {
 
 }  // namespace
 
-void NoteLoss(Model& model, Port& port) {
+void RecordCarrierLoss(Model& model, Port& port) {
   // Where paths cannot change under traffic, a hold-down would do more harm than the flapping.
   if (!port.accelerator->node->DrainsLive()) return;
   std::erase_if(port.losses, [&](Time loss) {
@@ -41,39 +41,39 @@ void NoteLoss(Model& model, Port& port) {
   });
   port.losses.push_back(model.now);
   if (port.record->hold.active || std::ssize(port.losses) < model.settings.flap_count) return;
-  Hold(model, port);
-  GatherLink(model, EventKind::kLinksHeldDown, port);
+  StartHoldDown(model, port);
+  QueueLinkEvent(model, EventKind::kLinksHeldDown, port);
 }
 
-void ReviewHoldDowns(Model& model, Accelerator& accelerator) {
+void ExpireHoldDowns(Model& model, Accelerator& accelerator) {
   accelerator.hold_deadline = kNever;
   for (Port& port : accelerator.ports) {
     if (!port.record->hold.active) continue;
     if (!model.Due(port.record->hold.until)) {
       accelerator.hold_deadline = std::min(accelerator.hold_deadline, port.record->hold.until);
     } else if (!port.losses.empty()) {
-      Hold(model, port);
+      StartHoldDown(model, port);
     } else {
       model.Edit(port).hold.active = false;
-      GatherLink(model, EventKind::kLinksReleased, port);
+      QueueLinkEvent(model, EventKind::kLinksReleased, port);
     }
   }
   model.Touch(accelerator);
 }
 
 int RecentHoldDowns(const Model& model, const Port& port) {
-  return model.now < port.record->hold.until + kForgiveness ? port.record->hold.count : 0;
+  return model.now < port.record->hold.until + kFlapPenaltyLifetime ? port.record->hold.count : 0;
 }
 
-void AwaitForgiveness(Model& model, Accelerator& accelerator) {
+void ExpireFlapPenalty(Model& model, Accelerator& accelerator) {
   for (const Port& port : accelerator.ports) {
     if (RecentHoldDowns(model, port) == 0) continue;
-    const Time forgiven = model.After(port.record->hold.until + kForgiveness - model.now);
-    accelerator.hold_deadline = std::min(accelerator.hold_deadline, forgiven);
+    const Time expiry = model.After(port.record->hold.until + kFlapPenaltyLifetime - model.now);
+    accelerator.hold_deadline = std::min(accelerator.hold_deadline, expiry);
   }
 }
 
-void WithholdLinks(Model& model, Accelerator& accelerator) {
+void ExcludeLinks(Model& model, Accelerator& accelerator) {
   accelerator.drained = model.drains.contains(PartId::Of(accelerator.id)) ||
                         model.drains.contains(PartId::Of(accelerator.node->slot));
   for (Port& port : accelerator.ports) port.drained = IsDrained(model, port);
@@ -83,9 +83,9 @@ void WithholdLinks(Model& model, Accelerator& accelerator) {
            !port.record->hold.active;
   });
   for (Port& port : accelerator.ports) {
-    const bool withheld = !model.settings.observe_only &&
+    const bool excluded = !model.settings.observe_only &&
                           (port.drained || (port.record->hold.active && has_steady_link));
-    if (std::exchange(port.withheld, withheld) != withheld) model.TouchRoster(accelerator);
+    if (std::exchange(port.excluded, excluded) != excluded) model.TouchGrants(accelerator);
   }
 }
 

@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Decides which links traffic is kept off: those that are drained, and those that flap.
+// Keeps traffic off links that are drained, and off those that flap (a "hold-down").
 
 #include "daemon/fabric/model/model.h"
 
 namespace ualink {
 
 // The port's node saw it lose carrier. Both ends see each loss, so only one is counted.
-void NoteLoss(Model& model, Port& port);
+void RecordCarrierLoss(Model& model, Port& port);
 
-// Ends the hold-downs whose time is up, or doubles them if the link has not kept still.
-void ReviewHoldDowns(Model& model, Accelerator& accelerator);
+// Ends the hold-downs whose time is up, or doubles them if the link has flapped meanwhile.
+void ExpireHoldDowns(Model& model, Accelerator& accelerator);
 
-// How often the link has been held down since it last kept still for an hour.
+// How often the link has been held down since it was last stable for an hour.
 int RecentHoldDowns(const Model& model, const Port& port);
-// Has the accelerator reviewed, and so its view made anew, when that falls to 0 for a link.
-void AwaitForgiveness(Model& model, Accelerator& accelerator);
+// Sets a deadline for when that count returns to 0, so that the accelerator's view is refreshed.
+void ExpireFlapPenalty(Model& model, Accelerator& accelerator);
 
-// Sets `drained` and `withheld`.
-void WithholdLinks(Model& model, Accelerator& accelerator);
+// Sets `drained` and `excluded`.
+void ExcludeLinks(Model& model, Accelerator& accelerator);
 
 }  // namespace ualink

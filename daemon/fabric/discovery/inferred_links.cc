@@ -8,7 +8,8 @@
 namespace ualink {
 namespace {
 
-// Only one end speaks for such a link, and any tenant could send in that port's name.
+// Only the switch vouches for an inferred link, and any tenant could send frames in that port's
+// name. So links are inferred only where there are no tenants, and for idle nodes.
 bool MayInfer(const Model& model, const Node& node) {
   const Settings& settings = model.settings;
   if (node.contact != Contact::kConnected || !node.Lacks(kLldp)) return false;
@@ -18,9 +19,9 @@ bool MayInfer(const Model& model, const Node& node) {
 }
 
 // Where the switches' free ports have seen each name and address.
-class Sightings {
+class FreePortIndex {
  public:
-  explicit Sightings(Model& model) {
+  explicit FreePortIndex(Model& model) {
     for (auto& [position, device] : model.switches) {
       for (auto& [name, port] : device.ports) {
         if (!device.connected() || port.far || !port.seen.carrier) continue;
@@ -28,7 +29,7 @@ class Sightings {
           by_name_.emplace(std::pair(heard.chassis_id, heard.port_id), &port);
         }
         if (port.seen.address) by_address_.emplace(*port.seen.address, &port);
-        // Another manager's entries are evidence. Ours only repeat what we took to be so.
+        // Another manager's static entries are evidence. Our own would only confirm our own guess.
         if (!model.settings.observe_only) continue;
         for (const MacKey& key : port.macs) by_address_.emplace(key.mac, &port);
       }
@@ -54,14 +55,14 @@ class Sightings {
 
 void InferLinks(Model& model) {
   if (model.touched().switches.empty() && model.touched().accelerators.empty()) return;
-  std::optional<Sightings> sightings;
+  std::optional<FreePortIndex> free_ports;
   for (auto& [slot, node] : model.nodes) {
     if (!MayInfer(model, node)) continue;
     for (const auto& [index, accelerator] : node.accelerators) {
       for (Port& port : accelerator->ports) {
         if (port.far || !accelerator->reported || !port.seen.carrier) continue;
-        if (!sightings) sightings.emplace(model);
-        if (SwitchPort* far = sightings->Find(port))
+        if (!free_ports) free_ports.emplace(model);
+        if (SwitchPort* far = free_ports->Find(port))
           Discover(model, port, *far, LinkSource::kSwitch);
       }
     }

@@ -13,7 +13,8 @@
 namespace ualink {
 namespace {
 
-// Lets a switch report its side of a burst before its silence counts.
+// When all of a switch's links go down, it has this long to report that before it is taken to be
+// dead.
 constexpr Duration kProbeDelay = std::chrono::seconds(2);
 
 bool HearEachOther(const Port& port, const SwitchPort& far) {
@@ -41,21 +42,21 @@ Verdict ReviewLink(const Model& model, const Port& port) {
   if (at_node == kAnotherPort) return Verdict::kMoved;
   if (port.continuity == Continuity::kSteady) return Verdict::kKeep;
 
-  // The cable may have been moved, unless an end hears the other. A node can lie about that, so its
-  // word does not count against a stranger. After a start, both ends get time to report.
-  if (at_switch == kStranger) return Verdict::kMoved;
+  // The cable may have been moved, unless an end hears the other. A node can lie about that, so an
+  // unknown port heard by the switch outweighs it. After a start, both ends get time to report.
+  if (at_switch == kUnknownPort) return Verdict::kMoved;
   if (std::max(at_node, at_switch) >= kFarDevice || port.far->owner->contact == Contact::kAwaited ||
       port.accelerator->node->contact == Contact::kAwaited) {
     return Verdict::kKeep;
   }
-  if (at_node == kStranger) return Verdict::kMoved;
+  if (at_node == kUnknownPort) return Verdict::kMoved;
   const bool only_firmware = at_node == kFirmware || at_switch == kFirmware;
   return only_firmware && port.continuity == Continuity::kBroken ? Verdict::kInDoubt
                                                                  : Verdict::kKeep;
 }
 
-// Whether this end keeps its link against another port that it hears. After a loss of carrier, its
-// word alone is not enough: some switches remember a neighbour that has been unplugged.
+// Whether this end keeps its link although it also hears another port. After a loss of carrier both
+// ends must agree, because some switches remember a neighbour that has been unplugged.
 template <typename End>
 bool KeepsItsLink(const End& end, const Port* link) {
   return end.far && FindNeighbor(end, *end.far) &&
@@ -65,7 +66,7 @@ bool KeepsItsLink(const End& end, const Port* link) {
 void UnlinkMoved(Model& model, Port& port) {
   if (!port.record->moved_from)
     model.EditWithoutSaving(port).moved_from = {port.far->owner->position, port.far->seen.name};
-  GatherLink(model, EventKind::kLinksMoved, port);
+  QueueLinkEvent(model, EventKind::kLinksMoved, port);
   Unlink(model, port);
 }
 
@@ -96,7 +97,7 @@ void MatchLink(Model& model, Port& port) {
 // One end hears the other, which hears at least the firmware that may be hiding the first.
 bool IsConfirmed(const Model& model, const Port& port) {
   return Heard(port) && HearsFarSide(port) && HearsFarSide(*port.far) &&
-         HeardAt(model, port) != Sender::kStranger;
+         HeardAt(model, port) != Sender::kUnknownPort;
 }
 
 bool HasPlane(const Accelerator& accelerator, PlaneId plane) {
@@ -109,17 +110,18 @@ std::optional<PlaneId> FreePlane(const Accelerator& accelerator, SwitchPosition 
 }
 
 LinkState StateOf(const Port& port) {
-  const bool node_tells = port.accelerator->reported;
-  const bool switch_tells = port.far && port.far->owner->connected();
-  if (!node_tells && !switch_tells) return LinkState::kUnknown;
-  if ((node_tells && !port.seen.carrier) || (switch_tells && !port.far->seen.carrier)) {
+  const bool node_reports = port.accelerator->reported;
+  const bool switch_reports = port.far && port.far->owner->connected();
+  if (!node_reports && !switch_reports) return LinkState::kUnknown;
+  if ((node_reports && !port.seen.carrier) || (switch_reports && !port.far->seen.carrier)) {
     return LinkState::kDown;
   }
   if (!port.far || ExceedsLanes(port)) return LinkState::kUnverified;
-  if (switch_tells) {
+  if (switch_reports) {
     return Trusted(port) || Carries(*port.far) ? LinkState::kUp : LinkState::kUnverified;
   }
-  // A silent switch is trusted to go on as it was, but not to have come back with its tables.
+  // An unreachable switch is assumed to keep forwarding. But a link that was down may mean that it
+  // has rebooted, and lost its tables.
   const bool was_down = port.state == LinkState::kDown || port.state == LinkState::kUnverified;
   return was_down ? LinkState::kUnverified : LinkState::kUp;
 }
@@ -133,7 +135,7 @@ void UpdateState(Model& model, Port& port) {
   if (!port.far) return;
   const bool down = state == LinkState::kDown;
   if (state != LinkState::kUnknown && std::exchange(port.was_down, down) != down) {
-    GatherCarrier(model, port);
+    QueueCarrierEvent(model, port);
   }
   Switch& device = *port.far->owner;
   device.link_count.Add(old, -1);
@@ -145,14 +147,14 @@ void UpdateState(Model& model, Port& port) {
 }
 
 // Hardware that cannot take a new address under traffic gets back the one that it still has.
-std::optional<PlaneId> HeldPlane(const Port& port) {
+std::optional<PlaneId> AppliedPlane(const Port& port) {
   const Accelerator& accelerator = *port.accelerator;
   const size_t index = port.place().port;
-  if (!accelerator.node->Lacks(kLivePaths) || !accelerator.vpod || !accelerator.held ||
-      index >= accelerator.held->ports.size()) {
+  if (!accelerator.node->Lacks(kLivePaths) || !accelerator.vpod || !accelerator.applied ||
+      index >= accelerator.applied->ports.size()) {
     return std::nullopt;
   }
-  const std::optional<PlaneId> plane = accelerator.held->ports[index].plane;
+  const std::optional<PlaneId> plane = accelerator.applied->ports[index].plane;
   const bool fits =
       plane && SwitchOf(*plane) == port.far->owner->position && !HasPlane(accelerator, *plane);
   return fits ? plane : std::nullopt;
@@ -186,12 +188,12 @@ void CopyReport(const PortReport& report, PortReport& seen) {
 }  // namespace
 
 // A loss of carrier is noted here, because it may be over before the next step.
-void TakePortReport(Port& port, const PortReport& report) {
+void HandlePortReport(Port& port, const PortReport& report) {
   CopyReport(report, port.seen);
   if (!report.carrier) port.continuity = Continuity::kBroken;
 }
 
-void TakePortReport(SwitchPort& port, const PortReport& report) {
+void HandlePortReport(SwitchPort& port, const PortReport& report) {
   CopyReport(report, port.seen);
   if (!report.carrier && port.far) port.far->continuity = Continuity::kBroken;
 }
@@ -208,7 +210,7 @@ void MatchLinks(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) MatchLink(model, port);
 }
 
-void JudgeLinks(Model& model, Accelerator& accelerator) {
+void UpdateLinkStates(Model& model, Accelerator& accelerator) {
   for (Port& port : accelerator.ports) {
     UpdateState(model, port);
     if (!HasCarrier(port)) {
@@ -227,7 +229,7 @@ void JudgeLinks(Model& model, Accelerator& accelerator) {
   if (accelerator.awaited_ports() > 0 && !accelerator.vpod) return;
   for (Port& port : accelerator.ports) {
     if (!port.far || port.record->plane) continue;
-    const std::optional<PlaneId> plane = HeldPlane(port);
+    const std::optional<PlaneId> plane = AppliedPlane(port);
     SetPlane(model, port, plane ? plane : FreePlane(accelerator, port.far->owner->position));
     UpdateState(model, port);  // There may have been no lane left.
   }

@@ -15,9 +15,9 @@
 
 namespace ualink {
 
-// Take in what an end says of itself.
-void TakePortReport(Port& port, const PortReport& report);
-void TakePortReport(SwitchPort& port, const PortReport& report);
+// Records what one end reports.
+void HandlePortReport(Port& port, const PortReport& report);
+void HandlePortReport(SwitchPort& port, const PortReport& report);
 
 // Links a port whose cable has just been found.
 void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source);
@@ -26,7 +26,7 @@ void Discover(Model& model, Port& port, SwitchPort& far, LinkSource source);
 void MatchLinks(Model& model, Accelerator& accelerator);
 
 // Sets each link's state, and gives planes to new links.
-void JudgeLinks(Model& model, Accelerator& accelerator);
+void UpdateLinkStates(Model& model, Accelerator& accelerator);
 
 // As the link was last judged.
 bool HasCarrier(const Port& port);

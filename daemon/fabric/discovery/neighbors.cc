@@ -76,7 +76,7 @@ Sender Classify(const Model& model, const Neighbor& heard, const LldpName& far) 
   if ((same_port || unnamed) && (same_chassis || HasSystemName(heard, far.system_name))) {
     return Sender::kFarDevice;
   }
-  return unnamed ? Sender::kFirmware : Sender::kStranger;
+  return unnamed ? Sender::kFirmware : Sender::kUnknownPort;
 }
 
 }  // namespace ualink

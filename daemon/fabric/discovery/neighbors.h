@@ -52,11 +52,12 @@ bool HasSystemName(const Neighbor& neighbor, const std::string& name);
 Switch* SwitchHeard(const Model& model, const Neighbor& neighbor);
 SwitchPort* SwitchPortHeard(const Model& model, const Neighbor& neighbor);
 
-// What an end of a link hears. Of several senders, the one that is listed last here counts.
+// Who an LLDP neighbour is, compared with the expected far end. Of several, the highest value
+// counts.
 enum class Sender {
   kNobody,
   kFirmware,     // An unknown device that gives a MAC address as its port ID.
-  kStranger,     // Any other unknown port.
+  kUnknownPort,  // Any other unknown port.
   kFarDevice,    // The right device, with a MAC address as its port ID or with a new chassis ID.
   kAnotherPort,  // One that we know.
   kFarEnd,

@@ -75,8 +75,8 @@ absl::Status CheckSlot(const Model& model, const NodeHello& hello) {
                  hello.slot, holder.record->name);
 }
 
-// The records of this node from other slots, which it may leave only if nothing depends on them.
-absl::StatusOr<std::vector<Node*>> FindFormerSelves(Model& model, const NodeHello& hello) {
+// Finds this node's records in other slots. It may move only if no vPod depends on them.
+absl::StatusOr<std::vector<Node*>> FindOldRecords(Model& model, const NodeHello& hello) {
   std::vector<Node*> found;
   for (auto& [slot, other] : model.nodes) {
     if (slot == hello.slot || (other.record->name != hello.name && !SharesHardware(other, hello)))
@@ -119,7 +119,8 @@ absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accele
                  report.index, id, taken->second.node->record->name);
 }
 
-// Its IDs follow from its room, so with more of that a node would take those of the next slots.
+// IDs are slot * capacity + index, so a node that raised its capacity would take the next slots'
+// IDs.
 absl::Status CheckSlotCapacity(uint16_t slot_capacity, uint16_t accelerator_slots,
                                const AcceleratorReport& report) {
   if (accelerator_slots <= slot_capacity && report.index < slot_capacity) return absl::OkStatus();
@@ -166,7 +167,7 @@ void UnlinkAll(Model& model, Accelerator& accelerator) {
   }
 }
 
-void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& report) {
+void UpdatePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& report) {
   if (!accelerator.reported && accelerator.ports.size() != report.ports.size()) {
     UnlinkAll(model, accelerator);
     accelerator.ports = std::vector(report.ports.size(), Port{.accelerator = &accelerator});
@@ -176,15 +177,17 @@ void TakePorts(Model& model, Accelerator& accelerator, const AcceleratorReport& 
     if (seen.index >= accelerator.ports.size()) continue;
     Port& port = accelerator.ports[seen.index];
     model.Set(port, &PortFields::station, seen.station);
-    // A port whose interface is missing for now has no name, and keeps its link.
+    // A port whose interface is missing for now reports no name, and keeps its link.
     if (!seen.port.name.empty()) model.Set(port, &PortFields::name, seen.port.name);
-    if (accelerator.reported && port.seen.carrier && !seen.port.carrier) NoteLoss(model, port);
-    TakePortReport(port, seen.port);
+    if (accelerator.reported && port.seen.carrier && !seen.port.carrier)
+      RecordCarrierLoss(model, port);
+    HandlePortReport(port, seen.port);
   }
 }
 
-// A leaver that drops its write by reconnecting must not be waited for afresh each time.
-void Withdraw(Model& model, Accelerator& accelerator) {
+// For when its node stops reporting it. A leaver keeps its error, or its node could delay the
+// removal for ever by reconnecting.
+void MarkUnreported(Model& model, Accelerator& accelerator) {
   accelerator.reported = false;
   if (!accelerator.leaving) {
     accelerator.write.ClearError();
@@ -195,20 +198,21 @@ void Withdraw(Model& model, Accelerator& accelerator) {
   model.Touch(accelerator);
 }
 
-// Keys may be left out, but not one whose secret came with the write.
-bool Shows(const AcceleratorConfig& held, const AcceleratorConfig& sent) {
-  return held.vpod == sent.vpod && held.members == sent.members &&
-         held.keys.has_value() == sent.keys.has_value() &&
-         (!sent.secret || held.keys->Has(sent.secret->id));
+// Whether the node has applied the write. It may lack keys, but not one whose secret came with it.
+bool IsApplied(const AcceleratorConfig& applied, const AcceleratorConfig& in_flight) {
+  return applied.vpod == in_flight.vpod && applied.members == in_flight.members &&
+         applied.keys.has_value() == in_flight.keys.has_value() &&
+         (!in_flight.secret || applied.keys->Has(in_flight.secret->id));
 }
 
-void TakeConfirmation(Model& model, Accelerator& accelerator) {
-  if (Shows(*accelerator.held, *accelerator.write.in_flight())) return accelerator.write.Reset();
-  NoteTrouble(model, accelerator, "confirms a write that it does not hold; check its driver");
+void HandleConfirmation(Model& model, Accelerator& accelerator) {
+  if (IsApplied(*accelerator.applied, *accelerator.write.in_flight()))
+    return accelerator.write.Reset();
+  SetWriteError(model, accelerator, "confirms a write that it does not hold; check its driver");
   accelerator.write.BackOff(model.After(model.settings.retry_delay));
 }
 
-void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
+void UpdateAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
   if (!node.accelerators.contains(report.index)) {
     const size_t number = IdFor(model, node.slot, node.accelerator_slots, report);
     if (number >= kMaxAccelerators) return;
@@ -219,57 +223,58 @@ void TakeAccelerator(Model& model, Node& node, const AcceleratorReport& report) 
   }
   Accelerator& accelerator = *node.accelerators.at(report.index);
   if (accelerator.record->guid != report.guid) {
-    Withdraw(model, accelerator);
+    MarkUnreported(model, accelerator);
     accelerator.spare = !accelerator.record->guid.empty();
     if (report.config && report.config->fabric != model.fabric->id) {
-      NoteNodeTerm(model, node, report.config->stamp.term);
+      RecordNodeTerm(model, node, report.config->stamp.term);
     }
   }
   model.Set(accelerator, &AcceleratorFields::guid, report.guid);
   model.Set(accelerator, &AcceleratorFields::memory_bytes, report.memory_bytes);
-  TakePorts(model, accelerator, report);
+  UpdatePorts(model, accelerator, report);
   accelerator.reported = true;
   accelerator.open_windows = report.open_windows;
   accelerator.warning = report.warning;
-  accelerator.held = report.config;
+  accelerator.applied = report.config;
   if (report.config && report.config->fabric == model.fabric->id) accelerator.spare = false;
   if (accelerator.write.in_flight() && report.config &&
       report.config->stamp >= accelerator.write.in_flight()->stamp) {
-    TakeConfirmation(model, accelerator);
+    HandleConfirmation(model, accelerator);
   }
   model.Touch(accelerator);
 }
 
-void TakeRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
+void HandleRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
   if (!accelerator.write.in_flight() || accelerator.write.in_flight()->stamp != refusal.stamp)
     return;
-  NoteTrouble(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
+  SetWriteError(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
   accelerator.write.BackOff(model.After(model.settings.retry_delay));
   model.Touch(accelerator);
 }
 
-std::string FindUnaccountedWork(const Model& model, const Node& node) {
+std::string FindConflict(const Model& model, const Node& node) {
   for (const auto& [index, accelerator] : node.accelerators) {
-    if (!accelerator->reported || !accelerator->held) continue;
-    const AcceleratorConfig& held = *accelerator->held;
-    if (held.fabric == model.fabric->id) {
-      if (held.revision <= model.fabric->revision) continue;
-      // Or any tenant could stop all changes to the rack.
+    if (!accelerator->reported || !accelerator->applied) continue;
+    const AcceleratorConfig& applied = *accelerator->applied;
+    if (applied.fabric == model.fabric->id) {
+      if (applied.revision <= model.fabric->revision) continue;
+      // Ignore a forged revision, or any tenant could block all changes to the rack.
       const std::string& secret = model.fabric->mac_secret;
       if (node.certified && !secret.empty() &&
-          held.revision_mac != model.effects.RevisionMac(secret, held.revision))
+          applied.revision_mac != model.effects.RevisionMac(secret, applied.revision))
         continue;
-      return fmt::format("holds revision {} and the state ends at {}", held.revision,
+      return fmt::format("holds revision {} and the state ends at {}", applied.revision,
                          model.fabric->revision);
     }
     if (model.fabric->ownership != Ownership::kNew) continue;
-    return held.vpod == kNoVpod ? fmt::format("already holds accelerator ID {}", held.id)
-                                : fmt::format("already holds vpod {}", Quoted(held.vpod_name));
+    return applied.vpod == kNoVpod
+               ? fmt::format("already holds accelerator ID {}", applied.id)
+               : fmt::format("already holds vpod {}", Quoted(applied.vpod_name));
   }
   return "";
 }
 
-// Call it before the node's record takes the hello in.
+// Call it before the node's record is updated from the hello.
 void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
   Event event{.nodes = {hello.name}};
   const auto is_replaced = [&](const AcceleratorReport& report) {
@@ -291,7 +296,7 @@ void ReportArrival(Model& model, const Node& node, const NodeHello& hello) {
   model.Report(std::move(event));
 }
 
-void TakeShutdownNotice(Model& model, Node& node, bool shutting_down) {
+void HandleShutdownNotice(Model& model, Node& node, bool shutting_down) {
   if (node.record->shut_down == shutting_down) return;
   model.Set(node, &NodeFields::shut_down, shutting_down);
   model.TouchOnly(node);
@@ -302,12 +307,12 @@ void TakeShutdownNotice(Model& model, Node& node, bool shutting_down) {
                 .nodes = {node.record->name}});
 }
 
-void Welcome(Model& model, const NodeHello& hello) {
+void RegisterNode(Model& model, const NodeHello& hello) {
   Node& node = model.nodes[hello.slot];
   node.slot = hello.slot;
   ReportArrival(model, node, hello);
-  if (node.reported_lost) GatherDevice(model, PartId::Of(node.slot));
-  TakeShutdownNotice(model, node, false);
+  if (node.reported_lost) QueueDeviceEvent(model, PartId::Of(node.slot));
+  HandleShutdownNotice(model, node, false);
   if (node.record->name != hello.name) model.SetConflict(node.record->name, "");
   model.Set(node, &NodeFields::name, hello.name);
   if (!hello.chassis_id.empty()) {
@@ -322,9 +327,9 @@ void Welcome(Model& model, const NodeHello& hello) {
   node.versions = hello.versions;
   node.capabilities = hello.capabilities;
   node.contact = Contact::kConnected;
-  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
-  for (const AcceleratorReport& report : hello.accelerators) TakeAccelerator(model, node, report);
-  model.SetConflict(node.record->name, FindUnaccountedWork(model, node));
+  for (const auto& [index, accelerator] : node.accelerators) MarkUnreported(model, *accelerator);
+  for (const AcceleratorReport& report : hello.accelerators) UpdateAccelerator(model, node, report);
+  model.SetConflict(node.record->name, FindConflict(model, node));
   model.kept_out_nodes.erase(node.record->name);
   model.Touch(node);
 }
@@ -332,9 +337,9 @@ void Welcome(Model& model, const NodeHello& hello) {
 absl::Status TryAdmit(Model& model, NodeHello hello) {
   hello.chassis_id = CanonicalChassisId(hello.chassis_id);
   RETURN_IF_ERROR(CheckHello(model, hello));
-  ASSIGN_OR_RETURN(const std::vector<Node*> former, FindFormerSelves(model, hello));
+  ASSIGN_OR_RETURN(const std::vector<Node*> former, FindOldRecords(model, hello));
   for (Node* node : former) RemoveNode(model, *node);
-  Welcome(model, hello);
+  RegisterNode(model, hello);
   return absl::OkStatus();
 }
 
@@ -362,9 +367,9 @@ absl::Status AdmitNode(Model& model, const NodeHello& hello) {
 absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
   for (const auto& [index, accelerator] : node.accelerators) {
     if (std::ranges::count(update.removed, accelerator->record->guid))
-      Withdraw(model, *accelerator);
+      MarkUnreported(model, *accelerator);
     for (const ConfigRefusal& refusal : update.refusals) {
-      if (refusal.guid == accelerator->record->guid) TakeRefusal(model, *accelerator, refusal);
+      if (refusal.guid == accelerator->record->guid) HandleRefusal(model, *accelerator, refusal);
     }
   }
   for (const AcceleratorReport& report : update.accelerators) {
@@ -383,27 +388,27 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
                        other.record->name);
       }
     }
-    TakeAccelerator(model, node, report);
+    UpdateAccelerator(model, node, report);
   }
-  if (update.shutting_down) TakeShutdownNotice(model, node, *update.shutting_down);
-  model.SetConflict(node.record->name, FindUnaccountedWork(model, node));
+  if (update.shutting_down) HandleShutdownNotice(model, node, *update.shutting_down);
+  model.SetConflict(node.record->name, FindConflict(model, node));
   return absl::OkStatus();
 }
 
-void LoseNode(Model& model, Node& node) {
+void HandleNodeLoss(Model& model, Node& node) {
   if (node.contact == Contact::kConnected) node.last_contact = model.now;
   node.contact = Contact::kLost;
-  for (const auto& [index, accelerator] : node.accelerators) Withdraw(model, *accelerator);
-  GatherDevice(model, PartId::Of(node.slot));
+  for (const auto& [index, accelerator] : node.accelerators) MarkUnreported(model, *accelerator);
+  QueueDeviceEvent(model, PartId::Of(node.slot));
   model.Touch(node);
 }
 
-void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble) {
-  if (!accelerator.write.SetError(trouble)) return;
+void SetWriteError(Model& model, Accelerator& accelerator, const std::string& error) {
+  if (!accelerator.write.SetError(error)) return;
   model.Report({.kind = EventKind::kDeviceRefuses,
                 .bad = true,
                 .text = fmt::format("accelerator {} on {} {}", accelerator.id,
-                                    accelerator.node->record->name, trouble),
+                                    accelerator.node->record->name, error),
                 .vpods = VpodsOn(model, PartId::Of(accelerator.id)),
                 .accelerators = {accelerator.id},
                 .nodes = {accelerator.node->record->name}});

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Takes what nodes report into the model.
+// Admits nodes, and updates the model from their reports.
 
 #include "daemon/fabric/model/model.h"
 
@@ -13,12 +13,12 @@ absl::Status AdmitNode(Model& model, const NodeHello& hello);
 // After an error the caller ends the session.
 absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update);
 
-void LoseNode(Model& model, Node& node);
+void HandleNodeLoss(Model& model, Node& node);
 
 // The accelerator refuses its configuration, or does not confirm it.
-void NoteTrouble(Model& model, Accelerator& accelerator, const std::string& trouble);
+void SetWriteError(Model& model, Accelerator& accelerator, const std::string& error);
 
-// Nothing may be in a vPod, or leaving one.
+// No accelerator that is removed may be in a vPod, or leaving one.
 void RemoveAccelerator(Model& model, Accelerator& accelerator);
 void RemoveNode(Model& model, Node& node);
 

@@ -19,9 +19,10 @@ namespace ualink {
 namespace {
 
 constexpr size_t kMaxEndpoints = 2048;
-// So that one node cannot use them all up with addresses where no switch is.
+// Limits the addresses that one node may announce in vain, so that it cannot use up all endpoints.
 constexpr int kMaxUnadmittedOfNode = 256;
-// And so that several cannot keep another's switch from being dialled.
+// Each node gets this many even when the endpoints are used up, so that its switches are still
+// found.
 constexpr int kUnadmittedAlwaysAllowed = 4;
 
 void Report(Model& model, const Switch& device, EventKind kind, std::string text) {
@@ -61,13 +62,13 @@ bool StillAnnounced(const Model& model, const Endpoint& endpoint) {
   return false;
 }
 
-void Lose(Model& model, Switch& device, const std::string& reason) {
+void MarkUnreachable(Model& model, Switch& device, const std::string& reason) {
   if (device.contact == Contact::kLost) return;
   if (device.connected()) device.last_contact = model.now;
   device.contact = Contact::kLost;
   device.why_lost = Printable(reason);
   EndWrite(model, device);
-  GatherDevice(model, PartId::Of(device.position));
+  QueueDeviceEvent(model, PartId::Of(device.position));
   if (!device.record->first_unseen_vpod)
     model.Edit(device).first_unseen_vpod = model.fabric->next_vpod;
   model.Touch(device);
@@ -75,7 +76,7 @@ void Lose(Model& model, Switch& device, const std::string& reason) {
 
 // The switch stays known, but no longer at this endpoint.
 void Detach(Model& model, Endpoint& endpoint, const std::string& reason) {
-  if (endpoint.admitted) Lose(model, *endpoint.admitted, reason);
+  if (endpoint.admitted) MarkUnreachable(model, *endpoint.admitted, reason);
   endpoint.admitted = nullptr;
   model.TouchFabric();
 }
@@ -85,7 +86,7 @@ bool IsHeard(const Switch& device) {
       device.ports, [](const auto& entry) { return entry.second.far && Heard(*entry.second.far); });
 }
 
-SwitchIdentity Complete(SwitchIdentity identity, const Endpoint& endpoint) {
+SwitchIdentity WithConfiguredValues(SwitchIdentity identity, const Endpoint& endpoint) {
   identity.chassis_id = CanonicalChassisId(identity.chassis_id);
   // Its LLDP daemon may be restarting.
   if (identity.chassis_id.empty() && endpoint.admitted) {
@@ -146,7 +147,7 @@ void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const st
 }
 
 // Drops the old address of a switch that now answers at another.
-void Vacate(Model& model, Switch& device, const std::string& new_address) {
+void ReleaseOldAddress(Model& model, Switch& device, const std::string& new_address) {
   const std::string address = device.record->address;
   const auto old = model.endpoints.find(address);
   if (old == model.endpoints.end() || old->second.admitted != &device) return;
@@ -164,7 +165,7 @@ std::string UniqueName(const Model& model, const SwitchIdentity& identity) {
   return DefaultSwitchName(*identity.position);
 }
 
-Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& identity) {
+Switch& AdmitSwitch(Model& model, const std::string& address, const SwitchIdentity& identity) {
   const SwitchPosition position = *identity.position;
   const auto known = model.switches_by_chassis.find(identity.chassis_id);
   if (known != model.switches_by_chassis.end() && known->second->position != position) {
@@ -175,7 +176,7 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
   device.position = position;
   if (endpoint.admitted != &device) {
     Detach(model, endpoint, "another switch answers at its address");
-    Vacate(model, device, address);
+    ReleaseOldAddress(model, device, address);
   }
   endpoint.admitted = &device;
   endpoint.problem.clear();
@@ -201,7 +202,7 @@ Switch& Admit(Model& model, const std::string& address, const SwitchIdentity& id
            fmt::format("{} {} in tray {} slot {}", first ? "found" : "a new switch has replaced",
                        record.name, position.tray, position.slot));
   }
-  if (device.reported_lost) GatherDevice(model, PartId::Of(position));
+  if (device.reported_lost) QueueDeviceEvent(model, PartId::Of(position));
   device.versions = identity.versions;
   device.dialect = identity.dialect;
   device.warnings = identity.warnings;
@@ -220,7 +221,7 @@ bool IsSecondAddress(const Model& model, const std::string& address,
 // The switch that this identity is admitted as, if any.
 Switch* Identify(Model& model, const std::string& address, const SwitchIdentity& reported) {
   Endpoint& endpoint = model.endpoints.at(address);
-  const SwitchIdentity identity = Complete(reported, endpoint);
+  const SwitchIdentity identity = WithConfiguredValues(reported, endpoint);
   if (IsSecondAddress(model, address, identity)) {
     Detach(model, endpoint, "another switch answers at its address");
     HangUp(model, address);
@@ -232,15 +233,15 @@ Switch* Identify(Model& model, const std::string& address, const SwitchIdentity&
       twin->second != endpoint.admitted) {
     reason = fmt::format("{} has the same chassis ID; make it unique", twin->second->record->name);
   }
-  if (reason.empty()) return &Admit(model, address, identity);
+  if (reason.empty()) return &AdmitSwitch(model, address, identity);
   KeepOut(model, endpoint, IsValidName(identity.name) ? identity.name : address, reason);
   return nullptr;
 }
 
-void TakePort(Model& model, Switch& device, const PortReport& report) {
+void UpdateSwitchPort(Model& model, Switch& device, const PortReport& report) {
   SwitchPort* port = device.PortNamed(report.name);
   if (!port) return;
-  TakePortReport(*port, report);
+  HandlePortReport(*port, report);
   model.Touch(*port);
   for (const Neighbor& neighbor : port->seen.neighbors) {
     const auto node = model.nodes_by_chassis.find(neighbor.chassis_id);
@@ -248,7 +249,7 @@ void TakePort(Model& model, Switch& device, const PortReport& report) {
   }
 }
 
-std::string FindUnaccountedWork(const Model& model, const Switch& device) {
+std::string FindConflict(const Model& model, const Switch& device) {
   for (const auto& [vlan, name] : device.vlans) {
     if (!model.settings.InRange(vlan)) continue;
     if (model.fabric->ownership == Ownership::kNew)
@@ -260,30 +261,30 @@ std::string FindUnaccountedWork(const Model& model, const Switch& device) {
   return "";
 }
 
-// A driver learns of some gaps only when it first writes.
-bool OnlyWarnsAnew(const Switch& device, const SwitchIdentity& identity) {
+// A driver discovers some of a switch's limitations only when it first writes.
+bool OnlyWarningsChanged(const Switch& device, const SwitchIdentity& identity) {
   return device.connected() && identity.warnings != device.warnings &&
          CanonicalChassisId(identity.chassis_id) == device.record->chassis_id &&
          identity.versions == device.versions &&
          identity.position.value_or(device.position) == device.position;
 }
 
-void StartAfresh(Model& model, Switch& device, const SwitchReport& report) {
+void ResetForFullReport(Model& model, Switch& device, const SwitchReport& report) {
   EndWrite(model, device);
   ClearTables(device);
   for (auto& [name, port] : device.ports) port.seen = {.name = name};
   const bool was_superseded = device.write.state() == WriteState::kSuperseded;
   device.write.Reset();
   device.term = report.term;
-  // Whoever claimed a switch that this manager has taken before, or that has this state's VLANs,
-  // is a rival and not a past owner.
+  // A spare's higher term comes from its former rack. But if the switch has accepted our term
+  // before, or has our VLANs, a higher term means that another manager is running this rack.
   const bool has_our_vlans = std::ranges::any_of(report.tables.vlans, [&](const auto& entry) {
     return VpodOfVlanName(model.fabric->id, entry.second.value_or("")).has_value();
   });
   device.spare =
       device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric->term);
   if (device.spare && !model.settings.observe_only)
-    NoteSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
+    RecordSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
   if (report.superseded) {
     device.write.Supersede();
     device.write.SetError(fmt::format(
@@ -327,7 +328,7 @@ void DialAnnounced(Model& model, const std::string& management_address, NodeSlot
   Dial(model, *address, {.announced = management_address, .announcer = announcer});
 }
 
-void TakeSwitchReport(Model& model, const std::string& address, const SwitchReport& report) {
+void HandleSwitchReport(Model& model, const std::string& address, const SwitchReport& report) {
   const auto endpoint = model.endpoints.find(address);
   if (endpoint == model.endpoints.end()) return;
   Switch* device = endpoint->second.admitted;
@@ -338,13 +339,13 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
     if (report.superseded && report.term && *report.term < model.fabric->term) {
       return Redial(model, *device);
     }
-    StartAfresh(model, *device, report);
-  } else if (report.identity && device && OnlyWarnsAnew(*device, *report.identity)) {
+    ResetForFullReport(model, *device, report);
+  } else if (report.identity && device && OnlyWarningsChanged(*device, *report.identity)) {
     device->warnings = report.identity->warnings;
     model.TouchOnly(*device);
   } else if (report.identity) {
-    // Who it is decides where its state belongs, so all of that has to be read again.
-    if (device) Lose(model, *device, "its identity changed");
+    // It may now belong at another position, so all of its state has to be read again.
+    if (device) MarkUnreachable(model, *device, "its identity changed");
     return model.effects.Reconnect(address);
   } else if (!device || !device->connected()) {
     return;
@@ -354,23 +355,23 @@ void TakeSwitchReport(Model& model, const std::string& address, const SwitchRepo
            "somebody else changed the tables of " + device->record->name);
   }
 
-  for (const PortReport& port : report.ports) TakePort(model, *device, port);
-  TakeTables(model, *device, report.tables);
+  for (const PortReport& port : report.ports) UpdateSwitchPort(model, *device, port);
+  UpdateTables(model, *device, report.tables);
   if (report.whole || !report.tables.vlans.empty()) {
-    NoteForeignVlans(model, *device);
-    model.SetConflict(device->record->name, FindUnaccountedWork(model, *device));
+    UpdateForeignVlans(model, *device);
+    model.SetConflict(device->record->name, FindConflict(model, *device));
   }
-  EndWriteIfShown(model, *device);
+  EndWriteIfApplied(model, *device);
 }
 
-void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result) {
+void HandleWriteResult(Model& model, const std::string& address, const WriteResult& result) {
   const auto endpoint = model.endpoints.find(address);
   Switch* device = endpoint == model.endpoints.end() ? nullptr : endpoint->second.admitted;
   if (!device || !device->write.in_flight()) return;
   switch (result.outcome) {
     case WriteResult::Outcome::kDone:
       device->write.Acknowledge();
-      return EndWriteIfShown(model, *device);
+      return EndWriteIfApplied(model, *device);
     case WriteResult::Outcome::kUnknown:
       return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);
     case WriteResult::Outcome::kFailed:
@@ -384,11 +385,11 @@ void TakeWriteResult(Model& model, const std::string& address, const WriteResult
   }
 }
 
-void LoseEndpoint(Model& model, const std::string& address, const std::string& reason) {
+void HandleEndpointLoss(Model& model, const std::string& address, const std::string& reason) {
   const auto found = model.endpoints.find(address);
   if (found == model.endpoints.end()) return;
   Endpoint& endpoint = found->second;
-  if (endpoint.admitted) return Lose(model, *endpoint.admitted, reason);
+  if (endpoint.admitted) return MarkUnreachable(model, *endpoint.admitted, reason);
   if (!endpoint.configured && !StillAnnounced(model, endpoint)) return HangUp(model, address);
   if (std::exchange(endpoint.contact, Contact::kLost) == Contact::kLost) return;
   endpoint.problem = Printable(reason);
@@ -402,7 +403,7 @@ void RemoveSwitch(Model& model, Switch& device, const std::string& new_address) 
   for (auto& [name, port] : device.ports) {
     if (port.far) Unlink(model, *port.far);
   }
-  Vacate(model, device, new_address);
+  ReleaseOldAddress(model, device, new_address);
   const SwitchPosition position = device.position;
   model.switches_by_chassis.erase(device.record->chassis_id);
   model.SetConflict(device.record->name, "");
@@ -421,7 +422,7 @@ void Redial(Model& model, Switch& device) {
 }
 
 void ResetSwitch(Model& model, Switch& device, const std::string& reason) {
-  Lose(model, device, reason);
+  MarkUnreachable(model, device, reason);
   const auto endpoint = model.endpoints.find(device.record->address);
   if (endpoint != model.endpoints.end() && endpoint->second.admitted == &device) {
     model.effects.Reconnect(device.record->address);

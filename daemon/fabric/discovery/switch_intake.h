@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Dials switches, and takes what they report into the model.
+// Dials and admits switches, and updates the model from their reports.
 
 #include <string>
 
@@ -15,14 +15,15 @@ void DialKnownSwitches(Model& model);
 // Dials a management address heard over LLDP, if the settings allow it and it is new.
 void DialAnnounced(Model& model, const std::string& management_address, NodeSlot announcer);
 
-void TakeSwitchReport(Model& model, const std::string& address, const SwitchReport& report);
-void TakeWriteResult(Model& model, const std::string& address, const WriteResult& result);
-void LoseEndpoint(Model& model, const std::string& address, const std::string& reason);
+void HandleSwitchReport(Model& model, const std::string& address, const SwitchReport& report);
+void HandleWriteResult(Model& model, const std::string& address, const WriteResult& result);
+void HandleEndpointLoss(Model& model, const std::string& address, const std::string& reason);
 
 // Dials it anew, in the present term.
 void Redial(Model& model, Switch& device);
 
-// With its links. It is dialled no more, unless it is configured or answers at `new_address`.
+// Removes the switch and its links. Its address is dialled no more, unless it is configured or is
+// `new_address`.
 void RemoveSwitch(Model& model, Switch& device, const std::string& new_address = "");
 
 // Stops trusting what is known of the switch, and has its driver start afresh.

@@ -9,15 +9,15 @@
 namespace ualink {
 namespace {
 
-// A device that claims more must not be able to use up the terms.
-constexpr Term kHighestBelievable{uint64_t{1} << 52};
+// Higher terms are ignored, so that a faulty device cannot exhaust the counter.
+constexpr Term kMaxPlausibleTerm{uint64_t{1} << 52};
 
-constexpr Duration kWorstClock = std::chrono::hours(24 * 366);
+constexpr Duration kMaxClockError = std::chrono::hours(24 * 366);
 
-Term Believed(Term term) { return term <= kHighestBelievable ? term : Term(); }
+Term PlausibleTerm(Term term) { return term <= kMaxPlausibleTerm ? term : Term(); }
 
-Term BelievedOfNode(const Model& model, Term term) {
-  return term <= TermOfClock(model.now + kWorstClock) ? term : Term();
+Term PlausibleNodeTerm(const Model& model, Term term) {
+  return term <= TermOfClock(model.now + kMaxClockError) ? term : Term();
 }
 
 }  // namespace
@@ -29,25 +29,25 @@ Term TermOfClock(Time now) {
 Term TermAboveAll(const Model& model) {
   Term highest = std::max({model.fabric->term, model.fabric->term_to_beat, TermOfClock(model.now)});
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (!accelerator.held) continue;
-    const Term term = accelerator.held->stamp.term;
-    highest = std::max(highest,
-                       accelerator.node->certified ? BelievedOfNode(model, term) : Believed(term));
+    if (!accelerator.applied) continue;
+    const Term term = accelerator.applied->stamp.term;
+    highest = std::max(highest, accelerator.node->certified ? PlausibleNodeTerm(model, term)
+                                                            : PlausibleTerm(term));
   }
   for (const auto& [position, device] : model.switches) {
-    highest = std::max(highest, Believed(device.term.value_or(Term())));
+    highest = std::max(highest, PlausibleTerm(device.term.value_or(Term())));
   }
   return highest.Next();
 }
 
-void NoteSpareTerm(Model& model, Term term) {
-  if (Believed(term) < std::max(model.fabric->term, model.fabric->term_to_beat)) return;
+void RecordSpareTerm(Model& model, Term term) {
+  if (PlausibleTerm(term) < std::max(model.fabric->term, model.fabric->term_to_beat)) return;
   model.EditFabric().term_to_beat = term;
 }
 
-void NoteNodeTerm(Model& model, const Node& node, Term term) {
+void RecordNodeTerm(Model& model, const Node& node, Term term) {
   if (model.settings.observe_only) return;
-  NoteSpareTerm(model, node.certified ? BelievedOfNode(model, term) : term);
+  RecordSpareTerm(model, node.certified ? PlausibleNodeTerm(model, term) : term);
 }
 
 void YieldIfSuperseded(Model& model) {
@@ -56,11 +56,12 @@ void YieldIfSuperseded(Model& model) {
   });
   if (2 * refusals <= model.switches.size() || model.fabric->term_to_beat >= model.fabric->term)
     return;
-  // Never lifted: a switch that loses power forgets the other manager, but is no less that one's.
+  // This is never cleared: a switch that loses power forgets the other manager, which still runs
+  // the rack.
   model.SetConflict("most switches", fmt::format("refuse term {}", model.fabric->term));
 }
 
-void OutbidSpares(Model& model) {
+void RaiseTermAboveSpares(Model& model) {
   if (model.fabric->term_to_beat < model.fabric->term || !model.gate.may_write()) return;
   FabricRecord raised = *model.fabric;
   raised.term = std::exchange(raised.term_to_beat, Term()).Next();

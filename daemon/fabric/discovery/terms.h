@@ -7,23 +7,24 @@
 
 namespace ualink {
 
-// Seconds since 1970. That is above the term of any manager that only counted its starts, and of
-// any that took such a term earlier, even if no device can tell of it.
+// The clock as a term, in seconds since 1970. It exceeds the term of any earlier manager, even one
+// that no device remembers.
 Term TermOfClock(Time now);
 
 // Above every term that the state or a device knows of.
 Term TermAboveAll(const Model& model);
 
 // New hardware has seen this term elsewhere, and will refuse a lower one.
-void NoteSpareTerm(Model& model, Term term);
+void RecordSpareTerm(Model& model, Term term);
 
-// The same, on the word of a node. Terms start from the clock, so one far beyond it is made up.
-void NoteNodeTerm(Model& model, const Node& node, Term term);
+// The same, for a term that a node reports. One that is far ahead of the clock is taken to be
+// forged.
+void RecordNodeTerm(Model& model, const Node& node, Term term);
 
-// Holds all writes once most switches refuse the term: the rack is another manager's.
+// Blocks all writes once most switches refuse our term: another manager has taken the rack over.
 void YieldIfSuperseded(Model& model);
 
 // Takes a term above the spare parts', unless the rack may be another manager's.
-void OutbidSpares(Model& model);
+void RaiseTermAboveSpares(Model& model);
 
 }  // namespace ualink

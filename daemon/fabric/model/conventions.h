@@ -13,12 +13,12 @@ namespace ualink {
 // An event of more links than this names only the first.
 inline constexpr size_t kMaxLinksNamed = 16;
 
-// For a switch that has no usable name of its own, or for an empty place.
+// The name of a switch that has no usable one of its own, or of an empty position.
 inline std::string DefaultSwitchName(SwitchPosition position) {
   return fmt::format("{}-sw{}", TrayName(position.tray), position.slot);
 }
 
-// Why a device of another profile is kept out, and how that reason begins.
+// The reason given for keeping out a device of another profile, and its first words.
 inline constexpr char kOtherProfileLead[] = "its profile is";
 inline std::string ExplainOtherProfile(const std::string& its, const std::string& domains) {
   return fmt::format("{} {}, but the domain's is {}; a domain has only one", kOtherProfileLead,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+// Compares two versions of the vPods, for dry runs, events and the status.
+
 #include <map>
 #include <optional>
 #include <vector>

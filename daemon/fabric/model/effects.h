@@ -10,7 +10,7 @@
 
 namespace ualink {
 
-// All that the reconciler does to the world. No method calls back into it.
+// The reconciler's only way to cause I/O. No method may call back into the reconciler.
 class Effects {
  public:
   virtual ~Effects() = default;
@@ -31,7 +31,7 @@ class Effects {
 
   // Unpredictable, and fit for keys.
   virtual std::string RandomBytes(size_t count) = 0;
-  // A number that nobody can work out without the secret.
+  // A keyed hash of the revision.
   virtual uint64_t RevisionMac(const std::string& secret, Revision revision) = 0;
 
   // For the log. The event has no revision if it could not be stored.

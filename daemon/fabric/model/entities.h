@@ -23,8 +23,9 @@ struct Switch;
 struct SwitchPort;
 struct Vpod;
 
+// Whether the manager can reach a node or a switch.
 enum class Contact {
-  kAwaited,  // Not heard from since we began to listen, which was only a moment ago.
+  kAwaited,  // The manager has only just begun to listen, and has not heard from it yet.
   kConnected,
   kLost,
 };
@@ -73,12 +74,13 @@ struct Port {
   std::optional<Time> unheard_since;
   bool was_down = false;  // When its state was last known.
   bool drained = false;
-  bool withheld = false;     // Drained or held down: no traffic is to take it.
-  std::vector<Time> losses;  // Of carrier, lately.
+  bool excluded = false;     // Drained or held down, so no traffic may use it.
+  std::vector<Time> losses;  // Recent losses of carrier.
 
   LinkPlace place() const;
 };
 
+// A position for an accelerator in a node. Its ID stays when the hardware is replaced.
 struct Accelerator {
   AcceleratorId id;
   Node* node = nullptr;
@@ -89,36 +91,39 @@ struct Accelerator {
   std::vector<Port> ports;
   Time link_deadline = kNever;
   Time hold_deadline = kNever;
-  bool drained = false;  // It or its node.
+  bool drained = false;  // It is drained, or its node is.
   bool spare = false;    // It has replaced other hardware, and may have been in another rack.
 
   Vpod* vpod = nullptr;
   Vpod* leaving = nullptr;
 
-  // Its node is connected and lists it. Only then is `held` current.
+  // Its node is connected and lists it. Only then is `applied` current.
   bool reported = false;
-  std::optional<AcceleratorConfig> held;
+  std::optional<AcceleratorConfig> applied;
   DeviceWrite<AcceleratorConfig> write;
 
   // Derived in each step that touches it.
-  AcceleratorConfig wanted;
-  std::vector<Switch*> unconfirmed_switches;  // Worth waiting for, and not done with its ports.
-  std::vector<PlaneId> usable_planes;         // Sorted.
+  AcceleratorConfig desired;
+  // Those that answer, and have yet to program its ports.
+  std::vector<Switch*> unconfirmed_switches;
+  std::vector<PlaneId> usable_planes;  // Sorted.
 
   // The vPod that it may be given access to now.
   Vpod* granted() const { return leaving ? nullptr : vpod; }
   bool responsive() const { return reported && !write.failing(); }
+  // A change waits for it, because it answers or has not had the time to yet.
   bool worth_waiting_for() const;
-  // It is not yet proven cut off from its former vPod, and nobody is waiting for that.
+  // Its removal from its former vPod is unconfirmed, and the vPod has gone on without it.
   bool quarantined() const;
-  // Nobody reports it, and the switches see no link of it up and at least half of them down. That
-  // is a loss of power, after which it holds nothing.
+  // It seems to have lost power, and with that its configuration: its node does not report it, none
+  // of its links is up, and at least half of them are down.
   bool dead() const;
   int awaited_ports() const;
 };
 
 using Members = std::vector<const Accelerator*>;
 
+// A host with accelerators. Its agent dials the manager.
 struct Node {
   NodeSlot slot;
   Persisted<NodeFields> record;
@@ -131,12 +136,13 @@ struct Node {
   bool reported_lost = false;  // An event has said so.
   bool certified = false;
 
-  // Nothing is known of a node that has not been heard since the start.
+  // False for a node that has not connected since the start, whose capabilities are unknown.
   bool Lacks(const char* capability) const;
   bool DrainsLive() const { return !Lacks(kLivePaths) || !Lacks(kLiveDrains); }
   std::string WhyDisconnected() const;
 };
 
+// A switch's port, with its entries in the switch's tables.
 struct SwitchPort {
   Switch* owner = nullptr;
   PortReport seen;
@@ -144,9 +150,10 @@ struct SwitchPort {
   std::optional<VlanId> vlan;
   std::set<MacKey> macs;
   bool in_flight = false;  // Part of an unconfirmed write.
-  bool suspect = false;    // In its owner's `suspects`.
+  bool dirty = false;      // Listed in its switch's `dirty_ports`.
 };
 
+// A position for a switch, with the manager's copy of its tables.
 struct Switch {
   SwitchPosition position;
   Persisted<SwitchRecord> record;
@@ -164,14 +171,14 @@ struct Switch {
   std::map<VlanId, std::string> vlans;
   std::map<MacKey, SwitchPort*> macs;
 
-  // What may differ from the wanted tables.
-  std::vector<SwitchPort*> suspects;
-  bool vlans_suspect = false;
+  // What has to be compared with the desired tables again.
+  std::vector<SwitchPort*> dirty_ports;
+  bool vlans_dirty = false;
 
   DeviceWrite<TableDelta> write;
   std::optional<Term> term;  // The highest that it had seen when it was last read.
   bool spare = false;        // New hardware, which may have been claimed in another rack.
-  bool edited = false;       // By somebody else, since it was last in sync.
+  bool edited = false;       // Somebody else has changed its tables since it was last in sync.
 
   bool connected() const { return contact == Contact::kConnected; }
   bool worth_waiting_for() const {
@@ -181,16 +188,18 @@ struct Switch {
   SwitchPort* PortNamed(const std::string& name);
 };
 
+// A set of accelerators that may reach each other, and no others.
 struct Vpod {
   VpodId id;
   Persisted<VpodRecord> record;
 
   // Derived, and shared by the members' configurations.
-  bool roster_stale = true;
+  bool grants_stale = true;
   MemberSet granted;
-  std::vector<PathException> gaps;  // Planes that some members have and these lack.
+  std::vector<PathException> missing_planes;  // Those that a member lacks, and others have.
 
-  // Of the key that is being handed out. It is lost in a restart, and forgotten once all have it.
+  // The secret of the key that is being distributed. It is never stored, and is dropped once all
+  // members have it.
   std::optional<KeySecret> secret;
   Time key_deadline = kNever;
 
@@ -198,15 +207,15 @@ struct Vpod {
   std::vector<DeviceCondition> key_pending;
   std::shared_ptr<const VpodView> view;
 
-  // What events have said of it.
+  // The state that the last events reported, so that only changes are reported.
   struct {
     bool ready = false;
     std::optional<VpodHealth> health;
     Fraction bandwidth;
     bool below_floor = false;
     Time quiet_until;
-    bool more_to_tell = false;
-  } told;
+    bool deferred = false;
+  } last_reported;
 
   bool live() const { return record->live(); }
 };

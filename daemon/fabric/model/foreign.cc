@@ -15,7 +15,7 @@ bool HasOurAddress(const Switch& device, VlanId vlan) {
   return first != device.macs.end() && first->first.vlan == vlan && OwnerOf(first->first.mac);
 }
 
-// A VLAN may have lost its name, or be on a switch that keeps none.
+// Whether this manager may have created a VLAN that lacks its name. Some switches lose names.
 bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
   const std::optional<VpodId>& unseen = device.record->first_unseen_vpod;
   return !device.record->foreign_vlans.contains(vlan) &&
@@ -32,7 +32,7 @@ bool HasOthersVlans(const Settings& settings, const Switch& device) {
 
 }  // namespace
 
-void NoteForeignVlans(Model& model, Switch& device) {
+void UpdateForeignVlans(Model& model, Switch& device) {
   std::set<VlanId> foreign;
   for (const auto& [vlan, name] : device.vlans) {
     if (model.settings.InRange(vlan) && !name.starts_with(kVlanNamePrefix) &&
@@ -71,12 +71,12 @@ bool InForeignVlan(const Settings& settings, const SwitchPort& port) {
 }
 
 bool HoldsForeignVpod(const Model& model, const Accelerator& accelerator) {
-  const std::optional<AcceleratorConfig>& held = accelerator.held;
-  if (!accelerator.reported || accelerator.vpod || accelerator.leaving || !held ||
-      held->vpod == kNoVpod || held->fabric == model.fabric->id) {
+  const std::optional<AcceleratorConfig>& applied = accelerator.applied;
+  if (!accelerator.reported || accelerator.vpod || accelerator.leaving || !applied ||
+      applied->vpod == kNoVpod || applied->fabric == model.fabric->id) {
     return false;
   }
-  // What an idle spare has brought along from another rack is of no use to anybody.
+  // An idle replacement part may still have a vPod of another rack, which is safe to erase.
   return !accelerator.spare || accelerator.open_windows > 0;
 }
 
@@ -91,7 +91,8 @@ void AddForeignLosses(const Model& model, const std::string& vpod, const IdSet& 
   std::map<std::string, IdSet> taken_from;
   for (AcceleratorId id : joiners) {
     const Accelerator& joiner = model.accelerators.at(id);
-    if (HoldsForeignVpod(model, joiner)) taken_from[DescribeForeignVpod(*joiner.held)].insert(id);
+    if (HoldsForeignVpod(model, joiner))
+      taken_from[DescribeForeignVpod(*joiner.applied)].insert(id);
     for (const Port& port : joiner.ports) {
       if (!port.far || !InForeignVlan(model.settings, *port.far)) continue;
       const VlanId vlan = *port.far->vlan;

@@ -14,7 +14,7 @@
 namespace ualink {
 
 // Call it whenever the switch has reported VLANs.
-void NoteForeignVlans(Model& model, Switch& device);
+void UpdateForeignVlans(Model& model, Switch& device);
 
 bool IsOurVlan(const Settings& settings, const Switch& device, VlanId vlan);
 bool MayBeInVlan(const SwitchPort& port, VlanId vlan);

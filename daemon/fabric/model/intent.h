@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Everything that the manager stores. What each device should hold follows from this alone, so a
-// manager that has just started, and has heard little, wants what the last one wanted.
+// Everything that the manager stores. Each device's desired state follows from this alone, so a
+// manager that has just started asks of the devices exactly what the last one did.
 
 #include <map>
 #include <memory>
@@ -21,7 +21,7 @@ namespace ualink {
 using IdSet = std::set<AcceleratorId>;
 using Labels = std::map<std::string, std::string>;
 
-// Whether the rack is known to be this state's.
+// Whether this state is known to be the one that configured the rack.
 enum class Ownership {
   kNew,       // Not yet: a device that is configured is somebody else's work.
   kOwner,     // It is.
@@ -40,9 +40,9 @@ struct FabricRecord {
   // The term in which it was last restored, adopted or reset. That begins a new history of events,
   // and every accelerator is written to once, so that it refuses the managers from before.
   Term first_term;
-  // Spare parts have brought this term along from another rack.
+  // A replacement part has seen this term in another rack, so the manager must take a higher one.
   Term term_to_beat;
-  // Seals the revisions that nodes are given, so that none can make up a later one.
+  // Key for the MAC on each revision that nodes are given, so that none can forge a later one.
   std::string mac_secret;
   // The event of that restore, adoption or reset. No watcher may resume from an earlier one.
   EventRevision first_event;
@@ -61,7 +61,7 @@ struct SwitchEnd {
 // Keeps a flapping link out of use.
 struct HoldDown {
   bool active = false;
-  Time until;  // Of the present one, or the last.
+  Time until;  // When the current hold-down ends, or the last one ended.
   int count = 0;
 
   bool operator==(const HoldDown&) const = default;
@@ -98,7 +98,8 @@ struct NodeRecord {
   std::string chassis_id;
   std::vector<AcceleratorRecord> accelerators;
   bool shut_down = false;
-  uint16_t slot_capacity = 0;  // For so many accelerators, as it first said with a certificate.
+  // The accelerator slots that it declared when it first authenticated. It may never claim more.
+  uint16_t slot_capacity = 0;
   std::string tenant;
 
   bool operator==(const NodeRecord&) const = default;
@@ -149,7 +150,8 @@ struct VpodRecord {
   Fraction floor;
   std::string tenant;
   std::optional<KeyRecord> encryption;
-  // For a vPod adopted from another manager: what its members' notes say until they are rewritten.
+  // For a vPod adopted from another manager: the fabric ID that its members have until they are
+  // configured again.
   std::optional<FabricId> adopted_from;
 
   bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }

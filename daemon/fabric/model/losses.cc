@@ -10,7 +10,7 @@ namespace ualink {
 namespace {
 
 // A refusal is one line.
-constexpr size_t kMostLossesTold = 4;
+constexpr size_t kMaxLossesListed = 4;
 
 Reason ReasonFor(LossKind kind) {
   switch (kind) {
@@ -45,11 +45,11 @@ void AddFloorLoss(const VpodView& before, const VpodView& after, std::string rem
 
 absl::Status RequireForce(const std::vector<Loss>& losses) {
   if (losses.empty()) return absl::OkStatus();
-  const size_t told = std::min(losses.size(), kMostLossesTold);
+  const size_t listed = std::min(losses.size(), kMaxLossesListed);
   std::string message;
-  for (size_t i = 0; i < told; ++i) message += losses[i].detail + "; ";
-  if (told < losses.size()) {
-    message += fmt::format("and {} more, which --force --dry-run lists; ", losses.size() - told);
+  for (size_t i = 0; i < listed; ++i) message += losses[i].detail + "; ";
+  if (listed < losses.size()) {
+    message += fmt::format("and {} more, which --force --dry-run lists; ", losses.size() - listed);
   }
   const std::string& remedy = losses.front().remedy;
   message += remedy.empty() ? "use --force if that is meant" : remedy + ", or use --force";

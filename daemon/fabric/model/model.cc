@@ -41,7 +41,7 @@ void Model::Touch(const Node& node) {
 void Model::Touch(SwitchPort& port) {
   if (port.far) Touch(*port.far->accelerator);
   TouchOnly(*port.owner);
-  if (!std::exchange(port.suspect, true)) port.owner->suspects.push_back(&port);
+  if (!std::exchange(port.dirty, true)) port.owner->dirty_ports.push_back(&port);
 }
 
 void Model::Touch(Switch& device) {
@@ -50,14 +50,14 @@ void Model::Touch(Switch& device) {
   TouchVpods();
 }
 
-void Model::TouchRoster(const Accelerator& accelerator) {
+void Model::TouchGrants(const Accelerator& accelerator) {
   if (!accelerator.vpod) return;
-  accelerator.vpod->roster_stale = true;
+  accelerator.vpod->grants_stale = true;
   Touch(*accelerator.vpod);
 }
 
 void Model::TouchVlans(Switch& device) {
-  device.vlans_suspect = true;
+  device.vlans_dirty = true;
   TouchOnly(device);
 }
 
@@ -123,7 +123,7 @@ void Unlink(Model& model, Port& port) {
 void SetPlane(Model& model, Port& port, std::optional<PlaneId> plane) {
   if (port.record->plane == plane) return;
   model.Edit(port).plane = plane;
-  model.TouchRoster(*port.accelerator);
+  model.TouchGrants(*port.accelerator);
 }
 
 }  // namespace ualink

@@ -18,7 +18,7 @@ namespace ualink {
 
 inline constexpr size_t kKeptEvents = 10'000;
 
-// An address that is being dialled.
+// An address that the manager dials in search of a switch.
 struct Endpoint {
   Switch* admitted = nullptr;
   std::optional<StaticSwitch> configured;
@@ -31,19 +31,21 @@ struct Endpoint {
   Time deadline = kNever;
 };
 
+// A node that was refused, remembered for the status.
 struct KeptOutNode {
   std::string reason;
   Time expiry;
 };
 
-// News of links and devices that has yet to become events.
-struct Burst {
+// Changes of links and devices that are being collected into events. See event_coalescer.h.
+struct EventCoalescer {
   std::map<EventKind, std::set<PartId>> links;
   std::set<PartId> devices;  // Lost, or back.
   Time began;
   Time deadline = kNever;
 };
 
+// What the next step has to derive again.
 struct Touched {
   std::set<AcceleratorId> accelerators;
   std::set<NodeSlot> nodes;
@@ -72,7 +74,7 @@ struct EventLog {
   ViewMap<EventRevision, Event> stored;
   std::vector<Event> unsaved;
   size_t logged = 0;  // So many of the unsaved went to the log when they could not be stored.
-  bool reported_held = false;  // An event has said that writes are blocked.
+  bool reported_blocked = false;  // An event has said that writes are blocked.
 };
 
 struct Deadlines {
@@ -115,7 +117,7 @@ struct Model {
   Generation generation;  // Of the last write to an accelerator.
   Deadlines deadlines;
   EventLog events;
-  Burst burst;
+  EventCoalescer coalescer;
 
   // A deadline that the reconciler will wake for.
   Time After(Duration delay);
@@ -163,7 +165,7 @@ struct Model {
   void TouchOnly(const Switch& device) { touched_.switches.insert(device.position); }
   void TouchVlans(Switch& device);
   // The accelerator's planes, or their use, have changed, which concerns its whole vPod.
-  void TouchRoster(const Accelerator& accelerator);
+  void TouchGrants(const Accelerator& accelerator);
   void TouchVpods();
   // It is to leave the snapshot.
   void TouchGone(const Vpod& vpod) { touched_.gone_vpods.insert(vpod.record->name); }

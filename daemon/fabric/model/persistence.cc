@@ -83,7 +83,7 @@ NodeRecord RecordOf(const Node& node) {
   return record;
 }
 
-// What the change already has is newer than the model's.
+// Adds the unsaved records, except those that the change has a newer version of.
 template <typename Key, typename Part, typename Record, typename Convert>
 void AddUnsaved(const std::set<Key>& unsaved, const std::map<Key, Part>& parts,
                 std::map<Key, std::optional<Record>>& change, Convert convert) {
@@ -93,10 +93,11 @@ void AddUnsaved(const std::set<Key>& unsaved, const std::map<Key, Part>& parts,
   }
 }
 
-// The store has at most the keys of `present` and of `unsaved`.
+// Writes `records`, and erases every other key that the store may have: those of `present` and
+// `unsaved`.
 template <typename Key, typename Record, typename Present>
-void PutInPlace(const std::map<Key, Record>& records, const Present& present,
-                const std::set<Key>& unsaved, std::map<Key, std::optional<Record>>& change) {
+void ReplaceRecords(const std::map<Key, Record>& records, const Present& present,
+                    const std::set<Key>& unsaved, std::map<Key, std::optional<Record>>& change) {
   change.insert(records.begin(), records.end());
   for (const auto& entry : present) change.try_emplace(entry.first);
   for (const Key& key : unsaved) change.try_emplace(key);
@@ -119,7 +120,7 @@ void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange&
   }
 }
 
-void TakeStoredEvents(Model& model, IntentChange& change) {
+void PublishStoredEvents(Model& model, IntentChange& change) {
   for (auto& [revision, event] : change.events) {
     if (!event) {
       model.events.stored.erase(revision);
@@ -159,7 +160,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
   for (const auto& [id, record] : intent.vpods) {
     RETURN_IF_ERROR(CheckVpod(model, record));
     PutVpod(model, id, record);
-    model.vpods.at(id).told.ready = record.phase == VpodPhase::kConfirmed;
+    model.vpods.at(id).last_reported.ready = record.phase == VpodPhase::kConfirmed;
   }
   for (const auto& [part, drain] : intent.drains) {
     if (std::ranges::count(kPartKinds, part.kind) == 0) {
@@ -181,10 +182,10 @@ void PutVpod(Model& model, VpodId id, const VpodRecord& record) {
     if (accelerator.vpod == &vpod) accelerator.vpod = nullptr;
     model.Touch(accelerator);
   }
-  if (record.phase == VpodPhase::kChanging) vpod.told.ready = false;
+  if (record.phase == VpodPhase::kChanging) vpod.last_reported.ready = false;
   vpod.id = id;
   model.EditWithoutSaving(vpod) = record;
-  vpod.roster_stale = true;
+  vpod.grants_stale = true;
   for (AcceleratorId member : record.members) {
     model.accelerators.at(member).vpod = &vpod;
     if (!record.tenant.empty())
@@ -247,16 +248,16 @@ absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& e
   }
   model.ClearUnsaved();
   model.events.unsaved.clear();
-  TakeStoredEvents(model, change);
+  PublishStoredEvents(model, change);
   return absl::OkStatus();
 }
 
 absl::Status Replace(const Model& model, const Intent& successor, IntentChange change) {
   change.fabric = successor.fabric;
-  PutInPlace(successor.nodes, model.nodes, model.unsaved().nodes, change.nodes);
-  PutInPlace(successor.switches, model.switches, model.unsaved().switches, change.switches);
-  PutInPlace(successor.vpods, model.vpods, model.unsaved().vpods, change.vpods);
-  PutInPlace(successor.drains, model.drains, {}, change.drains);
+  ReplaceRecords(successor.nodes, model.nodes, model.unsaved().nodes, change.nodes);
+  ReplaceRecords(successor.switches, model.switches, model.unsaved().switches, change.switches);
+  ReplaceRecords(successor.vpods, model.vpods, model.unsaved().vpods, change.vpods);
+  ReplaceRecords(successor.drains, model.drains, {}, change.drains);
   if (successor.replaced != model.replaced) change.replaced = successor.replaced;
   return model.effects.Commit(change);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Between the model and the stored records.
+// Loads the model from the stored records, and saves its changes.
 
 #include "daemon/fabric/model/model.h"
 
@@ -13,7 +13,7 @@ absl::Status Restore(Model& model, const Intent& intent);
 // Makes the record the vPod's, and points its members and leavers at it.
 void PutVpod(Model& model, VpodId id, const VpodRecord& record);
 
-// Remembers who has had the node.
+// Records which tenant last used the node.
 void SetTenant(Model& model, Node& node, const std::string& tenant);
 
 // The part's record in the change, to be edited. It starts as the model's.
@@ -29,7 +29,8 @@ Intent IntentOf(const Model& model);
 // Stores `change` and its `events`, and with them whatever else is unsaved. Logs the events.
 absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events = {});
 
-// Stores `successor` in place of all but the receipts and events, to which `change` may add.
+// Stores `successor` in place of everything but the idempotency records and events, to which
+// `change` may add.
 absl::Status Replace(const Model& model, const Intent& successor, IntentChange change);
 
 }  // namespace ualink

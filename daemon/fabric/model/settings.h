@@ -18,6 +18,7 @@ inline constexpr VlanId kDefaultVlan{1};
 inline constexpr VlanId kLowestVlan{2};
 inline constexpr VlanId kHighestVlan{4094};
 
+// A switch that is listed in the configuration, rather than found over LLDP.
 struct StaticSwitch {
   std::string address;
   // These stand in for what the switch reports.
@@ -25,6 +26,7 @@ struct StaticSwitch {
   std::optional<SwitchPosition> position;
 };
 
+// A tenant's quota.
 struct Tenant {
   size_t max_accelerators = 0;
   size_t max_vpods = 0;
@@ -32,6 +34,7 @@ struct Tenant {
   std::set<std::string> nodes;
 };
 
+// What the reconciler needs of the manager's configuration.
 struct Settings {
   std::string domain;
   std::string profile;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What readers see. A snapshot never changes, and shares with the next one all that did not.
+// The read-only state that the API serves. A snapshot never changes, and shares its unchanged parts
+// with the next one.
 
 #include <map>
 #include <memory>
@@ -40,7 +41,7 @@ struct DeviceCondition {
   std::string detail;
 };
 
-// What one end of a link last said of itself.
+// What one end of a link last reported.
 struct EndView {
   bool reported = false;  // Its device answers, so the rest is current.
   bool carrier = false;
@@ -85,7 +86,7 @@ struct AcceleratorView {
   std::vector<LinkView> links;  // By port.
   bool reported = false;        // Its node is connected, and lists it.
   bool drained = false;
-  // What it has yet to confirm of its vPod. Empty also if it is dead, and so sends nothing.
+  // What it has yet to confirm of its vPod. Empty if nothing, or if it has lost power.
   std::string unconfirmed;
   int held_down_links = 0;
   int unchecked_links = 0;  // From a plan alone.
@@ -109,7 +110,7 @@ struct NodeView : DeviceView {
   std::vector<AcceleratorId> accelerators;
   std::vector<std::string> capabilities;
   bool shut_down = false;  // It announced a shutdown, and has not come back.
-  std::string tenant;      // The last that had it, until it is reclaimed.
+  std::string tenant;      // The last tenant that used it, until the operator reclaims it.
 };
 
 struct SwitchView : DeviceView {
@@ -130,7 +131,7 @@ struct VpodView {
   std::vector<DeviceCondition> pending;
   uint32_t open_windows = 0;
   bool below_floor = false;
-  std::vector<AcceleratorId> weak_members;  // Those that put it there.
+  std::vector<AcceleratorId> weak_members;  // The members that put it below its floor.
   std::optional<Time> last_contact;         // Only while its health is unknown.
   std::vector<DeviceCondition> key_pending;
 };

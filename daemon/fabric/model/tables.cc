@@ -12,9 +12,9 @@ std::string VlanPrefix(FabricId fabric) {
   return fmt::format("{}{:08x}-", kVlanNamePrefix, fabric);
 }
 
-bool Shows(const Switch& device, const TableDelta& delta) {
+bool IsApplied(const Switch& device, const TableDelta& delta) {
   for (const auto& [vlan, name] : delta.vlans) {
-    if (name ? !HoldsVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
+    if (name ? !HasVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
   }
   for (const auto& [port, vlan] : delta.access_vlans) {
     if (device.ports.at(port).vlan != vlan) return false;
@@ -53,10 +53,10 @@ bool Carries(const SwitchPort& port) {
   return grant && port.vlan == grant->vlan && port.macs.contains(*grant);
 }
 
-bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name) {
-  const auto held = device.vlans.find(vlan);
-  return held != device.vlans.end() &&
-         (held->second == name || !held->second.starts_with(kVlanNamePrefix));
+bool HasVlan(const Switch& device, VlanId vlan, const std::string& name) {
+  const auto found = device.vlans.find(vlan);
+  return found != device.vlans.end() &&
+         (found->second == name || !found->second.starts_with(kVlanNamePrefix));
 }
 
 void ClearTables(Switch& device) {
@@ -68,7 +68,7 @@ void ClearTables(Switch& device) {
   }
 }
 
-void TakeTables(Model& model, Switch& device, const TableDelta& delta) {
+void UpdateTables(Model& model, Switch& device, const TableDelta& delta) {
   for (const auto& [vlan, name] : delta.vlans) {
     if (name) {
       device.vlans[vlan] = *name;
@@ -100,15 +100,15 @@ void TakeTables(Model& model, Switch& device, const TableDelta& delta) {
 }
 
 void BeginWrite(Model& model, Switch& device, TableDelta delta) {
-  // The suspects that are left are the ports that the delta changes.
-  for (SwitchPort* port : device.suspects) port->in_flight = true;
+  // The ports that are still dirty are those that the delta changes.
+  for (SwitchPort* port : device.dirty_ports) port->in_flight = true;
   device.write.Send(std::move(delta), model.After(model.settings.device_timeout));
   model.effects.Write(device.record->address, *device.write.in_flight());
 }
 
-void EndWriteIfShown(Model& model, Switch& device) {
+void EndWriteIfApplied(Model& model, Switch& device) {
   if (device.write.state() != WriteState::kAcknowledged ||
-      !Shows(device, *device.write.in_flight()))
+      !IsApplied(device, *device.write.in_flight()))
     return;
   EndWrite(model, device);
   if (!device.write.failing()) return;
@@ -118,7 +118,7 @@ void EndWriteIfShown(Model& model, Switch& device) {
 
 void EndWrite(Model& model, Switch& device) {
   if (!device.write.in_flight()) return device.write.End();
-  for (SwitchPort* port : device.suspects) {
+  for (SwitchPort* port : device.dirty_ports) {
     if (std::exchange(port->in_flight, false) && port->far) model.Touch(*port->far->accelerator);
   }
   if (!device.write.in_flight()->vlans.empty()) model.TouchVpods();
@@ -126,7 +126,7 @@ void EndWrite(Model& model, Switch& device) {
   model.TouchVlans(device);
 }
 
-bool MayHoldVlan(const Switch& device, VlanId vlan) {
+bool MayHaveVlan(const Switch& device, VlanId vlan) {
   if (device.record->foreign_vlans.contains(vlan)) return false;
   return device.vlans.contains(vlan) ||
          (device.write.in_flight() && device.write.in_flight()->vlans.contains(vlan));

@@ -18,18 +18,19 @@ std::optional<MacKey> GrantOf(const SwitchPort& port);
 // Whether the port has both.
 bool Carries(const SwitchPort& port);
 
-// Not every switch keeps names, so only that of another vPod's VLAN counts against it.
-bool HoldsVlan(const Switch& device, VlanId vlan, const std::string& name);
+// Whether the switch has the VLAN. Not every switch keeps names, so a different name counts against
+// that only if it is another vPod's.
+bool HasVlan(const Switch& device, VlanId vlan, const std::string& name);
 
 void ClearTables(Switch& device);
-void TakeTables(Model& model, Switch& device, const TableDelta& delta);
+void UpdateTables(Model& model, Switch& device, const TableDelta& delta);
 
 void BeginWrite(Model& model, Switch& device, TableDelta delta);
 // Confirms the write, if the switch has acknowledged it and its reports show it.
-void EndWriteIfShown(Model& model, Switch& device);
+void EndWriteIfApplied(Model& model, Switch& device);
 void EndWrite(Model& model, Switch& device);
 
 // Whether the switch has the VLAN as ours, or may get it from the write on its way.
-bool MayHoldVlan(const Switch& device, VlanId vlan);
+bool MayHaveVlan(const Switch& device, VlanId vlan);
 
 }  // namespace ualink

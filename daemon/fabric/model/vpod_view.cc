@@ -70,7 +70,7 @@ WorstPair FindWorstPair(const std::map<Planes, Group>& groups, size_t ports) {
   return worst;
 }
 
-// Those that lack the paths themselves, and both of a pair that lacks them only together.
+// The members that have too few paths, and both members of a pair that shares too few.
 std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_t ports,
                                     Fraction floor) {
   const auto too_few = [&](size_t paths) {
@@ -91,7 +91,7 @@ std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_
 
 }  // namespace
 
-void JudgeVpod(const Model& model, VpodView& view, std::optional<PartId> without) {
+void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> without) {
   view.below_floor = false;
   view.weak_members.clear();
   std::map<Planes, Group> groups;
@@ -177,7 +177,7 @@ VpodView ViewOfVpod(const Model& model, const Vpod& vpod) {
     view.open_windows += member.open_windows;
   }
   for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).record->name);
-  JudgeVpod(model, view);
+  ComputeHealth(model, view);
   return view;
 }
 

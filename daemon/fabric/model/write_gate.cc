@@ -39,7 +39,7 @@ bool WriteGate::may_claim_switches() const {
   return !observe_only_ && matches_rack() && fabric_.ownership == Ownership::kOwner;
 }
 
-std::string WriteGate::WhyHeld() const {
+std::string WriteGate::WhyBlocked() const {
   switch (state()) {
     case State::kRestored:
       return "this manager's state comes from a backup; run `ualctl adopt` to square it with the "

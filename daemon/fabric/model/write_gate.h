@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The one state machine that says what the manager may do to the rack.
+// Decides whether the manager may write to devices, and whether callers may change its state.
 
 #include <map>
 #include <string>
@@ -12,12 +12,12 @@ namespace ualink {
 
 class WriteGate {
  public:
-  // Where several apply, the first one holds.
+  // Where several apply, the first one counts.
   enum class State {
     kObserving,    // It never writes.
     kRestored,     // Its state is a backup. Only adopt and reset lead on from here.
-    kConflict,     // A device holds work that the state cannot account for.
-    kStoreFailed,  // It has records that it cannot store, and no write may rest on those.
+    kConflict,     // A device has a configuration that this state did not make.
+    kStoreFailed,  // Some records cannot be stored, and no write may depend on unstored ones.
     kInitialSync,  // It has just started. A node that has yet to report may show a conflict.
     kOpen,
   };
@@ -31,19 +31,19 @@ class WriteGate {
   bool SetConflict(const std::string& device, const std::string& evidence);
   bool EndInitialSync();
   bool StoreWorks();
-  // Events that cannot be stored stop no write, since none rests on one.
+  // Unstored events alone block no write, since no write depends on an event.
   void StoreFailed(std::string error, bool has_unsaved_records);
 
   State state() const;
   bool may_write() const { return state() == State::kOpen; }
-  // The state accounts for all that the devices are known to hold, so callers may change it.
+  // The state explains every configuration seen on the devices, so callers may change it.
   bool matches_rack() const { return state() != State::kRestored && state() != State::kConflict; }
   // A claim makes a switch refuse any earlier manager.
   bool may_claim_switches() const;
 
   const std::string& store_error() const { return store_error_; }
   // For the operator. Empty in the states that need no help.
-  std::string WhyHeld() const;
+  std::string WhyBlocked() const;
 
  private:
   const bool observe_only_;

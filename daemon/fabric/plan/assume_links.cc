@@ -16,8 +16,8 @@ constexpr size_t kMaxCables = size_t{1} << 18;
 
 using Ends = std::pair<std::string, std::string>;
 
-// People type plans.
-Ends Folded(const std::string& device, const std::string& port) {
+// Plans are typed by hand, so letter case is ignored.
+Ends LowerCase(const std::string& device, const std::string& port) {
   return {absl::AsciiStrToLower(device), absl::AsciiStrToLower(port)};
 }
 
@@ -26,12 +26,12 @@ struct PortIndex {
   explicit PortIndex(const Model& model) {
     for (const auto& [id, accelerator] : model.accelerators) {
       for (const Port& port : accelerator.ports) {
-        of_nodes[Folded(accelerator.node->record->name, port.record->name)] = &port;
+        of_nodes[LowerCase(accelerator.node->record->name, port.record->name)] = &port;
       }
     }
     for (const auto& [position, device] : model.switches) {
       for (const auto& [name, port] : device.ports)
-        of_switches[Folded(device.record->name, name)] = &port;
+        of_switches[LowerCase(device.record->name, name)] = &port;
     }
   }
 
@@ -52,8 +52,8 @@ absl::StatusOr<NewLinks> FindNewLinks(const Model& model, const AssumeLinks& req
   NewLinks links;
   std::set<const void*> used;
   for (const AssumeLinks::Cable& cable : request.cables) {
-    const auto near = index.of_nodes.find(Folded(cable.node, cable.node_port));
-    const auto far = index.of_switches.find(Folded(cable.switch_name, cable.switch_port));
+    const auto near = index.of_nodes.find(LowerCase(cable.node, cable.node_port));
+    const auto far = index.of_switches.find(LowerCase(cable.switch_name, cable.switch_port));
     if (near == index.of_nodes.end() || far == index.of_switches.end()) {
       return BadCable(Reason::kNotFound, cable,
                       "one of its ends is unknown; start that agent, or list that switch in the "
@@ -144,11 +144,11 @@ void ApplyAssumedLinks(Model& model, const IntentChange& change) {
     PortFields& saved = model.EditWithoutSaving(port);
     saved.plane = record.plane;
     saved.moved_from.reset();
-    model.TouchRoster(*port.accelerator);
+    model.TouchGrants(*port.accelerator);
   });
 }
 
-void NoteProbed(Model& model, Port& port) {
+void MarkProbed(Model& model, Port& port) {
   if (port.record->source != LinkSource::kPlan) return;
   model.Edit(port).source = LinkSource::kPlanAndPing;
   model.Touch(*port.accelerator);

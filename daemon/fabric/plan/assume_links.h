@@ -13,6 +13,6 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AssumeLinks& request);
 // Gives the model the links of the nodes' records in a change that has been stored.
 void ApplyAssumedLinks(Model& model, const IntentChange& change);
 
-void NoteProbed(Model& model, Port& port);
+void MarkProbed(Model& model, Port& port);
 
 }  // namespace ualink

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What all changes have in common: etags, revisions, and being refused while writes are held.
+// What all changes have in common: etags, revisions, and when they are allowed.
 
 #include <string>
 #include <vector>
@@ -15,7 +15,7 @@ namespace ualink {
 
 struct Model;
 
-// All of these differ between states, so that none outlives a lost state directory.
+// Each contains the fabric ID, so that none stays valid after the state directory is lost.
 std::string VpodUid(FabricId fabric, VpodId vpod);
 std::string VpodEtag(FabricId fabric, const VpodRecord& record);
 std::string DomainEtag(const FabricRecord& fabric);

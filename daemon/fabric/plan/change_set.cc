@@ -15,13 +15,14 @@
 namespace ualink {
 namespace {
 
-absl::Status CheckJoiners(const Model& model, const Draft& draft, const Difference& difference) {
+absl::Status CheckJoiners(const Model& model, const VpodChangeSet& changes,
+                          const Difference& difference) {
   for (AcceleratorId id : difference.added) {
     const Vpod* holder = model.accelerators.at(id).vpod;
-    const auto drafted = holder ? draft.find(holder->record->name) : draft.end();
+    const auto changed = holder ? changes.find(holder->record->name) : changes.end();
     const bool released =
-        drafted != draft.end() && !(drafted->second && drafted->second->members.contains(id));
-    RETURN_IF_ERROR(CheckJoiner(model, *draft.at(difference.vpod), id, released));
+        changed != changes.end() && !(changed->second && changed->second->members.contains(id));
+    RETURN_IF_ERROR(CheckJoiner(model, *changes.at(difference.vpod), id, released));
   }
   return absl::OkStatus();
 }
@@ -68,7 +69,7 @@ void AddInterruption(const Model& model, const Vpod& vpod, const Difference& dif
        "stop the programs"});
 }
 
-void NoteInterrupted(const Model& model, const Vpod& vpod, Difference& difference) {
+void FindInterrupted(const Model& model, const Vpod& vpod, Difference& difference) {
   if (difference.added.empty() && difference.removed.empty()) return;
   for (AcceleratorId id : vpod.record->members) {
     if (!difference.removed.contains(id) && model.accelerators.at(id).node->Lacks(kLiveMembers)) {
@@ -145,48 +146,48 @@ absl::StatusOr<std::pair<VpodId, VpodRecord>> NewVpod(const Model& model, const 
 
 }  // namespace
 
-absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
+absl::StatusOr<Plan> PlanChangeSet(const Model& model, const VpodChangeSet& changes) {
   Plan plan{.fabric = *model.fabric};
   std::set<VlanId> vlans;
   for (const auto& [id, vpod] : model.vpods) vlans.insert(vpod.record->vlan);
 
-  for (const auto& [name, wanted] : draft) {
+  for (const auto& [name, target] : changes) {
     const Vpod* vpod = model.FindVpod(name);
     if (vpod && !vpod->live()) {
       return RefuseVpod(Reason::kNameTaken, name,
                         "is still being deleted; wait, or choose another name");
     }
-    if (vpod && wanted && vpod->record->encryption.has_value() != wanted->encryption.has_value()) {
+    if (vpod && target && vpod->record->encryption.has_value() != target->encryption.has_value()) {
       return RefuseVpod(Reason::kInvalidRequest, name,
                         "is {}encrypted, and that cannot change; say so, or delete it first",
-                        wanted->encryption ? "not " : "");
+                        target->encryption ? "not " : "");
     }
     std::optional<Difference> difference =
-        Compare(vpod ? &*vpod->record : nullptr, wanted ? &*wanted : nullptr);
+        Compare(vpod ? &*vpod->record : nullptr, target ? &*target : nullptr);
     if (!difference) {
       plan.vpods.push_back(*vpod->view);
       continue;
     }
-    RETURN_IF_ERROR(CheckJoiners(model, draft, *difference));
-    if (model.settings.insecure && wanted && wanted->encryption &&
+    RETURN_IF_ERROR(CheckJoiners(model, changes, *difference));
+    if (model.settings.insecure && target && target->encryption &&
         (!vpod || !difference->added.empty())) {
       return RefuseKeyInPlainText(name);
     }
     AddWindowLosses(model, *difference, plan);
     AddForeignLosses(model, name, difference->added, plan.losses);
     if (vpod) {
-      NoteInterrupted(model, *vpod, *difference);
+      FindInterrupted(model, *vpod, *difference);
       AddInterruption(model, *vpod, *difference, plan);
     }
     ASSIGN_OR_RETURN(auto changed,
                      vpod ? std::pair(vpod->id, *vpod->record) : NewVpod(model, name, vlans, plan));
     auto& [id, record] = changed;
     ChangeMembers(model, record, *difference);
-    if (wanted) {
-      record.labels = wanted->labels;
-      record.floor = wanted->floor;
-      record.tenant = wanted->tenant;
-      if (!vpod) record.encryption = wanted->encryption;
+    if (target) {
+      record.labels = target->labels;
+      record.floor = target->floor;
+      record.tenant = target->tenant;
+      if (!vpod) record.encryption = target->encryption;
     }
     record.revision = TakeRevision(plan);
     const VpodView& view = plan.vpods.emplace_back(PreviewVpod(model, id, record));
@@ -195,13 +196,13 @@ absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft) {
     plan.events.push_back(EventOf(*difference));
     plan.differences.push_back(*std::move(difference));
   }
-  RETURN_IF_ERROR(CheckTenancy(model, draft, plan));
+  RETURN_IF_ERROR(CheckTenancy(model, changes, plan));
   return plan;
 }
 
-// Goes round the range, so that a VLAN rests as long as it can.
+// Cycles through the range, so that a VLAN is reused as late as possible.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken) {
-  const auto held = [&](VlanId vlan) {
+  const auto on_a_switch = [&](VlanId vlan) {
     return std::ranges::any_of(model.switches, [&](const auto& entry) {
       return entry.second.vlans.contains(vlan) || entry.second.record->foreign_vlans.contains(vlan);
     });
@@ -210,7 +211,7 @@ std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set
   const uint64_t count = model.settings.last_vlan.value() - first + 1;
   for (uint64_t i = 0; i < count; ++i) {
     const VlanId vlan(static_cast<uint16_t>(first + (vpod.value() - 1 + i) % count));
-    if (!taken.contains(vlan) && !held(vlan)) return vlan;
+    if (!taken.contains(vlan) && !on_a_switch(vlan)) return vlan;
   }
   return std::nullopt;
 }

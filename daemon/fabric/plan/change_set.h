@@ -16,12 +16,12 @@ namespace ualink {
 
 // By name, the vPods that a request concerns. Only members, labels, floor, tenant and encryption
 // count, and no accelerator is in two of them. An empty value deletes the vPod.
-using Draft = std::map<std::string, std::optional<VpodRecord>>;
+using VpodChangeSet = std::map<std::string, std::optional<VpodRecord>>;
 
-// Checks who joins and who leaves. The plan has a view of each vPod of the draft.
-absl::StatusOr<Plan> PlanDraft(const Model& model, const Draft& draft);
+// Checks who joins and who leaves. The plan has a view of each vPod in the change set.
+absl::StatusOr<Plan> PlanChangeSet(const Model& model, const VpodChangeSet& changes);
 
-// One that is not `taken`, and that no switch is known to hold.
+// A VLAN that is not `taken`, and that no switch is known to have.
 std::optional<VlanId> ChooseVlan(const Model& model, VpodId vpod, const std::set<VlanId>& taken);
 
 }  // namespace ualink

@@ -13,8 +13,8 @@
 namespace ualink {
 namespace {
 
-Loss Cut(const PartName& part, const Vpod& vpod, IdSet accelerators, const std::string& how,
-         std::string remedy) {
+Loss TrafficLoss(const PartName& part, const Vpod& vpod, IdSet accelerators, const std::string& how,
+                 std::string remedy) {
   return {
       LossKind::kTraffic, vpod.record->name, std::move(accelerators),
       fmt::format("{}: that would cut vpod {}: {}", Label(part), Quoted(vpod.record->name), how),
@@ -27,7 +27,7 @@ std::optional<Loss> FindInterruption(const Model& model, const PartName& part, c
   });
   if (member == vpod.record->members.end() || !MayBeBusy(model, vpod.record->members))
     return std::nullopt;
-  return Cut(
+  return TrafficLoss(
       part, vpod, {},
       model.accelerators.at(*member).node->record->name + " cannot change paths under traffic",
       "stop the programs");
@@ -41,13 +41,14 @@ std::optional<Loss> FindCut(const Model& model, const PartName& name, PartId par
     return member.dead() || (PartId::Of(id) != part && PartId::Of(member.node->slot) != part);
   });
   if (!on_part.empty()) {
-    return Cut(name, vpod, on_part, fmt::format("its members {} are there", FormatIds(on_part)),
-               "remove them");
+    return TrafficLoss(name, vpod, on_part,
+                       fmt::format("its members {} are there", FormatIds(on_part)), "remove them");
   }
   if (const auto pair = FindPairCutBy(model, vpod.record->members, part)) {
-    return Cut(name, vpod, {pair->first, pair->second},
-               fmt::format("accelerators {} and {} have no other path", pair->first, pair->second),
-               "repair or undrain one");
+    return TrafficLoss(
+        name, vpod, {pair->first, pair->second},
+        fmt::format("accelerators {} and {} have no other path", pair->first, pair->second),
+        "repair or undrain one");
   }
   return FindInterruption(model, name, vpod);
 }
@@ -75,7 +76,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, Pa
   for (const std::string& name : VpodsOn(model, part)) {
     const Vpod& vpod = *model.FindVpod(name);
     VpodView& after = plan.vpods.emplace_back(*vpod.view);
-    JudgeVpod(model, after, part);
+    ComputeHealth(model, after, part);
     if (!is_new) continue;
     if (const std::optional<Loss> cut = FindCut(model, request.part, part, vpod))
       plan.losses.push_back(*cut);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+// Plans drains, which take the traffic off a part before it is serviced.
+
 #include "absl/status/statusor.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/plan/requests.h"

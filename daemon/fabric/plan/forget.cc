@@ -18,11 +18,11 @@ absl::Status InUse(const PartName& part, const std::string& why) {
   return Refuse(Reason::kPartInUse, fmt::format("{}: cannot be forgotten: {}", Label(part), why));
 }
 
-bool Holds(PartId part, SwitchPosition position) {
+bool Contains(PartId part, SwitchPosition position) {
   return part == PartId::Of(position) || part == PartId::Tray(position.tray);
 }
 
-bool Holds(PartId part, const Accelerator& accelerator) {
+bool Contains(PartId part, const Accelerator& accelerator) {
   return part == PartId::Of(accelerator.id) || part == PartId::Of(accelerator.node->slot);
 }
 
@@ -31,10 +31,10 @@ absl::Status CheckGone(const Model& model, const PartName& name, PartId part) {
   bool answers = part.kind == PartKind::kNode && node != model.nodes.end() &&
                  node->second.contact != Contact::kLost;
   for (const auto& [position, device] : model.switches) {
-    answers |= Holds(part, position) && device.contact != Contact::kLost;
+    answers |= Contains(part, position) && device.contact != Contact::kLost;
   }
   for (const auto& [id, accelerator] : model.accelerators) {
-    answers |= Holds(part, accelerator) &&
+    answers |= Contains(part, accelerator) &&
                (accelerator.reported || accelerator.node->contact == Contact::kAwaited);
   }
   if (answers) return InUse(name, "it is not known to be gone; take it out of the rack first");
@@ -45,7 +45,7 @@ absl::Status CheckGone(const Model& model, const PartName& name, PartId part) {
   return absl::OkStatus();
 }
 
-// Its quarantine ends with it.
+// Plans the removal of an accelerator, which also ends its quarantine.
 absl::Status PlanAccelerator(const PartName& name, const Accelerator& accelerator, Plan& plan) {
   if (accelerator.vpod) {
     return InUse(name, fmt::format("accelerator {} is in vpod {}; remove it from there first",
@@ -64,13 +64,13 @@ absl::Status PlanAccelerator(const PartName& name, const Accelerator& accelerato
   return absl::OkStatus();
 }
 
-// A drain goes with its part. That of a cable belongs to the port, which stays.
-bool GoesWith(const Model& model, PartId drain, PartId part) {
+// Whether the drain is forgotten with the part. A link's drain stays, because the port does.
+bool IsForgottenWith(const Model& model, PartId drain, PartId part) {
   if (drain == part) return part.kind != PartKind::kLink;
-  if (drain.kind == PartKind::kSwitch) return Holds(part, {drain.major, drain.minor});
+  if (drain.kind == PartKind::kSwitch) return Contains(part, {drain.major, drain.minor});
   const auto accelerator = model.accelerators.find(AcceleratorId(drain.major));
   return drain.kind < PartKind::kNode && accelerator != model.accelerators.end() &&
-         Holds(part, accelerator->second);
+         Contains(part, accelerator->second);
 }
 
 absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, Plan& plan) {
@@ -79,14 +79,14 @@ absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, 
     RecordIn(plan.change, *port) = {port->record->name, port->record->station};
   }
   for (const auto& [position, device] : model.switches) {
-    if (Holds(part, position)) plan.change.switches[position] = std::nullopt;
+    if (Contains(part, position)) plan.change.switches[position] = std::nullopt;
   }
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (Holds(part, accelerator)) RETURN_IF_ERROR(PlanAccelerator(name, accelerator, plan));
+    if (Contains(part, accelerator)) RETURN_IF_ERROR(PlanAccelerator(name, accelerator, plan));
   }
   if (part.kind == PartKind::kNode) plan.change.nodes[NodeSlot(part.major)] = std::nullopt;
   for (const auto& [drain, record] : model.drains) {
-    if (GoesWith(model, drain, part)) plan.change.drains[drain] = std::nullopt;
+    if (IsForgottenWith(model, drain, part)) plan.change.drains[drain] = std::nullopt;
   }
   return absl::OkStatus();
 }
@@ -129,7 +129,7 @@ void Forget(Model& model, PartId part) {
   }
   for (auto next = model.switches.begin(); next != model.switches.end();) {
     Switch& device = (next++)->second;
-    if (Holds(part, device.position)) RemoveSwitch(model, device);
+    if (Contains(part, device.position)) RemoveSwitch(model, device);
   }
   if (const auto node = model.nodes.find(NodeSlot(part.major));
       part.kind == PartKind::kNode && node != model.nodes.end()) {

@@ -84,17 +84,17 @@ absl::StatusOr<VpodRecord> FindLive(const Model& model, const std::string& name)
 }
 
 // Gives the record `count` more members out of `pool`.
-absl::Status Grow(const Model& model, const Draft& draft, VpodRecord& record, size_t count,
-                  IdSet& pool) {
+absl::Status Grow(const Model& model, const VpodChangeSet& changes, VpodRecord& record,
+                  size_t count, IdSet& pool) {
   if (count == 0) return absl::OkStatus();
-  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, draft, record, pool, count));
+  ASSIGN_OR_RETURN(IdSet chosen, ChooseJoiners(model, changes, record, pool, count));
   for (AcceleratorId id : chosen) pool.erase(id);
   record.members.merge(chosen);
   return absl::OkStatus();
 }
 
-// Keeps up to `size` of the vPod's present members that nobody has claimed: first those at work,
-// then those that could be.
+// Keeps up to `size` of the vPod's members that no other vPod of the layout names: first the busy
+// ones, then the usable ones.
 void KeepMembers(const Model& model, VpodRecord& record, size_t size,
                  std::map<AcceleratorId, std::string>& claims) {
   const Vpod* vpod = model.FindVpod(record.name);
@@ -112,18 +112,18 @@ void KeepMembers(const Model& model, VpodRecord& record, size_t size,
 }
 
 // The largest choose first, while there are whole nodes left.
-absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized, Draft& draft,
-                       std::map<AcceleratorId, std::string>& claims) {
-  for (const VpodSpec* spec : sized) KeepMembers(model, *draft[spec->name], spec->size, claims);
+absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized,
+                       VpodChangeSet& changes, std::map<AcceleratorId, std::string>& claims) {
+  for (const VpodSpec* spec : sized) KeepMembers(model, *changes[spec->name], spec->size, claims);
   IdSet pool;
   for (const auto& [id, accelerator] : model.accelerators) {
-    const bool kept = accelerator.vpod && !draft.contains(accelerator.vpod->record->name);
+    const bool kept = accelerator.vpod && !changes.contains(accelerator.vpod->record->name);
     if (IsFit(model, accelerator) && !kept && !claims.contains(id)) pool.insert(id);
   }
   std::ranges::stable_sort(sized, std::greater(), &VpodSpec::size);
   for (const VpodSpec* spec : sized) {
-    VpodRecord& record = *draft[spec->name];
-    RETURN_IF_ERROR(Grow(model, draft, record, spec->size - record.members.size(), pool));
+    VpodRecord& record = *changes[spec->name];
+    RETURN_IF_ERROR(Grow(model, changes, record, spec->size - record.members.size(), pool));
   }
   return absl::OkStatus();
 }
@@ -142,7 +142,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request) {
   ASSIGN_OR_RETURN(VpodRecord record, ReadSpec(finder, request));
   IdSet pool = FindAvailable(model);
   RETURN_IF_ERROR(Grow(model, {}, record, request.size, pool));
-  return PlanDraft(model, {{request.name, std::move(record)}});
+  return PlanChangeSet(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
@@ -150,7 +150,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request) {
   if (!vpod) return NoSuchVpod(request.name);
   if (!request.etag.empty()) RETURN_IF_ERROR(CheckEtags(model, request, {request.etag}));
   if (!vpod->live()) return Plan{.fabric = *model.fabric, .vpods = {*vpod->view}};
-  return PlanDraft(model, {{request.name, std::nullopt}});
+  return PlanChangeSet(model, {{request.name, std::nullopt}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request) {
@@ -160,14 +160,14 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request) {
   record.members.merge(named);
   IdSet pool = FindAvailable(model);
   RETURN_IF_ERROR(Grow(model, {}, record, request.size, pool));
-  return PlanDraft(model, {{request.name, std::move(record)}});
+  return PlanChangeSet(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request) {
   ASSIGN_OR_RETURN(VpodRecord record, FindLive(model, request.name));
   ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(record, request.accelerators));
   for (AcceleratorId id : ids) record.members.erase(id);
-  return PlanDraft(model, {{request.name, std::move(record)}});
+  return PlanChangeSet(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request) {
@@ -179,8 +179,8 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const MoveMembers& request) 
   }
   ASSIGN_OR_RETURN(const IdSet ids, MemberFinder(model).FindAmong(source, request.accelerators));
   for (AcceleratorId id : ids) target.members.insert(source.members.extract(id));
-  return PlanDraft(model,
-                   {{request.source, std::move(source)}, {request.target, std::move(target)}});
+  return PlanChangeSet(model,
+                       {{request.source, std::move(source)}, {request.target, std::move(target)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
@@ -197,7 +197,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
   if (request.floor) {
     ASSIGN_OR_RETURN(record.floor, CheckFloor(request.name, *request.floor));
   }
-  return PlanDraft(model, {{request.name, std::move(record)}});
+  return PlanChangeSet(model, {{request.name, std::move(record)}});
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const RotateKey& request) {
@@ -228,21 +228,22 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
     return Refuse(Reason::kInvalidRequest,
                   "the layout has no vpod; use --prune to delete them all");
   }
-  // The first change would make any rack that turns up later this state's.
+  // After its first change the manager owns the rack, and would reprogram any device that it then
+  // finds.
   if (!request.vpods.empty() && model.fabric->ownership == Ownership::kNew &&
       model.accelerators.empty()) {
     return Refuse(Reason::kDevicesMissing, "no node has dialled in yet; start the node agents");
   }
   MemberFinder finder(model);
-  Draft draft;
+  VpodChangeSet changes;
   std::map<AcceleratorId, std::string> claims;
   std::vector<const VpodSpec*> sized;
   for (const VpodSpec& spec : request.vpods) {
-    if (draft.contains(spec.name)) {
+    if (changes.contains(spec.name)) {
       return RefuseVpod(Reason::kInvalidRequest, spec.name, "is in the layout twice; list it once");
     }
-    ASSIGN_OR_RETURN(draft[spec.name], ReadSpec(finder, spec));
-    for (AcceleratorId id : draft[spec.name]->members) {
+    ASSIGN_OR_RETURN(changes[spec.name], ReadSpec(finder, spec));
+    for (AcceleratorId id : changes[spec.name]->members) {
       if (claims.emplace(id, spec.name).second) continue;
       return RefuseVpod(Reason::kAcceleratorTaken, spec.name,
                         "the layout also gives accelerator {} to vpod {}; give it to one", id,
@@ -252,15 +253,15 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ApplyLayout& request) 
   }
   std::vector<std::string> kept;
   for (const auto& [id, vpod] : model.vpods) {
-    if (!vpod.live() || draft.contains(vpod.record->name)) continue;
+    if (!vpod.live() || changes.contains(vpod.record->name)) continue;
     if (request.prune) {
-      draft.try_emplace(vpod.record->name);
+      changes.try_emplace(vpod.record->name);
     } else {
       kept.push_back(vpod.record->name);
     }
   }
-  RETURN_IF_ERROR(FillSizes(model, std::move(sized), draft, claims));
-  ASSIGN_OR_RETURN(Plan plan, PlanDraft(model, draft));
+  RETURN_IF_ERROR(FillSizes(model, std::move(sized), changes, claims));
+  ASSIGN_OR_RETURN(Plan plan, PlanChangeSet(model, changes));
   std::ranges::sort(kept);
   plan.kept = std::move(kept);
   std::erase_if(plan.vpods,

@@ -30,7 +30,7 @@ class Losses : public ReconcilerTest {
   }
   VpodId HeldBy(int id) { return bed_.devices().config(id)->vpod; }
 
-  // As another maker's manager would: with no note of ours.
+  // As another maker's manager would: without our metadata.
   void SetUpForeignVpod(const std::vector<int>& holders, const std::vector<int>& members) {
     for (int id : holders) {
       AcceleratorConfig config = *bed_.devices().config(id);

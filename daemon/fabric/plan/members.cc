@@ -35,7 +35,7 @@ std::string WhyUnfit(const Accelerator& accelerator) {
              : fmt::format("is on {}, which is unreachable", node);
 }
 
-// Why this vPod may not have what another might.
+// Why this particular vPod may not use the node; empty if it may.
 std::string WhyUnsuited(const Model& model, const VpodRecord& vpod, const Node& node) {
   if (vpod.encryption && node.Lacks(kEncryption)) {
     return fmt::format("is on {}, which cannot encrypt", node.record->name);
@@ -60,7 +60,7 @@ size_t CountDeadLinks(const Model& model, const Accelerator& accelerator) {
          });
 }
 
-// Where nodes go whole, each is as good as its worst accelerator.
+// With whole_nodes, a node ranks as its worst accelerator.
 size_t CountDeadLinks(const Model& model, const Node& node, const IdSet& pool) {
   size_t most = 0;
   for (const auto& [index, accelerator] : node.accelerators) {
@@ -204,10 +204,10 @@ absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, Accelerator
                     FreeList(model, vpod.tenant));
 }
 
-absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const Draft& draft, const VpodRecord& vpod,
-                                    IdSet pool, size_t count) {
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodChangeSet& changes,
+                                    const VpodRecord& vpod, IdSet pool, size_t count) {
   const bool whole_nodes = model.settings.whole_nodes;
-  const NodeTenants occupants(model, draft);
+  const NodeTenants occupants(model, changes);
   const bool narrowed = std::erase_if(pool, [&, offered = pool](AcceleratorId id) {
                           const Node& node = *model.accelerators.at(id).node;
                           return !WhyUnsuited(model, vpod, node).empty() ||

@@ -13,7 +13,7 @@
 
 namespace ualink {
 
-// A vPod could take it, if it were in no other.
+// Whether a vPod could take it, if it were in no other.
 bool IsFit(const Model& model, const Accelerator& accelerator);
 bool IsAvailable(const Model& model, const Accelerator& accelerator);
 IdSet FindAvailable(const Model& model);
@@ -49,9 +49,8 @@ class MemberFinder {
 absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, AcceleratorId id,
                          bool released);
 
-// Chooses `count` more members, out of those in `pool` that this vPod may have beside the others
-// of the `draft`.
-absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const Draft& draft, const VpodRecord& vpod,
-                                    IdSet pool, size_t count);
+// Chooses `count` more members from `pool`, given the other vPods in `changes`.
+absl::StatusOr<IdSet> ChooseJoiners(const Model& model, const VpodChangeSet& changes,
+                                    const VpodRecord& vpod, IdSet pool, size_t count);
 
 }  // namespace ualink

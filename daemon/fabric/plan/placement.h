@@ -8,6 +8,7 @@
 
 namespace ualink {
 
+// A free accelerator, with what placement ranks it by.
 struct Placeable {
   AcceleratorId id;
   NodeSlot node;

@@ -16,7 +16,7 @@ absl::Status NotForTenants(const std::string& what) {
   return Refuse(Reason::kNotAllowed, fmt::format("a tenant may not {}; ask the operator", what));
 }
 
-// What has yet to be given back counts too, or a tenant could put the whole rack in quarantine.
+// A tenant's share of its quota. Leavers count too, or it could put the whole rack in quarantine.
 struct Usage {
   IdSet accelerators;
   size_t vpods = 0;
@@ -88,7 +88,7 @@ Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
   return listed;
 }
 
-// One that no vPod could take is left out of a node without splitting it.
+// Refuses a vPod that has only part of the node. An unusable accelerator may be left out.
 absl::Status CheckWhole(const Model& model, const Plan& plan, const VpodRecord& record,
                         const Node& node) {
   const auto is_member = [&](const auto& entry) {
@@ -125,7 +125,8 @@ absl::Status CheckWholeNodes(const Model& model, const Plan& plan, VpodId id) {
 
 }  // namespace
 
-absl::StatusOr<Request> Confine(const Model& model, Request request, const std::string& tenant) {
+absl::StatusOr<Request> RestrictToTenant(const Model& model, Request request,
+                                         const std::string& tenant) {
   const RequestPolicy policy = PolicyOf(request);
   if (policy.who == AllowedFor::kAnyTenant) {
     std::string& owner = std::get<CreateVpod>(request).tenant;
@@ -143,8 +144,8 @@ absl::StatusOr<Request> Confine(const Model& model, Request request, const std::
   return request;
 }
 
-absl::StatusOr<Plan> TellTenant(const Model& model, const std::string& tenant,
-                                absl::StatusOr<Plan> plan) {
+absl::StatusOr<Plan> RedactForTenant(const Model& model, const std::string& tenant,
+                                     absl::StatusOr<Plan> plan) {
   std::optional<Reason> reason = ReasonOf(plan.status());
   // Not even with force may a tenant remove what others have set up.
   if (plan.ok() && std::ranges::count(plan->losses, LossKind::kForeign, &Loss::kind) > 0) {
@@ -178,16 +179,16 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
       node.record->name, node.record->tenant);
 }
 
-NodeTenants::NodeTenants(const Model& model, const Draft& draft) : model_(model) {
+NodeTenants::NodeTenants(const Model& model, const VpodChangeSet& changes) : model_(model) {
   if (model.settings.share_nodes || model.settings.tenants.empty()) return;
   const auto add = [&](const VpodRecord& record) {
     for (AcceleratorId id : record.members)
       tenants_[model.accelerators.at(id).node->slot].insert(record.tenant);
   };
   for (const auto& [id, vpod] : model.vpods) {
-    if (!draft.contains(vpod.record->name)) add(*vpod.record);
+    if (!changes.contains(vpod.record->name)) add(*vpod.record);
   }
-  for (const auto& [name, record] : draft) {
+  for (const auto& [name, record] : changes) {
     if (record) add(*record);
   }
 }
@@ -215,8 +216,8 @@ std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model) {
   return unmatched;
 }
 
-absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& plan) {
-  const NodeTenants occupants(model, draft);
+absl::Status CheckTenancy(const Model& model, const VpodChangeSet& changes, const Plan& plan) {
+  const NodeTenants occupants(model, changes);
   std::set<std::string> checked = {""};
   for (const auto& [id, record] : plan.change.vpods) {
     if (checked.insert(record->tenant).second) RETURN_IF_ERROR(CheckQuota(model, plan, *record));

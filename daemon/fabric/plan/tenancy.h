@@ -15,22 +15,24 @@
 
 namespace ualink {
 
-// The request as the tenant may make it. Another's vPod is not found.
-absl::StatusOr<Request> Confine(const Model& model, Request request, const std::string& tenant);
+// Checks that the tenant may make the request, and makes it the owner of a new vPod. Another
+// tenant's vPod is reported as not found.
+absl::StatusOr<Request> RestrictToTenant(const Model& model, Request request,
+                                         const std::string& tenant);
 
-// The outcome of a tenant's request, without what it says of others.
-absl::StatusOr<Plan> TellTenant(const Model& model, const std::string& tenant,
-                                absl::StatusOr<Plan> plan);
+// Replaces refusals that would reveal something about other tenants.
+absl::StatusOr<Plan> RedactForTenant(const Model& model, const std::string& tenant,
+                                     absl::StatusOr<Plan> plan);
 
 // Why the node is not for this tenant's vPods, or for those without one; empty if it is. A node is
 // a tenant's if the configuration lists it, or if that tenant was the last to have it.
 std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant);
 
-// The tenants that have a vPod on each node, once a draft is applied. Whoever can use one of a
+// The tenants that have a vPod on each node, once a change set is applied. Whoever can use one of a
 // node's accelerators can reach the others, so a node has one tenant, or only vPods of none.
 class NodeTenants {
  public:
-  NodeTenants(const Model& model, const Draft& draft);
+  NodeTenants(const Model& model, const VpodChangeSet& changes);
 
   // As WhyReserved(), and also if another has a vPod there.
   std::string WhyNotFor(const Node& node, const std::string& tenant) const;
@@ -44,7 +46,7 @@ class NodeTenants {
 std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model);
 
 // Refuses a plan that exceeds a quota, or splits or shares a node, unless that was so before.
-absl::Status CheckTenancy(const Model& model, const Draft& draft, const Plan& plan);
+absl::Status CheckTenancy(const Model& model, const VpodChangeSet& changes, const Plan& plan);
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const ReclaimNode& request);
 

@@ -8,9 +8,10 @@
 namespace ualink {
 namespace {
 
-// Counters go on from the highest that a device holds, so one that is made up must leave room.
-constexpr Revision kHighestBelievableRevision{uint64_t{1} << 52};
-constexpr VpodId kHighestBelievableVpod{uint32_t{1} << 31};
+// Counters continue from the highest value on any device. Values above these are ignored, so that a
+// forged one cannot exhaust them.
+constexpr Revision kMaxPlausibleRevision{uint64_t{1} << 52};
+constexpr VpodId kMaxPlausibleVpod{uint32_t{1} << 31};
 
 MemberSet Bits(const IdSet& ids) {
   MemberSet bits;
@@ -18,16 +19,16 @@ MemberSet Bits(const IdSet& ids) {
   return bits;
 }
 
-// The state that most accelerators hold. One without vPods counts only against a new state: it
-// may itself be a new one, which a backup has just replaced.
+// The fabric ID that most accelerators have. One that has no vPods wins only if our state is new:
+// it may belong to an empty state that a backup has just replaced.
 FabricId ChooseFabric(const Model& model) {
   std::map<FabricId, size_t> holders;
   std::set<FabricId> candidates;
   for (const auto& [id, accelerator] : model.accelerators) {
-    if (!accelerator.reported || !accelerator.held) continue;
-    ++holders[accelerator.held->fabric];
-    if (accelerator.held->vpod != kNoVpod || model.fabric->ownership == Ownership::kNew) {
-      candidates.insert(accelerator.held->fabric);
+    if (!accelerator.reported || !accelerator.applied) continue;
+    ++holders[accelerator.applied->fabric];
+    if (accelerator.applied->vpod != kNoVpod || model.fabric->ownership == Ownership::kNew) {
+      candidates.insert(accelerator.applied->fabric);
     }
   }
   FabricId chosen = model.fabric->id;
@@ -48,11 +49,12 @@ RackEvidence::RackEvidence(const Model& model)
 }
 
 const AcceleratorConfig* RackEvidence::ConfigOf(const Accelerator& accelerator) const {
-  const auto& held = accelerator.held;
-  const bool ours =
-      accelerator.reported && held && (held->fabric == fabric_ || foreign_.contains(held->vpod)) &&
-      held->revision <= kHighestBelievableRevision && held->vpod <= kHighestBelievableVpod;
-  return ours && (ids_from_devices_ || held->id == accelerator.id) ? &*held : nullptr;
+  const auto& applied = accelerator.applied;
+  const bool ours = accelerator.reported && applied &&
+                    (applied->fabric == fabric_ || foreign_.contains(applied->vpod)) &&
+                    applied->revision <= kMaxPlausibleRevision &&
+                    applied->vpod <= kMaxPlausibleVpod;
+  return ours && (ids_from_devices_ || applied->id == accelerator.id) ? &*applied : nullptr;
 }
 
 AcceleratorId RackEvidence::IdOf(const Accelerator& accelerator) const {
@@ -94,15 +96,15 @@ void RackEvidence::ReadAccelerators() {
 
 void RackEvidence::ReadSwitches() {
   for (const auto& [position, device] : model_.switches) {
-    // One that has lost power since it was last written to knows nothing, and gets no say.
-    if (device.connected() && any_configured_ && device.term > Term()) witnesses_.insert(&device);
+    // A switch that has rebooted since its last write has empty tables, so it gets no vote.
+    if (device.connected() && any_configured_ && device.term > Term()) voters_.insert(&device);
     for (const auto& [vlan, name] : device.vlans) {
       const std::optional<VpodId> vpod = VpodOfVlanName(fabric_, name);
       if (!vpod) continue;
       named_vlans_[{position, vlan}] = *vpod;
       if (!device.connected() || vpod == kNoVpod || !model_.settings.InRange(vlan)) continue;
       ++vpods_[*vpod].vlans[vlan];
-      witnesses_.insert(&device);
+      voters_.insert(&device);
     }
   }
 }
@@ -138,12 +140,12 @@ std::optional<bool> RackEvidence::SwitchesCarry(const Accelerator& accelerator, 
   int ports = 0;
   int carried = 0;
   for (const Port& port : accelerator.ports) {
-    if (!port.far || !witnesses_.contains(port.far->owner)) continue;
+    if (!port.far || !voters_.contains(port.far->owner)) continue;
     const auto& vlans = port.far->owner->vlans;
-    const auto held = vlan ? vlans.find(*vlan) : vlans.end();
+    const auto found = vlan ? vlans.find(*vlan) : vlans.end();
     // A VLAN that was put back by hand, or adopted, does not have our name.
-    const bool has_vlan = held != vlans.end() && (!held->second.starts_with(kVlanNamePrefix) ||
-                                                  VpodOfVlan(*port.far->owner, *vlan) == vpod);
+    const bool has_vlan = found != vlans.end() && (!found->second.starts_with(kVlanNamePrefix) ||
+                                                   VpodOfVlan(*port.far->owner, *vlan) == vpod);
     // A link that is not heard is left out of its VLAN.
     if (has_vlan && !port.far->vlan && !Trusted(port)) continue;
     ++ports;
@@ -153,15 +155,16 @@ std::optional<bool> RackEvidence::SwitchesCarry(const Accelerator& accelerator, 
 }
 
 bool RackEvidence::IsMember(const Accelerator& accelerator, VpodId vpod,
-                            const Roster& roster) const {
-  if (!roster.members[IdOf(accelerator).value()]) return false;
+                            const Membership& membership) const {
+  if (!membership.members[IdOf(accelerator).value()]) return false;
   const AcceleratorConfig* config = ConfigOf(accelerator);
   const bool holds_it = config && config->vpod == vpod;
   if (foreign_.contains(vpod)) return holds_it;
-  if (config && !holds_it && config->revision > roster.revision) return false;
+  if (config && !holds_it && config->revision > membership.revision) return false;
   if (const std::optional<bool> carried = SwitchesCarry(accelerator, vpod)) return *carried;
-  // A tenant's node could hide its links, so as to be taken at its word.
-  if (config && accelerator.node->certified && !witnesses_.empty()) {
+  // A tenant's node could hide its links to escape the switches' vote, so the stored state must
+  // agree.
+  if (config && accelerator.node->certified && !voters_.empty()) {
     const VpodRecord* stored = vpods_.at(vpod).stored;
     return holds_it && stored && stored->members.contains(accelerator.id);
   }

@@ -12,7 +12,7 @@
 namespace ualink {
 
 // Who was in a vPod at one revision.
-struct Roster {
+struct Membership {
   Revision revision;
   MemberSet members;
 };
@@ -20,18 +20,18 @@ struct Roster {
 // What the devices and the stored state say of one vPod.
 struct VpodEvidence {
   std::string name;
-  std::optional<Roster> newest;
+  std::optional<Membership> newest;
   MemberSet ever_listed;
   std::map<VlanId, size_t> vlans;  // To the number of switches that have it under this vPod's name.
   const VpodRecord* stored = nullptr;
   Members holders;
   std::optional<VlanId> unnamed_vlan;
 
-  void Add(const Roster& roster) {
-    ever_listed |= roster.members;
-    if (!newest || roster.revision > newest->revision) newest = roster;
+  void Add(const Membership& membership) {
+    ever_listed |= membership.members;
+    if (!newest || membership.revision > newest->revision) newest = membership;
     // Members are granted one by one, with no new revision.
-    if (roster.revision == newest->revision) newest->members |= roster.members;
+    if (membership.revision == newest->revision) newest->members |= membership.members;
   }
 
   std::optional<VlanId> vlan() const {
@@ -55,7 +55,7 @@ class RackEvidence {
   Revision latest_revision() const { return latest_revision_; }
   const std::map<VpodId, VpodEvidence>& vpods() const { return vpods_; }
   const MemberSet& known_ids() const { return known_; }
-  size_t voters() const { return witnesses_.size(); }
+  size_t voters() const { return voters_.size(); }
   // Another manager's vPod that can be kept.
   bool IsForeign(VpodId vpod) const { return foreign_.contains(vpod); }
 
@@ -65,7 +65,7 @@ class RackEvidence {
   std::optional<VpodId> VpodAt(const SwitchPort& port) const;
   // Whether most of its switch ports are in the vPod's VLAN. Empty if no switch has a vote.
   std::optional<bool> SwitchesCarry(const Accelerator& accelerator, VpodId vpod) const;
-  bool IsMember(const Accelerator& accelerator, VpodId vpod, const Roster& roster) const;
+  bool IsMember(const Accelerator& accelerator, VpodId vpod, const Membership& membership) const;
 
  private:
   void ReadAccelerators();
@@ -82,7 +82,7 @@ class RackEvidence {
   bool any_configured_ = false;
   MemberSet known_;
   std::map<VpodId, VpodEvidence> vpods_;
-  std::set<const Switch*> witnesses_;
+  std::set<const Switch*> voters_;
   // The VLANs that are named after a vPod of fabric().
   std::map<std::pair<SwitchPosition, VlanId>, VpodId> named_vlans_;
 };

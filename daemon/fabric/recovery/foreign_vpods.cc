@@ -13,16 +13,16 @@ namespace ualink {
 namespace {
 
 bool HoldsAnyVpod(const Accelerator& accelerator) {
-  return accelerator.reported && accelerator.held && accelerator.held->vpod != kNoVpod;
+  return accelerator.reported && accelerator.applied && accelerator.applied->vpod != kNoVpod;
 }
 
 bool IsWhole(const Members& members) {
   MemberSet ids;
-  for (const Accelerator* member : members) ids.set(member->held->id.value());
+  for (const Accelerator* member : members) ids.set(member->applied->id.value());
   return ids.count() == members.size() &&
          std::ranges::all_of(members, [&](const Accelerator* member) {
-           return member->held->members == ids &&
-                  member->held->fabric == members[0]->held->fabric && !member->vpod &&
+           return member->applied->members == ids &&
+                  member->applied->fabric == members[0]->applied->fabric && !member->vpod &&
                   !member->leaving;
          });
 }
@@ -55,48 +55,50 @@ std::string DescribeWindows(const Model& model, const IdSet& ids) {
 // Whether the accelerator keeps the vPod that it holds, or would be taken to hold.
 bool Stays(const Intent& intent, const Accelerator& accelerator) {
   const AcceleratorId id = RecordIn(intent, accelerator).id;
-  const auto& held = accelerator.held;
-  const auto vpod = intent.vpods.find(accelerator.reported ? held->vpod : accelerator.vpod->id);
+  const auto& applied = accelerator.applied;
+  const auto vpod = intent.vpods.find(accelerator.reported ? applied->vpod : accelerator.vpod->id);
   if (vpod == intent.vpods.end() || !vpod->second.members.contains(id)) return false;
-  return !accelerator.reported || (held->id == id && (held->fabric == intent.fabric.id ||
-                                                      held->fabric == vpod->second.adopted_from));
+  return !accelerator.reported ||
+         (applied->id == id &&
+          (applied->fabric == intent.fabric.id || applied->fabric == vpod->second.adopted_from));
 }
 
 // Our addresses and VLANs take the place of whatever the other manager had chosen.
-void AddRewiring(const Model& model, VpodId id, Survey& survey) {
-  const VpodRecord& vpod = survey.intent.vpods.at(id);
+void AddRewiring(const Model& model, VpodId id, RecoveredState& recovered) {
+  const VpodRecord& vpod = recovered.intent.vpods.at(id);
   IdSet members;
   IdSet moved;
   std::set<const Node*> nodes;
   bool readdressed = false;
   bool needs_reset = false;
   for (const auto& [position, member] : model.accelerators) {
-    if (!HoldsAnyVpod(member) || member.held->vpod != id || !Stays(survey.intent, member)) continue;
+    if (!HoldsAnyVpod(member) || member.applied->vpod != id || !Stays(recovered.intent, member))
+      continue;
     members.insert(position);
     nodes.insert(member.node);
-    const std::vector<PortRecord>& records = RecordIn(survey.intent, member).ports;
+    const std::vector<PortRecord>& records = RecordIn(recovered.intent, member).ports;
     for (size_t i = 0; i < member.ports.size(); ++i) {
       const SwitchPort* far = member.ports[i].far;
       if (!far) continue;
       const bool same_plane =
-          i < member.held->ports.size() && member.held->ports[i].plane == records[i].plane;
+          i < member.applied->ports.size() && member.applied->ports[i].plane == records[i].plane;
       readdressed |= !same_plane || (far->vlan && far->vlan != vpod.vlan);
       needs_reset |= !same_plane && member.node->Lacks(kLivePaths);
       if (far->vlan != vpod.vlan && InForeignVlan(model.settings, *far)) moved.insert(position);
     }
   }
   if (!moved.empty()) {
-    survey.losses.push_back(
+    recovered.losses.push_back(
         {LossKind::kForeign, vpod.name, moved,
          fmt::format("vpod {}: the switch ports of {} leave VLANs that this manager did not make",
                      Quoted(vpod.name), NameAccelerators(moved))});
   }
   const std::string windows = DescribeWindows(model, members);
   if (!windows.empty() && (needs_reset || (readdressed && nodes.size() > 1))) {
-    survey.losses.push_back({LossKind::kTraffic, vpod.name, members,
-                             fmt::format("vpod {}: is kept, but new addresses interrupt {}{}",
-                                         Quoted(vpod.name), NameAccelerators(members), windows),
-                             "stop the programs"});
+    recovered.losses.push_back({LossKind::kTraffic, vpod.name, members,
+                                fmt::format("vpod {}: is kept, but new addresses interrupt {}{}",
+                                            Quoted(vpod.name), NameAccelerators(members), windows),
+                                "stop the programs"});
   }
 }
 
@@ -107,8 +109,8 @@ std::map<VpodId, Members> FindWholeForeignVpods(const Model& model, FabricId our
   MemberSet listed_by_ours;
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!HoldsAnyVpod(accelerator)) continue;
-    vpods[accelerator.held->vpod].push_back(&accelerator);
-    if (accelerator.held->fabric == ours) listed_by_ours |= accelerator.held->members;
+    vpods[accelerator.applied->vpod].push_back(&accelerator);
+    if (accelerator.applied->fabric == ours) listed_by_ours |= accelerator.applied->members;
   }
   for (const auto& [position, device] : model.switches) {
     for (const auto& [vlan, name] : device.vlans)
@@ -117,7 +119,7 @@ std::map<VpodId, Members> FindWholeForeignVpods(const Model& model, FabricId our
   std::erase_if(vpods, [&](const auto& entry) {
     const auto& [id, members] = entry;
     return model.vpods.contains(id) || !IsWhole(members) ||
-           (members[0]->held->members & listed_by_ours).any();
+           (members[0]->applied->members & listed_by_ours).any();
   });
   return vpods;
 }
@@ -139,50 +141,52 @@ std::optional<VlanId> FindExclusiveVlan(const Model& model, const Members& membe
   return *vlans.begin();
 }
 
-void AddTakeoverLosses(const Model& model, Survey& survey) {
+void AddTakeoverLosses(const Model& model, RecoveredState& recovered) {
   MemberSet accounted_for;
-  for (const auto& [id, vpod] : survey.intent.vpods) {
+  for (const auto& [id, vpod] : recovered.intent.vpods) {
     for (const IdSet* ids : {&vpod.members, &vpod.leavers}) {
       for (AcceleratorId accelerator : *ids) accounted_for.set(accelerator.value());
     }
-    if (vpod.adopted_from) AddRewiring(model, id, survey);
+    if (vpod.adopted_from) AddRewiring(model, id, recovered);
   }
   std::map<std::string, IdSet> foreign;  // By their descriptions.
   std::map<std::string, IdSet> busy;
   IdSet to_clear;
   for (const auto& [position, accelerator] : model.accelerators) {
     const bool in_vpod = accelerator.reported ? HoldsAnyVpod(accelerator) : MayBeBusy(accelerator);
-    if (!in_vpod || Stays(survey.intent, accelerator)) continue;
-    const AcceleratorId id = RecordIn(survey.intent, accelerator).id;
+    if (!in_vpod || Stays(recovered.intent, accelerator)) continue;
+    const AcceleratorId id = RecordIn(recovered.intent, accelerator).id;
     if (!accelerator.reported) {
       busy[accelerator.vpod->record->name].insert(position);
-    } else if (accelerator.held->fabric != survey.intent.fabric.id) {
-      foreign[DescribeForeignVpod(*accelerator.held)].insert(position);
+    } else if (accelerator.applied->fabric != recovered.intent.fabric.id) {
+      foreign[DescribeForeignVpod(*accelerator.applied)].insert(position);
       if (!accounted_for[id.value()]) to_clear.insert(id);
     } else if (accelerator.open_windows > 0) {
-      busy[accelerator.held->vpod_name].insert(position);
+      busy[accelerator.applied->vpod_name].insert(position);
     }
   }
   for (const auto& [vpod, ids] : foreign) {
-    survey.losses.push_back({LossKind::kForeign, "", ids,
-                             fmt::format("{} is not whole on the devices, and ends on {}{}", vpod,
-                                         NameAccelerators(ids), DescribeWindows(model, ids)),
-                             "start all of its nodes' agents"});
+    recovered.losses.push_back(
+        {LossKind::kForeign, "", ids,
+         fmt::format("{} is not whole on the devices, and ends on {}{}", vpod,
+                     NameAccelerators(ids), DescribeWindows(model, ids)),
+         "start all of its nodes' agents"});
   }
   for (const auto& [vpod, ids] : busy) {
-    survey.losses.push_back({LossKind::kOpenWindows, Printable(vpod), ids,
-                             fmt::format("vpod {}: loses {}, where programs may have open windows",
-                                         Quoted(vpod), NameAccelerators(ids)),
-                             "stop them"});
+    recovered.losses.push_back(
+        {LossKind::kOpenWindows, Printable(vpod), ids,
+         fmt::format("vpod {}: loses {}, where programs may have open windows", Quoted(vpod),
+                     NameAccelerators(ids)),
+         "stop them"});
   }
-  if (!to_clear.empty()) AddRetired(survey.intent).leavers = std::move(to_clear);
+  if (!to_clear.empty()) AddRetired(recovered.intent).leavers = std::move(to_clear);
 }
 
-void RemoveForeignVlans(const Model& model, Survey& survey) {
+void RemoveForeignVlans(const Model& model, RecoveredState& recovered) {
   std::map<VlanId, std::vector<std::string>> removed;  // To the switches' names.
   for (const auto& [position, device] : model.switches) {
-    std::erase_if(survey.intent.switches.at(position).foreign_vlans, [&, &device =
-                                                                             device](VlanId vlan) {
+    std::erase_if(recovered.intent.switches.at(position).foreign_vlans, [&, &device = device](
+                                                                            VlanId vlan) {
       const bool is_empty = AllPortsIn(device, vlan, [](const SwitchPort&) { return false; });
       if (is_empty || !AllPortsIn(device, vlan, [](const SwitchPort& port) { return port.far; }))
         return false;
@@ -191,8 +195,8 @@ void RemoveForeignVlans(const Model& model, Survey& survey) {
     });
   }
   for (const auto& [vlan, switches] : removed) {
-    AddRetired(survey.intent).vlan = vlan;
-    survey.losses.push_back(
+    AddRetired(recovered.intent).vlan = vlan;
+    recovered.losses.push_back(
         {.kind = LossKind::kForeign,
          .detail = fmt::format("VLAN {}, which this manager did not make, is deleted from {}", vlan,
                                fmt::join(switches, ", "))});

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The part of a survey that concerns other managers' work: which of it can be kept, and what
-// taking the rack over would end.
+// Decides, when a rack is adopted or reset, which vPods of other managers can be kept, and lists
+// what would be destroyed.
 
 #include <map>
 #include <optional>
@@ -19,11 +19,11 @@ std::map<VpodId, Members> FindWholeForeignVpods(const Model& model, FabricId our
 // The VLAN that these accelerators' switch ports are in, if no other port is.
 std::optional<VlanId> FindExclusiveVlan(const Model& model, const Members& members);
 
-// Adds what the surveyed state would end. The accelerators of a foreign vPod that it does not keep
-// become leavers, so that they are cleared.
-void AddTakeoverLosses(const Model& model, Survey& survey);
+// Adds what the recovered state would destroy. The accelerators of a foreign vPod that it does not
+// keep become leavers, so that they are cleared.
+void AddTakeoverLosses(const Model& model, RecoveredState& recovered);
 
 // For a reset: also removes the foreign VLANs that join nothing but accelerators.
-void RemoveForeignVlans(const Model& model, Survey& survey);
+void RemoveForeignVlans(const Model& model, RecoveredState& recovered);
 
 }  // namespace ualink

@@ -13,30 +13,32 @@
 namespace ualink {
 namespace {
 
-class Surveyor {
+// Turns the evidence into records, and lists the devices that have not been read.
+class StateRebuilder {
  public:
-  explicit Surveyor(const Model& model) : model_(model), rack_(model), survey_{IntentOf(model)} {}
+  explicit StateRebuilder(const Model& model)
+      : model_(model), rack_(model), recovered_{IntentOf(model)} {}
 
-  Survey Run() && {
-    FabricRecord& fabric = survey_.intent.fabric;
+  RecoveredState Run() && {
+    FabricRecord& fabric = recovered_.intent.fabric;
     fabric.id = rack_.fabric();
     fabric.revision = std::max(fabric.revision, rack_.latest_revision());
-    survey_.intent.vpods.clear();
+    recovered_.intent.vpods.clear();
     for (const auto& [id, evidence] : rack_.vpods()) {
       if (!evidence.unnamed_vlan) continue;
-      for (auto& [position, record] : survey_.intent.switches)
+      for (auto& [position, record] : recovered_.intent.switches)
         record.foreign_vlans.erase(*evidence.unnamed_vlan);
     }
     for (const auto& [id, accelerator] : model_.accelerators) {
       Assign(accelerator);
-      TakeIdAndPlanes(accelerator);
+      RecoverIdAndPlanes(accelerator);
       if (!model_.gate.matches_rack()) DropOutdatedDrains(accelerator);
     }
     FinishRecords();
     AssignVlans();
     FindMissing();
-    AddTakeoverLosses(model_, survey_);
-    return std::move(survey_);
+    AddTakeoverLosses(model_, recovered_);
+    return std::move(recovered_);
   }
 
  private:
@@ -55,16 +57,16 @@ class Surveyor {
       }
     }
     const AcceleratorConfig* config = rack_.ConfigOf(accelerator);
-    const VpodId held = config ? config->vpod : kNoVpod;
-    const VpodId left = held != kNoVpod || member_of != kNoVpod ? held : listed_by;
-    if (member_of != kNoVpod) survey_.intent.vpods[member_of].members.insert(id);
-    if (left != kNoVpod && left != member_of) survey_.intent.vpods[left].leavers.insert(id);
+    const VpodId applied = config ? config->vpod : kNoVpod;
+    const VpodId left = applied != kNoVpod || member_of != kNoVpod ? applied : listed_by;
+    if (member_of != kNoVpod) recovered_.intent.vpods[member_of].members.insert(id);
+    if (left != kNoVpod && left != member_of) recovered_.intent.vpods[left].leavers.insert(id);
   }
 
   // Lanes follow port order only until a cable is moved, and a new lane would be a new address.
-  void TakeIdAndPlanes(const Accelerator& accelerator) {
+  void RecoverIdAndPlanes(const Accelerator& accelerator) {
     std::vector<AcceleratorRecord>& records =
-        survey_.intent.nodes.at(accelerator.node->slot).accelerators;
+        recovered_.intent.nodes.at(accelerator.node->slot).accelerators;
     AcceleratorRecord& record =
         *std::ranges::find(records, accelerator.index, &AcceleratorRecord::index);
     record.id = rack_.IdOf(accelerator);
@@ -99,7 +101,8 @@ class Surveyor {
       if (!config->ports[i].plane || config->ports[i].drained) continue;
       const LinkPlace place = accelerator.ports[i].place();
       for (const PartKind kind : kPartKinds) {
-        if (const std::optional<PartId> part = place.Part(kind)) survey_.intent.drains.erase(*part);
+        if (const std::optional<PartId> part = place.Part(kind))
+          recovered_.intent.drains.erase(*part);
       }
     }
   }
@@ -113,8 +116,8 @@ class Surveyor {
   }
 
   void FinishRecords() {
-    std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
-    VpodId& next_vpod = survey_.intent.fabric.next_vpod;
+    std::map<VpodId, VpodRecord>& records = recovered_.intent.vpods;
+    VpodId& next_vpod = recovered_.intent.fabric.next_vpod;
     std::set<std::string> names;
     // Of two with one name, ours keeps it, or else the newer.
     std::vector<VpodId> ids;
@@ -142,16 +145,16 @@ class Surveyor {
         record.tenant = known->tenant;
         if (known->encryption) record.encryption.emplace();
       } else {
-        survey_.unknown.insert(id);
+        recovered_.unknown.insert(id);
       }
-      if (rack_.IsForeign(id)) record.adopted_from = evidence.holders.front()->held->fabric;
-      TakeNotes(id, record);
+      if (rack_.IsForeign(id)) record.adopted_from = evidence.holders.front()->applied->fabric;
+      RecoverMetadata(id, record);
     }
   }
 
-  // Only members have a say in these, and the latest write has the last. The keys that they send
-  // under stay until there is a new one: others may have had them.
-  void TakeNotes(VpodId vpod, VpodRecord& record) const {
+  // Recovers the tenant and the keys from the members; the latest write wins. Their present key
+  // stays in use, but a new one is due, because former members may have it.
+  void RecoverMetadata(VpodId vpod, VpodRecord& record) const {
     std::map<Stamp, const AcceleratorConfig*> configs;
     for (const auto& [id, accelerator] : model_.accelerators) {
       const AcceleratorConfig* config = rack_.ConfigOf(accelerator);
@@ -172,7 +175,7 @@ class Surveyor {
 
   // A VLAN goes to the vPod that the switches have it for, before one that a backup has it for.
   void AssignVlans() {
-    std::map<VpodId, VpodRecord>& records = survey_.intent.vpods;
+    std::map<VpodId, VpodRecord>& records = recovered_.intent.vpods;
     std::vector<VpodId> ids;
     for (const auto& [id, record] : records) ids.push_back(id);
     std::ranges::stable_sort(ids, {}, [&](VpodId id) {
@@ -188,7 +191,8 @@ class Surveyor {
       if (!record.live() || record.vlan != VlanId()) continue;
       const std::optional<VlanId> vlan = ChooseVlan(model_, id, vlans);
       if (!vlan) {
-        if (!record.members.empty()) Miss("no VLAN is free for vpod " + Quoted(record.name));
+        if (!record.members.empty())
+          AddUnreadLoss("no VLAN is free for vpod " + Quoted(record.name));
         record.leavers.merge(record.members);
         record.members.clear();
         record.phase = VpodPhase::kRetired;
@@ -197,22 +201,23 @@ class Surveyor {
     }
   }
 
-  void Miss(const std::string& what) {
-    if (!survey_.losses.empty()) return;
-    survey_.losses.push_back({.kind = LossKind::kUnread,
-                              .detail = "what has not been read is cut off: " + what,
-                              .remedy = "wait for that"});
+  void AddUnreadLoss(const std::string& what) {
+    if (!recovered_.losses.empty()) return;
+    recovered_.losses.push_back({.kind = LossKind::kUnread,
+                                 .detail = "what has not been read is cut off: " + what,
+                                 .remedy = "wait for that"});
   }
 
   void FindMissing() {
-    if (model_.accelerators.empty()) Miss("no node has dialled in");
+    if (model_.accelerators.empty()) AddUnreadLoss("no node has dialled in");
     for (const auto& [slot, node] : model_.nodes) {
-      if (node.contact == Contact::kAwaited) Miss(node.record->name + " has not dialled in yet");
+      if (node.contact == Contact::kAwaited)
+        AddUnreadLoss(node.record->name + " has not dialled in yet");
     }
     for (const auto& [address, endpoint] : model_.endpoints) {
       if ((endpoint.admitted ? endpoint.admitted->contact : endpoint.contact) ==
           Contact::kAwaited) {
-        Miss(fmt::format("the switch at {} has not answered yet", address));
+        AddUnreadLoss(fmt::format("the switch at {} has not answered yet", address));
       }
     }
     for (const auto& [id, accelerator] : model_.accelerators) {
@@ -222,12 +227,12 @@ class Surveyor {
     for (const auto& [id, evidence] : rack_.vpods()) {
       const MemberSet unknown =
           evidence.newest ? evidence.newest->members & ~rack_.known_ids() : MemberSet();
-      if (unknown.any() && survey_.intent.vpods.at(id).live()) {
-        Miss(fmt::format("vpod {} has {} members whose nodes have not dialled in",
-                         Quoted(evidence.name), unknown.count()));
+      if (unknown.any() && recovered_.intent.vpods.at(id).live()) {
+        AddUnreadLoss(fmt::format("vpod {} has {} members whose nodes have not dialled in",
+                                  Quoted(evidence.name), unknown.count()));
       }
       if (!evidence.newest && 2 * evidence.vlans.at(*evidence.vlan()) > rack_.voters()) {
-        Miss(fmt::format(
+        AddUnreadLoss(fmt::format(
             "the switches carry a vpod in VLAN {}, and none of its nodes has dialled in",
             *evidence.vlan()));
       }
@@ -241,9 +246,10 @@ class Surveyor {
     }
     for (const VpodId vpod : vpods) {
       if (rack_.vpods().contains(vpod) && rack_.SwitchesCarry(accelerator, vpod) == true &&
-          !survey_.intent.vpods.at(vpod).members.contains(accelerator.id)) {
-        Miss(fmt::format("the switches carry a vpod for accelerator {}, and {} does not report it",
-                         accelerator.id, accelerator.node->record->name));
+          !recovered_.intent.vpods.at(vpod).members.contains(accelerator.id)) {
+        AddUnreadLoss(
+            fmt::format("the switches carry a vpod for accelerator {}, and {} does not report it",
+                        accelerator.id, accelerator.node->record->name));
       }
     }
   }
@@ -254,18 +260,18 @@ class Surveyor {
     for (size_t i = 0; i < std::min(config->ports.size(), accelerator.ports.size()); ++i) {
       const Port& port = accelerator.ports[i];
       if (!config->ports[i].plane || !port.seen.carrier || port.far) continue;
-      Miss(fmt::format("link {}/{} carries vpod {}, and no switch has confirmed it", accelerator.id,
-                       i, Quoted(config->vpod_name)));
+      AddUnreadLoss(fmt::format("link {}/{} carries vpod {}, and no switch has confirmed it",
+                                accelerator.id, i, Quoted(config->vpod_name)));
     }
   }
 
   const Model& model_;
   const RackEvidence rack_;
-  Survey survey_;
+  RecoveredState recovered_;
 };
 
 }  // namespace
 
-Survey SurveyRack(const Model& model) { return Surveyor(model).Run(); }
+RecoveredState RecoverState(const Model& model) { return StateRebuilder(model).Run(); }
 
 }  // namespace ualink

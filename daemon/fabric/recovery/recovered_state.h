@@ -11,7 +11,7 @@
 
 namespace ualink {
 
-struct Survey {
+struct RecoveredState {
   // The model's, with the devices' fabric ID, accelerator IDs, planes and vPods. Its revision and
   // next vPod ID are at least any that was seen.
   Intent intent;
@@ -20,6 +20,6 @@ struct Survey {
   std::set<VpodId> unknown;  // The vPods that only the devices know of.
 };
 
-Survey SurveyRack(const Model& model);
+RecoveredState RecoverState(const Model& model);
 
 }  // namespace ualink

@@ -27,21 +27,22 @@ std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
   return records;
 }
 
-// The lost state's counters may have run on unseen, but none as fast as a millisecond clock.
+// A value above any that a lost state's counter may have reached: no counter runs as fast as a
+// millisecond clock.
 template <typename Counter>
-Counter Leap(const Model& model, Counter known) {
+Counter AdvancePastClock(const Model& model, Counter known) {
   const int64_t clock = std::max<int64_t>(0, model.now.time_since_epoch().count());
   return std::max(known, Counter(clock)).Next();
 }
 
 // Begins a new history, in which no earlier term, etag or event revision is good.
-absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::vector<Loss> losses,
-                                    Event event) {
+absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vector<Loss> losses,
+                                  Event event) {
   FabricRecord& fabric = successor.fabric;
   fabric.term = fabric.first_term = std::max(TermAboveAll(model), fabric.term.Next());
   fabric.term_to_beat = {};
   fabric.mac_secret = model.fabric->mac_secret;
-  fabric.revision = Leap(model, std::max(fabric.revision, model.fabric->revision));
+  fabric.revision = AdvancePastClock(model, std::max(fabric.revision, model.fabric->revision));
   // Nothing is known of what an unreachable switch was given.
   for (auto& [position, record] : successor.switches) record.first_unseen_vpod.reset();
   for (const auto& [id, record] : successor.vpods) {
@@ -49,7 +50,8 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   }
   std::ranges::sort(event.vpods);
   // The gap tells a watcher that has seen everything that it must start again.
-  fabric.first_event = event.revision = Leap(model, model.events.stored.back().first.Next());
+  fabric.first_event = event.revision =
+      AdvancePastClock(model, model.events.stored.back().first.Next());
   successor.events.clear();
   successor.idempotency_records.clear();
 
@@ -65,16 +67,16 @@ absl::StatusOr<Plan> PlanSuccession(const Model& model, Intent successor, std::v
   return plan;
 }
 
-absl::StatusOr<Plan> PlanTakeover(const Model& model, Survey survey, Event event) {
-  FabricRecord& fabric = survey.intent.fabric;
+absl::StatusOr<Plan> PlanTakeover(const Model& model, RecoveredState recovered, Event event) {
+  FabricRecord& fabric = recovered.intent.fabric;
   fabric.ownership = Ownership::kOwner;
   fabric.next_vpod = VpodId(fabric.next_vpod.value() + kVpodIdMargin);
-  fabric.revision = Leap(model, fabric.revision);
-  for (auto& [id, record] : survey.intent.vpods)
+  fabric.revision = AdvancePastClock(model, fabric.revision);
+  for (auto& [id, record] : recovered.intent.vpods)
     record.revision = fabric.revision = fabric.revision.Next();
-  ASSIGN_OR_RETURN(Plan plan, PlanSuccession(model, std::move(survey.intent),
-                                             std::move(survey.losses), std::move(event)));
-  for (VpodId id : survey.unknown) plan.successor->vpods.at(id).labels[kLabelsLost] = "true";
+  ASSIGN_OR_RETURN(Plan plan, PlanNewState(model, std::move(recovered.intent),
+                                           std::move(recovered.losses), std::move(event)));
+  for (VpodId id : recovered.unknown) plan.successor->vpods.at(id).labels[kLabelsLost] = "true";
   return plan;
 }
 
@@ -109,38 +111,38 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request)
   Event event{.kind = EventKind::kStateRestored,
               .text = fmt::format("the state is restored from a backup with {} vpods",
                                   CountLive(backup.vpods))};
-  return PlanSuccession(model, std::move(backup), std::move(losses), std::move(event));
+  return PlanNewState(model, std::move(backup), std::move(losses), std::move(event));
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const AdoptRack&) {
-  Survey survey = SurveyRack(model);
+  RecoveredState recovered = RecoverState(model);
   Event event{.kind = EventKind::kStateAdopted,
               .text = fmt::format("the rack is adopted, with {} accelerators and {} vpods",
-                                  model.accelerators.size(), CountLive(survey.intent.vpods))};
+                                  model.accelerators.size(), CountLive(recovered.intent.vpods))};
   for (const auto& [part, drain] : model.drains) {
-    if (survey.intent.drains.contains(part)) continue;
+    if (recovered.intent.drains.contains(part)) continue;
     event.text +=
         fmt::format("; {} is in use, and no longer drained", Label({part.kind, drain->name}));
   }
-  return PlanTakeover(model, std::move(survey), std::move(event));
+  return PlanTakeover(model, std::move(recovered), std::move(event));
 }
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack&) {
-  Survey survey = SurveyRack(model);
-  Intent& found = survey.intent;
+  RecoveredState recovered = RecoverState(model);
+  Intent& found = recovered.intent;
   // Those of the state count, and those that only the devices know of.
-  std::map<VpodId, VpodRecord> doomed = StoredVpods(model);
+  std::map<VpodId, VpodRecord> deleted = StoredVpods(model);
   for (auto& [id, record] : found.vpods) {
-    if (record.live()) doomed[id] = record;
+    if (record.live()) deleted[id] = record;
     record.phase = VpodPhase::kRetired;
   }
-  std::vector<Difference> differences = Compare(doomed, {});
+  std::vector<Difference> differences = Compare(deleted, {});
   for (const Difference& difference : differences) {
-    survey.losses.push_back(
+    recovered.losses.push_back(
         {LossKind::kVpod, difference.vpod, difference.removed,
          fmt::format("a reset deletes vpod {}: {}", Quoted(difference.vpod), difference.detail)});
   }
-  RemoveForeignVlans(model, survey);
+  RemoveForeignVlans(model, recovered);
   // An accelerator leaves one vPod at a time: that which it holds comes first.
   MemberSet leaving;
   for (const auto& [id, record] : found.vpods) {
@@ -156,13 +158,13 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack&) {
       .kind = EventKind::kStateReset,
       .text = fmt::format("the domain is reset, and {} vpods are deleted", differences.size())};
   for (const Difference& difference : differences) event.vpods.push_back(difference.vpod);
-  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(survey), std::move(event)));
+  ASSIGN_OR_RETURN(Plan plan, PlanTakeover(model, std::move(recovered), std::move(event)));
   plan.differences = std::move(differences);
   return plan;
 }
 
 std::vector<Difference> CompareWithRack(const Model& model) {
-  return Compare(StoredVpods(model), SurveyRack(model).intent.vpods);
+  return Compare(StoredVpods(model), RecoverState(model).intent.vpods);
 }
 
 }  // namespace ualink

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The changes that put a whole new state in place of the old. None of these changes anything.
+// Plans restore, adopt and reset, which replace the whole state. None of these changes anything.
 
 #include <vector>
 

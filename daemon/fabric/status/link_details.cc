@@ -19,7 +19,7 @@ std::string DescribeNeighbor(const Neighbor& heard) {
 
 // What an end hears in place of the far one; empty if it hears that, or nothing.
 template <typename Listener, typename Far>
-std::string ExplainMishearing(const Model& model, const Listener& listener, const Far& far) {
+std::string ExplainWrongNeighbor(const Model& model, const Listener& listener, const Far& far) {
   if (NeighborsOf(listener).empty() || FindNeighbor(listener, far)) return "";
   const LldpName name = NameOf(far);
   const Neighbor& heard = *std::ranges::max_element(
@@ -37,12 +37,12 @@ std::string ExplainMishearing(const Model& model, const Listener& listener, cons
 }
 
 // Of a link that is kept although an end hears something else.
-std::string ExplainMishearing(const Model& model, const Port& port) {
+std::string ExplainWrongNeighbor(const Model& model, const Port& port) {
   if (!port.far || port.record->source != LinkSource::kLldp) return "";
-  if (const std::string why = ExplainMishearing(model, port, *port.far); !why.empty()) {
+  if (const std::string why = ExplainWrongNeighbor(model, port, *port.far); !why.empty()) {
     return "does not hear its switch port, and " + why;
   }
-  const std::string why = ExplainMishearing(model, *port.far, port);
+  const std::string why = ExplainWrongNeighbor(model, *port.far, port);
   return why.empty() ? "" : "is not heard by its switch port, which " + why;
 }
 
@@ -55,7 +55,7 @@ std::string ExplainUnconfirmed(const Model& model, const Port& port, const Neigh
                          port.accelerator->node->record->name);
     }
     if (FindNeighbor(*far, port)) return heard + ", which also hears the port that it is linked to";
-    const std::string why = ExplainMishearing(model, *far, port);
+    const std::string why = ExplainWrongNeighbor(model, *far, port);
     return heard + ", which does not hear this port" + (why.empty() ? "" : ", and " + why);
   }
   if (SwitchHeard(model, neighbor)) {
@@ -89,10 +89,10 @@ const Neighbor* LikeliestNeighbor(const Model& model, const Port& port) {
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
-      if (port.withheld) return port.drained ? "drained" : "held down, because it flapped";
+      if (port.excluded) return port.drained ? "drained" : "held down, because it flapped";
       if (port.record->source == LinkSource::kPlan)
         return "from a plan; no probe has crossed it yet";
-      return ExplainMishearing(model, port);
+      return ExplainWrongNeighbor(model, port);
     case LinkState::kDown:
       return "no carrier";
     case LinkState::kUnknown:
@@ -123,8 +123,8 @@ std::vector<std::string> WarnOfLinks(const Model& model, const Node& node) {
     if (!accelerator->reported) continue;
     for (const Port& port : accelerator->ports) {
       if (port.state == LinkState::kUnverified) unverified.push_back(&port);
-      if (port.state == LinkState::kUp && !port.withheld &&
-          !ExplainMishearing(model, port).empty()) {
+      if (port.state == LinkState::kUp && !port.excluded &&
+          !ExplainWrongNeighbor(model, port).empty()) {
         misheard.push_back(&port);
       }
     }

@@ -24,7 +24,7 @@ AcceleratorState StateOf(const Model& model, const Accelerator& accelerator) {
   if (!accelerator.vpod) return AcceleratorState::kFree;
   const Vpod& vpod = *accelerator.vpod;
   const bool lost_it = !model.settings.observe_only && accelerator.reported &&
-                       !HoldsRoster(model, accelerator, vpod);
+                       !HasAllMembers(model, accelerator, vpod);
   return vpod.record->phase == VpodPhase::kConfirmed && !lost_it ? AcceleratorState::kActive
                                                                  : AcceleratorState::kJoining;
 }
@@ -34,8 +34,8 @@ std::string ExplainUnconfirmed(const Accelerator& accelerator) {
   return ExplainWait(accelerator);
 }
 
-// A node that is silent cannot tell where a cable has gone. If that is the place of another of its
-// cables, the switch there can.
+// The switch that an unverified link seems to lead to. An unreachable node cannot say, but if its
+// cables were swapped with each other, the switch that now hears the port can.
 std::string HeardSwitch(const Model& model, const Port& port) {
   if (port.state == LinkState::kUnverified) {
     if (const Neighbor* heard = LikeliestNeighbor(model, port)) return heard->system_name;
@@ -134,7 +134,7 @@ NodeView ViewOf(const Model& model, const Snapshot& snapshot, const Node& node) 
     if (model.gate.matches_rack() && HoldsForeignVpod(model, *accelerator)) {
       view.warnings.push_back(
           fmt::format("accelerator {} holds {}, and is left alone; see `ualctl adopt --dry-run`",
-                      accelerator->id, DescribeForeignVpod(*accelerator->held)));
+                      accelerator->id, DescribeForeignVpod(*accelerator->applied)));
     }
     const std::string pending = accelerator->reported ? ExplainPending(*accelerator) : "";
     if (view.detail.empty() && !pending.empty()) {
@@ -255,7 +255,7 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
   auto next = std::make_shared<Snapshot>(previous);
   next->fabric = *model.fabric;
   next->observe_only = model.settings.observe_only;
-  next->writes_held = model.gate.WhyHeld();
+  next->writes_held = model.gate.WhyBlocked();
   next->storage_error = model.gate.store_error();
   next->drains = model.drains;
   next->events = model.events.stored;

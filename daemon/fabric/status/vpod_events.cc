@@ -8,8 +8,8 @@
 namespace ualink {
 namespace {
 
-// Links fail one after another. A change of health is told at once, and one of bandwidth alone at
-// most this often.
+// Links fail one after another. A change of health is reported at once, but one of bandwidth alone
+// at most this often.
 constexpr Duration kBandwidthPeriod = std::chrono::seconds(2);
 
 std::string DescribeHealth(const VpodView& view) {
@@ -35,17 +35,17 @@ Event HealthEvent(const VpodView& view, EventKind kind, bool bad, const std::str
           .bandwidth = view.bandwidth};
 }
 
-void TellHealth(Model& model, Vpod& vpod, EventKind kind) {
+void ReportHealth(Model& model, Vpod& vpod, EventKind kind) {
   const VpodView& view = *vpod.view;
   const bool healthy = view.health == VpodHealth::kHealthy;
   const char* lead = kind != EventKind::kVpodReady ? "" : healthy ? "ready and " : "ready, but ";
   model.Report(HealthEvent(view, kind, !healthy, lead + DescribeHealth(view)));
-  vpod.told.health = view.health;
-  vpod.told.bandwidth = view.bandwidth;
-  vpod.told.quiet_until = model.now + kBandwidthPeriod;
+  vpod.last_reported.health = view.health;
+  vpod.last_reported.bandwidth = view.bandwidth;
+  vpod.last_reported.quiet_until = model.now + kBandwidthPeriod;
 }
 
-void TellFloor(Model& model, const VpodView& view) {
+void ReportFloor(Model& model, const VpodView& view) {
   const std::string floor = view.record.floor.Text();
   if (!view.below_floor) {
     return model.Report(HealthEvent(view, EventKind::kVpodAboveFloor, false,
@@ -71,24 +71,24 @@ bool AwaitsMembers(const Model& model, const Vpod& vpod) {
 }  // namespace
 
 void ReportView(Model& model, Vpod& vpod) {
-  auto& told = vpod.told;
-  told.more_to_tell = false;
+  auto& last_reported = vpod.last_reported;
+  last_reported.deferred = false;
   const VpodView& view = *vpod.view;
-  const bool never_ready = !told.health && vpod.record->phase != VpodPhase::kConfirmed;
+  const bool never_ready = !last_reported.health && vpod.record->phase != VpodPhase::kConfirmed;
   if (!vpod.live() || never_ready || AwaitsMembers(model, vpod)) return;
 
   const bool ready = view.state == VpodState::kReady;
-  if (!std::exchange(told.ready, ready) && ready) {
-    TellHealth(model, vpod, EventKind::kVpodReady);
-  } else if (told.health != view.health) {
-    TellHealth(model, vpod, EventKind::kVpodHealth);
-  } else if (told.bandwidth != view.bandwidth) {
-    told.more_to_tell = !model.Due(told.quiet_until);
-    if (!told.more_to_tell) TellHealth(model, vpod, EventKind::kVpodHealth);
+  if (!std::exchange(last_reported.ready, ready) && ready) {
+    ReportHealth(model, vpod, EventKind::kVpodReady);
+  } else if (last_reported.health != view.health) {
+    ReportHealth(model, vpod, EventKind::kVpodHealth);
+  } else if (last_reported.bandwidth != view.bandwidth) {
+    last_reported.deferred = !model.Due(last_reported.quiet_until);
+    if (!last_reported.deferred) ReportHealth(model, vpod, EventKind::kVpodHealth);
   }
   if (view.health != VpodHealth::kUnknown &&
-      std::exchange(told.below_floor, view.below_floor) != view.below_floor) {
-    TellFloor(model, view);
+      std::exchange(last_reported.below_floor, view.below_floor) != view.below_floor) {
+    ReportFloor(model, view);
   }
 }
 

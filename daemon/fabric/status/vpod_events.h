@@ -7,7 +7,7 @@
 
 namespace ualink {
 
-// Reports how its view differs from what has been told of it.
+// Reports what has changed in its view since the last event.
 void ReportView(Model& model, Vpod& vpod);
 
 }  // namespace ualink

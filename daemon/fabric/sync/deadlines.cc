@@ -23,9 +23,9 @@ void Expire(Model& model, Accelerator& accelerator) {
   if (model.Due(accelerator.write.deadline())) {
     // A spare may have come into use since it was written to.
     if (accelerator.write.in_flight() && !HoldsForeignVpod(model, accelerator)) {
-      NoteTrouble(model, accelerator,
-                  fmt::format("has not confirmed a write in {} s; check its driver",
-                              TimeoutSeconds(model)));
+      SetWriteError(model, accelerator,
+                    fmt::format("has not confirmed a write in {} s; check its driver",
+                                TimeoutSeconds(model)));
       // The same write again, so that there is still only one that may land.
       SendWrite(model, accelerator, *accelerator.write.in_flight());
     } else {
@@ -33,7 +33,7 @@ void Expire(Model& model, Accelerator& accelerator) {
     }
     model.Touch(accelerator);
   }
-  if (model.Due(accelerator.hold_deadline)) ReviewHoldDowns(model, accelerator);
+  if (model.Due(accelerator.hold_deadline)) ExpireHoldDowns(model, accelerator);
   if (accelerator.link_deadline != kNever &&
       model.Due(std::clamp(
           model.deadlines.discovery, accelerator.link_deadline,
@@ -70,7 +70,7 @@ void Expire(Model& model, Switch& device) {
 
 void GiveUpOnAwaited(Model& model) {
   for (auto& [slot, node] : model.nodes) {
-    if (node.contact == Contact::kAwaited) LoseNode(model, node);
+    if (node.contact == Contact::kAwaited) HandleNodeLoss(model, node);
   }
   for (auto& [position, device] : model.switches) {
     if (device.contact == Contact::kAwaited) ResetSwitch(model, device, "it does not answer");
@@ -82,11 +82,12 @@ void ExpireEndpoints(Model& model) {
   for (auto& [address, endpoint] : model.endpoints) {
     if (endpoint.admitted || !model.Due(endpoint.deadline)) continue;
     endpoint.deadline = kNever;
-    // What kept it out may have gone since.
+    // Try a kept-out switch again: the cause may have been fixed.
     if (endpoint.contact == Contact::kConnected) model.effects.Reconnect(address);
     if (endpoint.contact == Contact::kAwaited) silent.push_back(address);
   }
-  for (const std::string& address : silent) LoseEndpoint(model, address, "it does not answer");
+  for (const std::string& address : silent)
+    HandleEndpointLoss(model, address, "it does not answer");
 }
 
 }  // namespace
@@ -105,7 +106,7 @@ void ExpireDeadlines(Model& model) {
   for (auto& [id, accelerator] : model.accelerators) Expire(model, accelerator);
   for (auto& [position, device] : model.switches) Expire(model, device);
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.told.more_to_tell && model.Due(vpod.told.quiet_until)) model.Touch(vpod);
+    if (vpod.last_reported.deferred && model.Due(vpod.last_reported.quiet_until)) model.Touch(vpod);
     if (model.Due(vpod.key_deadline)) model.Touch(vpod);
   }
   ExpireEndpoints(model);

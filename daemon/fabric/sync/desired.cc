@@ -14,9 +14,9 @@ namespace {
 // Exceptions only spare an endpoint from finding a dead path by itself, so the list may be cut.
 constexpr size_t kMaxExceptions = 4096;
 
-// A grant stays through silence, but is made only while the link is heard: the cables may have
-// been moved since it was stored.
-std::optional<MacKey> WantedEntry(const SwitchPort& port) {
+// The entry that the port should have. An existing one is kept while LLDP is silent, but a new one
+// needs a confirmed link: the cables may have been moved since it was stored.
+std::optional<MacKey> DesiredEntry(const SwitchPort& port) {
   const std::optional<MacKey> grant = GrantOf(port);
   return grant && (Carries(port) || Trusted(*port.far)) ? grant : std::nullopt;
 }
@@ -29,7 +29,7 @@ bool MustLeaveVlan(const Settings& settings, const SwitchPort& port) {
 
 // Returns whether the port differs.
 bool DiffPort(const Settings& settings, const SwitchPort& port, TableDelta& delta) {
-  const std::optional<MacKey> entry = WantedEntry(port);
+  const std::optional<MacKey> entry = DesiredEntry(port);
   const bool moves = entry ? port.vlan != entry->vlan : MustLeaveVlan(settings, port);
   if (moves) delta.access_vlans[port.seen.name] = entry ? std::optional(entry->vlan) : std::nullopt;
   bool differs = moves;
@@ -53,7 +53,7 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
     if (vpod.record->members.empty() || device.record->foreign_vlans.contains(vpod.record->vlan))
       continue;
     std::string name = VlanName(model.fabric->id, id);
-    if (HoldsVlan(device, vpod.record->vlan, name)) {
+    if (HasVlan(device, vpod.record->vlan, name)) {
       delta.vlans.erase(vpod.record->vlan);
     } else {
       delta.vlans[vpod.record->vlan] = std::move(name);
@@ -65,29 +65,30 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
 std::vector<PlaneId> SortedPlanes(const Accelerator& accelerator) {
   std::vector<PlaneId> planes;
   for (const Port& port : accelerator.ports) {
-    if (port.record->plane && !port.withheld) planes.push_back(*port.record->plane);
+    if (port.record->plane && !port.excluded) planes.push_back(*port.record->plane);
   }
   std::ranges::sort(planes);
   return planes;
 }
 
 bool HoldsVpod(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
-  const auto& held = accelerator.held;
-  return held && held->id == accelerator.id && held->vpod == vpod.id &&
-         (held->fabric == model.fabric->id || held->fabric == vpod.record->adopted_from);
+  const auto& applied = accelerator.applied;
+  return applied && applied->id == accelerator.id && applied->vpod == vpod.id &&
+         (applied->fabric == model.fabric->id || applied->fabric == vpod.record->adopted_from);
 }
 
 bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
   const Vpod* vpod = accelerator.granted();
   if (!vpod || !HoldsVpod(model, accelerator, *vpod)) return false;
-  const std::vector<PortConfig>& held = accelerator.held->ports;
-  return index < held.size() && held[index].plane == accelerator.ports[index].record->plane &&
-         !held[index].drained;
+  const std::vector<PortConfig>& applied = accelerator.applied->ports;
+  return index < applied.size() && applied[index].plane == accelerator.ports[index].record->plane &&
+         !applied[index].drained;
 }
 
-// A port is first used once its switch has confirmed it, and is left alone while that cannot tell.
+// Whether the accelerator should send on the port. It starts once the switch has confirmed the
+// port, and carries on as before while the switch's state is unknown.
 bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index) {
-  if (accelerator.ports[index].withheld) return false;
+  if (accelerator.ports[index].excluded) return false;
   const SwitchPort& far = *accelerator.ports[index].far;
   const Switch& device = *far.owner;
   // It has lost power, and what comes back in its place may hold anything.
@@ -97,24 +98,25 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   }
   if (device.connected() && !far.in_flight) {
     if (Carries(far)) return true;
-    if (device.write.failing() || !WantedEntry(far)) return false;
+    if (device.write.failing() || !DesiredEntry(far)) return false;
   }
   return SendsOn(model, accelerator, index);
 }
 
 // New addresses would reset this hardware, so a link that is new waits for a change of members.
-void KeepPlanes(const AcceleratorConfig& held, AcceleratorConfig& config) {
+void KeepPlanes(const AcceleratorConfig& applied, AcceleratorConfig& config) {
   for (size_t i = 0; i < config.ports.size(); ++i) {
-    const std::optional<PlaneId> plane = i < held.ports.size() ? held.ports[i].plane : std::nullopt;
+    const std::optional<PlaneId> plane =
+        i < applied.ports.size() ? applied.ports[i].plane : std::nullopt;
     if (plane != config.ports[i].plane) config.ports[i] = {plane, plane.has_value()};
   }
 }
 
-AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerator) {
+AcceleratorConfig DesiredConfig(const Model& model, const Accelerator& accelerator) {
   AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric->id};
   for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.record->plane});
   const Vpod* vpod = accelerator.granted();
-  const bool holds_another = vpod && accelerator.held && accelerator.held->vpod != kNoVpod &&
+  const bool holds_another = vpod && accelerator.applied && accelerator.applied->vpod != kNoVpod &&
                              !HoldsVpod(model, accelerator, *vpod);
   // Hardware has to pass through "no vPod" between two.
   if (!vpod || holds_another || !MayHold(accelerator, *vpod)) return config;
@@ -123,44 +125,45 @@ AcceleratorConfig WantedConfig(const Model& model, const Accelerator& accelerato
   config.vpod_name = vpod->record->name;
   config.tenant = vpod->record->tenant;
   config.members = vpod->granted;
-  if (vpod->record->encryption) config.keys = WantedKeys(*vpod, accelerator);
+  if (vpod->record->encryption) config.keys = DesiredKeys(*vpod, accelerator);
   for (size_t i = 0; i < config.ports.size(); ++i) {
     config.ports[i].drained = config.ports[i].plane && !ShouldSend(model, accelerator, i);
   }
   if (accelerator.node->Lacks(kLivePaths) && HoldsVpod(model, accelerator, *vpod) &&
-      accelerator.held->fabric == model.fabric->id && accelerator.held->members == config.members) {
-    KeepPlanes(*accelerator.held, config);
+      accelerator.applied->fabric == model.fabric->id &&
+      accelerator.applied->members == config.members) {
+    KeepPlanes(*accelerator.applied, config);
   }
   const std::vector<PlaneId> planes = SortedPlanes(accelerator);
-  std::ranges::copy_if(vpod->gaps, std::back_inserter(config.exceptions), [&](PathException gap) {
-    return std::ranges::binary_search(planes, gap.plane);
-  });
+  std::ranges::copy_if(
+      vpod->missing_planes, std::back_inserter(config.exceptions),
+      [&](PathException gap) { return std::ranges::binary_search(planes, gap.plane); });
   return config;
 }
 
 // Stamps and revisions differ after any restart or change, and are no reason to write.
-bool SameEffect(AcceleratorConfig held, const AcceleratorConfig& wanted) {
-  held.stamp = wanted.stamp;
-  held.revision = wanted.revision;
-  held.revision_mac = wanted.revision_mac;
-  if (held.ports.size() < wanted.ports.size()) held.ports.resize(wanted.ports.size());
-  return held == wanted;
+bool SameEffect(AcceleratorConfig applied, const AcceleratorConfig& desired) {
+  applied.stamp = desired.stamp;
+  applied.revision = desired.revision;
+  applied.revision_mac = desired.revision_mac;
+  if (applied.ports.size() < desired.ports.size()) applied.ports.resize(desired.ports.size());
+  return applied == desired;
 }
 
 }  // namespace
 
 TableDelta DiffTables(const Model& model, Switch& device) {
   TableDelta delta;
-  if (device.vlans_suspect) DiffVlans(model, device, delta);
-  device.vlans_suspect = !delta.vlans.empty();
-  std::erase_if(device.suspects, [&](SwitchPort* port) {
-    port->suspect = DiffPort(model.settings, *port, delta);
-    return !port->suspect;
+  if (device.vlans_dirty) DiffVlans(model, device, delta);
+  device.vlans_dirty = !delta.vlans.empty();
+  std::erase_if(device.dirty_ports, [&](SwitchPort* port) {
+    port->dirty = DiffPort(model.settings, *port, delta);
+    return !port->dirty;
   });
   return delta;
 }
 
-void UpdateRoster(Model& model, Vpod& vpod) {
+void UpdateGrants(Model& model, Vpod& vpod) {
   std::map<AcceleratorId, std::vector<PlaneId>> planes;
   std::set<PlaneId> all_planes;
   MemberSet granted;
@@ -171,29 +174,29 @@ void UpdateRoster(Model& model, Vpod& vpod) {
     const std::vector<PlaneId>& own = planes[id] = SortedPlanes(member);
     all_planes.insert(own.begin(), own.end());
   }
-  std::vector<PathException> gaps;
+  std::vector<PathException> missing_planes;
   for (const auto& [id, own] : planes) {
     if (own.size() == all_planes.size()) continue;
     for (PlaneId plane : all_planes) {
-      if (gaps.size() < kMaxExceptions && !std::ranges::binary_search(own, plane)) {
-        gaps.push_back({id, plane});
+      if (missing_planes.size() < kMaxExceptions && !std::ranges::binary_search(own, plane)) {
+        missing_planes.push_back({id, plane});
       }
     }
   }
-  vpod.roster_stale = false;
-  if (granted == vpod.granted && gaps == vpod.gaps) return;
+  vpod.grants_stale = false;
+  if (granted == vpod.granted && missing_planes == vpod.missing_planes) return;
   vpod.granted = granted;
-  vpod.gaps = std::move(gaps);
+  vpod.missing_planes = std::move(missing_planes);
   model.Touch(vpod.record->members);
 }
 
 void DeriveAccelerator(Model& model, Accelerator& accelerator) {
-  accelerator.wanted = WantedConfig(model, accelerator);
+  accelerator.desired = DesiredConfig(model, accelerator);
   accelerator.write.set_in_sync(HoldsForeignVpod(model, accelerator) ||
                                 (accelerator.reported && !accelerator.write.in_flight() &&
-                                 accelerator.held &&
-                                 accelerator.held->stamp.term >= model.fabric->first_term &&
-                                 SameEffect(*accelerator.held, accelerator.wanted)));
+                                 accelerator.applied &&
+                                 accelerator.applied->stamp.term >= model.fabric->first_term &&
+                                 SameEffect(*accelerator.applied, accelerator.desired)));
   accelerator.unconfirmed_switches.clear();
   accelerator.usable_planes.clear();
   // Until a vPod is confirmed, its health is that of the links it will get.
@@ -215,7 +218,7 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
     }
     const bool programmed = (!device.connected() || Carries(far)) &&
                             (!accelerator.reported || SendsOn(model, accelerator, i));
-    if (port.record->plane && port.state == LinkState::kUp && !port.withheld &&
+    if (port.record->plane && port.state == LinkState::kUp && !port.excluded &&
         (programmed || !in_service)) {
       accelerator.usable_planes.push_back(*port.record->plane);
     }
@@ -223,9 +226,10 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
   std::ranges::sort(accelerator.usable_planes);
 }
 
-bool HoldsRoster(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
+bool HasAllMembers(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   return accelerator.reported && accelerator.granted() == &vpod &&
-         HoldsVpod(model, accelerator, vpod) && (vpod.granted & ~accelerator.held->members).none();
+         HoldsVpod(model, accelerator, vpod) &&
+         (vpod.granted & ~accelerator.applied->members).none();
 }
 
 bool MayHold(const Accelerator& accelerator, const Vpod& vpod) {

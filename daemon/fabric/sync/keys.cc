@@ -11,13 +11,14 @@ namespace {
 
 constexpr size_t kSecretBytes = 32;
 
-KeySlots HeldKeys(const Vpod& vpod, const Accelerator& member) {
-  const auto& held = member.held;
-  const bool current = member.reported && held && held->vpod == vpod.id && held->id == member.id;
-  return current ? held->keys.value_or(KeySlots()) : KeySlots();
+KeySlots AppliedKeys(const Vpod& vpod, const Accelerator& member) {
+  const auto& applied = member.applied;
+  const bool current =
+      member.reported && applied && applied->vpod == vpod.id && applied->id == member.id;
+  return current ? applied->keys.value_or(KeySlots()) : KeySlots();
 }
 
-// A dead member sends nothing, and will come back holding nothing.
+// The members that pass the test. One without power is skipped: it will come back with no keys.
 template <typename Test>
 Members FindMembers(const Model& model, const Vpod& vpod, Test test) {
   Members found;
@@ -29,14 +30,14 @@ Members FindMembers(const Model& model, const Vpod& vpod, Test test) {
 }
 
 Members FindLacking(const Model& model, const Vpod& vpod, KeyId key) {
-  return FindMembers(model, vpod,
-                     [&](const Accelerator& member) { return !HeldKeys(vpod, member).Has(key); });
+  return FindMembers(
+      model, vpod, [&](const Accelerator& member) { return !AppliedKeys(vpod, member).Has(key); });
 }
 
 // Those that may send under the key before this one.
 Members FindUnswitched(const Model& model, const Vpod& vpod, KeyId key) {
   return FindMembers(model, vpod, [&](const Accelerator& member) {
-    const KeyId sending = HeldKeys(vpod, member).sending;
+    const KeyId sending = AppliedKeys(vpod, member).sending;
     return !member.reported || (sending != kNoKey && sending != key);
   });
 }
@@ -108,21 +109,21 @@ void AdvanceKeys(Model& model, Vpod& vpod) {
   }
 }
 
-KeySlots WantedKeys(const Vpod& vpod, const Accelerator& member) {
-  const KeySlots held = HeldKeys(vpod, member);
-  KeySlots wanted = vpod.record->encryption->keys;
-  for (size_t slot = 0; slot < wanted.slots.size(); ++slot) {
-    KeyId& key = wanted.slots[slot];
-    if (key != held.slots[slot] && !(vpod.secret && vpod.secret->id == key)) key = kNoKey;
+KeySlots DesiredKeys(const Vpod& vpod, const Accelerator& member) {
+  const KeySlots applied = AppliedKeys(vpod, member);
+  KeySlots desired = vpod.record->encryption->keys;
+  for (size_t slot = 0; slot < desired.slots.size(); ++slot) {
+    KeyId& key = desired.slots[slot];
+    if (key != applied.slots[slot] && !(vpod.secret && vpod.secret->id == key)) key = kNoKey;
   }
-  if (!wanted.Has(wanted.sending)) wanted.sending = kNoKey;
-  return wanted;
+  if (!desired.Has(desired.sending)) desired.sending = kNoKey;
+  return desired;
 }
 
 std::optional<KeySecret> SecretFor(const Accelerator& member) {
   const Vpod* vpod = member.granted();
-  const bool needed =
-      vpod && vpod->secret && member.wanted.keys && !HeldKeys(*vpod, member).Has(vpod->secret->id);
+  const bool needed = vpod && vpod->secret && member.desired.keys &&
+                      !AppliedKeys(*vpod, member).Has(vpod->secret->id);
   return needed ? vpod->secret : std::nullopt;
 }
 
@@ -137,12 +138,12 @@ std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& 
   }
   // With two keys and nobody late, the next step is one that the manager has yet to take.
   return FindMembers(model, vpod, [&](const Accelerator& member) {
-    return two_keys || record.due || (member.reported && HeldKeys(vpod, member) != record.keys);
+    return two_keys || record.due || (member.reported && AppliedKeys(vpod, member) != record.keys);
   });
 }
 
-bool IsMute(const Vpod& vpod, const Accelerator& member) {
-  return vpod.record->encryption && member.reported && HeldKeys(vpod, member).sending == kNoKey;
+bool LacksSendKey(const Vpod& vpod, const Accelerator& member) {
+  return vpod.record->encryption && member.reported && AppliedKeys(vpod, member).sending == kNoKey;
 }
 
 }  // namespace ualink

@@ -22,16 +22,17 @@ namespace ualink {
 // Takes the steps that the members' reports allow.
 void AdvanceKeys(Model& model, Vpod& vpod);
 
-// What a member of an encrypted vPod is to hold: of the vPod's keys, those that it can have.
-KeySlots WantedKeys(const Vpod& vpod, const Accelerator& member);
+// The vPod's keys that this member should have: those that it has already, and the one being
+// distributed.
+KeySlots DesiredKeys(const Vpod& vpod, const Accelerator& member);
 
-// The secret that a write of the member's wanted state needs, if any.
+// The secret that a write of the member's desired state needs, if any.
 std::optional<KeySecret> SecretFor(const Accelerator& member);
 
-// The members that keep the vPod from having one key, which all send under and none else has had.
+// The members that delay the end of a key rotation.
 std::vector<const Accelerator*> FindKeyLaggards(const Model& model, const Vpod& vpod);
 
-// It reports, and cannot send in its encrypted vPod.
-bool IsMute(const Vpod& vpod, const Accelerator& member);
+// Whether it is reachable, but has no key to send under.
+bool LacksSendKey(const Vpod& vpod, const Accelerator& member);
 
 }  // namespace ualink

@@ -12,18 +12,18 @@ namespace {
 // An accelerator that does not report is taken to be where it was.
 VpodId VpodOf(const Accelerator& accelerator) {
   if (!accelerator.reported) return accelerator.vpod ? accelerator.vpod->id : kNoVpod;
-  return accelerator.held ? accelerator.held->vpod : kNoVpod;
+  return accelerator.applied ? accelerator.applied->vpod : kNoVpod;
 }
 
-VpodRecord Describe(const Model& model, VpodId id, const Accelerator& member) {
+VpodRecord ObservedRecord(const Model& model, VpodId id, const Accelerator& member) {
   VpodRecord record{.name = fmt::format("vpod-{}", id), .created = model.now};
   if (const auto known = model.vpods.find(id); known != model.vpods.end() && known->second.live()) {
     record = *known->second.record;
-  } else if (const auto& held = member.held) {
-    const bool fit = IsValidName(held->vpod_name) && !held->vpod_name.starts_with("vpod-");
-    if (fit && !model.FindVpod(held->vpod_name)) record.name = held->vpod_name;
-    if (IsValidName(held->tenant)) record.tenant = held->tenant;
-    if (held->keys) record.encryption.emplace();
+  } else if (const auto& applied = member.applied) {
+    const bool fit = IsValidName(applied->vpod_name) && !applied->vpod_name.starts_with("vpod-");
+    if (fit && !model.FindVpod(applied->vpod_name)) record.name = applied->vpod_name;
+    if (IsValidName(applied->tenant)) record.tenant = applied->tenant;
+    if (applied->keys) record.encryption.emplace();
   }
   record.phase = VpodPhase::kConfirmed;
   record.members.clear();
@@ -49,7 +49,7 @@ void ObserveVpods(Model& model) {
     model.vpods.erase(id);
   }
   for (const auto& [id, members] : found) {
-    VpodRecord record = Describe(model, id, model.accelerators.at(*members.begin()));
+    VpodRecord record = ObservedRecord(model, id, model.accelerators.at(*members.begin()));
     record.members = members;
     if (!model.vpods.contains(id) || *model.vpods.at(id).record != record)
       PutVpod(model, id, record);

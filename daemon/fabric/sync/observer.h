@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// On a rack that another manager runs, nothing is wanted of a device: what it holds is what counts.
+// Observe-only mode: another manager runs the rack, so vPods are read from the devices, and nothing
+// is written.
 
 #include "daemon/fabric/model/model.h"
 

@@ -12,12 +12,12 @@
 namespace ualink {
 namespace {
 
-// Whose frames the accelerator may accept in the name of the vPod, now or once a write lands.
-// One that has lost the note of whose work it holds may still hold this vPod.
+// The senders that the accelerator may accept as members of the vPod, now or once the write in
+// flight lands. One that has lost its fabric ID may still have this vPod.
 MemberSet MayAccept(const Model& model, const Accelerator& accelerator, const Vpod& vpod) {
   if (!accelerator.reported) return MemberSet().set();
   MemberSet accepted;
-  for (const auto* config : {&accelerator.held, &accelerator.write.in_flight()}) {
+  for (const auto* config : {&accelerator.applied, &accelerator.write.in_flight()}) {
     if (*config && ((*config)->vpod == vpod.id || (*config)->fabric != model.fabric->id))
       accepted |= (*config)->members;
   }
@@ -32,23 +32,23 @@ bool HasLeft(const Model& model, const Accelerator& leaver, const Vpod& vpod) {
 struct Exposure {
   MemberSet by_anyone;
   // Leaves out endpoints that are dead: they come back holding nothing.
-  MemberSet by_the_living;
+  MemberSet by_powered;
   // Also leaves out those that are in quarantine themselves. The vPod's change need not wait for
   // them, but they may have windows open, so a leaver that could reach one is not free.
   MemberSet by_those_awaited;
-  // Switches that still pass an accelerator's address on a port that is no longer known as its own.
-  // A leaver can disown its links.
-  std::multimap<AcceleratorId, const Switch*> strays;
+  // Switches that still pass an accelerator's address on a port that is no longer linked to it. A
+  // leaver could otherwise escape by misreporting its links.
+  std::multimap<AcceleratorId, const Switch*> stale_entries;
 };
 
-void FindStrays(const Model& model, Exposure& exposure) {
+void FindStaleEntries(const Model& model, Exposure& exposure) {
   for (const auto& [position, device] : model.switches) {
-    for (const SwitchPort* port : device.suspects) {
+    for (const SwitchPort* port : device.dirty_ports) {
       if (port->far) continue;
       for (const MacKey& key : port->macs) {
         const std::optional<AcceleratorId> owner = OwnerOf(key.mac);
         if (owner && IsOurVlan(model.settings, device, key.vlan))
-          exposure.strays.emplace(*owner, &device);
+          exposure.stale_entries.emplace(*owner, &device);
       }
     }
   }
@@ -56,7 +56,7 @@ void FindStrays(const Model& model, Exposure& exposure) {
 
 Exposure FindExposure(const Model& model, const Vpod& vpod) {
   Exposure exposure;
-  FindStrays(model, exposure);
+  FindStaleEntries(model, exposure);
   for (const IdSet* ids : {&vpod.record->members, &vpod.record->leavers}) {
     for (AcceleratorId id : *ids) {
       const Accelerator& endpoint = model.accelerators.at(id);
@@ -65,16 +65,16 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
       const MemberSet accepted = MayAccept(model, endpoint, vpod);
       exposure.by_anyone |= accepted;
       if (endpoint.dead()) continue;
-      exposure.by_the_living |= accepted;
+      exposure.by_powered |= accepted;
       if (!endpoint.leaving || endpoint.worth_waiting_for()) exposure.by_those_awaited |= accepted;
     }
   }
   return exposure;
 }
 
-// The switches that keep the leaver's removal from being confirmed: none once each path from it is
-// cut at a switch or at the endpoint. The leaver's own word counts for nothing here. A switch that
-// is out of reach counts only if the leaver is among the `accepted`.
+// The switches through which the leaver may still reach the vPod. A path is cut once either the
+// switch or the receiver confirms it; the leaver's own report is not trusted. An unreachable switch
+// counts only if the leaver is among the `accepted`.
 std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& leaver,
                                          const Exposure& exposure, const MemberSet& accepted) {
   std::vector<const Switch*> open;
@@ -91,12 +91,12 @@ std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& 
     if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far))
       add(device);
   }
-  const auto [first, last] = exposure.strays.equal_range(leaver.id);
-  for (auto stray = first; stray != last; ++stray) add(*stray->second);
+  const auto [first, last] = exposure.stale_entries.equal_range(leaver.id);
+  for (auto entry = first; entry != last; ++entry) add(*entry->second);
   return open;
 }
 
-// Its next vPod shows this, and may be another tenant's.
+// Names the vPod that it leaves, unless the text would be shown to another tenant.
 std::string FormerVpod(const Accelerator& leaver) {
   const VpodRecord& former = *leaver.leaving->record;
   const bool hidden = leaver.vpod && !leaver.vpod->record->tenant.empty() &&
@@ -104,8 +104,8 @@ std::string FormerVpod(const Accelerator& leaver) {
   return hidden ? "its former vpod" : "vpod " + former.name;
 }
 
-// One condition for each device.
-class Waits {
+// Collects the devices that a vPod waits for, with the first reason given for each.
+class PendingDevices {
  public:
   void For(const Node& node, const std::string& detail) {
     nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.record->name, detail});
@@ -136,7 +136,7 @@ class Waits {
   std::map<SwitchPosition, DeviceCondition> switches_;
 };
 
-void WaitForLeavers(const Model& model, const Vpod& vpod, Waits& waits) {
+void WaitForLeavers(const Model& model, const Vpod& vpod, PendingDevices& waits) {
   if (vpod.record->leavers.empty()) return;
   const Exposure exposure = FindExposure(model, vpod);
   for (AcceleratorId id : vpod.record->leavers) {
@@ -162,13 +162,13 @@ bool CanDoWithout(const Accelerator& member, const VpodRecord& record) {
          (record.joiners.empty() || member.dead());
 }
 
-void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
+void WaitForMembers(const Model& model, const Vpod& vpod, PendingDevices& waits) {
   for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (CanDoWithout(member, *vpod.record)) continue;
     if (member.leaving) {
       waits.For(member, "is still leaving " + FormerVpod(member));
-    } else if (!member.write.in_sync() || !HoldsRoster(model, member, vpod) ||
+    } else if (!member.write.in_sync() || !HasAllMembers(model, member, vpod) ||
                ExpectsLinks(member)) {
       waits.For(member, "has not confirmed its vpod");
     }
@@ -179,25 +179,26 @@ void WaitForMembers(const Model& model, const Vpod& vpod, Waits& waits) {
 }
 
 // A member that does not answer holds up a new key, but not a removal.
-void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
+void WaitForKey(const Model& model, Vpod& vpod, PendingDevices& waits) {
   vpod.key_pending.clear();
   if (!vpod.record->encryption) return;
-  bool any_mute = false;
+  bool any_without_key = false;
   for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (member.reported && member.node->Lacks(kEncryption)) {
       waits.For(*member.node, "cannot encrypt; upgrade its agent and driver, or remove it");
     } else {
-      any_mute |= IsMute(vpod, member);
+      any_without_key |= LacksSendKey(vpod, member);
     }
   }
   const std::vector<const Accelerator*> laggards = FindKeyLaggards(model, vpod);
   const bool insecure = model.settings.insecure;
-  const bool needed = any_mute || (vpod.record->phase == VpodPhase::kChanging && !insecure &&
-                                   std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
+  const bool needed =
+      any_without_key || (vpod.record->phase == VpodPhase::kChanging && !insecure &&
+                          std::ranges::all_of(laggards, &Accelerator::worth_waiting_for));
   const char* why = insecure ? "gets no new key over plain text; give the manager tls"
                              : "has not confirmed the new key";
-  Waits for_key;
+  PendingDevices for_key;
   for (const Accelerator* member : laggards) {
     for_key.For(*member, why);
     if (needed) waits.For(*member, why);
@@ -206,26 +207,26 @@ void WaitForKey(const Model& model, Vpod& vpod, Waits& waits) {
 }
 
 // Once confirmed, a vPod is pending again only while a member is known to have lost it.
-void WaitForRepairs(const Model& model, const Vpod& vpod, Waits& waits) {
+void WaitForRepairs(const Model& model, const Vpod& vpod, PendingDevices& waits) {
   for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
-    if (member.reported && !HoldsRoster(model, member, vpod)) waits.For(member, "lost its vpod");
+    if (member.reported && !HasAllMembers(model, member, vpod)) waits.For(member, "lost its vpod");
   }
 }
 
-void WaitForVlanRemoval(const Model& model, const Vpod& vpod, Waits& waits) {
+void WaitForVlanRemoval(const Model& model, const Vpod& vpod, PendingDevices& waits) {
   for (const auto& [position, device] : model.switches) {
     if (!device.worth_waiting_for()) continue;
-    if (!device.connected() || MayHoldVlan(device, vpod.record->vlan)) {
+    if (!device.connected() || MayHaveVlan(device, vpod.record->vlan)) {
       waits.For(device, "has not removed the vpod's VLAN");
     }
   }
 }
 
-bool NoSwitchMayHold(const Model& model, const Vpod& vpod) {
+bool NoSwitchMayHaveVlan(const Model& model, const Vpod& vpod) {
   return std::ranges::all_of(model.switches, [&](const auto& entry) {
     const Switch& device = entry.second;
-    if (device.connected()) return !MayHoldVlan(device, vpod.record->vlan);
+    if (device.connected()) return !MayHaveVlan(device, vpod.record->vlan);
     return device.record->first_unseen_vpod && vpod.id >= *device.record->first_unseen_vpod;
   });
 }
@@ -277,18 +278,18 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
     const AcceleratorId id = *next++;
     Accelerator& leaver = model.accelerators.at(id);
     if (!HasLeft(model, leaver, vpod) ||
-        !FindOpenPaths(model, leaver, exposure, exposure.by_the_living).empty())
+        !FindOpenPaths(model, leaver, exposure, exposure.by_powered).empty())
       continue;
     leaver.leaving = nullptr;
     model.Touch(leaver);
     model.Edit(vpod).leavers.erase(id);
-    model.TouchRoster(leaver);
+    model.TouchGrants(leaver);
   }
 }
 
 void AdvanceVpod(Model& model, Vpod& vpod) {
   const VpodPhase phase = vpod.record->phase;
-  Waits waits;
+  PendingDevices waits;
   const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
   WaitForKey(model, vpod, waits);
   if (in_progress) {
@@ -302,7 +303,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
 
   if (phase == VpodPhase::kChanging) EnterPhase(model, vpod, VpodPhase::kConfirmed);
   if (phase == VpodPhase::kDeleting) EnterPhase(model, vpod, VpodPhase::kRetired);
-  if (!vpod.live() && vpod.record->leavers.empty() && NoSwitchMayHold(model, vpod)) {
+  if (!vpod.live() && vpod.record->leavers.empty() && NoSwitchMayHaveVlan(model, vpod)) {
     model.MarkUnsaved(vpod);
     model.vpods.erase(VpodId(vpod.id));
   }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Follows each change to a vPod to its end. Revoking before granting is decided here.
+// Tracks each change to a vPod until the devices have confirmed it. An accelerator that leaves (a
+// "leaver") gets no new vPod before its old access is known to be cut.
 
 #include "daemon/fabric/model/model.h"
 

@@ -12,17 +12,18 @@ namespace {
 // A write that takes access away never waits. Any other waits for the links and the switches, so
 // that it is made once, and a new vPod starts with all its ports.
 bool ShouldWait(const Accelerator& accelerator) {
-  const AcceleratorConfig& wanted = accelerator.wanted;
-  const auto& held = accelerator.held;
-  if (held && held->vpod != kNoVpod &&
-      (held->vpod != wanted.vpod || (held->members & ~wanted.members).any())) {
+  const AcceleratorConfig& desired = accelerator.desired;
+  const auto& applied = accelerator.applied;
+  if (applied && applied->vpod != kNoVpod &&
+      (applied->vpod != desired.vpod || (applied->members & ~desired.members).any())) {
     return false;
   }
-  return wanted.vpod == kNoVpod ? accelerator.awaited_ports() > 0
-                                : !accelerator.unconfirmed_switches.empty();
+  return desired.vpod == kNoVpod ? accelerator.awaited_ports() > 0
+                                 : !accelerator.unconfirmed_switches.empty();
 }
 
-// The one case in which another's setting is changed unasked: isolation needs it.
+// Isolation requires moving a member's port out of a foreign VLAN. That is the only foreign setting
+// that is changed without force, so it is reported.
 void ReportForeignPorts(Model& model, const Switch& device, const TableDelta& delta) {
   std::vector<std::string> ports;
   for (const auto& [name, vlan] : delta.access_vlans) {
@@ -62,7 +63,7 @@ void SyncAccelerator(Model& model, Accelerator& accelerator, bool may_write) {
     return;
   }
   model.generation = model.generation.Next();
-  AcceleratorConfig config = accelerator.wanted;
+  AcceleratorConfig config = accelerator.desired;
   config.stamp = {model.fabric->term, model.generation};
   config.revision = model.fabric->revision;
   config.revision_mac = model.effects.RevisionMac(model.fabric->mac_secret, config.revision);

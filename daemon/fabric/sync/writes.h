@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Sends devices the difference between what they hold and what is wanted.
+// Writes to the devices whose applied state differs from the desired one.
 
 #include "daemon/fabric/model/model.h"
 

@@ -8,7 +8,7 @@ ual_library(ual_api FOLDERS api southbound/node
   DEPS grpc_fabric grpc_node ual_node_codec ual_rpc_server ual_core)
 ual_library(ual_telemetry FOLDERS telemetry
   DEPS grpc_node_telemetry grpc_telemetry ual_api ual_southbound PkgConfig::prometheus)
-ual_library(ual_doctor FOLDERS doctor DEPS grpc_doctor ual_telemetry)
+ual_library(ual_doctor FOLDERS doctor doctor/checks doctor/analysis DEPS grpc_doctor ual_telemetry)
 
 ual_library(ual_manager FOLDERS . ha simulated DEPS grpc_election ual_doctor ual_etcd ual_sim LIGHT)
 ual_program(ualfmd SOURCES main.cc DEPS ual_manager CLI11::CLI11 LIGHT)

@@ -14,6 +14,7 @@
 #include "daemon/manager/ha/leader_controller.h"
 #include "daemon/manager/ha/leader_services.h"
 #include "daemon/manager/ha/leader_session.h"
+#include "daemon/manager/real_devices.h"
 #include "daemon/manager/simulated/simulator.h"
 #include "daemon/manager/store/etcd/election.h"
 #include "daemon/manager/store/sqlite_store.h"
@@ -218,10 +219,15 @@ absl::Status Run(const Flags& flags) {
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
   ASSIGN_OR_RETURN(std::unique_ptr<Election> election, OpenElection(config, for_store));
   ASSIGN_OR_RETURN(Listeners listeners, Listen(config));
-  ASSIGN_OR_RETURN(const std::unique_ptr<LeaderController> controller,
-                   LeaderController::Open(
-                       std::move(election), {config.name, AddressesOf(listeners.api), Version()},
-                       std::bind_front(LeaderSession::Begin, std::cref(config), std::cref(rack))));
+  const auto begin_session = [&](std::unique_ptr<Store> store) {
+    return LeaderSession::Begin(config.settings, config.etcd ? config.name : "",
+                                rack ? std::make_unique<Simulator>(*rack) : MakeRealDevices(config),
+                                std::move(store));
+  };
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<LeaderController> controller,
+      LeaderController::Open(std::move(election),
+                             {config.name, AddressesOf(listeners.api), Version()}, begin_session));
   std::unique_ptr<MetricsServer> metrics;
   if (listeners.metrics) {
     metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,

@@ -60,36 +60,34 @@ TEST(Config, MistakesAreNamed) {
 }
 
 TEST(IdempotencyCache, TheOldestMakesRoom) {
-  IdempotencyCache idempotency_records({});
+  IdempotencyCache cache({});
   for (size_t i = 0; i <= IdempotencyCache::kKept; ++i) {
     IntentChange change;
-    idempotency_records.AddTo(change, std::to_string(i), "request", "answer");
-    idempotency_records.NoteStored(change);
+    cache.AddTo(change, std::to_string(i), "request", "answer");
+    cache.NoteStored(change);
   }
-  EXPECT_EQ(idempotency_records.Find("0", "request").value(), std::nullopt);
-  EXPECT_EQ(idempotency_records.Find("1", "request").value(), "answer");
-  EXPECT_THAT(MessageOf(idempotency_records.Find("1", "another")),
-              HasSubstr("a different request"));
+  EXPECT_EQ(cache.Find("0", "request").value(), std::nullopt);
+  EXPECT_EQ(cache.Find("1", "request").value(), "answer");
+  EXPECT_THAT(MessageOf(cache.Find("1", "another")), HasSubstr("a different request"));
 }
 
 // As the manager does after a change.
-void Record(IdempotencyCache& idempotency_records, const std::string& key,
-            const std::string& answer, const std::string& request = "request") {
+void Record(IdempotencyCache& cache, const std::string& key, const std::string& answer,
+            const std::string& request = "request") {
   IntentChange change;
-  idempotency_records.AddTo(change, key, request, answer);
-  idempotency_records.NoteStored(change);
-  while (idempotency_records.OverBudget()) idempotency_records.DropAnswers();
+  cache.AddTo(change, key, request, answer);
+  cache.NoteStored(change);
+  while (cache.OverBudget()) cache.DropAnswers();
 }
 
 std::string Key(const std::string& tenant, size_t number) {
   return IdempotencyCache::KeyOf(tenant, std::to_string(number)).value();
 }
 
-size_t AnswersKept(const IdempotencyCache& idempotency_records, const std::string& tenant,
-                   size_t of) {
+size_t AnswersKept(const IdempotencyCache& cache, const std::string& tenant, size_t of) {
   size_t kept = 0;
   for (size_t i = 0; i < of; ++i)
-    kept += idempotency_records.Find(Key(tenant, i), "request").value_or(std::nullopt).has_value();
+    kept += cache.Find(Key(tenant, i), "request").value_or(std::nullopt).has_value();
   return kept;
 }
 
@@ -97,47 +95,43 @@ size_t AnswersKept(const IdempotencyCache& idempotency_records, const std::strin
 std::string LargeAnswer() { return std::string((1 << 20) - std::string("request").size(), 'x'); }
 
 TEST(IdempotencyCache, AnIdOutlivesItsLargeAnswer) {
-  IdempotencyCache idempotency_records({});
-  Record(idempotency_records, "small", "answer");
+  IdempotencyCache cache({});
+  Record(cache, "small", "answer");
   const std::string large_request(2000, 'r');
-  Record(idempotency_records, "large request", "", large_request);
-  for (size_t i = 0; i < 20; ++i) Record(idempotency_records, Key("", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(idempotency_records, "", 20), 8);
-  EXPECT_TRUE(idempotency_records.Find("12", "request").value() == LargeAnswer());
-  EXPECT_THAT(MessageOf(idempotency_records.Find("11", "request")), HasSubstr("was made earlier"));
-  EXPECT_THAT(MessageOf(idempotency_records.Find("11", "another")),
-              HasSubstr("a different request"));
-  EXPECT_THAT(MessageOf(idempotency_records.Find("large request", large_request)),
-              HasSubstr("made earlier"));
-  EXPECT_EQ(idempotency_records.Find("small", "request").value(), "answer");
+  Record(cache, "large request", "", large_request);
+  for (size_t i = 0; i < 20; ++i) Record(cache, Key("", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(cache, "", 20), 8);
+  EXPECT_TRUE(cache.Find("12", "request").value() == LargeAnswer());
+  EXPECT_THAT(MessageOf(cache.Find("11", "request")), HasSubstr("was made earlier"));
+  EXPECT_THAT(MessageOf(cache.Find("11", "another")), HasSubstr("a different request"));
+  EXPECT_THAT(MessageOf(cache.Find("large request", large_request)), HasSubstr("made earlier"));
+  EXPECT_EQ(cache.Find("small", "request").value(), "answer");
 }
 
 TEST(IdempotencyCache, ATenantsLargeAnswersPushOutOnlyItsOwn) {
-  IdempotencyCache idempotency_records({});
-  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("quiet", i), LargeAnswer());
-  for (size_t i = 0; i < 30; ++i) Record(idempotency_records, Key("busy", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(idempotency_records, "quiet", 8), 8);
-  EXPECT_EQ(AnswersKept(idempotency_records, "busy", 30), 8);
+  IdempotencyCache cache({});
+  for (size_t i = 0; i < 8; ++i) Record(cache, Key("quiet", i), LargeAnswer());
+  for (size_t i = 0; i < 30; ++i) Record(cache, Key("busy", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(cache, "quiet", 8), 8);
+  EXPECT_EQ(AnswersKept(cache, "busy", 30), 8);
 }
 
 TEST(IdempotencyCache, ManyBusyTenantsShareTheBudgetEvenly) {
-  IdempotencyCache idempotency_records({});
-  Record(idempotency_records, Key("quiet", 0), LargeAnswer());
+  IdempotencyCache cache({});
+  Record(cache, Key("quiet", 0), LargeAnswer());
   for (const char* tenant : {"a", "b", "c"}) {
-    for (size_t i = 0; i < 10; ++i) Record(idempotency_records, Key(tenant, i), LargeAnswer());
+    for (size_t i = 0; i < 10; ++i) Record(cache, Key(tenant, i), LargeAnswer());
   }
-  EXPECT_EQ(AnswersKept(idempotency_records, "quiet", 1), 1);
-  for (const char* tenant : {"a", "b", "c"})
-    EXPECT_EQ(AnswersKept(idempotency_records, tenant, 10), 5);
+  EXPECT_EQ(AnswersKept(cache, "quiet", 1), 1);
+  for (const char* tenant : {"a", "b", "c"}) EXPECT_EQ(AnswersKept(cache, tenant, 10), 5);
 }
 
 TEST(IdempotencyCache, AnAnswerThatGoesWithItsIdFreesItsBytes) {
-  IdempotencyCache idempotency_records({});
-  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("old", i), LargeAnswer());
-  for (size_t i = 0; i < IdempotencyCache::kKept; ++i)
-    Record(idempotency_records, Key("", i), "answer");
-  for (size_t i = 0; i < 8; ++i) Record(idempotency_records, Key("old", i), LargeAnswer());
-  EXPECT_EQ(AnswersKept(idempotency_records, "old", 8), 8);
+  IdempotencyCache cache({});
+  for (size_t i = 0; i < 8; ++i) Record(cache, Key("old", i), LargeAnswer());
+  for (size_t i = 0; i < IdempotencyCache::kKept; ++i) Record(cache, Key("", i), "answer");
+  for (size_t i = 0; i < 8; ++i) Record(cache, Key("old", i), LargeAnswer());
+  EXPECT_EQ(AnswersKept(cache, "old", 8), 8);
 }
 
 TEST(IdempotencyCache, AStateOverTheBudgetIsTrimmedAtTheStart) {

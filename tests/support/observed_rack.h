@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/domain/probe_schedule.h"
-#include "daemon/manager/doctor/finding.h"
+#include "daemon/manager/doctor/analysis/finding.h"
 #include "daemon/manager/telemetry/link_window.h"
 #include "tests/support/testbed.h"
 

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
+// The public gRPC service ualink.fabric.v1.Fabric. To add an RPC:
+//  1. Declare it in proto/ualink/fabric/v1/fabric.proto.
+//  2. Say who may call it in common/net/rpc/rules.cc.
+//  3. If it reads, add an overload of Query to queries.h and queries.cc, and a UALINK_QUERY below.
+//     If it changes, add an overload of RequestOf to change_requests.h, and a UALINK_CHANGE below.
 #include "daemon/manager/api/fabric_service.h"
 
 #include <algorithm>

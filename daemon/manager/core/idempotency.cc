@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/core/idempotency.h"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
-#include <array>
 
 #include "common/base/text.h"
 #include "common/domain/refusal.h"
+#include "daemon/manager/store/records.h"
 
 namespace ualink {
 namespace {
@@ -30,11 +28,7 @@ size_t SizeOf(const IdempotencyRecord& receipt) {
 
 // Stands for the request in a receipt whose answer is dropped. It equals no request, so a manager
 // that does not know this form refuses the repeat too.
-std::string DroppedForm(const std::string& request) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(request.data()), request.size(), digest.data());
-  return "dropped:" + std::string(digest.begin(), digest.end());
-}
+std::string DroppedForm(const std::string& request) { return "dropped:" + DigestOf(request); }
 
 }  // namespace
 

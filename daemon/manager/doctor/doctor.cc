@@ -2,8 +2,8 @@
 #include "daemon/manager/doctor/doctor.h"
 
 #include "common/base/text.h"
-#include "daemon/manager/doctor/examination.h"
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/checks/checks.h"
 #include "daemon/manager/doctor/wording.h"
 
 namespace ualink::doctor {
@@ -54,13 +54,7 @@ Diagnosis Diagnose(const Reports& reports) {
   const FaultGraph graph(reports.snapshot);
   Examination exam{graph, reports.now, reports.measurements,
                    std::vector<bool>(graph.links().size())};
-  FindMiscabling(exam);
-  FindFlapping(exam);
-  FindOutages(exam);
-  FindOddSettings(exam);
-  FindSilence(exam);
-  FindLoss(exam);
-  FindDeviceTrouble(exam);
+  for (const auto check : kChecks) check(exam);
   exam.notes.resize(std::min(exam.notes.size(), kMostDeviceNotes));
   NoteBlindSpots(exam);
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/fabric/model/snapshot.h"
-#include "daemon/manager/doctor/finding.h"
-#include "daemon/manager/doctor/readings.h"
+#include "daemon/manager/doctor/analysis/finding.h"
+#include "daemon/manager/doctor/analysis/readings.h"
 #include "daemon/manager/telemetry/link_window.h"
 
 namespace ualink::doctor {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "common/base/text.h"
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
 
 namespace ualink::doctor {
 namespace {

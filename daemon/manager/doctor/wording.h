@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/analysis/context.h"
 
 namespace ualink::doctor {
 

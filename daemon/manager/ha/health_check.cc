@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "daemon/manager/core/manager.h"
 #include "daemon/manager/ha/leader_controller.h"
 #include "daemon/manager/ha/leader_session.h"
 

@@ -9,7 +9,6 @@
 #include "common/base/journal_ids.h"
 #include "common/base/status_macros.h"
 #include "common/domain/refusal.h"
-#include "daemon/manager/core/manager.h"
 #include "daemon/manager/ha/leader_session.h"
 
 namespace ualink {
@@ -41,11 +40,11 @@ std::string DescribeStandby(const std::string& name, const Standing& standing) {
 }  // namespace
 
 LeaderController::LeaderController(std::unique_ptr<Election> election, std::string name,
-                                   Begin begin)
+                                   SessionFactory begin)
     : election_(std::move(election)), name_(std::move(name)), begin_(std::move(begin)) {}
 
 absl::StatusOr<std::unique_ptr<LeaderController>> LeaderController::Open(
-    std::unique_ptr<Election> election, Candidate self, Begin begin) {
+    std::unique_ptr<Election> election, Candidate self, SessionFactory begin) {
   std::unique_ptr<LeaderController> controller(
       new LeaderController(std::move(election), self.name, std::move(begin)));
   controller->election_->Join(std::move(self), [controller = controller.get()] {

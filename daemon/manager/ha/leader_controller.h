@@ -20,7 +20,7 @@ class LeaderSession;
 class LeaderController {
  public:
   using Clock = std::chrono::steady_clock;
-  using Begin =
+  using SessionFactory =
       std::function<absl::StatusOr<std::unique_ptr<LeaderSession>>(std::unique_ptr<Store>)>;
 
   struct Borrower {
@@ -38,7 +38,8 @@ class LeaderController {
 
   // A manager that is unopposed leads when this returns.
   static absl::StatusOr<std::unique_ptr<LeaderController>> Open(std::unique_ptr<Election> election,
-                                                                Candidate self, Begin begin);
+                                                                Candidate self,
+                                                                SessionFactory begin);
   ~LeaderController();
 
   // Frees the lead, and ends the calls. An error says why the manager could not lead, in which case
@@ -62,7 +63,7 @@ class LeaderController {
   bool Responds(std::chrono::milliseconds patience);
 
  private:
-  LeaderController(std::unique_ptr<Election> election, std::string name, Begin begin);
+  LeaderController(std::unique_ptr<Election> election, std::string name, SessionFactory begin);
 
   void Run(const std::stop_token& stop);
   absl::Status Follow();
@@ -75,7 +76,7 @@ class LeaderController {
 
   const std::unique_ptr<Election> election_;
   const std::string name_;
-  const Begin begin_;
+  const SessionFactory begin_;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;

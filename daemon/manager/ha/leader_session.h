@@ -2,24 +2,16 @@
 #pragma once
 
 #include <array>
-#include <memory>
-#include <optional>
-#include <string>
+#include <map>
 
-#include "common/net/rpc/server.h"
-#include "daemon/manager/config.h"
-#include "daemon/manager/store/store.h"
-#include "sim/rack.h"
-
-namespace prometheus {
-class Collectable;
-}
+#include "daemon/manager/ha/device_backend.h"
+#include "daemon/manager/telemetry/metrics.h"
+#include "daemon/manager/telemetry/telemetry.h"
 
 namespace ualink {
 
-class Manager;
-
-// All that runs only while this manager leads. Each win starts from the store, as a restart does.
+// Everything that runs only while this manager leads: the Manager, its telemetry, and their gRPC
+// services. Each time it becomes leader, a new session starts from the store, as after a restart.
 class LeaderSession {
  public:
   static constexpr std::array kApiServices = {
@@ -27,16 +19,24 @@ class LeaderSession {
   static constexpr std::array kNodeServices = {"ualink.node.v1.NodeService",
                                                "ualink.telemetry.v1.NodeTelemetry"};
 
-  // With `rack`, the devices are simulated.
-  static absl::StatusOr<std::unique_ptr<LeaderSession>> Begin(const ManagerConfig& config,
-                                                              const std::optional<Rack>& rack,
-                                                              std::unique_ptr<Store> store);
-  virtual ~LeaderSession() = default;
+  // `elected_name` is this manager's name if it won an election in etcd, and otherwise empty.
+  static absl::StatusOr<std::unique_ptr<LeaderSession>> Begin(
+      const Settings& settings, const std::string& elected_name,
+      std::unique_ptr<DeviceBackend> devices, std::unique_ptr<Store> store);
 
-  virtual Manager& manager() = 0;
+  Manager& manager() { return *manager_; }
   // By one of the names above.
-  virtual grpc::Service& service(const std::string& name) = 0;
-  virtual prometheus::Collectable& metrics() = 0;
+  grpc::Service& service(const std::string& name) { return *services_.at(name); }
+  prometheus::Collectable& metrics() { return *metrics_; }
+
+ private:
+  LeaderSession(std::unique_ptr<DeviceBackend> devices, std::unique_ptr<Manager> manager);
+
+  const std::unique_ptr<DeviceBackend> devices_;
+  const std::unique_ptr<Manager> manager_;
+  Telemetry telemetry_;
+  const std::shared_ptr<prometheus::Collectable> metrics_;
+  std::map<std::string, std::shared_ptr<grpc::Service>> services_;
 };
 
 }  // namespace ualink

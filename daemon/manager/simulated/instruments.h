@@ -15,7 +15,7 @@ namespace ualink {
 // Stands in for the agents' and the switches' measurements. A probe gets as far as the simulated
 // devices' tables let it. Probes are all the traffic that there is, so they are all that is
 // counted.
-class SimulatedInstruments final : public NodeTasks, public CounterSource {
+class SimulatedInstruments final : public Instruments {
  public:
   // Calls its argument with the devices, one caller at a time.
   using Devices = std::function<void(const std::function<void(const SimulatedRack&)>&)>;

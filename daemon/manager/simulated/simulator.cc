@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/simulated/simulator.h"
 
+#include "daemon/manager/simulated/instruments.h"
+
 namespace ualink {
 
 class Simulator::Node final : public NodeSession, public std::enable_shared_from_this<Node> {
@@ -72,6 +74,13 @@ SwitchDialer Simulator::dialer() {
   return [this](const std::string& address, Term term, bool claim, SwitchListener& listener) {
     return std::make_unique<Switch>(*this, address, term, claim, listener);
   };
+}
+
+std::unique_ptr<Instruments> Simulator::MakeInstruments(TelemetryHub& hub) {
+  return std::make_unique<SimulatedInstruments>(hub, [this](const auto& use) {
+    const std::lock_guard lock(mutex_);
+    use(devices_);
+  });
 }
 
 std::future<absl::Status> Simulator::Dial(Manager& manager, int node) {

@@ -4,27 +4,23 @@
 #include <memory>
 #include <mutex>
 
-#include "daemon/manager/core/manager.h"
+#include "daemon/manager/ha/device_backend.h"
 #include "sim/simulated_rack.h"
 
 namespace ualink {
 
 // Stands a simulated rack behind a manager, in place of the agents. Its devices answer at once.
 // It has to outlive the manager.
-class Simulator {
+class Simulator final : public DeviceBackend {
  public:
   explicit Simulator(const Rack& rack) : devices_(rack) {}
 
   static Settings SettingsOf(const Rack& rack);
-  SwitchDialer dialer();
+  bool simulated() const override { return true; }
+  SwitchDialer dialer() override;
+  std::unique_ptr<Instruments> MakeInstruments(TelemetryHub& hub) override;
   // A node dials again whenever the manager closes its session.
-  void ConnectNodes(Manager& manager);
-
-  // No device changes during the call.
-  void WithDevices(const std::function<void(const SimulatedRack&)>& use) {
-    const std::lock_guard lock(mutex_);
-    use(devices_);
-  }
+  void ConnectNodes(Manager& manager) override;
 
  private:
   class Node;

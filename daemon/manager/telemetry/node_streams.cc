@@ -106,15 +106,19 @@ class Session {
   GrpcStream* stream_;
 };
 
-class Streams final : public NodeStreams {
+class Streams final : public Instruments {
  public:
-  explicit Streams(TelemetryHub& hub) : hub_(hub) {}
+  Streams(TelemetryHub& hub, std::unique_ptr<CounterSource> switches)
+      : hub_(hub), switches_(std::move(switches)) {}
 
-  NamedService Service() override {
-    return {std::make_shared<GrpcService>(*this), tpb::NodeTelemetry::service_full_name()};
+  std::vector<NamedService> NodeServices() override {
+    return {{std::make_shared<GrpcService>(*this), tpb::NodeTelemetry::service_full_name()}};
   }
 
-  void Tick() override { started_ = true; }
+  void Tick() override {
+    started_ = true;
+    switches_->Tick();
+  }
 
   absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
                                       const Patience& patience) override {
@@ -133,8 +137,7 @@ class Streams final : public NodeStreams {
     explicit GrpcService(Streams& owner) : owner_(owner) {}
 
     grpc::Status Session(grpc::ServerContext* context, GrpcStream* stream) override {
-      const absl::Status status = owner_.Serve(*context, *stream);
-      return rpc::ToGrpc(status);
+      return rpc::ToGrpc(owner_.Serve(*context, *stream));
     }
 
    private:
@@ -215,6 +218,7 @@ class Streams final : public NodeStreams {
   }
 
   TelemetryHub& hub_;
+  const std::unique_ptr<CounterSource> switches_;
   std::atomic<bool> started_ = false;
   std::atomic<uint64_t> last_task_ = 0;
   std::mutex mutex_;
@@ -224,8 +228,9 @@ class Streams final : public NodeStreams {
 
 }  // namespace
 
-std::unique_ptr<NodeStreams> NodeStreams::Make(TelemetryHub& hub) {
-  return std::make_unique<Streams>(hub);
+std::unique_ptr<Instruments> MakeAgentInstruments(TelemetryHub& hub,
+                                                  std::unique_ptr<CounterSource> switches) {
+  return std::make_unique<Streams>(hub, std::move(switches));
 }
 
 }  // namespace ualink

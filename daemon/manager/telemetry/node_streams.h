@@ -3,18 +3,14 @@
 
 #include <memory>
 
-#include "common/net/rpc/server.h"
 #include "daemon/manager/telemetry/hub.h"
 #include "daemon/manager/telemetry/sources.h"
 
 namespace ualink {
 
-// The manager's end of the node agents' telemetry streams. Nodes measure from the first Tick on.
-class NodeStreams : public NodeTasks, public CounterSource {
- public:
-  static std::unique_ptr<NodeStreams> Make(TelemetryHub& hub);
-
-  virtual NamedService Service() = 0;
-};
+// Measures a real rack: its nodes through their agents' telemetry streams, from the first Tick on,
+// and its switches through `switches`.
+std::unique_ptr<Instruments> MakeAgentInstruments(TelemetryHub& hub,
+                                                  std::unique_ptr<CounterSource> switches);
 
 }  // namespace ualink

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "absl/status/statusor.h"
+#include "common/net/rpc/server.h"
 #include "common/net/telemetry_codec.h"
 
 namespace ualink {
@@ -33,6 +34,13 @@ class CounterSource {
 
   // Called each second, from one thread, once the cold start is over.
   virtual void Tick() = 0;
+};
+
+// Both, for a whole rack.
+class Instruments : public NodeTasks, public CounterSource {
+ public:
+  // The gRPC services that node agents dial, if there are real agents.
+  virtual std::vector<NamedService> NodeServices() { return {}; }
 };
 
 }  // namespace ualink

@@ -6,11 +6,7 @@
 #include "common/base/pause.h"
 #include "common/base/text.h"
 #include "daemon/manager/api/errors.h"
-#include "daemon/manager/simulated/instruments.h"
-#include "daemon/manager/simulated/simulator.h"
-#include "daemon/manager/telemetry/node_streams.h"
 #include "daemon/manager/telemetry/requests.h"
-#include "daemon/manager/telemetry/switch_counters.h"
 #include "ualink/telemetry/v1/telemetry.grpc.pb.h"
 
 namespace ualink {
@@ -35,8 +31,7 @@ Patience PatienceOf(Context& context, std::chrono::seconds longest) {
 
 class Service final : public tpb::Telemetry::Service {
  public:
-  Service(TelemetryHub& hub, NodeTasks& nodes, bool simulated)
-      : hub_(hub), nodes_(nodes), simulated_(simulated) {}
+  Service(TelemetryHub& hub, NodeTasks& nodes) : hub_(hub), nodes_(nodes) {}
 
   grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
                                 tpb::ListLinkCountersResponse* out) override {
@@ -76,96 +71,65 @@ class Service final : public tpb::Telemetry::Service {
   grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
     if (!response.ok()) return Fail(context, response.status());
     out = *std::move(response);
-    out.set_simulated(simulated_);
+    out.set_simulated(hub_.snapshot()->fabric.simulated);
     return grpc::Status::OK;
   }
 
   TelemetryHub& hub_;
   NodeTasks& nodes_;
-  const bool simulated_;
-};
-
-class Assembly final : public Telemetry {
- public:
-  Assembly(Manager& manager, Simulator* simulator, const switches::AccessList& access)
-      : manager_(manager),
-        hub_([&manager] { return manager.Read(); }, [&manager] { return manager.Now(); }),
-        switches_(SampleSwitches(hub_, access)) {
-    if (simulator) {
-      simulated_.emplace(hub_, [simulator](const auto& use) { simulator->WithDevices(use); });
-    }
-    ticker_ = std::jthread([this](const std::stop_token& stop) { Tick(stop); });
-  }
-
-  TelemetryHub& hub() override { return hub_; }
-
-  NamedService Api() override {
-    NodeTasks& nodes = simulated_ ? static_cast<NodeTasks&>(*simulated_) : *streams_;
-    return {std::make_shared<Service>(hub_, nodes, simulated_.has_value()),
-            tpb::Telemetry::service_full_name()};
-  }
-
-  NamedService NodeApi() override { return streams_->Service(); }
-
- private:
-  void Tick(const std::stop_token& stop) {
-    std::shared_ptr<const Snapshot> before;
-    for (int waited = 0; Pause(1s, stop);) {
-      // The cold start is over once nothing has changed for a second.
-      if (waited++ < kLongestColdStartTicks) {
-        const auto now = hub_.snapshot();
-        if (std::exchange(before, now) != now || now->accelerators.empty()) continue;
-      }
-      waited = kLongestColdStartTicks;
-      before.reset();
-      if (simulated_) {
-        simulated_->Tick();
-      } else {
-        streams_->Tick();
-        switches_->Tick();
-      }
-      FollowLinks();
-    }
-  }
-
-  // Reading also shows the window the snapshot, so that it sees a link fail between two samples.
-  void FollowLinks() {
-    const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
-    if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;
-    has_planned_links_ = false;
-    hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-      for (const auto& [id, view] : snapshot.accelerators) {
-        if (view->unchecked_links == 0) continue;
-        has_planned_links_ = true;
-        ConfirmPlannedLinks(*view, window, now);
-      }
-    });
-  }
-
-  void ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window, Time now) {
-    for (size_t port = 0; port < view.links.size(); ++port) {
-      if (view.links[port].source != LinkSource::kPlan) continue;
-      const ProbeCount probes = window.Read(view.id, port, now).probes_from;
-      if (probes.sent > probes.lost) manager_.LinkProbed(view.id, port);
-    }
-  }
-
-  Manager& manager_;
-  TelemetryHub hub_;
-  const std::unique_ptr<NodeStreams> streams_ = NodeStreams::Make(hub_);
-  const std::unique_ptr<CounterSource> switches_;
-  std::optional<SimulatedInstruments> simulated_;
-  // Only the ticker uses these two.
-  std::shared_ptr<const Snapshot> followed_;
-  bool has_planned_links_ = false;
-  std::jthread ticker_;
 };
 
 }  // namespace
 
-std::unique_ptr<Telemetry> Telemetry::Start(Manager& manager, Simulator* simulator,
-                                            const switches::AccessList& access) {
-  return std::make_unique<Assembly>(manager, simulator, access);
+Telemetry::Telemetry(Manager& manager, const InstrumentsFactory& make_instruments)
+    : manager_(manager),
+      hub_([&manager] { return manager.Read(); }, [&manager] { return manager.Now(); }),
+      instruments_(make_instruments(hub_)),
+      ticker_(std::bind_front(&Telemetry::Run, this)) {}
+
+std::vector<NamedService> Telemetry::Services() {
+  std::vector<NamedService> services = instruments_->NodeServices();
+  services.push_back(
+      {std::make_shared<Service>(hub_, *instruments_), tpb::Telemetry::service_full_name()});
+  return services;
+}
+
+void Telemetry::Run(const std::stop_token& stop) {
+  std::shared_ptr<const Snapshot> before;
+  for (int waited = 0; Pause(1s, stop);) {
+    // The cold start is over once nothing has changed for a second.
+    if (waited++ < kLongestColdStartTicks) {
+      const auto now = hub_.snapshot();
+      if (std::exchange(before, now) != now || now->accelerators.empty()) continue;
+    }
+    waited = kLongestColdStartTicks;
+    before.reset();
+    instruments_->Tick();
+    FollowLinks();
+  }
+}
+
+// Reading also shows the window the snapshot, so that it sees a link fail between two samples.
+void Telemetry::FollowLinks() {
+  const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
+  if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;
+  has_planned_links_ = false;
+  hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+    for (const auto& [id, view] : snapshot.accelerators) {
+      if (view->unchecked_links == 0) continue;
+      has_planned_links_ = true;
+      ConfirmPlannedLinks(*view, window, now);
+    }
+  });
+}
+
+void Telemetry::ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window,
+                                    Time now) {
+  for (size_t port = 0; port < view.links.size(); ++port) {
+    if (view.links[port].source != LinkSource::kPlan) continue;
+    const ProbeCount probes = window.Read(view.id, port, now).probes_from;
+    if (probes.sent > probes.lost) manager_.LinkProbed(view.id, port);
+  }
 }
 
 }  // namespace ualink

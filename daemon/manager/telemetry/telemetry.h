@@ -1,28 +1,39 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <memory>
+#include <functional>
+#include <thread>
 
-#include "common/net/rpc/server.h"
-#include "daemon/manager/southbound/gnmi/access.h"
+#include "daemon/manager/core/manager.h"
 #include "daemon/manager/telemetry/hub.h"
+#include "daemon/manager/telemetry/sources.h"
 
 namespace ualink {
 
-class Manager;
-class Simulator;
-
-// All of the manager's measuring. It has to outlive the servers of its services.
+// Runs the manager's measuring: a thread that drives the instruments each second, the hub that
+// collects their samples, and the gRPC services. It has to outlive the servers of those services.
 class Telemetry {
  public:
-  // `simulator` is null for a real rack.
-  static std::unique_ptr<Telemetry> Start(Manager& manager, Simulator* simulator,
-                                          const switches::AccessList& access);
-  virtual ~Telemetry() = default;
+  using InstrumentsFactory = std::function<std::unique_ptr<Instruments>(TelemetryHub&)>;
 
-  virtual TelemetryHub& hub() = 0;
-  virtual NamedService Api() = 0;
-  virtual NamedService NodeApi() = 0;
+  Telemetry(Manager& manager, const InstrumentsFactory& make_instruments);
+
+  TelemetryHub& hub() { return hub_; }
+  // The public Telemetry service, and those for node agents.
+  std::vector<NamedService> Services();
+
+ private:
+  void Run(const std::stop_token& stop);
+  void FollowLinks();
+  void ConfirmPlannedLinks(const AcceleratorView& view, const LinkWindow& window, Time now);
+
+  Manager& manager_;
+  TelemetryHub hub_;
+  const std::unique_ptr<Instruments> instruments_;
+  // Only the ticker uses these two.
+  std::shared_ptr<const Snapshot> followed_;
+  bool has_planned_links_ = false;
+  std::jthread ticker_;
 };
 
 }  // namespace ualink

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/load.h"
+#include "daemon/manager/doctor/analysis/load.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/analysis/context.h"
 
 namespace ualink::doctor {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "daemon/manager/doctor/fault_graph.h"
-#include "daemon/manager/doctor/readings.h"
-#include "daemon/manager/doctor/set_cover.h"
+#include "daemon/manager/doctor/analysis/fault_graph.h"
+#include "daemon/manager/doctor/analysis/readings.h"
+#include "daemon/manager/doctor/analysis/set_cover.h"
 
 namespace ualink::doctor {
 
@@ -42,14 +42,5 @@ struct Examination {
   Cause& AddFinding(Kind kind, const Blame& blame);
   void Explain(const Cause& cause);
 };
-
-// The steps, in the order in which they must run.
-void FindMiscabling(Examination& exam);
-void FindFlapping(Examination& exam);
-void FindOutages(Examination& exam);
-void FindOddSettings(Examination& exam);
-void FindSilence(Examination& exam);
-void FindLoss(Examination& exam);
-void FindDeviceTrouble(Examination& exam);
 
 }  // namespace ualink::doctor

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "daemon/fabric/model/snapshot.h"
-#include "daemon/manager/doctor/finding.h"
+#include "daemon/manager/doctor/analysis/finding.h"
 
 namespace ualink::doctor {
 

@@ -5,9 +5,9 @@
 
 #include "common/base/text.h"
 #include "daemon/fabric/model/conventions.h"
-#include "daemon/manager/doctor/examination.h"
-#include "daemon/manager/doctor/phrases.h"
-#include "daemon/manager/doctor/tally.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/analysis/tally.h"
+#include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
 namespace {

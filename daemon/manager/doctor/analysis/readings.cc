@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/readings.h"
+#include "daemon/manager/doctor/analysis/readings.h"
 
 namespace ualink::doctor {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/manager/doctor/loss_samples.h"
+#include "daemon/manager/doctor/analysis/loss_samples.h"
 
 namespace ualink::doctor {
 

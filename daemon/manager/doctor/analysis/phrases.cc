@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "daemon/fabric/model/conventions.h"
-#include "daemon/manager/doctor/examination.h"
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
 namespace {

@@ -2,8 +2,8 @@
 // Ports whose MTU or speed differs from the others'.
 #include <algorithm>
 
-#include "daemon/manager/doctor/examination.h"
-#include "daemon/manager/doctor/tally.h"
+#include "daemon/manager/doctor/analysis/tally.h"
+#include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/fault_graph.h"
+#include "daemon/manager/doctor/analysis/fault_graph.h"
 
 #include "daemon/fabric/model/conventions.h"
 

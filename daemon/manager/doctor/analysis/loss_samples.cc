@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/loss_samples.h"
+#include "daemon/manager/doctor/analysis/loss_samples.h"
 
 #include <algorithm>
 #include <cmath>

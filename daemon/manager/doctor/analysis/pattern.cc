@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/pattern.h"
+#include "daemon/manager/doctor/analysis/pattern.h"
 
 #include <charconv>
 
-#include "daemon/manager/doctor/tally.h"
+#include "daemon/manager/doctor/analysis/tally.h"
 
 namespace ualink::doctor {
 namespace {

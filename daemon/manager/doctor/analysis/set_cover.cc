@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/set_cover.h"
+#include "daemon/manager/doctor/analysis/set_cover.h"
 
 #include <algorithm>
 #include <queue>

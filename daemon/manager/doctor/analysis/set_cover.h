@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/manager/doctor/fault_graph.h"
+#include "daemon/manager/doctor/analysis/fault_graph.h"
 
 namespace ualink::doctor {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/doctor/examination.h"
+#include "daemon/manager/doctor/analysis/context.h"
 
 #include <algorithm>
 

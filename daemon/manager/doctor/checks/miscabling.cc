@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <set>
 
-#include "daemon/manager/doctor/examination.h"
-#include "daemon/manager/doctor/pattern.h"
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/pattern.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
 namespace {

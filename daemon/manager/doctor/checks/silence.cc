@@ -2,8 +2,9 @@
 // Links that have carrier, and pass nothing.
 #include <algorithm>
 
-#include "daemon/manager/doctor/loss_samples.h"
-#include "daemon/manager/doctor/phrases.h"
+#include "daemon/manager/doctor/analysis/loss_samples.h"
+#include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
 namespace {

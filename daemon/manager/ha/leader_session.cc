@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/ha/leader_session.h"
+
+#include "common/base/log.h"
+#include "common/base/status_macros.h"
+#include "common/base/version.h"
+#include "daemon/manager/api/fabric_service.h"
+#include "daemon/manager/doctor/service.h"
+#include "daemon/manager/southbound/node/node_service.h"
+
+namespace ualink {
+
+absl::StatusOr<std::unique_ptr<LeaderSession>> LeaderSession::Begin(
+    const Settings& settings, const std::string& elected_name,
+    std::unique_ptr<DeviceBackend> devices, std::unique_ptr<Store> store) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Manager> manager,
+                   Manager::Start(settings, devices->simulated(), std::move(store),
+                                  devices->dialer(), elected_name));
+  const FabricRecord fabric = manager->Read()->fabric;
+  LogInfo("ualfmd {} {} domain {} in term {}", Version(),
+          settings.observe_only ? "observes" : "manages", fabric.domain, fabric.term);
+  return std::unique_ptr<LeaderSession>(new LeaderSession(std::move(devices), std::move(manager)));
+}
+
+LeaderSession::LeaderSession(std::unique_ptr<DeviceBackend> devices,
+                             std::unique_ptr<Manager> manager)
+    : devices_(std::move(devices)),
+      manager_(std::move(manager)),
+      telemetry_(*manager_, std::bind_front(&DeviceBackend::MakeInstruments, devices_.get())),
+      metrics_(MakeMetrics(telemetry_.hub(), CountEachKindOfFinding)) {
+  std::vector<NamedService> services = telemetry_.Services();
+  services.insert(services.end(),
+                  {FabricApi(*manager_), NodeApi(*manager_), DoctorApi(telemetry_.hub())});
+  for (const NamedService& one : services) services_[one.name] = one.service;
+  devices_->ConnectNodes(*manager_);
+}
+
+}  // namespace ualink

@@ -9,8 +9,8 @@
 
 namespace ualink {
 
-// What the lab and the simulator build. The manager never sees it. Parts are plain indices here,
-// counted from 0; switches are counted through the whole rack, tray by tray.
+// A rack file: the shape and cabling that the lab and the simulator build. A real manager has none.
+// Parts are plain indices from 0; switches are counted through the whole rack, tray by tray.
 struct Rack {
   struct Cable {
     int node;

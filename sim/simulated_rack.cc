@@ -34,7 +34,7 @@ void Overlay(Map& changes, const Map& newer) {
 }
 
 // Empty if a real switch would take these tables.
-std::string FindFlaw(const SimulatedRack::Tables& tables) {
+std::string ValidationError(const SimulatedRack::Tables& tables) {
   for (const auto& [port, vlan] : tables.access_vlans) {
     if (!tables.vlans.contains(vlan)) return fmt::format("{} is in missing VLAN {}", port, vlan);
   }
@@ -47,30 +47,34 @@ std::string FindFlaw(const SimulatedRack::Tables& tables) {
   return "";
 }
 
-// As a real one does, it keeps no secret where it can be read, and leaves out a key without one.
-AcceleratorConfig TakeIn(const std::optional<AcceleratorConfig>& held, AcceleratorConfig config) {
+// What an accelerator stores of a configuration: like a real one, no secret, and no key whose
+// secret it lacks.
+AcceleratorConfig StoredForm(const std::optional<AcceleratorConfig>& applied,
+                             AcceleratorConfig config) {
   const std::optional<KeySecret> secret = std::exchange(config.secret, std::nullopt);
   if (!config.keys) return config;
-  const bool keeps = held && held->keys && held->vpod == config.vpod && held->id == config.id;
+  const bool keeps =
+      applied && applied->keys && applied->vpod == config.vpod && applied->id == config.id;
   for (size_t slot = 0; slot < config.keys->slots.size(); ++slot) {
     KeyId& key = config.keys->slots[slot];
-    if (!(keeps && held->keys->slots[slot] == key) && !(secret && secret->id == key)) key = kNoKey;
+    if (!(keeps && applied->keys->slots[slot] == key) && !(secret && secret->id == key))
+      key = kNoKey;
   }
   if (!config.keys->Has(config.keys->sending)) config.keys->sending = kNoKey;
   return config;
 }
 
 // Empty if a real accelerator would take the configuration.
-std::string FindFlaw(const std::optional<AcceleratorConfig>& held,
-                     const AcceleratorConfig& config) {
+std::string ValidationError(const std::optional<AcceleratorConfig>& applied,
+                            const AcceleratorConfig& config) {
   if (config.members[config.id.value()] != (config.vpod != kNoVpod)) {
     return "an accelerator is a member of its own vPod, and of nothing without one";
   }
-  if (!held) return "";
-  if (config.stamp.term < held->stamp.term) {
-    return fmt::format("term {} is older than {}", config.stamp.term, held->stamp.term);
+  if (!applied) return "";
+  if (config.stamp.term < applied->stamp.term) {
+    return fmt::format("term {} is older than {}", config.stamp.term, applied->stamp.term);
   }
-  if (held->vpod != kNoVpod && config.vpod != kNoVpod && held->vpod != config.vpod) {
+  if (applied->vpod != kNoVpod && config.vpod != kNoVpod && applied->vpod != config.vpod) {
     return "it has to leave one vPod before it joins another";
   }
   return "";
@@ -169,7 +173,7 @@ AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool a
                            .open_windows = state.open_windows,
                            .config = state.config};
   for (size_t cable = FirstCable(node, index); cable < FirstCable(node, index + 1); ++cable) {
-    if (!all_ports && !nodes_[node].news.cables.contains(cable)) continue;
+    if (!all_ports && !nodes_[node].unreported.cables.contains(cable)) continue;
     const Rack::Cable& ends = cables_[cable];
     const std::string far = rack_.SwitchName(ends.switch_index);
     report.ports.push_back({static_cast<uint16_t>(ends.port),
@@ -198,34 +202,34 @@ NodeHello SimulatedRack::Hello(int node) {
   for (int index = 0; index < rack_.accelerators_per_node; ++index) {
     hello.accelerators.push_back(DescribeAccelerator(node, index, /*all_ports=*/true));
   }
-  nodes_[node].news = {};
+  nodes_[node].unreported = {};
   return hello;
 }
 
 void SimulatedRack::Configure(int node, const std::string& guid, const AcceleratorConfig& config) {
   for (int index = 0; index < rack_.accelerators_per_node; ++index) {
     if (guid != Guid(node, index)) continue;
-    std::optional<AcceleratorConfig>& held =
+    std::optional<AcceleratorConfig>& applied =
         accelerators_[node * rack_.accelerators_per_node + index].config;
-    if (std::string flaw = FindFlaw(held, config); !flaw.empty()) {
-      nodes_[node].news.refusals.push_back({guid, config.stamp, std::move(flaw)});
+    if (std::string error = ValidationError(applied, config); !error.empty()) {
+      nodes_[node].unreported.refusals.push_back({guid, config.stamp, std::move(error)});
     } else {
-      held = TakeIn(held, config);
+      applied = StoredForm(applied, config);
       if (config.secret)
         keys_given_[node * rack_.accelerators_per_node + index].insert(config.secret->id);
-      nodes_[node].news.accelerators.insert(index);
+      nodes_[node].unreported.accelerators.insert(index);
     }
   }
 }
 
 std::optional<NodeUpdate> SimulatedRack::TakeUpdate(int node) {
-  NodeNews& news = nodes_[node].news;
-  if (news.accelerators.empty() && news.refusals.empty()) return std::nullopt;
-  NodeUpdate update{.refusals = news.refusals};
-  for (int index : news.accelerators) {
+  NodeChanges& unreported = nodes_[node].unreported;
+  if (unreported.accelerators.empty() && unreported.refusals.empty()) return std::nullopt;
+  NodeUpdate update{.refusals = unreported.refusals};
+  for (int index : unreported.accelerators) {
     update.accelerators.push_back(DescribeAccelerator(node, index, /*all_ports=*/false));
   }
-  news = {};
+  unreported = {};
   return update;
 }
 
@@ -235,7 +239,7 @@ const std::optional<AcceleratorConfig>& SimulatedRack::config(int accelerator) c
 
 void SimulatedRack::SetOpenWindows(int accelerator, uint32_t count) {
   accelerators_[accelerator].open_windows = count;
-  nodes_[accelerator / rack_.accelerators_per_node].news.accelerators.insert(
+  nodes_[accelerator / rack_.accelerators_per_node].unreported.accelerators.insert(
       accelerator % rack_.accelerators_per_node);
 }
 
@@ -262,7 +266,7 @@ SwitchReport SimulatedRack::Connect(int index, std::optional<ElectionId> claim) 
   report.tables.vlans.insert(tables.vlans.begin(), tables.vlans.end());
   report.tables.access_vlans.insert(tables.access_vlans.begin(), tables.access_vlans.end());
   report.tables.static_macs.insert(tables.static_macs.begin(), tables.static_macs.end());
-  state.news = {};
+  state.unreported = {};
   return report;
 }
 
@@ -276,60 +280,61 @@ WriteResult SimulatedRack::Write(int index, std::optional<ElectionId> election,
   Patch(tables.vlans, delta.vlans);
   Patch(tables.access_vlans, delta.access_vlans);
   Patch(tables.static_macs, delta.static_macs);
-  if (std::string flaw = FindFlaw(tables); !flaw.empty()) {
-    return {WriteResult::Outcome::kFailed, std::move(flaw)};
+  if (std::string error = ValidationError(tables); !error.empty()) {
+    return {WriteResult::Outcome::kFailed, std::move(error)};
   }
   state.tables = std::move(tables);
-  Overlay(state.news.tables.vlans, delta.vlans);
-  Overlay(state.news.tables.access_vlans, delta.access_vlans);
-  Overlay(state.news.tables.static_macs, delta.static_macs);
+  Overlay(state.unreported.tables.vlans, delta.vlans);
+  Overlay(state.unreported.tables.access_vlans, delta.access_vlans);
+  Overlay(state.unreported.tables.static_macs, delta.static_macs);
   return {};
 }
 
 std::optional<SwitchReport> SimulatedRack::TakeChanges(int index) {
   SwitchState& state = switches_[index];
-  if (!state.news.identity && state.news.ports.empty() && state.news.tables.empty()) {
+  if (!state.unreported.identity && state.unreported.ports.empty() &&
+      state.unreported.tables.empty()) {
     return std::nullopt;
   }
-  SwitchNews news = std::exchange(state.news, {});
-  SwitchReport report{.tables = std::move(news.tables)};
-  if (news.identity) report.identity = DescribeSwitch(index);
-  for (int port : news.ports) report.ports.push_back(DescribeSwitchPort(state.cables[port]));
+  SwitchChanges unreported = std::exchange(state.unreported, {});
+  SwitchReport report{.tables = std::move(unreported.tables)};
+  if (unreported.identity) report.identity = DescribeSwitch(index);
+  for (int port : unreported.ports) report.ports.push_back(DescribeSwitchPort(state.cables[port]));
   return report;
 }
 
-void SimulatedRack::NoteChange(size_t cable) {
+void SimulatedRack::MarkChanged(size_t cable) {
   const Rack::Cable& ends = cables_[cable];
-  nodes_[ends.node].news.accelerators.insert(ends.accelerator);
-  nodes_[ends.node].news.cables.insert(cable);
-  switches_[ends.switch_index].news.ports.insert(ends.switch_port);
+  nodes_[ends.node].unreported.accelerators.insert(ends.accelerator);
+  nodes_[ends.node].unreported.cables.insert(cable);
+  switches_[ends.switch_index].unreported.ports.insert(ends.switch_port);
 }
 
 void SimulatedRack::WipeNode(int node) {
   const int count = rack_.accelerators_per_node;
   std::fill_n(accelerators_.begin() + node * count, count, AcceleratorState{});
-  nodes_[node].news = {};
+  nodes_[node].unreported = {};
 }
 
 void SimulatedRack::WipeSwitch(int index) {
   SwitchState& state = switches_[index];
   state.election = {};
   state.tables = {};
-  state.news = {};
+  state.unreported = {};
 }
 
 void SimulatedRack::SetNodePower(int node, bool on) {
   nodes_[node].on = on;
   if (!on) WipeNode(node);
   for (size_t cable = FirstCable(node, 0); cable < FirstCable(node + 1, 0); ++cable) {
-    NoteChange(cable);
+    MarkChanged(cable);
   }
 }
 
 void SimulatedRack::SetSwitchPower(int index, bool on) {
   switches_[index].on = on;
   if (!on) WipeSwitch(index);
-  for (size_t cable : switches_[index].cables) NoteChange(cable);
+  for (size_t cable : switches_[index].cables) MarkChanged(cable);
 }
 
 void SimulatedRack::ReplaceNode(int node) {
@@ -338,7 +343,7 @@ void SimulatedRack::ReplaceNode(int node) {
   nodes_[node].traits = NewNode(rack_);
   for (size_t cable = FirstCable(node, 0); cable < FirstCable(node + 1, 0); ++cable) {
     cable_states_[cable].node_end = NewPort();
-    NoteChange(cable);
+    MarkChanged(cable);
   }
 }
 
@@ -348,38 +353,38 @@ void SimulatedRack::ReplaceSwitch(int index) {
   switches_[index].traits = NewSwitch(rack_);
   for (size_t cable : switches_[index].cables) {
     cable_states_[cable].switch_end = NewPort();
-    NoteChange(cable);
+    MarkChanged(cable);
   }
 }
 
 void SimulatedRack::SetSwitchTraits(int index, Traits traits) {
   switches_[index].traits = std::move(traits);
-  switches_[index].news.identity = true;
+  switches_[index].unreported.identity = true;
 }
 
 void SimulatedRack::SetMtu(size_t cable, End end, uint32_t mtu) {
   cable_states_[cable].at(end).mtu = mtu;
-  NoteChange(cable);
+  MarkChanged(cable);
 }
 
 void SimulatedRack::SetSpeed(size_t cable, End end, uint32_t mbps) {
   cable_states_[cable].at(end).speed_mbps = mbps;
-  NoteChange(cable);
+  MarkChanged(cable);
 }
 
 void SimulatedRack::SetLldpQuirks(size_t cable, End sender, LldpQuirks quirks) {
   cable_states_[cable].at(sender).quirks = std::move(quirks);
-  NoteChange(cable);
+  MarkChanged(cable);
 }
 
 void SimulatedRack::SetPlugged(size_t cable, bool plugged) {
   cable_states_[cable].plugged = plugged;
-  NoteChange(cable);
+  MarkChanged(cable);
 }
 
 void SimulatedRack::SetLldp(size_t cable, bool heard) {
   cable_states_[cable].lldp = heard;
-  NoteChange(cable);
+  MarkChanged(cable);
 }
 
 void SimulatedRack::SwapCables(size_t a, size_t b) {
@@ -388,7 +393,7 @@ void SimulatedRack::SwapCables(size_t a, size_t b) {
   std::swap(cable_states_[a].switch_end, cable_states_[b].switch_end);
   for (size_t cable : {a, b}) {
     switches_[cables_[cable].switch_index].cables[cables_[cable].switch_port] = cable;
-    NoteChange(cable);
+    MarkChanged(cable);
   }
 }
 

@@ -13,8 +13,8 @@
 namespace ualink {
 
 // The devices of a rack, as the manager sees them through their agents. They keep the real ones'
-// rules, and carry no traffic. There is no thread, clock or network here: changes pile up until
-// somebody takes them.
+// rules, and carry no traffic. There is no thread, clock or network here: changes queue up until
+// TakeUpdate() or TakeChanges() returns them.
 class SimulatedRack {
  public:
   using ElectionId = std::pair<Term, uint64_t>;
@@ -27,7 +27,7 @@ class SimulatedRack {
 
   enum class End { kNode, kSwitch };
 
-  // What a device says that it is. A switch tells no capabilities.
+  // What a device reports about itself. A switch has no capabilities.
   struct Traits {
     std::string profile;
     Versions versions;
@@ -97,7 +97,7 @@ class SimulatedRack {
   void ReplaceSwitch(int index);
 
  private:
-  struct NodeNews {
+  struct NodeChanges {
     std::set<int> accelerators;
     std::set<size_t> cables;
     std::vector<ConfigRefusal> refusals;
@@ -106,13 +106,13 @@ class SimulatedRack {
     bool on = true;
     uint32_t replacements = 0;
     Traits traits;
-    NodeNews news;
+    NodeChanges unreported;
   };
   struct AcceleratorState {
     std::optional<AcceleratorConfig> config;
     uint32_t open_windows = 0;
   };
-  struct SwitchNews {
+  struct SwitchChanges {
     bool identity = false;
     std::set<int> ports;
     TableDelta tables;
@@ -125,7 +125,7 @@ class SimulatedRack {
     ElectionId election;
     Tables tables;
     std::vector<size_t> cables;  // By port.
-    SwitchNews news;
+    SwitchChanges unreported;
   };
   struct PortSettings {
     uint32_t speed_mbps;
@@ -149,7 +149,7 @@ class SimulatedRack {
   PortReport DescribeSwitchPort(size_t cable) const;
   AcceleratorReport DescribeAccelerator(int node, int index, bool all_ports) const;
   size_t FirstCable(int node, int accelerator) const;
-  void NoteChange(size_t cable);
+  void MarkChanged(size_t cable);
   void WipeNode(int node);
   void WipeSwitch(int index);
 

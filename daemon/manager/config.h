@@ -17,11 +17,12 @@ namespace ualink {
 
 inline constexpr char kMetricsNeedTcp[] = "Prometheus dials no Unix socket; give HOST:PORT";
 
+// The settings of ualfmd, from its configuration file and flags.
 struct ManagerConfig {
   Settings settings;
   std::string name;
   std::string state_dir = "/var/lib/ualink";
-  // With this, the state is there and not in `state_dir`.
+  // If set, the state is kept in etcd and not in `state_dir`.
   std::optional<etcd::Url> etcd;
   std::optional<tls::Files> store_tls;
   std::chrono::seconds lease{2};

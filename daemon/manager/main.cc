@@ -239,7 +239,7 @@ absl::Status Run(const Flags& flags) {
   options.max_message_bytes = rpc::LimitsOf(tls::Role::kNode).message_bytes;
   RETURN_IF_ERROR(
       Serve(std::move(listeners.nodes), ServicesForNodes(*controller), options, servers));
-  controller->OnLead([&](bool leads) {
+  controller->OnLeadChange([&](bool leads) {
     for (const std::unique_ptr<Server>& server : servers) server->SetLending(leads);
   });
   if (!rack && config.node_listen.empty()) {
@@ -247,7 +247,7 @@ absl::Status Run(const Flags& flags) {
                flags.config.value_or(kDefaultConfig));
   }
 
-  SuperviseUntil(stop, VitalsOf(*controller));
+  SuperviseUntil(stop, HealthCheckOf(*controller));
   return controller->Close();
 }
 

@@ -61,7 +61,7 @@ TEST(Config, MistakesAreNamed) {
 
 TEST(IdempotencyCache, TheOldestMakesRoom) {
   IdempotencyCache cache({});
-  for (size_t i = 0; i <= IdempotencyCache::kKept; ++i) {
+  for (size_t i = 0; i <= IdempotencyCache::kMaxRecords; ++i) {
     IntentChange change;
     cache.AddTo(change, std::to_string(i), "request", "answer");
     cache.NoteStored(change);
@@ -129,7 +129,7 @@ TEST(IdempotencyCache, ManyBusyTenantsShareTheBudgetEvenly) {
 TEST(IdempotencyCache, AnAnswerThatGoesWithItsIdFreesItsBytes) {
   IdempotencyCache cache({});
   for (size_t i = 0; i < 8; ++i) Record(cache, Key("old", i), LargeAnswer());
-  for (size_t i = 0; i < IdempotencyCache::kKept; ++i) Record(cache, Key("", i), "answer");
+  for (size_t i = 0; i < IdempotencyCache::kMaxRecords; ++i) Record(cache, Key("", i), "answer");
   for (size_t i = 0; i < 8; ++i) Record(cache, Key("old", i), LargeAnswer());
   EXPECT_EQ(AnswersKept(cache, "old", 8), 8);
 }

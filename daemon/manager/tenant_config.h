@@ -6,7 +6,7 @@
 
 namespace ualink {
 
-// The keys of the manager's file that say how the rack is rented out.
+// Reads the configuration keys for tenants, node sharing and key lifetime.
 void ReadTenancy(YamlMap& file, Settings& settings);
 
 }  // namespace ualink

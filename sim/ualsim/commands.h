@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// The command language on ualsim's standard input.
 #pragma once
 
 #include <string>

@@ -14,8 +14,8 @@ namespace {
 bool Connects(const sockaddr* address, socklen_t size) {
   const UniqueFd probe(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   // A server that has stopped accepting would make this wait for minutes.
-  const timeval patience = {.tv_usec = 100'000};
-  setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+  const timeval timeout = {.tv_usec = 100'000};
+  setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
   return connect(probe.get(), address, size) == 0;
 }
 

@@ -22,15 +22,15 @@ using namespace std::chrono_literals;
 namespace pb = node::v1;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kKnockEvery = 2ms;
-constexpr auto kRestAfterSession = 250ms;
-constexpr auto kDialPatience = 20s;
+constexpr auto kConnectPollInterval = 2ms;
+constexpr auto kRedialDelay = 250ms;
+constexpr auto kDialTimeout = 20s;
 constexpr auto kLongestWait = 100ms;
 
 std::shared_ptr<grpc::Channel> Dial(std::shared_ptr<tls::Credentials> credentials,
                                     const Address& manager) {
   return rpc::OpenChannel(manager, tls::Role::kManager, rpc::OwnConnection(),
-                          std::move(credentials), kDialPatience);
+                          std::move(credentials), kDialTimeout);
 }
 
 class GrpcNodeAgents final : public NodeAgents {
@@ -67,8 +67,8 @@ class GrpcNodeAgents final : public NodeAgents {
     for (int node = 0; node < std::ssize(agents_); ++node) {
       const Agent& agent = agents_[node];
       if (agent.state != State::kRunning || !agent.session || agent.session->busy) continue;
-      if (!agent.session->greeted) {
-        agent.session->greeted = true;
+      if (!agent.session->sent_hello) {
+        agent.session->sent_hello = true;
         Send(node, devices_.Hello(node));
       } else if (const std::optional<NodeUpdate> update = devices_.TakeUpdate(node)) {
         Send(node, *update);
@@ -84,7 +84,7 @@ class GrpcNodeAgents final : public NodeAgents {
     grpc::ClientContext context;
     std::unique_ptr<grpc::ClientAsyncReaderWriter<pb::NodeMessage, pb::ManagerMessage>> stream;
     bool busy = true;  // starting the call, or writing
-    bool greeted = false;
+    bool sent_hello = false;
     pb::ManagerMessage incoming;
     bool unread = false;
   };
@@ -126,7 +126,7 @@ class GrpcNodeAgents final : public NodeAgents {
       }
       Report();
       FollowLeader();
-      wait = DialAll() && !has_several_ ? kLongestWait : kKnockEvery;
+      wait = DialAll() && !has_several_ ? kLongestWait : kConnectPollInterval;
     }
   }
 
@@ -138,7 +138,7 @@ class GrpcNodeAgents final : public NodeAgents {
     }
   }
 
-  // False if somebody is left waiting for the manager.
+  // Dials for each node that needs a session. False if a manager is not listening yet.
   bool DialAll() {
     std::map<size_t, bool> listens;
     for (int node = 0; node < std::ssize(agents_); ++node) {
@@ -185,11 +185,11 @@ class GrpcNodeAgents final : public NodeAgents {
     session.stream->Read(&session.incoming, Begin(node, true));
   }
 
-  template <typename News>
-  void Send(int node, const News& news) {
+  template <typename Message>
+  void Send(int node, const Message& report) {
     google::protobuf::Arena arena;
     auto& message = *google::protobuf::Arena::CreateMessage<pb::NodeMessage>(&arena);
-    Encode(news, message);
+    Encode(report, message);
     agents_[node].session->busy = true;
     agents_[node].session->stream->Write(message, Begin(node, false));
   }
@@ -197,7 +197,7 @@ class GrpcNodeAgents final : public NodeAgents {
   void End(int node) {
     if (const std::shared_ptr<Session> session = std::exchange(agents_[node].session, nullptr)) {
       session->context.TryCancel();
-      agents_[node].dial_at = Clock::now() + kRestAfterSession;
+      agents_[node].dial_at = Clock::now() + kRedialDelay;
     }
   }
 

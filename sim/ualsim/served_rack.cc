@@ -96,7 +96,7 @@ Address ServedRack::SwitchAddress(int index) const {
   return ParseAddress(fmt::format("{}:{}", SwitchHost(index), port_.number)).value();
 }
 
-void ServedRack::Standing::Take(Action action) {
+void ServedRack::FaultState::Take(Action action) {
   switch (action) {
     case Action::kFail:
       failed = wiped = true;
@@ -129,21 +129,21 @@ absl::Status ServedRack::Do(Action action, const Parts& parts) {
 
 void ServedRack::ActOnNode(Action action, int node) {
   using enum NodeAgents::State;
-  Standing& standing = nodes_[node];
-  const bool had_failed = standing.failed;
-  standing.Take(action);
-  if (standing.failed != had_failed) devices_.SetNodePower(node, !standing.failed);
+  FaultState& faults = nodes_[node];
+  const bool had_failed = faults.failed;
+  faults.Take(action);
+  if (faults.failed != had_failed) devices_.SetNodePower(node, !faults.failed);
   if (action == Action::kReplace) devices_.ReplaceNode(node);
-  if (standing.frozen) return node_agents_->Set(node, kFrozen);
-  if (std::exchange(standing.wiped, false)) node_agents_->Set(node, kStopped);
-  node_agents_->Set(node, standing.failed || standing.cut ? kStopped : kRunning);
+  if (faults.frozen) return node_agents_->Set(node, kFrozen);
+  if (std::exchange(faults.wiped, false)) node_agents_->Set(node, kStopped);
+  node_agents_->Set(node, faults.failed || faults.cut ? kStopped : kRunning);
 }
 
 void ServedRack::ActOnSwitch(Action action, int index) {
-  Standing& standing = switches_[index].standing;
-  const bool had_failed = standing.failed;
-  standing.Take(action);
-  if (standing.failed != had_failed) devices_.SetSwitchPower(index, !standing.failed);
+  FaultState& faults = switches_[index].faults;
+  const bool had_failed = faults.failed;
+  faults.Take(action);
+  if (faults.failed != had_failed) devices_.SetSwitchPower(index, !faults.failed);
   if (action == Action::kReplace) devices_.ReplaceSwitch(index);
 }
 
@@ -194,14 +194,14 @@ absl::Status ServedRack::Propagate() {
 
 // A server takes a while to stop, so this holds the mutex only to read the devices.
 absl::Status ServedRack::Propagate(int index) {
-  auto& [standing, agent] = switches_[index];
-  if (agent) agent->SetFrozen(standing.frozen);
-  if (standing.frozen) return absl::OkStatus();
-  if (std::exchange(standing.wiped, false) && agent) {
+  auto& [faults, agent] = switches_[index];
+  if (agent) agent->SetFrozen(faults.frozen);
+  if (faults.frozen) return absl::OkStatus();
+  if (std::exchange(faults.wiped, false) && agent) {
     agent->StopServing();
     writes_to_former_switches_ += std::exchange(agent, nullptr)->writes();
   }
-  if (standing.failed) return absl::OkStatus();
+  if (faults.failed) return absl::OkStatus();
 
   std::unique_lock lock(mutex_);
   const std::optional<SwitchReport> report =
@@ -213,17 +213,17 @@ absl::Status ServedRack::Propagate(int index) {
   } else if (report) {
     RETURN_IF_ERROR(agent->Show(report->ports));
   }
-  if (!standing.cut) return agent->Serve(SwitchAddress(index), switch_credentials_[index]);
+  if (!faults.cut) return agent->Serve(SwitchAddress(index), switch_credentials_[index]);
   agent->StopServing();
   return absl::OkStatus();
 }
 
 ServedRack::Counts ServedRack::Count() {
   Counts counts{.writes = writes_to_former_switches_};
-  for (const auto& [standing, agent] : switches_) {
+  for (const auto& [faults, agent] : switches_) {
     if (!agent) continue;
     counts.writes += agent->writes();
-    if (standing.wiped) continue;
+    if (faults.wiped) continue;
     const switchd::BridgeTables tables = agent->tables();
     for (const auto& [name, port] : tables.ports) counts.ports += !port.vlans.empty();
     counts.macs += tables.macs.size();

@@ -58,16 +58,16 @@ class ServedRack {
   Counts Count();
 
  private:
-  struct Standing {
+  struct FaultState {
     bool failed = false;
     bool frozen = false;
     bool cut = false;
-    bool wiped = false;  // and its agent has yet to go
+    bool wiped = false;  // It lost its state, and its agent has yet to be restarted.
 
     void Take(Action action);
   };
   struct ServedSwitch {
-    Standing standing;
+    FaultState faults;
     std::unique_ptr<SwitchAgent> agent;
   };
 
@@ -84,7 +84,7 @@ class ServedRack {
   const std::string directory_;
   std::mutex mutex_;  // for the devices and the node agents
   SimulatedRack devices_;
-  std::vector<Standing> nodes_;
+  std::vector<FaultState> nodes_;
   std::vector<ServedSwitch> switches_;
   NodeCredentials node_credentials_;
   std::vector<std::shared_ptr<tls::Credentials>> switch_credentials_;

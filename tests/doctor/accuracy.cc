@@ -13,7 +13,7 @@ bool RunFaulty(const Rack& rack, uint32_t first, uint32_t count) {
   uint32_t exact = 0, two = 0, masked = 0, unprobed = 0, whole = 0;
   for (uint32_t seed = first; seed < first + count; ++seed) {
     const Outcome outcome = RunScenario(rack, seed, 1 + static_cast<int>(seed % 3));
-    if (!outcome.verdict.exact) fmt::print("seed {} is wrong:\n{}", seed, outcome.story);
+    if (!outcome.verdict.exact) fmt::print("seed {} is wrong:\n{}", seed, outcome.description);
     std::fflush(stdout);
     const auto has = [&](Hidden why) {
       return std::ranges::any_of(outcome.hidden,
@@ -42,7 +42,7 @@ bool RunHealthy(const Rack& rack, uint32_t first, uint32_t count) {
   for (uint32_t seed = first; seed < first + count; ++seed) {
     const Outcome outcome = RunScenario(rack, seed, 0);
     if (outcome.verdict.exact) continue;
-    fmt::print("healthy seed {} has a finding:\n{}", seed, outcome.story);
+    fmt::print("healthy seed {} has a finding:\n{}", seed, outcome.description);
     ++alarms;
   }
   fmt::print("{} of {} healthy racks under load have a finding\n", alarms, count);

@@ -9,10 +9,10 @@ namespace {
 
 using End = SimulatedRack::End;
 
-// Chooses parts, and gives faults that say only where they are.
-class Dice {
+// Picks parts at random. The faults that it returns have only their location set.
+class FaultPicker {
  public:
-  Dice(const Rack& rack, std::mt19937& random) : rack(rack), random_(random) {}
+  FaultPicker(const Rack& rack, std::mt19937& random) : rack(rack), random_(random) {}
 
   int Below(int bound) { return static_cast<int>(random_() % static_cast<uint32_t>(bound)); }
   bool Coin() { return Below(2) == 0; }
@@ -65,11 +65,11 @@ class Dice {
   std::mt19937& random_;
 };
 
-Fault Labelled(Fault fault, std::string label, Kind kind, Sign sign,
+Fault Labelled(Fault fault, std::string label, Kind kind, Evidence evidence,
                Effect effect = Effect::kNone) {
   fault.label = std::move(label);
   fault.kind = kind;
-  fault.sign = sign;
+  fault.evidence = evidence;
   fault.effect = effect;
   return fault;
 }
@@ -83,16 +83,16 @@ void SwitchOff(const Fault& place, ObservedRack& rack) {
   for (int index : place.switches) rack.testbed().SetSwitch(index, false);
 }
 
-Fault Dead(Dice& dice, Level level, Kind kind) {
-  Fault fault = Labelled(dice.Part(level), fmt::format("dead {}", NameOf(level)), kind,
-                         Sign::kCarrier, Effect::kDarkens);
+Fault Dead(FaultPicker& picker, Level level, Kind kind) {
+  Fault fault = Labelled(picker.Part(level), fmt::format("dead {}", NameOf(level)), kind,
+                         Evidence::kCarrier, Effect::kPowersOff);
   fault.inject = [place = fault](ObservedRack& rack) { SwitchOff(place, rack); };
   return fault;
 }
 
 // In one direction, or in both.
-Fault Impaired(Dice& dice, Fault fault, Impairment impairment) {
-  const int directions = dice.Below(4);
+Fault Impaired(FaultPicker& picker, Fault fault, Impairment impairment) {
+  const int directions = picker.Below(4);
   fault.inject = [place = fault, impairment, directions](ObservedRack& rack) {
     std::vector<size_t> cables = place.cables;
     for (size_t cable = 0; cable < rack.devices().cables().size(); ++cable) {
@@ -111,45 +111,47 @@ Fault Impaired(Dice& dice, Fault fault, Impairment impairment) {
   return fault;
 }
 
-Fault Silent(Dice& dice, Level level) {
-  return Impaired(dice,
-                  Labelled(dice.Part(level), fmt::format("silent {}", NameOf(level)), Kind::kSilent,
-                           Sign::kLldp, Effect::kMutes),
+Fault Silent(FaultPicker& picker, Level level) {
+  return Impaired(picker,
+                  Labelled(picker.Part(level), fmt::format("silent {}", NameOf(level)),
+                           Kind::kSilent, Evidence::kLldp, Effect::kDropsFrames),
                   {.loss = 1});
 }
 
-Fault Lossy(Dice& dice, Level level) {
-  const double loss = dice.Between(0.02, 0.2);
-  return Impaired(dice,
-                  Labelled(dice.Part(level), fmt::format("lossy {}", NameOf(level)),
-                           Kind::kFrameLoss, Sign::kFrames),
+Fault Lossy(FaultPicker& picker, Level level) {
+  const double loss = picker.Between(0.02, 0.2);
+  return Impaired(picker,
+                  Labelled(picker.Part(level), fmt::format("lossy {}", NameOf(level)),
+                           Kind::kFrameLoss, Evidence::kFrames),
                   {.loss = loss});
 }
 
-Fault Corrupting(Dice& dice) {
-  const double damage = dice.Between(0.02, 0.2);
+Fault Corrupting(FaultPicker& picker) {
+  const double damage = picker.Between(0.02, 0.2);
   return Impaired(
-      dice, Labelled(dice.Part(Level::kLink), "corrupting link", Kind::kCorruption, Sign::kFrames),
+      picker,
+      Labelled(picker.Part(Level::kLink), "corrupting link", Kind::kCorruption, Evidence::kFrames),
       {.damage = damage});
 }
 
-Fault Flapping(Dice& dice) {
-  Fault fault = Labelled(dice.Part(Level::kLink), "flapping link", Kind::kFlapping, Sign::kCarrier);
+Fault Flapping(FaultPicker& picker) {
+  Fault fault =
+      Labelled(picker.Part(Level::kLink), "flapping link", Kind::kFlapping, Evidence::kCarrier);
   fault.inject = [cable = fault.cables[0]](ObservedRack& rack) { rack.wire(cable).flaps = true; };
   return fault;
 }
 
-// Hands confuse neighbours more often than strangers: half are two cables of one accelerator.
-Fault Swapped(Dice& dice, bool from_the_start) {
-  const Rack& rack = dice.rack;
+// People mostly swap neighbouring cables, so half of the swaps are within one accelerator.
+Fault Swapped(FaultPicker& picker, bool from_the_start) {
+  const Rack& rack = picker.rack;
   Fault fault = Labelled({}, from_the_start ? "cables swapped from the start" : "cables swapped",
-                         Kind::kCablesSwapped, Sign::kLldp);
-  const int accelerator = dice.Below(rack.accelerators());
-  dice.AddLink(fault, accelerator, dice.Below(rack.ports_per_accelerator()));
+                         Kind::kCablesSwapped, Evidence::kLldp);
+  const int accelerator = picker.Below(rack.accelerators());
+  picker.AddLink(fault, accelerator, picker.Below(rack.ports_per_accelerator()));
   while (fault.parts.size() < 2) {
     fault.cables.resize(1);
-    const int other = dice.Coin() ? accelerator : dice.Below(rack.accelerators());
-    dice.AddLink(fault, other, dice.Below(rack.ports_per_accelerator()));
+    const int other = picker.Coin() ? accelerator : picker.Below(rack.accelerators());
+    picker.AddLink(fault, other, picker.Below(rack.ports_per_accelerator()));
   }
   fault.from_the_start = from_the_start;
   fault.inject = [cables = fault.cables](ObservedRack& observed) {
@@ -159,12 +161,12 @@ Fault Swapped(Dice& dice, bool from_the_start) {
 }
 
 // The same two ports are exchanged on every accelerator, so no pattern is broken.
-Fault OnOneTray(Dice& dice) {
-  const Rack& rack = dice.rack;
-  Fault fault = Labelled({}, "stations on one tray", Kind::kStationOnOneTray, Sign::kLldp);
-  const int station = 1 + dice.Below(rack.stations_per_accelerator - 1);
+Fault OnOneTray(FaultPicker& picker) {
+  const Rack& rack = picker.rack;
+  Fault fault = Labelled({}, "stations on one tray", Kind::kStationOnOneTray, Evidence::kLldp);
+  const int station = 1 + picker.Below(rack.stations_per_accelerator - 1);
   for (int accelerator = 0; accelerator < rack.accelerators(); ++accelerator) {
-    dice.AddStation(fault, accelerator, station);
+    picker.AddStation(fault, accelerator, station);
   }
   fault.from_the_start = true;
   fault.inject = [port = station * rack.ports_per_station + 1](ObservedRack& observed) {
@@ -176,9 +178,9 @@ Fault OnOneTray(Dice& dice) {
   return fault;
 }
 
-Fault OddMtu(Dice& dice) {
-  Fault fault = Labelled(dice.Part(Level::kLink), "MTU", Kind::kMtuMismatch, Sign::kSetting);
-  const End end = dice.Coin() ? End::kNode : End::kSwitch;
+Fault OddMtu(FaultPicker& picker) {
+  Fault fault = Labelled(picker.Part(Level::kLink), "MTU", Kind::kMtuMismatch, Evidence::kSetting);
+  const End end = picker.Coin() ? End::kNode : End::kSwitch;
   fault.odd_end = end;
   fault.inject = [cable = fault.cables[0], end](ObservedRack& rack) {
     rack.devices().SetMtu(cable, end, 1500);
@@ -186,8 +188,9 @@ Fault OddMtu(Dice& dice) {
   return fault;
 }
 
-Fault OddSpeed(Dice& dice) {
-  Fault fault = Labelled(dice.Part(Level::kLink), "speed", Kind::kSpeedMismatch, Sign::kCarrier);
+Fault OddSpeed(FaultPicker& picker) {
+  Fault fault =
+      Labelled(picker.Part(Level::kLink), "speed", Kind::kSpeedMismatch, Evidence::kCarrier);
   fault.inject = [cable = fault.cables[0]](ObservedRack& rack) {
     for (End end : {End::kNode, End::kSwitch}) rack.devices().SetSpeed(cable, end, 100'000);
   };
@@ -211,21 +214,22 @@ Fault WithTraits(Fault fault, void (*change)(SimulatedRack::Traits&)) {
   return fault;
 }
 
-Fault OddProfile(Dice& dice) {
-  Fault fault =
-      Labelled(dice.Device(), "profile", Kind::kProfileMismatch, Sign::kHello, Effect::kUnplugs);
-  fault.from_the_start = dice.Coin();
+Fault OddProfile(FaultPicker& picker) {
+  Fault fault = Labelled(picker.Device(), "profile", Kind::kProfileMismatch, Evidence::kHello,
+                         Effect::kDisconnectsAgent);
+  fault.from_the_start = picker.Coin();
   return WithTraits(fault, [](SimulatedRack::Traits& traits) { traits.profile = "ualink"; });
 }
 
-Fault OddFirmware(Dice& dice) {
-  return WithTraits(Labelled(dice.Device(), "firmware", Kind::kFirmwareMismatch, Sign::kHello),
-                    [](SimulatedRack::Traits& traits) { traits.versions.begin()->second = "0.9"; });
+Fault OddFirmware(FaultPicker& picker) {
+  return WithTraits(
+      Labelled(picker.Device(), "firmware", Kind::kFirmwareMismatch, Evidence::kHello),
+      [](SimulatedRack::Traits& traits) { traits.versions.begin()->second = "0.9"; });
 }
 
-Fault SilentAgent(Dice& dice) {
-  Fault fault =
-      Labelled(dice.Device(), "silent agent", Kind::kAgentSilent, Sign::kHello, Effect::kUnplugs);
+Fault SilentAgent(FaultPicker& picker) {
+  Fault fault = Labelled(picker.Device(), "silent agent", Kind::kAgentSilent, Evidence::kHello,
+                         Effect::kDisconnectsAgent);
   fault.inject = [place = fault](ObservedRack& rack) {
     for (int node : place.nodes) rack.CutOffAgent(node, true);
     for (int index : place.switches) {
@@ -235,20 +239,20 @@ Fault SilentAgent(Dice& dice) {
   return fault;
 }
 
-using Maker = Fault (*)(Dice&);
+using Maker = Fault (*)(FaultPicker&);
 constexpr Maker kMakers[] = {
-    [](Dice& dice) { return Dead(dice, Level::kLink, Kind::kLinkDown); },
-    [](Dice& dice) { return Dead(dice, Level::kStation, Kind::kStationDown); },
-    [](Dice& dice) { return Dead(dice, Level::kSwitch, Kind::kSwitchDown); },
-    [](Dice& dice) { return Dead(dice, Level::kTray, Kind::kTrayDown); },
-    [](Dice& dice) { return Dead(dice, Level::kNode, Kind::kNodeDown); },
-    [](Dice& dice) { return Silent(dice, Level::kLink); },
-    [](Dice& dice) { return Silent(dice, Level::kStation); },
-    [](Dice& dice) { return Silent(dice, Level::kSwitch); },
-    [](Dice& dice) { return Lossy(dice, Level::kLink); },
-    [](Dice& dice) { return Lossy(dice, Level::kSwitch); },
-    [](Dice& dice) { return Swapped(dice, false); },
-    [](Dice& dice) { return Swapped(dice, true); },
+    [](FaultPicker& picker) { return Dead(picker, Level::kLink, Kind::kLinkDown); },
+    [](FaultPicker& picker) { return Dead(picker, Level::kStation, Kind::kStationDown); },
+    [](FaultPicker& picker) { return Dead(picker, Level::kSwitch, Kind::kSwitchDown); },
+    [](FaultPicker& picker) { return Dead(picker, Level::kTray, Kind::kTrayDown); },
+    [](FaultPicker& picker) { return Dead(picker, Level::kNode, Kind::kNodeDown); },
+    [](FaultPicker& picker) { return Silent(picker, Level::kLink); },
+    [](FaultPicker& picker) { return Silent(picker, Level::kStation); },
+    [](FaultPicker& picker) { return Silent(picker, Level::kSwitch); },
+    [](FaultPicker& picker) { return Lossy(picker, Level::kLink); },
+    [](FaultPicker& picker) { return Lossy(picker, Level::kSwitch); },
+    [](FaultPicker& picker) { return Swapped(picker, false); },
+    [](FaultPicker& picker) { return Swapped(picker, true); },
     Corrupting,
     Flapping,
     OnOneTray,
@@ -262,8 +266,8 @@ constexpr Maker kMakers[] = {
 }  // namespace
 
 Fault DrawFault(const Rack& rack, std::mt19937& random) {
-  Dice dice(rack, random);
-  return kMakers[dice.Below(std::size(kMakers))](dice);
+  FaultPicker picker(rack, random);
+  return kMakers[picker.Below(std::size(kMakers))](picker);
 }
 
 Fault DrawMaintenance(const Rack& rack, std::mt19937& random) {
@@ -272,13 +276,13 @@ Fault DrawMaintenance(const Rack& rack, std::mt19937& random) {
                                                     {Level::kNode, PartKind::kNode},
                                                     {Level::kSwitch, PartKind::kSwitch},
                                                     {Level::kTray, PartKind::kTray}};
-  Dice dice(rack, random);
-  const auto [level, kind] = kDrains[dice.Below(std::size(kDrains))];
-  Fault fault = dice.Part(level);
-  const bool shutdown = level == Level::kNode && dice.Coin();
-  const bool off = shutdown || dice.Coin();
+  FaultPicker picker(rack, random);
+  const auto [level, kind] = kDrains[picker.Below(std::size(kDrains))];
+  Fault fault = picker.Part(level);
+  const bool shutdown = level == Level::kNode && picker.Coin();
+  const bool off = shutdown || picker.Coin();
   fault.label = shutdown ? "shutdown" : off ? "drained and off" : "drained";
-  fault.effect = Effect::kExcuses;
+  fault.effect = Effect::kMaintenance;
   fault.inject = [place = fault, kind = kind, shutdown, off](ObservedRack& observed) {
     Testbed& testbed = observed.testbed();
     const std::string& name = place.parts.begin()->first.name;

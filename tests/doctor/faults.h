@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// The faults that doctor_accuracy injects.
 #pragma once
 
 #include <functional>
@@ -11,17 +12,17 @@
 
 namespace ualink::doctor {
 
-// What a fault does to the reports that others would leave.
+// How a fault can hide others.
 enum class Effect {
   kNone,
-  kDarkens,  // Its links have no carrier, and its devices no power.
-  kMutes,    // Its links pass no frame.
-  kUnplugs,  // Its device does not talk to the manager.
-  kExcuses,  // A drain or an announced shutdown, which is no fault.
+  kPowersOff,         // Its links have no carrier, and its devices no power.
+  kDropsFrames,       // Its links pass no frame.
+  kDisconnectsAgent,  // Its device does not talk to the manager.
+  kMaintenance,       // A drain or an announced shutdown, which is no fault.
 };
 
 // What it takes to notice a fault.
-enum class Sign {
+enum class Evidence {
   kCarrier,  // An end that reports, of a link that would have carrier.
   kSetting,  // A report from `odd_end`.
   kLldp,     // As for kCarrier, and the link must not be muted by another fault.
@@ -35,7 +36,7 @@ struct Fault {
   // A link or station has its cables here too.
   std::map<NamedPart, std::vector<size_t>> parts;
   Effect effect = Effect::kNone;
-  Sign sign = Sign::kCarrier;
+  Evidence evidence = Evidence::kCarrier;
   SimulatedRack::End odd_end = SimulatedRack::End::kNode;
   // It is there before the manager first sees the rack.
   bool from_the_start = false;

@@ -35,14 +35,15 @@ void CreateVpods(ObservedRack& rack, std::mt19937& random, bool all_busy) {
 }
 
 // The rule for faults that mask each other. It looks at the faults, never at the findings.
-class Masks {
+class FaultMasking {
  public:
-  Masks(ObservedRack& rack, const std::vector<Fault>& faults, const Fault& fault)
+  FaultMasking(ObservedRack& rack, const std::vector<Fault>& faults, const Fault& fault)
       : rack_(rack), faults_(faults), fault_(fault) {}
 
   // `cables` is empty for a node, switch or tray.
-  Hidden Judge(std::vector<size_t> cables) const {
-    if (fault_.sign == Sign::kHello) return HidesDevice() ? Hidden::kByAnother : Hidden::kNo;
+  Hidden WhyHidden(std::vector<size_t> cables) const {
+    if (fault_.evidence == Evidence::kHello)
+      return HidesDevice() ? Hidden::kByAnother : Hidden::kNo;
     for (size_t cable = 0; fault_.cables.empty() && cable < rack_.devices().cables().size();
          ++cable) {
       if (Covers(fault_, cable)) cables.push_back(cable);
@@ -50,7 +51,7 @@ class Masks {
     Hidden hidden = Hidden::kByAnother;
     for (size_t cable : cables) {
       if (Hides(cable)) continue;
-      if (fault_.sign != Sign::kFrames || rack_.Carried(cable)) return Hidden::kNo;
+      if (fault_.evidence != Evidence::kFrames || rack_.Carried(cable)) return Hidden::kNo;
       hidden = Hidden::kNoFrames;
     }
     return hidden;
@@ -72,19 +73,20 @@ class Masks {
     bool node_reports = true, switch_reports = true;
     for (const Fault& other : faults_) {
       if (&other == &fault_ || !Covers(other, cable)) continue;
-      const bool dark = other.effect == Effect::kDarkens;
-      const bool needs_frames = fault_.sign == Sign::kLldp || fault_.sign == Sign::kFrames;
-      if (other.effect == Effect::kExcuses || (dark && fault_.sign != Sign::kSetting) ||
-          (other.effect == Effect::kMutes && needs_frames)) {
+      const bool dark = other.effect == Effect::kPowersOff;
+      const bool needs_frames =
+          fault_.evidence == Evidence::kLldp || fault_.evidence == Evidence::kFrames;
+      if (other.effect == Effect::kMaintenance || (dark && fault_.evidence != Evidence::kSetting) ||
+          (other.effect == Effect::kDropsFrames && needs_frames)) {
         return true;
       }
-      if (!dark && other.effect != Effect::kUnplugs) continue;
+      if (!dark && other.effect != Effect::kDisconnectsAgent) continue;
       // The manager knows no link of a node that it never admitted.
       if (AtNode(other, cable) && other.from_the_start) return true;
       node_reports &= !AtNode(other, cable);
       switch_reports &= !AtSwitch(other, cable);
     }
-    if (fault_.sign != Sign::kSetting) return !node_reports && !switch_reports;
+    if (fault_.evidence != Evidence::kSetting) return !node_reports && !switch_reports;
     return !(fault_.odd_end == SimulatedRack::End::kNode ? node_reports : switch_reports);
   }
 
@@ -93,7 +95,7 @@ class Masks {
       const bool same = std::ranges::includes(other.nodes, fault_.nodes) &&
                         std::ranges::includes(other.switches, fault_.switches);
       return &other != &fault_ && same && other.effect != Effect::kNone &&
-             other.effect != Effect::kMutes;
+             other.effect != Effect::kDropsFrames;
     });
   }
 
@@ -115,7 +117,7 @@ Kind KindOf(const Finding& finding, const NamedPart& part) {
 Verdict Score(const Outcome& outcome, const Diagnosis& diagnosis) {
   Named faulty, missed;
   for (const Fault& fault : outcome.faults) {
-    if (fault.effect == Effect::kExcuses) continue;
+    if (fault.effect == Effect::kMaintenance) continue;
     for (const auto& [part, cables] : fault.parts) {
       faulty.emplace(fault.kind, part);
       if (outcome.hidden.at(part) == Hidden::kNo) missed.emplace(fault.kind, part);
@@ -137,17 +139,17 @@ Verdict Score(const Outcome& outcome, const Diagnosis& diagnosis) {
   return verdict;
 }
 
-std::string Tell(const Outcome& outcome, const Diagnosis& diagnosis) {
-  std::string story;
+std::string DescribeOutcome(const Outcome& outcome, const Diagnosis& diagnosis) {
+  std::string description;
   for (const Fault& fault : outcome.faults) {
     const NamedPart& first = fault.parts.begin()->first;
     const bool hidden = outcome.hidden.contains(first) && outcome.hidden.at(first) != Hidden::kNo;
-    story += fmt::format("  {}: {} {}{}\n", fault.label, first.name,
-                         fault.parts.size() > 1 ? fault.parts.rbegin()->first.name : "",
-                         hidden ? " (hidden)" : "");
+    description += fmt::format("  {}: {} {}{}\n", fault.label, first.name,
+                               fault.parts.size() > 1 ? fault.parts.rbegin()->first.name : "",
+                               hidden ? " (hidden)" : "");
   }
-  for (const Finding& finding : diagnosis.findings) story += "  > " + finding.summary + "\n";
-  return story;
+  for (const Finding& finding : diagnosis.findings) description += "  > " + finding.summary + "\n";
+  return description;
 }
 
 // No part gets two faults, which could not both be there: a link is not both dead and flapping.
@@ -182,7 +184,7 @@ Outcome RunScenario(const Rack& rack, uint32_t seed, int faults) {
   // Power goes last: the other faults would switch it on again.
   for (bool power_cut : {false, true}) {
     for (const Fault& fault : outcome.faults) {
-      const bool cuts = fault.effect == Effect::kDarkens || fault.effect == Effect::kExcuses;
+      const bool cuts = fault.effect == Effect::kPowersOff || fault.effect == Effect::kMaintenance;
       if (!fault.from_the_start && cuts == power_cut) fault.inject(observed);
     }
   }
@@ -193,13 +195,13 @@ Outcome RunScenario(const Rack& rack, uint32_t seed, int faults) {
   const Diagnosis diagnosis = observed.Diagnose();
 
   for (const Fault& fault : outcome.faults) {
-    if (fault.effect == Effect::kExcuses) continue;
+    if (fault.effect == Effect::kMaintenance) continue;
     for (const auto& [part, cables] : fault.parts) {
-      outcome.hidden[part] = Masks(observed, outcome.faults, fault).Judge(cables);
+      outcome.hidden[part] = FaultMasking(observed, outcome.faults, fault).WhyHidden(cables);
     }
   }
   outcome.verdict = Score(outcome, diagnosis);
-  outcome.story = Tell(outcome, diagnosis);
+  outcome.description = DescribeOutcome(outcome, diagnosis);
   return outcome;
 }
 

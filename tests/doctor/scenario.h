@@ -22,7 +22,7 @@ struct Outcome {
   std::vector<Fault> faults;
   std::map<NamedPart, Hidden> hidden;  // Of each faulty part.
   Verdict verdict;
-  std::string story;  // The faults and the findings.
+  std::string description;  // The faults and the findings.
 };
 
 // Random vPods and traffic, perhaps some maintenance, and then the faults.

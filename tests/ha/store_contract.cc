@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 using Batch = Store::Batch;
 using Contents = Store::Contents;
 
-constexpr auto kPatience = 120s;
+constexpr auto kTimeout = 120s;
 
 etcd::Url EtcdUrl() { return etcd::ParseStore(std::getenv("ETCD_URL")).value().value(); }
 
@@ -28,7 +28,7 @@ std::string NewDomain() {
 }
 
 void Await(const std::function<bool()>& done) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kTimeout;
   for (; !done(); std::this_thread::sleep_for(5ms)) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("never true");
   }
@@ -36,7 +36,7 @@ void Await(const std::function<bool()>& done) {
 
 std::unique_ptr<Election> Join(const std::string& kind, const std::string& domain) {
   std::unique_ptr<Election> election =
-      kind == "etcd" ? etcd::OpenElection(EtcdUrl(), domain, nullptr, kPatience)
+      kind == "etcd" ? etcd::OpenElection(EtcdUrl(), domain, nullptr, kTimeout)
                      : SingleNodeElection(OpenSqliteStore(domain).value());
   election->Join({.name = "head"}, [] {});
   return election;
@@ -45,19 +45,19 @@ std::unique_ptr<Election> Join(const std::string& kind, const std::string& domai
 // A manager from its start to its end.
 struct Leader {
   explicit Leader(std::unique_ptr<Election> joined) : election(std::move(joined)) {
-    Await([&] { return (win = election->standing().win) != Win::kNone; });
-    store = election->OpenStore(win).value();
+    Await([&] { return (leadership = election->state().leadership) != LeadershipId::kNone; });
+    store = election->OpenStore(leadership).value();
     loaded = store->Load().value();
   }
   Leader(const std::string& kind, const std::string& domain) : Leader(Join(kind, domain)) {}
 
   std::unique_ptr<Election> election;
-  Win win = Win::kNone;
+  LeadershipId leadership = LeadershipId::kNone;
   std::unique_ptr<Store> store;
   Contents loaded;
 };
 
-std::string Noise(size_t bytes, uint32_t seed) {
+std::string RandomBytes(size_t bytes, uint32_t seed) {
   std::minstd_rand random(seed);
   std::string noise(bytes, '\0');
   for (char& byte : noise) byte = static_cast<char>(random());
@@ -84,16 +84,16 @@ class StoreContract : public testing::TestWithParam<std::string> {
   void CommitInTurn(const std::vector<Batch>& batches) {
     for (const Batch& batch : batches) {
       const Leader leader(GetParam(), domain_);
-      ASSERT_TRUE(leader.loaded == wanted_);
+      ASSERT_TRUE(leader.loaded == expected_);
       ASSERT_EQ(leader.store->Commit(batch), absl::OkStatus());
       EXPECT_EQ(leader.store->Confirm(), absl::OkStatus());
-      wanted_ = After(wanted_, batch);
+      expected_ = After(expected_, batch);
     }
-    EXPECT_TRUE(Leader(GetParam(), domain_).loaded == wanted_);
+    EXPECT_TRUE(Leader(GetParam(), domain_).loaded == expected_);
   }
 
   const std::string domain_ = NewDomain();
-  Contents wanted_;
+  Contents expected_;
 };
 
 TEST_P(StoreContract, KeepsPutsAndErasures) {
@@ -103,14 +103,14 @@ TEST_P(StoreContract, KeepsPutsAndErasures) {
 }
 
 TEST_P(StoreContract, TakesAsManyRecordsAsAManagerKeeps) {
-  CommitInTurn({Many(20'000, Noise(100, 1)), Many(19'999, std::nullopt)});
+  CommitInTurn({Many(20'000, RandomBytes(100, 1)), Many(19'999, std::nullopt)});
 }
 
 TEST_P(StoreContract, ALongValueGrowsShrinksAndGoes) {
-  CommitInTurn({{{"long", Noise(etcd::kMaxBytesInValue + 1, 1)}},
-                {{"long", Noise(5 << 20, 2)}, {"long/000001", "its neighbour"}},
-                {{"long", Noise(2 * etcd::kMaxBytesInValue, 3)}},
-                {{"long", "short"}, {"other", Noise(2 << 20, 4)}},
+  CommitInTurn({{{"long", RandomBytes(etcd::kMaxBytesInValue + 1, 1)}},
+                {{"long", RandomBytes(5 << 20, 2)}, {"long/000001", "its neighbour"}},
+                {{"long", RandomBytes(2 * etcd::kMaxBytesInValue, 3)}},
+                {{"long", "short"}, {"other", RandomBytes(2 << 20, 4)}},
                 {{"other", std::nullopt}}});
 }
 
@@ -126,7 +126,7 @@ TEST_P(StoreContract, OneLeadersBatchesAddUp) {
           value = std::string(random() % 50 == 0 ? 600'000 : 9, 'a' + round % 26);
       }
       ASSERT_EQ(leader.store->Commit(batch), absl::OkStatus()) << round;
-      wanted_ = After(wanted_, batch);
+      expected_ = After(expected_, batch);
     }
   }
   CommitInTurn({});
@@ -144,11 +144,11 @@ INSTANTIATE_TEST_SUITE_P(Each, StoreContract, testing::Values("sqlite", "etcd"),
 
 class EtcdStore : public testing::Test {
  protected:
-  void Plant(const Batch& writes) {
+  void PutDirectly(const Batch& writes) {
     for (const Batch& group : etcd::Group(writes, prefix_.size())) {
       etcd::pb::TxnRequest txn;
       for (const auto& [key, value] : group) etcd::AddPut(txn, prefix_ + key, value.value());
-      ASSERT_TRUE(client_.Txn(txn, {kPatience}).ok());
+      ASSERT_TRUE(client_.Txn(txn, {kTimeout}).ok());
     }
   }
 
@@ -159,14 +159,15 @@ class EtcdStore : public testing::Test {
 
 TEST_F(EtcdStore, ALeaderThatHasNotHeardOfItsSuccessorWritesNothing) {
   const Leader first("etcd", domain_);
-  // An unopposed election confirms any win, as the lease of a leader does that froze just after.
-  const std::unique_ptr<Election> deluded = SingleNodeElection(nullptr);
+  // This election always confirms, like the lease of a leader that froze just after checking it.
+  const std::unique_ptr<Election> stale_election = SingleNodeElection(nullptr);
   const auto store =
-      etcd::OpenFencedStore(client_, prefix_, {*deluded, first.win}, {}, kPatience).value();
+      etcd::OpenFencedStore(client_, prefix_, {*stale_election, first.leadership}, {}, kTimeout)
+          .value();
 
   std::unique_ptr<Election> standby = Join("etcd", domain_);
-  Await([&] { return first.election->standing().candidates.size() == 2; });
-  for (const Candidate& one : first.election->standing().candidates) {
+  Await([&] { return first.election->state().candidates.size() == 2; });
+  for (const Candidate& one : first.election->state().candidates) {
     if (!one.leads) first.election->AskForHandover(one.id).IgnoreError();
   }
   const Leader second(std::move(standby));
@@ -182,18 +183,18 @@ TEST_F(EtcdStore, ALeaderThatHasNotHeardOfItsSuccessorWritesNothing) {
 
 TEST_F(EtcdStore, ALargeChangeThatIsCutShortIsWholeOrAbsent) {
   const Contents before = After({}, Many(300, "old"));
-  const Batch change = Many(400, Noise(2000, 1));
+  const Batch change = Many(400, RandomBytes(2000, 1));
   ASSERT_TRUE(Leader("etcd", domain_).store->Commit(Many(300, "old")).ok());
   etcd::PartCounts counts;
   const Batch writes = etcd::SplitValues(change, counts);
   const etcd::Staged staged = etcd::Stage(writes);
 
-  Plant(staged.pieces);
+  PutDirectly(staged.pieces);
   EXPECT_TRUE(Leader("etcd", domain_).loaded == before);
 
-  Plant(staged.pieces);
-  Plant(staged.seal);
-  Plant(etcd::Group(writes, prefix_.size()).at(1));
+  PutDirectly(staged.pieces);
+  PutDirectly(staged.commit_marker);
+  PutDirectly(etcd::Group(writes, prefix_.size()).at(1));
   {
     const Leader finisher("etcd", domain_);
     EXPECT_TRUE(finisher.loaded == After(before, change));
@@ -204,10 +205,10 @@ TEST_F(EtcdStore, ALargeChangeThatIsCutShortIsWholeOrAbsent) {
 }
 
 TEST_F(EtcdStore, KeysThatMakeNoSenseAreReported) {
-  Plant({{"records/a", "1"}, {"parts/a/000002", "3"}});
+  PutDirectly({{"records/a", "1"}, {"parts/a/000002", "3"}});
   const std::unique_ptr<Election> election = Join("etcd", domain_);
-  Await([&] { return election->standing().win != Win::kNone; });
-  EXPECT_THAT(election->OpenStore(election->standing().win).status().ToString(),
+  Await([&] { return election->state().leadership != LeadershipId::kNone; });
+  EXPECT_THAT(election->OpenStore(election->state().leadership).status().ToString(),
               testing::HasSubstr("cannot be read (key \"parts/a/000002\""));
 }
 

@@ -22,7 +22,7 @@ constexpr double kStrayDamage = 1e-9;
 constexpr double kStrayProbeLoss = 2e-5;
 // Each second, for each member of a congested vPod: its queues overflow badly.
 constexpr double kBurstChance = 0.02;
-// The transport rests a path that loses more than this, and then only tries it now and again.
+// The transport avoids a path that loses more than this, and only retries it now and again.
 constexpr double kAvoidedLoss = 0.04;
 
 AcceleratorId IdOf(int accelerator) { return AcceleratorId(static_cast<uint16_t>(accelerator)); }
@@ -72,10 +72,10 @@ uint64_t ObservedRack::Share(uint64_t frames, double share) {
 }
 
 // Reads the devices, which the manager may know less well.
-void ObservedRack::Survey() {
-  if (surveyed_ == testbed_.reconciler().snapshot()) return;
-  surveyed_ = testbed_.reconciler().snapshot();
-  window_.Track(*surveyed_);
+void ObservedRack::ReadDevices() {
+  if (snapshot_ == testbed_.reconciler().snapshot()) return;
+  snapshot_ = testbed_.reconciler().snapshot();
+  window_.Track(*snapshot_);
   for (int accelerator = 0; accelerator < rack().accelerators(); ++accelerator) {
     const std::optional<AcceleratorConfig>& config = devices().config(accelerator);
     Member& member = members_[accelerator];
@@ -96,7 +96,7 @@ void ObservedRack::Survey() {
     }
     std::ranges::sort(member.cables);
   }
-  for (const auto& [id, view] : surveyed_->accelerators) {
+  for (const auto& [id, view] : snapshot_->accelerators) {
     for (int port = 0; port < std::ssize(view->links); ++port) {
       const LinkView& link = view->links[port];
       cables_[CableOf(id.value(), port)].mtu =
@@ -200,7 +200,7 @@ void ObservedRack::SendTraffic(const Job& job) {
 
 void ObservedRack::Probe(int accelerator, double late) {
   const std::optional<AcceleratorConfig>& config = devices().config(accelerator);
-  if (!config || !surveyed_->accelerators.at(IdOf(accelerator))->reported) return;
+  if (!config || !snapshot_->accelerators.at(IdOf(accelerator))->reported) return;
   const Prober prober = [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
     for (PathProbe& path : paths) {
       Cable& near = cables_[CableOf(accelerator, path.port)];
@@ -219,7 +219,7 @@ void ObservedRack::Probe(int accelerator, double late) {
 // Each device has a phase of its own, so the two ends of a link are read at different times.
 void ObservedRack::Sample() {
   const auto due = [&](int interval, int device) { return (second_ + 7 * device) % interval == 0; };
-  for (const auto& [id, view] : surveyed_->accelerators) {
+  for (const auto& [id, view] : snapshot_->accelerators) {
     const bool node_due = view->reported && due(kNodeSampleSeconds, view->node.value());
     for (int port = 0; port < std::ssize(view->links); ++port) {
       const size_t index = CableOf(id.value(), port);
@@ -237,7 +237,7 @@ void ObservedRack::Run(int seconds) {
   for (const int end = second_ + seconds; second_ < end; ++second_) {
     TickCables();
     testbed_.RunFor(std::chrono::seconds(1));
-    Survey();
+    ReadDevices();
     for (const Job& job : jobs_) {
       if (job.traffic.congestion > 0) Congest(job);
       if (job.traffic.frames_per_second > 0 && job.members.size() > 1) SendTraffic(job);
@@ -248,7 +248,7 @@ void ObservedRack::Run(int seconds) {
 }
 
 Diagnosis ObservedRack::Diagnose() {
-  return doctor::Diagnose(Gather(testbed_.snapshot(), window_, testbed_.now()));
+  return doctor::Diagnose(GatherReports(testbed_.snapshot(), window_, testbed_.now()));
 }
 
 }  // namespace ualink::doctor

@@ -81,7 +81,7 @@ class ObservedRack {
 
   double Uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
   uint64_t Share(uint64_t frames, double share);
-  void Survey();
+  void ReadDevices();
   Cable* FindCable(AcceleratorId id, PlaneId plane);
   uint64_t Send(Cable& from, Cable* to, uint64_t frames, uint32_t bytes);
   void TickCables();
@@ -93,7 +93,7 @@ class ObservedRack {
   std::mt19937_64 random_;
   Testbed testbed_;
   LinkWindow window_;
-  std::shared_ptr<const Snapshot> surveyed_;
+  std::shared_ptr<const Snapshot> snapshot_;
   std::vector<Cable> cables_;
   std::vector<Member> members_;
   std::vector<Job> jobs_;

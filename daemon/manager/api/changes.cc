@@ -14,7 +14,7 @@ api::Vpod DescribePlanned(const Plan& plan, const VpodView& view, bool dry_run) 
   return vpod;
 }
 
-absl::Status CheckKnown(const google::protobuf::Message& message) {
+absl::Status RejectUnknownFields(const google::protobuf::Message& message) {
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   if (const auto& unknown = reflection.GetUnknownFields(message); !unknown.empty()) {
     return Refuse(Reason::kInvalidRequest,
@@ -25,9 +25,10 @@ absl::Status CheckKnown(const google::protobuf::Message& message) {
   reflection.ListFields(message, &fields);
   for (const auto* field : fields) {
     if (!field->message_type() || field->is_map()) continue;
-    if (!field->is_repeated()) RETURN_IF_ERROR(CheckKnown(reflection.GetMessage(message, field)));
+    if (!field->is_repeated())
+      RETURN_IF_ERROR(RejectUnknownFields(reflection.GetMessage(message, field)));
     for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
-      RETURN_IF_ERROR(CheckKnown(reflection.GetRepeatedMessage(message, field, i)));
+      RETURN_IF_ERROR(RejectUnknownFields(reflection.GetRepeatedMessage(message, field, i)));
     }
   }
   return absl::OkStatus();

@@ -15,10 +15,10 @@
 
 namespace ualink {
 
-// What a dry run shows was never stored, so it has no etag, and no uid if it is new.
+// A vPod as the plan leaves it. A dry run stores nothing, so it gives no etag, and no new uid.
 api::Vpod DescribePlanned(const Plan& plan, const VpodView& view, bool dry_run);
-// A field from a later release may be what keeps the change from doing harm.
-absl::Status CheckKnown(const google::protobuf::Message& message);
+// Refuses fields from a newer client. Ignoring one, such as a precondition, could do harm.
+absl::Status RejectUnknownFields(const google::protobuf::Message& message);
 absl::StatusOr<api::BackupResponse> MakeBackup(Manager& manager, const api::BackupRequest& request);
 
 // Sets whichever of the plan's results the response has a field for.
@@ -93,7 +93,7 @@ template <typename Response, typename ApiRequest>
 absl::StatusOr<Response> MakeChange(Manager& manager, const std::string& caller,
                                     const std::string& tenant, const ApiRequest& request) {
   RETURN_IF_ERROR(CheckNameCount(CountNames(request)));
-  RETURN_IF_ERROR(CheckKnown(request));
+  RETURN_IF_ERROR(RejectUnknownFields(request));
   const api::ChangeOptions& options = request.options();
   ChangeRequest change{.etags = {options.etags().begin(), options.etags().end()},
                        .validate_only = options.validate_only(),

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// Turns an absl::Status into the end of a public gRPC call.
 #pragma once
 
 #include <grpcpp/server_context.h>

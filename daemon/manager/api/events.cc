@@ -18,7 +18,7 @@ absl::Status Expired(const Snapshot& snapshot, const std::string& why) {
                             snapshot.last_event()));
 }
 
-absl::Status CheckKept(const Snapshot& snapshot, uint64_t since) {
+absl::Status CheckRevisionKept(const Snapshot& snapshot, uint64_t since) {
   const uint64_t oldest =
       std::max(snapshot.events.begin()->first, snapshot.fabric.first_event).value();
   if (since > snapshot.last_event().value()) {
@@ -36,37 +36,37 @@ bool Concerns(const Event& event, const std::string& vpod) {
 
 }  // namespace
 
-absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::WatchRequest& place) {
+absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::WatchRequest& cursor) {
   api::WatchResponse out;
   out.set_epoch(EpochOf(snapshot.fabric));
-  if (!place.epoch().empty() && place.epoch() != out.epoch()) {
+  if (!cursor.epoch().empty() && cursor.epoch() != out.epoch()) {
     return Expired(snapshot, fmt::format("revision {} is too old: the manager's state has been "
                                          "replaced since",
-                                         place.since()));
+                                         cursor.since()));
   }
-  out.set_revision(place.has_since() ? place.since() : snapshot.last_event().value());
-  RETURN_IF_ERROR(CheckKept(snapshot, out.revision()));
+  out.set_revision(cursor.has_since() ? cursor.since() : snapshot.last_event().value());
+  RETURN_IF_ERROR(CheckRevisionKept(snapshot, out.revision()));
   size_t bytes = 0;
   for (auto entry = snapshot.events.lower_bound(
            std::max(EventRevision(out.revision() + 1), snapshot.fabric.first_event));
        entry != snapshot.events.end() && bytes < kMaxResponseBytes; ++entry) {
     out.set_revision(entry->first.value());
-    if (!Concerns(*entry->second, place.vpod())) continue;
+    if (!Concerns(*entry->second, cursor.vpod())) continue;
     bytes += (*out.add_events() = DescribeEvent(*entry->second)).ByteSizeLong();
   }
-  // Silence would pass for a rack in which nothing happens.
-  if (!snapshot.storage_error.empty() && place.has_since() && out.revision() == place.since()) {
+  // While the store fails no event is published, and a watcher must not take that for a quiet rack.
+  if (!snapshot.storage_error.empty() && cursor.has_since() && out.revision() == cursor.since()) {
     return Refuse(Reason::kStorageFailed,
                   "no new event can be stored or sent: " + snapshot.storage_error);
   }
-  place.set_since(out.revision());
-  place.set_epoch(out.epoch());
+  cursor.set_since(out.revision());
+  cursor.set_epoch(out.epoch());
   return out;
 }
 
 absl::StatusOr<api::ListEventsResponse> Query(const Snapshot& snapshot,
                                               const api::ListEventsRequest& request) {
-  RETURN_IF_ERROR(CheckKept(snapshot, request.since()));
+  RETURN_IF_ERROR(CheckRevisionKept(snapshot, request.since()));
   Pager<api::ListEventsResponse, api::Event> pager("events", request,
                                                    &api::ListEventsResponse::mutable_events);
   for (auto entry = snapshot.events.lower_bound(EventRevision(request.since() + 1));

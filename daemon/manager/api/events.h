@@ -9,8 +9,8 @@
 
 namespace ualink {
 
-// The next events of a watch, from `place.since()`. Moves `place` on past them.
-absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::WatchRequest& place);
+// The next events of a watch, from `cursor.since()`. Advances `cursor` past them.
+absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::WatchRequest& cursor);
 
 absl::StatusOr<api::ListEventsResponse> Query(const Snapshot&, const api::ListEventsRequest&);
 

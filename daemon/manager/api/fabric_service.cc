@@ -33,8 +33,8 @@ grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response
   return grpc::Status::OK;
 }
 
-// A filter value from a later release would otherwise match nothing, without a word.
-absl::Status CheckEnums(const google::protobuf::Message& request) {
+// Refuses enum values from a newer client, which as filters would silently match nothing.
+absl::Status RejectUnknownEnums(const google::protobuf::Message& request) {
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   request.GetReflection()->ListFields(request, &fields);
   for (const auto* field : fields) {
@@ -53,7 +53,7 @@ absl::Status CheckEnums(const google::protobuf::Message& request) {
 template <typename Read>
 auto ReadAsCaller(const Snapshot& snapshot, Read read) {
   const rpc::Caller& caller = rpc::CurrentCaller();
-  const std::lock_guard turn(caller.quota->reading);
+  const std::lock_guard lock(caller.quota->reading);
   return caller.role() == tls::Role::kTenant ? read(TenantView(snapshot, caller.tenant()))
                                              : read(snapshot);
 }
@@ -65,7 +65,7 @@ class FabricService final : public api::Fabric::Service {
 #define UALINK_QUERY(Name, Response)                                                         \
   grpc::Status Name(Context* context, const api::Name##Request* request, api::Response* out) \
       override {                                                                             \
-    return Answer(*context, *request, *out);                                                 \
+    return RunQuery(*context, *request, *out);                                               \
   }
   UALINK_QUERY(ListAccelerators, ListAcceleratorsResponse)
   UALINK_QUERY(ListStations, ListStationsResponse)
@@ -150,14 +150,14 @@ class FabricService final : public api::Fabric::Service {
 
   grpc::Status Watch(Context* context, const api::WatchRequest* request,
                      grpc::ServerWriter<api::WatchResponse>* writer) override {
-    api::WatchRequest place = *request;
+    api::WatchRequest cursor = *request;
     for (bool first = true; !context->IsCancelled(); first = false) {
-      const uint64_t before = place.since();
+      const uint64_t before = cursor.since();
       std::shared_ptr<const Snapshot> snapshot = manager_.Read();
-      const absl::StatusOr<api::WatchResponse> response = ReadEvents(*snapshot, place);
-      if (HasLapsed(*snapshot)) return FailForLapse(*context, *snapshot);
+      const absl::StatusOr<api::WatchResponse> response = ReadEvents(*snapshot, cursor);
+      if (LostQuorum(*snapshot)) return FailNoQuorum(*context, *snapshot);
       if (!response.ok()) return Fail(*context, response.status());
-      if (!first && place.since() == before) {
+      if (!first && cursor.since() == before) {
         manager_.ReadNext(*snapshot, Manager::Clock::now() + kCancelCheckPeriod);
         continue;
       }
@@ -169,17 +169,19 @@ class FabricService final : public api::Fabric::Service {
   }
 
  private:
-  // Unlike a disk, a quorum comes back by itself, here or under another leader.
-  bool HasLapsed(const Snapshot& snapshot) const {
+  // Waits and watches end when etcd's quorum is lost, so that the client can find the next leader.
+  // A failing local disk does not end them: there is no other manager to try.
+  bool LostQuorum(const Snapshot& snapshot) const {
     return manager_.elected() && !snapshot.storage_error.empty();
   }
-  static grpc::Status FailForLapse(Context& context, const Snapshot& snapshot) {
+  static grpc::Status FailNoQuorum(Context& context, const Snapshot& snapshot) {
     return Fail(context, Refuse(Reason::kNoQuorum, snapshot.storage_error));
   }
 
   template <typename Request, typename Response>
-  grpc::Status Answer(Context& context, const Request& request, Response& out) {
-    if (const absl::Status known = CheckEnums(request); !known.ok()) return Fail(context, known);
+  grpc::Status RunQuery(Context& context, const Request& request, Response& out) {
+    if (const absl::Status known = RejectUnknownEnums(request); !known.ok())
+      return Fail(context, known);
     const auto query = [&](const Snapshot& snapshot) { return Query(snapshot, request); };
     return Reply(context, ReadAsCaller(*manager_.Read(), query), out);
   }
@@ -199,7 +201,7 @@ class FabricService final : public api::Fabric::Service {
       const auto until = std::min(deadline, Manager::Clock::now() + kCancelCheckPeriod);
       if (auto next = manager_.ReadNext(*snapshot, until)) {
         snapshot = std::move(next);
-        if (HasLapsed(*snapshot)) return FailForLapse(context, *snapshot);
+        if (LostQuorum(*snapshot)) return FailNoQuorum(context, *snapshot);
         satisfied = ReadAsCaller(*snapshot, std::cref(done));
       }
     }
@@ -209,8 +211,8 @@ class FabricService final : public api::Fabric::Service {
   template <typename Request, typename Response>
   grpc::Status Change(Context& context, const Request& request, Response& out) {
     const rpc::Caller& caller = rpc::CurrentCaller();
-    // So news of a failure waits behind one change of each caller, at most.
-    const std::lock_guard turn(caller.quota->changing);
+    // One change per caller at a time, so that no caller can queue many ahead of a device's report.
+    const std::lock_guard lock(caller.quota->changing);
     return Reply(context,
                  MakeChange<Response>(manager_, caller.Describe(), caller.tenant(), request), out);
   }

@@ -15,12 +15,12 @@ namespace {
 
 // Each of the fabric's enums is in the order of the API's, which starts with "unspecified".
 template <typename Api, typename Own>
-constexpr Api Shift(Own value) {
+constexpr Api ToApiEnum(Own value) {
   return static_cast<Api>(static_cast<int>(value) + 1);
 }
 
 template <auto own, auto wire>
-constexpr bool kSame = Shift<decltype(wire)>(own) == wire;
+constexpr bool kSame = ToApiEnum<decltype(wire)>(own) == wire;
 static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
               kSame<LinkSource::kPlanAndPing, api::LINK_SOURCE_PLAN_AND_PING> &&
               kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
@@ -34,7 +34,7 @@ static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
               kSame<VpodState::kDeleting, api::VPOD_STATE_DELETING> &&
               kSame<VpodHealth::kUnknown, api::VPOD_HEALTH_UNKNOWN>);
 
-void Tally(api::Count& count, bool up) {
+void AddToCount(api::Count& count, bool up) {
   count.set_total(count.total() + 1);
   count.set_up(count.up() + (up ? 1 : 0));
 }
@@ -80,7 +80,7 @@ template <typename Message>
 Message DescribeDevice(const DeviceView& view) {
   Message out;
   out.set_name(view.name);
-  out.set_state(Shift<api::DeviceState>(view.state));
+  out.set_state(ToApiEnum<api::DeviceState>(view.state));
   out.set_detail(view.detail);
   SetLinks(out, view.link_count);
   for (const char* component : {"software", "agent"}) {
@@ -111,12 +111,12 @@ std::map<uint16_t, LinkCount> CountByStation(const AcceleratorView& view) {
 
 }  // namespace
 
-api::ErrorReason ToApi(Reason reason) { return Shift<api::ErrorReason>(reason); }
-api::Health ToApi(Health health) { return Shift<api::Health>(health); }
-api::LinkState ToApi(LinkState state) { return Shift<api::LinkState>(state); }
+api::ErrorReason ToApi(Reason reason) { return ToApiEnum<api::ErrorReason>(reason); }
+api::Health ToApi(Health health) { return ToApiEnum<api::Health>(health); }
+api::LinkState ToApi(LinkState state) { return ToApiEnum<api::LinkState>(state); }
 
-api::PartKind ToApi(PartKind kind) { return Shift<api::PartKind>(kind); }
-api::EventKind ToApi(EventKind kind) { return Shift<api::EventKind>(kind); }
+api::PartKind ToApi(PartKind kind) { return ToApiEnum<api::PartKind>(kind); }
+api::EventKind ToApi(EventKind kind) { return ToApiEnum<api::EventKind>(kind); }
 
 absl::StatusOr<PartName> FromApi(const api::Part& part) {
   for (PartKind kind : kPartKinds) {
@@ -136,7 +136,7 @@ void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out
                    const std::vector<DeviceCondition>& conditions) {
   for (const DeviceCondition& condition : conditions) {
     api::DeviceCondition& added = *out.Add();
-    added.set_kind(Shift<api::DeviceKind>(condition.kind));
+    added.set_kind(ToApiEnum<api::DeviceKind>(condition.kind));
     added.set_name(condition.name);
     added.set_detail(condition.detail);
   }
@@ -146,7 +146,7 @@ void SetLosses(google::protobuf::RepeatedPtrField<api::Loss>& out,
                const std::vector<Loss>& losses) {
   for (const Loss& loss : losses) {
     api::Loss& added = *out.Add();
-    added.set_kind(Shift<api::LossKind>(loss.kind));
+    added.set_kind(ToApiEnum<api::LossKind>(loss.kind));
     added.set_vpod(loss.vpod);
     SetIds(*added.mutable_accelerators(), loss.accelerators);
     added.set_detail(loss.detail);
@@ -157,7 +157,7 @@ void SetDifferences(google::protobuf::RepeatedPtrField<api::Difference>& out,
                     const std::vector<Difference>& differences) {
   for (const Difference& difference : differences) {
     api::Difference& added = *out.Add();
-    added.set_kind(Shift<api::DifferenceKind>(difference.kind));
+    added.set_kind(ToApiEnum<api::DifferenceKind>(difference.kind));
     added.set_vpod(difference.vpod);
     SetIds(*added.mutable_added(), difference.added);
     SetIds(*added.mutable_removed(), difference.removed);
@@ -197,7 +197,7 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
     links += view->link_count;
     out.set_held_down_links(out.held_down_links() + view->held_down_links);
     out.set_unchecked_links(out.unchecked_links() + view->unchecked_links);
-    Tally(accelerators, view->link_count.up > 0);
+    AddToCount(accelerators, view->link_count.up > 0);
     if (view->available && snapshot.writes_held.empty()) out.add_free_accelerators(id.value());
   }
   SetLinks(out, links);
@@ -206,13 +206,14 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
     out.set_health(api::HEALTH_DEGRADED);
   }
   api::Count& nodes = *out.mutable_nodes();
-  for (const auto& [slot, view] : snapshot.nodes) Tally(nodes, view->answers);
+  for (const auto& [slot, view] : snapshot.nodes) AddToCount(nodes, view->answers);
   api::Count& switches = *out.mutable_switches();
-  for (const auto& [position, view] : snapshot.switches) Tally(switches, view->answers);
+  for (const auto& [position, view] : snapshot.switches) AddToCount(switches, view->answers);
   api::Count& trays = *out.mutable_trays();
-  for (const api::Tray& tray : DescribeTrays(snapshot)) Tally(trays, tray.links().up() > 0);
+  for (const api::Tray& tray : DescribeTrays(snapshot)) AddToCount(trays, tray.links().up() > 0);
   api::Count& vpods = *out.mutable_vpods();
-  for (const auto& [name, view] : snapshot.vpods) Tally(vpods, view->state == VpodState::kReady);
+  for (const auto& [name, view] : snapshot.vpods)
+    AddToCount(vpods, view->state == VpodState::kReady);
 
   SetConditions(*out.mutable_pending(), snapshot.pending);
   SetConditions(*out.mutable_unreachable(), snapshot.unreachable);
@@ -229,11 +230,11 @@ api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const Accelerator
   out.set_guid(view.guid);
   out.set_node(snapshot.nodes.at(view.node)->name);
   out.set_index(view.index);
-  out.set_state(Shift<api::AcceleratorState>(view.state));
+  out.set_state(ToApiEnum<api::AcceleratorState>(view.state));
   out.set_vpod(view.vpod);
   SetLinks(out, view.link_count);
   api::Count& stations = *out.mutable_stations();
-  for (const auto& [index, links] : CountByStation(view)) Tally(stations, links.up > 0);
+  for (const auto& [index, links] : CountByStation(view)) AddToCount(stations, links.up > 0);
   out.set_memory_bytes(view.memory_bytes);
   out.set_open_windows(view.open_windows);
   out.set_drained(view.drained);
@@ -276,7 +277,7 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   if (link.far_switch) {
     out.set_switch_(snapshot.switches.at(*link.far_switch)->name);
     out.set_switch_port(link.switch_port);
-    out.set_source(Shift<api::LinkSource>(link.source));
+    out.set_source(ToApiEnum<api::LinkSource>(link.source));
     out.set_tray(TrayName(link.far_switch->tray));
   }
   out.set_state(ToApi(link.state));
@@ -325,10 +326,10 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   api::Vpod out;
   out.set_name(view.record.name);
   out.set_uid(VpodUid(fabric, view.id));
-  out.set_state(Shift<api::VpodState>(view.state));
+  out.set_state(ToApiEnum<api::VpodState>(view.state));
   SetIds(*out.mutable_accelerators(), view.accelerators);
   for (const std::string& node : view.nodes) out.add_nodes(node);
-  out.set_health(Shift<api::VpodHealth>(view.health));
+  out.set_health(ToApiEnum<api::VpodHealth>(view.health));
   SetFraction(*out.mutable_bandwidth(), view.bandwidth);
   out.set_detail(view.detail);
   SetConditions(*out.mutable_pending(), view.pending);
@@ -376,7 +377,7 @@ api::Event DescribeEvent(const Event& event) {
   out.set_caller(event.origin.caller);
   out.set_request_id(event.origin.request_id);
   if (event.health) {
-    out.set_health(Shift<api::VpodHealth>(*event.health));
+    out.set_health(ToApiEnum<api::VpodHealth>(*event.health));
     SetFraction(*out.mutable_bandwidth(), event.bandwidth);
   }
   return out;

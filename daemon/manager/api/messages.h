@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// A snapshot's parts as the public API's messages.
+// Converts the parts of a snapshot to the public API's messages.
 
 #include <optional>
 

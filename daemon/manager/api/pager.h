@@ -36,8 +36,8 @@ class Pager {
       : items_(items),
         prefix_(std::string(list) + ":"),
         token_(request.page_token()),
-        room_(request.page_size() == 0 ? kDefaultItems : std::min(request.page_size(), kMaxItems)) {
-  }
+        remaining_(request.page_size() == 0 ? kDefaultItems
+                                            : std::min(request.page_size(), kMaxItems)) {}
 
   // Whether this page has no place for the key: it was given out before, or the page has ended.
   bool Skips(const std::string& key) const {
@@ -46,8 +46,9 @@ class Pager {
 
   void Add(const std::string& key, Item item) {
     if (Skips(key)) return;
-    if (room_ == 0 || bytes_ > kMaxBytes) return response_.set_next_page_token(prefix_ + last_key_);
-    --room_;
+    if (remaining_ == 0 || bytes_ > kMaxBytes)
+      return response_.set_next_page_token(prefix_ + last_key_);
+    --remaining_;
     bytes_ += item.ByteSizeLong();
     last_key_ = key;
     *(response_.*items_)()->Add() = std::move(item);
@@ -69,7 +70,7 @@ class Pager {
   const Items items_;
   const std::string prefix_;
   const std::string token_;
-  uint32_t room_;
+  uint32_t remaining_;
   size_t bytes_ = 0;
   std::string last_key_;
   Response response_;

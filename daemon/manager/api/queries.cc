@@ -178,11 +178,11 @@ absl::StatusOr<api::ListNodesResponse> Query(const Snapshot& snapshot,
 
 absl::StatusOr<api::ListVpodsResponse> Query(const Snapshot& snapshot,
                                              const api::ListVpodsRequest& request) {
-  const Labels wanted(request.labels().begin(), request.labels().end());
+  const Labels selector(request.labels().begin(), request.labels().end());
   Pager<api::ListVpodsResponse, api::Vpod> pager("vpods", request,
                                                  &api::ListVpodsResponse::mutable_vpods);
   for (const auto& [name, view] : snapshot.vpods) {
-    if (pager.Skips(name) || !std::ranges::includes(view->record.labels, wanted)) continue;
+    if (pager.Skips(name) || !std::ranges::includes(view->record.labels, selector)) continue;
     api::Vpod item = DescribeVpod(snapshot.fabric.id, *view);
     if (Matches(request.state(), item.state()) && Matches(request.health(), item.health())) {
       pager.Add(name, std::move(item));

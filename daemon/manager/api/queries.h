@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The public API's lists and look-ups, each answered from one snapshot.
+// The RPCs that only read: one overload of Query each, answered from one snapshot.
 
 #include "absl/status/statusor.h"
 #include "daemon/manager/api/messages.h"

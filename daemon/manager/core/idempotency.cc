@@ -10,30 +10,29 @@
 namespace ualink {
 namespace {
 
-// No request ID has this byte, because none is in UTF-8.
-constexpr char kAfterTenant = '\xff';
+// Request IDs are UTF-8, in which this byte never occurs.
+constexpr char kTenantSeparator = '\xff';
 
 std::string TenantOf(const std::string& key) {
-  const size_t end = key.find(kAfterTenant);
+  const size_t end = key.find(kTenantSeparator);
   return end == std::string::npos ? "" : key.substr(0, end);
 }
 
 std::string QuotedId(const std::string& key) {
-  return Quoted(key.substr(key.find(kAfterTenant) + 1));
+  return Quoted(key.substr(key.find(kTenantSeparator) + 1));
 }
 
-size_t SizeOf(const IdempotencyRecord& receipt) {
-  return receipt.request.size() + receipt.response.size();
+size_t SizeOf(const IdempotencyRecord& record) {
+  return record.request.size() + record.response.size();
 }
 
-// Stands for the request in a receipt whose answer is dropped. It equals no request, so a manager
-// that does not know this form refuses the repeat too.
+// Replaces the request in a record whose response is dropped. It equals no real request.
 std::string DroppedForm(const std::string& request) { return "dropped:" + DigestOf(request); }
 
 }  // namespace
 
 IdempotencyCache::IdempotencyCache(std::map<std::string, IdempotencyRecord> stored) {
-  for (auto& [id, receipt] : stored) Put(id, std::move(receipt));
+  for (auto& [id, record] : stored) Put(id, std::move(record));
 }
 
 absl::StatusOr<std::string> IdempotencyCache::KeyOf(const std::string& tenant,
@@ -42,7 +41,7 @@ absl::StatusOr<std::string> IdempotencyCache::KeyOf(const std::string& tenant,
     return Refuse(Reason::kInvalidRequest, fmt::format("the request ID has {} bytes; keep it to {}",
                                                        id.size(), kMaxIdBytes));
   }
-  return tenant.empty() || id.empty() ? id : tenant + kAfterTenant + id;
+  return tenant.empty() || id.empty() ? id : tenant + kTenantSeparator + id;
 }
 
 absl::StatusOr<std::optional<std::string>> IdempotencyCache::Find(
@@ -63,16 +62,16 @@ absl::StatusOr<std::optional<std::string>> IdempotencyCache::Find(
 
 void IdempotencyCache::AddTo(IntentChange& change, const std::string& id,
                              const std::string& request, const std::string& response) const {
-  if (ids_by_age_.size() >= kKept)
+  if (ids_by_age_.size() >= kMaxRecords)
     change.idempotency_records[ids_by_age_.begin()->second] = std::nullopt;
   const uint64_t sequence = ids_by_age_.empty() ? 0 : ids_by_age_.rbegin()->first + 1;
   change.idempotency_records[id] = IdempotencyRecord{sequence, request, response};
 }
 
 void IdempotencyCache::NoteStored(const IntentChange& change) {
-  for (const auto& [id, receipt] : change.idempotency_records) {
+  for (const auto& [id, record] : change.idempotency_records) {
     Erase(id);
-    if (receipt) Put(id, *receipt);
+    if (record) Put(id, *record);
   }
 }
 
@@ -101,25 +100,25 @@ IntentChange IdempotencyCache::DropAnswers() {
   return change;
 }
 
-void IdempotencyCache::Put(const std::string& id, IdempotencyRecord receipt) {
-  ids_by_age_[receipt.sequence] = id;
-  if (SizeOf(receipt) > kSmallBytes) {
+void IdempotencyCache::Put(const std::string& id, IdempotencyRecord record) {
+  ids_by_age_[record.sequence] = id;
+  if (SizeOf(record) > kSmallBytes) {
     LargeAnswers& large = large_by_tenant_[TenantOf(id)];
-    large.bytes += SizeOf(receipt);
-    large.ids_by_age.emplace(receipt.sequence, id);
+    large.bytes += SizeOf(record);
+    large.ids_by_age.emplace(record.sequence, id);
   }
-  by_id_.emplace(id, std::move(receipt));
+  by_id_.emplace(id, std::move(record));
 }
 
 void IdempotencyCache::Erase(const std::string& id) {
   const auto old = by_id_.extract(id);
   if (!old) return;
-  const IdempotencyRecord& receipt = old.mapped();
-  ids_by_age_.erase(receipt.sequence);
-  if (SizeOf(receipt) <= kSmallBytes) return;
+  const IdempotencyRecord& record = old.mapped();
+  ids_by_age_.erase(record.sequence);
+  if (SizeOf(record) <= kSmallBytes) return;
   const auto large = large_by_tenant_.find(TenantOf(id));
-  large->second.bytes -= SizeOf(receipt);
-  large->second.ids_by_age.erase({receipt.sequence, id});
+  large->second.bytes -= SizeOf(record);
+  large->second.ids_by_age.erase({record.sequence, id});
   if (large->second.ids_by_age.empty()) large_by_tenant_.erase(large);
 }
 

@@ -12,29 +12,28 @@
 
 namespace ualink {
 
-// Remembers the latest changes that carried a request ID, and their answers.
-//
-// An answer can have megabytes, so large ones share a budget, and the oldest are dropped to keep
-// it. The ID outlives its answer: a repeat is then refused, and never made a second time.
+// Makes retries safe: remembers the latest changes that carried a request ID, with their responses.
+// A response can have megabytes, so large ones share a budget, and the oldest are dropped to keep
+// it. The ID outlives its response: a retry is then refused, and never applied a second time.
 class IdempotencyCache {
  public:
-  static constexpr size_t kKept = 10'000;
+  static constexpr size_t kMaxRecords = 10'000;
   static constexpr size_t kMaxIdBytes = 128;
-  // Of a request and its answer. Up to this size they are kept for as long as their ID.
+  // A record up to this size keeps its response for as long as its ID.
   static constexpr size_t kSmallBytes = 1 << 10;
-  // For the larger ones: of one tenant, or of the operators together; and of all.
+  // Budgets for larger records: per tenant (the operators count as one), and in total.
   static constexpr size_t kMaxBytesOfTenant = 8 << 20;
   static constexpr size_t kMaxBytes = 16 << 20;
 
   explicit IdempotencyCache(std::map<std::string, IdempotencyRecord> stored);
 
-  // Checks a request ID, and gives what the methods below call it: each tenant has IDs of its own.
+  // Checks a request ID, and returns the key that the methods below take. Tenants do not share IDs.
   static absl::StatusOr<std::string> KeyOf(const std::string& tenant, const std::string& id);
 
   // The first answer, if this request has been made before.
   absl::StatusOr<std::optional<std::string>> Find(const std::string& id,
                                                   const std::string& request) const;
-  // Makes a receipt part of the change, so that both are stored or neither.
+  // Adds a record to the change, so that both are stored or neither.
   void AddTo(IntentChange& change, const std::string& id, const std::string& request,
              const std::string& response) const;
   void NoteStored(const IntentChange& change);
@@ -50,7 +49,7 @@ class IdempotencyCache {
     std::set<std::pair<uint64_t, std::string>> ids_by_age;
   };
 
-  void Put(const std::string& id, IdempotencyRecord receipt);
+  void Put(const std::string& id, IdempotencyRecord record);
   void Erase(const std::string& id);
 
   std::map<std::string, IdempotencyRecord> by_id_;

@@ -23,7 +23,7 @@ struct ChangeRequest {
   std::vector<std::string> etags;
   bool validate_only = false;
   Origin origin;
-  // Whose own request it is; empty for an operator's.
+  // The tenant that made the request; empty for an operator.
   std::string tenant;
   // Equal for requests that mean the same.
   std::string fingerprint;
@@ -67,10 +67,10 @@ class Manager final : private Effects {
   // Probes from this port were answered.
   void LinkProbed(AcceleratorId accelerator, size_t port);
 
-  // Whether the manager's thread gets through all that is queued before it in this time.
+  // For the watchdog: whether the manager's thread runs a task queued now within this time.
   bool Responds(std::chrono::milliseconds patience);
 
-  // Has it look at once whether the store is still its own.
+  // Makes it check at once whether it is still the leader.
   void Wake();
 
   // Stops acting on what devices report, so that the sessions that end in a shutdown are not taken

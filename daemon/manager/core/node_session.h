@@ -7,7 +7,7 @@
 
 namespace ualink {
 
-// The way back to one node's agent. Called on the manager's thread, so no method may wait.
+// Sends messages to one node's agent. Called on the manager's thread, so no method may wait.
 class NodeSession {
  public:
   virtual ~NodeSession() = default;

@@ -9,7 +9,7 @@
 
 namespace ualink {
 
-// Hears from one switch. Calls may come from any thread, but one at a time; none blocks.
+// Receives one switch's reports. Calls may come from any thread, but one at a time; none blocks.
 class SwitchListener {
  public:
   virtual ~SwitchListener() = default;

@@ -11,33 +11,33 @@ namespace {
 
 constexpr size_t kMostDeviceNotes = 16;
 
-void NoteBlindSpots(Examination& exam) {
-  size_t excused = 0, unprobed = 0;
-  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
-    const LinkReading& measurement = exam.measurements[link];
-    excused += exam.graph.link(link).excused;
-    unprobed +=
-        !exam.Ignores(link) && measurement.probes_from.sent == 0 && measurement.probes_to.sent == 0;
+void AddCoverageNotes(DiagnosisContext& context) {
+  size_t in_maintenance = 0, unprobed = 0;
+  for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
+    const LinkReading& measurement = context.measurements[link];
+    in_maintenance += context.graph.link(link).in_maintenance;
+    unprobed += !context.Ignores(link) && measurement.probes_from.sent == 0 &&
+                measurement.probes_to.sent == 0;
   }
-  if (excused > 0) {
-    exam.notes.push_back(
-        fmt::format("not examined: {} drained or shut down", Counted(excused, "link")));
+  if (in_maintenance > 0) {
+    context.notes.push_back(
+        fmt::format("not examined: {} drained or shut down", Pluralize(in_maintenance, "link")));
   }
   if (unprobed > 0) {
-    exam.notes.push_back(
+    context.notes.push_back(
         fmt::format("not probed: {}; probes go round vpods of two or more in time, and ualctl "
                     "accept tests free links",
-                    Counted(unprobed, "link")));
+                    Pluralize(unprobed, "link")));
   }
-  if (exam.causes.size() > kMaxFindings) {
-    exam.notes.push_back(fmt::format(
-        "not shown: {}", Counted(exam.causes.size() - kMaxFindings, "smaller finding")));
+  if (context.causes.size() > kMaxFindings) {
+    context.notes.push_back(fmt::format(
+        "not shown: {}", Pluralize(context.causes.size() - kMaxFindings, "smaller finding")));
   }
 }
 
 }  // namespace
 
-Reports Gather(const Snapshot& snapshot, const LinkWindow& window, Time now) {
+Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, Time now) {
   Reports reports{.snapshot = snapshot, .now = now};
   size_t links = 0;
   for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
@@ -52,14 +52,14 @@ Reports Gather(const Snapshot& snapshot, const LinkWindow& window, Time now) {
 
 Diagnosis Diagnose(const Reports& reports) {
   const FaultGraph graph(reports.snapshot);
-  Examination exam{graph, reports.now, reports.measurements,
-                   std::vector<bool>(graph.links().size())};
-  for (const auto check : kChecks) check(exam);
-  exam.notes.resize(std::min(exam.notes.size(), kMostDeviceNotes));
-  NoteBlindSpots(exam);
+  DiagnosisContext context{graph, reports.now, reports.measurements,
+                           std::vector<bool>(graph.links().size())};
+  for (const auto check : kChecks) check(context);
+  context.notes.resize(std::min(context.notes.size(), kMostDeviceNotes));
+  AddCoverageNotes(context);
 
-  Diagnosis diagnosis{.findings = PutIntoWords(exam), .links = graph.links().size()};
-  for (const std::string& note : exam.notes) diagnosis.notes.push_back(Printable(note));
+  Diagnosis diagnosis{.findings = FormatFindings(context), .links = graph.links().size()};
+  for (const std::string& note : context.notes) diagnosis.notes.push_back(Printable(note));
   return diagnosis;
 }
 

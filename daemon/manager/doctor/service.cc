@@ -30,7 +30,7 @@ void Describe(const Finding& finding, v1::Finding& out) {
 }
 
 // A diagnosis of the largest rack holds tens of megabytes, so calls and scrapes take turns.
-std::unique_lock<std::mutex> AwaitTurn() {
+std::unique_lock<std::mutex> LockDiagnosis() {
   static std::mutex one_at_a_time;
   return std::unique_lock(one_at_a_time);
 }
@@ -39,7 +39,7 @@ Diagnosis DiagnoseNow(TelemetryHub& telemetry) {
   // Samples wait only for the copy.
   Reports reports;
   telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-    reports = Gather(snapshot, window, now);
+    reports = GatherReports(snapshot, window, now);
   });
   return Diagnose(reports);
 }
@@ -50,9 +50,9 @@ class DoctorService final : public v1::Doctor::Service {
 
   grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
                         v1::DiagnoseResponse* out) override {
-    // So one caller has one place in the queue for the next lock.
+    // One call per caller at a time, so that no caller can fill the queue for the next lock.
     const std::lock_guard reading(rpc::CurrentCaller().quota->reading);
-    const auto turn = AwaitTurn();
+    const auto lock = LockDiagnosis();
     if (context->IsCancelled()) return grpc::Status::CANCELLED;
     const Diagnosis diagnosis = DiagnoseNow(telemetry_);
     for (const Finding& finding : diagnosis.findings) Describe(finding, *out->add_findings());
@@ -78,7 +78,7 @@ NamedService DoctorApi(TelemetryHub& telemetry) {
 std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry) {
   std::map<std::string, size_t> counts;
   for (std::string_view kind : doctor::kKindNames) counts.emplace(kind, 0);
-  const auto turn = doctor::AwaitTurn();
+  const auto lock = doctor::LockDiagnosis();
   const doctor::Diagnosis diagnosis = doctor::DiagnoseNow(telemetry);
   for (const doctor::Finding& finding : diagnosis.findings) {
     ++counts[std::string(NameOf(finding.kind))];

@@ -15,7 +15,7 @@ constexpr Fraction kWhole{1, 1};
 
 using Bandwidths = std::map<std::string, Fraction>;
 
-// The manager takes a silent link for a usable one, so its figure is too high where there is any.
+// The vPod's bandwidth without its silent links, which the manager still counts as usable.
 Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
                             const std::set<const LinkView*>& silent) {
   std::set<std::vector<PlaneId>> plane_sets;
@@ -42,20 +42,20 @@ Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
   return Fraction::Of(static_cast<int>(fewest), static_cast<int>(ports));
 }
 
-Bandwidths JudgeBandwidths(const Examination& exam) {
+Bandwidths ComputeBandwidths(const DiagnosisContext& context) {
   std::set<const LinkView*> silent;
   std::set<std::string> silenced_vpods;
-  for (const Cause& cause : exam.causes) {
+  for (const Cause& cause : context.causes) {
     if (cause.kind != Kind::kSilent) continue;
     for (LinkIndex link : cause.links) {
-      silent.insert(exam.graph.link(link).view);
-      silenced_vpods.insert(exam.graph.link(link).accelerator->vpod);
+      silent.insert(context.graph.link(link).view);
+      silenced_vpods.insert(context.graph.link(link).accelerator->vpod);
     }
   }
   Bandwidths bandwidths;
-  for (const auto& [name, vpod] : exam.graph.snapshot().vpods) {
+  for (const auto& [name, vpod] : context.graph.snapshot().vpods) {
     bandwidths[name] = silenced_vpods.contains(name)
-                           ? WithoutSilentLinks(exam.graph.snapshot(), *vpod, silent)
+                           ? WithoutSilentLinks(context.graph.snapshot(), *vpod, silent)
                            : vpod->bandwidth;
   }
   return bandwidths;
@@ -86,9 +86,9 @@ std::string DescribeImpact(const std::vector<AffectedVpod>& affected) {
     std::string state = fmt::format("at {} bandwidth", bandwidth.Text());
     if (bandwidth == kWhole) state = one ? "runs over it" : "run over it";
     if (bandwidth.numerator == 0) state = one ? "has a member cut off" : "have members cut off";
-    phrases.push_back(fmt::format("vpod{} {} {}", one ? "" : "s", Listed(names), state));
+    phrases.push_back(fmt::format("vpod{} {} {}", one ? "" : "s", JoinWords(names), state));
   }
-  return phrases.empty() ? "no vpod is affected" : Listed(phrases);
+  return phrases.empty() ? "no vpod is affected" : JoinWords(phrases);
 }
 
 // A node, switch or tray is known by its name alone.
@@ -114,7 +114,7 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
     names.push_back(Printable(part.name));
     finding.parts.push_back({part.level, names.back()});
   }
-  finding.part = Listed(names, cause.ambiguous ? "or" : "and");
+  finding.part = JoinWords(names, cause.ambiguous ? "or" : "and");
 
   for (const std::string& line : cause.evidence) {
     if (finding.evidence.size() < kMostEvidence) finding.evidence.push_back(Printable(line));
@@ -122,13 +122,13 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
   if (cause.evidence.size() > kMostEvidence) {
     finding.evidence.push_back(fmt::format("and {} more", cause.evidence.size() - kMostEvidence));
   }
-  std::string extent = cause.links.size() == 1 ? graph.Ends(cause.links.front())
-                                               : Counted(cause.links.size(), "link");
+  std::string extent = cause.links.size() == 1 ? graph.DescribeCable(cause.links.front())
+                                               : Pluralize(cause.links.size(), "link");
   if (cause.ambiguous) extent = "the reports cannot tell which";
   if (cause.ambiguous && cause.links.size() == 2) {
     for (LinkIndex link : cause.links) {
-      finding.evidence.push_back(
-          Printable(fmt::format("link {} runs from {}", graph.Name(link).name, graph.Ends(link))));
+      finding.evidence.push_back(Printable(
+          fmt::format("link {} runs from {}", graph.Name(link).name, graph.DescribeCable(link))));
     }
   }
   const std::string reach =
@@ -140,16 +140,16 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
 
 }  // namespace
 
-std::vector<Finding> PutIntoWords(const Examination& exam) {
+std::vector<Finding> FormatFindings(const DiagnosisContext& context) {
   std::vector<const Cause*> causes;
-  for (const Cause& cause : exam.causes) causes.push_back(&cause);
+  for (const Cause& cause : context.causes) causes.push_back(&cause);
   std::ranges::stable_sort(causes, std::greater(), [](const Cause* cause) {
     return cause->parts.front().level == Level::kDomain ? SIZE_MAX : cause->links.size();
   });
   causes.resize(std::min(causes.size(), kMaxFindings));
-  const Bandwidths bandwidths = JudgeBandwidths(exam);
+  const Bandwidths bandwidths = ComputeBandwidths(context);
   std::vector<Finding> findings;
-  for (const Cause* cause : causes) findings.push_back(Describe(exam.graph, *cause, bandwidths));
+  for (const Cause* cause : causes) findings.push_back(Describe(context.graph, *cause, bandwidths));
   return findings;
 }
 

@@ -9,7 +9,7 @@ namespace ualink::doctor {
 
 inline constexpr size_t kMaxFindings = 1000;
 
-// Adds who is affected, and the summary. Those with the most links come first.
-std::vector<Finding> PutIntoWords(const Examination& exam);
+// Turns the causes into findings, with a summary and the affected vPods. Most links first.
+std::vector<Finding> FormatFindings(const DiagnosisContext& context);
 
 }  // namespace ualink::doctor

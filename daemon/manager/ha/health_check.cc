@@ -25,21 +25,21 @@ std::string StatusLine(const Snapshot& now) {
       now.vpods.size(), unhealthy, now.pending.size(), now.unreachable.size(), now.kept_out.size());
 }
 
-class OfficeMetrics final : public prometheus::Collectable {
+class ManagerMetrics final : public prometheus::Collectable {
  public:
-  OfficeMetrics(LeaderController& controller, std::string domain)
+  ManagerMetrics(LeaderController& controller, std::string domain)
       : controller_(controller), domain_(std::move(domain)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::vector<prometheus::MetricFamily> families;
-    if (const auto handle = controller_.Borrow({.accepts_stale = true}); handle.ok()) {
+    if (const auto handle = controller_.Acquire({.accepts_stale = true}); handle.ok()) {
       families = handle->session->metrics().Collect();
     }
     families.push_back(Flag("ualink_manager_leads", "1 while this manager takes calls.",
                             controller_.Leading().has_value()));
     families.push_back(Flag("ualink_manager_has_quorum",
                             "0 while this manager needs etcd, and reaches no quorum of it.",
-                            controller_.election().standing().trouble.ok()));
+                            controller_.election().state().error.ok()));
     return families;
   }
 
@@ -58,12 +58,12 @@ class OfficeMetrics final : public prometheus::Collectable {
 
 }  // namespace
 
-HealthCheck VitalsOf(LeaderController& controller) {
-  return {.responds = [&](auto patience) { return controller.Responds(patience); },
+HealthCheck HealthCheckOf(LeaderController& controller) {
+  return {.responds = [&](auto timeout) { return controller.Responds(timeout); },
           .status =
               [&] {
                 const absl::StatusOr<LeaderController::ServiceHandle> handle =
-                    controller.Borrow({});
+                    controller.Acquire({});
                 return handle.ok() ? StatusLine(*handle->session->manager().Read())
                                    : std::string(handle.status().message());
               }};
@@ -71,7 +71,7 @@ HealthCheck VitalsOf(LeaderController& controller) {
 
 std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
                                                    std::string domain) {
-  return std::make_shared<OfficeMetrics>(controller, std::move(domain));
+  return std::make_shared<ManagerMetrics>(controller, std::move(domain));
 }
 
 }  // namespace ualink

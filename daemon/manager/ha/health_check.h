@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// How a manager is doing, whether or not it leads. The office outlives what these give.
+// The watchdog check and metrics of a manager, leader or standby. The controller outlives both.
 
 #include <memory>
 #include <string>
@@ -16,9 +16,9 @@ namespace ualink {
 
 class LeaderController;
 
-HealthCheck VitalsOf(LeaderController& controller);
+HealthCheck HealthCheckOf(LeaderController& controller);
 
-// A standby has only those of the election.
+// A standby has only the election's metrics.
 std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
                                                    std::string domain);
 

@@ -16,21 +16,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A lease runs out with no news.
-constexpr auto kLookEvery = 250ms;
-constexpr auto kLongestTurn = 30s;
-constexpr auto kLongestWait = 1s;
-constexpr auto kTimeToFinish = 1s;
+// Nothing signals that a lease has expired, so the controller also polls.
+constexpr auto kPollInterval = 250ms;
+constexpr auto kStallTimeout = 30s;
+constexpr auto kAwaitTimeout = 1s;
+constexpr auto kShutdownGrace = 1s;
 // etcd is without a leader for about this long whenever one of its own dies.
-constexpr auto kQuietOutage = 2s;
+constexpr auto kQuorumLossLogDelay = 2s;
 
 bool AnyNodeAnswers(const Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.nodes, [](const auto& node) { return node.second->answers; });
 }
 
-std::string DescribeStandby(const std::string& name, const Standing& standing) {
-  const Candidate* leader = standing.leader();
-  if (standing.win != Win::kNone || leader == nullptr) {
+std::string DescribeStandby(const std::string& name, const ElectionState& state) {
+  const Candidate* leader = state.leader();
+  if (state.leadership != LeadershipId::kNone || leader == nullptr) {
     return name + " does not lead yet: the lead is changing hands";
   }
   return Printable(fmt::format("{} is a standby; {} leads, at {}", name, leader->name,
@@ -49,10 +49,10 @@ absl::StatusOr<std::unique_ptr<LeaderController>> LeaderController::Open(
       new LeaderController(std::move(election), self.name, std::move(begin)));
   controller->election_->Join(std::move(self), [controller = controller.get()] {
     const std::lock_guard lock(controller->mutex_);
-    controller->news_ = true;
-    controller->called_.notify_one();
+    controller->has_update_ = true;
+    controller->wakeup_.notify_one();
   });
-  RETURN_IF_ERROR(controller->Follow());
+  RETURN_IF_ERROR(controller->SyncWithElection());
   if (controller->election_->shared()) {
     controller->thread_ = std::jthread(std::bind_front(&LeaderController::Run, controller.get()));
   }
@@ -65,7 +65,7 @@ absl::Status LeaderController::Close() {
   thread_ = {};
   std::unique_lock lock(mutex_);
   if (std::exchange(closed_, true)) return failure_;
-  Changed();
+  NotifyChange();
   lock.unlock();
   if (session_) session_->manager().Quiesce();
   election_->Leave();
@@ -73,14 +73,14 @@ absl::Status LeaderController::Close() {
   return failure_;
 }
 
-void LeaderController::OnLead(std::function<void(bool)> tell) {
+void LeaderController::OnLeadChange(std::function<void(bool)> callback) {
   const std::lock_guard lock(mutex_);
-  on_lead_ = std::move(tell);
-  on_lead_(leads_);
+  on_lead_change_ = std::move(callback);
+  on_lead_change_(leads_);
 }
 
-void LeaderController::Changed() {
-  on_lead_(leads_);
+void LeaderController::NotifyChange() {
+  on_lead_change_(leads_);
   ++changes_;
   changed_.notify_all();
 }
@@ -88,52 +88,53 @@ void LeaderController::Changed() {
 void LeaderController::Run(const std::stop_token& stop) {
   while (failure_.ok()) {
     std::unique_lock lock(mutex_);
-    called_.wait_for(lock, stop, kLookEvery, [&] { return news_; });
+    wakeup_.wait_for(lock, stop, kPollInterval, [&] { return has_update_; });
     if (stop.stop_requested()) return;
-    news_ = false;
+    has_update_ = false;
     lock.unlock();
-    failure_ = Follow();
+    failure_ = SyncWithElection();
   }
   kill(getpid(), SIGTERM);
 }
 
-absl::Status LeaderController::Follow() {
-  if (session_ && election_->standing().win != win_) {
+absl::Status LeaderController::SyncWithElection() {
+  if (session_ && election_->state().leadership != leadership_) {
     EndSession("the lead has passed on");
-  } else if (session_ && absl::IsUnavailable(election_->Confirm(win_)) &&
+  } else if (session_ && absl::IsUnavailable(election_->Confirm(leadership_)) &&
              !AnyNodeAnswers(*session_->manager().Read())) {
-    // They have found another leader, and all that this one could show is false alarms.
-    election_->GiveUp(win_);
+    // The nodes have probably moved to another leader, so this one would only report false alarms.
+    election_->Resign(leadership_);
     EndSession("neither etcd nor any node answers");
   }
-  const Standing now = election_->standing();
-  if (!session_ && now.win != Win::kNone && election_->Confirm(now.win).ok()) {
-    RETURN_IF_ERROR(BeginSession(now.win));
+  const ElectionState now = election_->state();
+  if (!session_ && now.leadership != LeadershipId::kNone &&
+      election_->Confirm(now.leadership).ok()) {
+    RETURN_IF_ERROR(BeginSession(now.leadership));
   }
-  Announce(now);
+  LogElectionChanges(now);
 
   const bool leads = Leading().has_value();
   const std::lock_guard lock(mutex_);
-  last_turn_ = Clock::now();
-  if (std::exchange(term_, now.term) != now.term) Changed();
+  last_poll_ = Clock::now();
+  if (std::exchange(term_, now.term) != now.term) NotifyChange();
   if (std::exchange(leads_, leads) != leads) {
     if (session_) session_->manager().Wake();
-    Changed();
+    NotifyChange();
   }
   return absl::OkStatus();
 }
 
-absl::Status LeaderController::BeginSession(Win win) {
-  absl::StatusOr<std::unique_ptr<Store>> store = election_->OpenStore(win);
+absl::Status LeaderController::BeginSession(LeadershipId leadership) {
+  absl::StatusOr<std::unique_ptr<Store>> store = election_->OpenStore(leadership);
   absl::StatusOr<std::unique_ptr<LeaderSession>> session =
       store.ok() ? begin_(*std::move(store)) : store.status();
   if (!session.ok()) {
-    election_->GiveUp(win);
+    election_->Resign(leadership);
     return IsLapse(session.status()) ? absl::OkStatus() : session.status();
   }
   const std::lock_guard lock(mutex_);
   session_ = *std::move(session);
-  win_ = win;
+  leadership_ = leadership;
   return absl::OkStatus();
 }
 
@@ -147,60 +148,62 @@ void LeaderController::EndSession(std::string_view why) {
   std::unique_lock lock(mutex_);
   const std::unique_ptr<LeaderSession> ending = std::move(session_);
   leads_ = false;
-  Changed();
-  const auto all_back = [&] { return borrowers_.empty(); };
-  for (const Borrower& borrower : borrowers_) {
-    if (!borrower.finishes) borrower.cancel();
+  NotifyChange();
+  const auto all_released = [&] { return users_.empty(); };
+  for (const SessionUser& user : users_) {
+    if (!user.may_finish) user.cancel();
   }
-  called_.wait_for(lock, kTimeToFinish, all_back);
-  for (const Borrower& borrower : borrowers_) borrower.cancel();
-  called_.wait(lock, all_back);
+  wakeup_.wait_for(lock, kShutdownGrace, all_released);
+  for (const SessionUser& user : users_) user.cancel();
+  wakeup_.wait(lock, all_released);
   lock.unlock();
 }
 
-void LeaderController::Announce(const Standing& now) {
-  if (!now.trouble.ok()) {
-    if (Clock::now() - last_quorum_ > kQuietOutage && !std::exchange(told_no_quorum_, true)) {
-      LogEntry(Severity::kError, messages::kQuorumLost, ToStd(now.trouble.message()));
+void LeaderController::LogElectionChanges(const ElectionState& now) {
+  if (!now.error.ok()) {
+    if (Clock::now() - last_quorum_ > kQuorumLossLogDelay &&
+        !std::exchange(logged_no_quorum_, true)) {
+      LogEntry(Severity::kError, messages::kQuorumLost, ToStd(now.error.message()));
     }
     return;
   }
   last_quorum_ = Clock::now();
-  if (std::exchange(told_no_quorum_, false)) LogInfo("a quorum of etcd answers again");
+  if (std::exchange(logged_no_quorum_, false)) LogInfo("a quorum of etcd answers again");
   const Candidate* leader = now.leader();
-  if (leader == nullptr || std::exchange(told_leader_, leader->id) == leader->id) return;
-  if (now.win == Win::kNone) Log(Severity::kInfo, DescribeStandby(name_, now));
+  if (leader == nullptr || std::exchange(logged_leader_, leader->id) == leader->id) return;
+  if (now.leadership == LeadershipId::kNone) Log(Severity::kInfo, DescribeStandby(name_, now));
 }
 
 absl::Status LeaderController::Refusal() const {
   if (closed_) return absl::UnavailableError("it is stopping");
-  const Standing now = election_->standing();
-  if (now.trouble.ok()) return Refuse(Reason::kNotLeader, DescribeStandby(name_, now));
-  return Refuse(Reason::kNoQuorum, ToStd(now.trouble.message()));
+  const ElectionState now = election_->state();
+  if (now.error.ok()) return Refuse(Reason::kNotLeader, DescribeStandby(name_, now));
+  return Refuse(Reason::kNoQuorum, ToStd(now.error.message()));
 }
 
-absl::StatusOr<LeaderController::ServiceHandle> LeaderController::Borrow(Borrower borrower) {
+absl::StatusOr<LeaderController::ServiceHandle> LeaderController::Acquire(SessionUser user) {
   const std::lock_guard lock(mutex_);
   if (!session_ || closed_) return Refusal();
-  absl::Status doubt = election_->Confirm(win_);
-  if (!doubt.ok() && !(borrower.accepts_stale && absl::IsUnavailable(doubt))) return Refusal();
-  const auto entry = borrowers_.insert(borrowers_.end(), std::move(borrower));
-  const auto give_back = [this, entry](LeaderSession*) {
-    const std::lock_guard returning(mutex_);
-    borrowers_.erase(entry);
-    if (!session_) called_.notify_one();
+  absl::Status stale_reason = election_->Confirm(leadership_);
+  if (!stale_reason.ok() && !(user.accepts_stale && absl::IsUnavailable(stale_reason)))
+    return Refusal();
+  const auto entry = users_.insert(users_.end(), std::move(user));
+  const auto release = [this, entry](LeaderSession*) {
+    const std::lock_guard release_lock(mutex_);
+    users_.erase(entry);
+    if (!session_) wakeup_.notify_one();
   };
-  return ServiceHandle{{session_.get(), give_back}, std::move(doubt)};
+  return ServiceHandle{{session_.get(), release}, std::move(stale_reason)};
 }
 
 std::optional<Term> LeaderController::Leading() const {
   const std::lock_guard lock(mutex_);
-  if (!session_ || !election_->Confirm(win_).ok()) return std::nullopt;
+  if (!session_ || !election_->Confirm(leadership_).ok()) return std::nullopt;
   return session_->manager().Read()->fabric.term;
 }
 
 absl::StatusOr<bool> LeaderController::Await(const std::function<bool()>& done) const {
-  const Clock::time_point deadline = Clock::now() + kLongestWait;
+  const Clock::time_point deadline = Clock::now() + kAwaitTimeout;
   std::unique_lock lock(mutex_);
   while (!closed_) {
     const uint64_t seen = changes_;
@@ -213,13 +216,13 @@ absl::StatusOr<bool> LeaderController::Await(const std::function<bool()>& done) 
   return false;
 }
 
-bool LeaderController::Responds(std::chrono::milliseconds patience) {
+bool LeaderController::Responds(std::chrono::milliseconds timeout) {
   if (const std::lock_guard lock(mutex_);
-      election_->shared() && Clock::now() - last_turn_ > kLongestTurn) {
+      election_->shared() && Clock::now() - last_poll_ > kStallTimeout) {
     return false;
   }
-  const absl::StatusOr<ServiceHandle> handle = Borrow({.accepts_stale = true});
-  return !handle.ok() || handle->session->manager().Responds(patience);
+  const absl::StatusOr<ServiceHandle> handle = Acquire({.accepts_stale = true});
+  return !handle.ok() || handle->session->manager().Responds(timeout);
 }
 
 }  // namespace ualink

@@ -15,28 +15,29 @@ namespace ualink {
 
 class LeaderSession;
 
-// Begins a tenure for each of the manager's wins, lends it to calls, and ends it when the lead is
-// lost. Every method may be called from any thread.
+// Follows the election: starts a LeaderSession when this manager becomes leader, hands it to calls,
+// and ends it when the lead is lost. Every method may be called from any thread.
 class LeaderController {
  public:
   using Clock = std::chrono::steady_clock;
   using SessionFactory =
       std::function<absl::StatusOr<std::unique_ptr<LeaderSession>>(std::unique_ptr<Store>)>;
 
-  struct Borrower {
-    // Will do with the last leader's view while no quorum says who leads.
+  // A call that uses the session. The session is destroyed only after all its users have let go.
+  struct SessionUser {
+    // Accepts this manager's last view while etcd has no quorum to confirm that it leads.
     bool accepts_stale = false;
-    // When the tenure ends, it has a moment to finish.
-    bool finishes = false;
-    // Makes it give the tenure back soon.
+    // Gets a grace period before it is cancelled.
+    bool may_finish = false;
+    // Makes the call release its handle soon.
     std::function<void()> cancel = [] {};
   };
   struct ServiceHandle {
     std::shared_ptr<LeaderSession> session;
-    absl::Status doubt;  // Why it may be stale.
+    absl::Status stale_reason;  // Why it may be stale.
   };
 
-  // A manager that is unopposed leads when this returns.
+  // Without etcd, the manager leads when this returns.
   static absl::StatusOr<std::unique_ptr<LeaderController>> Open(std::unique_ptr<Election> election,
                                                                 Candidate self,
                                                                 SessionFactory begin);
@@ -46,32 +47,32 @@ class LeaderController {
   // it has sent itself SIGTERM.
   absl::Status Close();
 
-  // Calls `tell` now, and whenever the manager begins or ceases to take calls, until it is closed.
-  void OnLead(std::function<void(bool)> tell);
+  // Calls `callback` now, and whenever the manager starts or stops leading, until it is closed.
+  void OnLeadChange(std::function<void(bool)> callback);
 
   Election& election() { return *election_; }
 
-  // An error is the call's refusal.
-  absl::StatusOr<ServiceHandle> Borrow(Borrower borrower);
+  // Fails, with the error to give to the caller, unless this manager leads.
+  absl::StatusOr<ServiceHandle> Acquire(SessionUser user);
   // The term in which it takes calls now, if it does.
   std::optional<Term> Leading() const;
 
-  // Waits a little for `done`, which it asks whenever the term or its own lead changes. An error
-  // once the office is closed.
+  // Waits up to a second for `done`, checking it whenever the term or the leader changes. Fails
+  // once the controller is closed.
   absl::StatusOr<bool> Await(const std::function<bool()>& done) const;
 
-  bool Responds(std::chrono::milliseconds patience);
+  bool Responds(std::chrono::milliseconds timeout);
 
  private:
   LeaderController(std::unique_ptr<Election> election, std::string name, SessionFactory begin);
 
   void Run(const std::stop_token& stop);
-  absl::Status Follow();
-  absl::Status BeginSession(Win win);
+  absl::Status SyncWithElection();
+  absl::Status BeginSession(LeadershipId leadership);
   void EndSession(std::string_view why);
-  void Announce(const Standing& now);
+  void LogElectionChanges(const ElectionState& now);
   // These two need the mutex.
-  void Changed();
+  void NotifyChange();
   absl::Status Refusal() const;
 
   const std::unique_ptr<Election> election_;
@@ -80,24 +81,24 @@ class LeaderController {
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
-  std::condition_variable_any called_;  // For the thread that begins and ends tenures.
-  // Only the office's thread writes these two, and it alone reads them without the mutex.
+  std::condition_variable_any wakeup_;  // Wakes the controller's thread.
+  // Only the controller's thread writes these two, and it alone reads them without the mutex.
   std::unique_ptr<LeaderSession> session_;
-  Win win_ = Win::kNone;
-  std::list<Borrower> borrowers_;
-  std::function<void(bool)> on_lead_ = [](bool) {};
+  LeadershipId leadership_ = LeadershipId::kNone;
+  std::list<SessionUser> users_;
+  std::function<void(bool)> on_lead_change_ = [](bool) {};
   bool leads_ = false;
-  bool news_ = false;
+  bool has_update_ = false;
   bool closed_ = false;
   Term term_;
   uint64_t changes_ = 0;
-  Clock::time_point last_turn_ = Clock::now();
+  Clock::time_point last_poll_ = Clock::now();
 
-  // For the office's thread.
+  // Only the controller's thread uses these.
   absl::Status failure_;
   Clock::time_point last_quorum_ = Clock::now();
-  bool told_no_quorum_ = false;
-  std::optional<CandidateId> told_leader_;
+  bool logged_no_quorum_ = false;
+  std::optional<CandidateId> logged_leader_;
   std::jthread thread_;
 };
 

@@ -20,19 +20,21 @@ bool AcceptsStale(const Context& context) {
   return context.client_metadata().count(rpc::kAcceptStaleKey) > 0;
 }
 
-void MarkIfStale(Context& context, const absl::Status& doubt) {
-  if (!doubt.ok()) context.AddTrailingMetadata(rpc::kStaleKey, Printable(ToStd(doubt.message())));
+void MarkIfStale(Context& context, const absl::Status& stale_reason) {
+  if (!stale_reason.ok())
+    context.AddTrailingMetadata(rpc::kStaleKey, Printable(ToStd(stale_reason.message())));
 }
 
 // Adds the refusal's metadata, and gives as much of it as the caller may know. Tenants and nodes
 // get only what they need to find the leader, and a node has no use for the API's addresses.
-absl::Status Explain(LeaderController& controller, const absl::Status& refusal, Context& context) {
+absl::Status RefusalForCaller(LeaderController& controller, const absl::Status& refusal,
+                              Context& context) {
   AddReason(context, refusal);
   const tls::Role role = rpc::CurrentCaller().role();
   const std::optional<Reason> reason = ReasonOf(refusal);
-  const Standing now = controller.election().standing();
+  const ElectionState now = controller.election().state();
   std::string leader;
-  if (reason == Reason::kNotLeader && now.win == Win::kNone && now.leader() &&
+  if (reason == Reason::kNotLeader && now.leadership == LeadershipId::kNone && now.leader() &&
       role != tls::Role::kNode) {
     leader = Printable(fmt::format("{}", fmt::join(now.leader()->addresses, ",")));
     context.AddTrailingMetadata(rpc::kLeaderKey, leader);
@@ -47,17 +49,18 @@ absl::Status Explain(LeaderController& controller, const absl::Status& refusal, 
 
 enum class Stale { kNever, kIfAccepted };
 
-NamedService Lent(LeaderController& controller, const std::string& name, Stale stale) {
+// A service that runs each call on the current LeaderSession, and refuses it if there is none.
+NamedService LeaderOnly(LeaderController& controller, const std::string& name, Stale stale) {
   const auto lend = [&controller, name, stale](
                         Context& context,
                         rpc::CallKind kind) -> absl::StatusOr<std::shared_ptr<grpc::Service>> {
     const absl::StatusOr<LeaderController::ServiceHandle> handle =
-        controller.Borrow({.accepts_stale = stale == Stale::kIfAccepted &&
-                                            kind == rpc::CallKind::kRead && AcceptsStale(context),
-                           .finishes = kind == rpc::CallKind::kChange,
-                           .cancel = [&context] { context.TryCancel(); }});
-    if (!handle.ok()) return Explain(controller, handle.status(), context);
-    MarkIfStale(context, handle->doubt);
+        controller.Acquire({.accepts_stale = stale == Stale::kIfAccepted &&
+                                             kind == rpc::CallKind::kRead && AcceptsStale(context),
+                            .may_finish = kind == rpc::CallKind::kChange,
+                            .cancel = [&context] { context.TryCancel(); }});
+    if (!handle.ok()) return RefusalForCaller(controller, handle.status(), context);
+    MarkIfStale(context, handle->stale_reason);
     return std::shared_ptr<grpc::Service>(handle->session, &handle->session->service(name));
   };
   return {.name = name, .lend = lend};
@@ -69,20 +72,20 @@ class ElectionService final : public pb::Election::Service {
 
   grpc::Status WatchLead(Context* context, const pb::WatchLeadRequest*,
                          grpc::ServerWriter<pb::Lead>* writer) override {
-    std::optional<Term> told;
-    for (bool is_news = true; !context->IsCancelled();) {
-      if (is_news) {
-        told = controller_.Leading();
+    std::optional<Term> sent_term;
+    for (bool must_send = true; !context->IsCancelled();) {
+      if (must_send) {
+        sent_term = controller_.Leading();
         pb::Lead lead;
-        lead.set_leads(told.has_value());
-        lead.set_term(told.value_or(Term()).value());
+        lead.set_leads(sent_term.has_value());
+        lead.set_term(sent_term.value_or(Term()).value());
         lead.set_elected(controller_.election().shared());
         if (!writer->Write(lead)) break;
       }
       const absl::StatusOr<bool> changed =
-          controller_.Await([&] { return controller_.Leading() != told; });
+          controller_.Await([&] { return controller_.Leading() != sent_term; });
       if (!changed.ok()) break;
-      is_news = *changed;
+      must_send = *changed;
     }
     return {grpc::StatusCode::UNAVAILABLE, "the watch has ended"};
   }
@@ -95,7 +98,7 @@ std::string IdOf(const Candidate& candidate) {
   return fmt::format("{:016x}", static_cast<int64_t>(candidate.id));
 }
 
-absl::StatusOr<Candidate> FindHeir(const Standing& now, const std::string& to) {
+absl::StatusOr<Candidate> FindSuccessor(const ElectionState& now, const std::string& to) {
   std::vector<Candidate> named;
   std::ranges::copy_if(now.candidates, std::back_inserter(named), [&](const Candidate& one) {
     return one.name == to || IdOf(one) == to || std::ranges::count(one.addresses, to) > 0;
@@ -116,11 +119,11 @@ class ManagersService final : public pb::Managers::Service {
 
   grpc::Status ListManagers(Context* context, const pb::ListManagersRequest*,
                             pb::ListManagersResponse* out) override {
-    const Standing now = controller_.election().standing();
-    if (!now.trouble.ok() && (!AcceptsStale(*context) || now.candidates.empty())) {
-      return Fail(*context, Refuse(Reason::kNoQuorum, ToStd(now.trouble.message())));
+    const ElectionState now = controller_.election().state();
+    if (!now.error.ok() && (!AcceptsStale(*context) || now.candidates.empty())) {
+      return Fail(*context, Refuse(Reason::kNoQuorum, ToStd(now.error.message())));
     }
-    MarkIfStale(*context, now.trouble);
+    MarkIfStale(*context, now.error);
     for (const Candidate& one : now.candidates) *out->add_managers() = Describe(one, now);
     return grpc::Status::OK;
   }
@@ -134,11 +137,11 @@ class ManagersService final : public pb::Managers::Service {
   }
 
  private:
-  pb::Manager Describe(const Candidate& candidate, const Standing& now) const {
+  pb::Manager Describe(const Candidate& candidate, const ElectionState& now) const {
     pb::Manager out;
     out.set_name(Printable(candidate.name));
     out.set_role(candidate.leads ? pb::ROLE_LEADER : pb::ROLE_STANDBY);
-    // An unopposed manager's term is only in its tenure.
+    // Without etcd, only the session knows the term.
     if (candidate.leads) out.set_term(controller_.Leading().value_or(now.term).value());
     for (const std::string& address : candidate.addresses) out.add_addresses(Printable(address));
     out.set_version(Printable(candidate.version));
@@ -148,9 +151,9 @@ class ManagersService final : public pb::Managers::Service {
 
   absl::StatusOr<pb::Manager> HandOver(Context& context, const std::string& to) {
     Election& election = controller_.election();
-    const Standing before = election.standing();
-    if (!before.trouble.ok()) return Refuse(Reason::kNoQuorum, ToStd(before.trouble.message()));
-    ASSIGN_OR_RETURN(const Candidate successor, FindHeir(before, to));
+    const ElectionState before = election.state();
+    if (!before.error.ok()) return Refuse(Reason::kNoQuorum, ToStd(before.error.message()));
+    ASSIGN_OR_RETURN(const Candidate successor, FindSuccessor(before, to));
     if (successor.leads) return Describe(successor, before);
 
     const std::string caller = rpc::CurrentCaller().Describe();
@@ -158,12 +161,12 @@ class ManagersService final : public pb::Managers::Service {
              fmt::format("{} asks that {} take the lead", caller, successor.name),
              {{"CALLER", caller}});
     RETURN_IF_ERROR(election.AskForHandover(successor.id));
-    Standing now;
+    ElectionState now;
     const auto is_over = [&] {
-      now = election.standing();
-      const bool heir_is_gone =
+      now = election.state();
+      const bool successor_is_gone =
           std::ranges::count(now.candidates, successor.id, &Candidate::id) == 0;
-      return now.leader() && !now.handing_over && (now.term > before.term || heir_is_gone);
+      return now.leader() && !now.handing_over && (now.term > before.term || successor_is_gone);
     };
     for (bool over = false; !over;) {
       if (context.IsCancelled()) return absl::CancelledError();
@@ -179,10 +182,10 @@ class ManagersService final : public pb::Managers::Service {
 };
 
 template <typename Names>
-std::vector<NamedService> WithElection(LeaderController& controller, const Names& lent,
+std::vector<NamedService> WithElection(LeaderController& controller, const Names& leader_only,
                                        Stale stale) {
   std::vector<NamedService> services;
-  for (const char* name : lent) services.push_back(Lent(controller, name, stale));
+  for (const char* name : leader_only) services.push_back(LeaderOnly(controller, name, stale));
   services.push_back(
       {std::make_shared<ElectionService>(controller), pb::Election::service_full_name()});
   return services;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What a manager serves whether or not it leads. The office outlives all of it.
+// The gRPC services of a manager, leader or standby. The controller outlives all of them.
 
 #include <vector>
 
@@ -11,7 +11,7 @@ namespace ualink {
 
 class LeaderController;
 
-// The election's own services, and those of whichever tenure there is.
+// The election's services, and the current LeaderSession's. A standby refuses calls to the latter.
 std::vector<NamedService> ServicesForApi(LeaderController& controller);
 std::vector<NamedService> ServicesForNodes(LeaderController& controller);
 

@@ -98,8 +98,8 @@ void SimulatedInstruments::Probe(const SimulatedRack& rack, AcceleratorId from, 
   cables_[*far].sent += count;
 }
 
-absl::StatusOr<tpb::TaskResult> SimulatedInstruments::Ask(NodeSlot node, tpb::Task task,
-                                                          const Patience& /*patience*/) {
+absl::StatusOr<tpb::TaskResult> SimulatedInstruments::RunTask(NodeSlot node, tpb::Task task,
+                                                              const WaitLimit& /*limit*/) {
   const auto snapshot = hub_.snapshot();
   const auto view = snapshot->nodes.find(node);
   if (view == snapshot->nodes.end() || !view->second->answers) {
@@ -108,11 +108,11 @@ absl::StatusOr<tpb::TaskResult> SimulatedInstruments::Ask(NodeSlot node, tpb::Ta
   tpb::TaskResult result;
   absl::Status status;
   devices_([&](const SimulatedRack& rack) {
-    for (const tpb::AcceleratorPaths& wanted : task.probe().accelerators()) {
-      tpb::AcceleratorPaths& probed = *result.add_probed() = wanted;
+    for (const tpb::AcceleratorPaths& requested : task.probe().accelerators()) {
+      tpb::AcceleratorPaths& probed = *result.add_probed() = requested;
       for (tpb::ProbedPath& path : *probed.mutable_paths()) {
         PathProbe probe = Decode(path).value();
-        Probe(rack, IdOf(wanted.accelerator_id()), probe, task.probe().count());
+        Probe(rack, IdOf(requested.accelerator_id()), probe, task.probe().count());
         Encode(probe, path);
       }
     }

@@ -12,19 +12,18 @@
 
 namespace ualink {
 
-// Stands in for the agents' and the switches' measurements. A probe gets as far as the simulated
-// devices' tables let it. Probes are all the traffic that there is, so they are all that is
-// counted.
+// Simulates the agents' and the switches' measurements. A probe gets as far as the simulated
+// devices' tables let it. There is no other traffic, so only probes are counted.
 class SimulatedInstruments final : public Instruments {
  public:
   // Calls its argument with the devices, one caller at a time.
-  using Devices = std::function<void(const std::function<void(const SimulatedRack&)>&)>;
+  using DeviceAccessor = std::function<void(const std::function<void(const SimulatedRack&)>&)>;
 
-  SimulatedInstruments(TelemetryHub& hub, Devices devices)
+  SimulatedInstruments(TelemetryHub& hub, DeviceAccessor devices)
       : hub_(hub), devices_(std::move(devices)) {}
 
-  absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
-                                      const Patience& patience) override;
+  absl::StatusOr<tpb::TaskResult> RunTask(NodeSlot node, tpb::Task task,
+                                          const WaitLimit& limit) override;
   void Tick() override;
 
  private:
@@ -39,7 +38,7 @@ class SimulatedInstruments final : public Instruments {
   void SampleAccelerator(const AcceleratorView& view, const Snapshot& snapshot);
 
   TelemetryHub& hub_;
-  const Devices devices_;
+  const DeviceAccessor devices_;
   // Used only while the devices are held.
   std::vector<CableFrames> cables_;
   // Only Tick uses the rest.

@@ -9,8 +9,7 @@
 
 namespace ualink {
 
-// Stands a simulated rack behind a manager, in place of the agents. Its devices answer at once.
-// It has to outlive the manager.
+// The devices of `ualfmd --simulate`: a simulated rack in the same process, which answers at once.
 class Simulator final : public DeviceBackend {
  public:
   explicit Simulator(const Rack& rack) : devices_(rack) {}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The intent as one file, the same from any store.
+// The backup file's format, which is the same for any store.
 
 #include <string>
 #include <string_view>
@@ -12,7 +12,7 @@
 
 namespace ualink {
 
-// Leaves out receipts and events.
+// Leaves out idempotency records and events.
 std::string EncodeBackup(const Intent& intent);
 
 // An error is a phrase that says what is wrong with it.

@@ -6,41 +6,41 @@
 namespace ualink {
 namespace {
 
-class UnopposedElection final : public Election {
+class LocalElection final : public Election {
  public:
-  explicit UnopposedElection(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+  explicit LocalElection(std::unique_ptr<Store> store) : store_(std::move(store)) {}
 
   bool shared() const override { return false; }
 
   void Join(Candidate self, std::function<void()> /*on_change*/) override {
     self.leads = true;
-    standing_ = {.candidates = {std::move(self)}, .win = Win{1}};
+    state_ = {.candidates = {std::move(self)}, .leadership = LeadershipId{1}};
   }
   void Leave() override {}
 
-  Standing standing() const override { return standing_; }
-  absl::Status Confirm(Win /*win*/) const override { return absl::OkStatus(); }
+  ElectionState state() const override { return state_; }
+  absl::Status Confirm(LeadershipId /*leadership*/) const override { return absl::OkStatus(); }
 
-  absl::StatusOr<std::unique_ptr<Store>> OpenStore(Win /*win*/) override {
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId /*leadership*/) override {
     return std::move(store_);
   }
-  void GiveUp(Win /*win*/) override {}
-  absl::Status AskForHandover(CandidateId /*heir*/) override { return absl::OkStatus(); }
+  void Resign(LeadershipId /*leadership*/) override {}
+  absl::Status AskForHandover(CandidateId /*successor*/) override { return absl::OkStatus(); }
 
  private:
   std::unique_ptr<Store> store_;
-  Standing standing_;
+  ElectionState state_;
 };
 
 }  // namespace
 
-const Candidate* Standing::leader() const {
+const Candidate* ElectionState::leader() const {
   const auto found = std::ranges::find_if(candidates, &Candidate::leads);
   return found == candidates.end() ? nullptr : &*found;
 }
 
 std::unique_ptr<Election> SingleNodeElection(std::unique_ptr<Store> store) {
-  return std::make_unique<UnopposedElection>(std::move(store));
+  return std::make_unique<LocalElection>(std::move(store));
 }
 
 }  // namespace ualink

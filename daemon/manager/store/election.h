@@ -12,8 +12,8 @@
 
 namespace ualink {
 
-// One time that a manager has come to lead.
-enum class Win : int64_t { kNone };
+// One period in which a manager leads. In etcd, the revision at which the key "leader" was written.
+enum class LeadershipId : int64_t { kNone };
 // One manager, for as long as it stays in the election.
 enum class CandidateId : int64_t {};
 
@@ -26,12 +26,12 @@ struct Candidate {
 };
 
 // What one manager knows of the election.
-struct Standing {
-  std::vector<Candidate> candidates;  // In order of name.
-  Term term;                          // The latest that a leader has stored.
-  Win win = Win::kNone;               // This manager's, while the lead is its own.
+struct ElectionState {
+  std::vector<Candidate> candidates;              // In order of name.
+  Term term;                                      // The latest that a leader has stored.
+  LeadershipId leadership = LeadershipId::kNone;  // This manager's, while the lead is its own.
   bool handing_over = false;
-  absl::Status trouble;  // Why the rest may be out of date.
+  absl::Status error;  // Why the rest may be out of date.
 
   // Null if there is none.
   const Candidate* leader() const;
@@ -50,14 +50,14 @@ class Election {
   // Frees the lead at once. Afterwards `on_change` is not called.
   virtual void Leave() = 0;
 
-  virtual Standing standing() const = 0;
-  // What Store::Confirm says for this win's store.
-  virtual absl::Status Confirm(Win win) const = 0;
+  virtual ElectionState state() const = 0;
+  // What Store::Confirm says for this leadership's store.
+  virtual absl::Status Confirm(LeadershipId leadership) const = 0;
 
-  // At most once for each win. The election outlives the store.
-  virtual absl::StatusOr<std::unique_ptr<Store>> OpenStore(Win win) = 0;
-  // Ends this win for good. The manager may win again.
-  virtual void GiveUp(Win win) = 0;
+  // At most once for each leadership. The election outlives the store.
+  virtual absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId leadership) = 0;
+  // Ends this leadership for good. The manager may be elected again.
+  virtual void Resign(LeadershipId leadership) = 0;
   // Asks whichever manager leads to pass the lead on.
   virtual absl::Status AskForHandover(CandidateId successor) = 0;
 };

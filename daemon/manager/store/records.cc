@@ -19,7 +19,7 @@ namespace pb = store::v1;
 // Raised by any release that stores something which the one before would drop or misread.
 constexpr char kFormat[] = "4";
 // The earlier ones only lack records and fields, each of which has a default that means the same,
-// and have the receipts that MigrateReceipt() takes.
+// and have idempotency records that MigrateIdempotencyRecord() converts.
 constexpr std::string_view kKnownFormats[] = {"1", "2", "3", kFormat};
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
@@ -292,27 +292,27 @@ void Decode(const pb::Event& in, Intent& intent) {
   if (in.has_health()) event.health = static_cast<VpodHealth>(in.health());
 }
 
-pb::IdempotencyRecord Encode(const std::string& request_id, const IdempotencyRecord& receipt) {
+pb::IdempotencyRecord Encode(const std::string& request_id, const IdempotencyRecord& record) {
   pb::IdempotencyRecord out;
   out.set_request_id(request_id);
-  out.set_sequence(receipt.sequence);
-  out.set_request(receipt.request);
-  out.set_response(receipt.response);
+  out.set_sequence(record.sequence);
+  out.set_request(record.request);
+  out.set_response(record.response);
   return out;
 }
 
 // Up to format 3, CreateVpod and DeleteVpod left the request itself in place of its digest, and the
 // bare vPod, which is field 1 of their responses.
-void MigrateReceipt(IdempotencyRecord& receipt) {
-  if (!receipt.request.starts_with("ualink.fabric.v1.")) return;
-  receipt.request = DigestOf(receipt.request);
+void MigrateIdempotencyRecord(IdempotencyRecord& record) {
+  if (!record.request.starts_with("ualink.fabric.v1.")) return;
+  record.request = DigestOf(record.request);
   google::protobuf::BytesValue field_one;
-  field_one.set_value(receipt.response);
-  receipt.response = field_one.SerializeAsString();
+  field_one.set_value(record.response);
+  record.response = field_one.SerializeAsString();
 }
 
 void Decode(const pb::IdempotencyRecord& in, Intent& intent) {
-  MigrateReceipt(
+  MigrateIdempotencyRecord(
       intent.idempotency_records[in.request_id()] = {in.sequence(), in.request(), in.response()});
 }
 
@@ -398,7 +398,7 @@ std::string EncodeRecords(const Intent& intent) {
 
 absl::StatusOr<Intent> DecodeRecords(std::string_view bytes) {
   pb::Records records;
-  // A copy never holds a copy, so there is no depth to bound.
+  // The record "replaced" never nests, so the recursion is one level deep.
   if (!records.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       records.records().contains(kReplacedKey)) {
     return absl::DataLossError("it is damaged or cut short");

@@ -26,7 +26,7 @@ absl::Status CommitIntent(Store& store, const IntentChange& change);
 std::string EncodeRecords(const Intent& intent);
 absl::StatusOr<Intent> DecodeRecords(std::string_view bytes);
 
-// What a receipt keeps of a request.
+// SHA-256, which an idempotency record keeps in place of the request.
 std::string DigestOf(const std::string& request);
 
 }  // namespace ualink

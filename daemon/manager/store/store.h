@@ -30,7 +30,8 @@ class Store {
   virtual std::string location() const = 0;
 };
 
-// Whether the error is one of those three, and so no fault of the state or the disk.
+// Whether the error (ABORTED, UNAVAILABLE or UNKNOWN) means that the lead or the quorum is lost,
+// and not that the state or the disk is bad.
 bool IsLapse(const absl::Status& status);
 
 // Says that the state cannot be used, why, and what to do about it.

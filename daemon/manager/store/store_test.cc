@@ -59,7 +59,7 @@ TEST_F(StoreTest, EveryRecordComesBack) {
                         {AcceleratorId(6)},   {{"team", "a"}},
                         Revision(8),          time,
                         {AcceleratorId(5)},   {5, 6}};
-  const IdempotencyRecord receipt{2, std::string("\0\xff", 2), "answer"};
+  const IdempotencyRecord record{2, std::string("\0\xff", 2), "answer"};
   const PartId part{PartKind::kStation, 5, 1};
   const DrainRecord drain{"5/1", "root", time};
   const Event event{EventKind::kVpodHealth,
@@ -81,14 +81,14 @@ TEST_F(StoreTest, EveryRecordComesBack) {
                                      {{NodeSlot(1), node}},
                                      {{{2, 1}, device}},
                                      {{VpodId(2), vpod}, {VpodId(3), vpod}},
-                                     {{"id", receipt}},
+                                     {{"id", record}},
                                      {{part, drain}},
                                      {{event.revision, event}}})
                   .ok());
   ASSERT_TRUE(CommitIntent(*Open(), {.vpods = {{VpodId(2), std::nullopt}}}).ok());
 
   const Intent stored = LoadIntent(*Open()).value().value();
-  EXPECT_TRUE(stored.idempotency_records.at("id") == receipt);
+  EXPECT_TRUE(stored.idempotency_records.at("id") == record);
   EXPECT_TRUE(stored.events.at(event.revision) == event);
   for (const Intent& intent : {stored, DecodeBackup(EncodeBackup(stored)).value()}) {
     EXPECT_TRUE(intent.fabric == fabric_);

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr uint64_t kDefaultRingBytes = 64 << 10;
 constexpr uint64_t kElementBytes = sizeof(float);
-constexpr auto kLeavePatience = 2s;
+constexpr auto kLeaveTimeout = 2s;
 
 // One all-reduce: each node joins, learns its members' next windows, and runs.
 class Ring {
@@ -23,16 +23,16 @@ class Ring {
       : snapshot_(snapshot),
         members_(vpod.accelerators.begin(), vpod.accelerators.end()),
         nodes_(nodes) {
-    blank_.set_vpod_id(vpod.id.value());
+    base_task_.set_vpod_id(vpod.id.value());
   }
 
-  const NodeAnswers& Join(uint64_t bytes, const Patience& patience) {
-    tpb::Task task = blank_;
+  const NodeAnswers& Join(uint64_t bytes, const WaitLimit& limit) {
+    tpb::Task task = base_task_;
     task.mutable_join_ring()->set_bytes(bytes);
     for (const AcceleratorId id : members_) task.mutable_join_ring()->add_members(id.value());
     std::map<NodeSlot, tpb::Task> tasks;
     for (const AcceleratorId id : members_) tasks.try_emplace(NodeOf(id), task);
-    joined_ = AskAll(nodes_, tasks, patience);
+    joined_ = RunOnNodes(nodes_, tasks, limit);
     for (const AcceleratorId id : members_) {
       auto& answer = joined_.at(NodeOf(id));
       if (answer.ok() && !answer->handles().contains(id.value())) {
@@ -43,29 +43,31 @@ class Ring {
   }
 
   // Only after every node has joined.
-  NodeAnswers Run(uint32_t rounds, const Patience& patience) {
+  NodeAnswers Run(uint32_t rounds, const WaitLimit& limit) {
     std::map<NodeSlot, tpb::Task> tasks;
     for (size_t index = 0; index < members_.size(); ++index) {
       const AcceleratorId id = members_[index];
       const AcceleratorId next = members_[(index + 1) % members_.size()];
-      tpb::RunRing& run = *tasks.try_emplace(NodeOf(id), blank_).first->second.mutable_run_ring();
+      tpb::RunRing& run =
+          *tasks.try_emplace(NodeOf(id), base_task_).first->second.mutable_run_ring();
       run.set_ring(joined_.at(NodeOf(id))->id());
       run.set_rounds(rounds);
       (*run.mutable_next_handles())[id.value()] =
           joined_.at(NodeOf(next))->handles().at(next.value());
     }
     // The others would wait for the failed node for ever.
-    return AskAll(nodes_, tasks, patience, [&] { Leave(); });
+    return RunOnNodes(nodes_, tasks, limit, [&] { Leave(); });
   }
 
   void Leave() {
     if (left_.exchange(true)) return;
     std::map<NodeSlot, tpb::Task> tasks;
     for (const auto& [node, answer] : joined_) {
-      if (answer.ok()) tasks.try_emplace(node, blank_).first->second.set_leave_ring(answer->id());
+      if (answer.ok())
+        tasks.try_emplace(node, base_task_).first->second.set_leave_ring(answer->id());
     }
-    AskAll(nodes_, tasks,
-           {std::chrono::steady_clock::now() + kLeavePatience, [] { return false; }});
+    RunOnNodes(nodes_, tasks,
+               {std::chrono::steady_clock::now() + kLeaveTimeout, [] { return false; }});
   }
 
  private:
@@ -74,7 +76,7 @@ class Ring {
   const Snapshot& snapshot_;
   const std::vector<AcceleratorId> members_;
   NodeTasks& nodes_;
-  tpb::Task blank_;
+  tpb::Task base_task_;
   NodeAnswers joined_;
   std::atomic<bool> left_ = false;
 };
@@ -83,7 +85,7 @@ class Ring {
 
 absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
     const Snapshot& snapshot, NodeTasks& nodes, const tpb::CheckAllReduceRequest& request,
-    const Patience& patience) {
+    const WaitLimit& limit) {
   if (request.bytes() > kMaxRingBytes || request.rounds() > kMaxRingRounds) {
     return Refuse(Reason::kInvalidRequest,
                   fmt::format("an all-reduce has at most {} bytes and {} rounds; ask for less",
@@ -102,10 +104,10 @@ absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
   response.set_bytes(std::max<uint64_t>(elements, response.members()) * kElementBytes);
 
   Ring ring(snapshot, *vpod, nodes);
-  std::vector<std::string> failures = Failures(snapshot, ring.Join(response.bytes(), patience));
+  std::vector<std::string> failures = Failures(snapshot, ring.Join(response.bytes(), limit));
   uint64_t elapsed_us = 0;
   if (failures.empty()) {
-    const NodeAnswers answers = ring.Run(response.rounds(), patience);
+    const NodeAnswers answers = ring.Run(response.rounds(), limit);
     failures = Failures(snapshot, answers);
     for (const auto& [node, answer] : answers) {
       if (answer.ok()) elapsed_us = std::max(elapsed_us, answer->elapsed_us());

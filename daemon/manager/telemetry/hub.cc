@@ -55,7 +55,7 @@ Pacing TelemetryHub::pacing() const {
   return Pacing::For(links, clock_() < watched_until_);
 }
 
-void TelemetryHub::NoteWatcher() {
+void TelemetryHub::MarkWatched() {
   const std::lock_guard lock(mutex_);
   watched_until_ = clock_() + 15s;
 }

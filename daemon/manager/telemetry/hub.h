@@ -56,8 +56,8 @@ struct SwitchPortSample {
   FrameCounts total;
 };
 
-// Where the devices' measurements meet their readers. Every method may be called from any thread,
-// and none involves the manager's.
+// Collects the devices' samples for the API, the metrics and the doctor. Every method may be called
+// from any thread, and none waits for the manager's thread.
 class TelemetryHub {
  public:
   using Snapshots = std::function<std::shared_ptr<const Snapshot>()>;
@@ -77,9 +77,9 @@ class TelemetryHub {
 
   Pacing pacing() const;
   // Has the nodes sample faster for a few seconds.
-  void NoteWatcher();
+  void MarkWatched();
 
-  // Each takes only what is that device's to report.
+  // Both ignore samples of links that do not belong to the reporting device.
   void AddNodeSamples(NodeSlot node, const AcceleratorSamples& samples);
   void AddSwitchSamples(SwitchPosition position, std::span<const SwitchPortSample> samples);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// ListLinkCounters: each link's counters and rates, from the hub.
 #include "common/base/status_macros.h"
 #include "daemon/manager/api/pager.h"
 #include "daemon/manager/api/queries.h"
@@ -7,7 +8,7 @@
 namespace ualink {
 namespace {
 
-// A rate says nothing of now once this many samples are missing.
+// Rates are left out as stale once this many samples are missing.
 constexpr int kIntervalsUntilOverdue = 3;
 
 void Describe(const EndMeasurement& end, Time now, Duration interval, tpb::LinkEnd& out) {
@@ -95,7 +96,7 @@ absl::StatusOr<tpb::ListLinkCountersResponse> List(const Snapshot& snapshot,
 
 absl::StatusOr<tpb::ListLinkCountersResponse> ListLinkCounters(
     TelemetryHub& hub, const tpb::ListLinkCountersRequest& request) {
-  hub.NoteWatcher();
+  hub.MarkWatched();
   absl::StatusOr<tpb::ListLinkCountersResponse> response;
   hub.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
     response = List(snapshot, window, now, request);

@@ -54,8 +54,8 @@ bool SameCarrier(const EndView& a, const EndView& b) {
 
 void LinkWindow::SetWindow(Duration window) { half_ = std::max(window, kShortestWindow) / 2; }
 
-void LinkWindow::Follow(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
-                        Restarts& restarts) {
+void LinkWindow::UpdateView(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
+                            Restarts& restarts) {
   const auto old = std::exchange(accelerator.view, view);
   accelerator.links.resize(view->links.size());
   for (size_t port = 0; old && port < std::min(old->links.size(), view->links.size()); ++port) {
@@ -79,7 +79,7 @@ void LinkWindow::Track(const Snapshot& snapshot) {
   Restarts restarts;
   for (const auto& [id, view] : snapshot.accelerators) {
     Accelerator& accelerator = accelerators_[id];
-    if (accelerator.view != view) Follow(accelerator, view, restarts);
+    if (accelerator.view != view) UpdateView(accelerator, view, restarts);
   }
   ForgetLosses(restarts);
 }
@@ -126,7 +126,7 @@ FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side
   if (!growth) return {};
   const Duration elapsed = now - *before.sampled_at;
   end.rates = elapsed > Duration(0) ? RatesOf(*growth, elapsed) : before.rates;
-  // What piled up during a long silence is not recent.
+  // Growth over a gap longer than the window cannot be called recent.
   if (elapsed <= window()) CurrentHalf(link, now).ends[static_cast<size_t>(side)] += *growth;
   return *growth;
 }
@@ -179,7 +179,8 @@ ProbeCount LinkWindow::AddProbes(AcceleratorId from, std::span<const PathProbe> 
     if (far->unanswered >= kProbesUntilSilent) restarts.emplace(probe.peer, plane);
     heard.insert(heard.end(), {&near, far});
   }
-  // Only now, so that a link that reached some peers and not others never looks silent.
+  // Counted in a second pass, so that a link that reached some peers and not others never looks
+  // silent.
   for (const PathProbe& probe : probes) {
     if (probe.answered > 0 || !FindFarLink(view, probe)) continue;
     uint32_t& unanswered = found->second.links[probe.port].unanswered;

@@ -16,10 +16,9 @@ namespace ualink {
 
 enum class LinkSide { kNode, kSwitch };
 
-// The recent past of every link. It has no clock, thread or lock. Samples of links that the
-// snapshot lacks are ignored, so its size follows the rack's and not its input's.
-//
-// Time is cut into half windows, and "recent" is the current half and the one before it.
+// A sliding window of counters and probe results for every link. It has no clock, thread or lock.
+// Samples of links that the snapshot lacks are ignored, so bad input cannot make it grow. Time is
+// cut into half windows, and "recent" is the current half and the one before it.
 class LinkWindow {
  public:
   static constexpr Duration kShortestWindow = std::chrono::seconds(60);
@@ -73,8 +72,8 @@ class LinkWindow {
   int64_t HalfNumber(Time now) const { return now.time_since_epoch() / half_; }
   Half& CurrentHalf(Link& link, Time now) const;
   Link* FindFarLink(const AcceleratorView& from, const PathProbe& probe);
-  static void Follow(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
-                     Restarts& restarts);
+  static void UpdateView(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
+                         Restarts& restarts);
   void ForgetLosses(const Restarts& restarts);
 
   Duration half_ = kShortestWindow / 2;

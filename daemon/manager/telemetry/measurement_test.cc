@@ -19,9 +19,9 @@ AcceleratorId Id(size_t number) { return AcceleratorId(static_cast<uint16_t>(num
 std::string GuidOf(size_t id) { return fmt::format("guid{}", id); }
 
 // One vPod. Accelerator n is alone in node n, and its port p leads to switch p.
-class Measuring : public testing::Test {
+class TelemetryHubTest : public testing::Test {
  protected:
-  Measuring() {
+  TelemetryHubTest() {
     snapshot_.vpods["pod"] = std::make_shared<VpodView>(VpodView{.id = kVpod});
     for (uint16_t id = 0; id < kMembers; ++id) {
       AcceleratorView view = {.id = Id(id),
@@ -114,7 +114,7 @@ class Measuring : public testing::Test {
 
 using Names = std::vector<std::string>;
 
-TEST_F(Measuring, RatesAndRecentCountsComeFromGrowth) {
+TEST_F(TelemetryHubTest, RatesAndRecentCountsComeFromGrowth) {
   Count(0s, {.tx_bytes = 1000, .tx_lost = 50});
   EXPECT_FALSE(Link(0, 0).node_end.rates);
   Count(2s, {.tx_bytes = 1600, .tx_lost = 54});
@@ -131,7 +131,7 @@ TEST_F(Measuring, RatesAndRecentCountsComeFromGrowth) {
   EXPECT_FALSE(Link(0, 0).has_errors());
 }
 
-TEST_F(Measuring, ACounterThatStartsAgainOrANewDeviceAddsNothing) {
+TEST_F(TelemetryHubTest, ACounterThatStartsAgainOrANewDeviceAddsNothing) {
   Count(0s, {.tx_lost = 50});
   Count(1s, {.tx_lost = 60});
   Count(1s, {.tx_lost = 3});
@@ -146,15 +146,15 @@ TEST_F(Measuring, ACounterThatStartsAgainOrANewDeviceAddsNothing) {
   EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).frames.tx_lost, 11);
 }
 
-TEST_F(Measuring, WhatPiledUpInALongSilenceIsNotRecent) {
+TEST_F(TelemetryHubTest, WhatPiledUpInALongSilenceIsNotRecent) {
   Count(0s, {});
   Count(10min, {.tx_lost = 50});
   EXPECT_FALSE(Link(0, 0).has_errors());
   EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).frames.tx_lost, 50);
 }
 
-TEST_F(Measuring, HugeCountsDoNotWrap) {
-  for (int turn = 0; turn < 2; ++turn) {
+TEST_F(TelemetryHubTest, HugeCountsDoNotWrap) {
+  for (int lock = 0; lock < 2; ++lock) {
     Count(1s, {});
     Count(1s, {.tx_lost = uint64_t{1} << 63, .rx_damaged = uint64_t{1} << 63});
   }
@@ -162,7 +162,7 @@ TEST_F(Measuring, HugeCountsDoNotWrap) {
   EXPECT_EQ(Link(0, 0).node_end.recent.errors(), UINT64_MAX);
 }
 
-TEST_F(Measuring, ADeviceSpeaksOnlyForItself) {
+TEST_F(TelemetryHubTest, ADeviceSpeaksOnlyForItself) {
   const std::vector<PathProbe> lost = {{0, Id(2), 100, 0}};
   Report(1, {.guid = GuidOf(0), .ports = {{0, {}}}, .vpod = kVpod, .probes = lost});
   Report(0, {.ports = {{kPorts, {}}}, .vpod = kVpod.Next(), .probes = lost});
@@ -183,7 +183,7 @@ TEST_F(Measuring, ADeviceSpeaksOnlyForItself) {
   EXPECT_EQ(Link(2, 0).probes_to, (ProbeCount{100, 100}));
 }
 
-TEST_F(Measuring, AHealthyLinkGetsOneProbeARoundAndMeetsEveryPeer) {
+TEST_F(TelemetryHubTest, AHealthyLinkGetsOneProbeARoundAndMeetsEveryPeer) {
   RunRounds(kMembers - 1, 0);
   EXPECT_EQ(sent_, (kMembers - 1) * kMembers * kPorts);
   EXPECT_EQ(Link(3, 1).probes_from, (ProbeCount{kMembers - 1, 0}));
@@ -192,7 +192,7 @@ TEST_F(Measuring, AHealthyLinkGetsOneProbeARoundAndMeetsEveryPeer) {
   for (const PeerProbes& peer : Link(3, 1).peers) EXPECT_EQ(peer.count.sent, 1);
 }
 
-TEST_F(Measuring, OnlyTheSilentLinkLooksSilentAndItsRepairClearsAll) {
+TEST_F(TelemetryHubTest, OnlyTheSilentLinkLooksSilentAndItsRepairClearsAll) {
   for (int round = 0; round < 20; ++round) {
     RunRounds(1, 1);
     EXPECT_EQ(LinksThat(&LinkMeasurement::silent), Names{"5/2"});
@@ -202,7 +202,7 @@ TEST_F(Measuring, OnlyTheSilentLinkLooksSilentAndItsRepairClearsAll) {
   EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
 }
 
-TEST_F(Measuring, ALinkThatGoesDownTakesItsLossesAlong) {
+TEST_F(TelemetryHubTest, ALinkThatGoesDownTakesItsLossesAlong) {
   RunRounds(5, 1);
   Edit(5, [](AcceleratorView& view) {
     view.links[2].node_end.carrier = view.links[2].usable = false;
@@ -211,7 +211,7 @@ TEST_F(Measuring, ALinkThatGoesDownTakesItsLossesAlong) {
   EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
 }
 
-TEST_F(Measuring, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
+TEST_F(TelemetryHubTest, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
   RunRounds(120, 0.02);
   for (int minute = 0; minute < 3; ++minute) {
     RunRounds(60, 0.02);
@@ -228,7 +228,7 @@ TEST_F(Measuring, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
   EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
 }
 
-TEST_F(Measuring, BackgroundProbesKeepToThePathsOfTraffic) {
+TEST_F(TelemetryHubTest, BackgroundProbesKeepToThePathsOfTraffic) {
   AcceleratorConfig config = ConfigOf(0);
   config.members = 0b111;
   config.ports[0].drained = true;

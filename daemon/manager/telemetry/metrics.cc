@@ -27,7 +27,7 @@ MetricLabels With(MetricLabels labels, std::string name, std::string value) {
 double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 // A name that ends in "_total" is a counter, and any other a gauge.
-class Page {
+class MetricsPage {
  public:
   template <typename Number>
   void Add(std::string_view name, const char* help, MetricLabels labels, Number value) {
@@ -54,7 +54,7 @@ class Page {
   std::map<std::string_view, prometheus::MetricFamily> families_;
 };
 
-void AddDomain(const Snapshot& snapshot, Page& page) {
+void AddDomain(const Snapshot& snapshot, MetricsPage& page) {
   const FabricRecord& fabric = snapshot.fabric;
   page.Add("manager_info", "The manager and its domain.",
            {{"domain", fabric.domain},
@@ -80,7 +80,7 @@ void AddDomain(const Snapshot& snapshot, Page& page) {
   }
 }
 
-void AddVpod(const std::string& name, const VpodView& vpod, Page& page) {
+void AddVpod(const std::string& name, const VpodView& vpod, MetricsPage& page) {
   const MetricLabels labels = {{"vpod", name}};
   page.Add("vpod_accelerators", "Members of the vPod.", labels, vpod.accelerators.size());
   page.Add("vpod_ready", "1 once the devices have confirmed the vPod.", labels,
@@ -96,7 +96,7 @@ void AddVpod(const std::string& name, const VpodView& vpod, Page& page) {
   }
 }
 
-void AddFrames(const MetricLabels& device, const FrameCounts& counts, Page& page) {
+void AddFrames(const MetricLabels& device, const FrameCounts& counts, MetricsPage& page) {
   for (const auto& [direction, frames, bytes, dropped] :
        {std::tuple("tx", counts.tx_frames, counts.tx_bytes, counts.tx_dropped),
         std::tuple("rx", counts.rx_frames, counts.rx_bytes, counts.rx_dropped)}) {
@@ -110,7 +110,7 @@ void AddFrames(const MetricLabels& device, const FrameCounts& counts, Page& page
 }
 
 void AddDevice(const char* kind, const DeviceView& view, const DeviceTotals* totals,
-               std::optional<Duration> age, Page& page) {
+               std::optional<Duration> age, MetricsPage& page) {
   const MetricLabels labels = {{"kind", kind}, {"device", view.name}};
   page.Add("device_up", "1 while the device answers the manager.", labels, view.answers);
   page.Add("device_drained", "1 while the device, or its tray, is drained.", labels, view.drained);
@@ -124,7 +124,7 @@ void AddDevice(const char* kind, const DeviceView& view, const DeviceTotals* tot
   if (totals) AddFrames(labels, totals->frames, page);
 }
 
-struct TroubledLink {
+struct MeasuredLink {
   const AcceleratorView* accelerator;
   size_t port;
   LinkMeasurement measured;
@@ -132,47 +132,47 @@ struct TroubledLink {
   double probe_loss() const {
     return measured.probes_from.lost / std::max<double>(measured.probes_from.sent, 1);
   }
-  auto badness() const {
+  auto severity() const {
     return std::tuple(measured.silent(), probe_loss(), measured.switch_end.recent.errors(),
                       measured.node_end.recent.errors());
   }
 };
 
 // What one pass over all the links finds.
-struct LinkSurvey {
+struct LinkSummary {
   std::array<size_t, kLinkStates.size()> states = {};
   size_t drained = 0;
   size_t held_down = 0;
   size_t silent = 0;
   size_t with_errors = 0;
-  std::vector<TroubledLink> worst;
+  std::vector<MeasuredLink> worst;
   std::map<NodeSlot, Time> nodes_sampled;
   std::map<SwitchPosition, Time> switches_sampled;
 
-  void Add(TroubledLink link) {
+  void Add(MeasuredLink link) {
     const LinkView& view = link.accelerator->links[link.port];
     const LinkMeasurement& measured = link.measured;
     ++states.at(static_cast<size_t>(view.state));
     drained += view.drained;
     held_down += view.held_down_until.has_value();
     silent += measured.silent();
-    NoteSample(nodes_sampled, link.accelerator->node, measured.node_end);
-    if (view.far_switch) NoteSample(switches_sampled, *view.far_switch, measured.switch_end);
+    RecordSample(nodes_sampled, link.accelerator->node, measured.node_end);
+    if (view.far_switch) RecordSample(switches_sampled, *view.far_switch, measured.switch_end);
     if (!measured.has_errors()) return;
     ++with_errors;
     const auto place =
-        std::ranges::upper_bound(worst, link.badness(), std::greater(), &TroubledLink::badness);
+        std::ranges::upper_bound(worst, link.severity(), std::greater(), &MeasuredLink::severity);
     worst.insert(place, std::move(link));
     if (worst.size() > kMaxLinksInMetrics) worst.pop_back();
   }
 
   template <typename Key>
-  static void NoteSample(std::map<Key, Time>& latest, Key device, const EndMeasurement& end) {
+  static void RecordSample(std::map<Key, Time>& latest, Key device, const EndMeasurement& end) {
     if (end.sampled_at) latest[device] = std::max(latest[device], *end.sampled_at);
   }
 };
 
-void AddLink(const Snapshot& snapshot, const TroubledLink& link, Page& page) {
+void AddLink(const Snapshot& snapshot, const MeasuredLink& link, MetricsPage& page) {
   const LinkView& view = link.accelerator->links[link.port];
   const bool known = view.far_switch && snapshot.switches.contains(*view.far_switch);
   const MetricLabels labels = {
@@ -191,15 +191,16 @@ void AddLink(const Snapshot& snapshot, const TroubledLink& link, Page& page) {
   }
 }
 
-void AddLinks(const Snapshot& snapshot, const LinkSurvey& survey, Page& page) {
+void AddLinks(const Snapshot& snapshot, const LinkSummary& summary, MetricsPage& page) {
   for (size_t state = 0; state < kLinkStates.size(); ++state) {
-    page.Add("links", "Links by state.", {{"state", kLinkStates[state]}}, survey.states[state]);
+    page.Add("links", "Links by state.", {{"state", kLinkStates[state]}}, summary.states[state]);
   }
-  page.Add("links_drained", "Links that a drain keeps traffic off.", {}, survey.drained);
-  page.Add("links_held_down", "Links that are held down for flapping.", {}, survey.held_down);
-  page.Add("links_silent", "Links that are up and answer no probe.", {}, survey.silent);
-  page.Add("links_with_errors", "Links with recent errors or lost probes.", {}, survey.with_errors);
-  for (const TroubledLink& link : survey.worst) AddLink(snapshot, link, page);
+  page.Add("links_drained", "Links that a drain keeps traffic off.", {}, summary.drained);
+  page.Add("links_held_down", "Links that are held down for flapping.", {}, summary.held_down);
+  page.Add("links_silent", "Links that are up and answer no probe.", {}, summary.silent);
+  page.Add("links_with_errors", "Links with recent errors or lost probes.", {},
+           summary.with_errors);
+  for (const MeasuredLink& link : summary.worst) AddLink(snapshot, link, page);
 }
 
 template <typename Key>
@@ -212,11 +213,11 @@ std::optional<Duration> Age(const std::map<Key, Time>& sampled, Key key, Time no
   return sampled.contains(key) ? std::optional(now - sampled.at(key)) : std::nullopt;
 }
 
-void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSurvey& survey,
-                Time now, Page& page) {
+void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSummary& summary,
+                Time now, MetricsPage& page) {
   for (const auto& [slot, node] : snapshot.nodes) {
     const DeviceTotals* sums = Find(totals.nodes, slot);
-    AddDevice("node", *node, sums, Age(survey.nodes_sampled, slot, now), page);
+    AddDevice("node", *node, sums, Age(summary.nodes_sampled, slot, now), page);
     if (!sums) continue;
     const MetricLabels labels = {{"kind", "node"}, {"device", node->name}};
     page.Add("lost_frames_total", "Frames that the node sent, and had to send again.", labels,
@@ -226,7 +227,7 @@ void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSu
   }
   for (const auto& [position, device] : snapshot.switches) {
     AddDevice("switch", *device, Find(totals.switches, position),
-              Age(survey.switches_sampled, position, now), page);
+              Age(summary.switches_sampled, position, now), page);
   }
 }
 
@@ -237,18 +238,18 @@ class Metrics final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override {
     // First, so that the diagnosis and the page are not in memory together.
     const std::map<std::string, size_t> findings = findings_(hub_);
-    Page page;
+    MetricsPage page;
     const RackTotals totals = hub_.totals();
     hub_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-      LinkSurvey survey;
+      LinkSummary summary;
       for (const auto& [id, view] : snapshot.accelerators) {
         for (size_t port = 0; port < view->links.size(); ++port) {
-          survey.Add({view.get(), port, window.Read(id, port, now)});
+          summary.Add({view.get(), port, window.Read(id, port, now)});
         }
       }
       AddDomain(snapshot, page);
-      AddLinks(snapshot, survey, page);
-      AddDevices(snapshot, totals, survey, now, page);
+      AddLinks(snapshot, summary, page);
+      AddDevices(snapshot, totals, summary, now, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
     });
     for (const auto& [kind, count] : findings) {

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxRequestBytes = 16 << 10;
 constexpr int kMaxScrapesOfCaller = 16;
 constexpr size_t kMaxScrapes = 256;
-constexpr auto kScrapePatience = 30s;
+constexpr auto kScrapeTimeout = 30s;
 
 bool MayRead(const rpc::Peer& peer) {
   return !peer.certified || peer.certified->role == tls::Role::kAdmin ||
@@ -71,7 +71,7 @@ class Exchange {
 
   const UniqueFd socket_;
   const Wakeup& stop_;
-  const rpc::Clock::time_point deadline_ = rpc::Clock::now() + kScrapePatience;
+  const rpc::Clock::time_point deadline_ = rpc::Clock::now() + kScrapeTimeout;
 };
 
 class HttpServer final : public MetricsServer {

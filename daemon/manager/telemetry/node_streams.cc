@@ -19,8 +19,8 @@ using GrpcStream = grpc::ServerReaderWriter<tpb::NodeRequest, tpb::NodeReport>;
 
 constexpr int kMaxAcceleratorsInSamples = 64;
 constexpr size_t kMaxErrorBytes = 400;
-// An agent dials a second after its welcome.
-constexpr auto kStreamPatience = 10s;
+// An agent opens this stream a second after the manager has admitted its node.
+constexpr auto kStreamTimeout = 10s;
 constexpr auto kCancelCheckPeriod = 200ms;
 
 absl::StatusOr<AcceleratorSamples> DecodeSample(const tpb::AcceleratorSample& sample) {
@@ -42,7 +42,7 @@ absl::StatusOr<AcceleratorSamples> DecodeSample(const tpb::AcceleratorSample& sa
   return samples;
 }
 
-// One node's call. Others may hold it after the call has ended.
+// One node's telemetry stream. Threads that wait for a task may hold it after the call has ended.
 class Session {
  public:
   Session(grpc::ServerContext& context, GrpcStream& stream)
@@ -80,12 +80,12 @@ class Session {
     }
   }
 
-  absl::StatusOr<tpb::TaskResult> Ask(const tpb::NodeRequest& request, const Patience& patience) {
+  absl::StatusOr<tpb::TaskResult> RunTask(const tpb::NodeRequest& request, const WaitLimit& limit) {
     std::unique_lock lock(mutex_);
     const auto awaited = results_.try_emplace(request.task().id()).first;
     const auto written = std::async(std::launch::async, [&] { Write(request); });
-    while (!awaited->second && context_ && SteadyClock::now() < patience.deadline &&
-           !patience.called_off()) {
+    while (!awaited->second && context_ && SteadyClock::now() < limit.deadline &&
+           !limit.cancelled()) {
       changed_.wait_for(lock, kCancelCheckPeriod);
     }
     const std::optional<tpb::TaskResult> result = std::move(results_.extract(awaited).mapped());
@@ -106,9 +106,9 @@ class Session {
   GrpcStream* stream_;
 };
 
-class Streams final : public Instruments {
+class AgentInstruments final : public Instruments {
  public:
-  Streams(TelemetryHub& hub, std::unique_ptr<CounterSource> switches)
+  AgentInstruments(TelemetryHub& hub, std::unique_ptr<CounterSource> switches)
       : hub_(hub), switches_(std::move(switches)) {}
 
   std::vector<NamedService> NodeServices() override {
@@ -120,13 +120,13 @@ class Streams final : public Instruments {
     switches_->Tick();
   }
 
-  absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
-                                      const Patience& patience) override {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, AwaitSession(node, patience));
+  absl::StatusOr<tpb::TaskResult> RunTask(NodeSlot node, tpb::Task task,
+                                          const WaitLimit& limit) override {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Session> session, AwaitSession(node, limit));
     tpb::NodeRequest request;
     *request.mutable_task() = std::move(task);
     request.mutable_task()->set_id(++last_task_);
-    ASSIGN_OR_RETURN(tpb::TaskResult result, session->Ask(request, patience));
+    ASSIGN_OR_RETURN(tpb::TaskResult result, session->RunTask(request, limit));
     if (result.error().empty()) return result;
     return absl::FailedPreconditionError(Printable(result.error().substr(0, kMaxErrorBytes)));
   }
@@ -134,18 +134,18 @@ class Streams final : public Instruments {
  private:
   class GrpcService final : public tpb::NodeTelemetry::Service {
    public:
-    explicit GrpcService(Streams& owner) : owner_(owner) {}
+    explicit GrpcService(AgentInstruments& owner) : owner_(owner) {}
 
     grpc::Status Session(grpc::ServerContext* context, GrpcStream* stream) override {
       return rpc::ToGrpc(owner_.Serve(*context, *stream));
     }
 
    private:
-    Streams& owner_;
+    AgentInstruments& owner_;
   };
 
-  absl::StatusOr<std::shared_ptr<Session>> AwaitSession(NodeSlot node, const Patience& patience) {
-    const auto deadline = std::min(patience.deadline, SteadyClock::now() + kStreamPatience);
+  absl::StatusOr<std::shared_ptr<Session>> AwaitSession(NodeSlot node, const WaitLimit& limit) {
+    const auto deadline = std::min(limit.deadline, SteadyClock::now() + kStreamTimeout);
     std::unique_lock lock(mutex_);
     while (!sessions_.contains(node)) {
       const auto snapshot = hub_.snapshot();
@@ -153,7 +153,7 @@ class Streams final : public Instruments {
       if (view == snapshot->nodes.end() || !view->second->answers) {
         return absl::UnavailableError("its agent does not answer; check ualnoded there");
       }
-      if (SteadyClock::now() >= deadline || patience.called_off()) {
+      if (SteadyClock::now() >= deadline || limit.cancelled()) {
         return absl::UnavailableError("its agent measures nothing; upgrade ualnoded there");
       }
       opened_.wait_for(lock, kCancelCheckPeriod);
@@ -161,7 +161,7 @@ class Streams final : public Instruments {
     return sessions_.at(node);
   }
 
-  bool Knows(const tpb::Introduction& introduction) const {
+  bool IsAdmitted(const tpb::Introduction& introduction) const {
     if (introduction.slot() >= kMaxAccelerators) return false;
     const auto snapshot = hub_.snapshot();
     const auto node = snapshot->nodes.find(NodeSlot(static_cast<uint16_t>(introduction.slot())));
@@ -175,7 +175,7 @@ class Streams final : public Instruments {
     }
     RETURN_IF_ERROR(
         rpc::CurrentCaller().CheckClaim(first.introduction().name(), first.introduction().slot()));
-    if (!Knows(first.introduction())) {
+    if (!IsAdmitted(first.introduction())) {
       return absl::UnavailableError("no node of that name has been admitted to that slot");
     }
     const NodeSlot node(static_cast<uint16_t>(first.introduction().slot()));
@@ -193,7 +193,7 @@ class Streams final : public Instruments {
   }
 
   absl::Status Read(NodeSlot node, Session& session, GrpcStream& stream) {
-    std::optional<Pacing> told;
+    std::optional<Pacing> sent_pacing;
     for (tpb::NodeReport report; stream.Read(&report); report = {}) {
       rpc::CurrentCaller().Pace(report.ByteSizeLong());
       if (report.has_result()) session.Deliver(report.result());
@@ -206,7 +206,7 @@ class Streams final : public Instruments {
         hub_.AddNodeSamples(node, samples);
       }
       const Pacing pacing = hub_.pacing();
-      if (std::exchange(told, pacing) == pacing) continue;
+      if (std::exchange(sent_pacing, pacing) == pacing) continue;
       tpb::NodeRequest request;
       request.mutable_pace()->set_sample_interval_ms(
           static_cast<uint32_t>(pacing.node_interval / 1ms));
@@ -230,7 +230,7 @@ class Streams final : public Instruments {
 
 std::unique_ptr<Instruments> MakeAgentInstruments(TelemetryHub& hub,
                                                   std::unique_ptr<CounterSource> switches) {
-  return std::make_unique<Streams>(hub, std::move(switches));
+  return std::make_unique<AgentInstruments>(hub, std::move(switches));
 }
 
 }  // namespace ualink

@@ -64,9 +64,10 @@ void TakeResult(const tpb::TaskResult& result, std::pair<int, int> at, Route& ro
   if (route.asked) route.probe = *probe;
 }
 
-// The routes of one accelerator stand together.
+// Has the nodes probe the routes, and stores the results in them. `routes` is grouped by
+// accelerator.
 NodeAnswers ProbeRoutes(std::vector<Route>& routes, VpodId vpod, uint32_t count, NodeTasks& nodes,
-                        const Patience& patience) {
+                        const WaitLimit& limit) {
   std::map<NodeSlot, tpb::Task> tasks;
   std::vector<std::pair<int, int>> places;
   for (const Route& route : routes) {
@@ -83,7 +84,7 @@ NodeAnswers ProbeRoutes(std::vector<Route>& routes, VpodId vpod, uint32_t count,
     places.back() = {accelerators.size() - 1, accelerators.rbegin()->paths_size()};
     Encode(route.probe, *accelerators.rbegin()->add_paths());
   }
-  NodeAnswers answers = AskAll(nodes, tasks, patience);
+  NodeAnswers answers = RunOnNodes(nodes, tasks, limit);
   for (size_t index = 0; index < routes.size(); ++index) {
     if (!routes[index].can_probe()) continue;
     auto& answer = answers.at(routes[index].near.accelerator->node);
@@ -95,16 +96,16 @@ NodeAnswers ProbeRoutes(std::vector<Route>& routes, VpodId vpod, uint32_t count,
 }
 
 // Empty if the manager knows nothing against the link.
-std::string Trouble(const LinkRef& end) {
+std::string KnownProblem(const LinkRef& end) {
   const LinkView& link = end.link();
   if (link.state == LinkState::kUp && link.plane) return "";
   return fmt::format("link {}: {}", end.name(), link.detail.empty() ? "not in use" : link.detail);
 }
 
 std::string WhyDown(const Route& route) {
-  if (std::string near = Trouble(route.near); !near.empty()) return near;
+  if (std::string near = KnownProblem(route.near); !near.empty()) return near;
   if (!route.far) return fmt::format("accelerator {} has no link to match", route.probe.peer);
-  if (std::string far = Trouble(*route.far); !far.empty()) return far;
+  if (std::string far = KnownProblem(*route.far); !far.empty()) return far;
   return route.probe.sent == 0 ? fmt::format("link {}: no carrier", route.near.name()) : "";
 }
 
@@ -149,7 +150,7 @@ absl::StatusOr<const AcceleratorView*> FindActive(const Snapshot& snapshot, uint
                             id, Quoted(view.vpod)));
 }
 
-// Towards the next few members that can be reached on its plane; else one that shows why not.
+// Adds routes to the next few members on the link's plane; if there is none, one that shows why.
 void AddRoutes(LinkRef near, const std::vector<const AcceleratorView*>& members, size_t index,
                std::vector<Route>& routes) {
   size_t added = 0;
@@ -192,7 +193,7 @@ std::map<std::pair<AcceleratorId, size_t>, LinkScore> Score(const std::vector<Ro
 }  // namespace
 
 absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& nodes,
-                                       const tpb::PingRequest& request, const Patience& patience) {
+                                       const tpb::PingRequest& request, const WaitLimit& limit) {
   ASSIGN_OR_RETURN(const uint32_t count, CountOf(request.count()));
   if (request.from() == request.to()) {
     return Refuse(Reason::kInvalidRequest,
@@ -212,7 +213,7 @@ absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& node
   for (size_t port = 0; port < from->links.size(); ++port)
     routes.push_back(RouteTo({from, port}, *to));
   const std::vector<std::string> failures = Failures(
-      snapshot, ProbeRoutes(routes, snapshot.vpods.at(from->vpod)->id, count, nodes, patience));
+      snapshot, ProbeRoutes(routes, snapshot.vpods.at(from->vpod)->id, count, nodes, limit));
   // Not UNAVAILABLE, which tells a client that the manager is gone.
   if (!failures.empty()) return Refuse(Reason::kAcceleratorUnavailable, failures.front());
   tpb::PingResponse response;
@@ -222,7 +223,7 @@ absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& node
 
 absl::StatusOr<tpb::ProbeVpodResponse> ProbeVpod(const Snapshot& snapshot, NodeTasks& nodes,
                                                  const tpb::ProbeVpodRequest& request,
-                                                 const Patience& patience) {
+                                                 const WaitLimit& limit) {
   ASSIGN_OR_RETURN(const uint32_t count, CountOf(request.count()));
   ASSIGN_OR_RETURN(const VpodView* vpod, FindVpodToCheck(snapshot, request.vpod()));
   std::vector<const AcceleratorView*> members;
@@ -236,8 +237,7 @@ absl::StatusOr<tpb::ProbeVpodResponse> ProbeVpod(const Snapshot& snapshot, NodeT
       response.set_links(response.links() + 1);
     }
   }
-  for (std::string& line :
-       Failures(snapshot, ProbeRoutes(routes, vpod->id, count, nodes, patience))) {
+  for (std::string& line : Failures(snapshot, ProbeRoutes(routes, vpod->id, count, nodes, limit))) {
     response.add_unanswered(std::move(line));
   }
   for (const auto& [link, score] : Score(routes)) {

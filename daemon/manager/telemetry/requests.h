@@ -16,17 +16,17 @@ absl::StatusOr<tpb::ListLinkCountersResponse> ListLinkCounters(
     TelemetryHub& hub, const tpb::ListLinkCountersRequest& request);
 
 absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& nodes,
-                                       const tpb::PingRequest& request, const Patience& patience);
+                                       const tpb::PingRequest& request, const WaitLimit& limit);
 
 absl::StatusOr<tpb::ProbeVpodResponse> ProbeVpod(const Snapshot& snapshot, NodeTasks& nodes,
                                                  const tpb::ProbeVpodRequest& request,
-                                                 const Patience& patience);
+                                                 const WaitLimit& limit);
 
 absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
     const Snapshot& snapshot, NodeTasks& nodes, const tpb::CheckAllReduceRequest& request,
-    const Patience& patience);
+    const WaitLimit& limit);
 
-// What those share.
+// Helpers of the calls above.
 
 // A vPod that is ready, and has two members or more.
 absl::StatusOr<const VpodView*> FindVpodToCheck(const Snapshot& snapshot, const std::string& name);
@@ -34,8 +34,8 @@ absl::StatusOr<const VpodView*> FindVpodToCheck(const Snapshot& snapshot, const 
 using NodeAnswers = std::map<NodeSlot, absl::StatusOr<tpb::TaskResult>>;
 
 // Asks all the nodes at once. `on_failure` is called from any thread, as soon as one fails.
-NodeAnswers AskAll(NodeTasks& nodes, const std::map<NodeSlot, tpb::Task>& tasks,
-                   const Patience& patience, const std::function<void()>& on_failure = nullptr);
+NodeAnswers RunOnNodes(NodeTasks& nodes, const std::map<NodeSlot, tpb::Task>& tasks,
+                       const WaitLimit& limit, const std::function<void()>& on_failure = nullptr);
 
 // "NODE: reason" for each node that failed.
 std::vector<std::string> Failures(const Snapshot& snapshot, const NodeAnswers& answers);

@@ -12,22 +12,24 @@
 
 namespace ualink {
 
-// How long a caller waits.
-struct Patience {
+// When to stop waiting for a node: at the deadline, or once the caller has gone.
+struct WaitLimit {
   std::chrono::steady_clock::time_point deadline;
-  std::function<bool()> called_off;
+  std::function<bool()> cancelled;
 };
 
+// Runs a measurement on a node on request, such as a ping.
 class NodeTasks {
  public:
   virtual ~NodeTasks() = default;
 
   // Gives the task its ID, and waits for the result. An error, the node's own included, is a phrase
   // that does not name the node. Any thread may call this.
-  virtual absl::StatusOr<tpb::TaskResult> Ask(NodeSlot node, tpb::Task task,
-                                              const Patience& patience) = 0;
+  virtual absl::StatusOr<tpb::TaskResult> RunTask(NodeSlot node, tpb::Task task,
+                                                  const WaitLimit& limit) = 0;
 };
 
+// Feeds samples to the TelemetryHub.
 class CounterSource {
  public:
   virtual ~CounterSource() = default;

@@ -90,7 +90,7 @@ class SwitchSampler final : public CounterSource {
 
   void Tick() override {
     const auto snapshot = hub_.snapshot();
-    // So only an address that the manager was allowed to dial is dialled.
+    // Read only switches that answer the manager, so that no forbidden address is ever dialled.
     std::erase_if(switches_, [&](const auto& entry) {
       const auto view = snapshot->switches.find(entry.first);
       return view == snapshot->switches.end() || !view->second->answers ||
@@ -113,7 +113,7 @@ class SwitchSampler final : public CounterSource {
     std::string address;
     Time due;
     std::unique_ptr<SwitchReader> reader;
-    absl::Status trouble;
+    absl::Status last_error;
     bool has_read = false;  // through `reader`
   };
 
@@ -122,7 +122,8 @@ class SwitchSampler final : public CounterSource {
       if (std::exchange(device.has_read, status->ok()) && absl::IsUnavailable(*status)) {
         // Some switches hang up on a connection that is idle between two readings.
         device.due = now;
-      } else if (std::exchange(device.trouble, *status).code() != status->code() && !status->ok()) {
+      } else if (std::exchange(device.last_error, *status).code() != status->code() &&
+                 !status->ok()) {
         LogWarning("switch {}: cannot read its counters: {}; trying again", view.name, *status);
       }
       if (!status->ok()) device.reader.reset();

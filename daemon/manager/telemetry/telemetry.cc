@@ -16,13 +16,13 @@ using namespace std::chrono_literals;
 using Context = grpc::ServerContext;
 using SteadyClock = std::chrono::steady_clock;
 
-// A rack that never settles needs its measurements most.
+// Measuring starts after bring-up, or after this many seconds if the rack never settles.
 constexpr int kLongestColdStartTicks = 30;
-constexpr std::chrono::seconds kPingPatience = 20s;
-constexpr std::chrono::seconds kCheckPatience = 300s;
+constexpr std::chrono::seconds kPingTimeout = 20s;
+constexpr std::chrono::seconds kCheckTimeout = 300s;
 
 // Ends before the caller's deadline, so that the caller learns which node did not answer.
-Patience PatienceOf(Context& context, std::chrono::seconds longest) {
+WaitLimit WaitLimitOf(Context& context, std::chrono::seconds longest) {
   const auto now = std::chrono::system_clock::now();
   const auto left = std::min(context.deadline(), now + 2 * longest) - now;
   return {SteadyClock::now() + std::min<SteadyClock::duration>(left * 9 / 10, longest),
@@ -35,23 +35,23 @@ class Service final : public tpb::Telemetry::Service {
 
   grpc::Status ListLinkCounters(Context* context, const tpb::ListLinkCountersRequest* request,
                                 tpb::ListLinkCountersResponse* out) override {
-    const std::lock_guard turn(rpc::CurrentCaller().quota->reading);
+    const std::lock_guard lock(rpc::CurrentCaller().quota->reading);
     return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
   }
 
   grpc::Status Ping(Context* context, const tpb::PingRequest* request,
                     tpb::PingResponse* out) override {
-    return Check(*context, ualink::Ping, kPingPatience, *request, *out);
+    return Check(*context, ualink::Ping, kPingTimeout, *request, *out);
   }
 
   grpc::Status ProbeVpod(Context* context, const tpb::ProbeVpodRequest* request,
                          tpb::ProbeVpodResponse* out) override {
-    return Check(*context, ualink::ProbeVpod, kCheckPatience, *request, *out);
+    return Check(*context, ualink::ProbeVpod, kCheckTimeout, *request, *out);
   }
 
   grpc::Status CheckAllReduce(Context* context, const tpb::CheckAllReduceRequest* request,
                               tpb::CheckAllReduceResponse* out) override {
-    return Check(*context, ualink::CheckAllReduce, kCheckPatience, *request, *out);
+    return Check(*context, ualink::CheckAllReduce, kCheckTimeout, *request, *out);
   }
 
  private:
@@ -64,7 +64,7 @@ class Service final : public tpb::Telemetry::Service {
                                   "this manager only observes, and so sends nothing on the fabric; "
                                   "ask the manager that runs the rack"));
     }
-    return Reply(context, run(*snapshot, nodes_, request, PatienceOf(context, longest)), out);
+    return Reply(context, run(*snapshot, nodes_, request, WaitLimitOf(context, longest)), out);
   }
 
   template <typename Response>
@@ -109,7 +109,8 @@ void Telemetry::Run(const std::stop_token& stop) {
   }
 }
 
-// Reading also shows the window the snapshot, so that it sees a link fail between two samples.
+// Reports planned links whose probes were answered. Reading the hub also passes it the latest
+// snapshot, so that it notices a link that fails between two samples.
 void Telemetry::FollowLinks() {
   const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
   if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;

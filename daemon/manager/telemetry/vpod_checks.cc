@@ -24,12 +24,12 @@ absl::StatusOr<const VpodView*> FindVpodToCheck(const Snapshot& snapshot, const 
   return &vpod;
 }
 
-NodeAnswers AskAll(NodeTasks& nodes, const std::map<NodeSlot, tpb::Task>& tasks,
-                   const Patience& patience, const std::function<void()>& on_failure) {
+NodeAnswers RunOnNodes(NodeTasks& nodes, const std::map<NodeSlot, tpb::Task>& tasks,
+                       const WaitLimit& limit, const std::function<void()>& on_failure) {
   std::map<NodeSlot, std::future<absl::StatusOr<tpb::TaskResult>>> asked;
   for (const auto& task : tasks) {
     asked[task.first] = std::async(std::launch::async, [&] {
-      auto answer = nodes.Ask(task.first, task.second, patience);
+      auto answer = nodes.RunTask(task.first, task.second, limit);
       if (!answer.ok() && on_failure) on_failure();
       return answer;
     });

@@ -5,24 +5,26 @@
 
 namespace ualink::doctor {
 
-bool Examination::Names(Kind kind, const NamedPart& part) const {
+bool DiagnosisContext::HasFinding(Kind kind, const NamedPart& part) const {
   return std::ranges::any_of(causes, [&](const Cause& cause) {
     return cause.kind == kind && std::ranges::count(cause.parts, part) > 0;
   });
 }
 
-Cause& Examination::AddFinding(Kind kind, const Blame& blame) {
-  Cause cause{
-      kind, {graph.Name(blame.part)}, blame.rival.has_value(), graph.part(blame.part).links};
-  if (blame.rival) {
-    cause.parts.push_back(graph.Name(*blame.rival));
-    std::ranges::copy_if(graph.part(*blame.rival).links, std::back_inserter(cause.links),
-                         [&](LinkIndex link) { return !graph.Holds(blame.part, link); });
+Cause& DiagnosisContext::AddFinding(Kind kind, const Suspect& suspect) {
+  Cause cause{kind,
+              {graph.Name(suspect.part)},
+              suspect.alternative.has_value(),
+              graph.part(suspect.part).links};
+  if (suspect.alternative) {
+    cause.parts.push_back(graph.Name(*suspect.alternative));
+    std::ranges::copy_if(graph.part(*suspect.alternative).links, std::back_inserter(cause.links),
+                         [&](LinkIndex link) { return !graph.Contains(suspect.part, link); });
   }
   return causes.emplace_back(std::move(cause));
 }
 
-void Examination::Explain(const Cause& cause) {
+void DiagnosisContext::MarkExplained(const Cause& cause) {
   for (LinkIndex link : cause.links) explained[link] = true;
 }
 

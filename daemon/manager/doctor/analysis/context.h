@@ -10,10 +10,10 @@
 
 namespace ualink::doctor {
 
-// For a link to be heard: two of LLDP's usual periods, and some slack.
-inline constexpr Duration kLldpPatience = std::chrono::seconds(75);
+// How long a link may go without LLDP: two of its usual periods, and some slack.
+inline constexpr Duration kLldpTimeout = std::chrono::seconds(75);
 
-// A finding before it is put into words.
+// A root cause that a check has found. wording.h turns it into a Finding.
 struct Cause {
   Kind kind;
   std::vector<NamedPart> parts;
@@ -25,22 +25,22 @@ struct Cause {
   std::string next_step;
 };
 
-// What the steps of a diagnosis share.
-struct Examination {
+// The inputs that all checks share, and what they have found so far.
+struct DiagnosisContext {
   const FaultGraph& graph;
   Time now;
   const Readings& measurements;  // By link, as is the next.
-  // A known cause keeps frames from passing, so later steps learn nothing from the link.
+  // Links that a cause found earlier accounts for. Later checks skip them.
   std::vector<bool> explained;
 
   std::vector<Cause> causes;
   std::vector<std::string> notes;
 
-  bool Ignores(LinkIndex link) const { return explained[link] || graph.link(link).excused; }
-  bool Names(Kind kind, const NamedPart& part) const;
+  bool Ignores(LinkIndex link) const { return explained[link] || graph.link(link).in_maintenance; }
+  bool HasFinding(Kind kind, const NamedPart& part) const;
   // Adds a cause with the parts and links filled in. The reference lasts until the next.
-  Cause& AddFinding(Kind kind, const Blame& blame);
-  void Explain(const Cause& cause);
+  Cause& AddFinding(Kind kind, const Suspect& suspect);
+  void MarkExplained(const Cause& cause);
 };
 
 }  // namespace ualink::doctor

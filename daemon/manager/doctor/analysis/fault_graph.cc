@@ -19,7 +19,7 @@ FaultGraph::FaultGraph(const Snapshot& snapshot) : snapshot_(snapshot) {
       links_.push_back(
           {accelerator.get(), &view, static_cast<uint16_t>(port), view.drained || shut_down});
       std::optional<PartIndex> itself;
-      Join(links_.size() - 1, Level::kLink, itself);
+      AddLinkToPart(links_.size() - 1, Level::kLink, itself);
     }
   }
 
@@ -30,24 +30,24 @@ FaultGraph::FaultGraph(const Snapshot& snapshot) : snapshot_(snapshot) {
   std::map<uint16_t, std::optional<PartIndex>> trays;
   std::optional<PartIndex> domain;
   for (LinkIndex index = 0; index < links_.size(); ++index) {
-    const ChartLink& link = links_[index];
+    const GraphLink& link = links_[index];
     if (link.port == 0) {
       stations.clear();
       accelerator.reset();
     }
-    Join(index, Level::kStation, stations[link.view->station]);
-    Join(index, Level::kAccelerator, accelerator);
-    Join(index, Level::kNode, nodes[link.accelerator->node]);
-    Join(index, Level::kDomain, domain);
+    AddLinkToPart(index, Level::kStation, stations[link.view->station]);
+    AddLinkToPart(index, Level::kAccelerator, accelerator);
+    AddLinkToPart(index, Level::kNode, nodes[link.accelerator->node]);
+    AddLinkToPart(index, Level::kDomain, domain);
     if (const std::optional<SwitchPosition> far = link.view->far_switch) {
-      Join(index, Level::kSwitch, switches[*far]);
-      Join(index, Level::kTray, trays[far->tray]);
+      AddLinkToPart(index, Level::kSwitch, switches[*far]);
+      AddLinkToPart(index, Level::kTray, trays[far->tray]);
     }
   }
 }
 
 // Makes the part if it is new.
-void FaultGraph::Join(LinkIndex link, Level level, std::optional<PartIndex>& part) {
+void FaultGraph::AddLinkToPart(LinkIndex link, Level level, std::optional<PartIndex>& part) {
   if (!part) {
     part = parts_.size();
     parts_.push_back({level});
@@ -82,7 +82,7 @@ const SwitchView* FaultGraph::SwitchOf(LinkIndex link) const {
 NamedPart FaultGraph::Name(PartIndex part) const {
   const Level level = parts_[part].level;
   const LinkIndex first = parts_[part].links.front();
-  const ChartLink& link = links_[first];
+  const GraphLink& link = links_[first];
   switch (level) {
     case Level::kLink:
       return {level, fmt::format("{}/{}", link.accelerator->id, link.port)};
@@ -102,17 +102,18 @@ NamedPart FaultGraph::Name(PartIndex part) const {
   return {level, snapshot_.fabric.domain};
 }
 
-std::string FaultGraph::Place(const SwitchEnd& end) const {
+std::string FaultGraph::DescribeSwitchEnd(const SwitchEnd& end) const {
   const auto found = snapshot_.switches.find(end.position);
   const std::string name =
       found != snapshot_.switches.end() ? found->second->name : DefaultSwitchName(end.position);
   return end.port.empty() ? name : name + " " + end.port;
 }
 
-std::string FaultGraph::Ends(LinkIndex link) const {
+std::string FaultGraph::DescribeCable(LinkIndex link) const {
   const LinkView& view = *links_[link].view;
   const std::string near = NodeOf(link).name + " " + view.node_port;
-  return view.far_switch ? near + " to " + Place({*view.far_switch, view.switch_port}) : near;
+  return view.far_switch ? near + " to " + DescribeSwitchEnd({*view.far_switch, view.switch_port})
+                         : near;
 }
 
 }  // namespace ualink::doctor

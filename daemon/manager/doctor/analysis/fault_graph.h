@@ -12,39 +12,40 @@
 
 namespace ualink::doctor {
 
-// Places in a chart. Each link is also the part of the same number.
+// Indices into a FaultGraph. Each link is also the part with the same index.
 using LinkIndex = uint32_t;
 using PartIndex = uint32_t;
 
-struct ChartLink {
+struct GraphLink {
   const AcceleratorView* accelerator;
   const LinkView* view;
   uint16_t port;
-  // It is drained, or its node announced a shutdown. What fails on it is nobody's fault.
-  bool excused;
+  // It is drained, or its node announced a shutdown, so its failures are not reported.
+  bool in_maintenance;
   // By level. A link whose far end is unknown is in no switch and no tray.
   std::array<std::optional<PartIndex>, kLevels> parts;
 
   std::optional<PartIndex> In(Level level) const { return parts[static_cast<size_t>(level)]; }
 };
 
-struct ChartPart {
+struct GraphPart {
   Level level;
   std::vector<LinkIndex> links;  // Ascending, and never empty.
 };
 
-// A snapshot's links, and every part that could take some of them with it when it fails.
+// The fault domains of a rack: its links, and every part (station, accelerator, node, switch, tray)
+// whose failure would take some of them down.
 class FaultGraph {
  public:
   explicit FaultGraph(const Snapshot& snapshot);
 
   const Snapshot& snapshot() const { return snapshot_; }
-  const std::vector<ChartLink>& links() const { return links_; }
-  const std::vector<ChartPart>& parts() const { return parts_; }
-  const ChartLink& link(LinkIndex index) const { return links_[index]; }
-  const ChartPart& part(PartIndex index) const { return parts_[index]; }
+  const std::vector<GraphLink>& links() const { return links_; }
+  const std::vector<GraphPart>& parts() const { return parts_; }
+  const GraphLink& link(LinkIndex index) const { return links_[index]; }
+  const GraphPart& part(PartIndex index) const { return parts_[index]; }
 
-  bool Holds(PartIndex part, LinkIndex link) const {
+  bool Contains(PartIndex part, LinkIndex link) const {
     return links_[link].In(parts_[part].level) == part;
   }
   // The peer's link on the same plane as `near`.
@@ -55,16 +56,16 @@ class FaultGraph {
 
   NamedPart Name(PartIndex part) const;
   // Such as "tray0-sw1 swp7".
-  std::string Place(const SwitchEnd& end) const;
+  std::string DescribeSwitchEnd(const SwitchEnd& end) const;
   // Such as "node3 a0p7 to tray0-sw1 swp7".
-  std::string Ends(LinkIndex link) const;
+  std::string DescribeCable(LinkIndex link) const;
 
  private:
-  void Join(LinkIndex link, Level level, std::optional<PartIndex>& part);
+  void AddLinkToPart(LinkIndex link, Level level, std::optional<PartIndex>& part);
 
   const Snapshot& snapshot_;
-  std::vector<ChartLink> links_;
-  std::vector<ChartPart> parts_;
+  std::vector<GraphLink> links_;
+  std::vector<GraphPart> parts_;
   std::array<std::optional<LinkIndex>, kMaxAccelerators> first_links_;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// The doctor's results. checks/checks.h says how to add a kind of finding.
 #pragma once
 
 #include <array>

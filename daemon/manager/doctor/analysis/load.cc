@@ -37,14 +37,14 @@ std::vector<Shortfall> Compare(const std::vector<Counts>& links) {
   return shortfalls;
 }
 
-void CompareLinks(const Examination& exam, const ChartPart& accelerator, Load& load) {
+void CompareLinks(const DiagnosisContext& context, const GraphPart& accelerator, Load& load) {
   std::vector<LinkIndex> links;
   std::vector<Counts> in_window, latest;
   double frames = 0;
   for (LinkIndex link : accelerator.links) {
-    const EndReading& end = exam.measurements[link].node_end;
-    const ChartLink& place = exam.graph.link(link);
-    if (exam.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
+    const EndReading& end = context.measurements[link].node_end;
+    const GraphLink& place = context.graph.link(link);
+    if (context.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
       continue;
     links.push_back(link);
     in_window.push_back(
@@ -78,7 +78,7 @@ struct PlaneSums {
   }
 };
 
-void JudgeVpod(std::map<PlaneId, PlaneSums>& planes, Load& load) {
+void AnalyzeVpod(std::map<PlaneId, PlaneSums>& planes, Load& load) {
   double traffic = 0;
   std::vector<double> drops;
   for (const auto& [id, sums] : planes) {
@@ -106,32 +106,33 @@ double LinkLoad::LastingShortfall(double most_receiving) const {
   return total(in_window) * 3 < total(latest) ? 0 : std::min(total(in_window), total(latest));
 }
 
-Load JudgeLoad(const Examination& exam) {
-  Load load{.links = std::vector<LinkLoad>(exam.graph.links().size())};
+Load AnalyzeLoad(const DiagnosisContext& context) {
+  Load load{.links = std::vector<LinkLoad>(context.graph.links().size())};
   std::map<std::string, std::map<PlaneId, PlaneSums>> vpods;
-  for (const ChartPart& part : exam.graph.parts()) {
-    const std::string& vpod = exam.graph.link(part.links.front()).accelerator->vpod;
+  for (const GraphPart& part : context.graph.parts()) {
+    const std::string& vpod = context.graph.link(part.links.front()).accelerator->vpod;
     if (part.level != Level::kAccelerator || vpod.empty()) continue;
-    CompareLinks(exam, part, load);
+    CompareLinks(context, part, load);
     auto& planes = vpods[vpod];
     for (LinkIndex link : part.links) {
-      const LinkView& view = *exam.graph.link(link).view;
+      const LinkView& view = *context.graph.link(link).view;
       if (!view.plane) continue;
-      planes[*view.plane].Add(link, exam.measurements[link]);
+      planes[*view.plane].Add(link, context.measurements[link]);
       planes[*view.plane].drops_unknown |=
-          !view.switch_end.reported || !exam.measurements[link].switch_end.rates;
+          !view.switch_end.reported || !context.measurements[link].switch_end.rates;
     }
   }
-  for (auto& [name, planes] : vpods) JudgeVpod(planes, load);
+  for (auto& [name, planes] : vpods) AnalyzeVpod(planes, load);
   return load;
 }
 
-std::optional<LossBlame> FindLossInTraffic(const Examination& exam, const Load& load,
-                                           const Plane& plane) {
+std::optional<LossSuspect> FindLossInTraffic(const DiagnosisContext& context, const Load& load,
+                                             const Plane& plane) {
   double lost = -plane.extra_drops;
   for (LinkIndex link : plane.links) {
-    if (exam.Ignores(link) && exam.graph.link(link).view->usable) return std::nullopt;
-    lost += load.links[link].in_window.sending * exam.measurements[link].node_end.recent.tx_frames;
+    if (context.Ignores(link) && context.graph.link(link).view->usable) return std::nullopt;
+    lost +=
+        load.links[link].in_window.sending * context.measurements[link].node_end.recent.tx_frames;
   }
   const double frames = plane.frames / plane.links.size();
   if (plane.links.size() < 2 || lost <= kLeastShortfall * frames) return std::nullopt;
@@ -142,10 +143,10 @@ std::optional<LossBlame> FindLossInTraffic(const Examination& exam, const Load& 
   std::vector<LinkIndex> worst(2);
   std::ranges::partial_sort_copy(plane.links, worst, std::greater(), shortfall, shortfall);
   if (shortfall(worst[0]) < kLeastShortfall) return std::nullopt;
-  LossBlame blame{{worst[0]}, frames, std::min(lost, frames)};
+  LossSuspect suspect{{worst[0]}, frames, std::min(lost, frames)};
   // Between a sender and its only receiver, both fall short by as much.
-  if (shortfall(worst[1]) * 3 > shortfall(worst[0]) * 2) blame.rival = worst[1];
-  return blame;
+  if (shortfall(worst[1]) * 3 > shortfall(worst[0]) * 2) suspect.alternative = worst[1];
+  return suspect;
 }
 
 }  // namespace ualink::doctor

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What the traffic's own counters say. An accelerator sprays its frames, so its links should all
-// count alike, and one agent reads them all at one time.
+// Finds loss in the counters of real traffic. An accelerator sprays its frames over all its links,
+// and one agent reads them all at once, so a link whose counts differ from the others' is suspect.
 
 #include <optional>
 #include <vector>
@@ -24,7 +24,8 @@ struct LinkLoad {
   Shortfall in_window;
   Shortfall latest;
 
-  // An overflow shows either in the latest sample or before it. A bad link shows in both.
+  // The shortfall that both the window and the latest sample show: a bad link's, not a brief
+  // overflow's.
   double LastingShortfall(double most_receiving = 1) const;
 };
 
@@ -42,10 +43,10 @@ struct Load {
   std::vector<Plane> planes;
 };
 
-Load JudgeLoad(const Examination& exam);
+Load AnalyzeLoad(const DiagnosisContext& context);
 
 // The link that explains why a plane loses more than its queues drop, if it does.
-std::optional<LossBlame> FindLossInTraffic(const Examination& exam, const Load& load,
-                                           const Plane& plane);
+std::optional<LossSuspect> FindLossInTraffic(const DiagnosisContext& context, const Load& load,
+                                             const Plane& plane);
 
 }  // namespace ualink::doctor

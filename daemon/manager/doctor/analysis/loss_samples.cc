@@ -12,19 +12,19 @@ constexpr double kLeastScore = 10;
 constexpr double kFewestLost = 4;
 constexpr double kLeastExcess = 2;
 // A part that is less than 20 times as likely as another has not been told from it.
-constexpr double kRivalMargin = 3;
-// A cable fails more often than what holds many.
-constexpr double kWholePartHandicap = 2;
+constexpr double kAlternativeMargin = 3;
+// Cables fail more often than the larger parts, so those need more evidence.
+constexpr double kLargePartPenalty = 2;
 
 struct Sum {
   double sent = 0;
   double lost = 0;
   double usual = 0;
 
-  void Add(const LossSample& trial) {
-    sent += trial.sent;
-    lost += trial.lost;
-    usual += trial.sent * trial.usual_loss;
+  void Add(const LossSample& sample) {
+    sent += sample.sent;
+    lost += sample.lost;
+    usual += sample.sent * sample.usual_loss;
   }
 };
 
@@ -32,46 +32,46 @@ struct Sum {
 double Score(const Sum& sum, Level level) {
   if (sum.lost <= sum.usual) return 0;
   return sum.lost * std::log(sum.lost / sum.usual) - (sum.lost - sum.usual) -
-         (level == Level::kLink ? 0 : kWholePartHandicap);
+         (level == Level::kLink ? 0 : kLargePartPenalty);
 }
 
-void AddToParts(const FaultGraph& graph, const LossSample& trial, std::vector<Sum>& sums) {
-  const auto& near = graph.link(trial.links.first).parts;
-  const auto& far = graph.link(trial.links.second).parts;
+void AddToParts(const FaultGraph& graph, const LossSample& sample, std::vector<Sum>& sums) {
+  const auto& near = graph.link(sample.links.first).parts;
+  const auto& far = graph.link(sample.links.second).parts;
   for (size_t level = 0; level < kLevels; ++level) {
-    if (near[level]) sums[*near[level]].Add(trial);
-    if (far[level] && far[level] != near[level]) sums[*far[level]].Add(trial);
+    if (near[level]) sums[*near[level]].Add(sample);
+    if (far[level] && far[level] != near[level]) sums[*far[level]].Add(sample);
   }
 }
 
-bool IsUp(const Examination& exam, LinkIndex link) {
-  return !exam.Ignores(link) && exam.graph.link(link).view->state == LinkState::kUp;
+bool IsUp(const DiagnosisContext& context, LinkIndex link) {
+  return !context.Ignores(link) && context.graph.link(link).view->state == LinkState::kUp;
 }
 
 }  // namespace
 
-void ForEachProbeTrial(const Examination& exam,
-                       const std::function<void(const LossSample&)>& visit) {
-  for (LinkIndex near = 0; near < exam.graph.links().size(); ++near) {
-    if (!exam.graph.link(near).view->plane || !IsUp(exam, near)) continue;
-    const LinkReading& measurement = exam.measurements[near];
+void ForEachProbeSample(const DiagnosisContext& context,
+                        const std::function<void(const LossSample&)>& visit) {
+  for (LinkIndex near = 0; near < context.graph.links().size(); ++near) {
+    if (!context.graph.link(near).view->plane || !IsUp(context, near)) continue;
+    const LinkReading& measurement = context.measurements[near];
     LossSample rest{
         {near, near}, 1.0 * measurement.probes_from.sent, 1.0 * measurement.probes_from.lost};
-    for (const auto& [peer, count] : exam.measurements.PeersOf(near)) {
+    for (const auto& [peer, count] : context.measurements.PeersOf(near)) {
       rest.sent -= count.sent;
       rest.lost -= count.lost;
-      const std::optional<LinkIndex> far = exam.graph.FindFarLink(near, peer);
-      if (far && IsUp(exam, *far)) visit({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
+      const std::optional<LinkIndex> far = context.graph.FindFarLink(near, peer);
+      if (far && IsUp(context, *far)) visit({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
     }
     if (rest.sent > 0 && rest.lost == 0) visit(rest);
   }
 }
 
-std::optional<LossBlame> FindLikeliest(const FaultGraph& graph,
-                                       const std::vector<LossSample>& trials,
-                                       const std::function<LossSample(LossSample)>& adjust) {
+std::optional<LossSuspect> FindLikeliest(const FaultGraph& graph,
+                                         const std::vector<LossSample>& samples,
+                                         const std::function<LossSample(LossSample)>& adjust) {
   std::vector<Sum> sums(graph.parts().size());
-  for (const LossSample& trial : trials) AddToParts(graph, adjust(trial), sums);
+  for (const LossSample& sample : samples) AddToParts(graph, adjust(sample), sums);
   const auto score = [&](PartIndex part) { return Score(sums[part], graph.part(part).level); };
   // Of equal scores, the lower level wins.
   const auto rank = [&](PartIndex part) {
@@ -85,21 +85,22 @@ std::optional<LossBlame> FindLikeliest(const FaultGraph& graph,
   }
   if (!best) return std::nullopt;
 
-  LossBlame blame{{*best}, sums[*best].sent, sums[*best].lost};
+  LossSuspect suspect{{*best}, sums[*best].sent, sums[*best].lost};
   std::vector<Sum> shared(sums.size());
-  for (const LossSample& measured : trials) {
-    const LossSample trial = adjust(measured);
-    if (trial.lost <= 0 || !Crosses(graph, trial.links, *best)) continue;
-    blame.failures.push_back(trial.links);
-    AddToParts(graph, trial, shared);
+  for (const LossSample& measured : samples) {
+    const LossSample sample = adjust(measured);
+    if (sample.lost <= 0 || !Crosses(graph, sample.links, *best)) continue;
+    suspect.failures.push_back(sample.links);
+    AddToParts(graph, sample, shared);
   }
   for (PartIndex other = 0; other < sums.size(); ++other) {
-    const bool same_losses = shared[other].lost * 2 > blame.lost;
+    const bool same_losses = shared[other].lost * 2 > suspect.lost;
     if (!same_losses || graph.part(other).links == graph.part(*best).links) continue;
-    if (score(other) < score(*best) - kRivalMargin) continue;
-    if (!blame.rival || rank(other) > rank(*blame.rival)) blame.rival = other;
+    if (score(other) < score(*best) - kAlternativeMargin) continue;
+    if (!suspect.alternative || rank(other) > rank(*suspect.alternative))
+      suspect.alternative = other;
   }
-  return blame;
+  return suspect;
 }
 
 }  // namespace ualink::doctor

@@ -37,7 +37,7 @@ std::optional<Numbering> FindNumbering(const FaultGraph& graph, const std::vecto
   std::vector<std::pair<int64_t, PortName>> ports;  // From the accelerator's ID.
   size_t all = 0;
   for (LinkIndex index : links) {
-    const ChartLink& link = graph.link(index);
+    const GraphLink& link = graph.link(index);
     if (link.view->far_switch != position) continue;
     ++all;
     if (const auto name = Split(link.view->switch_port)) {
@@ -49,10 +49,10 @@ std::optional<Numbering> FindNumbering(const FaultGraph& graph, const std::vecto
     strides.Add((ports[i].second.second - ports[i - 1].second.second) /
                 (ports[i].first - ports[i - 1].first));
   }
-  const int64_t stride = strides.Commonest();
+  const int64_t stride = strides.MostCommon();
   Tally<PortName> firsts;
   for (const auto& [id, name] : ports) firsts.Add({name.first, name.second - stride * id});
-  const PortName first = firsts.Commonest();
+  const PortName first = firsts.MostCommon();
   if (stride == 0 || !IsRule(firsts.Votes(first), all)) return std::nullopt;
   return Numbering{first, stride};
 }
@@ -63,7 +63,7 @@ std::vector<std::optional<SwitchEnd>> InferPattern(const FaultGraph& graph) {
   // Accelerators with another number of ports are of another make.
   std::map<std::pair<size_t, uint16_t>, std::vector<LinkIndex>> same_ports;
   for (LinkIndex index = 0; index < graph.links().size(); ++index) {
-    const ChartLink& link = graph.link(index);
+    const GraphLink& link = graph.link(index);
     same_ports[{link.accelerator->links.size(), link.port}].push_back(index);
   }
   std::vector<std::optional<SwitchEnd>> pattern(graph.links().size());
@@ -72,7 +72,7 @@ std::vector<std::optional<SwitchEnd>> InferPattern(const FaultGraph& graph) {
     for (LinkIndex link : links) {
       if (const auto far = graph.link(link).view->far_switch) switches.Add(*far);
     }
-    const SwitchPosition usual = switches.Commonest();
+    const SwitchPosition usual = switches.MostCommon();
     if (!IsRule(switches.Votes(usual), switches.total()) || switches.total() * 2 < links.size()) {
       continue;
     }

@@ -5,11 +5,11 @@
 
 namespace ualink::doctor {
 
-std::string Counted(size_t count, std::string_view noun) {
+std::string Pluralize(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string Listed(const std::vector<std::string>& words, std::string_view conjunction) {
+std::string JoinWords(const std::vector<std::string>& words, std::string_view conjunction) {
   constexpr size_t kMost = 4;
   if (words.size() < 2) return words.empty() ? "" : words.front();
   const size_t leading = std::min(words.size(), kMost) - 1;

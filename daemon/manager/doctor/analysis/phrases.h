@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// Formats counts and lists for the text of findings.
 #pragma once
 
 #include <cstddef>
@@ -9,10 +10,10 @@
 namespace ualink::doctor {
 
 // "1 link", "2 links".
-std::string Counted(size_t count, std::string_view noun);
+std::string Pluralize(size_t count, std::string_view noun);
 
 // "a", "a and b", "a, b and c", and for many "a, b, c and 9 more".
-std::string Listed(const std::vector<std::string>& words, std::string_view conjunction = "and");
+std::string JoinWords(const std::vector<std::string>& words, std::string_view conjunction = "and");
 
 // "2.1%"
 std::string Percent(double part, double whole);

@@ -8,26 +8,27 @@
 namespace ualink::doctor {
 namespace {
 
-enum class Standing : uint8_t { kSuspect, kClearedEarlier, kCleared };
+enum class Suspicion : uint8_t { kSuspect, kClearedEarlier, kCleared };
 
-class Coverer {
+class SetCoverSolver {
  public:
-  Coverer(const FaultGraph& graph, const Symptom& symptom)
+  SetCoverSolver(const FaultGraph& graph, const Symptom& symptom)
       : graph_(graph),
         symptom_(symptom),
-        standings_(graph.parts().size(), Standing::kSuspect),
+        suspicion_(graph.parts().size(), Suspicion::kSuspect),
         explained_(symptom.failures.size()) {
-    Mark(symptom.cleared_earlier, Standing::kClearedEarlier);
-    Mark(symptom.cleared, Standing::kCleared);
+    Mark(symptom.cleared_earlier, Suspicion::kClearedEarlier);
+    Mark(symptom.cleared, Suspicion::kCleared);
     for (size_t index = 0; index < symptom.failures.size(); ++index) {
-      for (PartIndex part : Suspects(symptom.failures[index])) failures_of_[part].push_back(index);
+      for (PartIndex part : CandidatesFor(symptom.failures[index]))
+        failures_of_[part].push_back(index);
     }
   }
 
-  std::vector<Blame> Run() {
+  std::vector<Suspect> Run() {
     std::priority_queue<Rank> queue;
     for (const auto& [part, failures] : failures_of_) queue.push(RankOf(part));
-    std::vector<Blame> blames;
+    std::vector<Suspect> suspects;
     while (!queue.empty()) {
       const Rank stale = queue.top();
       queue.pop();
@@ -35,12 +36,12 @@ class Coverer {
       std::erase_if(failures_of_[part], [&](size_t index) { return explained_[index]; });
       if (failures_of_[part].empty()) continue;
       if (RankOf(part) == stale) {
-        blames.push_back(Take(part));
+        suspects.push_back(Take(part));
       } else {
         queue.push(RankOf(part));
       }
     }
-    return blames;
+    return suspects;
   }
 
  private:
@@ -51,24 +52,24 @@ class Coverer {
             -int64_t{part}};
   }
 
-  void Mark(const std::vector<LinkIndex>& links, Standing standing) {
+  void Mark(const std::vector<LinkIndex>& links, Suspicion suspicion) {
     for (LinkIndex link : links) {
       for (const std::optional<PartIndex>& part : graph_.link(link).parts) {
-        if (part) standings_[*part] = standing;
+        if (part) suspicion_[*part] = suspicion;
       }
     }
   }
 
   bool IsSuspect(PartIndex part, LinkPair failure) const {
     const Level level = graph_.part(part).level;
-    if (symptom_.may_blame && !symptom_.may_blame(level)) return false;
-    if (standings_[part] != Standing::kClearedEarlier)
-      return standings_[part] == Standing::kSuspect;
+    if (symptom_.may_suspect && !symptom_.may_suspect(level)) return false;
+    if (suspicion_[part] != Suspicion::kClearedEarlier)
+      return suspicion_[part] == Suspicion::kSuspect;
     return failure.first != failure.second && (level == Level::kSwitch || level == Level::kTray);
   }
 
   // The likeliest first.
-  std::vector<PartIndex> Suspects(LinkPair failure) const {
+  std::vector<PartIndex> CandidatesFor(LinkPair failure) const {
     std::vector<PartIndex> parts;
     for (size_t level = 0; level < kLevels; ++level) {
       for (LinkIndex link : {failure.first, failure.second}) {
@@ -81,39 +82,39 @@ class Coverer {
     return parts;
   }
 
-  std::optional<PartIndex> FindRival(const Blame& blame) const {
-    for (PartIndex other : Suspects(blame.failures.front())) {
-      if (standings_[other] != Standing::kSuspect) continue;
-      if (graph_.part(other).links == graph_.part(blame.part).links) continue;
+  std::optional<PartIndex> FindAlternative(const Suspect& suspect) const {
+    for (PartIndex other : CandidatesFor(suspect.failures.front())) {
+      if (suspicion_[other] != Suspicion::kSuspect) continue;
+      if (graph_.part(other).links == graph_.part(suspect.part).links) continue;
       const bool explains_all = std::ranges::all_of(
-          blame.failures, [&](LinkPair failure) { return Crosses(graph_, failure, other); });
+          suspect.failures, [&](LinkPair failure) { return Crosses(graph_, failure, other); });
       if (explains_all) return other;
     }
     return std::nullopt;
   }
 
-  Blame Take(PartIndex part) {
-    Blame blame{part};
+  Suspect Take(PartIndex part) {
+    Suspect suspect{part};
     for (size_t index : failures_of_[part]) {
       explained_[index] = true;
-      blame.failures.push_back(symptom_.failures[index]);
+      suspect.failures.push_back(symptom_.failures[index]);
     }
-    blame.rival = FindRival(blame);
-    return blame;
+    suspect.alternative = FindAlternative(suspect);
+    return suspect;
   }
 
   const FaultGraph& graph_;
   const Symptom& symptom_;
-  std::vector<Standing> standings_;
+  std::vector<Suspicion> suspicion_;
   std::vector<bool> explained_;
   std::map<PartIndex, std::vector<size_t>> failures_of_;
 };
 
 }  // namespace
 
-std::vector<Blame> Cover(const FaultGraph& graph, const Symptom& symptom) {
+std::vector<Suspect> GreedySetCover(const FaultGraph& graph, const Symptom& symptom) {
   if (symptom.failures.empty()) return {};
-  return Coverer(graph, symptom).Run();
+  return SetCoverSolver(graph, symptom).Run();
 }
 
 }  // namespace ualink::doctor

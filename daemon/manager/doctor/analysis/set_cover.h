@@ -9,38 +9,40 @@
 
 namespace ualink::doctor {
 
-// Two links that a frame takes in turn. For what one link tells alone, they are the same.
+// A path: the two links that a frame crosses. For a symptom of a single link, both are that link.
 struct LinkPair {
   LinkIndex first;
   LinkIndex second;
 };
 
 inline bool Crosses(const FaultGraph& graph, LinkPair path, PartIndex part) {
-  return graph.Holds(part, path.first) || graph.Holds(part, path.second);
+  return graph.Contains(part, path.first) || graph.Contains(part, path.second);
 }
 
-// What is known of one yes-or-no symptom. A link that is mentioned nowhere tells nothing.
+// Where one yes-or-no symptom, such as "no carrier", was seen. Unlisted links are no evidence.
 struct Symptom {
   std::vector<LinkPair> failures;
-  // Free of it, and so is each part that holds one.
+  // Links without the symptom. Each rules out every part that contains it.
   std::vector<LinkIndex> cleared;
-  // Free of it a while ago. That clears a switch or tray only if no path through it fails.
+  // Links without the symptom a while ago. They rule out a switch or tray only if no path through
+  // it fails.
   std::vector<LinkIndex> cleared_earlier;
-  // Null for every part.
-  std::function<bool(Level)> may_blame;
+  // Limits the levels that can be suspected. Null allows all.
+  std::function<bool(Level)> may_suspect;
 
   void Fail(LinkIndex link) { failures.push_back({link, link}); }
 };
 
-struct Blame {
+struct Suspect {
   PartIndex part;
-  // It would explain the same reports, and they cannot tell the two apart.
-  std::optional<PartIndex> rival;
+  // Another part that explains the same reports equally well.
+  std::optional<PartIndex> alternative;
   // What it explains that no part before it does.
   std::vector<LinkPair> failures;
 };
 
-// Few parts that explain the failures: each time, the one that explains most of what is left.
-std::vector<Blame> Cover(const FaultGraph& graph, const Symptom& symptom);
+// A small set of parts that explains the failures: it keeps taking the one that explains most of
+// the rest.
+std::vector<Suspect> GreedySetCover(const FaultGraph& graph, const Symptom& symptom);
 
 }  // namespace ualink::doctor

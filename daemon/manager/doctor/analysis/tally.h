@@ -19,7 +19,7 @@ class Tally {
   size_t Votes(const Value& value) const { return votes_.contains(value) ? votes_.at(value) : 0; }
 
   // Of equally common values, the greatest.
-  Value Commonest() const {
+  Value MostCommon() const {
     auto best = votes_.begin();
     for (auto entry = best; entry != votes_.end(); ++entry) {
       if (entry->second >= best->second) best = entry;

@@ -13,17 +13,17 @@
 
 namespace ualink::doctor {
 
-void FindMiscabling(Examination& exam);
-void FindFlapping(Examination& exam);
-void FindOutages(Examination& exam);
-void FindOddSettings(Examination& exam);
-void FindSilence(Examination& exam);
-void FindLoss(Examination& exam);
-void FindDeviceTrouble(Examination& exam);
+void FindMiscabling(DiagnosisContext& context);
+void FindFlapping(DiagnosisContext& context);
+void FindOutages(DiagnosisContext& context);
+void FindSettingMismatches(DiagnosisContext& context);
+void FindSilentLinks(DiagnosisContext& context);
+void FindLoss(DiagnosisContext& context);
+void FindDeviceFaults(DiagnosisContext& context);
 
 // The order matters: a check skips the links whose fault an earlier one has explained.
-inline constexpr std::array kChecks = {FindMiscabling,   FindFlapping, FindOutages,
-                                       FindOddSettings,  FindSilence,  FindLoss,
-                                       FindDeviceTrouble};
+inline constexpr std::array kChecks = {FindMiscabling,        FindFlapping,    FindOutages,
+                                       FindSettingMismatches, FindSilentLinks, FindLoss,
+                                       FindDeviceFaults};
 
 }  // namespace ualink::doctor

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// How nodes and switches stand with the manager.
+// Nodes and switches that are kept out, do not answer, refuse writes, or run another version.
 #include <algorithm>
 #include <cstring>
 
@@ -15,7 +15,7 @@ namespace {
 struct Device {
   NamedPart part;
   const DeviceView* view;
-  bool excused;
+  bool in_maintenance;
   std::vector<LinkIndex> links;
   std::optional<NamedPart> tray;
 };
@@ -58,20 +58,21 @@ void TakeExplanation(Cause& cause, const std::string& text, const std::string& u
 // By the name of the switch that they hear: links whose far end the manager has not confirmed.
 using Unconfirmed = std::map<std::string, std::vector<LinkIndex>>;
 
-Unconfirmed FindUnconfirmed(const Examination& exam) {
+Unconfirmed FindUnconfirmed(const DiagnosisContext& context) {
   Unconfirmed links;
-  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
-    const LinkView& view = *exam.graph.link(link).view;
+  for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
+    const LinkView& view = *context.graph.link(link).view;
     if (view.node_end.reported && !view.far_switch && !view.heard_switch.empty() &&
-        !exam.Ignores(link)) {
+        !context.Ignores(link)) {
       links[view.heard_switch].push_back(link);
     }
   }
   return links;
 }
 
-void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfirmed& unconfirmed) {
-  for (const DeviceCondition& condition : exam.graph.snapshot().kept_out) {
+void FindKeptOut(DiagnosisContext& context, const std::vector<Device>& devices,
+                 Unconfirmed& unconfirmed) {
+  for (const DeviceCondition& condition : context.graph.snapshot().kept_out) {
     const bool profile = condition.detail.starts_with(kOtherProfileLead);
     Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
                 .parts = {PartOf(condition)},
@@ -86,17 +87,17 @@ void FindKeptOut(Examination& exam, const std::vector<Device>& devices, Unconfir
     }
     TakeExplanation(cause, condition.detail, "correct its configuration");
     if (profile) {
-      cause.next_step =
-          fmt::format("set its profile to {}, or replace it", exam.graph.snapshot().fabric.profile);
+      cause.next_step = fmt::format("set its profile to {}, or replace it",
+                                    context.graph.snapshot().fabric.profile);
     }
-    exam.causes.push_back(std::move(cause));
+    context.causes.push_back(std::move(cause));
   }
 }
 
 // A switch that nodes hear or that is configured, and that the manager has never read.
-void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
+void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& devices,
                         const Unconfirmed& unconfirmed) {
-  const Snapshot& snapshot = exam.graph.snapshot();
+  const Snapshot& snapshot = context.graph.snapshot();
   const auto known = [&](const NamedPart& part) {
     return std::ranges::find(devices, part, &Device::part);
   };
@@ -105,43 +106,44 @@ void FindUnreadSwitches(Examination& exam, const std::vector<Device>& devices,
                        [&](const auto& device) { return known(PartOf(device)) == devices.end(); });
   bool heard_any = false;
   for (const auto& [name, links] : unconfirmed) {
-    const LinkView& example = *exam.graph.link(links.front()).view;
+    const LinkView& example = *context.graph.link(links.front()).view;
     const auto device = known({Level::kSwitch, name});
     const bool admitted = device != devices.end();
-    if (admitted && (!device->view->answers || device->excused)) continue;
-    if (!example.unheard_since || exam.now - *example.unheard_since <= kLldpPatience) continue;
+    if (admitted && (!device->view->answers || device->in_maintenance)) continue;
+    if (!example.unheard_since || context.now - *example.unheard_since <= kLldpTimeout) continue;
     Cause cause{
         .kind = admitted ? Kind::kNoLldp : Kind::kAgentSilent,
         .parts = {{Level::kSwitch, name}},
         .links = links,
         .predicate = admitted ? "does not confirm its links" : "is heard but was never read",
-        .evidence = {fmt::format("link {} {}", exam.graph.Name(links.front()).name,
+        .evidence = {fmt::format("link {} {}", context.graph.Name(links.front()).name,
                                  example.detail)},
         .next_step = admitted ? "check its LLDP, and the cables' sending direction"
                               : "check its gNMI server, and management_prefixes"};
     heard_any |= !admitted;
-    exam.causes.push_back(std::move(cause));
+    context.causes.push_back(std::move(cause));
   }
   if (heard_any) return;
   for (const DeviceCondition& address : addresses) {
-    exam.causes.push_back({.kind = Kind::kAgentSilent,
-                           .parts = {PartOf(address)},
-                           .predicate = "has never answered",
-                           .evidence = {address.detail},
-                           .next_step = "check its power, its address and its gNMI server"});
+    context.causes.push_back({.kind = Kind::kAgentSilent,
+                              .parts = {PartOf(address)},
+                              .predicate = "has never answered",
+                              .evidence = {address.detail},
+                              .next_step = "check its power, its address and its gNMI server"});
   }
 }
 
-bool IsAccountedFor(const Examination& exam, const Device& device) {
+bool IsAccountedFor(const DiagnosisContext& context, const Device& device) {
   for (Kind kind : {Kind::kNodeDown, Kind::kSwitchDown, Kind::kTrayDown, Kind::kSilent,
                     Kind::kFlapping, Kind::kKeptOut, Kind::kProfileMismatch}) {
-    if (exam.Names(kind, device.part) || (device.tray && exam.Names(kind, *device.tray)))
+    if (context.HasFinding(kind, device.part) ||
+        (device.tray && context.HasFinding(kind, *device.tray)))
       return true;
   }
   return false;
 }
 
-Cause SilentAgent(const Examination& exam, const Device& device) {
+Cause SilentAgent(const DiagnosisContext& context, const Device& device) {
   Cause cause{.kind = Kind::kAgentSilent,
               .parts = {device.part},
               .links = device.links,
@@ -149,60 +151,61 @@ Cause SilentAgent(const Examination& exam, const Device& device) {
               .next_step = device.tray ? "check its gNMI server and its management port"
                                        : "check its ualnoded and its management port"};
   if (const std::optional<Time> last = device.view->last_contact) {
-    const auto age = std::chrono::floor<std::chrono::seconds>(exam.now - *last);
+    const auto age = std::chrono::floor<std::chrono::seconds>(context.now - *last);
     cause.evidence.push_back(fmt::format("it last answered {} s ago", age.count()));
   }
   size_t up = 0;
   uint64_t frames = 0;
   for (LinkIndex link : device.links) {
-    up += exam.graph.link(link).view->state == LinkState::kUp;
-    const LinkReading& measurement = exam.measurements[link];
+    up += context.graph.link(link).view->state == LinkState::kUp;
+    const LinkReading& measurement = context.measurements[link];
     frames += (device.tray ? measurement.node_end : measurement.switch_end).recent.rx_frames;
   }
   if (up > 0) cause.predicate += ", but its links are up";
   cause.evidence.push_back(
       up > 0 ? fmt::format("{} of {} links are up, and their far ends recently got {}", up,
-                           device.links.size(), Counted(frames, "frame"))
+                           device.links.size(), Pluralize(frames, "frame"))
              : "no far end tells whether it has power");
   return cause;
 }
 
-void FindSilentAgents(Examination& exam, const std::vector<Device>& devices) {
+void FindSilentAgents(DiagnosisContext& context, const std::vector<Device>& devices) {
   const auto answers = [](const Device& device) { return device.view->answers; };
   std::vector<Cause> causes;
   size_t awaited = 0;
   for (const Device& device : devices) {
-    if (device.view->answers || device.excused || IsAccountedFor(exam, device)) continue;
+    if (device.view->answers || device.in_maintenance || IsAccountedFor(context, device)) continue;
     if (device.view->state == DeviceState::kUnreachable) {
-      causes.push_back(SilentAgent(exam, device));
+      causes.push_back(SilentAgent(context, device));
     } else {
       ++awaited;
     }
   }
   if (awaited > 0) {
-    exam.notes.push_back(fmt::format("the manager has just started, and has yet to hear from {}",
-                                     Counted(awaited, "device")));
+    context.notes.push_back(fmt::format("the manager has just started, and has yet to hear from {}",
+                                        Pluralize(awaited, "device")));
   }
   if (devices.empty() || (causes.size() > 1 && std::ranges::none_of(devices, answers))) {
     Cause all{.kind = Kind::kManagementDown,
-              .parts = {Domain(exam.graph)},
+              .parts = {Domain(context.graph)},
               .predicate = "has no device that answers the manager",
               .evidence = {fmt::format("0 of {} nodes and switches answer", devices.size())},
               .next_step = "check the rack's power, the management network, and node_listen"};
-    for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) all.links.push_back(link);
+    for (LinkIndex link = 0; link < context.graph.links().size(); ++link) all.links.push_back(link);
     causes = {all};
   }
-  std::ranges::move(causes, std::back_inserter(exam.causes));
+  std::ranges::move(causes, std::back_inserter(context.causes));
 }
 
-void FindRefusals(Examination& exam, const std::vector<Device>& devices) {
+void FindRefusals(DiagnosisContext& context, const std::vector<Device>& devices) {
   for (const Device& device : devices) {
     const std::string& detail = device.view->detail;
-    if (device.excused || device.view->state != DeviceState::kPending || !device.view->answers) {
+    if (device.in_maintenance || device.view->state != DeviceState::kPending ||
+        !device.view->answers) {
       continue;
     }
     if (detail.find("refuses") == std::string::npos) {
-      exam.notes.push_back(fmt::format("{} is pending: {}", device.part.name, detail));
+      context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, detail));
       continue;
     }
     Cause cause{.kind = Kind::kRefusesWrites,
@@ -210,14 +213,14 @@ void FindRefusals(Examination& exam, const std::vector<Device>& devices) {
                 .links = device.links,
                 .predicate = "refuses what the manager writes"};
     TakeExplanation(cause, detail, "read its agent's log");
-    exam.causes.push_back(std::move(cause));
+    context.causes.push_back(std::move(cause));
   }
-  if (const std::string& why = exam.graph.snapshot().writes_held; !why.empty()) {
+  if (const std::string& why = context.graph.snapshot().writes_held; !why.empty()) {
     Cause cause{.kind = Kind::kWritesHeld,
-                .parts = {Domain(exam.graph)},
+                .parts = {Domain(context.graph)},
                 .predicate = "takes no changes, because the manager holds its writes"};
     TakeExplanation(cause, why, "see ualctl status");
-    exam.causes.push_back(std::move(cause));
+    context.causes.push_back(std::move(cause));
   }
 }
 
@@ -230,7 +233,8 @@ struct Version {
   }
 };
 
-void FindOddVersions(Examination& exam, const std::vector<Device>& devices, Level level) {
+void FindVersionMismatches(DiagnosisContext& context, const std::vector<Device>& devices,
+                           Level level) {
   std::vector<const Device*> compared;
   std::map<std::string, Tally<Version>> components;
   for (const Device& device : devices) {
@@ -246,8 +250,8 @@ void FindOddVersions(Examination& exam, const std::vector<Device>& devices, Leve
     std::vector<std::string> differences, evidence;
     for (const auto& [component, version] : device->view->versions) {
       const auto tally = components.find(component);
-      if (tally == components.end() || device->excused) continue;
-      const Version usual = tally->second.Commonest();
+      if (tally == components.end() || device->in_maintenance) continue;
+      const Version usual = tally->second.MostCommon();
       if (version == usual.text) continue;
       differences.push_back(fmt::format("{} {}", component, Quoted(version)));
       evidence.push_back(fmt::format("{} of {} have {} {}", tally->second.Votes(usual),
@@ -259,24 +263,24 @@ void FindOddVersions(Examination& exam, const std::vector<Device>& devices, Leve
     cause.parts.push_back(device->part);
     cause.links.insert(cause.links.end(), device->links.begin(), device->links.end());
     cause.predicate = fmt::format("{} {}, unlike the rest", cause.parts.size() > 1 ? "have" : "has",
-                                  Listed(differences));
+                                  JoinWords(differences));
     cause.evidence = evidence;
     cause.next_step = "install one version everywhere, a drained part at a time";
   }
-  for (auto& [differences, cause] : by_difference) exam.causes.push_back(std::move(cause));
+  for (auto& [differences, cause] : by_difference) context.causes.push_back(std::move(cause));
 }
 
 }  // namespace
 
-void FindDeviceTrouble(Examination& exam) {
-  const std::vector<Device> devices = ListDevices(exam.graph);
-  Unconfirmed unconfirmed = FindUnconfirmed(exam);
-  FindKeptOut(exam, devices, unconfirmed);
-  FindUnreadSwitches(exam, devices, unconfirmed);
-  FindSilentAgents(exam, devices);
-  FindRefusals(exam, devices);
-  FindOddVersions(exam, devices, Level::kNode);
-  FindOddVersions(exam, devices, Level::kSwitch);
+void FindDeviceFaults(DiagnosisContext& context) {
+  const std::vector<Device> devices = ListDevices(context.graph);
+  Unconfirmed unconfirmed = FindUnconfirmed(context);
+  FindKeptOut(context, devices, unconfirmed);
+  FindUnreadSwitches(context, devices, unconfirmed);
+  FindSilentAgents(context, devices);
+  FindRefusals(context, devices);
+  FindVersionMismatches(context, devices, Level::kNode);
+  FindVersionMismatches(context, devices, Level::kSwitch);
 }
 
 }  // namespace ualink::doctor

@@ -15,7 +15,7 @@ namespace {
 constexpr double kUsualDamage = 1e-7;
 constexpr double kUsualProbeLoss = 1e-3;
 constexpr double kFewestDamaged = 4;
-// Each search reads every trial. The next parts show once these are drained.
+// Each search reads every sample, so their number is bounded. More show once these are drained.
 constexpr size_t kMostLossyParts = 32;
 
 // Traffic is sprayed, so congestion costs an accelerator about as much on one switch as on any
@@ -33,15 +33,15 @@ double CongestionOf(const std::map<PartIndex, LossSample>& by_switch) {
   return lost / sent;
 }
 
-void SetUsualLoss(const FaultGraph& graph, const Load& load, std::vector<LossSample>& trials) {
+void SetUsualLoss(const FaultGraph& graph, const Load& load, std::vector<LossSample>& samples) {
   std::map<AcceleratorId, std::map<PartIndex, LossSample>> sums;
-  for (const LossSample& trial : trials) {
-    if (!load.links[trial.links.first].busy || trial.sent == 0) continue;
-    for (LinkIndex index : {trial.links.first, trial.links.second}) {
-      const ChartLink& link = graph.link(index);
+  for (const LossSample& sample : samples) {
+    if (!load.links[sample.links.first].busy || sample.sent == 0) continue;
+    for (LinkIndex index : {sample.links.first, sample.links.second}) {
+      const GraphLink& link = graph.link(index);
       LossSample& sum = sums[link.accelerator->id][link.In(Level::kSwitch).value_or(index)];
-      sum.sent += trial.sent;
-      sum.lost += trial.lost;
+      sum.sent += sample.sent;
+      sum.lost += sample.lost;
     }
   }
   std::vector<double> congestion(kMaxAccelerators);
@@ -49,84 +49,84 @@ void SetUsualLoss(const FaultGraph& graph, const Load& load, std::vector<LossSam
   const auto at = [&](LinkIndex link) {
     return congestion[graph.link(link).accelerator->id.value()];
   };
-  for (LossSample& trial : trials) {
-    trial.usual_loss = kUsualProbeLoss + std::max(at(trial.links.first), at(trial.links.second));
+  for (LossSample& sample : samples) {
+    sample.usual_loss = kUsualProbeLoss + std::max(at(sample.links.first), at(sample.links.second));
   }
 }
 
-Cause& ReportLoss(Examination& exam, Kind kind, const LossBlame& blame) {
-  Cause& cause = exam.AddFinding(kind, blame);
+Cause& ReportLoss(DiagnosisContext& context, Kind kind, const LossSuspect& suspect) {
+  Cause& cause = context.AddFinding(kind, suspect);
   cause.predicate = fmt::format("{} {} of frames", kind == Kind::kCorruption ? "corrupts" : "loses",
-                                Percent(blame.lost, blame.sent));
+                                Percent(suspect.lost, suspect.sent));
   cause.next_step = cause.parts.front().level <= Level::kStation
                         ? "drain it, and clean or replace its cable"
                         : "drain it, and check its connectors and cooling";
-  exam.Explain(cause);
+  context.MarkExplained(cause);
   return cause;
 }
 
-void DropExplained(const Examination& exam, std::vector<LossSample>& trials) {
-  std::erase_if(trials, [&](const LossSample& trial) {
-    return exam.Ignores(trial.links.first) || exam.Ignores(trial.links.second);
+void DropExplained(const DiagnosisContext& context, std::vector<LossSample>& samples) {
+  std::erase_if(samples, [&](const LossSample& sample) {
+    return context.Ignores(sample.links.first) || context.Ignores(sample.links.second);
   });
 }
 
 // A frame that is too long for a port counts as damaged there.
-std::set<LinkIndex> LinksWithOddMtu(const Examination& exam) {
+std::set<LinkIndex> LinksWithOddMtu(const DiagnosisContext& context) {
   std::set<LinkIndex> links;
-  for (const Cause& cause : exam.causes) {
+  for (const Cause& cause : context.causes) {
     if (cause.kind == Kind::kMtuMismatch) links.insert(cause.links.begin(), cause.links.end());
   }
   return links;
 }
 
 // A switch checks each frame as it comes off the cable.
-void FindDamageAtSwitches(Examination& exam) {
-  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
-  std::vector<LossSample> trials;
-  trials.reserve(exam.graph.links().size());
-  for (LinkIndex link = 0; link < exam.graph.links().size(); ++link) {
+void FindDamageAtSwitches(DiagnosisContext& context) {
+  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
+  std::vector<LossSample> samples;
+  samples.reserve(context.graph.links().size());
+  for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
     if (odd_mtu.contains(link)) continue;
-    const EndReading::Counts& far = exam.measurements[link].switch_end.recent;
-    trials.push_back(
+    const EndReading::Counts& far = context.measurements[link].switch_end.recent;
+    samples.push_back(
         {{link, link}, 1.0 * far.rx_frames + far.rx_damaged, 1.0 * far.rx_damaged, kUsualDamage});
   }
   for (size_t found = 0; found < kMostLossyParts; ++found) {
-    DropExplained(exam, trials);
-    const std::optional<LossBlame> blame = FindLikeliest(exam.graph, trials);
-    if (!blame) break;
-    ReportLoss(exam, Kind::kCorruption, *blame).evidence = {fmt::format(
-        "{:.0f} of {:.0f} recent frames reached the switch damaged", blame->lost, blame->sent)};
+    DropExplained(context, samples);
+    const std::optional<LossSuspect> suspect = FindLikeliest(context.graph, samples);
+    if (!suspect) break;
+    ReportLoss(context, Kind::kCorruption, *suspect).evidence = {fmt::format(
+        "{:.0f} of {:.0f} recent frames reached the switch damaged", suspect->lost, suspect->sent)};
   }
 }
 
 // Beyond the stray errors of a sound link.
-double DamagedAtNode(const Examination& exam, LinkIndex link) {
-  const EndReading::Counts& node = exam.measurements[link].node_end.recent;
+double DamagedAtNode(const DiagnosisContext& context, LinkIndex link) {
+  const EndReading::Counts& node = context.measurements[link].node_end.recent;
   return std::max(0.0, node.rx_damaged - kUsualDamage * node.rx_frames);
 }
 
-void ReportLostProbes(Examination& exam, const LossBlame& blame) {
+void ReportLostProbes(DiagnosisContext& context, const LossSuspect& suspect) {
   std::set<LinkIndex> links;
-  for (LinkPair path : blame.failures) links.insert({path.first, path.second});
+  for (LinkPair path : suspect.failures) links.insert({path.first, path.second});
   double damaged = 0;
-  for (LinkIndex link : links) damaged += DamagedAtNode(exam, link);
-  const bool corrupts = damaged >= kFewestDamaged && damaged * 4 >= blame.lost;
-  Cause& cause = ReportLoss(exam, corrupts ? Kind::kCorruption : Kind::kFrameLoss, blame);
+  for (LinkIndex link : links) damaged += DamagedAtNode(context, link);
+  const bool corrupts = damaged >= kFewestDamaged && damaged * 4 >= suspect.lost;
+  Cause& cause = ReportLoss(context, corrupts ? Kind::kCorruption : Kind::kFrameLoss, suspect);
   cause.predicate += ", there and back";
-  cause.evidence = {fmt::format("{:.0f} of {:.0f} recent probes were lost, on {}", blame.lost,
-                                blame.sent, Counted(blame.failures.size(), "path"))};
+  cause.evidence = {fmt::format("{:.0f} of {:.0f} recent probes were lost, on {}", suspect.lost,
+                                suspect.sent, Pluralize(suspect.failures.size(), "path"))};
   if (corrupts) {
     cause.evidence.push_back(fmt::format("{:.0f} frames arrived with a bad checksum", damaged));
   }
 }
 
 // Traffic that goes round a known fault is missed at the plane's other links too.
-bool HasKnownFault(const Examination& exam, const Plane& plane) {
-  const auto& vpods = exam.graph.snapshot().vpods;
-  const auto vpod = vpods.find(exam.graph.link(plane.links.front()).accelerator->vpod);
+bool HasKnownFault(const DiagnosisContext& context, const Plane& plane) {
+  const auto& vpods = context.graph.snapshot().vpods;
+  const auto vpod = vpods.find(context.graph.link(plane.links.front()).accelerator->vpod);
   return vpod == vpods.end() || plane.links.size() < vpod->second->accelerators.size() ||
-         std::ranges::any_of(plane.links, [&](LinkIndex link) { return exam.Ignores(link); });
+         std::ranges::any_of(plane.links, [&](LinkIndex link) { return context.Ignores(link); });
 }
 
 bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
@@ -135,55 +135,57 @@ bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
 
 // One overflow can take much of a burst of probes. So where queues drop frames, lost probes count
 // only against a link whose traffic suffers too.
-std::function<LossSample(LossSample)> WithoutOverflows(const Examination& exam, const Load& load) {
-  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
+std::function<LossSample(LossSample)> WithoutOverflows(const DiagnosisContext& context,
+                                                       const Load& load) {
+  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   std::vector<bool> suffers(load.links.size());
   for (const Plane& plane : load.planes) {
-    if (HasKnownFault(exam, plane) || HasAny(plane, odd_mtu)) continue;
+    if (HasKnownFault(context, plane) || HasAny(plane, odd_mtu)) continue;
     for (LinkIndex link : plane.links) {
       suffers[link] = load.links[link].LastingShortfall() >= kLeastShortfall;
     }
   }
-  return [&load, suffers = std::move(suffers)](LossSample trial) {
-    const auto [near, far] = trial.links;
+  return [&load, suffers = std::move(suffers)](LossSample sample) {
+    const auto [near, far] = sample.links;
     if (load.links[near].congested && !suffers[near] && !suffers[far]) {
-      trial.lost = std::min(trial.lost, trial.sent * trial.usual_loss);
+      sample.lost = std::min(sample.lost, sample.sent * sample.usual_loss);
     }
-    return trial;
+    return sample;
   };
 }
 
-void FindLostProbes(Examination& exam, const Load& load) {
+void FindLostProbes(DiagnosisContext& context, const Load& load) {
   size_t count = 0;
   bool any_lost = false;
-  ForEachProbeTrial(exam, [&](const LossSample& trial) {
+  ForEachProbeSample(context, [&](const LossSample& sample) {
     ++count;
-    any_lost |= trial.lost > 0;
+    any_lost |= sample.lost > 0;
   });
   if (!any_lost) return;
-  std::vector<LossSample> trials;
-  trials.reserve(count);
-  ForEachProbeTrial(exam, [&](const LossSample& trial) { trials.push_back(trial); });
+  std::vector<LossSample> samples;
+  samples.reserve(count);
+  ForEachProbeSample(context, [&](const LossSample& sample) { samples.push_back(sample); });
   for (size_t found = 0; found < kMostLossyParts; ++found) {
-    SetUsualLoss(exam.graph, load, trials);
-    const std::optional<LossBlame> blame =
-        FindLikeliest(exam.graph, trials, WithoutOverflows(exam, load));
-    if (!blame) break;
-    ReportLostProbes(exam, *blame);
-    DropExplained(exam, trials);
+    SetUsualLoss(context.graph, load, samples);
+    const std::optional<LossSuspect> suspect =
+        FindLikeliest(context.graph, samples, WithoutOverflows(context, load));
+    if (!suspect) break;
+    ReportLostProbes(context, *suspect);
+    DropExplained(context, samples);
   }
 }
 
-// Too little for probes to place. An accelerator checks from end to end, so a link that damages
-// what it receives counts most of it, and one that damages what it sends counts none.
-void FindDamageOnPlane(Examination& exam, const Plane& plane) {
-  const auto damaged = [&](LinkIndex link) { return DamagedAtNode(exam, link); };
+// Finds corruption too rare for probes to locate. An accelerator checks frames from end to end, so
+// a link that damages what it receives counts most of the errors, and one that damages what it
+// sends none.
+void FindDamageOnPlane(DiagnosisContext& context, const Plane& plane) {
+  const auto damaged = [&](LinkIndex link) { return DamagedAtNode(context, link); };
   const auto sent = [&](LinkIndex link) {
-    return 1.0 * exam.measurements[link].node_end.recent.tx_frames;
+    return 1.0 * context.measurements[link].node_end.recent.tx_frames;
   };
   double all_damaged = 0, all_sent = 0;
   for (LinkIndex link : plane.links) {
-    if (exam.Ignores(link) && exam.graph.link(link).view->usable) return;
+    if (context.Ignores(link) && context.graph.link(link).view->usable) return;
     all_damaged += damaged(link);
     all_sent += sent(link);
   }
@@ -192,41 +194,41 @@ void FindDamageOnPlane(Examination& exam, const Plane& plane) {
   const LinkIndex sender = std::ranges::max(plane.links, {}, [&](LinkIndex link) {
     return link == receiver ? -1 : sent(link) / (1 + damaged(link));
   });
-  LossBlame blame{{receiver},
-                  exam.measurements[receiver].node_end.recent.rx_frames + damaged(receiver),
-                  damaged(receiver)};
+  LossSuspect suspect{{receiver},
+                      context.measurements[receiver].node_end.recent.rx_frames + damaged(receiver),
+                      damaged(receiver)};
   if (damaged(receiver) * 5 < all_damaged * 2) {
     if (damaged(sender) > 0) return;
-    blame = {{sender}, sent(sender), all_damaged};
+    suspect = {{sender}, sent(sender), all_damaged};
   } else if (sender != receiver && sent(sender) * 2 > all_sent - sent(receiver)) {
-    blame.rival = sender;
+    suspect.alternative = sender;
   }
-  ReportLoss(exam, Kind::kCorruption, blame).evidence = {
-      fmt::format("{:.0f} recent frames arrived with a bad checksum", blame.lost)};
+  ReportLoss(context, Kind::kCorruption, suspect).evidence = {
+      fmt::format("{:.0f} recent frames arrived with a bad checksum", suspect.lost)};
 }
 
 // Under congestion, probes are too few to show a small loss.
-void FindLossOnPlane(Examination& exam, const Load& load, const Plane& plane) {
-  const std::optional<LossBlame> blame = FindLossInTraffic(exam, load, plane);
-  if (!blame) return;
+void FindLossOnPlane(DiagnosisContext& context, const Load& load, const Plane& plane) {
+  const std::optional<LossSuspect> suspect = FindLossInTraffic(context, load, plane);
+  if (!suspect) return;
   double damaged = 0;
-  for (LinkIndex link : plane.links) damaged += DamagedAtNode(exam, link);
-  ReportLoss(exam, damaged * 4 >= blame->lost ? Kind::kCorruption : Kind::kFrameLoss, *blame)
+  for (LinkIndex link : plane.links) damaged += DamagedAtNode(context, link);
+  ReportLoss(context, damaged * 4 >= suspect->lost ? Kind::kCorruption : Kind::kFrameLoss, *suspect)
       .evidence = {
-      fmt::format("{:.0f} recent frames were lost that no queue dropped", blame->lost)};
+      fmt::format("{:.0f} recent frames were lost that no queue dropped", suspect->lost)};
 }
 
-void NoteEvenLoss(Examination& exam, const Load& load) {
+void NoteEvenLoss(DiagnosisContext& context, const Load& load) {
   std::map<std::string, LossSample> sums;
-  ForEachProbeTrial(exam, [&](const LossSample& trial) {
-    if (!load.links[trial.links.first].busy) return;
-    LossSample& sum = sums[exam.graph.link(trial.links.first).accelerator->vpod];
-    sum.sent += trial.sent;
-    sum.lost += trial.lost;
+  ForEachProbeSample(context, [&](const LossSample& sample) {
+    if (!load.links[sample.links.first].busy) return;
+    LossSample& sum = sums[context.graph.link(sample.links.first).accelerator->vpod];
+    sum.sent += sample.sent;
+    sum.lost += sample.lost;
   });
   for (const auto& [vpod, sum] : sums) {
     if (sum.lost < kFewestDamaged || sum.lost < 10 * kUsualProbeLoss * sum.sent) continue;
-    exam.notes.push_back(fmt::format(
+    context.notes.push_back(fmt::format(
         "vpod {} is busy and loses {} of probes on all switches alike, which passes for congestion",
         vpod, Percent(sum.lost, sum.sent)));
   }
@@ -234,17 +236,17 @@ void NoteEvenLoss(Examination& exam, const Load& load) {
 
 }  // namespace
 
-void FindLoss(Examination& exam) {
-  FindDamageAtSwitches(exam);
-  const Load load = JudgeLoad(exam);
-  FindLostProbes(exam, load);
-  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(exam);
+void FindLoss(DiagnosisContext& context) {
+  FindDamageAtSwitches(context);
+  const Load load = AnalyzeLoad(context);
+  FindLostProbes(context, load);
+  const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   for (const Plane& plane : load.planes) {
     if (HasAny(plane, odd_mtu)) continue;
-    FindLossOnPlane(exam, load, plane);
-    FindDamageOnPlane(exam, plane);
+    FindLossOnPlane(context, load, plane);
+    FindDamageOnPlane(context, plane);
   }
-  NoteEvenLoss(exam, load);
+  NoteEvenLoss(context, load);
 }
 
 }  // namespace ualink::doctor

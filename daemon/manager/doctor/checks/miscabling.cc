@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// Cables in the wrong switch port, judged by where they were before and by the rack's pattern.
 #include <algorithm>
 #include <set>
 
@@ -10,12 +11,12 @@ namespace ualink::doctor {
 namespace {
 
 // A cable that is not where it belongs.
-struct Stray {
+struct MisplacedCable {
   LinkIndex link;
   std::optional<SwitchEnd> at;
   SwitchEnd home;  // Its port may be unknown.
   bool by_pattern = false;
-  // Otherwise it may be on a spare port, on purpose.
+  // False if it may be on a spare port on purpose: it is then reported only as part of a swap.
   bool wrong_by_itself = true;
   // Those that sit in its place, or in whose place it sits.
   std::vector<size_t> partners;
@@ -25,27 +26,27 @@ bool Fits(const SwitchEnd& at, const SwitchEnd& home) {
   return at.position == home.position && (home.port.empty() || at.port == home.port);
 }
 
-std::optional<Stray> AsStray(LinkIndex index, const LinkView& link,
-                             const std::optional<SwitchEnd>& usual) {
+std::optional<MisplacedCable> AsMisplaced(LinkIndex index, const LinkView& link,
+                                          const std::optional<SwitchEnd>& usual) {
   const std::optional<SwitchEnd>& before = link.moved_from;
   if (!link.far_switch) {
-    return before ? std::optional(Stray{index, std::nullopt, *before}) : std::nullopt;
+    return before ? std::optional(MisplacedCable{index, std::nullopt, *before}) : std::nullopt;
   }
   const SwitchEnd at{*link.far_switch, link.switch_port};
   const bool is_usual = usual && Fits(at, *usual);
   // A move into the pattern is a repair.
-  if (before && !(is_usual && !Fits(*before, *usual))) return Stray{index, at, *before};
+  if (before && !(is_usual && !Fits(*before, *usual))) return MisplacedCable{index, at, *before};
   if (!usual || is_usual) return std::nullopt;
-  return Stray{index, at, *usual, true, at.position != usual->position};
+  return MisplacedCable{index, at, *usual, true, at.position != usual->position};
 }
 
-void FindPartners(std::vector<Stray>& strays) {
+void FindPartners(std::vector<MisplacedCable>& misplaced) {
   std::map<SwitchPosition, std::multimap<std::string, size_t>> homes;
-  for (size_t i = 0; i < strays.size(); ++i) {
-    homes[strays[i].home.position].emplace(strays[i].home.port, i);
+  for (size_t i = 0; i < misplaced.size(); ++i) {
+    homes[misplaced[i].home.position].emplace(misplaced[i].home.port, i);
   }
-  for (size_t i = 0; i < strays.size(); ++i) {
-    Stray& guest = strays[i];
+  for (size_t i = 0; i < misplaced.size(); ++i) {
+    MisplacedCable& guest = misplaced[i];
     if (!guest.at) continue;
     const auto& ports = homes[guest.at->position];
     auto host = ports.find(guest.at->port);
@@ -53,39 +54,39 @@ void FindPartners(std::vector<Stray>& strays) {
       // Where only switches follow a rule, a partner is one that has made the opposite move.
       const auto [first, last] = ports.equal_range("");
       host = std::find_if(first, last, [&](const auto& entry) {
-        const Stray& other = strays[entry.second];
+        const MisplacedCable& other = misplaced[entry.second];
         return other.partners.empty() && other.at && Fits(*other.at, guest.home);
       });
       if (host == last) continue;
     }
     if (host == ports.end() || host->second == i) continue;
     guest.partners.push_back(host->second);
-    strays[host->second].partners.push_back(i);
+    misplaced[host->second].partners.push_back(i);
   }
 }
 
 // Where an end does not answer, two cables that each lead to the other's old switch are a pair.
-void PairUnconfirmed(const FaultGraph& graph, std::vector<Stray>& strays) {
+void PairUnconfirmed(const FaultGraph& graph, std::vector<MisplacedCable>& misplaced) {
   std::multimap<std::pair<std::string, std::string>, size_t> moves;  // From a switch, to a switch.
-  for (size_t i = 0; i < strays.size(); ++i) {
-    const std::string& heard = graph.link(strays[i].link).view->heard_switch;
-    if (strays[i].at || !strays[i].partners.empty() || heard.empty()) continue;
-    const std::string home = graph.Place({strays[i].home.position});
+  for (size_t i = 0; i < misplaced.size(); ++i) {
+    const std::string& heard = graph.link(misplaced[i].link).view->heard_switch;
+    if (misplaced[i].at || !misplaced[i].partners.empty() || heard.empty()) continue;
+    const std::string home = graph.DescribeSwitchEnd({misplaced[i].home.position});
     if (const auto opposite = moves.extract({heard, home})) {
-      strays[i].partners.push_back(opposite.mapped());
-      strays[opposite.mapped()].partners.push_back(i);
+      misplaced[i].partners.push_back(opposite.mapped());
+      misplaced[opposite.mapped()].partners.push_back(i);
     } else {
       moves.emplace(std::pair(home, heard), i);
     }
   }
 }
 
-std::vector<size_t> GroupOf(const std::vector<Stray>& strays, size_t first,
+std::vector<size_t> GroupOf(const std::vector<MisplacedCable>& misplaced, size_t first,
                             std::vector<bool>& grouped) {
   std::vector<size_t> group = {first};
   grouped[first] = true;
   for (size_t next = 0; next < group.size(); ++next) {
-    for (size_t partner : strays[group[next]].partners) {
+    for (size_t partner : misplaced[group[next]].partners) {
       if (!grouped[partner]) group.push_back(partner);
       grouped[partner] = true;
     }
@@ -100,7 +101,7 @@ std::optional<PartIndex> OnlyTray(const FaultGraph& graph, PartIndex station) {
   const std::optional<PartIndex> tray = graph.link(links.front()).In(Level::kTray);
   if (links.size() < 2 || !tray) return std::nullopt;
   const bool all =
-      std::ranges::all_of(links, [&](LinkIndex link) { return graph.Holds(*tray, link); });
+      std::ranges::all_of(links, [&](LinkIndex link) { return graph.Contains(*tray, link); });
   return all ? tray : std::nullopt;
 }
 
@@ -109,42 +110,43 @@ std::string OnOneTray(const FaultGraph& graph, PartIndex station, PartIndex tray
                      graph.Name(tray).name);
 }
 
-std::string Describe(const FaultGraph& graph, const Stray& stray) {
+std::string Describe(const FaultGraph& graph, const MisplacedCable& cable) {
   const std::string now =
-      stray.at ? "runs from " + graph.Ends(stray.link) : "has no confirmed far end";
+      cable.at ? "runs from " + graph.DescribeCable(cable.link) : "has no confirmed far end";
   return fmt::format(
-      "link {} {}; {} {}", graph.Name(stray.link).name, now,
-      stray.by_pattern ? "by the other accelerators' pattern it belongs in" : "it used to lead to",
-      graph.Place(stray.home));
+      "link {} {}; {} {}", graph.Name(cable.link).name, now,
+      cable.by_pattern ? "by the other accelerators' pattern it belongs in" : "it used to lead to",
+      graph.DescribeSwitchEnd(cable.home));
 }
 
-void Report(Examination& exam, const std::vector<Stray>& strays, const std::vector<size_t>& group,
-            std::set<PartIndex>& stations) {
-  const FaultGraph& graph = exam.graph;
+void Report(DiagnosisContext& context, const std::vector<MisplacedCable>& misplaced,
+            const std::vector<size_t>& group, std::set<PartIndex>& stations) {
+  const FaultGraph& graph = context.graph;
   const bool alone = group.size() == 1;
   Cause cause{.kind = alone ? Kind::kCableMoved : Kind::kCablesSwapped,
               .predicate = alone ? "is in the wrong switch port" : "are swapped"};
   std::vector<std::string> moves;
   for (size_t member : group) {
-    const Stray& stray = strays[member];
-    cause.parts.push_back(graph.Name(stray.link));
-    cause.links.push_back(stray.link);
-    cause.evidence.push_back(Describe(graph, stray));
-    moves.push_back(fmt::format("{} {} into {}", graph.NodeOf(stray.link).name,
-                                graph.link(stray.link).view->node_port, graph.Place(stray.home)));
-    if (!stray.at) exam.explained[stray.link] = true;
-    const PartIndex station = *graph.link(stray.link).In(Level::kStation);
+    const MisplacedCable& cable = misplaced[member];
+    cause.parts.push_back(graph.Name(cable.link));
+    cause.links.push_back(cable.link);
+    cause.evidence.push_back(Describe(graph, cable));
+    moves.push_back(fmt::format("{} {} into {}", graph.NodeOf(cable.link).name,
+                                graph.link(cable.link).view->node_port,
+                                graph.DescribeSwitchEnd(cable.home)));
+    if (!cable.at) context.explained[cable.link] = true;
+    const PartIndex station = *graph.link(cable.link).In(Level::kStation);
     if (const auto tray = OnlyTray(graph, station); tray && stations.insert(station).second) {
       cause.evidence.push_back("so " + OnOneTray(graph, station, *tray));
     }
   }
-  cause.next_step = "plug " + Listed(moves);
-  exam.causes.push_back(std::move(cause));
+  cause.next_step = "plug " + JoinWords(moves);
+  context.causes.push_back(std::move(cause));
 }
 
-void FindStationsOnOneTray(Examination& exam, const std::set<PartIndex>& reported) {
-  const FaultGraph& graph = exam.graph;
-  if (std::ranges::count(graph.parts(), Level::kTray, &ChartPart::level) < 2) return;
+void FindStationsOnOneTray(DiagnosisContext& context, const std::set<PartIndex>& reported) {
+  const FaultGraph& graph = context.graph;
+  if (std::ranges::count(graph.parts(), Level::kTray, &GraphPart::level) < 2) return;
   Cause cause{.kind = Kind::kStationOnOneTray,
               .predicate = "would not outlive the loss of one tray",
               .next_step = "spread each station's cables over different trays"};
@@ -152,41 +154,41 @@ void FindStationsOnOneTray(Examination& exam, const std::set<PartIndex>& reporte
     if (graph.part(part).level != Level::kStation || reported.contains(part)) continue;
     const std::vector<LinkIndex>& links = graph.part(part).links;
     const std::optional<PartIndex> tray = OnlyTray(graph, part);
-    const auto excused = [&](LinkIndex link) { return graph.link(link).excused; };
-    if (!tray || std::ranges::all_of(links, excused)) continue;
+    const auto in_maintenance = [&](LinkIndex link) { return graph.link(link).in_maintenance; };
+    if (!tray || std::ranges::all_of(links, in_maintenance)) continue;
     cause.parts.push_back(graph.Name(part));
     cause.links.insert(cause.links.end(), links.begin(), links.end());
     cause.evidence.push_back(OnOneTray(graph, part, *tray));
   }
-  if (!cause.parts.empty()) exam.causes.push_back(std::move(cause));
+  if (!cause.parts.empty()) context.causes.push_back(std::move(cause));
 }
 
 }  // namespace
 
-void FindMiscabling(Examination& exam) {
-  const FaultGraph& graph = exam.graph;
+void FindMiscabling(DiagnosisContext& context) {
+  const FaultGraph& graph = context.graph;
   const std::vector<std::optional<SwitchEnd>> pattern = InferPattern(graph);
-  std::vector<Stray> strays;
+  std::vector<MisplacedCable> misplaced;
   for (LinkIndex link = 0; link < graph.links().size(); ++link) {
-    if (auto stray = AsStray(link, *graph.link(link).view, pattern[link])) {
-      strays.push_back(*std::move(stray));
+    if (auto cable = AsMisplaced(link, *graph.link(link).view, pattern[link])) {
+      misplaced.push_back(*std::move(cable));
     }
   }
-  FindPartners(strays);
-  PairUnconfirmed(graph, strays);
+  FindPartners(misplaced);
+  PairUnconfirmed(graph, misplaced);
 
-  std::vector<bool> grouped(strays.size());
+  std::vector<bool> grouped(misplaced.size());
   std::set<PartIndex> stations;
-  for (size_t first = 0; first < strays.size(); ++first) {
+  for (size_t first = 0; first < misplaced.size(); ++first) {
     if (grouped[first]) continue;
-    const std::vector<size_t> group = GroupOf(strays, first, grouped);
-    const bool excused = std::ranges::all_of(
-        group, [&](size_t member) { return graph.link(strays[member].link).excused; });
-    if (!excused && (group.size() > 1 || strays[first].wrong_by_itself)) {
-      Report(exam, strays, group, stations);
+    const std::vector<size_t> group = GroupOf(misplaced, first, grouped);
+    const bool in_maintenance = std::ranges::all_of(
+        group, [&](size_t member) { return graph.link(misplaced[member].link).in_maintenance; });
+    if (!in_maintenance && (group.size() > 1 || misplaced[first].wrong_by_itself)) {
+      Report(context, misplaced, group, stations);
     }
   }
-  FindStationsOnOneTray(exam, stations);
+  FindStationsOnOneTray(context, stations);
 }
 
 }  // namespace ualink::doctor

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Links without carrier, for good or again and again.
+// Links that have no carrier, or that flap.
 #include <algorithm>
 #include <set>
 
@@ -11,17 +11,18 @@ namespace ualink::doctor {
 namespace {
 
 // A link that still flaps is held down again within this time.
-constexpr Duration kProbation = std::chrono::minutes(5);
+constexpr Duration kFlapMemory = std::chrono::minutes(5);
 
 struct Releases {
   std::set<std::string> links;
   bool unnamed = false;  // An event was of too many links to name them all.
 };
 
-Releases RecentReleases(const Examination& exam) {
+Releases RecentReleases(const DiagnosisContext& context) {
   Releases releases;
-  for (const auto& [revision, event] : exam.graph.snapshot().events) {
-    if (event->kind != EventKind::kLinksReleased || event->time + kProbation < exam.now) continue;
+  for (const auto& [revision, event] : context.graph.snapshot().events) {
+    if (event->kind != EventKind::kLinksReleased || event->time + kFlapMemory < context.now)
+      continue;
     releases.links.insert(event->links.begin(), event->links.end());
     releases.unnamed |= event->links.empty() || event->links.size() >= kMaxLinksNamed;
   }
@@ -52,9 +53,9 @@ void AdviseOnDevice(Cause& cause, const DeviceView& device) {
   cause.next_step = "check its power";
 }
 
-void Advise(const FaultGraph& graph, const Blame& blame, Cause& cause) {
-  const LinkIndex first = blame.failures.front().first;
-  switch (graph.part(blame.part).level) {
+void Advise(const FaultGraph& graph, const Suspect& suspect, Cause& cause) {
+  const LinkIndex first = suspect.failures.front().first;
+  switch (graph.part(suspect.part).level) {
     case Level::kLink:
       cause.next_step = "reseat its cable, then replace it";
       break;
@@ -68,28 +69,28 @@ void Advise(const FaultGraph& graph, const Blame& blame, Cause& cause) {
       break;
     case Level::kNode:
       cause.kind = Kind::kNodeDown;
-      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
+      AdviseOnDevice(cause, DeviceOf(graph, suspect.part));
       if (IsMissing(graph, first)) cause.next_step = "read its kernel log, and load the driver";
       break;
     case Level::kSwitch:
       cause.kind = Kind::kSwitchDown;
-      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
+      AdviseOnDevice(cause, DeviceOf(graph, suspect.part));
       break;
     case Level::kTray:
     case Level::kDomain:
       cause.kind = Kind::kTrayDown;
-      AdviseOnDevice(cause, DeviceOf(graph, blame.part));
+      AdviseOnDevice(cause, DeviceOf(graph, suspect.part));
       break;
   }
 }
 
-void ReportOutage(Examination& exam, const Blame& blame) {
-  const FaultGraph& graph = exam.graph;
-  const LinkIndex first = blame.failures.front().first;
-  const std::vector<LinkIndex>& links = graph.part(blame.part).links;
+void ReportOutage(DiagnosisContext& context, const Suspect& suspect) {
+  const FaultGraph& graph = context.graph;
+  const LinkIndex first = suspect.failures.front().first;
+  const std::vector<LinkIndex>& links = graph.part(suspect.part).links;
   const auto down = std::ranges::count_if(
       links, [&](LinkIndex link) { return graph.link(link).view->state == LinkState::kDown; });
-  Cause& cause = exam.AddFinding(Kind::kLinkDown, blame);
+  Cause& cause = context.AddFinding(Kind::kLinkDown, suspect);
   cause.predicate = "is down";
   if (IsMissing(graph, first)) {
     cause.evidence.push_back(fmt::format("{} no longer lists accelerator {}",
@@ -100,8 +101,8 @@ void ReportOutage(Examination& exam, const Blame& blame) {
         links.size() == 1 ? "it has no carrier"
                           : fmt::format("{} of {} links have no carrier", down, links.size()));
   }
-  Advise(graph, blame, cause);
-  exam.Explain(cause);
+  Advise(graph, suspect, cause);
+  context.MarkExplained(cause);
 }
 
 // Switches are found through their links, so one that was dead from the start has no record.
@@ -127,15 +128,15 @@ std::vector<NamedPart> FindEmptyPlaces(const Snapshot& snapshot) {
   return places;
 }
 
-void FindMissingSwitches(Examination& exam) {
-  const FaultGraph& graph = exam.graph;
+void FindMissingSwitches(DiagnosisContext& context) {
+  const FaultGraph& graph = context.graph;
   std::map<uint16_t, std::vector<LinkIndex>> dark_ports;
   std::set<uint16_t> live_ports;
   for (LinkIndex index = 0; index < graph.links().size(); ++index) {
-    const ChartLink& link = graph.link(index);
+    const GraphLink& link = graph.link(index);
     if (link.view->far_switch || link.view->node_end.carrier) {
       live_ports.insert(link.port);
-    } else if (!exam.Ignores(index) && link.view->state == LinkState::kDown) {
+    } else if (!context.Ignores(index) && link.view->state == LinkState::kDown) {
       dark_ports[link.port].push_back(index);
     }
   }
@@ -151,39 +152,39 @@ void FindMissingSwitches(Examination& exam) {
   }
   if (ports.empty()) return;
   cause.evidence.push_back(
-      fmt::format("on every accelerator, no switch was ever seen at port {}", Listed(ports)));
+      fmt::format("on every accelerator, no switch was ever seen at port {}", JoinWords(ports)));
   if (cause.parts.size() > 1) cause.predicate = "are missing";
   if (cause.parts.empty()) {
     cause.parts = {{Level::kDomain, graph.snapshot().fabric.domain}};
     cause.predicate = "lacks a switch or a tray";
   }
-  exam.Explain(cause);
-  exam.causes.push_back(std::move(cause));
+  context.MarkExplained(cause);
+  context.causes.push_back(std::move(cause));
 }
 
 }  // namespace
 
-void FindFlapping(Examination& exam) {
-  const FaultGraph& graph = exam.graph;
-  const Releases releases = RecentReleases(exam);
-  Symptom symptom{.may_blame = [](Level level) { return level != Level::kDomain; }};
+void FindFlapping(DiagnosisContext& context) {
+  const FaultGraph& graph = context.graph;
+  const Releases releases = RecentReleases(context);
+  Symptom symptom{.may_suspect = [](Level level) { return level != Level::kDomain; }};
   for (LinkIndex link = 0; link < graph.links().size(); ++link) {
     if (!Flaps(graph, link, releases)) {
       symptom.cleared.push_back(link);
-    } else if (!exam.Ignores(link)) {
+    } else if (!context.Ignores(link)) {
       symptom.Fail(link);
     }
   }
-  for (Blame& blame : Cover(graph, symptom)) {
-    blame.rival.reset();
-    const LinkView& example = *graph.link(blame.failures.front().first).view;
-    Cause& cause = exam.AddFinding(Kind::kFlapping, blame);
+  for (Suspect& suspect : GreedySetCover(graph, symptom)) {
+    suspect.alternative.reset();
+    const LinkView& example = *graph.link(suspect.failures.front().first).view;
+    Cause& cause = context.AddFinding(Kind::kFlapping, suspect);
     cause.predicate = "flaps";
     cause.evidence.push_back(fmt::format("it keeps losing carrier, and was held down {}",
-                                         Counted(example.hold_downs, "time")));
+                                         Pluralize(example.hold_downs, "time")));
     if (example.held_down_until) {
       const auto left =
-          std::chrono::ceil<std::chrono::seconds>(*example.held_down_until - exam.now);
+          std::chrono::ceil<std::chrono::seconds>(*example.held_down_until - context.now);
       cause.evidence.push_back(
           fmt::format("it is out of use for {} s more", std::max<int64_t>(left.count(), 0)));
     }
@@ -191,29 +192,29 @@ void FindFlapping(Examination& exam) {
         "{}, then run ualctl {} undrain {}",
         cause.links.size() == 1 ? "reseat or replace its cable" : "check its seating and power",
         NameOf(cause.parts.front().level), cause.parts.front().name);
-    exam.Explain(cause);
+    context.MarkExplained(cause);
   }
 }
 
-void FindOutages(Examination& exam) {
-  FindMissingSwitches(exam);
-  const FaultGraph& graph = exam.graph;
+void FindOutages(DiagnosisContext& context) {
+  FindMissingSwitches(context);
+  const FaultGraph& graph = context.graph;
   Symptom symptom;
   bool a_node_answers = false;
   for (LinkIndex link = 0; link < graph.links().size(); ++link) {
     const LinkState state = graph.link(link).view->state;
     a_node_answers |= graph.link(link).accelerator->reported;
     if (state == LinkState::kDown || IsMissing(graph, link)) {
-      if (!exam.Ignores(link)) symptom.Fail(link);
+      if (!context.Ignores(link)) symptom.Fail(link);
     } else if (state != LinkState::kUnknown) {
       symptom.cleared.push_back(link);
     }
   }
   // Without any node, it is the switches that tell of the outage, so they are alive.
-  symptom.may_blame = [&](Level level) {
+  symptom.may_suspect = [&](Level level) {
     return level <= (a_node_answers ? Level::kTray : Level::kNode);
   };
-  for (const Blame& blame : Cover(graph, symptom)) ReportOutage(exam, blame);
+  for (const Suspect& suspect : GreedySetCover(graph, symptom)) ReportOutage(context, suspect);
 }
 
 }  // namespace ualink::doctor

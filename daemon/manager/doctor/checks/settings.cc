@@ -22,55 +22,56 @@ struct Norm {
 
 Norm NormOf(const FaultGraph& graph, Setting setting) {
   Tally<uint32_t> nodes, switches;
-  for (const ChartLink& link : graph.links()) {
+  for (const GraphLink& link : graph.links()) {
     if (const uint32_t value = setting(link.view->node_end)) nodes.Add(value);
     if (const uint32_t value = setting(link.view->switch_end)) switches.Add(value);
   }
-  return {nodes.Commonest(), switches.Commonest()};
+  return {nodes.MostCommon(), switches.MostCommon()};
 }
 
-std::vector<Blame> FindOdd(const Examination& exam, Setting setting, Norm norm) {
+std::vector<Suspect> FindMismatches(const DiagnosisContext& context, Setting setting, Norm norm) {
   Symptom symptom;
-  for (LinkIndex index = 0; index < exam.graph.links().size(); ++index) {
-    const ChartLink& link = exam.graph.link(index);
+  for (LinkIndex index = 0; index < context.graph.links().size(); ++index) {
+    const GraphLink& link = context.graph.link(index);
     const uint32_t near = setting(link.view->node_end);
     const uint32_t far = setting(link.view->switch_end);
     if ((near && near != norm.at_nodes) || (far && far != norm.at_switches)) {
-      if (!link.excused) symptom.Fail(index);
+      if (!link.in_maintenance) symptom.Fail(index);
     } else if (near && far) {
       symptom.cleared.push_back(index);
     }
   }
-  std::vector<Blame> blames = Cover(exam.graph, symptom);
-  // A setting is read, not inferred.
-  for (Blame& blame : blames) blame.rival.reset();
-  return blames;
+  std::vector<Suspect> suspects = GreedySetCover(context.graph, symptom);
+  // The devices report their settings, so the result is never ambiguous.
+  for (Suspect& suspect : suspects) suspect.alternative.reset();
+  return suspects;
 }
 
-struct OddEnd {
+struct MismatchedEnd {
   std::string place;
   uint32_t value;
   uint32_t usual;
 };
 
-OddEnd ExampleOf(const FaultGraph& graph, const Blame& blame, Setting setting, Norm norm) {
-  const LinkIndex link = blame.failures.front().first;
+MismatchedEnd ExampleOf(const FaultGraph& graph, const Suspect& suspect, Setting setting,
+                        Norm norm) {
+  const LinkIndex link = suspect.failures.front().first;
   const LinkView& view = *graph.link(link).view;
-  const std::string others = blame.failures.size() > 1 ? " and the other ports" : "";
+  const std::string others = suspect.failures.size() > 1 ? " and the other ports" : "";
   if (const uint32_t near = setting(view.node_end); near && near != norm.at_nodes) {
     return {graph.NodeOf(link).name + " " + view.node_port + others, near, norm.at_nodes};
   }
-  return {graph.Place({*view.far_switch, view.switch_port}) + others, setting(view.switch_end),
-          norm.at_switches};
+  return {graph.DescribeSwitchEnd({*view.far_switch, view.switch_port}) + others,
+          setting(view.switch_end), norm.at_switches};
 }
 
-void FindOddMtus(Examination& exam) {
-  const FaultGraph& graph = exam.graph;
+void FindMtuMismatches(DiagnosisContext& context) {
+  const FaultGraph& graph = context.graph;
   Norm norm = NormOf(graph, MtuOf);
   if (norm.at_switches) norm.at_switches = std::max(norm.at_switches, norm.at_nodes);
-  for (const Blame& blame : FindOdd(exam, MtuOf, norm)) {
-    const OddEnd odd = ExampleOf(graph, blame, MtuOf, norm);
-    Cause& cause = exam.AddFinding(Kind::kMtuMismatch, blame);
+  for (const Suspect& suspect : FindMismatches(context, MtuOf, norm)) {
+    const MismatchedEnd odd = ExampleOf(graph, suspect, MtuOf, norm);
+    Cause& cause = context.AddFinding(Kind::kMtuMismatch, suspect);
     cause.predicate = fmt::format("has MTU {}, not {}", odd.value, odd.usual);
     cause.evidence = {fmt::format("the MTU of {} is {}", odd.place, odd.value),
                       "probes are small and pass, but frames too large for a port are lost"};
@@ -78,11 +79,11 @@ void FindOddMtus(Examination& exam) {
   }
 }
 
-void FindOddSpeeds(Examination& exam) {
-  const Norm norm = NormOf(exam.graph, SpeedOf);
-  for (const Blame& blame : FindOdd(exam, SpeedOf, norm)) {
-    const OddEnd odd = ExampleOf(exam.graph, blame, SpeedOf, norm);
-    Cause& cause = exam.AddFinding(Kind::kSpeedMismatch, blame);
+void FindSpeedMismatches(DiagnosisContext& context) {
+  const Norm norm = NormOf(context.graph, SpeedOf);
+  for (const Suspect& suspect : FindMismatches(context, SpeedOf, norm)) {
+    const MismatchedEnd odd = ExampleOf(context.graph, suspect, SpeedOf, norm);
+    Cause& cause = context.AddFinding(Kind::kSpeedMismatch, suspect);
     cause.predicate =
         fmt::format("runs at {:g} Gb/s, not {:g}", odd.value / 1000.0, odd.usual / 1000.0);
     cause.evidence = {fmt::format("the speed of {} is {} Mb/s", odd.place, odd.value)};
@@ -92,9 +93,9 @@ void FindOddSpeeds(Examination& exam) {
 
 }  // namespace
 
-void FindOddSettings(Examination& exam) {
-  FindOddMtus(exam);
-  FindOddSpeeds(exam);
+void FindSettingMismatches(DiagnosisContext& context) {
+  FindMtuMismatches(context);
+  FindSpeedMismatches(context);
 }
 
 }  // namespace ualink::doctor

@@ -114,14 +114,14 @@ class NodeService final : public pb::NodeService::Service {
   // Waits for the manager to take each message, so that no node can pile them up.
   absl::Status Read(const std::shared_ptr<NodeSession>& session, Stream& stream) {
     const rpc::Caller& caller = rpc::CurrentCaller();
-    bool greeted = false;
+    bool got_hello = false;
     for (pb::NodeMessage message; stream.Read(&message); message = {}) {
       caller.Pace(message.ByteSizeLong());
-      if (greeted ? message.has_hello() : message.has_update()) {
+      if (got_hello ? message.has_hello() : message.has_update()) {
         return absl::InvalidArgumentError("a session has one Hello, which comes first");
       }
       if (message.has_hello()) {
-        greeted = true;
+        got_hello = true;
         ASSIGN_OR_RETURN(NodeHello hello, Decode(message.hello()));
         RETURN_IF_ERROR(caller.CheckClaim(hello.name, hello.slot.value()));
         hello.certified = caller.certified();

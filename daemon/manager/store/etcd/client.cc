@@ -13,8 +13,8 @@
 namespace ualink::etcd {
 namespace {
 
-constexpr std::chrono::seconds kConnectPatience{20};
-constexpr Clock::duration kForEver = Clock::duration::max();
+constexpr std::chrono::seconds kConnectTimeout{20};
+constexpr Clock::duration kNoTimeout = Clock::duration::max();
 
 std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
   if (end.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return "no answer";
@@ -32,22 +32,22 @@ Client::Connection Client::Connect() {
   grpc::ChannelArguments arguments = rpc::OwnConnection();
   arguments.SetMaxReceiveMessageSize(-1);
   UseFixedWindow([&](const char* name, int value) { arguments.SetInt(name, value); });
-  const Address& member = members_[turn_ % members_.size()];
+  const Address& member = members_[member_index_ % members_.size()];
   // These credentials ask for no role.
   connection_ = {&member,
-                 rpc::OpenChannel(member, tls::Role{}, arguments, credentials_, kConnectPatience)};
+                 rpc::OpenChannel(member, tls::Role{}, arguments, credentials_, kConnectTimeout)};
   return connection_;
 }
 
 absl::Status Client::Abandon(Connection& connection, std::string cause) {
   std::unique_lock lock(mutex_);
   if (connection_.channel == connection.channel) {
-    troubles_[connection.member->text] = Printable(cause);
+    errors_[connection.member->text] = Printable(cause);
     connection_ = {};
-    ++turn_;
+    ++member_index_;
   }
   std::vector<std::string> phrases;
-  for (const auto& [member, trouble] : troubles_) phrases.push_back(member + ": " + trouble);
+  for (const auto& [member, error] : errors_) phrases.push_back(member + ": " + error);
   lock.unlock();
   connection.abandoned.request_stop();
   if (phrases.empty()) phrases.push_back(connection.member->text + ": it was lost");
@@ -57,10 +57,10 @@ absl::Status Client::Abandon(Connection& connection, std::string cause) {
 absl::Status Client::Call(const Limit& limit, const Exchange& exchange) {
   Connection connection = Connect();
   grpc::ClientContext context;
-  // Or a member that is cut off from the others would keep the call waiting.
+  // Makes a member that is cut off from the others fail the call, and not keep it waiting.
   context.AddMetadata("hasleader", "true");
-  if (limit.patience != kForEver) {
-    context.set_deadline(std::chrono::system_clock::now() + limit.patience);
+  if (limit.timeout != kNoTimeout) {
+    context.set_deadline(std::chrono::system_clock::now() + limit.timeout);
   }
   const auto cancel = [&] { context.TryCancel(); };
   const std::stop_callback when_abandoned(connection.abandoned.get_token(), cancel);
@@ -74,7 +74,7 @@ absl::Status Client::Call(const Limit& limit, const Exchange& exchange) {
   }
   if (!end.ok()) return Abandon(connection, CauseOf(connection.channel, end));
   const std::lock_guard lock(mutex_);
-  troubles_.clear();
+  errors_.clear();
   return absl::OkStatus();
 }
 
@@ -95,9 +95,9 @@ absl::StatusOr<pb::TxnResponse> Client::Txn(const pb::TxnRequest& request, const
   return response;
 }
 
-absl::StatusOr<pb::LeaseResponse> Client::Grant(std::chrono::seconds life, const Limit& limit) {
+absl::StatusOr<pb::LeaseResponse> Client::Grant(std::chrono::seconds ttl, const Limit& limit) {
   pb::LeaseGrantRequest request;
-  request.set_ttl_seconds(life.count());
+  request.set_ttl_seconds(ttl.count());
   pb::LeaseResponse response;
   RETURN_IF_ERROR(Call(limit, [&](const auto& channel, auto& context) {
     return pb::Lease::NewStub(channel)->LeaseGrant(&context, request, &response);
@@ -131,7 +131,7 @@ absl::Status Client::Revoke(int64_t lease, const Limit& limit) {
 
 absl::Status Client::Watch(const pb::WatchRequest& request, const std::stop_token& stop,
                            const std::function<void(const pb::WatchResponse&)>& each) {
-  return Call({kForEver, stop}, [&](const auto& channel, auto& context) {
+  return Call({kNoTimeout, stop}, [&](const auto& channel, auto& context) {
     const auto stream = pb::Watch::NewStub(channel)->Watch(&context);
     stream->Write(request);
     pb::WatchResponse response;
@@ -143,18 +143,18 @@ absl::Status Client::Watch(const pb::WatchRequest& request, const std::stop_toke
   });
 }
 
-// Only Abandon names members.
+// Only Abandon() puts addresses in an error, and its code is always UNAVAILABLE.
 absl::Status WithoutAddresses(const absl::Status& error) {
   return absl::IsUnavailable(error) ? absl::UnavailableError("the manager's log has the cause")
                                     : error;
 }
 
-std::string EndOf(std::string prefix) {
+std::string PrefixEnd(std::string prefix) {
   ++prefix.back();
   return prefix;
 }
 
-void Require(pb::TxnRequest& txn, const std::string& key, int64_t revision) {
+void RequireRevision(pb::TxnRequest& txn, const std::string& key, int64_t revision) {
   pb::Compare& compare = *txn.add_compare();
   compare.set_target(pb::Compare::MOD);
   compare.set_key(key);

@@ -24,17 +24,17 @@ namespace pb = etcdserverpb;
 using Clock = std::chrono::steady_clock;
 
 inline constexpr std::chrono::milliseconds kRetryPause{100};
-// etcd drops a write without a word if its own leader has just changed.
+// etcd silently drops a write if its own leader has just changed.
 inline constexpr std::chrono::milliseconds kSendAgainAfter{1500};
 
-// Talks to one member of an etcd at a time, from any thread. A call that fails ends all others on
-// its connection, and the next goes to the next member. None is sent again, and after any error a
-// write may have been made. An error is a phrase that says what is wrong with each member;
-// or FAILED_PRECONDITION, with what any member would say, such as that etcd is full.
+// An etcd client, for any thread. It talks to one member at a time: a call that fails cancels all
+// others on its connection, and the next call goes to the next member. It never retries, and after
+// any error a write may have been made. An error lists what is wrong with each member, or is
+// FAILED_PRECONDITION for a refusal that any member would give, such as that etcd is full.
 class Client {
  public:
   struct Limit {
-    Clock::duration patience;
+    Clock::duration timeout;
     std::stop_token stop;
   };
 
@@ -44,10 +44,10 @@ class Client {
 
   absl::StatusOr<pb::RangeResponse> Range(const pb::RangeRequest& request, const Limit& limit);
   absl::StatusOr<pb::TxnResponse> Txn(const pb::TxnRequest& request, const Limit& limit);
-  absl::StatusOr<pb::LeaseResponse> Grant(std::chrono::seconds life, const Limit& limit);
+  absl::StatusOr<pb::LeaseResponse> Grant(std::chrono::seconds ttl, const Limit& limit);
   absl::StatusOr<pb::LeaseResponse> Renew(int64_t lease, const Limit& limit);
   absl::Status Revoke(int64_t lease, const Limit& limit);
-  // Says why it ended.
+  // Blocks until the watch ends, and returns why.
   absl::Status Watch(const pb::WatchRequest& request, const std::stop_token& stop,
                      const std::function<void(const pb::WatchResponse&)>& each);
 
@@ -67,16 +67,16 @@ class Client {
   const std::vector<Address> members_;
   const std::shared_ptr<tls::Credentials> credentials_;
   std::mutex mutex_;
-  size_t turn_ = 0;
+  size_t member_index_ = 0;
   Connection connection_;
-  std::map<std::string, std::string> troubles_;  // By member, since the last call that worked.
+  std::map<std::string, std::string> errors_;  // By member, since the last call that worked.
 };
 
 // The first key after all that start with `prefix`, which ends with '/'.
-std::string EndOf(std::string prefix);
+std::string PrefixEnd(std::string prefix);
 
 // Makes the transaction depend on when the key was last written; 0 if it is to be absent.
-void Require(pb::TxnRequest& txn, const std::string& key, int64_t revision);
+void RequireRevision(pb::TxnRequest& txn, const std::string& key, int64_t revision);
 void AddPut(pb::TxnRequest& txn, const std::string& key, const std::string& value,
             int64_t lease = 0);
 

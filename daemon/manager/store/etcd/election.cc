@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-//
-// A manager leads while the key "leader" hangs on its lease, and each write of that key is a new
-// win. All that a manager believes comes from its mirror, so it never needs to know what became of
-// a bid: it bids again for as long as the mirror shows reason to.
+// Leader election in etcd. A manager leads while the key "leader" is attached to its lease, and
+// each write of that key starts a new leadership. A manager takes the election's state only from
+// its mirror, never from the answer to a write, so it can retry for as long as the mirror shows a
+// reason.
 #include "daemon/manager/store/etcd/election.h"
 
 #include <algorithm>
@@ -19,11 +19,11 @@ namespace ualink::etcd {
 namespace {
 
 // Longer than etcd takes to elect a leader of its own.
-constexpr std::chrono::seconds kWritePatience{5};
-constexpr std::chrono::milliseconds kBidAgainAfter{250};
+constexpr std::chrono::seconds kWriteTimeout{5};
+constexpr std::chrono::milliseconds kCampaignInterval{250};
 
 // The part of the mirror that the election needs.
-struct Ballot {
+struct ElectionKeys {
   std::vector<Candidate> candidates;
   Entry leader;
   Entry successor;
@@ -32,26 +32,27 @@ struct Ballot {
   bool Has(int64_t lease) const {
     return std::ranges::count(candidates, CandidateId{lease}, &Candidate::id) > 0;
   }
-  bool heir_waits() const { return successor.revision > leader.revision; }
+  bool handover_pending() const { return successor.revision > leader.revision; }
 };
 
-Ballot ReadBallot(const Entries& entries) {
-  Ballot ballot{.leader = Find(entries, keys::kLeader), .successor = Find(entries, keys::kHeir)};
-  ballot.term = DecodeTerm(
+ElectionKeys ReadElectionKeys(const Entries& entries) {
+  ElectionKeys observed{.leader = Find(entries, keys::kLeader),
+                        .successor = Find(entries, keys::kSuccessor)};
+  observed.term = DecodeTerm(
       [&](const std::string& record) { return Find(entries, keys::kRecords + record).value; });
   for (auto at = entries.lower_bound(keys::kManagers);
        at != entries.end() && at->first.starts_with(keys::kManagers); ++at) {
     const Entry& entry = at->second;
     store::v1::Candidate stored;
     if (!stored.ParseFromString(entry.value)) stored.set_name(at->first);
-    ballot.candidates.push_back({stored.name(),
-                                 {stored.addresses().begin(), stored.addresses().end()},
-                                 stored.version(),
-                                 CandidateId{entry.lease},
-                                 entry.lease == ballot.leader.lease});
+    observed.candidates.push_back({stored.name(),
+                                   {stored.addresses().begin(), stored.addresses().end()},
+                                   stored.version(),
+                                   CandidateId{entry.lease},
+                                   entry.lease == observed.leader.lease});
   }
-  std::ranges::stable_sort(ballot.candidates, {}, &Candidate::name);
-  return ballot;
+  std::ranges::stable_sort(observed.candidates, {}, &Candidate::name);
+  return observed;
 }
 
 std::string Encode(const Candidate& candidate) {
@@ -78,7 +79,7 @@ class EtcdElection final : public Election {
                std::shared_ptr<tls::Credentials> credentials, std::chrono::seconds lease)
       : client_(url.members, std::move(credentials)),
         prefix_(url.prefix + domain + '/'),
-        life_(lease) {}
+        ttl_(lease) {}
 
   ~EtcdElection() override { Leave(); }
 
@@ -87,60 +88,61 @@ class EtcdElection final : public Election {
   void Join(Candidate self, std::function<void()> on_change) override {
     self_ = Encode(self);
     on_change_ = std::move(on_change);
-    mirror_.emplace(client_, prefix_, [this](const Entries& entries, const absl::Status& trouble) {
-      Ballot ballot = ReadBallot(entries);
+    mirror_.emplace(client_, prefix_, [this](const Entries& entries, const absl::Status& error) {
+      ElectionKeys observed = ReadElectionKeys(entries);
       Change([&] {
-        ballot_ = std::move(ballot);
-        mirror_trouble_ = trouble;
+        observed_ = std::move(observed);
+        mirror_error_ = error;
       });
     });
-    lease_.emplace(client_, life_,
-                   [this](const Lease::State& state) { Change([&] { held_ = state; }); });
-    bidder_ = std::jthread(std::bind_front(&EtcdElection::Bid, this));
+    lease_.emplace(client_, ttl_,
+                   [this](const Lease::State& state) { Change([&] { lease_state_ = state; }); });
+    campaigner_ = std::jthread(std::bind_front(&EtcdElection::Campaign, this));
   }
 
   void Leave() override {
     std::unique_lock lock(mutex_);
     left_ = true;
     lock.unlock();
-    bidder_ = {};
+    campaigner_ = {};
     lease_.reset();
     mirror_.reset();
   }
 
-  Standing standing() const override {
+  ElectionState state() const override {
     const std::lock_guard lock(mutex_);
-    Standing standing{ballot_.candidates, ballot_.term, WinNow(), ballot_.heir_waits()};
-    if (!LeaseHolds()) standing.trouble = NoQuorum(held_.trouble);
-    if (!mirror_trouble_.ok()) standing.trouble.Update(NoQuorum(mirror_trouble_));
-    if (!bid_trouble_.ok()) standing.trouble.Update(NoQuorum(bid_trouble_));
-    return standing;
+    ElectionState state{observed_.candidates, observed_.term, CurrentLeadership(),
+                        observed_.handover_pending()};
+    if (!LeaseHolds()) state.error = NoQuorum(lease_state_.error);
+    if (!mirror_error_.ok()) state.error.Update(NoQuorum(mirror_error_));
+    if (!campaign_error_.ok()) state.error.Update(NoQuorum(campaign_error_));
+    return state;
   }
 
-  absl::Status Confirm(Win win) const override {
+  absl::Status Confirm(LeadershipId leadership) const override {
     const std::lock_guard lock(mutex_);
-    if (win != Win::kNone && win == WinNow()) {
-      if (!LeaseHolds()) return NoQuorum(WithoutAddresses(held_.trouble));
-      if (win != spent_) return absl::OkStatus();
-      if (!bid_trouble_.ok()) return NoQuorum(WithoutAddresses(bid_trouble_));
+    if (leadership != LeadershipId::kNone && leadership == CurrentLeadership()) {
+      if (!LeaseHolds()) return NoQuorum(WithoutAddresses(lease_state_.error));
+      if (leadership != resigned_) return absl::OkStatus();
+      if (!campaign_error_.ok()) return NoQuorum(WithoutAddresses(campaign_error_));
     }
     return absl::AbortedError("this manager no longer leads");
   }
 
-  absl::StatusOr<std::unique_ptr<Store>> OpenStore(Win win) override {
-    return OpenFencedStore(client_, prefix_, {*this, win}, mirror_->Copy(), kWritePatience);
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId leadership) override {
+    return OpenFencedStore(client_, prefix_, {*this, leadership}, mirror_->Copy(), kWriteTimeout);
   }
 
-  void GiveUp(Win win) override {
+  void Resign(LeadershipId leadership) override {
     Change([&] {
-      if (win == WinNow()) spent_ = win;
+      if (leadership == CurrentLeadership()) resigned_ = leadership;
     });
   }
 
   absl::Status AskForHandover(CandidateId successor) override {
     pb::TxnRequest txn;
-    AddPut(txn, prefix_ + keys::kHeir, "", static_cast<int64_t>(successor));
-    const absl::Status sent = client_.Txn(txn, {kWritePatience}).status();
+    AddPut(txn, prefix_ + keys::kSuccessor, "", static_cast<int64_t>(successor));
+    const absl::Status sent = client_.Txn(txn, {kWriteTimeout}).status();
     if (sent.ok()) return sent;
     return absl::UnavailableError(fmt::format("the lead may yet move: {}", NoQuorum(sent)));
   }
@@ -149,72 +151,75 @@ class EtcdElection final : public Election {
   void Change(const std::function<void()>& change) {
     std::unique_lock lock(mutex_);
     change();
-    // For good, though the heir's key may go with its lease.
-    if (ballot_.heir_waits()) spent_ = WinNow();
-    news_ = true;
+    // Resigning is final, even if the successor's key then expires with its lease.
+    if (observed_.handover_pending()) resigned_ = CurrentLeadership();
+    has_update_ = true;
     lock.unlock();
     changed_.notify_one();
     on_change_();
   }
 
   // These three need the mutex.
-  Win WinNow() const {
-    const bool is_ours = !left_ && held_.id != 0 && ballot_.leader.lease == held_.id;
-    return is_ours ? Win{ballot_.leader.revision} : Win::kNone;
+  LeadershipId CurrentLeadership() const {
+    const bool is_ours =
+        !left_ && lease_state_.id != 0 && observed_.leader.lease == lease_state_.id;
+    return is_ours ? LeadershipId{observed_.leader.revision} : LeadershipId::kNone;
   }
 
-  bool LeaseHolds() const { return Clock::now() < held_.sure_until; }
+  bool LeaseHolds() const { return Clock::now() < lease_state_.valid_until; }
 
-  std::optional<pb::TxnRequest> NextBid() const {
-    if (!LeaseHolds() || !mirror_trouble_.ok()) return std::nullopt;
+  std::optional<pb::TxnRequest> NextCampaignTxn() const {
+    if (!LeaseHolds() || !mirror_error_.ok()) return std::nullopt;
     pb::TxnRequest txn;
-    if (!ballot_.Has(held_.id)) {
-      AddPut(txn, fmt::format("{}{}{:016x}", prefix_, keys::kManagers, held_.id), self_, held_.id);
+    if (!observed_.Has(lease_state_.id)) {
+      AddPut(txn, fmt::format("{}{}{:016x}", prefix_, keys::kManagers, lease_state_.id), self_,
+             lease_state_.id);
       return txn;
     }
-    const bool passes_on = WinNow() != Win::kNone && WinNow() == spent_;
-    if (ballot_.leader.revision != 0 && !passes_on) return std::nullopt;
-    Require(txn, prefix_ + keys::kLeader, ballot_.leader.revision);
-    Require(txn, prefix_ + keys::kHeir, ballot_.successor.revision);
+    const bool passes_on =
+        CurrentLeadership() != LeadershipId::kNone && CurrentLeadership() == resigned_;
+    if (observed_.leader.revision != 0 && !passes_on) return std::nullopt;
+    RequireRevision(txn, prefix_ + keys::kLeader, observed_.leader.revision);
+    RequireRevision(txn, prefix_ + keys::kSuccessor, observed_.successor.revision);
     AddPut(txn, prefix_ + keys::kLeader, "",
-           ballot_.heir_waits() ? ballot_.successor.lease : held_.id);
-    txn.add_success()->mutable_erase()->set_key(prefix_ + keys::kHeir);
+           observed_.handover_pending() ? observed_.successor.lease : lease_state_.id);
+    txn.add_success()->mutable_erase()->set_key(prefix_ + keys::kSuccessor);
     return txn;
   }
 
-  void Bid(const std::stop_token& stop) {
+  void Campaign(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (!stop.stop_requested()) {
-      changed_.wait_for(lock, stop, kBidAgainAfter, [&] { return news_; });
-      news_ = false;
-      const std::optional<pb::TxnRequest> bid = NextBid();
+      changed_.wait_for(lock, stop, kCampaignInterval, [&] { return has_update_; });
+      has_update_ = false;
+      const std::optional<pb::TxnRequest> txn = NextCampaignTxn();
       lock.unlock();
       const absl::Status sent =
-          bid ? client_.Txn(*bid, {kSendAgainAfter, stop}).status() : absl::OkStatus();
+          txn ? client_.Txn(*txn, {kSendAgainAfter, stop}).status() : absl::OkStatus();
       lock.lock();
-      bid_trouble_ = sent;
+      campaign_error_ = sent;
     }
   }
 
   Client client_;
   const std::string prefix_;
-  const std::chrono::seconds life_;
+  const std::chrono::seconds ttl_;
   std::string self_;
   std::function<void()> on_change_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  bool news_ = false;
+  bool has_update_ = false;
   bool left_ = false;
-  Ballot ballot_;
-  Lease::State held_;
-  Win spent_ = Win::kNone;  // Over, though etcd may not know yet.
-  absl::Status mirror_trouble_ = absl::UnavailableError("none has yet");
-  absl::Status bid_trouble_;
+  ElectionKeys observed_;
+  Lease::State lease_state_;
+  LeadershipId resigned_ = LeadershipId::kNone;  // Given up, though etcd may not know yet.
+  absl::Status mirror_error_ = absl::UnavailableError("none has yet");
+  absl::Status campaign_error_;
 
   std::optional<Mirror> mirror_;
   std::optional<Lease> lease_;
-  std::jthread bidder_;
+  std::jthread campaigner_;
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace {
 
 class FencedStore final : public Store {
  public:
-  FencedStore(Client& client, std::string prefix, Fence fence, Clock::duration patience)
-      : client_(client), prefix_(std::move(prefix)), fence_(fence), patience_(patience) {}
+  FencedStore(Client& client, std::string prefix, Fence fence, Clock::duration timeout)
+      : client_(client), prefix_(std::move(prefix)), fence_(fence), timeout_(timeout) {}
 
   absl::Status Open(Entries entries) {
     head_revision_ = Find(entries, keys::kHead).revision;
@@ -39,21 +39,21 @@ class FencedStore final : public Store {
 
   absl::Status Commit(const Batch& batch) override {
     RETURN_IF_ERROR(Confirm());
-    // After any failure the win is over, so the counts need no undoing.
+    // Any failure ends the leadership and this store, so the counts need no undoing.
     const Batch writes = SplitValues(batch, part_counts_);
-    if (Group(writes, prefix_.size()).size() == 1) return Send(Writing(writes));
+    if (Group(writes, prefix_.size()).size() == 1) return Send(TxnFor(writes));
 
     const Staged staged = Stage(writes);
     if (const absl::Status sent = SendAll(staged.pieces); !sent.ok()) {
       return absl::IsUnknown(sent) ? absl::UnavailableError(sent.message()) : sent;
     }
-    RETURN_IF_ERROR(Send(Writing(staged.seal)));
-    // It is durable. If this fails, the next leader does it.
+    RETURN_IF_ERROR(Send(TxnFor(staged.commit_marker)));
+    // The change is durable now. If copying it into place fails, the next leader does that.
     Finish(writes).IgnoreError();
     return absl::OkStatus();
   }
 
-  absl::Status Confirm() const override { return fence_.election.Confirm(fence_.win); }
+  absl::Status Confirm() const override { return fence_.election.Confirm(fence_.leadership); }
 
   std::string location() const override { return "etcd's " + prefix_; }
 
@@ -62,7 +62,7 @@ class FencedStore final : public Store {
     return Unreadable(location(), std::string(cause.message()));
   }
 
-  pb::TxnRequest Writing(const Batch& writes) const {
+  pb::TxnRequest TxnFor(const Batch& writes) const {
     pb::TxnRequest txn;
     for (const auto& [key, value] : writes) {
       if (value) {
@@ -75,7 +75,7 @@ class FencedStore final : public Store {
   }
 
   absl::Status SendAll(const Batch& writes) {
-    for (const Batch& group : Group(writes, prefix_.size())) RETURN_IF_ERROR(Send(Writing(group)));
+    for (const Batch& group : Group(writes, prefix_.size())) RETURN_IF_ERROR(Send(TxnFor(group)));
     return absl::OkStatus();
   }
 
@@ -84,7 +84,7 @@ class FencedStore final : public Store {
     pb::TxnRequest txn;
     pb::Erase& erase = *txn.add_success()->mutable_erase();
     erase.set_key(prefix_ + keys::kStaged);
-    erase.set_range_end(EndOf(erase.key()));
+    erase.set_range_end(PrefixEnd(erase.key()));
     return Send(std::move(txn));
   }
 
@@ -92,21 +92,21 @@ class FencedStore final : public Store {
     absl::Status sent = SendUntilKnown(txn);
     if (sent.ok()) return sent;
     LogWarning("giving up the lead: {}", sent);
-    fence_.election.GiveUp(fence_.win);
+    fence_.election.Resign(fence_.leadership);
     return sent;
   }
 
-  // Each transaction moves the key "head" on. So a repeat of it, or a copy that arrives late,
-  // changes nothing, and "head" tells whether one whose answer was lost has been made.
+  // Retries until the outcome is known. Each transaction requires and rewrites the key "head", so a
+  // retry or a late duplicate changes nothing, and "head" shows whether an unanswered one was made.
   absl::Status SendUntilKnown(pb::TxnRequest& txn) {
-    const auto win = static_cast<int64_t>(fence_.win);
-    const std::string mark = fmt::format("{}/{}", win, ++transactions_);
-    Require(txn, prefix_ + keys::kLeader, win);
-    Require(txn, prefix_ + keys::kHead, head_revision_);
+    const auto leadership = static_cast<int64_t>(fence_.leadership);
+    const std::string mark = fmt::format("{}/{}", leadership, ++transactions_);
+    RequireRevision(txn, prefix_ + keys::kLeader, leadership);
+    RequireRevision(txn, prefix_ + keys::kHead, head_revision_);
     AddPut(txn, prefix_ + keys::kHead, mark);
     txn.add_failure()->mutable_range()->set_key(prefix_ + keys::kHead);
 
-    const Clock::time_point deadline = Clock::now() + patience_;
+    const Clock::time_point deadline = Clock::now() + timeout_;
     absl::StatusOr<pb::TxnResponse> answer = client_.Txn(txn, {kSendAgainAfter});
     const bool sent_once = answer.ok();
     while (!answer.ok() && Clock::now() < deadline) {
@@ -139,7 +139,7 @@ class FencedStore final : public Store {
   Client& client_;
   const std::string prefix_;
   const Fence fence_;
-  const Clock::duration patience_;
+  const Clock::duration timeout_;
   Contents opened_with_;
   PartCounts part_counts_;
   int64_t head_revision_ = 0;
@@ -150,8 +150,8 @@ class FencedStore final : public Store {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenFencedStore(Client& client, std::string prefix,
                                                        Fence fence, Entries entries,
-                                                       Clock::duration patience) {
-  auto store = std::make_unique<FencedStore>(client, std::move(prefix), fence, patience);
+                                                       Clock::duration timeout) {
+  auto store = std::make_unique<FencedStore>(client, std::move(prefix), fence, timeout);
   RETURN_IF_ERROR(store->Open(std::move(entries)));
   return store;
 }

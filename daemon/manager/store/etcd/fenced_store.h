@@ -8,14 +8,14 @@ namespace ualink::etcd {
 
 struct Fence {
   Election& election;
-  Win win;  // The revision at which the key "leader" was written.
+  LeadershipId leadership;  // The revision at which the key "leader" was written.
 };
 
-// The store of one win, whose every write depends on the key "leader" being unchanged. `entries`
-// are from that revision or later. It first finishes any change that the last leader had staged.
-// A write that etcd has not confirmed after `patience` gives the win up.
+// The store of one leadership. Each write requires the key "leader" to be unchanged, so a deposed
+// leader writes nothing. `entries` are from that revision or later. It first finishes any change
+// that the last leader had staged. It resigns if etcd has not confirmed a write after `timeout`.
 absl::StatusOr<std::unique_ptr<Store>> OpenFencedStore(Client& client, std::string prefix,
                                                        Fence fence, Entries entries,
-                                                       Clock::duration patience);
+                                                       Clock::duration timeout);
 
 }  // namespace ualink::etcd

@@ -7,7 +7,7 @@ namespace ualink::etcd::keys {
 
 inline constexpr char kManagers[] = "managers/";
 inline constexpr char kLeader[] = "leader";
-inline constexpr char kHeir[] = "heir";
+inline constexpr char kSuccessor[] = "heir";  // The candidate that a handover names.
 inline constexpr char kHead[] = "head";
 inline constexpr char kRecords[] = "records/";
 inline constexpr char kParts[] = "parts/";

@@ -13,20 +13,20 @@ class Lease {
   struct State {
     int64_t id = 0;  // 0 for none
     // etcd lets it expire no earlier, since this counts from when the renewal was sent.
-    Clock::time_point sure_until;
-    absl::Status trouble;  // Of the last attempt.
+    Clock::time_point valid_until;
+    absl::Status error;  // Of the last attempt.
   };
 
   // `on_change` is called from the lease's thread, after each attempt.
-  Lease(Client& client, std::chrono::seconds life, std::function<void(const State&)> on_change);
+  Lease(Client& client, std::chrono::seconds ttl, std::function<void(const State&)> on_change);
   // Revokes it, if etcd answers soon.
   ~Lease();
 
  private:
-  void Keep(const std::stop_token& stop);
+  void KeepAlive(const std::stop_token& stop);
 
   Client& client_;
-  const std::chrono::seconds life_;
+  const std::chrono::seconds ttl_;
   const std::function<void(const State&)> on_change_;
   State state_;
   std::jthread thread_;

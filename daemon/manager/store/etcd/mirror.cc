@@ -8,7 +8,7 @@ namespace ualink::etcd {
 namespace {
 
 constexpr int kKeysInPage = 2000;
-constexpr std::chrono::seconds kPagePatience{30};
+constexpr std::chrono::seconds kPageTimeout{30};
 
 }  // namespace
 
@@ -24,8 +24,8 @@ Mirror::Mirror(Client& client, std::string prefix, OnChange on_change)
       on_change_(std::move(on_change)),
       thread_([this](const std::stop_token& stop) {
         do {
-          const absl::Status trouble = Follow(stop);
-          on_change_(entries_, trouble);
+          const absl::Status error = Follow(stop);
+          on_change_(entries_, error);
         } while (Pause(kRetryPause, stop));
       }) {}
 
@@ -41,11 +41,11 @@ absl::Status Mirror::Follow(const std::stop_token& stop) {
   on_change_(entries_, absl::OkStatus());
   pb::WatchRequest request;
   request.mutable_create()->set_key(prefix_);
-  request.mutable_create()->set_range_end(EndOf(prefix_));
+  request.mutable_create()->set_range_end(PrefixEnd(prefix_));
   request.mutable_create()->set_start_revision(revision + 1);
-  return client_.Watch(request, stop, [&](const pb::WatchResponse& news) {
+  return client_.Watch(request, stop, [&](const pb::WatchResponse& response) {
     std::unique_lock lock(mutex_);
-    for (const pb::WatchResponse::Event& event : news.events()) {
+    for (const pb::WatchResponse::Event& event : response.events()) {
       if (event.type() == pb::WatchResponse::Event::PUT) {
         Take(event.kv(), entries_);
       } else if (event.kv().key().starts_with(prefix_)) {
@@ -60,11 +60,11 @@ absl::Status Mirror::Follow(const std::stop_token& stop) {
 absl::StatusOr<int64_t> Mirror::Load(const std::stop_token& stop) {
   pb::RangeRequest request;
   request.set_key(prefix_);
-  request.set_range_end(EndOf(prefix_));
+  request.set_range_end(PrefixEnd(prefix_));
   request.set_limit(kKeysInPage);
   Entries entries;
   for (;;) {
-    ASSIGN_OR_RETURN(const pb::RangeResponse page, client_.Range(request, {kPagePatience, stop}));
+    ASSIGN_OR_RETURN(const pb::RangeResponse page, client_.Range(request, {kPageTimeout, stop}));
     if (request.revision() == 0) request.set_revision(page.header().revision());
     for (const pb::KeyValue& item : page.kvs()) Take(item, entries);
     if (!page.more() || page.kvs().empty()) break;

@@ -19,12 +19,13 @@ using Entries = std::map<std::string, Entry, std::less<>>;
 // An empty one if the key is absent.
 const Entry& Find(const Entries& entries, std::string_view key);
 
-// Follows all of a domain's keys, so that a standby that wins has the state already.
+// A local copy of a domain's keys, kept current by a watch, so that a new leader has the state
+// already.
 class Mirror {
  public:
   // `on_change` is called from the mirror's thread. The entries are etcd's at one revision, and
-  // current unless `trouble` says otherwise.
-  using OnChange = std::function<void(const Entries&, const absl::Status& trouble)>;
+  // current unless `error` says otherwise.
+  using OnChange = std::function<void(const Entries&, const absl::Status& error)>;
 
   Mirror(Client& client, std::string prefix, OnChange on_change);
 

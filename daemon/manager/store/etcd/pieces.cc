@@ -22,7 +22,7 @@ std::string PieceKey(size_t number) {
 }
 
 // At least one.
-std::vector<std::string> Cut(const std::string& bytes) {
+std::vector<std::string> SplitBytes(const std::string& bytes) {
   std::vector<std::string> pieces;
   for (size_t at = 0; at == 0 || at < bytes.size(); at += kMaxBytesInValue) {
     pieces.push_back(bytes.substr(at, kMaxBytesInValue));
@@ -30,7 +30,7 @@ std::vector<std::string> Cut(const std::string& bytes) {
   return pieces;
 }
 
-absl::Status Senseless(std::string_view key) {
+absl::Status CorruptKey(std::string_view key) {
   return absl::DataLossError(fmt::format("key {} is missing, or makes no sense", Quoted(key)));
 }
 
@@ -45,7 +45,7 @@ Store::Batch SplitValues(const Store::Batch& batch, PartCounts& counts) {
     }
     std::optional<std::string>& first = writes[keys::kRecords + key];
     if (!value) continue;
-    std::vector<std::string> parts = Cut(*value);
+    std::vector<std::string> parts = SplitBytes(*value);
     first = std::move(parts[0]);
     for (size_t number = 1; number < parts.size(); ++number) {
       writes[PartKey(key, number)] = std::move(parts[number]);
@@ -67,7 +67,7 @@ absl::StatusOr<Store::Contents> JoinValues(Store::Contents stored, PartCounts& c
     if (!key.starts_with(kParts)) continue;
     const std::string record = key.substr(kParts.size(), key.rfind('/') - kParts.size());
     if (!contents.contains(record) || key != PartKey(record, ++counts[record])) {
-      return Senseless(key);
+      return CorruptKey(key);
     }
     contents[record] += value;
   }
@@ -98,26 +98,26 @@ Staged Stage(const Store::Batch& writes) {
   }
   Staged staged;
   size_t count = 0;
-  for (std::string& piece : Cut(message.SerializeAsString())) {
+  for (std::string& piece : SplitBytes(message.SerializeAsString())) {
     staged.pieces[PieceKey(count++)] = std::move(piece);
   }
-  staged.seal[keys::kStagedCount] = std::to_string(count);
+  staged.commit_marker[keys::kStagedCount] = std::to_string(count);
   return staged;
 }
 
 absl::StatusOr<Store::Batch> Unstage(const Store::Contents& stored) {
-  const auto seal = stored.find(keys::kStagedCount);
-  if (seal == stored.end()) return Store::Batch();
+  const auto commit_marker = stored.find(keys::kStagedCount);
+  if (commit_marker == stored.end()) return Store::Batch();
   size_t count = 0;
-  if (!absl::SimpleAtoi(seal->second, &count)) return Senseless(seal->first);
+  if (!absl::SimpleAtoi(commit_marker->second, &count)) return CorruptKey(commit_marker->first);
   std::string bytes;
   for (size_t number = 0; number < count; ++number) {
     const auto piece = stored.find(PieceKey(number));
-    if (piece == stored.end()) return Senseless(PieceKey(number));
+    if (piece == stored.end()) return CorruptKey(PieceKey(number));
     bytes += piece->second;
   }
   store::v1::Staged message;
-  if (!message.ParseFromString(bytes)) return Senseless(PieceKey(0));
+  if (!message.ParseFromString(bytes)) return CorruptKey(PieceKey(0));
   Store::Batch writes;
   for (const store::v1::Staged::Write& write : message.writes()) {
     writes[write.key()] = write.has_value() ? std::optional(write.value()) : std::nullopt;

@@ -25,13 +25,14 @@ absl::StatusOr<Store::Contents> JoinValues(Store::Contents stored, PartCounts& c
 // Each fits a transaction, with a prefix of this length before its keys.
 std::vector<Store::Batch> Group(const Store::Batch& writes, size_t prefix_bytes);
 
-// The writes as pieces under "staged/". They count once `seal` is written too.
+// A batch too large for one transaction is first written in pieces under "staged/". It is committed
+// once `commit_marker` is written too.
 struct Staged {
   Store::Batch pieces;
-  Store::Batch seal;
+  Store::Batch commit_marker;
 };
 Staged Stage(const Store::Batch& writes);
-// The writes that are staged and sealed among a domain's keys; usually none.
+// The staged writes among a domain's keys, if they have a commit marker; usually none.
 absl::StatusOr<Store::Batch> Unstage(const Store::Contents& stored);
 
 }  // namespace ualink::etcd

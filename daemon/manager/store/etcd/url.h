@@ -10,6 +10,7 @@
 
 namespace ualink::etcd {
 
+// Where the state is in etcd, as --store gives it.
 struct Url {
   std::vector<Address> members;
   std::string prefix;  // Starts and ends with '/'.

@@ -10,16 +10,17 @@
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/base/yaml_file.h"
+#include "common/domain/host_list.h"
 #include "common/domain/planes.h"
 #include "common/domain/profile.h"
 #include "common/net/config_keys.h"
 #include "daemon/manager/prefix.h"
-#include "daemon/manager/tenant_config.h"
 
 namespace ualink {
 namespace {
 
 constexpr int kGnmiPort = 9339;
+constexpr int64_t kLongestKeyLifetimeSeconds = int64_t{30} * 24 * 3600;
 // The udev rule gives the accelerators to this group.
 constexpr std::string_view kDeviceGroup = "ualink";
 
@@ -74,6 +75,32 @@ VlanId ReadVlan(YamlMap& file, std::string_view key, VlanId lowest, VlanId fallb
       file.Integer(key, {lowest.value(), kHighestVlan.value()}, fallback.value())));
 }
 
+void ReadTenant(YamlMap& entry, std::map<std::string, Tenant>& tenants) {
+  const std::string name = entry.Name("name");
+  const int64_t accelerators = entry.Integer("max_accelerators", {0, kMaxAccelerators});
+  Tenant tenant{
+      static_cast<size_t>(accelerators),
+      static_cast<size_t>(entry.Integer("max_vpods", {0, kHighestVlan.value()}, accelerators))};
+  const auto nodes =
+      ExpandHostList(fmt::to_string(fmt::join(entry.Strings("nodes"), ",")), kMaxAccelerators);
+  if (!nodes.ok()) return entry.Refuse("nodes", ToStd(nodes.status().message()));
+  for (const std::string& node : *nodes) {
+    if (!IsValidName(node)) {
+      entry.Refuse("nodes",
+                   fmt::format("{} is no node's name; write them like [node0, \"gpu[01-04]\"]",
+                               Quoted(node)));
+    }
+    for (const auto& [other_name, other] : tenants) {
+      if (!other.nodes.contains(node)) continue;
+      entry.Refuse("nodes", fmt::format("{} is also {}'s; give it to one", node, other_name));
+    }
+    tenant.nodes.insert(node);
+  }
+  if (!tenants.emplace(name, std::move(tenant)).second) {
+    entry.Refuse("name", "another tenant has it; list each tenant once");
+  }
+}
+
 Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
                       switches::AccessList& access) {
   Settings settings;
@@ -99,7 +126,12 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
   settings.flap_window = ReadSeconds(file, "flap_window_seconds", settings.flap_window);
   settings.flap_hold = ReadSeconds(file, "flap_hold_seconds", settings.flap_hold);
   settings.observe_only = file.Boolean("observe_only", false);
-  ReadTenancy(file, settings);
+  file.ForEach("tenants", [&](YamlMap& entry) { ReadTenant(entry, settings.tenants); });
+  settings.whole_nodes = file.Boolean("whole_nodes", false);
+  settings.share_nodes = file.Boolean("share_nodes", false);
+  settings.key_lifetime =
+      std::chrono::seconds(file.Integer("key_lifetime_seconds", {1, kLongestKeyLifetimeSeconds},
+                                        settings.key_lifetime / std::chrono::seconds(1)));
   return settings;
 }
 

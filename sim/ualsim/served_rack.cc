@@ -118,13 +118,11 @@ void ServedRack::FaultState::Take(Action action) {
 }
 
 absl::Status ServedRack::Do(Action action, const Parts& parts) {
-  {
-    const std::lock_guard lock(mutex_);
+  return Change([&] {
     for (const size_t cable : parts.cables) devices_.SetPlugged(cable, action == Action::kRestore);
     for (const int node : parts.nodes) ActOnNode(action, node);
     for (const int index : parts.switches) ActOnSwitch(action, index);
-  }
-  return Propagate();
+  });
 }
 
 void ServedRack::ActOnNode(Action action, int node) {
@@ -148,45 +146,36 @@ void ServedRack::ActOnSwitch(Action action, int index) {
 }
 
 absl::Status ServedRack::SwapCables(size_t a, size_t b) {
-  {
-    const std::lock_guard lock(mutex_);
-    devices_.SwapCables(a, b);
-  }
-  return Propagate();
+  return Change([&] { devices_.SwapCables(a, b); });
 }
 
 absl::Status ServedRack::SetLldp(Lldp lldp, const Parts& parts) {
   using enum SimulatedRack::End;
-  std::unique_lock lock(mutex_);
-  for (size_t cable = 0; cable < devices_.cables().size(); ++cable) {
-    SimulatedRack::LldpQuirks quirks{.mac_port_id = lldp == Lldp::kMacPortIds};
-    if (lldp == Lldp::kStraySender) quirks.strays = {SimulatedRack::Firmware(cable)};
-    const Rack::Cable& ends = devices_.cables()[cable];
-    const bool both = std::ranges::count(parts.cables, cable) > 0;
-    if (both || std::ranges::count(parts.nodes, ends.node) > 0) {
-      devices_.SetLldpQuirks(cable, kNode, quirks);
+  return Change([&] {
+    for (size_t cable = 0; cable < devices_.cables().size(); ++cable) {
+      SimulatedRack::LldpQuirks quirks{.mac_port_id = lldp == Lldp::kMacPortIds};
+      if (lldp == Lldp::kStraySender) quirks.strays = {SimulatedRack::Firmware(cable)};
+      const Rack::Cable& ends = devices_.cables()[cable];
+      const bool both = std::ranges::count(parts.cables, cable) > 0;
+      if (both || std::ranges::count(parts.nodes, ends.node) > 0) {
+        devices_.SetLldpQuirks(cable, kNode, quirks);
+      }
+      if (both || std::ranges::count(parts.switches, ends.switch_index) > 0) {
+        devices_.SetLldpQuirks(cable, kSwitch, quirks);
+      }
     }
-    if (both || std::ranges::count(parts.switches, ends.switch_index) > 0) {
-      devices_.SetLldpQuirks(cable, kSwitch, quirks);
-    }
-  }
-  lock.unlock();
-  return Propagate();
+  });
 }
 
 absl::Status ServedRack::SetOpenWindows(int accelerator, uint32_t count) {
-  {
-    const std::lock_guard lock(mutex_);
-    devices_.SetOpenWindows(accelerator, count);
-  }
-  return Propagate();
+  return Change([&] { devices_.SetOpenWindows(accelerator, count); });
 }
 
-absl::Status ServedRack::Propagate() {
-  {
-    const std::lock_guard lock(mutex_);
-    node_agents_->Report();
-  }
+absl::Status ServedRack::Change(const std::function<void()>& change) {
+  std::unique_lock lock(mutex_);
+  change();
+  node_agents_->Report();
+  lock.unlock();
   absl::Status first_failure;
   for (int index = 0; index < rack().switches(); ++index) first_failure.Update(Propagate(index));
   return first_failure;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -77,7 +78,8 @@ class ServedRack {
   absl::Status WriteManagerConfig(bool with_tls) const;
   void ActOnNode(Action action, int node);
   void ActOnSwitch(Action action, int index);
-  absl::Status Propagate();
+  // Makes a change to the devices, and has the agents report it.
+  absl::Status Change(const std::function<void()>& change);
   absl::Status Propagate(int index);
 
   const ReservedPort port_;

@@ -22,4 +22,11 @@ inline grpc::Status Fail(grpc::ServerContext& context, const absl::Status& statu
   return rpc::ToGrpc(status);
 }
 
+template <typename Response>
+grpc::Status Reply(grpc::ServerContext& context, absl::StatusOr<Response> response, Response& out) {
+  if (!response.ok()) return Fail(context, response.status());
+  out = *std::move(response);
+  return grpc::Status::OK;
+}
+
 }  // namespace ualink

@@ -67,8 +67,7 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::Wat
 absl::StatusOr<api::ListEventsResponse> Query(const Snapshot& snapshot,
                                               const api::ListEventsRequest& request) {
   RETURN_IF_ERROR(CheckRevisionKept(snapshot, request.since()));
-  Pager<api::ListEventsResponse, api::Event> pager("events", request,
-                                                   &api::ListEventsResponse::mutable_events);
+  Pager pager("events", request, &api::ListEventsResponse::mutable_events);
   for (auto entry = snapshot.events.lower_bound(EventRevision(request.since() + 1));
        entry != snapshot.events.end(); ++entry) {
     const std::string key = fmt::format("{:020}", entry->first);

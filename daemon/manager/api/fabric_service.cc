@@ -26,13 +26,6 @@ constexpr int64_t kLongestWaitSeconds = 86'400;
 // How soon a wait notices that its caller has gone.
 constexpr std::chrono::milliseconds kCancelCheckPeriod{500};
 
-template <typename Response>
-grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
-  if (!response.ok()) return Fail(context, response.status());
-  out = *std::move(response);
-  return grpc::Status::OK;
-}
-
 // Refuses enum values from a newer client, which as filters would silently match nothing.
 absl::Status RejectUnknownEnums(const google::protobuf::Message& request) {
   std::vector<const google::protobuf::FieldDescriptor*> fields;

@@ -29,10 +29,10 @@ bool Matches(const Value& filter, const Value& value) {
 template <typename Response, typename Item>
 class Pager {
  public:
-  using Items = google::protobuf::RepeatedPtrField<Item>* (Response::*)();
-
+  // `items` is the response's accessor of its list.
   template <typename Request>
-  Pager(const char* list, const Request& request, Items items)
+  Pager(const char* list, const Request& request,
+        google::protobuf::RepeatedPtrField<Item>* (Response::*items)())
       : items_(items),
         prefix_(std::string(list) + ":"),
         token_(request.page_token()),
@@ -67,7 +67,7 @@ class Pager {
   // Below the 4 MiB that a gRPC client accepts unless told otherwise.
   static constexpr size_t kMaxBytes = 3 << 20;
 
-  const Items items_;
+  google::protobuf::RepeatedPtrField<Item>* (Response::*const items_)();
   const std::string prefix_;
   const std::string token_;
   uint32_t remaining_;

@@ -88,8 +88,7 @@ absl::StatusOr<api::ListAcceleratorsResponse> Query(const Snapshot& snapshot,
                                                     const api::ListAcceleratorsRequest& request) {
   ASSIGN_OR_RETURN(const auto views,
                    SelectAccelerators(snapshot, std::nullopt, request.node(), request.vpod()));
-  Pager<api::ListAcceleratorsResponse, api::Accelerator> pager(
-      "accelerators", request, &api::ListAcceleratorsResponse::mutable_accelerators);
+  Pager pager("accelerators", request, &api::ListAcceleratorsResponse::mutable_accelerators);
   for (const AcceleratorView* view : views) {
     api::Accelerator item = DescribeAccelerator(snapshot, *view);
     if (Matches(request.state(), item.state()) && Matches(request.health(), item.health())) {
@@ -103,8 +102,7 @@ absl::StatusOr<api::ListStationsResponse> Query(const Snapshot& snapshot,
                                                 const api::ListStationsRequest& request) {
   ASSIGN_OR_RETURN(const auto views,
                    SelectAccelerators(snapshot, AcceleratorFilter(request), request.node(), ""));
-  Pager<api::ListStationsResponse, api::Station> pager(
-      "stations", request, &api::ListStationsResponse::mutable_stations);
+  Pager pager("stations", request, &api::ListStationsResponse::mutable_stations);
   for (const AcceleratorView* view : views) {
     if (pager.Skips(PageKey(view->id.value(), kAfterAnyPort))) continue;
     for (api::Station& item : DescribeStations(snapshot, *view)) {
@@ -123,8 +121,7 @@ absl::StatusOr<api::ListLinksResponse> Query(const Snapshot& snapshot,
     RETURN_IF_ERROR(FindSwitch(snapshot, request.switch_()).status());
   }
   if (!request.tray().empty()) RETURN_IF_ERROR(FindTray(snapshot, request.tray()).status());
-  Pager<api::ListLinksResponse, api::Link> pager("links", request,
-                                                 &api::ListLinksResponse::mutable_links);
+  Pager pager("links", request, &api::ListLinksResponse::mutable_links);
   for (const AcceleratorView* view : views) {
     if (pager.Skips(PageKey(view->id.value(), kAfterAnyPort))) continue;
     for (uint32_t port = 0; port < view->links.size(); ++port) {
@@ -141,8 +138,7 @@ absl::StatusOr<api::ListLinksResponse> Query(const Snapshot& snapshot,
 absl::StatusOr<api::ListSwitchesResponse> Query(const Snapshot& snapshot,
                                                 const api::ListSwitchesRequest& request) {
   if (!request.tray().empty()) RETURN_IF_ERROR(FindTray(snapshot, request.tray()).status());
-  Pager<api::ListSwitchesResponse, api::Switch> pager("switches", request,
-                                                      &api::ListSwitchesResponse::mutable_switches);
+  Pager pager("switches", request, &api::ListSwitchesResponse::mutable_switches);
   for (const auto& [position, view] : snapshot.switches) {
     api::Switch item = DescribeSwitch(*view);
     if (Matches(request.tray(), item.tray()) && Matches(request.state(), item.state()) &&
@@ -155,8 +151,7 @@ absl::StatusOr<api::ListSwitchesResponse> Query(const Snapshot& snapshot,
 
 absl::StatusOr<api::ListTraysResponse> Query(const Snapshot& snapshot,
                                              const api::ListTraysRequest& request) {
-  Pager<api::ListTraysResponse, api::Tray> pager("trays", request,
-                                                 &api::ListTraysResponse::mutable_trays);
+  Pager pager("trays", request, &api::ListTraysResponse::mutable_trays);
   for (const api::Tray& item : DescribeTrays(snapshot)) {
     if (Matches(request.health(), item.health())) pager.Add(PageKey(item.index()), item);
   }
@@ -165,8 +160,7 @@ absl::StatusOr<api::ListTraysResponse> Query(const Snapshot& snapshot,
 
 absl::StatusOr<api::ListNodesResponse> Query(const Snapshot& snapshot,
                                              const api::ListNodesRequest& request) {
-  Pager<api::ListNodesResponse, api::Node> pager("nodes", request,
-                                                 &api::ListNodesResponse::mutable_nodes);
+  Pager pager("nodes", request, &api::ListNodesResponse::mutable_nodes);
   for (const auto& [slot, view] : snapshot.nodes) {
     api::Node item = DescribeNode(*view);
     if (Matches(request.state(), item.state()) && Matches(request.health(), item.health())) {
@@ -179,8 +173,7 @@ absl::StatusOr<api::ListNodesResponse> Query(const Snapshot& snapshot,
 absl::StatusOr<api::ListVpodsResponse> Query(const Snapshot& snapshot,
                                              const api::ListVpodsRequest& request) {
   const Labels selector(request.labels().begin(), request.labels().end());
-  Pager<api::ListVpodsResponse, api::Vpod> pager("vpods", request,
-                                                 &api::ListVpodsResponse::mutable_vpods);
+  Pager pager("vpods", request, &api::ListVpodsResponse::mutable_vpods);
   for (const auto& [name, view] : snapshot.vpods) {
     if (pager.Skips(name) || !std::ranges::includes(view->record.labels, selector)) continue;
     api::Vpod item = DescribeVpod(snapshot.fabric.id, *view);
@@ -196,8 +189,7 @@ absl::StatusOr<api::ListVpodsResponse> Query(const Snapshot& snapshot,
 
 absl::StatusOr<api::ListDrainsResponse> Query(const Snapshot& snapshot,
                                               const api::ListDrainsRequest& request) {
-  Pager<api::ListDrainsResponse, api::DrainedPart> pager("drains", request,
-                                                         &api::ListDrainsResponse::mutable_drains);
+  Pager pager("drains", request, &api::ListDrainsResponse::mutable_drains);
   for (const auto& [part, drain] : snapshot.drains) {
     const std::string key =
         fmt::format("{}.{}", static_cast<int>(part.kind), PageKey(part.major, part.minor));

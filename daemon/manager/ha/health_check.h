@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <prometheus/collectable.h>
+
 // The watchdog check and metrics of a manager, leader or standby. The controller outlives both.
 
 #include <memory>
 #include <string>
 
 #include "common/base/supervision.h"
-
-namespace prometheus {
-class Collectable;
-}
 
 namespace ualink {
 

@@ -130,10 +130,7 @@ class ManagersService final : public pb::Managers::Service {
 
   grpc::Status Handover(Context* context, const pb::HandoverRequest* request,
                         pb::Manager* out) override {
-    const absl::StatusOr<pb::Manager> leader = HandOver(*context, request->to());
-    if (!leader.ok()) return Fail(*context, leader.status());
-    *out = *leader;
-    return grpc::Status::OK;
+    return Reply(*context, HandOver(*context, request->to()), *out);
   }
 
  private:

@@ -69,8 +69,7 @@ absl::StatusOr<tpb::ListLinkCountersResponse> List(const Snapshot& snapshot,
     RETURN_IF_ERROR(Query(snapshot, one).status());
   }
   const Pacing pacing = Pacing::For(CountLinks(snapshot), false);
-  Pager<tpb::ListLinkCountersResponse, tpb::LinkCounters> pager(
-      "links", request, &tpb::ListLinkCountersResponse::mutable_links);
+  Pager pager("links", request, &tpb::ListLinkCountersResponse::mutable_links);
   api::ListLinksRequest next = ToLinksRequest(request);
   bool full = false;
   do {

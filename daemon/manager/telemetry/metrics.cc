@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/telemetry/metrics.h"
 
-#include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
 #include <algorithm>

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <prometheus/collectable.h>
+
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
 #include "daemon/manager/telemetry/hub.h"
-
-namespace prometheus {
-class Collectable;
-}
 
 namespace ualink {
 

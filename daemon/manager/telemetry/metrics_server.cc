@@ -2,7 +2,6 @@
 // The web server of prometheus-cpp is not used: as Debian 12 builds it, it cannot load OpenSSL 3.
 #include "daemon/manager/telemetry/metrics_server.h"
 
-#include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 #include <sys/socket.h>

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <prometheus/collectable.h>
+
 #include <memory>
 
 #include "common/net/rpc/listener.h"
 #include "common/net/tls/transport.h"
-
-namespace prometheus {
-class Collectable;
-}
 
 namespace ualink {
 

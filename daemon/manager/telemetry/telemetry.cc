@@ -69,10 +69,8 @@ class Service final : public tpb::Telemetry::Service {
 
   template <typename Response>
   grpc::Status Reply(Context& context, absl::StatusOr<Response> response, Response& out) {
-    if (!response.ok()) return Fail(context, response.status());
-    out = *std::move(response);
-    out.set_simulated(hub_.snapshot()->fabric.simulated);
-    return grpc::Status::OK;
+    if (response.ok()) response->set_simulated(hub_.snapshot()->fabric.simulated);
+    return ualink::Reply(context, std::move(response), out);
   }
 
   TelemetryHub& hub_;

@@ -78,31 +78,30 @@ absl::Status Client::Call(const Limit& limit, const Exchange& exchange) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<pb::RangeResponse> Client::Range(const pb::RangeRequest& request,
-                                                const Limit& limit) {
-  pb::RangeResponse response;
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> Client::Unary(grpc::Status (Stub::*method)(grpc::ClientContext*,
+                                                                    const Request&, Response*),
+                                       const Request& request, const Limit& limit) {
+  Response response;
   RETURN_IF_ERROR(Call(limit, [&](const auto& channel, auto& context) {
-    return pb::KV::NewStub(channel)->Range(&context, request, &response);
+    return (Stub(channel).*method)(&context, request, &response);
   }));
   return response;
 }
 
+absl::StatusOr<pb::RangeResponse> Client::Range(const pb::RangeRequest& request,
+                                                const Limit& limit) {
+  return Unary(&pb::KV::Stub::Range, request, limit);
+}
+
 absl::StatusOr<pb::TxnResponse> Client::Txn(const pb::TxnRequest& request, const Limit& limit) {
-  pb::TxnResponse response;
-  RETURN_IF_ERROR(Call(limit, [&](const auto& channel, auto& context) {
-    return pb::KV::NewStub(channel)->Txn(&context, request, &response);
-  }));
-  return response;
+  return Unary(&pb::KV::Stub::Txn, request, limit);
 }
 
 absl::StatusOr<pb::LeaseResponse> Client::Grant(std::chrono::seconds ttl, const Limit& limit) {
   pb::LeaseGrantRequest request;
   request.set_ttl_seconds(ttl.count());
-  pb::LeaseResponse response;
-  RETURN_IF_ERROR(Call(limit, [&](const auto& channel, auto& context) {
-    return pb::Lease::NewStub(channel)->LeaseGrant(&context, request, &response);
-  }));
-  return response;
+  return Unary(&pb::Lease::Stub::LeaseGrant, request, limit);
 }
 
 absl::StatusOr<pb::LeaseResponse> Client::Renew(int64_t lease, const Limit& limit) {
@@ -123,10 +122,7 @@ absl::StatusOr<pb::LeaseResponse> Client::Renew(int64_t lease, const Limit& limi
 absl::Status Client::Revoke(int64_t lease, const Limit& limit) {
   pb::LeaseRequest request;
   request.set_id(lease);
-  pb::LeaseResponse response;
-  return Call(limit, [&](const auto& channel, auto& context) {
-    return pb::Lease::NewStub(channel)->LeaseRevoke(&context, request, &response);
-  });
+  return Unary(&pb::Lease::Stub::LeaseRevoke, request, limit).status();
 }
 
 absl::Status Client::Watch(const pb::WatchRequest& request, const std::stop_token& stop,

@@ -62,6 +62,10 @@ class Client {
 
   Connection Connect();
   absl::Status Call(const Limit& limit, const Exchange& exchange);
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> Unary(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                              Response*),
+                                 const Request& request, const Limit& limit);
   absl::Status Abandon(Connection& connection, std::string cause);
 
   const std::vector<Address> members_;

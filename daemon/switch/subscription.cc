@@ -8,11 +8,9 @@
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "common/net/gnmi/packed_path.h"
 #include "common/net/gnmi/value.h"
 #include "common/net/gnmi/wire.h"
 #include "daemon/switch/requests.h"
-#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::switchd {
 namespace {
@@ -21,8 +19,9 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
-// Keeps a message well under gRPC's usual limit of 4 MiB, even with the longest strings.
-constexpr size_t kMaxLeavesPerNotification = 1000;
+// A parsed leaf takes about 1.5 KB, and the manager may be parsing a notification from every switch
+// at once. This also keeps a message well under gRPC's usual limit of 4 MiB.
+constexpr size_t kMaxLeavesPerNotification = 256;
 constexpr nanoseconds kCounterInterval = 10s;
 // gRPC tells a thread that is not reading or writing of a cancelled call only when asked.
 constexpr nanoseconds kCancelCheckInterval = 5s;
@@ -237,27 +236,17 @@ class Subscription {
       readings = readings.subspan(part.size());
 
       google::protobuf::Arena arena;
-      auto& notification =
-          *google::protobuf::Arena::CreateMessage<oc::packed::Notification>(&arena);
-      gnmi::Notification head;
-      options_.Stamp(timestamp, head);
-      notification.set_timestamp(head.timestamp());
-      if (head.has_prefix()) notification.set_prefix(head.prefix().SerializeAsString());
+      auto& response = *google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
+      gnmi::Notification& notification = *response.mutable_update();
+      options_.Stamp(timestamp, notification);
       for (const oc::Reading& reading : part) {
         if (reading.value) {
-          oc::packed::Update& update = *notification.add_update();
-          oc::PackPath(reading.location, *update.mutable_path());
-          oc::EncodeValue(*reading.location.node, {&reading, 1}, options_.encoding(),
-                          *update.mutable_val());
+          oc::EncodeUpdates(reading.location, {&reading, 1}, options_.encoding(),
+                            *notification.mutable_update());
         } else {
-          oc::PackPath(reading.location, *notification.add_delete_());
+          oc::EncodePath(reading.location, *notification.add_delete_());
         }
       }
-      // The call's type is gNMI's own. It passes an unknown field on as it is.
-      gnmi::SubscribeResponse response;
-      notification.SerializeToString(
-          response.GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
-              gnmi::SubscribeResponse::kUpdateFieldNumber));
       RETURN_IF_ERROR(Write(response));
     }
     return absl::OkStatus();

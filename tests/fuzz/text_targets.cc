@@ -13,7 +13,6 @@
 #include "common/domain/host_list.h"
 #include "common/domain/id_list.h"
 #include "common/net/gnmi/json.h"
-#include "common/net/gnmi/packed_path.h"
 #include "daemon/manager/config.h"
 #include "daemon/node/config.h"
 #include "daemon/switch/config.h"
@@ -48,15 +47,6 @@ bool GnmiPath(const std::string& text) {
   Expect(oc::ParsePath(oc::FormatPath(*path)) == path, "the path changed on its way round");
   // Each costs a walk of the schema, and so the server allows two.
   if (std::ranges::count(*path, "...", &oc::PathElement::name) <= 2) oc::Match(*path);
-  return true;
-}
-
-bool PackedPath(const std::string& bytes) {
-  const std::optional<oc::Location> location = oc::UnpackPath({&oc::Root()}, bytes);
-  if (!location) return false;
-  std::string again;
-  oc::PackPath(*location, again);
-  Expect(oc::UnpackPath({&oc::Root()}, again) == location, "the location changed on its way round");
   return true;
 }
 
@@ -129,15 +119,12 @@ std::vector<Target> TextTargets() {
   const std::string entry =
       "/network-instances/network-instance[name=DEFAULT]/fdb/mac-table/entries/"
       "entry[mac-address=02:00:00:00:00:01][vlan=2]/config";
-  std::string packed;
-  oc::PackPath(oc::Match(oc::ParsePath(entry).value()).at(0), packed);
   return {
       {"ID lists", {"0-7, 12", "[0,1,1023]", "5 6\n7 - 9"}, IdList},
       {"host lists", {"gpu[08-11,3],login", "r[1-2]n[01-02]-ib x9 x10"}, HostList},
       {"gNMI paths",
        {entry, R"(/interfaces/interface[name=a\]/1]/state)", "/.../state/*"},
        GnmiPath},
-      {"packed gNMI paths", {packed}, PackedPath},
       {"gNMI values",
        {R"({"openconfig-interfaces:interfaces": {"interface": [{"name": "swp1", "config": )"
         R"({"enabled": true, "mtu": 9000}, "state": {"counters": {"in-pkts": "12"}}}]}})"},

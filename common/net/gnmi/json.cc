@@ -12,109 +12,84 @@ namespace ualink::oc {
 namespace {
 
 using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
 
-// Writes the text as it goes: for a switch's worth of leaves, a document in between costs most.
-class Writer {
+// Builds the document of a subtree from its leaves. Members are in the schema's order.
+class DocumentBuilder {
  public:
   using Leaves = std::span<const Reading*>;
 
-  Writer(const Node& top, Dialect dialect) : top_(top), dialect_(dialect) {}
+  DocumentBuilder(const Node& top, Dialect dialect) : top_(top), ietf_(dialect == Dialect::kIetf) {}
 
-  // Sorts `leaves` on its way down.
-  std::string Write(Leaves leaves) && {
-    WriteNode(top_, leaves);
-    return std::move(text_);
-  }
-
- private:
-  void WriteNode(const Node& node, Leaves leaves) {
-    if (node.leaf && !leaves.empty()) return WriteValue(*node.leaf, *leaves.back()->value);
-    text_ += '{';
+  // Reorders `leaves`, which lie at or below `node`.
+  OrderedJson Build(const Node& node, Leaves leaves) const {
+    if (node.leaf && !leaves.empty()) return BuildValue(*node.leaf, *leaves.back()->value);
+    OrderedJson::object_t members;
+    members.reserve(node.children.size());  // Growing would copy every member's subtree.
     // An entry of a list shows its keys, whether or not they are among the leaves.
     const bool adds_keys = &node != &top_ && !node.key_names.empty();
-    if (adds_keys) WriteKeys(node, leaves.front()->location.keys);
-    for (auto child = node.children.begin(); child != node.children.end() && !leaves.empty();
-         ++child) {
+    if (adds_keys) AddKeys(node, leaves.front()->location.keys, members);
+    for (const Node& child : node.children) {
       const auto others = std::ranges::partition(
-          leaves, [&](const Reading* leaf) { return child->Holds(*leaf->location.node); });
+          leaves, [&](const Reading* leaf) { return child.Holds(*leaf->location.node); });
       const Leaves own = leaves.first(leaves.size() - others.size());
       leaves = leaves.subspan(own.size());
       // A list's only leaves are its keys.
-      if (own.empty() || (adds_keys && child->leaf)) continue;
-      WriteName(*child);
-      child->key_names.empty() ? WriteNode(*child, own) : WriteList(*child, own);
+      if (own.empty() || (adds_keys && child.leaf)) continue;
+      members.emplace_back(NameOf(child),
+                           child.key_names.empty() ? Build(child, own) : BuildList(child, own));
     }
-    text_ += '}';
+    return OrderedJson(std::move(members));
   }
 
-  void WriteList(const Node& list, Leaves leaves) {
-    std::ranges::sort(leaves, {},
-                      [](const Reading* leaf) -> const Keys& { return leaf->location.keys; });
-    text_ += '[';
+ private:
+  OrderedJson BuildList(const Node& list, Leaves leaves) const {
+    const auto keys_of = [](const Reading* leaf) -> const Keys& { return leaf->location.keys; };
+    std::ranges::sort(leaves, {}, keys_of);
+    OrderedJson entries = OrderedJson::array();
     while (!leaves.empty()) {
-      const Keys entry = leaves.front()->location.keys.Resized(list.key_count);
+      const Keys entry = keys_of(leaves.front()).Resized(list.key_count);
       size_t count = 1;
-      while (count < leaves.size() && leaves[count]->location.keys.StartsWith(entry)) ++count;
-      Separate();
-      WriteNode(list, leaves.first(count));
+      while (count < leaves.size() && keys_of(leaves[count]).StartsWith(entry)) ++count;
+      entries.push_back(Build(list, leaves.first(count)));
       leaves = leaves.subspan(count);
     }
-    text_ += ']';
+    return entries;
   }
 
-  void WriteKeys(const Node& list, const Keys& keys) {
+  void AddKeys(const Node& list, const Keys& keys, OrderedJson::object_t& members) const {
     size_t index = list.parent->key_count;
     for (const std::string& name : list.key_names) {
       const Node& key = *list.Child(name);
       const std::string_view text = keys[index++];
-      WriteName(key);
       const auto number = key.leaf->type == Type::kString ? std::nullopt : ParseNumber(text);
-      number ? WriteValue(*key.leaf, *number) : WriteString(text);
+      members.emplace_back(NameOf(key),
+                           number ? BuildValue(*key.leaf, *number) : OrderedJson(text));
     }
   }
 
-  void Separate() {
-    if (text_.back() != '{' && text_.back() != '[') text_ += ',';
+  std::string NameOf(const Node& node) const {
+    const bool qualified = ietf_ && (node.parent == &top_ || node.module != node.parent->module);
+    return qualified ? node.module + ':' + node.name : node.name;
   }
 
-  void WriteName(const Node& node) {
-    Separate();
-    text_ += '"';
-    if (dialect_ == Dialect::kIetf &&
-        (node.parent == &top_ || node.module != node.parent->module)) {
-      (text_ += node.module) += ':';
+  OrderedJson BuildValue(const Leaf& leaf, const Value& value) const {
+    if (const auto* text = std::get_if<std::string>(&value);
+        text != nullptr && ietf_ && leaf.type == Type::kIdentity) {
+      return fmt::format("{}:{}", leaf.identity_module, *text);
     }
-    (text_ += node.name) += "\":";
-  }
-
-  void WriteValue(const Leaf& leaf, const Value& value) {
-    const bool ietf = dialect_ == Dialect::kIetf;
-    if (const auto* text = std::get_if<std::string>(&value)) {
-      if (!ietf || leaf.type != Type::kIdentity) return WriteString(*text);
-      WriteString(fmt::format("{}:{}", leaf.identity_module, *text));
-    } else if (const auto* number = std::get_if<uint64_t>(&value)) {
-      if (ietf && leaf.type == Type::kUint64) return WriteString(std::to_string(*number));
-      text_ += std::to_string(*number);
-    } else {
-      text_ += std::visit([](const auto& held) { return Json(held).dump(); }, value);
+    if (const auto* number = std::get_if<uint64_t>(&value);
+        number != nullptr && ietf_ && leaf.type == Type::kUint64) {
+      return std::to_string(*number);
     }
-  }
-
-  void WriteString(std::string_view text) {
-    const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (std::ranges::all_of(text, plain)) {
-      ((text_ += '"') += text) += '"';
-    } else {
-      text_ += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-    }
+    return std::visit([](const auto& alternative) { return OrderedJson(alternative); }, value);
   }
 
   const Node& top_;
-  const Dialect dialect_;
-  std::string text_;
+  const bool ietf_;
 };
 
-// Asked before parsing, since the parser would first spend memory on every level.
+// The parser has no limit on depth and allocates for every level, so this is checked first.
 bool NestsTooDeeply(std::string_view text) {
   int depth = 0;
   bool in_string = false;
@@ -167,6 +142,7 @@ const Json& Unwrapped(const Node& node, const Json& json) {
   return wrapped ? json.front() : json;
 }
 
+// Collects the leaves of a document, and checks each against the schema.
 class Reader {
  public:
   Reader(Unknown unknown, std::vector<Reading>& leaves) : unknown_(unknown), leaves_(leaves) {}
@@ -192,7 +168,7 @@ class Reader {
         return InvalidAt(open, fmt::format("each entry needs the key \"{}\", of at most {} bytes",
                                            list.key_names[i], kMaxKeyBytes));
       }
-      at.keys.push_back(*key);
+      at.keys.push_back(*std::move(key));
     }
     // An entry exists even if it has no member.
     for (size_t i = 0; i < list.key_names.size(); ++i) {
@@ -226,7 +202,9 @@ std::string ToJson(const Node& top, std::span<const Reading> leaves, Dialect dia
   std::vector<const Reading*> order;
   order.reserve(leaves.size());
   for (const Reading& leaf : leaves) order.push_back(&leaf);
-  return Writer(top, dialect).Write(order);
+  return DocumentBuilder(top, dialect)
+      .Build(top, order)
+      .dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 absl::Status FromJson(const Location& top, std::string_view text, Unknown unknown,

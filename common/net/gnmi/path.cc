@@ -83,4 +83,29 @@ std::string_view WithoutModule(std::string_view name) {
   return colon == std::string_view::npos ? name : name.substr(colon + 1);
 }
 
+Keys Keys::Resized(size_t count) const {
+  Keys resized;
+  resized.keys_.reserve(count);
+  for (size_t i = 0; i < count; ++i) resized.keys_.emplace_back(i < size() ? (*this)[i] : kAnyKey);
+  return resized;
+}
+
+bool Keys::StartsWith(const Keys& leading) const {
+  return std::ranges::mismatch(keys_, leading.keys_).in2 == leading.keys_.end();
+}
+
+bool Keys::Matches(const Keys& pattern) const {
+  return std::ranges::equal(keys_, pattern.keys_, [](std::string_view key, std::string_view other) {
+    return other == kAnyKey || other == key;
+  });
+}
+
+std::strong_ordering Keys::operator<=>(const Keys& other) const {
+  return std::lexicographical_compare_three_way(
+      keys_.begin(), keys_.end(), other.keys_.begin(), other.keys_.end(),
+      [](const std::string& a, const std::string& b) {
+        return a.size() != b.size() ? a.size() <=> b.size() : a <=> b;
+      });
+}
+
 }  // namespace ualink::oc

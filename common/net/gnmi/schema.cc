@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 
@@ -169,20 +170,20 @@ const Schema& TheSchema() {
   return schema;
 }
 
-// Steps from `from` into `child`, or nowhere if `element` has a key that `child` lacks.
-std::optional<Location> Enter(const Location& from, const Node& child, const PathElement& element) {
+// Moves `at` down to `child`. False if `element` has a key that `child` lacks.
+bool Descend(Location& at, const Node& child, const PathElement& element) {
   for (const auto& key : element.keys) {
-    if (std::ranges::count(child.key_names, key.first) == 0) return std::nullopt;
+    if (std::ranges::count(child.key_names, key.first) == 0) return false;
   }
-  Location to{&child, from.keys};
+  at.node = &child;
   for (const std::string& name : child.key_names) {
-    std::string value(kAnyKey);
+    std::string_view value = kAnyKey;
     for (const auto& key : element.keys) {
       if (key.first == name) value = key.second;
     }
-    to.keys.push_back(CanonicalKey(name, std::move(value)));
+    at.keys.push_back(CanonicalKey(name, std::string(value)));
   }
-  return to;
+  return true;
 }
 
 void AddSubtree(const Location& top, std::vector<Location>& found) {
@@ -192,23 +193,29 @@ void AddSubtree(const Location& top, std::vector<Location>& found) {
   }
 }
 
-std::vector<Location> Step(const std::vector<Location>& from, const PathElement& element) {
-  std::vector<Location> to;
+// Replaces each location by those below it that `element` names.
+void Advance(std::vector<Location>& found, const PathElement& element) {
+  // A path without wildcards needs no second vector, and the manager matches a million of those.
+  const Node* only_child = found.size() == 1 ? found[0].node->Child(element.name) : nullptr;
+  if (only_child != nullptr) {
+    if (!Descend(found[0], *only_child, element)) found.clear();
+    return;
+  }
+  const std::vector<Location> from = std::exchange(found, {});
   if (element.name == "...") {
-    for (const Location& location : from) AddSubtree(location, to);
+    for (const Location& location : from) AddSubtree(location, found);
     // Subtrees overlap, and without this each "..." would multiply the work.
-    std::ranges::sort(to);
-    to.erase(std::unique(to.begin(), to.end()), to.end());
-    return to;
+    std::ranges::sort(found);
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    return;
   }
   const std::string_view name = WithoutModule(element.name);
   for (const Location& location : from) {
     for (const Node& child : location.node->children) {
       if (name != "*" && name != child.name) continue;
-      if (auto entered = Enter(location, child, element)) to.push_back(*std::move(entered));
+      if (Location at = location; Descend(at, child, element)) found.push_back(std::move(at));
     }
   }
-  return to;
 }
 
 }  // namespace
@@ -239,7 +246,7 @@ std::vector<Location> Match(const Path& path) {
     elements = elements.first(elements.size() - 1);
   }
   std::vector<Location> found = {{&Root(), {}}};
-  for (const PathElement& element : elements) found = Step(found, element);
+  for (const PathElement& element : elements) Advance(found, element);
   return found;
 }
 

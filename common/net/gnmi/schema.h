@@ -12,7 +12,6 @@
 #include <variant>
 #include <vector>
 
-#include "common/net/gnmi/key_list.h"
 #include "common/net/gnmi/path.h"
 
 namespace ualink::oc {

@@ -22,6 +22,7 @@ absl::Status AppendElements(const gnmi::Path& part, Path& path) {
     return absl::InvalidArgumentError(
         fmt::format("a path may have at most {} elements", kMaxPathDepth));
   }
+  path.reserve(path.size() + part.elem().size());
   for (const gnmi::PathElem& elem : part.elem()) {
     PathElement& element = path.emplace_back(PathElement{elem.name(), {}});
     for (const auto& [name, value] : elem.key()) {
@@ -42,8 +43,7 @@ void AppendElements(const Node& node, const Keys& keys, gnmi::Path& out) {
   gnmi::PathElem& elem = *out.add_elem();
   elem.set_name(node.name);
   size_t index = node.parent->key_count;
-  for (const std::string& name : node.key_names)
-    (*elem.mutable_key())[name] = std::string(keys[index++]);
+  for (const std::string& name : node.key_names) (*elem.mutable_key())[name] = keys[index++];
 }
 
 std::optional<Value> ScalarOf(const gnmi::TypedValue& value) {
@@ -92,6 +92,19 @@ absl::StatusOr<Path> DecodePath(const gnmi::Path& prefix, const gnmi::Path& path
   return joined;
 }
 
+absl::StatusOr<std::vector<Location>> Locate(const gnmi::Path& prefix, const gnmi::Path& path) {
+  // The prefix is decoded again for each path of a notification, so its size must be bounded.
+  constexpr size_t kMaxPrefixBytes = 16384;
+  if (!prefix.elem().empty() && prefix.ByteSizeLong() > kMaxPrefixBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("a prefix has more than {} bytes", kMaxPrefixBytes));
+  }
+  const absl::StatusOr<Path> joined = DecodePath(prefix, path);
+  if (joined.ok()) return Match(*joined);
+  if (absl::IsUnimplemented(joined.status())) return std::vector<Location>();
+  return joined.status();
+}
+
 void EncodePath(const Path& path, gnmi::Path& out) {
   for (const PathElement& element : path) {
     gnmi::PathElem& elem = *out.add_elem();
@@ -112,26 +125,20 @@ absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unkn
   return AppendLeaf(at, ValueOf(value), leaves);
 }
 
-void EncodeValue(const Node& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
-                 gnmi::TypedValue& out) {
-  if (encoding == gnmi::PROTO) {
-    EncodeScalar(*leaves.front().value, out);
-  } else if (encoding == gnmi::JSON_IETF) {
-    out.set_json_ietf_val(ToJson(top, leaves, Dialect::kIetf));
-  } else {
-    out.set_json_val(ToJson(top, leaves, Dialect::kPlain));
-  }
-}
-
 void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
                    google::protobuf::RepeatedPtrField<gnmi::Update>& out) {
-  const auto add = [&](const Location& at, std::span<const Reading> values) {
+  const auto add = [&](const Location& at) -> gnmi::TypedValue& {
     gnmi::Update& update = *out.Add();
     EncodePath(at, *update.mutable_path());
-    EncodeValue(*at.node, values, encoding, *update.mutable_val());
+    return *update.mutable_val();
   };
-  if (encoding != gnmi::PROTO) return add(top, leaves);
-  for (const Reading& leaf : leaves) add(leaf.location, {&leaf, 1});
+  if (encoding == gnmi::PROTO) {
+    for (const Reading& leaf : leaves) EncodeScalar(*leaf.value, add(leaf.location));
+  } else if (encoding == gnmi::JSON_IETF) {
+    add(top).set_json_ietf_val(ToJson(*top.node, leaves, Dialect::kIetf));
+  } else {
+    add(top).set_json_val(ToJson(*top.node, leaves, Dialect::kPlain));
+  }
 }
 
 }  // namespace ualink::oc

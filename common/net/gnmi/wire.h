@@ -13,21 +13,20 @@
 
 namespace ualink::oc {
 
-// Each costs a walk of the schema.
+// The most "..." elements in one path. Each costs a walk of the schema.
 inline constexpr int kMaxEllipses = 2;
 
 // Joins a prefix and a path. UNIMPLEMENTED if their origin is not OpenConfig.
 absl::StatusOr<Path> DecodePath(const gnmi::Path& prefix, const gnmi::Path& path);
+// The nodes that a path in a notification names. It names none if it has another origin, or lies
+// outside the schema: a target may have more data than we know of.
+absl::StatusOr<std::vector<Location>> Locate(const gnmi::Path& prefix, const gnmi::Path& path);
 void EncodePath(const Path& path, gnmi::Path& out);
 void EncodePath(const Location& location, gnmi::Path& out);
 
 // Appends the leaves that `value` holds: one for a scalar, any number for JSON.
 absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unknown unknown,
                          std::vector<Reading>& leaves);
-
-// The value of `top`, given the leaves at or below it. In PROTO, `top` must be the one leaf.
-void EncodeValue(const Node& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
-                 gnmi::TypedValue& out);
 
 // Adds `leaves`, which lie at or below `top`: as one update in JSON or JSON_IETF, and as one for
 // each leaf in PROTO.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
+#include "daemon/manager/southbound/dialects.h"
+
 #include "common/base/status_macros.h"
-#include "daemon/manager/southbound/gnmi/dialect.h"
 #include "daemon/manager/southbound/openconfig/dialect.h"
 #include "daemon/manager/southbound/sonic/dialect.h"
 #include "daemon/manager/southbound/sonic/token.h"

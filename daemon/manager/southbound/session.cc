@@ -72,11 +72,12 @@ void Session::End() {
 }
 
 absl::Status Session::Claim() {
-  absl::Status status = Set(dialect_->IdleSet(), term_, attempt_);
+  const auto no_op = [this](gnmi::SetRequest& request) { request = dialect_->IdleSet(); };
+  absl::Status status = Set(no_op, term_, attempt_);
   if (!WasHeard(status)) return status;
   if (!dialect_->traits().has_no_gaps) {
     // A switch that does not arbitrate may just ignore the ID. Only a stale one tells them apart.
-    absl::Status stale = Set(dialect_->IdleSet(), Term(0), 0);
+    absl::Status stale = Set(no_op, Term(0), 0);
     if (!absl::IsPermissionDenied(stale)) {
       if (!WasHeard(stale)) return stale;
       takes_election_id_ = !absl::IsUnimplemented(status);
@@ -87,18 +88,19 @@ absl::Status Session::Claim() {
   return absl::OkStatus();
 }
 
-absl::Status Session::Set(gnmi::SetRequest&& request, Term term, uint64_t attempt) {
-  if (takes_election_id_) {
+absl::Status Session::Set(const Connection::BuildSet& build, Term term, uint64_t attempt) {
+  return connection_->Set([&](gnmi::SetRequest& request) {
+    build(request);
+    if (!takes_election_id_) return;
     auto& id = *request.add_extension()->mutable_master_arbitration()->mutable_election_id();
     id.set_high(term.value());
     id.set_low(attempt);
-  }
-  return connection_->Set(std::move(request));
+  });
 }
 
 absl::Status Session::Send(TableDelta delta, Dialect::Forwarding forwarding) {
-  return dialect_->Write(std::move(delta), forwarding, [this](gnmi::SetRequest&& request) {
-    return Set(std::move(request), term_, attempt_);
+  return dialect_->Write(std::move(delta), forwarding, [this](const Connection::BuildSet& build) {
+    return Set(build, term_, attempt_);
   });
 }
 

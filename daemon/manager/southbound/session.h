@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/manager/southbound/gnmi/dialect.h"
+#include "daemon/manager/southbound/dialects.h"
 
 namespace ualink::switches {
 
@@ -29,7 +29,7 @@ class Session {
 
  private:
   absl::Status Claim();
-  absl::Status Set(gnmi::SetRequest&& request, Term term, uint64_t attempt);
+  absl::Status Set(const Connection::BuildSet& build, Term term, uint64_t attempt);
   absl::Status Send(TableDelta delta, Dialect::Forwarding forwarding);
   absl::Status SendWithOrWithoutAddresses(TableDelta delta);
 

@@ -15,14 +15,12 @@
 #include "common/net/rpc/channel.h"
 #include "common/net/rpc/grpc_setup.h"
 #include "gnmi/gnmi.grpc.pb.h"
-#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::switches {
 namespace {
 
 using std::chrono::milliseconds;
 using SteadyClock = std::chrono::steady_clock;
-using Response = oc::packed::SubscribeResponse;
 
 constexpr char kSet[] = "/gnmi.gNMI/Set";
 constexpr char kSubscribe[] = "/gnmi.gNMI/Subscribe";
@@ -46,6 +44,26 @@ std::shared_ptr<grpc::Channel> NewChannel(const Address& address) {
   return rpc::OpenChannel(address, tls::Role::kSwitch, arguments);
 }
 
+// The message that reprograms a large switch takes megabytes, ten times as much as its bytes, and
+// all switches are written at once. So only one such message exists at a time.
+std::string SerializeSet(const Connection::BuildSet& build) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  google::protobuf::Arena arena;
+  auto& request = *google::protobuf::Arena::CreateMessage<gnmi::SetRequest>(&arena);
+  build(request);
+  return request.SerializeAsString();
+}
+
+// If gRPC did the parsing, an ill-formed message would look like the end of the stream, and
+// Finish() would wait for a status that the switch never sends.
+absl::Status ParseResponse(grpc::ByteBuffer& bytes, gnmi::SubscribeResponse& response) {
+  if (grpc::SerializationTraits<gnmi::SubscribeResponse>::Deserialize(&bytes, &response).ok()) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError("cannot use what the switch reports: a message is ill-formed");
+}
+
 class GrpcConnection final : public Connection {
  public:
   GrpcConnection(const Address& address, const Timing& timing)
@@ -58,9 +76,8 @@ class GrpcConnection final : public Connection {
                                                const std::string& request) override {
     Call call(*this);
     call.context.set_deadline(After(timing_.answer_within));
-    grpc::Slice bytes(request);
-    ASSIGN_OR_RETURN(const grpc::ByteBuffer response,
-                     Unary(call, method, grpc::ByteBuffer(&bytes, 1)));
+    ASSIGN_OR_RETURN(const grpc::ByteBuffer response, Unary(call, method, request));
+    grpc::Slice bytes;
     if (!response.DumpToSingleSlice(&bytes).ok()) return std::string();
     return std::string(bytes.begin(), bytes.end());
   }
@@ -79,7 +96,8 @@ class GrpcConnection final : public Connection {
     return call.Outcome(stub_->Get(&call.context, request, &response));
   }
 
-  absl::Status Set(gnmi::SetRequest&& request) override {
+  absl::Status Set(const BuildSet& build) override {
+    std::string request = SerializeSet(build);
     Call call(*this, /*is_set=*/true);
     RETURN_IF_ERROR(call.LogIn());
     call.context.set_deadline(After(timing_.work_within));
@@ -136,14 +154,16 @@ class GrpcConnection final : public Connection {
     std::string secret;
   };
 
-  // Frees the request before it waits.
-  template <typename Request>
-  absl::StatusOr<grpc::ByteBuffer> Unary(Call& call, const std::string& method, Request request) {
-    grpc::TemplatedGenericStub<Request, grpc::ByteBuffer> stub(channel_);
+  absl::StatusOr<grpc::ByteBuffer> Unary(Call& call, const std::string& method,
+                                         std::string request) {
+    const auto to_buffer = [](const grpc::Slice& bytes) { return grpc::ByteBuffer(&bytes, 1); };
+    grpc::GenericStub stub(channel_);
     grpc::ByteBuffer response;
     grpc::Status status;
+    // gRPC takes a copy, so the request is freed before the wait.
     const auto reader =
-        stub.PrepareUnaryCall(&call.context, method, std::exchange(request, {}), &call.queue);
+        stub.PrepareUnaryCall(&call.context, method,
+                              to_buffer(grpc::Slice(std::string(std::move(request)))), &call.queue);
     reader->StartCall();
     reader->Finish(&response, &status, this);
     void* tag = nullptr;
@@ -170,7 +190,7 @@ class GrpcConnection final : public Connection {
 
     absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
       RETURN_IF_ERROR(call_.LogIn());
-      grpc::TemplatedGenericStub<gnmi::SubscribeRequest, Response> stub(owner_.channel_);
+      grpc::TemplatedGenericStub<gnmi::SubscribeRequest, grpc::ByteBuffer> stub(owner_.channel_);
       const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &call_.queue);
       stream->StartCall(this);
       bool open = Await();
@@ -179,13 +199,15 @@ class GrpcConnection final : public Connection {
         open = Await();
       }
       while (open && verdict_.ok()) {
+        grpc::ByteBuffer bytes;
+        stream->Read(&bytes, this);
+        if (!Await()) break;
         google::protobuf::Arena arena;
-        auto* response = google::protobuf::Arena::CreateMessage<Response>(&arena);
-        stream->Read(response, this);
-        open = Await();
-        if (!open) break;
-        if (response->sync_response()) sync_by_ = SteadyClock::time_point::max();
-        GiveUpIf(on_response(*response));
+        auto& response = *google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
+        GiveUpIf(ParseResponse(bytes, response));
+        if (!verdict_.ok()) break;
+        if (response.sync_response()) sync_by_ = SteadyClock::time_point::max();
+        GiveUpIf(on_response(response));
       }
 
       grpc::Status status;

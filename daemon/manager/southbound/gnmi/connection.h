@@ -15,11 +15,8 @@ class GetRequest;
 class GetResponse;
 class SetRequest;
 class SubscribeRequest;
-}  // namespace gnmi
-
-namespace ualink::oc::packed {
 class SubscribeResponse;
-}
+}  // namespace gnmi
 
 namespace ualink::switches {
 
@@ -33,7 +30,9 @@ struct Proof {
 // One gRPC connection to a target. The calls block, and may run side by side.
 class Connection {
  public:
-  using OnResponse = std::function<absl::Status(const oc::packed::SubscribeResponse&)>;
+  using OnResponse = std::function<absl::Status(const gnmi::SubscribeResponse&)>;
+  // Fills in an empty request. It must not block: only one runs at a time in the whole process.
+  using BuildSet = std::function<void(gnmi::SetRequest&)>;
   // Asked before each call, on the caller's thread.
   using Login = std::function<absl::StatusOr<Proof>()>;
 
@@ -50,8 +49,7 @@ class Connection {
 
   virtual absl::Status Capabilities(gnmi::CapabilityResponse& response) = 0;
   virtual absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) = 0;
-  // Frees the request before it waits, since every switch may have a large one on its way.
-  virtual absl::Status Set(gnmi::SetRequest&& request) = 0;
+  virtual absl::Status Set(const BuildSet& build) = 0;
   // Returns only with an error: the stream's, the first from `on_response`, or that the target
   // has fallen silent or never reached sync_response.
   virtual absl::Status Subscribe(const gnmi::SubscribeRequest& request,

@@ -3,14 +3,12 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "common/domain/devices.h"
 #include "common/net/gnmi/schema.h"
-#include "daemon/manager/southbound/gnmi/access.h"
 #include "daemon/manager/southbound/gnmi/connection.h"
 
 namespace ualink::switches {
@@ -23,7 +21,7 @@ class Dialect {
  public:
   using OnReport = std::function<void(SwitchReport)>;
   // Sends the request with the manager's election ID.
-  using Set = std::function<absl::Status(gnmi::SetRequest&&)>;
+  using Set = std::function<absl::Status(const Connection::BuildSet&)>;
 
   enum class Forwarding { kStatic, kLearnt };
 
@@ -53,8 +51,5 @@ class Dialect {
   // Fills in the ports that `ports` names.
   virtual absl::Status ReadCounters(PortCounters& ports) = 0;
 };
-
-// Logs in, and takes the dialect that `access` names, or else the one that Capabilities points to.
-absl::StatusOr<std::unique_ptr<Dialect>> Greet(Connection& connection, const Access& access);
 
 }  // namespace ualink::switches

@@ -3,16 +3,14 @@
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "common/net/gnmi/locator.h"
 #include "common/net/gnmi/wire.h"
 #include "daemon/manager/southbound/openconfig/mirror.h"
 #include "daemon/manager/southbound/openconfig/requests.h"
-#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::openconfig {
 namespace {
 
-using Response = oc::packed::SubscribeResponse;
+using Response = gnmi::SubscribeResponse;
 
 // Far above any switch's counters, and a bound on one that never stops sending.
 constexpr size_t kMaxUpdates = 1 << 20;
@@ -28,14 +26,13 @@ bool RefusesAPath(const absl::Status& status) {
 }
 
 // What is not a counter of a known port, or is ill-formed, is passed over.
-void TakeCounters(const oc::packed::Notification& notification, switches::PortCounters& ports) {
-  const oc::Locator locator(notification.prefix());
-  std::vector<oc::Location> tops;
+void TakeCounters(const gnmi::Notification& notification, switches::PortCounters& ports) {
   std::vector<oc::Reading> leaves;
-  for (const oc::packed::Update& update : notification.update()) {
+  for (const gnmi::Update& update : notification.update()) {
     leaves.clear();
-    if (!locator.Locate(update.path(), tops).ok() || tops.size() != 1 ||
-        !oc::DecodeValue(tops[0], update.val(), oc::Unknown::kSkip, leaves).ok()) {
+    const auto tops = oc::Locate(notification.prefix(), update.path());
+    if (!tops.ok() || tops->size() != 1 ||
+        !oc::DecodeValue(tops->front(), update.val(), oc::Unknown::kSkip, leaves).ok()) {
       continue;
     }
     for (const auto& [at, value] : leaves) {
@@ -84,15 +81,16 @@ class OpenConfig final : public switches::Dialect {
     if (is_static && reach_ == Reach::kNoAddresses) {
       return absl::UnimplementedError("it has no MAC table");
     }
-    // Frees the delta before the wait, since every switch may have a large one.
-    gnmi::SetRequest request =
-        MakeSet(capabilities_, instance_, std::exchange(delta, {}), /*stop_learning=*/is_static);
-    return set(std::move(request));
+    return set([&](gnmi::SetRequest& request) {
+      // Frees the delta before the wait, since every switch may have a large one.
+      FillSet(capabilities_, instance_, std::exchange(delta, {}), /*stop_learning=*/is_static,
+              request);
+    });
   }
 
   absl::Status ReadCounters(switches::PortCounters& ports) override {
     size_t updates = 0;
-    return ReadOnce(MakeCounterQuery(capabilities_), [&](const oc::packed::Notification& update) {
+    return ReadOnce(MakeCounterQuery(capabilities_), [&](const gnmi::Notification& update) {
       updates += 1 + static_cast<size_t>(update.update_size());
       if (updates > kMaxUpdates) return absl::ResourceExhaustedError("it sends too many values");
       TakeCounters(update, ports);
@@ -102,7 +100,7 @@ class OpenConfig final : public switches::Dialect {
 
  private:
   absl::Status ReadOnce(const gnmi::SubscribeRequest& query,
-                        const std::function<absl::Status(const oc::packed::Notification&)>& take) {
+                        const std::function<absl::Status(const gnmi::Notification&)>& take) {
     bool whole = false;
     const absl::Status ended = connection_.Subscribe(query, [&](const Response& response) {
       whole = response.sync_response();

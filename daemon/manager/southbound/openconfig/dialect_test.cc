@@ -1,18 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What only this dialect does. The rest is in ../switches/contract_test.cc.
+// What only this dialect does. The rest is in ../contract_test.cc.
 #include <grpcpp/server_builder.h>
 
 #include <future>
-#include <random>
 #include <thread>
 
 #include "common/base/text.h"
-#include "common/net/gnmi/packed_path.h"
 #include "common/net/gnmi/wire.h"
 #include "daemon/manager/southbound/openconfig/mirror.h"
 #include "gnmi/gnmi.grpc.pb.h"
-#include "gnmi/gnmi_packed.pb.h"
 #include "tests/support/switch_driver_fixture.h"
 #include "tests/support/switch_fixture.h"
 
@@ -263,47 +260,13 @@ TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
   ForeignSwitch garbled(gnmi::JSON_IETF, {Says("", "/system/state/boot-time", "true")});
   EXPECT_THAT(Manager(garbled.address()).losses.Pop(), HasSubstr("boot-time: the value must be"));
 
+  ForeignSwitch not_utf8(gnmi::JSON_IETF, {Says("", "/system/\xff", "1")});
+  EXPECT_THAT(Manager(not_utf8.address()).losses.Pop(), HasSubstr("a message is ill-formed"));
+
   ForeignSwitch endless(gnmi::JSON_IETF, ForeignState(), /*syncs=*/false);
   Manager manager(endless.address(), Term(1), false, {.probe_after = 20ms, .work_within = 200ms});
   EXPECT_THAT(manager.losses.Pop(), HasSubstr("never finished"));
   EXPECT_TRUE(manager.reports.empty());
-}
-
-std::vector<oc::Location> Parsed(const std::string& bytes) {
-  gnmi::Path path;
-  if (!path.ParseFromString(bytes)) return {};
-  const absl::StatusOr<oc::Path> decoded = oc::DecodePath({}, path);
-  return decoded.ok() ? oc::Match(*decoded) : std::vector<oc::Location>();
-}
-
-TEST(PackedPath, AgreesWithProtobufOnEveryLeafAndOnDamagedBytes) {
-  const oc::Location root = {&oc::Root(), {}};
-  std::mt19937 random(3);
-  int damaged_yet_read = 0;
-  for (oc::Location leaf : oc::LeavesUnder(root)) {
-    const oc::Keys short_keys =
-        oc::Keys{"swp1", "02:55:00:00:00:0a", "7"}.Resized(leaf.node->key_count);
-    const std::string long_key(oc::kMaxKeyBytes, 'k');
-    std::string bytes;
-    leaf.keys = oc::Keys{long_key, long_key, ""}.Resized(leaf.node->key_count);
-    oc::PackPath(leaf, bytes);
-    ASSERT_THAT(Parsed(bytes), ElementsAre(leaf));
-
-    leaf.keys = short_keys;
-    gnmi::Path message;
-    oc::EncodePath(leaf, message);
-    ASSERT_EQ(oc::UnpackPath(root, message.SerializeAsString()), leaf);
-    for (int round = 0; round < 200; ++round) {
-      oc::PackPath(leaf, bytes);
-      bytes[random() % bytes.size()] = static_cast<char>(random() % 128);
-      if (round % 4 == 0) bytes.resize(random() % bytes.size());
-      const std::optional<oc::Location> unpacked = oc::UnpackPath(root, bytes);
-      if (!unpacked) continue;
-      ++damaged_yet_read;
-      ASSERT_THAT(Parsed(bytes), ElementsAre(*unpacked));
-    }
-  }
-  EXPECT_GT(damaged_yet_read, 500);
 }
 
 class MirrorTest : public testing::Test {
@@ -317,11 +280,7 @@ class MirrorTest : public testing::Test {
     return mirror_.TakeChanges().value().value_or(SwitchReport{});
   }
 
-  absl::Status Apply(const gnmi::Notification& notification) {
-    oc::packed::Notification packed;
-    EXPECT_TRUE(packed.ParseFromString(notification.SerializeAsString()));
-    return mirror_.Apply(packed);
-  }
+  absl::Status Apply(const gnmi::Notification& notification) { return mirror_.Apply(notification); }
 
   Mirror mirror_;
 };

@@ -7,9 +7,7 @@
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/net/gnmi/keys.h"
-#include "common/net/gnmi/locator.h"
 #include "common/net/gnmi/wire.h"
-#include "gnmi/gnmi_packed.pb.h"
 
 namespace ualink::openconfig {
 namespace {
@@ -74,23 +72,21 @@ std::span<const oc::Node* const> WatchedLeaves() {
   return leaves;
 }
 
-absl::Status Mirror::Apply(const oc::packed::Notification& notification) {
+absl::Status Mirror::Apply(const gnmi::Notification& notification) {
   if (static_cast<size_t>(notification.delete__size()) + notification.update_size() > kMaxValues) {
     return TooLarge();
   }
-  const oc::Locator locator(notification.prefix());
-  std::vector<oc::Location> tops;
-  const auto erase = [&](const std::string& path) {
-    RETURN_IF_ERROR(locator.Locate(path, tops));
+  const auto erase = [&](const gnmi::Path& path) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto tops, oc::Locate(notification.prefix(), path));
     for (const oc::Location& top : tops) Erase(top);
     return absl::OkStatus();
   };
   if (notification.atomic()) RETURN_IF_ERROR(erase({}));
-  for (const std::string& path : notification.delete_()) RETURN_IF_ERROR(erase(path));
+  for (const gnmi::Path& path : notification.delete_()) RETURN_IF_ERROR(erase(path));
 
   std::vector<oc::Reading> leaves;
-  for (const oc::packed::Update& update : notification.update()) {
-    RETURN_IF_ERROR(locator.Locate(update.path(), tops));
+  for (const gnmi::Update& update : notification.update()) {
+    ASSIGN_OR_RETURN(const auto tops, oc::Locate(notification.prefix(), update.path()));
     if (tops.size() != 1) continue;
     const oc::Location& top = tops.front();
     if (top.node->leaf && !IsWatched(top.node)) continue;

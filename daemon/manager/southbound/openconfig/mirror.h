@@ -11,7 +11,7 @@
 #include "common/net/gnmi/tree.h"
 #include "daemon/manager/southbound/gnmi/learnt_addresses.h"
 
-namespace ualink::oc::packed {
+namespace gnmi {
 class Notification;
 }
 
@@ -26,7 +26,7 @@ std::span<const oc::Node* const> WatchedLeaves();
 // What one subscription has said so far. The target is untrusted: after an error, start again.
 class Mirror {
  public:
-  absl::Status Apply(const oc::packed::Notification& notification);
+  absl::Status Apply(const gnmi::Notification& notification);
 
   // Call this at sync_response, and TakeChanges() from then on.
   absl::StatusOr<SwitchReport> TakeWhole();

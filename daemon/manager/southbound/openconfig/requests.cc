@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "common/net/gnmi/keys.h"
-#include "common/net/gnmi/packed_path.h"
 #include "common/net/gnmi/wire.h"
 #include "daemon/manager/southbound/openconfig/mirror.h"
 
@@ -24,16 +23,14 @@ gnmi::Encoding FirstSupported(const gnmi::CapabilityResponse& capabilities,
 class SetBuilder {
  public:
   // JSON where possible: it takes a list entry whole, which is the only way that some targets do.
-  explicit SetBuilder(const gnmi::CapabilityResponse& capabilities)
-      : encoding_(FirstSupported(capabilities, {gnmi::JSON_IETF, gnmi::JSON, gnmi::PROTO})) {}
+  SetBuilder(const gnmi::CapabilityResponse& capabilities, gnmi::SetRequest& request)
+      : encoding_(FirstSupported(capabilities, {gnmi::JSON_IETF, gnmi::JSON, gnmi::PROTO})),
+        request_(request) {}
 
   // `top` names the list entry or container above the fields.
   void Delete(std::string_view top, oc::Field field, const oc::Keys& keys) {
-    // As messages, the paths that empty one large switch would take megabytes. The request passes
-    // an unknown field on as it is.
-    auto& fields = *request_.GetReflection()->MutableUnknownFields(&request_);
-    oc::PackPath(oc::Enclosing({oc::LeavesOf(field).front(), keys}, top),
-                 *fields.AddLengthDelimited(gnmi::SetRequest::kDeleteFieldNumber));
+    oc::EncodePath(oc::Enclosing({oc::LeavesOf(field).front(), keys}, top),
+                   *request_.add_delete_());
   }
 
   void Replace(std::string_view top, std::span<const oc::Reading> leaves) {
@@ -49,11 +46,9 @@ class SetBuilder {
                       *request_.mutable_update());
   }
 
-  gnmi::SetRequest Build() && { return std::move(request_); }
-
  private:
   const gnmi::Encoding encoding_;
-  gnmi::SetRequest request_;
+  gnmi::SetRequest& request_;
 };
 
 uint64_t Number(VlanId vlan) { return vlan.value(); }
@@ -172,13 +167,12 @@ gnmi::SubscribeRequest MakeCounterQuery(const gnmi::CapabilityResponse& capabili
   return SubscribeTo({&counters, 1}, gnmi::SubscriptionList::ONCE, capabilities);
 }
 
-gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                         const TableDelta& delta, bool stop_learning) {
-  SetBuilder set(capabilities);
+void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+             const TableDelta& delta, bool stop_learning, gnmi::SetRequest& request) {
+  SetBuilder set(capabilities, request);
   AddRemovals(instance, delta, set);
   AddVlans(instance, delta, stop_learning, set);
   AddMembers(instance, delta, set);
-  return std::move(set).Build();
 }
 
 }  // namespace ualink::openconfig

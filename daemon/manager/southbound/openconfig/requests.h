@@ -22,7 +22,7 @@ gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabili
 gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities);
 gnmi::SubscribeRequest MakeCounterQuery(const gnmi::CapabilityResponse& capabilities);
 
-gnmi::SetRequest MakeSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                         const TableDelta& delta, bool stop_learning);
+void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+             const TableDelta& delta, bool stop_learning, gnmi::SetRequest& request);
 
 }  // namespace ualink::openconfig

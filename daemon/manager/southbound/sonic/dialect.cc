@@ -10,7 +10,7 @@
 #include "daemon/manager/southbound/sonic/port_names.h"
 #include "daemon/manager/southbound/sonic/reports.h"
 #include "daemon/manager/southbound/sonic/steps.h"
-#include "gnmi/gnmi_packed.pb.h"
+#include "gnmi/gnmi.pb.h"
 
 namespace ualink::sonic {
 namespace {
@@ -59,7 +59,7 @@ class Sonic final : public switches::Dialect {
       connection_.CancelAllButSets();
     });
     const absl::Status streamed =
-        connection_.Subscribe(MakeWatch(kPorts), [&](const oc::packed::SubscribeResponse& news) {
+        connection_.Subscribe(MakeWatch(kPorts), [&](const gnmi::SubscribeResponse& news) {
           Signal(ports_changed_);
           if (news.sync_response()) Signal(watching_);
           return absl::OkStatus();
@@ -78,7 +78,8 @@ class Sonic final : public switches::Dialect {
     for (const Step step : kSteps) {
       const std::vector<Edit> edits = EditsFor(step, delta, *state);
       if (!edits.empty()) {
-        const absl::Status status = set(MakeSet(edits));
+        const absl::Status status =
+            set([&](gnmi::SetRequest& request) { request = MakeSet(edits); });
         if (!status.ok()) return Judge(status, step, delta, edits, begun);
         begun = true;
       }

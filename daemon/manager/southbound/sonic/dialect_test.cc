@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// SONiC's gaps and logins. The rest is in ../switches/contract_test.cc.
+// SONiC's gaps and logins. The rest is in ../contract_test.cc.
 #include <thread>
 
 #include "daemon/manager/southbound/sonic/port_names.h"

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The interface between the gNMI target and the forwarding plane: a Linux bridge, or one in memory.
 #pragma once
 
 #include <map>
@@ -100,7 +102,7 @@ class Bridge {
   virtual absl::Status Apply(const std::string& port, const Action& action) = 0;
   virtual absl::StatusOr<std::map<std::string, Counters>> ReadCounters() = 0;
 
-  // It is somebody else's, and is shown as it is.
+  // True if other software manages the bridge, and the agent must only report it.
   virtual bool observe_only() const { return false; }
 };
 

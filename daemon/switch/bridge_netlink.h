@@ -23,7 +23,7 @@ struct Link {
   bool enabled = false;
   bool carrier = false;
   uint32_t mtu = 0;
-  // A bridge, or a bridge's port, whose settings let nothing through unasked.
+  // A bridge, or a bridge's port, that is set to forward only by static entries.
   bool secured = false;
   bool marked = false;  // By MarkBridge().
   Counters counters;
@@ -54,9 +54,10 @@ NlMessage DumpLinks();
 NlMessage DumpBridgePorts();
 NlMessage DumpFdb(int bridge);
 
-// A secured one. Fails if the name is taken.
+// Creates a secured bridge. Fails if the name is taken.
 NlMessage NewBridge(const std::string& name);
-// Says in its alias that we made it. The kernel takes no alias when it creates an interface.
+// Records in the bridge's alias that we made it. The kernel takes no alias when it creates an
+// interface.
 NlMessage MarkBridge(const std::string& name);
 NlMessage SecureBridge(int bridge);
 NlMessage Enslave(int port, int bridge);

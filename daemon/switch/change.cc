@@ -94,20 +94,21 @@ class Candidate {
       if (!at.node->leaf->writable) continue;
       const Field field = at.node->leaf->field;
       Edits& edits = EditsOf(field);
-      oc::ForEachFitting(edits, at.keys, [](auto& edit) { edit.second = nullptr; });
+      oc::ForEachMatching(edits, at.keys, [](auto& edit) { edit.second = nullptr; });
       const auto cleared = current_.Select(field, at.keys);
-      RETURN_IF_ERROR(Spend(1 + cleared.size()));
+      RETURN_IF_ERROR(CountLeaves(1 + cleared.size()));
       for (const auto* entry : cleared) edits[entry->first] = nullptr;
     }
     return absl::OkStatus();
   }
 
   // `reading` must outlive the candidate.
-  absl::Status Write(const oc::Reading& reading) {
+  absl::Status Write(const oc::LeafValue& reading) {
     const auto& [at, value] = reading;
     if (!at.node->leaf->writable) return InvalidAt(at, "this is read-only; write under config");
-    RETURN_IF_ERROR(Spend(1));
-    // The leaves of one entry come together. A port may have a network instance's name.
+    RETURN_IF_ERROR(CountLeaves(1));
+    // The leaves of one entry come together, so check its keys once. Equal keys alone do not mean
+    // the same entry: a port may have the name of a network instance.
     const bool of_port = at.node->leaf->field < kInstanceName;
     if (checked_ == nullptr || *checked_ != at.keys || checked_port_ != of_port) {
       RETURN_IF_ERROR(CheckKeys(current_, at));
@@ -164,9 +165,9 @@ class Candidate {
     return edit->second != nullptr ? std::optional(std::get<T>(*edit->second)) : std::nullopt;
   }
 
-  absl::Status Spend(size_t leaves) {
-    spent_ += leaves;
-    if (spent_ <= kMaxLeavesPerSet) return absl::OkStatus();
+  absl::Status CountLeaves(size_t leaves) {
+    leaf_count_ += leaves;
+    if (leaf_count_ <= kMaxLeavesPerSet) return absl::OkStatus();
     return absl::ResourceExhaustedError(
         fmt::format("a Set may touch at most {} leaves; split it", kMaxLeavesPerSet));
   }
@@ -211,7 +212,7 @@ class Candidate {
   std::array<Edits, oc::kFieldCount> edits_;
   const Keys* checked_ = nullptr;
   bool checked_port_ = false;
-  size_t spent_ = 0;
+  size_t leaf_count_ = 0;
 };
 
 }  // namespace
@@ -220,7 +221,7 @@ absl::StatusOr<Change> Interpret(const oc::Tree& current, std::span<const Operat
   Candidate candidate(current);
   for (const Operation& operation : operations) {
     for (const oc::Location& top : operation.clear) RETURN_IF_ERROR(candidate.Clear(top));
-    for (const oc::Reading& reading : operation.write) RETURN_IF_ERROR(candidate.Write(reading));
+    for (const oc::LeafValue& reading : operation.write) RETURN_IF_ERROR(candidate.Write(reading));
   }
   return candidate.ToChange();
 }

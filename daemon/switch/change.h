@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// Turns the operations of a gNMI Set into what they amount to.
+// The first stage of a gNMI Set: reduces its operations to their net effect on the configuration.
+// plan.h is the second.
 #pragma once
 
 #include <map>
@@ -21,10 +22,10 @@ inline constexpr size_t kMaxLeavesPerSet = 1'000'000;
 // A delete only clears, an update only writes, and a replace does both, in this order.
 struct Operation {
   std::vector<oc::Location> clear;
-  std::vector<oc::Reading> write;
+  std::vector<oc::LeafValue> write;
 };
 
-// May repeat what is already so.
+// The net effect of one Set. It may include values that the switch already has.
 struct Change {
   TableDelta tables;
   std::map<std::string, bool> enabled;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// ualswitchd's configuration file.
 #pragma once
 
 #include <string>

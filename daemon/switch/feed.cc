@@ -7,7 +7,7 @@
 
 namespace ualink::switchd {
 
-void Feed::Push(std::shared_ptr<const Batch> batch) {
+void ChangeFeed::Push(std::shared_ptr<const ChangeBatch> batch) {
   const std::lock_guard lock(mutex_);
   if (!closed_.ok()) return;
   // The backlog before this batch, so that one large Set does not end a reader that keeps up.
@@ -22,18 +22,18 @@ void Feed::Push(std::shared_ptr<const Batch> batch) {
   ready_.notify_one();
 }
 
-void Feed::Close(absl::Status reason) {
+void ChangeFeed::Close(absl::Status reason) {
   const std::lock_guard lock(mutex_);
   closed_ = std::move(reason);
   ready_.notify_one();
 }
 
-void Feed::Wait(std::chrono::steady_clock::time_point deadline) {
+void ChangeFeed::Wait(std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   ready_.wait_until(lock, deadline, [this] { return !batches_.empty() || !closed_.ok(); });
 }
 
-absl::StatusOr<Batches> Feed::Take() {
+absl::StatusOr<ChangeBatches> ChangeFeed::Take() {
   const std::lock_guard lock(mutex_);
   if (!closed_.ok()) return closed_;
   backlog_ = 0;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Passes changes from the switch to its gNMI subscribers.
 #pragma once
 
 #include <chrono>
@@ -14,7 +16,7 @@
 namespace ualink::switchd {
 
 // Changes that were seen together. No value is in it twice.
-struct Batch {
+struct ChangeBatch {
   struct Item {
     oc::Field field;
     oc::Keys keys;
@@ -25,26 +27,26 @@ struct Batch {
   std::vector<Item> items;
 };
 
-using Batches = std::vector<std::shared_ptr<const Batch>>;
+using ChangeBatches = std::vector<std::shared_ptr<const ChangeBatch>>;
 
 // Carries changes to one subscriber. The writer never waits: a reader that falls too far behind
 // gets an error, and must subscribe again.
-class Feed {
+class ChangeFeed {
  public:
   static constexpr size_t kMaxBacklog = 65536;
 
-  void Push(std::shared_ptr<const Batch> batch);
+  void Push(std::shared_ptr<const ChangeBatch> batch);
   // Makes this and every later Take() fail with `reason`.
   void Close(absl::Status reason);
 
-  // Returns once Take() has something to say, or at `deadline`.
+  // Returns once Take() has changes or an error to return, or at `deadline`.
   void Wait(std::chrono::steady_clock::time_point deadline);
-  absl::StatusOr<Batches> Take();
+  absl::StatusOr<ChangeBatches> Take();
 
  private:
   std::mutex mutex_;
   std::condition_variable ready_;
-  Batches batches_;
+  ChangeBatches batches_;
   size_t backlog_ = 0;
   absl::Status closed_;
 };

@@ -14,7 +14,8 @@
 namespace ualink::switchd {
 namespace {
 
-// Bounds each struggle with somebody who keeps changing the bridge. What is left waits a moment.
+// Somebody may change the bridge as fast as we read or repair it. After this many rounds, stop, and
+// try again after the delay.
 constexpr int kMaxRounds = 4;
 constexpr int kRetryDelayMs = 1000;
 
@@ -25,12 +26,12 @@ absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(Options options) 
   ASSIGN_OR_RETURN(RouteSocket events, RouteSocket::ForEvents());
   std::unique_ptr<LinuxBridge> bridge(
       new LinuxBridge(std::move(options), std::move(requests), std::move(events)));
-  // While interfaces are being made in bulk, dumps are torn; that passes.
-  absl::Status settled;
+  // Dumps are inconsistent while interfaces are being made in bulk, so retry until that is over.
+  absl::Status synced;
   do {
-    settled = bridge->Settle();
-  } while (absl::IsDataLoss(settled));
-  RETURN_IF_ERROR(settled);
+    synced = bridge->SyncAndRepair();
+  } while (absl::IsDataLoss(synced));
+  RETURN_IF_ERROR(synced);
   RETURN_IF_ERROR(bridge->bridge_problem_);
   if (bridge->observe_only_ && bridge->bridge_index_ == 0) {
     LogWarning("there is no bridge {} to observe; if it has another name, set \"bridge\"",
@@ -49,13 +50,13 @@ LinuxBridge::LinuxBridge(Options options, RouteSocket requests, RouteSocket even
 
 absl::StatusOr<BridgeChanges> LinuxBridge::TakeChanges() {
   const absl::Status known_problem = bridge_problem_;
-  const absl::Status settled = Settle();
+  const absl::Status synced = SyncAndRepair();
   if (!bridge_problem_.ok() && bridge_problem_ != known_problem) {
     LogEntry(Severity::kError, messages::kBridgeFault, ToStd(bridge_problem_.message()));
   }
   const bool needs_repair = !observe_only_ && (!bridge_secured_ || !ports_to_repair_.empty());
-  if (!settled.ok() || needs_repair) unfinished_.Signal();
-  RETURN_IF_ERROR(settled);
+  if (!synced.ok() || needs_repair) retry_needed_.Signal();
+  RETURN_IF_ERROR(synced);
 
   BridgeChanges changes;
   for (const std::string& name : std::exchange(changed_ports_, {})) {
@@ -73,7 +74,8 @@ absl::StatusOr<BridgeChanges> LinuxBridge::TakeChanges() {
     const auto mac = macs_.find(key);
     if (mac != macs_.end() && interfaces_.contains(mac->second.port)) {
       port = interfaces_.at(mac->second.port).link.name;
-      // On our own bridge it passes the lock like a static one, so the manager has to remove it.
+      // On a bridge that we manage, a learnt entry passes the port lock like a static one. So it
+      // is reported as static, and the manager removes it.
       if (observe_only_ && mac->second.learnt) changes.learnt.insert(key);
     }
   }
@@ -99,10 +101,10 @@ absl::StatusOr<std::map<std::string, Counters>> LinuxBridge::ReadCounters() {
 
 bool LinuxBridge::WaitForWork(int stop_fd) const {
   std::array<pollfd, 3> fds = {
-      {{stop_fd, POLLIN, 0}, {events_.fd(), POLLIN, 0}, {unfinished_.fd(), POLLIN, 0}}};
+      {{stop_fd, POLLIN, 0}, {events_.fd(), POLLIN, 0}, {retry_needed_.fd(), POLLIN, 0}}};
   TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), -1));
   if (fds[2].revents != 0) {
-    unfinished_.Clear();
+    retry_needed_.Clear();
     TEMP_FAILURE_RETRY(poll(fds.data(), 2, kRetryDelayMs));
   }
   return fds[0].revents == 0;
@@ -110,8 +112,8 @@ bool LinuxBridge::WaitForWork(int stop_fd) const {
 
 // The kernel queues a write's events before it acknowledges the write, so each round sees what
 // the one before it did.
-absl::Status LinuxBridge::Settle() {
-  RETURN_IF_ERROR(CatchUp());
+absl::Status LinuxBridge::SyncAndRepair() {
+  RETURN_IF_ERROR(ProcessEvents());
   if (observe_only_) return absl::OkStatus();
   for (int round = 0; round < kMaxRounds; ++round) {
     if (!bridge_secured_) {
@@ -121,13 +123,13 @@ absl::Status LinuxBridge::Settle() {
     } else {
       break;
     }
-    RETURN_IF_ERROR(CatchUp());
+    RETURN_IF_ERROR(ProcessEvents());
   }
   if (bridge_secured_) bridge_problem_ = absl::OkStatus();
   return absl::OkStatus();
 }
 
-absl::Status LinuxBridge::CatchUp() {
+absl::Status LinuxBridge::ProcessEvents() {
   for (int round = 0;; ++round) {
     const bool complete = events_.Drain([&](nlmsghdr& message) {
       // The kernel dumps MACs by their position, so a deletion meanwhile can hide another entry.
@@ -165,7 +167,7 @@ absl::Status LinuxBridge::Resync() {
   }
   accepted_bridge_index_ = bridge_index_;
   // Some ports came before their bridge.
-  for (auto& [index, interface] : interfaces_) Review(interface);
+  for (auto& [index, interface] : interfaces_) UpdateRepairList(interface);
   if (bridge_index_ == 0) return absl::OkStatus();
   RETURN_IF_ERROR(requests_.Request(DumpBridgePorts(), on_message));
   return requests_.Request(DumpFdb(bridge_index_), on_message);
@@ -186,7 +188,7 @@ void LinuxBridge::OnLink(Link link, bool deleted) {
   if (is_our_bridge || link.index == bridge_index_) {
     const int index = is_our_bridge ? link.index : 0;
     const bool secured = is_our_bridge && link.secured;
-    // This bears on every port, and a change of default VLAN alters them with no event of ours.
+    // Read everything again: a change of the bridge's default VLAN alters ports without an event.
     if (index != bridge_index_ || secured != bridge_secured_ || observe_only_) stale_ = true;
     bridge_index_ = index;
     bridge_secured_ = secured;
@@ -205,7 +207,7 @@ void LinuxBridge::OnLink(Link link, bool deleted) {
   if (interface.link.master != link.master) interface.vlans.clear();
   index_by_name_[link.name] = link.index;
   interface.link = std::move(link);
-  Review(interface);
+  UpdateRepairList(interface);
 }
 
 void LinuxBridge::OnBridgePort(BridgePort port) {
@@ -215,7 +217,7 @@ void LinuxBridge::OnBridgePort(BridgePort port) {
   interface.vlans = std::move(port.vlans);
   interface.link.secured = port.secured.value_or(interface.link.secured);
   changed_ports_.insert(interface.link.name);
-  Review(interface);
+  UpdateRepairList(interface);
 }
 
 void LinuxBridge::OnFdbEntry(const FdbEntry& entry, bool deleted) {
@@ -228,13 +230,13 @@ void LinuxBridge::OnFdbEntry(const FdbEntry& entry, bool deleted) {
   changed_macs_.insert(entry.key);
 }
 
-void LinuxBridge::Review(Interface& interface) {
+void LinuxBridge::UpdateRepairList(Interface& interface) {
   const Link& link = interface.link;
   if (!IsSecuredPort(link) && (IsPort(link) || FitsPattern(link))) {
     ports_to_repair_.insert(link.index);
   } else {
     ports_to_repair_.erase(link.index);
-    interface.complaint.clear();
+    interface.warning.clear();
   }
 }
 
@@ -299,15 +301,15 @@ void LinuxBridge::RepairPort(Interface& port) {
   }
   if (status.ok()) status = requests_.Request(SecurePort(link.index));
 
-  std::string complaint;
+  std::string warning;
   if (!status.ok()) {
-    complaint = fmt::format("cannot use port {}: {}", link.name, status);
+    warning = fmt::format("cannot use port {}: {}", link.name, status);
   } else if (link.master != 0) {
-    complaint = fmt::format("port {} was unlocked, learning or flooding; reset it", link.name);
+    warning = fmt::format("port {} was unlocked, learning or flooding; reset it", link.name);
   }
-  if (std::exchange(port.complaint, complaint) != complaint && !complaint.empty()) {
+  if (std::exchange(port.warning, warning) != warning && !warning.empty()) {
     LogEntry(Severity::kWarning, status.ok() ? messages::kBridgeRepaired : messages::kPortUnusable,
-             complaint, {{"PORT", link.name}});
+             warning, {{"PORT", link.name}});
   }
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The Bridge of a real machine, programmed over rtnetlink.
 #pragma once
 
 #include <map>
@@ -14,9 +16,9 @@
 
 namespace ualink::switchd {
 
-// A VLAN-filtering Linux bridge, followed by its events. TakeChanges() also puts right whatever
-// would forward a frame unasked; where nothing is wrong, it writes nothing. With
-// `observe_only` it writes nothing at all.
+// A VLAN-filtering Linux bridge. This keeps a copy of its state, updated from netlink events.
+// TakeChanges() also repairs any setting that would forward frames without a static entry; where
+// nothing is wrong, it writes nothing. With `observe_only` it writes nothing at all.
 //
 // Its ports are the Ethernet interfaces that fit a pattern and have no other master, and whatever
 // else somebody has put in the bridge, since that could otherwise send into any VLAN unseen.
@@ -45,20 +47,20 @@ class LinuxBridge final : public Bridge {
   struct Interface {
     Link link;
     std::vector<Membership> vlans;
-    std::string complaint;  // the last one logged
+    std::string warning;  // the last one logged
   };
 
   LinuxBridge(Options options, RouteSocket requests, RouteSocket events);
 
-  absl::Status Settle();
-  absl::Status CatchUp();
+  absl::Status SyncAndRepair();
+  absl::Status ProcessEvents();
   absl::Status Resync();
 
   void OnMessage(nlmsghdr& message);
   void OnLink(Link link, bool deleted);
   void OnBridgePort(BridgePort port);
   void OnFdbEntry(const FdbEntry& entry, bool deleted);
-  void Review(Interface& interface);
+  void UpdateRepairList(Interface& interface);
 
   bool MayUseBridge() const;
   absl::Status CreateBridge();
@@ -76,9 +78,9 @@ class LinuxBridge final : public Bridge {
   const bool observe_only_;
   RouteSocket requests_;
   RouteSocket events_;
-  Wakeup unfinished_;
+  Wakeup retry_needed_;
 
-  // The kernel's state, unless `stale_`.
+  // A copy of the kernel's state. While `stale_`, it must be read again.
   bool stale_ = true;
   int bridge_index_ = 0;
   bool bridge_secured_ = false;
@@ -86,7 +88,7 @@ class LinuxBridge final : public Bridge {
   std::map<std::string, int> index_by_name_;
   std::map<MacKey, FdbEntry> macs_;
 
-  int accepted_bridge_index_ = 0;  // It stays ours, whatever somebody does to it.
+  int accepted_bridge_index_ = 0;  // Once accepted, it stays ours even if its settings change.
   absl::Status bridge_problem_;
   std::set<int> ports_to_repair_;
   std::set<std::string> changed_ports_;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// ualswitchd: a gNMI target that programs a Linux bridge.
 #include <algorithm>
 #include <thread>
 
@@ -14,19 +16,19 @@
 namespace ualink::switchd {
 namespace {
 
-// The first event goes out at once. When a tray fails, the rest then go out in a few batches.
+// The loop pauses after publishing events, so that a burst, as from a failed tray, is batched.
 constexpr std::chrono::milliseconds kBatchWindow{20};
 
-// Takes in the bridge's events, on a thread of its own.
+// Passes the bridge's events to the Switch, on a thread of its own.
 class EventLoop {
  public:
   EventLoop(const LinuxBridge& bridge, Switch& target)
       : thread_([this, &bridge, &target](std::stop_token stop) { Run(bridge, target, stop); }) {}
 
-  bool Responds(std::chrono::milliseconds patience) {
-    turned_.Clear();
+  bool Responds(std::chrono::milliseconds timeout) {
+    iteration_done_.Clear();
     wake_.Signal();
-    return turned_.WaitFor(patience);
+    return iteration_done_.WaitFor(timeout);
   }
 
  private:
@@ -37,13 +39,13 @@ class EventLoop {
       if (!bridge.WaitForWork(wake_.fd())) wake_.Clear();
       const absl::Status status = target.Refresh();
       if (std::exchange(last, status) != status && !status.ok()) LogWarning("{}; retrying", status);
-      turned_.Signal();
+      iteration_done_.Signal();
       std::this_thread::sleep_for(kBatchWindow);
     }
   }
 
   Wakeup wake_;
-  Wakeup turned_;
+  Wakeup iteration_done_;
   std::jthread thread_;
 };
 
@@ -55,8 +57,8 @@ std::string StatusLine(const Config& config, Switch& target) {
   const absl::StatusOr<Snapshot> now = target.Read(std::vector{
       every(oc::Field::kOperStatus), every(oc::Field::kVlanId), every(oc::Field::kElectionIdHigh)});
   if (!now.ok()) return std::string(now.status().message());
-  const std::vector<oc::Reading>& ports = now->values[0];
-  const auto is_up = [](const oc::Reading& port) {
+  const std::vector<oc::LeafValue>& ports = now->values[0];
+  const auto is_up = [](const oc::LeafValue& port) {
     return port.value == oc::Value(std::string("UP"));
   };
   const uint64_t term = std::get<uint64_t>(now->values[2].at(0).value.value());
@@ -90,7 +92,7 @@ absl::Status Run(const std::string& config_path, const tls::TransportFlags& flag
            fmt::format("switch {} {} bridge {} on {}", config.identity.name,
                        observe_only ? "observes" : "serves", config.bridge, config.listen.text));
   EventLoop loop(*bridge, target);
-  SuperviseUntil(stop, {.responds = [&](auto patience) { return loop.Responds(patience); },
+  SuperviseUntil(stop, {.responds = [&](auto timeout) { return loop.Responds(timeout); },
                         .status = [&] { return StatusLine(config, target); }});
   return absl::OkStatus();
 }

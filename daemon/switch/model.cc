@@ -82,7 +82,7 @@ Model::Model(const Identity& identity, bool observe_only) : observe_only_(observ
 // A port that could not be secured is of no use, so nobody should plan with it.
 bool Model::IsUp(const Port& port) const { return port.carrier && (port.secured || observe_only_); }
 
-Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
+ChangeBatch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
   Put(kElectionIdHigh, {}, saved.election_id.high);
   Put(kElectionIdLow, {}, saved.election_id.low);
 
@@ -107,19 +107,19 @@ Batch Model::Update(const BridgeChanges& changes, const SavedState& saved) {
     } else {
       tables_.ports.erase(entry);
     }
-    ShowPort(name, old, port);
+    PutPort(name, old, port);
   }
-  for (const VlanId vlan : vlans) ShowVlan(vlan);
-  for (const auto& [key, port] : changes.macs) ShowMac(key, port, changes.learnt.contains(key));
+  for (const VlanId vlan : vlans) PutVlan(vlan);
+  for (const auto& [key, port] : changes.macs) PutMac(key, port, changes.learnt.contains(key));
   return TakeBatch();
 }
 
-Batch Model::Update(const LldpState& lldp) {
+ChangeBatch Model::Update(const LldpState& lldp) {
   Put(kChassisId, {}, Text(lldp.chassis_id));
   std::set<std::string> ports;
   AddDifferences(neighbors_, lldp.neighbors, ports);
   neighbors_ = lldp.neighbors;
-  for (const std::string& port : ports) ShowNeighbors(port);
+  for (const std::string& port : ports) PutNeighbors(port);
   return TakeBatch();
 }
 
@@ -135,16 +135,16 @@ void Model::Put(oc::Field field, const oc::Keys& keys, MaybeValue value) {
   if (tree_.Put(field, keys, value)) batch_.items.push_back({field, keys, std::move(value)});
 }
 
-Batch Model::TakeBatch() {
+ChangeBatch Model::TakeBatch() {
   batch_.timestamp = Now();
   return std::exchange(batch_, {});
 }
 
 // `old` is what the tree shows now.
-void Model::ShowPort(const std::string& name, const std::optional<Port>& old,
-                     const std::optional<Port>& port) {
+void Model::PutPort(const std::string& name, const std::optional<Port>& old,
+                    const std::optional<Port>& port) {
   const oc::Keys keys = {name};
-  ShowPortVlans(keys, port);
+  PutPortVlans(keys, port);
   const auto link = [](const Port& one) {
     return std::tie(one.enabled, one.carrier, one.secured, one.mtu);
   };
@@ -164,14 +164,14 @@ void Model::ShowPort(const std::string& name, const std::optional<Port>& old,
     Put(kLastChange, keys, If(exists, static_cast<uint64_t>(Now())));
   }
   Put(kLldpPortName, keys, If(exists, name));
-  if (exists != old.has_value()) ShowNeighbors(name);
+  if (exists != old.has_value()) PutNeighbors(name);
   if (!exists) {
     for (const auto& [field, member] : kCounters) Put(field, keys, std::nullopt);
   }
 }
 
 // Whatever is not a plain access port shows as a trunk, so that no VLAN on it stays hidden.
-void Model::ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port) {
+void Model::PutPortVlans(const oc::Keys& keys, const std::optional<Port>& port) {
   std::vector<uint64_t> all;
   uint64_t native = 0;
   bool access = true;
@@ -190,7 +190,7 @@ void Model::ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port)
 
 // A neighbour keeps its ID while others come and go, so that no subscriber sees it missing, or
 // mixed with another, halfway through a batch.
-void Model::ShowNeighbors(const std::string& port) {
+void Model::PutNeighbors(const std::string& port) {
   std::vector<LldpNeighbor> fresh;
   if (neighbors_.contains(port) && tables_.ports.contains(port)) fresh = neighbors_.at(port);
   std::vector<std::optional<LldpNeighbor>>& slots = shown_neighbors_[port];
@@ -213,7 +213,7 @@ void Model::ShowNeighbors(const std::string& port) {
   if (!tables_.ports.contains(port)) shown_neighbors_.erase(port);
 }
 
-void Model::ShowVlan(VlanId vlan) {
+void Model::PutVlan(VlanId vlan) {
   const auto name = vlan_names_.find(vlan);
   const bool declared = name != vlan_names_.end();
   const oc::Keys keys = oc::VlanKeys(oc::kDefaultInstance, vlan);
@@ -221,7 +221,7 @@ void Model::ShowVlan(VlanId vlan) {
   Put(kVlanName, keys, declared ? Text(name->second) : std::nullopt);
 }
 
-void Model::ShowMac(const MacKey& key, const std::optional<std::string>& port, bool learnt) {
+void Model::PutMac(const MacKey& key, const std::optional<std::string>& port, bool learnt) {
   if (port) {
     tables_.macs[key] = *port;
   } else {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Translates the bridge's tables, LLDP and counters into OpenConfig leaves.
 #pragma once
 
 #include <map>
@@ -18,15 +20,15 @@ namespace ualink::switchd {
 // Nanoseconds since 1970, as gNMI counts time.
 int64_t Now();
 
-// The switch as OpenConfig shows it. Each Update() touches only what its argument names, and
-// returns the values that changed. Not thread-safe.
+// The switch's current state as an OpenConfig tree, which Get and Subscribe read. Each Update()
+// touches only what its argument names, and returns the values that changed. Not thread-safe.
 class Model {
  public:
   Model(const Identity& identity, bool observe_only);
 
-  Batch Update(const BridgeChanges& changes, const SavedState& saved);
-  Batch Update(const LldpState& lldp);
-  // Counters are sampled; their changes are news to nobody.
+  ChangeBatch Update(const BridgeChanges& changes, const SavedState& saved);
+  ChangeBatch Update(const LldpState& lldp);
+  // Returns no changes, because subscribers get counters only by sampling.
   void Update(const std::map<std::string, Counters>& counters);
 
   const oc::Tree& tree() const { return tree_; }
@@ -34,14 +36,14 @@ class Model {
 
  private:
   void Put(oc::Field field, const oc::Keys& keys, std::optional<oc::Value> value);
-  Batch TakeBatch();
+  ChangeBatch TakeBatch();
 
-  void ShowPort(const std::string& name, const std::optional<Port>& old,
-                const std::optional<Port>& port);
-  void ShowPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
-  void ShowNeighbors(const std::string& port);
-  void ShowVlan(VlanId vlan);
-  void ShowMac(const MacKey& key, const std::optional<std::string>& port, bool learnt);
+  void PutPort(const std::string& name, const std::optional<Port>& old,
+               const std::optional<Port>& port);
+  void PutPortVlans(const oc::Keys& keys, const std::optional<Port>& port);
+  void PutNeighbors(const std::string& port);
+  void PutVlan(VlanId vlan);
+  void PutMac(const MacKey& key, const std::optional<std::string>& port, bool learnt);
   bool IsUp(const Port& port) const;
 
   const bool observe_only_;
@@ -52,7 +54,7 @@ class Model {
   // By port, what the tree shows under the IDs 1, 2 and so on.
   std::map<std::string, std::vector<std::optional<LldpNeighbor>>> shown_neighbors_;
   oc::Tree tree_;
-  Batch batch_;
+  ChangeBatch batch_;
 };
 
 }  // namespace ualink::switchd

@@ -16,6 +16,7 @@ absl::Status Refuse(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
 }
 
+// Checks a Change against the current tables, and lists its writes.
 class Planner {
  public:
   Planner(const BridgeTables& tables, const std::map<VlanId, std::string>& vlan_names,
@@ -130,8 +131,8 @@ class Planner {
   }
 
   void SetEnabledTo(bool enabled) {
-    for (const auto& [port, wanted] : change_.enabled) {
-      if (wanted != enabled || tables_.ports.at(port).enabled == enabled) continue;
+    for (const auto& [port, desired] : change_.enabled) {
+      if (desired != enabled || tables_.ports.at(port).enabled == enabled) continue;
       steps_.push_back({port, SetEnabled{enabled}, SetEnabled{!enabled}});
     }
   }

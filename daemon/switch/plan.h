@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The second stage of a gNMI Set: turns a Change into ordered writes to the bridge, each with its
+// undo.
 #pragma once
 
 #include <optional>
@@ -13,6 +16,7 @@ namespace ualink::switchd {
 
 inline constexpr size_t kMaxStaticMacs = 16384;
 
+// One write to the bridge, and the write that reverses it.
 struct Step {
   std::string port;
   Action action;

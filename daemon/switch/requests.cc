@@ -15,7 +15,7 @@ namespace {
 constexpr char kGnmiVersion[] = "0.10.0";
 constexpr std::array kEncodings = {gnmi::JSON, gnmi::JSON_IETF, gnmi::PROTO};
 
-// gNMI wants another code for this from a read than from a write.
+// Fails with `code` if nothing matches: gNMI prescribes different codes for reads and writes.
 absl::StatusOr<std::vector<oc::Location>> MatchOr(absl::StatusCode code, const gnmi::Path& prefix,
                                                   const gnmi::Path& path) {
   ASSIGN_OR_RETURN(const oc::Path joined, oc::DecodePath(prefix, path));
@@ -45,11 +45,11 @@ struct Subtree {
 };
 
 // Adds an update for each list entry that the wildcards on the way to `top` stand for.
-void AddUpdates(const oc::Node& top, std::span<std::vector<oc::Reading>> values,
+void AddUpdates(const oc::Node& top, std::span<std::vector<oc::LeafValue>> values,
                 gnmi::Encoding encoding, gnmi::Notification& notification) {
-  std::map<oc::Keys, std::vector<oc::Reading>> by_entry;
-  for (std::vector<oc::Reading>& readings : values) {
-    for (oc::Reading& reading : readings) {
+  std::map<oc::Keys, std::vector<oc::LeafValue>> by_entry;
+  for (std::vector<oc::LeafValue>& readings : values) {
+    for (oc::LeafValue& reading : readings) {
       by_entry[reading.location.keys.Resized(top.key_count)].push_back(std::move(reading));
     }
   }
@@ -178,7 +178,7 @@ absl::StatusOr<std::vector<oc::Location>> ReadOptions::Select(const oc::Location
   return leaves;
 }
 
-void ReadOptions::Stamp(int64_t timestamp, gnmi::Notification& notification) const {
+void ReadOptions::FillHeader(int64_t timestamp, gnmi::Notification& notification) const {
   notification.set_timestamp(timestamp);
   if (!prefix_.target().empty()) notification.mutable_prefix()->set_target(prefix_.target());
 }
@@ -229,7 +229,7 @@ absl::Status HandleGet(Switch& target, const gnmi::GetRequest& request,
       const oc::Path path = *oc::DecodePath(request.prefix(), paths[index]);
       return absl::NotFoundError(fmt::format("{} has no value", Printable(oc::FormatPath(path))));
     }
-    options.Stamp(snapshot.timestamp, notification);
+    options.FillHeader(snapshot.timestamp, notification);
   }
   return absl::OkStatus();
 }

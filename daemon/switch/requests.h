@@ -23,7 +23,7 @@ absl::Status HandleGet(Switch& target, const gnmi::GetRequest& request,
 absl::Status HandleSet(Switch& target, const gnmi::SetRequest& request,
                        gnmi::SetResponse& response);
 
-// What Get and Subscribe share.
+// The prefix, encoding and models of a Get or a Subscribe, checked, and applied to its paths.
 class ReadOptions {
  public:
   using Extensions = google::protobuf::RepeatedPtrField<gnmi_ext::Extension>;
@@ -38,7 +38,8 @@ class ReadOptions {
   absl::StatusOr<std::vector<oc::Location>> Select(const oc::Location& top);
 
   gnmi::Encoding encoding() const { return encoding_; }
-  void Stamp(int64_t timestamp, gnmi::Notification& notification) const;
+  // Sets the timestamp, and echoes the request's target.
+  void FillHeader(int64_t timestamp, gnmi::Notification& notification) const;
 
  private:
   gnmi::Path prefix_;

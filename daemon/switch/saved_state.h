@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The state that ualswitchd keeps in a file.
 #pragma once
 
 #include <compare>
@@ -18,8 +20,8 @@ struct ElectionId {
   auto operator<=>(const ElectionId&) const = default;
 };
 
-// What the kernel cannot hold for us. Like the kernel's tables, it outlives the agent and not the
-// machine.
+// What has no place in the kernel's tables. Like them, it survives a restart of the agent, but not
+// a reboot.
 struct SavedState {
   ElectionId election_id;
   std::map<VlanId, std::string> vlan_names;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// ualswitchd's gRPC server. requests.h and subscription.h handle its calls.
 #pragma once
 
 #include <memory>

@@ -50,33 +50,34 @@ struct Sampler {
   Clock::time_point next_repeat;
   std::map<oc::Location, oc::Value> last;
 
-  std::vector<oc::Reading> Filter(std::vector<oc::Reading> sample, Clock::time_point now) {
+  std::vector<oc::LeafValue> Filter(std::vector<oc::LeafValue> sample, Clock::time_point now) {
     next_sample = std::max(next_sample + interval, now + interval / 2);
     if (!reports_deletes) return sample;
     const bool repeat = !repeat_unchanged_every || now >= next_repeat;
     if (repeat) next_repeat = now + repeat_unchanged_every.value_or(0ns);
 
-    std::vector<oc::Reading> news;
+    std::vector<oc::LeafValue> to_send;
     std::map<oc::Location, oc::Value> before = std::exchange(last, {});
-    for (oc::Reading& reading : sample) {
+    for (oc::LeafValue& reading : sample) {
       last.emplace(reading.location, *reading.value);
       const auto old = before.extract(reading.location);
-      if (repeat || !old || old.mapped() != reading.value) news.push_back(std::move(reading));
+      if (repeat || !old || old.mapped() != reading.value) to_send.push_back(std::move(reading));
     }
-    for (const auto& [location, value] : before) news.push_back({location, std::nullopt});
-    return news;
+    for (const auto& [location, value] : before) to_send.push_back({location, std::nullopt});
+    return to_send;
   }
 };
 
-std::vector<oc::Reading> Joined(std::span<std::vector<oc::Reading>> parts) {
+std::vector<oc::LeafValue> Joined(std::span<std::vector<oc::LeafValue>> parts) {
   if (parts.size() == 1) return std::move(parts.front());
-  std::vector<oc::Reading> all;
+  std::vector<oc::LeafValue> all;
   all.reserve(
       std::transform_reduce(parts.begin(), parts.end(), size_t{0}, std::plus(), std::ranges::size));
   for (auto& part : parts) std::ranges::move(part, std::back_inserter(all));
   return all;
 }
 
+// One Subscribe call: sends the current values, and then changes, samples or answers to polls.
 class Subscription {
  public:
   Subscription(Switch& target, SubscribeStream& stream, ReadOptions options)
@@ -149,7 +150,7 @@ class Subscription {
       if (sampler.reports_deletes) samplers.push_back(&sampler);
     }
     ASSIGN_OR_RETURN(Snapshot snapshot, Read(unsampled_, samplers));
-    const std::vector<oc::Reading> readings = Collect(snapshot, unsampled_.size(), samplers);
+    const std::vector<oc::LeafValue> readings = Collect(snapshot, unsampled_.size(), samplers);
     if (!updates_only) RETURN_IF_ERROR(Send(snapshot.timestamp, readings));
     gnmi::SubscribeResponse response;
     response.set_sync_response(true);
@@ -172,7 +173,7 @@ class Subscription {
       Clock::time_point deadline = Clock::now() + kCancelCheckInterval;
       for (const Sampler& sampler : samplers_) deadline = std::min(deadline, sampler.next_sample);
       feed_->Wait(deadline);
-      ASSIGN_OR_RETURN(const Batches batches, feed_->Take());
+      ASSIGN_OR_RETURN(const ChangeBatches batches, feed_->Take());
       RETURN_IF_ERROR(SendChanges(batches));
       RETURN_IF_ERROR(SendDueSamples());
     }
@@ -200,14 +201,14 @@ class Subscription {
     return target_.Read(leaves, feed_.get());
   }
 
-  static std::vector<oc::Reading> Collect(Snapshot& snapshot, size_t unsampled_count,
-                                          std::span<Sampler* const> samplers) {
+  static std::vector<oc::LeafValue> Collect(Snapshot& snapshot, size_t unsampled_count,
+                                            std::span<Sampler* const> samplers) {
     const Clock::time_point now = Clock::now();
     std::span values(snapshot.values);
     const auto take = [&](size_t count) {
       return Joined(std::exchange(values, values.subspan(count)).first(count));
     };
-    std::vector<std::vector<oc::Reading>> parts;
+    std::vector<std::vector<oc::LeafValue>> parts;
     parts.push_back(take(unsampled_count));
     for (Sampler* sampler : samplers) {
       parts.push_back(sampler->Filter(take(sampler->leaves.size()), now));
@@ -215,13 +216,13 @@ class Subscription {
     return Joined(parts);
   }
 
-  absl::Status SendChanges(const Batches& batches) {
-    for (const std::shared_ptr<const Batch>& batch : batches) {
-      std::vector<oc::Reading> readings;
-      for (const Batch::Item& item : batch->items) {
-        const auto fits = [&](const oc::Keys& pattern) { return item.keys.Fits(pattern); };
+  absl::Status SendChanges(const ChangeBatches& batches) {
+    for (const std::shared_ptr<const ChangeBatch>& batch : batches) {
+      std::vector<oc::LeafValue> readings;
+      for (const ChangeBatch::Item& item : batch->items) {
+        const auto matches = [&](const oc::Keys& pattern) { return item.keys.Matches(pattern); };
         for (const auto& [node, patterns] : watched_[static_cast<size_t>(item.field)]) {
-          if (std::ranges::any_of(patterns, fits))
+          if (std::ranges::any_of(patterns, matches))
             readings.push_back({{node, item.keys}, item.value});
         }
       }
@@ -230,7 +231,7 @@ class Subscription {
     return absl::OkStatus();
   }
 
-  absl::Status Send(int64_t timestamp, std::span<const oc::Reading> readings) {
+  absl::Status Send(int64_t timestamp, std::span<const oc::LeafValue> readings) {
     while (!readings.empty()) {
       const auto part = readings.first(std::min(readings.size(), kMaxLeavesPerNotification));
       readings = readings.subspan(part.size());
@@ -238,8 +239,8 @@ class Subscription {
       google::protobuf::Arena arena;
       auto& response = *google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
       gnmi::Notification& notification = *response.mutable_update();
-      options_.Stamp(timestamp, notification);
-      for (const oc::Reading& reading : part) {
+      options_.FillHeader(timestamp, notification);
+      for (const oc::LeafValue& reading : part) {
         if (reading.value) {
           oc::EncodeUpdates(reading.location, {&reading, 1}, options_.encoding(),
                             *notification.mutable_update());
@@ -263,7 +264,7 @@ class Subscription {
   std::vector<Sampler> samplers_;
   // The patterns of the ON_CHANGE leaves, by field.
   std::array<std::map<const oc::Node*, std::vector<oc::Keys>>, oc::kFieldCount> watched_;
-  std::shared_ptr<Feed> feed_;
+  std::shared_ptr<ChangeFeed> feed_;
 };
 
 }  // namespace

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// gNMI's Subscribe in terms of a Switch, free of gRPC.
 #pragma once
 
 #include <chrono>

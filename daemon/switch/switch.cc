@@ -20,7 +20,7 @@ SavedState WithVlans(SavedState state, const TableDelta& delta) {
   return state;
 }
 
-// Goes on past a failure: the more of a grant that is taken back, the better.
+// Continues after a failure, to revoke as much of the newly granted access as it can.
 absl::Status Undo(Bridge& bridge, std::span<const Step> done) {
   absl::Status first_failure;
   for (auto step = done.rbegin(); step != done.rend(); ++step) {
@@ -68,7 +68,7 @@ absl::Status Switch::Set(std::optional<ElectionId> election_id,
   return status;
 }
 
-absl::StatusOr<Snapshot> Switch::Read(std::span<const oc::Location> leaves, Feed* feed) {
+absl::StatusOr<Snapshot> Switch::Read(std::span<const oc::Location> leaves, ChangeFeed* feed) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(RefreshLocked());
   const auto is_counter = [](const oc::Location& at) { return IsCounter(at.node->leaf->field); };
@@ -80,7 +80,7 @@ absl::StatusOr<Snapshot> Switch::Read(std::span<const oc::Location> leaves, Feed
   Snapshot snapshot{.timestamp = Now()};
   size_t count = 0;
   for (const auto& [node, pattern] : leaves) {
-    std::vector<oc::Reading>& values = snapshot.values.emplace_back();
+    std::vector<oc::LeafValue>& values = snapshot.values.emplace_back();
     const auto selected = model_.tree().Select(node->leaf->field, pattern);
     values.reserve(selected.size());
     for (const auto* entry : selected) {
@@ -98,18 +98,18 @@ absl::StatusOr<Snapshot> Switch::Read(std::span<const oc::Location> leaves, Feed
   return snapshot;
 }
 
-std::shared_ptr<Feed> Switch::Watch() {
+std::shared_ptr<ChangeFeed> Switch::Watch() {
   const std::lock_guard lock(mutex_);
-  std::erase_if(feeds_, [](const std::weak_ptr<Feed>& feed) { return feed.expired(); });
-  auto feed = std::make_shared<Feed>();
+  std::erase_if(feeds_, [](const std::weak_ptr<ChangeFeed>& feed) { return feed.expired(); });
+  auto feed = std::make_shared<ChangeFeed>();
   feeds_.push_back(feed);
   return feed;
 }
 
 void Switch::CloseFeeds(const absl::Status& reason) {
   const std::lock_guard lock(mutex_);
-  for (const std::weak_ptr<Feed>& weak : feeds_) {
-    if (const std::shared_ptr<Feed> feed = weak.lock()) feed->Close(reason);
+  for (const std::weak_ptr<ChangeFeed>& weak : feeds_) {
+    if (const std::shared_ptr<ChangeFeed> feed = weak.lock()) feed->Close(reason);
   }
 }
 
@@ -120,11 +120,11 @@ absl::Status Switch::RefreshLocked() {
   return absl::OkStatus();
 }
 
-void Switch::Publish(Batch batch) {
+void Switch::Publish(ChangeBatch batch) {
   if (batch.items.empty()) return;
-  const auto shared = std::make_shared<const Batch>(std::move(batch));
-  for (const std::weak_ptr<Feed>& weak : feeds_) {
-    if (const std::shared_ptr<Feed> feed = weak.lock()) feed->Push(shared);
+  const auto shared = std::make_shared<const ChangeBatch>(std::move(batch));
+  for (const std::weak_ptr<ChangeFeed>& weak : feeds_) {
+    if (const std::shared_ptr<ChangeFeed> feed = weak.lock()) feed->Push(shared);
   }
 }
 
@@ -143,7 +143,7 @@ absl::Status Switch::Commit(std::span<const Operation> operations) {
   const SavedState before = state_file_.state();
   ASSIGN_OR_RETURN(const Change change, Interpret(model_.tree(), operations));
   ASSIGN_OR_RETURN(const std::vector<Step> steps, Plan(model_.tables(), before.vlan_names, change));
-  // The file goes first, so that a failure to write it never follows a grant.
+  // Save first, so that a failure to write the file leaves the bridge untouched.
   RETURN_IF_ERROR(state_file_.Save(WithVlans(before, change.tables)));
 
   absl::Status status = Execute(steps);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The core of ualswitchd, between the gNMI handlers and the bridge.
 #pragma once
 
 #include <atomic>
@@ -16,22 +18,24 @@ namespace ualink::switchd {
 
 inline constexpr size_t kMaxLeavesPerRead = 500'000;
 
+// The result of a read: values from one moment.
 struct Snapshot {
   int64_t timestamp = 0;
   // For each leaf asked for, its values.
-  std::vector<std::vector<oc::Reading>> values;
-  // What the feed held: all older than the values, as all that it gets next is newer.
-  Batches earlier_changes;
+  std::vector<std::vector<oc::LeafValue>> values;
+  // The changes that were waiting in the feed. They are older than the values, so send them first.
+  ChangeBatches earlier_changes;
 };
 
-// One switch, free of any wire format. Thread-safe: one lock orders reads, writes and events, and
-// is never held while waiting for a client.
+// Runs each Set as a transaction on the bridge, answers reads from the Model, and publishes changes
+// to subscribers. It knows no wire format. Thread-safe: one lock orders reads, writes and events,
+// and is never held while waiting for a client.
 class Switch {
  public:
   // Writes nothing to `bridge`, which must outlive it. Call Refresh() next.
   Switch(const Identity& identity, Bridge& bridge, StateFile state_file);
 
-  // Takes in what has changed in the bridge.
+  // Applies the bridge's changes to the model, and publishes them.
   absl::Status Refresh();
   void SetLldp(const LldpState& lldp);
 
@@ -42,15 +46,15 @@ class Switch {
   // How many Sets with at least one operation have succeeded.
   uint64_t writes() const { return writes_; }
 
-  absl::StatusOr<Snapshot> Read(std::span<const oc::Location> leaves, Feed* feed = nullptr);
+  absl::StatusOr<Snapshot> Read(std::span<const oc::Location> leaves, ChangeFeed* feed = nullptr);
 
   // The feed gets every change for as long as the caller keeps it.
-  std::shared_ptr<Feed> Watch();
+  std::shared_ptr<ChangeFeed> Watch();
   void CloseFeeds(const absl::Status& reason);
 
  private:
   absl::Status RefreshLocked();
-  void Publish(Batch batch);
+  void Publish(ChangeBatch batch);
   absl::Status Arbitrate(ElectionId election_id);
   absl::Status Commit(std::span<const Operation> operations);
   absl::Status Execute(std::span<const Step> steps);
@@ -59,7 +63,7 @@ class Switch {
   Bridge& bridge_;
   StateFile state_file_;
   Model model_;
-  std::vector<std::weak_ptr<Feed>> feeds_;
+  std::vector<std::weak_ptr<ChangeFeed>> feeds_;
   std::atomic<uint64_t> writes_ = 0;
 };
 

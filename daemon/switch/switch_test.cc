@@ -516,12 +516,12 @@ TEST_F(SwitchTest, SamplesWithAndWithoutRepeats) {
     EXPECT_EQ(all.Next().size(), 4);
   }
   list.mutable_subscription(0)->set_suppress_redundant(true);
-  Subscriber news(*stub_, list);
-  EXPECT_EQ(news.UntilSync().size(), 4);
-  EXPECT_THAT(news.Next(), ElementsAre(HasSubstr("swp1")));
+  Subscriber to_send(*stub_, list);
+  EXPECT_EQ(to_send.UntilSync().size(), 4);
+  EXPECT_THAT(to_send.Next(), ElementsAre(HasSubstr("swp1")));
   target_.EditByHand([](BridgeTables& tables) { tables.ports.erase("swp4"); });
   Lines sample;
-  while ((sample = news.Next()).size() == 1) {
+  while ((sample = to_send.Next()).size() == 1) {
   }
   EXPECT_THAT(sample, testing::Contains(Interface(4) + "/state/counters/in-pkts deleted"));
 }
@@ -568,7 +568,7 @@ TEST_F(SwitchTest, DropsASubscriberThatStopsReadingAndDelaysNobody) {
   quick.UntilSync();
 
   constexpr int kMacs = 2000;
-  for (size_t round = 0; round < 2 * Feed::kMaxBacklog / kMacs / 3; ++round) {
+  for (size_t round = 0; round < 2 * ChangeFeed::kMaxBacklog / kMacs / 3; ++round) {
     target_.EditByHand([&](BridgeTables& tables) {
       tables.macs.clear();
       for (int host = 0; round % 2 == 0 && host < kMacs; ++host)

@@ -22,6 +22,7 @@ class SwitchAgent {
   // calling the next three.
   void SetFrozen(bool frozen);
 
+  // Gives these ports their link state and LLDP neighbours.
   absl::Status Show(const std::vector<PortReport>& ports);
   absl::Status Serve(const Address& address, std::shared_ptr<tls::Credentials> credentials);
   void StopServing() { server_.reset(); }

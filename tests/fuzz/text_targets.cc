@@ -51,7 +51,7 @@ bool GnmiPath(const std::string& text) {
 }
 
 bool GnmiJson(const std::string& text) {
-  std::vector<oc::Reading> leaves;
+  std::vector<oc::LeafValue> leaves;
   return oc::FromJson({&oc::Root()}, text, oc::Unknown::kSkip, leaves).ok();
 }
 

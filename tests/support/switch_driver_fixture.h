@@ -18,17 +18,18 @@ using Outcome = WriteResult::Outcome;
 
 inline constexpr VlanId kTrain{10};
 inline constexpr MacKey kMac{kTrain, PortAddress(PlaneId(3), AcceleratorId(171))};
-inline constexpr Timing kPatient = {.answer_within = 2min,
-                                    .first_retry = 10ms,
-                                    .longest_retry = 50ms,
-                                    .poll_every = 50ms,
-                                    .confirm_every = 5ms};
+inline constexpr Timing kTestTiming = {.probe_timeout = 2min,
+                                       .min_backoff = 10ms,
+                                       .max_backoff = 50ms,
+                                       .poll_interval = 50ms,
+                                       .confirm_interval = 5ms};
 
 inline TableDelta Grant() { return {{{kTrain, "train"}}, {{"swp1", kTrain}}, {{kMac, "swp1"}}}; }
 inline TableDelta Revocation() {
   return {{{kTrain, std::nullopt}}, {{"swp1", std::nullopt}}, {{kMac, std::nullopt}}};
 }
 
+// Passes items from the driver's threads to the test's.
 template <typename T>
 class Queue {
  public:
@@ -58,11 +59,11 @@ class Queue {
 };
 
 // The switch as its reports so far show it.
-struct Picture {
+struct ReportedState {
   template <typename Map>
-  static void Merge(const Map& changes, Map& held) {
-    for (const auto& [key, value] : changes) held[key] = value;
-    std::erase_if(held, [](const auto& entry) { return !entry.second; });
+  static void Merge(const Map& changes, Map& existing) {
+    for (const auto& [key, value] : changes) existing[key] = value;
+    std::erase_if(existing, [](const auto& entry) { return !entry.second; });
   }
 
   void Take(const SwitchReport& report) {
@@ -81,9 +82,10 @@ struct Picture {
   TableDelta tables;
 };
 
+// A driver, with a listener that queues all that it is told.
 struct Manager final : SwitchListener {
   explicit Manager(const std::string& address, Term term = Term(1), bool claim = true,
-                   const Timing& timing = kPatient, const Access& access = {})
+                   const Timing& timing = kTestTiming, const Access& access = {})
       : driver(Dial(address, access, term, claim, *this, timing)) {}
 
   void OnReport(SwitchReport report) override { reports.Push(std::move(report)); }
@@ -95,9 +97,9 @@ struct Manager final : SwitchListener {
     return results.Pop();
   }
 
-  // These take reports into `seen`, until it is so. They throw if it never is.
-  void Await(const std::function<bool()>& is_so) {
-    while (!is_so()) seen.Take(reports.Pop());
+  // These apply reports to `seen` until the condition holds. They throw if it never does.
+  void Await(const std::function<bool()>& condition) {
+    while (!condition()) seen.Take(reports.Pop());
   }
   void AwaitWhole() {
     Await([this, before = seen.wholes] { return seen.wholes > before; });
@@ -105,13 +107,13 @@ struct Manager final : SwitchListener {
   void AwaitTables(const TableDelta& tables) {
     Await([&] { return seen.tables == tables; });
   }
-  // Takes those that have come.
-  const Picture& Now() {
+  // Applies the reports that have already arrived.
+  const ReportedState& Now() {
     Await([this] { return reports.empty(); });
     return seen;
   }
 
-  Picture seen;
+  ReportedState seen;
   Queue<SwitchReport> reports;
   Queue<WriteResult> results;
   Queue<std::string> losses;

@@ -15,6 +15,7 @@
 
 namespace ualink::switchd {
 
+// A bridge in memory that counts its writes, and lets a test fail them.
 class FakeBridge final : public MemoryBridge {
  public:
   // Sees the tables before each write, and may fail it.

@@ -17,9 +17,10 @@ using OrderedJson = nlohmann::ordered_json;
 // Builds the document of a subtree from its leaves. Members are in the schema's order.
 class DocumentBuilder {
  public:
-  using Leaves = std::span<const Reading*>;
+  using Leaves = std::span<const LeafValue*>;
 
-  DocumentBuilder(const Node& top, Dialect dialect) : top_(top), ietf_(dialect == Dialect::kIetf) {}
+  DocumentBuilder(const Node& top, JsonEncoding encoding)
+      : top_(top), ietf_(encoding == JsonEncoding::kIetf) {}
 
   // Reorders `leaves`, which lie at or below `node`.
   OrderedJson Build(const Node& node, Leaves leaves) const {
@@ -31,7 +32,7 @@ class DocumentBuilder {
     if (adds_keys) AddKeys(node, leaves.front()->location.keys, members);
     for (const Node& child : node.children) {
       const auto others = std::ranges::partition(
-          leaves, [&](const Reading* leaf) { return child.Holds(*leaf->location.node); });
+          leaves, [&](const LeafValue* leaf) { return child.IsAtOrAbove(*leaf->location.node); });
       const Leaves own = leaves.first(leaves.size() - others.size());
       leaves = leaves.subspan(own.size());
       // A list's only leaves are its keys.
@@ -44,7 +45,7 @@ class DocumentBuilder {
 
  private:
   OrderedJson BuildList(const Node& list, Leaves leaves) const {
-    const auto keys_of = [](const Reading* leaf) -> const Keys& { return leaf->location.keys; };
+    const auto keys_of = [](const LeafValue* leaf) -> const Keys& { return leaf->location.keys; };
     std::ranges::sort(leaves, {}, keys_of);
     OrderedJson entries = OrderedJson::array();
     while (!leaves.empty()) {
@@ -143,9 +144,10 @@ const Json& Unwrapped(const Node& node, const Json& json) {
 }
 
 // Collects the leaves of a document, and checks each against the schema.
-class Reader {
+class DocumentReader {
  public:
-  Reader(Unknown unknown, std::vector<Reading>& leaves) : unknown_(unknown), leaves_(leaves) {}
+  DocumentReader(Unknown unknown, std::vector<LeafValue>& leaves)
+      : unknown_(unknown), leaves_(leaves) {}
 
   absl::Status Read(const Location& at, const Json& json) {
     if (at.node->leaf) return AppendLeaf(at, ValueOf(json), leaves_);
@@ -193,28 +195,28 @@ class Reader {
   }
 
   const Unknown unknown_;
-  std::vector<Reading>& leaves_;
+  std::vector<LeafValue>& leaves_;
 };
 
 }  // namespace
 
-std::string ToJson(const Node& top, std::span<const Reading> leaves, Dialect dialect) {
-  std::vector<const Reading*> order;
+std::string ToJson(const Node& top, std::span<const LeafValue> leaves, JsonEncoding encoding) {
+  std::vector<const LeafValue*> order;
   order.reserve(leaves.size());
-  for (const Reading& leaf : leaves) order.push_back(&leaf);
-  return DocumentBuilder(top, dialect)
+  for (const LeafValue& leaf : leaves) order.push_back(&leaf);
+  return DocumentBuilder(top, encoding)
       .Build(top, order)
       .dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 absl::Status FromJson(const Location& top, std::string_view text, Unknown unknown,
-                      std::vector<Reading>& leaves) {
+                      std::vector<LeafValue>& leaves) {
   if (NestsTooDeeply(text)) {
     return InvalidAt(top, fmt::format("JSON may nest at most {} levels", kMaxJsonDepth));
   }
   const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (json.is_discarded()) return InvalidAt(top, "the value is not valid JSON");
-  return Reader(unknown, leaves).Read(top, Unwrapped(*top.node, json));
+  return DocumentReader(unknown, leaves).Read(top, Unwrapped(*top.node, json));
 }
 
 }  // namespace ualink::oc

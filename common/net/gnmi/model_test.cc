@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Paths, the schema, JSON and the tree of values, without any network.
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -23,8 +25,8 @@ std::vector<std::string> Matches(std::string_view path) {
 
 Location At(std::string_view path) { return Match(ParsePath(path).value()).at(0); }
 
-std::string Refusal(std::string_view path, std::string_view json) {
-  std::vector<Reading> leaves;
+std::string ErrorOf(std::string_view path, std::string_view json) {
+  std::vector<LeafValue> leaves;
   return std::string(FromJson(At(path), json, Unknown::kRefuse, leaves).message());
 }
 
@@ -94,33 +96,33 @@ TEST(Schema, AgreesWithOurYangFile) {
   }
 }
 
-TEST(Json, WritesBothDialectsAndReadsThemBack) {
-  const std::vector<Reading> leaves = {
+TEST(Json, WritesBothEncodingsAndReadsThemBack) {
+  const std::vector<LeafValue> leaves = {
       {At("/interfaces/interface[name=a]/config/type"), "ethernetCsmacd"},
       {At("/interfaces/interface[name=a]/state/last-change"), UINT64_MAX},
       {At("/interfaces/interface[name=b]/ethernet/switched-vlan/state/access-vlan"), uint64_t{7}}};
   const Location top = At("/interfaces");
   EXPECT_EQ(
-      ToJson(*top.node, leaves, Dialect::kIetf),
+      ToJson(*top.node, leaves, JsonEncoding::kIetf),
       R"({"openconfig-interfaces:interface":[{"name":"a","config":{"type":"iana-if-type:ethernetCsmacd"},)"
       R"("state":{"last-change":"18446744073709551615"}},{"name":"b",)"
       R"("openconfig-if-ethernet:ethernet":{"openconfig-vlan:switched-vlan":)"
       R"({"state":{"access-vlan":7}}}}]})");
-  for (const Dialect dialect : {Dialect::kPlain, Dialect::kIetf}) {
-    std::vector<Reading> read;
-    ASSERT_TRUE(FromJson(top, ToJson(*top.node, leaves, dialect), Unknown::kRefuse, read).ok());
+  for (const JsonEncoding encoding : {JsonEncoding::kPlain, JsonEncoding::kIetf}) {
+    std::vector<LeafValue> read;
+    ASSERT_TRUE(FromJson(top, ToJson(*top.node, leaves, encoding), Unknown::kRefuse, read).ok());
     EXPECT_THAT(read, testing::IsSupersetOf(leaves));
   }
 }
 
 TEST(Json, KeepsAnyTextAndNestedListsInAnyOrder) {
   const auto heard = [](std::string_view port, std::string_view id, const char* name) {
-    return Reading{{LeavesOf(Field::kNeighborSystemName).back(), {port, id}}, name};
+    return LeafValue{{LeavesOf(Field::kNeighborSystemName).back(), {port, id}}, name};
   };
-  const std::vector<Reading> leaves = {heard("b\"", "2", "\\ \" \n"), heard("a", "1", "\u00e9"),
-                                       heard("b\"", "1", "{")};
-  std::vector<Reading> read;
-  const std::string json = ToJson(Root(), leaves, Dialect::kIetf);
+  const std::vector<LeafValue> leaves = {heard("b\"", "2", "\\ \" \n"), heard("a", "1", "\u00e9"),
+                                         heard("b\"", "1", "{")};
+  std::vector<LeafValue> read;
+  const std::string json = ToJson(Root(), leaves, JsonEncoding::kIetf);
   ASSERT_TRUE(FromJson(At("/"), json, Unknown::kRefuse, read).ok()) << json;
   EXPECT_THAT(read, testing::IsSupersetOf(leaves));
   EXPECT_EQ(read.size(), leaves.size() + 3 + 2) << "a key for each neighbour and port";
@@ -128,27 +130,27 @@ TEST(Json, KeepsAnyTextAndNestedListsInAnyOrder) {
 
 TEST(Json, NamesWhatItRefuses) {
   const char* config = "/interfaces/interface[name=a]/config";
-  EXPECT_THAT(Refusal(config, R"({"mtu": 65536})"), HasSubstr("config/mtu: the value must be"));
-  EXPECT_THAT(Refusal(config, R"({"mtu": -1})"), HasSubstr("from 0 to 65535"));
-  EXPECT_THAT(Refusal(config, R"({"mtu": 1.5})"), HasSubstr("whole number"));
-  EXPECT_THAT(Refusal(config, R"({"enabled": "yes"})"), HasSubstr("true or false"));
-  EXPECT_THAT(Refusal(config, R"({"colour": 1})"), HasSubstr("\"colour\" is not supported"));
-  EXPECT_THAT(Refusal(config, "[]"), HasSubstr("must be a JSON object"));
-  EXPECT_THAT(Refusal(config, "{"), HasSubstr("not valid JSON"));
-  EXPECT_THAT(Refusal(config, std::string(1 << 20, '[')), HasSubstr("at most 32 levels"));
-  EXPECT_THAT(Refusal("/interfaces", R"({"interface": [{}]})"), HasSubstr("needs the key"));
-  EXPECT_THAT(Refusal("/interfaces/interface/config/mtu", "1"), HasSubstr("needs every key"));
-  EXPECT_EQ(Refusal(config, R"({"name": "\")" + std::string(99, '[') + "\"}"), "");
+  EXPECT_THAT(ErrorOf(config, R"({"mtu": 65536})"), HasSubstr("config/mtu: the value must be"));
+  EXPECT_THAT(ErrorOf(config, R"({"mtu": -1})"), HasSubstr("from 0 to 65535"));
+  EXPECT_THAT(ErrorOf(config, R"({"mtu": 1.5})"), HasSubstr("whole number"));
+  EXPECT_THAT(ErrorOf(config, R"({"enabled": "yes"})"), HasSubstr("true or false"));
+  EXPECT_THAT(ErrorOf(config, R"({"colour": 1})"), HasSubstr("\"colour\" is not supported"));
+  EXPECT_THAT(ErrorOf(config, "[]"), HasSubstr("must be a JSON object"));
+  EXPECT_THAT(ErrorOf(config, "{"), HasSubstr("not valid JSON"));
+  EXPECT_THAT(ErrorOf(config, std::string(1 << 20, '[')), HasSubstr("at most 32 levels"));
+  EXPECT_THAT(ErrorOf("/interfaces", R"({"interface": [{}]})"), HasSubstr("needs the key"));
+  EXPECT_THAT(ErrorOf("/interfaces/interface/config/mtu", "1"), HasSubstr("needs every key"));
+  EXPECT_EQ(ErrorOf(config, R"({"name": "\")" + std::string(99, '[') + "\"}"), "");
 }
 
 TEST(Json, ExpandsVlanRangesWithinBounds) {
   const char* path = "/interfaces/interface[name=a]/ethernet/switched-vlan/state/trunk-vlans";
-  std::vector<Reading> read;
+  std::vector<LeafValue> read;
   ASSERT_TRUE(FromJson(At(path), R"([5, "7..9"])", Unknown::kRefuse, read).ok());
   EXPECT_EQ(read.at(0).value, Value(std::vector<uint64_t>{5, 7, 8, 9}));
-  EXPECT_EQ(Refusal(path, R"(["1..4094"])"), "");
+  EXPECT_EQ(ErrorOf(path, R"(["1..4094"])"), "");
   for (const char* json : {R"(["1..4094", 1])", R"(["9..7"])", "[0]", "[4095]", "[[1]]"}) {
-    EXPECT_THAT(Refusal(path, json), HasSubstr("list of VLAN IDs")) << json;
+    EXPECT_THAT(ErrorOf(path, json), HasSubstr("list of VLAN IDs")) << json;
   }
 }
 
@@ -169,8 +171,8 @@ TEST(Keys, KeepTheirBoundsWhateverTheyHold) {
   const Keys keys = {"", wide, "c"};
   EXPECT_EQ(std::tuple(keys.size(), keys[0], keys[1], keys.back()), std::tuple(3, "", wide, "c"));
   EXPECT_EQ(keys.Resized(1).Resized(2), (Keys{"", "*"}));
-  EXPECT_TRUE(keys.Fits({"", "*", "c"}));
-  EXPECT_FALSE(keys.Fits({"", "*"}) || keys.Fits({"", "*", "d"}));
+  EXPECT_TRUE(keys.Matches({"", "*", "c"}));
+  EXPECT_FALSE(keys.Matches({"", "*"}) || keys.Matches({"", "*", "d"}));
   EXPECT_FALSE(Keys{"ab"}.StartsWith({"a"}));
   EXPECT_LT(Keys{"swp9"}, Keys{"swp10"});
 }

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// gNMI paths, their text form, and the keys that select an entry of a list.
 #pragma once
 
 #include <algorithm>

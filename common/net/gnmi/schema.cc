@@ -20,17 +20,18 @@ constexpr std::array<Model, 7> kModels = {{
     {kOwnModel, "The ualink project", "1.1.0"},
 }};
 
-// Where a fact appears, below the node that holds it.
-enum class Shown : uint8_t { kState, kConfigAndState, kKeyAndState, kKeyConfigAndState };
+// Which leaves show a field, below the node that holds it.
+enum class Placement : uint8_t { kState, kConfigAndState, kKeyAndState, kKeyConfigAndState };
 
 struct Row {
   Field field;
   std::string_view name;
   Type type;
-  Shown shown = Shown::kState;
+  Placement placement = Placement::kState;
   std::string_view identity_module = {};
 };
 
+// Builds the tree of nodes, and indexes its leaves by field.
 class Schema {
  public:
   Schema() {
@@ -46,7 +47,7 @@ class Schema {
 
  private:
   using enum Field;
-  using enum Shown;
+  using enum Placement;
   using enum Type;
 
   static size_t Index(Field field) { return static_cast<size_t>(field); }
@@ -120,8 +121,9 @@ class Schema {
 
   void Add(Node& holder, std::initializer_list<Row> rows) {
     for (const Row& row : rows) {
-      const bool configurable = row.shown == kConfigAndState || row.shown == kKeyConfigAndState;
-      if (row.shown == kKeyAndState || row.shown == kKeyConfigAndState) {
+      const bool configurable =
+          row.placement == kConfigAndState || row.placement == kKeyConfigAndState;
+      if (row.placement == kKeyAndState || row.placement == kKeyConfigAndState) {
         AddLeaf(holder, row, configurable);
         const auto keys_from_end =
             holder.key_names.end() - std::ranges::find(holder.key_names, row.name);
@@ -228,7 +230,7 @@ const Node* Node::Child(std::string_view child_name) const {
   return child == children.end() ? nullptr : &*child;
 }
 
-bool Node::Holds(const Node& below) const {
+bool Node::IsAtOrAbove(const Node& below) const {
   const Node* node = &below;
   while (node != nullptr && node != this) node = node->parent;
   return node == this;

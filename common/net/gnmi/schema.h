@@ -16,8 +16,8 @@
 
 namespace ualink::oc {
 
-// One fact about a switch. OpenConfig shows a fact in up to three leaves: as a list's key, under
-// config, and under state. Each group says what its keys are.
+// One property of a switch. OpenConfig shows a property in up to three leaves: as a list's key,
+// under config, and under state. The comment over each group names the keys that select a value.
 enum class Field : uint8_t {
   // No key.
   kHostname,
@@ -99,14 +99,14 @@ struct Leaf {
 struct Node {
   std::string name;
   std::string module;
-  std::vector<std::string> key_names;  // a list's
-  size_t key_count = 0;                // of this node and those above
+  std::vector<std::string> key_names;  // empty unless it is a list
+  size_t key_count = 0;                // its own keys and those of the lists above it
   const Node* parent = nullptr;
   std::list<Node> children;
   std::optional<Leaf> leaf;
 
   const Node* Child(std::string_view child_name) const;
-  bool Holds(const Node& below) const;
+  bool IsAtOrAbove(const Node& below) const;
 };
 
 // A node with its keys, any of which may be kAnyKey.
@@ -117,6 +117,7 @@ struct Location {
   auto operator<=>(const Location&) const = default;
 };
 
+// A YANG module, as Capabilities lists it.
 struct Model {
   std::string_view name;
   std::string_view organization;
@@ -128,7 +129,7 @@ const Node& Root();
 
 // The leaves that show `field`. The last is the one under state.
 std::span<const Node* const> LeavesOf(Field field);
-// Which of its keys `field` repeats, if any.
+// If the value of `field` must equal one of its keys, as a port's name does, that key's index.
 std::optional<size_t> KeyRepeatedBy(Field field);
 
 // The nodes that `path` names. It may hold "*" and "...", and leave keys out.

@@ -30,8 +30,8 @@ const Value* Tree::Find(Field field, const Keys& keys) const {
 
 std::vector<const Tree::Values::value_type*> Tree::Select(Field field, const Keys& pattern) const {
   std::vector<const Values::value_type*> selected;
-  ForEachFitting(fields_[static_cast<size_t>(field)], pattern,
-                 [&](const Values::value_type& entry) { selected.push_back(&entry); });
+  ForEachMatching(fields_[static_cast<size_t>(field)], pattern,
+                  [&](const Values::value_type& entry) { selected.push_back(&entry); });
   return selected;
 }
 

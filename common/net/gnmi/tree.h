@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Storage for the values of the leaves in schema.h.
 #pragma once
 
 #include <array>
@@ -10,22 +12,22 @@
 
 namespace ualink::oc {
 
-// A leaf's value; without one, the news that the leaf is gone.
-struct Reading {
+// A leaf and its value. No value means that the leaf has been deleted.
+struct LeafValue {
   Location location;
   std::optional<Value> value;
 
-  bool operator==(const Reading&) const = default;
+  bool operator==(const LeafValue&) const = default;
 };
 
-// Visits the entries of a map from Keys that fit `pattern`. Looks only among those that share its
+// Visits the entries of a map from Keys that match `pattern`. Looks only among those that share its
 // leading keys.
 template <typename Map, typename Visit>
-void ForEachFitting(Map& map, const Keys& pattern, Visit visit) {
+void ForEachMatching(Map& map, const Keys& pattern, Visit visit) {
   const Keys leading = pattern.BeforeWildcard();
   for (auto entry = map.lower_bound(leading);
        entry != map.end() && entry->first.StartsWith(leading); ++entry) {
-    if (entry->first.Fits(pattern)) visit(*entry);
+    if (entry->first.Matches(pattern)) visit(*entry);
   }
 }
 
@@ -45,7 +47,7 @@ class Tree {
     return value != nullptr ? std::optional(std::get<T>(*value)) : std::nullopt;
   }
 
-  // The values whose keys fit `pattern`.
+  // The values whose keys match `pattern`.
   std::vector<const Values::value_type*> Select(Field field, const Keys& pattern) const;
 
   const Values& values(Field field) const { return fields_[static_cast<size_t>(field)]; }

@@ -31,8 +31,8 @@ std::string Describe(Type type) {
   return fmt::format("a string of at most {} bytes", kMaxStringBytes);
 }
 
-// `scalar` as the type of `leaf` holds it, or nothing if it does not fit.
-std::optional<Value> Conform(const Node& leaf, Value scalar) {
+// Converts `scalar` to the type of `leaf`. Nothing if it does not fit.
+std::optional<Value> ConvertToLeafType(const Node& leaf, Value scalar) {
   const Type type = leaf.leaf->type;
   switch (type) {
     case Type::kBool:
@@ -88,9 +88,9 @@ absl::Status InvalidAt(const Location& location, std::string_view problem) {
 }
 
 absl::Status AppendLeaf(const Location& at, std::optional<Value> value,
-                        std::vector<Reading>& leaves) {
+                        std::vector<LeafValue>& leaves) {
   if (at.keys.HasWildcard()) return InvalidAt(at, "a value needs every key; give the missing one");
-  if (value) value = Conform(*at.node, *std::move(value));
+  if (value) value = ConvertToLeafType(*at.node, *std::move(value));
   if (!value) return InvalidAt(at, "the value must be " + Describe(at.node->leaf->type));
   leaves.push_back({at, std::move(value)});
   return absl::OkStatus();

@@ -24,9 +24,9 @@ bool AppendVlans(const Value& element, std::vector<uint64_t>& vlans);
 // "PATH: problem", as INVALID_ARGUMENT.
 absl::Status InvalidAt(const Location& location, std::string_view problem);
 
-// Adds the leaf at `at`, or says what it takes if `value` is absent or does not fit. A number may
-// come as text, which is how JSON carries the large ones.
+// Appends the leaf at `at`. If `value` is absent or has the wrong type, the error names the right
+// type. A number may come as text, which is how JSON carries the large ones.
 absl::Status AppendLeaf(const Location& at, std::optional<Value> value,
-                        std::vector<Reading>& leaves);
+                        std::vector<LeafValue>& leaves);
 
 }  // namespace ualink::oc

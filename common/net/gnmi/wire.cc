@@ -118,14 +118,14 @@ void EncodePath(const Location& location, gnmi::Path& out) {
 }
 
 absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unknown unknown,
-                         std::vector<Reading>& leaves) {
+                         std::vector<LeafValue>& leaves) {
   if (value.has_json_ietf_val()) return FromJson(at, value.json_ietf_val(), unknown, leaves);
   if (value.has_json_val()) return FromJson(at, value.json_val(), unknown, leaves);
   if (!at.node->leaf) return InvalidAt(at, "this is not a leaf; give its value as JSON");
   return AppendLeaf(at, ValueOf(value), leaves);
 }
 
-void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
+void EncodeUpdates(const Location& top, std::span<const LeafValue> leaves, gnmi::Encoding encoding,
                    google::protobuf::RepeatedPtrField<gnmi::Update>& out) {
   const auto add = [&](const Location& at) -> gnmi::TypedValue& {
     gnmi::Update& update = *out.Add();
@@ -133,11 +133,11 @@ void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::E
     return *update.mutable_val();
   };
   if (encoding == gnmi::PROTO) {
-    for (const Reading& leaf : leaves) EncodeScalar(*leaf.value, add(leaf.location));
+    for (const LeafValue& leaf : leaves) EncodeScalar(*leaf.value, add(leaf.location));
   } else if (encoding == gnmi::JSON_IETF) {
-    add(top).set_json_ietf_val(ToJson(*top.node, leaves, Dialect::kIetf));
+    add(top).set_json_ietf_val(ToJson(*top.node, leaves, JsonEncoding::kIetf));
   } else {
-    add(top).set_json_val(ToJson(*top.node, leaves, Dialect::kPlain));
+    add(top).set_json_val(ToJson(*top.node, leaves, JsonEncoding::kPlain));
   }
 }
 

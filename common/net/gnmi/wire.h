@@ -26,11 +26,11 @@ void EncodePath(const Location& location, gnmi::Path& out);
 
 // Appends the leaves that `value` holds: one for a scalar, any number for JSON.
 absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unknown unknown,
-                         std::vector<Reading>& leaves);
+                         std::vector<LeafValue>& leaves);
 
 // Adds `leaves`, which lie at or below `top`: as one update in JSON or JSON_IETF, and as one for
 // each leaf in PROTO.
-void EncodeUpdates(const Location& top, std::span<const Reading> leaves, gnmi::Encoding encoding,
+void EncodeUpdates(const Location& top, std::span<const LeafValue> leaves, gnmi::Encoding encoding,
                    google::protobuf::RepeatedPtrField<gnmi::Update>& out);
 
 }  // namespace ualink::oc

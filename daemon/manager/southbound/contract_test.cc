@@ -141,7 +141,7 @@ constexpr char kGranted[] = "swp1 10;swp1 02:55:00:03:00:ab;";
 
 TEST_P(Contract, ReportsTheWholeSwitchThenOnlyChanges) {
   Manager& manager = Connect();
-  const Picture& seen = manager.seen;
+  const ReportedState& seen = manager.seen;
   EXPECT_EQ(std::tie(seen.identity.name, seen.identity.chassis_id, seen.identity.dialect),
             std::tuple("tray1-sw0", "aa:bb", GetParam()));
   EXPECT_TRUE(seen.identity.versions.contains("software"));
@@ -262,8 +262,8 @@ TEST_P(Contract, ASwitchDialledAgainInOneTermIsStillOurs) {
 }
 
 TEST_P(Contract, ReadsCountersWithoutASet) {
-  const auto connection = Connection::To(*ParseAddress(target_->address()), kPatient);
-  const auto dialect = Greet(*connection, {}).value();
+  const auto connection = Connection::To(*ParseAddress(target_->address()), kTestTiming);
+  const auto dialect = NegotiateDialect(*connection, {}).value();
   // Each reading finds one more packet on swp1.
   for (const uint64_t packets : {1, 2}) {
     PortCounters ports = {{"swp1", {}}, {"swp2", {}}, {"absent", {}}};
@@ -324,7 +324,7 @@ class Cable {
 
 TEST_P(Contract, NoticesASwitchThatLosesPower) {
   Cable cable(target_->port());
-  Manager manager(cable.address(), Term(1), true, {.probe_after = 100ms, .answer_within = 3s});
+  Manager manager(cable.address(), Term(1), true, {.probe_interval = 100ms, .probe_timeout = 3s});
   manager.reports.Pop();
   cable.Cut();
   manager.driver->Apply(Grant());

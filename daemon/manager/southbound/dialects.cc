@@ -17,14 +17,16 @@ absl::Status LogIn(Connection& connection, const Access& access) {
   if (access.login == Access::Login::kToken) {
     connection.UseLogin(sonic::TokenLogin(connection, access.user, password));
   } else {
-    connection.UseLogin([proof = Proof{access.user, "password", password}] { return proof; });
+    connection.UseLogin(
+        [credentials = CallCredentials{access.user, "password", password}] { return credentials; });
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Dialect>> Greet(Connection& connection, const Access& access) {
+absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
+                                                          const Access& access) {
   RETURN_IF_ERROR(LogIn(connection, access));
   gnmi::CapabilityResponse capabilities;
   RETURN_IF_ERROR(connection.Capabilities(capabilities));

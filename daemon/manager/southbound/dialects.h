@@ -13,6 +13,7 @@
 namespace ualink::switches {
 
 // Logs in, and takes the dialect that `access` names, or else the one that Capabilities points to.
-absl::StatusOr<std::unique_ptr<Dialect>> Greet(Connection& connection, const Access& access);
+absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
+                                                          const Access& access);
 
 }  // namespace ualink::switches

@@ -51,15 +51,16 @@ class Driver final : public SwitchDriver {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
     EndSession("stopping");
-    if (sending_) sending_->Abort();
-    if (following_) following_->Abort();
+    if (writer_session_) writer_session_->Abort();
+    if (reader_session_) reader_session_->Abort();
   }
 
   void Apply(TableDelta delta) override {
     const std::lock_guard lock(mutex_);
     claim_ = true;
     if (!synchronized_) return;
-    // The manager has given up on the earlier one, so only a new claim can keep that from landing.
+    // The manager has timed the earlier write out, but the switch may still apply it. A new session
+    // has a higher election ID, which makes the switch refuse it.
     if (writing_) return EndSession("an earlier write is still in progress");
     writing_ = true;
     delta_ = std::move(delta);
@@ -72,7 +73,7 @@ class Driver final : public SwitchDriver {
   }
 
  private:
-  // Needs `mutex_`. The first reason stands.
+  // Needs `mutex_`. If it is called twice for a session, the first reason is kept.
   void EndSession(std::string_view reason) {
     if (const std::shared_ptr<Session> session = std::exchange(session_, nullptr)) {
       session->End();
@@ -85,25 +86,25 @@ class Driver final : public SwitchDriver {
   }
 
   void KeepConnected() {
-    std::chrono::milliseconds delay = timing_.first_retry;
+    std::chrono::milliseconds delay = timing_.min_backoff;
     for (;;) {
       const auto started = std::chrono::steady_clock::now();
       std::string reason = RunSession();
-      if (Rest(std::chrono::milliseconds(0))) return;
+      if (SleepUnlessStopping(std::chrono::milliseconds(0))) return;
       {
         const std::lock_guard calling(listener_mutex_);
         listener_.OnLost(std::move(reason));
       }
-      if (std::chrono::steady_clock::now() - started > timing_.longest_retry) {
-        delay = timing_.first_retry;
+      if (std::chrono::steady_clock::now() - started > timing_.max_backoff) {
+        delay = timing_.min_backoff;
       }
-      if (Rest(delay)) return;
-      delay = std::min(2 * delay, timing_.longest_retry);
+      if (SleepUnlessStopping(delay)) return;
+      delay = std::min(2 * delay, timing_.max_backoff);
     }
   }
 
-  // Returns true if the driver is stopping.
-  bool Rest(std::chrono::milliseconds time) {
+  // Returns true, at once, if the driver is stopping.
+  bool SleepUnlessStopping(std::chrono::milliseconds time) {
     std::unique_lock lock(mutex_);
     return changed_.wait_for(lock, time, [this] { return stopping_; });
   }
@@ -115,20 +116,20 @@ class Driver final : public SwitchDriver {
     const auto session = std::make_shared<Session>(Connection::To(*address, timing_), term_);
 
     std::unique_lock lock(mutex_);
-    // What the last session still has on its way must not land after this one's whole report.
-    changed_.wait(lock, [this] { return stopping_ || !sending_; });
+    // Wait for the last session's Set, which could otherwise make our first report out of date.
+    changed_.wait(lock, [this] { return stopping_ || !writer_session_; });
     if (stopping_) return {};
-    session_ = following_ = session;
+    session_ = reader_session_ = session;
     const bool claim = claim_;
     lock.unlock();
     const absl::Status ended =
-        session->Follow(access_, claim, [this, source = session.get()](SwitchReport report) {
-          Tell(
+        session->StreamReports(access_, claim, [this, source = session.get()](SwitchReport report) {
+          NotifyListener(
               *source, [&] { synchronized_ |= report.whole; },
               [&] { listener_.OnReport(std::move(report)); });
         });
     lock.lock();
-    following_.reset();
+    reader_session_.reset();
     EndSession(ToStd(ended.message()));
     return end_reason_;
   }
@@ -139,12 +140,12 @@ class Driver final : public SwitchDriver {
       changed_.wait(lock, [this] { return stopping_ || delta_; });
       if (stopping_) return;
       TableDelta delta = *std::exchange(delta_, std::nullopt);
-      const std::shared_ptr<Session> session = sending_ = session_;
+      const std::shared_ptr<Session> session = writer_session_ = session_;
       lock.unlock();
 
       const absl::Status status = session->Write(std::move(delta));
       lock.lock();
-      sending_.reset();
+      writer_session_.reset();
       changed_.notify_all();
       lock.unlock();
       const auto finish = [&] {
@@ -154,14 +155,14 @@ class Driver final : public SwitchDriver {
           EndSession(ToStd(status.message()));
         }
       };
-      Tell(*session, finish, [&] { listener_.OnWriteResult(ResultOf(status)); });
+      NotifyListener(*session, finish, [&] { listener_.OnWriteResult(ResultOf(status)); });
     }
   }
 
   // Unless `session` is over, runs `update` under the lock and then `call` outside it, so that the
   // listener may call back.
-  void Tell(const Session& session, const std::function<void()>& update,
-            const std::function<void()>& call) {
+  void NotifyListener(const Session& session, const std::function<void()>& update,
+                      const std::function<void()>& call) {
     const std::lock_guard calling(listener_mutex_);
     {
       const std::lock_guard lock(mutex_);
@@ -184,8 +185,8 @@ class Driver final : public SwitchDriver {
   bool claim_;
   bool stopping_ = false;
   std::shared_ptr<Session> session_;
-  std::shared_ptr<Session> sending_;    // the one that the writer is in
-  std::shared_ptr<Session> following_;  // and the reader, whose claim is a Set too
+  std::shared_ptr<Session> writer_session_;  // in use by the writer thread
+  std::shared_ptr<Session> reader_session_;  // in use by the reader thread, which sends the claim
   std::string end_reason_;
   bool synchronized_ = false;
   bool writing_ = false;

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The manager's SwitchDriver for gNMI: it connects, reconnects with back-off, and orders writes.
 #pragma once
 
 #include <memory>

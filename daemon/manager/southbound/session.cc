@@ -18,8 +18,8 @@ uint64_t NextAttempt() {
   return ++attempts;
 }
 
-// The switch heard an idle Set, whether or not it liked it.
-bool WasHeard(const absl::Status& status) {
+// Whether a no-op Set got past arbitration. The switch may still have refused its content.
+bool PassedArbitration(const absl::Status& status) {
   return status.ok() || absl::IsUnimplemented(status) || absl::IsInvalidArgument(status) ||
          absl::IsFailedPrecondition(status) || absl::IsNotFound(status) || absl::IsUnknown(status);
 }
@@ -37,19 +37,19 @@ void MoveIf(Addresses& from, Addresses& to, Predicate moves) {
 Session::Session(std::unique_ptr<Connection> connection, Term term)
     : connection_(std::move(connection)), term_(term), attempt_(NextAttempt()) {}
 
-absl::Status Session::Follow(const Access& access, bool claim, Dialect::OnReport on_report) {
+absl::Status Session::StreamReports(const Access& access, bool claim, Dialect::OnReport on_report) {
   on_report_ = std::move(on_report);
-  ASSIGN_OR_RETURN(dialect_, Greet(*connection_, access));
-  orders_sets_ = dialect_->traits().orders_sets;
+  ASSIGN_OR_RETURN(dialect_, NegotiateDialect(*connection_, access));
+  serializes_sets_ = dialect_->traits().serializes_sets;
   std::optional<Term> term_before_claim;
   if (claim) {
-    // Our own claim hides the term that the switch had seen.
+    // Read the term first, because the claim replaces it with ours.
     ASSIGN_OR_RETURN(term_before_claim, dialect_->ReadTerm());
     const absl::Status claimed = Claim();
     superseded_ = absl::IsPermissionDenied(claimed);
     if (!superseded_) RETURN_IF_ERROR(claimed);
   }
-  return dialect_->Follow([this, term_before_claim](SwitchReport report) {
+  return dialect_->StreamReports([this, term_before_claim](SwitchReport report) {
     if (report.whole) {
       report.superseded = superseded_;
       if (term_before_claim && !superseded_ && report.term == term_) {
@@ -61,26 +61,27 @@ absl::Status Session::Follow(const Access& access, bool claim, Dialect::OnReport
 }
 
 absl::Status Session::Write(TableDelta delta) {
-  if (dialect_->traits().has_no_gaps) return Send(std::move(delta), Dialect::Forwarding::kStatic);
+  if (dialect_->traits().skip_feature_probes)
+    return Send(std::move(delta), Dialect::Forwarding::kStatic);
   if (!claimed_) RETURN_IF_ERROR(Claim());
   return SendWithOrWithoutAddresses(std::move(delta));
 }
 
 void Session::End() {
-  if (orders_sets_) return Abort();
+  if (serializes_sets_) return Abort();
   connection_->CancelAllButSets();
 }
 
 absl::Status Session::Claim() {
-  const auto no_op = [this](gnmi::SetRequest& request) { request = dialect_->IdleSet(); };
+  const auto no_op = [this](gnmi::SetRequest& request) { request = dialect_->NoOpSet(); };
   absl::Status status = Set(no_op, term_, attempt_);
-  if (!WasHeard(status)) return status;
-  if (!dialect_->traits().has_no_gaps) {
-    // A switch that does not arbitrate may just ignore the ID. Only a stale one tells them apart.
+  if (!PassedArbitration(status)) return status;
+  if (!dialect_->traits().skip_feature_probes) {
+    // A switch without arbitration may just ignore the ID, so check that it refuses a stale one.
     absl::Status stale = Set(no_op, Term(0), 0);
     if (!absl::IsPermissionDenied(stale)) {
-      if (!WasHeard(stale)) return stale;
-      takes_election_id_ = !absl::IsUnimplemented(status);
+      if (!PassedArbitration(stale)) return stale;
+      supports_election_id_ = !absl::IsUnimplemented(status);
       Warn("has no master arbitration, so it would take an old manager's writes");
     }
   }
@@ -91,7 +92,7 @@ absl::Status Session::Claim() {
 absl::Status Session::Set(const Connection::BuildSet& build, Term term, uint64_t attempt) {
   return connection_->Set([&](gnmi::SetRequest& request) {
     build(request);
-    if (!takes_election_id_) return;
+    if (!supports_election_id_) return;
     auto& id = *request.add_extension()->mutable_master_arbitration()->mutable_election_id();
     id.set_high(term.value());
     id.set_low(attempt);
@@ -107,27 +108,27 @@ absl::Status Session::Send(TableDelta delta, Dialect::Forwarding forwarding) {
 // VLANs keep the vPods apart. Without static addresses a switch still forwards, by learning.
 absl::Status Session::SendWithOrWithoutAddresses(TableDelta delta) {
   absl::Status refusal;
-  if (takes_addresses_) {
+  if (supports_static_macs_) {
     refusal = Send(delta, Dialect::Forwarding::kStatic);
     if (!absl::IsUnimplemented(refusal)) return refusal;
   }
-  Addresses waived;
-  MoveIf(delta.static_macs, waived,
-         [&](const auto& entry) { return entry.second || waived_.contains(entry.first); });
+  Addresses skipped_macs;
+  MoveIf(delta.static_macs, skipped_macs,
+         [&](const auto& entry) { return entry.second || skipped_macs_.contains(entry.first); });
   RETURN_IF_ERROR(Send(std::move(delta), Dialect::Forwarding::kLearnt));
-  if (waived.empty()) return absl::OkStatus();
+  if (skipped_macs.empty()) return absl::OkStatus();
 
-  if (std::exchange(takes_addresses_, false)) {
+  if (std::exchange(supports_static_macs_, false)) {
     Warn(fmt::format("takes no static addresses, so it forwards by learning ({})", refusal));
   }
-  for (const auto& [key, port] : waived) {
+  for (const auto& [key, port] : skipped_macs) {
     if (port) {
-      waived_.insert(key);
+      skipped_macs_.insert(key);
     } else {
-      waived_.erase(key);
+      skipped_macs_.erase(key);
     }
   }
-  Report({.tables = {.static_macs = std::move(waived)}});
+  Report({.tables = {.static_macs = std::move(skipped_macs)}});
   return absl::OkStatus();
 }
 

@@ -75,7 +75,7 @@ class GrpcConnection final : public Connection {
   absl::StatusOr<std::string> CallWithoutLogin(const std::string& method,
                                                const std::string& request) override {
     Call call(*this);
-    call.context.set_deadline(After(timing_.answer_within));
+    call.context.set_deadline(After(timing_.probe_timeout));
     ASSIGN_OR_RETURN(const grpc::ByteBuffer response, Unary(call, method, request));
     grpc::Slice bytes;
     if (!response.DumpToSingleSlice(&bytes).ok()) return std::string();
@@ -85,14 +85,14 @@ class GrpcConnection final : public Connection {
   absl::Status Capabilities(gnmi::CapabilityResponse& response) override {
     Call call(*this);
     RETURN_IF_ERROR(call.LogIn());
-    call.context.set_deadline(After(timing_.answer_within));
+    call.context.set_deadline(After(timing_.probe_timeout));
     return call.Outcome(stub_->Capabilities(&call.context, {}, &response));
   }
 
   absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) override {
     Call call(*this);
     RETURN_IF_ERROR(call.LogIn());
-    call.context.set_deadline(After(timing_.work_within));
+    call.context.set_deadline(After(timing_.request_timeout));
     return call.Outcome(stub_->Get(&call.context, request, &response));
   }
 
@@ -100,7 +100,7 @@ class GrpcConnection final : public Connection {
     std::string request = SerializeSet(build);
     Call call(*this, /*is_set=*/true);
     RETURN_IF_ERROR(call.LogIn());
-    call.context.set_deadline(After(timing_.work_within));
+    call.context.set_deadline(After(timing_.request_timeout));
     // The response only repeats every path, so it is not parsed.
     return Unary(call, kSet, std::move(request)).status();
   }
@@ -114,7 +114,7 @@ class GrpcConnection final : public Connection {
   void CancelAllButSets() override { CancelCalls(/*sets_too=*/false); }
 
  private:
-  // Keeps a call within reach of Cancel().
+  // One call in progress. It registers itself, so that Cancel() can find it.
   struct Call {
     explicit Call(GrpcConnection& connection, bool is_set = false)
         : owner(connection), is_set(is_set) {
@@ -129,9 +129,9 @@ class GrpcConnection final : public Connection {
 
     absl::Status LogIn() {
       if (!owner.login_) return absl::OkStatus();
-      ASSIGN_OR_RETURN(const Proof proof, owner.login_());
-      if (!proof.user.empty()) context.AddMetadata("username", proof.user);
-      context.AddMetadata(proof.secret_name, secret = proof.secret);
+      ASSIGN_OR_RETURN(const CallCredentials credentials, owner.login_());
+      if (!credentials.user.empty()) context.AddMetadata("username", credentials.user);
+      context.AddMetadata(credentials.secret_name, secret = credentials.secret);
       return absl::OkStatus();
     }
 
@@ -182,11 +182,13 @@ class GrpcConnection final : public Connection {
     }
   }
 
-  // Uses the asynchronous interface, one step at a time, because only that has timed waits.
+  // One Subscribe call. It uses gRPC's asynchronous interface, because only that has timed waits.
   class Stream {
    public:
     explicit Stream(GrpcConnection& owner)
-        : owner_(owner), call_(owner), sync_by_(SteadyClock::now() + owner.timing_.work_within) {}
+        : owner_(owner),
+          call_(owner),
+          sync_by_(SteadyClock::now() + owner.timing_.request_timeout) {}
 
     absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
       RETURN_IF_ERROR(call_.LogIn());
@@ -198,25 +200,25 @@ class GrpcConnection final : public Connection {
         stream->Write(request, this);
         open = Await();
       }
-      while (open && verdict_.ok()) {
+      while (open && error_.ok()) {
         grpc::ByteBuffer bytes;
         stream->Read(&bytes, this);
         if (!Await()) break;
         google::protobuf::Arena arena;
         auto& response = *google::protobuf::Arena::CreateMessage<gnmi::SubscribeResponse>(&arena);
-        GiveUpIf(ParseResponse(bytes, response));
-        if (!verdict_.ok()) break;
+        CancelOnError(ParseResponse(bytes, response));
+        if (!error_.ok()) break;
         if (response.sync_response()) sync_by_ = SteadyClock::time_point::max();
-        GiveUpIf(on_response(response));
+        CancelOnError(on_response(response));
       }
 
       grpc::Status status;
       stream->Finish(&status, this);
       Await();
       call_.queue.Shutdown();
-      verdict_.Update(call_.Outcome(status));
-      verdict_.Update(absl::UnavailableError("the switch ended the subscription"));
-      return verdict_;
+      error_.Update(call_.Outcome(status));
+      error_.Update(absl::UnavailableError("the switch ended the subscription"));
+      return error_;
     }
 
    private:
@@ -230,15 +232,15 @@ class GrpcConnection final : public Connection {
       };
       for (;;) {
         if (SteadyClock::now() > sync_by_) {
-          GiveUpIf(absl::DeadlineExceededError("the switch never finished sending its state"));
+          CancelOnError(absl::DeadlineExceededError("the switch never finished sending its state"));
         }
-        if (ends_within(timing.probe_after)) return ok;
+        if (ends_within(timing.probe_interval)) return ok;
         if (AnswersProbe()) continue;
-        // Too busy to answer is not dead, so long as the stream moves.
+        // A switch that was too busy to answer the probe is alive if it sent data meanwhile.
         if (ends_within(milliseconds(1))) return ok;
-        GiveUpIf(absl::UnavailableError(fmt::format(
+        CancelOnError(absl::UnavailableError(fmt::format(
             "no answer for {:g} s",
-            std::chrono::duration<double>(timing.probe_after + timing.answer_within).count())));
+            std::chrono::duration<double>(timing.probe_interval + timing.probe_timeout).count())));
       }
     }
 
@@ -248,16 +250,16 @@ class GrpcConnection final : public Connection {
       return !absl::IsDeadlineExceeded(owner_.Capabilities(response));
     }
 
-    void GiveUpIf(const absl::Status& problem) {
+    void CancelOnError(const absl::Status& problem) {
       if (problem.ok()) return;
-      verdict_.Update(problem);
+      error_.Update(problem);
       call_.context.TryCancel();
     }
 
     GrpcConnection& owner_;
     Call call_;
     SteadyClock::time_point sync_by_;
-    absl::Status verdict_;
+    absl::Status error_;
   };
 
   const Timing timing_;

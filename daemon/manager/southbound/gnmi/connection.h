@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The gNMI calls to one switch, with login, deadlines and detection of a dead peer.
 #pragma once
 
 #include <functional>
@@ -20,11 +22,11 @@ class SubscribeResponse;
 
 namespace ualink::switches {
 
-// The headers by which a call shows who makes it. All are printable ASCII.
-struct Proof {
+// The headers that authenticate a call. All are printable ASCII.
+struct CallCredentials {
   std::string user;
   std::string secret_name;
-  std::string secret;  // Blanked out of whatever the target answers.
+  std::string secret;  // Masked in the target's error messages.
 };
 
 // One gRPC connection to a target. The calls block, and may run side by side.
@@ -33,8 +35,8 @@ class Connection {
   using OnResponse = std::function<absl::Status(const gnmi::SubscribeResponse&)>;
   // Fills in an empty request. It must not block: only one runs at a time in the whole process.
   using BuildSet = std::function<void(gnmi::SetRequest&)>;
-  // Asked before each call, on the caller's thread.
-  using Login = std::function<absl::StatusOr<Proof>()>;
+  // Called before each call, on the caller's thread.
+  using Login = std::function<absl::StatusOr<CallCredentials>()>;
 
   // Dials at the first call.
   static std::unique_ptr<Connection> To(const Address& address, const Timing& timing);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The interface that a new kind of switch implements. ../dialects.h chooses among them.
 #pragma once
 
 #include <functional>
@@ -16,7 +18,8 @@ namespace ualink::switches {
 // By port, then by the OpenConfig counter that means the same.
 using PortCounters = std::map<std::string, std::map<oc::Field, uint64_t>>;
 
-// The models that one kind of switch speaks. It serves one connection, which outlives it.
+// Translates between the manager's reports and deltas and the gNMI paths of one kind of switch.
+// It serves one connection, which outlives it.
 class Dialect {
  public:
   using OnReport = std::function<void(SwitchReport)>;
@@ -26,10 +29,10 @@ class Dialect {
   enum class Forwarding { kStatic, kLearnt };
 
   struct Traits {
-    // It is known to arbitrate and to hold static addresses, so neither is put to the test.
-    bool has_no_gaps = false;
-    // A claim waits for the Set in progress, which therefore cannot land after it.
-    bool orders_sets = true;
+    // The switch is known to support arbitration and static MACs, so the session probes neither.
+    bool skip_feature_probes = false;
+    // The switch runs one Set at a time, so an old Set cannot take effect after a newer claim.
+    bool serializes_sets = true;
   };
 
   virtual ~Dialect() = default;
@@ -37,13 +40,13 @@ class Dialect {
 
   // The term of the highest election ID that the switch has seen, if it tells.
   virtual absl::StatusOr<std::optional<Term>> ReadTerm() = 0;
-  // A Set that changes nothing, to carry a claim.
-  virtual gnmi::SetRequest IdleSet() const = 0;
+  // A Set that changes nothing. The session sends it to announce its election ID.
+  virtual gnmi::SetRequest NoOpSet() const = 0;
 
   // Gives a whole report and then the changes, one at a time, until the connection fails.
-  virtual absl::Status Follow(OnReport on_report) = 0;
+  virtual absl::Status StreamReports(OnReport on_report) = 0;
 
-  // May run beside Follow(), after its whole report. The codes are those of a gNMI Set, so a
+  // May run beside StreamReports(), after its whole report. The codes are those of a gNMI Set, so a
   // refusal means that nothing changed; but after UNIMPLEMENTED the caller tries once more with
   // kLearnt and no new static addresses, and the rest of the delta may already be in place.
   virtual absl::Status Write(TableDelta delta, Forwarding forwarding, const Set& set) = 0;

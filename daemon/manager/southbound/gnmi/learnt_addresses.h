@@ -18,9 +18,9 @@ class LearntAddresses {
   std::vector<std::string> Put(const MacKey& key, const std::optional<std::string>& port) {
     std::vector<std::string> touched;
     if (const auto old = ports_.extract(key)) {
-      const auto held = addresses_.find(old.mapped());
-      held->second.extract(key.mac);
-      if (held->second.empty()) addresses_.erase(held);
+      const auto existing = addresses_.find(old.mapped());
+      existing->second.extract(key.mac);
+      if (existing->second.empty()) addresses_.erase(existing);
       touched.push_back(old.mapped());
     }
     if (port) {
@@ -33,9 +33,10 @@ class LearntAddresses {
 
   // Nothing if the port has learnt none, or several. One address in several VLANs is one.
   std::optional<MacAddress> OnlyOneAt(const std::string& port) const {
-    const auto held = addresses_.find(port);
-    if (held == addresses_.end() || *held->second.begin() != *held->second.rbegin()) return {};
-    return *held->second.begin();
+    const auto existing = addresses_.find(port);
+    if (existing == addresses_.end() || *existing->second.begin() != *existing->second.rbegin())
+      return {};
+    return *existing->second.begin();
   }
 
  private:

@@ -15,7 +15,7 @@ using Response = gnmi::SubscribeResponse;
 // Far above any switch's counters, and a bound on one that never stops sending.
 constexpr size_t kMaxUpdates = 1 << 20;
 
-absl::Status Misreported(const absl::Status& problem) {
+absl::Status AsBadReport(const absl::Status& problem) {
   if (problem.ok()) return problem;
   return absl::DataLossError(fmt::format("cannot use what the switch reports: {}", problem));
 }
@@ -25,9 +25,9 @@ bool RefusesAPath(const absl::Status& status) {
          absl::IsInvalidArgument(status);
 }
 
-// What is not a counter of a known port, or is ill-formed, is passed over.
-void TakeCounters(const gnmi::Notification& notification, switches::PortCounters& ports) {
-  std::vector<oc::Reading> leaves;
+// What is not a counter of a known port, or is ill-formed, is skipped.
+void CollectCounters(const gnmi::Notification& notification, switches::PortCounters& ports) {
+  std::vector<oc::LeafValue> leaves;
   for (const gnmi::Update& update : notification.update()) {
     leaves.clear();
     const auto tops = oc::Locate(notification.prefix(), update.path());
@@ -48,29 +48,33 @@ class OpenConfig final : public switches::Dialect {
   OpenConfig(switches::Connection& connection, const gnmi::CapabilityResponse& capabilities)
       : connection_(connection), capabilities_(capabilities) {}
 
-  Traits traits() const override { return {.has_no_gaps = HasOwnModel(capabilities_)}; }
+  Traits traits() const override { return {.skip_feature_probes = HasOwnModel(capabilities_)}; }
 
   absl::StatusOr<std::optional<Term>> ReadTerm() override {
     if (!HasOwnModel(capabilities_)) return std::nullopt;
     Mirror mirror;
     RETURN_IF_ERROR(ReadOnce(MakeTermQuery(capabilities_), [&](const auto& update) {
-      return Misreported(mirror.Apply(update));
+      return AsBadReport(mirror.Apply(update));
     }));
     ASSIGN_OR_RETURN(const SwitchReport report, mirror.TakeWhole());
     return report.term;
   }
 
-  gnmi::SetRequest IdleSet() const override { return {}; }
+  gnmi::SetRequest NoOpSet() const override { return {}; }
 
-  // One path that a target lacks may fail the whole subscription, and it does not say which.
-  absl::Status Follow(OnReport on_report) override {
+  // A target may refuse a whole subscription for one path that it lacks, without saying which. So
+  // try again with fewer paths.
+  absl::Status StreamReports(OnReport on_report) override {
     absl::Status ended;
-    for (const Reach reach : {Reach::kEverything, Reach::kNoExtras, Reach::kNoAddresses}) {
-      reach_ = reach;
+    for (const SubscriptionScope scope :
+         {SubscriptionScope::kEverything, SubscriptionScope::kNoExtras,
+          SubscriptionScope::kNoAddresses}) {
+      scope_ = scope;
       Mirror mirror;
       ended = connection_.Subscribe(
-          MakeSubscription(capabilities_, reach),
-          [&](const Response& response) { return Misreported(Take(response, mirror, on_report)); });
+          MakeSubscription(capabilities_, scope), [&](const Response& response) {
+            return AsBadReport(HandleResponse(response, mirror, on_report));
+          });
       if (synchronized_ || !RefusesAPath(ended)) break;
     }
     return ended;
@@ -78,7 +82,7 @@ class OpenConfig final : public switches::Dialect {
 
   absl::Status Write(TableDelta delta, Forwarding forwarding, const Set& set) override {
     const bool is_static = forwarding == Forwarding::kStatic;
-    if (is_static && reach_ == Reach::kNoAddresses) {
+    if (is_static && scope_ == SubscriptionScope::kNoAddresses) {
       return absl::UnimplementedError("it has no MAC table");
     }
     return set([&](gnmi::SetRequest& request) {
@@ -93,7 +97,7 @@ class OpenConfig final : public switches::Dialect {
     return ReadOnce(MakeCounterQuery(capabilities_), [&](const gnmi::Notification& update) {
       updates += 1 + static_cast<size_t>(update.update_size());
       if (updates > kMaxUpdates) return absl::ResourceExhaustedError("it sends too many values");
-      TakeCounters(update, ports);
+      CollectCounters(update, ports);
       return absl::OkStatus();
     });
   }
@@ -109,7 +113,7 @@ class OpenConfig final : public switches::Dialect {
     return whole ? absl::OkStatus() : ended;
   }
 
-  absl::Status Take(const Response& response, Mirror& mirror, const OnReport& on_report) {
+  absl::Status HandleResponse(const Response& response, Mirror& mirror, const OnReport& on_report) {
     RETURN_IF_ERROR(mirror.Apply(response.update()));
     if (synchronized_) {
       ASSIGN_OR_RETURN(std::optional<SwitchReport> changes, mirror.TakeChanges());
@@ -125,9 +129,9 @@ class OpenConfig final : public switches::Dialect {
 
   switches::Connection& connection_;
   const gnmi::CapabilityResponse capabilities_;
-  // Settled before the whole report.
+  // These no longer change after the whole report, so Write() reads them without a lock.
   bool synchronized_ = false;
-  Reach reach_ = Reach::kEverything;
+  SubscriptionScope scope_ = SubscriptionScope::kEverything;
   std::string instance_;
 };
 

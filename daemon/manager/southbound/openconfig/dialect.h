@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The dialect for switches with the OpenConfig models.
 #pragma once
 
 #include <memory>

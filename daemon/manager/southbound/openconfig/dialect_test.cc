@@ -24,7 +24,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-TEST(Ualswitchd, TellsItsPlaceAndHasNoGaps) {
+TEST(Ualswitchd, ReportsItsPositionAndNoWarnings) {
   TestSwitch target(1024);
   target.agent().SetLldp({"aa:bb", {{"swp2", {LldpNeighbor{"cc:dd", "a0p0", "node\xff\n"}}}}});
   Manager manager(target.address());
@@ -92,8 +92,8 @@ TEST(Ualswitchd, TellsTheTermOnlyInWholeReports) {
 
 TEST(Ualswitchd, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
   TestSwitch target;
-  Timing timing = kPatient;
-  timing.probe_after = 1ms;
+  Timing timing = kTestTiming;
+  timing.probe_interval = 1ms;
   Manager manager(target.address(), Term(1), true, timing);
   manager.reports.Pop();
 
@@ -106,7 +106,7 @@ TEST(Ualswitchd, WaitsForASlowSwitchButNeverMakesItsCallerWait) {
   });
   manager.driver->Apply(Grant());
   entered.Pop();
-  std::this_thread::sleep_for(100 * timing.probe_after);
+  std::this_thread::sleep_for(100 * timing.probe_interval);
   EXPECT_TRUE(manager.losses.empty());
   manager.driver.reset();
   EXPECT_TRUE(manager.results.empty());
@@ -177,7 +177,8 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
   std::unique_ptr<grpc::Server> server_;
 };
 
-gnmi::Notification Says(std::string_view prefix, std::string_view path, const std::string& json) {
+gnmi::Notification MakeNotification(std::string_view prefix, std::string_view path,
+                                    const std::string& json) {
   gnmi::Notification notification;
   oc::EncodePath(oc::ParsePath(prefix).value(), *notification.mutable_prefix());
   gnmi::Update& update = *notification.add_update();
@@ -189,15 +190,17 @@ gnmi::Notification Says(std::string_view prefix, std::string_view path, const st
 constexpr MacAddress kLearnt{0x020000000001};
 
 std::vector<gnmi::Notification> ForeignState() {
-  return {Says("/openconfig-system:system", "state/hostname",
-               R"({"openconfig-system:hostname": "x1"})"),
-          Says("", "/platform/fans", "3"), Says("/interfaces", "interface[name=Ethernet1/1]", R"({
+  return {MakeNotification("/openconfig-system:system", "state/hostname",
+                           R"({"openconfig-system:hostname": "x1"})"),
+          MakeNotification("", "/platform/fans", "3"),
+          MakeNotification("/interfaces", "interface[name=Ethernet1/1]", R"({
             "state": {"oper-status": "UP", "mtu": 1514, "vendor:shine": [null]},
             "openconfig-if-ethernet:ethernet": {"openconfig-vlan:switched-vlan": {
               "config": {"access-vlan": 99}, "state": {"access-vlan": 10}}}})"),
-          Says("/lldp/interfaces/interface[name=Ethernet1/1]", "neighbors", R"({"neighbor": [
+          MakeNotification("/lldp/interfaces/interface[name=Ethernet1/1]", "neighbors",
+                           R"({"neighbor": [
             {"id": "7", "state": {"chassis-id": "cc", "port-id": "a0p0"}}]})"),
-          Says("", "/network-instances", R"({"network-instance": [
+          MakeNotification("", "/network-instances", R"({"network-instance": [
             {"name": "other", "vlans": {"vlan": [{"vlan-id": 5, "state": {"vlan-id": 5}}]}},
             {"name": "global", "state": {"type": "openconfig-network-instance-types:DEFAULT_INSTANCE"},
              "vlans": {"vlan": [{"vlan-id": 10, "state": {"name": "train"}}]},
@@ -257,14 +260,15 @@ TEST(ForeignSwitch, IsUsedWithoutWhatItLacks) {
 }
 
 TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
-  ForeignSwitch garbled(gnmi::JSON_IETF, {Says("", "/system/state/boot-time", "true")});
+  ForeignSwitch garbled(gnmi::JSON_IETF, {MakeNotification("", "/system/state/boot-time", "true")});
   EXPECT_THAT(Manager(garbled.address()).losses.Pop(), HasSubstr("boot-time: the value must be"));
 
-  ForeignSwitch not_utf8(gnmi::JSON_IETF, {Says("", "/system/\xff", "1")});
+  ForeignSwitch not_utf8(gnmi::JSON_IETF, {MakeNotification("", "/system/\xff", "1")});
   EXPECT_THAT(Manager(not_utf8.address()).losses.Pop(), HasSubstr("a message is ill-formed"));
 
   ForeignSwitch endless(gnmi::JSON_IETF, ForeignState(), /*syncs=*/false);
-  Manager manager(endless.address(), Term(1), false, {.probe_after = 20ms, .work_within = 200ms});
+  Manager manager(endless.address(), Term(1), false,
+                  {.probe_interval = 20ms, .request_timeout = 200ms});
   EXPECT_THAT(manager.losses.Pop(), HasSubstr("never finished"));
   EXPECT_TRUE(manager.reports.empty());
 }
@@ -286,7 +290,8 @@ class MirrorTest : public testing::Test {
 };
 
 TEST_F(MirrorTest, ADeleteOrAnAtomicUpdateTakesAWholeSubtree) {
-  gnmi::Notification atomic = Says("/interfaces/interface[name=Ethernet1/1]/state", "mtu", "114");
+  gnmi::Notification atomic =
+      MakeNotification("/interfaces/interface[name=Ethernet1/1]/state", "mtu", "114");
   atomic.set_atomic(true);
   const PortReport port = After(atomic).ports.at(0);
   EXPECT_EQ(std::pair(port.carrier, port.mtu), std::pair(false, 100U));
@@ -298,8 +303,9 @@ TEST_F(MirrorTest, ADeleteOrAnAtomicUpdateTakesAWholeSubtree) {
 }
 
 TEST_F(MirrorTest, ReportsEveryNeighbourOfAPort) {
-  const auto second = Says("/lldp/interfaces/interface[name=Ethernet1/1]/neighbors/neighbor[id=8]",
-                           "state", R"({"chassis-id": "dd", "port-id": "a1p0"})");
+  const auto second =
+      MakeNotification("/lldp/interfaces/interface[name=Ethernet1/1]/neighbors/neighbor[id=8]",
+                       "state", R"({"chassis-id": "dd", "port-id": "a1p0"})");
   EXPECT_THAT(After(second).ports.at(0).neighbors,
               ElementsAre(Neighbor{"cc", "a0p0"}, Neighbor{"dd", "a1p0"}));
 }
@@ -307,7 +313,8 @@ TEST_F(MirrorTest, ReportsEveryNeighbourOfAPort) {
 TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {
   const std::string fdb = "/network-instances/network-instance[name=global]/fdb";
   const std::string entry = "mac-table/entries/entry[mac-address=02:00:00:00:00:02][vlan=10]";
-  const SwitchReport second = After(Says(fdb, entry, R"({"state": {"entry-type": "DYNAMIC"},
+  const SwitchReport second =
+      After(MakeNotification(fdb, entry, R"({"state": {"entry-type": "DYNAMIC"},
       "interface": {"interface-ref": {"state": {"interface": "Ethernet1/1"}}}})"));
   EXPECT_EQ(second.ports.at(0).address, std::nullopt);
   EXPECT_TRUE(second.tables.empty());
@@ -315,20 +322,21 @@ TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {
   gnmi::Notification aged;
   oc::EncodePath(*oc::ParsePath(fdb + "/" + entry), *aged.add_delete_());
   EXPECT_EQ(After(aged).ports.at(0).address, kLearnt);
-  EXPECT_THAT(After(Says(fdb, "state/mac-learning", "true")).identity.value().warnings,
+  EXPECT_THAT(After(MakeNotification(fdb, "state/mac-learning", "true")).identity.value().warnings,
               testing::Contains("learns addresses"));
 }
 
 TEST_F(MirrorTest, IgnoresRepeatsAndOtherOrigins) {
-  gnmi::Notification foreign = Says("", "/interfaces/interface[name=x]/state/mtu", "1514");
+  gnmi::Notification foreign =
+      MakeNotification("", "/interfaces/interface[name=x]/state/mtu", "1514");
   foreign.mutable_prefix()->set_origin("native");
   EXPECT_THAT(After(foreign).ports, IsEmpty());
   EXPECT_THAT(After(ForeignState()[2]).ports, IsEmpty());
 }
 
 TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
-  const auto vlan = Says("/network-instances/network-instance[name=global]",
-                         "vlans/vlan[vlan-id=4096]/state/name", "\"x\"");
+  const auto vlan = MakeNotification("/network-instances/network-instance[name=global]",
+                                     "vlans/vlan[vlan-id=4096]/state/name", "\"x\"");
   ASSERT_TRUE(Apply(vlan).ok());
   EXPECT_FALSE(mirror_.TakeChanges().ok());
 
@@ -337,7 +345,8 @@ TEST_F(MirrorTest, RefusesIllFormedKeysAndEndlessState) {
     ports += fmt::format(R"({{"name": "{}", "state": {{"mtu": 1}}}},)", n);
   }
   ports.back() = ']';
-  EXPECT_TRUE(absl::IsResourceExhausted(Apply(Says("", "/interfaces/interface", ports))));
+  EXPECT_TRUE(
+      absl::IsResourceExhausted(Apply(MakeNotification("", "/interfaces/interface", ports))));
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ std::span<const oc::Node* const> WatchedLeaves() {
                                   kMacPort}) {
       watched.push_back(oc::LeavesOf(field).back());
     }
-    // Only this one is sure to be static.
+    // A MAC's port under config as well: only static entries have it, while state shows learnt
+    // ones.
     watched.push_back(oc::LeavesOf(kMacPort).front());
     return watched;
   }();
@@ -84,7 +85,7 @@ absl::Status Mirror::Apply(const gnmi::Notification& notification) {
   if (notification.atomic()) RETURN_IF_ERROR(erase({}));
   for (const gnmi::Path& path : notification.delete_()) RETURN_IF_ERROR(erase(path));
 
-  std::vector<oc::Reading> leaves;
+  std::vector<oc::LeafValue> leaves;
   for (const gnmi::Update& update : notification.update()) {
     ASSIGN_OR_RETURN(const auto tops, oc::Locate(notification.prefix(), update.path()));
     if (tops.size() != 1) continue;
@@ -95,7 +96,7 @@ absl::Status Mirror::Apply(const gnmi::Notification& notification) {
     for (const auto& [at, value] : leaves) {
       if (!IsWatched(at.node)) continue;
       const oc::Field field = at.node->leaf->field;
-      // Nearly every port is an access port, as one that tells no mode is taken to be.
+      // A port without a mode counts as an access port, so save the memory of storing "ACCESS".
       const bool usual = field == kInterfaceMode && std::get<std::string>(*value) == "ACCESS";
       Put(*at.node, at.keys, usual ? std::nullopt : value);
       if (tree_.size() + state_ports_.size() > kMaxValues) return TooLarge();
@@ -159,10 +160,10 @@ void Mirror::Put(const oc::Node& leaf, const oc::Keys& keys,
   oc::Tree& tree = TreeOf(leaf);
   if (!tree.Put(field, keys, value)) return;
   if (synchronized_ && &tree == &tree_) changed_.emplace_back(field, keys);
-  if (field == kMacType || (field == kMacPort && IsLearnt(keys))) Relearn(keys);
+  if (field == kMacType || (field == kMacPort && IsLearnt(keys))) UpdateLearntAddress(keys);
 }
 
-void Mirror::Relearn(const oc::Keys& entry) {
+void Mirror::UpdateLearntAddress(const oc::Keys& entry) {
   const std::optional<MacKey> key = oc::ParseMacKeys(entry);
   if (!key) return;
   std::optional<std::string> port;
@@ -250,7 +251,7 @@ PortReport Mirror::Port(const oc::Keys& keys) const {
           .address = learnt_.OnlyOneAt(std::string(keys[0]))};
 }
 
-// All that the switch lists, since any may be the real one. kMaxValues bounds them.
+// Every neighbour of the port, since any may be the accelerator. kMaxValues bounds their number.
 std::vector<Neighbor> Mirror::NeighborsOf(const oc::Keys& port) const {
   std::vector<Neighbor> neighbors;
   for (const auto* entry : tree_.Select(kNeighborChassisId, port.Resized(2))) {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Turns an OpenConfig target's notifications into the manager's SwitchReports.
 #pragma once
 
 #include <span>
@@ -20,10 +22,11 @@ namespace ualink::openconfig {
 // A switch with 1,024 ports and 16,384 MACs has about 35,000.
 inline constexpr size_t kMaxValues = 131072;
 
-// The leaves that the manager follows.
+// The leaves that the manager subscribes to.
 std::span<const oc::Node* const> WatchedLeaves();
 
-// What one subscription has said so far. The target is untrusted: after an error, start again.
+// A local copy of the target's watched leaves, kept up to date by one subscription. The target is
+// untrusted: after an error, discard the mirror.
 class Mirror {
  public:
   absl::Status Apply(const gnmi::Notification& notification);
@@ -40,7 +43,7 @@ class Mirror {
   oc::Tree& TreeOf(const oc::Node& leaf);
   void Put(const oc::Node& leaf, const oc::Keys& keys, const std::optional<oc::Value>& value);
   void Erase(const oc::Location& top);
-  void Relearn(const oc::Keys& entry);
+  void UpdateLearntAddress(const oc::Keys& entry);
   bool IsLearnt(const oc::Keys& entry) const;
 
   absl::Status ReportTableEntry(oc::Field field, const oc::Keys& keys, TableDelta& tables) const;

@@ -20,6 +20,7 @@ gnmi::Encoding FirstSupported(const gnmi::CapabilityResponse& capabilities,
   return found != preferred.end() ? *found : gnmi::JSON;
 }
 
+// Adds operations to a Set, in the best encoding that the target supports.
 class SetBuilder {
  public:
   // JSON where possible: it takes a list entry whole, which is the only way that some targets do.
@@ -33,13 +34,13 @@ class SetBuilder {
                    *request_.add_delete_());
   }
 
-  void Replace(std::string_view top, std::span<const oc::Reading> leaves) {
+  void Replace(std::string_view top, std::span<const oc::LeafValue> leaves) {
     oc::EncodeUpdates(oc::Enclosing(leaves.front().location, top), leaves, encoding_,
                       *request_.mutable_replace());
   }
 
   // Without `top`, there is one leaf, and the path leads to it.
-  void Update(std::optional<std::string_view> top, std::span<const oc::Reading> leaves) {
+  void Update(std::optional<std::string_view> top, std::span<const oc::LeafValue> leaves) {
     if (leaves.empty()) return;
     const oc::Location& first = leaves.front().location;
     oc::EncodeUpdates(top ? oc::Enclosing(first, *top) : first, leaves, encoding_,
@@ -53,7 +54,7 @@ class SetBuilder {
 
 uint64_t Number(VlanId vlan) { return vlan.value(); }
 
-// From the inside out, for a target that checks references at each step.
+// MACs, then memberships, then VLANs: a target may refuse to delete what is still referred to.
 void AddRemovals(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
   for (const auto& [key, port] : delta.static_macs) {
     if (!port) set.Delete("entry", kMacPort, oc::MacKeys(instance, key));
@@ -67,7 +68,7 @@ void AddRemovals(std::string_view instance, const TableDelta& delta, SetBuilder&
 }
 
 void AddLeaves(oc::Field field, const oc::Keys& keys, const oc::Value& value,
-               std::vector<oc::Reading>& leaves) {
+               std::vector<oc::LeafValue>& leaves) {
   for (const oc::Node* node : oc::LeavesOf(field)) {
     if (node->leaf->writable) leaves.push_back({{node, keys}, value});
   }
@@ -78,7 +79,7 @@ void AddVlans(std::string_view instance, const TableDelta& delta, bool stop_lear
   bool adds_vlan = false;
   for (const auto& [vlan, name] : delta.vlans) {
     if (!name) continue;
-    std::vector<oc::Reading> leaves;
+    std::vector<oc::LeafValue> leaves;
     AddLeaves(kVlanId, oc::VlanKeys(instance, vlan), Number(vlan), leaves);
     AddLeaves(kVlanName, oc::VlanKeys(instance, vlan), *name, leaves);
     set.Replace("vlan", leaves);
@@ -86,7 +87,7 @@ void AddVlans(std::string_view instance, const TableDelta& delta, bool stop_lear
   }
   if (!adds_vlan || !stop_learning) return;
   // A switch that learns would let one member draw another's frames to itself.
-  std::vector<oc::Reading> learning;
+  std::vector<oc::LeafValue> learning;
   AddLeaves(kMacLearning, {instance}, false, learning);
   set.Update(std::nullopt, learning);
 }
@@ -94,7 +95,7 @@ void AddVlans(std::string_view instance, const TableDelta& delta, bool stop_lear
 // One update for all ports and one for all MACs, since a path costs both ends more than its value.
 // A trunk's other leaves exist only while its mode is TRUNK.
 void AddMembers(std::string_view instance, const TableDelta& delta, SetBuilder& set) {
-  std::vector<oc::Reading> leaves;
+  std::vector<oc::LeafValue> leaves;
   leaves.reserve(std::max(2 * delta.access_vlans.size(), 5 * delta.static_macs.size()));
   for (const auto& [port, vlan] : delta.access_vlans) {
     if (!vlan) continue;
@@ -131,15 +132,15 @@ gnmi::SubscribeRequest SubscribeTo(std::span<const oc::Node* const> nodes,
   return request;
 }
 
-bool IsAskedFor(const oc::Node& node, Reach reach, bool has_own_model) {
+bool IsInScope(const oc::Node& node, SubscriptionScope scope, bool has_own_model) {
   if (node.module == oc::kOwnModel && !has_own_model) return false;
   const oc::Field field = node.leaf->field;
-  if (field == kMacPort && node.leaf->writable) return reach != Reach::kNoAddresses;
+  if (field == kMacPort && node.leaf->writable) return scope != SubscriptionScope::kNoAddresses;
   // From ualswitchd these would only repeat every static entry, and say that it does not learn.
   if (field == kMacPort || field == kMacLearning) {
-    return reach == Reach::kEverything && !has_own_model;
+    return scope == SubscriptionScope::kEverything && !has_own_model;
   }
-  return reach == Reach::kEverything || (field != kMacType && field != kObserveOnly);
+  return scope == SubscriptionScope::kEverything || (field != kMacType && field != kObserveOnly);
 }
 
 }  // namespace
@@ -150,10 +151,11 @@ bool HasOwnModel(const gnmi::CapabilityResponse& capabilities) {
   });
 }
 
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities, Reach reach) {
+gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities,
+                                        SubscriptionScope scope) {
   std::vector<const oc::Node*> leaves;
   for (const oc::Node* leaf : WatchedLeaves()) {
-    if (IsAskedFor(*leaf, reach, HasOwnModel(capabilities))) leaves.push_back(leaf);
+    if (IsInScope(*leaf, scope, HasOwnModel(capabilities))) leaves.push_back(leaf);
   }
   return SubscribeTo(leaves, gnmi::SubscriptionList::STREAM, capabilities);
 }

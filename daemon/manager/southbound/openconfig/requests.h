@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What the manager asks of a target, in a form that the target has said it takes.
+// Builds the manager's requests, with the encodings and models that the target's Capabilities list.
 #pragma once
 
 #include <string_view>
@@ -13,10 +13,12 @@ namespace ualink::openconfig {
 // Whether it lists ualink-switch.yang.
 bool HasOwnModel(const gnmi::CapabilityResponse& capabilities);
 
-// The extras are what the manager can do without: learnt addresses, and the grounds for warnings.
-enum class Reach { kEverything, kNoExtras, kNoAddresses };
+// How much to subscribe to. The extras are learnt addresses and the leaves behind warnings.
+// kNoAddresses leaves out the static addresses too.
+enum class SubscriptionScope { kEverything, kNoExtras, kNoAddresses };
 
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities, Reach reach);
+gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities,
+                                        SubscriptionScope scope);
 
 // These read once. Only a target with our own model shows its highest election ID.
 gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities);

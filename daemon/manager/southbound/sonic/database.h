@@ -34,11 +34,11 @@ inline constexpr TableName kPorts = {"APPL_DB", "PORT_TABLE"};
 inline constexpr TableName kNeighbors = {"APPL_DB", "LLDP_ENTRY_TABLE"};
 inline constexpr TableName kOwnChassis = {"APPL_DB", "LLDP_LOC_CHASSIS"};
 inline constexpr TableName kSwitchSettings = {"APPL_DB", "SWITCH_TABLE"};
-inline constexpr TableName kWantedAddresses = {"APPL_DB", "FDB_TABLE"};
-inline constexpr TableName kHeldAddresses = {"STATE_DB", "FDB_TABLE"};
-inline constexpr TableName kChipMembers = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN_MEMBER"};
-inline constexpr TableName kChipPorts = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_BRIDGE_PORT"};
-inline constexpr TableName kChipVlans = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN"};
+inline constexpr TableName kRequestedFdb = {"APPL_DB", "FDB_TABLE"};
+inline constexpr TableName kInstalledFdb = {"STATE_DB", "FDB_TABLE"};
+inline constexpr TableName kAsicMembers = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN_MEMBER"};
+inline constexpr TableName kAsicPorts = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_BRIDGE_PORT"};
+inline constexpr TableName kAsicVlans = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN"};
 inline constexpr TableName kPortObjects = {"COUNTERS_DB", "COUNTERS_PORT_NAME_MAP"};
 inline constexpr TableName kCounters = {"COUNTERS_DB", "COUNTERS"};
 
@@ -50,7 +50,7 @@ using Table = std::map<std::string, Fields, std::less<>>;
 std::string Lookup(const Fields& fields, std::string_view name);
 std::string Lookup(const Table& table, std::string_view key, std::string_view name);
 
-// What is absent reads as empty.
+// Reads tables with gNMI Get. What is absent reads as empty.
 class Database {
  public:
   explicit Database(switches::Connection& connection) : connection_(connection) {}

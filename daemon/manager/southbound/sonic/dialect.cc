@@ -17,13 +17,15 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-// The server's own "no". Most of its refusals come as UNKNOWN, and do not say how far it got.
+// Whether the error is the server's, not the transport's. It gives most refusals the code UNKNOWN.
 bool IsRefusal(const absl::Status& status) {
   return absl::IsUnknown(status) || absl::IsUnimplemented(status) || absl::IsNotFound(status) ||
          absl::IsInvalidArgument(status);
 }
 
-absl::Status InDoubt(const absl::Status& cause) { return absl::UnknownError(cause.message()); }
+absl::Status OutcomeUnknown(const absl::Status& cause) {
+  return absl::UnknownError(cause.message());
+}
 
 TableDelta InNativeNames(TableDelta delta, const PortNames& names) {
   for (const auto& [port, vlan] : std::exchange(delta.access_vlans, {})) {
@@ -40,17 +42,17 @@ class Sonic final : public switches::Dialect {
   explicit Sonic(switches::Connection& connection)
       : connection_(connection), timing_(connection.timing()), database_(connection) {}
 
-  // It checks an election ID when a Set arrives, and then works on several side by side.
-  Traits traits() const override { return {.orders_sets = false}; }
+  // SONiC checks an election ID when a Set arrives, and then works on several side by side.
+  Traits traits() const override { return {.serializes_sets = false}; }
 
   absl::StatusOr<std::optional<Term>> ReadTerm() override { return std::nullopt; }
 
   // An empty Set names no database, so none of the client's roles would allow it.
-  gnmi::SetRequest IdleSet() const override { return MakeSet(std::vector{IdleEdit()}); }
+  gnmi::SetRequest NoOpSet() const override { return MakeSet(std::vector{NoOpEdit()}); }
 
   // Only the ports' table is sure to have entries, which ON_CHANGE needs. Its stream says when to
   // read that again, and ends when the server restarts and forgets our claim. The rest is polled.
-  absl::Status Follow(OnReport on_report) override {
+  absl::Status StreamReports(OnReport on_report) override {
     on_report_ = std::move(on_report);
     state_.version = database_.ReadVersion();
     absl::Status polled;
@@ -59,9 +61,9 @@ class Sonic final : public switches::Dialect {
       connection_.CancelAllButSets();
     });
     const absl::Status streamed =
-        connection_.Subscribe(MakeWatch(kPorts), [&](const gnmi::SubscribeResponse& news) {
+        connection_.Subscribe(MakeWatch(kPorts), [&](const gnmi::SubscribeResponse& response) {
           Signal(ports_changed_);
-          if (news.sync_response()) Signal(watching_);
+          if (response.sync_response()) Signal(watching_);
           return absl::OkStatus();
         });
     Signal(ended_);
@@ -80,7 +82,7 @@ class Sonic final : public switches::Dialect {
       if (!edits.empty()) {
         const absl::Status status =
             set([&](gnmi::SetRequest& request) { request = MakeSet(edits); });
-        if (!status.ok()) return Judge(status, step, delta, edits, begun);
+        if (!status.ok()) return ClassifyFailure(status, step, delta, edits, begun);
         begun = true;
       }
       RETURN_IF_ERROR(Await(step, delta, *state));
@@ -103,7 +105,7 @@ class Sonic final : public switches::Dialect {
       ports_changed_ = false;
       lock.unlock();
       RETURN_IF_ERROR(Refresh(all ? ReadAll : ReadPorts).status());
-      if (all) due = SteadyClock::now() + timing_.poll_every;
+      if (all) due = SteadyClock::now() + timing_.poll_interval;
       lock.lock();
       signalled_.wait_until(lock, due, [this] { return ended_ || ports_changed_; });
     }
@@ -124,20 +126,20 @@ class Sonic final : public switches::Dialect {
   // The code of a failed read must not pass for the outcome of a write.
   absl::StatusOr<State> ReadBack() {
     absl::StatusOr<State> state = Refresh(ReadAll);
-    if (!state.ok()) return InDoubt(state.status());
+    if (!state.ok()) return OutcomeUnknown(state.status());
     return state;
   }
 
   // A Set returns once a database has the change. The ASIC gets it later, or never.
   absl::Status Await(Step step, const TableDelta& delta, State& state) {
-    const SteadyClock::time_point deadline = SteadyClock::now() + timing_.work_within;
+    const SteadyClock::time_point deadline = SteadyClock::now() + timing_.request_timeout;
     for (bool first = true; !IsDone(step, delta, state); first = false) {
       if (SteadyClock::now() > deadline) {
         return absl::DeadlineExceededError("its ASIC has not taken the change; check its syslog");
       }
       if (!first) {
         std::unique_lock lock(mutex_);
-        signalled_.wait_for(lock, timing_.confirm_every, [this] { return ended_; });
+        signalled_.wait_for(lock, timing_.confirm_interval, [this] { return ended_; });
       }
       ASSIGN_OR_RETURN(state, ReadBack());
     }
@@ -145,15 +147,15 @@ class Sonic final : public switches::Dialect {
   }
 
   // SONiC undoes nothing of a Set that fails, so only reading shows whether it changed anything.
-  absl::Status Judge(const absl::Status& failure, Step step, const TableDelta& delta,
-                     const std::vector<Edit>& edits, bool begun) {
-    if (!IsRefusal(failure)) return begun ? InDoubt(failure) : failure;
+  absl::Status ClassifyFailure(const absl::Status& failure, Step step, const TableDelta& delta,
+                               const std::vector<Edit>& edits, bool begun) {
+    if (!IsRefusal(failure)) return begun ? OutcomeUnknown(failure) : failure;
     ASSIGN_OR_RETURN(const State state, ReadBack());
-    if (EditsFor(step, delta, state) != edits) return InDoubt(failure);
+    if (EditsFor(step, delta, state) != edits) return OutcomeUnknown(failure);
     // Only a switch that floods can forward without them.
     if (step == Step::kAddAddresses && state.floods)
       return absl::UnimplementedError(failure.message());
-    return begun ? InDoubt(failure) : absl::FailedPreconditionError(failure.message());
+    return begun ? OutcomeUnknown(failure) : absl::FailedPreconditionError(failure.message());
   }
 
   void Signal(bool& flag) {

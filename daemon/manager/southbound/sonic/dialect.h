@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// The dialect for community SONiC, which reads and writes SONiC's own Redis tables.
 #pragma once
 
 #include <memory>

@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 // Long enough for many polls.
-void LetTimePass() { std::this_thread::sleep_for(6 * kPatient.poll_every); }
+void LetTimePass() { std::this_thread::sleep_for(6 * kTestTiming.poll_interval); }
 
 TEST(Sonic, SaysWhatItCannotEnforceAndNoMore) {
   const StandIn target{};
@@ -102,8 +102,8 @@ TEST(Sonic, ThatNeitherTakesAddressesNorFloodsIsNotTakenToForward) {
 
 TEST(Sonic, TellsOfALinkAtOnceAndPollsTheRest) {
   const StandIn target{};
-  Timing seldom = kPatient;
-  seldom.poll_every = 1h;
+  Timing seldom = kTestTiming;
+  seldom.poll_interval = 1h;
   Manager watching(target.address(), Term(1), false, seldom);
   watching.AwaitWhole();
   target.Ask("carrier swp3 down");
@@ -132,7 +132,7 @@ TEST(Sonic, IsLostRatherThanEmptyWhenADatabaseFailsOrTalksNonsense) {
 TEST(Sonic, IsNamedByAKeyWhenCapabilitiesDoNotTell) {
   const StandIn target{"--hide-model"};
   EXPECT_THAT(Manager(target.address()).losses.Pop(), HasSubstr("no OpenConfig"));
-  Manager told(target.address(), Term(1), true, kPatient, {.dialect = Access::Dialect::kSonic});
+  Manager told(target.address(), Term(1), true, kTestTiming, {.dialect = Access::Dialect::kSonic});
   EXPECT_EQ(told.reports.Pop().identity.value().dialect, "sonic");
 }
 
@@ -153,7 +153,7 @@ TEST(Sonic, KnowsAPortByItsAliasUnlessThatIsAmbiguous) {
 TEST(Sonic, TakesAPasswordThatMayChangeAndNeverRepeatsIt) {
   const StandIn target{"--user-auth", "password"};
   const TestFile file("old secret\n");
-  Manager manager(target.address(), Term(1), true, kPatient,
+  Manager manager(target.address(), Term(1), true, kTestTiming,
                   {.user = "admin", .password_file = file.path()});
   EXPECT_THAT(manager.losses.Pop(), testing::AllOf(HasSubstr("does not let the manager in"),
                                                    HasSubstr("***"), Not(HasSubstr("secret"))));
@@ -166,12 +166,12 @@ TEST(Sonic, TradesThePasswordForATokenAndRenewsThat) {
   const StandIn target{"--user-auth", "jwt"};
   const TestFile wrong("wrong secret");
   Access access = {.user = "admin", .password_file = wrong.path(), .login = Access::Login::kToken};
-  EXPECT_THAT(Manager(target.address(), Term(1), true, kPatient, access).losses.Pop(),
+  EXPECT_THAT(Manager(target.address(), Term(1), true, kTestTiming, access).losses.Pop(),
               testing::AllOf(HasSubstr("refuses the user"), Not(HasSubstr("secret"))));
 
   const TestFile right("right secret");
   access.password_file = right.path();
-  Manager manager(target.address(), Term(1), true, kPatient, access);
+  Manager manager(target.address(), Term(1), true, kTestTiming, access);
   manager.AwaitWhole();
   target.Ask("await_second_token");
   EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);

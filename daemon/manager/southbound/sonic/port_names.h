@@ -9,8 +9,8 @@
 
 namespace ualink::sonic {
 
-// The manager must know a port by the name that its neighbour hears over LLDP. SONiC sends the
-// alias there, and uses a name of its own in every table.
+// Maps between a port's two names. The manager must know a port by the name that LLDP announces,
+// which is its alias, while SONiC's tables use a native name such as Ethernet8.
 class PortNames {
  public:
   explicit PortNames(const Table& ports) {

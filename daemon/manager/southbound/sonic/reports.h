@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Turns what was read of a SONiC switch into the manager's SwitchReports.
 #pragma once
 
 #include "common/domain/devices.h"

@@ -26,7 +26,8 @@ constexpr std::pair<oc::Field, const char*> kCounterNames[] = {
     {oc::Field::kOutDiscards, "SAI_PORT_STAT_IF_OUT_DISCARDS"},
 };
 
-// A database that has failed reads as empty too, so each is asked last for what it always has.
+// A database that is down reads as empty, like a table with no entries. To tell them apart, the
+// last read from each database is of a table that is never empty.
 template <typename Map>
 absl::StatusOr<Map> Required(TableName name, absl::StatusOr<Map> table) {
   if (!table.ok() || !table->empty()) return table;
@@ -72,11 +73,11 @@ absl::Status ReadConfiguration(const Database& database, State& state) {
   return absl::OkStatus();
 }
 
-// Members come first: what one refers to is made before it, and removed after it.
-absl::Status ReadChip(const Database& database, State& state) {
-  ASSIGN_OR_RETURN(const Table members, database.Read(kChipMembers));
-  ASSIGN_OR_RETURN(const Table bridge_ports, database.Read(kChipPorts));
-  ASSIGN_OR_RETURN(const Table vlans, Required(kChipVlans, database.Read(kChipVlans)));
+// Members are read first, because the ports and VLANs that they refer to outlive them.
+absl::Status ReadAsic(const Database& database, State& state) {
+  ASSIGN_OR_RETURN(const Table members, database.Read(kAsicMembers));
+  ASSIGN_OR_RETURN(const Table bridge_ports, database.Read(kAsicPorts));
+  ASSIGN_OR_RETURN(const Table vlans, Required(kAsicVlans, database.Read(kAsicVlans)));
   ASSIGN_OR_RETURN(const Fields objects, Required(kPortObjects, database.ReadHash(kPortObjects)));
   Fields names;
   for (const auto& [port, object] : objects) {
@@ -96,7 +97,7 @@ absl::Status ReadChip(const Database& database, State& state) {
     state.programmed[port][*vlan] = Lookup(member, "SAI_VLAN_MEMBER_ATTR_VLAN_TAGGING_MODE") ==
                                     "SAI_VLAN_TAGGING_MODE_UNTAGGED";
   }
-  // A port channel leads to no accelerator, and its configuration is taken at its word.
+  // A port channel leads to no accelerator, and its configuration is assumed to be in the ASIC.
   for (const auto& [port, vlans_of_port] : state.configured) {
     if (port.starts_with("PortChannel")) state.programmed[port] = vlans_of_port;
   }
@@ -104,7 +105,7 @@ absl::Status ReadChip(const Database& database, State& state) {
 }
 
 absl::Status ReadAddresses(const Database& database, State& state) {
-  ASSIGN_OR_RETURN(const Table entries, database.Read(kHeldAddresses));
+  ASSIGN_OR_RETURN(const Table entries, database.Read(kInstalledFdb));
   state.addresses.clear();
   state.learnt = {};
   for (const auto& [key, fields] : entries) {
@@ -112,7 +113,7 @@ absl::Status ReadAddresses(const Database& database, State& state) {
     const std::optional<MacAddress> mac = oc::ParseMac(text);
     const std::string port = Lookup(fields, "port");
     if (Lookup(fields, "type") == "static") {
-      if (!vlan || !mac) return BadKey(kHeldAddresses, key);
+      if (!vlan || !mac) return BadKey(kInstalledFdb, key);
       state.addresses[{*vlan, *mac}] = port;
     } else if (vlan && mac) {
       state.learnt.Put({*vlan, *mac}, port);
@@ -147,7 +148,7 @@ absl::Status ReadPorts(const Database& database, State& state) {
 absl::Status ReadAll(const Database& database, State& state) {
   RETURN_IF_ERROR(ReadConfiguration(database, state));
   RETURN_IF_ERROR(ReadAddresses(database, state));
-  RETURN_IF_ERROR(ReadChip(database, state));
+  RETURN_IF_ERROR(ReadAsic(database, state));
   RETURN_IF_ERROR(ReadSettings(database, state));
   return ReadPorts(database, state);
 }

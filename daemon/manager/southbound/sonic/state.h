@@ -30,7 +30,7 @@ struct State {
   switches::LearntAddresses learnt;
 };
 
-// These leave `state` in doubt if they fail. ReadAll() leaves its version alone.
+// If these fail, `state` may be partly updated. ReadAll() leaves its version alone.
 absl::Status ReadPorts(const Database& database, State& state);
 absl::Status ReadAll(const Database& database, State& state);
 

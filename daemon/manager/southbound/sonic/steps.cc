@@ -21,9 +21,11 @@ std::string AddressKey(const MacKey& key) {
 }
 
 // SONiC makes a JSON patch of a Set to CONFIG_DB, where an empty table may not exist. So a table
-// goes with its last entry, and comes with its first.
-void Remove(TableName table, const std::vector<std::string>& keys, size_t held, Edits& edits) {
-  if (!keys.empty() && keys.size() == held) return edits.push_back({table, {}, std::nullopt});
+// is deleted with its last entry, and created with its first.
+void Remove(TableName table, const std::vector<std::string>& keys, size_t entry_count,
+            Edits& edits) {
+  if (!keys.empty() && keys.size() == entry_count)
+    return edits.push_back({table, {}, std::nullopt});
   for (const std::string& key : keys) edits.push_back({table, {key}, std::nullopt});
 }
 
@@ -32,13 +34,13 @@ void Add(TableName table, const Table& entries, bool table_exists, Edits& edits)
   for (const auto& [key, fields] : entries) edits.push_back({table, {key}, ToJson(fields)});
 }
 
-// Those that move, too.
+// Includes the addresses that move to another port.
 Edits RemoveAddresses(const TableDelta& delta, const State& state) {
   Edits edits;
   for (const auto& [key, port] : delta.static_macs) {
-    const auto held = state.addresses.find(key);
-    if (held != state.addresses.end() && held->second != port) {
-      edits.push_back({kWantedAddresses, {AddressKey(key)}, std::nullopt});
+    const auto existing = state.addresses.find(key);
+    if (existing != state.addresses.end() && existing->second != port) {
+      edits.push_back({kRequestedFdb, {AddressKey(key)}, std::nullopt});
     }
   }
   return edits;
@@ -47,13 +49,13 @@ Edits RemoveAddresses(const TableDelta& delta, const State& state) {
 // A tagged member leaves even the VLAN that it is to be in: SONiC ignores a change of tagging.
 Edits LeaveVlans(const TableDelta& delta, const State& state, const Members& members) {
   std::vector<std::string> leaving;
-  size_t held = 0;
+  size_t entry_count = 0;
   for (const auto& [port, vlans] : members) {
-    held += vlans.size();
-    const auto wanted = delta.access_vlans.find(port);
-    if (wanted == delta.access_vlans.end()) continue;
+    entry_count += vlans.size();
+    const auto desired = delta.access_vlans.find(port);
+    if (desired == delta.access_vlans.end()) continue;
     for (const auto& [vlan, untagged] : vlans) {
-      if (wanted->second != vlan || !untagged) leaving.push_back(MemberKey(vlan, port));
+      if (desired->second != vlan || !untagged) leaving.push_back(MemberKey(vlan, port));
     }
   }
   std::vector<std::string> ending;
@@ -61,7 +63,7 @@ Edits LeaveVlans(const TableDelta& delta, const State& state, const Members& mem
     if (!name && state.vlans.contains(vlan)) ending.push_back(VlanKey(vlan));
   }
   Edits edits;
-  Remove(kMembers, leaving, held, edits);
+  Remove(kMembers, leaving, entry_count, edits);
   Remove(kVlans, ending, state.vlans.size(), edits);
   return edits;
 }
@@ -71,10 +73,10 @@ Edits JoinVlans(const TableDelta& delta, const State& state, const Members& memb
   Table vlans;
   for (const auto& [vlan, name] : delta.vlans) {
     if (!name) continue;
-    const auto held = state.vlans.find(vlan);
-    if (held == state.vlans.end()) {
+    const auto existing = state.vlans.find(vlan);
+    if (existing == state.vlans.end()) {
       vlans[VlanKey(vlan)] = {{"vlanid", fmt::to_string(vlan)}, {"description", *name}};
-    } else if (held->second != *name) {
+    } else if (existing->second != *name) {
       edits.push_back({kVlans, {VlanKey(vlan), "description"}, ToJson(*name)});
     }
   }
@@ -92,10 +94,10 @@ Edits JoinVlans(const TableDelta& delta, const State& state, const Members& memb
 Edits AddAddresses(const TableDelta& delta, const State& state) {
   Edits edits;
   for (const auto& [key, port] : delta.static_macs) {
-    const auto held = state.addresses.find(key);
-    if (port && (held == state.addresses.end() || held->second != port)) {
+    const auto existing = state.addresses.find(key);
+    if (port && (existing == state.addresses.end() || existing->second != port)) {
       const Fields entry = {{"port", *port}, {"type", "static"}};
-      edits.push_back({kWantedAddresses, {AddressKey(key)}, ToJson(entry)});
+      edits.push_back({kRequestedFdb, {AddressKey(key)}, ToJson(entry)});
     }
   }
   return edits;
@@ -125,6 +127,6 @@ bool IsDone(Step step, const TableDelta& delta, const State& state) {
   return EditsFor(step, delta, state).empty() && Plan(step, delta, state, state.programmed).empty();
 }
 
-Edit IdleEdit() { return {kWantedAddresses, {AddressKey({VlanId(4095), {}})}, std::nullopt}; }
+Edit NoOpEdit() { return {kRequestedFdb, {AddressKey({VlanId(4095), {}})}, std::nullopt}; }
 
 }  // namespace ualink::sonic

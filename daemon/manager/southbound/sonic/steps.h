@@ -10,7 +10,7 @@
 
 namespace ualink::sonic {
 
-// A static address holds on to its port's place in the ASIC, so it goes first and comes last.
+// A static MAC keeps its port in the ASIC's bridge, so MACs are removed first and added last.
 enum class Step { kRemoveAddresses, kLeaveVlans, kJoinVlans, kAddAddresses };
 inline constexpr Step kSteps[] = {Step::kRemoveAddresses, Step::kLeaveVlans, Step::kJoinVlans,
                                   Step::kAddAddresses};
@@ -21,6 +21,6 @@ std::vector<Edit> EditsFor(Step step, const TableDelta& delta, const State& stat
 bool IsDone(Step step, const TableDelta& delta, const State& state);
 
 // Deletes an address that cannot exist.
-Edit IdleEdit();
+Edit NoOpEdit();
 
 }  // namespace ualink::sonic

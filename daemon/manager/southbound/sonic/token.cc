@@ -16,7 +16,7 @@ constexpr char kAuthenticate[] = "/gnoi.sonic_jwt.SonicJwtService/Authenticate";
 constexpr size_t kMaxTokenBytes = 4096;
 constexpr int64_t kLongestLifeSeconds = 86'400;
 
-// In our own words, since the switch's might repeat the password.
+// Replaces the switch's error message, which might contain the password.
 absl::Status Explain(const absl::Status& status) {
   if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
       absl::IsCancelled(status)) {
@@ -28,18 +28,18 @@ absl::Status Explain(const absl::Status& status) {
           : "it refuses the user or the password; correct \"user\" or the password_file");
 }
 
-class Tokens {
+class TokenCache {
  public:
-  Tokens(switches::Connection& connection, std::string user, std::string password)
+  TokenCache(switches::Connection& connection, std::string user, std::string password)
       : connection_(connection) {
     request_.set_username(std::move(user));
     request_.set_password(std::move(password));
   }
 
-  absl::StatusOr<switches::Proof> Current() {
+  absl::StatusOr<switches::CallCredentials> Current() {
     const std::lock_guard lock(mutex_);
     const SteadyClock::time_point now = SteadyClock::now();
-    if (now < renew_at_) return proof_;
+    if (now < renew_at_) return credentials_;
 
     const absl::StatusOr<std::string> bytes =
         connection_.CallWithoutLogin(kAuthenticate, request_.SerializeAsString());
@@ -52,14 +52,14 @@ class Tokens {
     }
     const int64_t life = std::clamp<int64_t>(response.token().expires_in(), 1, kLongestLifeSeconds);
     renew_at_ = now + std::chrono::milliseconds(500 * life);
-    return proof_ = {.secret_name = "access_token", .secret = token};
+    return credentials_ = {.secret_name = "access_token", .secret = token};
   }
 
  private:
   switches::Connection& connection_;
   jwt::Request request_;
   std::mutex mutex_;
-  switches::Proof proof_;
+  switches::CallCredentials credentials_;
   SteadyClock::time_point renew_at_ = SteadyClock::time_point::min();
 };
 
@@ -67,7 +67,7 @@ class Tokens {
 
 switches::Connection::Login TokenLogin(switches::Connection& connection, std::string user,
                                        std::string password) {
-  return [tokens = std::make_shared<Tokens>(connection, std::move(user), std::move(password))] {
+  return [tokens = std::make_shared<TokenCache>(connection, std::move(user), std::move(password))] {
     return tokens->Current();
   };
 }

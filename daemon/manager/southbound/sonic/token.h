@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
+//
+// Login with a JSON Web Token from SONiC's own authentication service.
 #pragma once
 
 #include <string>
@@ -7,7 +9,7 @@
 
 namespace ualink::sonic {
 
-// Trades the password for a token, and again when half of that token's life is over.
+// Gets a token with the password, and a new one when half of that token's lifetime is over.
 switches::Connection::Login TokenLogin(switches::Connection& connection, std::string user,
                                        std::string password);
 

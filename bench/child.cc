@@ -2,7 +2,6 @@
 #include "bench/child.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,9 @@
 #include <csignal>
 #include <fstream>
 #include <system_error>
+
+#include "common/base/process.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink::bench {
 namespace {
@@ -29,20 +31,14 @@ std::array<int, 2> Pipe() {
 Child::Child(std::vector<std::string> arguments, const std::string& log) : name_(arguments[0]) {
   const auto [child_reads, we_write] = Pipe();
   const auto [we_read, child_writes] = Pipe();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, child_reads, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, child_writes, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT | O_TRUNC, 0644);
-  std::vector<char*> argv;
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  const int error = posix_spawnp(&pid_, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
+  const UniqueFd errors(open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  Check(errors.valid() ? 0 : errno, log);
+  const absl::StatusOr<pid_t> pid = Spawn(
+      std::move(arguments), {.input = child_reads, .output = child_writes, .error = errors.get()});
   close(child_reads);
   close(child_writes);
-  Check(error, name_);
+  if (!pid.ok()) throw std::runtime_error(std::string(pid.status().message()));
+  pid_ = *pid;
   input_ = fdopen(we_write, "w");
   output_ = fdopen(we_read, "r");
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #include "common/base/address.h"
 #include "common/base/listen.h"
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
 #include "common/base/yaml_file.h"
@@ -137,6 +140,25 @@ TEST(YamlFile, NamesTheLineAndTheCause) {
        }) {
     EXPECT_THAT(Read(text).error, HasSubstr(error));
   }
+}
+
+TEST(Spawn, RedirectsEachStreamAndNamesAMissingProgram) {
+  const TestFile in("text\n"), out(""), err("");
+  const auto open_file = [](const TestFile& file) {
+    return UniqueFd(open(file.path().c_str(), O_RDWR | O_CLOEXEC));
+  };
+  const absl::StatusOr<pid_t> pid =
+      Spawn({"sh", "-c", "cat; echo complaint >&2"},
+            {open_file(in).get(), open_file(out).get(), open_file(err).get()});
+  ASSERT_TRUE(pid.ok()) << pid.status();
+  waitpid(*pid, nullptr, 0);
+  std::string output, error;
+  std::ifstream(out.path()) >> output;
+  std::ifstream(err.path()) >> error;
+  EXPECT_EQ(output, "text");
+  EXPECT_EQ(error, "complaint");
+  EXPECT_EQ(Spawn({"/nonexistent"}).status().message(),
+            "cannot run /nonexistent: No such file or directory");
 }
 
 TEST(YamlFile, SaysWhyItCannotBeRead) {

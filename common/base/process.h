@@ -1,56 +1,25 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <filesystem>
-#include <functional>
-#include <map>
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
-namespace ualink::lab {
+namespace ualink {
 
-using Command = std::vector<std::string>;
-
-// Runs `work` with this thread in a named network namespace. An empty name is the current one.
-absl::Status InNamespace(const std::string& name, const std::function<absl::Status()>& work);
-
-absl::Status RunToEnd(const Command& command);
-
-// Lines for `ip -batch` or `tc -batch`, by namespace: starting a process is slow in emulation.
-class Batch {
- public:
-  explicit Batch(std::string tool) : tool_(std::move(tool)) {}
-
-  void Add(const std::string& name_space, const std::string& line);
-  absl::Status Run();
-
- private:
-  std::string tool_;
-  std::map<std::string, std::string> scripts_;
+struct SpawnOptions {
+  // The descriptors that become the child's standard streams. With -1 it inherits ours.
+  int input = -1;
+  int output = -1;
+  int error = -1;
+  // Gives the child a session of its own, and no other descriptor of ours.
+  bool detach = false;
 };
 
-// A background process, known by the files NAME.pid and NAME.log in a directory.
-class Daemon {
- public:
-  Daemon(const std::filesystem::path& directory, std::string name_space, Command command);
+// Starts a program, which is looked up in PATH. The caller must reap it.
+absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, const SpawnOptions& options = {});
 
-  bool IsRunning() const;
-  // If it runs already, only thaws it.
-  absl::Status Start() const;
-  // Stops it with SIGSTOP, or lets it go on.
-  void Freeze(bool frozen) const;
-  // Signals its process group, and returns once it is gone.
-  absl::Status Stop(int signal) const;
-
-  const std::string& log_path() const { return log_path_; }
-
- private:
-  std::string name_space_;
-  Command command_;
-  std::string pid_path_;
-  std::string log_path_;
-};
-
-}  // namespace ualink::lab
+}  // namespace ualink

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/base/process.h"
+#include "lab/uallab/process.h"
 #include "sim/rack.h"
 
 namespace ualink::tls {

@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "cli/ualperf/verifier.h"
-#include "common/base/process.h"
 #include "common/base/unique_fd.h"
+#include "lab/uallab/process.h"
 
 namespace ualink {
 namespace {

@@ -2,7 +2,7 @@
 // Seeded nonsense in frames and in netlink requests. The kernel's own checks judge most of it.
 #include <netlink/genl/genl.h>
 
-#include "common/base/process.h"
+#include "lab/uallab/process.h"
 #include "tests/datapath/fabric.h"
 #include "tests/datapath/liar.h"
 

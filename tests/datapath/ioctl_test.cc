@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <random>
 
-#include "common/base/process.h"
 #include "common/base/unique_fd.h"
+#include "lab/uallab/process.h"
 #include "tests/datapath/fabric.h"
 
 namespace ualink {

@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "common/base/process.h"
+#include "lab/uallab/process.h"
 #include "tests/support/lab_accelerator.h"
 
 namespace ualink {

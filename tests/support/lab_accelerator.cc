@@ -3,8 +3,8 @@
 
 #include <net/if.h>
 
-#include "common/base/process.h"
 #include "common/base/status_macros.h"
+#include "lab/uallab/process.h"
 
 namespace ualink {
 namespace {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,18 +9,19 @@
 #include <string>
 #include <vector>
 
+#include "common/base/process.h"
 #include "common/base/unique_fd.h"
 
 namespace ualink::sonic {
 
-// For tests: tests/sonic/stand_in.py on loopback, while this object lives.
+// Runs the fake SONiC switch, tests/support/sonic/stand_in.py, on loopback while this object lives.
 class StandIn {
  public:
   StandIn(std::initializer_list<const char*> options) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) Fail("got no socket");
     control_ = UniqueFd(ends[0]);
-    Spawn(options, UniqueFd(ends[1]));
+    Start(options, UniqueFd(ends[1]));
     port_ = std::stoi(ReadLine());
   }
   ~StandIn() {
@@ -44,19 +44,15 @@ class StandIn {
     throw std::runtime_error("the stand-in " + what);
   }
 
-  void Spawn(std::initializer_list<const char*> options, const UniqueFd& terminal) {
+  void Start(std::initializer_list<const char*> options, const UniqueFd& terminal) {
     // Debian's gRPC modules are installed for Debian's Python.
-    std::vector<const char*> words = {"/usr/bin/python3", "-B", "tests/sonic/stand_in.py"};
-    words.insert(words.end(), options);
-    words.push_back(nullptr);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, terminal.get(), STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, terminal.get(), STDOUT_FILENO);
-    const int error =
-        posix_spawn(&pid_, words[0], &actions, nullptr, const_cast<char**>(words.data()), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) Fail("did not start");
+    std::vector<std::string> command = {"/usr/bin/python3", "-B",
+                                        "tests/support/sonic/stand_in.py"};
+    command.insert(command.end(), options.begin(), options.end());
+    const absl::StatusOr<pid_t> pid =
+        Spawn(command, {.input = terminal.get(), .output = terminal.get()});
+    if (!pid.ok()) Fail("did not start");
+    pid_ = *pid;
   }
 
   std::string ReadLine() const {

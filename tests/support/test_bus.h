@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -13,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
 #include "daemon/node/bus_handles.h"
@@ -27,12 +27,10 @@ class TestBus {
   static std::string Address() { return fmt::format("unix:abstract=ualink-test-{}", getpid()); }
 
   TestBus() : configuration_(Configuration()) {
-    const std::string flag = "--config-file=" + configuration_.path();
-    const char* const arguments[] = {"dbus-daemon", "--nofork", "--nosyslog", flag.c_str(),
-                                     nullptr};
-    EXPECT_EQ(posix_spawnp(&daemon_, arguments[0], nullptr, nullptr,
-                           const_cast<char* const*>(arguments), environ),
-              0);
+    const absl::StatusOr<pid_t> pid =
+        Spawn({"dbus-daemon", "--nofork", "--nosyslog", "--config-file=" + configuration_.path()});
+    EXPECT_TRUE(pid.ok()) << pid.status();
+    daemon_ = pid.value_or(0);
     while (daemon_ != 0 && !Connect()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     sd_bus_add_object(bus_.get(), nullptr, kLogindPath, OnCall, this);
     sd_bus_add_match(bus_.get(), nullptr, "type='signal',path_namespace='/org/ualink'", OnSignal,

@@ -8,10 +8,10 @@
 #include "absl/strings/escaping.h"
 #include "common/base/flags.h"
 #include "common/base/log.h"
-#include "common/base/process.h"
 #include "common/base/status_macros.h"
 #include "common/domain/id_list.h"
 #include "daemon/node/ualink/driver.h"
+#include "lab/uallab/process.h"
 #include "tests/tools/ualcfg_json.h"
 
 namespace ualink {

@@ -5,11 +5,12 @@ ual_library(ual_lldp FOLDERS lldp DEPS ual_base ual_domain PkgConfig::lldpctl Th
 ual_library(ual_node_codec SOURCES node_codec.cc DEPS ual_domain proto_node proto_store)
 
 ual_library(ual_rpc_client
-  SOURCES rpc/channel.cc rpc/manager_list.cc rpc/tunnel.cc
+  SOURCES rpc/channel.cc rpc/manager_list.cc rpc/workarounds/tunnel.cc
   DEPS ual_tls grpc_election)
 ual_library(ual_rpc_server
-  SOURCES rpc/acceptor.cc rpc/authorizer.cc rpc/caller.cc rpc/client_quota.cc rpc/frame_meter.cc
+  SOURCES rpc/acceptor.cc rpc/authorizer.cc rpc/caller.cc rpc/client_quota.cc
           rpc/guard.cc rpc/listener.cc rpc/loopback.cc rpc/rules.cc rpc/server.cc
+          rpc/workarounds/frame_meter.cc rpc/workarounds/wrapped_service.cc
   DEPS ual_rpc_client grpc_reflection protobuf::libprotobuf PkgConfig::acl)
 ual_test(server_test SOURCES rpc/server_test.cc DEPS ual_rpc_server grpc_gnmi)
 

@@ -10,7 +10,7 @@
 #include "common/base/wakeup.h"
 #include "common/net/rpc/client_quota.h"
 #include "common/net/rpc/listener.h"
-#include "common/net/rpc/tunnel.h"
+#include "common/net/rpc/workarounds/tunnel.h"
 
 namespace ualink::rpc {
 

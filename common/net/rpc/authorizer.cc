@@ -10,7 +10,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/journal_ids.h"
 #include "common/base/status_macros.h"
-#include "common/net/rpc/frame_meter.h"
+#include "common/net/rpc/workarounds/frame_meter.h"
 
 namespace ualink::rpc {
 namespace {

@@ -13,7 +13,7 @@
 #include "common/base/log.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "common/net/rpc/tunnel.h"
+#include "common/net/rpc/workarounds/tunnel.h"
 
 namespace ualink::rpc {
 namespace {

@@ -16,8 +16,8 @@
 #include <thread>
 
 #include "common/base/text.h"
-#include "common/net/rpc/frame_meter.h"
 #include "common/net/rpc/loopback.h"
+#include "common/net/rpc/workarounds/frame_meter.h"
 #include "gnmi/gnmi.grpc.pb.h"
 
 namespace ualink::rpc {

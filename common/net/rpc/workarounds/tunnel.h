@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// gRPC 1.51 cannot reload a revocation list, end a connection whose certificate has gone bad, or
-// say why a handshake failed. So OpenSSL has the TCP socket, and gRPC one end of a socket pair.
+// TLS outside gRPC: OpenSSL has the TCP socket, and gRPC one end of a socket pair. See README.md.
 
 #include <poll.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "common/net/rpc/tunnel.h"
+#include "common/net/rpc/workarounds/tunnel.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>

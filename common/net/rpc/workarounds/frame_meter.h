@@ -10,9 +10,8 @@
 
 namespace ualink::rpc {
 
-// Follows the HTTP/2 frames that a client sends. gRPC 1.51 checks a message's size only once it has
-// all of it, and not again after inflating it. It does not bound a header that never ends, nor the
-// streams of a client that has not acknowledged its settings.
+// Follows the HTTP/2 frames that a client sends, to bound the memory that gRPC would spend on
+// unfinished messages, headers and streams. See README.md.
 class FrameMeter {
  public:
   FrameMeter(size_t most_unfinished_bytes, bool allows_compression)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "common/net/rpc/frame_meter.h"
+#include "common/net/rpc/workarounds/frame_meter.h"
 
 #include <algorithm>
 

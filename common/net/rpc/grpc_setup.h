@@ -4,14 +4,19 @@
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
 
+#include <cstdlib>
+
 #include "absl/synchronization/mutex.h"
 
 namespace ualink {
 
-// For the whole process.
+// Process-wide settings of gRPC.
 inline void SetUpGrpc() {
-  // Its own messages are multi-line dumps of what we report in one.
-  gpr_set_log_function([](gpr_log_func_args*) {});
+  // gRPC's log repeats our own one-line errors as long dumps, so it is off unless the user asks for
+  // it with one of gRPC's variables. A null function selects gRPC's default, standard error.
+  const bool enabled =
+      std::getenv("GRPC_VERBOSITY") != nullptr || std::getenv("GRPC_TRACE") != nullptr;
+  gpr_set_log_function(enabled ? nullptr : +[](gpr_log_func_args*) {});
   // Debian builds Abseil for debugging, so every lock that gRPC takes would be entered in a graph.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }

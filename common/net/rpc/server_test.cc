@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/net/rpc/grpc_setup.h"
 #include "common/net/rpc/loopback.h"
 #include "common/net/rpc/workarounds/frame_meter.h"
 #include "gnmi/gnmi.grpc.pb.h"
@@ -232,6 +233,23 @@ TEST_F(ServerTest, ACallKeepsItsDescriptorFromTheNextCaller) {
   }
   others_came.set_value();
   server_.reset();
+}
+
+TEST(GrpcLog, IsOffUnlessAVariableAsksForIt) {
+  const auto logged_with = [](const char* variable, const char* value) {
+    unsetenv("GRPC_VERBOSITY");
+    unsetenv("GRPC_TRACE");
+    setenv(variable, value, 1);
+    SetUpGrpc();
+    unsetenv(variable);
+    gpr_log_verbosity_init();
+    testing::internal::CaptureStderr();
+    gpr_log(GPR_ERROR, "from gRPC");
+    return testing::internal::GetCapturedStderr();
+  };
+  EXPECT_THAT(logged_with("GRPC_VERBOSITY", "debug"), HasSubstr("from gRPC"));
+  EXPECT_THAT(logged_with("GRPC_TRACE", "http"), HasSubstr("from gRPC"));
+  EXPECT_EQ(logged_with("GRPC_OTHER", "1"), "");
 }
 
 TEST(TokenBucket, SavesUpForOneBurstAndThenKeepsToTheRate) {

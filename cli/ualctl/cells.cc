@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "common/base/text.h"
+#include "common/domain/host_list.h"
 #include "common/domain/id_list.h"
 
 namespace ualink::ctl {
@@ -82,13 +82,6 @@ std::string FormatValue(std::string_view field, const Record& value) {
   return value.is_array() ? FormatList(value) : FormatLabels(value);
 }
 
-// Splits "node12" into "node" and 12. Fails unless the two give the name back, as for "node07".
-bool SplitNumber(const std::string& name, std::string& stem, uint32_t& number) {
-  stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  return absl::SimpleAtoi(name.substr(stem.size()), &number) &&
-         stem + std::to_string(number) == name;
-}
-
 }  // namespace
 
 Cell FormatField(std::string_view field, const Record& value) {
@@ -120,28 +113,6 @@ std::string Short(double number, std::string_view gap) {
     prefix = next;
   }
   return fmt::format("{:.3g}{}{}", number, gap, prefix);
-}
-
-std::string FoldNames(const std::vector<std::string>& names) {
-  std::vector<std::string> parts;
-  for (size_t i = 0; i < names.size();) {
-    std::vector<uint32_t> run;
-    std::string run_stem;
-    std::string stem;
-    uint32_t number = 0;
-    while (i + run.size() < names.size() && SplitNumber(names[i + run.size()], stem, number) &&
-           (run.empty() || stem == run_stem)) {
-      run_stem = stem;
-      run.push_back(number);
-    }
-    if (run.size() < 3) {
-      parts.push_back(names[i++]);
-    } else {
-      parts.push_back(fmt::format("{}[{}]", run_stem, FormatIdList(run)));
-      i += run.size();
-    }
-  }
-  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 std::vector<std::string> GroupConditions(const Record& conditions) {

@@ -27,9 +27,6 @@ std::string Counted(size_t count, std::string_view noun);
 // Three figures at most: 950, 1.25k, 38.4M. `gap` stands after the figures.
 std::string Short(double number, std::string_view gap = "");
 
-// Joins names, folding three or more that differ only in a final number: "node[0-7,12]".
-std::string FoldNames(const std::vector<std::string>& names);
-
 // A phrase such as "node[0-3]: no answer" for each distinct detail in a list of device conditions.
 std::vector<std::string> GroupConditions(const Record& conditions);
 

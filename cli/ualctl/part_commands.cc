@@ -10,6 +10,7 @@
 #include "cli/ualctl/poll.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/host_list.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

@@ -13,6 +13,7 @@
 #include "cli/ualctl/layout_file.h"
 #include "cli/ualctl/printer.h"
 #include "cli/ualctl/table.h"
+#include "common/domain/host_list.h"
 
 namespace ualink::ctl {
 namespace {
@@ -272,6 +273,7 @@ TEST(Layout, NamesEachMistake) {
 TEST(Cells, FoldsNames) {
   EXPECT_EQ(FoldNames({"node0", "node1"}), "node0, node1");
   EXPECT_EQ(FoldNames({"node0", "node1", "node2", "node10", "spare"}), "node[0-2,10], spare");
+  EXPECT_EQ(FoldNames({"n1", "n10", "n2"}), "n[1-2,10]");
   EXPECT_EQ(FoldNames({"a0", "b1", "b2", "b3"}), "a0, b[1-3]");
   EXPECT_EQ(FoldNames({"n07", "n08", "n09"}), "n07, n08, n09");
 }

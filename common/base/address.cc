@@ -3,8 +3,10 @@
 
 #include <arpa/inet.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -73,6 +75,12 @@ absl::Status CheckPlainTextAllowed(const Address& address, bool insecure) {
       "address {}: TCP needs a certificate; give its directory with --tls, or allow plain text, "
       "with no authentication, by --insecure",
       Quoted(address.text)));
+}
+
+std::string HostName() {
+  char host[HOST_NAME_MAX + 1] = {};
+  gethostname(host, HOST_NAME_MAX);
+  return host;
 }
 
 }  // namespace ualink

@@ -28,4 +28,7 @@ absl::StatusOr<Address> ParseAddress(std::string_view text);
 // Plain text over TCP needs --insecure, on loopback too.
 absl::Status CheckPlainTextAllowed(const Address& address, bool insecure);
 
+// This machine's name.
+std::string HostName();
+
 }  // namespace ualink

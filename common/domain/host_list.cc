@@ -190,6 +190,25 @@ std::string FormatRanges(std::span<const NumberedName> names) {
   return text;
 }
 
+std::string Fold(std::span<const std::string> names, bool for_people) {
+  std::vector<NumberedName> split(names.begin(), names.end());
+  for (NumberedName& name : split) {
+    if (for_people && name.digits.size() > 1 && name.digits[0] == '0') name.digits.clear();
+  }
+  std::vector<std::string> parts;
+  for (size_t i = 0, end = 0; i < split.size(); i = end) {
+    for (end = i + 1; end < split.size() && split[end].SharesStem(split[i]);) ++end;
+    const std::span run = std::span(split).subspan(i, end - i);
+    if (run.size() < (for_people ? 3U : 2U)) {
+      std::ranges::copy(names.subspan(i, run.size()), std::back_inserter(parts));
+      continue;
+    }
+    if (for_people) std::ranges::sort(run, {}, [](auto& name) { return std::stoul(name.digits); });
+    parts.push_back(fmt::format("{}[{}]", run[0].stem, FormatRanges(run)));
+  }
+  return fmt::to_string(fmt::join(parts, for_people ? ", " : ","));
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ExpandHostList(std::string_view text, size_t max_names) {
@@ -200,15 +219,11 @@ absl::StatusOr<std::vector<std::string>> ExpandHostList(std::string_view text, s
 }
 
 std::string FormatHostList(std::span<const std::string> names) {
-  const std::vector<NumberedName> split(names.begin(), names.end());
-  std::vector<std::string> parts;
-  for (size_t i = 0, end = 0; i < split.size(); i = end) {
-    for (end = i + 1; end < split.size() && split[end].SharesStem(split[i]);) ++end;
-    parts.push_back(end - i == 1 ? names[i]
-                                 : fmt::format("{}[{}]", split[i].stem,
-                                               FormatRanges(std::span(split).subspan(i, end - i))));
-  }
-  return fmt::to_string(fmt::join(parts, ","));
+  return Fold(names, /*for_people=*/false);
+}
+
+std::string FoldNames(const std::vector<std::string>& names) {
+  return Fold(names, /*for_people=*/true);
 }
 
 }  // namespace ualink

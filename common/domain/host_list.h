@@ -23,4 +23,8 @@ absl::StatusOr<std::vector<std::string>> ExpandHostList(std::string_view text, s
 // The reverse, in the order given. Brackets only end an item, since Slurm 22.05 takes no suffix.
 std::string FormatHostList(std::span<const std::string> names);
 
+// A host list for people: "node[0-7,12], spare". It folds only runs of three or more, sorts the
+// numbers in a bracket, and leaves padded numbers alone.
+std::string FoldNames(const std::vector<std::string>& names);
+
 }  // namespace ualink

@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "common/domain/ids.h"
+#include "common/domain/id_bitmap.h"
 #include "common/domain/list_syntax.h"
 
 namespace ualink {
@@ -36,7 +36,7 @@ absl::StatusOr<uint32_t> TakeId(std::string_view& rest) {
   return id;
 }
 
-absl::Status TakeRange(std::string_view& rest, std::bitset<kMaxAccelerators>& ids) {
+absl::Status TakeRange(std::string_view& rest, IdBitmap& ids) {
   ASSIGN_OR_RETURN(const uint32_t first, TakeId(rest));
   uint32_t last = first;
   TakeAny(rest, kListSpace);
@@ -60,18 +60,14 @@ absl::StatusOr<std::vector<uint32_t>> ParseIdList(std::string_view text) {
   std::string_view rest = ToStd(absl::StripAsciiWhitespace(ToAbsl(text)));
   if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
 
-  std::bitset<kMaxAccelerators> seen;
+  IdBitmap seen;
   TakeAny(rest, kListSeparators);
   do {
     RETURN_IF_ERROR(TakeRange(rest, seen));
     TakeAny(rest, kListSeparators);
   } while (!rest.empty());
 
-  std::vector<uint32_t> ids;
-  for (uint32_t id = 0; id < kMaxAccelerators; ++id) {
-    if (seen[id]) ids.push_back(id);
-  }
-  return ids;
+  return IdsOf(seen);
 }
 
 std::string FormatIdList(std::span<const uint32_t> ids) {

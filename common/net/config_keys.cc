@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/net/config_keys.h"
 
-#include <unistd.h>
-
-#include <climits>
-
 #include "common/base/text.h"
 
 namespace ualink {
@@ -20,12 +16,6 @@ tls::Transport ReadTransport(YamlMap& file, const tls::TransportFlags& flags) {
     file.Refuse("insecure", "contradicts the key \"tls\"; remove one");
   }
   return take(tls::ChooseTransport(flags, configured, tls::kDaemonVariable));
-}
-
-std::string HostName() {
-  char host[HOST_NAME_MAX + 1] = {};
-  gethostname(host, HOST_NAME_MAX);
-  return host;
 }
 
 std::string ReadOwnName(YamlMap& file) { return file.Name("name", HostName()); }

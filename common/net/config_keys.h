@@ -20,8 +20,6 @@ inline constexpr std::string_view kAllowTcp =
 // From the keys "tls" and "insecure", the flags and the environment.
 tls::Transport ReadTransport(YamlMap& file, const tls::TransportFlags& flags);
 
-std::string HostName();
-
 // The key "name", or else the host's.
 std::string ReadOwnName(YamlMap& file);
 

@@ -13,6 +13,7 @@
 #include "cli/ualctl/topology/fetch.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/host_list.h"
 #include "common/domain/id_list.h"
 #include "ualink/doctor/v1/doctor.pb.h"
 #include "ualink/fabric/v1/fabric.pb.h"
@@ -106,7 +107,6 @@ class Acceptance {
   absl::Status Begin() {
     Allow(kFirstAnswer);
     RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
-    // An older manager is refused here, before anything has changed.
     RETURN_IF_ERROR(client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_));
     report_ = {.domain = status_.domain(),
                .profile = status_.profile(),

@@ -7,6 +7,7 @@
 
 #include "cli/ualctl/doctor/local.h"
 #include "cli/ualctl/doctor/redaction.h"
+#include "common/base/address.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/base/version.h"

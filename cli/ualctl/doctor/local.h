@@ -9,8 +9,6 @@
 // The machine that ualctl runs on.
 namespace ualink::ctl {
 
-std::string HostName();
-
 // The time in UTC, as in "20260101T120000Z".
 std::string TimeStamp();
 

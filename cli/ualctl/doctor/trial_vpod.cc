@@ -10,6 +10,7 @@
 #include "absl/time/clock.h"
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/local.h"
+#include "common/base/address.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"

@@ -214,10 +214,9 @@ absl::StatusOr<Fabric> FetchFabric(Client& client, Depth depth) {
     RETURN_IF_ERROR((ForEachLink<api::ListLinksRequest, api::ListLinksResponse>(client, add)));
   }
   if (depth >= Depth::kTraffic) {
-    const absl::Status status =
-        ForEachLink<counters::ListLinkCountersRequest, counters::ListLinkCountersResponse>(client,
-                                                                                           add);
-    if (!status.ok() && !absl::IsUnimplemented(status)) return status;
+    RETURN_IF_ERROR(
+        (ForEachLink<counters::ListLinkCountersRequest, counters::ListLinkCountersResponse>(client,
+                                                                                            add)));
   }
   return std::move(builder).Finish();
 }

@@ -10,7 +10,7 @@ namespace ualink::ctl {
 
 enum class Depth { kParts, kLinks, kTraffic };
 
-// Each depth includes those before it. A manager that has no counters gives links without traffic.
+// Each depth includes those before it.
 absl::StatusOr<Fabric> FetchFabric(Client& client, Depth depth = Depth::kLinks);
 
 // The domain, with the records of each `list` command.

@@ -57,7 +57,6 @@ Driver::Accelerator ParseAccelerator(const Attributes& message) {
       .stations = message.Get<uint32_t>(UALINK_A_STATIONS),
       .ports_per_station = message.Get<uint32_t>(UALINK_A_PORTS_PER_STATION),
       .windows = message.Get<uint32_t>(UALINK_A_WINDOWS),
-      .can_encrypt = message.Find(UALINK_A_CAN_ENCRYPT) != nullptr,
       .settings = {.term = Term(message.Get<uint64_t>(UALINK_A_TERM)),
                    .generation = Generation(message.Get<uint64_t>(UALINK_A_GENERATION)),
                    .id = OptionalId<AcceleratorId>(message, UALINK_A_ID),

@@ -59,7 +59,6 @@ class Driver {
     uint32_t stations = 0;
     uint32_t ports_per_station = 0;
     uint32_t windows = 0;
-    bool can_encrypt = false;
     Settings settings;
     std::vector<Link> links;  // by port
   };

@@ -23,9 +23,9 @@ using Stub = pb::Fabric::Stub;
 
 constexpr int kVpods = 9;
 constexpr int kMembers = 8;
-constexpr std::chrono::seconds kPatience = 300s;
-// For the manager to finish all that follows from an event.
-constexpr auto kAftermath = 200ms;
+constexpr std::chrono::seconds kRunTimeout = 300s;
+// Time for the manager to finish all the work that follows an event.
+constexpr auto kSettleTime = 200ms;
 
 void Expect(bool holds, const std::string& otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
@@ -37,6 +37,7 @@ void Sample(std::string_view name, std::chrono::duration<double, std::milli> tim
 
 std::string VpodName(int index) { return fmt::format("v{}", index); }
 
+// One manager and one simulated rack, and the measurements on them.
 class Run {
  public:
   Run(const std::string& rack_path, const std::string& disk, const std::string& scratch)
@@ -55,7 +56,7 @@ class Run {
         grpc::CreateChannel(api_.target(), grpc::InsecureChannelCredentials());
     stub_ = pb::Fabric::NewStub(channel);
     pb::GetStatusRequest discovered;
-    discovered.mutable_max_wait()->set_seconds(kPatience.count());
+    discovered.mutable_max_wait()->set_seconds(kRunTimeout.count());
     discovered.set_expect_accelerators(rack_.accelerators());
     discovered.set_expect_links(rack_.accelerators() * rack_.ports_per_accelerator());
 
@@ -106,7 +107,7 @@ class Run {
       devices_.WriteLine("fail " + link);
       watcher.AwaitLoss({VpodName(index)}, rack_.ports_per_accelerator());
       Sample("link_event", Clock::now() - start);
-      std::this_thread::sleep_for(kAftermath);
+      std::this_thread::sleep_for(kSettleTime);
       Sample("link_event_cpu", manager_->CpuTime() - before);
       ExpectOk();
       devices_.WriteLine("restore " + link);
@@ -132,7 +133,7 @@ class Run {
   }
 
   void ReportMemory() {
-    std::this_thread::sleep_for(kAftermath);
+    std::this_thread::sleep_for(kSettleTime);
     fmt::print("peak_memory MB {:.1f}\n", static_cast<double>(manager_->PeakResidentBytes()) / 1e6);
   }
 
@@ -140,7 +141,7 @@ class Run {
   class Watcher {
    public:
     explicit Watcher(Stub& stub) {
-      context_.set_deadline(std::chrono::system_clock::now() + kPatience);
+      context_.set_deadline(std::chrono::system_clock::now() + kRunTimeout);
       stream_ = stub.Watch(&context_, {});
       Read();
     }
@@ -184,7 +185,7 @@ class Run {
   pb::WaitVpodResponse Await(const std::string& name) {
     pb::WaitVpodRequest request;
     request.set_name(name);
-    request.mutable_max_wait()->set_seconds(kPatience.count());
+    request.mutable_max_wait()->set_seconds(kRunTimeout.count());
     return Call(&Stub::WaitVpod, request);
   }
 
@@ -201,9 +202,9 @@ class Run {
 
   void Settle() {
     pb::GetStatusRequest request;
-    request.mutable_max_wait()->set_seconds(kPatience.count());
+    request.mutable_max_wait()->set_seconds(kRunTimeout.count());
     Expect(Call(&Stub::GetStatus, request).settled(), "the manager never settled");
-    std::this_thread::sleep_for(kAftermath / 4);
+    std::this_thread::sleep_for(kSettleTime / 4);
   }
 
   void ExpectOk() {

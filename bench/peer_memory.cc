@@ -43,20 +43,20 @@ uint32_t ActiveMemory(const LabAccelerator& hub, const LabAccelerator& other) {
 }
 
 void Measure() {
-  Driver hub_driver = OpenDriver("hub"), crowd_driver = OpenDriver("crowd");
+  Driver hub_driver = OpenDriver("hub"), others_driver = OpenDriver("crowd");
   const IdBitmap everyone = IdBitmap().set();
   LabAccelerator hub(hub_driver, "hub", 0, {"c0"}, kVpod, everyone);
   // Never deleted: one by one that takes long, and the machine is about to stop.
-  auto& crowd = *new std::list<LabAccelerator>;
+  auto& others = *new std::list<LabAccelerator>;
   for (uint16_t id = 1; id < UALINK_MAX_ACCELS; ++id) {
-    crowd.emplace_back(crowd_driver, "crowd", id, std::vector{fmt::format("c{}", id)}, kVpod,
-                       everyone);
+    others.emplace_back(others_driver, "crowd", id, std::vector{fmt::format("c{}", id)}, kVpod,
+                        everyone);
   }
-  const uint32_t active = ActiveMemory(hub, crowd.front());
+  const uint32_t active = ActiveMemory(hub, others.front());
 
   const Device hub_device = hub.Open();
   const Window hub_window(hub_device, 8);
-  for (const auto& [id, path] : DevicePaths(crowd_driver)) {
+  for (const auto& [id, path] : DevicePaths(others_driver)) {
     const Device device(path);
     Touch(device, hub_window);
     Touch(hub_device, Window(device, 8));
@@ -68,7 +68,7 @@ void Measure() {
     if (std::ranges::none_of(peers, &LabAccelerator::Peer::active)) break;
     std::this_thread::sleep_for(std::chrono::seconds(1));
   }
-  if (peers.size() != crowd.size() || std::ranges::any_of(peers, &LabAccelerator::Peer::active)) {
+  if (peers.size() != others.size() || std::ranges::any_of(peers, &LabAccelerator::Peer::active)) {
     throw std::runtime_error("the driver does not list 1,023 idle peers");
   }
   uint64_t idle = 0;

@@ -39,7 +39,8 @@ absl::StatusOr<api::ApplyLayoutRequest> ReadRequest(const Arguments& arguments) 
 // Shows the difference, and then makes exactly that change.
 absl::Status ShowAndApply(Context& context, api::ApplyLayoutRequest& request,
                           api::ApplyLayoutResponse& response) {
-  // A repeat must be the same request as the first, and a guard of the user's own is enough.
+  // Skip the preview if the user gave a request ID, since a repeat must be identical to the first
+  // request, or an etag, which already guards the change.
   if (IsDryRun(context) || context.arguments.Given("--request-id") ||
       context.arguments.Given("--etag")) {
     RETURN_IF_ERROR(SendChange(context, request, response));

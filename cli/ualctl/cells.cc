@@ -133,10 +133,10 @@ std::vector<std::string> GroupConditions(const Record& conditions) {
 }
 
 std::string SummariseConditions(const Record& conditions) {
-  constexpr size_t kMostPhrases = 3;
+  constexpr size_t kMaxPhrases = 3;
   std::vector<std::string> phrases = GroupConditions(conditions);
-  if (phrases.size() > kMostPhrases) {
-    phrases.resize(kMostPhrases);
+  if (phrases.size() > kMaxPhrases) {
+    phrases.resize(kMaxPhrases);
     phrases.push_back(fmt::format("{} devices in all", conditions.size()));
   }
   return fmt::to_string(fmt::join(phrases, "; "));

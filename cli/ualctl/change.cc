@@ -55,8 +55,8 @@ absl::Status CheckOffered(Context& context, const Client::Message& request) {
                                     {"AdoptRequest", "force", true},
                                     {"ResetRequest", "force", true},
                                     {"BackupRequest", "replaced", false}};
-  // Asking something harmless first also tells a manager that is absent from one that was lost with
-  // the change in its hands.
+  // Reading the status first also separates two failures: a manager that was absent, so that
+  // nothing changed, and one that was lost during the change.
   context.client.RefuseStale();
   api::Status domain;
   if (absl::Status status = context.client.Call(api::GetStatusRequest(), domain); !status.ok()) {

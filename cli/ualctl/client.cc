@@ -63,7 +63,7 @@ class Client::Exchange {
 
   absl::Status AwaitStatus() {
     Await();
-    RETURN_IF_ERROR(rpc::TroubleOf(client_.channel_, status));
+    RETURN_IF_ERROR(rpc::ConnectionError(client_.channel_, status));
     absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
                         rpc::CauseOf(client_.channel_, status));
     for (const char* key : {rpc::kReasonKey, rpc::kLeaderKey}) {
@@ -129,7 +129,7 @@ absl::Status Client::StreamOnce(const Message& request, Message& response,
   while (wanted) {
     call->Read(&response, &exchange);
     if (!exchange.Await()) break;
-    patient_ = connected_ = true;
+    wait_for_manager_ = connected_ = true;
     wanted = each();
   }
   if (!wanted) exchange.context.TryCancel();
@@ -158,17 +158,17 @@ absl::Status Client::Retry(const Message& request, const std::function<absl::Sta
     if (!absl::IsUnavailable(status) && !absl::IsCancelled(status) &&
         !absl::IsUnauthenticated(status)) {
       connected_ = true;
-      patient_ |= why_stale_.empty();
+      wait_for_manager_ |= why_stale_.empty();
       return status;
     }
     channel_.reset();
-    if (!choice_.outdone.stop_requested()) search.Note(choice_.index, status);
-    if (std::optional<absl::Status> verdict = search.GiveUp(patient_)) return *verdict;
-    accepts_stale_ = !patient_ && (accepts_stale_ || search.accepts_stale());
+    if (!choice_.outdone.stop_requested()) search.RecordFailure(choice_.index, status);
+    if (std::optional<absl::Status> error = search.GiveUp(wait_for_manager_)) return *error;
+    accepts_stale_ = !wait_for_manager_ && (accepts_stale_ || search.accepts_stale());
     if (std::exchange(connected_, false) && on_loss_) on_loss_();
     Pause(absl::ToChronoMilliseconds(std::min(kRedialPause, TimeLeft())), choice_.news);
   }
-  return search.TimedOut(patient_, timeout_);
+  return search.TimedOut(wait_for_manager_, timeout_);
 }
 
 absl::Status Client::Call(const Message& request, Message& response) {

@@ -46,7 +46,7 @@ class Client {
   absl::Status Stream(const Message& request, Message& response, const std::function<bool()>& each);
 
   // Makes the first call wait for an absent manager too, where it would fail at once.
-  void WaitForManager() { patient_ = true; }
+  void WaitForManager() { wait_for_manager_ = true; }
 
   // While no manager leads, a first call that only reads gets the last leader's view, and a warning
   // on standard error. This makes it fail instead.
@@ -76,7 +76,7 @@ class Client {
   bool may_be_stale_ = true;
   bool accepts_stale_ = false;
   std::string why_stale_;  // Of the last answer.
-  bool patient_ = false;
+  bool wait_for_manager_ = false;
   bool connected_ = false;
   std::function<void()> on_loss_;
 };

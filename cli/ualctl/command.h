@@ -23,9 +23,10 @@ enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kTimedOut = 3 };
 // kTimedOut, and any other with kFailed. An Exit is used as it is, and nothing more is printed.
 using Result = absl::StatusOr<Exit>;
 
-// What the shell offers as a value.
+// What shell completion offers as a value.
 enum class Offer { kNothing, kFiles, kVpods, kNodes, kSwitches, kTrays };
 
+// One option or positional argument of a command.
 struct Option {
   // "--size" or "-f,--file". A name without a dash, such as "NAME", is a positional argument.
   std::string name;
@@ -55,6 +56,7 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> texts_;
 };
 
+// What a running command works with.
 struct Context {
   const Arguments& arguments;
   // It dials at its first call, so a command that makes none needs no manager.
@@ -71,6 +73,7 @@ struct Context {
   Result RunOther(std::vector<std::string> words, std::ostream& into) const;
 };
 
+// One command or object: its help, its options and its handler.
 struct Command {
   // "status", or "vpod create".
   std::string words;
@@ -88,7 +91,7 @@ struct Command {
   std::vector<std::string> aliases;
 };
 
-// A file adds its commands with `const Family vpod_family(VpodCommands);`.
+// Registers a file's commands at start-up: `const Family vpod_family(VpodCommands);`.
 class Family {
  public:
   using Declare = std::vector<Command> (*)();

@@ -16,11 +16,11 @@ namespace {
 constexpr int kLargestResponse = 64 << 20;
 // It must outlast the longest timeout, or a frozen manager, whose socket still accepts, would be
 // reported as an absent one.
-constexpr std::chrono::hours kHandshakePatience{25};
+constexpr std::chrono::hours kHandshakeTimeout{25};
 
 std::mutex mutex;
 std::optional<tls::Files> tls_files;
-// Kept, since OpenSSL takes longer to read them than to shake hands.
+// Cached, since OpenSSL takes longer to load them than to do a handshake.
 std::shared_ptr<tls::Credentials> loaded;
 
 }  // namespace
@@ -45,8 +45,8 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
   arguments.SetMaxReceiveMessageSize(kLargestResponse);
   // Despite its name this bounds the handshake.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   static_cast<int>(kHandshakePatience / std::chrono::milliseconds(1)));
-  return rpc::OpenChannel(server, tls::Role::kManager, arguments, credentials, kHandshakePatience);
+                   static_cast<int>(kHandshakeTimeout / std::chrono::milliseconds(1)));
+  return rpc::OpenChannel(server, tls::Role::kManager, arguments, credentials, kHandshakeTimeout);
 }
 
 }  // namespace ualink::ctl

@@ -46,7 +46,7 @@ Row ModulesField(const Record& group) {
           {fmt::format("{} loaded, {} installed; needs a reload: {}", loaded, installed, nodes)}};
 }
 
-void AddTrouble(const Record& status, std::vector<Row>& fields) {
+void AddProblems(const Record& status, std::vector<Row>& fields) {
   if (const std::string held = status.at("writes_held"); !held.empty()) {
     fields.push_back({{"WRITES HELD", Tone::kAlarm}, {held, Tone::kAlarm}});
   }
@@ -94,7 +94,7 @@ std::vector<Row> StatusFields(const Record& status) {
       {{"free"}, {free.empty() ? "none" : FormatField("", free).text}},
   };
   for (const Record& group : status.at("modules")) fields.push_back(ModulesField(group));
-  AddTrouble(status, fields);
+  AddProblems(status, fields);
   return fields;
 }
 

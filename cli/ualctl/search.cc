@@ -11,7 +11,7 @@ namespace ualink::ctl {
 namespace {
 
 // Enough for etcd and then the managers to elect, as when one machine held both leaders.
-constexpr absl::Duration kElectionPatience = absl::Seconds(10);
+constexpr absl::Duration kElectionTimeout = absl::Seconds(10);
 constexpr absl::Duration kStaleAfter = absl::Seconds(3);
 
 bool NamesLeader(const absl::Status& status) {
@@ -19,7 +19,7 @@ bool NamesLeader(const absl::Status& status) {
 }
 
 std::string NextStep(std::string_view cause) {
-  // It may name its own.
+  // The cause already names a next step.
   if (cause.find("; ") != cause.npos) return "";
   return cause == "Permission denied" ? "; run as a user who may open that socket, such as root"
                                       : "; start ualfmd, or give its address with --server";
@@ -27,7 +27,7 @@ std::string NextStep(std::string_view cause) {
 
 }  // namespace
 
-void Search::Note(size_t manager, absl::Status failure) {
+void Search::RecordFailure(size_t manager, absl::Status failure) {
   began_ = std::min(began_, absl::Now());
   failures_[manager] = std::move(failure);
 }
@@ -42,22 +42,22 @@ const absl::Status* Search::Refusal() const {
   return best;
 }
 
-std::optional<absl::Status> Search::GiveUp(bool patient) const {
+std::optional<absl::Status> Search::GiveUp(bool wait_for_manager) const {
   const auto is_lasting = [](const auto& entry) { return absl::IsUnauthenticated(entry.second); };
   const bool has_tried_all = failures_.size() == managers_.size();
   if (has_tried_all && std::ranges::all_of(failures_, is_lasting)) return Unreachable();
-  if (patient) return std::nullopt;
+  if (wait_for_manager) return std::nullopt;
   const absl::Status* refusal = Refusal();
   if (refusal == nullptr) return has_tried_all ? std::optional(Unreachable()) : std::nullopt;
   const bool is_in_vain = managers_.size() == 1 && NamesLeader(*refusal);
-  if (is_in_vain || absl::Now() - began_ > kElectionPatience) return NoLeader();
+  if (is_in_vain || absl::Now() - began_ > kElectionTimeout) return NoLeader();
   return std::nullopt;
 }
 
-absl::Status Search::TimedOut(bool patient, absl::Duration timeout) const {
+absl::Status Search::TimedOut(bool wait_for_manager, absl::Duration timeout) const {
   const std::string after = absl::FormatDuration(timeout);
   if (Refusal() != nullptr) {
-    if (!patient) return NoLeader();
+    if (!wait_for_manager) return NoLeader();
     return absl::DeadlineExceededError(fmt::format("timed out after {}: {}", after, NoLeader()));
   }
   std::vector<std::string> addresses;

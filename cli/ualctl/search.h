@@ -11,24 +11,25 @@
 
 namespace ualink::ctl {
 
-// One call's search for a manager that takes it: when to give up, and what to say then.
+// The retry policy of one call across the managers: when to give up, and with which error.
 class Search {
  public:
   explicit Search(const std::vector<Address>& managers) : managers_(managers) {}
 
   // `failure` has the cause for its message, and the manager's trailer for its payloads.
-  void Note(size_t manager, absl::Status failure);
+  void RecordFailure(size_t manager, absl::Status failure);
 
-  // It has looked long enough to make do with the last leader's view.
+  // It has searched long enough to accept a stale answer from the last leader.
   bool accepts_stale() const;
 
-  // The error to give up with now, if it is time to. A `patient` search goes on until its time is
-  // up, unless certificates are the trouble.
-  std::optional<absl::Status> GiveUp(bool patient) const;
-  absl::Status TimedOut(bool patient, absl::Duration timeout) const;
+  // The error to give up with now, if it is time to. With `wait_for_manager` the search goes on
+  // until its timeout, unless a certificate was refused.
+  std::optional<absl::Status> GiveUp(bool wait_for_manager) const;
+  absl::Status TimedOut(bool wait_for_manager, absl::Duration timeout) const;
 
  private:
-  // Of managers that answer, but do not lead: the most telling. Null if there is none.
+  // The most informative refusal of the managers that answer but do not lead. Null if there is
+  // none.
   const absl::Status* Refusal() const;
   absl::Status Unreachable() const;
   absl::Status NoLeader() const;

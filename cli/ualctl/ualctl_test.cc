@@ -96,7 +96,7 @@ TEST(CommandLine, TakesARepeatedPositional) {
               ElementsAre("b=c", "d-", "list"));
 }
 
-TEST(CommandLine, NamesEachMistake) {
+TEST(CommandLine, NamesEachError) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"", "the object is missing; use one of accel, "},
       {"gpu list", "unknown object \"gpu\"; use one of accel, "},
@@ -249,7 +249,7 @@ TEST(Layout, IsRefusedWhereverItIsCut) {
   EXPECT_TRUE(ParseLayout("f", FormatLayout(Record::array())).value().empty());
 }
 
-TEST(Layout, NamesEachMistake) {
+TEST(Layout, NamesEachError) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"", "f: vpods: none is listed"},
       {"vpods:\n", "f:1: vpods: none is listed"},

@@ -79,7 +79,7 @@ absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
   return absl::OkStatus();
 }
 
-// Otherwise a vPod has the same keys whichever command prints it.
+// Adds "losses" only if there are any, so that a vPod otherwise has the same keys in every command.
 void AddLosses(const Record& response, Record& vpod) {
   if (!response.value("losses", Record()).empty()) vpod["losses"] = response.at("losses");
 }

@@ -11,8 +11,8 @@
 namespace ualink::perf {
 namespace {
 
-constexpr uint64_t kMostBytesInFlight = uint64_t{1} << 30;
-constexpr size_t kMostSamples = 10'000'000;
+constexpr uint64_t kMaxBytesInFlight = uint64_t{1} << 30;
+constexpr size_t kMaxSamples = 10'000'000;
 
 // Operations on `slots` separate pieces of a window, in turn, and the check of what they did.
 class Workload {
@@ -129,7 +129,7 @@ void Stream(const Options& options, Operation operation, uint64_t size, uint32_t
 
 void Bandwidth(const Options& options) {
   const uint64_t size = options.size.value_or(64 << 10);
-  if (size * options.depth > kMostBytesInFlight) {
+  if (size * options.depth > kMaxBytesInFlight) {
     throw Failure("--size times --depth is {} bytes, and the limit is 1 GiB; lower one of them",
                   size * options.depth);
   }
@@ -148,7 +148,7 @@ void Latency(const Options& options) {
 
   Run run(options);
   for (Clock::time_point last = Clock::now();
-       samples.empty() || (!run.Over(last) && samples.size() < kMostSamples);) {
+       samples.empty() || (!run.Over(last) && samples.size() < kMaxSamples);) {
     workload.Fill(queue.Next());
     ualink_cqe cqe;
     while (queue.Reap({&cqe, 1}).empty()) queue.Submit(1);

@@ -102,7 +102,7 @@ Verifier::Range Verifier::RandomRangeOver(const Lane& lane, size_t offset) {
 Verifier::Operation& Verifier::Add(Lane& lane) {
   uint64_t slot = (&lane - lanes_.data()) * kLongestChain + lane.chain.size();
   return lane.chain.emplace_back(
-      Operation{.sqe = {.user_data = ++serial_ * kMostPending + slot}, .fences_before = fences_});
+      Operation{.sqe = {.user_data = ++serial_ * kMaxPending + slot}, .fences_before = fences_});
 }
 
 void Verifier::AddStore(Lane& lane, Range range) {
@@ -192,7 +192,7 @@ std::span<const ualink_sqe> Verifier::Start(Clock::time_point now) {
 }
 
 void Verifier::Complete(const ualink_cqe& cqe, Clock::time_point now) {
-  Lane& lane = lanes_[cqe.user_data % kMostPending / kLongestChain];
+  Lane& lane = lanes_[cqe.user_data % kMaxPending / kLongestChain];
   const size_t index = cqe.user_data % kLongestChain;
   if (index >= lane.chain.size() || lane.chain[index].sqe.user_data != cqe.user_data ||
       !lane.chain[index].pending) {

@@ -26,7 +26,7 @@ class Verifier {
 
   static constexpr size_t kLanes = 16;
   static constexpr size_t kLongestChain = 16;
-  static constexpr size_t kMostPending = kLanes * kLongestChain;
+  static constexpr size_t kMaxPending = kLanes * kLongestChain;
   // The first lane takes operations of many frames; the others are small, and so cheap to compare.
   static constexpr size_t kLongLaneBytes = 96 << 10;
   static constexpr size_t kLaneBytes = 12 << 10;

@@ -94,7 +94,7 @@ TEST(Verifier, PassesACorrectFabricAndCoversEveryShape) {
   uint64_t longest = 0;
   for (int round = 0; round < 2000; ++round) {
     const Batch batch = rig.Start();
-    ASSERT_LE(batch.size(), Verifier::kMostPending);
+    ASSERT_LE(batch.size(), Verifier::kMaxPending);
     rig.Run(batch);
     for (const ualink_sqe& sqe : batch) {
       shapes.insert(sqe.opcode | sqe.flags << 4 | sqe.atomic_op << 8 |
@@ -180,7 +180,7 @@ TEST(Verifier, FindsOneFlippedBitInOrBesideAStore) {
       auto victim = [&](const ualink_sqe& sqe) {
         if (sqe.opcode == UALINK_OP_LOAD) load_serial = sqe.user_data;
         return IsStore(sqe) &&
-               (!past_last || sqe.user_data == load_serial + Verifier::kMostPending + 1);
+               (!past_last || sqe.user_data == load_serial + Verifier::kMaxPending + 1);
       };
       rig.RunWith(victim, [&](const ualink_sqe& sqe) {
         const ualink_cqe cqe = rig.Apply(sqe);

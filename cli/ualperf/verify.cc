@@ -10,25 +10,25 @@ namespace {
 // Leaves in `longest_stall` the longest time in which no operation completed.
 void Drive(const Device& from, Handle handle, Verifier& verifier, Run& run,
            Clock::duration& longest_stall) {
-  Queue queue(from, Verifier::kMostPending);
+  Queue queue(from, Verifier::kMaxPending);
   // The driver fails what it cannot finish, so a much longer silence is a lost completion.
-  const uint64_t patience_ms = 3 * uint64_t{from.Query().timeout_ms} + 30'000;
-  std::vector<ualink_cqe> space(Verifier::kMostPending);
+  const uint64_t stall_limit_ms = 3 * uint64_t{from.Query().timeout_ms} + 30'000;
+  std::vector<ualink_cqe> space(Verifier::kMaxPending);
 
   Clock::time_point progress = Clock::now();
-  // A signal can end the run at any instant, so a round asks once.
+  // A signal can end the run at any instant, so each iteration checks only once.
   for (bool over = false; !over || verifier.pending() > 0; over = run.Over(progress)) {
     if (!over) {
       for (const ualink_sqe& sqe : verifier.Start(Clock::now())) *queue.Next() = sqe;
     }
-    queue.Submit(1, patience_ms * 1'000'000);
+    queue.Submit(1, stall_limit_ms * 1'000'000);
     const Clock::time_point now = Clock::now();
     const std::span<ualink_cqe> completions = queue.Reap(space);
     longest_stall = std::max(longest_stall, now - progress);
     if (completions.empty()) {
-      if (now - progress < std::chrono::milliseconds(patience_ms)) continue;
+      if (now - progress < std::chrono::milliseconds(stall_limit_ms)) continue;
       throw Failure("{} operations neither completed nor failed in {} ms", verifier.pending(),
-                    patience_ms);
+                    stall_limit_ms);
     }
     progress = now;
     for (const ualink_cqe& cqe : completions) verifier.Complete(cqe, now);

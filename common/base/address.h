@@ -18,7 +18,8 @@ struct Address {
   bool is_unix() const { return !unix_path.empty(); }
   // True if traffic to it cannot leave this machine.
   bool is_local() const;
-  // For dialling: says the scheme, so that a host named like one of gRPC's is still a host.
+  // The target to give gRPC. It has an explicit scheme, or a host called "unix" would be taken for
+  // one.
   std::string target() const;
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/base/journal.h"
 
-// The place in the source would always be this file.
+// Leave out CODE_FILE and CODE_LINE, which would always point here.
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <sys/uio.h>
 #include <systemd/sd-journal.h>

@@ -33,21 +33,21 @@ bool GiveToOwnerOf(const std::filesystem::path& directory, const UniqueFd& file)
 std::error_code ReplaceFile(const std::filesystem::path& path, std::string_view contents,
                             const FileTraits& traits) {
   const std::filesystem::path directory = path.has_parent_path() ? path.parent_path() : ".";
-  // Node Feature Discovery passes over a name with a leading dot, and CDI over this ending.
-  std::string draft = directory / ("." + path.filename().string() + ".XXXXXX");
-  const UniqueFd file(mkostemp(draft.data(), O_CLOEXEC));
+  // Node Feature Discovery ignores a name with a leading dot, and CDI one with this suffix.
+  std::string temporary = directory / ("." + path.filename().string() + ".XXXXXX");
+  const UniqueFd file(mkostemp(temporary.data(), O_CLOEXEC));
   if (!file.valid()) return LastError();
   if (!WriteAll(file, contents) ||
       (traits.owned_like_directory && !GiveToOwnerOf(directory, file)) ||
       fchmod(file.get(), traits.mode) != 0 ||
       (traits.outlasts_power_loss && fsync(file.get()) != 0) ||
-      rename(draft.c_str(), path.c_str()) != 0) {
+      rename(temporary.c_str(), path.c_str()) != 0) {
     const std::error_code error = LastError();
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     return error;
   }
   if (!traits.outlasts_power_loss) return {};
-  // A directory may take files from someone who may not read it.
+  // We may be allowed to write to the directory but not to open it; then it is not synced.
   const UniqueFd entries(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
   return entries.valid() && fsync(entries.get()) != 0 ? LastError() : std::error_code();
 }

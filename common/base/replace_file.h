@@ -12,11 +12,11 @@ namespace ualink {
 struct FileTraits {
   mode_t mode = 0600;
   bool outlasts_power_loss = true;
-  // What root writes goes to the directory's owner and group.
+  // When run as root, give the file to the directory's owner and group.
   bool owned_like_directory = false;
 };
 
-// A reader sees the old file or the new one, and never a part.
+// Replaces a file atomically: a reader sees the old file or the new one, and never a part.
 [[nodiscard]] std::error_code ReplaceFile(const std::filesystem::path& path,
                                           std::string_view contents, const FileTraits& traits = {});
 

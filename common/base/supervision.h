@@ -9,16 +9,16 @@
 
 namespace ualink {
 
-// How a daemon is doing.
+// The callbacks through which a daemon reports its health to systemd.
 struct HealthCheck {
-  // Whether its event loop comes round within this time.
+  // Whether its event loop completes an iteration within this time.
   std::function<bool(std::chrono::milliseconds)> responds;
   // One line for `systemctl status`.
   std::function<std::string()> status;
 };
 
-// Returns once a signal has come. Until then it tells systemd, if that listens, that the daemon is
-// ready and how it is doing, and feeds the watchdog: all of it only while the loop responds.
-void SuperviseUntil(const StopSignal& stop, const HealthCheck& vitals);
+// Blocks until a stop signal. Under systemd it meanwhile reports readiness and status, and feeds
+// the watchdog, but only while the event loop responds.
+void SuperviseUntil(const StopSignal& stop, const HealthCheck& health);
 
 }  // namespace ualink

@@ -18,7 +18,7 @@ inline std::string_view ToStd(absl::string_view text) { return {text.data(), tex
 // One line of printable ASCII: every other byte becomes \xNN. Applying it twice changes nothing.
 std::string Printable(std::string_view text);
 
-// Somebody's text inside a message: printable, in double quotes, and cut if very long.
+// Untrusted text for use in a message: printable, in double quotes, and cut if very long.
 std::string Quoted(std::string_view text);
 
 // 1 to 63 letters, digits, '-', '_' or '.', starting and ending with a letter or digit: what a

@@ -7,6 +7,7 @@
 
 namespace ualink {
 
+// Owns a file descriptor, and closes it.
 class UniqueFd {
  public:
   UniqueFd() = default;

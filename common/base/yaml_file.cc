@@ -23,7 +23,7 @@ namespace {
 
 // The first mistake in a file. An unknown key comes before all others, because a misspelt key
 // also makes the right one missing.
-struct Mistakes {
+struct ParseErrors {
   std::string path;
   std::string unknown_key;
   std::string other;
@@ -99,7 +99,7 @@ struct YamlMap::State {
     YAML::Node value;
   };
 
-  Mistakes& mistakes;
+  ParseErrors& errors;
   YAML::Mark mark;
   std::map<std::string, Entry, std::less<>> entries;
   std::set<std::string, std::less<>> known;
@@ -112,7 +112,7 @@ struct YamlMap::State {
 
   void Refuse(std::string_view key, std::string_view problem) {
     const Entry* entry = Find(key);
-    mistakes.Add(entry ? entry->mark : mark, fmt::format("{}: {}", key, problem));
+    errors.Add(entry ? entry->mark : mark, fmt::format("{}: {}", key, problem));
   }
 
   std::optional<std::string> Scalar(std::string_view key, bool optional) {
@@ -130,24 +130,24 @@ struct YamlMap::State {
 
 namespace {
 
-void ReadMapping(const YAML::Node& node, YAML::Mark mark, Mistakes& mistakes,
+void ReadMapping(const YAML::Node& node, YAML::Mark mark, ParseErrors& errors,
                  const YamlMap::Reader& read) {
   if (!node.IsMap() && !node.IsNull()) {
-    return mistakes.Add(node.Mark(), "not a mapping; write lines of the form \"key: value\"");
+    return errors.Add(node.Mark(), "not a mapping; write lines of the form \"key: value\"");
   }
-  YamlMap::State state{.mistakes = mistakes, .mark = mark};
+  YamlMap::State state{.errors = errors, .mark = mark};
   for (const auto& item : node) {
     std::string key = CanonicalKey(item.first);
     if (!state.entries.insert({key, {item.first.Mark(), item.second}}).second) {
-      mistakes.Add(item.first.Mark(), fmt::format("{} is given twice; remove one", Quoted(key)));
+      errors.Add(item.first.Mark(), fmt::format("{} is given twice; remove one", Quoted(key)));
     }
   }
   YamlMap map(state);
   read(map);
   for (const auto& [key, entry] : state.entries) {
-    if (state.known.contains(key) || !mistakes.unknown_key.empty()) continue;
-    mistakes.unknown_key =
-        fmt::format("{}: unknown key {}; the keys here are {}", mistakes.Place(entry.mark),
+    if (state.known.contains(key) || !errors.unknown_key.empty()) continue;
+    errors.unknown_key =
+        fmt::format("{}: unknown key {}; the keys here are {}", errors.Place(entry.mark),
                     Quoted(key), fmt::join(state.known, ", "));
   }
 }
@@ -215,8 +215,8 @@ void YamlMap::ForEach(std::string_view key, const Reader& read) {
   if (!entry || entry->value.IsNull()) return;
   if (!entry->value.IsSequence()) return Refuse(key, "not a list; start each item with \"- \"");
   for (const auto& item : entry->value) {
-    ReadMapping(item, item.Mark(), state_.mistakes, read);
-    if (!state_.mistakes.First().empty()) return;
+    ReadMapping(item, item.Mark(), state_.errors, read);
+    if (!state_.errors.First().empty()) return;
   }
 }
 
@@ -254,23 +254,23 @@ absl::Status ReadYamlFile(const std::string& path, const YamlMap::Reader& read) 
 
 absl::Status ReadYamlText(const std::string& name, const std::string& text,
                           const YamlMap::Reader& read) {
-  Mistakes mistakes{.path = name};
+  ParseErrors errors{.path = name};
   try {
     const std::string plain = WithPlainLineEnds(text);
     CheckYamlLimits(plain);
     std::vector<YAML::Node> documents = YAML::LoadAll(plain);
     for (size_t i = 1; i < documents.size(); ++i) {
       if (documents[i].IsNull()) continue;
-      mistakes.Add(documents[i].Mark(), "a second document; remove the \"---\" above it");
+      errors.Add(documents[i].Mark(), "a second document; remove the \"---\" above it");
     }
-    ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), mistakes,
+    ReadMapping(documents.empty() ? YAML::Node() : documents[0], YAML::Mark::null_mark(), errors,
                 read);
   } catch (const YamlRefusal& refusal) {
-    mistakes.Add(refusal.mark, refusal.problem);
+    errors.Add(refusal.mark, refusal.problem);
   } catch (const YAML::Exception& error) {
-    mistakes.Add(error.mark, fmt::format("not valid YAML ({}); {}", error.msg, Remedy(text)));
+    errors.Add(error.mark, fmt::format("not valid YAML ({}); {}", error.msg, Remedy(text)));
   }
-  const std::string& first = mistakes.First();
+  const std::string& first = errors.First();
   return first.empty() ? absl::OkStatus() : absl::InvalidArgumentError(first);
 }
 

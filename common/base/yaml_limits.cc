@@ -22,9 +22,9 @@ constexpr size_t kMaxValues = 160'000;
 constexpr size_t kMaxExpandedBytes = 16 << 20;
 constexpr size_t kMaxPunctuationAhead = 1 << 18;
 
-// A bracket may turn out to be a key, so yaml-cpp queues all of its tokens before it reports any
-// value. This input ends that lookahead. Every token starts with or follows a punctuation mark, so
-// counting those bounds the queue.
+// yaml-cpp queues all the tokens of a bracketed value before it reports any, since the value may
+// turn out to be a key. This stream bounds that queue by counting punctuation marks: every token
+// starts with or follows one.
 class BoundedInput final : public std::stringbuf {
  public:
   explicit BoundedInput(const std::string& text) : std::stringbuf(text, std::ios::in) {}
@@ -74,7 +74,7 @@ class SizeCheck final : public YAML::EventHandler {
   void OnScalar(Mark mark, Tag tag, YAML::anchor_t anchor, const std::string& value) override {
     Add(mark, sizes_[anchor] = {1, tag.size() + value.size()});
   }
-  // One that has no size yet is inside what it names, and so has no end.
+  // An alias whose anchor has no size yet is recursive, and so counts as past the limit.
   void OnAlias(Mark mark, YAML::anchor_t anchor) override {
     Add(mark, sizes_.contains(anchor) ? sizes_[anchor] : Size{kMaxValues, 0});
   }

@@ -66,7 +66,7 @@ struct SwitchIdentity {
   Versions versions;
   uint64_t boot_time_ns = 0;  // Since 1970.
   std::string dialect;        // The models that its driver speaks.
-  // Each follows its name, such as "does not lock its ports".
+  // Phrases to print after the switch's name, such as "does not lock its ports".
   std::vector<std::string> warnings;
 
   bool operator==(const SwitchIdentity&) const = default;
@@ -121,7 +121,7 @@ struct WriteResult {
 
 using MemberSet = std::bitset<kMaxAccelerators>;
 
-// Orders the writes to one accelerator.
+// The version of an accelerator's configuration, which orders the writes to it.
 struct Stamp {
   Term term;
   Generation generation;
@@ -171,7 +171,8 @@ struct AcceleratorConfig {
   std::vector<PortConfig> ports;
   std::vector<PathException> exceptions;  // Sorted.
 
-  // The device only keeps these. They tell a manager whose work it is looking at.
+  // The device stores these without using them. They tell a manager which fabric and revision wrote
+  // the configuration.
   FabricId fabric;
   Revision revision;
   std::string vpod_name;
@@ -212,7 +213,7 @@ struct NodeHello {
   uint16_t accelerator_slots = 0;
   std::vector<AcceleratorReport> accelerators;
   std::vector<std::string> required_capabilities;
-  // A certificate vouches for its name and slot. It may then be a tenant's, and lie about the rest.
+  // The name and slot are proven by a certificate. The rest is not: a tenant may control the node.
   bool certified = false;
 };
 

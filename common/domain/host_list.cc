@@ -161,9 +161,9 @@ std::vector<std::string> Expand(const Item& item) {
 // "node07" is "node" and "07". A number that Slurm could not hold stays in the stem.
 struct NumberedName {
   explicit NumberedName(std::string_view name) : stem(name) {
-    constexpr size_t kMostDigits = 9;
+    constexpr size_t kMaxDigits = 9;
     const size_t split = name.find_last_not_of("0123456789") + 1;
-    if (split == 0 || name.size() - split > kMostDigits) return;
+    if (split == 0 || name.size() - split > kMaxDigits) return;
     stem = name.substr(0, split);
     digits = name.substr(split);
   }

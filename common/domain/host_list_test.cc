@@ -33,7 +33,7 @@ TEST(HostList, ExpandsPaddingSuffixesAndSeveralBrackets) {
   EXPECT_EQ(Expand(" , "), "");
 }
 
-TEST(HostList, NamesEachMistake) {
+TEST(HostList, NamesEachError) {
   EXPECT_THAT(Expand("n[1-2"), HasSubstr("expected ] at the end"));
   EXPECT_THAT(Expand("n1-2]"), HasSubstr("expected a name at \"]\""));
   EXPECT_THAT(Expand("n[2-1]"), HasSubstr("range 2-1 runs backwards"));

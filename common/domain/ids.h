@@ -10,7 +10,7 @@
 
 namespace ualink {
 
-// A number that mixes with no other kind of number.
+// An integer type that does not convert to or from other kinds of ID.
 template <typename Tag, typename Number>
 class StrongId {
  public:

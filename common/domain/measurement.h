@@ -12,7 +12,7 @@
 
 namespace ualink {
 
-// As one end of a link counts. "tx" is from that end into the cable.
+// The counters at one end of a link. "tx" is from that end into the cable.
 struct FrameCounts {
   uint64_t tx_frames = 0;
   uint64_t tx_bytes = 0;
@@ -25,12 +25,12 @@ struct FrameCounts {
   uint64_t rx_dropped = 0;  // Arrived whole, and were discarded.
 
   bool operator==(const FrameCounts&) const = default;
-  // Stops at the highest value.
+  // Saturates instead of wrapping.
   FrameCounts& operator+=(const FrameCounts& other);
   uint64_t errors() const;
 };
 
-// Each second.
+// Rates per second.
 struct FrameRates {
   float tx_frames = 0;
   float tx_bytes = 0;
@@ -70,7 +70,7 @@ struct LinkMeasurement {
   ProbeCount probes_to;    // From other accelerators to this port, likewise.
   // Part of `probes_from`: the peers with which it lost some, then the latest others.
   std::vector<PeerProbes> peers;
-  // Probes from this port since one that crossed this link, in either direction, was answered.
+  // Probes sent from this port since the last answered probe crossed this link in either direction.
   uint32_t unanswered = 0;
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }

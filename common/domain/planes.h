@@ -7,7 +7,8 @@
 
 namespace ualink {
 
-// Of the node protocol. The driver takes one more, but a manager refuses a report of that.
+// The highest plane in the node protocol. The driver takes one more, but a manager refuses a report
+// of that.
 inline constexpr size_t kHighestPlane = 0xfffe;
 
 // A plane's number is its switch's position and a lane: which of an accelerator's links to that

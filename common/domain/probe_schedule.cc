@@ -25,7 +25,8 @@ bool HasSlowAnswer(const std::vector<PathProbe>& paths, Duration timeout) {
   });
 }
 
-// Links seldom fail all at once. One or two may, however few the accelerator has.
+// Links seldom fail all at once, so losing most probes suggests delay. Two losses never count as
+// most, however few links the accelerator has.
 bool MostAreUnanswered(const std::vector<PathProbe>& sweep) {
   const auto sent = std::ranges::count_if(sweep, [](const PathProbe& p) { return p.sent > 0; });
   return std::ranges::count_if(sweep, IsIncomplete) > std::max<ptrdiff_t>(sent / 2, 2);
@@ -71,7 +72,7 @@ std::vector<PathProbe> ProbeSchedule::RunRound(const AcceleratorConfig& config,
     return {};
   }
   ++round_;
-  doubts_.resize(config.ports.size());
+  suspects_.resize(config.ports.size());
   const std::vector<AcceleratorId> peers = PeersOf(config);
   std::vector<PathProbe> results;
   if (Sweep(config, peers, probe, results) && CheckLosses(config, peers, probe, results) &&
@@ -108,7 +109,7 @@ bool ProbeSchedule::CheckLosses(const AcceleratorConfig& config,
   if (losses.empty()) return true;
   std::ranges::rotate(losses,
                       std::ranges::upper_bound(losses, last_checked_port_, {}, &PathProbe::port));
-  // A link whose turn it is gets enough to be found silent.
+  // Check only as many links as can each get enough probes to be found silent.
   losses.resize(std::min<size_t>(losses.size(), kCheckBudget / kProbesUntilSilent));
   last_checked_port_ = losses.back().port;
   for (const PathProbe& lost : losses) {
@@ -122,7 +123,7 @@ bool ProbeSchedule::CheckLosses(const AcceleratorConfig& config,
     const bool answers = std::ranges::any_of(checks, [&](const PathProbe& check) {
       return check.port == lost.port && check.peer == lost.peer && check.answered > 0;
     });
-    if (answers) doubts_[lost.port].peer = lost.peer;
+    if (answers) suspects_[lost.port].peer = lost.peer;
   }
   return true;
 }
@@ -130,17 +131,17 @@ bool ProbeSchedule::CheckLosses(const AcceleratorConfig& config,
 bool ProbeSchedule::MeasureLoss(const AcceleratorConfig& config,
                                 const std::vector<AcceleratorId>& peers, const Prober& probe,
                                 std::vector<PathProbe>& results) {
-  const auto doubt = std::ranges::min_element(
-      doubts_, {}, [](const Doubt& d) { return d.peer ? d.due_round : UINT64_MAX; });
-  if (doubt == doubts_.end() || !doubt->peer || doubt->due_round > round_) return true;
-  const auto port = static_cast<uint16_t>(doubt - doubts_.begin());
-  std::vector<PathProbe> paths = PathsFrom(config, peers, port, doubt->peer, kFollowUpPeers);
+  const auto suspect = std::ranges::min_element(
+      suspects_, {}, [](const SuspectLink& d) { return d.peer ? d.due_round : UINT64_MAX; });
+  if (suspect == suspects_.end() || !suspect->peer || suspect->due_round > round_) return true;
+  const auto port = static_cast<uint16_t>(suspect - suspects_.begin());
+  std::vector<PathProbe> paths = PathsFrom(config, peers, port, suspect->peer, kFollowUpPeers);
   if (!Run(probe, paths, kLossProbes, timeout(), results)) return false;
 
-  *doubt = {.due_round = round_ + kRestRounds};
+  *suspect = {.due_round = round_ + kHoldOffRounds};
   const auto lossy = std::ranges::find_if(
       paths, [](const PathProbe& path) { return path.answered > 0 && IsIncomplete(path); });
-  if (lossy != paths.end()) doubt->peer = lossy->peer;
+  if (lossy != paths.end()) suspect->peer = lossy->peer;
   return true;
 }
 

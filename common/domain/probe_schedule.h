@@ -25,7 +25,7 @@ using Prober = std::function<void(std::vector<PathProbe>& paths, uint32_t count,
 // 2. Where that was lost, checks to that peer and to others. A silent link reaches none. The links
 //    share kCheckBudget probes, and take turns if that is too few.
 // 3. If the path is not silent, kLossProbes to the same peers, which measures a small loss. One
-//    link has its turn in a round. It gets more, kRestRounds apart, while they find loss.
+//    link has its turn in a round. It gets more, kHoldOffRounds apart, while they find loss.
 //
 // On a busy host or behind a full queue, answers miss their timeout though nothing is lost, and
 // more probes would make the queue longer for the traffic too. So a round ends at the first sign of
@@ -37,14 +37,14 @@ class ProbeSchedule {
   static constexpr uint32_t kCheckProbes = 8;  // On one path, at most.
   static constexpr uint32_t kCheckBudget = 64;
   static constexpr uint32_t kLossProbes = 128;
-  static constexpr uint64_t kRestRounds = 5;
+  static constexpr uint64_t kHoldOffRounds = 5;
   static constexpr uint32_t kLongestBackoffRounds = 8;
   static constexpr Duration kBackoffTimeout = std::chrono::seconds(4);
 
   std::vector<PathProbe> RunRound(const AcceleratorConfig& config, const Prober& probe);
 
  private:
-  struct Doubt {
+  struct SuspectLink {
     std::optional<AcceleratorId> peer;  // With which the link last lost some, but not all.
     uint64_t due_round = 0;
   };
@@ -63,7 +63,7 @@ class ProbeSchedule {
                                    std::optional<AcceleratorId> first, size_t count) const;
 
   uint64_t round_ = 0;
-  std::vector<Doubt> doubts_;  // By port.
+  std::vector<SuspectLink> suspects_;  // By port.
   uint16_t last_checked_port_ = UINT16_MAX;
   // The pause after a late round. Each such round doubles it, and any other halves it.
   uint32_t backoff_rounds_ = 0;

@@ -46,8 +46,9 @@ class Limits {
   absl::Status status_;
 };
 
-// What a port hears is not its node's fault, so it is cut rather than refused.
-std::string Overheard(const std::string& text) {
+// For text that the node only passes on, such as LLDP's: too much of it is not the node's fault, so
+// it is cut rather than refused.
+std::string Truncated(const std::string& text) {
   return text.size() <= kMaxTextBytes ? text : Printable(text).substr(0, kMaxTextBytes);
 }
 
@@ -59,8 +60,8 @@ AcceleratorPortReport DecodePort(const pb::Port& in, Limits& limits) {
   if (in.mac_address() != 0) out.port.address = MacAddress(in.mac_address());
   const auto add = [&neighbors = out.port.neighbors](const pb::Neighbor& heard) {
     if (neighbors.size() == kMaxNeighbors) return;
-    neighbors.push_back({Overheard(heard.chassis_id()), Overheard(heard.port_id()),
-                         Overheard(heard.system_name()), Overheard(heard.management_address())});
+    neighbors.push_back({Truncated(heard.chassis_id()), Truncated(heard.port_id()),
+                         Truncated(heard.system_name()), Truncated(heard.management_address())});
   };
   if (in.has_neighbor()) add(in.neighbor());
   std::ranges::for_each(in.other_neighbors(), add);
@@ -91,12 +92,12 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
     out.exceptions.push_back({id(path.peer_id()), plane(path.plane())});
   }
   std::ranges::sort(out.exceptions);
-  // Another program may have left a note of its own.
+  // Another program may have stored something else in this field.
   if (store::v1::DeviceMetadata note; note.ParseFromString(in.note())) {
     out.fabric = FabricId(note.fabric());
     out.revision = Revision(note.revision());
-    out.vpod_name = Overheard(note.vpod_name());
-    out.tenant = Overheard(note.tenant());
+    out.vpod_name = Truncated(note.vpod_name());
+    out.tenant = Truncated(note.tenant());
     out.revision_mac = note.revision_mac();
   }
   if (in.has_encryption()) {
@@ -125,7 +126,7 @@ std::vector<AcceleratorReport> DecodeAccelerators(const Accelerators& accelerato
         limits.Number("an accelerator's index", in.index(), kMaxAcceleratorsPerNode - 1),
         in.memory_bytes(), in.open_windows()});
     for (const pb::Port& port : in.ports()) out.ports.push_back(DecodePort(port, limits));
-    out.warning = Overheard(in.warning());
+    out.warning = Truncated(in.warning());
     if (in.has_config()) out.config = DecodeConfig(in.config(), limits);
   }
   return reports;
@@ -182,7 +183,7 @@ absl::StatusOr<NodeUpdate> Decode(const pb::Update& update) {
   for (const pb::Refusal& refusal : update.refusals()) {
     out.refusals.push_back({refusal.guid(),
                             {Term(refusal.term()), Generation(refusal.generation())},
-                            Overheard(refusal.reason())});
+                            Truncated(refusal.reason())});
   }
   return out;
 }

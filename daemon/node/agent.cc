@@ -24,16 +24,16 @@ using namespace std::chrono_literals;
 namespace pb = node::v1;
 
 // So that a restarted agent does not first report that it has no neighbours.
-constexpr auto kLldpPatience = 10s;
+constexpr auto kLldpTimeout = 10s;
 constexpr std::chrono::milliseconds kFirstRetry = 25ms;
 constexpr std::chrono::milliseconds kRetryWhileAway = 500ms;
 constexpr std::chrono::milliseconds kRetryWhileRefused = 4s;
-// After a shorter session the delay goes on growing, or a manager that closes each would be
-// flooded.
+// The retry delay is reset only after a session this long, or we would flood a manager that closes
+// each one at once.
 constexpr auto kSteadySession = 1s;
 // Nothing signals that another driver was installed.
 constexpr auto kVersionPeriod = 5s;
-constexpr auto kFarewellPatience = 1s;
+constexpr auto kShutdownNoticeTimeout = 1s;
 constexpr size_t kMaxUnsentRefusals = 1024;
 constexpr size_t kMaxConfiguresAtOnce = 128;
 
@@ -46,7 +46,7 @@ std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
 }
 
 absl::Status ReasonOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
-  RETURN_IF_ERROR(rpc::TroubleOf(channel, end));
+  RETURN_IF_ERROR(rpc::ConnectionError(channel, end));
   if (end.ok() || end.error_code() == grpc::CANCELLED ||
       end.error_message() == "Cancelling all calls") {
     return absl::UnavailableError("it hung up");
@@ -111,7 +111,7 @@ class Agent::Session {
     if (message.has_welcome() && !welcomed()) {
       Join(message.welcome());
     } else if (message.has_configure() && backend_.ConfiguresSlowly()) {
-      ApplyAside(message.configure());
+      ApplyInBackground(message.configure());
     } else if (message.has_configure()) {
       Apply(message.configure());
     }
@@ -131,8 +131,9 @@ class Agent::Session {
     }
   }
 
-  // Each waits only for the one before it to the same accelerator.
-  void ApplyAside(const pb::Configure& request) {
+  // Applies a configuration in the background. It waits only for the previous one to the same
+  // accelerator.
+  void ApplyInBackground(const pb::Configure& request) {
     if (applying_.size() >= kMaxConfiguresAtOnce) applying_.front().done.wait();
     applying_.remove_if(
         [](const Applying& one) { return one.done.wait_for(0s) == std::future_status::ready; });
@@ -152,7 +153,7 @@ class Agent::Session {
     absl::Status status = backend_.Configure(request);
     const JournalFields fields = {{"ACCEL", fmt::to_string(config.accelerator_id())},
                                   {"GUID", request.guid().substr(0, 255)},
-                                  {"VPOD", NoteOf(config).vpod_name().substr(0, 255)},
+                                  {"VPOD", MetadataOf(config).vpod_name().substr(0, 255)},
                                   {"TERM", fmt::to_string(config.term())}};
     if (status.ok()) {
       agent_.OnDevicesChanged();
@@ -173,19 +174,20 @@ class Agent::Session {
     refusal.set_reason(std::string(status.message()));
     agent_.Change([&] {
       refusals_.push_back(std::move(refusal));
-      look_needed_ = ++agent_.look_asked_;
+      scan_needed_ = ++agent_.scan_requested_;
       if (refusals_.size() > kMaxUnsentRefusals) context_.TryCancel();
     });
   }
 
   absl::Status Report() {
-    // The manager takes a Hello as proof that no older write can land, so it needs a new look.
-    agent_.Change([&] { look_needed_ = ++agent_.look_asked_; });
+    // The manager takes a Hello as proof that no older write can land, so the devices must be read
+    // again first.
+    agent_.Change([&] { scan_needed_ = ++agent_.scan_requested_; });
     Reporter reporter;
     std::shared_ptr<const State> told;
     for (;;) {
       std::unique_lock lock(agent_.mutex_);
-      agent_.changed_.wait(lock, [&] { return ended_ || agent_.stopping_ || HasNews(told); });
+      agent_.changed_.wait(lock, [&] { return ended_ || agent_.stopping_ || HasUpdate(told); });
       if (ended_) return absl::OkStatus();
       if (agent_.stopping_) break;
       const std::shared_ptr<const State> before = std::exchange(told, agent_.state_);
@@ -209,7 +211,7 @@ class Agent::Session {
       } else {
         *message.mutable_hello() = agent_.HelloOf(*told, backend_);
       }
-      // Written through, a message is in the socket when Write returns.
+      // With write-through, the message is in the socket when Write returns.
       if (!stream_->Write(message, grpc::WriteOptions().set_write_through())) break;
       if (announce) agent_.Change([&] { agent_.shutdown_told_ = shutting_down; });
     }
@@ -217,8 +219,8 @@ class Agent::Session {
     return absl::OkStatus();
   }
 
-  bool HasNews(const std::shared_ptr<const State>& told) const {
-    return agent_.look_published_ >= look_needed_ &&
+  bool HasUpdate(const std::shared_ptr<const State>& told) const {
+    return agent_.scan_published_ >= scan_needed_ &&
            (agent_.state_ != told || !refusals_.empty() ||
             agent_.shutting_down_ != agent_.shutdown_told_);
   }
@@ -236,7 +238,7 @@ class Agent::Session {
 
   // Under the agent's mutex.
   bool ended_ = false;
-  uint64_t look_needed_ = 0;
+  uint64_t scan_needed_ = 0;
   std::vector<pb::Refusal> refusals_;
 };
 
@@ -261,9 +263,9 @@ void Agent::Run(Backend& backend, const AgentParts& parts) {
   Reporter seen;
   std::shared_ptr<const State> last;
   std::chrono::steady_clock::time_point versions_due;
-  while (WaitFor(kVersionPeriod, [&] { return look_asked_ > look_finished_; })) {
+  while (WaitFor(kVersionPeriod, [&] { return scan_requested_ > scan_finished_; })) {
     std::unique_lock lock(mutex_);
-    const uint64_t look = look_asked_;
+    const uint64_t scan = scan_requested_;
     const LldpState lldp = lldp_.value_or(LldpState());
     lock.unlock();
 
@@ -285,18 +287,18 @@ void Agent::Run(Backend& backend, const AgentParts& parts) {
     if (differs) last = std::make_shared<const State>(std::move(state));
     Change([&] {
       state_ = last;
-      look_published_ = look;
+      scan_published_ = scan;
     });
     if (differs) {
       const pb::Hello hello = HelloOf(*last, backend);
       for (const auto& part : parts) part->OnState(hello);
     }
-    Change([&] { look_finished_ = look; });
+    Change([&] { scan_finished_ = scan; });
   }
 }
 
 void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
-  if (!WaitFor(kLldpPatience, [&] { return lldp_.has_value(); })) return;
+  if (!WaitFor(kLldpTimeout, [&] { return lldp_.has_value(); })) return;
   std::chrono::milliseconds delay = kFirstRetry;
   std::vector<absl::Status> last_reasons(config_.managers.size());
   rpc::ManagerList managers(config_.managers, Dial);
@@ -332,26 +334,26 @@ void Agent::Stop() {
   stopping_ = true;
   changed_.notify_all();
   // A manager may drop what it has not read of a cancelled call, so let it end this one.
-  changed_.wait_for(lock, kFarewellPatience, [&] { return !shutdown_told_; });
+  changed_.wait_for(lock, kShutdownNoticeTimeout, [&] { return !shutdown_told_; });
   if (cancel_session_) cancel_session_();
 }
 
 void Agent::OnDevicesChanged() {
-  Change([&] { ++look_asked_; });
+  Change([&] { ++scan_requested_; });
 }
 
 void Agent::OnLldp(const LldpState& state) {
   Change([&] {
     lldp_ = state;
-    ++look_asked_;
+    ++scan_requested_;
   });
 }
 
-bool Agent::Responds(std::chrono::milliseconds patience) {
+bool Agent::Responds(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  const uint64_t look = ++look_asked_;
+  const uint64_t scan = ++scan_requested_;
   changed_.notify_all();
-  return changed_.wait_for(lock, patience, [&] { return look_finished_ >= look; });
+  return changed_.wait_for(lock, timeout, [&] { return scan_finished_ >= scan; });
 }
 
 std::string Agent::StatusLine() {
@@ -368,12 +370,12 @@ std::string Agent::StatusLine() {
                      ports, session_status_);
 }
 
-bool Agent::AnnounceShutdown(bool shutting_down, std::chrono::milliseconds patience) {
+bool Agent::AnnounceShutdown(bool shutting_down, std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
   shutting_down_ = shutting_down;
   changed_.notify_all();
   const bool told =
-      changed_.wait_for(lock, patience, [&] { return shutdown_told_ == shutting_down; });
+      changed_.wait_for(lock, timeout, [&] { return shutdown_told_ == shutting_down; });
   lock.unlock();
   LogEntry(
       told ? Severity::kInfo : Severity::kWarning, messages::kShutdownAnnounced,

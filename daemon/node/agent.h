@@ -34,17 +34,17 @@ class Agent {
   void OnLldp(const LldpState& state);
 
   // Whether the loop reads the devices and serves every part in this time.
-  bool Responds(std::chrono::milliseconds patience);
+  bool Responds(std::chrono::milliseconds timeout);
   std::string StatusLine();
 
   // Tells this and every later session that the host is going down, or that it is not after all.
   // True if that was written to a manager's socket in this time.
-  bool AnnounceShutdown(bool shutting_down, std::chrono::milliseconds patience);
+  bool AnnounceShutdown(bool shutting_down, std::chrono::milliseconds timeout);
 
  private:
   class Session;
 
-  // What one turn of the loop found.
+  // The result of one scan of the devices.
   struct State {
     absl::Status readable;
     std::string chassis_id;
@@ -63,10 +63,11 @@ class Agent {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<LldpState> lldp_;
-  // Whoever wants a fresh look at the devices takes the next number, and waits for it to come up.
-  uint64_t look_asked_ = 1;
-  uint64_t look_published_ = 0;
-  uint64_t look_finished_ = 0;
+  // Scans are numbered. A thread that needs fresh state increments scan_requested_, and waits until
+  // one of the other two reaches that number.
+  uint64_t scan_requested_ = 1;
+  uint64_t scan_published_ = 0;
+  uint64_t scan_finished_ = 0;
   std::shared_ptr<const State> state_;  // Replaced only when it differs.
   std::string session_status_ = "has not yet joined a manager";
   bool shutting_down_ = false;

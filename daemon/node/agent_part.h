@@ -14,7 +14,7 @@ class Channel;
 
 namespace ualink {
 
-// Something that the node agent does beside its session with the manager.
+// A plug-in of the node agent, such as telemetry or the D-Bus objects.
 class AgentPart {
  public:
   virtual ~AgentPart() = default;
@@ -29,8 +29,9 @@ class AgentPart {
                                 std::stop_token /*ended*/) {}
 };
 
-// What the manager has noted in the accelerator, such as the name of its vPod; or an empty note.
-inline store::v1::DeviceMetadata NoteOf(const node::v1::AcceleratorConfig& config) {
+// The metadata that the manager stored in the accelerator, such as its vPod's name; or an empty
+// one.
+inline store::v1::DeviceMetadata MetadataOf(const node::v1::AcceleratorConfig& config) {
   store::v1::DeviceMetadata note;
   return note.ParseFromString(config.note()) ? note : store::v1::DeviceMetadata();
 }
@@ -38,7 +39,7 @@ inline store::v1::DeviceMetadata NoteOf(const node::v1::AcceleratorConfig& confi
 // Empty outside a vPod.
 inline std::string VpodNameOf(const node::v1::Accelerator& accelerator) {
   if (accelerator.config().vpod_id() == 0) return "";
-  return NoteOf(accelerator.config()).vpod_name();
+  return MetadataOf(accelerator.config()).vpod_name();
 }
 
 }  // namespace ualink

@@ -312,7 +312,7 @@ TEST_F(AgentTest, AHungDriverStopsTheWatchdogsFeeding) {
   std::unique_lock hang(backend_.mutex);
   StartAgent();
   std::jthread supervisor([&] {
-    SuperviseUntil(stop, {.responds = [&](auto patience) { return agent_.Responds(patience); },
+    SuperviseUntil(stop, {.responds = [&](auto timeout) { return agent_.Responds(timeout); },
                           .status = [] { return "fine"; }});
   });
   EXPECT_EQ(next(), hung);

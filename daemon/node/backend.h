@@ -24,7 +24,7 @@ class Backend {
 
   // What the devices hold now. The agent adds the LLDP neighbours.
   virtual absl::StatusOr<std::vector<node::v1::Accelerator>> Read() = 0;
-  // All or nothing, but that hardware which fails after its reset is left with no configuration.
+  // Atomic, except that hardware which fails after its reset is left with no configuration.
   virtual absl::Status Configure(const node::v1::Configure& request) = 0;
   // Whether that can take seconds, so that different accelerators' should run side by side.
   virtual bool ConfiguresSlowly() const { return false; }

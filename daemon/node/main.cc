@@ -27,7 +27,8 @@ struct Options {
   bool observe_only = false;
 };
 
-// As just after the package is installed. It claims no slot, which may be another node's.
+// Waits without a configuration, as just after the package is installed. It does not register,
+// since a default slot may be another node's.
 void Idle(const StopSignal& stop, const std::string& config_path) {
   const std::string status =
       fmt::format("idle: list this host's accelerators in {}, and restart ualnoded", config_path);
@@ -73,7 +74,7 @@ absl::Status Run(const Options& options) {
 
   AgentParts parts;
   parts.push_back(MakeNodeBus(std::bind_front(&Agent::AnnounceShutdown, &agent)));
-  // New labels would move the other manager's jobs.
+  // An observer writes no scheduler files: new labels would move jobs that another manager placed.
   if (!config.observe_only) {
     parts.push_back(std::make_unique<SchedulerPart>(
         SchedulerPaths{config.nfd_directory, config.cdi_directory}));
@@ -83,7 +84,7 @@ absl::Status Run(const Options& options) {
   }
 
   const std::jthread loop([&] { agent.Run(*backend, parts); });
-  SuperviseUntil(stop, {.responds = [&](auto patience) { return agent.Responds(patience); },
+  SuperviseUntil(stop, {.responds = [&](auto timeout) { return agent.Responds(timeout); },
                         .status = [&] { return agent.StatusLine(); }});
   agent.Stop();
   return absl::OkStatus();

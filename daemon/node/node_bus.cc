@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kReconnectPeriod = 2s;
 // So that the name is normally there by the time that the agent says it is ready.
-constexpr auto kFirstAttemptPatience = 2s;
+constexpr auto kFirstAttemptTimeout = 2s;
 // sd-bus needs a turn now and then, to time out a call or the handshake.
 constexpr int kLongestPollMs = 10'000;
 
@@ -34,7 +34,7 @@ class NodeBus final : public AgentPart {
     Change([&] { state_ = state; });
     if (thread_.joinable()) return;
     thread_ = std::thread(&NodeBus::KeepConnection, this);
-    attempted_.WaitFor(kFirstAttemptPatience);
+    attempted_.WaitFor(kFirstAttemptTimeout);
   }
 
   void RunBesideSession(const std::shared_ptr<grpc::Channel>& /*manager*/,

@@ -29,7 +29,7 @@ TEST(NodeConfig, MapsDevicesToStations) {
   EXPECT_EQ(ToString(config.accelerators[1].guid), "0x00000000000000cd");
 }
 
-TEST(NodeConfig, NamesEachMistake) {
+TEST(NodeConfig, NamesEachError) {
   auto error = [](const char* text, int slot = 1) {
     return fmt::format("{}", Load(text, slot).status());
   };

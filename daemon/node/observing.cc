@@ -27,7 +27,7 @@ class ObservingBackend final : public Backend, public Instruments {
   absl::Status Ping(const std::string&, std::span<PathProbe>, uint32_t) override {
     return Refusal();
   }
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat&) override {
+  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
     return Refusal();
   }
 

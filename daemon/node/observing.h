@@ -7,8 +7,8 @@
 
 namespace ualink {
 
-// Passes on only what reads: no Configure, probe or all-reduce reaches `backend`. What a back end
-// writes unasked, it has to leave out by itself.
+// A read-only wrapper: no Configure, probe or all-reduce reaches `backend`. A back end that writes
+// on its own initiative must check observe_only itself.
 std::unique_ptr<Backend> OnlyObserving(std::unique_ptr<Backend> backend);
 
 }  // namespace ualink

@@ -12,7 +12,7 @@ constexpr char kLogind[] = "org.freedesktop.login1";
 constexpr char kLogindPath[] = "/org/freedesktop/login1";
 constexpr char kLogindManager[] = "org.freedesktop.login1.Manager";
 // logind waits 5 seconds, unless it is told otherwise.
-constexpr std::chrono::seconds kPatience{3};
+constexpr std::chrono::seconds kAnnounceTimeout{3};
 
 // The bus checks a broadcast's sender against our match. Anybody can address a signal to us.
 bool IsBroadcast(sd_bus_message* signal) {
@@ -59,7 +59,7 @@ int ShutdownLock::OnShutdown(sd_bus_message* signal, void* self, sd_bus_error* /
   int shutting_down = 0;
   if (!IsBroadcast(signal) || sd_bus_message_read(signal, "b", &shutting_down) <= 0) return 0;
   ShutdownLock& holder = *static_cast<ShutdownLock*>(self);
-  holder.announce_(shutting_down != 0, kPatience);
+  holder.announce_(shutting_down != 0, kAnnounceTimeout);
   if (shutting_down != 0) {
     holder.call_.reset();
     holder.lock_ = UniqueFd();

@@ -9,9 +9,9 @@
 
 namespace ualink {
 
-// Must return within `patience`.
+// Must return within `timeout`.
 using ShutdownAnnouncer =
-    std::function<void(bool shutting_down, std::chrono::milliseconds patience)>;
+    std::function<void(bool shutting_down, std::chrono::milliseconds timeout)>;
 
 // Holds a delay lock of logind's, so that a shutdown waits until it has been announced. Works as
 // the bus is processed, and takes the lock whenever logind appears.

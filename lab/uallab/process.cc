@@ -95,15 +95,15 @@ absl::Status Daemon::Start() const {
 }
 
 absl::Status Daemon::Stop(int signal) const {
-  constexpr int kPatienceSeconds = 60;
+  constexpr int kStopTimeoutSeconds = 60;
   if (!IsRunning()) return absl::OkStatus();
   pid_t pid = ReadPid(pid_path_);
   kill(-pid, signal);
   Freeze(false);
-  if (!EndsWithin(pid, kPatienceSeconds * 1000)) {
+  if (!EndsWithin(pid, kStopTimeoutSeconds * 1000)) {
     return absl::DeadlineExceededError(
         fmt::format("{} has not stopped in {} s; see {}, or use `uallab kill`", command_[0],
-                    kPatienceSeconds, log_path_));
+                    kStopTimeoutSeconds, log_path_));
   }
   std::filesystem::remove(pid_path_);
   return absl::OkStatus();

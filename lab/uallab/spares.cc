@@ -17,8 +17,8 @@
 namespace ualink::lab {
 namespace {
 
-// The other rack numbered things as this one does, so its tables clash with those of the first
-// vPod here.
+// A stale spare uses the IDs that the first vPod gets here, so that its tables clash with that
+// vPod's.
 constexpr uint32_t kStaleVpod = 1;
 constexpr int kStaleVlan = 2;
 

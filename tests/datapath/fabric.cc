@@ -39,9 +39,9 @@ void RunVerifier(const Device& from, const Device& to, const std::atomic<bool>& 
   Window window(to, Verifier::kWindowBytes);
   Import import(from, window.handle());
   Region buffer(from, Verifier::kBufferBytes);
-  Queue queue(from, Verifier::kMostPending);
+  Queue queue(from, Verifier::kMaxPending);
   Verifier verifier({window.bytes(), import.fd(), buffer.bytes(), buffer.fd()}, 1);
-  ualink_cqe space[Verifier::kMostPending];
+  ualink_cqe space[Verifier::kMaxPending];
   do {
     if (!stop) {
       for (const ualink_sqe& sqe : verifier.Start({})) *queue.Next() = sqe;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// Documentation/frame-format.md and encryption.md, written again here so that they and the driver
-// can differ.
+// A second implementation of the documented frame format and its encryption, so that the tests
+// notice where the driver departs from the documents.
 #pragma once
 
 #include <openssl/types.h>

@@ -4,7 +4,7 @@
 
 #include "lab/uallab/process.h"
 #include "tests/datapath/fabric.h"
-#include "tests/datapath/liar.h"
+#include "tests/datapath/rogue_peer.h"
 
 namespace ualink {
 namespace {
@@ -23,7 +23,7 @@ const std::string kSecret(UALINK_SECRET_BYTES, '\x5e');
 
 class FuzzFrames : public Fabric {
  protected:
-  static constexpr uint16_t kLiarId = kFirstId + 3;
+  static constexpr uint16_t kRogueId = kFirstId + 3;
 
   FuzzFrames() : Fabric(Wiring::kTap) {}
 
@@ -35,36 +35,36 @@ class FuzzFrames : public Fabric {
   }
 
   // Nothing if a lie has made it fail.
-  static std::optional<Import> ImportFrom(Liar& liar, const Device& device, int lies) {
+  static std::optional<Import> ImportFrom(RoguePeer& rogue, const Device& device, int bad_answers) {
     auto import = std::async(std::launch::async, [&] {
       std::optional<Import> made;
-      ResultOf([&] { made.emplace(device, Handle{kLiarId, 1}); });
+      ResultOf([&] { made.emplace(device, Handle{kRogueId, 1}); });
       return made;
     });
-    while (import.wait_for(1ms) != std::future_status::ready) liar.Serve(lies);
+    while (import.wait_for(1ms) != std::future_status::ready) rogue.Serve(bad_answers);
     return import.get();
   }
 
-  // Lies to `b` as a target, and to `b` as the sender of loads into `buffer`.
-  static void Round(Liar& liar, const Device& device, std::span<const Handle> windows,
+  // Sends malformed frames to `b` as a target, and to `b` as the sender of loads into `buffer`.
+  static void Round(RoguePeer& rogue, const Device& device, std::span<const Handle> windows,
                     const Region& buffer) {
-    liar.Connect(windows[0]);
-    ImportFrom(liar, device, 8);
-    const std::optional<Import> import = ImportFrom(liar, device, 0);
+    rogue.Connect(windows[0]);
+    ImportFrom(rogue, device, 8);
+    const std::optional<Import> import = ImportFrom(rogue, device, 0);
     ASSERT_TRUE(import);
     Queue queue(device, 256);
     for (uint64_t step = 0; step < 24; ++step) {
-      for (int count = 0; count < 128; ++count) liar.Lie(windows);
+      for (int count = 0; count < 128; ++count) rogue.SendMalformed(windows);
       ualink_prep_load(queue.Next(), import->fd(), step, 1 + step * 25, buffer.fd(), 0);
       ualink_prep_atomic(queue.Next(), import->fd(), 8, 8, UALINK_ATOMIC_ADD, 1, 0,
                          UALINK_SQE_FETCH);
       queue.Submit();
-      liar.Serve(4);
+      rogue.Serve(4);
     }
   }
 
   void Run(const std::string& secret) {
-    constexpr size_t kBytes = Liar::kWindowBytes;
+    constexpr size_t kBytes = RoguePeer::kWindowBytes;
     const Device device = b.Open();
     Bytes memory(5 * kBytes);
     const auto part = [&](size_t index) {
@@ -75,22 +75,22 @@ class FuzzFrames : public Fabric {
     const Region buffer(device, part(3));
     const Handle windows[] = {open.handle(), read_only.handle()};
 
-    Liar liar({kLiarId, b.id(), kVpod.value(), secret}, FuzzSeed());
-    while (Refused() < 2500 * FuzzScale() && !HasFailure()) Round(liar, device, windows, buffer);
+    RoguePeer rogue({kRogueId, b.id(), kVpod.value(), secret}, FuzzSeed());
+    while (Refused() < 2500 * FuzzScale() && !HasFailure()) Round(rogue, device, windows, buffer);
 
     EXPECT_TRUE(IsZero(part(0)) && IsZero(part(2)) && IsZero(part(4)));
     EXPECT_TRUE(IsZero(read_only.bytes()) && IsZero(untold.bytes()));
     EXPECT_FALSE(IsZero(open.bytes()));
-    liar.Connect(untold.handle());
-    liar.SendAdds(untold.handle(), 0, 0, 0, 1);
+    rogue.Connect(untold.handle());
+    rogue.SendAdds(untold.handle(), 0, 0, 0, 1);
     EXPECT_TRUE(Eventually([&] { return WordOf(untold) == 1; }));
 
     const uint64_t deep = b.Counter(UALINK_CNT_RX_FRAMES);
     fmt::print("fuzz: {} frames sent, {} passed the {}, {} refused, {} of those as malformed\n",
-               liar.sent(), deep, secret.empty() ? "CRC" : "tag", Refused(),
+               rogue.sent(), deep, secret.empty() ? "CRC" : "tag", Refused(),
                b.Counter(UALINK_CNT_RX_MALFORMED));
-    EXPECT_GE(deep + Refused(), liar.sent());
-    EXPECT_GT(deep, liar.sent() * 3 / 4);
+    EXPECT_GE(deep + Refused(), rogue.sent());
+    EXPECT_GT(deep, rogue.sent() * 3 / 4);
     for (const ualink_counter counter : {UALINK_CNT_RX_BAD_ACCESS, UALINK_CNT_RX_BAD_HANDLE,
                                          UALINK_CNT_RX_DUPLICATES, UALINK_CNT_RX_REORDERED}) {
       EXPECT_GT(b.Counter(counter), 0) << counter;
@@ -185,7 +185,7 @@ class FuzzNetlink : public testing::Test {
     return request;
   }
 
-  void Spoil(nlmsghdr* header) {
+  void Mutate(nlmsghdr* header) {
     auto* bytes = reinterpret_cast<uint8_t*>(genlmsg_attrdata(genlmsg_hdr(header), 0));
     const size_t size = genlmsg_attrlen(genlmsg_hdr(header), 0);
     for (auto changes = 1 + random() % 2; changes > 0; --changes) {
@@ -216,7 +216,7 @@ TEST_F(FuzzNetlink, ARefusedRequestChangesNothingAndNoReplyHasASecret) {
   for (uint64_t round = 0; round < FuzzScale(); ++round) {
     for (const ualink_cmd command : {UALINK_CMD_ACCEL_NEW, UALINK_CMD_ACCEL_DEL}) {
       const NlMessage request = GoodRequest(command);
-      Spoil(nlmsg_hdr(request.get()));
+      Mutate(nlmsg_hdr(request.get()));
       socket->Call(request).IgnoreError();
     }
     DeleteAll();
@@ -226,7 +226,7 @@ TEST_F(FuzzNetlink, ARefusedRequestChangesNothingAndNoReplyHasASecret) {
     std::string before = Shown();
     for (size_t count = 0; count < 400; ++count) {
       const NlMessage request = GoodRequest(kCommands[count % std::size(kCommands)]);
-      Spoil(nlmsg_hdr(request.get()));
+      Mutate(nlmsg_hdr(request.get()));
       const bool ok = socket->Call(request).ok();
       ++(ok ? taken : refused);
       const std::string after = Shown();

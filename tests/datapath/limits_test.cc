@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "tests/datapath/fabric.h"
-#include "tests/datapath/liar.h"
+#include "tests/datapath/rogue_peer.h"
 
 namespace ualink {
 namespace {
@@ -156,11 +156,11 @@ TEST_F(Limits, APeerIsHeldToOneWindowOfRequestsAndResults) {
   constexpr uint64_t kSpan = 64;
   constexpr int kAdds = 128;
   const Window window(b.Open(), 8);
-  Liar liar({a.id(), b.id(), kVpod.value(), ""}, 1);
-  liar.Connect(window.handle());
+  RoguePeer rogue({a.id(), b.id(), kVpod.value(), ""}, 1);
+  rogue.Connect(window.handle());
   const auto send = [&](uint64_t first, uint64_t end, ualink_counter counter) {
     const uint64_t goal = b.Counter(counter) + end - first;
-    for (; first < end; ++first) liar.SendAdds(window.handle(), 0, first, 1, kAdds);
+    for (; first < end; ++first) rogue.SendAdds(window.handle(), 0, first, 1, kAdds);
     EXPECT_TRUE(Eventually([&] { return b.Counter(counter) == goal; }));
   };
 

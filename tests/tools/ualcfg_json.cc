@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-//
-// Reads the attributes itself, so that a mistake in the agent's parser cannot hide from the tests.
+// Maps the attributes to JSON without Driver::List, so that a mistake in the agent's mapping cannot
+// hide from the tests.
 #include "tests/tools/ualcfg_json.h"
 
 namespace ualink {

@@ -232,7 +232,7 @@ TEST(Cabling, TakesAShortNameUnlessItIsAmbiguous) {
   EXPECT_THAT(Findings(plan, fabric)[0], HasSubstr("node0 may be Node0.a.example.org or node0.c"));
 }
 
-TEST(Cabling, SaysEachMistakeOnce) {
+TEST(Cabling, ReportsEachErrorOnce) {
   Fabric fabric = Rack(3, 2);
   Plan plan{"plan", KnownCables(fabric)};
   FailTray(fabric, 1);
@@ -427,7 +427,7 @@ TEST_F(SchedulerFilesTest, AreWrittenOnlyOnChange) {
   EXPECT_TRUE(fs::is_empty(paths_.cdi_directory));
 }
 
-TEST_F(SchedulerFilesTest, OneFailureLeavesTheOtherAndNoDraft) {
+TEST_F(SchedulerFilesTest, OneFailureLeavesTheOtherAndNoTemporaryFile) {
   Plug("ualink0", "0xa");
   fs::create_directories(top_ / "nfd/ualink/in-the-way");
   EXPECT_THAT(WriteSchedulerFiles(paths_, node_).ToString(), HasSubstr("nfd/ualink"));

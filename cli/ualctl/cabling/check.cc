@@ -22,11 +22,12 @@ PortName SwitchEnd(const Fabric& fabric, const Fabric::Link& link) {
   return {fabric.switches[*link.far_switch].name, link.switch_port};
 }
 
-// What a link that is not up last heard proves nothing about the cable that is there now.
+// The last LLDP neighbour of a link that is not up proves nothing about the present cable.
 bool Heard(const Fabric::Link& link) {
   return link.state == Fabric::LinkState::kUp && link.far_switch;
 }
 
+// Matches the planned cables with the discovered links.
 class Comparison {
  public:
   Comparison(const Plan& plan, const Fabric& fabric)
@@ -114,7 +115,7 @@ class Comparison {
       matches.push_back(longer->second.name);
     }
     if (matches.size() <= 1) return matches.empty() ? end : PortName{matches[0], end.port};
-    return plan_.Mistake(line, fmt::format("{} may be {} or {}; write the whole name", end.device,
+    return plan_.ErrorAt(line, fmt::format("{} may be {} or {}; write the whole name", end.device,
                                            matches[0], matches[1]));
   }
 
@@ -132,7 +133,7 @@ class Comparison {
   absl::StatusOr<bool> Claim(const PortName& port, const PortName& by, size_t line) {
     const auto [claim, is_new] = claims_.try_emplace(port.Key(), Claimed{by, line});
     if (claim->second.by.Key() == by.Key()) return is_new;
-    return plan_.Mistake(line, fmt::format("{} goes to {} here, and to {} in line {}; a port has "
+    return plan_.ErrorAt(line, fmt::format("{} goes to {} here, and to {} in line {}; a port has "
                                            "one cable, so correct one of the two",
                                            port.ToString(), by.ToString(),
                                            claim->second.by.ToString(), claim->second.line));

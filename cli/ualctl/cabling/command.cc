@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::array kResults = {PortResult::kPass, PortResult::kFail, PortResult::kNothingHeard,
                                  PortResult::kUnexpected};
-constexpr size_t kMostFindingsShown = 20;
+constexpr size_t kMaxFindingsShown = 20;
 
 std::string Spoken(PortResult result) {
   return absl::StrReplaceAll(ToAbsl(ResultWord(result)), {{"_", " "}});
@@ -74,9 +74,9 @@ void PrintReport(const CablingReport& report, Context& context) {
     for (const CheckedPort& port : report.ports) add(port.result, Describe(port));
   } else {
     for (const CablingFinding& finding : report.findings) add(finding.result, finding.message);
-    if (rows.size() > kMostFindingsShown) {
-      const size_t more = rows.size() - kMostFindingsShown;
-      rows.resize(kMostFindingsShown);
+    if (rows.size() > kMaxFindingsShown) {
+      const size_t more = rows.size() - kMaxFindingsShown;
+      rows.resize(kMaxFindingsShown);
       rows.push_back({{"..."}, {fmt::format("and {} more; --all lists every port", more)}});
     }
   }

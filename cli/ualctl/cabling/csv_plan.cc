@@ -16,7 +16,7 @@
 namespace ualink::ctl {
 namespace {
 
-constexpr size_t kMostCsvColumns = 1024;
+constexpr size_t kMaxCsvColumns = 1024;
 constexpr size_t kHeaderWithinBytes = 64 << 10;
 
 using Cells = std::vector<std::string>;
@@ -32,7 +32,7 @@ std::optional<size_t> ForEachRow(std::string_view text, char delimiter,
   const auto end_cell = [](void* bytes, size_t size, void* opaque) {
     Cells& cells = static_cast<State*>(opaque)->cells;
     const absl::string_view cell(static_cast<const char*>(bytes), size);
-    if (cells.size() < kMostCsvColumns) cells.emplace_back(absl::StripAsciiWhitespace(cell));
+    if (cells.size() < kMaxCsvColumns) cells.emplace_back(absl::StripAsciiWhitespace(cell));
   };
   const auto end_row = [](int, void* opaque) {
     State& state = *static_cast<State*>(opaque);
@@ -82,14 +82,14 @@ absl::Status AddRow(const Layout& layout, const Cells& cells, size_t row, Plan& 
   if (cells.size() == 1 && std::ranges::count_if(cells[0], [](char c) {
                              return c == ',' || c == ';' || c == '\t';
                            }) >= 3) {
-    return plan.Mistake(row, "its cells are not separated as the header's are; use one separator");
+    return plan.ErrorAt(row, "its cells are not separated as the header's are; use one separator");
   }
   // An unused port has no far end, and neither has a subtitle or a total.
   const bool one_end = (names[0] + names[1]).empty() || (names[2] + names[3]).empty();
   if (repeats_header || one_end) return absl::OkStatus();
   for (size_t i = 0; i < names.size(); ++i) {
     if (!names[i].empty()) continue;
-    return plan.Mistake(row, fmt::format("column {} is empty; name both ends in every row, without "
+    return plan.ErrorAt(row, fmt::format("column {} is empty; name both ends in every row, without "
                                          "merged cells",
                                          Quoted(layout.header[layout.columns[i]])));
   }
@@ -119,7 +119,7 @@ absl::Status ParseCsvPlan(std::string_view text, Plan& plan) {
         if (status.ok() && row > layout->header_row) status = AddRow(*layout, cells, row, plan);
       });
   RETURN_IF_ERROR(status);
-  return open_quote ? plan.Mistake(*open_quote, "a quote is never closed; close or remove it")
+  return open_quote ? plan.ErrorAt(*open_quote, "a quote is never closed; close or remove it")
                     : absl::OkStatus();
 }
 

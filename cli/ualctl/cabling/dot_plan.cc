@@ -18,8 +18,8 @@ namespace ualink::ctl {
 namespace {
 
 constexpr size_t kDeepestNesting = 16;
-constexpr size_t kMostSubgraphs = 4096;
-constexpr size_t kMostAttributes = 64;
+constexpr size_t kMaxSubgraphs = 4096;
+constexpr size_t kMaxAttributes = 64;
 constexpr size_t kLongestToken = 4096;
 
 // Splits Graphviz text just far enough to find its punctuation outside strings and comments.
@@ -80,7 +80,7 @@ bool IsWord(std::string_view token, std::string_view word) {
 
 // cgraph keeps no line numbers, and has no limits: one edge between two groups of devices can cost
 // it hours. This refuses such input first, and gives the line of each edge.
-absl::StatusOr<std::vector<size_t>> SurveyEdges(std::string_view text, const Plan& plan) {
+absl::StatusOr<std::vector<size_t>> PrescanEdges(std::string_view text, const Plan& plan) {
   std::vector<size_t> lines;
   std::set<std::string_view> attributes;
   size_t depth = 0;
@@ -88,7 +88,7 @@ absl::StatusOr<std::vector<size_t>> SurveyEdges(std::string_view text, const Pla
   bool in_attributes = false;
   Tokens tokens(text);
   const auto refuse = [&](std::string_view problem) {
-    return plan.Mistake(tokens.line(), problem);
+    return plan.ErrorAt(tokens.line(), problem);
   };
   const auto past = [&](size_t limit, std::string_view what) {
     return refuse(fmt::format("past the limit of {} {}; simplify the plan", limit, what));
@@ -114,8 +114,8 @@ absl::StatusOr<std::vector<size_t>> SurveyEdges(std::string_view text, const Pla
     if (token == "=") attributes.insert(last);
     if (token == "}" && depth > 0) --depth;
     if (token == "{" && ++depth > kDeepestNesting) return past(kDeepestNesting, "nested graphs");
-    if (token == "{" && ++subgraphs > kMostSubgraphs) return past(kMostSubgraphs, "subgraphs");
-    if (attributes.size() > kMostAttributes) return past(kMostAttributes, "attribute names");
+    if (token == "{" && ++subgraphs > kMaxSubgraphs) return past(kMaxSubgraphs, "subgraphs");
+    if (attributes.size() > kMaxAttributes) return past(kMaxAttributes, "attribute names");
     if (lines.size() > kMaxPlanCables) return past(kMaxPlanCables, "cables");
   }
   if (depth > 0) return refuse("a brace or a quote is never closed; check that the file is whole");
@@ -158,7 +158,7 @@ bool LooksLikeDot(std::string_view text) {
 }
 
 absl::Status ParseDotPlan(const std::string& text, Plan& plan) {
-  ASSIGN_OR_RETURN(const std::vector<size_t> lines, SurveyEdges(text, plan));
+  ASSIGN_OR_RETURN(const std::vector<size_t> lines, PrescanEdges(text, plan));
   ASSIGN_OR_RETURN(const Graph graph, ReadGraph(text, plan));
   std::vector<Agedge_t*> edges;
   for (Agnode_t* node = agfstnode(graph.get()); node; node = agnxtnode(graph.get(), node)) {
@@ -176,7 +176,7 @@ absl::Status ParseDotPlan(const std::string& text, Plan& plan) {
         Unescaped(agnameof(agtail(edge))), Unescaped(agget(edge, tail_port.data())),
         Unescaped(agnameof(aghead(edge))), Unescaped(agget(edge, head_port.data()))};
     if (names[1].empty() || names[3].empty()) {
-      return plan.Mistake(lines[i], fmt::format("{} has no port; write \"device\":\"port\"",
+      return plan.ErrorAt(lines[i], fmt::format("{} has no port; write \"device\":\"port\"",
                                                 Quoted(names[names[1].empty() ? 0 : 2])));
     }
     RETURN_IF_ERROR(plan.Add(names, lines[i]));

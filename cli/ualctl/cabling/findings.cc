@@ -10,13 +10,14 @@
 namespace ualink::ctl {
 namespace {
 
-// Fewer cables are as quickly read one by one.
+// Below this, cables are listed one by one instead of as a group.
 constexpr size_t kSmallestGroup = 3;
 
 const PortName& SwitchEnd(const CheckedPort& port) {
   return port.expected ? *port.expected : *port.actual;
 }
 
+// Groups the failing ports into findings.
 class Summary {
  public:
   explicit Summary(const std::vector<CheckedPort>& ports) : ports_(ports) {

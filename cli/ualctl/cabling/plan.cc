@@ -56,13 +56,13 @@ PortName PortName::Key() const {
   return {absl::AsciiStrToLower(device), absl::AsciiStrToLower(port)};
 }
 
-absl::Status Plan::Mistake(size_t line, std::string_view problem) const {
+absl::Status Plan::ErrorAt(size_t line, std::string_view problem) const {
   return BadFile(fmt::format("{}:{}", source, line), problem);
 }
 
 absl::Status Plan::Add(const std::array<std::string, 4>& device_port_device_port, size_t line) {
   if (cables.size() == kMaxPlanCables) {
-    return Mistake(line, fmt::format("more than the limit of {} cables; give each domain a plan "
+    return ErrorAt(line, fmt::format("more than the limit of {} cables; give each domain a plan "
                                      "of its own",
                                      kMaxPlanCables));
   }
@@ -70,7 +70,7 @@ absl::Status Plan::Add(const std::array<std::string, 4>& device_port_device_port
   for (size_t i = 0; i < names.size(); ++i) {
     const std::string_view name = ToStd(absl::StripAsciiWhitespace(device_port_device_port[i]));
     if (name.size() > kMaxPlanName) {
-      return Mistake(line, fmt::format("{} is longer than the limit of {} bytes; check the quotes",
+      return ErrorAt(line, fmt::format("{} is longer than the limit of {} bytes; check the quotes",
                                        Quoted(name), kMaxPlanName));
     }
     names[i] = Printable(name);

@@ -39,7 +39,7 @@ struct Plan {
   std::vector<PlannedCable> cables;
 
   // An error about one line of the file.
-  absl::Status Mistake(size_t line, std::string_view problem) const;
+  absl::Status ErrorAt(size_t line, std::string_view problem) const;
   // Takes names as they stand in the file.
   absl::Status Add(const std::array<std::string, 4>& device_port_device_port, size_t line);
 };

@@ -17,10 +17,10 @@
 namespace ualink::ctl {
 namespace {
 
-constexpr uint32_t kMostProbes = 255;
+constexpr uint32_t kMaxProbes = 255;
 constexpr uint32_t kUsualBytes = 256 << 10;
-constexpr uint32_t kMostBytes = 16 << 20;
-// The report has them all.
+constexpr uint32_t kMaxBytes = 16 << 20;
+// Lines printed for one check; the report file has them all.
 constexpr size_t kLinesOfACheck = 8;
 
 absl::StatusOr<uint32_t> Bounded(const Arguments& arguments, const std::string& name,
@@ -35,15 +35,15 @@ absl::StatusOr<AcceptanceOptions> ReadOptions(const Arguments& arguments) {
   AcceptanceOptions options{.drain_trays = arguments.Given("--drain-trays"),
                             .take_over = arguments.Given("--take-over")};
   ASSIGN_OR_RETURN(options.expect_accelerators, arguments.Number("--expect-accels", 0));
-  ASSIGN_OR_RETURN(options.probes, Bounded(arguments, "--probes", kMostProbes, kMostProbes));
-  ASSIGN_OR_RETURN(options.bytes, Bounded(arguments, "--bytes", kUsualBytes, kMostBytes));
+  ASSIGN_OR_RETURN(options.probes, Bounded(arguments, "--probes", kMaxProbes, kMaxProbes));
+  ASSIGN_OR_RETURN(options.bytes, Bounded(arguments, "--bytes", kUsualBytes, kMaxBytes));
   if (arguments.Given("--plan")) {
     ASSIGN_OR_RETURN(options.plan, ReadPlan(arguments.Text("--plan")));
   }
   return options;
 }
 
-// Now, and not after a long test.
+// Checks the report's path up front, and not after a long test.
 absl::Status CheckWritable(const std::string& path) {
   std::error_code error;
   const std::filesystem::path target = std::filesystem::absolute(path, error);

@@ -55,6 +55,7 @@ std::string Describe(const probing::Path& path) {
                      path.switch_(), path.sent() - path.answered(), path.sent());
 }
 
+// One run of the acceptance test.
 class Acceptance {
  public:
   Acceptance(Client& client, const AcceptanceOptions& options, const AcceptanceProgress& progress)
@@ -113,7 +114,7 @@ class Acceptance {
                .manager_version = status_.version(),
                .started = absl::FormatTime("%FT%TZ", absl::Now(), absl::UTCTimeZone()),
                .simulated = status_.simulated()};
-    ASSIGN_OR_RETURN(swept_, vpod_.Sweep(options_.take_over));
+    ASSIGN_OR_RETURN(found_leftovers_, vpod_.CleanUpLeftovers(options_.take_over));
     return absl::OkStatus();
   }
 
@@ -124,7 +125,7 @@ class Acceptance {
   }
 
   absl::Status CheckInventory(Check& check) {
-    if (swept_) check.notes.emplace_back("undid what an earlier run had left");
+    if (found_leftovers_) check.notes.emplace_back("undid what an earlier run had left");
     api::GetStatusRequest request;
     request.mutable_max_wait()->set_seconds(1);
     const absl::Time deadline = absl::Now() + kSettling;
@@ -199,14 +200,15 @@ class Acceptance {
                                 cabling.planned);
     for (const CablingFinding& finding : cabling.findings)
       check.failures.push_back(finding.message);
-    // The plan knows better where a cable belongs, but may itself be unwise.
+    // The plan decides where a cable belongs, but the doctor may still find the planned wiring
+    // unsafe.
     for (const doctor::v1::Finding& finding : diagnosis_.findings()) {
       if (finding.kind() == "station_on_one_tray") check.failures.push_back(finding.summary());
     }
     return absl::OkStatus();
   }
 
-  absl::Status NoteUntested(Check& check) {
+  absl::Status ReportUntested(Check& check) {
     api::ListAcceleratorsResponse all;
     RETURN_IF_ERROR(client_.ListAll(api::ListAcceleratorsRequest(), all));
     std::map<std::string, std::vector<uint32_t>> by_reason;
@@ -223,7 +225,7 @@ class Acceptance {
 
   absl::Status CheckPaths(Check& check) {
     RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
-    RETURN_IF_ERROR(NoteUntested(check));
+    RETURN_IF_ERROR(ReportUntested(check));
     const std::vector<uint32_t> ids(status_.free_accelerators().begin(),
                                     status_.free_accelerators().end());
     if (ids.size() < 2) {
@@ -258,7 +260,7 @@ class Acceptance {
     request.set_bytes(options_.bytes);
     request.set_rounds(kAllReduceRounds);
     probing::CheckAllReduceResponse response;
-    // The windows of the all-reduce before may still show.
+    // The previous all-reduce's windows may still be reported as open.
     RETURN_IF_ERROR(RepeatWhileBusy([&] { return client_.Call(request, response); }));
     check.summary = fmt::format("{} members, {} rounds of {} bytes", response.members(),
                                 response.rounds(), response.bytes());
@@ -357,7 +359,7 @@ class Acceptance {
   const AcceptanceProgress& progress_;
   TrialVpod vpod_;
   bool has_vpod_ = false;
-  bool swept_ = false;
+  bool found_leftovers_ = false;
   absl::Status stopped_;  // Why the remaining checks are skipped.
   api::Status status_;
   doctor::v1::DiagnoseResponse diagnosis_;

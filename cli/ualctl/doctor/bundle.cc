@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status NoRoom(std::string_view cause) {
+absl::Status ScratchError(std::string_view cause) {
   return absl::FailedPreconditionError(
       fmt::format("cannot write temporary files: {}; set TMPDIR to a place with room", cause));
 }
@@ -25,8 +25,8 @@ absl::Status NoRoom(std::string_view cause) {
 absl::StatusOr<fs::path> MakeScratch() {
   std::error_code error;
   std::string path = fs::temp_directory_path(error) / "ualctl-XXXXXX";
-  if (error) return NoRoom(error.message());
-  if (mkdtemp(path.data()) == nullptr) return NoRoom(std::strerror(errno));
+  if (error) return ScratchError(error.message());
+  if (mkdtemp(path.data()) == nullptr) return ScratchError(std::strerror(errno));
   return fs::path(path);
 }
 
@@ -45,7 +45,7 @@ absl::Status Bundle::Write(const std::string& path, const std::string& text) con
   std::error_code error;
   fs::create_directories(target.parent_path(), error);
   std::ofstream file(target);
-  return file << text << std::flush ? absl::OkStatus() : NoRoom(std::strerror(errno));
+  return file << text << std::flush ? absl::OkStatus() : ScratchError(std::strerror(errno));
 }
 
 void Bundle::Add(const std::string& path, const absl::StatusOr<std::string>& text) {

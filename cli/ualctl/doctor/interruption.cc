@@ -14,7 +14,7 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-void Note(int) {
+void OnSignal(int) {
   constexpr std::string_view kNotice = "ualctl: interrupted; cleaning up after this step\n";
   const int saved = errno;
   interrupted = true;
@@ -26,7 +26,7 @@ void Note(int) {
 
 void DeferInterruption() {
   struct sigaction action = {};
-  action.sa_handler = Note;
+  action.sa_handler = OnSignal;
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   for (int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
   // Under nohup, a lost terminal is no reason to stop.

@@ -25,7 +25,7 @@ constexpr char kHostLabel[] = "accept/host";
 constexpr char kProcessLabel[] = "accept/pid";
 constexpr char kDrainLabel[] = "accept/drained";
 // For the devices to confirm one change.
-constexpr absl::Duration kPatience = absl::Minutes(2);
+constexpr absl::Duration kConfirmTimeout = absl::Minutes(2);
 
 std::string Label(const api::Vpod& vpod, const std::string& key) {
   return vpod.labels().count(key) > 0 ? vpod.labels().at(key) : "";
@@ -36,7 +36,7 @@ bool IsOurs(const api::Vpod& vpod) {
          Label(vpod, kProcessLabel) == std::to_string(getpid());
 }
 
-// Of a run on another machine, nothing can be said.
+// Whether the run that made this vPod may be alive. One on another machine cannot be checked.
 bool MayBeRunning(const api::Vpod& vpod) {
   pid_t process = 0;
   if (Label(vpod, kHostLabel) != HostName() ||
@@ -62,11 +62,11 @@ absl::Status Unconfirmed(std::string_view what, const Conditions& pending) {
       fmt::format("the devices did not confirm {} in time{}", what, who));
 }
 
-// Repeats a call that waits for a second, until `done` or until patience ends.
+// Repeats a call that waits for a second, until `done` or the timeout.
 template <typename Request, typename Response, typename Done>
 absl::StatusOr<bool> Await(Client& client, Request request, Response& response, Done done) {
   request.mutable_max_wait()->set_seconds(1);
-  const absl::Time deadline = absl::Now() + kPatience / 2;
+  const absl::Time deadline = absl::Now() + kConfirmTimeout / 2;
   do {
     RETURN_IF_ERROR(client.Call(request, response));
     if (done()) return true;
@@ -106,7 +106,7 @@ absl::Status CheckInUse(Client& client, const std::string& name) {
                         : absl::OkStatus();
 }
 
-absl::Status NoteDrain(Client& client, const std::string& tray) {
+absl::Status RecordDrain(Client& client, const std::string& tray) {
   auto request = AboutVpod<api::UpdateVpodRequest>();
   if (tray.empty()) {
     request.add_remove_labels(kDrainLabel);
@@ -119,7 +119,7 @@ absl::Status NoteDrain(Client& client, const std::string& tray) {
 }  // namespace
 
 absl::Status RepeatWhileBusy(const std::function<absl::Status()>& call) {
-  const absl::Time deadline = absl::Now() + kPatience / 4;
+  const absl::Time deadline = absl::Now() + kConfirmTimeout / 4;
   while (true) {
     absl::Status status = call();
     if (ErrorReason(status) != "ERROR_REASON_VPOD_BUSY" || absl::Now() > deadline) return status;
@@ -128,7 +128,7 @@ absl::Status RepeatWhileBusy(const std::function<absl::Status()>& call) {
 }
 
 absl::Status TrialVpod::Undo(const api::Vpod& vpod) {
-  Client client = client_.WithTimeout(kPatience);
+  Client client = client_.WithTimeout(kConfirmTimeout);
   if (const std::string tray = Label(vpod, kDrainLabel); !tray.empty()) {
     RETURN_IF_ERROR(Change<api::UndrainResponse>(client, AboutTray<api::UndrainRequest>(tray)));
   }
@@ -143,7 +143,7 @@ absl::Status TrialVpod::Undo(const api::Vpod& vpod) {
   return gone ? absl::OkStatus() : Unconfirmed("the deletion", response.vpod().pending());
 }
 
-absl::StatusOr<bool> TrialVpod::Sweep(bool take_over) {
+absl::StatusOr<bool> TrialVpod::CleanUpLeftovers(bool take_over) {
   api::Vpod vpod;
   const absl::Status found = client_.Call(AboutVpod<api::GetVpodRequest>(), vpod);
   if (absl::IsNotFound(found)) return false;
@@ -191,13 +191,13 @@ absl::StatusOr<std::vector<std::string>> TrialVpod::Tenants(std::string* etag) {
 }
 
 absl::Status TrialVpod::Drain(const std::string& tray) {
-  // The label has room for one.
+  // The label can record only one drained tray.
   RETURN_IF_ERROR(Undrain());
   RETURN_IF_ERROR(CheckInUse(client_, tray));
-  RETURN_IF_ERROR(NoteDrain(client_, tray));
+  RETURN_IF_ERROR(RecordDrain(client_, tray));
   bool may_be_stored = false;
   const absl::Status status = [&]() -> absl::Status {
-    // With the etag, no tenant and no other drain can arrive between the look and the change.
+    // With the etag, no tenant and no other drain can arrive between the check and the change.
     auto request = AboutTray<api::DrainRequest>(tray);
     ASSIGN_OR_RETURN(const auto tenants, Tenants(request.mutable_options()->add_etags()));
     if (!tenants.empty()) {
@@ -212,7 +212,7 @@ absl::Status TrialVpod::Drain(const std::string& tray) {
   if (may_be_stored) {
     drained_ = tray;
   } else {
-    RETURN_IF_ERROR(NoteDrain(client_, ""));
+    RETURN_IF_ERROR(RecordDrain(client_, ""));
   }
   RETURN_IF_ERROR(status);
   return AwaitTray(client_, tray);
@@ -221,7 +221,7 @@ absl::Status TrialVpod::Drain(const std::string& tray) {
 absl::Status TrialVpod::Undrain() {
   if (drained_.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(Change<api::UndrainResponse>(client_, AboutTray<api::UndrainRequest>(drained_)));
-  RETURN_IF_ERROR(NoteDrain(client_, ""));
+  RETURN_IF_ERROR(RecordDrain(client_, ""));
   return AwaitTray(client_, std::exchange(drained_, ""));
 }
 
@@ -229,7 +229,7 @@ absl::Status TrialVpod::Remove() {
   if (!may_exist_) return absl::OkStatus();
   api::Vpod vpod;
   const absl::Status found =
-      client_.WithTimeout(kPatience / 4).Call(AboutVpod<api::GetVpodRequest>(), vpod);
+      client_.WithTimeout(kConfirmTimeout / 4).Call(AboutVpod<api::GetVpodRequest>(), vpod);
   if (absl::IsNotFound(found)) return absl::OkStatus();
   RETURN_IF_ERROR(found);
   return IsOurs(vpod) ? Undo(vpod) : absl::OkStatus();

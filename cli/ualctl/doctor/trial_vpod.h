@@ -24,7 +24,7 @@ class TrialVpod {
 
   // Undoes what an earlier run left, and tells whether there was any. It is an error if that run
   // may still be going on, unless `take_over`.
-  absl::StatusOr<bool> Sweep(bool take_over);
+  absl::StatusOr<bool> CleanUpLeftovers(bool take_over);
 
   // These return once the devices have confirmed.
   absl::Status Create(const std::vector<uint32_t>& accelerators);

@@ -64,7 +64,7 @@ absl::StatusOr<uint64_t> SmallestMemory(const Fabric& fabric) {
       "accelerator {} does not report its memory; give it with --memory", smallest->id));
 }
 
-absl::Status FindRoom(Client& client, const Fabric& fabric, Advice& advice) {
+absl::Status FindPlacement(Client& client, const Fabric& fabric, Advice& advice) {
   const uint64_t size = advice.sizing.size;
   advice.fits = size <= fabric.accelerators.size();
   if (!advice.fits) {
@@ -145,7 +145,7 @@ Result PlanVpod(Context& context) {
     ASSIGN_OR_RETURN(advice.accelerator_bytes, SmallestMemory(fabric));
   }
   advice.sizing = SizeVpod(advice.workload, advice.accelerator_bytes);
-  RETURN_IF_ERROR(FindRoom(context.client, fabric, advice));
+  RETURN_IF_ERROR(FindPlacement(context.client, fabric, advice));
 
   if (context.format == "json") {
     context.printer.PrintOutcome(AdviceRecord(advice), "");

@@ -15,7 +15,7 @@
 namespace ualink::ctl {
 namespace {
 
-constexpr double kMostBytes = 1e18;
+constexpr double kMaxBytes = 1e18;
 
 uint64_t DivideUp(uint64_t amount, uint64_t by) { return (amount + by - 1) / by; }
 
@@ -49,7 +49,7 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view what, std::string_view text
   const size_t power = unit.size() == 1 ? std::string_view("kmgtp").find(unit[0]) + 1 : 0;
   if (power == 0) return refuse("unknown unit; use MB, GB, TB or PB, or MiB, GiB, TiB or PiB");
   const double bytes = number * std::pow(base, static_cast<double>(power));
-  if (bytes > kMostBytes) return refuse("above the limit of 1000PB; check the unit");
+  if (bytes > kMaxBytes) return refuse("above the limit of 1000PB; check the unit");
   return static_cast<uint64_t>(std::llround(bytes));
 }
 

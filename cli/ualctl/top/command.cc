@@ -63,7 +63,8 @@ class Sampler {
       sample_.asking_since = absl::InfiniteFuture();
       if (fabric.ok()) {
         const absl::Time now = absl::Now();
-        // It at most doubles, so that one stall does not pass for a large domain.
+        // The estimate at most doubles each time, so that one stall is not mistaken for a large
+        // domain.
         const absl::Duration took = now - start;
         sample_ = {std::make_shared<const Fabric>(*std::move(fabric)), now,
                    sample_.fabric ? std::min(took, 2 * sample_.took) : took};
@@ -81,7 +82,7 @@ class Sampler {
   std::jthread thread_;
 };
 
-std::string Trouble(const Sampler::Sample& sample) {
+std::string StaleReason(const Sampler::Sample& sample) {
   if (!sample.error.ok()) return fmt::format("{}", sample.error);
   const absl::Duration waited = absl::Now() - sample.asking_since;
   if (waited < kOverdue + 2 * sample.took) return "";
@@ -108,7 +109,7 @@ absl::Status Follow(Context& context, Screen& screen, Sampler& sampler) {
       const Screen::Size size = Screen::size();
       view.width = size.width;
       view.height = size.height;
-      screen.Show(DrawTop(*sample.fabric, ClockTime(sample.time), Trouble(sample), view));
+      screen.Show(DrawTop(*sample.fabric, ClockTime(sample.time), StaleReason(sample), view));
     } else {
       RETURN_IF_ERROR(sample.error);
       screen.Show({"waiting for the manager; q quits"});

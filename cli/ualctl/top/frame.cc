@@ -29,25 +29,25 @@ constexpr double kIdleLoad = 0.001;
 
 struct Glyph {
   std::string_view text;
-  Ink ink;
+  TextStyle style;
   std::string_view meaning;
 };
 
 // In the order of Mark.
-constexpr std::array<Glyph, 8> kGlyphs = {{{" ", Ink::kPlain, ""},
-                                           {".", Ink::kGood, "up"},
-                                           {"d", Ink::kFaint, "drained"},
-                                           {"?", Ink::kWarning, "unknown"},
-                                           {"h", Ink::kWarning, "held"},
-                                           {"E", Ink::kWarning, "errors"},
-                                           {"!", Ink::kAlarm, "some down"},
-                                           {"X", Ink::kAlarm, "down"}}};
+constexpr std::array<Glyph, 8> kGlyphs = {{{" ", TextStyle::kPlain, ""},
+                                           {".", TextStyle::kGood, "up"},
+                                           {"d", TextStyle::kFaint, "drained"},
+                                           {"?", TextStyle::kWarning, "unknown"},
+                                           {"h", TextStyle::kWarning, "held"},
+                                           {"E", TextStyle::kWarning, "errors"},
+                                           {"!", TextStyle::kAlarm, "some down"},
+                                           {"X", TextStyle::kAlarm, "down"}}};
 
 size_t Minus(size_t from, size_t amount) { return from - std::min(from, amount); }
 
-Ink InkOf(Health health) {
-  if (health == Health::kHealthy) return Ink::kGood;
-  return health == Health::kDown ? Ink::kAlarm : Ink::kWarning;
+TextStyle StyleOf(Health health) {
+  if (health == Health::kHealthy) return TextStyle::kGood;
+  return health == Health::kDown ? TextStyle::kAlarm : TextStyle::kWarning;
 }
 
 std::string VpodLetter(size_t vpod) {
@@ -66,8 +66,8 @@ std::string Abbreviate(std::string name, size_t width) {
 }
 
 void AddCount(Line& line, std::string_view what, size_t up, size_t total) {
-  line.Add(fmt::format("  {} ", what), Ink::kFaint);
-  line.Add(fmt::format("{}/{}", up, total), up == total ? Ink::kPlain : Ink::kAlarm);
+  line.Add(fmt::format("  {} ", what), TextStyle::kFaint);
+  line.Add(fmt::format("{}/{}", up, total), up == total ? TextStyle::kPlain : TextStyle::kAlarm);
 }
 
 Line TrafficLine(const Fabric& fabric) {
@@ -85,13 +85,15 @@ Line TrafficLine(const Fabric& fabric) {
     if (busiest == nullptr || link.load() > busiest->load()) busiest = &link;
   }
   Line line;
-  if (busiest == nullptr) return line.Add("no counters, so no load or errors", Ink::kFaint);
-  line.Add("traffic ", Ink::kFaint).Add(Short(bits, " ") + "b/s").Add("  load ", Ink::kFaint);
+  if (busiest == nullptr) return line.Add("no counters, so no load or errors", TextStyle::kFaint);
+  line.Add("traffic ", TextStyle::kFaint)
+      .Add(Short(bits, " ") + "b/s")
+      .Add("  load ", TextStyle::kFaint);
   line.Add(fmt::format("mean {:.1f}%, peak {:.1f}%", 100 * load / static_cast<double>(measured),
                        100 * busiest->load()));
   if (busiest->load() >= kIdleLoad) line.Add(" on " + LinkName(fabric, *busiest));
-  line.Add("  recent errors ", Ink::kFaint);
-  return line.Add(std::to_string(errors), errors > 0 ? Ink::kWarning : Ink::kPlain);
+  line.Add("  recent errors ", TextStyle::kFaint);
+  return line.Add(std::to_string(errors), errors > 0 ? TextStyle::kWarning : TextStyle::kPlain);
 }
 
 // vPods in trouble come first, because the list may be cut.
@@ -112,9 +114,9 @@ std::vector<Line> VpodLines(const Fabric& fabric) {
   for (size_t i : order) {
     const Fabric::Vpod& vpod = fabric.vpods[i];
     Line& line = lines.emplace_back();
-    line.Add(VpodLetter(i) + " " + CutToFit(vpod.name, kLongestName), Ink::kBold);
+    line.Add(VpodLetter(i) + " " + CutToFit(vpod.name, kLongestName), TextStyle::kBold);
     line.PadTo(name_width + 4)
-        .Add(Condition(vpod), vpod.ready ? InkOf(vpod.health) : Ink::kWarning);
+        .Add(Condition(vpod), vpod.ready ? StyleOf(vpod.health) : TextStyle::kWarning);
     line.PadTo(name_width + condition_width + 6).Add(Counted(vpod.members.size(), "accelerator"));
     if (!vpod.members.empty()) line.Add(": " + FormatIdList(vpod.members));
   }
@@ -124,33 +126,35 @@ std::vector<Line> VpodLines(const Fabric& fabric) {
 std::vector<Line> NoticeLines(const Fabric& fabric) {
   std::vector<Line> lines;
   for (const Notice& notice : ListNotices(fabric)) {
-    lines.emplace_back().Add("> " + notice.text, notice.alarm ? Ink::kAlarm : Ink::kWarning);
+    lines.emplace_back().Add("> " + notice.text,
+                             notice.alarm ? TextStyle::kAlarm : TextStyle::kWarning);
   }
   return lines;
 }
 
+// Lays out one screen of `ualctl top`.
 class Frame {
  public:
   Frame(const Fabric& fabric, TopView& view)
       : fabric_(fabric),
         view_(view),
-        most_columns_(std::max<size_t>(Minus(view.width, kNarrowMargin), 1)),
-        most_rows_(view.height
-                       ? std::max<size_t>(Minus(*view.height, kFixedLines + kFewestListLines), 2)
-                       : kNoLimit),
-        grid_(fabric, view.zoomed ? kNoLimit : most_columns_, view.zoomed ? kNoLimit : most_rows_) {
-    view.first_column = std::min(view.first_column, Minus(grid_.columns().size(), most_columns_));
-    view.first_row = std::min(view.first_row, Minus(grid_.rows().size(), most_rows_));
+        max_columns_(std::max<size_t>(Minus(view.width, kNarrowMargin), 1)),
+        max_rows_(view.height
+                      ? std::max<size_t>(Minus(*view.height, kFixedLines + kFewestListLines), 2)
+                      : kNoLimit),
+        grid_(fabric, view.zoomed ? kNoLimit : max_columns_, view.zoomed ? kNoLimit : max_rows_) {
+    view.first_column = std::min(view.first_column, Minus(grid_.columns().size(), max_columns_));
+    view.first_row = std::min(view.first_row, Minus(grid_.rows().size(), max_rows_));
     columns_ = std::span(grid_.columns()).subspan(view.first_column);
-    columns_ = columns_.first(std::min(columns_.size(), most_columns_));
+    columns_ = columns_.first(std::min(columns_.size(), max_columns_));
     rows_ = std::span(grid_.rows()).subspan(view.first_row);
-    rows_ = rows_.first(std::min(rows_.size(), most_rows_));
+    rows_ = rows_.first(std::min(rows_.size(), max_rows_));
     SpendSpareWidth();
   }
 
-  std::vector<Line> Draw(const std::string& time, const std::string& trouble) && {
-    lines_.push_back(Heading(time, !trouble.empty()));
-    lines_.push_back(trouble.empty() ? TrafficLine(fabric_) : Line().Add(trouble, Ink::kAlarm));
+  std::vector<Line> Draw(const std::string& time, const std::string& error) && {
+    lines_.push_back(Heading(time, !error.empty()));
+    lines_.push_back(error.empty() ? TrafficLine(fabric_) : Line().Add(error, TextStyle::kAlarm));
     AddGrid();
     AddLegend();
     AddLists();
@@ -162,9 +166,9 @@ class Frame {
   }
 
  private:
-  // On whole names, then on gaps between nodes, then on each row's totals.
+  // Spends spare columns on whole names, then on gaps between nodes, then on each row's totals.
   void SpendSpareWidth() {
-    size_t spare = most_columns_ - columns_.size();
+    size_t spare = max_columns_ - columns_.size();
     for (const Grid::Row& row : grid_.rows()) {
       margin_ = std::max(margin_, std::min(row.label.size() + 1, kNarrowMargin + spare));
     }
@@ -182,10 +186,11 @@ class Frame {
 
   Line Heading(const std::string& time, bool stale) const {
     Line line;
-    line.Add(CutToFit(fabric_.domain, 24), Ink::kBold).Add(" ");
+    line.Add(CutToFit(fabric_.domain, 24), TextStyle::kBold).Add(" ");
     if (stale)
-      return line.Add(" MANAGER LOST ", Ink::kBanner).Add(" showing the fabric as of " + time);
-    line.Add(absl::AsciiStrToUpper(ToAbsl(HealthWord(fabric_.health))), InkOf(fabric_.health));
+      return line.Add(" MANAGER LOST ", TextStyle::kBanner)
+          .Add(" showing the fabric as of " + time);
+    line.Add(absl::AsciiStrToUpper(ToAbsl(HealthWord(fabric_.health))), StyleOf(fabric_.health));
     AddCount(line, "links", grid_.total().up, grid_.total().links);
     const auto works = [](const Fabric::Part& part) {
       return !part.unreachable && part.health != Health::kDown;
@@ -200,20 +205,20 @@ class Frame {
   void AddGrid() {
     Line ruler;
     Line letters;
-    ruler.Add("accel", Ink::kFaint);
-    letters.Add("vpod", Ink::kFaint);
+    ruler.Add("accel", TextStyle::kFaint);
+    letters.Add("vpod", TextStyle::kFaint);
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Grid::Column& column = columns_[i];
       const std::string id = fmt::to_string(fabric_.accelerators[column.first_accelerator].id);
       if (column.starts_group && ruler.size() < left_[i] && left_[i] + id.size() <= view_.width) {
-        ruler.PadTo(left_[i]).Add(id, Ink::kFaint);
+        ruler.PadTo(left_[i]).Add(id, TextStyle::kFaint);
       }
       letters.PadTo(left_[i]).Add(column.vpod   ? VpodLetter(*column.vpod)
                                   : column.free ? "-"
                                                 : "*",
-                                  column.free ? Ink::kFaint : Ink::kBold);
+                                  column.free ? TextStyle::kFaint : TextStyle::kBold);
     }
-    if (totals_left_) letters.PadTo(*totals_left_).Add("   links up  peak", Ink::kFaint);
+    if (totals_left_) letters.PadTo(*totals_left_).Add("   links up  peak", TextStyle::kFaint);
     lines_.push_back(ruler);
     lines_.push_back(letters);
     for (const Grid::Row& row : rows_) lines_.push_back(RowLine(row));
@@ -222,64 +227,68 @@ class Frame {
   Line RowLine(const Grid::Row& row) const {
     Line line;
     line.Add(Abbreviate(row.label, margin_ - 1),
-             row.total.mark() == Mark::kDown ? Ink::kAlarm : Ink::kPlain);
+             row.total.mark() == Mark::kDown ? TextStyle::kAlarm : TextStyle::kPlain);
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Tally& cell = row.cells[view_.first_column + i];
       line.PadTo(left_[i]);
       if (cell.mark() == Mark::kUp && cell.peak_load >= kIdleLoad) {
-        line.Add(std::to_string(static_cast<int>(std::min(cell.peak_load * 10, 9.0))), Ink::kBusy);
+        line.Add(std::to_string(static_cast<int>(std::min(cell.peak_load * 10, 9.0))),
+                 TextStyle::kBusy);
       } else {
         const Glyph& glyph = kGlyphs[static_cast<size_t>(cell.mark())];
-        line.Add(glyph.text, glyph.ink);
+        line.Add(glyph.text, glyph.style);
       }
     }
     if (!totals_left_) return line;
     line.Add(fmt::format("{:>11}", fmt::format("{}/{}", row.total.up, row.total.links)),
-             row.total.up == row.total.links ? Ink::kPlain : Ink::kAlarm);
-    if (!measured_) return line.Add("     -", Ink::kFaint);
+             row.total.up == row.total.links ? TextStyle::kPlain : TextStyle::kAlarm);
+    if (!measured_) return line.Add("     -", TextStyle::kFaint);
     return line.Add(fmt::format("{:>5.0f}%", std::min(100 * row.total.peak_load, 999.0)));
   }
 
   void AddLegend() {
     Line& line = lines_.emplace_back();
-    line.Add("0-9", Ink::kBusy).Add("=load", Ink::kFaint);
+    line.Add("0-9", TextStyle::kBusy).Add("=load", TextStyle::kFaint);
     for (const Glyph& glyph : std::span(kGlyphs).subspan(1)) {
-      line.Add("  ").Add(glyph.text, glyph.ink).Add(fmt::format("={}", glyph.meaning), Ink::kFaint);
+      line.Add("  ")
+          .Add(glyph.text, glyph.style)
+          .Add(fmt::format("={}", glyph.meaning), TextStyle::kFaint);
     }
-    if (!view_.height && grid_.folded()) lines_.emplace_back().Add(Scale(), Ink::kFaint);
+    if (!view_.height && grid_.folded()) lines_.emplace_back().Add(Scale(), TextStyle::kFaint);
   }
 
   std::string Scale() const {
     return "a column shows the worst of " + Counted(grid_.accelerators_per_column(), "accelerator");
   }
 
-  void AddList(std::vector<Line> list, size_t room, std::string_view see) {
-    if (list.size() > room && room > 0) {
-      list[room - 1] = Line().Add(
-          fmt::format("  and {} more; see ualctl {}", list.size() - room + 1, see), Ink::kFaint);
+  void AddList(std::vector<Line> list, size_t max_lines, std::string_view see) {
+    if (list.size() > max_lines && max_lines > 0) {
+      list[max_lines - 1] =
+          Line().Add(fmt::format("  and {} more; see ualctl {}", list.size() - max_lines + 1, see),
+                     TextStyle::kFaint);
     }
-    list.resize(std::min(list.size(), room));
+    list.resize(std::min(list.size(), max_lines));
     lines_.insert(lines_.end(), list.begin(), list.end());
   }
 
   void AddLists() {
     std::vector<Line> notices = NoticeLines(fabric_);
     std::vector<Line> vpods = VpodLines(fabric_);
-    size_t room = view_.height ? Minus(*view_.height, lines_.size() + 1) : kNoLimit;
-    if (const size_t wanted = notices.size() + vpods.size(); wanted > 0 && wanted < room) {
+    size_t max_lines = view_.height ? Minus(*view_.height, lines_.size() + 1) : kNoLimit;
+    if (const size_t wanted = notices.size() + vpods.size(); wanted > 0 && wanted < max_lines) {
       lines_.emplace_back();
-      --room;
+      --max_lines;
     }
     const size_t for_notices =
-        std::min(notices.size(), std::max(Minus(room, vpods.size()), (room + 1) / 2));
+        std::min(notices.size(), std::max(Minus(max_lines, vpods.size()), (max_lines + 1) / 2));
     AddList(std::move(notices), for_notices, "doctor");
-    AddList(std::move(vpods), room - for_notices, "vpod list");
+    AddList(std::move(vpods), max_lines - for_notices, "vpod list");
   }
 
   Line Keys() const {
     Line line;
     const auto key = [&](std::string_view name, std::string_view action) {
-      line.Add(name, Ink::kBold).Add(fmt::format(" {}  ", action), Ink::kFaint);
+      line.Add(name, TextStyle::kBold).Add(fmt::format(" {}  ", action), TextStyle::kFaint);
     };
     key("q", "quit");
     if (view_.zoomed) {
@@ -287,15 +296,15 @@ class Frame {
       key("arrows", "scroll");
     } else if (grid_.folded()) {
       key("z", "zoom in");
-      if (grid_.accelerators_per_column() > 1) line.Add(Scale(), Ink::kFaint);
+      if (grid_.accelerators_per_column() > 1) line.Add(Scale(), TextStyle::kFaint);
     }
     return line;
   }
 
   const Fabric& fabric_;
   const TopView& view_;
-  const size_t most_columns_;
-  const size_t most_rows_;
+  const size_t max_columns_;
+  const size_t max_rows_;
   const Grid grid_;
   const bool measured_ =
       std::ranges::any_of(fabric_.links, [](const auto& link) { return link.traffic.has_value(); });
@@ -311,9 +320,9 @@ class Frame {
 }  // namespace
 
 std::vector<std::string> DrawTop(const Fabric& fabric, const std::string& time,
-                                 const std::string& trouble, TopView& view) {
+                                 const std::string& error, TopView& view) {
   std::vector<std::string> lines;
-  for (const Line& line : Frame(fabric, view).Draw(time, trouble)) {
+  for (const Line& line : Frame(fabric, view).Draw(time, error)) {
     lines.push_back(line.Render(view.width, view.colour));
   }
   return lines;

@@ -22,9 +22,9 @@ struct TopView {
 };
 
 // The lines of one frame: none is wider than the view, and a view with a height gets that many.
-// `time` is when the fabric was read; `trouble`, if any, says why it has not been read since.
-// Scrolling past the grid's edge is taken back in `view`.
+// `time` is when the fabric was read; `error`, if any, says why it has not been read since. A
+// scroll position past the grid's edge is clamped in `view`.
 std::vector<std::string> DrawTop(const Fabric& fabric, const std::string& time,
-                                 const std::string& trouble, TopView& view);
+                                 const std::string& error, TopView& view);
 
 }  // namespace ualink::ctl

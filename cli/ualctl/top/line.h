@@ -8,12 +8,12 @@
 
 namespace ualink::ctl {
 
-enum class Ink { kPlain, kBold, kFaint, kGood, kBusy, kWarning, kAlarm, kBanner };
+enum class TextStyle { kPlain, kBold, kFaint, kGood, kBusy, kWarning, kAlarm, kBanner };
 
-// A line of a terminal, whose colours take no room.
+// One line of coloured text, whose width does not count the escape sequences.
 class Line {
  public:
-  Line& Add(std::string_view text, Ink ink = Ink::kPlain);
+  Line& Add(std::string_view text, TextStyle style = TextStyle::kPlain);
   Line& PadTo(size_t column);
   size_t size() const { return text_.size(); }
 
@@ -22,7 +22,7 @@ class Line {
 
  private:
   std::string text_;
-  std::vector<Ink> inks_;  // of each character
+  std::vector<TextStyle> styles_;  // of each character
 };
 
 }  // namespace ualink::ctl

@@ -12,8 +12,8 @@
 
 namespace ualink::ctl {
 
-// The whole terminal, for as long as this lives. A signal that ends or stops the program gives it
-// back first. Make it before any thread, because it blocks those signals.
+// Takes over the terminal while it lives, and restores it before a signal ends or stops the
+// program. Make it before any thread, because it blocks those signals.
 class Screen {
  public:
   enum class Key { kQuit, kZoom, kLeft, kRight, kUp, kDown };

@@ -30,8 +30,8 @@ void Canvas::Path(std::string_view steps, std::string_view stroke, double width)
                            steps, stroke, width);
 }
 
-void Canvas::Text(double x, double y, double room, std::string_view text, Font font) {
-  const auto characters = static_cast<size_t>(std::max(room, 0.0) / font.character_width());
+void Canvas::Text(double x, double y, double max_width, std::string_view text, Font font) {
+  const auto characters = static_cast<size_t>(std::max(max_width, 0.0) / font.character_width());
   elements_ += fmt::format(
       R"(<text x="{:.1f}" y="{:.1f}" font-size="{:g}" fill="{}" text-anchor="{}"{}>{}</text>)"
       "\n",

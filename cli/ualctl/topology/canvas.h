@@ -31,8 +31,8 @@ class Canvas {
 
   void Rectangle(Box box, double radius, std::string_view fill, std::string_view stroke = "none");
   void Path(std::string_view steps, std::string_view stroke, double width);
-  // Centred on `y`, and cut to `room`.
-  void Text(double x, double y, double room, std::string_view text, Font font);
+  // Centred on `y`, and cut to `max_width`.
+  void Text(double x, double y, double max_width, std::string_view text, Font font);
 
   // The document, on a white card.
   std::string Finish(double width, double height, std::string_view title) const;

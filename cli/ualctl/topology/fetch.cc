@@ -18,7 +18,7 @@ namespace {
 namespace api = fabric::v1;
 namespace counters = telemetry::v1;
 
-// The lists are not of one instant, so one may name a part that another lacks.
+// The lists are fetched one after another, so one may name a part that another lacks.
 struct Lists {
   api::Status status;
   api::ListNodesResponse nodes;
@@ -82,6 +82,7 @@ std::optional<size_t> Find(const std::map<Key, size_t>& places, const Key& key) 
   return found == places.end() ? std::nullopt : std::optional(found->second);
 }
 
+// Joins the API's lists into a Fabric.
 class FabricBuilder {
  public:
   explicit FabricBuilder(const Lists& lists) {

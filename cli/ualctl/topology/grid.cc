@@ -34,11 +34,11 @@ void Tally::Add(const Fabric::Link& link) {
 
 Mark Tally::mark() const { return links > 0 && down == links ? Mark::kDown : worst; }
 
-Grid::Grid(const Fabric& fabric, size_t most_columns, size_t most_rows) {
+Grid::Grid(const Fabric& fabric, size_t max_columns, size_t max_rows) {
   const bool any_loose =
       std::ranges::any_of(fabric.links, [](const auto& link) { return !link.far_switch; });
-  MakeColumns(fabric, std::max<size_t>(most_columns, 1));
-  const std::vector<size_t> row_of = MakeRows(fabric, std::max<size_t>(most_rows, 2) - any_loose);
+  MakeColumns(fabric, std::max<size_t>(max_columns, 1));
+  const std::vector<size_t> row_of = MakeRows(fabric, std::max<size_t>(max_rows, 2) - any_loose);
   if (any_loose) rows_.push_back({"unheard"});
 
   for (Row& row : rows_) row.cells.resize(columns_.size());

@@ -11,9 +11,10 @@
 
 namespace ualink::ctl {
 
-// The one thing that most needs saying about some links.
+// The state shown for a group of links: the most serious one among them.
 enum class Mark { kNoLink, kUp, kDrained, kUnknown, kHeldDown, kErrors, kSomeDown, kDown };
 
+// Counts the links of a cell or a row by state.
 struct Tally {
   void Add(const Fabric::Link& link);
   Mark mark() const;
@@ -47,7 +48,7 @@ class Grid {
     std::vector<Tally> cells;
   };
 
-  Grid(const Fabric& fabric, size_t most_columns, size_t most_rows);
+  Grid(const Fabric& fabric, size_t max_columns, size_t max_rows);
 
   const std::vector<Column>& columns() const { return columns_; }
   const std::vector<Row>& rows() const { return rows_; }

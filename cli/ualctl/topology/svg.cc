@@ -28,9 +28,9 @@ constexpr double kGroupGap = 5;
 constexpr double kCellGap = 1.6;
 constexpr double kRowPitch = 18;
 constexpr double kLinePitch = 22;
-constexpr size_t kMostColumns = 80;
-constexpr size_t kMostRows = 48;
-constexpr size_t kMostVpodLines = 16;
+constexpr size_t kMaxColumns = 80;
+constexpr size_t kMaxRows = 48;
+constexpr size_t kMaxVpodLines = 16;
 
 constexpr std::string_view kInk = "#1f2933";
 constexpr std::string_view kFaint = "#5f6b7a";
@@ -65,10 +65,11 @@ std::string_view Meaning(Mark mark) {
   return kMeanings[static_cast<size_t>(mark)];
 }
 
+// Draws a fabric as SVG.
 class Picture {
  public:
   explicit Picture(const Fabric& fabric)
-      : fabric_(fabric), grid_(fabric, kMostColumns, std::max(kMostRows, fabric.trays.size() + 1)) {
+      : fabric_(fabric), grid_(fabric, kMaxColumns, std::max(kMaxRows, fabric.trays.size() + 1)) {
     PlaceColumns();
     // By position, so that neighbours differ.
     for (const Fabric::Accelerator& accelerator : fabric.accelerators) {
@@ -174,14 +175,14 @@ class Picture {
           fabric_.accelerators[columns[last].first_accelerator + columns[last].accelerators - 1];
       const Fabric::Part& node = fabric_.nodes[from.node];
       const Box box = Across(first, last, 0);
-      const double room = box.width + kGroupGap + kCellGap;
+      const double max_width = box.width + kGroupGap + kCellGap;
       const bool down = node.health == Health::kDown && from.node == to.node;
       const Font font = {9.5, down ? kRed : kInk, false, "middle"};
       // Host names differ at their end.
-      const auto fits = static_cast<size_t>(room / font.character_width());
-      canvas_.Text(box.centre_x(), y_, room,
+      const auto fits = static_cast<size_t>(max_width / font.character_width());
+      canvas_.Text(box.centre_x(), y_, max_width,
                    node.name.substr(node.name.size() - std::min(fits, node.name.size())), font);
-      canvas_.Text(box.centre_x(), y_ + 14, room,
+      canvas_.Text(box.centre_x(), y_ + 14, max_width,
                    down ? "DOWN" : fmt::format("{}-{}", from.id, to.id),
                    {9, down ? kRed : kFaint, down, "middle"});
     }
@@ -270,7 +271,7 @@ class Picture {
     std::vector<size_t> listed = vpod_order_;
     std::ranges::stable_partition(
         listed, [&](size_t vpod) { return fabric_.vpods[vpod].health != Health::kHealthy; });
-    listed.resize(std::min(listed.size(), kMostVpodLines));
+    listed.resize(std::min(listed.size(), kMaxVpodLines));
     for (size_t index : listed) {
       const Fabric::Vpod& vpod = fabric_.vpods[index];
       y += kLinePitch;

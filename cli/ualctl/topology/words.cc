@@ -44,7 +44,7 @@ class NoticeList {
 
   // Leaves out the links of parts that are down as a whole.
   void AddLinks(std::string_view what, const std::function<bool(const Fabric::Link&)>& matches) {
-    constexpr size_t kMostNamed = 6;
+    constexpr size_t kMaxNamed = 6;
     std::vector<std::string> names;
     size_t count = 0;
     for (const Fabric::Link& link : fabric_.links) {
@@ -52,11 +52,11 @@ class NoticeList {
           (link.far_switch && IsDown(fabric_.switches[*link.far_switch]))) {
         continue;
       }
-      if (++count <= kMostNamed) names.push_back(LinkName(fabric_, link));
+      if (++count <= kMaxNamed) names.push_back(LinkName(fabric_, link));
     }
     if (count == 0) return;
     Add(fmt::format("{} {}: {}{}", Counted(count, "link"), what, fmt::join(names, ", "),
-                    count > kMostNamed ? ", ..." : ""));
+                    count > kMaxNamed ? ", ..." : ""));
   }
 
   std::vector<Notice> Finish() && { return std::move(notices_); }

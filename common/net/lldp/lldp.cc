@@ -40,7 +40,7 @@ LldpNeighbor ReadNeighbor(lldpctl_atom_t* port) {
   return neighbor;
 }
 
-// One stretch of contact with lldpd.
+// One connection to lldpd, and the neighbours learnt over it.
 class Session {
  public:
   // Returns when contact is lost, or `stop` is signalled.

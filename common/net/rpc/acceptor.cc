@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxHandshakes = 1024;
 constexpr int kMaxHandshakesOfSource = 128;
 constexpr int kHandshakesPerSecond = 100;
-constexpr auto kHandshakePatience = 30s;
+constexpr auto kHandshakeTimeout = 30s;
 constexpr auto kRememberSourceFor = 1min;
 constexpr auto kPauseAfterFailedAccept = 100ms;
 constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
@@ -75,7 +75,7 @@ void Acceptor::StopAccepting() {
   if (!thread_.joinable()) return;
   stop_accepting_.Signal();
   thread_.join();
-  // Or a caller would wait in the backlog for an answer that never comes.
+  // Shut the sockets, or a caller would wait in the backlog for an answer that never comes.
   for (const UniqueFd& socket : listener_.sockets()) shutdown(socket.get(), SHUT_RDWR);
   const std::lock_guard lock(serve_mutex_);
   serve_ = nullptr;
@@ -85,14 +85,14 @@ void Acceptor::AcceptUntilStopped() {
   std::vector<pollfd> fds = {{.fd = stop_accepting_.fd(), .events = POLLIN}};
   for (const UniqueFd& socket : listener_.sockets()) fds.push_back({socket.get(), POLLIN});
   const int timeout = credentials_ ? static_cast<int>(tls::kRecheckPeriod / 1ms) : -1;
-  for (Clock::time_point tidy_at = Clock::now();;) {
+  for (Clock::time_point reap_at = Clock::now();;) {
     TEMP_FAILURE_RETRY(poll(fds.data(), fds.size(), timeout));
     if (fds[0].revents != 0) return;
     for (const pollfd& one : fds) {
       if (one.revents != 0) Accept(one.fd);
     }
-    if (Clock::now() < tidy_at) continue;
-    tidy_at = Clock::now() + 1s;
+    if (Clock::now() < reap_at) continue;
+    reap_at = Clock::now() + 1s;
     Reap();
   }
 }
@@ -124,19 +124,19 @@ void Acceptor::Accept(int socket) {
   if (!credentials_) {
     const int on = 1;
     if (!peer.host.empty()) setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return Complain(*source, peer, HandOver(peer, std::move(fd)).status());
+    return LogFailure(*source, peer, HandOver(peer, std::move(fd)).status());
   }
   const std::optional<uint64_t> number = BeginHandshake(fd.get(), source);
   if (!number) {
-    return Complain(*source, peer,
-                    absl::ResourceExhaustedError("it has too many TLS handshakes in progress"));
+    return LogFailure(*source, peer,
+                      absl::ResourceExhaustedError("it has too many TLS handshakes in progress"));
   }
   try {
     tunnels_.push_back(std::async(std::launch::async, &Acceptor::Secure, this, std::move(fd),
                                   *number, peer, source));
   } catch (const std::system_error& no_thread) {
     EndHandshake(*number, *source);
-    Complain(*source, peer, absl::ResourceExhaustedError(no_thread.what()));
+    LogFailure(*source, peer, absl::ResourceExhaustedError(no_thread.what()));
   }
 }
 
@@ -145,7 +145,8 @@ std::optional<uint64_t> Acceptor::BeginHandshake(int socket,
   const std::lock_guard lock(handshakes_mutex_);
   if (source->handshakes >= kMaxHandshakesOfSource) return std::nullopt;
   if (handshakes_.size() >= kMaxHandshakes) {
-    // The address with the most makes room, so that a few silent ones cannot keep all others out.
+    // Evict a handshake of the address that has the most, so that a few silent peers cannot keep
+    // all others out.
     const auto oldest = std::ranges::max_element(
         handshakes_, {}, [](const auto& entry) { return entry.second.second->handshakes; });
     shutdown(oldest->second.first, SHUT_RDWR);
@@ -167,19 +168,19 @@ void Acceptor::Secure(UniqueFd socket, uint64_t number, Peer peer,
   stop_tunnels_.WaitFor(std::chrono::ceil<std::chrono::milliseconds>(source->rate.Take(1)));
   tls::Tunnel tunnel(*credentials_, std::move(socket), std::nullopt, protocol_,
                      {stop_tunnels_.fd(), POLLIN});
-  const absl::Status shaken = tunnel.Handshake(Clock::now() + kHandshakePatience);
-  Complain(*source, peer, shaken);
+  const absl::Status shaken = tunnel.Handshake(Clock::now() + kHandshakeTimeout);
+  LogFailure(*source, peer, shaken);
   if (absl::IsUnauthenticated(shaken)) tunnel.AwaitHangUp();
   EndHandshake(number, *source);
   if (!shaken.ok()) return;
   std::array<int, 2> ends;
   if (socketpair(AF_UNIX, SOCK_STREAM | kSocketFlags, 0, ends.data()) != 0) {
-    return Complain(*source, peer, absl::ResourceExhaustedError(std::strerror(errno)));
+    return LogFailure(*source, peer, absl::ResourceExhaustedError(std::strerror(errno)));
   }
   const UniqueFd local(ends[0]);
   peer.certified = tunnel.peer();
   const absl::StatusOr<tls::Meter> meter = HandOver(peer, UniqueFd(ends[1]));
-  Complain(*source, peer, meter.ok() ? tunnel.Relay(local.get(), *meter) : meter.status());
+  LogFailure(*source, peer, meter.ok() ? tunnel.Relay(local.get(), *meter) : meter.status());
 }
 
 absl::StatusOr<tls::Meter> Acceptor::HandOver(const Peer& peer, UniqueFd fd) {
@@ -188,7 +189,7 @@ absl::StatusOr<tls::Meter> Acceptor::HandOver(const Peer& peer, UniqueFd fd) {
   return serve_(peer, std::move(fd));
 }
 
-void Acceptor::Complain(Source& source, const Peer& peer, const absl::Status& problem) const {
+void Acceptor::LogFailure(Source& source, const Peer& peer, const absl::Status& problem) const {
   if (problem.ok() || absl::IsUnavailable(problem)) return;
   const std::string text = fmt::format(
       "{}: {} {}{}: {}", listener_.address().text, peer.certified ? "hung up on" : "refused",

@@ -14,13 +14,14 @@
 
 namespace ualink::rpc {
 
+// The other end of an accepted connection.
 struct Peer {
   std::string host;  // empty on a Unix socket
   int port = 0;
   std::optional<tls::Identity> certified;
 };
 
-// Takes a listener's connections, and does their TLS.
+// Accepts a listener's connections, and runs a TLS tunnel for each on a thread of its own.
 class Acceptor {
  public:
   // Gets each connection in plain text, on a socket that does not block, and must not wait. Calls
@@ -48,7 +49,7 @@ class Acceptor {
   void EndHandshake(uint64_t number, Source& source);
   void Secure(UniqueFd socket, uint64_t number, Peer peer, const std::shared_ptr<Source>& source);
   absl::StatusOr<tls::Meter> HandOver(const Peer& peer, UniqueFd fd);
-  void Complain(Source& source, const Peer& peer, const absl::Status& problem) const;
+  void LogFailure(Source& source, const Peer& peer, const absl::Status& problem) const;
 
   const Listener listener_;
   const std::shared_ptr<tls::Credentials> credentials_;

@@ -17,7 +17,7 @@ namespace {
 
 // Up to this much past its limit, a message gets a refusal. Beyond that its connection is ended.
 constexpr size_t kToleratedExcessBytes = 1 << 20;
-// Let in past the limit, only so that their calls can be told why they are refused.
+// Connections accepted past the limit, only so that their calls can be told why they are refused.
 constexpr int kSurplusConnections = 8;
 constexpr size_t kBytesCountedAsFrame = 4 << 10;
 
@@ -83,8 +83,9 @@ void Authorizer::Offer(std::string_view path) {
   if (rule != nullptr && rule->roles != kAnyCaller) served_.Add(rule->roles);
 }
 
-std::shared_ptr<ClientQuota> Authorizer::AccountOf(const Caller& caller) {
-  // An account outlives its connections, or to dial again would be a way round the rates.
+std::shared_ptr<ClientQuota> Authorizer::QuotaOf(const Caller& caller) {
+  // A quota is kept after its connections close, until its buckets have refilled. Otherwise a
+  // caller could reset its rate limits by reconnecting.
   std::erase_if(quotas_, [](const auto& entry) {
     ClientQuota& quota = *entry.second;
     return entry.second.use_count() == 1 && quota.calls.IsFull() && quota.frames.IsFull() &&
@@ -110,7 +111,7 @@ int Authorizer::CountConnections(const ClientQuota& quota) {
 absl::StatusOr<tls::Meter> Authorizer::Connect(const Peer& peer, int fd) {
   const auto caller = std::make_shared<Caller>(peer, fd, local_, served_);
   const std::lock_guard lock(mutex_);
-  caller->quota = AccountOf(*caller);
+  caller->quota = QuotaOf(*caller);
   const int limit = caller->quota->limits.connections;
   const int count = CountConnections(*caller->quota);
   if (count >= limit + kSurplusConnections) {

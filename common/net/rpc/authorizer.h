@@ -14,7 +14,7 @@ namespace ualink::rpc {
 // How the paths of gRPC's own services start: health and reflection.
 inline constexpr std::string_view kBuiltInPrefix = "/grpc.";
 
-// A call's place among those that its caller has in progress.
+// Counts one call against its caller's limit of concurrent calls, for as long as it lives.
 class CallPermit {
  public:
   CallPermit(std::shared_ptr<const Caller> caller, bool waits);
@@ -42,7 +42,7 @@ class Authorizer {
   // Null if there is none.
   const Rule* RuleFor(std::string_view path) const;
 
-  // Notes whose `fd` is, before gRPC gets it.
+  // Identifies the caller on `fd`. Call this before gRPC gets the descriptor.
   absl::StatusOr<tls::Meter> Connect(const Peer& peer, int fd);
 
   // `peer` is gRPC's name for the connection. An error is PERMISSION_DENIED or RESOURCE_EXHAUSTED.
@@ -51,8 +51,8 @@ class Authorizer {
                                                     const Rule* rule, size_t request_bytes,
                                                     Clock::duration& delay);
 
-  // Hold the result until a refusal has been sent. That takes a thread for as long as the caller
-  // does not read, so one with too many of them loses this connection.
+  // Sending a refusal blocks a thread for as long as the caller does not read. Hold the result
+  // until it is sent: a caller with too many unsent refusals loses this connection.
   std::shared_ptr<void> CountRefusal(const std::string& peer);
 
  private:
@@ -60,13 +60,13 @@ class Authorizer {
     std::shared_ptr<const Caller> caller;
     int fd = -1;
     ino_t inode = 0;
-    // It came when its caller had all the connections that it may.
+    // It was accepted past the caller's limit of connections.
     bool surplus = false;
     bool ended = false;
   };
 
   // These need the mutex.
-  std::shared_ptr<ClientQuota> AccountOf(const Caller& caller);
+  std::shared_ptr<ClientQuota> QuotaOf(const Caller& caller);
   int CountConnections(const ClientQuota& quota);
 
   Connection Find(const std::string& peer);

@@ -20,7 +20,8 @@ struct Group {
 
 // The roles of callers that have no certificate. Root and the daemon's own user are admins.
 struct LocalRoles {
-  // Its members are admins too. With it nobody is one in plain text, which shows no groups.
+  // Its members are admins too. If it is set, nobody is an admin over plain TCP, where a caller's
+  // groups are unknown.
   std::optional<Group> admins;
   // By tenant. Whoever is neither an admin nor in one of these is a viewer.
   std::map<std::string, Group> tenants;
@@ -36,9 +37,9 @@ class Caller {
 
   Role role() const { return identity_.role; }
   bool certified() const { return certified_; }
-  // Empty unless it is one.
+  // Empty unless the caller is a tenant.
   std::string tenant() const { return role() == Role::kTenant ? identity_.name : ""; }
-  // For the record.
+  // For logs and error messages.
   std::string Describe() const;
   // What it would take to be an admin, without a certificate.
   std::string HowToBeAdmin(const LocalRoles& local) const;

@@ -19,12 +19,13 @@ namespace ualink::rpc {
 namespace {
 
 constexpr int kSocketType = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-// As gRPC's own.
-constexpr std::chrono::seconds kConnectPatience{20};
+// The same as gRPC's default.
+constexpr std::chrono::seconds kConnectTimeout{20};
 
 std::shared_ptr<tls::Credentials> own_credentials;
 
-class Trouble {
+// Why a tunnel ended, shared between its thread and the channel's user.
+class TunnelStatus {
  public:
   void Set(absl::Status status) {
     const std::lock_guard lock(mutex_);
@@ -40,10 +41,10 @@ class Trouble {
   absl::Status status_;
 };
 
-// The deleter of a TCP channel, which is the one place where a channel can carry something of ours.
+// A grpc::Channel has no place for our data, so it rides in the shared_ptr's deleter.
 struct TcpChannel {
   std::shared_ptr<grpc::Channel> channel;
-  std::shared_ptr<Trouble> trouble;  // null for plain text
+  std::shared_ptr<TunnelStatus> tunnel_status;  // null for plain text
 
   void operator()(grpc::Channel* /*same*/) { channel.reset(); }
 };
@@ -86,8 +87,8 @@ absl::Status RunTunnel(const Address& address, tls::Role server, tls::Credential
                        int local, tls::Clock::time_point deadline) {
   const pollfd abandoned = {local, POLLRDHUP};
   ASSIGN_OR_RETURN(UniqueFd socket, Connect(address, abandoned, deadline));
-  tls::Tunnel tunnel(credentials, std::move(socket), tls::WantedServer{server, address.host}, "h2",
-                     abandoned);
+  tls::Tunnel tunnel(credentials, std::move(socket), tls::ExpectedServer{server, address.host},
+                     "h2", abandoned);
   RETURN_IF_ERROR(tunnel.Handshake(deadline));
   return tunnel.Relay(local, {});
 }
@@ -127,44 +128,45 @@ grpc::ChannelArguments OwnConnection() {
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role server,
                                            const grpc::ChannelArguments& arguments) {
-  return OpenChannel(address, server, arguments, own_credentials, kConnectPatience);
+  return OpenChannel(address, server, arguments, own_credentials, kConnectTimeout);
 }
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role server,
                                            const grpc::ChannelArguments& arguments,
                                            std::shared_ptr<tls::Credentials> credentials,
-                                           std::chrono::seconds patience) {
+                                           std::chrono::seconds timeout) {
   if (address.is_unix() || !credentials) {
     auto plain =
         grpc::CreateCustomChannel(address.target(), grpc::InsecureChannelCredentials(), arguments);
     if (address.is_unix()) return plain;
     return {plain.get(), TcpChannel{plain}};
   }
-  const auto trouble = std::make_shared<Trouble>();
+  const auto tunnel_status = std::make_shared<TunnelStatus>();
   grpc::ChannelArguments named = arguments;
   named.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address.text);
   std::array<int, 2> ends;
   std::shared_ptr<grpc::Channel> channel;
   if (socketpair(AF_UNIX, kSocketType, 0, ends.data()) != 0) {
-    trouble->Set(absl::UnavailableError(std::strerror(errno)));
+    tunnel_status->Set(absl::UnavailableError(std::strerror(errno)));
     // Without credentials, gRPC makes a channel that fails every call.
     channel = grpc::CreateCustomChannel(address.target(), nullptr, named);
-    return {channel.get(), TcpChannel{channel, trouble}};
+    return {channel.get(), TcpChannel{channel, tunnel_status}};
   }
-  // Nobody waits for it, since a name's look-up cannot be broken off. It ends with the channel.
-  std::thread([=, local = UniqueFd(ends[0]), deadline = tls::Clock::now() + patience] {
+  // The thread is detached, since a DNS look-up cannot be interrupted. It ends with the channel.
+  std::thread([=, local = UniqueFd(ends[0]), deadline = tls::Clock::now() + timeout] {
     const absl::Status end = RunTunnel(address, server, *credentials, local.get(), deadline);
     if (server == tls::Role::kSwitch) LogIfNew(address.text, end);
-    trouble->Set(end);
+    tunnel_status->Set(end);
   }).detach();
   channel = grpc::CreateCustomInsecureChannelFromFd(address.text, ends[1], named);
-  return {channel.get(), TcpChannel{channel, trouble}};
+  return {channel.get(), TcpChannel{channel, tunnel_status}};
 }
 
-absl::Status TroubleOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
+absl::Status ConnectionError(const std::shared_ptr<grpc::Channel>& channel,
+                             const grpc::Status& end) {
   const TcpChannel* tcp = std::get_deleter<TcpChannel>(channel);
   if (tcp == nullptr || end.error_code() != grpc::StatusCode::UNAVAILABLE) return absl::OkStatus();
-  if (tcp->trouble) return tcp->trouble->Get();
+  if (tcp->tunnel_status) return tcp->tunnel_status->Get();
   if (!LooksLikeTlsServer(end.error_message())) return absl::OkStatus();
   return absl::UnavailableError(
       "it hung up on plain text; if it uses TLS, give a certificate in place of --insecure");
@@ -178,8 +180,9 @@ std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::S
 }
 
 grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
-  const absl::Status trouble = TroubleOf(channel, end);
-  return trouble.ok() ? end : grpc::Status(end.error_code(), std::string(trouble.message()));
+  const absl::Status tunnel_status = ConnectionError(channel, end);
+  return tunnel_status.ok() ? end
+                            : grpc::Status(end.error_code(), std::string(tunnel_status.message()));
 }
 
 }  // namespace ualink::rpc

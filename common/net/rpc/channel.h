@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// How every client dials.
+// Opens gRPC channels, with or without TLS, and explains their failures.
 
 #include <chrono>
 #include <memory>
@@ -18,11 +18,12 @@ class Status;
 
 namespace ualink::rpc {
 
-// What this process shows to every server that it dials over TCP. Without any, it dials in plain
-// text. Call this before any thread starts.
+// Sets the certificate that this process presents to every server over TCP. Without one, it dials
+// in plain text. Call this before any thread starts.
 void DialWith(std::shared_ptr<tls::Credentials> credentials);
 
-// For a socket of the channel's own, which inherits neither a dead connection nor gRPC's back-off.
+// Arguments that give a channel its own socket, so that it inherits neither another channel's dead
+// connection nor gRPC's back-off.
 grpc::ChannelArguments OwnConnection();
 
 // Does not block. With TLS the channel is one connection, to a server whose certificate has that
@@ -33,14 +34,15 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role ser
 std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role server,
                                            const grpc::ChannelArguments& arguments,
                                            std::shared_ptr<tls::Credentials> credentials,
-                                           std::chrono::seconds patience);
+                                           std::chrono::seconds timeout);
 
 // Why a call on such a channel ended with `end`, if more is known than gRPC says; otherwise OK.
 // UNAUTHENTICATED means that to dial again will not help.
-absl::Status TroubleOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
-// That, or else gRPC's own message without its words about its own workings.
+absl::Status ConnectionError(const std::shared_ptr<grpc::Channel>& channel,
+                             const grpc::Status& end);
+// The message of ConnectionError, or else gRPC's own without its chain of internal causes.
 std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
-// `end`, with the trouble for its message.
+// `end`, with the message of ConnectionError if there is one.
 grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
 
 }  // namespace ualink::rpc

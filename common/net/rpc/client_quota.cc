@@ -28,7 +28,7 @@ bool LogRateLimiter::ShouldLog(const std::string& text) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
   if (text == last_ && now - last_at_ < std::chrono::minutes(1)) return false;
-  if (!allowance_.TryTake(now)) return false;
+  if (!bucket_.TryTake(now)) return false;
   last_ = text;
   last_at_ = now;
   return true;

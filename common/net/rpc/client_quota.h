@@ -12,7 +12,7 @@ namespace ualink::rpc {
 
 using Clock = std::chrono::steady_clock;
 
-// A rate. What goes unused is saved up, for at most kBurst. Any thread may use it.
+// A rate limiter. Unused tokens accumulate for at most kBurst. Thread-safe.
 class TokenBucket {
  public:
   static constexpr std::chrono::seconds kBurst{10};
@@ -39,7 +39,7 @@ class LogRateLimiter {
   bool ShouldLog(const std::string& text);
 
  private:
-  TokenBucket allowance_{1};
+  TokenBucket bucket_{1};
   std::mutex mutex_;
   std::string last_;
   Clock::time_point last_at_;

@@ -51,9 +51,9 @@ class BuiltInGuard final : public grpc::experimental::Interceptor {
             grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
       Clock::duration none{};
       const std::string_view path = call_.method();
-      ticket_ = authorizer_.Admit(call_.server_context()->peer(), path, authorizer_.RuleFor(path),
+      permit_ = authorizer_.Admit(call_.server_context()->peer(), path, authorizer_.RuleFor(path),
                                   0, none);
-      if (!ticket_.ok()) {
+      if (!permit_.ok()) {
         refusal_ = authorizer_.CountRefusal(call_.server_context()->peer());
         call_.server_context()->TryCancel();
       }
@@ -64,7 +64,7 @@ class BuiltInGuard final : public grpc::experimental::Interceptor {
  private:
   grpc::experimental::ServerRpcInfo& call_;
   Authorizer& authorizer_;
-  absl::StatusOr<std::unique_ptr<CallPermit>> ticket_;
+  absl::StatusOr<std::unique_ptr<CallPermit>> permit_;
   std::shared_ptr<void> refusal_;
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Puts the gate in front of every RPC of a gRPC server.
+// Puts the Authorizer in front of every RPC of a gRPC server.
 
 #include <memory>
 
@@ -15,12 +15,13 @@ namespace ualink::rpc {
 
 class Authorizer;
 
-// A service to register in place of this one, which outlives it. A call that the gate refuses is
-// not parsed, and reaches no handler.
+// A service to register in place of `service`, which must outlive it. A call that is refused is not
+// parsed, and reaches no handler.
 absl::StatusOr<std::unique_ptr<grpc::Service>> Guarded(const NamedService& service,
                                                        Authorizer& authorizer);
 
-// Health and reflection are out of reach inside gRPC, so a refused call of theirs is cancelled.
+// The handlers of health and reflection are private to gRPC and cannot be wrapped, so an
+// interceptor cancels their refused calls.
 void GuardBuiltInServices(grpc::ServerBuilder& builder, Authorizer& authorizer);
 
 }  // namespace ualink::rpc

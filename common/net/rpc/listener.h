@@ -13,7 +13,7 @@
 
 namespace ualink {
 
-// An address that is ours. Callers wait in its backlog until a Server takes it over.
+// The listening sockets of one address. Callers wait in the backlog until a Server takes it over.
 class Listener {
  public:
   // Whatever the umask, a Unix socket opens only to root, this process's user and the members of

@@ -18,11 +18,11 @@ using namespace std::chrono_literals;
 namespace pb = election::v1;
 
 constexpr size_t kMaxAddresses = 16;
-constexpr std::chrono::seconds kFirstPatience{1};
-// Or a manager whose machine has lost power would seem to stand by for ever.
+constexpr std::chrono::seconds kFirstAnswerTimeout{1};
+// Each watch is renewed, or a manager whose machine has lost power would seem to stand by for ever.
 constexpr std::chrono::seconds kAskAgainAfter{30};
 constexpr std::chrono::milliseconds kRetryWhileAway = 500ms;
-// As by a manager from before elections.
+// For a manager that refuses the watch, as one that has no election service does.
 constexpr std::chrono::milliseconds kRetryWhileRefused = 4s;
 
 }  // namespace
@@ -55,7 +55,7 @@ ManagerList::Choice ManagerList::Choose() {
     for (size_t index = 0; index < addresses_.size(); ++index) {
       watchers_.emplace_back(std::bind_front(&ManagerList::Watch, this), index);
     }
-    heard_.wait_for(lock, kFirstPatience, any_heard);
+    heard_.wait_for(lock, kFirstAnswerTimeout, any_heard);
   }
   size_t index = 0;
   do {
@@ -76,31 +76,32 @@ void ManagerList::Watch(const std::stop_token& stop, size_t index) {
     const auto channel = dial_(addresses_[index]);
     grpc::StatusCode end = grpc::UNAUTHENTICATED;
     for (bool again = channel.ok(); again;) {
-      NoteSilent(index);
+      MarkSilent(index);
       grpc::ClientContext context;
       context.set_deadline(std::chrono::system_clock::now() + kAskAgainAfter);
       const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
       const auto stream = pb::Election::NewStub(*channel)->WatchLead(&context, {});
       bool answered = false;
       for (pb::Lead lead; stream->Read(&lead); answered = true) {
-        Note(index, lead.elected() && lead.leads() ? lead.term() : 0, *channel);
+        RecordAnswer(index, lead.elected() && lead.leads() ? lead.term() : 0, *channel);
       }
       end = stream->Finish().error_code();
       again = answered && end == grpc::DEADLINE_EXCEEDED;
     }
-    Note(index, 0, nullptr);
+    RecordAnswer(index, 0, nullptr);
     const bool is_away =
         end == grpc::UNAVAILABLE || end == grpc::CANCELLED || end == grpc::DEADLINE_EXCEEDED;
     pause = is_away ? kRetryWhileAway : kRetryWhileRefused;
   }
 }
 
-void ManagerList::NoteSilent(size_t index) {
+void ManagerList::MarkSilent(size_t index) {
   const std::lock_guard lock(mutex_);
   managers_[index].silent = true;
 }
 
-void ManagerList::Note(size_t index, uint64_t term, std::shared_ptr<grpc::Channel> channel) {
+void ManagerList::RecordAnswer(size_t index, uint64_t term,
+                               std::shared_ptr<grpc::Channel> channel) {
   std::unique_lock lock(mutex_);
   managers_[index].silent = false;
   managers_[index].channel.swap(channel);

@@ -30,9 +30,9 @@ class ManagerList {
 
   struct Choice {
     size_t index = 0;
-    // Requested once a manager comes to lead.
+    // Fires when any manager becomes the leader.
     std::stop_token news;
-    // Requested once a manager other than this one does.
+    // Fires when a manager other than this one becomes the leader.
     std::stop_token outdone;
   };
 
@@ -55,8 +55,8 @@ class ManagerList {
   };
 
   void Watch(const std::stop_token& stop, size_t index);
-  void Note(size_t index, uint64_t term, std::shared_ptr<grpc::Channel> channel);
-  void NoteSilent(size_t index);
+  void RecordAnswer(size_t index, uint64_t term, std::shared_ptr<grpc::Channel> channel);
+  void MarkSilent(size_t index);
 
   const std::vector<Address> addresses_;
   const Dial dial_;

@@ -27,7 +27,7 @@ class Roles {
   unsigned bits_ = 0;
 };
 
-// The gate narrows this to the roles that may call something else on the listener.
+// The Authorizer narrows this to the roles that may call something else on the listener.
 inline constexpr Roles kAnyCaller = {Role::kAdmin, Role::kViewer, Role::kTenant, Role::kNode,
                                      Role::kManager};
 

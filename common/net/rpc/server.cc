@@ -21,7 +21,7 @@ namespace {
 
 // A handler has a thread for as long as its call lasts: a session, or a wait.
 constexpr int kMaxCalls = 4096;
-// With those that have yet to send their request, and so have not come to the gate.
+// Includes streams that have yet to send their request, which the Authorizer has not seen.
 constexpr int kMaxStreamsOfConnection = 256;
 
 int Milliseconds(std::chrono::milliseconds time) { return static_cast<int>(time.count()); }

@@ -23,8 +23,8 @@ namespace ualink {
 struct NamedService {
   std::shared_ptr<grpc::Service> service;
   std::string name;  // its service_full_name()
-  // In place of `service`, for one that comes and goes: gives it for the length of one call, or
-  // the reason why the call is UNAVAILABLE.
+  // In place of `service`, for one that exists only while this manager leads: returns it for the
+  // length of one call, or the reason why the call is UNAVAILABLE.
   std::function<absl::StatusOr<std::shared_ptr<grpc::Service>>(grpc::ServerContext&, rpc::CallKind)>
       lend;
 };
@@ -52,7 +52,7 @@ class Server {
   // Cancels the calls in progress, and waits for their handlers.
   virtual ~Server() = default;
 
-  // What the health service says of the services that are lent. At first they are not serving.
+  // Sets the health status of the services that have `lend`. At first they are not serving.
   virtual void SetLending(bool lending) = 0;
 };
 

@@ -253,18 +253,18 @@ TEST(GrpcLog, IsOffUnlessAVariableAsksForIt) {
 }
 
 TEST(TokenBucket, SavesUpForOneBurstAndThenKeepsToTheRate) {
-  TokenBucket allowance(5);
+  TokenBucket bucket(5);
   const Clock::time_point start = Clock::now();
   const auto count_at = [&](Clock::duration time) {
     int taken = 0;
-    while (allowance.TryTake(start + time)) ++taken;
+    while (bucket.TryTake(start + time)) ++taken;
     return taken;
   };
   EXPECT_EQ(count_at(0s), 50);
   EXPECT_EQ(count_at(2s), 10);
-  EXPECT_EQ(allowance.Take(15, start + 2s), 3s);
+  EXPECT_EQ(bucket.Take(15, start + 2s), 3s);
   EXPECT_EQ(count_at(5s), 0);
-  EXPECT_FALSE(allowance.IsFull(start + 14s));
+  EXPECT_FALSE(bucket.IsFull(start + 14s));
   EXPECT_EQ(count_at(1h), 50);
 }
 

@@ -86,9 +86,9 @@ std::string SerialOf(const X509& certificate) {
 }
 
 // A certificate with a new key. Each step does nothing once one has failed.
-class Draft {
+class CertificateBuilder {
  public:
-  explicit Draft(int days) {
+  explicit CertificateBuilder(int days) {
     const auto serial = Own(BN_new(), BN_free);
     good_ = key && X509_set_version(certificate.get(), X509_VERSION_3) &&
             BN_rand(serial.get(), kSerialBits, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) &&
@@ -169,14 +169,14 @@ class DirectoryAuthority final : public Authority {
           fmt::format("{}: it exists, and a CA is never overwritten; choose another directory",
                       (directory_ / name).string()));
     }
-    Draft draft(kAuthorityDays);
-    certificate_ = draft.certificate;
-    key_ = draft.key;
+    CertificateBuilder builder(kAuthorityDays);
+    certificate_ = builder.certificate;
+    key_ = builder.key;
     // Two CAs with one name would be taken for each other in messages and revocation lists.
-    draft.AddToSubject(NID_commonName, "UALink CA " + SerialOf(*certificate_).substr(0, 12));
-    draft.Extend(certificate_, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-    draft.Extend(certificate_, NID_key_usage, "critical,keyCertSign,cRLSign");
-    RETURN_IF_ERROR(draft.Sign(certificate_, key_));
+    builder.AddToSubject(NID_commonName, "UALink CA " + SerialOf(*certificate_).substr(0, 12));
+    builder.Extend(certificate_, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
+    builder.Extend(certificate_, NID_key_usage, "critical,keyCertSign,cRLSign");
+    RETURN_IF_ERROR(builder.Sign(certificate_, key_));
     RETURN_IF_ERROR(Save(directory_ / "ca.key", key_));
     RETURN_IF_ERROR(Save(directory_ / "ca.crt", certificate_));
     RETURN_IF_ERROR(MakeDirectory(directory_ / "issued"));
@@ -205,35 +205,35 @@ class DirectoryAuthority final : public Authority {
                                int days, const std::string& out) override {
     ASSIGN_OR_RETURN(const std::string names, AlternativeNames(hosts));
     RETURN_IF_ERROR(CheckFreeFor(identity, out));
-    Draft draft(days);
-    draft.AddToSubject(NID_organizationalUnitName,
-                       fmt::format("{}{}", kRolePrefix, NameOf(identity.role)));
+    CertificateBuilder builder(days);
+    builder.AddToSubject(NID_organizationalUnitName,
+                         fmt::format("{}{}", kRolePrefix, NameOf(identity.role)));
     if (identity.slot) {
-      draft.AddToSubject(NID_organizationalUnitName,
-                         fmt::format("{}{}", kSlotPrefix, *identity.slot));
+      builder.AddToSubject(NID_organizationalUnitName,
+                           fmt::format("{}{}", kSlotPrefix, *identity.slot));
     }
-    draft.AddToSubject(NID_commonName, identity.name);
-    draft.Extend(certificate_, NID_basic_constraints, "critical,CA:FALSE");
-    draft.Extend(certificate_, NID_key_usage, "critical,digitalSignature");
-    draft.Extend(certificate_, NID_ext_key_usage,
-                 identity.role == Role::kManager  ? "serverAuth,clientAuth"
-                 : identity.role == Role::kSwitch ? "serverAuth"
-                                                  : "clientAuth");
-    draft.Extend(certificate_, NID_authority_key_identifier, "keyid");
-    if (!hosts.empty()) draft.Extend(certificate_, NID_subject_alt_name, names);
-    RETURN_IF_ERROR(draft.Sign(certificate_, key_));
+    builder.AddToSubject(NID_commonName, identity.name);
+    builder.Extend(certificate_, NID_basic_constraints, "critical,CA:FALSE");
+    builder.Extend(certificate_, NID_key_usage, "critical,digitalSignature");
+    builder.Extend(certificate_, NID_ext_key_usage,
+                   identity.role == Role::kManager  ? "serverAuth,clientAuth"
+                   : identity.role == Role::kSwitch ? "serverAuth"
+                                                    : "clientAuth");
+    builder.Extend(certificate_, NID_authority_key_identifier, "keyid");
+    if (!hosts.empty()) builder.Extend(certificate_, NID_subject_alt_name, names);
+    RETURN_IF_ERROR(builder.Sign(certificate_, key_));
 
     const fs::path folder = out;
     RETURN_IF_ERROR(MakeDirectory(folder));
     // The copy comes first, so that no certificate exists that could not be revoked.
-    RETURN_IF_ERROR(Save(CopyOf(SerialOf(*draft.certificate)), draft.certificate));
+    RETURN_IF_ERROR(Save(CopyOf(SerialOf(*builder.certificate)), builder.certificate));
     if (!TrustsOthersToo(folder)) {
       RETURN_IF_ERROR(Save(folder / "ca.crt", certificate_));
       RETURN_IF_ERROR(Save(folder / "ca.crl", revocations_));
     }
-    RETURN_IF_ERROR(Save(folder / "tls.key", draft.key));
-    RETURN_IF_ERROR(Save(folder / "tls.crt", draft.certificate));
-    return Summary(identity, *draft.certificate);
+    RETURN_IF_ERROR(Save(folder / "tls.key", builder.key));
+    RETURN_IF_ERROR(Save(folder / "tls.crt", builder.certificate));
+    return Summary(identity, *builder.certificate);
   }
 
   absl::Status Revoke(const std::vector<std::string>& serials) override {

@@ -87,10 +87,10 @@ absl::Status Credentials::ReadOwn() {
   return absl::OkStatus();
 }
 
-Verdict Credentials::VerifyOwn() const {
+VerifyResult Credentials::VerifyOwn() const {
   const Role role = identity_.role;
   if (role == Role::kManager || role == Role::kSwitch) {
-    Verdict verdict = state_.trust->OfServer(state_.chain, {role});
+    VerifyResult verdict = state_.trust->OfServer(state_.chain, {role});
     if (role == Role::kSwitch || !verdict.ok()) return verdict;
   }
   return state_.trust->OfClient(state_.chain);
@@ -98,7 +98,7 @@ Verdict Credentials::VerifyOwn() const {
 
 absl::Status Credentials::CheckOwn() {
   const std::lock_guard lock(mutex_);
-  const Verdict verdict = VerifyOwn();
+  const VerifyResult verdict = VerifyOwn();
   if (verdict.ok()) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format("{}: {}", files_.certificate, verdict.problem));
 }
@@ -107,7 +107,7 @@ void Credentials::WarnAboutOwn() {
   const absl::Time now = absl::Now();
   if (now < warn_at_) return;
   warn_at_ = now + kWarnAgainAfter;
-  const Verdict verdict = VerifyOwn();
+  const VerifyResult verdict = VerifyOwn();
   if (!verdict.ok()) return LogWarning("{}: {}", files_.certificate, verdict.problem);
   warn_at_ = std::min(warn_at_, verdict.until + absl::Seconds(1));
   const absl::Duration life = verdict.until - ToTime(*X509_get0_notBefore(state_.chain[0].get()));

@@ -19,11 +19,12 @@ class Credentials {
     Key key;
   };
 
-  // A command, whose standard error is for its outcome, does not ask for `logs`.
+  // Commands pass false for `logs`, since their standard error is for their outcome.
   static absl::StatusOr<std::shared_ptr<Credentials>> Load(Files files, bool logs);
 
-  // First takes in the files that have changed. One that cannot be used is logged, and what it held
-  // before stays in force. Also warns when the own certificate is no good, or soon will not be.
+  // Reloads the files that have changed, and returns the result. If a file is unusable, that is
+  // logged and its previous contents stay in force. Also warns when our certificate is invalid or
+  // expires soon.
   State Current();
   // Whether a peer with the same CA and revocations would take the own certificate.
   absl::Status CheckOwn();
@@ -40,7 +41,7 @@ class Credentials {
   bool OwnChanged();
   absl::Status ReadTrust();
   absl::Status ReadOwn();
-  Verdict VerifyOwn() const;
+  VerifyResult VerifyOwn() const;
   void WarnAboutOwn();
 
   const Files files_;

@@ -23,7 +23,7 @@ auto Borrow(const Chain& chain) {
   return stack;
 }
 
-Verdict Refusal(int error, const X509& certificate, std::string_view problem) {
+VerifyResult Refusal(int error, const X509& certificate, std::string_view problem) {
   return {error, fmt::format("the certificate of {} {}", Describe(certificate), problem)};
 }
 
@@ -108,7 +108,7 @@ std::vector<std::string> Trust::KeepNewerLists(const Trust& before) {
   return kept;
 }
 
-Verdict Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) const {
+VerifyResult Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) const {
   const auto trusted = Borrow(anchors.certificates);
   const auto presented = Borrow(chain);
   const auto context = Own(X509_STORE_CTX_new(), X509_STORE_CTX_free);
@@ -129,7 +129,7 @@ Verdict Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) c
     return Refusal(error, culprit, Explain(error, culprit, anchors.path));
   }
   // Not OpenSSL's own check, which would lock everybody out once a list is past its date.
-  Verdict verdict{.until = absl::InfiniteFuture()};
+  VerifyResult verdict{.until = absl::InfiniteFuture()};
   const STACK_OF(X509)* path = X509_STORE_CTX_get0_chain(context.get());
   for (int i = 0; i < sk_X509_num(path); ++i) {
     X509* certificate = sk_X509_value(path, i);
@@ -145,8 +145,8 @@ Verdict Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) c
   return verdict;
 }
 
-Verdict Trust::VerifyAndName(const Chain& chain, int purpose) const {
-  Verdict verdict = Verify(chain, own_, purpose);
+VerifyResult Trust::VerifyAndName(const Chain& chain, int purpose) const {
+  VerifyResult verdict = Verify(chain, own_, purpose);
   if (!verdict.ok() || roleless_) return verdict;
   const absl::StatusOr<Identity> identity = IdentityOf(*chain[0]);
   if (!identity.ok()) {
@@ -156,30 +156,30 @@ Verdict Trust::VerifyAndName(const Chain& chain, int purpose) const {
   return verdict;
 }
 
-Verdict Trust::OfClient(const Chain& chain) const {
+VerifyResult Trust::OfClient(const Chain& chain) const {
   return VerifyAndName(chain, X509_PURPOSE_SSL_CLIENT);
 }
 
-Verdict Trust::OfServer(const Chain& chain, const WantedServer& wanted) const {
+VerifyResult Trust::OfServer(const Chain& chain, const ExpectedServer& expected) const {
   X509& leaf = *chain[0];
   const absl::StatusOr<Identity> identity = IdentityOf(leaf);
-  if (!roleless_ && identity.ok() && identity->role != wanted.role) {
+  if (!roleless_ && identity.ok() && identity->role != expected.role) {
     return Refusal(X509_V_ERR_CERT_REJECTED, leaf,
-                   fmt::format("is not a {}'s; check what listens there", NameOf(wanted.role)));
+                   fmt::format("is not a {}'s; check what listens there", NameOf(expected.role)));
   }
-  const bool outside = wanted.role == Role::kSwitch && absl::IsNotFound(identity.status()) &&
+  const bool outside = expected.role == Role::kSwitch && absl::IsNotFound(identity.status()) &&
                        !switches_.certificates.empty();
-  Verdict verdict = outside ? Verify(chain, switches_, X509_PURPOSE_SSL_SERVER)
-                            : VerifyAndName(chain, X509_PURPOSE_SSL_SERVER);
+  VerifyResult verdict = outside ? Verify(chain, switches_, X509_PURPOSE_SSL_SERVER)
+                                 : VerifyAndName(chain, X509_PURPOSE_SSL_SERVER);
   const auto is_leaf = [&](const Certificate& one) { return X509_cmp(one.get(), &leaf) == 0; };
   const bool pinned = outside && std::ranges::any_of(switches_.certificates, is_leaf);
-  if (!verdict.ok() || wanted.host.empty() || pinned || NamesHost(leaf, wanted.host)) {
+  if (!verdict.ok() || expected.host.empty() || pinned || NamesHost(leaf, expected.host)) {
     return verdict;
   }
   return Refusal(X509_V_ERR_HOSTNAME_MISMATCH, leaf,
                  fmt::format("is not for {0}; dial an address that it names, or issue one with "
                              "--host {0}",
-                             wanted.host));
+                             expected.host));
 }
 
 }  // namespace ualink::tls

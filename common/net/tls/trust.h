@@ -11,12 +11,13 @@
 namespace ualink::tls {
 
 // What a client requires of the server that it has dialled.
-struct WantedServer {
+struct ExpectedServer {
   Role role;
   std::string host;  // empty for any
 };
 
-struct Verdict {
+// The outcome of verifying a certificate chain.
+struct VerifyResult {
   int error = X509_V_OK;  // decides which alert the peer gets
   std::string problem;    // "the certificate of ...", with the cause and the next step
   Identity identity;
@@ -30,12 +31,12 @@ class Trust {
  public:
   static absl::StatusOr<std::shared_ptr<Trust>> Read(const Files& files, bool with_crl);
 
-  // Takes over each of `before`'s revocation lists whose CA is still trusted, unless this has one
-  // as new. Gives the names of those CAs.
+  // Prevents a rollback of revocations: keeps each list of `before` whose CA is still trusted,
+  // unless ours is at least as new. Returns the names of those CAs.
   std::vector<std::string> KeepNewerLists(const Trust& before);
 
-  Verdict OfClient(const Chain& chain) const;
-  Verdict OfServer(const Chain& chain, const WantedServer& wanted) const;
+  VerifyResult OfClient(const Chain& chain) const;
+  VerifyResult OfServer(const Chain& chain, const ExpectedServer& expected) const;
 
   bool has_crl() const { return !revocations_.empty(); }
 
@@ -46,8 +47,8 @@ class Trust {
   };
 
   // Checks all but the subject.
-  Verdict Verify(const Chain& chain, const Anchors& anchors, int purpose) const;
-  Verdict VerifyAndName(const Chain& chain, int purpose) const;
+  VerifyResult Verify(const Chain& chain, const Anchors& anchors, int purpose) const;
+  VerifyResult VerifyAndName(const Chain& chain, int purpose) const;
 
   bool roleless_ = false;
   Anchors own_;

@@ -17,10 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 namespace pb = node::v1;
 
-// The driver pings one path at a time. Those that this leaves over count as not probed.
-constexpr auto kPingRoundPatience = 20s;
+// The driver pings one path at a time. Paths not reached within this time count as not probed.
+constexpr auto kPingRoundTimeout = 20s;
 // Well within what systemd allows a start, whatever the driver's timeout.
-constexpr auto kFirstLookPatience = 10s;
+constexpr auto kFirstScanTimeout = 10s;
 
 struct Unit {
   Unit(const NodeConfig& node, uint32_t index, const std::function<void()>& on_change)
@@ -49,13 +49,14 @@ class AmdBackend final : public Backend, public Instruments {
     }
   }
 
-  // Waits for the first look at each. With none there, the driver is missing or the file is wrong.
+  // Waits for the first scan of each device. If none is found, the driver is missing or the
+  // configuration file is wrong.
   absl::Status CheckAnyFound() const {
     absl::Status first_error;
     bool found = false;
-    const auto deadline = std::chrono::steady_clock::now() + kFirstLookPatience;
+    const auto deadline = std::chrono::steady_clock::now() + kFirstScanTimeout;
     for (const Unit& unit : units_) {
-      unit.follower.AwaitFirstLook(deadline);
+      unit.follower.AwaitFirstScan(deadline);
       const absl::Status status = unit.follower.report()->accelerator.status();
       first_error.Update(status);
       found |= !absl::IsNotFound(status);
@@ -111,7 +112,7 @@ class AmdBackend final : public Backend, public Instruments {
 
   absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
     ASSIGN_OR_RETURN(Unit* const unit, Find(guid));
-    const auto deadline = std::chrono::steady_clock::now() + kPingRoundPatience;
+    const auto deadline = std::chrono::steady_clock::now() + kPingRoundTimeout;
     for (PathProbe& path : paths) {
       if (std::chrono::steady_clock::now() > deadline) break;
       const auto report = unit->follower.report();
@@ -123,7 +124,7 @@ class AmdBackend final : public Backend, public Instruments {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat&) override {
+  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
     return absl::UnimplementedError("the agent runs no all-reduce on AMD's GPUs; use RCCL's tests");
   }
 

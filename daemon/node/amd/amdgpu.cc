@@ -99,53 +99,53 @@ std::optional<uint32_t> Amdgpu::CountPrograms() const {
   });
 }
 
-absl::Status Amdgpu::SetVpod(const View& now, const Membership& wanted) const {
+absl::Status Amdgpu::SetVpod(const View& now, const Membership& desired) const {
   const fs::path config = files_ / "config";
   // Only an active GPU takes new members for the vPod that it is in.
-  const bool stays = now.membership.vpod == wanted.vpod && now.state == "active";
+  const bool stays = now.membership.vpod == desired.vpod && now.state == "active";
   if (now.membership.vpod != kNoVpod && !stays) {
     RETURN_IF_ERROR(Write(config / "vpod_id", "0"));
     RETURN_IF_ERROR(Write(config / "commit", "true"));
   }
-  if (wanted.vpod == kNoVpod) return absl::OkStatus();
-  RETURN_IF_ERROR(Write(config / "vpod_id", fmt::to_string(wanted.vpod)));
-  RETURN_IF_ERROR(Write(config / "vpod_size", fmt::to_string(wanted.members.count())));
+  if (desired.vpod == kNoVpod) return absl::OkStatus();
+  RETURN_IF_ERROR(Write(config / "vpod_id", fmt::to_string(desired.vpod)));
+  RETURN_IF_ERROR(Write(config / "vpod_size", fmt::to_string(desired.members.count())));
   RETURN_IF_ERROR(Write(config / "vpod_active_accels",
-                        fmt::format("{}", fmt::join(IdsOf(wanted.members), " "))));
+                        fmt::format("{}", fmt::join(IdsOf(desired.members), " "))));
   return Write(config / "commit", "true");
 }
 
-bool CanSetVpod(const Amdgpu::View& gpu, const Membership& wanted) {
-  // Leaving takes access away, which is right under any ID.
-  return gpu.takes_vpods && HasPpod(gpu) && !SameVpod(gpu.membership, wanted) &&
-         (gpu.membership.id == wanted.id || wanted.vpod == kNoVpod);
+bool CanSetVpod(const Amdgpu::View& gpu, const Membership& desired) {
+  // Leaving a vPod only removes access, so it is safe even if amdgpu has another ID.
+  return gpu.takes_vpods && HasPpod(gpu) && !SameVpod(gpu.membership, desired) &&
+         (gpu.membership.id == desired.id || desired.vpod == kNoVpod);
 }
 
-std::string Disagreement(const Amdgpu::View& gpu, const Membership& held) {
+std::string Disagreement(const Amdgpu::View& gpu, const Membership& applied) {
   if (gpu.state.empty()) return "is unknown to amdgpu; load an amdgpu that has UALink";
   if (!HasPpod(gpu)) {
     return fmt::format("is in no pPod for amdgpu; give it one, and the ID {}, with AMD's tools",
-                       held.id);
+                       applied.id);
   }
-  if (gpu.membership.id != held.id) {
+  if (gpu.membership.id != applied.id) {
     return fmt::format("has the ID {} for amdgpu; give it {} with AMD's tools", gpu.membership.id,
-                       held.id);
+                       applied.id);
   }
   if (gpu.state == "error") return "is in amdgpu's error state; see the kernel's log";
-  if (SameVpod(gpu.membership, held)) return "";
-  if (held.vpod == kNoVpod) {
+  if (SameVpod(gpu.membership, applied)) return "";
+  if (applied.vpod == kNoVpod) {
     return fmt::format("is still in vPod {} for amdgpu; set vPod 0 with AMD's tools",
                        gpu.membership.vpod);
   }
-  const std::string members = FormatIdList(IdsOf(held.members));
-  if (gpu.membership.vpod == held.vpod) {
+  const std::string members = FormatIdList(IdsOf(applied.members));
+  if (gpu.membership.vpod == applied.vpod) {
     return fmt::format(
-        "has other members for amdgpu; with AMD's tools, give vPod {} the members {}", held.vpod,
+        "has other members for amdgpu; with AMD's tools, give vPod {} the members {}", applied.vpod,
         members);
   }
   return fmt::format(
       "is in vPod {} for amdgpu; with AMD's tools, set {}vPod {} with the members {}",
-      gpu.membership.vpod, gpu.membership.vpod == kNoVpod ? "" : "vPod 0 and then ", held.vpod,
+      gpu.membership.vpod, gpu.membership.vpod == kNoVpod ? "" : "vPod 0 and then ", applied.vpod,
       members);
 }
 

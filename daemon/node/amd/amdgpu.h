@@ -10,7 +10,8 @@
 
 namespace ualink::amd {
 
-// An accelerator's place in the fabric. The network device and amdgpu each have their own idea.
+// An accelerator's ID and vPod. The network device and amdgpu each keep a copy, and the two may
+// differ.
 struct Membership {
   AcceleratorId id;
   VpodId vpod;
@@ -26,7 +27,7 @@ class Amdgpu {
     std::string state;  // Empty if amdgpu has no UALink files for it.
     Membership membership;
     bool takes_vpods = false;  // It was built with its configuration files.
-    // How many have memory or a queue on the GPU. Nothing if KFD does not tell.
+    // How many processes have memory or a queue on the GPU. Unset if KFD does not tell.
     std::optional<uint32_t> programs;
   };
 
@@ -35,7 +36,7 @@ class Amdgpu {
 
   View Read() const;
   // Goes through vPod 0 where amdgpu demands it.
-  absl::Status SetVpod(const View& now, const Membership& wanted) const;
+  absl::Status SetVpod(const View& now, const Membership& desired) const;
 
  private:
   std::optional<uint32_t> CountPrograms() const;
@@ -45,10 +46,10 @@ class Amdgpu {
   std::filesystem::path files_;
 };
 
-// Whether SetVpod is all that amdgpu lacks, and it takes that.
-bool CanSetVpod(const Amdgpu::View& gpu, const Membership& wanted);
+// Whether amdgpu's vPod differs from `desired` in a way that SetVpod can correct.
+bool CanSetVpod(const Amdgpu::View& gpu, const Membership& desired);
 
 // For Accelerator.warning: how amdgpu differs, and what to do. Empty if it agrees.
-std::string Disagreement(const Amdgpu::View& gpu, const Membership& held);
+std::string Disagreement(const Amdgpu::View& gpu, const Membership& applied);
 
 }  // namespace ualink::amd

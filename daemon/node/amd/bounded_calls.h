@@ -16,7 +16,7 @@ namespace ualink::amd {
 // left behind. Not for use from two threads at once.
 class BoundedCalls {
  public:
-  explicit BoundedCalls(std::chrono::seconds patience) : patience_(patience) {}
+  explicit BoundedCalls(std::chrono::seconds timeout) : timeout_(timeout) {}
 
   // `call` gives a Status or a StatusOr, and must own all that it uses. While one that timed out is
   // still in the driver, each later one fails at once, and is not made.
@@ -27,7 +27,7 @@ class BoundedCalls {
     std::packaged_task<Result()> task(std::move(call));
     std::future<Result> result = task.get_future();
     std::thread(std::move(task)).detach();
-    if (result.wait_for(patience_) == std::future_status::ready) return result.get();
+    if (result.wait_for(timeout_) == std::future_status::ready) return result.get();
     is_stuck_ = [late = result.share()] {
       return late.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
     };
@@ -39,10 +39,10 @@ class BoundedCalls {
     return absl::DeadlineExceededError(
         fmt::format("a call has hung in the driver for over {} s; see the kernel's log, and reboot "
                     "the node if it lasts",
-                    patience_.count()));
+                    timeout_.count()));
   }
 
-  const std::chrono::seconds patience_;
+  const std::chrono::seconds timeout_;
   std::function<bool()> is_stuck_;
 };
 

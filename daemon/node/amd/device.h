@@ -16,47 +16,47 @@
 
 namespace ualink::amd {
 
-// What may have changed since the last look.
-struct News {
+// What the driver's events say may have changed since the last scan.
+struct Changes {
   bool links = false;
   // By number: the ports whose carrier has changed, though it may be as it was again.
   std::bitset<IFOE_MAX_PORTS> ports;
   bool phase = false;
 };
 
-// One accelerator: reads it, configures it and mends its paths. No call waits for the driver much
-// longer than the configured timeout. Not for use from two threads at once.
+// Reads and configures one accelerator, and repairs its paths. No call waits for the driver much
+// longer than the configured timeout. Not thread-safe.
 class Device {
  public:
   Device(const NodeConfig& node, uint32_t index);
 
-  // Gives the socket on which the driver's events arrive. Needed again after a look has failed.
+  // Returns the socket on which the driver's events arrive. Call it again after Scan has failed.
   absl::StatusOr<GenlSocket> Connect();
   bool connected() const { return ifoe_.has_value(); }
   // Only while it is connected.
   const Ifoe::Shape& shape() const { return ifoe_->shape(); }
-  absl::StatusOr<node::v1::Accelerator> Look(News news);
-  // Call Look next, whatever the outcome.
+  absl::StatusOr<node::v1::Accelerator> Scan(Changes changes);
+  // Call Scan next, whatever the outcome.
   absl::Status Configure(const node::v1::Configure& request);
 
  private:
   // A configuration of ours that the device still has.
-  struct Held {
+  struct AppliedConfig {
     Record record;
     Settings settings;
     Keyring keyring;
   };
 
-  absl::Status Read(News news);
-  absl::Status CheckHeld(bool thoroughly);
-  void NoteStalePaths(const Links& now, const News& news);
-  absl::Status MendStalePaths();
+  absl::Status Read(Changes changes);
+  absl::Status VerifyApplied(bool thoroughly);
+  void MarkStalePaths(const Links& now, const Changes& changes);
+  absl::Status RepairStalePaths();
   absl::Status FollowAmdgpu();
-  absl::Status LeaveInAmdgpu(const Settings& wanted);
+  absl::Status LeaveInAmdgpu(const Settings& desired);
 
-  absl::Status Replace(const node::v1::Configure& request, const Settings& wanted);
-  absl::Status WalkPhases(const node::v1::Configure& request, Held& next);
-  absl::Status Adjust(const node::v1::Configure& request, const Settings& wanted);
+  absl::Status Replace(const node::v1::Configure& request, const Settings& desired);
+  absl::Status WalkPhases(const node::v1::Configure& request, AppliedConfig& next);
+  absl::Status Adjust(const node::v1::Configure& request, const Settings& desired);
   IdBitmap LocalMembers(const Settings& settings) const;
   void Save();
 
@@ -73,7 +73,7 @@ class Device {
   BoundedCalls calls_;
   std::optional<Ifoe> ifoe_;
   bool loaded_record_ = false;
-  std::optional<Held> held_;
+  std::optional<AppliedConfig> applied_;
 
   // As last read.
   Ifoe::Config config_;
@@ -86,9 +86,9 @@ class Device {
   // What amdgpu held when it last refused the vPod. It is asked again after a change, or a pause.
   std::optional<Membership> refused_from_;
   std::chrono::steady_clock::time_point amdgpu_due_;
-  absl::Status amdgpu_trouble_;
-  absl::Status path_trouble_;
-  absl::Status record_trouble_;
+  absl::Status amdgpu_error_;
+  absl::Status path_error_;
+  absl::Status record_error_;
 };
 
 }  // namespace ualink::amd

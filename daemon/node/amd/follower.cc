@@ -9,14 +9,14 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// amdgpu and KFD announce nothing.
-constexpr std::chrono::milliseconds kLookPeriod = 2s;
+// amdgpu and KFD send no events, so they are polled.
+constexpr std::chrono::milliseconds kScanPeriod = 2s;
 constexpr auto kBurstPause = 20ms;
 
-// Waits until the next look is due. An event only says what to read again.
-std::optional<News> AwaitNews(const Wakeup& stop, GenlSocket* events, uint32_t device) {
-  News news;
-  for (auto due = Clock::now() + kLookPeriod; Clock::now() < due;) {
+// Waits for an event or the next poll, and returns what to read again.
+std::optional<Changes> AwaitChanges(const Wakeup& stop, GenlSocket* events, uint32_t device) {
+  Changes changes;
+  for (auto due = Clock::now() + kScanPeriod; Clock::now() < due;) {
     const auto rest = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
     pollfd fds[] = {{.fd = stop.fd(), .events = POLLIN},
                     {.fd = events ? events->fd() : -1, .events = POLLIN}};
@@ -25,16 +25,16 @@ std::optional<News> AwaitNews(const Wakeup& stop, GenlSocket* events, uint32_t d
     if (fds[1].revents == 0) continue;
     const absl::Status status = events->Receive([&](uint8_t kind, const Attributes& event) {
       if (event.Get<uint32_t>(IFOE_E_DEVICE) != device) return;
-      news.links |= kind == IFOE_EVENT_STATION || kind == IFOE_EVENT_PORT;
+      changes.links |= kind == IFOE_EVENT_STATION || kind == IFOE_EVENT_PORT;
       const auto port = event.Get<uint32_t>(IFOE_E_INDEX);
-      if (kind == IFOE_EVENT_PORT && port < news.ports.size()) news.ports.set(port);
-      news.phase |= kind == IFOE_EVENT_PHASE;
+      if (kind == IFOE_EVENT_PORT && port < changes.ports.size()) changes.ports.set(port);
+      changes.phase |= kind == IFOE_EVENT_PHASE;
     });
     // An overrun may have lost any of them.
-    if (!status.ok()) news = {.links = true, .ports = news.ports.set(), .phase = true};
-    if (news.links || news.phase) due = std::min(due, Clock::now() + kBurstPause);
+    if (!status.ok()) changes = {.links = true, .ports = changes.ports.set(), .phase = true};
+    if (changes.links || changes.phase) due = std::min(due, Clock::now() + kBurstPause);
   }
-  return news;
+  return changes;
 }
 
 bool Same(const absl::StatusOr<node::v1::Accelerator>& a,
@@ -55,7 +55,7 @@ Follower::~Follower() {
   thread_.join();
 }
 
-void Follower::AwaitFirstLook(Clock::time_point deadline) const {
+void Follower::AwaitFirstScan(Clock::time_point deadline) const {
   std::unique_lock lock(report_mutex_);
   reported_.wait_until(lock, deadline, [&] { return report_ != nullptr; });
 }
@@ -71,19 +71,19 @@ absl::Status Follower::Configure(const node::v1::Configure& request) {
   const std::lock_guard lock(device_mutex_);
   if (!device_.connected()) return report()->accelerator.status();
   const absl::Status status = device_.Configure(request);
-  Publish(device_.Look({.phase = !status.ok()}));
+  Publish(device_.Scan({.phase = !status.ok()}));
   return status;
 }
 
 void Follower::Run() {
   absl::StatusOr<GenlSocket> events;
   uint32_t number = 0;
-  for (std::optional<News> news = News(); news;
-       news = AwaitNews(stop_, events.ok() ? &*events : nullptr, number)) {
+  for (std::optional<Changes> changes = Changes(); changes;
+       changes = AwaitChanges(stop_, events.ok() ? &*events : nullptr, number)) {
     const std::lock_guard lock(device_mutex_);
     if (!device_.connected()) events = device_.Connect();
     if (events.ok()) number = device_.shape().device;
-    Publish(events.ok() ? device_.Look(*news) : events.status());
+    Publish(events.ok() ? device_.Scan(*changes) : events.status());
   }
 }
 

@@ -26,7 +26,7 @@ class Follower {
   Follower(const NodeConfig& node, uint32_t index, std::function<void()> on_change);
   ~Follower();
 
-  void AwaitFirstLook(std::chrono::steady_clock::time_point deadline) const;
+  void AwaitFirstScan(std::chrono::steady_clock::time_point deadline) const;
   std::shared_ptr<const Report> report() const;
   absl::Status Configure(const node::v1::Configure& request);
 

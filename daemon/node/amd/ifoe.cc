@@ -135,14 +135,15 @@ absl::StatusOr<Ifoe::Config> Ifoe::ReadConfig() {
   Config config;
   RETURN_IF_ERROR(
       Call("read the configuration", NewRequest(IFOE_CMD_GET_CONFIG), [&](const Attributes& reply) {
-        const Attributes held(reply.Find(IFOE_A_CONFIG));
-        const auto id = held.Get<uint32_t>(IFOE_A_CONFIG_ID);
-        if ((held.Get<uint32_t>(IFOE_A_CONFIG_FLAGS) & IFOE_FLAG_HAS_ID) && id < kMaxAccelerators) {
+        const Attributes applied(reply.Find(IFOE_A_CONFIG));
+        const auto id = applied.Get<uint32_t>(IFOE_A_CONFIG_ID);
+        if ((applied.Get<uint32_t>(IFOE_A_CONFIG_FLAGS) & IFOE_FLAG_HAS_ID) &&
+            id < kMaxAccelerators) {
           config.id = AcceleratorId(static_cast<uint16_t>(id));
         }
-        config.phase = held.Get<uint32_t>(IFOE_A_CONFIG_PHASE);
-        config.enabled = BitmapFromBytes(held.Bytes(IFOE_A_CONFIG_ENABLED));
-        config.encrypted = held.Get<uint32_t>(IFOE_A_CONFIG_CIPHER) != IFOE_CIPHER_NONE;
+        config.phase = applied.Get<uint32_t>(IFOE_A_CONFIG_PHASE);
+        config.enabled = BitmapFromBytes(applied.Bytes(IFOE_A_CONFIG_ENABLED));
+        config.encrypted = applied.Get<uint32_t>(IFOE_A_CONFIG_CIPHER) != IFOE_CIPHER_NONE;
         config.members =
             BitmapFromBytes(Attributes(reply.Find(IFOE_A_MEMBERS)).Bytes(IFOE_A_MEMBERS_ALL));
       }));

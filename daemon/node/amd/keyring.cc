@@ -26,50 +26,50 @@ absl::Status Mute(Ifoe& device) {
 
 }  // namespace
 
-absl::Status Keyring::Change(Ifoe& device, Keys wanted, KeyId secret_id, std::string_view secret) {
+absl::Status Keyring::Change(Ifoe& device, Keys desired, KeyId secret_id, std::string_view secret) {
   const bool slots_known = std::exchange(slots_known_, false);
-  for (uint32_t slot = 0; slot < held_.slots.size(); ++slot) {
-    if (secret_id == kNoKey || wanted.slots[slot] != secret_id) continue;
-    if (std::ranges::count(held_.slots, secret_id) > 0) continue;
-    held_.slots[slot] = kNoKey;
+  for (uint32_t slot = 0; slot < applied_.slots.size(); ++slot) {
+    if (secret_id == kNoKey || desired.slots[slot] != secret_id) continue;
+    if (std::ranges::count(applied_.slots, secret_id) > 0) continue;
+    applied_.slots[slot] = kNoKey;
     Wipe(unsent_secrets_[slot]);
     RETURN_IF_ERROR(device.SetReceiveKey(slot, secret));
-    held_.slots[slot] = secret_id;
+    applied_.slots[slot] = secret_id;
     unsent_secrets_[slot] = secret;
   }
-  RETURN_IF_ERROR(ChangeSendKey(device, wanted));
-  for (uint32_t slot = 0; slot < held_.slots.size(); ++slot) {
-    const KeyId held = held_.slots[slot];
-    if (held == kNoKey ? slots_known : held == wanted.slots[slot]) continue;
+  RETURN_IF_ERROR(ChangeSendKey(device, desired));
+  for (uint32_t slot = 0; slot < applied_.slots.size(); ++slot) {
+    const KeyId applied = applied_.slots[slot];
+    if (applied == kNoKey ? slots_known : applied == desired.slots[slot]) continue;
     RETURN_IF_ERROR(device.DropReceiveKey(slot));
-    held_.slots[slot] = kNoKey;
+    applied_.slots[slot] = kNoKey;
     Wipe(unsent_secrets_[slot]);
   }
   slots_known_ = true;
   return absl::OkStatus();
 }
 
-absl::Status Keyring::ChangeSendKey(Ifoe& device, Keys& wanted) {
-  const uint32_t slot = wanted.slots[0] == wanted.sending ? 0 : 1;
-  const bool has_it = wanted.sending != kNoKey && held_.slots[slot] == wanted.sending;
-  if (has_it && held_.sending == wanted.sending) return absl::OkStatus();
-  held_.sending = kNoKey;
+absl::Status Keyring::ChangeSendKey(Ifoe& device, Keys& desired) {
+  const uint32_t slot = desired.slots[0] == desired.sending ? 0 : 1;
+  const bool has_it = desired.sending != kNoKey && applied_.slots[slot] == desired.sending;
+  if (has_it && applied_.sending == desired.sending) return absl::OkStatus();
+  applied_.sending = kNoKey;
   if (has_it && !unsent_secrets_[slot].empty()) {
     muted_ = false;
     const absl::Status status = device.SetSendKey(slot, unsent_secrets_[slot]);
     Wipe(unsent_secrets_[slot]);
-    if (status.ok()) held_.sending = wanted.sending;
+    if (status.ok()) applied_.sending = desired.sending;
     return status;
   }
   // Its secret is gone. The manager hands out a new key for one that is missing.
-  if (has_it) wanted.slots[slot] = kNoKey;
+  if (has_it) desired.slots[slot] = kNoKey;
   if (!muted_) RETURN_IF_ERROR(Mute(device));
   muted_ = true;
   return absl::OkStatus();
 }
 
-Keys Keyring::Lasting() const {
-  Keys keys = held_;
+Keys Keyring::PersistentKeys() const {
+  Keys keys = applied_;
   for (size_t slot = 0; slot < keys.slots.size(); ++slot) {
     if (!unsent_secrets_[slot].empty()) keys.slots[slot] = kNoKey;
   }

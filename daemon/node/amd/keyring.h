@@ -20,20 +20,21 @@ class Keyring {
  public:
   // For a device that has just been reset.
   Keyring() = default;
-  // After a restart, with what Lasting gave.
-  explicit Keyring(const Keys& held) : held_(held), slots_known_(false) {}
+  // After a restart, with what PersistentKeys returned.
+  explicit Keyring(const Keys& applied) : applied_(applied), slots_known_(false) {}
 
-  // Gets as near to `wanted` as the secrets allow. After a failure, `held` is still true.
-  absl::Status Change(Ifoe& device, Keys wanted, KeyId secret_id, std::string_view secret);
+  // Gets as near to `desired` as the secrets allow. `applied` stays accurate after a failure.
+  absl::Status Change(Ifoe& device, Keys desired, KeyId secret_id, std::string_view secret);
 
-  const Keys& held() const { return held_; }
-  // Without a key that a restarted agent could not send under.
-  Keys Lasting() const;
+  const Keys& applied() const { return applied_; }
+  // The keys to save. Leaves out one that a restarted agent, lacking its secret, could not send
+  // under.
+  Keys PersistentKeys() const;
 
  private:
-  absl::Status ChangeSendKey(Ifoe& device, Keys& wanted);
+  absl::Status ChangeSendKey(Ifoe& device, Keys& desired);
 
-  Keys held_;
+  Keys applied_;
   std::array<std::string, 2> unsent_secrets_;
   bool slots_known_ = true;  // Else a slot that counts as empty may have a key.
   bool muted_ = false;

@@ -19,16 +19,17 @@ namespace {
 using namespace std::chrono_literals;
 using PortCounts = std::map<PortNumber, FrameCounts>;
 
-constexpr auto kPingPatience = 5s;
+constexpr auto kPingTimeout = 5s;
 constexpr auto kLongestPingPause = 50ms;
-// The driver fills an array of all that it knows, and later ones know more than eight.
-constexpr size_t kRoomForCategories = 32;
+// The driver writes an entry for every category that it knows, and later versions know more than
+// eight.
+constexpr size_t kMaxCategories = 32;
 
 __u64 PointerTo(void* memory) { return reinterpret_cast<uintptr_t>(memory); }
 
-// Room for one category of counters.
-struct CounterRoom {
-  CounterRoom() {
+// A buffer for one category of counters.
+struct CounterBuffer {
+  CounterBuffer() {
     for (size_t i = 0; i < parts.size(); ++i) parts[i].counters_ptr = PointerTo(counters[i].data());
   }
 
@@ -52,7 +53,7 @@ FrameCounts ToFrameCounts(std::span<const ifoe_counter> counters) {
 
 }  // namespace
 
-// Any of these calls may hang.
+// The open character device. Any of its calls may hang.
 class Meter::File {
  public:
   absl::Status Open(uint32_t device, const std::string& pci_address) {
@@ -75,9 +76,9 @@ class Meter::File {
       RETURN_IF_ERROR(Control("ask for counters", IFOE_IOC_CHOOSE_COUNTERS, &choice));
       counting_ = true;
     }
-    const auto ports = std::make_unique<CounterRoom>();
-    const auto unwanted = std::make_unique<CounterRoom>();
-    std::array<ifoe_counter_set, kRoomForCategories> sets{};
+    const auto ports = std::make_unique<CounterBuffer>();
+    const auto unwanted = std::make_unique<CounterBuffer>();
+    std::array<ifoe_counter_set, kMaxCategories> sets{};
     for (ifoe_counter_set& set : sets) set.parts_ptr = PointerTo(unwanted->parts.data());
     sets[IFOE_COUNTERS_OF_PORTS].parts_ptr = PointerTo(ports->parts.data());
     ifoe_read_counters request = {.sets_ptr = PointerTo(sets.data()), .device = device_};
@@ -114,7 +115,7 @@ class Meter::File {
 
   absl::StatusOr<ifoe_port_result> RunPing(ifoe_ping_handle ping) const {
     RETURN_IF_ERROR(Control("start a ping", IFOE_IOC_START_PING, &ping));
-    const auto deadline = std::chrono::steady_clock::now() + kPingPatience;
+    const auto deadline = std::chrono::steady_clock::now() + kPingTimeout;
     for (auto pause = 1ms;; pause = std::min(pause * 2, kLongestPingPause)) {
       ifoe_read_ping progress = {.device = device_, .handle = ping.handle};
       RETURN_IF_ERROR(Control("follow a ping", IFOE_IOC_READ_PING, &progress));

@@ -18,8 +18,8 @@ namespace ualink::amd {
 // that no configuration waits behind a ping. For any thread.
 class Meter {
  public:
-  Meter(std::string pci_address, std::chrono::seconds patience)
-      : pci_address_(std::move(pci_address)), calls_(patience) {}
+  Meter(std::string pci_address, std::chrono::seconds timeout)
+      : pci_address_(std::move(pci_address)), calls_(timeout) {}
 
   // `device` is the driver's number for it.
   absl::StatusOr<std::map<PortNumber, FrameCounts>> ReadCounters(uint32_t device);

@@ -30,9 +30,9 @@ std::vector<size_t> BestPorts(std::span<const StationPort> ports, AcceleratorId 
 
 StationPaths ChoosePaths(std::span<const StationPort> ports, std::span<const AcceleratorId> peers) {
   const auto weight = [&](size_t port) { return ports[port].settings.weight; };
-  // One peer's few paths cannot follow the weights, so the shares are kept over all peers.
+  // One peer has too few paths to match the weights, so the load is balanced across all peers.
   std::vector<uint32_t> load(ports.size());
-  const auto has_more_room = [&](size_t a, size_t b) {
+  const auto is_less_loaded = [&](size_t a, size_t b) {
     return (load[a] + 1) * weight(b) < (load[b] + 1) * weight(a);
   };
   StationPaths result;
@@ -44,7 +44,7 @@ StationPaths ChoosePaths(std::span<const StationPort> ports, std::span<const Acc
     std::vector<size_t>& paths = result.by_peer.emplace_back();
     for (size_t path = 0; path < ports.size(); ++path) {
       const bool stays = even && std::ranges::binary_search(best, path);
-      ++load[paths.emplace_back(stays ? path : *std::ranges::min_element(best, has_more_room))];
+      ++load[paths.emplace_back(stays ? path : *std::ranges::min_element(best, is_less_loaded))];
     }
   }
   return result;

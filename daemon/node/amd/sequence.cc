@@ -20,14 +20,15 @@ absl::StatusOr<Links> ReadLinks(Ifoe& device) {
   return links;
 }
 
-bool NeedsReset(const Settings& held, const Settings& wanted) {
-  return held.id != wanted.id || held.vpod != wanted.vpod || held.members != wanted.members ||
-         held.keys.has_value() != wanted.keys.has_value() ||
-         !std::ranges::equal(held.ports, wanted.ports, {}, &PortSettings::plane,
+bool NeedsReset(const Settings& applied, const Settings& desired) {
+  return applied.id != desired.id || applied.vpod != desired.vpod ||
+         applied.members != desired.members ||
+         applied.keys.has_value() != desired.keys.has_value() ||
+         !std::ranges::equal(applied.ports, desired.ports, {}, &PortSettings::plane,
                              &PortSettings::plane);
 }
 
-absl::Status Provide(Ifoe& device, const Settings& settings, const IdBitmap& local) {
+absl::Status ProgramProviderPhase(Ifoe& device, const Settings& settings, const IdBitmap& local) {
   RETURN_IF_ERROR(device.SetModes());
   RETURN_IF_ERROR(device.SetId(settings.id));
   if (settings.members.any()) RETURN_IF_ERROR(device.SetMembers(settings.members, local));
@@ -44,7 +45,7 @@ absl::Status Provide(Ifoe& device, const Settings& settings, const IdBitmap& loc
   return absl::OkStatus();
 }
 
-bool ReadsBack(const Settings& settings, const Ifoe::Config& config, const Links& links) {
+bool MatchesSettings(const Settings& settings, const Ifoe::Config& config, const Links& links) {
   if (settings.ports.size() != links.ports.size()) return false;
   for (size_t i = 0; i < settings.ports.size(); ++i) {
     const std::optional<PlaneId> plane = settings.ports[i].plane;
@@ -81,8 +82,8 @@ StationPaths ChoosePaths(const Ifoe::Shape& shape, uint32_t station, const Setti
   return ChoosePaths(ports, settings.Peers());
 }
 
-absl::Status MendPaths(Ifoe& device, uint32_t station, const Settings& settings,
-                       const Links& links) {
+absl::Status RepairPaths(Ifoe& device, uint32_t station, const Settings& settings,
+                         const Links& links) {
   const Ifoe::Shape& shape = device.shape();
   const std::vector<size_t>& ports = shape.stations.at(station);
   // With nowhere to send, the streams had better stay paused until a link is back.
@@ -92,13 +93,13 @@ absl::Status MendPaths(Ifoe& device, uint32_t station, const Settings& settings,
   const std::vector<AcceleratorId> peers = settings.Peers();
   const StationPaths chosen = ChoosePaths(shape, station, settings, links);
   for (size_t i = 0; i < peers.size(); ++i) {
-    PathMap wanted;
-    for (const size_t port : chosen.by_peer[i]) wanted.push_back(shape.ports[ports[port]].number);
+    PathMap desired;
+    for (const size_t port : chosen.by_peer[i]) desired.push_back(shape.ports[ports[port]].number);
     if (!links.stations.at(station).paused_streams) {
-      ASSIGN_OR_RETURN(const PathMap held, device.ReadPaths(station, peers[i]));
-      if (held == wanted) continue;
+      ASSIGN_OR_RETURN(const PathMap applied, device.ReadPaths(station, peers[i]));
+      if (applied == desired) continue;
     }
-    RETURN_IF_ERROR(device.SetPaths(station, peers[i], wanted));
+    RETURN_IF_ERROR(device.SetPaths(station, peers[i], desired));
   }
   return absl::OkStatus();
 }

@@ -20,19 +20,19 @@ struct Links {
 absl::StatusOr<Links> ReadLinks(Ifoe& device);
 
 // Whether the two differ in something that only the provider or tenant phase takes.
-bool NeedsReset(const Settings& held, const Settings& wanted);
+bool NeedsReset(const Settings& applied, const Settings& desired);
 
-// From just after a reset to the end of the provider phase. `local` are the members in this host.
-absl::Status Provide(Ifoe& device, const Settings& settings, const IdBitmap& local);
+// Programs the provider phase, starting just after a reset. `local` are the members in this host.
+absl::Status ProgramProviderPhase(Ifoe& device, const Settings& settings, const IdBitmap& local);
 
-// Whether the device reads back as `settings` leave it, but for peer addresses, paths and keys.
-bool ReadsBack(const Settings& settings, const Ifoe::Config& config, const Links& links);
+// Whether the device's state matches `settings`, apart from peer addresses, paths and keys.
+bool MatchesSettings(const Settings& settings, const Ifoe::Config& config, const Links& links);
 absl::StatusOr<uint32_t> ReadPeersChecksum(Ifoe& device, const Settings& settings);
 
 StationPaths ChoosePaths(const Ifoe::Shape& shape, uint32_t station, const Settings& settings,
                          const Links& links);
 // Writes the maps that differ, or all of them if the station has paused streams.
-absl::Status MendPaths(Ifoe& device, uint32_t station, const Settings& settings,
-                       const Links& links);
+absl::Status RepairPaths(Ifoe& device, uint32_t station, const Settings& settings,
+                         const Links& links);
 
 }  // namespace ualink::amd

@@ -13,7 +13,7 @@ namespace pb = node::v1;
 
 constexpr size_t kHighestWeight = 255;
 constexpr size_t kMaxNoteBytes = 256;
-// Plus the lowest member, for a vPod whose ID amdgpu does not tell.
+// A vPod whose ID amdgpu does not tell is reported as this number plus its lowest member.
 constexpr uint32_t kFirstUnnumberedVpod = 1'000'000;
 
 absl::Status CheckMembers(const Settings& settings, uint32_t id_limit) {
@@ -83,17 +83,17 @@ pb::AcceleratorConfig WithKeys(pb::AcceleratorConfig config, const Keys& keys) {
   return config;
 }
 
-pb::AcceleratorConfig DescribeForeign(const Ifoe::Config& held, VpodId amdgpu_vpod) {
+pb::AcceleratorConfig DescribeForeign(const Ifoe::Config& applied, VpodId amdgpu_vpod) {
   pb::AcceleratorConfig config;
-  const AcceleratorId id = held.id.value_or(AcceleratorId());
+  const AcceleratorId id = applied.id.value_or(AcceleratorId());
   config.set_accelerator_id(id.value());
-  if (held.members.none()) return config;
-  const IdBitmap members = IdBitmap(held.members).set(id.value());
+  if (applied.members.none()) return config;
+  const IdBitmap members = IdBitmap(applied.members).set(id.value());
   uint32_t lowest = 0;
   while (!members[lowest]) ++lowest;
   config.set_vpod_id(amdgpu_vpod != kNoVpod ? amdgpu_vpod.value() : kFirstUnnumberedVpod + lowest);
   config.set_members(BitmapToBytes(members));
-  if (held.encrypted) config.mutable_encryption();
+  if (applied.encrypted) config.mutable_encryption();
   return config;
 }
 

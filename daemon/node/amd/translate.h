@@ -8,13 +8,13 @@
 
 namespace ualink::amd {
 
-// Finds all that the device would refuse, because by then it has been reset.
+// Checks up front for all that the device would refuse, since it would refuse only after its reset.
 absl::StatusOr<Settings> ToSettings(const node::v1::AcceleratorConfig& config,
                                     const Ifoe::Shape& shape);
 
 node::v1::AcceleratorConfig WithKeys(node::v1::AcceleratorConfig config, const Keys& keys);
 
 // What can be told of a configuration that somebody else made. It has no term and no note.
-node::v1::AcceleratorConfig DescribeForeign(const Ifoe::Config& held, VpodId amdgpu_vpod);
+node::v1::AcceleratorConfig DescribeForeign(const Ifoe::Config& applied, VpodId amdgpu_vpod);
 
 }  // namespace ualink::amd

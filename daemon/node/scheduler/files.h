@@ -13,8 +13,8 @@
 namespace ualink {
 
 struct SchedulerPaths {
-  // An empty one turns its file off. Only the second is created: the first says, by being there,
-  // that this is a Kubernetes node.
+  // An empty path turns its file off. The CDI directory is created if it is missing. The NFD one is
+  // not: its presence marks a Kubernetes node.
   std::filesystem::path nfd_directory;
   std::filesystem::path cdi_directory;
   std::filesystem::path sysfs_class = "/sys/class/ualink";
@@ -23,8 +23,8 @@ struct SchedulerPaths {
 // Replaces each file in one step, and only if it differs. One's failure does not stop the other.
 absl::Status WriteSchedulerFiles(const SchedulerPaths& paths, const NodeFacts& node);
 
-// Does that on a thread of its own: at each change, and now and then to repair what was lost.
-// The files outlive it, as the accelerators do.
+// Runs WriteSchedulerFiles on a thread of its own: at each change, and periodically to restore lost
+// files. The files outlive this object, as the accelerators do.
 class SchedulerFiles {
  public:
   explicit SchedulerFiles(SchedulerPaths paths);

@@ -26,7 +26,8 @@ class RingMember {
                                                        const std::atomic<bool>& give_up) = 0;
 };
 
-struct RingSeat {
+// An accelerator's position in an all-reduce ring, and the size of the job.
+struct RingPosition {
   AcceleratorId accelerator;
   VpodId vpod;
   size_t index = 0;
@@ -41,7 +42,8 @@ class Instruments {
 
   // By port.
   virtual absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) = 0;
-  // How many paths take no longer than one. A caller that may have to stop passes no more.
+  // How many paths Ping probes in parallel. A caller that must stay responsive passes no more at
+  // once.
   virtual size_t PathsPingedAtOnce() const { return kMaxPathsInPing; }
   // Sends `count` probes on each of at most kMaxPathsInPing paths, and fills in the results.
   virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths,
@@ -51,8 +53,8 @@ class Instruments {
                                        uint32_t count, Duration /*timeout*/) {
     return Ping(guid, paths, count);
   }
-  // Fails unless the accelerator is in the seat's vPod.
-  virtual absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat& seat) = 0;
+  // Fails unless the accelerator is in the position's vPod.
+  virtual absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition& position) = 0;
 
   static constexpr size_t kMaxPathsInPing = 256;
 };

@@ -9,7 +9,8 @@
 namespace ualink {
 namespace {
 
-// The manager drops samples of an accelerator that it does not know yet, so all come again.
+// The manager drops samples of an accelerator that it does not know yet, so unchanged counters are
+// sent again this often.
 constexpr uint64_t kWholeSampleEvery = 10;
 
 }  // namespace
@@ -17,7 +18,7 @@ constexpr uint64_t kWholeSampleEvery = 10;
 std::vector<PathProbe> Sampler::Probe(const LocalDevice& device, const std::stop_token& stop) {
   const AcceleratorConfig& config = *device.config;
   Probing& probing = probing_[device.guid];
-  // A change reaches the other members at about the same time, but may not have yet.
+  // Skip one round after a change, which may not have reached the other members yet.
   if (std::exchange(probing.stamp, config.stamp) != config.stamp) return {};
 
   absl::Status status;
@@ -32,7 +33,7 @@ std::vector<PathProbe> Sampler::Probe(const LocalDevice& device, const std::stop
   const auto node = state_.Get();
   const LocalDevice* now = node->FindMember(config.id.value(), config.vpod);
   if (!now || now->config->stamp != config.stamp) return {};
-  if (std::exchange(probing.trouble, status) != status && !status.ok()) {
+  if (std::exchange(probing.last_error, status) != status && !status.ok()) {
     LogWarning("accelerator {}: no background probes: {}", config.id, status);
   }
   return results;

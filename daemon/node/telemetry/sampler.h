@@ -14,7 +14,8 @@
 
 namespace ualink {
 
-// Gathers what one stream reports unasked. One thread may probe while another takes samples.
+// Collects the periodic counters and probe results of one telemetry stream. One thread may probe
+// while another takes samples.
 class Sampler {
  public:
   Sampler(Instruments& instruments, const LocalState& state)
@@ -31,7 +32,7 @@ class Sampler {
   struct Probing {
     std::optional<Stamp> stamp;
     ProbeSchedule schedule;
-    absl::Status trouble;
+    absl::Status last_error;
   };
 
   std::vector<PathProbe> Probe(const LocalDevice& device, const std::stop_token& stop);

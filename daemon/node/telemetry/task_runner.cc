@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxTasks = 8;
 constexpr int kMaxAcceleratorsInTask = 64;
 constexpr int kMaxPathsOfAccelerator = 1024;
-constexpr auto kRingPatience = 60s;
+constexpr auto kRingTimeout = 60s;
 
 absl::Status OutOfRange() { return absl::InvalidArgumentError("the task is past a limit"); }
 
@@ -66,13 +66,13 @@ absl::Status TaskRunner::Probe(const tpb::Task& task, tpb::TaskResult& result) {
       task.probe().accelerators_size() > kMaxAcceleratorsInTask) {
     return OutOfRange();
   }
-  for (const tpb::AcceleratorPaths& wanted : task.probe().accelerators()) {
+  for (const tpb::AcceleratorPaths& desired : task.probe().accelerators()) {
     const auto node = state_.Get();
-    const LocalDevice* device = node->FindMember(wanted.accelerator_id(), VpodId(task.vpod_id()));
-    if (!device) return NotAMember(wanted.accelerator_id());
-    if (wanted.paths_size() > kMaxPathsOfAccelerator) return OutOfRange();
+    const LocalDevice* device = node->FindMember(desired.accelerator_id(), VpodId(task.vpod_id()));
+    if (!device) return NotAMember(desired.accelerator_id());
+    if (desired.paths_size() > kMaxPathsOfAccelerator) return OutOfRange();
     std::vector<PathProbe> paths;
-    for (const tpb::ProbedPath& path : wanted.paths()) {
+    for (const tpb::ProbedPath& path : desired.paths()) {
       const std::optional<PathProbe> probe = Decode(path);
       if (!probe) return OutOfRange();
       paths.push_back({.port = probe->port, .peer = probe->peer});
@@ -84,7 +84,7 @@ absl::Status TaskRunner::Probe(const tpb::Task& task, tpb::TaskResult& result) {
       rest = rest.subspan(size);
     }
     tpb::AcceleratorPaths& probed = *result.add_probed();
-    probed.set_accelerator_id(wanted.accelerator_id());
+    probed.set_accelerator_id(desired.accelerator_id());
     for (const PathProbe& path : paths) Encode(path, *probed.add_paths());
   }
   return absl::OkStatus();
@@ -115,7 +115,7 @@ absl::Status TaskRunner::JoinRing(const tpb::Task& task, tpb::TaskResult& result
     (*result.mutable_handles())[id] = ring->members[id]->handle();
   }
   if (ring->members.empty()) return absl::FailedPreconditionError("it holds no member of the vPod");
-  ring->expires = Clock::now() + kRingPatience;
+  ring->expires = Clock::now() + kRingTimeout;
   rings_[task.id()] = ring;
   return absl::OkStatus();
 }
@@ -145,7 +145,7 @@ absl::Status TaskRunner::RunRing(const tpb::RunRing& request, tpb::TaskResult& r
   absl::Status status;
   for (auto& run : runs) {
     const auto elapsed = run.get();
-    // One failure calls off the other members, and says more than they can.
+    // One failure cancels the other members, so report it rather than their cancellation.
     if (!elapsed.ok() && (status.ok() || absl::IsCancelled(status))) status = elapsed.status();
     if (elapsed.ok()) {
       result.set_elapsed_us(std::max<uint64_t>(result.elapsed_us(), *elapsed / 1us));

@@ -29,7 +29,7 @@ class FakeInstruments final : public Instruments {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat&) override {
+  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
     return std::make_unique<Member>(windows);
   }
 
@@ -77,9 +77,9 @@ class NodeTelemetry : public testing::Test {
   tpb::TaskResult Probe(uint32_t from, int paths, uint32_t count) {
     tpb::Task task;
     task.mutable_probe()->set_count(count);
-    tpb::AcceleratorPaths& wanted = *task.mutable_probe()->add_accelerators();
-    wanted.set_accelerator_id(from);
-    for (int path = 0; path < paths; ++path) wanted.add_paths()->set_peer_id(4);
+    tpb::AcceleratorPaths& desired = *task.mutable_probe()->add_accelerators();
+    desired.set_accelerator_id(from);
+    for (int path = 0; path < paths; ++path) desired.add_paths()->set_peer_id(4);
     return Start(task).get();
   }
 

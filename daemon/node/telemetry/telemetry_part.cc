@@ -20,22 +20,22 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-// Also leaves the manager to its cold start.
+// The wait before each dial, which also keeps telemetry out of the manager's cold start.
 constexpr milliseconds kDialDelay = 1s;
 constexpr milliseconds kShortestInterval = 100ms;
 constexpr milliseconds kLongestSampleInterval = 60s;
 constexpr milliseconds kUnpacedInterval = 1s;
 
-AcceleratorConfig ToConfig(const node::v1::AcceleratorConfig& held) {
-  AcceleratorConfig config = {.stamp = {Term(held.term()), Generation(held.generation())},
-                              .id = AcceleratorId(static_cast<uint16_t>(held.accelerator_id())),
-                              .vpod = VpodId(held.vpod_id()),
-                              .members = BitmapFromBytes(held.members())};
-  for (const node::v1::PortConfig& port : held.ports()) {
+AcceleratorConfig ToConfig(const node::v1::AcceleratorConfig& applied) {
+  AcceleratorConfig config = {.stamp = {Term(applied.term()), Generation(applied.generation())},
+                              .id = AcceleratorId(static_cast<uint16_t>(applied.accelerator_id())),
+                              .vpod = VpodId(applied.vpod_id()),
+                              .members = BitmapFromBytes(applied.members())};
+  for (const node::v1::PortConfig& port : applied.ports()) {
     config.ports.push_back({.drained = port.drained()});
     if (port.has_plane()) config.ports.back().plane = PlaneId(static_cast<uint16_t>(port.plane()));
   }
-  for (const node::v1::PathException& path : held.exceptions()) {
+  for (const node::v1::PathException& path : applied.exceptions()) {
     config.exceptions.push_back({AcceleratorId(static_cast<uint16_t>(path.peer_id())),
                                  PlaneId(static_cast<uint16_t>(path.plane()))});
   }

@@ -35,8 +35,8 @@ FrameCounts ParseCounters(const Attributes& counters) {
 
 class UalinkRingMember final : public RingMember {
  public:
-  explicit UalinkRingMember(const RingSeat& seat)
-      : rank_(Open(seat), seat.index, seat.members, seat.bytes / sizeof(float)) {}
+  explicit UalinkRingMember(const RingPosition& position)
+      : rank_(Open(position), position.index, position.members, position.bytes / sizeof(float)) {}
 
   std::string handle() const override { return FormatHandle(rank_.window().handle()); }
 
@@ -60,10 +60,11 @@ class UalinkRingMember final : public RingMember {
   }
 
  private:
-  static perf::Accelerator Open(const RingSeat& seat) {
-    perf::Accelerator accelerator(fmt::to_string(seat.accelerator));
-    if (accelerator.device.Query().vpod_id != seat.vpod.value()) {
-      throw std::runtime_error(fmt::format("accelerator {} has left the vPod", seat.accelerator));
+  static perf::Accelerator Open(const RingPosition& position) {
+    perf::Accelerator accelerator(fmt::to_string(position.accelerator));
+    if (accelerator.device.Query().vpod_id != position.vpod.value()) {
+      throw std::runtime_error(
+          fmt::format("accelerator {} has left the vPod", position.accelerator));
     }
     return accelerator;
   }
@@ -97,8 +98,8 @@ class UalinkInstruments final : public Instruments {
     return absl::UnimplementedError("the loaded driver cannot ping; run ualink-reload there");
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingSeat& seat) override try {
-    return std::make_unique<UalinkRingMember>(seat);
+  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition& position) override try {
+    return std::make_unique<UalinkRingMember>(position);
   } catch (const std::runtime_error& error) {
     return absl::UnavailableError(error.what());
   }

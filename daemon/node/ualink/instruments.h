@@ -7,7 +7,8 @@
 
 namespace ualink {
 
-// Those of ualink.ko. They hold nothing between calls, so they outlast a reload of the driver.
+// The counters, pings and all-reduce of ualink.ko. They keep nothing open between calls, so they
+// survive a reload of the driver.
 std::unique_ptr<Instruments> MakeUalinkInstruments();
 
 }  // namespace ualink

@@ -7,7 +7,8 @@
 
 namespace ualink {
 
-// Between the node protocol and the driver. Refuses what would not survive the narrowing.
+// Converts between the node protocol and the driver. Refuses a value that does not fit the driver's
+// narrower field.
 absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& config);
 node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings);
 

@@ -38,7 +38,7 @@ uint32_t QuerySpeedMbps(const std::string& device) {
   return speed == static_cast<uint32_t>(SPEED_UNKNOWN) ? 0 : speed;
 }
 
-// Nothing else need configure a fabric's device, and after a boot it is down.
+// Sets an interface up. It is down after a boot, and nothing else is expected to configure it.
 absl::Status SetUp(const std::string& device) {
   ifreq request = {};
   device.copy(request.ifr_name, IFNAMSIZ - 1);
@@ -62,7 +62,8 @@ const Driver::Accelerator* Find(const std::vector<Driver::Accelerator>& all, Gui
   return found == all.end() ? nullptr : &*found;
 }
 
-// Asks about GUID 0, which no accelerator has. An older driver first refuses the attribute.
+// Detects support for encryption by configuring GUID 0, which no accelerator has: a driver that
+// knows the attribute says "not found", and any other refuses the attribute.
 bool KnowsEncryption(Driver& driver) {
   return absl::IsNotFound(driver.Set(Guid(), {.encryption = Driver::Keys()}));
 }
@@ -70,7 +71,7 @@ bool KnowsEncryption(Driver& driver) {
 class UalinkBackend final : public Backend {
  public:
   UalinkBackend(const NodeConfig& config, std::function<void()> on_change)
-      : wanted_(config.accelerators),
+      : desired_(config.accelerators),
         observe_only_(config.observe_only),
         on_change_(std::move(on_change)) {}
 
@@ -105,8 +106,8 @@ class UalinkBackend final : public Backend {
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(auto present, driver_->List());
     std::vector<node::v1::Accelerator> accelerators;
-    for (uint32_t index = 0; index < wanted_.size(); ++index) {
-      if (const Driver::Accelerator* device = Find(present, wanted_[index].guid)) {
+    for (uint32_t index = 0; index < desired_.size(); ++index) {
+      if (const Driver::Accelerator* device = Find(present, desired_[index].guid)) {
         accelerators.push_back(Describe(index, *device));
       }
     }
@@ -115,8 +116,9 @@ class UalinkBackend final : public Backend {
 
   absl::Status Configure(const node::v1::Configure& request) override {
     auto named = [&](const LocalAccelerator& one) { return ToString(one.guid) == request.guid(); };
-    auto accelerator = std::find_if(wanted_.begin(), wanted_.end(), named);
-    if (accelerator == wanted_.end()) return absl::NotFoundError("not an accelerator of this node");
+    auto accelerator = std::find_if(desired_.begin(), desired_.end(), named);
+    if (accelerator == desired_.end())
+      return absl::NotFoundError("not an accelerator of this node");
     ASSIGN_OR_RETURN(Driver::Settings settings, ToSettings(request.config()));
     std::optional<Driver::Secret> secret;
     if (request.has_secret()) secret = {request.secret().key_id(), request.secret().secret()};
@@ -148,35 +150,36 @@ class UalinkBackend final : public Backend {
     ASSIGN_OR_RETURN(auto present, driver_->List());
     if (observe_only_) return absl::OkStatus();
     absl::Status first_error;
-    for (const LocalAccelerator& wanted : wanted_) {
-      const Driver::Accelerator* device = Find(present, wanted.guid);
-      absl::Status status = device ? CheckShape(wanted, *device) : Create(wanted);
+    for (const LocalAccelerator& desired : desired_) {
+      const Driver::Accelerator* device = Find(present, desired.guid);
+      absl::Status status = device ? CheckShape(desired, *device) : Create(desired);
       first_error.Update(status);
       if (!status.ok()) continue;
-      for (uint32_t port = 0; port < wanted.ports.size(); ++port) {
-        if (!device || device->links[port].name != wanted.ports[port]) Bind(wanted, port);
+      for (uint32_t port = 0; port < desired.ports.size(); ++port) {
+        if (!device || device->links[port].name != desired.ports[port]) Bind(desired, port);
       }
     }
     return first_error;
   }
 
-  static absl::Status CheckShape(const LocalAccelerator& wanted,
+  static absl::Status CheckShape(const LocalAccelerator& desired,
                                  const Driver::Accelerator& device) {
-    if (device.stations == wanted.stations() && device.links.size() == wanted.ports.size()) {
+    if (device.stations == desired.stations() && device.links.size() == desired.ports.size()) {
       return absl::OkStatus();
     }
     return absl::FailedPreconditionError(fmt::format(
         "accelerator {} runs with {} stations of {} ports, but the configuration has {} of {}; "
         "undo that change, or stop its jobs and reload ualink_eth",
-        ToString(wanted.guid), device.stations, device.ports_per_station, wanted.stations(),
-        wanted.ports_per_station));
+        ToString(desired.guid), device.stations, device.ports_per_station, desired.stations(),
+        desired.ports_per_station));
   }
 
-  absl::Status Create(const LocalAccelerator& wanted) {
-    absl::Status status = driver_->Create(wanted.guid, wanted.stations(), wanted.ports_per_station);
+  absl::Status Create(const LocalAccelerator& desired) {
+    absl::Status status =
+        driver_->Create(desired.guid, desired.stations(), desired.ports_per_station);
     if (status.ok()) return status;
     return {status.code(),
-            fmt::format("cannot create accelerator {}: {}; {}", ToString(wanted.guid), status,
+            fmt::format("cannot create accelerator {}: {}; {}", ToString(desired.guid), status,
                         absl::IsPermissionDenied(status) ? "run with CAP_NET_ADMIN"
                                                          : "check that ualink_eth is loaded")};
   }
@@ -219,20 +222,20 @@ class UalinkBackend final : public Backend {
   }
 
   node::v1::Accelerator Describe(uint32_t index, const Driver::Accelerator& device) {
-    const LocalAccelerator& wanted = wanted_[index];
+    const LocalAccelerator& desired = desired_[index];
     node::v1::Accelerator accelerator;
     accelerator.set_guid(ToString(device.guid));
     accelerator.set_index(index);
-    accelerator.set_memory_bytes(wanted.memory_bytes);
+    accelerator.set_memory_bytes(desired.memory_bytes);
     accelerator.set_open_windows(device.windows);
     if (device.settings.id) *accelerator.mutable_config() = ToConfig(device.settings);
-    for (uint32_t number = 0; number < std::min(device.links.size(), wanted.ports.size());
+    for (uint32_t number = 0; number < std::min(device.links.size(), desired.ports.size());
          ++number) {
       const Driver::Link& link = device.links[number];
       node::v1::Port& port = *accelerator.add_ports();
       port.set_index(number);
       port.set_station(number / device.ports_per_station);
-      port.set_name(observe_only_ && !link.name.empty() ? link.name : wanted.ports[number]);
+      port.set_name(observe_only_ && !link.name.empty() ? link.name : desired.ports[number]);
       port.set_carrier(link.carrier);
       port.set_mtu(link.mtu);
       port.set_speed_mbps(SpeedMbps(link));
@@ -251,7 +254,7 @@ class UalinkBackend final : public Backend {
     return speed->second;
   }
 
-  const std::vector<LocalAccelerator> wanted_;
+  const std::vector<LocalAccelerator> desired_;
   const bool observe_only_;
   const std::function<void()> on_change_;
   const std::unique_ptr<Instruments> instruments_ = MakeUalinkInstruments();
@@ -263,7 +266,7 @@ class UalinkBackend final : public Backend {
   std::map<std::string, absl::Status> bind_results_;
   std::map<std::string, uint32_t> speeds_;
 
-  // The thread's own.
+  // Only the watching thread uses these.
   std::optional<GenlSocket> driver_events_;
   UniqueFd link_events_;
   Wakeup stop_;

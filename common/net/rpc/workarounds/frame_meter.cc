@@ -22,7 +22,7 @@ constexpr char kPadded = 8;
 constexpr uint32_t kStreamMask = 0x7fff'ffff;
 // gRPC's: whether it is compressed, and its length (4 bytes).
 constexpr size_t kMessagePrefixBytes = 5;
-// So that many tiny beginnings count for something too.
+// Charged for each unfinished message, so that many tiny ones are bounded too.
 constexpr size_t kBytesOfAnEntry = 256;
 constexpr size_t kMaxHeaderBlockBytes = 64 << 10;
 constexpr size_t kMaxEarlyStreams = 256;
@@ -67,7 +67,7 @@ absl::Status FrameMeter::BeginFrame() {
   if (header[3] == kResetStream) Forget(stream_);
   if (header[3] == kSettings && (header[4] & kAcknowledgement) != 0) settings_acknowledged_ = true;
   if (header[3] == kHeaders && !settings_acknowledged_ &&
-      ++streams_before_that_ > kMaxEarlyStreams) {
+      ++streams_before_ack_ > kMaxEarlyStreams) {
     return absl::ResourceExhaustedError("it starts calls, and never acknowledges the settings");
   }
   if (header[3] == kHeaders || header[3] == kContinuation) {
@@ -99,10 +99,10 @@ absl::Status FrameMeter::TakeData(std::string_view data, size_t& messages) {
       message.received += size;
       unfinished_bytes_ += size;
     }
-    if (unfinished_bytes_ + unfinished_.size() * kBytesOfAnEntry > most_unfinished_) {
+    if (unfinished_bytes_ + unfinished_.size() * kBytesOfAnEntry > max_unfinished_) {
       return absl::ResourceExhaustedError(
           fmt::format("it has sent over {} bytes of unfinished messages; have it send smaller ones",
-                      most_unfinished_));
+                      max_unfinished_));
     }
     if (message.prefix.size() == kMessagePrefixBytes && message.missing == 0) Forget(stream_);
   }

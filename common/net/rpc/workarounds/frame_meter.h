@@ -14,8 +14,8 @@ namespace ualink::rpc {
 // unfinished messages, headers and streams. See README.md.
 class FrameMeter {
  public:
-  FrameMeter(size_t most_unfinished_bytes, bool allows_compression)
-      : most_unfinished_(most_unfinished_bytes), allows_compression_(allows_compression) {}
+  FrameMeter(size_t max_unfinished_bytes, bool allows_compression)
+      : max_unfinished_(max_unfinished_bytes), allows_compression_(allows_compression) {}
 
   // Takes the next bytes, cut anywhere. Gives how many frames and messages begin in them, or the
   // reason to end the connection.
@@ -32,7 +32,7 @@ class FrameMeter {
   absl::Status TakeData(std::string_view data, size_t& messages);
   void Forget(uint32_t stream);
 
-  const size_t most_unfinished_;
+  const size_t max_unfinished_;
   const bool allows_compression_;
   std::string header_;
   // Of the frame in progress. At first that is the client's preface.
@@ -41,7 +41,7 @@ class FrameMeter {
   uint32_t stream_ = 0;
   size_t header_block_bytes_ = 0;
   bool settings_acknowledged_ = false;
-  size_t streams_before_that_ = 0;
+  size_t streams_before_ack_ = 0;
   std::map<uint32_t, Message> unfinished_;
   size_t unfinished_bytes_ = 0;
 };

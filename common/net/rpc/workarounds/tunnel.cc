@@ -20,9 +20,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kHangUpPatience = 2s;
+constexpr auto kHangUpTimeout = 2s;
 // For a slow peer to take the last bytes, once our side has closed.
-constexpr auto kFlushPatience = 10s;
+constexpr auto kFlushTimeout = 10s;
 // For a peer that takes no byte at all.
 constexpr unsigned kStallMilliseconds = 60'000;
 
@@ -74,11 +74,11 @@ SSL_CTX& Tunnel::SharedContext() {
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-    const auto judge = [](X509_STORE_CTX* presented, void*) {
+    const auto verify_peer = [](X509_STORE_CTX* presented, void*) {
       auto* ssl = X509_STORE_CTX_get_ex_data(presented, SSL_get_ex_data_X509_STORE_CTX_idx());
-      return static_cast<Tunnel*>(SSL_get_app_data(static_cast<SSL*>(ssl)))->Judge(*presented);
+      return static_cast<Tunnel*>(SSL_get_app_data(static_cast<SSL*>(ssl)))->VerifyPeer(*presented);
     };
-    SSL_CTX_set_cert_verify_callback(context, judge, nullptr);
+    SSL_CTX_set_cert_verify_callback(context, verify_peer, nullptr);
     const auto choose = [](SSL* ssl, const unsigned char** chosen, unsigned char* size,
                            const unsigned char* offered, unsigned offered_size, void*) {
       const std::string& own = static_cast<Tunnel*>(SSL_get_app_data(ssl))->protocols_;
@@ -93,7 +93,7 @@ SSL_CTX& Tunnel::SharedContext() {
   return *shared;
 }
 
-Tunnel::Tunnel(Credentials& credentials, UniqueFd socket, std::optional<WantedServer> server,
+Tunnel::Tunnel(Credentials& credentials, UniqueFd socket, std::optional<ExpectedServer> server,
                std::string_view protocol, pollfd stop)
     : credentials_(credentials),
       socket_(std::move(socket)),
@@ -121,7 +121,7 @@ Tunnel::Tunnel(Credentials& credentials, UniqueFd socket, std::optional<WantedSe
   if (!IsLiteralAddress(server_->host)) SSL_set_tlsext_host_name(ssl_.get(), server_->host.c_str());
 }
 
-int Tunnel::Judge(X509_STORE_CTX& presented) {
+int Tunnel::VerifyPeer(X509_STORE_CTX& presented) {
   const STACK_OF(X509)* sent = X509_STORE_CTX_get0_untrusted(&presented);
   for (int i = 0; i < sk_X509_num(sent); ++i) {
     X509_up_ref(sk_X509_value(sent, i));
@@ -129,22 +129,22 @@ int Tunnel::Judge(X509_STORE_CTX& presented) {
   }
   if (peer_chain_.empty()) return 0;
   const bool good = Recheck().ok();
-  X509_STORE_CTX_set_error(&presented, verdict_.error);
+  X509_STORE_CTX_set_error(&presented, verified_.error);
   return good ? 1 : 0;
 }
 
 absl::Status Tunnel::Recheck() {
   const std::shared_ptr<const Trust> trust = credentials_.Current().trust;
-  if (std::exchange(judged_by_, trust) != trust || absl::Now() >= verdict_.until) {
-    verdict_ = server_ ? trust->OfServer(peer_chain_, *server_) : trust->OfClient(peer_chain_);
+  if (std::exchange(verified_with_, trust) != trust || absl::Now() >= verified_.until) {
+    verified_ = server_ ? trust->OfServer(peer_chain_, *server_) : trust->OfClient(peer_chain_);
   }
-  return verdict_.ok() ? absl::OkStatus() : absl::UnauthenticatedError(verdict_.problem);
+  return verified_.ok() ? absl::OkStatus() : absl::UnauthenticatedError(verified_.problem);
 }
 
 absl::Status Tunnel::Failure() {
   const int reason = ERR_GET_REASON(ERR_peek_error());
   const std::string text = TakeError();
-  if (!verdict_.ok()) return absl::UnauthenticatedError(verdict_.problem);
+  if (!verified_.ok()) return absl::UnauthenticatedError(verified_.problem);
   if (reason >= SSL_AD_REASON_OFFSET && reason <= SSL_AD_REASON_OFFSET + UINT8_MAX) {
     const absl::Status own = credentials_.CheckOwn();
     if (!own.ok()) return absl::UnauthenticatedError(fmt::format("it refuses {}", own));
@@ -213,7 +213,7 @@ absl::Status Tunnel::Handshake(Clock::time_point deadline) {
 
 void Tunnel::AwaitHangUp() {
   shutdown(socket_.get(), SHUT_WR);
-  Await(POLLRDHUP, Clock::now() + kHangUpPatience);
+  Await(POLLRDHUP, Clock::now() + kHangUpTimeout);
 }
 
 absl::Status Tunnel::MoveIn(Flows& flows, const Meter& meter) {
@@ -281,7 +281,7 @@ absl::Status Tunnel::Relay(int local, const Meter& meter) {
     poll(fds.data(), fds.size(),
          MillisecondsUntil(flows.paused ? std::min(recheck_at, flows.paused_until) : recheck_at));
     if (fds[0].revents != 0 && (fds[2].revents & POLLIN) == 0) return absl::OkStatus();
-    if ((fds[2].revents & POLLHUP) != 0 && !give_up_at) give_up_at = Clock::now() + kFlushPatience;
+    if ((fds[2].revents & POLLHUP) != 0 && !give_up_at) give_up_at = Clock::now() + kFlushTimeout;
   }
   SSL_shutdown(ssl_.get());
   ERR_clear_error();

@@ -31,12 +31,12 @@ class Tunnel {
  public:
   // `socket` does not block. With `server` this end is the client. `protocol` is for ALPN.
   // Every wait ends when `stop` has an event.
-  Tunnel(Credentials& credentials, UniqueFd socket, std::optional<WantedServer> server,
+  Tunnel(Credentials& credentials, UniqueFd socket, std::optional<ExpectedServer> server,
          std::string_view protocol, pollfd stop);
   Tunnel(const Tunnel&) = delete;
 
   absl::Status Handshake(Clock::time_point deadline);
-  const Identity& peer() const { return verdict_.identity; }
+  const Identity& peer() const { return verified_.identity; }
 
   // Copies both ways, until either side ends or the peer's certificate is no longer good.
   absl::Status Relay(int local, const Meter& meter);
@@ -48,7 +48,7 @@ class Tunnel {
   struct Flows;
 
   static SSL_CTX& SharedContext();
-  int Judge(X509_STORE_CTX& presented);
+  int VerifyPeer(X509_STORE_CTX& presented);
   absl::Status Recheck();
   // After a call of OpenSSL's that made no progress: adds what it waits for, or gives its failure.
   absl::Status Stalled(int result, short& events);
@@ -60,13 +60,13 @@ class Tunnel {
 
   Credentials& credentials_;
   const UniqueFd socket_;
-  const std::optional<WantedServer> server_;
+  const std::optional<ExpectedServer> server_;
   const std::string protocols_;
   const pollfd stop_;
   std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
-  std::shared_ptr<const Trust> judged_by_;
+  std::shared_ptr<const Trust> verified_with_;
   Chain peer_chain_;
-  Verdict verdict_;
+  VerifyResult verified_;
 };
 
 }  // namespace ualink::tls

@@ -10,11 +10,11 @@
 
 namespace ualink {
 
-// A member of the vPod that writes its frames by hand, on the tap's link to `b`. It keeps up its
-// side of the protocol, so that its lies get as far into the driver as they can.
-class Liar {
+// A vPod member that forges frames on the tap's link to `b`. It follows the protocol otherwise, so
+// that its malformed frames get as far into the driver as they can.
+class RoguePeer {
  public:
-  struct Seat {
+  struct Identity {
     uint16_t id = 0;
     uint16_t target = 0;
     uint32_t vpod = 0;
@@ -23,16 +23,16 @@ class Liar {
 
   static constexpr uint64_t kWindowBytes = 4096;
 
-  Liar(const Seat& seat, uint32_t seed);
+  RoguePeer(const Identity& identity, uint32_t seed);
 
   // Gets a new context, under a new incarnation.
   void Connect(Handle window);
-  // Sends a true request of `count` fetching adds to the window's first word.
+  // Sends a valid request of `count` fetching adds to the window's first word.
   void SendAdds(Handle window, uint64_t floor, uint64_t sequence, uint16_t after, int count);
   // Sends a random request, probe or import, with flaws.
-  void Lie(std::span<const Handle> windows);
-  // Answers what the target has asked, each time after so many flawed answers.
-  void Serve(int lies);
+  void SendMalformed(std::span<const Handle> windows);
+  // Answers the target's requests, each after `bad_answers` malformed answers.
+  void Serve(int bad_answers);
 
   uint64_t sent() const { return sent_; }
 
@@ -46,10 +46,10 @@ class Liar {
   Frame Request(Frame::Type type, uint64_t floor, uint64_t sequence, uint16_t after) const;
   void AppendRandomRecord(Frame& frame, std::span<const Handle> windows);
   std::optional<Frame> AnswerTo(const Frame& frame);
-  void Spoil(Frame& frame, std::span<const size_t> records);
+  void Mutate(Frame& frame, std::span<const size_t> records);
   void Send(Frame frame, bool may_damage);
 
-  const Seat seat_;
+  const Identity identity_;
   const UniqueFd socket_;
   std::optional<FrameCipher> cipher_;
   std::mt19937_64 random_;

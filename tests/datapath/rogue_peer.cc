@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "tests/datapath/liar.h"
+#include "tests/datapath/rogue_peer.h"
 
 #include <linux/filter.h>
 #include <poll.h>
@@ -58,9 +58,9 @@ void AppendResult(Frame& ack, const Frame& request) {
 
 }  // namespace
 
-Liar::Liar(const Seat& seat, uint32_t seed)
-    : seat_(seat), socket_(OpenTapSocket(1)), random_(seed) {
-  if (!seat.secret.empty()) cipher_.emplace(seat.secret);
+RoguePeer::RoguePeer(const Identity& identity, uint32_t seed)
+    : identity_(identity), socket_(OpenTapSocket(1)), random_(seed) {
+  if (!identity.secret.empty()) cipher_.emplace(identity.secret);
   // Most of what comes back is ACKs and RESETs, which would only take time to read.
   sock_filter code[] = {BPF_STMT(BPF_LD | BPF_B | BPF_ABS, Frame::kType),
                         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, Frame::kAck, 0, 1),
@@ -71,7 +71,7 @@ Liar::Liar(const Seat& seat, uint32_t seed)
   }
 }
 
-void Liar::Connect(Handle window) {
+void RoguePeer::Connect(Handle window) {
   ++epoch_;
   context_ = 0;
   floor_ = random_();
@@ -83,7 +83,8 @@ void Liar::Connect(Handle window) {
   }
 }
 
-void Liar::SendAdds(Handle window, uint64_t floor, uint64_t sequence, uint16_t after, int count) {
+void RoguePeer::SendAdds(Handle window, uint64_t floor, uint64_t sequence, uint16_t after,
+                         int count) {
   Frame frame = Request(Frame::kRequest, floor, sequence, after);
   AppendWindow(frame, window);
   for (; count > 0; --count) {
@@ -92,7 +93,7 @@ void Liar::SendAdds(Handle window, uint64_t floor, uint64_t sequence, uint16_t a
   Send(std::move(frame), false);
 }
 
-void Liar::Lie(std::span<const Handle> windows) {
+void RoguePeer::SendMalformed(std::span<const Handle> windows) {
   floor_ += Below(3);
   Frame frame = Request(OneIn(32) ? Frame::kProbe : Frame::kRequest, floor_, floor_ + Below(64),
                         OneIn(4) ? Below(64) : 0);
@@ -107,7 +108,7 @@ void Liar::Lie(std::span<const Handle> windows) {
       AppendRandomRecord(frame, windows);
     }
   }
-  Spoil(frame, records);
+  Mutate(frame, records);
   // Had the target taken a higher floor, all that follows would be mere repeats.
   if (frame.bytes.size() >= Frame::kSequence) {
     const uint64_t floor = frame.Get(Frame::kFloor, 8);
@@ -116,7 +117,7 @@ void Liar::Lie(std::span<const Handle> windows) {
   Send(std::move(frame), true);
 }
 
-void Liar::Serve(int lies) {
+void RoguePeer::Serve(int bad_answers) {
   uint8_t buffer[9216];
   for (ssize_t size; (size = recv(socket_.get(), buffer, sizeof(buffer), MSG_DONTWAIT)) > 0;) {
     std::optional<Frame> frame = Frame{.bytes = {buffer, buffer + size}};
@@ -124,35 +125,35 @@ void Liar::Serve(int lies) {
     if (!frame) throw std::runtime_error("the target sent a frame with a wrong tag");
     const std::optional<Frame> answer = AnswerTo(*frame);
     if (!answer) continue;
-    for (int count = 0; count < lies; ++count) {
-      Frame lie = *answer;
-      Spoil(lie, {});
-      Send(std::move(lie), true);
+    for (int count = 0; count < bad_answers; ++count) {
+      Frame bad_answer = *answer;
+      Mutate(bad_answer, {});
+      Send(std::move(bad_answer), true);
     }
     Send(*answer, false);
   }
 }
 
-uint64_t Liar::EdgeValue() {
+uint64_t RoguePeer::EdgeValue() {
   constexpr uint64_t kEdges[] = {0, 8, 64, 128, 256, kWindowBytes, 1ULL << 57, 1ULL << 63};
   return kEdges[Below(std::size(kEdges))] + Below(17) - 8;
 }
 
-Frame Liar::Start(Frame::Type type) const {
+Frame RoguePeer::Start(Frame::Type type) const {
   Frame frame;
   frame.bytes.reserve(1024);
-  for (const uint16_t id : {seat_.target, seat_.id}) frame.Append(6, 0x0255'0000'0000 | id);
+  for (const uint16_t id : {identity_.target, identity_.id}) frame.Append(6, 0x0255'0000'0000 | id);
   frame.Append(2, 0x88b5);
   frame.bytes.resize(Frame::kBody);
   frame.Put(Frame::kVersion, 1, 1);
   frame.Put(Frame::kType, 1, type);
-  frame.Put(Frame::kSource, 2, seat_.id);
-  frame.Put(Frame::kDestination, 2, seat_.target);
-  frame.Put(Frame::kVpod, 4, seat_.vpod);
+  frame.Put(Frame::kSource, 2, identity_.id);
+  frame.Put(Frame::kDestination, 2, identity_.target);
+  frame.Put(Frame::kVpod, 4, identity_.vpod);
   return frame;
 }
 
-Frame Liar::Import(Handle window) const {
+Frame RoguePeer::Import(Handle window) const {
   Frame frame = Start(Frame::kImport);
   for (const uint64_t word : std::initializer_list<uint64_t>{epoch_, 1, window.hi, window.lo, 0}) {
     frame.Append(8, word);
@@ -160,7 +161,8 @@ Frame Liar::Import(Handle window) const {
   return frame;
 }
 
-Frame Liar::Request(Frame::Type type, uint64_t floor, uint64_t sequence, uint16_t after) const {
+Frame RoguePeer::Request(Frame::Type type, uint64_t floor, uint64_t sequence,
+                         uint16_t after) const {
   Frame frame = Start(type);
   for (const uint64_t word : {context_, floor, sequence, uint64_t{after} << 16}) {
     frame.Append(8, word);
@@ -168,7 +170,7 @@ Frame Liar::Request(Frame::Type type, uint64_t floor, uint64_t sequence, uint16_
   return frame;
 }
 
-void Liar::AppendRandomRecord(Frame& frame, std::span<const Handle> windows) {
+void RoguePeer::AppendRandomRecord(Frame& frame, std::span<const Handle> windows) {
   const uint64_t kind = kWindow + Below(kSkip);
   const uint64_t address = OneIn(4) ? EdgeValue() : Below(kWindowBytes) / 4 * 4;
   if (kind == kWindow) {
@@ -182,7 +184,7 @@ void Liar::AppendRandomRecord(Frame& frame, std::span<const Handle> windows) {
   }
 }
 
-std::optional<Frame> Liar::AnswerTo(const Frame& frame) {
+std::optional<Frame> RoguePeer::AnswerTo(const Frame& frame) {
   const auto word = [&](size_t index) { return frame.Get(Frame::kBody + 8 * index, 8); };
   if (frame.type() == Frame::kImportReply) {
     if (word(0) == epoch_ && context_ == 0) context_ = word(2);
@@ -207,7 +209,7 @@ std::optional<Frame> Liar::AnswerTo(const Frame& frame) {
 }
 
 // `records` has the offsets of the records' heads, where a change is most likely to matter.
-void Liar::Spoil(Frame& frame, std::span<const size_t> records) {
+void RoguePeer::Mutate(Frame& frame, std::span<const size_t> records) {
   const size_t length = frame.bytes.size() - Frame::kBody;
   for (uint64_t changes = 1 + Below(3); changes > 0; --changes) {
     if (!records.empty() && !OneIn(4)) {
@@ -225,7 +227,7 @@ void Liar::Spoil(Frame& frame, std::span<const size_t> records) {
 }
 
 // Damage is what the CRC or the tag, or a check before those, should catch.
-void Liar::Send(Frame frame, bool may_damage) {
+void RoguePeer::Send(Frame frame, bool may_damage) {
   constexpr size_t kLongestBody = 8000;
   frame.bytes.resize(std::min(frame.bytes.size(), Frame::kBody + kLongestBody));
   frame.Put(Frame::kLength, 2, frame.bytes.size() - Frame::kBody);

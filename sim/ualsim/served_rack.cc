@@ -200,7 +200,7 @@ absl::Status ServedRack::Propagate(int index) {
     ASSIGN_OR_RETURN(agent,
                      SwitchAgent::Boot(*report, directory_ + "/" + rack().SwitchName(index)));
   } else if (report) {
-    RETURN_IF_ERROR(agent->Show(report->ports));
+    RETURN_IF_ERROR(agent->UpdatePorts(report->ports));
   }
   if (!faults.cut) return agent->Serve(SwitchAddress(index), switch_credentials_[index]);
   agent->StopServing();

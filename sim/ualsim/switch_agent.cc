@@ -15,7 +15,7 @@ absl::StatusOr<std::unique_ptr<SwitchAgent>> SwitchAgent::Boot(const SwitchRepor
   ASSIGN_OR_RETURN(switchd::StateFile state_file, switchd::StateFile::Open(directory));
   RETURN_IF_ERROR(state_file.Save({}));
   std::unique_ptr<SwitchAgent> agent(new SwitchAgent(*whole.identity, std::move(state_file)));
-  RETURN_IF_ERROR(agent->Show(whole.ports));
+  RETURN_IF_ERROR(agent->UpdatePorts(whole.ports));
   return agent;
 }
 
@@ -31,7 +31,7 @@ void SwitchAgent::SetFrozen(bool frozen) {
   bridge_.frozen.notify_all();
 }
 
-absl::Status SwitchAgent::Show(const std::vector<PortReport>& ports) {
+absl::Status SwitchAgent::UpdatePorts(const std::vector<PortReport>& ports) {
   for (const PortReport& port : ports) {
     bridge_.SetLink(port.name, port.carrier, port.mtu);
     std::vector<LldpNeighbor>& neighbors = lldp_.neighbors[port.name] = {};

@@ -23,7 +23,7 @@ class SwitchAgent {
   void SetFrozen(bool frozen);
 
   // Gives these ports their link state and LLDP neighbours.
-  absl::Status Show(const std::vector<PortReport>& ports);
+  absl::Status UpdatePorts(const std::vector<PortReport>& ports);
   absl::Status Serve(const Address& address, std::shared_ptr<tls::Credentials> credentials);
   void StopServing() { server_.reset(); }
 

@@ -117,7 +117,7 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
   }
   ASSIGN_OR_RETURN(manager->reconciler_, std::move(reconciler));
   manager->snapshot_ = manager->reconciler_->snapshot();
-  manager->TrimReceipts();
+  manager->TrimIdempotencyCache();
   manager->thread_ = std::thread(&Manager::Run, manager.get());
   return manager;
 }
@@ -262,12 +262,12 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   }
   RETURN_IF_ERROR(lapse_.ok() ? applied : NotMade(lapse_));
   StepAndPublish();
-  TrimReceipts();
+  TrimIdempotencyCache();
   return answer;
 }
 
 // In transactions of its own and between steps, so that it neither fails nor delays a change.
-void Manager::TrimReceipts() {
+void Manager::TrimIdempotencyCache() {
   if (!idempotency_cache_.OverBudget()) return;
   Post([this] {
     const IntentChange change = idempotency_cache_.DropAnswers();
@@ -275,10 +275,10 @@ void Manager::TrimReceipts() {
     if (const absl::Status stored = CommitIntent(*store_, change); !stored.ok()) {
       LogWarning("old answers to request IDs stay in the store until the next start: {}", stored);
     }
-    if (!receipts_.OverBudget()) return;
+    if (!idempotency_cache_.OverBudget()) return;
     // A state from before the budget can have gigabytes, which glibc would keep.
     malloc_trim(0);
-    TrimReceipts();
+    TrimIdempotencyCache();
   });
 }
 

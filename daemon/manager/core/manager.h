@@ -91,7 +91,7 @@ class Manager final : private Effects {
   void StepAndPublish();
   void AwaitAgents() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
-  void TrimReceipts();
+  void TrimIdempotencyCache();
   std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
 
   absl::Status Commit(const IntentChange& change) override;

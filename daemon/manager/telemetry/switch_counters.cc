@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/status_macros.h"
 #include "common/domain/counter_fields.h"
-#include "daemon/manager/southbound/gnmi/dialect.h"
+#include "daemon/manager/southbound/dialects.h"
 
 namespace ualink {
 namespace {
@@ -61,7 +61,7 @@ class SwitchReader {
  private:
   absl::Status Read() {
     if (!dialect_) {
-      ASSIGN_OR_RETURN(dialect_, switches::Greet(*connection_, access_));
+      ASSIGN_OR_RETURN(dialect_, switches::NegotiateDialect(*connection_, access_));
     }
     std::vector<SwitchPortSample> samples = PortsOf(*hub_.snapshot(), position_);
     switches::PortCounters counters;

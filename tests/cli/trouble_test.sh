@@ -9,7 +9,7 @@ source "$TOP/tests/cli/timeouts.sh"
 
 start_stand_in() {
 	mkfifo started
-	exec_python "$TOP/tests/cli/stand_in_manager.py" "$UALCTL_SERVER" >started 2>manager.log &
+	exec_python "$TOP/tests/support/stand_in_manager.py" "$UALCTL_SERVER" >started 2>manager.log &
 	read -r <started
 }
 

@@ -17,6 +17,6 @@ start_rack() {
 stand_in_agent() {
 	generate_python ualink/telemetry/v1/{,node_}telemetry.proto
 	# shellcheck disable=SC2046 # a word for each GUID
-	PYTHONPATH=. exec /usr/bin/python3 "$TOP/tests/monitoring/stand_in_agent.py" "$1" \
+	PYTHONPATH=. exec /usr/bin/python3 "$TOP/tests/support/stand_in_agent.py" "$1" \
 		"unix:$PWD/nodes.sock" $(json '.[].guid' accel list)
 }

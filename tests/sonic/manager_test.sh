@@ -23,8 +23,8 @@ forwards() { [[ $(switch forwarding) == "$1" ]]; }
 start_rack() {
 	local n
 	mkfifo switch.in switch.out
-	/usr/bin/python3 -B "$TOP/tests/sonic/stand_in.py" "$@" <switch.in >switch.out &
-	/usr/bin/python3 -B "$TOP/tests/sonic/node.py" "unix:$PWD/nodes.sock" &
+	/usr/bin/python3 -B "$TOP/tests/support/sonic/stand_in.py" "$@" <switch.in >switch.out &
+	/usr/bin/python3 -B "$TOP/tests/support/sonic/node.py" "unix:$PWD/nodes.sock" &
 	exec {to_switch}>switch.in {from_switch}<switch.out
 	read -ru "$from_switch" port || fail "the stand-in did not start"
 	for n in 0 1 2 3; do switch hear swp$((n + 1)) cc:dd a${n}p0 node0; done

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# The stand-in for AMD's driver: see standin/control.c. Its ports are devices of the first namespace.
+# The stand-in for AMD's driver: see tests/support/amd_driver/control.c.
+# Its ports are devices of the first namespace.
 
 standin=/sys/kernel/debug/ifoe_standin
 kfd=/run/amd-class/kfd/kfd

@@ -10,6 +10,6 @@ DIRECTORY = tempfile.TemporaryDirectory()
 
 
 def generate(*files: str) -> None:
-    root = pathlib.Path(__file__).resolve().parents[2] / "proto"
+    root = pathlib.Path(__file__).resolve().parents[3] / "proto"
     subprocess.run(["protoc", f"-I{root}", f"--python_out={DIRECTORY.name}", *files], check=True)
     sys.path.insert(0, DIRECTORY.name)

@@ -16,8 +16,9 @@ RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
-.PHONY: all modules setup demo test host-test lab-test test-keys test-election doctor-accuracy lint
-.PHONY: bench bench-manager clean fuzz sanitize install uninstall deb package-test test-install
+.PHONY: all modules setup demo lint bench bench-manager clean install uninstall deb
+.PHONY: test host-test lab-test test-all lab-test-rest package-test sanitize test-install
+.PHONY: test-keys test-election doctor-accuracy fuzz
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -51,13 +52,19 @@ demo: install-demo $(BUILD)/build.ninja
 	$(build) $(RACK_PROGRAMS)
 	lab/run --rack racks/helios-72.yaml -- lab/demo
 
-test: install-test host-test lab-test package-test
+test: install-test host-test lab-test
+
+test-all: test lab-test-rest package-test sanitize test-install
 
 host-test: all
 	ctest --test-dir $(BUILD) -j$(JOBS) --output-on-failure --no-tests=error
 
+# tests/lab/quick says which of the lab's tests belong to `make test`.
 lab-test: all
-	tests/lab/all
+	tests/lab/all --quick
+
+lab-test-rest: all
+	tests/lab/all --rest
 
 test-keys: all
 	tests/lab/all keys

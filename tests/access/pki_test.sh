@@ -65,7 +65,7 @@ test_revocations_add_up_even_at_once() {
 }
 
 test_files_go_to_the_owner_of_the_directory() {
-	((EUID == 0)) || return 0
+	needs_root
 	ualctl pki init --ca ca
 	install -d -o 60010 head
 	issue manager head --host 192.0.2.1

@@ -56,7 +56,7 @@ test_the_simulator_takes_whole_nodes_from_the_file() {
 }
 
 test_a_group_is_a_tenant_on_the_unix_socket() {
-	((EUID == 0)) || return 0
+	needs_root
 	local member=(setpriv --reuid 60010 --regid 60010 --groups 60005 ./ualctl)
 	chmod 755 .
 	cp "$(command -v ualctl)" .

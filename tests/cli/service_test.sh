@@ -17,10 +17,9 @@ start_configured_manager() {
 	eventually ualctl vpod list
 }
 
-only_as_root() {
-	((EUID == 0)) && unshare -mn true && return
-	echo "skipped: needs root, with namespaces" >&2
-	exit 0
+needs_root_and_namespaces() {
+	needs_root
+	unshare -mn true || skip "it needs mount and network namespaces"
 }
 
 # as GROUPS ARGUMENT...: ualctl as another user, who need not reach the build directory.
@@ -67,7 +66,7 @@ test_flags_replace_keys() {
 }
 
 test_readers_read_admins_change_and_others_do_neither() {
-	only_as_root
+	needs_root_and_namespaces
 	chmod 755 .
 	cp "$(command -v ualctl)" .
 	write_config 'admin_group: 60001' 'reader_group: 60002'
@@ -81,7 +80,7 @@ test_readers_read_admins_change_and_others_do_neither() {
 }
 
 test_by_default_only_root_and_whoever_started_the_manager_change_the_fabric() {
-	only_as_root
+	needs_root_and_namespaces
 	local server tcp starter=(setpriv --reuid 60020 --regid 60020 --clear-groups)
 	chmod 777 .
 	cp "$(command -v ualctl)" "$(command -v ualfmd)" "$TOP/racks/small-8.yaml" .
@@ -100,7 +99,7 @@ test_by_default_only_root_and_whoever_started_the_manager_change_the_fabric() {
 }
 
 test_who_may_open_accelerators_cannot_read_the_fabric() {
-	only_as_root
+	needs_root_and_namespaces
 	local devices line
 	chmod 755 .
 	cp "$(command -v ualctl)" .
@@ -141,7 +140,7 @@ remove_driver() {
 }
 
 test_removing_the_drivers_package_unloads_nothing_under_a_program() {
-	only_as_root
+	needs_root_and_namespaces
 	expect_eq 'ualink_eth ualink' "$(remove_driver 1)"
 	expect_eq '' "$(remove_driver 2 2>err)"
 	grep -q 'ualink_eth stays loaded' err
@@ -173,7 +172,7 @@ entries() {
 }
 
 test_each_event_is_one_entry_with_its_fields() {
-	only_as_root
+	needs_root_and_namespaces
 	start_manager_with_journal "$TOP/racks/small-8.yaml"
 	ualctl vpod create train --accels 0,5 --request-id first
 	ualctl vpod create serve --accels 1
@@ -186,7 +185,7 @@ test_each_event_is_one_entry_with_its_fields() {
 }
 
 test_an_event_with_more_fields_than_the_journal_takes_still_arrives() {
-	only_as_root
+	needs_root_and_namespaces
 	sed -E 's/^nodes: .*/nodes: 64/; s/^(accelerators_per_node): .*/\1: 16/
 		s/^(stations_per.*|ports_per.*|switch.*): .*/\1: 1/' "$TOP/racks/small-8.yaml" >rack.yaml
 	start_manager_with_journal "$PWD/rack.yaml"

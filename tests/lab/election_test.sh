@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# Two managers on an etcd, with the real agents and driver, under traffic. It has a boot to itself.
+# Two managers on an etcd, with the real agents and driver, under traffic. It replaces the lab's
+# manager for good, so it comes last in its machine.
 # shellcheck source=tests/lab/three_nodes.sh
 source "$TOP/tests/lab/three_nodes.sh"
 # shellcheck source=tests/ha/etcd.sh

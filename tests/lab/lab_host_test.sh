@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# lab/run and tests/lab/run themselves, from the host. Every other lab test relies on what these check.
+# lab/run and the runners themselves, from the host. Every other lab test relies on what these check.
 
 setup() {
 	export UALLAB_BUILD=${UALLAB_BUILD:-$TOP/build}
@@ -52,6 +52,25 @@ test_the_runner_fails_on_a_file_that_is_missing_or_has_no_test() {
 	expect_exit 0 '1 passed, 0 failed' run_tests good_test.sh
 	expect_exit 1 'FAILED .*absent/a_test.sh' run_tests good_test.sh absent/a_test.sh
 	expect_exit 1 'FAILED .*empty_test.sh' run_tests good_test.sh empty_test.sh
+}
+
+test_the_runner_takes_tests_by_name_and_counts_skips_apart() {
+	printf '%s\n' 'test_good() { true; }' 'test_bad() { false; }' 'test_idle() { skip "no way"; }' >a_test.sh
+	expect_exit 0 'test_idle: no way.*1 passed, 0 failed, 1 skipped' run_tests a_test.sh:test_good,test_idle
+	expect_exit 1 'no test test_absent' run_tests a_test.sh:test_good a_test.sh:test_absent
+}
+
+list_tests() { ONLY='' "$TOP/tests/lab/all" --list "$@"; }
+
+test_each_test_is_in_the_quick_set_or_in_the_rest() {
+	list_tests >all
+	list_tests --quick >quick
+	list_tests --rest >rest
+	diff <(sort all) <(sort quick rest)
+	expect_eq "$(cut -d' ' -f1 all | sort -u)" "$(cut -d' ' -f1 quick | sort -u)" "boots with a quick test"
+
+	echo 'rack failover_test.sh test_lin' >typo
+	QUICK_FILE=$PWD/typo expect_exit 2 'test_lin" names no test' list_tests --quick
 }
 
 test_the_runner_ends_what_a_test_leaves_behind() {

@@ -12,6 +12,16 @@ fail() {
 	exit 1
 }
 
+# skip REASON: ends a test that cannot run here. It is reported as skipped, not as passed.
+skip() {
+	echo "test skipped: $*"
+	exit 0
+}
+
+needs_root() {
+	((EUID == 0)) || skip "it needs root"
+}
+
 # expect_eq WANTED GOT [WHAT]
 expect_eq() {
 	[[ $2 == "$1" ]] || fail "${3:-value}: wanted \"$1\", got \"$2\""

@@ -8,9 +8,9 @@ test_operations_and_ioctls() {
 	gtest '-Lifetime.*:NoMemory.*:Paths.*:Frames.*:Counts.*:Fuzz*'
 }
 
-# The debug kernel takes minutes to make so many objects.
 test_a_process_is_held_to_its_counts() {
-	[[ $UALLAB_KERNEL == debug ]] || gtest 'Counts.*'
+	[[ $UALLAB_KERNEL != debug ]] || skip "the debug kernel takes minutes to make so many objects"
+	gtest 'Counts.*'
 }
 
 test_access_ends_while_traffic_runs() {

@@ -8,8 +8,11 @@ source "$TOP/tests/lab/tenants/lib.sh"
 before_secret='0C001800.{16}24001900'
 
 setup_file() {
+	local node
 	modprobe nlmon
-	printf 'netns exec %s ip link add name nlmon up type nlmon\n' node0 node2 | ip -batch -
+	for node in node0 node2; do
+		ip -n "$node" link show nlmon || ip -n "$node" link add name nlmon up type nlmon
+	done
 	reset_rack
 }
 

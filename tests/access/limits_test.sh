@@ -47,7 +47,8 @@ flood_changes() {
 
 test_a_flood_starves_neither_another_client_nor_failure_handling() {
 	local flood before round
-	start_rack 'tenants: [{name: loud, max_accelerators: 1}, {name: calm, max_accelerators: 4}]'
+	start_rack 'share_nodes: true' \
+		'tenants: [{name: loud, max_accelerators: 1}, {name: calm, max_accelerators: 4}]'
 	issue tenant loud
 	issue tenant calm
 	as loud vpod create noise --accels 7

@@ -68,6 +68,7 @@ test_every_change_takes_a_dry_run_an_etag_and_a_request_id() {
 		ualctl "${words[@]}" --etag "$etag" --request-id "r$n" | diff first -
 		etag=$after
 	done < <(every_change)
+	((n > 0)) || fail "no change was tried"
 	expect_eq "$etag" "$(json .etag status)"
 }
 
@@ -205,7 +206,7 @@ test_a_backup_is_whole_or_not_there() {
 	refused 2 'short: .*; ' ualctl restore short
 	refused 2 'standard input: .*; ' ualctl restore - </dev/null
 	ualctl backup - | ualctl restore - --force --dry-run >/dev/null
-	expect_eq '' "$(json .writes_held status)"
+	json_is '.writes_held == ""' ualctl status -o json
 }
 
 test_completion_knows_live_names() {

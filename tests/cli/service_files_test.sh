@@ -76,7 +76,7 @@ test_plain_text_needs_the_key_or_the_flag() {
 }
 
 test_the_packaged_manager_has_no_tcp_listener() {
-	expect_eq '' "$(grep -E '^(node_)?listen:' "$files/ualfmd.yaml" | grep -v ': unix:' || true)"
+	expect_eq '' "$(grep -E '^(node_)?listen:' "$files/ualfmd.yaml" | grep -v ': unix:')"
 	grep -qx 'admin_group: ualink-admin' "$files/ualfmd.yaml"
 }
 
@@ -102,7 +102,7 @@ test_the_journal_has_the_apis_kinds_of_event() {
 
 test_catalog_and_manual_explain_each_kind_alike() {
 	local name id text row
-	kinds_in "$TOP"/daemon/{manager/event_journal.cc,common/messages.h} >kinds
+	kinds_in "$TOP/daemon/manager/core/event_journal.cc" "$TOP/common/base/journal_ids.h" >kinds
 	install -D "$files/ualink.catalog" root/usr/lib/systemd/catalog/ualink.catalog
 	journalctl --root="$PWD/root" --update-catalog
 	journalctl --root="$PWD/root" --list-catalog >listed

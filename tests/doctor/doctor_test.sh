@@ -64,7 +64,7 @@ test_a_bundle_has_the_state_and_no_secret() {
 	expect_eq '' "$(tar -tvf case.tar.gz | grep -vE '^[-d]rw[-x]------')" 'files that others may read'
 	tar -xf case.tar.gz --strip-components=1 --one-top-level=case
 
-	expect_eq '' "$(grep -r hunter case)" secrets
+	expect_exit 1 '^$' grep -r hunter case
 	expect_match 'domain: rack1.*ca: ca.pem.*gnmi_port: 9339' "$(<case/config/ualfmd.yaml)"
 	expect_match '^started' "$(<"case/logs/$PWD/extra.log")"
 	json_is '.[0].labels == {"api-token": "[redacted]", team: "vision"}' cat case/state/vpods.json

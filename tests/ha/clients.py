@@ -68,15 +68,17 @@ def choose(chance, name, own, managers):
         return api.UpdateVpodRequest(name="counter", labels=labels, options={"etags": [counter.etag]})
     if not own or (kind == "create" and len(own) < 3):
         return api.CreateVpodRequest(name=name, accelerators=[chance.choice(ACCELERATORS)])
+    # Members leave by force, since their node may not have reached a new leader yet.
     if kind == "delete":
-        return api.DeleteVpodRequest(name=chance.choice(list(own)))
+        return api.DeleteVpodRequest(name=chance.choice(list(own)), force=True)
     if kind == "add" or not filled:
         return api.AddMembersRequest(name=chance.choice(list(own)), size=1)
     source, target = chance.choice(filled), chance.choice(list(own))
     leavers = [chance.choice(own[source])]
     if kind == "move" and source != target:
-        return api.MoveMembersRequest(source=source, target=target, accelerators=leavers)
-    return api.RemoveMembersRequest(name=source, accelerators=leavers)
+        return api.MoveMembersRequest(source=source, target=target, accelerators=leavers,
+                                      force=True)
+    return api.RemoveMembersRequest(name=source, accelerators=leavers, force=True)
 
 
 def change(client):

@@ -230,10 +230,12 @@ test_all_returns_after_a_reboot() {
 	on node1 'echo "blacklist virtio_net" >/etc/modprobe.d/late.conf; systemctl mask systemd-networkd-wait-online'
 	expect_match 'ualnoded.*delay' "$(on node0 'systemd-inhibit --list')"
 	reboot_machine node0 &
+	local reboots=($!) reboot
 	soon journal_is head 'length == 1' 'UALINK_NODE=node0 MESSAGE_ID=853ec4b4468d4dc19c0d5f23df9e110b'
 	reboot_machine head &
+	reboots+=($!)
 	reboot_machine node1
-	wait
+	for reboot in "${reboots[@]}"; do wait "$reboot"; done
 
 	on node1 'until systemctl -q is-active ualnoded; do sleep 1; done
 		[[ -e /dev/ualink/by-guid/0x0255a1ce00000100 && ! -e /sys/class/net/fab0 ]]
@@ -292,9 +294,10 @@ test_removal_leaves_no_module_and_keeps_the_state() {
 	on_each "$ALL" "$(page remove)"
 	local machine
 	for machine in $ALL; do
-		expect_eq "" "$(on "$machine" 'find /lib/modules /var/lib/dkms /usr/src /sys/module /dev \
+		on "$machine" 'find /lib/modules /var/lib/dkms /usr/src /sys/module /dev \
 			/usr/bin /usr/lib/modules-load.d -maxdepth 4 -name "ual[icfnps]*" 2>/dev/null || true
-			grep -sh "^ual" /proc/[0-9]*/comm || true')" "left on $machine"
+			grep -sh "^ual" /proc/[0-9]*/comm || true' >left
+		expect_eq "" "$(<left)" "left on $machine"
 	done
 	on head "cd /mnt/old; $(page install-head)"
 	ctl_is 'map(.name) | sort == ["serve", "train"]' 'vpod list'
@@ -302,10 +305,13 @@ test_removal_leaves_no_module_and_keeps_the_state() {
 
 test_a_purge_removes_the_state() {
 	on_each "$ALL" "$(page purge)"
-	on_each "$ALL" 'ls -d /var/lib/ualink /etc/ualink /etc/lldpd.d/ualink* /run/ualswitchd /run/ualnoded \
-		2>/dev/null | grep . && exit 1 || ! dpkg -l | grep ualink'
+	on_each "$ALL" 'for path in /var/lib/ualink /etc/ualink /etc/lldpd.d/ualink* /run/ual{switchd,noded}; do
+			[[ ! -e $path ]] || { echo "$path is left"; exit 1; }
+		done
+		dpkg -l >/run/packages
+		! grep ualink /run/packages'
 }
 
 test_no_kernel_warned() {
-	expect_eq "" "$(grep -aE 'WARNING:|BUG|Oops|Call Trace' "$WORK"/machines/*.console)" "the consoles"
+	expect_exit 1 '^$' grep -aE 'WARNING:|BUG|Oops|Call Trace' "$WORK"/machines/*.console
 }

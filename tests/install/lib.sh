@@ -8,9 +8,11 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/ualink-install
 VERSION=$(<"$TOP/VERSION")
 NEXT_VERSION=$VERSION.1
 
-# The install page's commands are the tests' own: this prints the block marked test=NAME.
+# The install page's commands are the tests' own: this prints the block marked test=NAME. Callers
+# lose its status, so for a block that is missing it prints a command that fails.
 page() {
-	sed -n "/^\`\`\`sh test=$1\$/,/^\`\`\`\$/{//!p}" "$TOP/Documentation/install.md" | grep .
+	sed -n "/^\`\`\`sh test=$1\$/,/^\`\`\`\$/{//!p}" "$TOP/Documentation/install.md" | grep . ||
+		echo "echo 'the install page has no block $1' >&2; exit 1"
 }
 
 # Packages are made with the flags of `make`, not dpkg's, so that ccache has every object.

@@ -29,8 +29,8 @@ test_everything_has_the_one_version() {
 }
 
 test_build_depends_has_each_library_that_the_build_installs() {
-	expect_eq "" "$(sed '/^\[deb\]/q' "$TOP/.ci/packages" | grep -oE '\S+-dev\b' |
-		grep -vxE 'lib(gmock|gtest|elf)-dev' | grep -vxFf <(tr -d ' ,' <"$TOP/debian/control"))" "missing"
+	sed '/^\[deb\]/q' "$TOP/.ci/packages" | grep -oE '\S+-dev\b' | grep -vxE 'lib(gmock|gtest|elf)-dev' >wanted
+	expect_eq "" "$(grep -vxFf <(tr -d ' ,' <"$TOP/debian/control") wanted)" "missing"
 }
 
 # manual NAME: the page as a reader sees it.
@@ -93,8 +93,9 @@ test_only_the_compat_header_checks_kernel_versions() {
 
 test_the_tests_run_each_command_of_the_install_page() {
 	local name
+	grep -oP '^```sh test=\K.*' "$TOP/Documentation/install.md" >blocks
 	while read -r name; do
 		grep -qrE "page $name([^a-z-]|$)" "$TOP/tests/install" || fail "no test runs the block $name"
-	done < <(sed -n 's/^```sh test=//p' "$TOP/Documentation/install.md")
+	done <blocks
 	expect_eq 1 "$(grep -c '^```sh$' "$TOP/Documentation/install.md")" "blocks with no test, as mokutil's"
 }

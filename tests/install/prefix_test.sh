@@ -53,7 +53,7 @@ check_library() {
 test_make_install() {
 	clone_and_build
 	as_user "$(page prefix)"
-	expect_eq "" "$(grep -v "^$PWD/ualink/" source/build/install_manifest.txt)" "outside the prefix"
+	expect_exit 1 '^$' grep -v "^$PWD/ualink/" source/build/install_manifest.txt
 	expect_eq "" "$(find source/build -name '*_test' -type f -o -name uallab -type f)" "built in vain"
 
 	mv source/build/lib{,.hidden}

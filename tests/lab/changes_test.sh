@@ -100,6 +100,8 @@ test_changes_succeed_with_a_dead_node_and_an_unreachable_switch() {
 	stale=$(bridge -n tray0-sw0 vlan show)
 	start_traffic 1 5
 	uallab fail node node2
+	# Once the switches have shown that the node has lost power, its members leave without force.
+	await_status '.links.up == 32'
 	uallab fail switch tray0-sw0 --management
 
 	change vpod delete old

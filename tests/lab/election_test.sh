@@ -47,6 +47,8 @@ test_traffic_outlasts_a_frozen_leader_and_the_loss_of_etcd() {
 
 	kill -STOP "${heads[0]}"
 	eventually leads head1
+	# Until a node has reported to the new leader, its members leave only with force.
+	await_links 48
 	change vpod move train serve --accels 8
 	devices_hold '{train: [0, 4], serve: [1, 5, 8]}'
 	await_whole_rack

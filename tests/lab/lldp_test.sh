@@ -42,7 +42,7 @@ test_stray_senders_and_mac_port_ids_change_nothing() {
 	# Each switch reports in order, so the warning also shows that the strays have been reported.
 	port_ids macaddress
 	await_status 'any(.warnings[]; .detail | test("24 links up.*MAC address"))'
-	ualctl doctor >findings || true
+	ualctl doctor >findings || (($? == 1))
 	! grep -E 'swapped|moved' findings || fail "the doctor blames the cables"
 	traffic_flows
 

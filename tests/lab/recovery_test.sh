@@ -30,7 +30,7 @@ test_adopt_after_a_lost_disk() {
 	start_traffic 0 4 1 5
 	# 8 leaves while its agent is away, so its driver goes on believing that it is a member.
 	uallab kill node2
-	change vpod remove train --accels 8
+	change vpod remove train --accels 8 --force
 	lose_the_managers_disk
 	json_is '.members == [0, 4, 8]' driver show 8
 	held=$(all_that_devices_hold)

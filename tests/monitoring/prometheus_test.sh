@@ -59,10 +59,10 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 
 	scrape | grep ualink_ >metrics
 	promtool check metrics <./metrics
-	# shellcheck disable=SC2013 # Each name is one word.
-	for expression in $(grep -oP '^# TYPE ualink_\K\w+' metrics); do
+	grep -oP '^# TYPE ualink_\K\w+' metrics >names
+	while read -r expression; do
 		grep -qF "\`$expression\`" "$TOP/Documentation/monitoring.md" || fail "undocumented: $expression"
-	done
+	done <names
 }
 
 test_series_do_not_grow_with_links() {

@@ -210,7 +210,7 @@ test_amd_and_ualink_nodes_are_observed_with_no_write() {
 	eventually json_is 'map([.name, .accelerators]) ==
 		[["train", [0, 1]], ["vpod-1000002", [2, 3]], ["vpod-9", [40]]]' ualctl vpod list -o json
 	expect_eq "$(grep -v swp01 plan.csv | sort)" "$(ualctl cabling export --format csv | sort)" cabling
-	expect_match '0/1|a0p1' "$(ualctl doctor || true)"
+	expect_exit 1 '0/1|a0p1' ualctl doctor
 	eventually json_is 'map(select(.name == "0/0"))[0].node_end.age_seconds' ualctl link counters -o json
 	expect_exit 1 'observ' ualctl vpod delete train --force
 	expect_eq "$before" "$(devices)" devices

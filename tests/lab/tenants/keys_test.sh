@@ -111,6 +111,7 @@ test_no_key_is_in_a_log_event_dump_metric_backup_or_bundle() {
 	# All netlink on that node, replies and dumps too, but for the requests that brought the secrets.
 	basenc --base16 -w0 node0.pcap | sed -E "s/$before_secret.{64}//g" >>all
 
+	grep -qa ualink_vpod_ready all || fail "what was gathered is not in the search"
 	shows_a_secret node0.pcap || fail "the search misses a secret that is there"
 	! shows_a_secret all || fail "a secret has leaked"
 }

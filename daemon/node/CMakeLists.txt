@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 # The lab and the tests' tools speak to the driver too.
-ual_library(ual_driver SOURCES genl_socket.cc ualink/driver.cc
+ual_library(ual_driver SOURCES agent/genl_socket.cc ualink/driver.cc
   DEPS ual_domain ualink_uapi PkgConfig::nl_genl)
 
 ual_library(ual_node
-  SOURCES agent.cc bus_objects.cc config.cc installed_module.cc node_bus.cc observing.cc
-          port_settings.cc reporter.cc shutdown_lock.cc ualink/instruments.cc ualink/translate.cc
-          ualink/ualink_backend.cc
+  SOURCES agent/agent.cc agent/bus_objects.cc agent/config.cc agent/installed_module.cc
+          agent/node_bus.cc agent/port_settings.cc agent/reporter.cc agent/shutdown_lock.cc
+          observing.cc ualink/instruments.cc ualink/translate.cc ualink/ualink_backend.cc
   FOLDERS scheduler telemetry
   DEPS grpc_node grpc_node_telemetry proto_store ual_collectives ual_config_keys ual_driver ual_lldp
        ual_rpc_client nlohmann_json::nlohmann_json PkgConfig::kmod
@@ -16,4 +16,4 @@ ual_program(ualnoded SOURCES main.cc DEPS ual_node_amd CLI11::CLI11 LIGHT)
 
 ual_test(node_test SOURCES node_test.cc amd/amd_test.cc telemetry/task_runner_test.cc
   DEPS ual_node_amd)
-ual_test(agent_test SOURCES agent_test.cc DEPS ual_node ual_rpc_server)
+ual_test(agent_test SOURCES agent/agent_test.cc DEPS ual_node ual_rpc_server)

@@ -9,6 +9,7 @@
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/vpod_calls.h"
 #include "common/base/status_macros.h"
+#include "common/base/text.h"
 
 namespace ualink::ctl {
 namespace {

@@ -13,6 +13,9 @@ function(ual_sources name)
   target_sources(${name} PRIVATE ${arg_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_DEPS})
+  # A unit includes its sources by absolute paths. With those kept out of __FILE__ and the line
+  # tables, ccache gives one checkout's objects to another, and to the build of the packages.
+  target_compile_options(${name} PRIVATE -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
   if(arg_LIGHT)
     target_compile_options(${name} PRIVATE ${light_optimisation})
   endif()

@@ -24,5 +24,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${UALINK_WERROR}>:-Werror>)
 # Designated initialisers leave members at their defaults on purpose. GCC 12 reports overlap in
 # std::string concatenation where there is none (GCC bug 105329).
 add_compile_options(-Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# In a unity build GCC takes each source for a header, whose unnamed namespace others would share.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 # gRPC names dozens of Abseil libraries; a program should load only those that it calls.
 add_link_options(LINKER:--as-needed)

@@ -64,7 +64,7 @@ TEST(IdempotencyCache, TheOldestMakesRoom) {
   for (size_t i = 0; i <= IdempotencyCache::kMaxRecords; ++i) {
     IntentChange change;
     cache.AddTo(change, std::to_string(i), "request", "answer");
-    cache.NoteStored(change);
+    cache.OnStored(change);
   }
   EXPECT_EQ(cache.Find("0", "request").value(), std::nullopt);
   EXPECT_EQ(cache.Find("1", "request").value(), "answer");
@@ -76,7 +76,7 @@ void Record(IdempotencyCache& cache, const std::string& key, const std::string& 
             const std::string& request = "request") {
   IntentChange change;
   cache.AddTo(change, key, request, answer);
-  cache.NoteStored(change);
+  cache.OnStored(change);
   while (cache.OverBudget()) cache.DropAnswers();
 }
 

@@ -68,7 +68,7 @@ void IdempotencyCache::AddTo(IntentChange& change, const std::string& id,
   change.idempotency_records[id] = IdempotencyRecord{sequence, request, response};
 }
 
-void IdempotencyCache::NoteStored(const IntentChange& change) {
+void IdempotencyCache::OnStored(const IntentChange& change) {
   for (const auto& [id, record] : change.idempotency_records) {
     Erase(id);
     if (record) Put(id, *record);

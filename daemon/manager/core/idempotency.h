@@ -36,7 +36,7 @@ class IdempotencyCache {
   // Adds a record to the change, so that both are stored or neither.
   void AddTo(IntentChange& change, const std::string& id, const std::string& request,
              const std::string& response) const;
-  void NoteStored(const IntentChange& change);
+  void OnStored(const IntentChange& change);
 
   bool OverBudget() const;
   // Drops the oldest large answers of whichever tenant holds most, and gives the change that does

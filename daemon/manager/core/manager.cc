@@ -27,7 +27,7 @@ constexpr Duration kAgentsRedialWithin = std::chrono::seconds(5);
 
 FabricRecord NewFabric(const Settings& settings, bool simulated) {
   std::random_device random;
-  // 0 is what a device shows when it has no note from a manager.
+  // 0 is what a device shows when it has no metadata from a manager.
   const FabricId id(std::uniform_int_distribution<uint32_t>(1)(random));
   return {id, settings.domain, settings.profile, simulated};
 }
@@ -50,9 +50,9 @@ absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
                   store.location(), Describe(stored), Describe(fresh)));
 }
 
-absl::Status NotMade(const absl::Status& lapse) {
-  return Refuse(absl::IsAborted(lapse) ? Reason::kNotLeader : Reason::kNoQuorum,
-                ToStd(lapse.message()));
+absl::Status NotMade(const absl::Status& error) {
+  return Refuse(absl::IsAborted(error) ? Reason::kNotLeader : Reason::kNoQuorum,
+                ToStd(error.message()));
 }
 
 }  // namespace
@@ -90,9 +90,9 @@ class Manager::SwitchConnection final : public SwitchListener,
   }
 
  private:
-  void Pass(std::function<void(Reconciler&)> tell) {
-    manager_.Post([weak = weak_from_this(), tell = std::move(tell)] {
-      if (const auto self = weak.lock()) tell(*self->manager_.reconciler_);
+  void Pass(std::function<void(Reconciler&)> deliver) {
+    manager_.Post([weak = weak_from_this(), deliver = std::move(deliver)] {
+      if (const auto self = weak.lock()) deliver(*self->manager_.reconciler_);
     });
   }
 
@@ -177,7 +177,7 @@ void Manager::Run() {
 }
 
 void Manager::Step() {
-  if (store_->Confirm().ok() != lapse_.ok()) reconciler_->TryStore();
+  if (store_->Confirm().ok() != leadership_error_.ok()) reconciler_->TryStore();
   reconciler_->Step();
 }
 
@@ -205,8 +205,8 @@ std::shared_ptr<const Snapshot> Manager::ReadNext(const Snapshot& seen,
   return changed ? snapshot_ : nullptr;
 }
 
-bool Manager::Responds(std::chrono::milliseconds patience) {
-  return Call([] { return true; }).wait_for(patience) == std::future_status::ready;
+bool Manager::Responds(std::chrono::milliseconds timeout) {
+  return Call([] { return true; }).wait_for(timeout) == std::future_status::ready;
 }
 
 void Manager::Wake() {
@@ -218,8 +218,9 @@ void Manager::Quiesce() {
   quiesced_ = true;
 }
 
-// Only they know of open windows, and whether the state is an old copy.
-void Manager::AwaitAgents() const {
+// Wait for the nodes' first reports: only nodes can tell us of open windows, or that our state is
+// stale.
+void Manager::AwaitFirstReports() const {
   const auto is_awaited = [](const auto& entry) {
     return !entry.second->answers && entry.second->state == DeviceState::kPending;
   };
@@ -231,7 +232,7 @@ void Manager::AwaitAgents() const {
 }
 
 absl::StatusOr<std::string> Manager::Change(const ChangeRequest& request) {
-  AwaitAgents();
+  AwaitFirstReports();
   return Call([&] { return MakeChange(request); }).get();
 }
 
@@ -242,9 +243,9 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
                    idempotency_cache_.Find(request_id, request.fingerprint));
   if (first_answer) return *first_answer;
 
-  // The plan is to rest on all that has been heard.
+  // Take in the queued reports first, so that the plan uses them.
   Step();
-  if (!lapse_.ok()) return NotMade(lapse_);
+  if (!leadership_error_.ok()) return NotMade(leadership_error_);
   ASSIGN_OR_RETURN(Plan plan, reconciler_->PlanFor(request.change, request.etags, request.tenant));
   if (request.validate_only) {
     plan.fabric.revision = reconciler_->snapshot()->fabric.revision;
@@ -254,13 +255,14 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   if (!request_id.empty())
     idempotency_cache_.AddTo(plan.change, request_id, request.fingerprint, answer);
   const absl::Status applied = reconciler_->Apply(std::move(plan), request.origin);
-  if (!lapse_.ok()) reconciler_->TryStore();
-  if (absl::IsUnknown(lapse_)) {
+  if (!leadership_error_.ok()) reconciler_->TryStore();
+  if (absl::IsUnknown(leadership_error_)) {
     // With no reason, since a reason says that nothing was changed.
-    return absl::UnavailableError(fmt::format(
-        "the change may have been made: {}; send it again with the same request ID", lapse_));
+    return absl::UnavailableError(
+        fmt::format("the change may have been made: {}; send it again with the same request ID",
+                    leadership_error_));
   }
-  RETURN_IF_ERROR(lapse_.ok() ? applied : NotMade(lapse_));
+  RETURN_IF_ERROR(leadership_error_.ok() ? applied : NotMade(leadership_error_));
   StepAndPublish();
   TrimIdempotencyCache();
   return answer;
@@ -330,10 +332,10 @@ void Manager::LinkProbed(AcceleratorId accelerator, size_t port) {
 
 absl::Status Manager::Commit(const IntentChange& change) {
   const absl::Status stored = CommitIntent(*store_, change);
-  lapse_ = IsLapse(stored) ? stored : absl::OkStatus();
+  leadership_error_ = IsLeadershipError(stored) ? stored : absl::OkStatus();
   RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;
-  idempotency_cache_.NoteStored(change);
+  idempotency_cache_.OnStored(change);
   return absl::OkStatus();
 }
 

@@ -68,7 +68,7 @@ class Manager final : private Effects {
   void LinkProbed(AcceleratorId accelerator, size_t port);
 
   // For the watchdog: whether the manager's thread runs a task queued now within this time.
-  bool Responds(std::chrono::milliseconds patience);
+  bool Responds(std::chrono::milliseconds timeout);
 
   // Makes it check at once whether it is still the leader.
   void Wake();
@@ -89,7 +89,7 @@ class Manager final : private Effects {
   void Run();
   void Step();
   void StepAndPublish();
-  void AwaitAgents() const;
+  void AwaitFirstReports() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
   void TrimIdempotencyCache();
   std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
@@ -120,7 +120,7 @@ class Manager final : private Effects {
 
   // Only the manager's thread uses the rest.
   std::unique_ptr<Store> store_;
-  absl::Status lapse_;  // What the store last said, if that was a lapse.
+  absl::Status leadership_error_;  // The store's last error, if the lead or the quorum was lost.
   SwitchDialer dialer_;
   Term term_;
   IdempotencyCache idempotency_cache_;

@@ -130,7 +130,7 @@ absl::Status LeaderController::BeginSession(LeadershipId leadership) {
       store.ok() ? begin_(*std::move(store)) : store.status();
   if (!session.ok()) {
     election_->Resign(leadership);
-    return IsLapse(session.status()) ? absl::OkStatus() : session.status();
+    return IsLeadershipError(session.status()) ? absl::OkStatus() : session.status();
   }
   const std::lock_guard lock(mutex_);
   session_ = *std::move(session);

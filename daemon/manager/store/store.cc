@@ -5,7 +5,7 @@
 
 namespace ualink {
 
-bool IsLapse(const absl::Status& status) {
+bool IsLeadershipError(const absl::Status& status) {
   return absl::IsUnknown(status) || absl::IsAborted(status) || absl::IsUnavailable(status);
 }
 

@@ -32,7 +32,7 @@ class Store {
 
 // Whether the error (ABORTED, UNAVAILABLE or UNKNOWN) means that the lead or the quorum is lost,
 // and not that the state or the disk is bad.
-bool IsLapse(const absl::Status& status);
+bool IsLeadershipError(const absl::Status& status);
 
 // Says that the state cannot be used, why, and what to do about it.
 absl::Status Unreadable(const std::string& location, const std::string& cause);

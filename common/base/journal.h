@@ -10,7 +10,7 @@
 namespace ualink {
 
 // A kind of journal entry. Each has a text in packaging/systemd/ualink.catalog and a row in
-// Documentation/events.md.
+// Documentation/reference/events.md.
 struct MessageKind {
   std::string_view name;  // UALINK_EVENT
   std::string_view id;    // MESSAGE_ID

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# What prolog, epilog and sweep share. Documentation/schedulers.md is the guide.
+# What prolog, epilog and sweep share. Documentation/operate/schedulers.md is the guide.
 #
 # A job's vPod is slurm-CLUSTER-JOB, with the labels slurm/cluster, slurm/job and slurm/run (how
 # often the job had been restarted). A vPod is ours only if its name and labels agree, or if

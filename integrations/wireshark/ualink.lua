@@ -1,5 +1,5 @@
 -- SPDX-License-Identifier: Apache-2.0
--- Dissects the frames of ualink_eth.ko, version 1 of Documentation/frame-format.md.
+-- Dissects the frames of ualink_eth.ko, version 1 of Documentation/reference/transport.md.
 --
 --   tshark -X lua_script:integrations/wireshark/ualink.lua -r CAPTURE
 

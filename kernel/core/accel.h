@@ -31,7 +31,7 @@ struct ualink_secret {
 	const u8 *bytes;
 };
 
-/* Documentation/locking.md gives the order of the locks. */
+/* Documentation/develop/driver.md gives the order of the locks. */
 struct ualink_accel {
 	struct device dev;
 	struct cdev cdev;

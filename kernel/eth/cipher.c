@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* AES-256-GCM of a frame, and the derivation of a sender's key. See Documentation/encryption.md. */
+/*
+ * AES-256-GCM of a frame, and the derivation of a sender's key.
+ * See Documentation/reference/encryption.md.
+ */
 
 #include <crypto/aes.h>
 #include <crypto/blake2s.h>

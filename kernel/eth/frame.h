@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The wire format. Documentation/frame-format.md describes every field. */
+/* The wire format. Documentation/reference/transport.md describes every field. */
 #ifndef _UALINK_ETH_FRAME_H
 #define _UALINK_ETH_FRAME_H
 

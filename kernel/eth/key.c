@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A vPod's key: our own sending state, and the derived key and replay window of each
- * sender. Documentation/encryption.md explains the scheme.
+ * sender. Documentation/reference/encryption.md explains the scheme.
  *
  * An incarnation is the time at which a sender installed the vPod's key. Its frames
  * carry that number, and its AES key is derived from it. Setting an AES key sleeps, so

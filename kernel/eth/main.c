@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A UALink provider that carries transactions over ordinary Ethernet devices.
- * Documentation/transport.md explains the protocol and its terms.
+ * Documentation/reference/transport.md explains the protocol and its terms.
  *
  * A file uses only files that come after it in this list. .ci/kernel-layers checks
  * that they form no circle.

@@ -62,5 +62,5 @@ issue_callers() {
 
 # matrix LISTENER=ADDRESS...
 matrix() {
-	/usr/bin/python3 -B "$TOP/tests/access/matrix.py" "$TOP/Documentation/access.md" "$@"
+	/usr/bin/python3 -B "$TOP/tests/access/matrix.py" "$TOP/Documentation/operate/access.md" "$@"
 }

@@ -21,7 +21,7 @@ test_the_manuals_example() {
 	mkdir example
 	ln -s "$TOP/racks" .
 	# shellcheck disable=SC2016 # Markdown's
-	sed -n '/^```sh$/,/^```$/{//!p}' "$TOP/Documentation/access.md" |
+	sed -n '/^```sh$/,/^```$/{//!p}' "$TOP/Documentation/operate/access.md" |
 		sed "s/127.0.0.1:19342/$(free_address)/" >script
 	(cd example && bash -e ../script)
 }

@@ -17,8 +17,8 @@ test_generated_client() {
 
 test_python_example() {
 	start_manager small-8
-	blocks python api.md >example.py
-	expect_eq "$(blocks text api.md)" "$(exec_python example.py)"
+	blocks python program/api.md >example.py
+	expect_eq "$(blocks text program/api.md)" "$(exec_python example.py)"
 }
 
 # follows PAGE: its commands print what it says, but for versions, times and terms.
@@ -36,21 +36,21 @@ follows() {
 }
 
 test_ualctl_examples() {
-	follows ualctl.md
+	follows operate/ualctl.md
 }
 
 test_vpod_examples() {
-	follows vpods.md
+	follows operate/vpods.md
 }
 
 test_maintenance_examples() {
-	follows maintenance.md
+	follows operate/maintenance.md
 }
 
 test_cabling_examples() {
-	follows cabling.md
+	follows hardware/cabling.md
 }
 
 test_recovery_examples() {
-	follows recovery.md
+	follows operate/recovery.md
 }

@@ -107,10 +107,10 @@ test_catalog_and_manual_explain_each_kind_alike() {
 	journalctl --root="$PWD/root" --update-catalog
 	journalctl --root="$PWD/root" --list-catalog >listed
 	expect_eq "$(cut -d' ' -f2 kinds | sort)" "$(cut -d' ' -f1 listed | sort)" "the catalog's IDs"
-	expect_eq "$(wc -l <kinds)" "$(grep -cE '[0-9a-f]{32}' "$TOP/Documentation/events.md")" rows
+	expect_eq "$(wc -l <kinds)" "$(grep -cE '[0-9a-f]{32}' "$TOP/Documentation/reference/events.md")" rows
 	while read -r name id; do
 		text=$(journalctl --root="$PWD/root" --dump-catalog "$id" | tr -d "'" | tr -s '\n' ' ')
-		row=$(grep -F "\`$name\` \`$id\`" "$TOP/Documentation/events.md" | tr -d "\`'")
+		row=$(grep -F "\`$name\` \`$id\`" "$TOP/Documentation/reference/events.md" | tr -d "\`'")
 		text=${text/"-- $id Subject:"/| $name $id |} text=${text/ Defined-By: ualink/.}
 		expect_eq "${text/What to do:/|}|" "$row"
 	done <kinds

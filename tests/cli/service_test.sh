@@ -115,7 +115,7 @@ test_who_may_open_accelerators_cannot_read_the_fabric() {
 		manager=$!
 		eventually ualctl vpod list
 	}
-	line=$(grep -h '^reader_group:' "$TOP/packaging/systemd/ualfmd.yaml" "$TOP/Documentation/install.md" | uniq)
+	line=$(grep -h '^reader_group:' "$TOP/packaging/systemd/ualfmd.yaml" "$TOP/Documentation/operate/install.md" | uniq)
 	start_with "$line"
 	refused 1 'Permission denied' as "$(gid "$devices")" vpod list
 	expect_eq '[]' "$(as "$(gid ualink-reader)" vpod list -o json)"

@@ -20,7 +20,7 @@ vpods() {
 	json 'map([.name, .state, .accelerators, .labels, .vlan])' vpod list
 }
 
-# move_to STORE: as high-availability.md says.
+# move_to STORE: as operate/high-availability.md says.
 move_to() {
 	ualctl backup rack.backup
 	end_process "${heads[0]}"

@@ -158,7 +158,7 @@ test_the_manuals_example() {
 	ln -s "$TOP/racks" .
 	mkdir empty
 	awk '/^```/ { if (inside) exit; inside = 1; next } inside' \
-		"$TOP/Documentation/high-availability.md" >example.sh
+		"$TOP/Documentation/operate/high-availability.md" >example.sh
 	# shellcheck disable=SC2016 # for the inner shell
 	(cd empty && exec timeout 300 bash -ec 'trap "kill \$(jobs -p) 2>/dev/null || true" EXIT; source ../example.sh') >out
 	expect_match 'head[12] +leader.*head[12] leads, in term [0-9]+.*"train" is ready' "$(<out)"

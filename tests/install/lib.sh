@@ -11,7 +11,7 @@ NEXT_VERSION=$VERSION.1
 # The install page's commands are the tests' own: this prints the block marked test=NAME. Callers
 # lose its status, so for a block that is missing it prints a command that fails.
 page() {
-	sed -n "/^\`\`\`sh test=$1\$/,/^\`\`\`\$/{//!p}" "$TOP/Documentation/install.md" | grep . ||
+	sed -n "/^\`\`\`sh test=$1\$/,/^\`\`\`\$/{//!p}" "$TOP/Documentation/operate/install.md" | grep . ||
 		echo "echo 'the install page has no block $1' >&2; exit 1"
 }
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# The three virtual machines of Documentation/install.md. Each cable is a Unix socket between two
+# The three virtual machines of Documentation/operate/install.md. Each cable is a Unix socket between two
 # of the QEMUs, and the management network is a hub inside head's.
 
 # shellcheck source=lab/accelerator.sh

@@ -93,9 +93,9 @@ test_only_the_compat_header_checks_kernel_versions() {
 
 test_the_tests_run_each_command_of_the_install_page() {
 	local name
-	grep -oP '^```sh test=\K.*' "$TOP/Documentation/install.md" >blocks
+	grep -oP '^```sh test=\K.*' "$TOP/Documentation/operate/install.md" >blocks
 	while read -r name; do
 		grep -qrE "page $name([^a-z-]|$)" "$TOP/tests/install" || fail "no test runs the block $name"
 	done <blocks
-	expect_eq 1 "$(grep -c '^```sh$' "$TOP/Documentation/install.md")" "blocks with no test, as mokutil's"
+	expect_eq 1 "$(grep -c '^```sh$' "$TOP/Documentation/operate/install.md")" "blocks with no test, as mokutil's"
 }

@@ -61,7 +61,7 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	promtool check metrics <./metrics
 	grep -oP '^# TYPE ualink_\K\w+' metrics >names
 	while read -r expression; do
-		grep -qF "\`$expression\`" "$TOP/Documentation/monitoring.md" || fail "undocumented: $expression"
+		grep -qF "\`$expression\`" "$TOP/Documentation/operate/monitoring.md" || fail "undocumented: $expression"
 	done <names
 }
 

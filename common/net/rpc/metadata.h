@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// The API's metadata. Documentation/api.md and high-availability.md say what each means.
+// The API's metadata. Documentation/program/api.md and operate/high-availability.md say what each
+// means.
 
 namespace ualink::rpc {
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Who may call what, and how much. Documentation/access.md and limits.md have the same tables.
+// Who may call what, and how much. Documentation/operate/access.md and reference/limits.md have the
+// same tables.
 
 #include <cstddef>
 #include <initializer_list>

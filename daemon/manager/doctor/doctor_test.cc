@@ -254,7 +254,7 @@ TEST_F(DoctorTest, NamesTheManagerWhenItHoldsItsWrites) {
 }
 
 TEST(Runbooks, ThereIsOneForEachKindAndNoOther) {
-  std::ifstream file("Documentation/runbooks.md");
+  std::ifstream file("Documentation/operate/runbooks.md");
   std::vector<std::string> headings;
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with("## ")) headings.push_back(line.substr(3));

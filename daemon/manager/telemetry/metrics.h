@@ -18,8 +18,8 @@ using CountFindings = std::function<std::map<std::string, size_t>(TelemetryHub&)
 // Only this many links, the worst, have series of their own.
 inline constexpr size_t kMaxLinksInMetrics = 64;
 
-// The hub's state as Prometheus metrics, made anew for each scrape. Documentation/monitoring.md
-// lists them.
+// The hub's state as Prometheus metrics, made anew for each scrape.
+// Documentation/operate/monitoring.md lists them.
 std::shared_ptr<prometheus::Collectable> MakeMetrics(TelemetryHub& hub, CountFindings findings);
 
 }  // namespace ualink

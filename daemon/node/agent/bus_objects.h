@@ -21,7 +21,7 @@ using BusValue = std::variant<bool, int32_t, uint32_t, std::string, std::vector<
 using BusProperties = std::map<std::string, BusValue>;
 using BusTree = std::map<std::string, BusProperties>;  // by path
 
-// The node as Documentation/node-agent.md says that it is published.
+// The node as Documentation/reference/node-agent.md says that it is published.
 BusTree DescribeOnBus(const node::v1::Hello& state, bool connected);
 
 // Read-only objects under an object manager.

@@ -2,7 +2,8 @@
 #pragma once
 
 // The numbers and layouts of AMD's ifoe-cfg driver, as far as the back end and the lab's stand-in
-// use them. Documentation/support.md names the source that they follow. This is also kernel C.
+// use them. Documentation/hardware/support.md names the source that they follow. This is also
+// kernel C.
 
 #include <linux/ioctl.h>
 #include <linux/types.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What the UALink core and its providers ask of each other.
- * Documentation/providers.md explains how to write a provider.
+ * Documentation/develop/driver.md explains how to write a provider.
  */
 #ifndef _LINUX_UALINK_PROVIDER_H
 #define _LINUX_UALINK_PROVIDER_H

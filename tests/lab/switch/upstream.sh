@@ -10,7 +10,7 @@ grpcurl() { inside "$UPSTREAM/grpcurl" "$@"; }
 # documented N: the Nth block of commands under the heading "With grpcurl".
 documented() {
 	awk -v wanted="$1" '/^## / { inside = /With grpcurl/ } /^```$/ { printing = 0 }
-		printing; inside && /^```sh/ { printing = ++block == wanted }' "$TOP/Documentation/switches.md"
+		printing; inside && /^```sh/ { printing = ++block == wanted }' "$TOP/Documentation/hardware/switches.md"
 }
 
 test_grpcurl_gets_sets_and_subscribes() {

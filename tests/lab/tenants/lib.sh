@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
 # For tests on three-nodes.yaml in which the victim's window is on accelerator 4 of node1, and the
-# test is root on node2. Frames are in hexadecimal; Documentation/frame-format.md has the offsets.
+# test is root on node2. Frames are in hexadecimal; Documentation/reference/transport.md has the offsets.
 # shellcheck source=tests/lab/three_nodes.sh
 source "$TOP/tests/lab/three_nodes.sh"
 

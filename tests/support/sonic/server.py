@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The gNMI server of community SONiC, with its gaps. Documentation/sonic.md lists them."""
+"""The gNMI server of community SONiC, with its gaps. Documentation/hardware/sonic.md lists them."""
 
 import copy
 import json

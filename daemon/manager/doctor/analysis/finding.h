@@ -44,7 +44,7 @@ enum class Kind {
   kRefusesWrites,
   kWritesHeld,
 };
-// Each is a heading of Documentation/runbooks.md.
+// Each is a heading of Documentation/operate/runbooks.md.
 inline constexpr std::array<std::string_view, static_cast<size_t>(Kind::kWritesHeld) + 1>
     kKindNames = {
         "link_down",         "station_down",   "accelerator_down",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// What follows a domain's prefix in etcd. Documentation/storage.md says what each holds.
+// What follows a domain's prefix in etcd. Documentation/reference/manager.md says what each holds.
 
 namespace ualink::etcd::keys {
 

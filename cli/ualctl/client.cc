@@ -49,7 +49,7 @@ std::string PathOf(const Message& request) {
 class Client::Exchange {
  public:
   explicit Exchange(Client& client)
-      : client_(client), leave_(client.choice_.outdone, [this] { context.TryCancel(); }) {
+      : client_(client), leave_(client.choice_.superseded, [this] { context.TryCancel(); }) {
     context.set_deadline(absl::ToChronoTime(absl::Now() + client.TimeLeft()));
     if (client.may_be_stale_ && client.accepts_stale_)
       context.AddMetadata(rpc::kAcceptStaleKey, "1");
@@ -162,11 +162,11 @@ absl::Status Client::Retry(const Message& request, const std::function<absl::Sta
       return status;
     }
     channel_.reset();
-    if (!choice_.outdone.stop_requested()) search.RecordFailure(choice_.index, status);
+    if (!choice_.superseded.stop_requested()) search.RecordFailure(choice_.index, status);
     if (std::optional<absl::Status> error = search.GiveUp(wait_for_manager_)) return *error;
     accepts_stale_ = !wait_for_manager_ && (accepts_stale_ || search.accepts_stale());
     if (std::exchange(connected_, false) && on_loss_) on_loss_();
-    Pause(absl::ToChronoMilliseconds(std::min(kRedialPause, TimeLeft())), choice_.news);
+    Pause(absl::ToChronoMilliseconds(std::min(kRedialPause, TimeLeft())), choice_.leader_elected);
   }
   return search.TimedOut(wait_for_manager_, timeout_);
 }

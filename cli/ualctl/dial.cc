@@ -41,7 +41,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
     RETURN_IF_ERROR(loaded->CheckOwn());
     credentials = loaded;
   }
-  grpc::ChannelArguments arguments = rpc::OwnConnection();
+  grpc::ChannelArguments arguments = rpc::DedicatedConnectionArguments();
   arguments.SetMaxReceiveMessageSize(kLargestResponse);
   // Despite its name this bounds the handshake.
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,

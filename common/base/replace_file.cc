@@ -31,7 +31,7 @@ bool GiveToOwnerOf(const std::filesystem::path& directory, const UniqueFd& file)
 }  // namespace
 
 std::error_code ReplaceFile(const std::filesystem::path& path, std::string_view contents,
-                            const FileTraits& traits) {
+                            const ReplaceOptions& traits) {
   const std::filesystem::path directory = path.has_parent_path() ? path.parent_path() : ".";
   // Node Feature Discovery ignores a name with a leading dot, and CDI one with this suffix.
   std::string temporary = directory / ("." + path.filename().string() + ".XXXXXX");
@@ -39,14 +39,13 @@ std::error_code ReplaceFile(const std::filesystem::path& path, std::string_view 
   if (!file.valid()) return LastError();
   if (!WriteAll(file, contents) ||
       (traits.owned_like_directory && !GiveToOwnerOf(directory, file)) ||
-      fchmod(file.get(), traits.mode) != 0 ||
-      (traits.outlasts_power_loss && fsync(file.get()) != 0) ||
+      fchmod(file.get(), traits.mode) != 0 || (traits.durable && fsync(file.get()) != 0) ||
       rename(temporary.c_str(), path.c_str()) != 0) {
     const std::error_code error = LastError();
     unlink(temporary.c_str());
     return error;
   }
-  if (!traits.outlasts_power_loss) return {};
+  if (!traits.durable) return {};
   // We may be allowed to write to the directory but not to open it; then it is not synced.
   const UniqueFd entries(open(directory.c_str(), O_RDONLY | O_CLOEXEC));
   return entries.valid() && fsync(entries.get()) != 0 ? LastError() : std::error_code();

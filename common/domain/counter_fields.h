@@ -15,7 +15,7 @@ inline constexpr std::array kCounterFields = {&FrameCounts::tx_frames,  &FrameCo
 
 // A device may report any number, and a sum that wrapped would hide it.
 template <typename Number>
-Number AddCapped(Number a, Number b) {
+Number SaturatingAdd(Number a, Number b) {
   return a > std::numeric_limits<Number>::max() - b ? std::numeric_limits<Number>::max() : a + b;
 }
 

@@ -6,12 +6,12 @@
 namespace ualink {
 
 FrameCounts& FrameCounts::operator+=(const FrameCounts& other) {
-  for (const auto field : kCounterFields) this->*field = AddCapped(this->*field, other.*field);
+  for (const auto field : kCounterFields) this->*field = SaturatingAdd(this->*field, other.*field);
   return *this;
 }
 
 uint64_t FrameCounts::errors() const {
-  return AddCapped(AddCapped(tx_lost, tx_dropped), rx_damaged);
+  return SaturatingAdd(SaturatingAdd(tx_lost, tx_dropped), rx_damaged);
 }
 
 }  // namespace ualink

@@ -70,7 +70,7 @@ absl::Status ChooseStore(const Flags& flags, ManagerConfig& config) {
     config.store_tls->roleless = true;
     // A file that cannot be read is reported when it is loaded.
     const std::optional<tls::Files>& rack = config.transport.tls;
-    if (rack && tls::VouchesFor(rack->ca, config.store_tls->certificate).value_or(false)) {
+    if (rack && tls::IsIssuedBy(rack->ca, config.store_tls->certificate).value_or(false)) {
       return absl::FailedPreconditionError(fmt::format(
           "{}: it is from the rack's CA, so etcd would let in every node and tenant too; give etcd "
           "a CA of its own",
@@ -214,7 +214,7 @@ absl::Status Run(const Flags& flags) {
                    tls::LoadCredentials({.tls = config.store_tls}, own, flags.check_config));
   if (flags.check_config) return absl::OkStatus();
 
-  rpc::DialWith(credentials);
+  rpc::SetClientCredentials(credentials);
   // The store says who holds it, which helps more than a busy address does. The listeners come
   // before the term, so that a manager that cannot serve leaves no trace in the devices.
   ASSIGN_OR_RETURN(std::unique_ptr<Election> election, OpenElection(config, for_store));
@@ -240,7 +240,7 @@ absl::Status Run(const Flags& flags) {
   RETURN_IF_ERROR(
       Serve(std::move(listeners.nodes), ServicesForNodes(*controller), options, servers));
   controller->OnLeadChange([&](bool leads) {
-    for (const std::unique_ptr<Server>& server : servers) server->SetLending(leads);
+    for (const std::unique_ptr<Server>& server : servers) server->SetServing(leads);
   });
   if (!rack && config.node_listen.empty()) {
     LogWarning("no node can dial in; give node_listen an address in {}",

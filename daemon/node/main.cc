@@ -9,9 +9,9 @@
 #include "common/domain/devices.h"
 #include "common/net/rpc/channel.h"
 #include "common/net/tls/flags.h"
-#include "daemon/node/agent.h"
+#include "daemon/node/agent/agent.h"
+#include "daemon/node/agent/node_bus.h"
 #include "daemon/node/amd/amd_backend.h"
-#include "daemon/node/node_bus.h"
 #include "daemon/node/observing.h"
 #include "daemon/node/scheduler/scheduler_part.h"
 #include "daemon/node/telemetry/telemetry_part.h"
@@ -52,7 +52,7 @@ absl::Status Run(const Options& options) {
 
   config.observe_only |= options.observe_only;
   if (config.observe_only) config.probe_interval = {};
-  rpc::DialWith(credentials);
+  rpc::SetClientCredentials(credentials);
   SetJournalOwner({"NODE", config.name});
   StopSignal stop;
   if (config.accelerators.empty()) {

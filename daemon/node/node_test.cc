@@ -3,8 +3,8 @@
 
 #include "common/base/text.h"
 #include "common/domain/lldp_ids.h"
-#include "daemon/node/config.h"
-#include "daemon/node/reporter.h"
+#include "daemon/node/agent/config.h"
+#include "daemon/node/agent/reporter.h"
 #include "daemon/node/ualink/translate.h"
 #include "tests/support/test_file.h"
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "daemon/node/backend.h"
+#include "daemon/node/agent/backend.h"
 
 namespace ualink {
 

@@ -90,7 +90,7 @@ absl::StatusOr<StateFile> StateFile::Open(const std::string& directory) {
 // No fsync: whatever loses the page cache loses the bridge too.
 absl::Status StateFile::Save(SavedState state) {
   if (state == state_) return absl::OkStatus();
-  if (const auto error = ReplaceFile(path_, Serialize(state), {.outlasts_power_loss = false})) {
+  if (const auto error = ReplaceFile(path_, Serialize(state), {.durable = false})) {
     return absl::AbortedError(fmt::format("cannot write {}: {}", Quoted(path_), error.message()));
   }
   state_ = std::move(state);

@@ -29,7 +29,7 @@ constexpr auto kLongestWait = 100ms;
 
 std::shared_ptr<grpc::Channel> Dial(std::shared_ptr<tls::Credentials> credentials,
                                     const Address& manager) {
-  return rpc::OpenChannel(manager, tls::Role::kManager, rpc::OwnConnection(),
+  return rpc::OpenChannel(manager, tls::Role::kManager, rpc::DedicatedConnectionArguments(),
                           std::move(credentials), kDialTimeout);
 }
 
@@ -133,8 +133,8 @@ class GrpcNodeAgents final : public NodeAgents {
   void FollowLeader() {
     for (int node = 0; node < std::ssize(agents_); ++node) {
       Agent& agent = agents_[node];
-      if (agent.state == State::kRunning && agent.choice.outdone.stop_requested()) End(node);
-      if (agent.choice.news.stop_requested()) agent.dial_at = {};
+      if (agent.state == State::kRunning && agent.choice.superseded.stop_requested()) End(node);
+      if (agent.choice.leader_elected.stop_requested()) agent.dial_at = {};
     }
   }
 

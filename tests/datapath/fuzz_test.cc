@@ -34,7 +34,7 @@ class FuzzFrames : public Fabric {
     return sum;
   }
 
-  // Nothing if a lie has made it fail.
+  // Nothing if a bad answer has made it fail.
   static std::optional<Import> ImportFrom(RoguePeer& rogue, const Device& device, int bad_answers) {
     auto import = std::async(std::launch::async, [&] {
       std::optional<Import> made;

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/net/node_codec.h"
-#include "common/net/rpc/frame_meter.h"
+#include "common/net/rpc/workarounds/frame_meter.h"
 #include "daemon/manager/store/backup.h"
 #include "sim/simulated_rack.h"
 #include "sim/ualsim/node_messages.h"

@@ -14,7 +14,7 @@
 #include "common/domain/id_list.h"
 #include "common/net/gnmi/json.h"
 #include "daemon/manager/config.h"
-#include "daemon/node/config.h"
+#include "daemon/node/agent/config.h"
 #include "daemon/switch/config.h"
 #include "sim/rack.h"
 #include "tests/fuzz/target.h"

@@ -15,7 +15,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
-#include "daemon/node/bus_handles.h"
+#include "daemon/node/agent/bus_handles.h"
 #include "tests/support/test_file.h"
 
 namespace ualink {

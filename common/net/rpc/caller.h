@@ -62,7 +62,7 @@ class Caller {
   pid_t pid_ = 0;
 };
 
-// On the thread of a Server's handler or `lend`: who made the call. It has passed the rules.
+// On the thread of a Server's handler or `acquire`: who made the call. It has passed the rules.
 const Caller& CurrentCaller();
 
 }  // namespace ualink::rpc

@@ -114,11 +114,11 @@ bool LooksLikeTlsServer(const std::string& message) {
 
 }  // namespace
 
-void DialWith(std::shared_ptr<tls::Credentials> credentials) {
+void SetClientCredentials(std::shared_ptr<tls::Credentials> credentials) {
   own_credentials = std::move(credentials);
 }
 
-grpc::ChannelArguments OwnConnection() {
+grpc::ChannelArguments DedicatedConnectionArguments() {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -173,13 +173,14 @@ absl::Status ConnectionError(const std::shared_ptr<grpc::Channel>& channel,
 }
 
 std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
-  const std::string text = Explained(channel, end).error_message();
+  const std::string text = WithConnectionError(channel, end).error_message();
   const size_t last = text.rfind(": ");
   const bool is_chain = text.starts_with("failed to connect") || text.starts_with("DNS resolution");
   return is_chain && last != text.npos ? text.substr(last + 2) : text;
 }
 
-grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end) {
+grpc::Status WithConnectionError(const std::shared_ptr<grpc::Channel>& channel,
+                                 const grpc::Status& end) {
   const absl::Status tunnel_status = ConnectionError(channel, end);
   return tunnel_status.ok() ? end
                             : grpc::Status(end.error_code(), std::string(tunnel_status.message()));

@@ -20,11 +20,11 @@ namespace ualink::rpc {
 
 // Sets the certificate that this process presents to every server over TCP. Without one, it dials
 // in plain text. Call this before any thread starts.
-void DialWith(std::shared_ptr<tls::Credentials> credentials);
+void SetClientCredentials(std::shared_ptr<tls::Credentials> credentials);
 
 // Arguments that give a channel its own socket, so that it inherits neither another channel's dead
 // connection nor gRPC's back-off.
-grpc::ChannelArguments OwnConnection();
+grpc::ChannelArguments DedicatedConnectionArguments();
 
 // Does not block. With TLS the channel is one connection, to a server whose certificate has that
 // role: once that is lost, open another.
@@ -43,6 +43,7 @@ absl::Status ConnectionError(const std::shared_ptr<grpc::Channel>& channel,
 // The message of ConnectionError, or else gRPC's own without its chain of internal causes.
 std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
 // `end`, with the message of ConnectionError if there is one.
-grpc::Status Explained(const std::shared_ptr<grpc::Channel>& channel, const grpc::Status& end);
+grpc::Status WithConnectionError(const std::shared_ptr<grpc::Channel>& channel,
+                                 const grpc::Status& end);
 
 }  // namespace ualink::rpc

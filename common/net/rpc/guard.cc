@@ -27,8 +27,8 @@ void GuardCall(const NamedService& named, Authorizer& authorizer, const std::str
   absl::StatusOr<std::shared_ptr<grpc::Service>> service = named.service;
   if (!permit.ok()) {
     service = permit.status();
-  } else if (named.lend) {
-    service = named.lend(call.context, rule->kind);
+  } else if (named.acquire) {
+    service = named.acquire(call.context, rule->kind);
   }
   if (service.ok()) return call.serve(**service);
 

@@ -61,7 +61,7 @@ ManagerList::Choice ManagerList::Choose() {
   do {
     index = leader_ ? *leader_ : turn_++ % addresses_.size();
   } while (!leader_ && managers_[index].silent && any_heard());
-  return {index, news_.get_token(), managers_[index].outdone.get_token()};
+  return {index, leader_elected_.get_token(), managers_[index].superseded.get_token()};
 }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> ManagerList::Connect(const Choice& choice) {
@@ -110,9 +110,9 @@ void ManagerList::RecordAnswer(size_t index, uint64_t term,
   if (leader_ == index) leader_.reset();
   if (term == 0 || (leader_ && managers_[*leader_].term >= term)) return;
   leader_ = index;
-  std::vector<std::stop_source> due = {std::exchange(news_, {})};
+  std::vector<std::stop_source> due = {std::exchange(leader_elected_, {})};
   for (Manager& other : managers_) {
-    if (&other != &managers_[index]) due.push_back(std::exchange(other.outdone, {}));
+    if (&other != &managers_[index]) due.push_back(std::exchange(other.superseded, {}));
   }
   lock.unlock();
   for (std::stop_source& source : due) source.request_stop();

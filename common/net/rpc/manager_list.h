@@ -31,9 +31,9 @@ class ManagerList {
   struct Choice {
     size_t index = 0;
     // Fires when any manager becomes the leader.
-    std::stop_token news;
+    std::stop_token leader_elected;
     // Fires when a manager other than this one becomes the leader.
-    std::stop_token outdone;
+    std::stop_token superseded;
   };
 
   ManagerList(std::vector<Address> addresses, Dial dial);
@@ -51,7 +51,7 @@ class ManagerList {
     uint64_t term = 0;                       // In which it says that it leads.
     bool silent = true;                      // It has neither answered nor failed to.
     std::shared_ptr<grpc::Channel> channel;  // While it answers.
-    std::stop_source outdone;
+    std::stop_source superseded;
   };
 
   void Watch(const std::stop_token& stop, size_t index);
@@ -65,7 +65,7 @@ class ManagerList {
   std::vector<Manager> managers_;
   std::optional<size_t> leader_;
   size_t turn_ = 0;
-  std::stop_source news_;
+  std::stop_source leader_elected_;
   std::vector<std::jthread> watchers_;
 };
 

@@ -64,16 +64,16 @@ class GuardedServer final : public Server {
     server_ = builder.BuildAndStart();
     if (!server_) return absl::InternalError(listener.address().text + ": gRPC did not start");
     for (const NamedService& one : services_) {
-      server_->GetHealthCheckService()->SetServingStatus(one.name, !one.lend);
+      server_->GetHealthCheckService()->SetServingStatus(one.name, !one.acquire);
     }
     acceptor_.emplace(std::move(listener), options.credentials, "h2",
                       std::bind_front(&GuardedServer::Take, this));
     return absl::OkStatus();
   }
 
-  void SetLending(bool lending) override {
+  void SetServing(bool serving) override {
     for (const NamedService& one : services_) {
-      if (one.lend) server_->GetHealthCheckService()->SetServingStatus(one.name, lending);
+      if (one.acquire) server_->GetHealthCheckService()->SetServingStatus(one.name, serving);
     }
   }
 

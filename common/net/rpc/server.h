@@ -26,7 +26,7 @@ struct NamedService {
   // In place of `service`, for one that exists only while this manager leads: returns it for the
   // length of one call, or the reason why the call is UNAVAILABLE.
   std::function<absl::StatusOr<std::shared_ptr<grpc::Service>>(grpc::ServerContext&, rpc::CallKind)>
-      lend;
+      acquire;
 };
 
 struct ServerOptions {
@@ -52,8 +52,8 @@ class Server {
   // Cancels the calls in progress, and waits for their handlers.
   virtual ~Server() = default;
 
-  // Sets the health status of the services that have `lend`. At first they are not serving.
-  virtual void SetLending(bool lending) = 0;
+  // Sets the health status of the services that have `acquire`. At first they are not serving.
+  virtual void SetServing(bool serving) = 0;
 };
 
 }  // namespace ualink

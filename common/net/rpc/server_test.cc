@@ -202,7 +202,7 @@ TEST_F(ServerTest, RootAndAdminsChangeReadersReadAndOthersStayOut) {
   EXPECT_EQ(Ask(Connect({60'010, kOthers, {0}})), "Permission denied");
 }
 
-// The gate knows a connection by its descriptor, and so rests on this behaviour of gRPC's.
+// The Authorizer knows a connection by its descriptor, and so relies on this behaviour of gRPC.
 TEST_F(ServerTest, ACallKeepsItsDescriptorFromTheNextCaller) {
   Serve(socket_, {});
   std::promise<void> entered, cancelled, others_came;

@@ -157,7 +157,7 @@ std::string Describe(const X509_NAME& name) {
   return Quoted(text.data());
 }
 
-absl::StatusOr<bool> VouchesFor(const std::string& cas, const std::string& chain) {
+absl::StatusOr<bool> IsIssuedBy(const std::string& cas, const std::string& chain) {
   ASSIGN_OR_RETURN(const Chain issuers, ReadCertificates(cas));
   ASSIGN_OR_RETURN(const Chain certificates, ReadCertificates(chain));
   bool issued = false;

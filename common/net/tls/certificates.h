@@ -43,7 +43,7 @@ std::string Describe(const X509& certificate);
 std::string Describe(const X509_NAME& name);
 
 // Whether one of the CAs in the file `cas` has issued a certificate of the file `chain`.
-absl::StatusOr<bool> VouchesFor(const std::string& cas, const std::string& chain);
+absl::StatusOr<bool> IsIssuedBy(const std::string& cas, const std::string& chain);
 
 absl::Time ToTime(const ASN1_TIME& time);
 std::string FormatUtc(absl::Time time);

@@ -51,9 +51,9 @@ enum class Stale { kNever, kIfAccepted };
 
 // A service that runs each call on the current LeaderSession, and refuses it if there is none.
 NamedService LeaderOnly(LeaderController& controller, const std::string& name, Stale stale) {
-  const auto lend = [&controller, name, stale](
-                        Context& context,
-                        rpc::CallKind kind) -> absl::StatusOr<std::shared_ptr<grpc::Service>> {
+  const auto acquire = [&controller, name, stale](
+                           Context& context,
+                           rpc::CallKind kind) -> absl::StatusOr<std::shared_ptr<grpc::Service>> {
     const absl::StatusOr<LeaderController::ServiceHandle> handle =
         controller.Acquire({.accepts_stale = stale == Stale::kIfAccepted &&
                                              kind == rpc::CallKind::kRead && AcceptsStale(context),
@@ -63,7 +63,7 @@ NamedService LeaderOnly(LeaderController& controller, const std::string& name, S
     MarkIfStale(context, handle->stale_reason);
     return std::shared_ptr<grpc::Service>(handle->session, &handle->session->service(name));
   };
-  return {.name = name, .lend = lend};
+  return {.name = name, .acquire = acquire};
 }
 
 class ElectionService final : public pb::Election::Service {

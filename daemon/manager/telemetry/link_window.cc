@@ -10,7 +10,7 @@ namespace ualink {
 namespace {
 
 void Add(ProbeCount& sum, ProbeCount more) {
-  sum = {AddCapped(sum.sent, more.sent), AddCapped(sum.lost, more.lost)};
+  sum = {SaturatingAdd(sum.sent, more.sent), SaturatingAdd(sum.lost, more.lost)};
 }
 
 // When the list is full, the peer that lost least makes room; of equals, the oldest.
@@ -184,7 +184,7 @@ ProbeCount LinkWindow::AddProbes(AcceleratorId from, std::span<const PathProbe> 
   for (const PathProbe& probe : probes) {
     if (probe.answered > 0 || !FindFarLink(view, probe)) continue;
     uint32_t& unanswered = found->second.links[probe.port].unanswered;
-    unanswered = AddCapped(unanswered, probe.sent);
+    unanswered = SaturatingAdd(unanswered, probe.sent);
   }
   for (Link* link : heard) link->unanswered = 0;
   ForgetLosses(restarts);

@@ -17,7 +17,7 @@ FrameCounts ToCounts(std::map<oc::Field, uint64_t>& values) {
           .tx_bytes = values[kOutOctets],
           .rx_frames = values[kInPackets],
           .rx_bytes = values[kInOctets],
-          .tx_dropped = AddCapped(values[kOutDiscards], values[kOutErrors]),
+          .tx_dropped = SaturatingAdd(values[kOutDiscards], values[kOutErrors]),
           // The errors ought to include the bad checksums, but some switches keep only one of them.
           .rx_damaged = std::max(values[kInErrors], values[kInFcsErrors]),
           .rx_dropped = values[kInDiscards]};

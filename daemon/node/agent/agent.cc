@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/agent.h"
+#include "daemon/node/agent/agent.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/support/channel_arguments.h>
@@ -14,7 +14,7 @@
 #include "common/base/version.h"
 #include "common/net/rpc/channel.h"
 #include "common/net/rpc/manager_list.h"
-#include "daemon/node/reporter.h"
+#include "daemon/node/agent/reporter.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
 namespace ualink {
@@ -38,7 +38,7 @@ constexpr size_t kMaxUnsentRefusals = 1024;
 constexpr size_t kMaxConfiguresAtOnce = 128;
 
 std::shared_ptr<grpc::Channel> Dial(const Address& manager) {
-  grpc::ChannelArguments arguments = rpc::OwnConnection();
+  grpc::ChannelArguments arguments = rpc::DedicatedConnectionArguments();
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 40'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
@@ -74,8 +74,8 @@ class Agent::Session {
   }
 
   // Says why the session ended.
-  absl::Status Run(std::shared_ptr<grpc::Channel> channel, const std::stop_token& outdone) {
-    const std::stop_callback leave(outdone, [this] { context_.TryCancel(); });
+  absl::Status Run(std::shared_ptr<grpc::Channel> channel, const std::stop_token& superseded) {
+    const std::stop_callback leave(superseded, [this] { context_.TryCancel(); });
     channel_ = std::move(channel);
     auto stub = pb::NodeService::NewStub(channel_);
     stream_ = stub->Session(&context_);
@@ -92,7 +92,7 @@ class Agent::Session {
     beside_.clear();
     const grpc::Status status = stream_->Finish();
     if (!own_reason.ok()) return own_reason;
-    if (outdone.stop_requested()) return absl::UnavailableError("another one leads");
+    if (superseded.stop_requested()) return absl::UnavailableError("another one leads");
     return ReasonOf(channel_, status);
   }
 
@@ -306,7 +306,7 @@ void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
     const rpc::ManagerList::Choice choice = managers.Choose();
     const Address& manager = config_.managers[choice.index];
     auto session = std::make_optional<Session>(*this, backend, parts, manager);
-    const absl::Status reason = session->Run(managers.Connect(choice).value(), choice.outdone);
+    const absl::Status reason = session->Run(managers.Connect(choice).value(), choice.superseded);
     const bool welcomed = session->welcomed();
     const bool steady = session->was_steady();
     session.reset();
@@ -324,8 +324,8 @@ void Agent::KeepSession(Backend& backend, const AgentParts& parts) {
     }
     delay =
         steady ? kFirstRetry : std::min(delay * 2, kept_out ? kRetryWhileRefused : kRetryWhileAway);
-    const std::stop_callback wake(choice.news, [this] { Change([] {}); });
-    if (!WaitFor(delay, [&] { return choice.news.stop_requested(); })) return;
+    const std::stop_callback wake(choice.leader_elected, [this] { Change([] {}); });
+    if (!WaitFor(delay, [&] { return choice.leader_elected.stop_requested(); })) return;
   }
 }
 

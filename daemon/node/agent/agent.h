@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "common/net/lldp/lldp.h"
-#include "daemon/node/agent_part.h"
-#include "daemon/node/backend.h"
-#include "daemon/node/config.h"
+#include "daemon/node/agent/agent_part.h"
+#include "daemon/node/agent/backend.h"
+#include "daemon/node/agent/config.h"
 
 namespace ualink {
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // The real agent between a stand-in driver and manager, on a real D-Bus and notification socket.
-#include "daemon/node/agent.h"
+#include "daemon/node/agent/agent.h"
 
 #include <gmock/gmock.h>
 #include <sys/socket.h>
@@ -10,7 +10,7 @@
 
 #include "common/base/supervision.h"
 #include "common/net/rpc/server.h"
-#include "daemon/node/node_bus.h"
+#include "daemon/node/agent/node_bus.h"
 #include "tests/support/test_bus.h"
 #include "ualink/election/v1/election.grpc.pb.h"
 #include "ualink/node/v1/node.grpc.pb.h"

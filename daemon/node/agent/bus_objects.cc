@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/bus_objects.h"
+#include "daemon/node/agent/bus_objects.h"
 
 #include "common/base/text.h"
-#include "daemon/node/agent_part.h"
+#include "daemon/node/agent/agent_part.h"
 
 namespace ualink {
 namespace {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "daemon/node/bus_handles.h"
+#include "daemon/node/agent/bus_handles.h"
 
 namespace ualink {
 

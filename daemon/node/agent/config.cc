@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/config.h"
+#include "daemon/node/agent/config.h"
 
 #include <linux/ualink_netlink.h>
 #include <net/if.h>

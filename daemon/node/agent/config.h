@@ -10,7 +10,7 @@
 #include "common/base/address.h"
 #include "common/domain/ids.h"
 #include "common/net/tls/transport.h"
-#include "daemon/node/guid.h"
+#include "daemon/node/agent/guid.h"
 
 namespace ualink {
 

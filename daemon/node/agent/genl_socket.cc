@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/genl_socket.h"
+#include "daemon/node/agent/genl_socket.h"
 
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>

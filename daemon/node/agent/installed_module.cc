@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/installed_module.h"
+#include "daemon/node/agent/installed_module.h"
 
 #include <libkmod.h>
 

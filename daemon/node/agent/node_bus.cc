@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/node_bus.h"
+#include "daemon/node/agent/node_bus.h"
 
 #include <condition_variable>
 #include <cstring>
@@ -8,7 +8,7 @@
 
 #include "common/base/log.h"
 #include "common/base/wakeup.h"
-#include "daemon/node/bus_objects.h"
+#include "daemon/node/agent/bus_objects.h"
 
 namespace ualink {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "daemon/node/agent_part.h"
-#include "daemon/node/shutdown_lock.h"
+#include "daemon/node/agent/agent_part.h"
+#include "daemon/node/agent/shutdown_lock.h"
 
 namespace ualink {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/port_settings.h"
+#include "daemon/node/agent/port_settings.h"
 
 #include <algorithm>
 

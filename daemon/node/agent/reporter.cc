@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/reporter.h"
+#include "daemon/node/agent/reporter.h"
 
 #include "common/base/text.h"
 

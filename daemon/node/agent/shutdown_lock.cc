@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/node/shutdown_lock.h"
+#include "daemon/node/agent/shutdown_lock.h"
 
 #include <fcntl.h>
 

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "common/base/unique_fd.h"
-#include "daemon/node/bus_handles.h"
+#include "daemon/node/agent/bus_handles.h"
 
 namespace ualink {
 

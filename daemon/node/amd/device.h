@@ -8,11 +8,11 @@
 #include <set>
 #include <string>
 
+#include "daemon/node/agent/config.h"
 #include "daemon/node/amd/amdgpu.h"
 #include "daemon/node/amd/keyring.h"
 #include "daemon/node/amd/record.h"
 #include "daemon/node/amd/sequence.h"
-#include "daemon/node/config.h"
 
 namespace ualink::amd {
 

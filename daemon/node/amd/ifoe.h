@@ -10,9 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "common/domain/id_bitmap.h"
+#include "daemon/node/agent/genl_socket.h"
 #include "daemon/node/amd/bounded_calls.h"
 #include "daemon/node/amd/ifoe_abi.h"
-#include "daemon/node/genl_socket.h"
 
 namespace ualink::amd {
 

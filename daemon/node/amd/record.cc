@@ -45,7 +45,7 @@ absl::Status SaveRecord(const std::filesystem::path& path, const Record& record)
   std::filesystem::create_directories(path.parent_path(), ignored);
   const std::error_code error = ReplaceFile(
       path, fmt::format("{} {} {}\n{}", kFormat, record.peers_checksum, Checksum(config), config),
-      {.outlasts_power_loss = false});
+      {.durable = false});
   return absl::ErrnoToStatus(error.value(), "cannot write " + path.string());
 }
 

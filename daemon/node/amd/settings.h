@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/domain/id_bitmap.h"
-#include "daemon/node/port_settings.h"
+#include "daemon/node/agent/port_settings.h"
 
 namespace ualink::amd {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include "daemon/node/agent_part.h"
+#include "daemon/node/agent/agent_part.h"
 #include "daemon/node/scheduler/files.h"
 
 namespace ualink {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <memory>
 
-#include "daemon/node/agent_part.h"
+#include "daemon/node/agent/agent_part.h"
 
 namespace ualink {
 

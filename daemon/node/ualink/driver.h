@@ -15,9 +15,9 @@
 #include "common/domain/id_bitmap.h"
 #include "common/domain/ids.h"
 #include "common/domain/measurement.h"
-#include "daemon/node/genl_socket.h"
-#include "daemon/node/guid.h"
-#include "daemon/node/port_settings.h"
+#include "daemon/node/agent/genl_socket.h"
+#include "daemon/node/agent/guid.h"
+#include "daemon/node/agent/port_settings.h"
 
 namespace ualink {
 

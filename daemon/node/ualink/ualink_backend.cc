@@ -17,7 +17,7 @@
 #include "common/base/status_macros.h"
 #include "common/base/wakeup.h"
 #include "common/domain/devices.h"
-#include "daemon/node/installed_module.h"
+#include "daemon/node/agent/installed_module.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/instruments.h"
 #include "daemon/node/ualink/translate.h"

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "daemon/node/backend.h"
-#include "daemon/node/config.h"
+#include "daemon/node/agent/backend.h"
+#include "daemon/node/agent/config.h"
 
 namespace ualink {
 

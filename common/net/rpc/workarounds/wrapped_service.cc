@@ -2,8 +2,6 @@
 #include "common/net/rpc/workarounds/wrapped_service.h"
 
 #include <google/protobuf/descriptor.h>
-#include <grpcpp/impl/service_type.h>
-#include <grpcpp/server_context.h>
 #include <grpcpp/support/method_handler.h>
 
 namespace ualink::rpc {

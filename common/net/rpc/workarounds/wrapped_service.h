@@ -4,17 +4,15 @@
 // Runs our code before each handler of a gRPC service, by wrapping the handlers through the
 // internal interface that generated services use. See README.md.
 
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_context.h>
+
 #include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-
-namespace grpc {
-class ServerContext;
-class Service;
-}  // namespace grpc
 
 namespace ualink::rpc {
 

@@ -136,7 +136,7 @@ class GrpcConnection final : public Connection {
     }
 
     absl::Status Outcome(const grpc::Status& end) const {
-      const grpc::Status status = rpc::Explained(owner.channel_, end);
+      const grpc::Status status = rpc::WithConnectionError(owner.channel_, end);
       std::string reason = status.error_message();
       if (!secret.empty()) absl::StrReplaceAll({{secret, "***"}}, &reason);
       reason = Printable(reason.substr(0, kMaxReasonBytes));

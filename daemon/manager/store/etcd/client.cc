@@ -29,7 +29,7 @@ Client::Connection Client::Connect() {
   const std::lock_guard lock(mutex_);
   if (connection_.channel) return connection_;
   SetUpGrpc();
-  grpc::ChannelArguments arguments = rpc::OwnConnection();
+  grpc::ChannelArguments arguments = rpc::DedicatedConnectionArguments();
   arguments.SetMaxReceiveMessageSize(-1);
   UseFixedWindow([&](const char* name, int value) { arguments.SetInt(name, value); });
   const Address& member = members_[member_index_ % members_.size()];

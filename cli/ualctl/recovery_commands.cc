@@ -99,7 +99,7 @@ std::vector<Command> RecoveryCommands() {
        std::bind_front(TakeOver<api::AdoptRequest, api::AdoptResponse>, "adopted")},
       {"reset",
        "Take over the rack, and delete every vPod",
-       WithChangeOptions({{"--force", "", "Needed if there is any vPod"}}),
+       WithChangeOptions({{"--force", "", "Needed if there is any vPod or drain"}}),
        {"reset --force --dry-run", "reset --force"},
        std::bind_front(TakeOver<api::ResetRequest, api::ResetResponse>, "reset")},
   };

@@ -13,6 +13,7 @@
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/persistence.h"
@@ -310,6 +311,7 @@ void Reconciler::Step() {
   FlushCoalescedEvents(model);
   if (model.touched().empty() && model.events.unsaved.size() == model.events.logged) return;
   if (AllNodesAnswered(model)) EndInitialSync(model);
+  model.SetConflict("the rack", FindOtherStatesVpod(model));
   DeriveAndSave(model);
 
   const bool may_write = model.gate.may_write();

@@ -357,7 +357,11 @@ void HandleSwitchReport(Model& model, const std::string& address, const SwitchRe
 
   for (const PortReport& port : report.ports) UpdateSwitchPort(model, *device, port);
   UpdateTables(model, *device, report.tables);
-  if (report.whole || !report.tables.vlans.empty()) {
+  const bool trunk_may_differ = !device->record->foreign_vlans.empty() ||
+                                std::ranges::any_of(report.ports, [](const PortReport& port) {
+                                  return !port.trunk_vlans.empty();
+                                });
+  if (report.whole || !report.tables.vlans.empty() || trunk_may_differ) {
     UpdateForeignVlans(model, *device);
     model.SetConflict(device->record->name, FindConflict(model, *device));
   }

@@ -169,6 +169,7 @@ struct Switch {
 
   std::map<std::string, SwitchPort> ports;
   std::map<VlanId, std::string> vlans;
+  std::set<std::string> other_states_vlans;  // The names of those that another ualfmd made.
   std::map<MacKey, SwitchPort*> macs;
 
   // What has to be compared with the desired tables again.

@@ -20,7 +20,10 @@ bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
   const std::optional<VpodId>& unseen = device.record->first_unseen_vpod;
   return !device.record->foreign_vlans.contains(vlan) &&
          std::ranges::any_of(model.vpods, [&](const auto& entry) {
-           return entry.second.record->vlan == vlan &&
+           const VpodRecord& vpod = *entry.second.record;
+           const bool on_no_switch =
+               vpod.phase == VpodPhase::kConfirmed && vpod.members.empty() && vpod.leavers.empty();
+           return vpod.vlan == vlan && !on_no_switch &&
                   (!unseen || entry.first < *unseen || HasOurAddress(device, vlan));
          });
 }
@@ -30,16 +33,48 @@ bool HasOthersVlans(const Settings& settings, const Switch& device) {
          !settings.InRange(kHighestVlan);
 }
 
+// Somebody has put a vPod's VLAN on the uplink of their own. Taking that port out of its VLANs
+// would cut theirs too, so the vPod stops using the switch instead.
+void AddVlansOfUplinks(const Settings& settings, const Switch& device, std::set<VlanId>& foreign) {
+  for (const auto& [name, port] : device.ports) {
+    const std::set<VlanId>& trunk = port.seen.trunk_vlans;
+    const auto is_theirs = [&](VlanId vlan) {
+      return !settings.InRange(vlan) || foreign.contains(vlan);
+    };
+    if (port.far || std::ranges::none_of(trunk, is_theirs)) continue;
+    std::ranges::copy_if(trunk, std::inserter(foreign, foreign.end()),
+                         [&](VlanId vlan) { return settings.InRange(vlan); });
+  }
+}
+
+// It holds another state's vPod, and no caller has asked for the accelerator since.
+bool HoldsOthersVpodUnasked(const Model& model, const Accelerator& accelerator) {
+  const std::optional<AcceleratorConfig>& applied = accelerator.applied;
+  if (!accelerator.reported || accelerator.leaving || !applied || applied->vpod == kNoVpod ||
+      applied->fabric == model.fabric->id) {
+    return false;
+  }
+  const Vpod* vpod = accelerator.vpod;
+  if (vpod && (vpod->record->adopted_from || vpod->record->joiners.contains(accelerator.id)))
+    return false;
+  // An idle replacement part may still have a vPod of another rack, which is safe to erase.
+  return !accelerator.spare || accelerator.open_windows > 0;
+}
+
 }  // namespace
 
 void UpdateForeignVlans(Model& model, Switch& device) {
   std::set<VlanId> foreign;
+  device.other_states_vlans.clear();
   for (const auto& [vlan, name] : device.vlans) {
-    if (model.settings.InRange(vlan) && !name.starts_with(kVlanNamePrefix) &&
-        !MayHaveWritten(model, device, vlan)) {
-      foreign.insert(vlan);
+    if (!model.settings.InRange(vlan)) continue;
+    if (!name.starts_with(kVlanNamePrefix)) {
+      if (!MayHaveWritten(model, device, vlan)) foreign.insert(vlan);
+    } else if (!VpodOfVlanName(model.fabric->id, name)) {
+      device.other_states_vlans.insert(name);
     }
   }
+  AddVlansOfUplinks(model.settings, device, foreign);
   if (foreign == device.record->foreign_vlans && !device.record->first_unseen_vpod) return;
   SwitchRecord& record = model.Edit(device);
   record.foreign_vlans = std::move(foreign);
@@ -71,13 +106,22 @@ bool InForeignVlan(const Settings& settings, const SwitchPort& port) {
 }
 
 bool HoldsForeignVpod(const Model& model, const Accelerator& accelerator) {
-  const std::optional<AcceleratorConfig>& applied = accelerator.applied;
-  if (!accelerator.reported || accelerator.vpod || accelerator.leaving || !applied ||
-      applied->vpod == kNoVpod || applied->fabric == model.fabric->id) {
-    return false;
+  return HoldsOthersVpodUnasked(model, accelerator) &&
+         (!accelerator.vpod || accelerator.open_windows > 0);
+}
+
+std::string FindOtherStatesVpod(const Model& model) {
+  for (const auto& [position, device] : model.switches) {
+    if (device.other_states_vlans.empty()) continue;
+    for (const auto& [id, accelerator] : model.accelerators) {
+      if (!HoldsOthersVpodUnasked(model, accelerator)) continue;
+      const AcceleratorConfig& applied = *accelerator.applied;
+      if (!device.other_states_vlans.contains(VlanName(applied.fabric, applied.vpod))) continue;
+      return fmt::format("runs {}, on {} and {}", DescribeForeignVpod(applied),
+                         accelerator.node->record->name, device.record->name);
+    }
   }
-  // An idle replacement part may still have a vPod of another rack, which is safe to erase.
-  return !accelerator.spare || accelerator.open_windows > 0;
+  return "";
 }
 
 std::string DescribeForeignVpod(const AcceleratorConfig& config) {

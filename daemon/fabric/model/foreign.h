@@ -25,6 +25,9 @@ bool InForeignVlan(const Settings& settings, const SwitchPort& port);
 
 // It holds another manager's vPod, and no caller has asked for it.
 bool HoldsForeignVpod(const Model& model, const Accelerator& accelerator);
+// A vPod of another ualfmd that both a node and a switch have, which no node could make up alone.
+// It shows that the rack is not this state's any more. Empty if there is none.
+std::string FindOtherStatesVpod(const Model& model);
 // Such as: vpod 7 of another manager.
 std::string DescribeForeignVpod(const AcceleratorConfig& config);
 

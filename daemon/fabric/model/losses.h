@@ -19,7 +19,7 @@ enum class LossKind {
   kFloor,        // A vPod falls below its bandwidth floor.
   kForeign,      // Something that this manager did not make is removed.
   kUnread,       // A device that carries a vPod has not been read.
-  kState,        // A sound state is replaced.
+  kState,        // A sound state is replaced, or a drain is lifted.
   kVpod,         // A vPod is deleted that the caller did not name.
 };
 

@@ -46,7 +46,8 @@ std::string WriteGate::WhyBlocked() const {
              "devices";
     case State::kConflict:
       return fmt::format(
-          "{} {}, so this manager's state is {}; put the state directory that ran this rack back, "
+          "{} {}, so this manager's state is {}; put back the state directory that ran this rack, "
+          "if there is one, "
           "or run `ualctl adopt` to take over what the devices hold",
           conflicts_.begin()->first, conflicts_.begin()->second,
           fabric_.ownership == Ownership::kNew ? "not the one that set up this rack"

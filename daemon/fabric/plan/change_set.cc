@@ -34,8 +34,9 @@ void AddWindowLosses(const Model& model, const Difference& difference, Plan& pla
   for (AcceleratorId id : difference.removed) {
     const Accelerator& leaver = model.accelerators.at(id);
     if (!MayBeBusy(leaver)) continue;
-    (leaver.reported ? busy : silent[leaver.node->record->name]).insert(id);
-    if (leaver.reported) windows += leaver.open_windows;
+    const bool known = leaver.reported && leaver.open_windows > 0;
+    (known ? busy : silent[leaver.node->record->name]).insert(id);
+    if (known) windows += leaver.open_windows;
   }
   const std::string vpod = Quoted(difference.vpod);
   if (windows > 0) {

@@ -75,6 +75,13 @@ bool IsForgottenWith(const Model& model, PartId drain, PartId part) {
 
 absl::Status PlanRemoval(const Model& model, const PartName& name, PartId part, Plan& plan) {
   RETURN_IF_ERROR(CheckGone(model, name, part));
+  if (const auto node = model.nodes.find(NodeSlot(part.major));
+      part.kind == PartKind::kNode && node != model.nodes.end() &&
+      !node->second.record->tenant.empty() && !model.settings.share_nodes) {
+    return Refuse(Reason::kPartInUse, fmt::format("{}: cannot be forgotten: it is {}'s, and would "
+                                                  "be anybody's if it came back; reclaim it first",
+                                                  name.name, node->second.record->tenant));
+  }
   for (const Port* port : model.PortsOn(part)) {
     RecordIn(plan.change, *port) = {port->record->name, port->record->station};
   }

@@ -258,6 +258,71 @@ TEST_F(Losses, ALeaverThatCouldReachAQuarantinedPeerStaysInQuarantine) {
   Create("new", {0});
 }
 
+TEST_F(Losses, AnEarlierStateLeavesTheJobsOfALaterOneAlone) {
+  Create("old", {0, 1});
+  const Intent earlier = bed_.disk;
+  for (const bool power : {false, true}) {
+    for (int node : {0, 1}) bed_.SetNode(node, power);
+    for (int index = 0; index < kRack.switches(); ++index) bed_.SetSwitch(index, power);
+  }
+  LoseState();
+  Create("job", {0, 1, 4});
+  for (int id : {0, 1, 4}) OpenWindows(id);
+  KeepTraffic(0, 4);
+  bed_.disk = earlier;
+  Restart();
+  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("runs vpod \"job\" of another manager"));
+  Do(AdoptRack{});
+  EXPECT_EQ(Members("job"), "0-1,4");
+}
+
+TEST_F(Losses, AnAgentThatHangsOnAWriteMayHaveWindowsOpen) {
+  Create("a", {0, 4});
+  bed_.SetNode(1, true, Condition::kHung);
+  Do(AddMembers{"a", {1}});
+  bed_.RunFor(kDefaults.device_timeout);
+  EXPECT_EQ(WhyNot(DeleteVpod{"a"}), Reason::kVpodBusy);
+}
+
+TEST_F(Losses, AdoptListsAllThatItHasNotRead) {
+  Create("p", {0, 1});
+  Create("q", {4, 5});
+  CutOff(1);
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  LoseState();
+  Do(AdoptRack{/*force=*/true});
+  EXPECT_THAT(LossesOfLastChange(),
+              ElementsAre(HasSubstr("carry vpod \"p\""), HasSubstr("none of its nodes")));
+}
+
+TEST_F(Losses, AResetLiftsNoDrainUnforced) {
+  Do(DrainPart{{PartKind::kTray, "tray1"}});
+  EXPECT_THAT(MessageOf(bed_.Change(ResetRack{})), HasSubstr("lifts the drain of tray1"));
+}
+
+TEST_F(Losses, AVpodWithNoMembersDoesNotClaimAnothersVlan) {
+  Do(ApplyLayout{{{"empty"}}});
+  AddOwnVlan(Vpod("empty").record.vlan);
+  bed_.Drain();
+  EXPECT_TRUE(HasOwnVlan(Vpod("empty").record.vlan));
+}
+
+TEST_F(Losses, AVpodLeavesASwitchWhoseUplinkHasItsVlan) {
+  Create("a", {0, 4});
+  const auto report_uplink = [&](std::set<VlanId> vlans) {
+    bed_.reconciler().SwitchReported("tray0-sw0",
+                                     {.ports = {{.name = "up", .trunk_vlans = std::move(vlans)}},
+                                      .tables = {.access_vlans = {{"up", kSeveralVlans}}}});
+    bed_.Drain();
+  };
+  bed_.EditByHand(0, {.vlans = {{kTheirs, "theirs"}}});
+  bed_.Drain();
+  report_uplink({kTheirs, Vpod("a").record.vlan});
+  EXPECT_EQ(PathsInUse(0, 4), 5);
+  report_uplink({kTheirs});
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+}
+
 class TwoTenants : public Losses {
  protected:
   explicit TwoTenants(bool share_nodes = false)
@@ -297,6 +362,19 @@ TEST_F(TwoTenants, ANodeThatOneGivesBackIsForNobodyElseUntilItIsReclaimed) {
   Do(Of("zenith"));
   Do(Of("acme"));
   EXPECT_EQ(Members("zenith"), "4-5");
+}
+
+TEST_F(TwoTenants, NeitherARestoreNorForgettingCleansANode) {
+  const Intent backup = bed_.reconciler().Export();
+  Do(Of("acme", 8));
+  Delete("acme");
+  Do(RestoreState{backup, /*force=*/true});
+  Do(AdoptRack{});
+  EXPECT_EQ(WhyNot(Of("zenith")), Reason::kNotEnoughFree);
+  bed_.SetNode(0, false);
+  bed_.Drain();
+  EXPECT_THAT(MessageOf(bed_.Change(ForgetPart{{PartKind::kNode, "node0"}})),
+              HasSubstr("reclaim it first"));
 }
 
 TEST_F(TwoTenants, NeitherCanForceOthersWorkAway) {

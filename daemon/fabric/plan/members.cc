@@ -94,7 +94,12 @@ IdSet FindAvailable(const Model& model) {
 
 bool MayBeBusy(const Accelerator& accelerator) {
   if (!accelerator.granted()) return false;
-  if (accelerator.reported) return accelerator.open_windows > 0;
+  if (accelerator.reported) {
+    // An agent that hangs on a write reports nothing else either.
+    const bool hung = accelerator.write.failing() && accelerator.write.in_flight() &&
+                      accelerator.applied && accelerator.applied->vpod == accelerator.vpod->id;
+    return hung || accelerator.open_windows > 0;
+  }
   // A job may have started since the last report, unless the node has lost power.
   return !accelerator.dead();
 }

@@ -142,11 +142,9 @@ std::optional<VlanId> FindExclusiveVlan(const Model& model, const Members& membe
 }
 
 void AddTakeoverLosses(const Model& model, RecoveredState& recovered) {
-  MemberSet accounted_for;
+  MemberSet leaving;
   for (const auto& [id, vpod] : recovered.intent.vpods) {
-    for (const IdSet* ids : {&vpod.members, &vpod.leavers}) {
-      for (AcceleratorId accelerator : *ids) accounted_for.set(accelerator.value());
-    }
+    for (AcceleratorId leaver : vpod.leavers) leaving.set(leaver.value());
     if (vpod.adopted_from) AddRewiring(model, id, recovered);
   }
   std::map<std::string, IdSet> foreign;  // By their descriptions.
@@ -160,7 +158,7 @@ void AddTakeoverLosses(const Model& model, RecoveredState& recovered) {
       busy[accelerator.vpod->record->name].insert(position);
     } else if (accelerator.applied->fabric != recovered.intent.fabric.id) {
       foreign[DescribeForeignVpod(*accelerator.applied)].insert(position);
-      if (!accounted_for[id.value()]) to_clear.insert(id);
+      if (!leaving[id.value()]) to_clear.insert(id);
     } else if (accelerator.open_windows > 0) {
       busy[accelerator.applied->vpod_name].insert(position);
     }

@@ -202,7 +202,6 @@ class StateRebuilder {
   }
 
   void AddUnreadLoss(const std::string& what) {
-    if (!recovered_.losses.empty()) return;
     recovered_.losses.push_back({.kind = LossKind::kUnread,
                                  .detail = "what has not been read is cut off: " + what,
                                  .remedy = "wait for that"});
@@ -220,9 +219,15 @@ class StateRebuilder {
         AddUnreadLoss(fmt::format("the switch at {} has not answered yet", address));
       }
     }
+    std::map<std::string, std::vector<std::string>> missing_links;  // By vPod.
     for (const auto& [id, accelerator] : model_.accelerators) {
-      FindMissingLinks(accelerator);
+      FindMissingLinks(accelerator, missing_links);
       if (!accelerator.reported && !accelerator.dead()) FindUnreadMember(accelerator);
+    }
+    for (const auto& [vpod, links] : missing_links) {
+      AddUnreadLoss(
+          fmt::format("no switch has confirmed {} of the links that carry vpod {}, such as {}",
+                      links.size(), Quoted(vpod), links.front()));
     }
     for (const auto& [id, evidence] : rack_.vpods()) {
       const MemberSet unknown =
@@ -254,14 +259,14 @@ class StateRebuilder {
     }
   }
 
-  void FindMissingLinks(const Accelerator& accelerator) {
+  void FindMissingLinks(const Accelerator& accelerator,
+                        std::map<std::string, std::vector<std::string>>& links) const {
     const AcceleratorConfig* config = rack_.ConfigOf(accelerator);
     if (!config || config->vpod == kNoVpod) return;
     for (size_t i = 0; i < std::min(config->ports.size(), accelerator.ports.size()); ++i) {
       const Port& port = accelerator.ports[i];
       if (!config->ports[i].plane || !port.seen.carrier || port.far) continue;
-      AddUnreadLoss(fmt::format("link {}/{} carries vpod {}, and no switch has confirmed it",
-                                accelerator.id, i, Quoted(config->vpod_name)));
+      links[config->vpod_name].push_back(fmt::format("{}/{}", accelerator.id, i));
     }
   }
 

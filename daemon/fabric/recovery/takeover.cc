@@ -96,6 +96,12 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const RestoreState& request)
   backup.fabric.ownership = Ownership::kRestored;
   // Somebody may be working on a part that is drained.
   for (const auto& [part, drain] : model.drains) backup.drains[part] = *drain;
+  // And no backup shows that a node has been cleaned since a tenant had it.
+  for (const auto& [slot, node] : model.nodes) {
+    if (node.record->tenant.empty()) continue;
+    backup.nodes.try_emplace(slot, NodeRecord{.name = node.record->name}).first->second.tenant =
+        node.record->tenant;
+  }
   backup.replaced = model.replaced;
   std::vector<Loss> losses;
   // One that no caller has changed has nothing to lose, and a backup is still in its file.
@@ -153,7 +159,11 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const ResetRack&) {
       if (!leaving[member.value()]) record.leavers.insert(member);
     }
   }
-  found.drains.clear();
+  for (const auto& [part, drain] : std::exchange(found.drains, {})) {
+    recovered.losses.push_back(
+        {.kind = LossKind::kState,
+         .detail = "a reset lifts the drain of " + Label({part.kind, drain.name})});
+  }
   Event event{
       .kind = EventKind::kStateReset,
       .text = fmt::format("the domain is reset, and {} vpods are deleted", differences.size())};

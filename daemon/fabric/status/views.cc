@@ -164,8 +164,15 @@ SwitchView ViewOf(const Model& model, const Switch& device) {
     if (vpod.record->members.empty() || !device.record->foreign_vlans.contains(vpod.record->vlan))
       continue;
     view.warnings.push_back(
-        fmt::format("has a VLAN {} of its own, so it does not carry vpod {}; delete either",
+        fmt::format("has a VLAN {} of its own, or on an uplink, so it does not carry vpod {}",
                     vpod.record->vlan, vpod.record->name));
+  }
+  for (const auto& [name, port] : device.ports) {
+    if (port.vlan == kSeveralVlans && port.seen.trunk_vlans.empty() &&
+        !InOurVlan(model.settings, port)) {
+      view.warnings.push_back(
+          fmt::format("has a trunk on {}, which must not list the vpods' VLANs", Printable(name)));
+    }
   }
   view.versions = device.versions;
   view.link_count = device.link_count;

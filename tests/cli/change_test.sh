@@ -129,9 +129,9 @@ test_restore_keeps_the_events_and_a_copy_of_what_it_replaces() {
 	refused 1 'state is sound.*--force' ualctl restore empty.backup
 	expect_match 'needs --force: .*state is sound' "$(ualctl restore empty.backup --force --dry-run)"
 	ualctl restore empty.backup --force
-	stop_manager KILL || true
-	ualfmd --simulate "$TOP/racks/small-8.yaml" --listen "$UALCTL_SERVER" --state-dir state &>>manager.log &
-	eventually ualctl status
+	stop_manager TERM
+	launch_manager small-8
+	eventually json_is '.writes_held != ""' ualctl status -o json
 	expect_eq true "$(json "length > $events and .[0].revision == 1" event list)"
 	refused 1 'too old' ualctl event watch --since "$revision"
 	expect_eq state_restored "$(json .kind event watch --since 0 --count 1)"

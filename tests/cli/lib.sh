@@ -22,11 +22,16 @@ clean_up() {
 # start_manager RACK [ARGUMENT...]: runs ualfmd on simulated devices, until it knows them all. Sets $manager.
 # Its state is in $ETCD_URL, if that is set.
 start_manager() {
+	launch_manager "$@"
+	ualctl status --wait --timeout 300 >/dev/null
+}
+
+# The same, and it does not wait.
+launch_manager() {
 	local rack=$TOP/racks/$1.yaml where=(--state-dir state)
 	[[ -z ${ETCD_URL:-} ]] || where=(--store "$ETCD_URL/${PWD##*/}" --insecure)
 	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" "${where[@]}" "${@:2}" &>>manager.log &
 	manager=$!
-	ualctl status --wait --timeout 300 >/dev/null
 }
 
 # stop_manager SIGNAL: gives the manager's exit status.

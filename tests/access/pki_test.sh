@@ -15,7 +15,7 @@ test_certificates_say_what_the_manual_does() {
 	issue manager head --host '192.0.2.1, head.example' --host 2001:db8::1
 	expect_eq '600 600 600' "$(stat -c %a ca/ca.key {node3,head}/tls.key | xargs)"
 	expect_eq 'subject=OU = ualink-node, OU = ualink-slot-3, CN = node3' \
-		"$(openssl x509 -in node3/tls.crt -noout -subject)"
+		"$(openssl x509 -in node3/tls.crt -noout -subject -nameopt oneline)"
 	verify -purpose sslclient node3/tls.crt
 	expect_exit 2 purpose verify -purpose sslserver node3/tls.crt
 	verify -purpose sslserver -verify_ip 2001:db8::1 -verify_hostname head.example head/tls.crt

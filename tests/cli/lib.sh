@@ -51,7 +51,8 @@ exec_python() {
 json() {
 	local output
 	output=$(ualctl -o json "${@:2}") || fail "ualctl ${*:2} exited $?"
-	jq -cr "$1" <<<"$output"
+	# Arithmetic makes jq 1.7 print 1.0 as 1, which jq 1.6 always does.
+	jq -cr "($1) | (.. | numbers) += 0" <<<"$output"
 }
 
 # exits STATUS PATTERN COMMAND...: it must exit so, with one line on standard error that matches

@@ -41,7 +41,7 @@ wire_node() {
 # start_machine NUMBER IMAGE KERNEL WIRING...
 start_machine() {
 	local number=$1 name=${MACHINES[$1]} qemu=() names=() options
-	local processor=(-accel tcg -cpu 'max,erms=off,la57=off')
+	local processor=(-accel tcg -cpu 'max,erms=off,fsrm=off,la57=off')
 	[[ $(qemu_accelerator) == tcg ]] || processor=(-accel kvm -cpu host)
 	"${@:4}"
 	options=(console=ttyS0 loglevel=5 systemd.show_status=error systemd.default_timeout_start_sec=900

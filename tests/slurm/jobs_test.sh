@@ -17,6 +17,8 @@ start_slurm() {
 			$(declare -p PATH SLURM_CONF UALINK_SLURM_RACKS)
 			exec $TOP/integrations/slurm/$name"
 	done
+	# Debian 13's slurmd would ask the host's systemd for a cgroup. Debian 12's lacks this setting.
+	[[ $(slurmd -V) == *' 22.'* ]] || echo CgroupPlugin=disabled >cgroup.conf
 	cat >slurm.conf <<-END
 		ClusterName=test
 		SlurmctldHost=localhost

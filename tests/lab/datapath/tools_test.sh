@@ -142,7 +142,11 @@ test_dissector_reads_a_real_capture() {
 		LC_ALL=C sed 's/\xf0\x01\x01\x00\x00\x00\x28/\xf0\x01\x01\x02\x01\x00\x18/g' whole | tail -c +25
 	} >all.pcap
 
-	rows=$(tshark -n -X "lua_script:$TOP/integrations/wireshark/ualink.lua" -r all.pcap -T fields -E 'separator=;' \
+	# Wireshark 4.4 runs no script for root.
+	cp "$TOP/integrations/wireshark/ualink.lua" .
+	chmod a+rX . ualink.lua all.pcap
+	rows=$(HOME=$PWD setpriv --reuid nobody --regid nogroup --clear-groups \
+		tshark -n -X lua_script:ualink.lua -r all.pcap -T fields -E 'separator=;' \
 		-e _ws.col.Info -eualink.{kind,size,address,atomic,operand,window_length,rights,data} \
 		-e _ws.expert.message)
 	local n=$'\n' ello=656c6c6f2066726f6d'[0-9a-f]{60}' request='0 -> 4 REQUEST' one='sequence [0-9]+, transactions 1'

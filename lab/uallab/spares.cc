@@ -53,7 +53,7 @@ absl::Status PlantAccelerators(const Rack& rack, const Host& host) {
 absl::Status PlantTables(const Rack& rack, const Host& host) {
   std::filesystem::create_directories(host.runtime_directory());
   std::ofstream(host.runtime_directory() / "state.json") << fmt::format(
-      R"({{"format":1,"election_id":{{"high":0,"low":{}}},"vlan_names":{{"{}":"other-rack"}}}})",
+      R"({{"format":1,"election_id":{{"high":0,"low":{}}},"vlan_names":{{"{}":"ual-00000001-1"}}}})",
       StaleTerm(), kStaleVlan);
   Batch links("ip");
   Batch tables("bridge");

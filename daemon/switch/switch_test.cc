@@ -422,9 +422,8 @@ TEST_F(SwitchTest, AdmitsAFailedUndoAndShowsWhatRemains) {
 }
 
 TEST_F(SwitchTest, RemovingOneOrphanKeepsAnotherThatIsWanted) {
-  target_.EditByHand([](BridgeTables& tables) {
-    tables.macs = {{Key(1, 10), "swp1"}, {Key(8, 10), "swp1"}};
-  });
+  target_.EditByHand(
+      [](BridgeTables& tables) { tables.macs = {{Key(1, 10), "swp1"}, {Key(8, 10), "swp1"}}; });
   Set(Request().Delete(Entry(8, 10)).Join(1, 10));
   EXPECT_THAT(bridge_.tables().macs, ElementsAre(std::pair(Key(1, 10), "swp1")));
 }

@@ -101,11 +101,8 @@ class FuzzFrames : public Fabric {
 TEST_F(FuzzFrames, Plain) { Run(""); }
 
 TEST_F(FuzzFrames, Encrypted) {
-  b.Change(
-      [](Driver::Settings& settings) {
-        settings.encryption = {.slots = {1, 0}, .send = 1};
-      },
-      Driver::Secret{1, kSecret});
+  b.Change([](Driver::Settings& settings) { settings.encryption = {.slots = {1, 0}, .send = 1}; },
+           Driver::Secret{1, kSecret});
   Run(kSecret);
   EXPECT_GT(b.Counter(UALINK_CNT_RX_BAD_TAG), 0);
   EXPECT_GT(b.Counter(UALINK_CNT_RX_REPLAYED), 0);

@@ -17,8 +17,7 @@ constexpr int kMaxIntermediates = 8;
 constexpr int kSecurityLevel = 2;
 
 auto Borrow(const Chain& chain) {
-  auto stack = Own(
-      sk_X509_new_null(), +[](STACK_OF(X509) * borrowed) { sk_X509_free(borrowed); });
+  auto stack = Own(sk_X509_new_null(), +[](STACK_OF(X509) * borrowed) { sk_X509_free(borrowed); });
   for (const Certificate& certificate : chain) sk_X509_push(stack.get(), certificate.get());
   return stack;
 }

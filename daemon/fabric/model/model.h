@@ -135,7 +135,7 @@ struct Model {
   }
   // Marks the record only if the value is new.
   template <typename Fields, typename T>
-  void Set(auto& part, T Fields::*field, const std::type_identity_t<T>& value) {
+  void Set(auto& part, T Fields::* field, const std::type_identity_t<T>& value) {
     if ((*part.record).*field != value) Edit(part).*field = value;
   }
   // For a change that the store has already, or that is not worth a commit of its own.

@@ -52,7 +52,7 @@ absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
       (!record.live() && !record.members.empty())) {
     return absl::DataLossError(fmt::format("vpod {} is ill-formed", Quoted(record.name)));
   }
-  const auto all_unclaimed = [&](const IdSet& ids, Vpod* Accelerator::*claim) {
+  const auto all_unclaimed = [&](const IdSet& ids, Vpod* Accelerator::* claim) {
     return std::ranges::all_of(ids, [&](AcceleratorId id) {
       return model.accelerators.contains(id) && !(model.accelerators.at(id).*claim);
     });

@@ -41,7 +41,7 @@ absl::Status CheckQuota(const Model& model, const Plan& plan, const VpodRecord& 
     if (record->tenant == tenant) after.Add(*record);
   }
   const auto quota = model.settings.tenants.find(tenant);
-  const auto check = [&](size_t had, size_t has, size_t Tenant::*limit, const char* what) {
+  const auto check = [&](size_t had, size_t has, size_t Tenant::* limit, const char* what) {
     if (has <= had) return absl::OkStatus();
     if (quota == model.settings.tenants.end()) {
       return RefuseVpod(Reason::kQuotaExceeded, changed.name,

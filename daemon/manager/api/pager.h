@@ -67,7 +67,7 @@ class Pager {
   // Below the 4 MiB that a gRPC client accepts unless told otherwise.
   static constexpr size_t kMaxBytes = 3 << 20;
 
-  google::protobuf::RepeatedPtrField<Item>* (Response::*const items_)();
+  google::protobuf::RepeatedPtrField<Item>* (Response::* const items_)();
   const std::string prefix_;
   const std::string token_;
   uint32_t remaining_;

@@ -61,9 +61,8 @@ class Ualswitchd final : public Target {
     switch_.agent().SetLldp({"aa:bb", {{port, {LldpNeighbor{"cc:dd", "a0p0", "node0"}}}}});
   }
   void AddTaggedVlan(const std::string& port, VlanId vlan) override {
-    switch_.EditByHand([&](BridgeTables& tables) {
-      tables.ports[port].vlans.push_back({vlan, false, false});
-    });
+    switch_.EditByHand(
+        [&](BridgeTables& tables) { tables.ports[port].vlans.push_back({vlan, false, false}); });
   }
   void FailHalfWay() override {
     // The second write fails, and so does undoing the first.

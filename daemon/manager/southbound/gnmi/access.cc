@@ -57,7 +57,7 @@ absl::StatusOr<std::string> ReadPassword(const std::string& path) {
     return absl::FailedPreconditionError(fmt::format("{} {}", Quoted(path), problem));
   };
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat facts {};
+  struct stat facts{};
   std::string text(2 * kMaxPasswordBytes, '\0');
   ssize_t size = -1;
   if (file.valid() && fstat(file.get(), &facts) == 0) {

@@ -105,6 +105,8 @@ test_changes_succeed_with_a_dead_node_and_an_unreachable_switch() {
 	uallab fail switch tray0-sw0 --management
 
 	change vpod delete old
+	# Until the manager misses the node's agent too, 7 might still reach 9 through that switch.
+	eventually json_is '.state == "free"' ualctl accel show 7 -o json
 	change vpod create new --accels 2,7
 	change vpod move train serve --accels 4
 	expect_eq "$stale" "$(bridge -n tray0-sw0 vlan show)" "the tables of the unreachable switch"

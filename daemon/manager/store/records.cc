@@ -318,8 +318,9 @@ void Decode(const pb::IdempotencyRecord& in, Intent& intent) {
 
 bool ParseReplaced(const std::string& value, Intent& intent) {
   absl::StatusOr<Intent> replaced = DecodeRecords(value);
-  if (replaced.ok()) intent.replaced = std::make_shared<const Intent>(*std::move(replaced));
-  return replaced.ok();
+  if (!replaced.ok()) return false;
+  intent.replaced = std::make_shared<const Intent>(*std::move(replaced));
+  return true;
 }
 
 template <typename Message>

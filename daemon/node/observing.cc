@@ -24,7 +24,7 @@ class ObservingBackend final : public Backend, public Instruments {
   absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) override {
     return backend_->instruments()->ReadCounters(guid);
   }
-  absl::Status Ping(const std::string&, std::span<PathProbe>, uint32_t) override {
+  absl::Status Ping(const std::string&, std::span<PathProbe>, uint32_t, Duration) override {
     return Refusal();
   }
   absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {

@@ -110,7 +110,8 @@ class AmdBackend final : public Backend, public Instruments {
 
   size_t PathsPingedAtOnce() const override { return 1; }
 
-  absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
+  absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
+                    Duration /*timeout*/) override {
     ASSIGN_OR_RETURN(Unit* const unit, Find(guid));
     const auto deadline = std::chrono::steady_clock::now() + kPingRoundTimeout;
     for (PathProbe& path : paths) {

@@ -46,13 +46,9 @@ class Instruments {
   // once.
   virtual size_t PathsPingedAtOnce() const { return kMaxPathsInPing; }
   // Sends `count` probes on each of at most kMaxPathsInPing paths, and fills in the results.
-  virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths,
-                            uint32_t count) = 0;
-  // Waits that long for the last answers, if the device lets us choose.
-  virtual absl::Status PingWithTimeout(const std::string& guid, std::span<PathProbe> paths,
-                                       uint32_t count, Duration /*timeout*/) {
-    return Ping(guid, paths, count);
-  }
+  // Waits for the last answers until `timeout`, if the device lets us choose.
+  virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
+                            Duration timeout) = 0;
   // Fails unless the accelerator is in the position's vPod.
   virtual absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition& position) = 0;
 

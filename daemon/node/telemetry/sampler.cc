@@ -26,7 +26,7 @@ std::vector<PathProbe> Sampler::Probe(const LocalDevice& device, const std::stop
       config, [&](std::span<PathProbe> paths, uint32_t count, Duration timeout) {
         while (!paths.empty() && status.ok() && !stop.stop_requested()) {
           const size_t size = std::min(paths.size(), instruments_.PathsPingedAtOnce());
-          status = instruments_.PingWithTimeout(device.guid, paths.first(size), count, timeout);
+          status = instruments_.Ping(device.guid, paths.first(size), count, timeout);
           paths = paths.subspan(size);
         }
       });

@@ -5,6 +5,7 @@
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/probe_schedule.h"
 
 namespace ualink {
 namespace {
@@ -80,7 +81,7 @@ absl::Status TaskRunner::Probe(const tpb::Task& task, tpb::TaskResult& result) {
     for (std::span rest(paths); !rest.empty();) {
       if (stopping_) return absl::CancelledError("its agent is stopping");
       const size_t size = std::min(rest.size(), Instruments::kMaxPathsInPing);
-      RETURN_IF_ERROR(instruments_.Ping(device->guid, rest.first(size), count));
+      RETURN_IF_ERROR(instruments_.Ping(device->guid, rest.first(size), count, kProbeTimeout));
       rest = rest.subspan(size);
     }
     tpb::AcceleratorPaths& probed = *result.add_probed();

@@ -22,7 +22,8 @@ class FakeInstruments final : public Instruments {
     return counters;
   }
 
-  absl::Status Ping(const std::string&, std::span<PathProbe> paths, uint32_t count) override {
+  absl::Status Ping(const std::string&, std::span<PathProbe> paths, uint32_t count,
+                    Duration) override {
     EXPECT_LE(paths.size(), kMaxPathsInPing);
     for (PathProbe& path : paths) path.sent = count;
     if (during_ping) during_ping();

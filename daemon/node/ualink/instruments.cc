@@ -85,12 +85,8 @@ class UalinkInstruments final : public Instruments {
     return ports;
   }
 
-  absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count) override {
-    return PingWithTimeout(guid, paths, count, kProbeTimeout);
-  }
-
-  absl::Status PingWithTimeout(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
-                               Duration timeout) override {
+  absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
+                    Duration timeout) override {
     ASSIGN_OR_RETURN(Driver driver, Driver::Open());
     const absl::Status status =
         driver.Ping(ParseGuid(guid).value_or(Guid()), paths, count, timeout);

@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/domain/host_list.h"
 #include "common/domain/id_list.h"
+#include "common/domain/ids.h"
 
 namespace ualink::ctl {
 namespace {

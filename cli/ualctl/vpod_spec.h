@@ -14,9 +14,6 @@
 // the cause and the next step, for the caller to put after the option or the line.
 namespace ualink::ctl {
 
-// The most nodes and GUIDs that the manager takes in one request, and the most IDs.
-inline constexpr size_t kMaxMemberNames = 4096;
-
 struct Members {
   std::vector<uint32_t> ids;
   std::vector<std::string> guids;

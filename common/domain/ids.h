@@ -52,6 +52,8 @@ using KeyId = StrongId<struct KeyIdTag, uint64_t>;
 using MacAddress = StrongId<struct MacAddressTag, uint64_t>;
 
 inline constexpr size_t kMaxAccelerators = 1024;
+// The most nodes and GUIDs that one request may name. A layout file may name as many IDs too.
+inline constexpr size_t kMaxMemberNames = 4096;
 inline constexpr VpodId kNoVpod{0};
 inline constexpr KeyId kNoKey{0};
 

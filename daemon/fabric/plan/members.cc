@@ -14,8 +14,6 @@
 namespace ualink {
 namespace {
 
-constexpr size_t kMaxNames = 4096;
-
 bool Works(const Accelerator& accelerator) {
   return accelerator.responsive() && !accelerator.drained && !accelerator.quarantined();
 }
@@ -120,10 +118,10 @@ std::string FreeList(const Model& model, const std::string& tenant) {
 }
 
 absl::Status CheckNameCount(size_t names) {
-  if (names <= kMaxNames) return absl::OkStatus();
+  if (names <= kMaxMemberNames) return absl::OkStatus();
   return Refuse(
       Reason::kInvalidRequest,
-      fmt::format("the request names {} GUIDs and nodes; give at most {}", names, kMaxNames));
+      fmt::format("the request names {} GUIDs and nodes; give at most {}", names, kMaxMemberNames));
 }
 
 absl::StatusOr<IdSet> MemberFinder::FindSingles(const VpodRecord& vpod, const MemberList& list) {

@@ -101,10 +101,6 @@ std::string FormatDifference(const Record& difference) {
                      detail);
 }
 
-std::string Counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string Short(double number, std::string_view gap) {
   std::string_view prefix;
   for (const std::string_view next : {"k", "M", "G", "T", "P", "E"}) {

@@ -21,9 +21,6 @@ Cell FormatField(std::string_view field, const Record& value);
 // Such as `create vpod "train": accelerators 0-3`.
 std::string FormatDifference(const Record& difference);
 
-// "1 link", "2 links".
-std::string Counted(size_t count, std::string_view noun);
-
 // Three figures at most: 950, 1.25k, 38.4M. `gap` stands after the figures.
 std::string Short(double number, std::string_view gap = "");
 

@@ -26,6 +26,10 @@ std::string Quoted(std::string_view text) {
                      text.size() > kLongest ? "..." : "");
 }
 
+std::string Counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 bool IsValidName(std::string_view name) {
   auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.'; };
   return !name.empty() && name.size() <= 63 && absl::ascii_isalnum(name.front()) &&

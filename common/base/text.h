@@ -21,6 +21,9 @@ std::string Printable(std::string_view text);
 // Untrusted text for use in a message: printable, in double quotes, and cut if very long.
 std::string Quoted(std::string_view text);
 
+// "1 link", "2 links".
+std::string Counted(size_t count, std::string_view noun);
+
 // 1 to 63 letters, digits, '-', '_' or '.', starting and ending with a letter or digit: what a
 // host name, a Kubernetes label value and a Slurm block name all accept.
 bool IsValidName(std::string_view name);

@@ -7,6 +7,7 @@
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/topology/fetch.h"
 #include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

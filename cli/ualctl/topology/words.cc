@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/base/text.h"
 #include "common/domain/host_list.h"
 
 namespace ualink::ctl {

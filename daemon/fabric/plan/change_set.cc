@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/base/status_macros.h"
+#include "common/base/text.h"
 #include "common/domain/id_list.h"
 #include "daemon/fabric/model/difference.h"
 #include "daemon/fabric/model/foreign.h"
@@ -43,8 +44,7 @@ void AddWindowLosses(const Model& model, const Difference& difference, Plan& pla
     const bool whole = difference.kind == DifferenceKind::kDelete;
     plan.losses.push_back(
         {LossKind::kOpenWindows, difference.vpod, busy,
-         fmt::format("vpod {}: programs have {} open window{} {}", vpod, windows,
-                     windows == 1 ? "" : "s",
+         fmt::format("vpod {}: programs have {} {}", vpod, Counted(windows, "open window"),
                      whole ? "in it" : "on the accelerators that leave: " + FormatIds(busy)),
          "stop them"});
   }

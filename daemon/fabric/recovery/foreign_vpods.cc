@@ -48,8 +48,7 @@ VpodRecord& AddRetired(Intent& intent) {
 std::string DescribeWindows(const Model& model, const IdSet& ids) {
   uint64_t windows = 0;
   for (AcceleratorId id : ids) windows += model.accelerators.at(id).open_windows;
-  return windows == 0 ? ""
-                      : fmt::format(", with {} open window{}", windows, windows == 1 ? "" : "s");
+  return windows == 0 ? "" : ", with " + Counted(windows, "open window");
 }
 
 // Whether the accelerator keeps the vPod that it holds, or would be taken to hold.

@@ -133,9 +133,9 @@ std::vector<std::string> WarnOfLinks(const Model& model, const Node& node) {
   const auto warn = [&](const std::vector<const Port*>& ports, const char* how) {
     if (ports.empty()) return;
     const Port& first = *ports.front();
-    warnings.push_back(fmt::format("has {} link{} {}: {}/{} {}", ports.size(),
-                                   ports.size() == 1 ? "" : "s", how, first.accelerator->id,
-                                   first.place().port, ExplainLink(model, first)));
+    warnings.push_back(fmt::format("has {} {}: {}/{} {}", Counted(ports.size(), "link"), how,
+                                   first.accelerator->id, first.place().port,
+                                   ExplainLink(model, first)));
   };
   warn(unverified, "not up");
   warn(misheard, "up despite wrong LLDP");

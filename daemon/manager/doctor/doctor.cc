@@ -2,7 +2,6 @@
 #include "daemon/manager/doctor/doctor.h"
 
 #include "common/base/text.h"
-#include "daemon/manager/doctor/analysis/phrases.h"
 #include "daemon/manager/doctor/checks/checks.h"
 #include "daemon/manager/doctor/wording.h"
 
@@ -21,17 +20,17 @@ void AddCoverageNotes(DiagnosisContext& context) {
   }
   if (in_maintenance > 0) {
     context.notes.push_back(
-        fmt::format("not examined: {} drained or shut down", Pluralize(in_maintenance, "link")));
+        fmt::format("not examined: {} drained or shut down", Counted(in_maintenance, "link")));
   }
   if (unprobed > 0) {
     context.notes.push_back(
         fmt::format("not probed: {}; probes go round vpods of two or more in time, and ualctl "
                     "accept tests free links",
-                    Pluralize(unprobed, "link")));
+                    Counted(unprobed, "link")));
   }
   if (context.causes.size() > kMaxFindings) {
     context.notes.push_back(fmt::format(
-        "not shown: {}", Pluralize(context.causes.size() - kMaxFindings, "smaller finding")));
+        "not shown: {}", Counted(context.causes.size() - kMaxFindings, "smaller finding")));
   }
 }
 

@@ -123,7 +123,7 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
     finding.evidence.push_back(fmt::format("and {} more", cause.evidence.size() - kMostEvidence));
   }
   std::string extent = cause.links.size() == 1 ? graph.DescribeCable(cause.links.front())
-                                               : Pluralize(cause.links.size(), "link");
+                                               : Counted(cause.links.size(), "link");
   if (cause.ambiguous) extent = "the reports cannot tell which";
   if (cause.ambiguous && cause.links.size() == 2) {
     for (LinkIndex link : cause.links) {

@@ -5,10 +5,6 @@
 
 namespace ualink::doctor {
 
-std::string Pluralize(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string JoinWords(const std::vector<std::string>& words, std::string_view conjunction) {
   constexpr size_t kMost = 4;
   if (words.size() < 2) return words.empty() ? "" : words.front();

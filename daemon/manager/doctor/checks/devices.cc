@@ -164,7 +164,7 @@ Cause SilentAgent(const DiagnosisContext& context, const Device& device) {
   if (up > 0) cause.predicate += ", but its links are up";
   cause.evidence.push_back(
       up > 0 ? fmt::format("{} of {} links are up, and their far ends recently got {}", up,
-                           device.links.size(), Pluralize(frames, "frame"))
+                           device.links.size(), Counted(frames, "frame"))
              : "no far end tells whether it has power");
   return cause;
 }
@@ -183,7 +183,7 @@ void FindSilentAgents(DiagnosisContext& context, const std::vector<Device>& devi
   }
   if (awaited > 0) {
     context.notes.push_back(fmt::format("the manager has just started, and has yet to hear from {}",
-                                        Pluralize(awaited, "device")));
+                                        Counted(awaited, "device")));
   }
   if (devices.empty() || (causes.size() > 1 && std::ranges::none_of(devices, answers))) {
     Cause all{.kind = Kind::kManagementDown,

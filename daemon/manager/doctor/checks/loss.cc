@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "common/base/text.h"
 #include "daemon/manager/doctor/analysis/load.h"
 #include "daemon/manager/doctor/analysis/phrases.h"
 #include "daemon/manager/doctor/checks/checks.h"
@@ -115,7 +116,7 @@ void ReportLostProbes(DiagnosisContext& context, const LossSuspect& suspect) {
   Cause& cause = ReportLoss(context, corrupts ? Kind::kCorruption : Kind::kFrameLoss, suspect);
   cause.predicate += ", there and back";
   cause.evidence = {fmt::format("{:.0f} of {:.0f} recent probes were lost, on {}", suspect.lost,
-                                suspect.sent, Pluralize(suspect.failures.size(), "path"))};
+                                suspect.sent, Counted(suspect.failures.size(), "path"))};
   if (corrupts) {
     cause.evidence.push_back(fmt::format("{:.0f} frames arrived with a bad checksum", damaged));
   }

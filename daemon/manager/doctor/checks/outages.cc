@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/base/text.h"
 #include "daemon/fabric/model/conventions.h"
 #include "daemon/manager/doctor/analysis/phrases.h"
 #include "daemon/manager/doctor/checks/checks.h"
@@ -181,7 +182,7 @@ void FindFlapping(DiagnosisContext& context) {
     Cause& cause = context.AddFinding(Kind::kFlapping, suspect);
     cause.predicate = "flaps";
     cause.evidence.push_back(fmt::format("it keeps losing carrier, and was held down {}",
-                                         Pluralize(example.hold_downs, "time")));
+                                         Counted(example.hold_downs, "time")));
     if (example.held_down_until) {
       const auto left =
           std::chrono::ceil<std::chrono::seconds>(*example.held_down_until - context.now);

@@ -2,8 +2,8 @@
 // Silent links: they have carrier, but pass no frames.
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "daemon/manager/doctor/analysis/loss_samples.h"
-#include "daemon/manager/doctor/analysis/phrases.h"
 #include "daemon/manager/doctor/checks/checks.h"
 
 namespace ualink::doctor {
@@ -104,10 +104,10 @@ void ReportSilence(DiagnosisContext& context, const Suspect& suspect) {
   Cause& cause = context.AddFinding(Kind::kSilent, suspect);
   cause.predicate = "has carrier but passes nothing";
   if (paths > 0) {
-    cause.evidence.push_back(fmt::format("probes go unanswered on {}", Pluralize(paths, "path")));
+    cause.evidence.push_back(fmt::format("probes go unanswered on {}", Counted(paths, "path")));
   }
   if (const size_t unheard = suspect.failures.size() - paths) {
-    cause.evidence.push_back(fmt::format("LLDP is not heard on {}", Pluralize(unheard, "link")));
+    cause.evidence.push_back(fmt::format("LLDP is not heard on {}", Counted(unheard, "link")));
   }
   const Level level = cause.parts.front().level;
   cause.next_step = level <= Level::kStation ? "drain it, and reseat or replace its cable"

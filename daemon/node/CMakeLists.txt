@@ -14,6 +14,7 @@ ual_library(ual_node
 ual_library(ual_node_amd FOLDERS amd DEPS ual_node ZLIB::ZLIB LIGHT)
 ual_program(ualnoded SOURCES main.cc DEPS ual_node_amd CLI11::CLI11 LIGHT)
 
-ual_test(node_test SOURCES node_test.cc amd/amd_test.cc telemetry/task_runner_test.cc
+ual_test(node_test SOURCES node_test.cc agent/background_timer_test.cc amd/amd_test.cc
+  telemetry/task_runner_test.cc
   DEPS ual_node_amd)
 ual_test(agent_test SOURCES agent/agent_test.cc DEPS ual_node ual_rpc_server)

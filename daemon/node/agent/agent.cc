@@ -14,6 +14,7 @@
 #include "common/base/version.h"
 #include "common/net/rpc/channel.h"
 #include "common/net/rpc/manager_list.h"
+#include "daemon/node/agent/background_timer.h"
 #include "daemon/node/agent/reporter.h"
 #include "ualink/node/v1/node.grpc.pb.h"
 
@@ -260,11 +261,15 @@ pb::Hello Agent::HelloOf(const State& state, const Backend& backend) const {
 
 void Agent::Run(Backend& backend, const AgentParts& parts) {
   const std::jthread dialler([&] { KeepSession(backend, parts); });
+  const std::jthread version_poller([&](const std::stop_token& stop) {
+    for (BackgroundTimer timer; timer.Wait(kVersionPeriod, stop);) ReadVersions(backend);
+  });
   Reporter seen;
   std::shared_ptr<const State> last;
-  std::chrono::steady_clock::time_point versions_due;
-  while (WaitFor(kVersionPeriod, [&] { return scan_requested_ > scan_finished_; })) {
+  for (;;) {
     std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return stopping_ || scan_requested_ > scan_finished_; });
+    if (stopping_) return;
     const uint64_t scan = scan_requested_;
     const LldpState lldp = lldp_.value_or(LldpState());
     lock.unlock();
@@ -273,13 +278,11 @@ void Agent::Run(Backend& backend, const AgentParts& parts) {
     State state{.readable = accelerators.status(), .chassis_id = lldp.chassis_id};
     if (accelerators.ok()) state.accelerators = *std::move(accelerators);
     AddNeighbors(lldp, state.accelerators);
-    const auto now = std::chrono::steady_clock::now();
-    if (last && last->readable.ok() && now < versions_due) {
-      state.versions = last->versions;
-    } else {
-      state.versions = backend.Versions();
-      versions_due = now + kVersionPeriod;
-    }
+    // A driver that could not be read may have been replaced meanwhile.
+    if (!last || !last->readable.ok()) ReadVersions(backend);
+    lock.lock();
+    state.versions = versions_;
+    lock.unlock();
 
     const bool differs = seen.Next(state.accelerators).ByteSizeLong() != 0 || !last ||
                          last->readable != state.readable || last->chassis_id != state.chassis_id ||
@@ -295,6 +298,14 @@ void Agent::Run(Backend& backend, const AgentParts& parts) {
     }
     Change([&] { scan_finished_ = scan; });
   }
+}
+
+void Agent::ReadVersions(const Backend& backend) {
+  const std::map<std::string, std::string> versions = backend.Versions();
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(versions_, versions) == versions) return;
+  ++scan_requested_;
+  changed_.notify_all();
 }
 
 void Agent::KeepSession(Backend& backend, const AgentParts& parts) {

@@ -53,6 +53,7 @@ class Agent {
   };
 
   node::v1::Hello HelloOf(const State& state, const Backend& backend) const;
+  void ReadVersions(const Backend& backend);
   void KeepSession(Backend& backend, const AgentParts& parts);
   // False if Stop came first.
   bool WaitFor(std::chrono::milliseconds timeout, const std::function<bool()>& done);
@@ -63,6 +64,7 @@ class Agent {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<LldpState> lldp_;
+  std::map<std::string, std::string> versions_;
   // Scans are numbered. A thread that needs fresh state increments scan_requested_, and waits until
   // one of the other two reaches that number.
   uint64_t scan_requested_ = 1;

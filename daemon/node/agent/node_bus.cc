@@ -15,7 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kReconnectPeriod = 2s;
+// The delay doubles while there is no bus, since some hosts never have one.
+constexpr std::chrono::seconds kFirstReconnectDelay = 1s;
+constexpr std::chrono::seconds kLongestReconnectDelay = 60s;
 // So that the name is normally there by the time that the agent says it is ready.
 constexpr auto kFirstAttemptTimeout = 2s;
 // sd-bus needs a turn now and then, to time out a call or the handshake.
@@ -62,17 +64,19 @@ class NodeBus final : public AgentPart {
 
   void KeepConnection() {
     int last_error = 0;
+    std::chrono::seconds delay = kFirstReconnectDelay;
     do {
       sd_bus* opened = nullptr;
       int error = sd_bus_open_system(&opened);
       const BusConnection bus(opened);
+      delay = error >= 0 ? kFirstReconnectDelay : std::min(2 * delay, kLongestReconnectDelay);
       if (error >= 0) error = Serve(bus.get());
       attempted_.Signal();
       if (error < 0 && std::exchange(last_error, error) != error) {
         LogInfo("no system bus ({}); until there is one, the node is not published there",
                 std::strerror(-error));
       }
-    } while (!stop_.WaitFor(kReconnectPeriod));
+    } while (!stop_.WaitFor(delay));
   }
 
   // Gives 0 when it is stopped, or a negative errno.

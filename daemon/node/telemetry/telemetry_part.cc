@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/pause.h"
 #include "common/domain/id_bitmap.h"
+#include "daemon/node/agent/background_timer.h"
 #include "daemon/node/telemetry/sampler.h"
 #include "daemon/node/telemetry/task_runner.h"
 #include "ualink/telemetry/v1/node_telemetry.grpc.pb.h"
@@ -90,18 +91,20 @@ class Stream {
   bool paced() const { return sample_interval_.load() > 0ms; }
 
   void Sample(const std::stop_token& stop, TaskRunner& tasks) {
+    BackgroundTimer timer;
     milliseconds pause;
     do {
       const bool measuring = paced();
       Write(measuring ? sampler_.TakeSamples() : tpb::Samples());
       tasks.Expire(TaskRunner::Clock::now());
       pause = measuring ? sample_interval_.load() : kUnpacedInterval;
-    } while (Pause(pause, stop));
+    } while (timer.Wait(pause, stop));
   }
 
   void Probe(const std::stop_token& stop) {
     if (own_probe_interval_ == 0ms) return;
-    while (Pause(std::max(probe_interval_.load(), own_probe_interval_), stop)) {
+    BackgroundTimer timer;
+    while (timer.Wait(std::max(probe_interval_.load(), own_probe_interval_), stop)) {
       if (paced() && sampler_.ProbeRound(stop)) Write(sampler_.TakeProbes());
     }
   }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
@@ -26,6 +27,16 @@ void Progress(std::string_view step) {
   using Clock = std::chrono::steady_clock;
   static const Clock::time_point start = Clock::now();
   fmt::print(stderr, "lab: {:3} s  {}\n", (Clock::now() - start) / std::chrono::seconds(1), step);
+}
+
+// The usual time slice is over before an emulated process has done much, and on a busy host a
+// rack's daemons would spend their time on being switched. Linux 6.6 replaced the first two files
+// with the third.
+void LengthenTimeSlices() {
+  const fs::path scheduler = "/sys/kernel/debug/sched";
+  std::ofstream(scheduler / "latency_ns") << 100'000'000;
+  std::ofstream(scheduler / "min_granularity_ns") << 50'000'000;
+  std::ofstream(scheduler / "base_slice_ns") << 50'000'000;
 }
 
 absl::Status Wire(const Rack& rack) {
@@ -100,6 +111,7 @@ absl::Status BringUp(const std::string& rack_path) {
   RETURN_IF_ERROR(Wire(rack));
 
   Progress("starting the manager, and lldpd and an agent on each node and switch");
+  if (IsLarge(rack)) LengthenTimeSlices();
   const std::vector<Host> hosts = Host::All(rack);
   RETURN_IF_ERROR(IssueCertificates(hosts));
   WriteManagerConfiguration(rack);

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <thread>
 
@@ -107,8 +108,7 @@ std::string Host::NodeSettings() const {
   std::string text = fmt::format("nfd_directory: {0}\ncdi_directory: {0}\n", directory().string());
   text +=
       fmt::format("slot: {}\nmanager: {}:{}\naccelerators:\n", index_, kManagerAddress, kNodePort);
-  // One emulated CPU carries the whole rack's probes.
-  if (rack_->accelerators() > 16) text.insert(0, "probe_interval_ms: 15000\n");
+  if (IsLarge(*rack_)) text.insert(0, "probe_interval_ms: 15000\n");
   for (int accelerator = 0; accelerator < rack_->accelerators_per_node; ++accelerator) {
     std::vector<std::string> ports;
     for (int port = 0; port < rack_->ports_per_accelerator(); ++port) {
@@ -169,6 +169,7 @@ absl::Status Host::ConfigureLldpd() const {
     return lldpd.LastError();
   }
   RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_lldp_portid_type, LLDP_PORTID_SUBTYPE_IFNAME));
+  if (IsLarge(*rack_)) RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_tx_interval, 300));
   return lldpd.Configure(lldpctl_k_config_paused, 0);
 }
 
@@ -189,9 +190,13 @@ Daemon Manager() {
 
 void WriteManagerConfiguration(const Rack& rack) {
   fs::create_directories(ManagerDirectory());
-  std::ofstream(ManagerDirectory() / "config.yaml")
-      << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\ntls: {}\n", rack.name,
-                     rack.profile, kManagementNetwork, (ManagerDirectory() / "tls").string());
+  std::ofstream file(ManagerDirectory() / "config.yaml");
+  file << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\ntls: {}\n",
+                      rack.name, rack.profile, kManagementNetwork,
+                      (ManagerDirectory() / "tls").string());
+  if (const char* encapsulation = std::getenv("UALLAB_ENCAPSULATION")) {
+    file << fmt::format("encapsulation: {}\n", Quoted(encapsulation));
+  }
 }
 
 absl::Status IssueCertificates(const std::vector<Host>& hosts) {

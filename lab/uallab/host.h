@@ -19,6 +19,9 @@ inline constexpr char kLabDirectory[] = "/run/uallab";
 inline constexpr char kManagementNetwork[] = "198.18.0.0/16";
 inline constexpr char kManagerAddress[] = "198.18.0.1";
 
+// One emulated machine does a whole rack's periodic work, so a large rack does it less often.
+inline bool IsLarge(const Rack& rack) { return rack.accelerators() > 16; }
+
 // A node or a switch: a network namespace of that name, with lldpd and an agent in it.
 class Host {
  public:

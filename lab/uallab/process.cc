@@ -85,6 +85,10 @@ absl::Status Daemon::Start() const {
   UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
   UniqueFd log(open(log_path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
   if (!log.valid()) return absl::ErrnoToStatus(errno, log_path_);
+  // The daemon inherits this policy, under which a thread that wakes lets the running one finish
+  // its turn. Emulation forgets its address translations at every switch between processes.
+  const sched_param no_priority = {};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
   return InNamespace(name_space_, [&] {
     absl::StatusOr<pid_t> pid =
         Spawn(command_,

@@ -117,7 +117,12 @@ absl::Status BringUp(const std::string& rack_path) {
   WriteManagerConfiguration(rack);
   RETURN_IF_ERROR(Manager().Start());
   for (const Host& host : hosts) host.WriteConfiguration();
-  RETURN_IF_ERROR(PowerOn(hosts));
+  // The order keeps a busy host from falling ever further behind. lldpd reads all its ports again
+  // whenever one has changed, so the bridges are filled first. And TLS handshakes that run all at
+  // once would all time out, and start again.
+  RETURN_IF_ERROR(StartAgentsInTurn(std::span(hosts).subspan(rack.nodes)));
+  RETURN_IF_ERROR(StartLldp(hosts));
+  RETURN_IF_ERROR(StartAgentsInTurn(std::span(hosts).first(rack.nodes)));
 
   Progress("waiting for the manager to discover the rack by LLDP");
   RETURN_IF_ERROR(AwaitDiscovery(rack));

@@ -47,7 +47,7 @@ absl::Status Replug(const Rack& rack, const std::vector<Rack::Cable>& wanted) {
     const Host host = Host::Switch(rack, index);
     if (!host.lldpd().IsRunning()) continue;
     RETURN_IF_ERROR(host.lldpd().Stop(SIGTERM));
-    RETURN_IF_ERROR(host.StartLldpd());
+    RETURN_IF_ERROR(host.lldpd().Start());
     RETURN_IF_ERROR(host.ConfigureLldpd());
   }
   return absl::OkStatus();

@@ -37,22 +37,31 @@ absl::Status DeleteBridge() {
   return if_nametoindex("br0") == 0 ? absl::OkStatus() : RunToEnd({"ip", "link", "del", "br0"});
 }
 
-// lldpd listens at once, but answers only when it has opened all its ports. The whole rack's do
-// that together, so on a busy host the first answer takes longer than one request waits.
-absl::StatusOr<std::unique_ptr<LldpdClient>> AwaitLldpd(const Daemon& lldpd,
-                                                        const std::string& socket) {
+// The whole rack's daemons start together, which on a busy host takes minutes.
+absl::Status AwaitStart(const Daemon& daemon, const std::function<bool()>& has_started) {
   constexpr std::chrono::minutes kStartTimeout{15};
   const auto deadline = std::chrono::steady_clock::now() + kStartTimeout;
-  while (std::chrono::steady_clock::now() < deadline) {
-    auto client = LldpdClient::Connect(socket);
-    if (client.ok() && LldpAtom(lldpctl_get_configuration((*client)->get()))) return client;
-    if (!lldpd.IsRunning()) {
-      return absl::InternalError(fmt::format("lldpd has ended; see {}", lldpd.log_path()));
+  while (!has_started()) {
+    if (!daemon.IsRunning()) {
+      return absl::InternalError(fmt::format("a daemon has ended; see {}", daemon.log_path()));
+    }
+    if (std::chrono::steady_clock::now() > deadline) {
+      return absl::DeadlineExceededError(
+          fmt::format("a daemon is still starting after {} minutes; see {}", kStartTimeout.count(),
+                      daemon.log_path()));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  return absl::DeadlineExceededError(fmt::format("lldpd has not answered in {} minutes; see {}",
-                                                 kStartTimeout.count(), lldpd.log_path()));
+  return absl::OkStatus();
+}
+
+// Fails unless this thread's network namespace has a TCP socket. The table's first line is a
+// header.
+absl::Status HasTcpSocket() {
+  std::ifstream table("/proc/thread-self/net/tcp");
+  std::string line;
+  return std::getline(table, line) && std::getline(table, line) ? absl::OkStatus()
+                                                                : absl::NotFoundError("");
 }
 
 }  // namespace
@@ -157,8 +166,13 @@ absl::Status Host::PowerOff() const {
 }
 
 absl::Status Host::ConfigureLldpd() const {
-  ASSIGN_OR_RETURN(const auto client, AwaitLldpd(lldpd(), lldpd_socket()));
-  LldpdClient& lldpd = *client;
+  // lldpd listens at once, but answers only when it has opened all its ports.
+  absl::StatusOr<std::unique_ptr<LldpdClient>> client;
+  RETURN_IF_ERROR(AwaitStart(lldpd(), [&] {
+    client = LldpdClient::Connect(lldpd_socket());
+    return client.ok() && LldpAtom(lldpctl_get_configuration((*client)->get()));
+  }));
+  LldpdClient& lldpd = **client;
   LldpAtom settings(lldpctl_get_configuration(lldpd.get()));
   auto set = [&](lldpctl_key_t key, const char* value) {
     return lldpctl_atom_set_str(settings.get(), key, value) != nullptr;
@@ -173,9 +187,24 @@ absl::Status Host::ConfigureLldpd() const {
   return lldpd.Configure(lldpctl_k_config_paused, 0);
 }
 
-absl::Status PowerOn(const std::vector<Host>& hosts) {
-  for (const Host& host : hosts) RETURN_IF_ERROR(host.StartLldpd());
+absl::Status StartLldp(std::span<const Host> hosts) {
+  for (const Host& host : hosts) RETURN_IF_ERROR(host.lldpd().Start());
   for (const Host& host : hosts) RETURN_IF_ERROR(host.ConfigureLldpd());
+  return absl::OkStatus();
+}
+
+absl::Status StartAgentsInTurn(std::span<const Host> hosts) {
+  for (const Host& host : hosts) {
+    RETURN_IF_ERROR(host.agent().Start());
+    // An agent listens or dials once its ports are set up.
+    RETURN_IF_ERROR(
+        AwaitStart(host.agent(), [&] { return InNamespace(host.name(), HasTcpSocket).ok(); }));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PowerOn(const std::vector<Host>& hosts) {
+  RETURN_IF_ERROR(StartLldp(hosts));
   for (const Host& host : hosts) RETURN_IF_ERROR(host.agent().Start());
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -45,8 +46,7 @@ class Host {
   void TakeNewHardware() const;
   // Loses what a power cut would: the daemons, a node's accelerators, a switch's tables.
   absl::Status PowerOff() const;
-  // Starts lldpd, which says nothing until it has been given its name.
-  absl::Status StartLldpd() const { return lldpd().Start(); }
+  // lldpd says nothing until this has given it its name.
   absl::Status ConfigureLldpd() const;
 
  private:
@@ -64,6 +64,9 @@ class Host {
   std::string name_;
 };
 
+absl::Status StartLldp(std::span<const Host> hosts);
+// Each only when the one before has set up its ports.
+absl::Status StartAgentsInTurn(std::span<const Host> hosts);
 absl::Status PowerOn(const std::vector<Host>& hosts);
 
 // ualfmd runs in the first namespace, where the caller's command does.

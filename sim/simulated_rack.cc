@@ -21,7 +21,8 @@ std::string MacId(int kind, size_t cable) {
 }
 
 SimulatedRack::Traits NewNode(const Rack& rack) {
-  return {rack.profile, {{"agent", kVersion}}, {kEncryption, kLldp, kLiveMembers, kLivePaths}};
+  return {
+      rack.profile, {{"agent", kVersion}}, {kEncryption, kLldp, kLiveMembers, kLivePaths, kUdp}};
 }
 
 SimulatedRack::Traits NewSwitch(const Rack& rack) {

@@ -163,6 +163,9 @@ struct KeySecret {
   bool operator==(const KeySecret&) const = default;
 };
 
+// What carries the transport's frames. The values are node.proto's.
+enum class Encapsulation { kRaw = 0, kUdp = 1 };
+
 struct AcceleratorConfig {
   Stamp stamp;
   AcceleratorId id;
@@ -182,6 +185,8 @@ struct AcceleratorConfig {
   std::optional<KeySlots> keys;  // Only in an encrypted vPod.
   // Only in a write, and only of a key that the device lacks.
   std::optional<KeySecret> secret;
+
+  Encapsulation encapsulation = Encapsulation::kRaw;
 
   bool operator==(const AcceleratorConfig&) const = default;
 };
@@ -223,6 +228,7 @@ inline constexpr char kEncryption[] = "encryption";
 inline constexpr char kLiveDrains[] = "live-drains";
 inline constexpr char kLiveMembers[] = "live-members";
 inline constexpr char kLivePaths[] = "live-paths";
+inline constexpr char kUdp[] = "udp";
 // The optional parts of the node protocol that this manager speaks.
 inline constexpr const char* kManagerCapabilities[] = {"shutdown-notice"};
 

@@ -92,6 +92,7 @@ AcceleratorConfig DecodeConfig(const pb::AcceleratorConfig& in, Limits& limits) 
     out.exceptions.push_back({id(path.peer_id()), plane(path.plane())});
   }
   std::ranges::sort(out.exceptions);
+  out.encapsulation = static_cast<Encapsulation>(in.encapsulation());
   // Another program may have stored something else in this field.
   if (store::v1::DeviceMetadata note; note.ParseFromString(in.note())) {
     out.fabric = FabricId(note.fabric());
@@ -205,6 +206,7 @@ void Encode(const AcceleratorConfig& config, pb::AcceleratorConfig& out) {
     encoded.set_peer_id(path.peer.value());
     encoded.set_plane(path.plane.value());
   }
+  out.set_encapsulation(static_cast<pb::Encapsulation>(config.encapsulation));
   store::v1::DeviceMetadata note;
   note.set_fabric(config.fabric.value());
   note.set_revision(config.revision.value());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "common/base/log.h"
 #include "common/base/status_macros.h"
@@ -75,6 +76,14 @@ VlanId ReadVlan(YamlMap& file, std::string_view key, VlanId lowest, VlanId fallb
       file.Integer(key, {lowest.value(), kHighestVlan.value()}, fallback.value())));
 }
 
+Encapsulation ReadEncapsulation(YamlMap& file) {
+  constexpr char kKey[] = "encapsulation";
+  const std::string name = absl::AsciiStrToLower(file.String(kKey, "raw"));
+  if (name == "udp") return Encapsulation::kUdp;
+  if (name != "raw") file.Refuse(kKey, Quoted(name) + " is not known; write raw or udp");
+  return Encapsulation::kRaw;
+}
+
 void ReadTenant(YamlMap& entry, std::map<std::string, Tenant>& tenants) {
   const std::string name = entry.Name("name");
   const int64_t accelerators = entry.Integer("max_accelerators", {0, kMaxAccelerators});
@@ -106,6 +115,7 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
   Settings settings;
   settings.domain = simulated ? file.Name("domain", "") : file.Name("domain");
   settings.profile = ReadProfile(file, "ualoe");
+  settings.encapsulation = ReadEncapsulation(file);
   const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
   settings.locate_switch = [port, prefixes = ReadPrefixes(file, tcp_allowed)](
                                const std::string& address) -> std::optional<std::string> {

@@ -6,6 +6,9 @@ domain: rack1
 # The scale-up protocol: ualoe or ualink. A device with the other is kept out.
 #profile: ualoe
 
+# What carries frames between nodes: raw (Ethernet) or udp, which NICs can spread over their queues.
+#encapsulation: raw
+
 # Where node agents dial in: one address or a list. For nodes on other machines, give an address
 # on the management network, such as 192.0.2.1:9340, and set tls.
 node_listen: unix:/run/ualink/nodes.sock

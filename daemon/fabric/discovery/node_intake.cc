@@ -145,6 +145,12 @@ absl::Status CheckHello(const Model& model, const NodeHello& hello) {
   if (hello.profile != model.settings.profile) {
     return KeepOut("{}", ExplainOtherProfile(hello.profile, model.settings.profile));
   }
+  if (model.settings.encapsulation == Encapsulation::kUdp && !model.settings.observe_only &&
+      std::ranges::count(hello.capabilities, kUdp) == 0) {
+    return KeepOut(
+        "it cannot carry frames in UDP; upgrade its agent and reload its driver, or give the "
+        "manager \"encapsulation: raw\"");
+  }
   for (const std::string& needed : hello.required_capabilities) {
     if (std::ranges::count(kManagerCapabilities, needed) > 0) continue;
     return KeepOut("its agent needs {}, which this manager lacks; upgrade the manager",
@@ -201,6 +207,7 @@ void MarkUnreported(Model& model, Accelerator& accelerator) {
 // Whether the node has applied the write. It may lack keys, but not one whose secret came with it.
 bool IsApplied(const AcceleratorConfig& applied, const AcceleratorConfig& in_flight) {
   return applied.vpod == in_flight.vpod && applied.members == in_flight.members &&
+         applied.encapsulation == in_flight.encapsulation &&
          applied.keys.has_value() == in_flight.keys.has_value() &&
          (!in_flight.secret || applied.keys->Has(in_flight.secret->id));
 }

@@ -70,6 +70,7 @@ struct Settings {
   Duration key_lifetime = std::chrono::hours(1);
   // Write to no device, and take the vPods from what the devices hold.
   bool observe_only = false;
+  Encapsulation encapsulation = Encapsulation::kRaw;
 
   bool InRange(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
 };

@@ -113,7 +113,9 @@ void KeepPlanes(const AcceleratorConfig& applied, AcceleratorConfig& config) {
 }
 
 AcceleratorConfig DesiredConfig(const Model& model, const Accelerator& accelerator) {
-  AcceleratorConfig config{.id = accelerator.id, .fabric = model.fabric->id};
+  AcceleratorConfig config{.id = accelerator.id,
+                           .fabric = model.fabric->id,
+                           .encapsulation = model.settings.encapsulation};
   for (const Port& port : accelerator.ports) config.ports.push_back({.plane = port.record->plane});
   const Vpod* vpod = accelerator.granted();
   const bool holds_another = vpod && accelerator.applied && accelerator.applied->vpod != kNoVpod &&

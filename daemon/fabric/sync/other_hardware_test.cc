@@ -37,6 +37,29 @@ class OtherHardware : public ReconcilerTest {
   }
 };
 
+TEST_F(OtherHardware, ANewEncapsulationReachesEveryAccelerator) {
+  Create("train", {0, 4});
+  for (const Encapsulation encapsulation : {Encapsulation::kUdp, Encapsulation::kRaw}) {
+    bed_.settings().encapsulation = encapsulation;
+    Restart();
+    for (int node : {0, 1}) {
+      for (const AcceleratorReport& report : bed_.devices().Hello(node).accelerators) {
+        EXPECT_EQ(report.config.value().encapsulation, encapsulation);
+      }
+    }
+    EXPECT_THAT(Vpod("train").pending, IsEmpty());
+  }
+}
+
+TEST_F(OtherHardware, ANodeWithoutUdpIsKeptOutOfADomainThatUsesIt) {
+  GiveCapabilities(1, {kLldp, kLiveDrains});
+  bed_.settings().encapsulation = Encapsulation::kUdp;
+  Restart();
+  EXPECT_THAT(TakeEvents(EventKind::kDeviceKeptOut),
+              ElementsAre(HasSubstr("node1 is kept out: it cannot carry frames in UDP")));
+  EXPECT_EQ(WhyNot(CreateVpod{"train", {0, 4}}), Reason::kAcceleratorUnavailable);
+}
+
 TEST_F(OtherHardware, AChangeOfMembersSaysWhomItInterrupts) {
   GiveCapabilities(1, {kLldp, kLiveDrains});
   Create("train", {0, 4, 5});

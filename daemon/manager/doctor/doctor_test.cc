@@ -134,7 +134,7 @@ TEST_F(DoctorTest, ASilentLinkCostsBandwidthAndClearsWhenRepaired) {
   Impair(4, 1, {.loss = 1});
   // Probes fail alike from both sides. The counters tell the two links apart.
   ASSERT_THAT(After(45), ElementsAre("silent 4/1"));
-  EXPECT_EQ(last.findings[0].affected[0].bandwidth.Text(), "5/6");
+  EXPECT_EQ(last.findings[0].affected[0].bandwidth->Text(), "5/6");
   Impair(4, 1, {});
   EXPECT_THAT(After(3), IsEmpty());
 }

@@ -20,11 +20,11 @@ void Describe(const Finding& finding, v1::Finding& out) {
   out.set_ambiguous(finding.ambiguous);
   out.set_summary(finding.summary);
   out.mutable_evidence()->Add(finding.evidence.begin(), finding.evidence.end());
-  out.set_links(static_cast<uint32_t>(finding.links));
+  out.set_links(static_cast<uint32_t>(finding.links.size()));
   for (const AffectedVpod& vpod : finding.affected) {
     v1::AffectedVpod& affected = *out.add_affected();
     affected.set_vpod(vpod.name);
-    affected.set_bandwidth(vpod.bandwidth.Text());
+    if (vpod.bandwidth) affected.set_bandwidth(vpod.bandwidth->Text());
   }
   out.set_next_step(finding.next_step);
 }

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMostEvidence = 8;
 constexpr Fraction kWhole{1, 1};
 
-using Bandwidths = std::map<std::string, Fraction>;
+using Bandwidths = std::map<std::string, std::optional<Fraction>>;
 
 // The vPod's bandwidth without its silent links, which the manager still counts as usable.
 Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
@@ -42,6 +42,14 @@ Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
   return Fraction::Of(static_cast<int>(fewest), static_cast<int>(ports));
 }
 
+// Links that neither end reports count as unusable, though they may well carry traffic.
+bool IsOutOfSight(const Snapshot& snapshot, const VpodView& vpod) {
+  return vpod.health == VpodHealth::kUnknown &&
+         std::ranges::any_of(vpod.accelerators, [&](AcceleratorId id) {
+           return snapshot.accelerators.at(id)->link_count.unknown > 0;
+         });
+}
+
 Bandwidths ComputeBandwidths(const DiagnosisContext& context) {
   std::set<const LinkView*> silent;
   std::set<std::string> silenced_vpods;
@@ -57,6 +65,7 @@ Bandwidths ComputeBandwidths(const DiagnosisContext& context) {
     bandwidths[name] = silenced_vpods.contains(name)
                            ? WithoutSilentLinks(context.graph.snapshot(), *vpod, silent)
                            : vpod->bandwidth;
+    if (IsOutOfSight(context.graph.snapshot(), *vpod)) bandwidths[name].reset();
   }
   return bandwidths;
 }
@@ -77,16 +86,21 @@ std::vector<AffectedVpod> FindAffected(const FaultGraph& graph, const Cause& cau
   return affected;
 }
 
+std::string DescribeBandwidth(std::optional<Fraction> bandwidth, bool one) {
+  if (!bandwidth) return "at unknown bandwidth";
+  if (bandwidth == kWhole) return one ? "runs over it" : "run over it";
+  if (bandwidth->numerator == 0) return one ? "has a member cut off" : "have members cut off";
+  return fmt::format("at {} bandwidth", bandwidth->Text());
+}
+
 std::string DescribeImpact(const std::vector<AffectedVpod>& affected) {
-  std::map<Fraction, std::vector<std::string>> by_bandwidth;
+  std::map<std::optional<Fraction>, std::vector<std::string>> by_bandwidth;
   for (const AffectedVpod& vpod : affected) by_bandwidth[vpod.bandwidth].push_back(vpod.name);
   std::vector<std::string> phrases;
   for (const auto& [bandwidth, names] : by_bandwidth) {
     const bool one = names.size() == 1;
-    std::string state = fmt::format("at {} bandwidth", bandwidth.Text());
-    if (bandwidth == kWhole) state = one ? "runs over it" : "run over it";
-    if (bandwidth.numerator == 0) state = one ? "has a member cut off" : "have members cut off";
-    phrases.push_back(fmt::format("vpod{} {} {}", one ? "" : "s", JoinWords(names), state));
+    phrases.push_back(fmt::format("vpod{} {} {}", one ? "" : "s", JoinWords(names),
+                                  DescribeBandwidth(bandwidth, one)));
   }
   return phrases.empty() ? "no vpod is affected" : JoinWords(phrases);
 }
@@ -106,9 +120,12 @@ std::string Subject(const Cause& cause, const std::string& names) {
 Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& bandwidths) {
   Finding finding{.kind = cause.kind,
                   .ambiguous = cause.ambiguous,
-                  .links = cause.links.size(),
                   .affected = FindAffected(graph, cause, bandwidths),
                   .next_step = Printable(cause.next_step)};
+  for (LinkIndex link : cause.links) {
+    finding.links.push_back(PartId::Link(graph.link(link).accelerator->id, graph.link(link).port));
+  }
+  std::ranges::sort(finding.links);
   std::vector<std::string> names;
   for (const NamedPart& part : cause.parts) {
     names.push_back(Printable(part.name));
@@ -147,6 +164,7 @@ std::vector<Finding> FormatFindings(const DiagnosisContext& context) {
     return cause->parts.front().level == Level::kDomain ? SIZE_MAX : cause->links.size();
   });
   causes.resize(std::min(causes.size(), kMaxFindings));
+  if (causes.empty()) return {};
   const Bandwidths bandwidths = ComputeBandwidths(context);
   std::vector<Finding> findings;
   for (const Cause* cause : causes) findings.push_back(Describe(context.graph, *cause, bandwidths));

@@ -90,6 +90,9 @@ NamedPart FaultGraph::Name(PartIndex part) const {
       return {level, fmt::format("{}/{}", link.accelerator->id, link.view->station)};
     case Level::kAccelerator:
       return {level, fmt::format("{}", link.accelerator->id)};
+    case Level::kBundle:
+      return {level,
+              fmt::format("{}/{}", NodeOf(first).name, TrayName(link.view->far_switch->tray))};
     case Level::kNode:
       return {level, NodeOf(first).name};
     case Level::kSwitch:

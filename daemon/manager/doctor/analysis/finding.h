@@ -4,24 +4,28 @@
 
 #include <array>
 #include <compare>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "daemon/fabric/model/bandwidth.h"
+#include "daemon/fabric/model/part_id.h"
 
 namespace ualink::doctor {
 
 // Of two parts that explain the same symptoms, the one of the lower level is the likelier.
-enum class Level { kLink, kStation, kAccelerator, kNode, kSwitch, kTray, kDomain };
-inline constexpr std::array<std::string_view, 7> kLevelNames = {
-    "link", "station", "accelerator", "node", "switch", "tray", "domain"};
+// A bundle is all the cables between one node and one tray.
+enum class Level { kLink, kStation, kAccelerator, kBundle, kNode, kSwitch, kTray, kDomain };
+inline constexpr std::array<std::string_view, 8> kLevelNames = {
+    "link", "station", "accelerator", "bundle", "node", "switch", "tray", "domain"};
 inline constexpr size_t kLevels = kLevelNames.size();
 
 enum class Kind {
   kLinkDown,
   kStationDown,
   kAcceleratorDown,
+  kBundleDown,
   kNodeDown,
   kSwitchDown,
   kTrayDown,
@@ -30,8 +34,10 @@ enum class Kind {
   kFrameLoss,
   kCorruption,
   kFlapping,
+  kPowerCycling,
   kNoLldp,
   kCablesSwapped,
+  kNodesSwapped,
   kCableMoved,
   kStationOnOneTray,
   kMtuMismatch,
@@ -42,19 +48,22 @@ enum class Kind {
   kManagementDown,
   kKeptOut,
   kRefusesWrites,
+  kWedged,
   kWritesHeld,
 };
 // Each is a heading of Documentation/operate/runbooks.md.
 inline constexpr std::array<std::string_view, static_cast<size_t>(Kind::kWritesHeld) + 1>
     kKindNames = {
         "link_down",         "station_down",   "accelerator_down",
-        "node_down",         "switch_down",    "tray_down",
-        "switch_missing",    "silent",         "frame_loss",
-        "corruption",        "flapping",       "no_lldp",
-        "cables_swapped",    "cable_moved",    "station_on_one_tray",
+        "bundle_down",       "node_down",      "switch_down",
+        "tray_down",         "switch_missing", "silent",
+        "frame_loss",        "corruption",     "flapping",
+        "power_cycling",     "no_lldp",        "cables_swapped",
+        "nodes_swapped",     "cable_moved",    "station_on_one_tray",
         "mtu_mismatch",      "speed_mismatch", "profile_mismatch",
         "firmware_mismatch", "agent_silent",   "management_down",
-        "kept_out",          "refuses_writes", "writes_held",
+        "kept_out",          "refuses_writes", "wedged",
+        "writes_held",
 };
 
 inline std::string_view NameOf(Level level) { return kLevelNames[static_cast<size_t>(level)]; }
@@ -70,10 +79,11 @@ struct NamedPart {
 
 struct AffectedVpod {
   std::string name;
-  Fraction bandwidth;
+  std::optional<Fraction> bandwidth;  // None if no end reports some of its links.
 };
 
-// proto/ualink/doctor/v1/doctor.proto describes the fields.
+// proto/ualink/doctor/v1/doctor.proto describes the fields. `kind` and `parts` identify it from one
+// diagnosis to the next.
 struct Finding {
   Kind kind;
   std::string part;
@@ -81,7 +91,7 @@ struct Finding {
   bool ambiguous = false;
   std::string summary;
   std::vector<std::string> evidence;
-  size_t links = 0;
+  std::vector<PartId> links;  // Ascending.
   std::vector<AffectedVpod> affected;
   std::string next_step;
 };

@@ -68,6 +68,10 @@ void Advise(const FaultGraph& graph, const Suspect& suspect, Cause& cause) {
       cause.kind = Kind::kAcceleratorDown;
       cause.next_step = fmt::format("read the kernel log of {}", graph.NodeOf(first).name);
       break;
+    case Level::kBundle:
+      cause.kind = Kind::kBundleDown;
+      cause.next_step = "reseat it at both ends, then replace it";
+      break;
     case Level::kNode:
       cause.kind = Kind::kNodeDown;
       AdviseOnDevice(cause, DeviceOf(graph, suspect.part));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -48,6 +50,10 @@ enum class EventKind {
   kKeyRotated,
   kLinksAssumed,
   kNodeReclaimed,
+  kFindingOpened,
+  kFindingClosed,
+  kLinksTakenOut,
+  kLinksTakenBack,
 };
 
 // Who asked for a change.
@@ -57,6 +63,21 @@ struct Origin {
 
   bool operator==(const Origin&) const = default;
 };
+
+// What a vPod was when an event concerned it, so that it can be found after it is gone.
+struct EventVpod {
+  std::string tenant;
+  std::map<std::string, std::string> labels;
+  std::vector<AcceleratorId> members;  // Only if the event sets them: see SetsMembers().
+
+  bool operator==(const EventVpod&) const = default;
+};
+
+inline bool SetsMembers(EventKind kind) {
+  using enum EventKind;
+  return kind == kVpodCreated || kind == kVpodChanged || kind == kVpodDeleted ||
+         kind == kStateRestored || kind == kStateAdopted || kind == kStateReset;
+}
 
 // Something that an operator or an orchestrator wants to know.
 struct Event {
@@ -77,9 +98,28 @@ struct Event {
   Fraction bandwidth;  // Only with a health.
 
   EventRevision revision;
-  Time time;
+  Time time;  // By the wall clock, so it may go back.
+
+  // One for each of `vpods`, or none in an event from before format 5. The model fills it in.
+  std::vector<EventVpod> vpod_details;
+  // Of a finding that opens or closes: its kind, such as "frame_loss", and its part.
+  std::string finding;
+  std::string part;
 
   bool operator==(const Event&) const = default;
+};
+
+// Where an event is kept once it has left the latest ones. Each has its own limits, so that
+// however many jobs run, they push out no fault.
+enum class EventClass {
+  kFaults,    // And operators' actions.
+  kJobs,      // The ordinary life of a vPod that is gone.
+  kLongJobs,  // The same, of a vPod that still lived when the event was archived.
+};
+
+struct ArchivedEvent {
+  EventClass event_class;
+  std::shared_ptr<const Event> event;
 };
 
 }  // namespace ualink

@@ -11,6 +11,9 @@
 namespace ualink {
 namespace {
 
+// The vPods of one event share this evenly. The labels of one that has more are left out.
+constexpr size_t kMaxLabelBytesInEvent = 512 << 10;
+
 absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecord& record) {
   if (record.id.value() >= kMaxAccelerators) {
     return absl::DataLossError(fmt::format("accelerator {} is out of range", record.id));
@@ -101,6 +104,27 @@ void ReplaceRecords(const std::map<Key, Record>& records, const Present& present
   change.insert(records.begin(), records.end());
   for (const auto& entry : present) change.try_emplace(entry.first);
   for (const Key& key : unsaved) change.try_emplace(key);
+}
+
+// With what each takes in memory beside its text.
+size_t BytesOf(const Labels& labels) {
+  constexpr size_t kBytesOfEntry = 96;
+  size_t bytes = 0;
+  for (const auto& [key, value] : labels) bytes += kBytesOfEntry + key.size() + value.size();
+  return bytes;
+}
+
+// A retired vPod shares its name with any later one.
+const VpodRecord* FindRecord(const Model& model, const IntentChange& change,
+                             const std::string& name) {
+  for (const auto& [id, record] : change.vpods) {
+    if (record && record->name == name && record->phase != VpodPhase::kRetired) return &*record;
+  }
+  if (const Vpod* vpod = model.FindVpod(name)) return &*vpod->record;
+  for (auto at = model.vpods.rbegin(); at != model.vpods.rend(); ++at) {
+    if (at->second.record->name == name) return &*at->second.record;
+  }
+  return nullptr;
 }
 
 // Gives the events their revisions, and drops the oldest to make room.
@@ -227,6 +251,22 @@ Intent IntentOf(const Model& model) {
   for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = *vpod.record;
   for (const auto& [part, drain] : model.drains) intent.drains[part] = *drain;
   return intent;
+}
+
+void AddVpodDetails(const Model& model, const IntentChange& change, Event& event) {
+  event.vpod_details.clear();
+  for (const std::string& name : event.vpods) {
+    EventVpod& details = event.vpod_details.emplace_back();
+    const VpodRecord* record = FindRecord(model, change, name);
+    if (!record) continue;
+    details.tenant = record->tenant;
+    if (BytesOf(record->labels) * event.vpods.size() <= kMaxLabelBytesInEvent) {
+      details.labels = record->labels;
+    }
+    if (SetsMembers(event.kind)) {
+      details.members.assign(record->members.begin(), record->members.end());
+    }
+  }
 }
 
 absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events) {

@@ -81,6 +81,14 @@ MessageKind MessageOf(EventKind kind) {
       return {"key-rotated", "6547f8517f4d4e4cb9adf4580cb94b7d"};
     case EventKind::kLinksAssumed:
       return {"links-assumed", "39ae0c932bcc4eb98692c16348309c75"};
+    case EventKind::kFindingOpened:
+      return {"finding-opened", "ba339af637664b20b6cbd0892b5cf7f5"};
+    case EventKind::kFindingClosed:
+      return {"finding-closed", "00758f1a8c3247c19a9de09c8959fb3c"};
+    case EventKind::kLinksTakenOut:
+      return {"links-taken-out", "c93ff417db764747a5085abf051b0a5e"};
+    case EventKind::kLinksTakenBack:
+      return {"links-taken-back", "dc82d749aed040cf84373cfd933f861c"};
   }
   std::abort();
 }
@@ -102,7 +110,15 @@ std::string NameOf(VpodHealth health) {
 JournalFields FieldsOf(const Event& event) {
   JournalFields fields = {{"REVISION", fmt::to_string(event.revision)},
                           {"CALLER", event.origin.caller},
-                          {"REQUEST_ID", event.origin.request_id}};
+                          {"REQUEST_ID", event.origin.request_id},
+                          {"FINDING", event.finding},
+                          {"PART", event.part}};
+  if (event.vpod_details.size() == 1) {
+    fields.push_back({"TENANT", event.vpod_details[0].tenant});
+    for (const auto& [key, value] : event.vpod_details[0].labels) {
+      fields.push_back({"LABEL", fmt::format("{}={}", key, value)});
+    }
+  }
   if (event.health) {
     fields.push_back({"HEALTH", NameOf(*event.health)});
     fields.push_back({"BANDWIDTH", event.bandwidth.Text()});

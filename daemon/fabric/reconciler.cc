@@ -7,8 +7,10 @@
 #include "common/base/text.h"
 #include "common/domain/refusal.h"
 #include "daemon/fabric/discovery/event_coalescer.h"
+#include "daemon/fabric/discovery/findings.h"
 #include "daemon/fabric/discovery/hold_down.h"
 #include "daemon/fabric/discovery/inferred_links.h"
+#include "daemon/fabric/discovery/last_paths.h"
 #include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
@@ -73,9 +75,11 @@ void Derive(Model& model) {
   accelerators(MatchLinks);
   InferLinks(model);
   accelerators(UpdateLinkStates);
+  accelerators(MarkFaults);
   accelerators(ExcludeLinks);
   accelerators(ExpireFlapPenalty);
   accelerators(touch_owners);
+  vpods(SpareLastPaths);
   if (model.settings.observe_only) {
     accelerators(ObserveAccelerator);
   } else {
@@ -96,10 +100,10 @@ void Derive(Model& model) {
 }
 
 void ReportWriteGate(Model& model) {
-  const std::string why = model.gate.WhyBlocked();
-  if (std::exchange(model.events.reported_blocked, !why.empty()) == !why.empty()) return;
-  model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
-                           : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
+  const std::optional<Explanation> why = model.gate.WhyBlocked();
+  if (std::exchange(model.events.reported_blocked, why.has_value()) == why.has_value()) return;
+  model.Report(why ? Event{EventKind::kWritesHeld, true, "writing to no device: " + why->Text()}
+                   : Event{EventKind::kWritesResumed, false, "writing to devices again"});
 }
 
 void EndInitialSync(Model& model) {
@@ -191,6 +195,17 @@ Reconciler::~Reconciler() = default;
 
 void Reconciler::SetTime(Time now) { model_->now = now; }
 
+void Reconciler::SetClockStep(Duration step) {
+  model_->clock_step = step;
+  model_->TouchFabric();
+  model_->TouchVpods();
+}
+
+void Reconciler::SetStoreWarning(std::optional<Explanation> warning) {
+  model_->store_warning = std::move(warning);
+  model_->TouchFabric();
+}
+
 absl::Status Reconciler::NodeConnected(const NodeHello& hello) { return AdmitNode(*model_, hello); }
 
 absl::Status Reconciler::NodeUpdated(NodeSlot slot, const NodeUpdate& update) {
@@ -216,6 +231,8 @@ void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
   if (found == model_->accelerators.end() || port >= found->second.ports.size()) return;
   MarkProbed(*model_, found->second.ports[port]);
 }
+
+void Reconciler::UpdateFindings(const FindingChanges& changes) { ApplyFindings(*model_, changes); }
 
 void Reconciler::TryStore() {
   model_->MarkFabricUnsaved();
@@ -260,7 +277,7 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   Model& model = *model_;
   for (Event& event : plan.events) {
     event.origin = origin;
-    event.time = model.now;
+    event.time = model.WallTime();
   }
   for (auto& [part, drain] : plan.change.drains) {
     if (drain) drain->caller = origin.caller;
@@ -288,7 +305,12 @@ absl::Status Reconciler::ReplaceState(Plan plan) {
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
   RETURN_IF_ERROR(Restore(*model, successor));
   RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, std::move(plan.change))));
-  model->events.stored = model_->events.stored;
+  model->clock_step = model_->clock_step;
+  model->store_warning = model_->store_warning;
+  // Findings are about the rack, whatever the state.
+  model->findings = model_->findings;
+  for (const std::string& key : model_->unsaved().findings) model->MarkFindingUnsaved(key);
+  model->events = {.stored = model_->events.stored, .bytes = model_->events.bytes};
   model->events.stored[event.revision] = std::make_shared<const Event>(event);
   model->effects.Report(event);
   model->effects.CloseSessions();

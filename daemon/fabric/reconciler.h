@@ -26,6 +26,10 @@ class Reconciler {
   ~Reconciler();
 
   void SetTime(Time now);
+  // How far the wall clock has been stepped since that time began.
+  void SetClockStep(Duration step);
+  // While the store is filling up.
+  void SetStoreWarning(std::optional<Explanation> warning);
 
   // An error says why the node is kept out. Success replaces any earlier session of that slot,
   // about which the reconciler must hear no more.
@@ -40,6 +44,9 @@ class Reconciler {
 
   // Probes from this port were answered, so its cable is where it was taken to be.
   void LinkProbed(AcceleratorId accelerator, size_t port);
+
+  // Opens, changes and closes the doctor's findings.
+  void UpdateFindings(const FindingChanges& changes);
 
   // Makes the next step test the store. Writes to devices are blocked if it fails, and resume if it
   // works.

@@ -252,7 +252,8 @@ TEST_F(ReconcilerTest, AHungNodeDelaysOnlyItsOwnVpods) {
   EXPECT_EQ(Vpod("does-not").state, VpodState::kReady);
   bed_.RunFor(kDefaults.device_timeout);
   ASSERT_EQ(Vpod("needs-it").pending.size(), 1U);
-  EXPECT_THAT(Vpod("needs-it").pending[0].detail, HasSubstr("has not confirmed a write in 20 s"));
+  EXPECT_THAT(Vpod("needs-it").pending[0].why.Text(),
+              HasSubstr("has not confirmed a write in 20 s"));
 }
 
 TEST_F(ReconcilerTest, AHungSwitchIsLeftOutAndThenDelaysNothing) {
@@ -296,7 +297,7 @@ TEST_F(ReconcilerTest, EmptyStateLeavesAConfiguredRackAloneAndSaysWhy) {
   bed_.SetNode(1, true);
   Restart();
   EXPECT_EQ(bed_.device_writes + bed_.claims, 0);
-  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("node1 already holds vpod \"a\""));
+  EXPECT_THAT(bed_.snapshot().writes_held(), HasSubstr("node1 already holds vpod \"a\""));
   EXPECT_EQ(ReasonOf(bed_.Change(CreateVpod{"b", {1}})), Reason::kWritesHeld);
   bed_.disk = real;
   Restart();
@@ -310,7 +311,7 @@ TEST_F(ReconcilerTest, AnOldCopyOfTheStateIsNoticed) {
   bed_.device_writes = 0;
   Restart();
   EXPECT_EQ(bed_.device_writes, 0);
-  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("out of date"));
+  EXPECT_THAT(bed_.snapshot().writes_held(), HasSubstr("out of date"));
 }
 
 TEST_F(ReconcilerTest, AChangeThatCannotBeStoredIsNotMade) {

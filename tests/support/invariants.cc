@@ -97,8 +97,8 @@ void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
   const Snapshot& snapshot = bed.snapshot();
   const Rack& rack = bed.devices().rack();
   Require(snapshot.settled() && snapshot.unreachable.empty() && snapshot.kept_out.empty(),
-          "the repaired rack is not settled: " + snapshot.writes_held +
-              (snapshot.pending.empty() ? "" : snapshot.pending[0].detail));
+          "the repaired rack is not settled: " + snapshot.writes_held() +
+              (snapshot.pending.empty() ? "" : snapshot.pending[0].why.Text()));
   Require(snapshot.vpods.size() == expected.size() && bed.disk.vpods.size() == expected.size(),
           "the vpods are not those that were acknowledged");
   size_t paths = 0;

@@ -23,6 +23,12 @@ inline const Settings kDefaults;
 inline AcceleratorId Id(int value) { return AcceleratorId(static_cast<uint16_t>(value)); }
 inline std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 
+inline std::vector<std::string> TextsOf(const std::vector<DeviceCondition>& conditions) {
+  std::vector<std::string> texts;
+  for (const DeviceCondition& condition : conditions) texts.push_back(condition.why.Text());
+  return texts;
+}
+
 class ReconcilerTest : public ::testing::Test {
  protected:
   explicit ReconcilerTest(const Rack& rack = kRack, const Settings& settings = {})

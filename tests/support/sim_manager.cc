@@ -164,6 +164,7 @@ absl::Status SimManager::Commit(const IntentChange& change) {
   Patch(disk.switches, change.switches);
   Patch(disk.vpods, change.vpods);
   Patch(disk.drains, change.drains);
+  Patch(disk.findings, change.findings);
   Patch(disk.events, change.events);
   if (change.replaced) disk.replaced = change.replaced;
   return absl::OkStatus();

@@ -162,7 +162,7 @@ void ReportDevice(Model& model, PartId part) {
     event.nodes = {node.record->name};
     const bool explained = node.record->shut_down || CountLinks(node).health() == Health::kDown;
     ReportContact(model, std::move(event), node.record->name, node.contact, explained,
-                  node.WhyDisconnected(), node.reported_lost);
+                  node.WhyDisconnected().Text(), node.reported_lost);
   } else if (const auto found = model.switches.find({part.major, part.minor});
              found != model.switches.end()) {
     Switch& device = found->second;
@@ -212,6 +212,9 @@ void FlushCoalescedEvents(Model& model) {
   ReportLinks(model, EventKind::kLinksReleased, "stopped flapping, and may be used again");
   for (const PartId device : model.coalescer.devices) ReportDevice(model, device);
   model.coalescer = {};
+  for (auto& [id, vpod] : model.vpods) {
+    if (std::exchange(vpod.last_reported.awaits_burst, false)) model.Touch(vpod);
+  }
 }
 
 }  // namespace ualink

@@ -80,11 +80,12 @@ void ExcludeLinks(Model& model, Accelerator& accelerator) {
   // A link that flaps is better than none.
   const bool has_steady_link = std::ranges::any_of(accelerator.ports, [](const Port& port) {
     return port.record->plane && port.state != LinkState::kDown && !port.drained &&
-           !port.record->hold.active;
+           !port.record->hold.active && !port.fault_is_proven;
   });
   for (Port& port : accelerator.ports) {
-    const bool excluded = !model.settings.observe_only &&
-                          (port.drained || (port.record->hold.active && has_steady_link));
+    const bool excluded =
+        !model.settings.observe_only &&
+        (port.drained || port.out_for_fault() || (port.record->hold.active && has_steady_link));
     if (std::exchange(port.excluded, excluded) != excluded) model.TouchGrants(accelerator);
   }
 }

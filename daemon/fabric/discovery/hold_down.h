@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// Keeps traffic off links that are drained, and off those that flap (a "hold-down").
+// Keeps traffic off links that are drained, off those that flap (a "hold-down"), and off those
+// with a proven fault.
 
 #include "daemon/fabric/model/model.h"
 

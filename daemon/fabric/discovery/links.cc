@@ -135,6 +135,7 @@ void UpdateState(Model& model, Port& port) {
   if (!port.far) return;
   const bool down = state == LinkState::kDown;
   if (state != LinkState::kUnknown && std::exchange(port.was_down, down) != down) {
+    port.carrier_losses += down && !port.drained && !port.accelerator->node->record->shut_down;
     QueueCarrierEvent(model, port);
   }
   Switch& device = *port.far->owner;

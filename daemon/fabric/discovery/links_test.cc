@@ -42,8 +42,8 @@ class Links : public ReconcilerTest {
     bed_.devices().SetPlugged(0, true);
   }
   bool PortIsInAVlan() { return bed_.devices().tables(0).access_vlans.contains("swp1"); }
-  const std::vector<std::string>& Warnings() {
-    return bed_.snapshot().nodes.at(NodeSlot(0))->warnings;
+  std::vector<std::string> Warnings() {
+    return TextsOf(bed_.snapshot().nodes.at(NodeSlot(0))->warnings);
   }
   void ExpectNothingChanged() {
     bed_.RunFor(seconds(200));
@@ -186,7 +186,7 @@ TEST_F(Links, TheStatusSaysWhyLinksWereNeverFound) {
     Testbed bed(kRack, 1);
     SetEverywhere(bed, sender, {.strays = {kFirmware}, .mac_port_id = true});
     bed.RunFor(seconds(400));
-    EXPECT_THAT(bed.snapshot().nodes.at(NodeSlot(0))->warnings,
+    EXPECT_THAT(TextsOf(bed.snapshot().nodes.at(NodeSlot(0))->warnings),
                 ElementsAre(AllOf(HasSubstr("24 links not up"), HasSubstr(why))));
   }
 }
@@ -243,7 +243,7 @@ TEST_F(TooManyLinks, ToOneSwitchAreNotUpAndTheStatusNamesTheLimit) {
   EXPECT_EQ(PathsInUse(0, 1), 64);
   EXPECT_EQ(Accelerator(0).link_count.up, 64);
   EXPECT_TRUE(bed_.snapshot().settled());
-  EXPECT_THAT(bed_.snapshot().nodes.at(NodeSlot(0))->warnings,
+  EXPECT_THAT(TextsOf(bed_.snapshot().nodes.at(NodeSlot(0))->warnings),
               ElementsAre(AllOf(HasSubstr("2 links not up"), HasSubstr("limit of 64 links"))));
 }
 

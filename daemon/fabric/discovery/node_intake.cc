@@ -21,9 +21,15 @@ constexpr size_t kMaxKeptOutNodes = 1024;
 // A node that is kept out dials again far sooner than this.
 constexpr Duration kKeptOutMemory = std::chrono::seconds(30);
 
-template <typename... Args>
-absl::Status KeepOut(fmt::format_string<Args...> format, Args&&... args) {
-  return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
+// A write that failed is forgotten once none is needed, as when its vPod is deleted. Its
+// accelerator is avoided for so long, or the next vPod would meet the same fate.
+constexpr Duration kDistrustPeriod = std::chrono::minutes(10);
+
+// Why a node is kept out, if it is.
+using Objection = std::optional<Explanation>;
+
+absl::Status ToStatus(const Objection& objection) {
+  return objection ? absl::FailedPreconditionError(objection->Text()) : absl::OkStatus();
 }
 
 // An ID follows the position, unless another manager gives them out.
@@ -63,71 +69,85 @@ bool IsGone(const Node& node) {
   return true;
 }
 
-absl::Status CheckSlot(const Model& model, const NodeHello& hello) {
+Objection CheckSlot(const Model& model, const NodeHello& hello) {
   const auto found = model.nodes.find(hello.slot);
-  if (found == model.nodes.end()) return absl::OkStatus();
+  if (found == model.nodes.end()) return std::nullopt;
   const Node& holder = found->second;
   const bool same = holder.contact == Contact::kConnected
                         ? holder.record->name == hello.name && SharesHardware(holder, hello)
                         : SharesHardware(holder, hello) || holder.accelerators.empty();
-  if (same || IsGone(holder)) return absl::OkStatus();
-  return KeepOut("slot {} belongs to {}, which is still there; give this node a slot of its own",
-                 hello.slot, holder.record->name);
+  if (same || IsGone(holder)) return std::nullopt;
+  return Explanation{
+      ConditionCode::kDuplicate,
+      fmt::format("slot {} belongs to {}, which is still there", hello.slot, holder.record->name),
+      "give this node a slot of its own"};
 }
 
-// Finds this node's records in other slots. It may move only if no vPod depends on them.
-absl::StatusOr<std::vector<Node*>> FindOldRecords(Model& model, const NodeHello& hello) {
+// This node's records in other slots.
+std::vector<Node*> FindOldRecords(Model& model, const NodeHello& hello) {
   std::vector<Node*> found;
   for (auto& [slot, other] : model.nodes) {
-    if (slot == hello.slot || (other.record->name != hello.name && !SharesHardware(other, hello)))
-      continue;
-    if (hello.certified && other.record->name != hello.name) {
-      return KeepOut("its chassis ID or a GUID is {}'s; if the hardware has moved, forget {} first",
-                     other.record->name, other.record->name);
-    }
-    if (other.contact != Contact::kLost) {
-      return KeepOut("{} in slot {} has the same name, chassis ID or GUIDs; make them unique",
-                     other.record->name, slot);
-    }
-    for (const auto& [index, accelerator] : other.accelerators) {
-      if (!accelerator->vpod && !accelerator->leaving) continue;
-      return KeepOut(
-          "it is known as {} in slot {}, where vpod {} may still use it; "
-          "start it in that slot, and delete the vpod before moving it",
-          other.record->name, slot,
-          Quoted((accelerator->vpod ? accelerator->vpod : accelerator->leaving)->record->name));
-    }
-    found.push_back(&other);
+    if (slot != hello.slot && (other.record->name == hello.name || SharesHardware(other, hello)))
+      found.push_back(&other);
   }
   return found;
 }
 
-absl::Status CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
-                              const AcceleratorReport& report) {
+// A node may move only if no vPod depends on its old record.
+Objection CheckMove(const Node& old, const NodeHello& hello) {
+  const std::string& name = old.record->name;
+  if (hello.certified && name != hello.name) {
+    return Explanation{ConditionCode::kDuplicate,
+                       fmt::format("its chassis ID or a GUID is {}'s", name),
+                       fmt::format("if the hardware has moved, forget {} first", name)};
+  }
+  if (old.contact != Contact::kLost) {
+    return Explanation{
+        ConditionCode::kDuplicate,
+        fmt::format("{} in slot {} has the same name, chassis ID or GUIDs", name, old.slot),
+        "make them unique"};
+  }
+  for (const auto& [index, accelerator] : old.accelerators) {
+    const Vpod* vpod = accelerator->vpod ? accelerator->vpod : accelerator->leaving;
+    if (!vpod) continue;
+    return Explanation{ConditionCode::kDuplicate,
+                       fmt::format("it is known as {} in slot {}, where vpod {} may still use it",
+                                   name, old.slot, Quoted(vpod->record->name)),
+                       "start it in that slot, and delete the vpod before moving it"};
+  }
+  return std::nullopt;
+}
+
+Objection CheckAccelerator(const Model& model, NodeSlot slot, uint16_t accelerator_slots,
+                           const AcceleratorReport& report) {
   const auto node = model.nodes.find(slot);
   if (node != model.nodes.end() && node->second.accelerators.contains(report.index)) {
-    return absl::OkStatus();
+    return std::nullopt;
   }
   const size_t id = IdFor(model, slot, accelerator_slots, report);
   if (id >= kMaxAccelerators) {
-    return KeepOut("slot {} gives accelerator {} the ID {}, but IDs end at {}; use a lower slot",
-                   slot, report.index, id, kMaxAccelerators - 1);
+    return Explanation{ConditionCode::kMisconfigured,
+                       fmt::format("slot {} gives accelerator {} the ID {}, but IDs end at {}",
+                                   slot, report.index, id, kMaxAccelerators - 1),
+                       "use a lower slot"};
   }
   const auto taken = model.accelerators.find(AcceleratorId(static_cast<uint16_t>(id)));
-  if (taken == model.accelerators.end()) return absl::OkStatus();
-  return KeepOut("slot {} gives accelerator {} the ID {}, which {} holds; use another slot", slot,
-                 report.index, id, taken->second.node->record->name);
+  if (taken == model.accelerators.end()) return std::nullopt;
+  return Explanation{ConditionCode::kDuplicate,
+                     fmt::format("slot {} gives accelerator {} the ID {}, which {} holds", slot,
+                                 report.index, id, taken->second.node->record->name),
+                     "use another slot"};
 }
 
 // IDs are slot * capacity + index, so a node that raised its capacity would take the next slots'
 // IDs.
-absl::Status CheckSlotCapacity(uint16_t slot_capacity, uint16_t accelerator_slots,
-                               const AcceleratorReport& report) {
-  if (accelerator_slots <= slot_capacity && report.index < slot_capacity) return absl::OkStatus();
-  return KeepOut(
-      "it first had room for {} accelerators, and now needs {}; set accelerator_slots "
-      "back, or forget the node",
-      slot_capacity, std::max<int>(accelerator_slots, report.index + 1));
+Objection CheckSlotCapacity(uint16_t slot_capacity, uint16_t accelerator_slots,
+                            const AcceleratorReport& report) {
+  if (accelerator_slots <= slot_capacity && report.index < slot_capacity) return std::nullopt;
+  return Explanation{ConditionCode::kMisconfigured,
+                     fmt::format("it first had room for {} accelerators, and now needs {}",
+                                 slot_capacity, std::max<int>(accelerator_slots, report.index + 1)),
+                     "set accelerator_slots back, or forget the node"};
 }
 
 uint16_t SlotCapacityOf(const Model& model, const NodeHello& hello) {
@@ -137,34 +157,37 @@ uint16_t SlotCapacityOf(const Model& model, const NodeHello& hello) {
   return fixed ? known->second.record->slot_capacity : hello.accelerator_slots;
 }
 
-absl::Status CheckHello(const Model& model, const NodeHello& hello) {
+Objection CheckHello(const Model& model, const NodeHello& hello) {
   if (hello.domain != model.settings.domain) {
-    return KeepOut("it is in domain {}, not {}; correct its domain or its manager's address",
-                   Quoted(hello.domain), Quoted(model.settings.domain));
+    return Explanation{ConditionCode::kOtherDomain,
+                       fmt::format("it is in domain {}, not {}", Quoted(hello.domain),
+                                   Quoted(model.settings.domain)),
+                       "correct its domain or its manager's address"};
   }
   if (hello.profile != model.settings.profile) {
-    return KeepOut("{}", ExplainOtherProfile(hello.profile, model.settings.profile));
+    return ExplainOtherProfile(hello.profile, model.settings.profile);
   }
   if (model.settings.encapsulation == Encapsulation::kUdp && !model.settings.observe_only &&
       std::ranges::count(hello.capabilities, kUdp) == 0) {
-    return KeepOut(
-        "it cannot carry frames in UDP; upgrade its agent and reload its driver, or give the "
-        "manager \"encapsulation: raw\"");
+    return Explanation{
+        ConditionCode::kUnsupported, "it cannot carry frames in UDP",
+        "upgrade its agent and reload its driver, or give the manager \"encapsulation: raw\""};
   }
   for (const std::string& needed : hello.required_capabilities) {
     if (std::ranges::count(kManagerCapabilities, needed) > 0) continue;
-    return KeepOut("its agent needs {}, which this manager lacks; upgrade the manager",
-                   Quoted(needed));
+    return Explanation{ConditionCode::kUnsupported,
+                       fmt::format("its agent needs {}, which this manager lacks", Quoted(needed)),
+                       "upgrade the manager"};
   }
-  RETURN_IF_ERROR(CheckSlot(model, hello));
+  if (Objection objection = CheckSlot(model, hello)) return objection;
+  const uint16_t capacity = SlotCapacityOf(model, hello);
   for (const AcceleratorReport& report : hello.accelerators) {
-    if (hello.certified) {
-      RETURN_IF_ERROR(
-          CheckSlotCapacity(SlotCapacityOf(model, hello), hello.accelerator_slots, report));
-    }
-    RETURN_IF_ERROR(CheckAccelerator(model, hello.slot, SlotCapacityOf(model, hello), report));
+    Objection objection;
+    if (hello.certified) objection = CheckSlotCapacity(capacity, hello.accelerator_slots, report);
+    if (!objection) objection = CheckAccelerator(model, hello.slot, capacity, report);
+    if (objection) return objection;
   }
-  return absl::OkStatus();
+  return std::nullopt;
 }
 
 void UnlinkAll(Model& model, Accelerator& accelerator) {
@@ -198,7 +221,8 @@ void MarkUnreported(Model& model, Accelerator& accelerator) {
   if (!accelerator.leaving) {
     accelerator.write.ClearError();
   } else if (accelerator.write.in_flight() && !accelerator.write.failing()) {
-    accelerator.write.SetError("broke off before it confirmed that it left");
+    accelerator.write.SetError(
+        {ConditionCode::kWriteOverdue, "broke off before it confirmed that it left"});
   }
   accelerator.write.End();
   model.Touch(accelerator);
@@ -213,9 +237,13 @@ bool IsApplied(const AcceleratorConfig& applied, const AcceleratorConfig& in_fli
 }
 
 void HandleConfirmation(Model& model, Accelerator& accelerator) {
-  if (IsApplied(*accelerator.applied, *accelerator.write.in_flight()))
+  if (IsApplied(*accelerator.applied, *accelerator.write.in_flight())) {
+    if (accelerator.applied->vpod != kNoVpod) accelerator.distrust_deadline = kNever;
     return accelerator.write.Reset();
-  SetWriteError(model, accelerator, "confirms a write that it does not hold; check its driver");
+  }
+  SetWriteError(model, accelerator,
+                {ConditionCode::kRefusesWrites, "confirms a write that it does not hold",
+                 "check its driver"});
   accelerator.write.BackOff(model.After(model.settings.retry_delay));
 }
 
@@ -254,7 +282,9 @@ void UpdateAccelerator(Model& model, Node& node, const AcceleratorReport& report
 void HandleRefusal(Model& model, Accelerator& accelerator, const ConfigRefusal& refusal) {
   if (!accelerator.write.in_flight() || accelerator.write.in_flight()->stamp != refusal.stamp)
     return;
-  SetWriteError(model, accelerator, "refuses its configuration: " + Printable(refusal.reason));
+  SetWriteError(
+      model, accelerator,
+      {ConditionCode::kRefusesWrites, "refuses its configuration: " + Printable(refusal.reason)});
   accelerator.write.BackOff(model.After(model.settings.retry_delay));
   model.Touch(accelerator);
 }
@@ -341,34 +371,36 @@ void RegisterNode(Model& model, const NodeHello& hello) {
   model.Touch(node);
 }
 
-absl::Status TryAdmit(Model& model, NodeHello hello) {
+Objection TryAdmit(Model& model, NodeHello hello) {
   hello.chassis_id = CanonicalChassisId(hello.chassis_id);
-  RETURN_IF_ERROR(CheckHello(model, hello));
-  ASSIGN_OR_RETURN(const std::vector<Node*> former, FindOldRecords(model, hello));
+  if (Objection objection = CheckHello(model, hello)) return objection;
+  const std::vector<Node*> former = FindOldRecords(model, hello);
+  for (const Node* node : former) {
+    if (Objection objection = CheckMove(*node, hello)) return objection;
+  }
   for (Node* node : former) RemoveNode(model, *node);
   RegisterNode(model, hello);
-  return absl::OkStatus();
+  return std::nullopt;
 }
 
 }  // namespace
 
 absl::Status AdmitNode(Model& model, const NodeHello& hello) {
-  absl::Status status = TryAdmit(model, hello);
+  const Objection objection = TryAdmit(model, hello);
   auto& kept_out = model.kept_out_nodes;
-  if (status.ok() || (kept_out.size() >= kMaxKeptOutNodes && !kept_out.contains(hello.name))) {
-    return status;
+  if (!objection || (kept_out.size() >= kMaxKeptOutNodes && !kept_out.contains(hello.name))) {
+    return ToStatus(objection);
   }
   KeptOutNode& entry = kept_out[hello.name];
   entry.expiry = model.After(kKeptOutMemory);
-  if (entry.reason != status.message()) {
-    entry.reason = std::string(status.message());
+  if (std::exchange(entry.reason, *objection) != *objection) {
     model.Report({.kind = EventKind::kDeviceKeptOut,
                   .bad = true,
-                  .text = fmt::format("node {} is kept out: {}", hello.name, entry.reason),
+                  .text = fmt::format("node {} is kept out: {}", hello.name, objection->Text()),
                   .nodes = {hello.name}});
     model.TouchFabric();
   }
-  return status;
+  return ToStatus(objection);
 }
 
 absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
@@ -384,15 +416,15 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update) {
       if (node.record->slot_capacity == 0)
         model.Set(node, &NodeFields::slot_capacity, node.accelerator_slots);
       RETURN_IF_ERROR(
-          CheckSlotCapacity(node.record->slot_capacity, node.accelerator_slots, report));
+          ToStatus(CheckSlotCapacity(node.record->slot_capacity, node.accelerator_slots, report)));
     }
-    RETURN_IF_ERROR(CheckAccelerator(model, node.slot, node.accelerator_slots, report));
+    RETURN_IF_ERROR(ToStatus(CheckAccelerator(model, node.slot, node.accelerator_slots, report)));
     const auto known = node.accelerators.find(report.index);
     if (known == node.accelerators.end() || known->second->record->guid != report.guid) {
       for (const auto& [slot, other] : model.nodes) {
         if (!HasGuid(other, report.guid)) continue;
-        return KeepOut("GUID {} belongs to {}; make it unique", Quoted(report.guid),
-                       other.record->name);
+        return absl::FailedPreconditionError(fmt::format("GUID {} belongs to {}; make it unique",
+                                                         Quoted(report.guid), other.record->name));
       }
     }
     UpdateAccelerator(model, node, report);
@@ -410,12 +442,13 @@ void HandleNodeLoss(Model& model, Node& node) {
   model.Touch(node);
 }
 
-void SetWriteError(Model& model, Accelerator& accelerator, const std::string& error) {
+void SetWriteError(Model& model, Accelerator& accelerator, const Explanation& error) {
+  accelerator.distrust_deadline = model.After(kDistrustPeriod);
   if (!accelerator.write.SetError(error)) return;
   model.Report({.kind = EventKind::kDeviceRefuses,
                 .bad = true,
                 .text = fmt::format("accelerator {} on {} {}", accelerator.id,
-                                    accelerator.node->record->name, error),
+                                    accelerator.node->record->name, error.Text()),
                 .vpods = VpodsOn(model, PartId::Of(accelerator.id)),
                 .accelerators = {accelerator.id},
                 .nodes = {accelerator.node->record->name}});

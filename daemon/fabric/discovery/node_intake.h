@@ -16,7 +16,7 @@ absl::Status UpdateNode(Model& model, Node& node, const NodeUpdate& update);
 void HandleNodeLoss(Model& model, Node& node);
 
 // The accelerator refuses its configuration, or does not confirm it.
-void SetWriteError(Model& model, Accelerator& accelerator, const std::string& error);
+void SetWriteError(Model& model, Accelerator& accelerator, const Explanation& error);
 
 // No accelerator that is removed may be in a vPod, or leaving one.
 void RemoveAccelerator(Model& model, Accelerator& accelerator);

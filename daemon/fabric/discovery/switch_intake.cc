@@ -99,41 +99,47 @@ SwitchIdentity WithConfiguredValues(SwitchIdentity identity, const Endpoint& end
   return identity;
 }
 
-std::string WhyKeptOut(const Model& model, const std::string& address,
-                       const SwitchIdentity& identity) {
+std::optional<Explanation> WhyKeptOut(const Model& model, const std::string& address,
+                                      const SwitchIdentity& identity) {
   if (!identity.domain.empty() && identity.domain != model.settings.domain) {
-    return fmt::format("it is in domain {}, not {}; correct its domain or the cabling",
-                       Quoted(identity.domain), Quoted(model.settings.domain));
+    return Explanation{ConditionCode::kOtherDomain,
+                       fmt::format("it is in domain {}, not {}", Quoted(identity.domain),
+                                   Quoted(model.settings.domain)),
+                       "correct its domain or the cabling"};
   }
   if (!identity.profile.empty() && identity.profile != model.settings.profile) {
     return ExplainOtherProfile(identity.profile, model.settings.profile);
   }
   if (!identity.position) {
-    return fmt::format("it tells no position; list {} under switches, with its tray and slot",
-                       address);
+    return Explanation{ConditionCode::kMisconfigured, "it tells no position",
+                       fmt::format("list {} under switches, with its tray and slot", address)};
   }
   const auto [tray, slot] = *identity.position;
   if (tray >= kMaxTrays || slot >= kMaxSwitchesPerTray) {
-    return fmt::format("it is in tray {} slot {}; use a tray below {} and a slot below {}", tray,
-                       slot, kMaxTrays, kMaxSwitchesPerTray);
+    return Explanation{
+        ConditionCode::kMisconfigured, fmt::format("it is in tray {} slot {}", tray, slot),
+        fmt::format("use a tray below {} and a slot below {}", kMaxTrays, kMaxSwitchesPerTray)};
   }
-  if (identity.chassis_id.empty()) return "it tells no LLDP chassis ID; start LLDP on it";
+  if (identity.chassis_id.empty()) {
+    return Explanation{ConditionCode::kMisconfigured, "it tells no LLDP chassis ID",
+                       "start LLDP on it"};
+  }
   const auto holder = model.switches.find(*identity.position);
   if (holder != model.switches.end()) {
     const Switch& other = holder->second;
     const bool same =
         other.record->chassis_id == identity.chassis_id || other.record->address == address;
     if (!same && (other.contact != Contact::kLost || IsHeard(other))) {
-      return fmt::format(
-          "tray {} slot {} belongs to {}, which is still there; give this switch a "
-          "position of its own",
-          tray, slot, other.record->name);
+      return Explanation{ConditionCode::kDuplicate,
+                         fmt::format("tray {} slot {} belongs to {}, which is still there", tray,
+                                     slot, other.record->name),
+                         "give this switch a position of its own"};
     }
   }
-  return "";
+  return std::nullopt;
 }
 
-void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const std::string& reason) {
+void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const Explanation& reason) {
   Detach(model, endpoint, "the device at its address is kept out");
   endpoint.name = name;
   endpoint.contact = Contact::kConnected;
@@ -141,7 +147,7 @@ void KeepOut(Model& model, Endpoint& endpoint, const std::string& name, const st
   if (std::exchange(endpoint.problem, reason) != reason) {
     model.Report({.kind = EventKind::kDeviceKeptOut,
                   .bad = true,
-                  .text = fmt::format("switch {} is kept out: {}", name, reason),
+                  .text = fmt::format("switch {} is kept out: {}", name, reason.Text()),
                   .switches = {name}});
   }
 }
@@ -179,7 +185,7 @@ Switch& AdmitSwitch(Model& model, const std::string& address, const SwitchIdenti
     ReleaseOldAddress(model, device, address);
   }
   endpoint.admitted = &device;
-  endpoint.problem.clear();
+  endpoint.problem = {};
 
   const std::string former_chassis = device.record->chassis_id;
   // No vPod was ever written to new hardware.
@@ -227,14 +233,15 @@ Switch* Identify(Model& model, const std::string& address, const SwitchIdentity&
     HangUp(model, address);
     return nullptr;
   }
-  std::string reason = WhyKeptOut(model, address, identity);
+  std::optional<Explanation> reason = WhyKeptOut(model, address, identity);
   const auto twin = model.switches_by_chassis.find(identity.chassis_id);
-  if (reason.empty() && twin != model.switches_by_chassis.end() && twin->second->connected() &&
+  if (!reason && twin != model.switches_by_chassis.end() && twin->second->connected() &&
       twin->second != endpoint.admitted) {
-    reason = fmt::format("{} has the same chassis ID; make it unique", twin->second->record->name);
+    reason = {ConditionCode::kDuplicate, twin->second->record->name + " has the same chassis ID",
+              "make it unique"};
   }
-  if (reason.empty()) return &AdmitSwitch(model, address, identity);
-  KeepOut(model, endpoint, IsValidName(identity.name) ? identity.name : address, reason);
+  if (!reason) return &AdmitSwitch(model, address, identity);
+  KeepOut(model, endpoint, IsValidName(identity.name) ? identity.name : address, *reason);
   return nullptr;
 }
 
@@ -284,17 +291,17 @@ void ResetForFullReport(Model& model, Switch& device, const SwitchReport& report
   device.spare =
       device.spare && !has_our_vlans && (report.superseded || report.term >= model.fabric->term);
   if (device.spare && !model.settings.observe_only)
-    RecordSpareTerm(model, report.term.value_or(TermOfClock(model.now)));
+    RecordSpareTerm(model, report.term.value_or(TermOfClock(model.WallTime())));
   if (report.superseded) {
     device.write.Supersede();
-    device.write.SetError(fmt::format(
-        "refuses term {}, because another manager has claimed it; stop that manager, then run "
-        "`ualctl adopt`",
-        model.fabric->term));
+    device.write.SetError(
+        {ConditionCode::kSuperseded,
+         fmt::format("refuses term {}, because another manager has claimed it", model.fabric->term),
+         "stop that manager, then run `ualctl adopt`"});
   }
   if (report.superseded && !was_superseded && !device.spare) {
     Report(model, device, EventKind::kDeviceRefuses,
-           fmt::format("{} {}", device.record->name, device.write.last_error()));
+           fmt::format("{} {}", device.record->name, device.write.last_error()->Text()));
   }
   if (report.superseded) YieldIfSuperseded(model);
   model.Touch(device);
@@ -380,9 +387,10 @@ void HandleWriteResult(Model& model, const std::string& address, const WriteResu
       return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);
     case WriteResult::Outcome::kFailed:
       EndWrite(model, *device);
-      if (device->write.SetError("refuses its tables: " + Printable(result.reason))) {
+      if (device->write.SetError(
+              {ConditionCode::kRefusesWrites, "refuses its tables: " + Printable(result.reason)})) {
         Report(model, *device, EventKind::kDeviceRefuses,
-               fmt::format("{} {}", device->record->name, device->write.last_error()));
+               fmt::format("{} {}", device->record->name, device->write.last_error()->Text()));
       }
       device->write.BackOff(model.After(model.settings.retry_delay));
       return model.Touch(*device);
@@ -396,10 +404,11 @@ void HandleEndpointLoss(Model& model, const std::string& address, const std::str
   if (endpoint.admitted) return MarkUnreachable(model, *endpoint.admitted, reason);
   if (!endpoint.configured && !StillAnnounced(model, endpoint)) return HangUp(model, address);
   if (std::exchange(endpoint.contact, Contact::kLost) == Contact::kLost) return;
-  endpoint.problem = Printable(reason);
-  model.Report({.kind = EventKind::kDeviceUnreachable,
-                .bad = true,
-                .text = fmt::format("no switch answers at {}: {}", address, endpoint.problem)});
+  endpoint.problem = {ConditionCode::kUnreachable, Printable(reason)};
+  model.Report(
+      {.kind = EventKind::kDeviceUnreachable,
+       .bad = true,
+       .text = fmt::format("no switch answers at {}: {}", address, endpoint.problem.cause)});
   model.TouchFabric();
 }
 

@@ -17,7 +17,7 @@ constexpr Duration kMaxClockError = std::chrono::hours(24 * 366);
 Term PlausibleTerm(Term term) { return term <= kMaxPlausibleTerm ? term : Term(); }
 
 Term PlausibleNodeTerm(const Model& model, Term term) {
-  return term <= TermOfClock(model.now + kMaxClockError) ? term : Term();
+  return term <= TermOfClock(model.WallTime() + kMaxClockError) ? term : Term();
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ Term TermOfClock(Time now) {
 }
 
 Term TermAboveAll(const Model& model) {
-  Term highest = std::max({model.fabric->term, model.fabric->term_to_beat, TermOfClock(model.now)});
+  Term highest =
+      std::max({model.fabric->term, model.fabric->term_to_beat, TermOfClock(model.WallTime())});
   for (const auto& [id, accelerator] : model.accelerators) {
     if (!accelerator.applied) continue;
     const Term term = accelerator.applied->stamp.term;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-// How the manager names and words the things that the doctor has to recognise.
+// Names and words that several stages share.
 
 #include <string>
 
@@ -18,11 +18,10 @@ inline std::string DefaultSwitchName(SwitchPosition position) {
   return fmt::format("{}-sw{}", TrayName(position.tray), position.slot);
 }
 
-// The reason given for keeping out a device of another profile, and its first words.
-inline constexpr char kOtherProfileLead[] = "its profile is";
-inline std::string ExplainOtherProfile(const std::string& its, const std::string& domains) {
-  return fmt::format("{} {}, but the domain's is {}; a domain has only one", kOtherProfileLead,
-                     Quoted(its), Quoted(domains));
+inline Explanation ExplainOtherProfile(const std::string& its, const std::string& domains) {
+  return {ConditionCode::kOtherProfile,
+          fmt::format("its profile is {}, but the domain's is {}", Quoted(its), Quoted(domains)),
+          "a domain has only one"};
 }
 
 }  // namespace ualink

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "common/domain/timing.h"
+#include "daemon/fabric/model/condition.h"
 
 namespace ualink {
 
@@ -45,11 +45,11 @@ class DeviceWrite {
   }
 
   // An error outlasts the retries, until one succeeds or none is needed.
-  const std::string& last_error() const { return last_error_; }
-  bool failing() const { return !last_error_.empty(); }
+  const std::optional<Explanation>& last_error() const { return last_error_; }
+  bool failing() const { return last_error_.has_value(); }
   // Returns whether it is the first in a row, which is worth an event.
-  bool SetError(std::string error) { return std::exchange(last_error_, std::move(error)).empty(); }
-  void ClearError() { last_error_.clear(); }
+  bool SetError(Explanation error) { return !std::exchange(last_error_, std::move(error)); }
+  void ClearError() { last_error_.reset(); }
 
   // The device needed no write when it was last compared with its desired state.
   bool in_sync() const { return in_sync_; }
@@ -65,7 +65,7 @@ class DeviceWrite {
   WriteState state_ = WriteState::kIdle;
   std::optional<Payload> in_flight_;
   Time deadline_ = kNever;
-  std::string last_error_;
+  std::optional<Explanation> last_error_;
   bool in_sync_ = false;
 };
 

@@ -42,11 +42,13 @@ bool Node::Lacks(const char* capability) const {
          std::ranges::count(capabilities, capability) == 0;
 }
 
-std::string Node::WhyDisconnected() const {
-  if (record->shut_down) return "it was shut down on purpose";
-  return contact == Contact::kAwaited
-             ? "has not dialled in since the manager started"
-             : "its agent is not connected; check the node's power, then ualnoded";
+Explanation Node::WhyDisconnected() const {
+  if (record->shut_down) return {ConditionCode::kShutDown, "it was shut down on purpose"};
+  if (contact == Contact::kAwaited) {
+    return {ConditionCode::kAwaited, "has not dialled in since the manager started"};
+  }
+  return {ConditionCode::kUnreachable, "its agent is not connected",
+          "check the node's power, then ualnoded"};
 }
 
 SwitchPort* Switch::PortNamed(const std::string& name) {

@@ -74,10 +74,18 @@ struct Port {
   std::optional<Time> unheard_since;
   bool was_down = false;  // When its state was last known.
   bool drained = false;
-  bool excluded = false;     // Drained or held down, so no traffic may use it.
-  std::vector<Time> losses;  // Recent losses of carrier.
+  bool excluded = false;  // Drained, held down or faulty, so no traffic may use it.
+  bool usable = false;    // Its vPod's traffic may take it; or would, if it had a vPod.
+  // By the open findings.
+  LinkFault fault = LinkFault::kNone;
+  bool fault_is_proven = false;
+  bool switch_at_fault = false;  // And not this link.
+  bool last_path = false;        // It stays in use despite a proven fault.
+  uint32_t carrier_losses = 0;   // Since the manager started; planned ones do not count.
+  std::vector<Time> losses;      // Recent losses of carrier.
 
   LinkPlace place() const;
+  bool out_for_fault() const { return fault_is_proven && !last_path; }
 };
 
 // A position for an accelerator in a node. Its ID stays when the hardware is replaced.
@@ -101,12 +109,15 @@ struct Accelerator {
   bool reported = false;
   std::optional<AcceleratorConfig> applied;
   DeviceWrite<AcceleratorConfig> write;
+  // Set when a write fails. Until then it is avoided, unless it confirms a vPod first.
+  Time distrust_deadline = kNever;
 
   // Derived in each step that touches it.
   AcceleratorConfig desired;
   // Those that answer, and have yet to program its ports.
   std::vector<Switch*> unconfirmed_switches;
-  std::vector<PlaneId> usable_planes;  // Sorted.
+  std::vector<PlaneId> usable_planes;  // Sorted. Those that its vPod's bandwidth counts.
+  std::vector<std::shared_ptr<const FindingRecord>> findings;  // On its links.
 
   // The vPod that it may be given access to now.
   Vpod* granted() const { return leaving ? nullptr : vpod; }
@@ -139,7 +150,7 @@ struct Node {
   // False for a node that has not connected since the start, whose capabilities are unknown.
   bool Lacks(const char* capability) const;
   bool DrainsLive() const { return !Lacks(kLivePaths) || !Lacks(kLiveDrains); }
-  std::string WhyDisconnected() const;
+  Explanation WhyDisconnected() const;
 };
 
 // A switch's port, with its entries in the switch's tables.
@@ -216,6 +227,7 @@ struct Vpod {
     bool below_floor = false;
     Time quiet_until;
     bool deferred = false;
+    bool awaits_burst = false;  // Its fall below the floor is reported once links stop changing.
   } last_reported;
 
   bool live() const { return record->live(); }

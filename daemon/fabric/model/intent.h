@@ -14,6 +14,7 @@
 #include "common/domain/devices.h"
 #include "common/domain/timing.h"
 #include "daemon/fabric/model/event.h"
+#include "daemon/fabric/model/finding.h"
 #include "daemon/fabric/model/part_id.h"
 
 namespace ualink {
@@ -184,6 +185,7 @@ struct Intent {
   std::map<PartId, DrainRecord> drains;
   std::map<EventRevision, Event> events;
   std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
+  std::map<std::string, FindingRecord> findings;  // By key.
 };
 
 // Stored all or not at all. An empty value erases the record.
@@ -196,10 +198,13 @@ struct IntentChange {
   std::map<PartId, std::optional<DrainRecord>> drains;
   std::map<EventRevision, std::optional<Event>> events;
   std::shared_ptr<const Intent> replaced;
+  FindingChanges findings;
+  std::vector<ArchivedEvent> archived;  // The erased events, which go to the archive.
 
   bool empty() const {
     return !fabric && nodes.empty() && switches.empty() && vpods.empty() &&
-           idempotency_records.empty() && drains.empty() && events.empty() && !replaced;
+           idempotency_records.empty() && drains.empty() && events.empty() && !replaced &&
+           findings.empty();
   }
 };
 

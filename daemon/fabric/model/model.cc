@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/domain/node_name.h"
+#include "daemon/fabric/model/persistence.h"
 
 namespace ualink {
 namespace {
@@ -73,10 +74,11 @@ void Model::TouchEverything() {
 }
 
 void Model::Report(Event event) {
-  event.time = now;
+  event.time = WallTime();
   event.text = Printable(event.text);
   if (events.unsaved.size() >= kKeptEvents && !gate.store_error().empty())
     return effects.Report(event);
+  AddVpodDetails(*this, {}, event);
   events.unsaved.push_back(std::move(event));
 }
 

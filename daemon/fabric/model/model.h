@@ -27,13 +27,13 @@ struct Endpoint {
   // These describe it while no switch is admitted.
   Contact contact = Contact::kAwaited;
   std::string name;
-  std::string problem;
+  Explanation problem;
   Time deadline = kNever;
 };
 
 // A node that was refused, remembered for the status.
 struct KeptOutNode {
-  std::string reason;
+  Explanation reason;
   Time expiry;
 };
 
@@ -65,13 +65,17 @@ struct Unsaved {
   std::set<NodeSlot> nodes;
   std::set<SwitchPosition> switches;
   std::set<VpodId> vpods;
+  std::set<std::string> findings;
 
-  bool empty() const { return !fabric && nodes.empty() && switches.empty() && vpods.empty(); }
+  bool empty() const {
+    return !fabric && nodes.empty() && switches.empty() && vpods.empty() && findings.empty();
+  }
 };
 
 // The latest events, and those that wait to be stored.
 struct EventLog {
   ViewMap<EventRevision, Event> stored;
+  size_t bytes = 0;  // Of `stored`, roughly.
   std::vector<Event> unsaved;
   size_t logged = 0;  // So many of the unsaved went to the log when they could not be stored.
   bool reported_blocked = false;  // An event has said that writes are blocked.
@@ -96,7 +100,11 @@ struct Model {
 
   const Settings settings;
   Effects& effects;
-  Time now;
+  Time now;               // Steady, for deadlines.
+  Duration clock_step{};  // How far the wall clock has been stepped since `now` began.
+  std::optional<Explanation> store_warning;  // While the store is filling up.
+
+  Time WallTime() const { return now + clock_step; }
 
   // What is stored, with what is known of it.
   Persisted<FabricRecord> fabric;
@@ -105,7 +113,8 @@ struct Model {
   std::map<SwitchPosition, Switch> switches;
   std::map<VpodId, Vpod> vpods;
   ViewMap<PartId, DrainRecord> drains;
-  std::shared_ptr<const Intent> replaced;  // By the last restore.
+  ViewMap<std::string, FindingRecord> findings;  // By key.
+  std::shared_ptr<const Intent> replaced;        // By the last restore.
 
   // Discovery.
   std::map<std::string, Endpoint> endpoints;  // By address.
@@ -149,6 +158,7 @@ struct Model {
   void MarkUnsaved(const Port& port) { MarkUnsaved(*port.accelerator); }
   void MarkUnsaved(const Switch& device) { unsaved_.switches.insert(device.position); }
   void MarkUnsaved(const Vpod& vpod) { unsaved_.vpods.insert(vpod.id); }
+  void MarkFindingUnsaved(const std::string& key) { unsaved_.findings.insert(key); }
   const Unsaved& unsaved() const { return unsaved_; }
   void ClearUnsaved() { unsaved_ = {}; }
 

@@ -129,10 +129,7 @@ std::vector<DeviceCondition> PendingOn(const Snapshot& snapshot, PartId part) {
     if (std::ranges::none_of(vpod->accelerators, uses_part)) continue;
     for (AcceleratorId id : vpod->accelerators) {
       const AcceleratorView& member = *snapshot.accelerators.at(id);
-      if (member.unconfirmed.empty()) continue;
-      nodes.try_emplace(member.node,
-                        DeviceCondition{DeviceKind::kNode, snapshot.nodes.at(member.node)->name,
-                                        member.unconfirmed});
+      if (member.unconfirmed) nodes.try_emplace(member.node, *member.unconfirmed);
     }
   }
   std::vector<DeviceCondition> pending;

@@ -192,6 +192,9 @@ absl::Status Restore(Model& model, const Intent& intent) {
     }
     model.drains[part] = std::make_shared<const DrainRecord>(drain);
   }
+  for (const auto& [key, finding] : intent.findings) {
+    model.findings[key] = std::make_shared<const FindingRecord>(finding);
+  }
   for (const auto& [revision, event] : intent.events) {
     model.events.stored[revision] = std::make_shared<const Event>(event);
   }
@@ -277,6 +280,10 @@ absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& e
              [](const Switch& device) { return *device.record; });
   AddUnsaved(unsaved.vpods, model.vpods, change.vpods,
              [](const Vpod& vpod) { return *vpod.record; });
+  for (const std::string& key : unsaved.findings) {
+    const bool open = model.findings.contains(key);
+    change.findings.try_emplace(key, open ? std::optional(*model.findings.at(key)) : std::nullopt);
+  }
   AddEvents(model, events, change);
   if (change.empty()) return absl::OkStatus();
 

@@ -7,11 +7,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "daemon/fabric/model/bandwidth.h"
+#include "daemon/fabric/model/condition.h"
 #include "daemon/fabric/model/intent.h"
 #include "daemon/fabric/model/view_map.h"
 
@@ -20,25 +22,32 @@ namespace ualink {
 enum class LinkState { kUp, kDown, kUnverified, kUnknown };
 enum class Health { kHealthy, kDegraded, kDown, kUnknown };
 enum class DeviceState { kReady, kPending, kUnreachable };
-enum class DeviceKind { kNode, kSwitch };
 enum class AcceleratorState { kFree, kJoining, kActive, kLeaving, kQuarantined };
 enum class VpodState { kPending, kReady, kDeleting };
+// In the order of the API's, which describes each.
+enum class Fitness { kFit, kDrained, kUnreachable, kQuarantined, kUnsound, kForeign, kReserved };
+
+// Whether a new vPod should have an accelerator, and why not.
+struct FitnessView {
+  Fitness fitness = Fitness::kFit;
+  std::string detail;
+
+  bool fit() const { return fitness == Fitness::kFit; }
+};
 
 struct LinkCount {
   int up = 0;
   int down = 0;
   int unknown = 0;
   int total = 0;
+  // Of those that are up. Only views count these.
+  int faulty = 0;
+  int silent = 0;  // Among the faulty.
 
   void Add(LinkState state, int count = 1);
+  void AddFault(LinkState state, LinkFault fault);
   LinkCount& operator+=(const LinkCount& other);
   Health health() const;
-};
-
-struct DeviceCondition {
-  DeviceKind kind;
-  std::string name;
-  std::string detail;
 };
 
 // What one end of a link last reported.
@@ -70,6 +79,10 @@ struct LinkView {
   // Where it led before somebody moved the cable.
   std::optional<SwitchEnd> moved_from;
   LinkSource source = LinkSource::kLldp;
+  Time hold_ends;  // When its latest hold-down ends, or ended.
+  uint32_t carrier_losses = 0;
+  LinkFault fault = LinkFault::kNone;  // By the open findings.
+  bool out_of_use = false;             // For that fault.
 };
 
 struct AcceleratorView {
@@ -79,17 +92,19 @@ struct AcceleratorView {
   uint16_t index = 0;
   AcceleratorState state = AcceleratorState::kFree;
   std::string vpod;
-  bool available = false;  // A new vPod of no tenant could take it.
+  bool available = false;  // A new vPod that may use its node could take it.
   uint64_t memory_bytes = 0;
   uint32_t open_windows = 0;
   LinkCount link_count;
   std::vector<LinkView> links;  // By port.
   bool reported = false;        // Its node is connected, and lists it.
   bool drained = false;
-  // What it has yet to confirm of its vPod. Empty if nothing, or if it has lost power.
-  std::string unconfirmed;
+  // What it has yet to confirm of its vPod. Nothing if it has lost power.
+  std::optional<DeviceCondition> unconfirmed;
   int held_down_links = 0;
   int unchecked_links = 0;  // From a plan alone.
+  int working_links = 0;
+  FitnessView fitness;  // Apart from its node's.
 };
 
 // What nodes and switches have in common.
@@ -97,20 +112,25 @@ struct DeviceView {
   std::string name;
   bool answers = false;
   DeviceState state = DeviceState::kPending;
-  std::string detail;
+  std::optional<DeviceCondition> condition;  // Unless it is ready.
   LinkCount link_count;
   Versions versions;
   std::optional<Time> last_contact;  // Only while unreachable.
   bool drained = false;
-  std::vector<std::string> warnings;
+  std::vector<DeviceCondition> warnings;
+
+  Health health() const;
 };
 
 struct NodeView : DeviceView {
   NodeSlot slot;
   std::vector<AcceleratorId> accelerators;
   std::vector<std::string> capabilities;
-  bool shut_down = false;  // It announced a shutdown, and has not come back.
-  std::string tenant;      // The last tenant that used it, until the operator reclaims it.
+  bool shut_down = false;         // It announced a shutdown, and has not come back.
+  std::string tenant;             // The last tenant that used it, until the operator reclaims it.
+  FitnessView fitness;            // What all its accelerators share.
+  std::set<std::string> open_to;  // The tenants whose new vPods may use it; "" is no tenant.
+  std::vector<Time> outages;      // The latest times at which all its links went down unannounced.
 };
 
 struct SwitchView : DeviceView {
@@ -134,6 +154,7 @@ struct VpodView {
   std::vector<AcceleratorId> weak_members;  // The members that put it below its floor.
   std::optional<Time> last_contact;         // Only while its health is unknown.
   std::vector<DeviceCondition> key_pending;
+  std::vector<std::shared_ptr<const FindingRecord>> findings;  // On its members' links, by key.
 };
 
 enum class DifferenceKind { kCreate, kChange, kDelete };
@@ -148,9 +169,14 @@ struct Difference {
   IdSet interrupted;  // Members that stay, and whose hardware is reset for it.
 };
 
+struct TenantSummary {
+  std::string name;
+  std::vector<AcceleratorId> free;
+};
+
 struct Snapshot {
   FabricRecord fabric;
-  std::string writes_held;  // Why nothing is written to any device; normally empty.
+  std::optional<Explanation> write_block;  // Why nothing is written to any device.
   ViewMap<AcceleratorId, AcceleratorView> accelerators;
   ViewMap<NodeSlot, NodeView> nodes;
   ViewMap<SwitchPosition, SwitchView> switches;
@@ -165,8 +191,16 @@ struct Snapshot {
   std::vector<DeviceCondition> kept_out;
   std::vector<DeviceCondition> unmatched_nodes;  // Names in the tenants' lists.
   bool observe_only = false;
+  ViewMap<std::string, FindingRecord> findings;  // Those that are open, by key.
+  std::optional<Explanation> store_warning;      // While the store is filling up.
+  Duration clock_step{};  // Add it to one of the reconciler's times for the wall clock's.
+  // As in Settings.
+  Duration link_timeout{};
+  Duration flap_window{};
+  std::optional<TenantSummary> tenant;  // Only in a tenant's view.
 
-  bool settled() const { return pending.empty() && writes_held.empty(); }
+  std::string writes_held() const { return write_block ? write_block->Text() : ""; }
+  bool settled() const { return pending.empty() && !write_block; }
   EventRevision last_event() const {
     return events.empty() ? EventRevision() : events.back().first;
   }
@@ -176,6 +210,18 @@ struct Snapshot {
 absl::StatusOr<NodeSlot> FindNode(const Snapshot& snapshot, std::string_view name);
 
 std::string TrayName(uint16_t tray);
+
+// Healthy only if nothing is known to be wrong or out of use. A tenant's view is as healthy as its
+// vPods.
+Health DomainHealth(const Snapshot& snapshot);
+
+// What a new vPod of this tenant could take now, ascending.
+std::vector<AcceleratorId> FreeAccelerators(const Snapshot& snapshot, const std::string& tenant);
+
+// The accelerator's own or its node's. A reservation counts only if nothing else is wrong.
+const FitnessView& FitnessOf(const Snapshot& snapshot, const AcceleratorView& view);
+// That of its least fit accelerator.
+const FitnessView& FitnessOf(const Snapshot& snapshot, const NodeView& view);
 
 // What a tenant may see: its own vPods, and no device or event.
 Snapshot TenantView(const Snapshot& snapshot, const std::string& tenant);

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "common/domain/host_list.h"
+
 namespace ualink {
 namespace {
 
@@ -28,6 +30,31 @@ Planes PlanesWithout(const Accelerator& member, PartId part) {
   return planes;
 }
 
+// Whether the link is lost through its switch, which no change of members would make good.
+bool IsLostAtSwitch(const Model& model, const Port& port, std::optional<PartId> without) {
+  if (!port.far) return false;
+  const Switch& device = *port.far->owner;
+  const auto holds_it = [&](PartId part) { return part == without || model.drains.contains(part); };
+  if (holds_it(PartId::Of(device.position)) || holds_it(PartId::Tray(device.position.tray)))
+    return true;
+  if (port.switch_at_fault || (device.link_count.up == 0 && device.link_count.total > 1))
+    return true;
+  return port.state != LinkState::kDown && !port.excluded && port.fault == LinkFault::kNone &&
+         !device.worth_waiting_for();
+}
+
+// The switches that cost the member all the paths that it lacks. None if a link of its own is bad.
+std::vector<std::string> FindLostSwitches(const Model& model, const Accelerator& member,
+                                          const Planes& planes, std::optional<PartId> without) {
+  std::set<std::string> names;
+  for (const Port& port : member.ports) {
+    if (port.record->plane && std::ranges::binary_search(planes, *port.record->plane)) continue;
+    if (!IsLostAtSwitch(model, port, without)) return {};
+    names.insert(port.far->owner->record->name);
+  }
+  return {names.begin(), names.end()};
+}
+
 // Accelerators of one node reach each other without a switch, so only such a pair can be cut.
 std::optional<std::pair<AcceleratorId, AcceleratorId>> PairAcrossNodes(const Group& a,
                                                                        const Group& b) {
@@ -51,6 +78,7 @@ struct WorstPair {
   size_t shared = SIZE_MAX;
   std::string detail;
   bool partitioned = false;
+  const std::pair<const Planes, Group>* weaker = nullptr;  // If it alone sets the figure.
 };
 
 WorstPair FindWorstPair(const std::map<Planes, Group>& groups, size_t ports) {
@@ -61,18 +89,20 @@ WorstPair FindWorstPair(const std::map<Planes, Group>& groups, size_t ports) {
     if (shared >= worst.shared) return;
     worst.shared = shared;
     const Accelerator& weaker = *(a.first.size() == shared ? a : b).second.front();
-    worst.detail = std::min(a.first.size(), b.first.size()) == shared
-                       ? fmt::format("accelerator {} on {} can use {} of {} links", weaker.id,
-                                     weaker.node->record->name, shared, ports)
-                       : fmt::format("accelerators {} and {} share {} of {} paths",
-                                     a.second.front()->id, b.second.front()->id, shared, ports);
+    const bool alone = std::min(a.first.size(), b.first.size()) == shared;
+    worst.weaker = !alone ? nullptr : a.first.size() == shared ? &a : &b;
+    worst.detail = alone ? fmt::format("accelerator {} on {} can use {} of {} links", weaker.id,
+                                       weaker.node->record->name, shared, ports)
+                         : fmt::format("accelerators {} and {} share {} of {} paths",
+                                       a.second.front()->id, b.second.front()->id, shared, ports);
   });
   return worst;
 }
 
-// The members that have too few paths, and both members of a pair that shares too few.
-std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_t ports,
-                                    Fraction floor) {
+// The members that have too few paths, and both members of a pair that shares too few; but none
+// that lacks only what its switches have lost.
+std::vector<AcceleratorId> FindWeak(const Model& model, const std::map<Planes, Group>& groups,
+                                    size_t ports, Fraction floor, std::optional<PartId> without) {
   const auto too_few = [&](size_t paths) {
     return Fraction{static_cast<int>(paths), static_cast<int>(ports)} < floor;
   };
@@ -82,11 +112,36 @@ std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_
     if (too_few(CountShared(a.first, b.first))) weak.insert({&a.second, &b.second});
   });
   std::vector<AcceleratorId> ids;
-  for (const Group* group : weak) {
-    for (const Accelerator* member : *group) ids.push_back(member->id);
+  for (const auto& [planes, group] : groups) {
+    if (!weak.contains(&group)) continue;
+    for (const Accelerator* member : group) {
+      if (FindLostSwitches(model, *member, planes, without).empty()) ids.push_back(member->id);
+    }
   }
   std::ranges::sort(ids);
   return ids;
+}
+
+std::vector<std::shared_ptr<const FindingRecord>> FindingsOn(const Model& model,
+                                                             const IdSet& members) {
+  std::set<const FindingRecord*> on_members;
+  for (AcceleratorId id : members) {
+    for (const auto& finding : model.accelerators.at(id).findings) on_members.insert(finding.get());
+  }
+  std::vector<std::shared_ptr<const FindingRecord>> findings;
+  for (const auto& [key, finding] : model.findings) {
+    if (on_members.contains(finding.get())) findings.push_back(finding);
+  }
+  return findings;
+}
+
+// A link that loses frames degrades its vPod even while it is in use.
+void AddLinkFault(VpodView& view) {
+  const auto finding = std::ranges::find_if(
+      view.findings, [](const auto& one) { return one->fault != LinkFault::kNone; });
+  if (finding == view.findings.end()) return;
+  if (view.health == VpodHealth::kHealthy) view.health = VpodHealth::kDegraded;
+  view.detail = (*finding)->Text() + (view.detail.empty() ? "" : ", and ") + view.detail;
 }
 
 }  // namespace
@@ -94,6 +149,8 @@ std::vector<AcceleratorId> FindWeak(const std::map<Planes, Group>& groups, size_
 void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> without) {
   view.below_floor = false;
   view.weak_members.clear();
+  view.detail.clear();
+  view.findings = FindingsOn(model, view.accelerators);
   std::map<Planes, Group> groups;
   size_t ports = 0;
   const Accelerator* silent = nullptr;
@@ -124,15 +181,24 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
     view.detail =
         fmt::format("{} does not report accelerator {}", silent->node->record->name, silent->id);
     if (silent->node->contact == Contact::kLost) view.last_contact = silent->node->last_contact;
+    if (view.last_contact) *view.last_contact += model.clock_step;
     return;
   } else if (ports == 0 || worst.shared == ports) {
     view.health = VpodHealth::kHealthy;
   } else {
     view.health = worst.partitioned ? VpodHealth::kPartitioned : VpodHealth::kDegraded;
-    view.detail = std::move(worst.detail);
+    const std::vector<std::string> switches =
+        worst.weaker
+            ? FindLostSwitches(model, *worst.weaker->second.front(), worst.weaker->first, without)
+            : std::vector<std::string>();
+    view.detail = switches.empty() ? std::move(worst.detail)
+                                   : fmt::format("{} of {} paths are left without {}", worst.shared,
+                                                 ports, FoldNames(switches));
   }
+  AddLinkFault(view);
   view.below_floor = view.bandwidth < view.record.floor;
-  if (view.below_floor) view.weak_members = FindWeak(groups, ports, view.record.floor);
+  if (view.below_floor)
+    view.weak_members = FindWeak(model, groups, ports, view.record.floor, without);
 }
 
 std::optional<std::pair<AcceleratorId, AcceleratorId>> FindPairCutBy(const Model& model,

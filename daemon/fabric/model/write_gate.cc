@@ -39,27 +39,28 @@ bool WriteGate::may_claim_switches() const {
   return !observe_only_ && matches_rack() && fabric_.ownership == Ownership::kOwner;
 }
 
-std::string WriteGate::WhyBlocked() const {
+std::optional<Explanation> WriteGate::WhyBlocked() const {
   switch (state()) {
     case State::kRestored:
-      return "this manager's state comes from a backup; run `ualctl adopt` to square it with the "
-             "devices";
+      return Explanation{ConditionCode::kStateRestored, "this manager's state comes from a backup",
+                         "run `ualctl adopt` to square it with the devices"};
     case State::kConflict:
-      return fmt::format(
-          "{} {}, so this manager's state is {}; put back the state directory that ran this rack, "
-          "if there is one, "
-          "or run `ualctl adopt` to take over what the devices hold",
-          conflicts_.begin()->first, conflicts_.begin()->second,
-          fabric_.ownership == Ownership::kNew ? "not the one that set up this rack"
-                                               : "out of date");
+      return Explanation{
+          ConditionCode::kStateConflict,
+          fmt::format("{} {}, so this manager's state is {}", conflicts_.begin()->first,
+                      conflicts_.begin()->second,
+                      fabric_.ownership == Ownership::kNew ? "not the one that set up this rack"
+                                                           : "out of date"),
+          "put back the state directory that ran this rack, if there is one, "
+          "or run `ualctl adopt` to take over what the devices hold"};
     case State::kStoreFailed:
-      return store_error_;
+      return Explanation{ConditionCode::kStoreFailed, store_error_};
     case State::kObserving:
     case State::kInitialSync:
     case State::kOpen:
       break;
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace ualink

@@ -4,8 +4,10 @@
 // Decides whether the manager may write to devices, and whether callers may change its state.
 
 #include <map>
+#include <optional>
 #include <string>
 
+#include "daemon/fabric/model/condition.h"
 #include "daemon/fabric/model/intent.h"
 
 namespace ualink {
@@ -42,8 +44,8 @@ class WriteGate {
   bool may_claim_switches() const;
 
   const std::string& store_error() const { return store_error_; }
-  // For the operator. Empty in the states that need no help.
-  std::string WhyBlocked() const;
+  // For the operator. Nothing in the states that need no help.
+  std::optional<Explanation> WhyBlocked() const;
 
  private:
   const bool observe_only_;

@@ -59,7 +59,7 @@ absl::Status CheckAllowedNow(const Model& model, AllowedWhen when) {
                   "no change is possible: this manager only observes; use the rack's own manager");
   }
   if (when != AllowedWhen::kStateMatchesRack || model.gate.matches_rack()) return absl::OkStatus();
-  return Refuse(Reason::kWritesHeld, "no change is possible: " + model.gate.WhyBlocked());
+  return Refuse(Reason::kWritesHeld, "no change is possible: " + model.gate.WhyBlocked()->Text());
 }
 
 Revision TakeRevision(Plan& plan) {

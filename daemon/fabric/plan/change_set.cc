@@ -142,7 +142,7 @@ absl::StatusOr<std::pair<VpodId, VpodRecord>> NewVpod(const Model& model, const 
                       model.settings.first_vlan, model.settings.last_vlan);
   }
   vlans.insert(*vlan);
-  return std::pair(id, VpodRecord{.name = name, .vlan = *vlan, .created = model.now});
+  return std::pair(id, VpodRecord{.name = name, .vlan = *vlan, .created = model.WallTime()});
 }
 
 }  // namespace

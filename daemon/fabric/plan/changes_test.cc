@@ -120,7 +120,7 @@ TEST_F(MembersTest, ANodeThatCannotChangeThemLiveNeedsForceWhileBusy) {
   traits.required_capabilities = {"teleport"};
   bed_.devices().SetNodeTraits(1, traits);
   Restart();
-  EXPECT_THAT(bed_.snapshot().kept_out.at(0).detail, HasSubstr("needs \"teleport\""));
+  EXPECT_THAT(bed_.snapshot().kept_out.at(0).why.Text(), HasSubstr("needs \"teleport\""));
 }
 
 TEST_F(MembersTest, AnEtagMustBeTheDomainsOrANamedVpods) {
@@ -214,7 +214,7 @@ TEST_F(EventsTest, ThoseThatCannotBeStoredAreLoggedOnceAndStoredLater) {
   bed_.devices().SetPlugged(0, false);
   bed_.RunFor(seconds(10));
   EXPECT_EQ(bed_.snapshot().last_event(), last);
-  EXPECT_EQ(bed_.snapshot().writes_held, "");
+  EXPECT_EQ(bed_.snapshot().writes_held(), "");
   EXPECT_EQ(TakeEvents().size(), 2U);
   bed_.disk_full = false;
   bed_.RunFor(seconds(10));

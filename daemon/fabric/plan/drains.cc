@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/domain/id_list.h"
+#include "daemon/fabric/discovery/findings.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/persistence.h"
 #include "daemon/fabric/model/vpod_view.h"
@@ -61,10 +62,20 @@ void AddEvent(const Model& model, Plan& plan, EventKind kind, const PartName& na
   Mention(event, name, part);
 }
 
-// Ends the hold-downs on the part in the plan's records.
+// Ends the hold-downs on the part in the plan's records, and the findings that keep it out of use.
 void PlanRelease(const Model& model, PartId part, Plan& plan) {
+  std::set<PartId> links;
   for (const Port* port : model.PortsOn(part)) {
     if (port->record->hold != HoldDown()) RecordIn(plan.change, *port).hold = {};
+    links.insert(*port->place().Part(PartKind::kLink));
+  }
+  for (const auto& [key, finding] : model.findings) {
+    // A small MTU is read from the devices, and would be found again at once.
+    if (!finding->out_of_use || finding->fault == LinkFault::kSmallMtu) continue;
+    const auto on_part =
+        std::ranges::count_if(finding->links, [&](PartId link) { return links.contains(link); });
+    if (on_part >= (finding->ambiguous ? 1 : std::ssize(finding->links)))
+      plan.change.findings[key] = std::nullopt;
   }
 }
 
@@ -84,7 +95,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, Pa
   }
   if (!is_new) return plan;
   TakeRevision(plan);
-  plan.change.drains[part] = {.name = request.part.name, .created = model.now};
+  plan.change.drains[part] = {.name = request.part.name, .created = model.WallTime()};
   AddEvent(model, plan, EventKind::kPartDrained, request.part, part, "is to be drained");
   return plan;
 }
@@ -118,6 +129,7 @@ void ApplyDrains(Model& model, const Plan& plan) {
     model.TouchEverything();
   }
   if (!plan.undrained) return;
+  ApplyFindings(model, plan.change.findings);
   for (Port* port : model.PortsOn(*plan.undrained)) {
     model.EditWithoutSaving(*port).hold = {};
     port->losses.clear();

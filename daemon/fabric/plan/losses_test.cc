@@ -171,7 +171,8 @@ TEST_F(Losses, AForeignVpodThatTurnsUpLaterIsLeftAlone) {
   Restart();
   EXPECT_EQ(HeldBy(4), VpodId(7));
   EXPECT_TRUE(bed_.snapshot().settled());
-  EXPECT_THAT(bed_.snapshot().nodes.at(NodeSlot(1))->warnings[0], HasSubstr("is left alone"));
+  EXPECT_THAT(TextsOf(bed_.snapshot().nodes.at(NodeSlot(1))->warnings)[0],
+              HasSubstr("is left alone"));
   EXPECT_EQ(WhyNot(CreateVpod{.name = "a", .size = 6}), Reason::kNotEnoughFree);
   EXPECT_EQ(WhyNot(CreateVpod{"a", {4}}), Reason::kNeedsForce);
   Do(CreateVpod{.name = "a", .accelerators = {4}, .force = true});
@@ -206,7 +207,7 @@ TEST_F(Losses, ALaterSwitchWhoseOwnVlanHasAVpodsNumberDoesNotCarryThatVpod) {
     EXPECT_EQ(bed_.devices().tables(0).access_vlans.size(), 1);
     EXPECT_EQ(Vpod("a").bandwidth, Fraction::Of(5, 6));
   }
-  EXPECT_THAT(bed_.snapshot().switches.begin()->second->warnings,
+  EXPECT_THAT(TextsOf(bed_.snapshot().switches.begin()->second->warnings),
               ElementsAre(HasSubstr("of its own")));
   Delete("a");
   EXPECT_TRUE(HasOwnVlan(vlan));
@@ -271,7 +272,7 @@ TEST_F(Losses, AnEarlierStateLeavesTheJobsOfALaterOneAlone) {
   KeepTraffic(0, 4);
   bed_.disk = earlier;
   Restart();
-  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("runs vpod \"job\" of another manager"));
+  EXPECT_THAT(bed_.snapshot().writes_held(), HasSubstr("runs vpod \"job\" of another manager"));
   Do(AdoptRack{});
   EXPECT_EQ(Members("job"), "0-1,4");
 }
@@ -412,7 +413,7 @@ TEST_F(Losses, NoKeyIsSentInPlainText) {
   bed_.RunFor(2 * kDefaults.key_lifetime);
   EXPECT_EQ(bed_.devices().keys_given(0).size(), keys);
   EXPECT_EQ(Vpod("secret").state, VpodState::kReady);
-  EXPECT_THAT(Vpod("secret").key_pending.at(0).detail, HasSubstr("plain text"));
+  EXPECT_THAT(Vpod("secret").key_pending.at(0).why.Text(), HasSubstr("plain text"));
 }
 
 class HostNames : public Losses {

@@ -8,6 +8,7 @@
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/plan/change.h"
+#include "daemon/fabric/plan/fitness.h"
 #include "daemon/fabric/plan/placement.h"
 #include "daemon/fabric/plan/tenancy.h"
 
@@ -27,7 +28,7 @@ std::string WhyUnfit(const Accelerator& accelerator) {
                ? fmt::format("is quarantined until its paths into vpod {} are cut", vpod)
                : fmt::format("is quarantined until {} confirms that it left vpod {}", node, vpod);
   }
-  if (accelerator.reported) return accelerator.write.last_error();
+  if (accelerator.reported) return accelerator.write.last_error()->Text();
   return accelerator.node->contact == Contact::kConnected
              ? fmt::format("is missing from {}", node)
              : fmt::format("is on {}, which is unreachable", node);
@@ -50,11 +51,15 @@ bool IsShared(const Node& node, const IdSet& pool, const VpodRecord& vpod) {
   });
 }
 
-// A port that somebody else has put into a VLAN cannot be had without force.
+// A port that somebody else has put into a VLAN cannot be had without force. An accelerator that is
+// unsound ranks below one whose links are all dead.
 size_t CountDeadLinks(const Model& model, const Accelerator& accelerator) {
+  if (IsBetterAvoided(model, accelerator)) return SIZE_MAX;
   return accelerator.ports.size() - accelerator.usable_planes.size() +
          std::ranges::count_if(accelerator.ports, [&](const Port& port) {
-           return port.far && InForeignVlan(model.settings, *port.far);
+           return (port.far && InForeignVlan(model.settings, *port.far)) ||
+                  (port.usable && port.fault != LinkFault::kNone &&
+                   port.fault != LinkFault::kSilent);
          });
 }
 

@@ -208,9 +208,11 @@ std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model) {
     for (const std::string& name : tenant.nodes) {
       const absl::Status found = model.FindNode(name).status();
       if (found.ok()) continue;
-      unmatched.push_back({DeviceKind::kNode, name,
-                           fmt::format("is listed for tenant {}, and matches {}", tenant_name,
-                                       absl::IsNotFound(found) ? "no node" : "several nodes")});
+      unmatched.push_back({DeviceKind::kNode,
+                           name,
+                           {ConditionCode::kMisconfigured,
+                            fmt::format("is listed for tenant {}, and matches {}", tenant_name,
+                                        absl::IsNotFound(found) ? "no node" : "several nodes")}});
     }
   }
   return unmatched;

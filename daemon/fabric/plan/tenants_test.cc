@@ -99,7 +99,7 @@ TEST_F(Keys, ANodeThatCannotEncryptIsGivenNoEncryptedVpod) {
   bed_.Drain();
   EXPECT_EQ(bed_.devices().config(4)->vpod, kNoVpod);
   ASSERT_EQ(Vpod("secret").pending.size(), 1);
-  EXPECT_THAT(Vpod("secret").pending[0].detail, HasSubstr("cannot encrypt"));
+  EXPECT_THAT(Vpod("secret").pending[0].why.Text(), HasSubstr("cannot encrypt"));
   EXPECT_THAT(MessageOf(bed_.Change(AddMembers{"secret", {5}})), HasSubstr("cannot encrypt"));
   EXPECT_EQ(WhyNot(CreateVpod{.name = "more", .size = 3, .encrypted = true}),
             Reason::kNotEnoughFree);
@@ -290,7 +290,7 @@ TEST_F(LyingNode, CannotPassForASpareThatTheSwitchesHearFirst) {
 TEST_F(LyingNode, CannotHoldAllWritesWithARevisionThatItMadeUp) {
   hello_.accelerators[0].config->revision = Revision(1000);
   ASSERT_EQ(Lie(), absl::OkStatus());
-  EXPECT_EQ(bed_.snapshot().writes_held, "");
+  EXPECT_EQ(bed_.snapshot().writes_held(), "");
 }
 
 TEST_F(LyingNode, ButARealRevisionStillShowsThatTheStateIsAnOldCopy) {
@@ -298,7 +298,7 @@ TEST_F(LyingNode, ButARealRevisionStillShowsThatTheStateIsAnOldCopy) {
   Do(RemoveMembers{"victim", {7}});
   bed_.disk = copy;
   Restart();
-  EXPECT_THAT(bed_.snapshot().writes_held, HasSubstr("node1 holds revision"));
+  EXPECT_THAT(bed_.snapshot().writes_held(), HasSubstr("node1 holds revision"));
 }
 
 TEST_F(LyingNode, CannotTakeAGuidBySpellingItDifferently) {

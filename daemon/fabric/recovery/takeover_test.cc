@@ -249,7 +249,7 @@ TEST_F(TakeoverTest, TheEarlierManagerGivesUp) {
   Do(AdoptRack{});
   const SimManager& earlier = bed_.StartRival(old);
   bed_.RunFor(seconds(100));
-  EXPECT_THAT(earlier.snapshot().writes_held, HasSubstr("most switches refuse term 2"));
+  EXPECT_THAT(earlier.snapshot().writes_held(), HasSubstr("most switches refuse term 2"));
   EXPECT_TRUE(bed_.snapshot().settled());
 }
 

@@ -76,6 +76,14 @@ std::string ExplainUnconfirmed(const Model& model, const Port& port, const Neigh
                      Quoted(neighbor.management_address));
 }
 
+std::string ExplainFault(const Port& port) {
+  const char* fault = port.fault == LinkFault::kSilent  ? "passes nothing"
+                      : port.fault == LinkFault::kLossy ? "loses frames"
+                                                        : "has too small an MTU";
+  if (port.last_path) return fmt::format("{}, but stays in use as a last path", fault);
+  return port.excluded ? fmt::format("out of use, because it {}", fault) : fault;
+}
+
 }  // namespace
 
 const Neighbor* LikeliestNeighbor(const Model& model, const Port& port) {
@@ -89,7 +97,9 @@ const Neighbor* LikeliestNeighbor(const Model& model, const Port& port) {
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
-      if (port.excluded) return port.drained ? "drained" : "held down, because it flapped";
+      if (port.drained && port.excluded) return "drained";
+      if (port.fault != LinkFault::kNone) return ExplainFault(port);
+      if (port.excluded) return "held down, because it flapped";
       if (port.record->source == LinkSource::kPlan)
         return "from a plan; no probe has crossed it yet";
       return ExplainWrongNeighbor(model, port);
@@ -116,7 +126,7 @@ std::string ExplainLink(const Model& model, const Port& port) {
   return ExplainUnconfirmed(model, port, *neighbor);
 }
 
-std::vector<std::string> WarnOfLinks(const Model& model, const Node& node) {
+std::vector<Explanation> WarnOfLinks(const Model& model, const Node& node) {
   std::vector<const Port*> unverified;
   std::vector<const Port*> misheard;
   for (const auto& [index, accelerator] : node.accelerators) {
@@ -129,13 +139,14 @@ std::vector<std::string> WarnOfLinks(const Model& model, const Node& node) {
       }
     }
   }
-  std::vector<std::string> warnings;
+  std::vector<Explanation> warnings;
   const auto warn = [&](const std::vector<const Port*>& ports, const char* how) {
     if (ports.empty()) return;
     const Port& first = *ports.front();
-    warnings.push_back(fmt::format("has {} {}: {}/{} {}", Counted(ports.size(), "link"), how,
-                                   first.accelerator->id, first.place().port,
-                                   ExplainLink(model, first)));
+    warnings.push_back(
+        {ConditionCode::kUnverifiedLinks,
+         fmt::format("has {} {}: {}/{} {}", Counted(ports.size(), "link"), how,
+                     first.accelerator->id, first.place().port, ExplainLink(model, first))});
   };
   warn(unverified, "not up");
   warn(misheard, "up despite wrong LLDP");

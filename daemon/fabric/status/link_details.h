@@ -17,6 +17,6 @@ const Neighbor* LikeliestNeighbor(const Model& model, const Port& port);
 std::string ExplainLink(const Model& model, const Port& port);
 // A line on the node's links that have carrier and are not up, and one on those that are up
 // although an end hears the wrong thing.
-std::vector<std::string> WarnOfLinks(const Model& model, const Node& node);
+std::vector<Explanation> WarnOfLinks(const Model& model, const Node& node);
 
 }  // namespace ualink

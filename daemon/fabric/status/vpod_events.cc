@@ -51,11 +51,12 @@ void ReportFloor(Model& model, const VpodView& view) {
     return model.Report(HealthEvent(view, EventKind::kVpodAboveFloor, false,
                                     "no longer below its bandwidth floor"));
   }
-  Event event =
-      HealthEvent(view, EventKind::kVpodBelowFloor, true,
-                  fmt::format("at {} of its bandwidth, below its floor of {}; weak "
-                              "members: {}",
-                              view.bandwidth.Text(), floor, FormatIds(view.weak_members)));
+  const std::string blame = view.weak_members.empty()
+                                ? "no member is to blame: " + view.detail
+                                : "weak members: " + FormatIds(view.weak_members);
+  Event event = HealthEvent(view, EventKind::kVpodBelowFloor, true,
+                            fmt::format("at {} of its bandwidth, below its floor of {}; {}",
+                                        view.bandwidth.Text(), floor, blame));
   event.accelerators = view.weak_members;
   model.Report(std::move(event));
 }
@@ -86,10 +87,12 @@ void ReportView(Model& model, Vpod& vpod) {
     last_reported.deferred = !model.Due(last_reported.quiet_until);
     if (!last_reported.deferred) ReportHealth(model, vpod, EventKind::kVpodHealth);
   }
-  if (view.health != VpodHealth::kUnknown &&
-      std::exchange(last_reported.below_floor, view.below_floor) != view.below_floor) {
-    ReportFloor(model, view);
-  }
+  if (view.health == VpodHealth::kUnknown || last_reported.below_floor == view.below_floor) return;
+  // The nodes that report a dead tray first would look weak, so wait for the rest of the burst.
+  last_reported.awaits_burst = view.below_floor && !model.coalescer.links.empty();
+  if (last_reported.awaits_burst) return;
+  last_reported.below_floor = view.below_floor;
+  ReportFloor(model, view);
 }
 
 }  // namespace ualink

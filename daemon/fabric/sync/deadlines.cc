@@ -24,13 +24,18 @@ void Expire(Model& model, Accelerator& accelerator) {
     // A spare may have come into use since it was written to.
     if (accelerator.write.in_flight() && !HoldsForeignVpod(model, accelerator)) {
       SetWriteError(model, accelerator,
-                    fmt::format("has not confirmed a write in {} s; check its driver",
-                                TimeoutSeconds(model)));
+                    {ConditionCode::kWriteOverdue,
+                     fmt::format("has not confirmed a write in {} s", TimeoutSeconds(model)),
+                     "check its driver"});
       // The same write again, so that there is still only one that may land.
       SendWrite(model, accelerator, *accelerator.write.in_flight());
     } else {
       accelerator.write.End();
     }
+    model.Touch(accelerator);
+  }
+  if (model.Due(accelerator.distrust_deadline)) {
+    accelerator.distrust_deadline = kNever;
     model.Touch(accelerator);
   }
   if (model.Due(accelerator.hold_deadline)) ExpireHoldDowns(model, accelerator);

@@ -203,10 +203,13 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
   accelerator.usable_planes.clear();
   // Until a vPod is confirmed, its health is that of the links it will get.
   const bool in_service =
-      accelerator.vpod && accelerator.vpod->record->phase == VpodPhase::kConfirmed;
+      accelerator.vpod &&
+      (accelerator.vpod->record->phase == VpodPhase::kConfirmed || accelerator.write.failing());
+  const bool dead = accelerator.dead();
 
   for (size_t i = 0; i < accelerator.ports.size(); ++i) {
-    const Port& port = accelerator.ports[i];
+    Port& port = accelerator.ports[i];
+    port.usable = false;
     if (!port.far) continue;
     SwitchPort& far = *port.far;
     Switch& device = *far.owner;
@@ -220,8 +223,11 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
     }
     const bool programmed = (!device.connected() || Carries(far)) &&
                             (!accelerator.reported || SendsOn(model, accelerator, i));
-    if (port.record->plane && port.state == LinkState::kUp && !port.excluded &&
-        (programmed || !in_service)) {
+    const bool open = port.record->plane && !port.excluded && (programmed || !in_service);
+    port.usable = open && port.state == LinkState::kUp;
+    // The loss of the management network cuts no link.
+    const bool presumed_up = open && port.state == LinkState::kUnknown && !port.was_down && !dead;
+    if ((port.usable || presumed_up) && port.fault != LinkFault::kSilent) {
       accelerator.usable_planes.push_back(*port.record->plane);
     }
   }

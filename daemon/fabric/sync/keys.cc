@@ -63,7 +63,7 @@ void HandOutNewKey(Model& model, Vpod& vpod) {
 void SwitchToNewKey(Model& model, Vpod& vpod) {
   KeyRecord& record = *model.Edit(vpod).encryption;
   record.keys.sending = std::exchange(record.next, kNoKey);
-  record.changed = model.now;
+  record.changed = model.WallTime();
   ++record.count;
   vpod.secret.reset();
 }
@@ -87,7 +87,7 @@ KeyStep NextStep(Model& model, Vpod& vpod) {
   if (FreeSlot(record.keys) != kNoKey) {
     return FindUnswitched(model, vpod, record.keys.sending).empty() ? DropOldKey : nullptr;
   }
-  const Time expiry = record.changed + model.settings.key_lifetime;
+  const Time expiry = record.changed - model.clock_step + model.settings.key_lifetime;
   if (record.due || model.Due(expiry) ||
       AnyReports(FindLacking(model, vpod, record.keys.sending))) {
     return HandOutNewKey;

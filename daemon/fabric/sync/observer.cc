@@ -16,7 +16,7 @@ VpodId VpodOf(const Accelerator& accelerator) {
 }
 
 VpodRecord ObservedRecord(const Model& model, VpodId id, const Accelerator& member) {
-  VpodRecord record{.name = fmt::format("vpod-{}", id), .created = model.now};
+  VpodRecord record{.name = fmt::format("vpod-{}", id), .created = model.WallTime()};
   if (const auto known = model.vpods.find(id); known != model.vpods.end() && known->second.live()) {
     record = *known->second.record;
   } else if (const auto& applied = member.applied) {
@@ -59,8 +59,9 @@ void ObserveVpods(Model& model) {
 void ObserveAccelerator(Model&, Accelerator& accelerator) {
   accelerator.write.set_in_sync(accelerator.reported);
   accelerator.usable_planes.clear();
-  for (const Port& port : accelerator.ports) {
-    if (port.record->plane && port.state == LinkState::kUp)
+  for (Port& port : accelerator.ports) {
+    port.usable = port.record->plane && port.state == LinkState::kUp;
+    if (port.usable && port.fault != LinkFault::kSilent)
       accelerator.usable_planes.push_back(*port.record->plane);
   }
   std::ranges::sort(accelerator.usable_planes);

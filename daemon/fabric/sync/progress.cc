@@ -107,8 +107,8 @@ std::string FormerVpod(const Accelerator& leaver) {
 // Collects the devices that a vPod waits for, with the first reason given for each.
 class PendingDevices {
  public:
-  void For(const Node& node, const std::string& detail) {
-    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.record->name, detail});
+  void For(const Node& node, const Explanation& why) {
+    nodes_.try_emplace(node.slot, DeviceCondition{DeviceKind::kNode, node.record->name, why});
   }
 
   void For(const Accelerator& accelerator, const std::string& detail) {
@@ -118,17 +118,19 @@ class PendingDevices {
 
   void For(const Switch& device, const char* detail) {
     if (switches_.contains(device.position)) return;
-    switches_[device.position] = {DeviceKind::kSwitch, device.record->name,
-                                  !device.connected()       ? "does not answer"
-                                  : !device.write.failing() ? detail
-                                                            : device.write.last_error()};
+    switches_[device.position] = {
+        DeviceKind::kSwitch, device.record->name,
+        device.connected()
+            ? device.write.last_error().value_or(Explanation{ConditionCode::kUnconfirmed, detail})
+            : Explanation{ConditionCode::kUnreachable, "does not answer"}};
   }
 
-  std::vector<DeviceCondition> List() const {
-    std::vector<DeviceCondition> list;
+  // Replaces `list`. What was on it keeps its time.
+  void Update(std::vector<DeviceCondition>& list, Time now) const {
+    const std::vector<DeviceCondition> earlier = std::exchange(list, {});
     for (const auto& [slot, condition] : nodes_) list.push_back(condition);
     for (const auto& [position, condition] : switches_) list.push_back(condition);
-    return list;
+    DateConditions(list, earlier, now);
   }
 
  private:
@@ -180,13 +182,13 @@ void WaitForMembers(const Model& model, const Vpod& vpod, PendingDevices& waits)
 
 // A member that does not answer holds up a new key, but not a removal.
 void WaitForKey(const Model& model, Vpod& vpod, PendingDevices& waits) {
-  vpod.key_pending.clear();
-  if (!vpod.record->encryption) return;
+  if (!vpod.record->encryption) return vpod.key_pending.clear();
   bool any_without_key = false;
   for (AcceleratorId id : vpod.record->members) {
     const Accelerator& member = model.accelerators.at(id);
     if (member.reported && member.node->Lacks(kEncryption)) {
-      waits.For(*member.node, "cannot encrypt; upgrade its agent and driver, or remove it");
+      waits.For(*member.node, {ConditionCode::kUnsupported, "cannot encrypt",
+                               "upgrade its agent and driver, or remove it"});
     } else {
       any_without_key |= LacksSendKey(vpod, member);
     }
@@ -203,7 +205,7 @@ void WaitForKey(const Model& model, Vpod& vpod, PendingDevices& waits) {
     for_key.For(*member, why);
     if (needed) waits.For(*member, why);
   }
-  vpod.key_pending = for_key.List();
+  for_key.Update(vpod.key_pending, model.WallTime());
 }
 
 // Once confirmed, a vPod is pending again only while a member is known to have lost it.
@@ -298,7 +300,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
   }
   if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
   if (in_progress && vpod.record->members.empty()) WaitForVlanRemoval(model, vpod, waits);
-  vpod.pending = waits.List();
+  waits.Update(vpod.pending, model.WallTime());
   if (!vpod.pending.empty()) return;
 
   if (phase == VpodPhase::kChanging) EnterPhase(model, vpod, VpodPhase::kConfirmed);
@@ -309,25 +311,32 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
   }
 }
 
-std::string ExplainPending(const Accelerator& accelerator) {
+std::optional<Explanation> ExplainPending(const Accelerator& accelerator) {
   if (accelerator.write.failing()) return accelerator.write.last_error();
   if (const int ports = accelerator.awaited_ports()) {
     if (!accelerator.node->Lacks(kLldp)) {
-      return fmt::format("waits for LLDP to confirm {} of its links", ports);
+      return Explanation{ConditionCode::kAwaitsLinks,
+                         fmt::format("waits for LLDP to confirm {} of its links", ports)};
     }
-    return fmt::format("has {} links that no switch shows; see `ualctl cabling assume`", ports);
+    return Explanation{ConditionCode::kAwaitsLinks,
+                       fmt::format("has {} links that no switch shows", ports),
+                       "see `ualctl cabling assume`"};
   }
-  if (accelerator.write.in_sync()) return "";
-  if (accelerator.leaving) return "has not left " + FormerVpod(accelerator);
-  if (accelerator.vpod)
-    return fmt::format("has not confirmed vpod {}", accelerator.vpod->record->name);
-  return "has not confirmed its ID and ports";
+  if (accelerator.write.in_sync()) return std::nullopt;
+  return Explanation{ConditionCode::kUnconfirmed,
+                     accelerator.leaving ? "has not left " + FormerVpod(accelerator)
+                     : accelerator.vpod ? "has not confirmed vpod " + accelerator.vpod->record->name
+                                        : "has not confirmed its ID and ports"};
 }
 
-std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {
+Explanation ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {
   if (accelerator.node->contact != Contact::kConnected) return accelerator.node->WhyDisconnected();
-  const std::string pending = accelerator.reported ? ExplainPending(accelerator) : "is missing";
-  return fmt::format("accelerator {} {}", accelerator.id, pending.empty() ? otherwise : pending);
+  Explanation why = accelerator.reported
+                        ? ExplainPending(accelerator)
+                              .value_or(Explanation{ConditionCode::kUnconfirmed, otherwise})
+                        : Explanation{ConditionCode::kAcceleratorMissing, "is missing"};
+  why.cause = fmt::format("accelerator {} {}", accelerator.id, why.cause);
+  return why;
 }
 
 }  // namespace ualink

@@ -15,10 +15,10 @@ void ReleaseLeavers(Model& model, Vpod& vpod);
 // of these erases it.
 void AdvanceVpod(Model& model, Vpod& vpod);
 
-// What a reported accelerator has yet to confirm; empty if nothing.
-std::string ExplainPending(const Accelerator& accelerator);
+// What a reported accelerator has yet to confirm, if anything.
+std::optional<Explanation> ExplainPending(const Accelerator& accelerator);
 
 // Why its node is waited for. `otherwise` is said of an accelerator that has confirmed everything.
-std::string ExplainWait(const Accelerator& accelerator, const std::string& otherwise = "");
+Explanation ExplainWait(const Accelerator& accelerator, const std::string& otherwise = "");
 
 }  // namespace ualink

@@ -25,7 +25,9 @@ static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
               kSame<LinkSource::kPlanAndPing, api::LINK_SOURCE_PLAN_AND_PING> &&
               kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
               kSame<DifferenceKind::kDelete, api::DIFFERENCE_KIND_DELETE> &&
-              kSame<EventKind::kLinksAssumed, api::EVENT_KIND_LINKS_ASSUMED> &&
+              kSame<EventKind::kLinksTakenBack, api::EVENT_KIND_LINKS_TAKEN_BACK> &&
+              kSame<ConditionCode::kStoreFilling, api::CONDITION_CODE_STORE_FILLING> &&
+              kSame<Fitness::kReserved, api::FITNESS_RESERVED> &&
               kSame<Health::kUnknown, api::HEALTH_UNKNOWN> &&
               kSame<LinkState::kUnknown, api::LINK_STATE_UNKNOWN> &&
               kSame<DeviceState::kUnreachable, api::DEVICE_STATE_UNREACHABLE> &&
@@ -33,6 +35,8 @@ static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
               kSame<AcceleratorState::kQuarantined, api::ACCELERATOR_STATE_QUARANTINED> &&
               kSame<VpodState::kDeleting, api::VPOD_STATE_DELETING> &&
               kSame<VpodHealth::kUnknown, api::VPOD_HEALTH_UNKNOWN>);
+
+static_assert(static_cast<int>(LinkFault::kSilent) == api::LINK_FAULT_SILENT);
 
 void AddToCount(api::Count& count, bool up) {
   count.set_total(count.total() + 1);
@@ -77,36 +81,72 @@ void SetModules(api::Status& out, const Snapshot& snapshot) {
 }
 
 template <typename Message>
-Message DescribeDevice(const DeviceView& view) {
+Message DescribeDevice(const Snapshot& snapshot, const DeviceView& view) {
   Message out;
   out.set_name(view.name);
   out.set_state(ToApiEnum<api::DeviceState>(view.state));
-  out.set_detail(view.detail);
+  if (view.condition) {
+    out.set_detail(view.condition->why.Text());
+    out.set_code(ToApiEnum<api::ConditionCode>(view.condition->why.code));
+  }
   SetLinks(out, view.link_count);
+  out.set_health(ToApi(view.health()));
   for (const char* component : {"software", "agent"}) {
     if (view.versions.contains(component)) out.set_software_version(view.versions.at(component));
   }
-  if (view.last_contact) SetTime(*out.mutable_last_contact(), *view.last_contact);
+  if (view.last_contact)
+    SetTime(*out.mutable_last_contact(), *view.last_contact + snapshot.clock_step);
   out.set_drained(view.drained);
   out.mutable_versions()->insert(view.versions.begin(), view.versions.end());
-  out.mutable_warnings()->Assign(view.warnings.begin(), view.warnings.end());
+  for (const DeviceCondition& warning : view.warnings) out.add_warnings(warning.why.Text());
   return out;
 }
 
 std::vector<DeviceCondition> ListWarnings(const Snapshot& snapshot) {
   std::vector<DeviceCondition> list = snapshot.unmatched_nodes;
-  const auto add = [&](DeviceKind kind, const DeviceView& view) {
-    for (const std::string& warning : view.warnings) list.push_back({kind, view.name, warning});
+  const auto add = [&](const DeviceView& view) {
+    list.insert(list.end(), view.warnings.begin(), view.warnings.end());
   };
-  for (const auto& [slot, view] : snapshot.nodes) add(DeviceKind::kNode, *view);
-  for (const auto& [position, view] : snapshot.switches) add(DeviceKind::kSwitch, *view);
+  for (const auto& [slot, view] : snapshot.nodes) add(*view);
+  for (const auto& [position, view] : snapshot.switches) add(*view);
   return list;
 }
 
 std::map<uint16_t, LinkCount> CountByStation(const AcceleratorView& view) {
   std::map<uint16_t, LinkCount> stations;
-  for (const LinkView& link : view.links) stations[link.station].Add(link.state);
+  for (const LinkView& link : view.links) {
+    stations[link.station].Add(link.state);
+    stations[link.station].AddFault(link.state, link.fault);
+  }
   return stations;
+}
+
+template <typename Message>
+void SetFitness(Message& out, const FitnessView& view) {
+  out.set_fitness(ToApiEnum<api::Fitness>(view.fitness));
+  out.set_fitness_detail(view.detail);
+}
+
+api::Finding DescribeFinding(const FindingRecord& finding) {
+  api::Finding out;
+  out.set_kind(finding.kind);
+  out.set_part(finding.part);
+  out.set_message(finding.Text());
+  out.set_next_step(finding.next_step);
+  SetTime(*out.mutable_open_time(), finding.since);
+  out.set_links(static_cast<uint32_t>(finding.links.size()));
+  out.set_out_of_use(finding.out_of_use);
+  return out;
+}
+
+void SetTenantShare(api::Status& out, const Snapshot& snapshot) {
+  out.set_tenant(snapshot.tenant->name);
+  IdSet ids(snapshot.tenant->free.begin(), snapshot.tenant->free.end());
+  SetIds(*out.mutable_free_accelerators(), ids);
+  for (const auto& [name, vpod] : snapshot.vpods)
+    ids.insert(vpod->accelerators.begin(), vpod->accelerators.end());
+  out.mutable_accelerators()->set_total(static_cast<uint32_t>(ids.size()));
+  out.mutable_accelerators()->set_up(static_cast<uint32_t>(ids.size()));
 }
 
 }  // namespace
@@ -138,7 +178,9 @@ void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out
     api::DeviceCondition& added = *out.Add();
     added.set_kind(ToApiEnum<api::DeviceKind>(condition.kind));
     added.set_name(condition.name);
-    added.set_detail(condition.detail);
+    added.set_detail(condition.why.Text());
+    added.set_code(ToApiEnum<api::ConditionCode>(condition.why.code));
+    SetTime(*added.mutable_since(), condition.since);
   }
 }
 
@@ -172,15 +214,18 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
   for (const char* name :
-       {"adopt",    "apply",         "assume-links", "backup",  "bandwidth-floor", "doctor",
-        "drain",    "encryption",    "etag",         "forget",  "labels",          "losses",
-        "managers", "members",       "prune",        "reclaim", "request-id",      "telemetry",
-        "tenants",  "validate-only", "vpods",        "watch"}) {
+       {"adopt",      "apply",      "assume-links", "backup",        "bandwidth-floor", "doctor",
+        "drain",      "encryption", "etag",         "findings",      "fitness",         "forget",
+        "labels",     "losses",     "managers",     "members",       "prune",           "reclaim",
+        "request-id", "telemetry",  "tenants",      "validate-only", "vpods",           "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
   out.set_observe_only(snapshot.observe_only);
-  out.set_writes_held(Printable(snapshot.writes_held));
+  if (snapshot.write_block) {
+    out.set_writes_held(Printable(snapshot.write_block->Text()));
+    out.set_writes_held_code(ToApiEnum<api::ConditionCode>(snapshot.write_block->code));
+  }
   out.set_etag(DomainEtag(snapshot.fabric));
   out.set_revision(snapshot.last_event().value());
   out.set_epoch(EpochOf(snapshot.fabric));
@@ -198,13 +243,13 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
     out.set_held_down_links(out.held_down_links() + view->held_down_links);
     out.set_unchecked_links(out.unchecked_links() + view->unchecked_links);
     AddToCount(accelerators, view->link_count.up > 0);
-    if (view->available && snapshot.writes_held.empty()) out.add_free_accelerators(id.value());
   }
+  SetIds(*out.mutable_free_accelerators(), FreeAccelerators(snapshot, ""));
+  if (snapshot.tenant) SetTenantShare(out, snapshot);
   SetLinks(out, links);
-  if (links.health() == Health::kHealthy &&
-      !(snapshot.unreachable.empty() && snapshot.kept_out.empty())) {
-    out.set_health(api::HEALTH_DEGRADED);
-  }
+  out.set_health(ToApi(DomainHealth(snapshot)));
+  for (const auto& [key, finding] : snapshot.findings)
+    *out.add_findings() = DescribeFinding(*finding);
   api::Count& nodes = *out.mutable_nodes();
   for (const auto& [slot, view] : snapshot.nodes) AddToCount(nodes, view->answers);
   api::Count& switches = *out.mutable_switches();
@@ -238,6 +283,8 @@ api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const Accelerator
   out.set_memory_bytes(view.memory_bytes);
   out.set_open_windows(view.open_windows);
   out.set_drained(view.drained);
+  out.set_working_links(view.working_links);
+  SetFitness(out, FitnessOf(snapshot, view));
   return out;
 }
 
@@ -284,12 +331,15 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   out.set_detail(link.detail);
   out.set_speed_mbps(link.node_end.speed_mbps);
   out.set_drained(link.drained);
-  if (link.held_down_until) SetTime(*out.mutable_held_down_until(), *link.held_down_until);
+  if (link.held_down_until)
+    SetTime(*out.mutable_held_down_until(), *link.held_down_until + snapshot.clock_step);
+  out.set_fault(static_cast<api::LinkFault>(link.fault));
+  out.set_out_of_use(link.out_of_use);
   return out;
 }
 
-api::Switch DescribeSwitch(const SwitchView& view) {
-  auto out = DescribeDevice<api::Switch>(view);
+api::Switch DescribeSwitch(const Snapshot& snapshot, const SwitchView& view) {
+  auto out = DescribeDevice<api::Switch>(snapshot, view);
   out.set_tray(TrayName(view.position.tray));
   out.set_index(view.position.slot);
   out.set_address(view.address);
@@ -313,10 +363,11 @@ std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
   return trays;
 }
 
-api::Node DescribeNode(const NodeView& view) {
-  auto out = DescribeDevice<api::Node>(view);
+api::Node DescribeNode(const Snapshot& snapshot, const NodeView& view) {
+  auto out = DescribeDevice<api::Node>(snapshot, view);
   out.set_slot(view.slot.value());
   out.set_tenant(view.tenant);
+  SetFitness(out, FitnessOf(snapshot, view));
   SetIds(*out.mutable_accelerators(), view.accelerators);
   out.mutable_capabilities()->Assign(view.capabilities.begin(), view.capabilities.end());
   return out;
@@ -341,6 +392,7 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
   SetIds(*out.mutable_weak_members(), view.weak_members);
   out.set_tenant(view.record.tenant);
+  for (const auto& finding : view.findings) *out.add_findings() = DescribeFinding(*finding);
   if (const std::optional<KeyRecord>& keys = view.record.encryption) {
     out.set_encrypted(true);
     out.set_key_count(keys->count);
@@ -376,6 +428,13 @@ api::Event DescribeEvent(const Event& event) {
   out.mutable_links()->Assign(event.links.begin(), event.links.end());
   out.set_caller(event.origin.caller);
   out.set_request_id(event.origin.request_id);
+  out.set_finding(event.finding);
+  out.set_part(event.part);
+  if (event.vpod_details.size() == 1) {
+    const EventVpod& vpod = event.vpod_details.front();
+    out.set_tenant(vpod.tenant);
+    out.mutable_labels()->insert(vpod.labels.begin(), vpod.labels.end());
+  }
   if (event.health) {
     out.set_health(ToApiEnum<api::VpodHealth>(*event.health));
     SetFraction(*out.mutable_bandwidth(), event.bandwidth);

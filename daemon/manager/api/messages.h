@@ -34,9 +34,9 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
 api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const AcceleratorView& view);
 std::vector<api::Station> DescribeStations(const Snapshot& snapshot, const AcceleratorView& view);
 api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, uint32_t port);
-api::Switch DescribeSwitch(const SwitchView& view);
+api::Switch DescribeSwitch(const Snapshot& snapshot, const SwitchView& view);
 std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot);
-api::Node DescribeNode(const NodeView& view);
+api::Node DescribeNode(const Snapshot& snapshot, const NodeView& view);
 api::Vpod DescribeVpod(FabricId fabric, const VpodView& view);
 api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part);
 api::Event DescribeEvent(const Event& event);

@@ -140,7 +140,7 @@ absl::StatusOr<api::ListSwitchesResponse> Query(const Snapshot& snapshot,
   if (!request.tray().empty()) RETURN_IF_ERROR(FindTray(snapshot, request.tray()).status());
   Pager pager("switches", request, &api::ListSwitchesResponse::mutable_switches);
   for (const auto& [position, view] : snapshot.switches) {
-    api::Switch item = DescribeSwitch(*view);
+    api::Switch item = DescribeSwitch(snapshot, *view);
     if (Matches(request.tray(), item.tray()) && Matches(request.state(), item.state()) &&
         Matches(request.health(), item.health())) {
       pager.Add(PageKey(position.tray, position.slot), std::move(item));
@@ -162,7 +162,7 @@ absl::StatusOr<api::ListNodesResponse> Query(const Snapshot& snapshot,
                                              const api::ListNodesRequest& request) {
   Pager pager("nodes", request, &api::ListNodesResponse::mutable_nodes);
   for (const auto& [slot, view] : snapshot.nodes) {
-    api::Node item = DescribeNode(*view);
+    api::Node item = DescribeNode(snapshot, *view);
     if (Matches(request.state(), item.state()) && Matches(request.health(), item.health())) {
       pager.Add(PageKey(slot.value()), std::move(item));
     }
@@ -222,7 +222,7 @@ absl::StatusOr<api::Link> Query(const Snapshot& snapshot, const api::GetLinkRequ
 
 absl::StatusOr<api::Switch> Query(const Snapshot& snapshot, const api::GetSwitchRequest& request) {
   ASSIGN_OR_RETURN(const SwitchView* view, FindSwitch(snapshot, request.name()));
-  return DescribeSwitch(*view);
+  return DescribeSwitch(snapshot, *view);
 }
 
 absl::StatusOr<api::Tray> Query(const Snapshot& snapshot, const api::GetTrayRequest& request) {
@@ -231,7 +231,7 @@ absl::StatusOr<api::Tray> Query(const Snapshot& snapshot, const api::GetTrayRequ
 
 absl::StatusOr<api::Node> Query(const Snapshot& snapshot, const api::GetNodeRequest& request) {
   ASSIGN_OR_RETURN(const NodeView* view, FindNodeView(snapshot, request.name()));
-  return DescribeNode(*view);
+  return DescribeNode(snapshot, *view);
 }
 
 absl::StatusOr<api::Vpod> Query(const Snapshot& snapshot, const api::GetVpodRequest& request) {

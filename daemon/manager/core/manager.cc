@@ -330,6 +330,15 @@ void Manager::LinkProbed(AcceleratorId accelerator, size_t port) {
   Post([=, this] { reconciler_->LinkProbed(accelerator, port); });
 }
 
+void Manager::UpdateFindings(const FindingChanges& changes) {
+  Call([&] {
+    // In a shutdown, the sessions that end would be taken for faults.
+    if (const std::lock_guard lock(mutex_); quiesced_) return;
+    reconciler_->UpdateFindings(changes);
+    StepAndPublish();
+  }).get();
+}
+
 absl::Status Manager::Commit(const IntentChange& change) {
   const absl::Status stored = CommitIntent(*store_, change);
   leadership_error_ = IsLeadershipError(stored) ? stored : absl::OkStatus();

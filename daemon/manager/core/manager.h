@@ -67,6 +67,9 @@ class Manager final : private Effects {
   // Probes from this port were answered.
   void LinkProbed(AcceleratorId accelerator, size_t port);
 
+  // When this returns, Read() shows the changes.
+  void UpdateFindings(const FindingChanges& changes);
+
   // For the watchdog: whether the manager's thread runs a task queued now within this time.
   bool Responds(std::chrono::milliseconds timeout);
 

@@ -12,16 +12,18 @@ namespace ualink {
 namespace {
 
 std::string StatusLine(const Snapshot& now) {
-  if (!now.writes_held.empty()) return "writes are held: " + now.writes_held;
+  if (now.write_block) return "writes are held: " + now.write_block->Text();
   LinkCount links;
   for (const auto& [slot, node] : now.nodes) links += node->link_count;
   const auto unhealthy = std::ranges::count_if(
       now.vpods, [](const auto& vpod) { return vpod.second->health != VpodHealth::kHealthy; });
   return fmt::format(
-      "{}, term {}: {} accelerators, {} of {} links up, {} vPods ({} not healthy); devices: {} "
+      "{}, term {}: {} accelerators, {} of {} links up, {} vPods ({} not healthy), {} findings; "
+      "devices: {} "
       "pending, {} unreachable, {} kept out",
       now.fabric.domain, now.fabric.term, now.accelerators.size(), links.up, links.total,
-      now.vpods.size(), unhealthy, now.pending.size(), now.unreachable.size(), now.kept_out.size());
+      now.vpods.size(), unhealthy, now.findings.size(), now.pending.size(), now.unreachable.size(),
+      now.kept_out.size());
 }
 
 class ManagerMetrics final : public prometheus::Collectable {

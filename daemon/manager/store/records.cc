@@ -251,6 +251,48 @@ void Decode(const pb::Drain& in, Intent& intent) {
       in.name(), in.caller(), TimeOf(in.created_ms())};
 }
 
+pb::Finding Encode(const FindingRecord& record) {
+  pb::Finding out;
+  out.set_kind(record.kind);
+  out.set_part(record.part);
+  for (const FindingPart& part : record.parts) {
+    pb::Finding::Part& stored = *out.add_parts();
+    stored.set_kind(part.kind);
+    stored.set_name(part.name);
+  }
+  out.set_ambiguous(record.ambiguous);
+  out.set_subject(record.subject);
+  out.set_predicate(record.predicate);
+  out.mutable_evidence()->Assign(record.evidence.begin(), record.evidence.end());
+  out.set_next_step(record.next_step);
+  for (const PartId link : record.links) out.add_links(uint32_t{link.major} << 16 | link.minor);
+  out.set_fault(static_cast<uint32_t>(record.fault));
+  out.set_out_of_use(record.out_of_use);
+  out.set_unfit(record.unfit);
+  out.set_since_ms(Milliseconds(record.since));
+  return out;
+}
+
+void Decode(const pb::Finding& in, Intent& intent) {
+  FindingRecord record{.kind = in.kind(),
+                       .part = in.part(),
+                       .ambiguous = in.ambiguous(),
+                       .subject = in.subject(),
+                       .predicate = in.predicate(),
+                       .evidence = {in.evidence().begin(), in.evidence().end()},
+                       .next_step = in.next_step(),
+                       .fault = std::min(static_cast<LinkFault>(in.fault()), LinkFault::kSilent),
+                       .out_of_use = in.out_of_use(),
+                       .unfit = in.unfit(),
+                       .since = TimeOf(in.since_ms())};
+  for (const pb::Finding::Part& part : in.parts())
+    record.parts.push_back({part.kind(), part.name()});
+  for (const uint32_t link : in.links())
+    record.links.push_back({PartKind::kLink, Narrow(link >> 16), Narrow(link)});
+  std::ranges::sort(record.links);
+  intent.findings[record.Key()] = record;
+}
+
 pb::Event Encode(EventRevision revision, const Event& event) {
   pb::Event out;
   out.set_revision(revision.value());
@@ -338,6 +380,7 @@ bool ParseRecord(const std::string& key, const std::string& value, Intent& inten
   if (key.starts_with("switch/")) return Parse<pb::Switch>(value, intent);
   if (key.starts_with("vpod/")) return Parse<pb::Vpod>(value, intent);
   if (key.starts_with("receipt/")) return Parse<pb::IdempotencyRecord>(value, intent);
+  if (key.starts_with("finding/")) return Parse<pb::Finding>(value, intent);
   if (key.starts_with("drain/")) return Parse<pb::Drain>(value, intent);
   if (key.starts_with("event/")) return Parse<pb::Event>(value, intent);
   return key == kFormatKey;
@@ -381,6 +424,10 @@ Store::Batch EncodeChange(const IntentChange& change) {
   AddTo(batch, change.vpods);
   AddTo(batch, change.idempotency_records);
   AddTo(batch, change.drains);
+  for (const auto& [key, record] : change.findings) {
+    std::optional<std::string>& value = batch["finding/" + absl::BytesToHexString(key)];
+    if (record) value = Encode(*record).SerializeAsString();
+  }
   AddTo(batch, change.events);
   if (change.replaced) batch[kReplacedKey] = EncodeRecords(*change.replaced);
   return batch;

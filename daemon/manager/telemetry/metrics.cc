@@ -63,7 +63,7 @@ void AddDomain(const Snapshot& snapshot, MetricsPage& page) {
            1);
   page.Add("manager_term", "Rises each time a manager takes charge.", {}, fabric.term.value());
   page.Add("writes_held", "1 while the manager writes to no device.", {},
-           !snapshot.writes_held.empty());
+           snapshot.write_block.has_value());
   page.Add("devices_pending", "Devices that have not confirmed what the manager wants.", {},
            snapshot.pending.size());
   page.Add("devices_kept_out", "Devices that the manager refuses.", {}, snapshot.kept_out.size());

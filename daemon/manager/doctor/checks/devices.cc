@@ -48,11 +48,9 @@ NamedPart PartOf(const DeviceCondition& condition) {
   return {condition.kind == DeviceKind::kNode ? Level::kNode : Level::kSwitch, condition.name};
 }
 
-// The manager's explanations read "the cause; the next step".
-void TakeExplanation(Cause& cause, const std::string& text, const std::string& usual_step) {
-  const size_t split = text.rfind("; ");
-  cause.evidence.push_back(text.substr(0, split));
-  cause.next_step = split == std::string::npos ? usual_step : text.substr(split + 2);
+void TakeExplanation(Cause& cause, const Explanation& why, const std::string& usual_step) {
+  cause.evidence.push_back(why.cause);
+  cause.next_step = why.next_step.empty() ? usual_step : why.next_step;
 }
 
 // By the name of the switch that they hear: links whose far end the manager has not confirmed.
@@ -73,7 +71,7 @@ Unconfirmed FindUnconfirmed(const DiagnosisContext& context) {
 void FindKeptOut(DiagnosisContext& context, const std::vector<Device>& devices,
                  Unconfirmed& unconfirmed) {
   for (const DeviceCondition& condition : context.graph.snapshot().kept_out) {
-    const bool profile = condition.detail.starts_with(kOtherProfileLead);
+    const bool profile = condition.why.code == ConditionCode::kOtherProfile;
     Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
                 .parts = {PartOf(condition)},
                 .predicate = profile ? "has another profile, and is kept out" : "is kept out"};
@@ -85,7 +83,7 @@ void FindKeptOut(DiagnosisContext& context, const std::vector<Device>& devices,
     if (auto heard = unconfirmed.extract(condition.name)) {
       cause.links.insert(cause.links.end(), heard.mapped().begin(), heard.mapped().end());
     }
-    TakeExplanation(cause, condition.detail, "correct its configuration");
+    TakeExplanation(cause, condition.why, "correct its configuration");
     if (profile) {
       cause.next_step = fmt::format("set its profile to {}, or replace it",
                                     context.graph.snapshot().fabric.profile);
@@ -128,7 +126,7 @@ void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& de
     context.causes.push_back({.kind = Kind::kAgentSilent,
                               .parts = {PartOf(address)},
                               .predicate = "has never answered",
-                              .evidence = {address.detail},
+                              .evidence = {address.why.Text()},
                               .next_step = "check its power, its address and its gNMI server"});
   }
 }
@@ -199,27 +197,27 @@ void FindSilentAgents(DiagnosisContext& context, const std::vector<Device>& devi
 
 void FindRefusals(DiagnosisContext& context, const std::vector<Device>& devices) {
   for (const Device& device : devices) {
-    const std::string& detail = device.view->detail;
     if (device.in_maintenance || device.view->state != DeviceState::kPending ||
         !device.view->answers) {
       continue;
     }
-    if (detail.find("refuses") == std::string::npos) {
-      context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, detail));
+    const Explanation& why = device.view->condition->why;
+    if (!why.IsWriteFailure()) {
+      context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, why.Text()));
       continue;
     }
     Cause cause{.kind = Kind::kRefusesWrites,
                 .parts = {device.part},
                 .links = device.links,
                 .predicate = "refuses what the manager writes"};
-    TakeExplanation(cause, detail, "read its agent's log");
+    TakeExplanation(cause, why, "read its agent's log");
     context.causes.push_back(std::move(cause));
   }
-  if (const std::string& why = context.graph.snapshot().writes_held; !why.empty()) {
+  if (const std::optional<Explanation>& why = context.graph.snapshot().write_block) {
     Cause cause{.kind = Kind::kWritesHeld,
                 .parts = {Domain(context.graph)},
                 .predicate = "takes no changes, because the manager holds its writes"};
-    TakeExplanation(cause, why, "see ualctl status");
+    TakeExplanation(cause, *why, "see ualctl status");
     context.causes.push_back(std::move(cause));
   }
 }

@@ -13,6 +13,7 @@
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/event_log.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/model/parts.h"
@@ -191,6 +192,11 @@ Reconciler::~Reconciler() = default;
 
 void Reconciler::SetTime(Time now) { model_->now = now; }
 
+void Reconciler::SetClockStep(Duration step) {
+  model_->clock_step = step;
+  model_->TouchFabric();
+}
+
 absl::Status Reconciler::NodeConnected(const NodeHello& hello) { return AdmitNode(*model_, hello); }
 
 absl::Status Reconciler::NodeUpdated(NodeSlot slot, const NodeUpdate& update) {
@@ -260,7 +266,8 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   Model& model = *model_;
   for (Event& event : plan.events) {
     event.origin = origin;
-    event.time = model.now;
+    event.time = model.WallTime();
+    AddVpodDetails(model, plan.change, event);
   }
   for (auto& [part, drain] : plan.change.drains) {
     if (drain) drain->caller = origin.caller;
@@ -283,13 +290,16 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
 // As after a restart, every device is read again: nothing known under the old state is trusted.
 absl::Status Reconciler::ReplaceState(Plan plan) {
   Intent& successor = *plan.successor;
-  const Event& event = plan.events.at(0);
-  plan.change.events[event.revision] = event;
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
+  model->clock_step = model_->clock_step;
   RETURN_IF_ERROR(Restore(*model, successor));
-  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, std::move(plan.change))));
-  model->events.stored = model_->events.stored;
-  model->events.stored[event.revision] = std::make_shared<const Event>(event);
+  Event& event = plan.events.at(0);
+  AddVpodDetails(*model, {}, event);
+  plan.change.events[event.revision] = event;
+  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, plan.change)));
+  model->events = {.stored = model_->events.stored, .bytes = model_->events.bytes};
+  for (const auto& [revision, stored] : plan.change.events)
+    PutEvent(model->events, revision, stored);
   model->effects.Report(event);
   model->effects.CloseSessions();
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);

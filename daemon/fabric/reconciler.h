@@ -26,6 +26,8 @@ class Reconciler {
   ~Reconciler();
 
   void SetTime(Time now);
+  // The wall clock is now so far ahead of that time.
+  void SetClockStep(Duration step);
 
   // An error says why the node is kept out. Success replaces any earlier session of that slot,
   // about which the reconciler must hear no more.

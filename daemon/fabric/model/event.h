@@ -113,9 +113,18 @@ struct Event {
 // however many jobs run, they push out no fault.
 enum class EventClass {
   kFaults,    // And operators' actions.
+  kHealth,    // What faults do to vPods.
   kJobs,      // The ordinary life of a vPod that is gone.
   kLongJobs,  // The same, of a vPod that still lived when the event was archived.
 };
+
+// Never kLongJobs.
+inline EventClass ClassOf(EventKind kind) {
+  using enum EventKind;
+  if (kind == kKeyRotated || (kind >= kVpodCreated && kind <= kVpodGone)) return EventClass::kJobs;
+  const bool of_vpod = kind >= kVpodHealth && kind <= kAcceleratorQuarantined;
+  return of_vpod ? EventClass::kHealth : EventClass::kFaults;
+}
 
 struct ArchivedEvent {
   EventClass event_class;

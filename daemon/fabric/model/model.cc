@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/domain/node_name.h"
+#include "daemon/fabric/model/event_log.h"
 
 namespace ualink {
 namespace {
@@ -73,7 +74,8 @@ void Model::TouchEverything() {
 }
 
 void Model::Report(Event event) {
-  event.time = now;
+  event.time = WallTime();
+  AddVpodDetails(*this, {}, event);
   event.text = Printable(event.text);
   if (events.unsaved.size() >= kKeptEvents && !gate.store_error().empty())
     return effects.Report(event);

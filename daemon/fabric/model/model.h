@@ -72,6 +72,7 @@ struct Unsaved {
 // The latest events, and those that wait to be stored.
 struct EventLog {
   ViewMap<EventRevision, Event> stored;
+  size_t bytes = 0;  // Of `stored`, roughly.
   std::vector<Event> unsaved;
   size_t logged = 0;  // So many of the unsaved went to the log when they could not be stored.
   bool reported_blocked = false;  // An event has said that writes are blocked.
@@ -97,6 +98,9 @@ struct Model {
   const Settings settings;
   Effects& effects;
   Time now;
+  // How far the wall clock has been stepped since `now` began to count. Deadlines ignore that.
+  Duration clock_step{};
+  Time WallTime() const { return now + clock_step; }
 
   // What is stored, with what is known of it.
   Persisted<FabricRecord> fabric;

@@ -7,12 +7,10 @@
 #include "common/base/text.h"
 #include "common/domain/lldp_ids.h"
 #include "common/domain/planes.h"
+#include "daemon/fabric/model/event_log.h"
 
 namespace ualink {
 namespace {
-
-// The vPods of one event share this evenly. The labels of one that has more are left out.
-constexpr size_t kMaxLabelBytesInEvent = 512 << 10;
 
 absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecord& record) {
   if (record.id.value() >= kMaxAccelerators) {
@@ -106,56 +104,14 @@ void ReplaceRecords(const std::map<Key, Record>& records, const Present& present
   for (const Key& key : unsaved) change.try_emplace(key);
 }
 
-// With what each takes in memory beside its text.
-size_t BytesOf(const Labels& labels) {
-  constexpr size_t kBytesOfEntry = 96;
-  size_t bytes = 0;
-  for (const auto& [key, value] : labels) bytes += kBytesOfEntry + key.size() + value.size();
-  return bytes;
-}
-
-// A retired vPod shares its name with any later one.
-const VpodRecord* FindRecord(const Model& model, const IntentChange& change,
-                             const std::string& name) {
-  for (const auto& [id, record] : change.vpods) {
-    if (record && record->name == name && record->phase != VpodPhase::kRetired) return &*record;
-  }
-  if (const Vpod* vpod = model.FindVpod(name)) return &*vpod->record;
-  for (auto at = model.vpods.rbegin(); at != model.vpods.rend(); ++at) {
-    if (at->second.record->name == name) return &*at->second.record;
-  }
-  return nullptr;
-}
-
-// Gives the events their revisions, and drops the oldest to make room.
-void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange& change) {
-  EventRevision last =
-      model.events.stored.empty() ? EventRevision() : model.events.stored.back().first;
-  for (const std::vector<Event>* events : {&model.events.unsaved, &more}) {
-    for (Event event : *events) {
-      last = event.revision = last.Next();
-      change.events[last] = std::move(event);
-    }
-  }
-  size_t count = model.events.stored.size() + model.events.unsaved.size() + more.size();
-  for (const auto& [revision, event] : model.events.stored) {
-    if (count-- <= kKeptEvents) break;
-    change.events.try_emplace(revision);
-  }
-}
-
 void PublishStoredEvents(Model& model, IntentChange& change) {
   for (auto& [revision, event] : change.events) {
-    if (!event) {
-      model.events.stored.erase(revision);
-      continue;
-    }
-    if (model.events.logged > 0) {
+    if (event && model.events.logged > 0) {
       --model.events.logged;
-    } else {
+    } else if (event) {
       model.effects.Report(*event);
     }
-    model.events.stored[revision] = std::make_shared<const Event>(*std::move(event));
+    PutEvent(model.events, revision, std::move(event));
   }
 }
 
@@ -192,9 +148,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
     }
     model.drains[part] = std::make_shared<const DrainRecord>(drain);
   }
-  for (const auto& [revision, event] : intent.events) {
-    model.events.stored[revision] = std::make_shared<const Event>(event);
-  }
+  for (const auto& [revision, event] : intent.events) PutEvent(model.events, revision, event);
   return absl::OkStatus();
 }
 
@@ -251,22 +205,6 @@ Intent IntentOf(const Model& model) {
   for (const auto& [id, vpod] : model.vpods) intent.vpods[id] = *vpod.record;
   for (const auto& [part, drain] : model.drains) intent.drains[part] = *drain;
   return intent;
-}
-
-void AddVpodDetails(const Model& model, const IntentChange& change, Event& event) {
-  event.vpod_details.clear();
-  for (const std::string& name : event.vpods) {
-    EventVpod& details = event.vpod_details.emplace_back();
-    const VpodRecord* record = FindRecord(model, change, name);
-    if (!record) continue;
-    details.tenant = record->tenant;
-    if (BytesOf(record->labels) * event.vpods.size() <= kMaxLabelBytesInEvent) {
-      details.labels = record->labels;
-    }
-    if (SetsMembers(event.kind)) {
-      details.members.assign(record->members.begin(), record->members.end());
-    }
-  }
 }
 
 absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events) {

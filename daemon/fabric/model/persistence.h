@@ -26,9 +26,6 @@ std::string Describe(const FabricRecord& fabric);
 // The parts, vPods and drains as they would be stored.
 Intent IntentOf(const Model& model);
 
-// Fills in the event's `vpod_details`, from the vPods as `change` leaves them.
-void AddVpodDetails(const Model& model, const IntentChange& change, Event& event);
-
 // Stores `change` and its `events`, and with them whatever else is unsaved. Logs the events.
 absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& events = {});
 

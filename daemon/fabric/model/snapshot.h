@@ -165,6 +165,7 @@ struct Snapshot {
   std::vector<DeviceCondition> kept_out;
   std::vector<DeviceCondition> unmatched_nodes;  // Names in the tenants' lists.
   bool observe_only = false;
+  Duration clock_step{};  // Added to a time of the manager's steady clock, gives the wall clock's.
 
   bool settled() const { return pending.empty() && writes_held.empty(); }
   EventRevision last_event() const {

@@ -6,6 +6,7 @@
 #include "common/base/status_macros.h"
 #include "daemon/fabric/discovery/terms.h"
 #include "daemon/fabric/model/difference.h"
+#include "daemon/fabric/model/event_log.h"
 #include "daemon/fabric/model/parts.h"
 #include "daemon/fabric/model/persistence.h"
 #include "daemon/fabric/plan/change.h"
@@ -31,11 +32,43 @@ std::map<VpodId, VpodRecord> StoredVpods(const Model& model) {
 // millisecond clock.
 template <typename Counter>
 Counter AdvancePastClock(const Model& model, Counter known) {
-  const int64_t clock = std::max<int64_t>(0, model.now.time_since_epoch().count());
+  const int64_t clock = std::max<int64_t>(0, model.WallTime().time_since_epoch().count());
   return std::max(known, Counter(clock)).Next();
 }
 
-// Begins a new history, in which no earlier term, etag or event revision is good.
+// Whether the backup has events that this state has not. A state that has archived events of its
+// own takes none, since their revisions would clash.
+bool LacksHistory(const Model& model, const Intent& backup) {
+  const ViewMap<EventRevision, Event>& own = model.events.stored;
+  if (backup.events.empty() || own.begin()->first != EventRevision(1)) return false;
+  const Event& last = backup.events.rbegin()->second;
+  return !own.contains(last.revision) || own.at(last.revision)->time != last.time;
+}
+
+// Archives the backup's events, and numbers the state's own after them. Gives the last revision.
+EventRevision TakeHistory(const Model& model, const Intent& backup, IntentChange& change) {
+  change.history = backup.history;
+  std::map<std::string, Time> living;
+  for (const auto& [id, record] : backup.vpods) {
+    if (record.live()) living[record.name] = record.created;
+  }
+  for (const auto& [revision, event] : backup.events) {
+    change.archived.push_back(Archive(std::make_shared<const Event>(event), living));
+  }
+  const Event& newest = backup.events.rbegin()->second;
+  EventRevision last = newest.revision;
+  for (const auto& [revision, own] : model.events.stored) {
+    change.events.try_emplace(revision);
+    // An old copy of the same state shares its first events with the backup.
+    if (backup.fabric.id == model.fabric->id && own->time <= newest.time) continue;
+    Event event = *own;
+    last = event.revision = last.Next();
+    change.events[last] = std::move(event);
+  }
+  return std::max(last, model.events.stored.back().first);
+}
+
+// Begins a new epoch, in which no earlier term, etag or event revision is good.
 absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vector<Loss> losses,
                                   Event event) {
   FabricRecord& fabric = successor.fabric;
@@ -49,10 +82,13 @@ absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vec
     if (record.live()) event.vpods.push_back(record.name);
   }
   std::ranges::sort(event.vpods);
+  IntentChange change;
+  EventRevision last = model.events.stored.back().first;
+  if (LacksHistory(model, successor)) last = TakeHistory(model, successor, change);
   // The gap tells a watcher that has seen everything that it must start again.
-  fabric.first_event = event.revision =
-      AdvancePastClock(model, model.events.stored.back().first.Next());
+  fabric.first_event = event.revision = AdvancePastClock(model, last.Next());
   successor.events.clear();
+  successor.history.reset();
   successor.idempotency_records.clear();
 
   Model trial(model.settings, model.effects, model.now);
@@ -63,6 +99,7 @@ absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vec
             .losses = std::move(losses),
             .fabric = fabric,
             .differences = Compare(StoredVpods(model), successor.vpods)};
+  plan.change = std::move(change);
   plan.successor = std::move(successor);
   return plan;
 }

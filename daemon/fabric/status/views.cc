@@ -266,6 +266,7 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
   next->storage_error = model.gate.store_error();
   next->drains = model.drains;
   next->events = model.events.stored;
+  next->clock_step = model.clock_step;
   next->differences =
       model.gate.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);
   Refresh(model.touched().accelerators, model.accelerators, next->accelerators,

@@ -380,6 +380,13 @@ api::Event DescribeEvent(const Event& event) {
     out.set_health(ToApiEnum<api::VpodHealth>(*event.health));
     SetFraction(*out.mutable_bandwidth(), event.bandwidth);
   }
+  out.set_finding(event.finding);
+  out.set_part(event.part);
+  if (event.vpod_details.size() == 1) {
+    const EventVpod& vpod = event.vpod_details[0];
+    out.set_tenant(vpod.tenant);
+    out.mutable_labels()->insert(vpod.labels.begin(), vpod.labels.end());
+  }
   return out;
 }
 

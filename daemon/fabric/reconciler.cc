@@ -15,6 +15,7 @@
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/event_log.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/model/parts.h"
@@ -278,6 +279,7 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   for (Event& event : plan.events) {
     event.origin = origin;
     event.time = model.WallTime();
+    AddVpodDetails(model, plan.change, event);
   }
   for (auto& [part, drain] : plan.change.drains) {
     if (drain) drain->caller = origin.caller;
@@ -300,18 +302,20 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
 // As after a restart, every device is read again: nothing known under the old state is trusted.
 absl::Status Reconciler::ReplaceState(Plan plan) {
   Intent& successor = *plan.successor;
-  const Event& event = plan.events.at(0);
-  plan.change.events[event.revision] = event;
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
-  RETURN_IF_ERROR(Restore(*model, successor));
-  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, std::move(plan.change))));
   model->clock_step = model_->clock_step;
+  RETURN_IF_ERROR(Restore(*model, successor));
   model->store_warning = model_->store_warning;
   // Findings are about the rack, whatever the state.
   model->findings = model_->findings;
   for (const std::string& key : model_->unsaved().findings) model->MarkFindingUnsaved(key);
+  Event& event = plan.events.at(0);
+  AddVpodDetails(*model, {}, event);
+  plan.change.events[event.revision] = event;
+  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, plan.change)));
   model->events = {.stored = model_->events.stored, .bytes = model_->events.bytes};
-  model->events.stored[event.revision] = std::make_shared<const Event>(event);
+  for (const auto& [revision, stored] : plan.change.events)
+    PutEvent(model->events, revision, stored);
   model->effects.Report(event);
   model->effects.CloseSessions();
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);

@@ -26,7 +26,7 @@ class Reconciler {
   ~Reconciler();
 
   void SetTime(Time now);
-  // How far the wall clock has been stepped since that time began.
+  // The wall clock is now so far ahead of that time.
   void SetClockStep(Duration step);
   // While the store is filling up.
   void SetStoreWarning(std::optional<Explanation> warning);

@@ -176,6 +176,9 @@ struct IdempotencyRecord {
   bool operator==(const IdempotencyRecord&) const = default;
 };
 
+// The store's records of archived events and of links' hours, by key. Only backups bring them here.
+using HistoryRecords = std::map<std::string, std::string>;
+
 struct Intent {
   FabricRecord fabric;
   std::map<NodeSlot, NodeRecord> nodes;
@@ -185,6 +188,7 @@ struct Intent {
   std::map<PartId, DrainRecord> drains;
   std::map<EventRevision, Event> events;
   std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
+  std::shared_ptr<const HistoryRecords> history;
   std::map<std::string, FindingRecord> findings;  // By key.
 };
 
@@ -198,8 +202,9 @@ struct IntentChange {
   std::map<PartId, std::optional<DrainRecord>> drains;
   std::map<EventRevision, std::optional<Event>> events;
   std::shared_ptr<const Intent> replaced;
+  std::vector<ArchivedEvent> archived;  // In order of revision.
+  std::shared_ptr<const HistoryRecords> history;
   FindingChanges findings;
-  std::vector<ArchivedEvent> archived;  // The erased events, which go to the archive.
 
   bool empty() const {
     return !fabric && nodes.empty() && switches.empty() && vpods.empty() &&

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/domain/node_name.h"
-#include "daemon/fabric/model/persistence.h"
+#include "daemon/fabric/model/event_log.h"
 
 namespace ualink {
 namespace {
@@ -75,10 +75,10 @@ void Model::TouchEverything() {
 
 void Model::Report(Event event) {
   event.time = WallTime();
+  AddVpodDetails(*this, {}, event);
   event.text = Printable(event.text);
   if (events.unsaved.size() >= kKeptEvents && !gate.store_error().empty())
     return effects.Report(event);
-  AddVpodDetails(*this, {}, event);
   events.unsaved.push_back(std::move(event));
 }
 

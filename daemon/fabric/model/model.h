@@ -100,10 +100,10 @@ struct Model {
 
   const Settings settings;
   Effects& effects;
-  Time now;               // Steady, for deadlines.
-  Duration clock_step{};  // How far the wall clock has been stepped since `now` began.
   std::optional<Explanation> store_warning;  // While the store is filling up.
-
+  Time now;
+  // How far the wall clock has been stepped since `now` began to count. Deadlines ignore that.
+  Duration clock_step{};
   Time WallTime() const { return now + clock_step; }
 
   // What is stored, with what is known of it.

@@ -191,9 +191,9 @@ struct Snapshot {
   std::vector<DeviceCondition> kept_out;
   std::vector<DeviceCondition> unmatched_nodes;  // Names in the tenants' lists.
   bool observe_only = false;
+  Duration clock_step{};  // Added to a time of the manager's steady clock, gives the wall clock's.
   ViewMap<std::string, FindingRecord> findings;  // Those that are open, by key.
   std::optional<Explanation> store_warning;      // While the store is filling up.
-  Duration clock_step{};  // Add it to one of the reconciler's times for the wall clock's.
   // As in Settings.
   Duration link_timeout{};
   Duration flap_window{};

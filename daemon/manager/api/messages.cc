@@ -428,16 +428,16 @@ api::Event DescribeEvent(const Event& event) {
   out.mutable_links()->Assign(event.links.begin(), event.links.end());
   out.set_caller(event.origin.caller);
   out.set_request_id(event.origin.request_id);
-  out.set_finding(event.finding);
-  out.set_part(event.part);
-  if (event.vpod_details.size() == 1) {
-    const EventVpod& vpod = event.vpod_details.front();
-    out.set_tenant(vpod.tenant);
-    out.mutable_labels()->insert(vpod.labels.begin(), vpod.labels.end());
-  }
   if (event.health) {
     out.set_health(ToApiEnum<api::VpodHealth>(*event.health));
     SetFraction(*out.mutable_bandwidth(), event.bandwidth);
+  }
+  out.set_finding(event.finding);
+  out.set_part(event.part);
+  if (event.vpod_details.size() == 1) {
+    const EventVpod& vpod = event.vpod_details[0];
+    out.set_tenant(vpod.tenant);
+    out.mutable_labels()->insert(vpod.labels.begin(), vpod.labels.end());
   }
   return out;
 }

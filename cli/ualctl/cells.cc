@@ -54,6 +54,8 @@ std::string FormatList(const Record& list) {
   if (list.empty()) return "";
   if (list.front().is_number()) return FormatIdList(list.get<std::vector<uint32_t>>());
   if (list.front().is_string()) return FoldNames(list.get<std::vector<std::string>>());
+  if (list.front().contains("open_time"))
+    return fmt::to_string(fmt::join(SummariseFindings(list), "; "));
   if (list.front().contains("detail"))
     return fmt::to_string(fmt::join(GroupConditions(list), "; "));
   std::vector<std::string> parts;
@@ -72,7 +74,10 @@ std::string FormatLabels(const Record& labels) {
 std::string FormatValue(std::string_view field, const Record& value) {
   if (field == "part" && value.is_object()) return FormatPart(value);
   if (field == "last_contact") return FormatAge(value);
-  if ((field == "drained" || field == "encrypted") && value == false) return "";
+  if ((field == "drained" || field == "encrypted" || field == "out_of_use") && value == false)
+    return "";
+  if ((field == "code" || field == "fault") && value == "unspecified") return "";
+  if (field == "fitness" && (value == "fit" || value == "unspecified")) return "";
   if (field == "source" && (value == "lldp" || value == "unspecified")) return "";
   if (field == "key_count" && value == 0) return "";
   if (field == "bandwidth_floor" && value == "0/1") return "";
@@ -126,6 +131,21 @@ std::vector<std::string> GroupConditions(const Record& conditions) {
     phrases.push_back(FoldNames(names) + (detail.empty() ? "" : ": " + detail));
   }
   return phrases;
+}
+
+std::vector<std::string> SummariseFindings(const Record& findings) {
+  constexpr size_t kMaxLines = 10;
+  std::vector<std::string> lines;
+  for (const Record& finding : findings) {
+    if (lines.size() == kMaxLines) {
+      lines.push_back(fmt::format("and {} more; see ualctl doctor", findings.size() - kMaxLines));
+      break;
+    }
+    lines.push_back(fmt::format("{} (found {}{})", finding.at("message").get<std::string>(),
+                                FormatAge(finding.at("open_time")),
+                                finding.at("out_of_use") == true ? ", out of use" : ""));
+  }
+  return lines;
 }
 
 std::string SummariseConditions(const Record& conditions) {

@@ -30,4 +30,7 @@ std::vector<std::string> GroupConditions(const Record& conditions);
 // Those phrases on one line, however many there are.
 std::string SummariseConditions(const Record& conditions);
 
+// A line for each of the first few open findings.
+std::vector<std::string> SummariseFindings(const Record& findings);
+
 }  // namespace ualink::ctl

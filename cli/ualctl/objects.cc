@@ -11,6 +11,7 @@ const Parameter kOfVpod = {"vpod", "--vpod", "Only those of this vPod", Offer::k
 const Parameter kHealth = {"health", "--health", "Only healthy, degraded, down or unknown"};
 const Parameter kDeviceState = {"state", "--state", "Only ready, pending or unreachable"};
 const Column kDrained = {.heading = "DRAINED", .field = "drained", .only_if_used = true};
+const Column kUnfit = {.heading = "UNFIT", .field = "fitness", .only_if_used = true};
 const Column kDetail = {.heading = "DETAIL", .field = "detail", .only_if_used = true};
 const Column kLastContact = {
     .heading = "LAST CONTACT", .field = "last_contact", .only_if_used = true};
@@ -34,7 +35,8 @@ ObjectKind Accelerators() {
                   {"HEALTH", "health"},
                   {"STATIONS", "stations"},
                   {"LINKS", "links"},
-                  kDrained},
+                  kDrained,
+                  kUnfit},
       .example_key = "5",
       .example_filter = "--state free",
   };
@@ -150,6 +152,7 @@ ObjectKind Nodes() {
                   {"ACCELERATORS", "accelerators"},
                   {.heading = "TENANT", .field = "tenant", .only_if_used = true},
                   kDrained,
+                  kUnfit,
                   kLastContact,
                   kDetail},
       .example_key = "node1",

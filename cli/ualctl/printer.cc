@@ -50,6 +50,9 @@ void AddProblems(const Record& status, std::vector<Row>& fields) {
   if (const std::string held = status.at("writes_held"); !held.empty()) {
     fields.push_back({{"WRITES HELD", Tone::kAlarm}, {held, Tone::kAlarm}});
   }
+  for (std::string& line : SummariseFindings(status.at("findings"))) {
+    fields.push_back({{"finding", Tone::kAlarm}, {std::move(line)}});
+  }
   for (const Record& difference : status.at("differences")) {
     fields.push_back({{"adopt would", Tone::kWarning}, {FormatDifference(difference)}});
   }
@@ -85,14 +88,17 @@ std::vector<Row> StatusFields(const Record& status) {
        {text("version") + (status.at("simulated") ? ", on simulated devices" : "") +
         (status.at("observe_only") ? ", only observing" : "")}},
       row("health"),
-      row("nodes"),
-      row("accelerators"),
-      row("trays"),
-      row("switches"),
-      row("links"),
-      {{"vpods"}, {fmt::format("{}/{} ready", vpods.at("up").dump(), vpods.at("total").dump())}},
-      {{"free"}, {free.empty() ? "none" : FormatField("", free).text}},
   };
+  // A tenant is told of no device.
+  if (text("tenant").empty()) {
+    for (const char* count : {"nodes", "accelerators", "trays", "switches", "links"})
+      fields.push_back(row(count));
+  } else {
+    fields.push_back(row("tenant"));
+  }
+  fields.push_back(
+      {{"vpods"}, {fmt::format("{}/{} ready", vpods.at("up").dump(), vpods.at("total").dump())}});
+  fields.push_back({{"free"}, {free.empty() ? "none" : FormatField("", free).text}});
   for (const Record& group : status.at("modules")) fields.push_back(ModulesField(group));
   AddProblems(status, fields);
   return fields;

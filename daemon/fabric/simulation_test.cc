@@ -495,6 +495,8 @@ class Scenario {
 
   void CheckQuietRestart() {
     Settle();
+    // No probe runs here, and nothing else shows a cable that was moved unseen.
+    if (!ever_recabled_) CheckHealthIsTrue(bed_, [](const Path&) { return true; });
     Trace("a quiet restart");
     const int writes = bed_.device_writes;
     bed_.RestartManager();

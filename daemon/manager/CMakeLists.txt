@@ -16,3 +16,4 @@ ual_program(ualfmd SOURCES main.cc DEPS ual_manager CLI11::CLI11 LIGHT)
 ual_test(manager_test SOURCES manager_test.cc store/store_test.cc telemetry/measurement_test.cc
   DEPS ual_manager)
 ual_test(doctor_test SOURCES doctor/doctor_test.cc DEPS ual_observed_rack)
+ual_test(findings_test SOURCES doctor/findings_test.cc DEPS ual_observed_rack)

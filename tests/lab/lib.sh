@@ -125,15 +125,19 @@ await_links() {
 
 # Waits until every part is up and every device has confirmed what the manager wants.
 await_whole_rack() {
-	eventually json_is '.settled and .health == "healthy" and .links.up == .links.total' \
+	eventually json_is '.settled and .links.total > 0 and .links.up == .links.total and
+		.unreachable + .kept_out == [] and all(.findings[]; .out_of_use | not)' \
 		ualctl status --wait -o json
 }
 
 # Tests break links more often than the manager forgives.
 end_hold_downs() {
-	local node
-	json_is '.held_down_links > 0' ualctl status --wait -o json 2>/dev/null || return 0
+	local node tray
+	json_is '.held_down_links > 0 or .findings != []' ualctl status --wait -o json 2>/dev/null || return 0
 	for node in /run/netns/node*; do ualctl undrain node "${node##*/}" --no-wait; done
+	for tray in $(ualctl tray list -o json | jq -r '.[].name'); do
+		ualctl undrain tray "$tray" --no-wait
+	done
 }
 
 delete_all_vpods() {

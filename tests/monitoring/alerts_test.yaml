@@ -7,6 +7,10 @@ tests:
     input_series:
       - series: 'up{job="ualink", instance="fm"}'
         values: 1 0 1 0 0 0 0
+      - series: 'ualink_manager_leads{job="ualink", instance="fm", domain="rack1"}'
+        values: 1 stale 1 stale
+      - series: 'up{job="ualink", instance="new"}'
+        values: 1 1 1 0 0 0 0
       - series: 'up{job="other", instance="x"}'
         values: 0x6
     alert_rule_test:
@@ -15,9 +19,13 @@ tests:
       - eval_time: 6m
         alertname: UalinkManagerDown
         exp_alerts:
-          - exp_labels: {severity: critical, job: ualink, instance: fm}
+          - exp_labels: {severity: critical, job: ualink, instance: fm, domain: rack1}
             exp_annotations:
-              summary: "The fabric manager at fm does not answer"
+              summary: "The fabric manager of rack1 at fm does not answer"
+              action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."
+          - exp_labels: {severity: critical, job: ualink, instance: new}
+            exp_annotations:
+              summary: "The fabric manager at new does not answer"
               action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."
 
   - name: a standby is no alarm, but a domain without a leader is
@@ -44,12 +52,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: ualink, instance: a, domain: rack1}
             exp_annotations:
-              summary: "The manager at a reaches no quorum of etcd"
+              summary: "The manager of rack1 at a reaches no quorum of etcd"
               action: "It cannot lead. systemctl status ualfmd says what is wrong with each member."
 
   - name: writes held
     interval: 1m
     input_series:
+      - &info
+        series: 'ualink_manager_info{domain="rack1"}'
+        values: 1x500
       - series: 'ualink_writes_held'
         values: 0x3 1x3
     alert_rule_test:
@@ -58,14 +69,15 @@ tests:
       - eval_time: 7m
         alertname: UalinkWritesHeld
         exp_alerts:
-          - exp_labels: {severity: critical}
+          - exp_labels: {severity: critical, domain: rack1}
             exp_annotations:
-              summary: "The fabric manager writes to no device"
+              summary: "The manager of rack1 writes to no device"
               action: "ualctl status says why."
 
   - name: a degraded vPod is not a partitioned one
     interval: 1m
     input_series:
+      - *info
       - series: 'ualink_vpod_health{vpod="train", health="partitioned"}'
         values: 0 0 1 1
       - series: 'ualink_vpod_health{vpod="serve", health="partitioned"}'
@@ -78,14 +90,15 @@ tests:
       - eval_time: 3m
         alertname: UalinkVpodPartitioned
         exp_alerts:
-          - exp_labels: {severity: critical, vpod: train, health: partitioned}
+          - exp_labels: {severity: critical, domain: rack1, vpod: train, health: partitioned}
             exp_annotations:
-              summary: "Members of vPod train cannot reach each other"
+              summary: "rack1: members of vPod train cannot reach each other"
               action: "Run ualctl doctor."
 
   - name: only a vPod with a floor falls below it
     interval: 1m
     input_series:
+      - *info
       - series: 'ualink_vpod_bandwidth_ratio{vpod="train"}'
         values: 0.5x3
       - series: 'ualink_vpod_below_floor{vpod="train"}'
@@ -100,14 +113,15 @@ tests:
       - eval_time: 3m
         alertname: UalinkVpodBelowFloor
         exp_alerts:
-          - exp_labels: {severity: critical, vpod: train}
+          - exp_labels: {severity: critical, domain: rack1, vpod: train}
             exp_annotations:
-              summary: "vPod train is below its floor, at 50% of its bandwidth"
+              summary: "rack1: vPod train is below its floor, at 50% of its bandwidth"
               action: "Run ualctl doctor."
 
   - name: a vPod that stays pending
     interval: 1m
     input_series:
+      - *info
       - series: 'ualink_vpod_ready{vpod="train"}'
         values: 0x11
       - series: 'ualink_vpod_ready{vpod="serve"}'
@@ -118,32 +132,32 @@ tests:
       - eval_time: 11m
         alertname: UalinkVpodNotReady
         exp_alerts:
-          - exp_labels: {severity: warning, vpod: train}
+          - exp_labels: {severity: warning, domain: rack1, vpod: train}
             exp_annotations:
-              summary: "The devices have not confirmed vPod train"
+              summary: "rack1: the devices have not confirmed vPod train"
               action: "ualctl vpod show train says what it waits for."
 
-  - name: a dead tray is one alert, and a passing fault none
+  - name: a finding is one alert at once, and names its part
     interval: 1m
     input_series:
-      - series: 'ualink_findings{kind="tray_down"}'
-        values: 0 1x5
-      - series: 'ualink_findings{kind="link_down"}'
-        values: 0 0 0 1 1 0
+      - *info
+      - series: 'ualink_finding_open{kind="tray_down", part="tray3", message="tray3 is down"}'
+        values: _ 1 1 stale
     alert_rule_test:
-      - eval_time: 3m
-        alertname: UalinkFault
-      - eval_time: 5m
+      - eval_time: 1m
         alertname: UalinkFault
         exp_alerts:
-          - exp_labels: {severity: warning, kind: tray_down}
+          - exp_labels: {severity: warning, domain: rack1, kind: tray_down, part: tray3, message: tray3 is down}
             exp_annotations:
-              summary: "1 of kind tray_down"
-              action: "ualctl doctor names the part; its runbook is tray_down."
+              summary: "rack1: tray3 is down"
+              action: "ualctl doctor says what to do about tray3; its runbook is tray_down."
+      - eval_time: 4m
+        alertname: UalinkFault
 
   - name: a dead device's counters are stale for a known reason
     interval: 1m
     input_series:
+      - *info
       - series: 'ualink_device_sample_age_seconds{kind="switch", device="a"}'
         values: 0+60x20
       - series: 'ualink_device_up{kind="switch", device="a"}'
@@ -158,14 +172,15 @@ tests:
       - eval_time: 20m
         alertname: UalinkCountersStale
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: warning, domain: rack1, kind: switch, device: a}
             exp_annotations:
-              summary: "Devices that answer but give no counters: 1"
+              summary: "rack1: a answers, but gives no counters"
               action: "Loss there goes unseen. See journalctl -u ualfmd."
 
   - name: a drain that lasts a day
     interval: 3m
     input_series:
+      - *info
       - series: 'ualink_drains'
         values: 1x500
     alert_rule_test:
@@ -174,7 +189,7 @@ tests:
       - eval_time: 25h
         alertname: UalinkDrainForgotten
         exp_alerts:
-          - exp_labels: {severity: info}
+          - exp_labels: {severity: info, domain: rack1}
             exp_annotations:
-              summary: "Parts have been drained for a day"
+              summary: "rack1: parts have been drained for a day"
               action: "ualctl status lists them."

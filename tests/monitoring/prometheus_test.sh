@@ -53,7 +53,7 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	for expression in "${expressions[@]}"; do
 		eventually has_data "$expression"
 	done
-	eventually has_data 'ALERTS{alertname="UalinkFault", kind="tray_down"}'
+	eventually has_data 'ALERTS{alertname="UalinkFault", alertstate="firing", domain="small", part="tray2"}'
 	eventually has_data 'ualink_link_probe_loss_ratio{link="0/2", node="node0"} == 0.1'
 	eventually has_data 'ualink_links{state="down"} == 16 and on() ualink_vpod_bandwidth_ratio == 2 / 3'
 
@@ -71,7 +71,7 @@ test_series_do_not_grow_with_links() {
 	await_links 2592
 	ualctl vpod create train --size 72
 	eventually json_is 'all(.switch_end)' ualctl link counters --accel 71 -o json
-	expect_eq $((15 * 18 + 12 * 12 + 8 + 21)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
+	expect_eq $((15 * 18 + 12 * 12 + 8 + 27)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
 
 	refused 1 'cannot listen there' ualfmd --simulate "$TOP/racks/small-8.yaml" \
 		--listen unix:second.sock --state-dir second --insecure --metrics-listen "$(metrics_address)"

@@ -93,6 +93,22 @@ void CheckStillInUse(const Testbed& bed, const InUse& in_use) {
   }
 }
 
+void CheckHealthIsTrue(const Testbed& bed, const std::function<bool(const Path&)>& works) {
+  std::map<VpodId, size_t> paths;
+  for (const Path& path : FindPaths(bed.devices())) {
+    paths[path.vpod] += path.in_use && works(path) && IsMember(bed, path.from, path.vpod) &&
+                        IsMember(bed, path.to, path.vpod);
+  }
+  for (const auto& [name, vpod] : bed.snapshot().vpods) {
+    const size_t members = vpod->record.members.size();
+    const size_t all = members * (members - 1) * bed.devices().rack().ports_per_accelerator();
+    if (!vpod->record.live() || paths[vpod->id] >= all) continue;
+    Require(
+        vpod->health != VpodHealth::kHealthy && DomainHealth(bed.snapshot()) != Health::kHealthy,
+        fmt::format("{} is called healthy with {} of {} paths", name, paths[vpod->id], all));
+  }
+}
+
 void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
   const Snapshot& snapshot = bed.snapshot();
   const Rack& rack = bed.devices().rack();

@@ -38,6 +38,10 @@ void CheckNothingInTheClear(const Testbed& bed);
 
 void CheckStillInUse(const Testbed& bed, const InUse& in_use);
 
+// Once faults have settled: no vPod that lacks a path is called healthy, and nor is its domain.
+// `works` may rule out paths that the devices' tables allow.
+void CheckHealthIsTrue(const Testbed& bed, const std::function<bool(const Path&)>& works);
+
 // The vPods are those promised, each with exactly its paths and a key that only its members have
 // had, and nothing else is left. The stored events have no gap.
 void CheckConverged(const Testbed& bed, const ExpectedVpods& expected);

@@ -58,7 +58,8 @@ std::vector<Path> FindPaths(const SimulatedRack& devices) {
         if (from.accelerator == to.accelerator || !target->members[from.accelerator]) continue;
         const std::optional<AcceleratorConfig>& sender = devices.config(from.accelerator);
         paths.push_back({from.accelerator, to.accelerator, segment.first, target->vpod,
-                         Sends(sender, target->vpod, from, to) && CanRead(*target, *sender)});
+                         Sends(sender, target->vpod, from, to) && CanRead(*target, *sender),
+                         from.port, to.port});
       }
     }
   }

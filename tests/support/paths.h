@@ -15,6 +15,8 @@ struct Path {
   VpodId vpod;  // In whose name the target accepts it.
   // The sender's own configuration has it use this path. One that cheats can use them all.
   bool in_use;
+  int from_port;
+  int to_port;
 };
 
 std::vector<Path> FindPaths(const SimulatedRack& devices);

@@ -215,7 +215,9 @@ class Acceptance {
     for (const api::Accelerator& accelerator : all.accelerators()) {
       if (std::ranges::binary_search(status_.free_accelerators(), accelerator.id())) continue;
       const std::string& vpod = accelerator.vpod();
-      by_reason[vpod.empty() ? "not available" : "in vpod " + vpod].push_back(accelerator.id());
+      const char* idle = accelerator.fitness() == api::FITNESS_RESERVED ? "reserved for a tenant"
+                                                                        : "not available";
+      by_reason[vpod.empty() ? idle : "in vpod " + vpod].push_back(accelerator.id());
     }
     for (const auto& [reason, ids] : by_reason) {
       check.notes.push_back(fmt::format("skipped accelerators {}: {}", FormatIdList(ids), reason));
@@ -314,6 +316,8 @@ class Acceptance {
         diagnosis_.findings(), [](const auto& finding) { return finding.kind() == "flapping"; });
     if (flaps) {
       Skip(check, "a link flaps, and an undrain would end its hold-down");
+    } else if (std::ranges::any_of(status_.findings(), &api::Finding::out_of_use)) {
+      Skip(check, "a faulty link is out of use, and an undrain would put it back");
     } else if (!tenants.empty()) {
       Skip(check, "a drain would cost bandwidth in vpod " + FoldNames(tenants));
     } else if (!has_vpod_) {

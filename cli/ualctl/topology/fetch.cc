@@ -114,7 +114,7 @@ class FabricBuilder {
         .detail = Printable(link.detail()),
         .speed_mbps = link.speed_mbps(),
         .drained = link.drained(),
-        .held_down = link.has_held_down_until(),
+        .held_down = link.has_held_down_until() || link.out_of_use(),
     });
   }
 

@@ -109,7 +109,7 @@ std::vector<Notice> ListNotices(const Fabric& fabric) {
   list.AddLinks("with errors", [](const Fabric::Link& link) {
     return link.has_errors() && !link.traffic->silent;
   });
-  list.AddLinks("held down for flapping", &Fabric::Link::held_down);
+  list.AddLinks("kept out of use", &Fabric::Link::held_down);
   list.AddLinks("unverified", in_state(LinkState::kUnverified));
   list.AddLinks("unknown", in_state(LinkState::kUnknown));
   if (!fabric.kept_out.empty()) list.Add("kept out: " + FormatHostList(fabric.kept_out));

@@ -42,6 +42,8 @@ struct FindingRecord {
 
   std::string Key() const { return kind + " " + part; }
   std::string Text() const { return subject + " " + predicate; }
+  // Its fault is measured, and not reported by a device.
+  bool NeedsTrials() const { return fault >= LinkFault::kLossy; }
   bool IsAboutSwitches() const {
     return !parts.empty() && (parts.front().kind == "switch" || parts.front().kind == "tray");
   }

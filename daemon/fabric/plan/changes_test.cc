@@ -191,7 +191,7 @@ TEST_F(EventsTest, FallingBelowTheFloorNamesTheWeakAndChangesNoMember) {
   Do(CreateVpod{.name = "a", .accelerators = {0, 1, 4, 5}, .floor = {10, 12}});
   const auto unplug = [&](int accelerator, int port) {
     bed_.devices().SetPlugged(accelerator * 6 + port, false);
-    bed_.Drain();
+    bed_.RunFor(seconds(2));
   };
   unplug(4, 0);
   EXPECT_THAT(TakeEvents(EventKind::kVpodBelowFloor), IsEmpty());

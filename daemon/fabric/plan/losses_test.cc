@@ -339,7 +339,9 @@ TEST_F(TwoTenants, GetANodeEach) {
   EXPECT_EQ(WhyNot(CreateVpod{.name = "z", .accelerators = {2}, .tenant = "zenith"}),
             Reason::kAcceleratorUnavailable);
   EXPECT_EQ(WhyNot(CreateVpod{"operators", {2}}), Reason::kAcceleratorUnavailable);
-  EXPECT_FALSE(Accelerator(2).available);
+  EXPECT_EQ(FormatIds(FreeAccelerators(bed_.snapshot(), "")), "4-7");
+  EXPECT_EQ(FormatIds(FreeAccelerators(bed_.snapshot(), "acme")), "2-7");
+  EXPECT_EQ(FitnessOf(bed_.snapshot(), Accelerator(2)).fitness, Fitness::kReserved);
   Do(Of("zenith"));
   EXPECT_EQ(Members("zenith"), "4-5");
 }

@@ -307,7 +307,7 @@ bool ConditionsDiffer(const std::set<Key>& touched, const ViewMap<Key, View>& be
     if (!before.contains(key) || !after.contains(key)) return true;
     const DeviceView& a = *before.at(key);
     const DeviceView& b = *after.at(key);
-    return a.state != b.state || a.condition != b.condition;
+    return a.state != b.state || a.condition != b.condition || a.name != b.name;
   });
 }
 

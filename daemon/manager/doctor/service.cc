@@ -29,32 +29,16 @@ void Describe(const Finding& finding, v1::Finding& out) {
   out.set_next_step(finding.next_step);
 }
 
-// A diagnosis of the largest rack holds tens of megabytes, so calls and scrapes take turns.
-std::unique_lock<std::mutex> LockDiagnosis() {
-  static std::mutex one_at_a_time;
-  return std::unique_lock(one_at_a_time);
-}
-
-Diagnosis DiagnoseNow(TelemetryHub& telemetry) {
-  // Samples wait only for the copy.
-  Reports reports;
-  telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-    reports = GatherReports(snapshot, window, now);
-  });
-  return Diagnose(reports);
-}
-
 class DoctorService final : public v1::Doctor::Service {
  public:
   explicit DoctorService(TelemetryHub& telemetry) : telemetry_(telemetry) {}
 
   grpc::Status Diagnose(grpc::ServerContext* context, const v1::DiagnoseRequest*,
                         v1::DiagnoseResponse* out) override {
-    // One call per caller at a time, so that no caller can fill the queue for the next lock.
+    // One call per caller at a time, so that no caller can fill the queue for a diagnosis.
     const std::lock_guard reading(rpc::CurrentCaller().quota->reading);
-    const auto lock = LockDiagnosis();
     if (context->IsCancelled()) return grpc::Status::CANCELLED;
-    const Diagnosis diagnosis = DiagnoseNow(telemetry_);
+    const Diagnosis diagnosis = DiagnoseNow(telemetry_).diagnosis;
     for (const Finding& finding : diagnosis.findings) Describe(finding, *out->add_findings());
     out->mutable_notes()->Add(diagnosis.notes.begin(), diagnosis.notes.end());
     out->set_links(static_cast<uint32_t>(diagnosis.links));
@@ -75,15 +59,15 @@ NamedService DoctorApi(TelemetryHub& telemetry) {
           doctor::v1::Doctor::service_full_name()};
 }
 
-std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry) {
-  std::map<std::string, size_t> counts;
-  for (std::string_view kind : doctor::kKindNames) counts.emplace(kind, 0);
-  const auto lock = doctor::LockDiagnosis();
-  const doctor::Diagnosis diagnosis = doctor::DiagnoseNow(telemetry);
-  for (const doctor::Finding& finding : diagnosis.findings) {
-    ++counts[std::string(NameOf(finding.kind))];
-  }
-  return counts;
+Examination DiagnoseNow(TelemetryHub& telemetry) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  // Samples wait only for the copy.
+  doctor::Reports reports;
+  telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+    reports = doctor::GatherReports(snapshot, window, now);
+  });
+  return {reports.snapshot, doctor::Diagnose(reports)};
 }
 
 }  // namespace ualink

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "common/net/rpc/server.h"
+#include "daemon/manager/doctor/analysis/finding.h"
 #include "daemon/manager/telemetry/hub.h"
 
 namespace ualink {
@@ -12,7 +10,12 @@ namespace ualink {
 // ualink.doctor.v1.Doctor. It works on the caller's thread, and never waits for the manager's.
 NamedService DoctorApi(TelemetryHub& telemetry);
 
-// For the metrics. Every kind is listed, so that a series does not vanish when its fault does.
-std::map<std::string, size_t> CountEachKindOfFinding(TelemetryHub& telemetry);
+struct Examination {
+  Snapshot snapshot;
+  doctor::Diagnosis diagnosis;  // Of that snapshot.
+};
+
+// A diagnosis of the largest rack holds tens of megabytes, so callers take turns.
+Examination DiagnoseNow(TelemetryHub& telemetry);
 
 }  // namespace ualink

@@ -27,7 +27,8 @@ LeaderSession::LeaderSession(std::unique_ptr<DeviceBackend> devices,
     : devices_(std::move(devices)),
       manager_(std::move(manager)),
       telemetry_(*manager_, std::bind_front(&DeviceBackend::MakeInstruments, devices_.get())),
-      metrics_(MakeMetrics(telemetry_.hub(), CountEachKindOfFinding)) {
+      monitor_(*manager_, telemetry_.hub(), telemetry_.nodes()),
+      metrics_(MakeMetrics(telemetry_.hub(), doctor::kKindNames)) {
   std::vector<NamedService> services = telemetry_.Services();
   services.insert(services.end(),
                   {FabricApi(*manager_), NodeApi(*manager_), DoctorApi(telemetry_.hub())});

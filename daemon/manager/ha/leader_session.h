@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "daemon/manager/doctor/monitor.h"
 #include "daemon/manager/ha/device_backend.h"
 #include "daemon/manager/telemetry/metrics.h"
 #include "daemon/manager/telemetry/telemetry.h"
@@ -35,6 +36,7 @@ class LeaderSession {
   const std::unique_ptr<DeviceBackend> devices_;
   const std::unique_ptr<Manager> manager_;
   Telemetry telemetry_;
+  doctor::Monitor monitor_;
   const std::shared_ptr<prometheus::Collectable> metrics_;
   std::map<std::string, std::shared_ptr<grpc::Service>> services_;
 };

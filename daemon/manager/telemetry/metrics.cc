@@ -16,6 +16,7 @@ using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
 constexpr std::array kLinkStates = {"up", "down", "unverified", "unknown"};
 constexpr std::array kAcceleratorStates = {"free", "joining", "active", "leaving", "quarantined"};
+constexpr std::array kHealths = {"healthy", "degraded", "down", "unknown"};
 constexpr std::array kVpodHealths = {"healthy", "degraded", "partitioned", "unknown"};
 
 MetricLabels With(MetricLabels labels, std::string name, std::string value) {
@@ -68,6 +69,13 @@ void AddDomain(const Snapshot& snapshot, MetricsPage& page) {
            snapshot.pending.size());
   page.Add("devices_kept_out", "Devices that the manager refuses.", {}, snapshot.kept_out.size());
   page.Add("drains", "Parts that a caller has drained.", {}, snapshot.drains.size());
+  page.Add("accelerators_available", "Accelerators that a new vPod of no tenant could take.", {},
+           FreeAccelerators(snapshot, "").size());
+  const auto actual = static_cast<size_t>(DomainHealth(snapshot));
+  for (size_t health = 0; health < kHealths.size(); ++health) {
+    page.Add("health", "1 for the domain's health, and 0 for the others.",
+             {{"health", kHealths[health]}}, health == actual);
+  }
 
   std::array<size_t, kAcceleratorStates.size()> accelerators = {};
   for (const auto& [id, view] : snapshot.accelerators) {
@@ -76,6 +84,20 @@ void AddDomain(const Snapshot& snapshot, MetricsPage& page) {
   for (size_t state = 0; state < accelerators.size(); ++state) {
     page.Add("accelerators", "Accelerators by state.", {{"state", kAcceleratorStates[state]}},
              accelerators[state]);
+  }
+}
+
+void AddOpenFindings(const Snapshot& snapshot, std::span<const std::string_view> kinds,
+                     MetricsPage& page) {
+  std::map<std::string_view, size_t> counts;
+  for (std::string_view kind : kinds) counts[kind] = 0;
+  for (const auto& [key, finding] : snapshot.findings) {
+    ++counts[finding->kind];
+    page.Add("finding_open", "1 for each open finding.",
+             {{"kind", finding->kind}, {"part", finding->part}, {"message", finding->Text()}}, 1);
+  }
+  for (const auto& [kind, count] : counts) {
+    page.Add("findings", "Open findings, by kind.", {{"kind", std::string(kind)}}, count);
   }
 }
 
@@ -142,6 +164,7 @@ struct LinkSummary {
   std::array<size_t, kLinkStates.size()> states = {};
   size_t drained = 0;
   size_t held_down = 0;
+  size_t out_of_use = 0;
   size_t silent = 0;
   size_t with_errors = 0;
   std::vector<MeasuredLink> worst;
@@ -154,7 +177,8 @@ struct LinkSummary {
     ++states.at(static_cast<size_t>(view.state));
     drained += view.drained;
     held_down += view.held_down_until.has_value();
-    silent += measured.silent();
+    out_of_use += view.out_of_use;
+    silent += measured.silent() || view.fault == LinkFault::kSilent;
     RecordSample(nodes_sampled, link.accelerator->node, measured.node_end);
     if (view.far_switch) RecordSample(switches_sampled, *view.far_switch, measured.switch_end);
     if (!measured.has_errors()) return;
@@ -196,6 +220,7 @@ void AddLinks(const Snapshot& snapshot, const LinkSummary& summary, MetricsPage&
   }
   page.Add("links_drained", "Links that a drain keeps traffic off.", {}, summary.drained);
   page.Add("links_held_down", "Links that are held down for flapping.", {}, summary.held_down);
+  page.Add("links_out_of_use", "Links that a finding keeps traffic off.", {}, summary.out_of_use);
   page.Add("links_silent", "Links that are up and answer no probe.", {}, summary.silent);
   page.Add("links_with_errors", "Links with recent errors or lost probes.", {},
            summary.with_errors);
@@ -232,11 +257,10 @@ void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSu
 
 class Metrics final : public prometheus::Collectable {
  public:
-  Metrics(TelemetryHub& hub, CountFindings findings) : hub_(hub), findings_(std::move(findings)) {}
+  Metrics(TelemetryHub& hub, std::span<const std::string_view> finding_kinds)
+      : hub_(hub), finding_kinds_(finding_kinds) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    // First, so that the diagnosis and the page are not in memory together.
-    const std::map<std::string, size_t> findings = findings_(hub_);
     MetricsPage page;
     const RackTotals totals = hub_.totals();
     hub_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
@@ -247,25 +271,24 @@ class Metrics final : public prometheus::Collectable {
         }
       }
       AddDomain(snapshot, page);
+      AddOpenFindings(snapshot, finding_kinds_, page);
       AddLinks(snapshot, summary, page);
       AddDevices(snapshot, totals, summary, now, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
     });
-    for (const auto& [kind, count] : findings) {
-      page.Add("findings", "What ualctl doctor finds, by kind.", {{"kind", kind}}, count);
-    }
     return std::move(page).Finish();
   }
 
  private:
   TelemetryHub& hub_;
-  const CountFindings findings_;
+  const std::span<const std::string_view> finding_kinds_;
 };
 
 }  // namespace
 
-std::shared_ptr<prometheus::Collectable> MakeMetrics(TelemetryHub& hub, CountFindings findings) {
-  return std::make_shared<Metrics>(hub, std::move(findings));
+std::shared_ptr<prometheus::Collectable> MakeMetrics(
+    TelemetryHub& hub, std::span<const std::string_view> finding_kinds) {
+  return std::make_shared<Metrics>(hub, finding_kinds);
 }
 
 }  // namespace ualink

@@ -3,23 +3,21 @@
 
 #include <prometheus/collectable.h>
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <string>
+#include <span>
+#include <string_view>
 
 #include "daemon/manager/telemetry/hub.h"
 
 namespace ualink {
 
-// How many findings there are of each kind, with every kind listed.
-using CountFindings = std::function<std::map<std::string, size_t>(TelemetryHub&)>;
-
 // Only this many links, the worst, have series of their own.
 inline constexpr size_t kMaxLinksInMetrics = 64;
 
 // The hub's state as Prometheus metrics, made anew for each scrape.
-// Documentation/operate/monitoring.md lists them.
-std::shared_ptr<prometheus::Collectable> MakeMetrics(TelemetryHub& hub, CountFindings findings);
+// Documentation/operate/monitoring.md lists them. Each of the `finding_kinds`, which must outlive
+// the result, always has a series, so that none vanishes when its fault does.
+std::shared_ptr<prometheus::Collectable> MakeMetrics(
+    TelemetryHub& hub, std::span<const std::string_view> finding_kinds);
 
 }  // namespace ualink

@@ -13,6 +13,7 @@
 
 namespace ualink::doctor {
 
+void RecallFindings(DiagnosisContext& context);
 void FindMiscabling(DiagnosisContext& context);
 void FindFlapping(DiagnosisContext& context);
 void FindOutages(DiagnosisContext& context);
@@ -22,8 +23,8 @@ void FindLoss(DiagnosisContext& context);
 void FindDeviceFaults(DiagnosisContext& context);
 
 // The order matters: a check skips the links whose fault an earlier one has explained.
-inline constexpr std::array kChecks = {FindMiscabling,        FindFlapping,    FindOutages,
-                                       FindSettingMismatches, FindSilentLinks, FindLoss,
-                                       FindDeviceFaults};
+inline constexpr std::array kChecks = {RecallFindings, FindMiscabling,        FindFlapping,
+                                       FindOutages,    FindSettingMismatches, FindSilentLinks,
+                                       FindLoss,       FindDeviceFaults};
 
 }  // namespace ualink::doctor

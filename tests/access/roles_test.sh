@@ -48,6 +48,18 @@ test_a_tenant_has_its_own_vpods_quota_and_request_ids() {
 	logged 'train.*asked by tenant "acme" at ipv4:127.0.0.1'
 }
 
+test_free_is_what_the_caller_could_take() {
+	echo 'tenants: [{name: acme, max_accelerators: 4, nodes: [node1]}]' >ualfmd.yaml
+	start_simulator --config ualfmd.yaml
+	issue tenant acme
+	as acme vpod create train --size 1
+	json_is '.free_accelerators == [0, 1, 2, 3]' ualctl status -o json
+	json_is 'map(.fitness) == ["fit", "reserved"]' ualctl node list -o json
+	expect_exit 0 'skipped accelerators 5-7: reserved for a tenant.*small: passed' ualctl accept
+	json_is '.health == "healthy" and .free_accelerators == [5, 6, 7]' as acme status --wait -o json
+	expect_exit 0 $'health +healthy\ntenant +acme\nvpods +1/1 ready\nfree +5-7$' as acme status
+}
+
 test_the_simulator_takes_whole_nodes_from_the_file() {
 	echo 'whole_nodes: true' >ualfmd.yaml
 	start_simulator --config ualfmd.yaml

@@ -79,7 +79,7 @@ TEST_F(StatusTest, NoMemberIsBlamedForATray) {
   bed_.RunFor(seconds(10));
   EXPECT_THAT(TakeEvents(EventKind::kVpodBelowFloor),
               ElementsAre("vpod a is at 2/3 of its bandwidth, below its floor of 5/6; no member is "
-                          "to blame: 4 of 6 paths are left without tray1-sw[0-1]"));
+                          "to blame: 4 of 6 paths are left without tray1-sw0, tray1-sw1"));
   Unplug(5, 0);
   EXPECT_THAT(Vpod("a").weak_members, ElementsAre(Id(5)));
 }

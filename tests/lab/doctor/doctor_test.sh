@@ -62,6 +62,89 @@ test_a_link_with_2_percent_loss() {
 	finish_traffic
 }
 
+# In place of the lab's: a manager that logs to a journald, and that a Prometheus scrapes.
+start_watched_manager() {
+	local home=/run/uallab/manager
+	uallab stop manager
+	systemd-id128 new >/etc/machine-id
+	/lib/systemd/systemd-journald &
+	ualctl pki issue viewer prometheus --ca /run/uallab/ca --out viewer
+	cat >prometheus.yaml <<-END
+		global: {scrape_interval: 5s, evaluation_interval: 5s}
+		rule_files: [$TOP/integrations/monitoring/alerts.yaml]
+		scrape_configs:
+		  - job_name: ualink
+		    scheme: https
+		    tls_config: {ca_file: viewer/ca.crt, cert_file: viewer/tls.crt, key_file: viewer/tls.key}
+		    static_configs: [{targets: ["127.0.0.1:9341"]}]
+	END
+	prometheus --config.file prometheus.yaml --storage.tsdb.path /run/prometheus \
+		--web.listen-address 127.0.0.1:9090 &>prometheus.log &
+	eventually test -S /run/systemd/journal/stdout
+	# shellcheck disable=SC2016 # for the inner shell
+	systemd-cat sh -c 'JOURNAL_STREAM=$(stat -Lc %d:%i /dev/stderr) exec "$@"' - \
+		ualfmd --config $home/config.yaml --state-dir $home/state --metrics-listen 127.0.0.1:9341 \
+		--listen unix:/run/ualink/ualfmd.sock --node-listen 198.18.0.1:9340 &
+	manager=$!
+	trap stop_watched_manager EXIT
+	await_links 48
+	eventually prometheus_has ualink_manager_info
+}
+
+stop_watched_manager() {
+	trap - EXIT
+	kill "$manager"
+	wait "$manager"
+}
+
+prometheus_has() {
+	json_is '.data.result != []' curl -fsS --noproxy '*' http://127.0.0.1:9090/api/v1/query \
+		--data-urlencode "query=$1"
+}
+
+journal_has() {
+	[[ $(journalctl -q "$@") ]]
+}
+
+# every_view_shows KIND PART BANDWIDTH
+every_view_shows() {
+	local began=$SECONDS finding=".kind == \"$1\" and .part == \"$2\""
+	await_status ".health == \"degraded\" and any(.findings[]; $finding and .out_of_use)"
+	json_is ".[0] | .health == \"degraded\" and .bandwidth == \"$3\" and any(.findings[]; $finding)" \
+		ualctl vpod list -o json
+	eventually json_is "any(.kind == \"finding_opened\" and .part == \"$2\")" jq -s . watched
+	eventually journal_has UALINK_EVENT=finding-opened "UALINK_FINDING=$1" "UALINK_PART=$2"
+	eventually prometheus_has "ALERTS{alertstate='firing', domain='small', kind='$1', part='$2'}"
+	echo "$1 $2 was in every view, and out of use, within $((SECONDS - began)) s"
+}
+
+test_a_silent_switch_and_a_lossy_link_show_everywhere_and_are_remembered() {
+	local opened='select(.kind == "finding_opened") | "\(.finding) \(.part)"'
+	start_watched_manager
+	ualctl vpod create watched --accels 0-7
+	ualctl event watch --timeout 1000 -o json >watched &
+	start_traffic 1 5
+	uallab fail switch tray1-sw0 --silent
+	every_view_shows silent tray1-sw0 5/6
+	uallab impair link 5/3 --loss 5
+	every_view_shows frame_loss 5/3 2/3
+	says 'silent tray1-sw0, frame_loss 5/3'
+
+	uallab restore all
+	await_status '.health == "healthy"'
+	every_port_receives 5
+	finish_traffic
+	ualctl vpod delete watched
+	stop_watched_manager
+	uallab start manager
+	await_links 48
+	json_is "any(.[] | $opened; . == \"silent tray1-sw0\")" \
+		ualctl event list --since 1h --switch tray1-sw0 -o json
+	json_is 'any(.name == "5/3" and .findings > 0)' ualctl link list --worst --since 7d -o json
+	json_is "[.faults[] | $opened] | contains([\"silent tray1-sw0\", \"frame_loss 5/3\"])" \
+		ualctl vpod report watched -o json
+}
+
 test_swapped_cables() {
 	ualctl vpod create train --accels 0-7
 	uallab swap 0/0 7/3

@@ -55,8 +55,12 @@ struct ProbeCount {
   bool operator==(const ProbeCount&) const = default;
 };
 
+// A path that has lost probes, counted from its first loss.
 struct PeerProbes {
   AcceleratorId peer;
+  // These two tell one burst from steady loss, and stop at 255.
+  uint8_t lossy_rounds = 0;
+  uint8_t most_lost = 0;  // In one round.
   ProbeCount count;
 };
 
@@ -68,14 +72,16 @@ struct LinkMeasurement {
   EndMeasurement switch_end;
   ProbeCount probes_from;  // From this port, within the window.
   ProbeCount probes_to;    // From other accelerators to this port, likewise.
-  // Part of `probes_from`: the peers with which it lost some, then the latest others.
+  // Part of `probes_from`: the peers with which it lost most.
   std::vector<PeerProbes> peers;
   // Probes sent from this port since the last answered probe crossed this link in either direction.
   uint32_t unanswered = 0;
+  uint32_t unanswered_rounds = 0;  // In how many rounds those were sent.
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }
   bool has_errors() const {
-    return probes_from.lost > 0 || node_end.recent.errors() > 0 || switch_end.recent.errors() > 0;
+    return probes_from.lost > 0 || probes_to.lost > 0 || node_end.recent.errors() > 0 ||
+           switch_end.recent.errors() > 0;
   }
 };
 

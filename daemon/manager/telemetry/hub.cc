@@ -49,6 +49,11 @@ RackTotals TelemetryHub::totals() const {
   return totals_;
 }
 
+std::map<PartId, LinkErrors> TelemetryHub::TakeLinkErrors() {
+  const std::lock_guard lock(mutex_);
+  return window_.TakeErrors();
+}
+
 Pacing TelemetryHub::pacing() const {
   const size_t links = CountLinks(*snapshots_());
   const std::lock_guard lock(mutex_);

@@ -74,6 +74,8 @@ class TelemetryHub {
   // Calls `read` with the latest snapshot, under a lock that samples wait for.
   void Read(const Reader& read);
   RackTotals totals() const;
+  // What has been counted against each link since the last call. For one caller.
+  std::map<PartId, LinkErrors> TakeLinkErrors();
 
   Pacing pacing() const;
   // Has the nodes sample faster for a few seconds.

@@ -43,6 +43,8 @@ tpb::LinkCounters Describe(const api::Link& link, const LinkMeasurement& measure
   }
   out.mutable_probes()->set_sent(measured.probes_from.sent);
   out.mutable_probes()->set_lost(measured.probes_from.lost);
+  out.mutable_probes_to()->set_sent(measured.probes_to.sent);
+  out.mutable_probes_to()->set_lost(measured.probes_to.lost);
   out.set_silent(measured.silent());
   return out;
 }

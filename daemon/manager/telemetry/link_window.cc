@@ -13,17 +13,25 @@ void Add(ProbeCount& sum, ProbeCount more) {
   sum = {SaturatingAdd(sum.sent, more.sent), SaturatingAdd(sum.lost, more.lost)};
 }
 
-// When the list is full, the peer that lost least makes room; of equals, the oldest.
-void AddPeer(std::vector<PeerProbes>& peers, PeerProbes latest) {
-  auto old = std::ranges::find(peers, latest.peer, &PeerProbes::peer);
-  if (old != peers.end()) {
-    Add(latest.count, old->count);
-  } else if (peers.size() == kMaxPeersOfLink) {
-    old = std::ranges::min_element(peers, {}, [](const PeerProbes& p) { return p.count.lost; });
-    if (old->count.lost > latest.count.lost) return;
+uint8_t Narrow(uint32_t count) {
+  return static_cast<uint8_t>(std::min<uint32_t>(count, UINT8_MAX));
+}
+
+// When the list is full, the peer that lost least makes room.
+void AddPeer(std::vector<PeerProbes>& peers, const PeerProbes& more) {
+  if (const auto old = std::ranges::find(peers, more.peer, &PeerProbes::peer); old != peers.end()) {
+    Add(old->count, more.count);
+    old->lossy_rounds = Narrow(old->lossy_rounds + more.lossy_rounds);
+    old->most_lost = std::max(old->most_lost, more.most_lost);
+  } else if (more.count.lost == 0) {
+    return;
+  } else if (peers.size() < kMaxPeersOfLink) {
+    peers.push_back(more);
+  } else {
+    const auto least =
+        std::ranges::min_element(peers, {}, [](const PeerProbes& p) { return p.count.lost; });
+    if (least->count.lost <= more.count.lost) *least = more;
   }
-  if (old != peers.end()) peers.erase(old);
-  peers.push_back(latest);
 }
 
 std::optional<FrameCounts> Growth(const FrameCounts& before, const FrameCounts& after) {
@@ -54,10 +62,25 @@ bool SameCarrier(const EndView& a, const EndView& b) {
 
 void LinkWindow::SetWindow(Duration window) { half_ = std::max(window, kShortestWindow) / 2; }
 
+void LinkWindow::Restart(Link& link, AcceleratorId id, std::optional<PlaneId> plane,
+                         Restarts& restarts) {
+  if (plane) {
+    restarts.links.emplace(id, *plane);
+    if (link.halves[0].from.lost > 0 || link.halves[1].from.lost > 0)
+      restarts.lossy_planes.insert(*plane);
+  }
+  link = {.ends = link.ends};
+}
+
 void LinkWindow::UpdateView(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
                             Restarts& restarts) {
   const auto old = std::exchange(accelerator.view, view);
   accelerator.links.resize(view->links.size());
+  accelerator.planes.clear();
+  for (const LinkView& link : view->links) {
+    const bool carries = view->state == AcceleratorState::kActive && link.usable;
+    accelerator.planes.push_back(carries ? link.plane : std::nullopt);
+  }
   for (size_t port = 0; old && port < std::min(old->links.size(), view->links.size()); ++port) {
     const LinkView& was = old->links[port];
     const LinkView& is = view->links[port];
@@ -66,47 +89,48 @@ void LinkWindow::UpdateView(Accelerator& accelerator, std::shared_ptr<const Acce
     if (replaced) link.ends[static_cast<size_t>(LinkSide::kNode)] = {};
     if (!SameFarEnd(was, is)) link.ends[static_cast<size_t>(LinkSide::kSwitch)] = {};
     if (replaced || old->vpod != view->vpod || was.plane != is.plane || !SameFarEnd(was, is) ||
-        !SameCarrier(was.node_end, is.node_end) || !SameCarrier(was.switch_end, is.switch_end)) {
-      link = {.ends = link.ends};
-      if (was.plane && !old->vpod.empty()) restarts.emplace(view->id, *was.plane);
+        (is.usable && !was.usable) || !SameCarrier(was.node_end, is.node_end) ||
+        !SameCarrier(was.switch_end, is.switch_end)) {
+      Restart(link, view->id, old->vpod.empty() ? std::nullopt : was.plane, restarts);
     }
   }
 }
 
 void LinkWindow::Track(const Snapshot& snapshot) {
-  std::erase_if(accelerators_,
-                [&](const auto& entry) { return !snapshot.accelerators.contains(entry.first); });
+  for (Accelerator& accelerator : accelerators_) {
+    if (accelerator.view && !snapshot.accelerators.contains(accelerator.view->id)) accelerator = {};
+  }
   Restarts restarts;
   for (const auto& [id, view] : snapshot.accelerators) {
-    Accelerator& accelerator = accelerators_[id];
+    Accelerator& accelerator = accelerators_.at(id.value());
     if (accelerator.view != view) UpdateView(accelerator, view, restarts);
   }
   ForgetLosses(restarts);
 }
 
 void LinkWindow::ForgetLosses(const Restarts& restarts) {
-  if (restarts.empty()) return;
-  for (auto& [id, accelerator] : accelerators_) {
+  if (restarts.links.empty()) return;
+  for (Accelerator& accelerator : accelerators_) {
     for (size_t port = 0; port < accelerator.links.size(); ++port) {
       const std::optional<PlaneId> plane = accelerator.view->links[port].plane;
       if (!plane) continue;
       Link& link = accelerator.links[port];
       for (Half& half : link.halves) {
+        // Which link sent those is not kept.
+        if (half.to.lost > 0 && restarts.lossy_planes.contains(*plane)) half.to = {};
         std::erase_if(half.peers, [&](const PeerProbes& far) {
-          if (far.count.lost == 0 || !restarts.contains({far.peer, *plane})) return false;
+          if (!restarts.links.contains({far.peer, *plane})) return false;
           half.from = {half.from.sent - far.count.sent, half.from.lost - far.count.lost};
           link.unanswered -= std::min(link.unanswered, far.count.lost);
+          link.unanswered_rounds = std::min(link.unanswered_rounds, link.unanswered);
           return true;
         });
       }
-      if (!restarts.contains({id, *plane})) continue;
-      link = {.ends = link.ends};
     }
   }
 }
 
-LinkWindow::Half& LinkWindow::CurrentHalf(Link& link, Time now) const {
-  const int64_t number = HalfNumber(now);
+LinkWindow::Half& LinkWindow::CurrentHalf(Link& link, int64_t number) {
   if (number != link.half_number) {
     link.halves[1] = number == link.half_number + 1 ? std::move(link.halves[0]) : Half();
     link.halves[0] = {};
@@ -115,11 +139,14 @@ LinkWindow::Half& LinkWindow::CurrentHalf(Link& link, Time now) const {
   return link.halves[0];
 }
 
+bool LinkWindow::Has(AcceleratorId id, size_t port) const {
+  return id.value() < accelerators_.size() && port < accelerators_[id.value()].links.size();
+}
+
 FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side,
                                     const FrameCounts& total, Time now) {
-  const auto found = accelerators_.find(id);
-  if (found == accelerators_.end() || port >= found->second.links.size()) return {};
-  Link& link = found->second.links[port];
+  if (!Has(id, port)) return {};
+  Link& link = At(PartId::Link(id, port));
   End& end = link.ends[static_cast<size_t>(side)];
   const End before = std::exchange(end, {.sampled_at = now, .total = total});
   const auto growth = before.sampled_at ? Growth(before.total, total) : std::nullopt;
@@ -127,74 +154,118 @@ FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side
   const Duration elapsed = now - *before.sampled_at;
   end.rates = elapsed > Duration(0) ? RatesOf(*growth, elapsed) : before.rates;
   // Growth over a gap longer than the window cannot be called recent.
-  if (elapsed <= window()) CurrentHalf(link, now).ends[static_cast<size_t>(side)] += *growth;
+  if (elapsed > window()) return *growth;
+  CurrentHalf(link, HalfNumber(now)).ends[static_cast<size_t>(side)] += *growth;
+  if (growth->rx_damaged > 0) {
+    uint64_t& damaged = errors_[PartId::Link(id, port)].damaged;
+    damaged = SaturatingAdd(damaged, growth->rx_damaged);
+  }
   return *growth;
 }
 
 void LinkWindow::RepeatNodeCounters(AcceleratorId id, Time now) {
-  const auto found = accelerators_.find(id);
-  if (found == accelerators_.end()) return;
-  for (Link& link : found->second.links) {
+  if (!Has(id, 0)) return;
+  for (Link& link : accelerators_[id.value()].links) {
     End& end = link.ends[static_cast<size_t>(LinkSide::kNode)];
     if (end.sampled_at && *end.sampled_at < now) end = {now, end.total, FrameRates()};
   }
 }
 
-LinkWindow::Link* LinkWindow::FindFarLink(const AcceleratorView& from, const PathProbe& probe) {
-  const auto peer = accelerators_.find(probe.peer);
-  if (peer == accelerators_.end() || probe.peer == from.id || probe.port >= from.links.size()) {
-    return nullptr;
+std::optional<LinkWindow::Path> LinkWindow::FindPath(AcceleratorId from,
+                                                     const PathProbe& probe) const {
+  if (!Has(from, probe.port) || !Has(probe.peer, 0) || probe.peer == from || probe.sent == 0 ||
+      probe.answered > probe.sent) {
+    return std::nullopt;
   }
-  const AcceleratorView& to = *peer->second.view;
-  const LinkView& near = from.links[probe.port];
-  if (from.state != AcceleratorState::kActive || to.state != AcceleratorState::kActive ||
-      from.vpod != to.vpod || !near.usable || !near.plane) {
-    return nullptr;
+  const Accelerator& near = accelerators_[from.value()];
+  const Accelerator& far = accelerators_[probe.peer.value()];
+  const std::optional<PlaneId> plane = near.planes[probe.port];
+  if (!plane || near.view->vpod != far.view->vpod) return std::nullopt;
+  // Accelerators are mostly cabled alike.
+  size_t port = probe.port;
+  if (port >= far.planes.size() || far.planes[port] != plane) {
+    port = static_cast<size_t>(std::ranges::find(far.planes, plane) - far.planes.begin());
+    if (port == far.planes.size()) return std::nullopt;
   }
-  const auto far = std::ranges::find(to.links, near.plane, &LinkView::plane);
-  if (far == to.links.end() || !far->usable) return nullptr;
-  return &peer->second.links[static_cast<size_t>(far - to.links.begin())];
+  return Path{PartId::Link(from, probe.port),
+              PartId::Link(probe.peer, port),
+              {probe.sent, probe.sent - probe.answered}};
+}
+
+// A round may probe a path in several steps. Their losses are one round's.
+void LinkWindow::CountLosses(const std::vector<Path>& paths) {
+  std::map<std::pair<PartId, PartId>, ProbeCount> lossy;
+  for (const Path& path : paths) {
+    if (path.count.lost > 0) Add(lossy[{path.from, path.to}], path.count);
+  }
+  const auto share_lost = [&](PartId link) {
+    ProbeCount sum;
+    for (const Half& half : At(link).halves) {
+      for (const ProbeCount count : {half.from, half.to}) Add(sum, count);
+    }
+    return 1.0 * sum.lost / sum.sent;
+  };
+  for (const auto& [ends, count] : lossy) {
+    const auto [from, to] = ends;
+    AddPeer(At(from).halves[0].peers, {AcceleratorId(to.major), 1, Narrow(count.lost), count});
+    if (share_lost(from) >= share_lost(to)) errors_[from].lost_probes += count.lost;
+    if (share_lost(to) >= share_lost(from)) errors_[to].lost_probes += count.lost;
+  }
+  for (const Path& path : paths) {
+    if (path.count.lost > 0) continue;
+    AddPeer(At(path.from).halves[0].peers,
+            {.peer = AcceleratorId(path.to.major), .count = path.count});
+  }
+}
+
+// A link that reached some peers and not others never looks silent.
+void LinkWindow::CountSilence(const std::vector<Path>& paths) {
+  std::map<PartId, uint32_t> unanswered;
+  for (const Path& path : paths) {
+    if (path.count.lost < path.count.sent) continue;
+    unanswered[path.from] = SaturatingAdd(unanswered[path.from], path.count.lost);
+  }
+  Restarts restarts;
+  for (const Path& path : paths) {
+    if (path.count.lost == path.count.sent) continue;
+    unanswered.erase(path.from);
+    for (const PartId end : {path.from, path.to}) {
+      Link& link = At(end);
+      if (link.unanswered >= kProbesUntilSilent) {
+        Restart(link, AcceleratorId(end.major), accelerators_[end.major].planes[end.minor],
+                restarts);
+      }
+      link.unanswered = link.unanswered_rounds = 0;
+    }
+  }
+  for (const auto& [from, count] : unanswered) {
+    At(from).unanswered = SaturatingAdd(At(from).unanswered, count);
+    ++At(from).unanswered_rounds;
+  }
+  ForgetLosses(restarts);
 }
 
 ProbeCount LinkWindow::AddProbes(AcceleratorId from, std::span<const PathProbe> probes, Time now) {
-  const auto found = accelerators_.find(from);
-  if (found == accelerators_.end()) return {};
-  const AcceleratorView& view = *found->second.view;
+  const int64_t number = HalfNumber(now);
   ProbeCount counted;
-  Restarts restarts;
-  std::vector<Link*> heard;
+  std::vector<Path> paths;
+  paths.reserve(probes.size());
   for (const PathProbe& probe : probes) {
-    Link* const far = FindFarLink(view, probe);
-    if (!far || probe.sent == 0 || probe.answered > probe.sent) continue;
-    Link& near = found->second.links[probe.port];
-    const ProbeCount count = {probe.sent, probe.sent - probe.answered};
-    Add(counted, count);
-    Add(CurrentHalf(*far, now).to, count);
-    Half& half = CurrentHalf(near, now);
-    Add(half.from, count);
-    AddPeer(half.peers, {probe.peer, count});
-    if (probe.answered == 0) continue;
-    const PlaneId plane = *view.links[probe.port].plane;
-    if (near.unanswered >= kProbesUntilSilent) restarts.emplace(from, plane);
-    if (far->unanswered >= kProbesUntilSilent) restarts.emplace(probe.peer, plane);
-    heard.insert(heard.end(), {&near, far});
+    const std::optional<Path> path = FindPath(from, probe);
+    if (!path) continue;
+    Add(counted, path->count);
+    Add(CurrentHalf(At(path->from), number).from, path->count);
+    Add(CurrentHalf(At(path->to), number).to, path->count);
+    paths.push_back(*path);
   }
-  // Counted in a second pass, so that a link that reached some peers and not others never looks
-  // silent.
-  for (const PathProbe& probe : probes) {
-    if (probe.answered > 0 || !FindFarLink(view, probe)) continue;
-    uint32_t& unanswered = found->second.links[probe.port].unanswered;
-    unanswered = SaturatingAdd(unanswered, probe.sent);
-  }
-  for (Link* link : heard) link->unanswered = 0;
-  ForgetLosses(restarts);
+  CountLosses(paths);
+  CountSilence(paths);
   return counted;
 }
 
 LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const {
-  const auto found = accelerators_.find(id);
-  if (found == accelerators_.end() || port >= found->second.links.size()) return {};
-  const Link& link = found->second.links[port];
+  if (!Has(id, port)) return {};
+  const Link& link = accelerators_[id.value()].links[port];
   const auto measure = [](const End& end) {
     return EndMeasurement{.sampled_at = end.sampled_at, .total = end.total, .rates = end.rates};
   };
@@ -208,8 +279,10 @@ LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const 
     Add(result.probes_to, half.to);
     for (const PeerProbes& peer : half.peers) AddPeer(result.peers, peer);
   }
-  if (result.probes_from.sent > 0) result.unanswered = link.unanswered;
-  std::ranges::stable_partition(result.peers, [](const PeerProbes& p) { return p.count.lost > 0; });
+  if (result.probes_from.sent > 0) {
+    result.unanswered = link.unanswered;
+    result.unanswered_rounds = link.unanswered_rounds;
+  }
   return result;
 }
 

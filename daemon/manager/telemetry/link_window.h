@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <utility>
@@ -16,6 +17,14 @@ namespace ualink {
 
 enum class LinkSide { kNode, kSwitch };
 
+// What is a link's own fault, as far as one sample can tell. Drops are left out: they come from
+// full queues and changes of vPod.
+struct LinkErrors {
+  uint64_t damaged = 0;  // At either end.
+  // Each counts against that end of its path which loses the larger share; if equal, against both.
+  uint64_t lost_probes = 0;
+};
+
 // A sliding window of counters and probe results for every link. It has no clock, thread or lock.
 // Samples of links that the snapshot lacks are ignored, so bad input cannot make it grow. Time is
 // cut into half windows, and "recent" is the current half and the one before it.
@@ -27,7 +36,8 @@ class LinkWindow {
   void SetWindow(Duration window);
 
   // Call it with the latest snapshot before adding samples. A link whose carrier, plane, far end or
-  // vPod has changed starts a new window, and others forget the probes that they lost with it.
+  // vPod has changed, or that comes back into use, starts a new window, and others forget the
+  // probes that they lost with it.
   void Track(const Snapshot& snapshot);
 
   // `total` is what the device shows now. Returns what that adds: nothing for the first sample, or
@@ -43,6 +53,9 @@ class LinkWindow {
 
   LinkMeasurement Read(AcceleratorId id, size_t port, Time now) const;
 
+  // What has been counted since the last call, of the links that have any.
+  std::map<PartId, LinkErrors> TakeErrors() { return std::exchange(errors_, {}); }
+
  private:
   struct End {
     std::optional<Time> sampled_at;
@@ -54,7 +67,7 @@ class LinkWindow {
     std::array<FrameCounts, 2> ends;
     ProbeCount from;
     ProbeCount to;
-    std::vector<PeerProbes> peers;  // The latest last.
+    std::vector<PeerProbes> peers;
   };
   struct Link {
     std::array<End, 2> ends;
@@ -62,22 +75,42 @@ class LinkWindow {
     int64_t half_number = 0;
     std::array<Half, 2> halves;
     uint32_t unanswered = 0;
+    uint32_t unanswered_rounds = 0;
   };
   struct Accelerator {
-    std::shared_ptr<const AcceleratorView> view;
+    std::shared_ptr<const AcceleratorView> view;  // Null if there is none with this ID.
     std::vector<Link> links;
+    // By port: its plane, if probes ought to pass there.
+    std::vector<std::optional<PlaneId>> planes;
   };
-  using Restarts = std::set<std::pair<AcceleratorId, PlaneId>>;
+  // The links that have started a new window.
+  struct Restarts {
+    std::set<std::pair<AcceleratorId, PlaneId>> links;
+    std::set<PlaneId> lossy_planes;  // Of those that had lost probes.
+  };
+  // Both ends of a probe's path, and what became of it.
+  struct Path {
+    PartId from;
+    PartId to;
+    ProbeCount count;
+  };
 
   int64_t HalfNumber(Time now) const { return now.time_since_epoch() / half_; }
-  Half& CurrentHalf(Link& link, Time now) const;
-  Link* FindFarLink(const AcceleratorView& from, const PathProbe& probe);
+  static Half& CurrentHalf(Link& link, int64_t number);
+  bool Has(AcceleratorId id, size_t port) const;
+  Link& At(PartId link) { return accelerators_[link.major].links[link.minor]; }
+  std::optional<Path> FindPath(AcceleratorId from, const PathProbe& probe) const;
+  void CountLosses(const std::vector<Path>& paths);
+  void CountSilence(const std::vector<Path>& paths);
   static void UpdateView(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
                          Restarts& restarts);
+  static void Restart(Link& link, AcceleratorId id, std::optional<PlaneId> plane,
+                      Restarts& restarts);
   void ForgetLosses(const Restarts& restarts);
 
   Duration half_ = kShortestWindow / 2;
-  std::map<AcceleratorId, Accelerator> accelerators_;
+  std::vector<Accelerator> accelerators_{kMaxAccelerators};  // By ID.
+  std::map<PartId, LinkErrors> errors_;
 };
 
 }  // namespace ualink

@@ -183,13 +183,12 @@ TEST_F(TelemetryHubTest, ADeviceSpeaksOnlyForItself) {
   EXPECT_EQ(Link(2, 0).probes_to, (ProbeCount{100, 100}));
 }
 
-TEST_F(TelemetryHubTest, AHealthyLinkGetsOneProbeARoundAndMeetsEveryPeer) {
+TEST_F(TelemetryHubTest, AHealthyLinkGetsOneProbeARoundEachWay) {
   RunRounds(kMembers - 1, 0);
   EXPECT_EQ(sent_, (kMembers - 1) * kMembers * kPorts);
   EXPECT_EQ(Link(3, 1).probes_from, (ProbeCount{kMembers - 1, 0}));
   EXPECT_EQ(Link(3, 1).probes_to, (ProbeCount{kMembers - 1, 0}));
-  ASSERT_EQ(Link(3, 1).peers.size(), kMaxPeersOfLink);
-  for (const PeerProbes& peer : Link(3, 1).peers) EXPECT_EQ(peer.count.sent, 1);
+  EXPECT_TRUE(hub_.TakeLinkErrors().empty());
 }
 
 TEST_F(TelemetryHubTest, OnlyTheSilentLinkLooksSilentAndItsRepairClearsAll) {
@@ -215,9 +214,7 @@ TEST_F(TelemetryHubTest, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
   RunRounds(120, 0.02);
   for (int minute = 0; minute < 3; ++minute) {
     RunRounds(60, 0.02);
-    EXPECT_EQ(LinksThat([](const LinkMeasurement& link) {
-                return link.peers.size() > 1 && link.peers[1].count.lost > 0;
-              }),
+    EXPECT_EQ(LinksThat([](const LinkMeasurement& link) { return link.peers.size() > 1; }),
               Names{"5/2"});
     EXPECT_GE(Link(5, 2).probes_from.sent, 2000);
   }
@@ -225,6 +222,27 @@ TEST_F(TelemetryHubTest, OnlyTheLossyLinkLosesWithSeveralPeersAndStaysInSight) {
   sent_ = 0;
   RunRounds(1, 0);
   EXPECT_EQ(sent_, kMembers * kPorts);
+  EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
+}
+
+TEST_F(TelemetryHubTest, ErrorsCountAgainstTheLossyLinkAndNotItsPeers) {
+  RunRounds(20, 0.05);
+  hub_.TakeLinkErrors();
+  RunRounds(60, 0.05);
+  Count(0s, {});
+  Count(1s, {.tx_lost = 9, .tx_dropped = 9, .rx_damaged = 3});
+  const std::map<PartId, LinkErrors> errors = hub_.TakeLinkErrors();
+  EXPECT_EQ(errors.size(), 2);
+  EXPECT_GT(errors.at(PartId::Link(Id(5), 2)).lost_probes, 500);
+  EXPECT_EQ(errors.at(PartId::Link(Id(0), 0)).damaged, 3);
+}
+
+TEST_F(TelemetryHubTest, ALinkThatComesBackIntoUseStartsAfresh) {
+  RunRounds(20, 0.2);
+  for (const bool usable : {false, true}) {
+    EXPECT_TRUE(Link(5, 2).has_errors());
+    Edit(5, [&](AcceleratorView& view) { view.links[2].usable = usable; });
+  }
   EXPECT_EQ(LinksThat(&LinkMeasurement::has_errors), Names{});
 }
 

@@ -19,6 +19,7 @@ class Telemetry {
   Telemetry(Manager& manager, const InstrumentsFactory& make_instruments);
 
   TelemetryHub& hub() { return hub_; }
+  NodeTasks& nodes() { return *instruments_; }
   // The public Telemetry service, and those for node agents.
   std::vector<NamedService> Services();
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-// Usage: doctor_accuracy FIRST_SEED SCENARIOS HEALTHY_RACKS
-// Fails if more than 1% of the scenarios, rounded up, are wrong, or a healthy rack has a finding.
+// Usage: doctor_accuracy FIRST_SEED SCENARIOS HEALTHY_RACKS [KIND_OF_FAULT]
+// Fails if more than 1% of the scenarios are wrong, if more than 0.2% accuse a sound part, both
+// rounded up, or if a healthy rack has a finding. A single scenario is printed even if it is right.
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
@@ -9,38 +10,42 @@
 namespace ualink::doctor {
 namespace {
 
-bool RunFaulty(const Rack& rack, uint32_t first, uint32_t count) {
-  uint32_t exact = 0, two = 0, masked = 0, unprobed = 0, whole = 0;
-  for (uint32_t seed = first; seed < first + count; ++seed) {
-    const Outcome outcome = RunScenario(rack, seed, 1 + static_cast<int>(seed % 3));
-    if (!outcome.verdict.exact) fmt::print("seed {} is wrong:\n{}", seed, outcome.description);
-    std::fflush(stdout);
+bool RunFaulty(const Rack& rack, uint64_t first, uint64_t count, std::string_view kind) {
+  uint64_t exact = 0, accusing = 0, two = 0, masked = 0, unprobed = 0;
+  for (uint64_t seed = first; seed != first + count; ++seed) {
+    const Outcome outcome = RunScenario(rack, seed, kind);
+    const Verdict& verdict = outcome.verdict;
+    if (!verdict.exact || count == 1) {
+      const char* how = verdict.accuses_sound_part ? "accuses a sound part" : "is wrong";
+      fmt::print("seed {} {}:\n{}", seed, verdict.exact ? "is exact" : how, outcome.description);
+      std::fflush(stdout);
+    }
     const auto has = [&](Hidden why) {
       return std::ranges::any_of(outcome.hidden,
                                  [&](const auto& part) { return part.second == why; });
     };
-    exact += outcome.verdict.exact;
-    two += outcome.verdict.names_two;
+    exact += verdict.exact;
+    accusing += verdict.accuses_sound_part;
+    two += verdict.names_two;
     masked += has(Hidden::kByAnother);
     unprobed += has(Hidden::kNoFrames);
-    whole += outcome.verdict.exact && !has(Hidden::kByAnother) && !has(Hidden::kNoFrames);
   }
-  const auto print = [&](const std::string& what, uint32_t part) {
-    fmt::print("{:>5} {:5.1f}%  {}\n", part, 100.0 * part / std::max(count, 1U), what);
+  const auto print = [&](const std::string& what, uint64_t part) {
+    fmt::print("{:>5} {:5.1f}%  {}\n", part, 100.0 * part / std::max<uint64_t>(count, 1), what);
   };
   print("scenarios", count);
-  print("exact", exact);
+  print("exact (at least 99%)", exact);
+  print("accuse a sound part (at most 0.2%)", accusing);
   print("with a finding that names two parts", two);
   print("with a fault that another hides", masked);
   print("with loss or corruption on a link that carries nothing", unprobed);
-  print("exact, and no fault is hidden", whole);
-  return count - exact <= (count + 99) / 100;
+  return count - exact <= (count + 99) / 100 && accusing <= (count + 499) / 500;
 }
 
-bool RunHealthy(const Rack& rack, uint32_t first, uint32_t count) {
-  uint32_t alarms = 0;
-  for (uint32_t seed = first; seed < first + count; ++seed) {
-    const Outcome outcome = RunScenario(rack, seed, 0);
+bool RunHealthy(const Rack& rack, uint64_t first, uint64_t count) {
+  uint64_t alarms = 0;
+  for (uint64_t seed = first; seed != first + count; ++seed) {
+    const Outcome outcome = RunHealthyScenario(rack, seed);
     if (outcome.verdict.exact) continue;
     fmt::print("healthy seed {} has a finding:\n{}", seed, outcome.description);
     ++alarms;
@@ -53,14 +58,20 @@ bool RunHealthy(const Rack& rack, uint32_t first, uint32_t count) {
 }  // namespace ualink::doctor
 
 int main(int argc, char** argv) {
-  uint32_t first = 0, faulty = 0, healthy = 0;
+  uint64_t first = 0;
+  uint32_t faulty = 0, healthy = 0;
+  const std::vector<std::string_view> kinds = ualink::doctor::FaultKinds();
+  const std::string_view kind = argc == 5 ? argv[4] : "";
   const absl::StatusOr<ualink::Rack> rack = ualink::LoadRack("racks/helios-72.yaml");
-  if (!rack.ok() || argc != 4 || !absl::SimpleAtoi(argv[1], &first) ||
-      !absl::SimpleAtoi(argv[2], &faulty) || !absl::SimpleAtoi(argv[3], &healthy)) {
-    fmt::print(stderr, "usage, at the top of the tree: {} FIRST_SEED SCENARIOS HEALTHY_RACKS\n",
-               argv[0]);
+  if (!rack.ok() || argc < 4 || argc > 5 || !absl::SimpleAtoi(argv[1], &first) ||
+      !absl::SimpleAtoi(argv[2], &faulty) || !absl::SimpleAtoi(argv[3], &healthy) ||
+      (!kind.empty() && std::ranges::count(kinds, kind) == 0)) {
+    fmt::print(stderr,
+               "usage, at the top of the tree: {} FIRST_SEED SCENARIOS HEALTHY_RACKS [FAULT]\n"
+               "FIRST_SEED is from 0 to 2^64 - 1, and FAULT one of {}\n",
+               argv[0], fmt::join(kinds, ", "));
     return 2;
   }
-  const bool accurate = ualink::doctor::RunFaulty(*rack, first, faulty);
+  const bool accurate = ualink::doctor::RunFaulty(*rack, first, faulty, kind);
   return ualink::doctor::RunHealthy(*rack, first, healthy) && accurate ? 0 : 1;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tests/doctor/faults.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -42,6 +43,10 @@ class FaultPicker {
       AddLink(fault, accelerator, Below(rack.ports_per_accelerator()));
     } else if (level == Level::kStation) {
       AddStation(fault, accelerator, Below(rack.stations_per_accelerator));
+    } else if (level == Level::kBundle) {
+      fault.bundle = {Below(rack.nodes), Below(rack.switch_trays)};
+      const auto [node, tray] = *fault.bundle;
+      fault.parts[{level, Rack::NodeName(node) + "/" + Rack::TrayName(tray)}] = {};
     } else if (level == Level::kNode) {
       fault.nodes = {Below(rack.nodes)};
       fault.parts[{level, Rack::NodeName(fault.nodes[0])}] = {};
@@ -65,9 +70,7 @@ class FaultPicker {
   std::mt19937& random_;
 };
 
-Fault Labelled(Fault fault, std::string label, Kind kind, Evidence evidence,
-               Effect effect = Effect::kNone) {
-  fault.label = std::move(label);
+Fault Expecting(Fault fault, Kind kind, Evidence evidence, Effect effect = Effect::kNone) {
   fault.kind = kind;
   fault.evidence = evidence;
   fault.effect = effect;
@@ -75,7 +78,11 @@ Fault Labelled(Fault fault, std::string label, Kind kind, Evidence evidence,
 }
 
 void SwitchOff(const Fault& place, ObservedRack& rack) {
-  for (size_t cable : place.cables) {
+  for (size_t cable = 0; cable < rack.devices().cables().size(); ++cable) {
+    if (std::ranges::count(place.cables, cable) == 0 &&
+        !place.InBundle(rack.rack(), rack.devices().cables()[cable])) {
+      continue;
+    }
     rack.wire(cable).flaps = false;
     rack.devices().SetPlugged(cable, false);
   }
@@ -84,8 +91,7 @@ void SwitchOff(const Fault& place, ObservedRack& rack) {
 }
 
 Fault Dead(FaultPicker& picker, Level level, Kind kind) {
-  Fault fault = Labelled(picker.Part(level), fmt::format("dead {}", NameOf(level)), kind,
-                         Evidence::kCarrier, Effect::kPowersOff);
+  Fault fault = Expecting(picker.Part(level), kind, Evidence::kCarrier, Effect::kPowersOff);
   fault.inject = [place = fault](ObservedRack& rack) { SwitchOff(place, rack); };
   return fault;
 }
@@ -112,31 +118,40 @@ Fault Impaired(FaultPicker& picker, Fault fault, Impairment impairment) {
 }
 
 Fault Silent(FaultPicker& picker, Level level) {
-  return Impaired(picker,
-                  Labelled(picker.Part(level), fmt::format("silent {}", NameOf(level)),
-                           Kind::kSilent, Evidence::kLldp, Effect::kDropsFrames),
-                  {.loss = 1});
+  return Impaired(
+      picker, Expecting(picker.Part(level), Kind::kSilent, Evidence::kLldp, Effect::kDropsFrames),
+      {.loss = 1});
 }
 
 Fault Lossy(FaultPicker& picker, Level level) {
   const double loss = picker.Between(0.02, 0.2);
-  return Impaired(picker,
-                  Labelled(picker.Part(level), fmt::format("lossy {}", NameOf(level)),
-                           Kind::kFrameLoss, Evidence::kFrames),
+  return Impaired(picker, Expecting(picker.Part(level), Kind::kFrameLoss, Evidence::kFrames),
                   {.loss = loss});
+}
+
+// Two faults of one kind, on different parts.
+Fault Pair(const std::function<Fault()>& draw) {
+  Fault fault = draw(), other = draw();
+  while (other.parts == fault.parts) other = draw();
+  fault.parts.merge(other.parts);
+  std::ranges::copy(other.nodes, std::back_inserter(fault.nodes));
+  std::ranges::copy(other.switches, std::back_inserter(fault.switches));
+  fault.inject = [first = fault.inject, second = other.inject](ObservedRack& rack) {
+    first(rack);
+    second(rack);
+  };
+  return fault;
 }
 
 Fault Corrupting(FaultPicker& picker) {
   const double damage = picker.Between(0.02, 0.2);
-  return Impaired(
-      picker,
-      Labelled(picker.Part(Level::kLink), "corrupting link", Kind::kCorruption, Evidence::kFrames),
-      {.damage = damage});
+  return Impaired(picker,
+                  Expecting(picker.Part(Level::kLink), Kind::kCorruption, Evidence::kFrames),
+                  {.damage = damage});
 }
 
 Fault Flapping(FaultPicker& picker) {
-  Fault fault =
-      Labelled(picker.Part(Level::kLink), "flapping link", Kind::kFlapping, Evidence::kCarrier);
+  Fault fault = Expecting(picker.Part(Level::kLink), Kind::kFlapping, Evidence::kCarrier);
   fault.inject = [cable = fault.cables[0]](ObservedRack& rack) { rack.wire(cable).flaps = true; };
   return fault;
 }
@@ -144,8 +159,7 @@ Fault Flapping(FaultPicker& picker) {
 // People mostly swap neighbouring cables, so half of the swaps are within one accelerator.
 Fault Swapped(FaultPicker& picker, bool from_the_start) {
   const Rack& rack = picker.rack;
-  Fault fault = Labelled({}, from_the_start ? "cables swapped from the start" : "cables swapped",
-                         Kind::kCablesSwapped, Evidence::kLldp);
+  Fault fault = Expecting({}, Kind::kCablesSwapped, Evidence::kLldp);
   const int accelerator = picker.Below(rack.accelerators());
   picker.AddLink(fault, accelerator, picker.Below(rack.ports_per_accelerator()));
   while (fault.parts.size() < 2) {
@@ -160,10 +174,44 @@ Fault Swapped(FaultPicker& picker, bool from_the_start) {
   return fault;
 }
 
+Fault NodesSwapped(FaultPicker& picker) {
+  Fault fault = Expecting(Pair([&] { return picker.Part(Level::kNode); }), Kind::kCablesSwapped,
+                          Evidence::kLldp);
+  fault.from_the_start = picker.Coin();
+  fault.inject = [nodes = fault.nodes](ObservedRack& rack) {
+    const size_t cables = rack.CableOf(rack.rack().accelerators_per_node, 0);
+    for (size_t cable = 0; cable < cables; ++cable) {
+      rack.devices().SwapCables(nodes[0] * cables + cable, nodes[1] * cables + cable);
+    }
+  };
+  return fault;
+}
+
+Fault PowerCycling(FaultPicker& picker) {
+  Fault fault = Expecting(picker.Part(Level::kNode), Kind::kPowerCycling, Evidence::kCarrier);
+  fault.inject = [node = fault.nodes[0], times = 4 + picker.Below(5), period = 2 + picker.Below(5)](
+                     ObservedRack& rack) { rack.CyclePower(node, times, period); };
+  return fault;
+}
+
+// It shows only once there is something to write, so one of its links is drained and put back.
+Fault Wedged(FaultPicker& picker) {
+  Fault fault = Expecting(picker.Part(Level::kNode), Kind::kWedged, Evidence::kHello);
+  fault.inject = [node = fault.nodes[0]](ObservedRack& rack) {
+    Testbed& testbed = rack.testbed();
+    testbed.SetNode(node, true, Condition::kHung);
+    const PartName link{PartKind::kLink,
+                        fmt::format("{}/0", node * rack.rack().accelerators_per_node)};
+    testbed.Change(DrainPart{link, true}).IgnoreError();
+    testbed.Change(UndrainPart{link, true}).IgnoreError();
+  };
+  return fault;
+}
+
 // The same two ports are exchanged on every accelerator, so no pattern is broken.
 Fault OnOneTray(FaultPicker& picker) {
   const Rack& rack = picker.rack;
-  Fault fault = Labelled({}, "stations on one tray", Kind::kStationOnOneTray, Evidence::kLldp);
+  Fault fault = Expecting({}, Kind::kStationOnOneTray, Evidence::kLldp);
   const int station = 1 + picker.Below(rack.stations_per_accelerator - 1);
   for (int accelerator = 0; accelerator < rack.accelerators(); ++accelerator) {
     picker.AddStation(fault, accelerator, station);
@@ -179,7 +227,7 @@ Fault OnOneTray(FaultPicker& picker) {
 }
 
 Fault OddMtu(FaultPicker& picker) {
-  Fault fault = Labelled(picker.Part(Level::kLink), "MTU", Kind::kMtuMismatch, Evidence::kSetting);
+  Fault fault = Expecting(picker.Part(Level::kLink), Kind::kMtuMismatch, Evidence::kSetting);
   const End end = picker.Coin() ? End::kNode : End::kSwitch;
   fault.odd_end = end;
   fault.inject = [cable = fault.cables[0], end](ObservedRack& rack) {
@@ -189,8 +237,7 @@ Fault OddMtu(FaultPicker& picker) {
 }
 
 Fault OddSpeed(FaultPicker& picker) {
-  Fault fault =
-      Labelled(picker.Part(Level::kLink), "speed", Kind::kSpeedMismatch, Evidence::kCarrier);
+  Fault fault = Expecting(picker.Part(Level::kLink), Kind::kSpeedMismatch, Evidence::kCarrier);
   fault.inject = [cable = fault.cables[0]](ObservedRack& rack) {
     for (End end : {End::kNode, End::kSwitch}) rack.devices().SetSpeed(cable, end, 100'000);
   };
@@ -215,21 +262,20 @@ Fault WithTraits(Fault fault, void (*change)(SimulatedRack::Traits&)) {
 }
 
 Fault OddProfile(FaultPicker& picker) {
-  Fault fault = Labelled(picker.Device(), "profile", Kind::kProfileMismatch, Evidence::kHello,
-                         Effect::kDisconnectsAgent);
+  Fault fault = Expecting(picker.Device(), Kind::kProfileMismatch, Evidence::kHello,
+                          Effect::kDisconnectsAgent);
   fault.from_the_start = picker.Coin();
   return WithTraits(fault, [](SimulatedRack::Traits& traits) { traits.profile = "ualink"; });
 }
 
 Fault OddFirmware(FaultPicker& picker) {
-  return WithTraits(
-      Labelled(picker.Device(), "firmware", Kind::kFirmwareMismatch, Evidence::kHello),
-      [](SimulatedRack::Traits& traits) { traits.versions.begin()->second = "0.9"; });
+  return WithTraits(Expecting(picker.Device(), Kind::kFirmwareMismatch, Evidence::kHello),
+                    [](SimulatedRack::Traits& traits) { traits.versions.begin()->second = "0.9"; });
 }
 
 Fault SilentAgent(FaultPicker& picker) {
-  Fault fault = Labelled(picker.Device(), "silent agent", Kind::kAgentSilent, Evidence::kHello,
-                         Effect::kDisconnectsAgent);
+  Fault fault =
+      Expecting(picker.Device(), Kind::kAgentSilent, Evidence::kHello, Effect::kDisconnectsAgent);
   fault.inject = [place = fault](ObservedRack& rack) {
     for (int node : place.nodes) rack.CutOffAgent(node, true);
     for (int index : place.switches) {
@@ -239,35 +285,62 @@ Fault SilentAgent(FaultPicker& picker) {
   return fault;
 }
 
-using Maker = Fault (*)(FaultPicker&);
+template <auto make, auto... arguments>
+Fault With(FaultPicker& picker) {
+  return make(picker, arguments...);
+}
+
+Fault TwoLossySwitches(FaultPicker& picker) {
+  return Pair([&] { return Lossy(picker, Level::kSwitch); });
+}
+
+struct Maker {
+  std::string_view kind;
+  Fault (*make)(FaultPicker&);
+};
 constexpr Maker kMakers[] = {
-    [](FaultPicker& picker) { return Dead(picker, Level::kLink, Kind::kLinkDown); },
-    [](FaultPicker& picker) { return Dead(picker, Level::kStation, Kind::kStationDown); },
-    [](FaultPicker& picker) { return Dead(picker, Level::kSwitch, Kind::kSwitchDown); },
-    [](FaultPicker& picker) { return Dead(picker, Level::kTray, Kind::kTrayDown); },
-    [](FaultPicker& picker) { return Dead(picker, Level::kNode, Kind::kNodeDown); },
-    [](FaultPicker& picker) { return Silent(picker, Level::kLink); },
-    [](FaultPicker& picker) { return Silent(picker, Level::kStation); },
-    [](FaultPicker& picker) { return Silent(picker, Level::kSwitch); },
-    [](FaultPicker& picker) { return Lossy(picker, Level::kLink); },
-    [](FaultPicker& picker) { return Lossy(picker, Level::kSwitch); },
-    [](FaultPicker& picker) { return Swapped(picker, false); },
-    [](FaultPicker& picker) { return Swapped(picker, true); },
-    Corrupting,
-    Flapping,
-    OnOneTray,
-    OddMtu,
-    OddSpeed,
-    OddProfile,
-    OddFirmware,
-    SilentAgent,
+    {"dead-link", With<Dead, Level::kLink, Kind::kLinkDown>},
+    {"dead-station", With<Dead, Level::kStation, Kind::kStationDown>},
+    {"dead-bundle", With<Dead, Level::kBundle, Kind::kBundleDown>},
+    {"dead-switch", With<Dead, Level::kSwitch, Kind::kSwitchDown>},
+    {"dead-tray", With<Dead, Level::kTray, Kind::kTrayDown>},
+    {"dead-node", With<Dead, Level::kNode, Kind::kNodeDown>},
+    {"silent-link", With<Silent, Level::kLink>},
+    {"silent-station", With<Silent, Level::kStation>},
+    {"silent-switch", With<Silent, Level::kSwitch>},
+    {"lossy-link", With<Lossy, Level::kLink>},
+    {"lossy-switch", With<Lossy, Level::kSwitch>},
+    {"two-lossy-switches", TwoLossySwitches},
+    {"corrupting-link", Corrupting},
+    {"flapping-link", Flapping},
+    {"power-cycling-node", PowerCycling},
+    {"wedged-node", Wedged},
+    {"swapped-cables", With<Swapped, false>},
+    {"swapped-from-the-start", With<Swapped, true>},
+    {"swapped-nodes", NodesSwapped},
+    {"stations-on-one-tray", OnOneTray},
+    {"mtu", OddMtu},
+    {"speed", OddSpeed},
+    {"profile", OddProfile},
+    {"firmware", OddFirmware},
+    {"silent-agent", SilentAgent},
 };
 
 }  // namespace
 
-Fault DrawFault(const Rack& rack, std::mt19937& random) {
+std::vector<std::string_view> FaultKinds() {
+  std::vector<std::string_view> kinds;
+  for (const Maker& maker : kMakers) kinds.push_back(maker.kind);
+  return kinds;
+}
+
+Fault DrawFault(const Rack& rack, std::mt19937& random, std::string_view kind) {
   FaultPicker picker(rack, random);
-  return kMakers[picker.Below(std::size(kMakers))](picker);
+  const Maker& maker = kind.empty() ? kMakers[picker.Below(std::size(kMakers))]
+                                    : *std::ranges::find(kMakers, kind, &Maker::kind);
+  Fault fault = maker.make(picker);
+  fault.label = maker.kind;
+  return fault;
 }
 
 Fault DrawMaintenance(const Rack& rack, std::mt19937& random) {

@@ -4,8 +4,10 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tests/support/observed_rack.h"
@@ -45,10 +47,18 @@ struct Fault {
   std::vector<size_t> cables;
   std::vector<int> nodes;
   std::vector<int> switches;
+  // The node and the tray, for the cables that run between them when it is injected.
+  std::optional<std::pair<int, int>> bundle;
+
+  bool InBundle(const Rack& rack, const Rack::Cable& cable) const {
+    return bundle == std::pair(cable.node, rack.TrayOf(cable.switch_index));
+  }
 };
 
-// Of one of twenty kinds, all equally likely, at a place chosen at random.
-Fault DrawFault(const Rack& rack, std::mt19937& random);
+// Such as "dead-link".
+std::vector<std::string_view> FaultKinds();
+// At a place chosen at random. If no kind is given, all are equally likely.
+Fault DrawFault(const Rack& rack, std::mt19937& random, std::string_view kind = {});
 // A drain, perhaps with the part then switched off, or an announced shutdown.
 Fault DrawMaintenance(const Rack& rack, std::mt19937& random);
 

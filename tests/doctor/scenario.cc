@@ -11,6 +11,7 @@ constexpr int kWarmUpSeconds = 5;
 constexpr int kUsualSeconds = 90;
 // LLDP takes 120 s to forget a neighbour, and the doctor waits 75 s more.
 constexpr int kSilenceSeconds = 200;
+constexpr int kSecondsBetweenLooks = 3;
 
 double Uniform(std::mt19937& random) { return random() % 1001 / 1000.0; }
 
@@ -40,13 +41,13 @@ class FaultMasking {
   FaultMasking(ObservedRack& rack, const std::vector<Fault>& faults, const Fault& fault)
       : rack_(rack), faults_(faults), fault_(fault) {}
 
-  // `cables` is empty for a node, switch or tray.
-  Hidden WhyHidden(std::vector<size_t> cables) const {
+  // `cables` is empty for a bundle, node, switch or tray.
+  Hidden WhyHidden(const NamedPart& part, std::vector<size_t> cables) const {
     if (fault_.evidence == Evidence::kHello)
       return HidesDevice() ? Hidden::kByAnother : Hidden::kNo;
     for (size_t cable = 0; fault_.cables.empty() && cable < rack_.devices().cables().size();
          ++cable) {
-      if (Covers(fault_, cable)) cables.push_back(cable);
+      if (Covers(fault_, cable) && IsOn(part, cable)) cables.push_back(cable);
     }
     Hidden hidden = Hidden::kByAnother;
     for (size_t cable : cables) {
@@ -58,6 +59,11 @@ class FaultMasking {
   }
 
  private:
+  // Tells a fault's two switches apart.
+  bool IsOn(const NamedPart& part, size_t cable) const {
+    return part.level != Level::kSwitch ||
+           part.name == rack_.rack().SwitchName(rack_.devices().cables()[cable].switch_index);
+  }
   bool AtNode(const Fault& fault, size_t cable) const {
     return std::ranges::count(fault.nodes, rack_.devices().cables()[cable].node) > 0;
   }
@@ -66,7 +72,7 @@ class FaultMasking {
   }
   bool Covers(const Fault& fault, size_t cable) const {
     return std::ranges::count(fault.cables, cable) || AtNode(fault, cable) ||
-           AtSwitch(fault, cable);
+           AtSwitch(fault, cable) || fault.InBundle(rack_.rack(), rack_.devices().cables()[cable]);
   }
 
   bool Hides(size_t cable) const {
@@ -108,13 +114,26 @@ using Named = std::set<std::pair<Kind, NamedPart>>;
 
 // A finding that names two parts has the first one's kind.
 Kind KindOf(const Finding& finding, const NamedPart& part) {
-  constexpr Kind kOutages[] = {Kind::kLinkDown, Kind::kStationDown, Kind::kAcceleratorDown,
-                               Kind::kNodeDown, Kind::kSwitchDown,  Kind::kTrayDown};
+  constexpr Kind kOutages[] = {Kind::kLinkDown,   Kind::kStationDown, Kind::kAcceleratorDown,
+                               Kind::kBundleDown, Kind::kNodeDown,    Kind::kSwitchDown,
+                               Kind::kTrayDown};
   const bool outage = finding.ambiguous && std::ranges::count(kOutages, finding.kind) > 0;
   return outage ? kOutages[static_cast<size_t>(part.level)] : finding.kind;
 }
 
-Verdict Score(const Outcome& outcome, const Diagnosis& diagnosis) {
+// A tray is no more than its switches, so it is right to name it when they all have the same fault.
+std::vector<std::pair<Kind, NamedPart>> SwitchesOf(const Rack& rack, Kind kind,
+                                                   const NamedPart& tray) {
+  std::vector<std::pair<Kind, NamedPart>> switches;
+  for (int index = 0; tray.level == Level::kTray && index < rack.switches(); ++index) {
+    if (Rack::TrayName(rack.TrayOf(index)) != tray.name) continue;
+    switches.emplace_back(kind == Kind::kTrayDown ? Kind::kSwitchDown : kind,
+                          NamedPart{Level::kSwitch, rack.SwitchName(index)});
+  }
+  return switches;
+}
+
+Verdict Score(const Rack& rack, const Outcome& outcome, const Diagnosis& diagnosis) {
   Named faulty, missed;
   for (const Fault& fault : outcome.faults) {
     if (fault.effect == Effect::kMaintenance) continue;
@@ -125,14 +144,20 @@ Verdict Score(const Outcome& outcome, const Diagnosis& diagnosis) {
   }
   Verdict verdict;
   for (const Finding& finding : diagnosis.findings) {
-    size_t right = 0;
+    size_t right = 0, unsound = 0;
     for (const NamedPart& part : finding.parts) {
-      const std::pair named(KindOf(finding, part), part);
-      right += faulty.contains(named);
-      missed.erase(named);
+      const Kind kind = KindOf(finding, part);
+      auto meant = SwitchesOf(rack, kind, part);
+      if (meant.empty() || faulty.contains({kind, part})) meant = {{kind, part}};
+      const bool is_right =
+          std::ranges::all_of(meant, [&](const auto& named) { return faulty.contains(named); });
+      right += is_right;
+      unsound += is_right || outcome.hidden.contains(part);
+      for (const auto& named : meant) missed.erase(named);
     }
-    verdict.exact &=
-        finding.ambiguous ? finding.parts.size() == 2 && right > 0 : right == finding.parts.size();
+    const size_t needed = finding.ambiguous ? 1 : finding.parts.size();
+    verdict.exact &= right >= needed;
+    verdict.accuses_sound_part |= unsound < needed;
     verdict.names_two |= finding.ambiguous;
   }
   verdict.exact &= missed.empty();
@@ -148,16 +173,20 @@ std::string DescribeOutcome(const Outcome& outcome, const Diagnosis& diagnosis) 
                                fault.parts.size() > 1 ? fault.parts.rbegin()->first.name : "",
                                hidden ? " (hidden)" : "");
   }
-  for (const Finding& finding : diagnosis.findings) description += "  > " + finding.summary + "\n";
+  for (const Finding& finding : diagnosis.findings) {
+    description += fmt::format("  > {}\n", finding.summary);
+    if (!finding.evidence.empty()) description += fmt::format("      {}\n", finding.evidence[0]);
+  }
   return description;
 }
 
 // No part gets two faults, which could not both be there: a link is not both dead and flapping.
-std::vector<Fault> DrawFaults(const Rack& rack, std::mt19937& random, int count) {
+std::vector<Fault> DrawFaults(const Rack& rack, std::mt19937& random, int count,
+                              std::string_view kind) {
   std::vector<Fault> faults;
   if (random() % 4 == 0) faults.push_back(DrawMaintenance(rack, random));
   while (count > 0) {
-    Fault fault = DrawFault(rack, random);
+    Fault fault = DrawFault(rack, random, kind);
     const bool taken = std::ranges::any_of(fault.parts, [&](const auto& part) {
       return std::ranges::any_of(
           faults, [&](const Fault& other) { return other.parts.contains(part.first); });
@@ -165,21 +194,48 @@ std::vector<Fault> DrawFaults(const Rack& rack, std::mt19937& random, int count)
     if (taken) continue;
     faults.push_back(std::move(fault));
     --count;
+    kind = {};
   }
   return faults;
 }
 
+std::mt19937 Seeded(uint64_t seed) {
+  std::seed_seq halves{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)};
+  return std::mt19937(halves);
+}
+
 }  // namespace
 
-Outcome RunScenario(const Rack& rack, uint32_t seed, int faults) {
-  std::mt19937 random(seed);
-  Outcome outcome{.faults = DrawFaults(rack, random, faults)};
-  ObservedRack observed(rack, seed);
+Outcome RunHealthyScenario(const Rack& rack, uint64_t seed) {
+  std::mt19937 random = Seeded(seed);
+  Outcome outcome{.faults = DrawFaults(rack, random, 0, {})};
+  ObservedRack observed(rack, random());
+  observed.Run(1);
+  CreateVpods(observed, random, /*all_busy=*/seed % 2 == 0);
+  const int starved = static_cast<int>(random() % rack.nodes);
+  observed.Starve(starved, 0.5 * Uniform(random));
+  observed.Run(kWarmUpSeconds);
+  for (const Fault& maintenance : outcome.faults) maintenance.inject(observed);
+  for (int second = 0; second < kUsualSeconds && outcome.verdict.exact;
+       second += kSecondsBetweenLooks) {
+    observed.Run(kSecondsBetweenLooks);
+    const Diagnosis diagnosis = observed.Diagnose();
+    outcome.verdict = Score(rack, outcome, diagnosis);
+    outcome.description = fmt::format("  starved: {}\n{}", Rack::NodeName(starved),
+                                      DescribeOutcome(outcome, diagnosis));
+  }
+  return outcome;
+}
+
+Outcome RunScenario(const Rack& rack, uint64_t seed, std::string_view kind) {
+  std::mt19937 random = Seeded(seed);
+  Outcome outcome{.faults = DrawFaults(rack, random, 1 + static_cast<int>(seed % 3), kind)};
+  ObservedRack observed(rack, random());
   for (const Fault& fault : outcome.faults) {
     if (fault.from_the_start) fault.inject(observed);
   }
   observed.Run(1);
-  CreateVpods(observed, random, faults == 0);
+  CreateVpods(observed, random, /*all_busy=*/false);
   observed.Run(kWarmUpSeconds);
   // Power goes last: the other faults would switch it on again.
   for (bool power_cut : {false, true}) {
@@ -197,10 +253,10 @@ Outcome RunScenario(const Rack& rack, uint32_t seed, int faults) {
   for (const Fault& fault : outcome.faults) {
     if (fault.effect == Effect::kMaintenance) continue;
     for (const auto& [part, cables] : fault.parts) {
-      outcome.hidden[part] = FaultMasking(observed, outcome.faults, fault).WhyHidden(cables);
+      outcome.hidden[part] = FaultMasking(observed, outcome.faults, fault).WhyHidden(part, cables);
     }
   }
-  outcome.verdict = Score(outcome, diagnosis);
+  outcome.verdict = Score(rack, outcome, diagnosis);
   outcome.description = DescribeOutcome(outcome, diagnosis);
   return outcome;
 }

@@ -30,10 +30,11 @@ AcceleratorId IdOf(int accelerator) { return AcceleratorId(static_cast<uint16_t>
 }  // namespace
 
 ObservedRack::ObservedRack(const Rack& rack, uint32_t seed)
-    : random_(seed),
+    : random_(std::mt19937_64(seed)()),
       testbed_(rack, seed),
       cables_(devices().cables().size()),
-      members_(rack.accelerators()) {}
+      members_(rack.accelerators()),
+      nodes_(rack.nodes) {}
 
 void ObservedRack::ResetCarried() {
   for (Cable& cable : cables_) cable.carried = false;
@@ -44,7 +45,10 @@ void ObservedRack::CreateVpod(const std::string& name, const std::vector<uint32_
   const absl::Status status = testbed_.Change(ualink::CreateVpod{name, members});
   if (!status.ok()) throw std::logic_error(status.ToString());
   jobs_.push_back({members, traffic});
-  for (uint32_t id : members) members_[id].congestion = traffic.congestion * Uniform();
+  for (uint32_t id : members) {
+    members_[id].congestion = traffic.congestion * Uniform();
+    members_[id].late = traffic.late;
+  }
 }
 
 void ObservedRack::RestartAgent(int node) {
@@ -57,6 +61,14 @@ void ObservedRack::CutOffAgent(int node, bool power) {
   testbed_.SetNode(node, power, Condition::kCutOff);
 }
 
+void ObservedRack::CyclePower(int node, int times, int period_seconds) {
+  for (int time = 0; time < times; ++time) {
+    const int start = second_ + time * period_seconds;
+    nodes_[node].power[start] = false;
+    nodes_[node].power[start + period_seconds / 2] = true;
+  }
+}
+
 // Binomial for few frames, and near enough for many.
 uint64_t ObservedRack::Share(uint64_t frames, double share) {
   if (share <= 0 || share >= 1) return share <= 0 ? 0 : frames;
@@ -66,9 +78,14 @@ uint64_t ObservedRack::Share(uint64_t frames, double share) {
     const double noise = (Uniform() + Uniform() + Uniform() - 1.5) * 2 * std::sqrt(mean);
     return std::min<uint64_t>(frames, std::max(0.0, mean + (mean > 4 ? noise : 0) + Uniform()));
   }
+  if (frames == 1) return Uniform() < share;
+  // The gaps between hits are geometric.
+  const double scale = 1 / std::log1p(-share);
   uint64_t hits = 0;
-  for (uint64_t frame = 0; frame < frames; ++frame) hits += Uniform() < share;
-  return hits;
+  for (double frame = 0;; ++hits) {
+    frame += 1 + std::floor(std::log1p(-Uniform()) * scale);
+    if (frame > static_cast<double>(frames)) return hits;
+  }
 }
 
 // Reads the devices, which the manager may know less well.
@@ -84,9 +101,11 @@ void ObservedRack::ReadDevices() {
       const size_t index = CableOf(accelerator, port);
       Cable& cable = cables_[index];
       cable.forwards = false;
+      cable.plane.reset();
       if (!config || config->vpod == kNoVpod || !config->ports[port].plane) continue;
       const PlaneId plane = *config->ports[port].plane;
       member.cables.emplace_back(plane, index);
+      cable.plane = plane;
       const Rack::Cable& ends = devices().cables()[index];
       const SimulatedRack::Tables& tables = devices().tables(ends.switch_index);
       const auto vlan = tables.access_vlans.find(ends.switch_port_name());
@@ -106,7 +125,9 @@ void ObservedRack::ReadDevices() {
   }
 }
 
-ObservedRack::Cable* ObservedRack::FindCable(AcceleratorId id, PlaneId plane) {
+ObservedRack::Cable* ObservedRack::FindCable(AcceleratorId id, PlaneId plane, size_t likely_port) {
+  Cable& likely = cables_[CableOf(id.value(), 0) + likely_port];
+  if (likely.plane == plane) return &likely;
   const auto& cables = members_[id.value()].cables;
   const auto found = std::ranges::lower_bound(cables, std::pair(plane, size_t{0}));
   return found == cables.end() || found->first != plane ? nullptr : &cables_[found->second];
@@ -138,6 +159,13 @@ uint64_t ObservedRack::Send(Cable& from, Cable* to, uint64_t frames, uint32_t by
   return frames;
 }
 
+void ObservedRack::TickPower() {
+  for (int node = 0; node < std::ssize(nodes_); ++node) {
+    if (const auto change = nodes_[node].power.extract(second_))
+      testbed_.SetNode(node, change.mapped());
+  }
+}
+
 void ObservedRack::TickCables() {
   for (size_t index = 0; index < cables_.size(); ++index) {
     Cable& cable = cables_[index];
@@ -165,7 +193,7 @@ void ObservedRack::Congest(const Job& job) {
     for (const auto& [plane, cable] : member.cables) cables_[cable].queue_drop = steady;
     if (member.cables.empty() || Uniform() > kBurstChance) continue;
     const bool one_port = Uniform() < 0.5;
-    const size_t port = random_() % member.cables.size();
+    const size_t port = Below(member.cables.size());
     const double burst = 0.05 + 0.25 * Uniform();
     for (size_t i = 0; i < member.cables.size(); ++i) {
       if (!one_port || i == port) cables_[member.cables[i].second].queue_drop = burst;
@@ -175,15 +203,16 @@ void ObservedRack::Congest(const Job& job) {
 
 void ObservedRack::SendTraffic(const Job& job) {
   const size_t size = job.members.size();
-  const size_t shift = job.traffic.all_to_all ? 1 + random_() % (size - 1) : 1;
+  const size_t shift = job.traffic.all_to_all ? 1 + Below(size - 1) : 1;
   for (size_t i = 0; i < size; ++i) {
     const auto sender = static_cast<int>(job.members[i]);
     const AcceleratorId peer = IdOf(static_cast<int>(job.members[(i + shift) % size]));
     const auto full = static_cast<uint64_t>(job.traffic.frames_per_second * (0.5 + Uniform()));
     for (const auto& [plane, index] : members_[sender].cables) {
       Cable& from = cables_[index];
-      Cable* to = FindCable(peer, plane);
-      if (!to || devices().config(sender)->ports[index - CableOf(sender, 0)].drained) continue;
+      const size_t port = index - CableOf(sender, 0);
+      Cable* to = FindCable(peer, plane, port);
+      if (!to || devices().config(sender)->ports[port].drained) continue;
       const double loss = from.wire.to_switch.loss + from.wire.to_switch.damage +
                           to->wire.to_node.loss + to->wire.to_node.damage;
       const bool dead = !to->carrier || !to->forwards || loss >= 1 || from.wire.to_node.loss == 1 ||
@@ -198,18 +227,44 @@ void ObservedRack::SendTraffic(const Job& job) {
   }
 }
 
-void ObservedRack::Probe(int accelerator, double late) {
+void ObservedRack::Ping(AcceleratorId from, PathProbe& path, uint32_t count) {
+  Cable& near = cables_[CableOf(from.value(), path.port)];
+  if (!near.carrier || !near.plane) return;
+  Cable* far = FindCable(path.peer, *near.plane, path.port);
+  const uint64_t arrived = Send(near, far, count, kSmallFrame);
+  const uint64_t back = arrived > 0 ? Send(*far, &near, arrived, kSmallFrame) : 0;
+  path.sent = count;
+  path.answered =
+      static_cast<uint32_t>(back - Share(back, kStrayProbeLoss + members_[from.value()].late));
+}
+
+// The stall begins anywhere in the ping, and holds up every later probe from or to the node.
+void ObservedRack::Stall(int node, int from, std::vector<PathProbe>& paths, Duration timeout) {
+  const std::chrono::microseconds length(static_cast<int64_t>(50e3 * std::pow(200, Uniform())));
+  const double start = Uniform();
+  const int per_node = rack().accelerators_per_node;
+  for (size_t index = 0; index < paths.size(); ++index) {
+    PathProbe& path = paths[index];
+    if (from / per_node != node && path.peer.value() / per_node != node) continue;
+    // Each path gets a probe in turn.
+    const double turn = 1.0 * index / paths.size();
+    const auto in_time = static_cast<uint32_t>(std::ceil(std::max(0.0, start * path.sent - turn)));
+    if (length > timeout) {
+      path.answered = std::min(path.answered, in_time);
+    } else if (in_time == 0 && path.answered > 0) {
+      path.round_trip_us = static_cast<uint32_t>(length.count());
+    }
+  }
+}
+
+void ObservedRack::Probe(int accelerator) {
   const std::optional<AcceleratorConfig>& config = devices().config(accelerator);
   if (!config || !snapshot_->accelerators.at(IdOf(accelerator))->reported) return;
-  const Prober prober = [&](std::vector<PathProbe>& paths, uint32_t count, Duration) {
-    for (PathProbe& path : paths) {
-      Cable& near = cables_[CableOf(accelerator, path.port)];
-      if (!near.carrier) continue;
-      Cable* far = FindCable(path.peer, *config->ports[path.port].plane);
-      const uint64_t arrived = Send(near, far, count, kSmallFrame);
-      const uint64_t back = arrived > 0 ? Send(*far, &near, arrived, kSmallFrame) : 0;
-      path.sent = count;
-      path.answered = static_cast<uint32_t>(back - Share(back, kStrayProbeLoss + late));
+  const Prober prober = [&](std::vector<PathProbe>& paths, uint32_t count, Duration timeout) {
+    for (PathProbe& path : paths) Ping(IdOf(accelerator), path, count);
+    for (int node = 0; node < std::ssize(nodes_); ++node) {
+      if (nodes_[node].stalls > 0 && Uniform() < nodes_[node].stalls)
+        Stall(node, accelerator, paths, timeout);
     }
   };
   window_.AddProbes(config->id, members_[accelerator].schedule.RunRound(*config, prober),
@@ -219,13 +274,16 @@ void ObservedRack::Probe(int accelerator, double late) {
 // Each device has a phase of its own, so the two ends of a link are read at different times.
 void ObservedRack::Sample() {
   const auto due = [&](int interval, int device) { return (second_ + 7 * device) % interval == 0; };
+  std::vector<char> switch_due(rack().switches());
+  for (int index = 0; index < rack().switches(); ++index)
+    switch_due[index] = due(kSwitchSampleSeconds, index);
   for (const auto& [id, view] : snapshot_->accelerators) {
     const bool node_due = view->reported && due(kNodeSampleSeconds, view->node.value());
     for (int port = 0; port < std::ssize(view->links); ++port) {
       const size_t index = CableOf(id.value(), port);
       const Cable& cable = cables_[index];
       if (node_due) window_.AddCounters(id, port, LinkSide::kNode, cable.node, testbed_.now());
-      if (due(kSwitchSampleSeconds, devices().cables()[index].switch_index) &&
+      if (switch_due[devices().cables()[index].switch_index] &&
           view->links[port].switch_end.reported) {
         window_.AddCounters(id, port, LinkSide::kSwitch, cable.far, testbed_.now());
       }
@@ -235,13 +293,14 @@ void ObservedRack::Sample() {
 
 void ObservedRack::Run(int seconds) {
   for (const int end = second_ + seconds; second_ < end; ++second_) {
+    TickPower();
     TickCables();
     testbed_.RunFor(std::chrono::seconds(1));
     ReadDevices();
     for (const Job& job : jobs_) {
       if (job.traffic.congestion > 0) Congest(job);
       if (job.traffic.frames_per_second > 0 && job.members.size() > 1) SendTraffic(job);
-      for (uint32_t id : job.members) Probe(static_cast<int>(id), job.traffic.late);
+      for (uint32_t id : job.members) Probe(static_cast<int>(id));
     }
     Sample();
   }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -52,6 +53,14 @@ class ObservedRack {
                   const Traffic& traffic = {});
   void RestartAgent(int node);
   void CutOffAgent(int node, bool power);
+  // The node loses power so many times from now on, once in each period.
+  void CyclePower(int node, int times, int period_seconds);
+  // In this share of all pings the node's host stalls, for 50 ms to 10 s. It loses no frame.
+  void Starve(int node, double share) { nodes_[node].stalls = share; }
+
+  const LinkWindow& window() const { return window_; }
+  // Sends probes on one path, and fills in what became of them.
+  void Ping(AcceleratorId from, PathProbe& path, uint32_t count);
 
   void Run(int seconds);
   Diagnosis Diagnose();
@@ -64,6 +73,7 @@ class ObservedRack {
     bool carrier = false;
     bool forwards = false;  // Its switch has its address, in its vPod's VLAN.
     bool carried = false;
+    std::optional<PlaneId> plane;
     uint32_t mtu = 0;
     double queue_drop = 0;  // At the switch, in this second.
     int silent_seconds = 0;
@@ -72,7 +82,12 @@ class ObservedRack {
   struct Member {
     ProbeSchedule schedule;
     std::vector<std::pair<PlaneId, size_t>> cables;  // Sorted.
+    double late = 0;
     double congestion = 0;
+  };
+  struct Node {
+    double stalls = 0;
+    std::map<int, bool> power;  // By the second at which it changes.
   };
   struct Job {
     std::vector<uint32_t> members;
@@ -80,22 +95,27 @@ class ObservedRack {
   };
 
   double Uniform() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
+  size_t Below(size_t bound) { return static_cast<size_t>(Uniform() * static_cast<double>(bound)); }
   uint64_t Share(uint64_t frames, double share);
   void ReadDevices();
-  Cable* FindCable(AcceleratorId id, PlaneId plane);
+  Cable* FindCable(AcceleratorId id, PlaneId plane, size_t likely_port);
   uint64_t Send(Cable& from, Cable* to, uint64_t frames, uint32_t bytes);
+  void TickPower();
   void TickCables();
   void Congest(const Job& job);
   void SendTraffic(const Job& job);
-  void Probe(int accelerator, double late);
+  void Stall(int node, int from, std::vector<PathProbe>& paths, Duration timeout);
+  void Probe(int accelerator);
   void Sample();
 
-  std::mt19937_64 random_;
+  // Knuth's MMIX, because a run draws millions of numbers. Only its high bits are good.
+  std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0> random_;
   Testbed testbed_;
   LinkWindow window_;
   std::shared_ptr<const Snapshot> snapshot_;
   std::vector<Cable> cables_;
   std::vector<Member> members_;
+  std::vector<Node> nodes_;
   std::vector<Job> jobs_;
   int second_ = 0;
 };

@@ -107,6 +107,53 @@ TEST_F(DoctorTest, TellsDeadNodesFromSilentAgentsAndFromTheManagementNetwork) {
   EXPECT_THAT(After(1), ElementsAre("management_down small"));
 }
 
+TEST_F(DoctorTest, ALostManagementNetworkCutsNoMemberOff) {
+  Start();
+  for (int node : {0, 1}) rack.CutOffAgent(node, true);
+  for (int index = 0; index < 6; ++index) rack.testbed().SetSwitch(index, true, Condition::kCutOff);
+  ASSERT_THAT(After(5), ElementsAre("management_down small"));
+  EXPECT_THAT(last.findings[0].summary, HasSubstr("vpod train at unknown bandwidth"));
+}
+
+TEST_F(HeliosTest, ADeadBundleIsOneFinding) {
+  Start({});
+  for (size_t cable = rack.CableOf(12, 0); cable < rack.CableOf(16, 0); ++cable) {
+    if (rack.devices().cables()[cable].switch_index / 2 == 2)
+      rack.devices().SetPlugged(cable, false);
+  }
+  ASSERT_THAT(After(1), ElementsAre("bundle_down node3/tray2"));
+  EXPECT_EQ(last.findings[0].links.size(), 24);
+}
+
+TEST_F(HeliosTest, ExchangedNodesOrAcceleratorsAreOneFindingEach) {
+  Start({});
+  for (int port = 0; port < 36; ++port) {
+    for (int index = 0; index < 4; ++index) Swap(8 + index, port, 20 + index, port);
+    Swap(40, port, 41, port);
+  }
+  ASSERT_THAT(After(1), ElementsAre("cables_swapped node2 and node5", "cables_swapped 40 and 41"));
+  EXPECT_THAT(last.findings[1].summary, HasSubstr("accelerators 40 and 41 have each other's"));
+}
+
+TEST_F(DoctorTest, ANodeThatKeepsLosingPowerIsOneFindingUntilItHasStayedUp) {
+  Start();
+  rack.CyclePower(1, 3, 5);
+  EXPECT_THAT(After(15), IsEmpty());
+  rack.CyclePower(1, 3, 5);
+  for (int look = 0; look < 20; ++look) ASSERT_THAT(After(1), ElementsAre("power_cycling node1"));
+  EXPECT_THAT(After(300), IsEmpty());
+}
+
+TEST_F(DoctorTest, ANodeThatConfirmsNoWriteIsWedged) {
+  Start({});
+  rack.testbed().SetNode(1, true, Condition::kHung);
+  rack.CreateVpod("train", Range(0, 8));
+  EXPECT_THAT(After(15), IsEmpty());
+  EXPECT_THAT(After(10), ElementsAre("wedged node1"));
+  rack.testbed().SetNode(1, true);
+  EXPECT_THAT(After(5), IsEmpty());
+}
+
 TEST_F(DoctorTest, AnAcceleratorWithoutLinksIsOneFinding) {
   Start();
   for (int port = 0; port < 6; ++port) Unplug(5, port);
@@ -146,6 +193,22 @@ TEST_F(DoctorTest, LldpFindsASilentLinkThatNothingProbes) {
   EXPECT_THAT(After(150), ElementsAre("silent 4/1"));
 }
 
+TEST_F(DoctorTest, WaitsForLldpAsLongAsTheConfigurationSays) {
+  rack.testbed().settings().link_timeout = std::chrono::seconds(200);
+  rack.testbed().RestartManager();
+  Start();
+  rack.devices().SetLldp(rack.CableOf(2, 0), false);
+  EXPECT_THAT(After(195), IsEmpty());
+  EXPECT_THAT(After(10), ElementsAre("no_lldp 2/0"));
+}
+
+TEST_F(DoctorTest, ASilentSwitchIsFoundInSecondsAndNeverAsItsLinks) {
+  Start();
+  for (int id = 0; id < 8; ++id) Impair(id, 1, {.loss = 1});
+  for (int look = 0; look < 2; ++look) EXPECT_THAT(After(1), IsEmpty());
+  for (int look = 0; look < 70; ++look) ASSERT_THAT(After(1), ElementsAre("silent tray1-sw1"));
+}
+
 TEST_F(DoctorTest, ASwitchWithoutLldpIsNotSilent) {
   Start({0, 4});
   for (int accelerator = 0; accelerator < 8; ++accelerator) {
@@ -161,6 +224,46 @@ TEST_F(DoctorTest, LossIsBlamedOnTheLinkAndNotOnItsPeers) {
   EXPECT_THAT(After(90), ElementsAre("frame_loss 6/3"));
   Impair(6, 3, {});
   EXPECT_THAT(After(70), IsEmpty());
+}
+
+TEST_F(DoctorTest, FivePercentLossIsFoundInHalfAMinuteAndNoOtherLinkOnTheWay) {
+  Start();
+  for (int id = 0; id < 8; ++id) {
+    const std::string finding = fmt::format("frame_loss {}/{}", id, id % 6);
+    Impair(id, id % 6, {.loss = 0.05});
+    for (int look = 0; look < 30; ++look) ASSERT_THAT(After(1), testing::Each(finding));
+    EXPECT_THAT(After(0), ElementsAre(finding));
+    Impair(id, id % 6, {});
+    for (int look = 0; look < 61; ++look) ASSERT_THAT(After(1), testing::Each(finding));
+    ASSERT_THAT(After(0), IsEmpty());
+  }
+}
+
+TEST_F(DoctorTest, TwoLossySwitchesAreNotTheDomainAndTwoLinksNotTheirSwitch) {
+  Start();
+  for (int id = 0; id < 8; ++id) {
+    for (int port : {0, 1}) Impair(id, port, {.loss = 0.05});
+  }
+  for (int id : {1, 6}) Impair(id, 2, {.loss = 0.05});
+  EXPECT_THAT(After(90),
+              testing::UnorderedElementsAre("frame_loss tray0-sw0", "frame_loss tray1-sw1",
+                                            "frame_loss 1/2", "frame_loss 6/2"));
+}
+
+TEST_F(DoctorTest, DrainingALossyLinkDoesNotPassTheBlameToItsPeers) {
+  Start(Range(0, 8), {.frames_per_second = 1e6});
+  Impair(6, 3, {.loss = 0.03});
+  ASSERT_THAT(After(55), ElementsAre("frame_loss 6/3"));
+  ASSERT_TRUE(rack.testbed().Change(DrainPart{{PartKind::kLink, "6/3"}}).ok());
+  for (int look = 0; look < 70; ++look) ASSERT_THAT(After(1), IsEmpty());
+}
+
+TEST_F(DoctorTest, AStarvedHostIsNoFinding) {
+  Start();
+  for (const double stalls : {0.02, 0.05, 0.1, 0.2, 0.4}) {
+    for (int node : {0, 1}) rack.Starve(node, stalls);
+    for (int look = 0; look < 300; ++look) ASSERT_THAT(After(2), IsEmpty()) << stalls;
+  }
 }
 
 TEST_F(DoctorTest, LossBetweenTheOnlyTwoMembersNamesBoth) {

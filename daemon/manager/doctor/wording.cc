@@ -15,7 +15,7 @@ constexpr Fraction kWhole{1, 1};
 
 using Bandwidths = std::map<std::string, std::optional<Fraction>>;
 
-// The vPod's bandwidth without its silent links, which the manager still counts as usable.
+// The vPod's bandwidth without its silent links, before the manager has acted on them.
 Fraction WithoutSilentLinks(const Snapshot& snapshot, const VpodView& vpod,
                             const std::set<const LinkView*>& silent) {
   std::set<std::vector<PlaneId>> plane_sets;
@@ -79,7 +79,10 @@ std::vector<AffectedVpod> FindAffected(const FaultGraph& graph, const Cause& cau
   for (const AcceleratorView* accelerator : accelerators) {
     const auto found = bandwidths.find(accelerator->vpod);
     if (found == bandwidths.end()) continue;
-    by_age[graph.snapshot().vpods.at(found->first)->id] = {found->first, found->second};
+    const VpodView& vpod = *graph.snapshot().vpods.at(found->first);
+    // One that is leaving still has the vPod's name.
+    if (std::ranges::count(vpod.accelerators, accelerator->id) == 0) continue;
+    by_age[vpod.id] = {found->first, found->second};
   }
   std::vector<AffectedVpod> affected;
   for (const auto& [id, vpod] : by_age) affected.push_back(vpod);
@@ -150,8 +153,10 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
   }
   const std::string reach =
       cause.links.empty() ? "" : fmt::format(": {}; {}", extent, DescribeImpact(finding.affected));
-  finding.summary = Printable(fmt::format("{} {}{}; {}", Subject(cause, finding.part),
-                                          cause.predicate, reach, cause.next_step));
+  finding.subject = Subject(cause, finding.part);
+  finding.predicate = Printable(cause.predicate);
+  finding.summary = Printable(
+      fmt::format("{} {}{}; {}", finding.subject, finding.predicate, reach, cause.next_step));
   return finding;
 }
 

@@ -10,9 +10,6 @@
 
 namespace ualink::doctor {
 
-// How long a link may go without LLDP: two of its usual periods, and some slack.
-inline constexpr Duration kLldpTimeout = std::chrono::seconds(75);
-
 // A root cause that a check has found. wording.h turns it into a Finding.
 struct Cause {
   Kind kind;
@@ -37,6 +34,10 @@ struct DiagnosisContext {
   std::vector<std::string> notes;
 
   bool Ignores(LinkIndex link) const { return explained[link] || graph.link(link).in_maintenance; }
+  // It has had carrier for longer than LLDP may take, and an end has not heard the other.
+  bool IsOverdueForLldp(const LinkView& link) const {
+    return link.unheard_since && now - *link.unheard_since > graph.snapshot().link_timeout;
+  }
   bool HasFinding(Kind kind, const NamedPart& part) const;
   // Adds a cause with the parts and links filled in. The reference lasts until the next.
   Cause& AddFinding(Kind kind, const Suspect& suspect);

@@ -28,6 +28,7 @@ FaultGraph::FaultGraph(const Snapshot& snapshot) : snapshot_(snapshot) {
   std::map<NodeSlot, std::optional<PartIndex>> nodes;
   std::map<SwitchPosition, std::optional<PartIndex>> switches;
   std::map<uint16_t, std::optional<PartIndex>> trays;
+  std::map<std::pair<NodeSlot, uint16_t>, std::optional<PartIndex>> bundles;
   std::optional<PartIndex> domain;
   for (LinkIndex index = 0; index < links_.size(); ++index) {
     const GraphLink& link = links_[index];
@@ -42,6 +43,7 @@ FaultGraph::FaultGraph(const Snapshot& snapshot) : snapshot_(snapshot) {
     if (const std::optional<SwitchPosition> far = link.view->far_switch) {
       AddLinkToPart(index, Level::kSwitch, switches[*far]);
       AddLinkToPart(index, Level::kTray, trays[far->tray]);
+      AddLinkToPart(index, Level::kBundle, bundles[{link.accelerator->node, far->tray}]);
     }
   }
 }

@@ -33,8 +33,8 @@ struct GraphPart {
   std::vector<LinkIndex> links;  // Ascending, and never empty.
 };
 
-// The fault domains of a rack: its links, and every part (station, accelerator, node, switch, tray)
-// whose failure would take some of them down.
+// The fault domains of a rack: its links, and every part (station, accelerator, bundle, node,
+// switch, tray) whose failure would take some of them down.
 class FaultGraph {
  public:
   explicit FaultGraph(const Snapshot& snapshot);

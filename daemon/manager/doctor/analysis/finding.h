@@ -37,7 +37,6 @@ enum class Kind {
   kPowerCycling,
   kNoLldp,
   kCablesSwapped,
-  kNodesSwapped,
   kCableMoved,
   kStationOnOneTray,
   kMtuMismatch,
@@ -50,20 +49,39 @@ enum class Kind {
   kRefusesWrites,
   kWedged,
   kWritesHeld,
+  kStoreFilling,
 };
 // Each is a heading of Documentation/operate/runbooks.md.
-inline constexpr std::array<std::string_view, static_cast<size_t>(Kind::kWritesHeld) + 1>
+inline constexpr std::array<std::string_view, static_cast<size_t>(Kind::kStoreFilling) + 1>
     kKindNames = {
-        "link_down",         "station_down",   "accelerator_down",
-        "bundle_down",       "node_down",      "switch_down",
-        "tray_down",         "switch_missing", "silent",
-        "frame_loss",        "corruption",     "flapping",
-        "power_cycling",     "no_lldp",        "cables_swapped",
-        "nodes_swapped",     "cable_moved",    "station_on_one_tray",
-        "mtu_mismatch",      "speed_mismatch", "profile_mismatch",
-        "firmware_mismatch", "agent_silent",   "management_down",
-        "kept_out",          "refuses_writes", "wedged",
+        "link_down",
+        "station_down",
+        "accelerator_down",
+        "bundle_down",
+        "node_down",
+        "switch_down",
+        "tray_down",
+        "switch_missing",
+        "silent",
+        "frame_loss",
+        "corruption",
+        "flapping",
+        "power_cycling",
+        "no_lldp",
+        "cables_swapped",
+        "cable_moved",
+        "station_on_one_tray",
+        "mtu_mismatch",
+        "speed_mismatch",
+        "profile_mismatch",
+        "firmware_mismatch",
+        "agent_silent",
+        "management_down",
+        "kept_out",
+        "refuses_writes",
+        "wedged",
         "writes_held",
+        "store_filling",
 };
 
 inline std::string_view NameOf(Level level) { return kLevelNames[static_cast<size_t>(level)]; }
@@ -89,6 +107,9 @@ struct Finding {
   std::string part;
   std::vector<NamedPart> parts;
   bool ambiguous = false;
+  // The summary begins with these two, such as "link 12/7" and "is down".
+  std::string subject;
+  std::string predicate;
   std::string summary;
   std::vector<std::string> evidence;
   std::vector<PartId> links;  // Ascending.

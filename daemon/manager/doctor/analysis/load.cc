@@ -44,8 +44,7 @@ void CompareLinks(const DiagnosisContext& context, const GraphPart& accelerator,
   for (LinkIndex link : accelerator.links) {
     const EndReading& end = context.measurements[link].node_end;
     const GraphLink& place = context.graph.link(link);
-    if (context.Ignores(link) || !place.view->usable || !place.accelerator->reported || !end.rates)
-      continue;
+    if (IsOutOfService(context, link) || !place.accelerator->reported || !end.rates) continue;
     links.push_back(link);
     in_window.push_back(
         {1.0 * end.recent.tx_frames, 1.0 * end.recent.tx_lost, 1.0 * end.recent.rx_frames});
@@ -126,11 +125,21 @@ Load AnalyzeLoad(const DiagnosisContext& context) {
   return load;
 }
 
+bool IsOutOfService(const DiagnosisContext& context, LinkIndex link) {
+  return context.Ignores(link) || !context.graph.link(link).view->usable;
+}
+
+bool DistortsPlane(const DiagnosisContext& context, LinkIndex link) {
+  return IsOutOfService(context, link) &&
+         (context.graph.link(link).view->usable ||
+          context.measurements[link].node_end.recent.tx_frames > 0);
+}
+
 std::optional<LossSuspect> FindLossInTraffic(const DiagnosisContext& context, const Load& load,
                                              const Plane& plane) {
   double lost = -plane.extra_drops;
   for (LinkIndex link : plane.links) {
-    if (context.Ignores(link) && context.graph.link(link).view->usable) return std::nullopt;
+    if (DistortsPlane(context, link)) return std::nullopt;
     lost +=
         load.links[link].in_window.sending * context.measurements[link].node_end.recent.tx_frames;
   }

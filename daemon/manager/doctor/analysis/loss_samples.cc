@@ -7,99 +7,210 @@
 namespace ualink::doctor {
 namespace {
 
-// Scores are natural logarithms of odds. Chance reaches this one once in 22,000 times at most.
-constexpr double kLeastScore = 10;
+// Even if every part lost exactly the usual share, chance would accuse one in fewer diagnoses than
+// this. The usual share is set well above a sound part's, so in fact it is far rarer.
+constexpr double kFalseAlarms = 0.002;
 constexpr double kFewestLost = 4;
 constexpr double kLeastExcess = 2;
 // A part that is less than 20 times as likely as another has not been told from it.
 constexpr double kAlternativeMargin = 3;
 // Cables fail more often than the larger parts, so those need more evidence.
 constexpr double kLargePartPenalty = 2;
+// If more of a part's members lose frames than this, it is the part's fault.
+constexpr int kMostSeparateFaults = 8;
+// A stall can spoil two rounds in a row, because a round with loss is what prompts the next.
+constexpr uint32_t kRoundsUntilSteady = 3;
+
+// Until a path has lost in several rounds, each of them counts as one loss. After that, its worst
+// round counts for no more than the others together.
+uint32_t SteadyLoss(const PeerProbes& path) {
+  if (path.lossy_rounds < kRoundsUntilSteady) return path.lossy_rounds;
+  return std::min(path.count.lost, 2 * (path.count.lost - path.most_lost));
+}
+
+bool IsUp(const DiagnosisContext& context, LinkIndex link) {
+  const LinkView& view = *context.graph.link(link).view;
+  return !context.Ignores(link) && view.plane && view.state == LinkState::kUp;
+}
 
 struct Sum {
   double sent = 0;
   double lost = 0;
+  double steady = 0;
   double usual = 0;
 
   void Add(const LossSample& sample) {
     sent += sample.sent;
     lost += sample.lost;
+    steady += sample.steady;
     usual += sample.sent * sample.usual_loss;
   }
 };
 
-// Compares two Poisson rates: the one seen, and the usual one.
-double Score(const Sum& sum, Level level) {
-  if (sum.lost <= sum.usual) return 0;
-  return sum.lost * std::log(sum.lost / sum.usual) - (sum.lost - sum.usual) -
-         (level == Level::kLink ? 0 : kLargePartPenalty);
-}
+using Filter = std::function<bool(PartIndex)>;
 
-void AddToParts(const FaultGraph& graph, const LossSample& sample, std::vector<Sum>& sums) {
-  const auto& near = graph.link(sample.links.first).parts;
-  const auto& far = graph.link(sample.links.second).parts;
-  for (size_t level = 0; level < kLevels; ++level) {
-    if (near[level]) sums[*near[level]].Add(sample);
-    if (far[level] && far[level] != near[level]) sums[*far[level]].Add(sample);
+// What the samples say of each part.
+class Scores {
+ public:
+  Scores(const FaultGraph& graph, const std::vector<LossSample>& samples)
+      : graph_(graph), sums_(graph.parts().size()) {
+    for (const LossSample& sample : samples) {
+      const auto& near = graph.link(sample.links.first).parts;
+      const auto& far = graph.link(sample.links.second).parts;
+      const size_t levels = sample.inbound ? static_cast<size_t>(Level::kSwitch) : kLevels;
+      for (size_t level = 0; level < levels; ++level) {
+        if (near[level]) sums_[*near[level]].Add(sample);
+        if (far[level] && far[level] != near[level]) sums_[*far[level]].Add(sample);
+      }
+    }
   }
+
+  const Sum& sum(PartIndex part) const { return sums_[part]; }
+  // By how much it beats chance.
+  double Of(PartIndex part) const { return Margin(part, sums_[part].lost); }
+  bool IsSignificant(PartIndex part, double lost) const {
+    return lost >= std::max(kFewestLost, kLeastExcess * sums_[part].usual) &&
+           Margin(part, lost) >= 0;
+  }
+
+  // Of equal scores, the lower level wins.
+  std::optional<PartIndex> Best(const Filter& allowed) const {
+    const auto rank = [&](PartIndex part) {
+      return std::pair(Of(part), -static_cast<int>(graph_.part(part).level));
+    };
+    std::optional<PartIndex> best;
+    for (PartIndex part = 0; part < sums_.size(); ++part) {
+      if (sums_[part].lost > 0 && (!best || rank(part) > rank(*best)) && allowed(part)) best = part;
+    }
+    return best;
+  }
+  std::optional<PartIndex> BestSignificant(const Filter& allowed) const {
+    return Best(
+        [&](PartIndex part) { return IsSignificant(part, sums_[part].lost) && allowed(part); });
+  }
+
+ private:
+  double Margin(PartIndex part, double lost) const {
+    return ExcessScore(lost, sums_[part].usual) - least_score_ -
+           (graph_.part(part).level == Level::kLink ? 0 : kLargePartPenalty);
+  }
+
+  const FaultGraph& graph_;
+  std::vector<Sum> sums_;
+  // The more parts are tried, the more chances there are.
+  const double least_score_ = std::log(static_cast<double>(sums_.size()) / kFalseAlarms);
+};
+
+std::vector<LossSample> Crossing(const FaultGraph& graph, const std::vector<LossSample>& samples,
+                                 PartIndex part) {
+  std::vector<LossSample> crossing;
+  std::ranges::copy_if(samples, std::back_inserter(crossing), [&](const LossSample& sample) {
+    return Crosses(graph, sample.links, part);
+  });
+  return crossing;
 }
 
-bool IsUp(const DiagnosisContext& context, LinkIndex link) {
-  return !context.Ignores(link) && context.graph.link(link).view->state == LinkState::kUp;
+bool IsInside(const FaultGraph& graph, PartIndex inner, PartIndex outer) {
+  const std::vector<LinkIndex>& links = graph.part(inner).links;
+  return links.size() < graph.part(outer).links.size() &&
+         std::ranges::all_of(links, [&](LinkIndex link) { return graph.Contains(outer, link); });
+}
+
+// A switch with two bad links loses more than either, and so outscores each. This returns the worst
+// of its members if together they outscore it.
+std::optional<PartIndex> FindBetterMember(const FaultGraph& graph, std::vector<LossSample> samples,
+                                          PartIndex whole, double score, const Filter& allowed) {
+  std::optional<PartIndex> worst;
+  for (int count = 0; count < kMostSeparateFaults; ++count) {
+    const Scores scores(graph, samples);
+    const std::optional<PartIndex> member = scores.BestSignificant(
+        [&](PartIndex part) { return allowed(part) && IsInside(graph, part, whole); });
+    if (!member) break;
+    if (!worst) worst = member;
+    score -= scores.Of(*member);
+    if (score < 0) return worst;
+    std::erase_if(samples,
+                  [&](const LossSample& sample) { return Crosses(graph, sample.links, *member); });
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-void ForEachProbeSample(const DiagnosisContext& context,
-                        const std::function<void(const LossSample&)>& visit) {
-  for (LinkIndex near = 0; near < context.graph.links().size(); ++near) {
-    if (!context.graph.link(near).view->plane || !IsUp(context, near)) continue;
-    const LinkReading& measurement = context.measurements[near];
-    LossSample rest{
-        {near, near}, 1.0 * measurement.probes_from.sent, 1.0 * measurement.probes_from.lost};
-    for (const auto& [peer, count] : context.measurements.PeersOf(near)) {
-      rest.sent -= count.sent;
-      rest.lost -= count.lost;
-      const std::optional<LinkIndex> far = context.graph.FindFarLink(near, peer);
-      if (far && IsUp(context, *far)) visit({{near, *far}, 1.0 * count.sent, 1.0 * count.lost});
-    }
-    if (rest.sent > 0 && rest.lost == 0) visit(rest);
+bool AnyProbeLost(const DiagnosisContext& context) {
+  for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
+    if (!context.measurements.PeersOf(link).empty()) return true;
   }
+  return false;
+}
+
+std::vector<LossSample> SampleProbes(const DiagnosisContext& context) {
+  const size_t links = context.graph.links().size();
+  std::vector<LossSample> samples, inbound;
+  samples.reserve(2 * links);
+  inbound.reserve(links);
+  const auto all_of = [](LinkIndex link, ProbeCount count) {
+    return LossSample{{link, link}, 1.0 * count.sent, 1.0 * count.lost};
+  };
+  const auto take_out = [](LossSample& rest, ProbeCount count) {
+    rest.sent -= count.sent;
+    rest.lost -= count.lost;
+  };
+  // Loss in the rest is with peers that are no longer known, and cannot be attributed.
+  const auto add_if_clean = [&](const LossSample& rest) {
+    if (rest.sent > 0 && rest.lost == 0 && IsUp(context, rest.links.first)) samples.push_back(rest);
+  };
+  for (LinkIndex link = 0; link < links; ++link) {
+    inbound.emplace_back(all_of(link, context.measurements[link].probes_to)).inbound = true;
+  }
+  for (LinkIndex near = 0; near < links; ++near) {
+    LossSample rest = all_of(near, context.measurements[near].probes_from);
+    for (const PeerProbes& path : context.measurements.PeersOf(near)) {
+      take_out(rest, path.count);
+      const std::optional<LinkIndex> far = context.graph.FindFarLink(near, path.peer);
+      if (!far) continue;
+      take_out(inbound[*far], path.count);
+      if (!IsUp(context, near) || !IsUp(context, *far)) continue;
+      samples.push_back(
+          {{near, *far}, 1.0 * path.count.sent, 1.0 * path.count.lost, 1.0 * SteadyLoss(path)});
+    }
+    add_if_clean(rest);
+  }
+  std::ranges::for_each(inbound, add_if_clean);
+  return samples;
+}
+
+double ExcessScore(double lost, double usual) {
+  return lost <= usual ? 0 : lost * std::log(lost / usual) - (lost - usual);
 }
 
 std::optional<LossSuspect> FindLikeliest(const FaultGraph& graph,
                                          const std::vector<LossSample>& samples,
-                                         const std::function<LossSample(LossSample)>& adjust) {
-  std::vector<Sum> sums(graph.parts().size());
-  for (const LossSample& sample : samples) AddToParts(graph, adjust(sample), sums);
-  const auto score = [&](PartIndex part) { return Score(sums[part], graph.part(part).level); };
-  // Of equal scores, the lower level wins.
-  const auto rank = [&](PartIndex part) {
-    return std::pair(score(part), -static_cast<int>(graph.part(part).level));
-  };
-  std::optional<PartIndex> best;
-  for (PartIndex part = 0; part < sums.size(); ++part) {
-    const Sum& sum = sums[part];
-    if (sum.lost < std::max(kFewestLost, kLeastExcess * sum.usual)) continue;
-    if (score(part) >= kLeastScore && (!best || rank(part) > rank(*best))) best = part;
-  }
+                                         const std::function<bool(Level)>& may_suspect) {
+  const Filter allowed = [&](PartIndex part) { return may_suspect(graph.part(part).level); };
+  const Scores scores(graph, samples);
+  std::optional<PartIndex> best = scores.BestSignificant(allowed);
   if (!best) return std::nullopt;
+  std::vector<LossSample> own = Crossing(graph, samples, *best);
+  while (graph.part(*best).links.size() > 1) {
+    const auto member = FindBetterMember(graph, own, *best, scores.Of(*best), allowed);
+    if (!member) break;
+    best = member;
+    own = Crossing(graph, own, *best);
+  }
 
-  LossSuspect suspect{{*best}, sums[*best].sent, sums[*best].lost};
-  std::vector<Sum> shared(sums.size());
-  for (const LossSample& measured : samples) {
-    const LossSample sample = adjust(measured);
-    if (sample.lost <= 0 || !Crosses(graph, sample.links, *best)) continue;
-    suspect.failures.push_back(sample.links);
-    AddToParts(graph, sample, shared);
+  const Sum& sum = scores.sum(*best);
+  LossSuspect suspect{{*best}, sum.sent, sum.lost, scores.IsSignificant(*best, sum.steady)};
+  for (const LossSample& sample : own) {
+    if (sample.lost > 0) suspect.failures.push_back(sample.links);
   }
-  for (PartIndex other = 0; other < sums.size(); ++other) {
-    const bool same_losses = shared[other].lost * 2 > suspect.lost;
-    if (!same_losses || graph.part(other).links == graph.part(*best).links) continue;
-    if (score(other) < score(*best) - kAlternativeMargin) continue;
-    if (!suspect.alternative || rank(other) > rank(*suspect.alternative))
-      suspect.alternative = other;
-  }
+  // Another part that lost mostly the same frames, and no others.
+  const Scores shared(graph, own);
+  suspect.alternative = scores.Best([&](PartIndex other) {
+    return shared.sum(other).lost * 2 > sum.lost &&
+           std::abs(scores.Of(other) - scores.Of(*best)) <= kAlternativeMargin && allowed(other) &&
+           graph.part(other).links != graph.part(*best).links;
+  });
   return suspect;
 }
 

@@ -19,13 +19,13 @@ EndReading ReadingOf(const EndMeasurement& end) {
 
 void Readings::Reserve(size_t links) {
   links_.reserve(links);
-  peers_.reserve(links * kMaxPeersOfLink);
   first_peers_.reserve(links + 1);
 }
 
 void Readings::Add(const LinkMeasurement& measurement) {
   links_.push_back({ReadingOf(measurement.node_end), ReadingOf(measurement.switch_end),
-                    measurement.probes_from, measurement.probes_to, measurement.silent()});
+                    measurement.probes_from, measurement.probes_to, measurement.unanswered_rounds,
+                    measurement.silent()});
   peers_.insert(peers_.end(), measurement.peers.begin(), measurement.peers.end());
   first_peers_.push_back(static_cast<uint32_t>(peers_.size()));
 }

@@ -30,6 +30,7 @@ struct LinkReading {
   EndReading switch_end;
   ProbeCount probes_from;
   ProbeCount probes_to;
+  uint32_t unanswered_rounds;
   bool silent;
 };
 

@@ -14,6 +14,7 @@
 namespace ualink::doctor {
 
 void FindMiscabling(DiagnosisContext& context);
+void FindPowerCycling(DiagnosisContext& context);
 void FindFlapping(DiagnosisContext& context);
 void FindOutages(DiagnosisContext& context);
 void FindSettingMismatches(DiagnosisContext& context);
@@ -22,8 +23,8 @@ void FindLoss(DiagnosisContext& context);
 void FindDeviceFaults(DiagnosisContext& context);
 
 // The order matters: a check skips the links whose fault an earlier one has explained.
-inline constexpr std::array kChecks = {FindMiscabling,        FindFlapping,    FindOutages,
-                                       FindSettingMismatches, FindSilentLinks, FindLoss,
-                                       FindDeviceFaults};
+inline constexpr std::array kChecks = {FindMiscabling, FindPowerCycling,      FindFlapping,
+                                       FindOutages,    FindSettingMismatches, FindSilentLinks,
+                                       FindLoss,       FindDeviceFaults};
 
 }  // namespace ualink::doctor

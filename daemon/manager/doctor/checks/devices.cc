@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Nodes and switches that are kept out, do not answer, refuse writes, or run another version.
+// Nodes and switches that are kept out, do not answer, take no writes, or run another version.
 #include <algorithm>
 #include <cstring>
 
@@ -108,7 +108,7 @@ void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& de
     const auto device = known({Level::kSwitch, name});
     const bool admitted = device != devices.end();
     if (admitted && (!device->view->answers || device->in_maintenance)) continue;
-    if (!example.unheard_since || context.now - *example.unheard_since <= kLldpTimeout) continue;
+    if (!context.IsOverdueForLldp(example)) continue;
     Cause cause{
         .kind = admitted ? Kind::kNoLldp : Kind::kAgentSilent,
         .parts = {{Level::kSwitch, name}},
@@ -133,7 +133,7 @@ void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& de
 
 bool IsAccountedFor(const DiagnosisContext& context, const Device& device) {
   for (Kind kind : {Kind::kNodeDown, Kind::kSwitchDown, Kind::kTrayDown, Kind::kSilent,
-                    Kind::kFlapping, Kind::kKeptOut, Kind::kProfileMismatch}) {
+                    Kind::kFlapping, Kind::kPowerCycling, Kind::kKeptOut, Kind::kProfileMismatch}) {
     if (context.HasFinding(kind, device.part) ||
         (device.tray && context.HasFinding(kind, *device.tray)))
       return true;
@@ -195,7 +195,7 @@ void FindSilentAgents(DiagnosisContext& context, const std::vector<Device>& devi
   std::ranges::move(causes, std::back_inserter(context.causes));
 }
 
-void FindRefusals(DiagnosisContext& context, const std::vector<Device>& devices) {
+void FindWriteFailures(DiagnosisContext& context, const std::vector<Device>& devices) {
   for (const Device& device : devices) {
     if (device.in_maintenance || device.view->state != DeviceState::kPending ||
         !device.view->answers) {
@@ -206,11 +206,23 @@ void FindRefusals(DiagnosisContext& context, const std::vector<Device>& devices)
       context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, why.Text()));
       continue;
     }
-    Cause cause{.kind = Kind::kRefusesWrites,
+    const bool wedged = why.code == ConditionCode::kWriteOverdue;
+    Cause cause{.kind = wedged ? Kind::kWedged : Kind::kRefusesWrites,
                 .parts = {device.part},
                 .links = device.links,
-                .predicate = "refuses what the manager writes"};
+                .predicate = wedged ? "is connected, but confirms no write"
+                                    : "refuses what the manager writes"};
     TakeExplanation(cause, why, "read its agent's log");
+    context.causes.push_back(std::move(cause));
+  }
+}
+
+void FindManagerFaults(DiagnosisContext& context) {
+  if (const std::optional<Explanation>& why = context.graph.snapshot().store_warning) {
+    Cause cause{.kind = Kind::kStoreFilling,
+                .parts = {Domain(context.graph)},
+                .predicate = "is running out of room for its state"};
+    TakeExplanation(cause, *why, "make room in the store");
     context.causes.push_back(std::move(cause));
   }
   if (const std::optional<Explanation>& why = context.graph.snapshot().write_block) {
@@ -276,7 +288,8 @@ void FindDeviceFaults(DiagnosisContext& context) {
   FindKeptOut(context, devices, unconfirmed);
   FindUnreadSwitches(context, devices, unconfirmed);
   FindSilentAgents(context, devices);
-  FindRefusals(context, devices);
+  FindWriteFailures(context, devices);
+  FindManagerFaults(context);
   FindVersionMismatches(context, devices, Level::kNode);
   FindVersionMismatches(context, devices, Level::kSwitch);
 }

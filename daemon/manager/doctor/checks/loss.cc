@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "daemon/manager/doctor/analysis/background.h"
 #include "daemon/manager/doctor/analysis/load.h"
 #include "daemon/manager/doctor/analysis/phrases.h"
 #include "daemon/manager/doctor/checks/checks.h"
@@ -14,54 +15,25 @@ namespace {
 
 // Far above what a sound link does, so that a stray error is no finding.
 constexpr double kUsualDamage = 1e-7;
-constexpr double kUsualProbeLoss = 1e-3;
+// From this share on, loss that all links of an accelerator share is worth a mention.
+constexpr double kLeastEvenLoss = 0.01;
 constexpr double kFewestDamaged = 4;
 // Each search reads every sample, so their number is bounded. More show once these are drained.
 constexpr size_t kMostLossyParts = 32;
 
-// Traffic is sprayed, so congestion costs an accelerator about as much on one switch as on any
-// other. This leaves out the worst third of them, where a fault would be.
-double CongestionOf(const std::map<PartIndex, LossSample>& by_switch) {
-  std::vector<LossSample> sums;
-  for (const auto& [part, sum] : by_switch) sums.push_back(sum);
-  std::ranges::sort(sums, {}, [](const LossSample& sum) { return sum.lost / sum.sent; });
-  sums.resize(sums.size() - (sums.size() + 1) / 3);
-  double sent = 0, lost = 0;
-  for (const LossSample& sum : sums) {
-    sent += sum.sent;
-    lost += sum.lost;
-  }
-  return lost / sent;
-}
-
-void SetUsualLoss(const FaultGraph& graph, const Load& load, std::vector<LossSample>& samples) {
-  std::map<AcceleratorId, std::map<PartIndex, LossSample>> sums;
-  for (const LossSample& sample : samples) {
-    if (!load.links[sample.links.first].busy || sample.sent == 0) continue;
-    for (LinkIndex index : {sample.links.first, sample.links.second}) {
-      const GraphLink& link = graph.link(index);
-      LossSample& sum = sums[link.accelerator->id][link.In(Level::kSwitch).value_or(index)];
-      sum.sent += sample.sent;
-      sum.lost += sample.lost;
-    }
-  }
-  std::vector<double> congestion(kMaxAccelerators);
-  for (const auto& [id, by_switch] : sums) congestion[id.value()] = CongestionOf(by_switch);
-  const auto at = [&](LinkIndex link) {
-    return congestion[graph.link(link).accelerator->id.value()];
-  };
-  for (LossSample& sample : samples) {
-    sample.usual_loss = kUsualProbeLoss + std::max(at(sample.links.first), at(sample.links.second));
-  }
+// Loss on all links of one of these cannot be told from its host's or its queues'.
+bool SpansAccelerators(Level level) {
+  return level == Level::kAccelerator || level == Level::kNode || level == Level::kDomain;
 }
 
 Cause& ReportLoss(DiagnosisContext& context, Kind kind, const LossSuspect& suspect) {
   Cause& cause = context.AddFinding(kind, suspect);
   cause.predicate = fmt::format("{} {} of frames", kind == Kind::kCorruption ? "corrupts" : "loses",
                                 Percent(suspect.lost, suspect.sent));
-  cause.next_step = cause.parts.front().level <= Level::kStation
-                        ? "drain it, and clean or replace its cable"
-                        : "drain it, and check its connectors and cooling";
+  cause.next_step =
+      cause.parts.front().level <= Level::kStation || cause.parts.front().level == Level::kBundle
+          ? "drain it, and clean or replace its cable"
+          : "drain it, and check its connectors and cooling";
   context.MarkExplained(cause);
   return cause;
 }
@@ -86,15 +58,19 @@ void FindDamageAtSwitches(DiagnosisContext& context) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   std::vector<LossSample> samples;
   samples.reserve(context.graph.links().size());
+  bool any = false;
   for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
     if (odd_mtu.contains(link)) continue;
     const EndReading::Counts& far = context.measurements[link].switch_end.recent;
-    samples.push_back(
-        {{link, link}, 1.0 * far.rx_frames + far.rx_damaged, 1.0 * far.rx_damaged, kUsualDamage});
+    const double damaged = 1.0 * far.rx_damaged;
+    samples.push_back({{link, link}, damaged + far.rx_frames, damaged, damaged, kUsualDamage});
+    any |= damaged > kUsualDamage * far.rx_frames;
   }
+  if (!any) return;
   for (size_t found = 0; found < kMostLossyParts; ++found) {
     DropExplained(context, samples);
-    const std::optional<LossSuspect> suspect = FindLikeliest(context.graph, samples);
+    const std::optional<LossSuspect> suspect =
+        FindLikeliest(context.graph, samples, [](Level) { return true; });
     if (!suspect) break;
     ReportLoss(context, Kind::kCorruption, *suspect).evidence = {fmt::format(
         "{:.0f} of {:.0f} recent frames reached the switch damaged", suspect->lost, suspect->sent)};
@@ -127,17 +103,16 @@ bool HasKnownFault(const DiagnosisContext& context, const Plane& plane) {
   const auto& vpods = context.graph.snapshot().vpods;
   const auto vpod = vpods.find(context.graph.link(plane.links.front()).accelerator->vpod);
   return vpod == vpods.end() || plane.links.size() < vpod->second->accelerators.size() ||
-         std::ranges::any_of(plane.links, [&](LinkIndex link) { return context.Ignores(link); });
+         std::ranges::any_of(
+             plane.links, [&](LinkIndex link) { return IsOutOfService(context, link); });
 }
 
 bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
   return std::ranges::any_of(plane.links, [&](LinkIndex link) { return links.contains(link); });
 }
 
-// One overflow can take much of a burst of probes. So where queues drop frames, lost probes count
-// only against a link whose traffic suffers too.
-std::function<LossSample(LossSample)> WithoutOverflows(const DiagnosisContext& context,
-                                                       const Load& load) {
+// By link: its traffic fares worse than that of the accelerator's other links.
+std::vector<bool> FindSuffering(const DiagnosisContext& context, const Load& load) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   std::vector<bool> suffers(load.links.size());
   for (const Plane& plane : load.planes) {
@@ -146,33 +121,54 @@ std::function<LossSample(LossSample)> WithoutOverflows(const DiagnosisContext& c
       suffers[link] = load.links[link].LastingShortfall() >= kLeastShortfall;
     }
   }
-  return [&load, suffers = std::move(suffers)](LossSample sample) {
-    const auto [near, far] = sample.links;
-    if (load.links[near].congested && !suffers[near] && !suffers[far]) {
-      sample.lost = std::min(sample.lost, sample.sent * sample.usual_loss);
-    }
-    return sample;
-  };
+  return suffers;
 }
 
-void FindLostProbes(DiagnosisContext& context, const Load& load) {
-  size_t count = 0;
-  bool any_lost = false;
-  ForEachProbeSample(context, [&](const LossSample& sample) {
-    ++count;
-    any_lost |= sample.lost > 0;
+// Queues overflow again and again. So where they drop frames, lost probes count only against a link
+// whose traffic suffers too.
+std::vector<LossSample> WithoutOverflows(const DiagnosisContext& context, const Load& load,
+                                         std::vector<LossSample> samples) {
+  const std::vector<bool> suffers = FindSuffering(context, load);
+  for (LossSample& sample : samples) {
+    const auto [near, far] = sample.links;
+    if (!load.links[near].congested || suffers[near] || suffers[far]) continue;
+    sample.lost = std::min(sample.lost, sample.sent * sample.usual_loss);
+    sample.steady = std::min(sample.steady, sample.lost);
+  }
+  return samples;
+}
+
+// Reports the suspect unless it may be a burst, and takes its samples out in either case.
+void Settle(DiagnosisContext& context, const LossSuspect& suspect,
+            std::vector<LossSample>& samples) {
+  if (suspect.steady) ReportLostProbes(context, suspect);
+  DropExplained(context, samples);
+  std::erase_if(samples, [&](const LossSample& sample) {
+    return Crosses(context.graph, sample.links, suspect.part);
   });
-  if (!any_lost) return;
-  std::vector<LossSample> samples;
-  samples.reserve(count);
-  ForEachProbeSample(context, [&](const LossSample& sample) { samples.push_back(sample); });
+}
+
+// Parts that lose more than the other links of their accelerators.
+void FindLostProbes(DiagnosisContext& context, const Load& load, std::vector<LossSample>& samples) {
   for (size_t found = 0; found < kMostLossyParts; ++found) {
-    SetUsualLoss(context.graph, load, samples);
-    const std::optional<LossSuspect> suspect =
-        FindLikeliest(context.graph, samples, WithoutOverflows(context, load));
+    SetUsualLoss(context.graph, samples);
+    const std::optional<LossSuspect> suspect = FindLikeliest(
+        context.graph, WithoutOverflows(context, load, samples), std::not_fn(SpansAccelerators));
     if (!suspect) break;
-    ReportLostProbes(context, *suspect);
-    DropExplained(context, samples);
+    Settle(context, *suspect, samples);
+  }
+}
+
+// Accelerators that lose on most of their links, with no traffic that could account for it.
+void FindEvenLoss(DiagnosisContext& context, const Load& load, std::vector<LossSample> samples) {
+  std::erase_if(samples, [&](const LossSample& sample) {
+    return load.links[sample.links.first].busy || sample.usual_loss < kLeastEvenLoss;
+  });
+  for (LossSample& sample : samples) sample.usual_loss = kLeastEvenLoss;
+  for (size_t found = 0; found < kMostLossyParts && !samples.empty(); ++found) {
+    const auto suspect = FindLikeliest(context.graph, samples, SpansAccelerators);
+    if (!suspect) break;
+    Settle(context, *suspect, samples);
   }
 }
 
@@ -186,7 +182,7 @@ void FindDamageOnPlane(DiagnosisContext& context, const Plane& plane) {
   };
   double all_damaged = 0, all_sent = 0;
   for (LinkIndex link : plane.links) {
-    if (context.Ignores(link) && context.graph.link(link).view->usable) return;
+    if (DistortsPlane(context, link)) return;
     all_damaged += damaged(link);
     all_sent += sent(link);
   }
@@ -219,16 +215,17 @@ void FindLossOnPlane(DiagnosisContext& context, const Load& load, const Plane& p
       fmt::format("{:.0f} recent frames were lost that no queue dropped", suspect->lost)};
 }
 
-void NoteEvenLoss(DiagnosisContext& context, const Load& load) {
+void NoteCongestion(DiagnosisContext& context, const Load& load,
+                    const std::vector<LossSample>& samples) {
   std::map<std::string, LossSample> sums;
-  ForEachProbeSample(context, [&](const LossSample& sample) {
-    if (!load.links[sample.links.first].busy) return;
+  for (const LossSample& sample : samples) {
+    if (!load.links[sample.links.first].busy || sample.inbound) continue;
     LossSample& sum = sums[context.graph.link(sample.links.first).accelerator->vpod];
     sum.sent += sample.sent;
     sum.lost += sample.lost;
-  });
+  }
   for (const auto& [vpod, sum] : sums) {
-    if (sum.lost < kFewestDamaged || sum.lost < 10 * kUsualProbeLoss * sum.sent) continue;
+    if (sum.lost < kFewestDamaged || sum.lost < kLeastEvenLoss * sum.sent) continue;
     context.notes.push_back(fmt::format(
         "vpod {} is busy and loses {} of probes on all switches alike, which passes for congestion",
         vpod, Percent(sum.lost, sum.sent)));
@@ -240,14 +237,20 @@ void NoteEvenLoss(DiagnosisContext& context, const Load& load) {
 void FindLoss(DiagnosisContext& context) {
   FindDamageAtSwitches(context);
   const Load load = AnalyzeLoad(context);
-  FindLostProbes(context, load);
+  std::vector<LossSample> samples;
+  if (AnyProbeLost(context)) {
+    samples = SampleProbes(context);
+    FindLostProbes(context, load, samples);
+    FindEvenLoss(context, load, samples);
+  }
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   for (const Plane& plane : load.planes) {
     if (HasAny(plane, odd_mtu)) continue;
     FindLossOnPlane(context, load, plane);
     FindDamageOnPlane(context, plane);
   }
-  NoteEvenLoss(context, load);
+  DropExplained(context, samples);
+  NoteCongestion(context, load, samples);
 }
 
 }  // namespace ualink::doctor

@@ -22,6 +22,9 @@ struct MisplacedCable {
   std::vector<size_t> partners;
 };
 
+// Cables that sit in each other's places.
+using Group = std::vector<size_t>;
+
 bool Fits(const SwitchEnd& at, const SwitchEnd& home) {
   return at.position == home.position && (home.port.empty() || at.port == home.port);
 }
@@ -81,9 +84,9 @@ void PairUnconfirmed(const FaultGraph& graph, std::vector<MisplacedCable>& mispl
   }
 }
 
-std::vector<size_t> GroupOf(const std::vector<MisplacedCable>& misplaced, size_t first,
-                            std::vector<bool>& grouped) {
-  std::vector<size_t> group = {first};
+Group GroupOf(const std::vector<MisplacedCable>& misplaced, size_t first,
+              std::vector<bool>& grouped) {
+  Group group = {first};
   grouped[first] = true;
   for (size_t next = 0; next < group.size(); ++next) {
     for (size_t partner : misplaced[group[next]].partners) {
@@ -120,7 +123,7 @@ std::string Describe(const FaultGraph& graph, const MisplacedCable& cable) {
 }
 
 void Report(DiagnosisContext& context, const std::vector<MisplacedCable>& misplaced,
-            const std::vector<size_t>& group, std::set<PartIndex>& stations) {
+            const Group& group, std::set<PartIndex>& stations) {
   const FaultGraph& graph = context.graph;
   const bool alone = group.size() == 1;
   Cause cause{.kind = alone ? Kind::kCableMoved : Kind::kCablesSwapped,
@@ -142,6 +145,57 @@ void Report(DiagnosisContext& context, const std::vector<MisplacedCable>& mispla
   }
   cause.next_step = "plug " + JoinWords(moves);
   context.causes.push_back(std::move(cause));
+}
+
+// The parts of one level that a group's cables belong to, if it has one cable of each.
+std::set<PartIndex> HomesOf(const FaultGraph& graph, const std::vector<MisplacedCable>& misplaced,
+                            const Group& group, Level level) {
+  std::set<PartIndex> parts;
+  for (size_t member : group) {
+    if (const auto part = graph.link(misplaced[member].link).In(level)) parts.insert(*part);
+  }
+  return parts.size() == group.size() && parts.size() > 1 ? parts : std::set<PartIndex>();
+}
+
+void ReportExchange(DiagnosisContext& context, const std::vector<MisplacedCable>& misplaced,
+                    const std::set<PartIndex>& parts, const std::vector<Group>& groups) {
+  Cause cause{.kind = Kind::kCablesSwapped,
+              .predicate = "have each other's cables",
+              .next_step = "exchange their cables, or their places in the rack"};
+  for (PartIndex part : parts) cause.parts.push_back(context.graph.Name(part));
+  for (const Group& group : groups) {
+    for (size_t member : group) {
+      const MisplacedCable& cable = misplaced[member];
+      cause.links.push_back(cable.link);
+      cause.evidence.push_back(Describe(context.graph, cable));
+      if (!cable.at) context.explained[cable.link] = true;
+    }
+  }
+  context.causes.push_back(std::move(cause));
+}
+
+// Where most cables of some parts are in each other's places, that is one mistake. Reports those,
+// and returns the other groups.
+std::vector<Group> FindExchanges(DiagnosisContext& context,
+                                 const std::vector<MisplacedCable>& misplaced,
+                                 std::vector<Group> groups, Level level) {
+  std::map<std::set<PartIndex>, std::vector<Group>> by_parts;
+  for (Group& group : groups) {
+    by_parts[HomesOf(context.graph, misplaced, group, level)].push_back(std::move(group));
+  }
+  groups.clear();
+  for (auto& [parts, alike] : by_parts) {
+    const size_t cables = alike.size();
+    const auto is_most = [&](PartIndex part) {
+      return cables * 2 > context.graph.part(part).links.size();
+    };
+    if (cables > 1 && std::ranges::any_of(parts, is_most)) {
+      ReportExchange(context, misplaced, parts, alike);
+    } else {
+      std::ranges::move(alike, std::back_inserter(groups));
+    }
+  }
+  return groups;
 }
 
 void FindStationsOnOneTray(DiagnosisContext& context, const std::set<PartIndex>& reported) {
@@ -178,16 +232,23 @@ void FindMiscabling(DiagnosisContext& context) {
   PairUnconfirmed(graph, misplaced);
 
   std::vector<bool> grouped(misplaced.size());
-  std::set<PartIndex> stations;
+  std::vector<Group> groups;
   for (size_t first = 0; first < misplaced.size(); ++first) {
     if (grouped[first]) continue;
-    const std::vector<size_t> group = GroupOf(misplaced, first, grouped);
+    const Group group = GroupOf(misplaced, first, grouped);
     const bool in_maintenance = std::ranges::all_of(
         group, [&](size_t member) { return graph.link(misplaced[member].link).in_maintenance; });
     if (!in_maintenance && (group.size() > 1 || misplaced[first].wrong_by_itself)) {
-      Report(context, misplaced, group, stations);
+      groups.push_back(group);
     }
   }
+  for (Level level : {Level::kTray, Level::kSwitch, Level::kNode, Level::kAccelerator,
+                      Level::kBundle, Level::kStation}) {
+    groups = FindExchanges(context, misplaced, std::move(groups), level);
+  }
+  std::ranges::sort(groups);
+  std::set<PartIndex> stations;
+  for (const Group& group : groups) Report(context, misplaced, group, stations);
   FindStationsOnOneTray(context, stations);
 }
 

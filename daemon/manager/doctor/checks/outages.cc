@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Links that have no carrier, or that flap.
+// Links that have no carrier or that flap, and nodes that keep losing power.
 #include <algorithm>
 #include <set>
 
@@ -11,30 +11,18 @@
 namespace ualink::doctor {
 namespace {
 
-// A link that still flaps is held down again within this time.
-constexpr Duration kFlapMemory = std::chrono::minutes(5);
-
-struct Releases {
-  std::set<std::string> links;
-  bool unnamed = false;  // An event was of too many links to name them all.
-};
-
-Releases RecentReleases(const DiagnosisContext& context) {
-  Releases releases;
-  for (const auto& [revision, event] : context.graph.snapshot().events) {
-    if (event->kind != EventKind::kLinksReleased || event->time + kFlapMemory < context.now)
-      continue;
-    releases.links.insert(event->links.begin(), event->links.end());
-    releases.unnamed |= event->links.empty() || event->links.size() >= kMaxLinksNamed;
-  }
-  return releases;
+// A part that still flaps does so again within this time.
+Duration FlapMemory(const DiagnosisContext& context) {
+  return 5 * context.graph.snapshot().flap_window;
 }
 
-bool Flaps(const FaultGraph& graph, LinkIndex link, const Releases& releases) {
-  const LinkView& view = *graph.link(link).view;
-  if (view.held_down_until) return true;
-  return view.hold_downs > 0 &&
-         (releases.unnamed || releases.links.contains(graph.Name(link).name));
+// Less often, it may be somebody at work on the node.
+constexpr ptrdiff_t kOutagesUntilCycling = 4;
+
+bool Flaps(const DiagnosisContext& context, LinkIndex link) {
+  const LinkView& view = *context.graph.link(link).view;
+  return view.held_down_until ||
+         (view.hold_downs > 0 && context.now <= view.hold_ends + FlapMemory(context));
 }
 
 bool IsMissing(const FaultGraph& graph, LinkIndex link) {
@@ -167,14 +155,49 @@ void FindMissingSwitches(DiagnosisContext& context) {
   context.causes.push_back(std::move(cause));
 }
 
+std::string AdviseOnFlapping(const FaultGraph& graph, PartIndex part) {
+  const NamedPart named = graph.Name(part);
+  // A bundle cannot be drained by its name.
+  if (named.level == Level::kBundle) {
+    return fmt::format("reseat or replace it, then run ualctl node undrain {}",
+                       graph.NodeOf(graph.part(part).links.front()).name);
+  }
+  return fmt::format(
+      "{}, then run ualctl {} undrain {}",
+      named.level == Level::kLink ? "reseat or replace its cable" : "check its seating and power",
+      NameOf(named.level), named.name);
+}
+
 }  // namespace
+
+void FindPowerCycling(DiagnosisContext& context) {
+  const FaultGraph& graph = context.graph;
+  for (PartIndex part = 0; part < graph.parts().size(); ++part) {
+    if (graph.part(part).level != Level::kNode) continue;
+    const NodeView& node = graph.NodeOf(graph.part(part).links.front());
+    const auto outages = std::ranges::count_if(
+        node.outages, [&](Time time) { return context.now <= time + FlapMemory(context); });
+    if (outages < kOutagesUntilCycling || node.drained || node.shut_down) continue;
+    const auto ago = [&](Time time) {
+      return std::chrono::floor<std::chrono::seconds>(context.now - time).count();
+    };
+    Cause& cause = context.AddFinding(Kind::kPowerCycling, {part});
+    cause.predicate = "keeps losing power";
+    cause.evidence = {fmt::format("all its links went down {} times, between {} and {} s ago",
+                                  outages, ago(node.outages.end()[-outages]),
+                                  ago(node.outages.back()))};
+    cause.next_step = "drain it, and check its power supplies and its event log";
+    for (LinkIndex link : cause.links) {
+      if (node.link_count.up == 0 || Flaps(context, link)) context.explained[link] = true;
+    }
+  }
+}
 
 void FindFlapping(DiagnosisContext& context) {
   const FaultGraph& graph = context.graph;
-  const Releases releases = RecentReleases(context);
   Symptom symptom{.may_suspect = [](Level level) { return level != Level::kDomain; }};
   for (LinkIndex link = 0; link < graph.links().size(); ++link) {
-    if (!Flaps(graph, link, releases)) {
+    if (!Flaps(context, link)) {
       symptom.cleared.push_back(link);
     } else if (!context.Ignores(link)) {
       symptom.Fail(link);
@@ -193,10 +216,7 @@ void FindFlapping(DiagnosisContext& context) {
       cause.evidence.push_back(
           fmt::format("it is out of use for {} s more", std::max<int64_t>(left.count(), 0)));
     }
-    cause.next_step = fmt::format(
-        "{}, then run ualctl {} undrain {}",
-        cause.links.size() == 1 ? "reseat or replace its cable" : "check its seating and power",
-        NameOf(cause.parts.front().level), cause.parts.front().name);
+    cause.next_step = AdviseOnFlapping(graph, suspect.part);
     context.MarkExplained(cause);
   }
 }

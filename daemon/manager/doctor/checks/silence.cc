@@ -9,12 +9,15 @@
 namespace ualink::doctor {
 namespace {
 
+// A host may stall for as long as a round of probes or two.
+constexpr uint32_t kRoundsUntilSilent = 3;
+
 bool IsUnheard(const DiagnosisContext& context, LinkIndex link) {
   const LinkView& view = *context.graph.link(link).view;
   const auto misses_lldp = [](const EndView& end) { return end.reported && !end.hears_far_end; };
   if (!misses_lldp(view.node_end) && !misses_lldp(view.switch_end)) return false;
   if (!view.far_switch && !view.heard_switch.empty()) return false;
-  return view.unheard_since && context.now - *view.unheard_since > kLldpTimeout;
+  return context.IsOverdueForLldp(view);
 }
 
 bool IsHeard(const LinkView& link) {
@@ -55,23 +58,37 @@ struct ProbeResults {
 
 ProbeResults AnalyzeProbes(const DiagnosisContext& context) {
   ProbeResults results{.answers = std::vector<bool>(context.graph.links().size())};
-  std::vector<LinkIndex> unreached;
-  ForEachProbeSample(context, [&](const LossSample& sample) {
+  for (LinkIndex link = 0; link < results.answers.size(); ++link) {
+    const LinkReading& reading = context.measurements[link];
+    const bool answered = reading.probes_from.lost < reading.probes_from.sent ||
+                          reading.probes_to.lost < reading.probes_to.sent;
+    results.answers[link] = answered && reading.unanswered_rounds == 0 && !context.Ignores(link);
+  }
+  if (!AnyProbeLost(context)) return results;
+  for (const LossSample& sample : SampleProbes(context)) {
     const auto [near, far] = sample.links;
-    if (near == far) return;
     // The window also holds the answers from before a link fell silent.
     const bool silent = context.measurements[near].silent || context.measurements[far].silent;
     const bool dead = sample.lost >= kProbesUntilSilent && sample.lost * 4 >= sample.sent * 3;
-    if (dead || (silent && sample.lost > 0)) {
-      results.dead_paths.push_back(sample.links);
-      if (!context.graph.link(far).accelerator->reported) unreached.push_back(far);
-    } else if (!silent && sample.lost < sample.sent) {
-      results.answers[near] = results.answers[far] = true;
-    }
-  });
-  // A link without an agent sends no probes, so it is never called silent.
-  for (LinkIndex link : unreached) results.answers[link] = false;
+    if (near == far || (!dead && !silent)) continue;
+    results.dead_paths.push_back(sample.links);
+    // A link without an agent sends no probes, so it is never called silent.
+    if (!context.graph.link(far).accelerator->reported) results.answers[far] = false;
+  }
   return results;
+}
+
+// By LLDP, or by probes for several rounds in a row. A link that sends none cannot count those.
+bool HasLasted(const DiagnosisContext& context, const Suspect& suspect) {
+  const auto has_lasted = [&](LinkIndex link) {
+    const LinkReading& reading = context.measurements[link];
+    return context.graph.Contains(suspect.part, link) &&
+           (reading.unanswered_rounds >= kRoundsUntilSilent || reading.probes_from.sent == 0 ||
+            !context.graph.link(link).accelerator->reported);
+  };
+  return std::ranges::any_of(suspect.failures, [&](LinkPair path) {
+    return path.first == path.second || has_lasted(path.first) || has_lasted(path.second);
+  });
 }
 
 // Where LLDP is missing and yet probes pass. Tells which links that accounts for.
@@ -110,8 +127,9 @@ void ReportSilence(DiagnosisContext& context, const Suspect& suspect) {
     cause.evidence.push_back(fmt::format("LLDP is not heard on {}", Counted(unheard, "link")));
   }
   const Level level = cause.parts.front().level;
-  cause.next_step = level <= Level::kStation ? "drain it, and reseat or replace its cable"
-                                             : "drain it, and restart it";
+  cause.next_step = level <= Level::kStation || level == Level::kBundle
+                        ? "drain it, and reseat or replace its cable"
+                        : "drain it, and restart it";
   if (paths == 0 && level > Level::kStation) cause.next_step = "check its lldpd, then restart it";
   context.MarkExplained(cause);
 }
@@ -138,7 +156,7 @@ void FindSilentLinks(DiagnosisContext& context) {
   }
   for (Suspect& suspect : GreedySetCover(graph, symptom)) {
     ChooseByCounters(context, suspect);
-    ReportSilence(context, suspect);
+    if (HasLasted(context, suspect)) ReportSilence(context, suspect);
   }
 }
 

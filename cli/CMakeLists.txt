@@ -8,14 +8,15 @@ endfunction()
 
 add_library(ualctl_commands INTERFACE)
 ualctl_objects(ualctl_core FOLDERS ualctl
-  DEPS proto_fabric ual_domain ual_rpc_client ual_yaml CLI11::CLI11 nlohmann_json::nlohmann_json)
+  DEPS proto_fabric proto_history ual_domain ual_rpc_client ual_yaml CLI11::CLI11
+       nlohmann_json::nlohmann_json)
 ualctl_objects(ualctl_doctor FOLDERS ualctl/doctor DEPS ualctl_core proto_doctor proto_telemetry)
 ualctl_objects(ualctl_tools FOLDERS ualctl/pki ualctl/plan ualctl/probe
   DEPS ualctl_core proto_telemetry)
 ualctl_objects(ualctl_views FOLDERS ualctl/cabling ualctl/top ualctl/topology
   DEPS ualctl_core proto_telemetry PkgConfig::cgraph ${CSV_LIBRARY})
 ual_program(ualctl SOURCES ualctl/main.cc DEPS ualctl_commands LIGHT)
-ual_test(ualctl_test SOURCES ualctl/ualctl_test.cc DEPS ualctl_commands)
+ual_test(ualctl_test SOURCES ualctl/ualctl_test.cc ualctl/time_span_test.cc DEPS ualctl_commands)
 
 ual_library(ual_verifier SOURCES ualperf/verifier.cc DEPS ualink fmt::fmt)
 ual_library(ual_perf

@@ -6,18 +6,34 @@
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/layout_file.h"
+#include "cli/ualctl/link_history.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/objects.h"
+#include "cli/ualctl/time_span.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 namespace {
+
+constexpr uint32_t kLargestPage = 10'000;
+
+// A number after --since is a revision, and anything else a time.
+absl::Status SetEventSpan(const Arguments& arguments, fabric::v1::ListEventsRequest& request) {
+  std::string since = arguments.Text("--since");
+  if (IsNumber(since)) {
+    ASSIGN_OR_RETURN(const uint64_t revision, ParseRevision("--since", std::exchange(since, "")));
+    request.set_since(revision);
+  }
+  return SetSpan(since, arguments.Text("--until"), request);
+}
 
 Result ListObjects(const ObjectKind& kind, Context& context) {
   const auto request = NewMessage("List" + kind.plural + "Request");
   const auto page = NewMessage("List" + kind.plural + "Response");
   for (const Parameter& filter : kind.filters) {
+    if (filter.word == "--since" || filter.word == "--until") continue;
     for (const std::string& text : context.arguments.Texts(filter.word)) {
       if (context.format == "yaml") {
         return BadArgument(
@@ -26,6 +42,15 @@ Result ListObjects(const ObjectKind& kind, Context& context) {
       }
       RETURN_IF_ERROR(SetField(*request, filter.field, filter.word, text));
     }
+  }
+  if (auto* events = dynamic_cast<fabric::v1::ListEventsRequest*>(request.get())) {
+    RETURN_IF_ERROR(SetEventSpan(context.arguments, *events));
+    RETURN_IF_ERROR(context.arguments.Number("--last", 1, 1).status());
+    // Each page opens the archive again.
+    events->set_page_size(kLargestPage);
+  } else if (const auto* links = dynamic_cast<fabric::v1::ListLinksRequest*>(request.get());
+             links && AsksForWorstLinks(context.arguments)) {
+    return ListWorstLinks(*links, context);
   }
   // The items are the first field of every list response.
   if (context.format == "yaml") {
@@ -56,6 +81,9 @@ Result Show(const ObjectKind& kind, Context& context) {
   }
   const auto object = NewMessage(kind.message);
   RETURN_IF_ERROR(context.client.Call(*request, *object));
+  if (const auto* link = dynamic_cast<fabric::v1::Link*>(object.get())) {
+    return ShowLinkWithHistory(*link, context);
+  }
   context.printer.PrintObject(ToRecord(*object));
   return Exit::kDone;
 }
@@ -78,6 +106,7 @@ Command DeclareList(const ObjectKind& kind) {
                                .choices = EnumWords(*request, filter.field),
                                .offer = filter.offer});
   }
+  if (kind.noun == "link") AddWorstLinksOptions(command);
   return command;
 }
 

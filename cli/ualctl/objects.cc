@@ -193,8 +193,16 @@ ObjectKind Events() {
       .aliases = {"events"},
       .help = "What has happened, in order",
       .plural = "Events",
-      .filters = {{"since", "--since", "Only those after this revision"},
+      .filters = {{"since", "--since", "Only after this revision or time, such as 1h"},
+                  {"end_time", "--until", "Only before this time, such as 03:30"},
+                  {"last", "--last", "Only the latest so many"},
+                  kOfNode,
+                  {"link", "--link", "Only those of this link, such as 5/3"},
+                  {"switch", "--switch", "Only those of this switch", Offer::kSwitches},
+                  kOfTray,
                   kOfVpod,
+                  {"labels", "--label", "Only of vPods with KEY=VALUE; may be repeated"},
+                  {"tenant", "--tenant", "Only those of this tenant's vPods"},
                   {"kind", "--kind", "Only those of this kind, such as links_down"},
                   {"severity", "--severity", "Only info or warning"}},
       .columns = {{"REVISION", "revision"},
@@ -202,7 +210,7 @@ ObjectKind Events() {
                   {"SEVERITY", "severity"},
                   {"MESSAGE", "message"},
                   {.heading = "CALLER", .field = "caller", .only_if_used = true}},
-      .example_filter = "--severity warning",
+      .example_filter = "--since 1h --severity warning",
   };
 }
 

@@ -31,6 +31,7 @@ inline constexpr MessageKind kLldpdLost{"lldpd-lost", "841a83f3f4374c448137494a2
 inline constexpr MessageKind kChangeDenied{"change-denied", "f8ee1dc170454e63b765795f498e712c"};
 inline constexpr MessageKind kLeadLost{"lead-lost", "5b0c7d1e93a24f6f8a47c2e1d6b9f034"};
 inline constexpr MessageKind kQuorumLost{"quorum-lost", "c81f42a7e05d4b39b6d3907a5e2c18fd"};
+inline constexpr MessageKind kEtcdRefuses{"etcd-refuses", "42070fd225b7408984b567f6e0c1bdbf"};
 inline constexpr MessageKind kHandoverAsked{"handover-asked", "27e9b6f4d8c1470e95a0f3b87c64d21a"};
 
 }  // namespace ualink::messages

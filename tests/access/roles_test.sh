@@ -60,6 +60,33 @@ test_free_is_what_the_caller_could_take() {
 	expect_exit 0 $'health +healthy\ntenant +acme\nvpods +1/1 ready\nfree +5-7$' as acme status
 }
 
+test_a_tenant_sees_only_its_own_history() {
+	printf '%s\n' 'tenants:' '- {name: acme, max_accelerators: 4}' \
+		'- {name: zenith, max_accelerators: 4}' >ualfmd.yaml
+	start_simulator --config ualfmd.yaml
+	issue tenant acme
+	issue tenant zenith
+	as acme vpod create train --accels 0,1 --label team=a
+	as acme vpod delete train
+	as zenith vpod create train --accels 4,5 --label team=z
+	ualctl vpod create operator --accels 6 --tenant zenith
+	ualctl drain tray tray0
+
+	json_is 'map(.kind) == ["vpod_created", "vpod_ready", "vpod_deleted", "vpod_gone"]' \
+		as acme event list -o json
+	json_is 'length == 0' as acme event list --label team=z -o json
+	json_is 'length == 0' as acme event list --tenant zenith -o json
+	json_is 'length > 4 and all(.tenant == "zenith" and .caller == "")' as zenith event list -o json
+	json_is '[.exists, .labels.team, .members[].accelerators] == [false, "a", [0, 1]]' \
+		as acme vpod report train -o json
+	json_is '[.earlier_vpods, .faults[].kind] == [0, "vpod_health"]' as zenith vpod report train -o json
+	json_is '[.earlier_vpods, .faults[].kind] == [1, "part_drained", "vpod_health"]' \
+		ualctl vpod report train -o json
+	refused 1 'not found' as acme vpod report operator
+	refused 1 'a tenant sees no parts' as acme event list --node node1
+	refused 1 'may not call ListWorstLinks' as acme link list --worst
+}
+
 test_the_simulator_takes_whole_nodes_from_the_file() {
 	echo 'whole_nodes: true' >ualfmd.yaml
 	start_simulator --config ualfmd.yaml

@@ -53,3 +53,30 @@ test_format_3_opens_whole() {
 		stop_manager TERM
 	done
 }
+
+test_format_4_opens_whole() {
+	mkdir state
+	sqlite3 state/state.db <"$TOP/tests/cli/states/format-4.sql"
+	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
+	for _ in first second; do
+		start_manager small-8 --config ualfmd.yaml
+		expect_eq '["train","57b26f9b-1","57b26f9b.1","ready",[0,1,2],"vision",true,"acme"]' \
+			"$(json '.[] | [.name, .uid, .etag, .state, .accelerators, .labels.team, .encrypted,
+				.tenant]' vpod list)"
+		expect_eq '[5,6]' "$(json .accelerators vpod delete gone --request-id fifth)"
+		expect_eq '["7/1"]' "$(json 'map(.part.name)' drain list)"
+		expect_eq '["acme",""]' "$(json 'map(.tenant)' node list)"
+		expect_eq 'link 7/1 is to be drained' "$(json '.[19].message' event list)"
+		expect_eq '[[4,5],[4,5,6],[5,6]]' "$(json '.members | map(.accelerators)' vpod report gone)"
+		stop_manager TERM
+	done
+}
+
+test_a_backup_of_format_4_is_restored_whole() {
+	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
+	start_manager small-8 --config ualfmd.yaml
+	base64 -d "$TOP/tests/cli/states/format-4.backup.base64" | ualctl restore -
+	expect_eq '["train",[0,1,2],"vision",true,"acme"]' \
+		"$(json '.[] | [.name, .accelerators, .labels.team, .encrypted, .tenant]' vpod list)"
+	expect_eq '["7/1"]' "$(json 'map(.part.name)' drain list)"
+}

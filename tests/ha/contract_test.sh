@@ -48,6 +48,7 @@ test_backup_and_restore_move_a_domain_there_and_back() {
 		expect_eq "$before" "$(vpods)"
 		expect_eq '["7/0"]' "$(json '.drained | map(.name)' status)"
 		expect_eq 4 "$(sim count members)"
+		expect_eq vpod_created "$(json '.[0].kind' event list --label team=a)"
 	done
 	expect_match /ualink/small/records/vpod/ "$(ask_etcd get --prefix --keys-only /)"
 }

@@ -132,6 +132,20 @@ TEST_P(StoreContract, OneLeadersBatchesAddUp) {
   CommitInTurn({});
 }
 
+TEST_P(StoreContract, TheHistoryIsReadInPagesAndNeverLoaded) {
+  Batch batch = {{"a", "state"}, {"history/b/1", "of another series"}};
+  for (int i = 100; i < 300; ++i) batch[fmt::format("history/a/{}", i)] = RandomBytes(100, i);
+  ASSERT_TRUE(Leader(GetParam(), domain_).store->Commit(batch).ok());
+  const Leader leader(GetParam(), domain_);
+  EXPECT_EQ(leader.loaded, (Contents{{"a", "state"}}));
+  ASSERT_TRUE(leader.store->Commit({{"history/a/298", std::nullopt}}).ok());
+  const Contents first = leader.store->ReadHistory("history/a/", "history/a/~").value();
+  EXPECT_EQ(first.size(), Store::kRecordsInRead);
+  EXPECT_EQ(first.begin()->first, "history/a/100");
+  EXPECT_EQ(leader.store->ReadHistory("history/a/298", "history/a/~").value(),
+            (Contents{{"history/a/299", RandomBytes(100, 299)}}));
+}
+
 TEST_P(StoreContract, DomainsLeadAndStoreApart) {
   const Leader neighbour(GetParam(), domain_ + "0-neighbour");
   ASSERT_TRUE(neighbour.store->Commit({{"a", "theirs"}}).ok());

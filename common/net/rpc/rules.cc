@@ -18,6 +18,7 @@ constexpr Roles kSwitchReaders = {kAdmin, kViewer, kManager};
 
 constexpr std::string_view kFabric = "ualink.fabric.v1.Fabric";
 constexpr std::string_view kTelemetry = "ualink.telemetry.v1.Telemetry";
+constexpr std::string_view kHistory = "ualink.history.v1.History";
 constexpr std::string_view kManagers = "ualink.election.v1.Managers";
 constexpr std::string_view kGnmi = "gnmi.gNMI";
 
@@ -26,6 +27,7 @@ constexpr Rule kRules[] = {
     {kFabric, "ListVpods", kVpodReaders},
     {kFabric, "GetVpod", kVpodReaders},
     {kFabric, "WaitVpod", kVpodReaders, kWait},
+    {kFabric, "ListEvents", kVpodReaders},
 
     {kFabric, "CreateVpod", kVpodOwners, kChange},
     {kFabric, "DeleteVpod", kVpodOwners, kChange},
@@ -49,7 +51,6 @@ constexpr Rule kRules[] = {
     {kFabric, "GetNode", kReaders},
     {kFabric, "ListDrains", kReaders},
     {kFabric, "WaitDrain", kReaders, kWait},
-    {kFabric, "ListEvents", kReaders},
     {kFabric, "Watch", kReaders, kWait},
 
     {kFabric, "ApplyLayout", kAdmins, kChange},
@@ -70,6 +71,10 @@ constexpr Rule kRules[] = {
     {kTelemetry, "ProbeVpod", kAdmins, kChange},
     {kTelemetry, "CheckAllReduce", kAdmins, kChange},
     {"ualink.doctor.v1.Doctor", "Diagnose", kReaders},
+
+    {kHistory, "ListWorstLinks", kReaders},
+    {kHistory, "GetLinkHistory", kReaders},
+    {kHistory, "GetVpodReport", kVpodReaders},
 
     {"ualink.election.v1.Election", "WatchLead", kAnyCaller, kWait},
     {kManagers, "ListManagers", kReaders},

@@ -2,15 +2,20 @@
 #include "daemon/manager/api/events.h"
 
 #include <algorithm>
+#include <deque>
 
+#include "absl/strings/numbers.h"
 #include "common/base/status_macros.h"
 #include "daemon/fabric/plan/change.h"
+#include "daemon/manager/api/event_filter.h"
 #include "daemon/manager/api/pager.h"
 
 namespace ualink {
 namespace {
 
 constexpr size_t kMaxResponseBytes = 256 << 10;
+// Bounds one step of a watch whose filter matches little.
+constexpr size_t kMaxEventsInStep = 20'000;
 
 absl::Status Expired(const Snapshot& snapshot, const std::string& why) {
   return Refuse(Reason::kRevisionExpired,
@@ -18,25 +23,43 @@ absl::Status Expired(const Snapshot& snapshot, const std::string& why) {
                             snapshot.last_event()));
 }
 
-absl::Status CheckRevisionKept(const Snapshot& snapshot, uint64_t since) {
-  const uint64_t oldest =
-      std::max(snapshot.events.begin()->first, snapshot.fabric.first_event).value();
-  if (since > snapshot.last_event().value()) {
-    return Expired(snapshot,
-                   fmt::format("revision {} is later than any event of this state", since));
-  }
-  if (since == 0 || since + 1 >= oldest) return absl::OkStatus();
+absl::Status TooOld(const Snapshot& snapshot, uint64_t since, EventRevision oldest) {
   return Expired(snapshot, fmt::format("revision {} is too old: the oldest to resume from is {}",
                                        since, oldest));
 }
 
-bool Concerns(const Event& event, const std::string& vpod) {
-  return vpod.empty() || std::ranges::count(event.vpods, vpod) > 0;
+absl::Status CheckInEpoch(const Snapshot& snapshot, uint64_t since) {
+  if (since > snapshot.last_event().value()) {
+    return Expired(snapshot,
+                   fmt::format("revision {} is later than any event of this state", since));
+  }
+  if (since == 0 || since + 1 >= snapshot.fabric.first_event.value()) return absl::OkStatus();
+  return TooOld(snapshot, since, snapshot.fabric.first_event);
+}
+
+// The revision after which the last `count` matches follow. Most often the snapshot has them all.
+absl::StatusOr<EventRevision> BeforeLast(const Snapshot& snapshot, const Store& store,
+                                         const EventFilter& filter, size_t count) {
+  EventRange range = filter.range();
+  const EventRevision archived(snapshot.events.begin()->first.value() - 1);
+  std::deque<EventRevision> matches;
+  for (const EventRevision after : {std::max(range.after, archived), range.after}) {
+    range.after = after;
+    matches.clear();
+    RETURN_IF_ERROR(ForEachEvent(store, snapshot.events, range, [&](const Event& event) {
+      if (filter.Matches(event)) matches.push_back(event.revision);
+      if (matches.size() > count) matches.pop_front();
+      return true;
+    }));
+    if (matches.size() == count) break;
+  }
+  return matches.empty() ? snapshot.last_event() : EventRevision(matches.front().value() - 1);
 }
 
 }  // namespace
 
-absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::WatchRequest& cursor) {
+absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, const Store& store,
+                                              api::WatchRequest& cursor) {
   api::WatchResponse out;
   out.set_epoch(EpochOf(snapshot.fabric));
   if (!cursor.epoch().empty() && cursor.epoch() != out.epoch()) {
@@ -44,16 +67,25 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::Wat
                                          "replaced since",
                                          cursor.since()));
   }
-  out.set_revision(cursor.has_since() ? cursor.since() : snapshot.last_event().value());
-  RETURN_IF_ERROR(CheckRevisionKept(snapshot, out.revision()));
+  const uint64_t since = cursor.has_since() ? cursor.since() : snapshot.last_event().value();
+  RETURN_IF_ERROR(CheckInEpoch(snapshot, since));
+  const EventRevision oldest =
+      std::max(snapshot.events.begin()->first, snapshot.fabric.first_event);
+  EventRevision sent(since == 0 ? oldest.value() - 1 : since);
   size_t bytes = 0;
-  for (auto entry = snapshot.events.lower_bound(
-           std::max(EventRevision(out.revision() + 1), snapshot.fabric.first_event));
-       entry != snapshot.events.end() && bytes < kMaxResponseBytes; ++entry) {
-    out.set_revision(entry->first.value());
-    if (!Concerns(*entry->second, cursor.vpod())) continue;
-    bytes += (*out.add_events() = DescribeEvent(*entry->second)).ByteSizeLong();
-  }
+  size_t events = 0;
+  bool has_gap = false;
+  RETURN_IF_ERROR(ForEachEvent(store, snapshot.events, {.after = sent}, [&](const Event& event) {
+    has_gap = event.revision != sent.Next();
+    if (has_gap) return false;
+    sent = event.revision;
+    if (cursor.vpod().empty() || std::ranges::count(event.vpods, cursor.vpod()) > 0) {
+      bytes += (*out.add_events() = DescribeEvent(event)).ByteSizeLong();
+    }
+    return bytes < kMaxResponseBytes && ++events < kMaxEventsInStep;
+  }));
+  if (has_gap) return TooOld(snapshot, since, oldest);
+  out.set_revision(sent.value());
   // While the store fails no event is published, and a watcher must not take that for a quiet rack.
   if (!snapshot.storage_error.empty() && cursor.has_since() && out.revision() == cursor.since()) {
     return Refuse(Reason::kStorageFailed,
@@ -64,20 +96,27 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, api::Wat
   return out;
 }
 
-absl::StatusOr<api::ListEventsResponse> Query(const Snapshot& snapshot,
-                                              const api::ListEventsRequest& request) {
-  RETURN_IF_ERROR(CheckRevisionKept(snapshot, request.since()));
-  Pager pager("events", request, &api::ListEventsResponse::mutable_events);
-  for (auto entry = snapshot.events.lower_bound(EventRevision(request.since() + 1));
-       entry != snapshot.events.end(); ++entry) {
-    const std::string key = fmt::format("{:020}", entry->first);
-    if (pager.Skips(key) || !Concerns(*entry->second, request.vpod())) continue;
-    api::Event item = DescribeEvent(*entry->second);
-    if (Matches(request.kind(), item.kind()) && Matches(request.severity(), item.severity())) {
-      pager.Add(key, std::move(item));
-    }
+absl::StatusOr<api::ListEventsResponse> ListEvents(const Snapshot& snapshot, const Store& store,
+                                                   const api::ListEventsRequest& request,
+                                                   const std::string& tenant) {
+  RETURN_IF_ERROR(CheckInEpoch(snapshot, request.since()));
+  ASSIGN_OR_RETURN(const EventFilter filter, EventFilter::For(snapshot, request, tenant));
+  EventRange range = filter.range();
+  const std::string& token = request.page_token();
+  if (uint64_t given = 0; absl::SimpleAtoi(token.substr(token.find(':') + 1), &given)) {
+    range.after = std::max(range.after, EventRevision(given));
+  } else if (request.last() > 0) {
+    ASSIGN_OR_RETURN(range.after, BeforeLast(snapshot, store, filter, request.last()));
   }
-  return pager.Finish();
+  Pager pager("events", request, &api::ListEventsResponse::mutable_events);
+  RETURN_IF_ERROR(ForEachEvent(store, snapshot.events, range, [&](const Event& event) {
+    if (!filter.Matches(event)) return true;
+    pager.Add(fmt::format("{:020}", event.revision), DescribeEventFor(tenant, event));
+    return !pager.Skips("~");  // After every key: whether the page has ended.
+  }));
+  ASSIGN_OR_RETURN(api::ListEventsResponse response, pager.Finish());
+  if (response.events().empty() && token.empty()) RETURN_IF_ERROR(filter.unknown_part());
+  return response;
 }
 
 }  // namespace ualink

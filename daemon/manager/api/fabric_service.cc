@@ -68,7 +68,6 @@ class FabricService final : public api::Fabric::Service {
   UALINK_QUERY(ListNodes, ListNodesResponse)
   UALINK_QUERY(ListVpods, ListVpodsResponse)
   UALINK_QUERY(ListDrains, ListDrainsResponse)
-  UALINK_QUERY(ListEvents, ListEventsResponse)
   UALINK_QUERY(GetAccelerator, Accelerator)
   UALINK_QUERY(GetStation, Station)
   UALINK_QUERY(GetLink, Link)
@@ -141,13 +140,25 @@ class FabricService final : public api::Fabric::Service {
     return Reply(*context, MakeBackup(manager_, *request), *out);
   }
 
+  grpc::Status ListEvents(Context* context, const api::ListEventsRequest* request,
+                          api::ListEventsResponse* out) override {
+    if (const absl::Status known = RejectUnknownEnums(*request); !known.ok())
+      return Fail(*context, known);
+    const rpc::Caller& caller = rpc::CurrentCaller();
+    const std::lock_guard lock(caller.quota->reading);
+    return Reply(*context,
+                 ualink::ListEvents(*manager_.Read(), manager_.store(), *request, caller.tenant()),
+                 *out);
+  }
+
   grpc::Status Watch(Context* context, const api::WatchRequest* request,
                      grpc::ServerWriter<api::WatchResponse>* writer) override {
     api::WatchRequest cursor = *request;
     for (bool first = true; !context->IsCancelled(); first = false) {
       const uint64_t before = cursor.since();
       std::shared_ptr<const Snapshot> snapshot = manager_.Read();
-      const absl::StatusOr<api::WatchResponse> response = ReadEvents(*snapshot, cursor);
+      const absl::StatusOr<api::WatchResponse> response =
+          ReadEvents(*snapshot, manager_.store(), cursor);
       if (LostQuorum(*snapshot)) return FailNoQuorum(*context, *snapshot);
       if (!response.ok()) return Fail(*context, response.status());
       if (!first && cursor.since() == before) {

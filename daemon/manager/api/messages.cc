@@ -50,15 +50,6 @@ void SetLinks(Message& out, const LinkCount& links) {
   out.mutable_links()->set_total(links.total);
 }
 
-void SetTime(google::protobuf::Timestamp& out, Time time) {
-  out = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(time.time_since_epoch().count());
-}
-
-void SetFraction(api::Fraction& out, Fraction fraction) {
-  out.set_numerator(fraction.numerator);
-  out.set_denominator(fraction.denominator);
-}
-
 template <typename Field, typename Ids>
 void SetIds(Field& out, const Ids& ids) {
   for (AcceleratorId id : ids) out.Add(id.value());
@@ -150,6 +141,15 @@ void SetTenantShare(api::Status& out, const Snapshot& snapshot) {
 }
 
 }  // namespace
+
+void SetTime(google::protobuf::Timestamp& out, Time time) {
+  out = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(time.time_since_epoch().count());
+}
+
+void SetFraction(api::Fraction& out, Fraction fraction) {
+  out.set_numerator(fraction.numerator);
+  out.set_denominator(fraction.denominator);
+}
 
 api::ErrorReason ToApi(Reason reason) { return ToApiEnum<api::ErrorReason>(reason); }
 api::Health ToApi(Health health) { return ToApiEnum<api::Health>(health); }

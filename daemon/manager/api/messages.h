@@ -22,6 +22,9 @@ api::LinkState ToApi(LinkState state);
 api::PartKind ToApi(PartKind kind);
 api::EventKind ToApi(EventKind kind);
 
+void SetTime(google::protobuf::Timestamp& out, Time time);
+void SetFraction(api::Fraction& out, Fraction fraction);
+
 absl::StatusOr<PartName> FromApi(const api::Part& part);
 api::Part DescribePart(const PartName& part);
 void SetConditions(google::protobuf::RepeatedPtrField<api::DeviceCondition>& out,

@@ -21,7 +21,12 @@
 namespace ualink {
 namespace {
 
-constexpr Duration kLongestSleep = std::chrono::hours(1);
+// Nothing tells of a step of the wall clock, or that the store is filling up.
+constexpr Duration kLongestSleep = std::chrono::seconds(5);
+// Less may be no more than the time between reading two clocks.
+constexpr Duration kSmallestClockStep = std::chrono::seconds(1);
+// Leaves the rest of a backup's size to the state and its latest events.
+constexpr size_t kHistoryBytesInBackup = 24 << 20;
 // As node.proto asks of them.
 constexpr Duration kAgentsRedialWithin = std::chrono::seconds(5);
 
@@ -48,6 +53,15 @@ absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
       fmt::format("{}: this is the state of {}, not of {}; correct the configuration, or give "
                   "another --state-dir or --store",
                   store.location(), Describe(stored), Describe(fresh)));
+}
+
+std::optional<Explanation> WarningFor(const std::optional<StoreUsage>& usage) {
+  if (!usage || usage->bytes < usage->quota / 2) return std::nullopt;
+  return Explanation{
+      ConditionCode::kStoreFilling,
+      fmt::format("etcd has used {}% of its quota of {} MiB", usage->bytes * 100 / usage->quota,
+                  usage->quota >> 20),
+      "compact it, and run `etcdctl defrag` on each member; once it is full, changes are refused"};
 }
 
 absl::Status NotMade(const absl::Status& error) {
@@ -142,6 +156,22 @@ Time Manager::Now() const {
   return started_at_ + std::chrono::floor<Duration>(Clock::now() - started_);
 }
 
+Time Manager::WallTime() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+void Manager::FollowClock() {
+  const Time now = Now();
+  reconciler_->SetTime(now);
+  const Duration step = WallTime() - now;
+  if (std::chrono::abs(step - clock_step_) < kSmallestClockStep) return;
+  clock_step_ = step;
+  reconciler_->SetClockStep(step);
+}
+
+void Manager::FollowStoreUsage() {
+  const std::optional<Explanation> warning = WarningFor(store_->usage());
+  if (std::exchange(store_warning_, warning) != warning) reconciler_->SetStoreWarning(warning);
+}
+
 void Manager::Post(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
@@ -169,7 +199,8 @@ void Manager::Run() {
     const bool quiesced = quiesced_;
     lock.unlock();
 
-    reconciler_->SetTime(Now());
+    FollowClock();
+    FollowStoreUsage();
     for (std::function<void()>& task : tasks) std::exchange(task, nullptr)();
     if (!quiesced) StepAndPublish();
     lock.lock();
@@ -285,7 +316,21 @@ void Manager::TrimIdempotencyCache() {
 }
 
 Intent Manager::Export() {
-  return Call([this] { return reconciler_->Export(); }).get();
+  Intent intent = Call([this] { return reconciler_->Export(); }).get();
+  const std::shared_ptr<const Snapshot> snapshot = Read();
+  for (const auto& [revision, event] : snapshot->events) intent.events.emplace(revision, *event);
+  absl::StatusOr<Store::Contents> segments =
+      CopySegments(*store_, snapshot->events.begin()->first, kHistoryBytesInBackup);
+  if (segments.ok()) {
+    intent.history = std::make_shared<const HistoryRecords>(*std::move(segments));
+  } else {
+    LogWarning("the backup has only the latest events: {}", segments.status());
+  }
+  return intent;
+}
+
+absl::Status Manager::WriteHistory(const Store::Batch& batch) {
+  return Call([&] { return store_->Commit(batch); }).get();
 }
 
 std::optional<NodeSlot> Manager::SlotOf(const std::shared_ptr<NodeSession>& session) const {
@@ -340,7 +385,9 @@ void Manager::UpdateFindings(const FindingChanges& changes) {
 }
 
 absl::Status Manager::Commit(const IntentChange& change) {
-  const absl::Status stored = CommitIntent(*store_, change);
+  Store::Batch batch = EncodeChange(change);
+  archive_.Add(change.archived, Now(), batch);
+  const absl::Status stored = store_->Commit(batch);
   leadership_error_ = IsLeadershipError(stored) ? stored : absl::OkStatus();
   RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;

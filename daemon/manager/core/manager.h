@@ -14,6 +14,7 @@
 #include "daemon/manager/core/idempotency.h"
 #include "daemon/manager/core/node_session.h"
 #include "daemon/manager/core/switch_driver.h"
+#include "daemon/manager/store/event_archive.h"
 #include "daemon/manager/store/store.h"
 
 namespace ualink {
@@ -48,6 +49,7 @@ class Manager final : private Effects {
   bool elected() const { return elected_; }
   // It follows the steady clock from the wall-clock time of the start.
   Time Now() const;
+  static Time WallTime();
 
   std::shared_ptr<const Snapshot> Read() const;
   // Waits until the latest snapshot is not `seen`. Null if that takes too long.
@@ -56,8 +58,13 @@ class Manager final : private Effects {
   // When this returns the answer, the change is durable and Read() shows it.
   absl::StatusOr<std::string> Change(const ChangeRequest& request);
 
-  // The parts, vPods and drains, for a backup.
+  // The parts, vPods, drains and history, for a backup.
   Intent Export();
+
+  // For reading the history. It is never older than a snapshot that was read before.
+  const Store& store() const { return *store_; }
+  absl::Status WriteHistory(const Store::Batch& batch);
+  size_t archived_bytes() const { return archive_.bytes_added(); }
 
   // An error is the reason to end the session with.
   std::future<absl::Status> Connect(std::shared_ptr<NodeSession> session, NodeHello hello);
@@ -92,6 +99,8 @@ class Manager final : private Effects {
   void Run();
   void Step();
   void StepAndPublish();
+  void FollowClock();
+  void FollowStoreUsage();
   void AwaitFirstReports() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
   void TrimIdempotencyCache();
@@ -110,7 +119,8 @@ class Manager final : private Effects {
 
   const bool elected_;
   const Clock::time_point started_ = Clock::now();
-  const Time started_at_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Time started_at_ = WallTime();
+  const std::unique_ptr<Store> store_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_;
@@ -122,7 +132,9 @@ class Manager final : private Effects {
   bool stopping_ = false;
 
   // Only the manager's thread uses the rest.
-  std::unique_ptr<Store> store_;
+  ArchiveWriter archive_{/*rationed=*/elected_};
+  Duration clock_step_{};
+  std::optional<Explanation> store_warning_;
   absl::Status leadership_error_;  // The store's last error, if the lead or the quorum was lost.
   SwitchDialer dialer_;
   Term term_;

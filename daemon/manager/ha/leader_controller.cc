@@ -163,12 +163,13 @@ void LeaderController::LogElectionChanges(const ElectionState& now) {
   if (!now.error.ok()) {
     if (Clock::now() - last_quorum_ > kQuorumLossLogDelay &&
         !std::exchange(logged_no_quorum_, true)) {
-      LogEntry(Severity::kError, messages::kQuorumLost, ToStd(now.error.message()));
+      LogEntry(Severity::kError, now.refused ? messages::kEtcdRefuses : messages::kQuorumLost,
+               ToStd(now.error.message()));
     }
     return;
   }
   last_quorum_ = Clock::now();
-  if (std::exchange(logged_no_quorum_, false)) LogInfo("a quorum of etcd answers again");
+  if (std::exchange(logged_no_quorum_, false)) LogInfo("etcd serves this manager again");
   const Candidate* leader = now.leader();
   if (leader == nullptr || std::exchange(logged_leader_, leader->id) == leader->id) return;
   if (now.leadership == LeadershipId::kNone) Log(Severity::kInfo, DescribeStandby(name_, now));

@@ -6,6 +6,7 @@
 #include "common/base/version.h"
 #include "daemon/manager/api/fabric_service.h"
 #include "daemon/manager/doctor/service.h"
+#include "daemon/manager/history/service.h"
 #include "daemon/manager/southbound/node/node_service.h"
 
 namespace ualink {
@@ -32,6 +33,7 @@ LeaderSession::LeaderSession(std::unique_ptr<DeviceBackend> devices,
   std::vector<NamedService> services = telemetry_.Services();
   services.insert(services.end(),
                   {FabricApi(*manager_), NodeApi(*manager_), DoctorApi(telemetry_.hub())});
+  services.push_back(HistoryApi(*manager_, history_));
   for (const NamedService& one : services) services_[one.name] = one.service;
   devices_->ConnectNodes(*manager_);
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/manager/doctor/monitor.h"
 #include "daemon/manager/ha/device_backend.h"
+#include "daemon/manager/history/recorder.h"
 #include "daemon/manager/telemetry/metrics.h"
 #include "daemon/manager/telemetry/telemetry.h"
 
@@ -16,7 +17,8 @@ namespace ualink {
 class LeaderSession {
  public:
   static constexpr std::array kApiServices = {
-      "ualink.fabric.v1.Fabric", "ualink.telemetry.v1.Telemetry", "ualink.doctor.v1.Doctor"};
+      "ualink.fabric.v1.Fabric", "ualink.telemetry.v1.Telemetry", "ualink.doctor.v1.Doctor",
+      "ualink.history.v1.History"};
   static constexpr std::array kNodeServices = {"ualink.node.v1.NodeService",
                                                "ualink.telemetry.v1.NodeTelemetry"};
 
@@ -38,6 +40,7 @@ class LeaderSession {
   Telemetry telemetry_;
   doctor::Monitor monitor_;
   const std::shared_ptr<prometheus::Collectable> metrics_;
+  history::Recorder history_{*manager_, telemetry_.hub()};
   std::map<std::string, std::shared_ptr<grpc::Service>> services_;
 };
 

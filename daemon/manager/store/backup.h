@@ -12,7 +12,7 @@
 
 namespace ualink {
 
-// Leaves out idempotency records and events.
+// Leaves out idempotency records.
 std::string EncodeBackup(const Intent& intent);
 
 // An error is a phrase that says what is wrong with it.

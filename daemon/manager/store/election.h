@@ -31,7 +31,8 @@ struct ElectionState {
   Term term;                                      // The latest that a leader has stored.
   LeadershipId leadership = LeadershipId::kNone;  // This manager's, while the lead is its own.
   bool handing_over = false;
-  absl::Status error;  // Why the rest may be out of date.
+  absl::Status error;    // Why the rest may be out of date.
+  bool refused = false;  // The error is that etcd answers, but is full or denies permission.
 
   // Null if there is none.
   const Candidate* leader() const;
@@ -53,6 +54,8 @@ class Election {
   virtual ElectionState state() const = 0;
   // What Store::Confirm says for this leadership's store.
   virtual absl::Status Confirm(LeadershipId leadership) const = 0;
+  // What Store::usage says.
+  virtual std::optional<StoreUsage> usage() const { return std::nullopt; }
 
   // At most once for each leadership. The election outlives the store.
   virtual absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId leadership) = 0;

@@ -9,6 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "daemon/manager/store/segments.h"
 #include "ualink/store/v1/store.pb.h"
 
 namespace ualink {
@@ -17,10 +18,10 @@ namespace {
 namespace pb = store::v1;
 
 // Raised by any release that stores something which the one before would drop or misread.
-constexpr char kFormat[] = "4";
+constexpr char kFormat[] = "5";
 // The earlier ones only lack records and fields, each of which has a default that means the same,
 // and have idempotency records that MigrateIdempotencyRecord() converts.
-constexpr std::string_view kKnownFormats[] = {"1", "2", "3", kFormat};
+constexpr std::string_view kKnownFormats[] = {"1", "2", "3", "4", kFormat};
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
 constexpr char kReplacedKey[] = "replaced";
@@ -293,45 +294,34 @@ void Decode(const pb::Finding& in, Intent& intent) {
   intent.findings[record.Key()] = record;
 }
 
-pb::Event Encode(EventRevision revision, const Event& event) {
-  pb::Event out;
-  out.set_revision(revision.value());
-  out.set_time_ms(Milliseconds(event.time));
-  out.set_kind(static_cast<uint32_t>(event.kind));
-  out.set_bad(event.bad);
-  out.set_text(event.text);
-  out.mutable_vpods()->Assign(event.vpods.begin(), event.vpods.end());
-  for (AcceleratorId id : event.accelerators) out.add_accelerators(id.value());
-  out.mutable_nodes()->Assign(event.nodes.begin(), event.nodes.end());
-  out.mutable_switches()->Assign(event.switches.begin(), event.switches.end());
-  out.mutable_trays()->Assign(event.trays.begin(), event.trays.end());
-  out.mutable_links()->Assign(event.links.begin(), event.links.end());
-  out.set_caller(event.origin.caller);
-  out.set_request_id(event.origin.request_id);
-  if (event.health) {
-    out.set_health(static_cast<uint32_t>(*event.health));
-    Encode(event.bandwidth, *out.mutable_bandwidth());
-  }
-  return out;
-}
+pb::Event Encode(EventRevision /*revision*/, const Event& event) { return EncodeEvent(event); }
 
 void Decode(const pb::Event& in, Intent& intent) {
-  Event& event = intent.events[EventRevision(in.revision())] = {
-      .kind = static_cast<EventKind>(in.kind()),
-      .bad = in.bad(),
-      .text = in.text(),
-      .vpods = {in.vpods().begin(), in.vpods().end()},
-      .nodes = {in.nodes().begin(), in.nodes().end()},
-      .switches = {in.switches().begin(), in.switches().end()},
-      .trays = {in.trays().begin(), in.trays().end()},
-      .links = {in.links().begin(), in.links().end()},
-      .origin = {in.caller(), in.request_id()},
-      .bandwidth = Decode(in.bandwidth()),
-      .revision = EventRevision(in.revision()),
-      .time = TimeOf(in.time_ms()),
-  };
-  for (uint32_t id : in.accelerators()) event.accelerators.emplace_back(Narrow(id));
-  if (in.has_health()) event.health = static_cast<VpodHealth>(in.health());
+  DecodeEvent(in, intent.events[EventRevision(in.revision())]);
+}
+
+template <typename Numbers>
+void DecodeIds(const Numbers& in, std::vector<AcceleratorId>& ids) {
+  ids.clear();
+  for (uint32_t id : in) ids.emplace_back(Narrow(id));
+}
+
+void Encode(const EventVpod& vpod, pb::Event::Vpod& out) {
+  out.set_tenant(vpod.tenant);
+  for (const auto& [key, value] : vpod.labels) {
+    out.add_labels(key);
+    out.add_labels(value);
+  }
+  for (AcceleratorId id : vpod.members) out.add_members(id.value());
+}
+
+void Decode(const pb::Event::Vpod& in, EventVpod& vpod) {
+  vpod.tenant = in.tenant();
+  vpod.labels.clear();
+  for (int i = 1; i < in.labels_size(); i += 2) {
+    vpod.labels.emplace_hint(vpod.labels.end(), in.labels(i - 1), in.labels(i));
+  }
+  DecodeIds(in.members(), vpod.members);
 }
 
 pb::IdempotencyRecord Encode(const std::string& request_id, const IdempotencyRecord& record) {
@@ -396,6 +386,54 @@ void AddTo(Store::Batch& batch, const Records& records) {
 
 }  // namespace
 
+pb::Event EncodeEvent(const Event& event) {
+  pb::Event out;
+  out.set_revision(event.revision.value());
+  out.set_time_ms(Milliseconds(event.time));
+  out.set_kind(static_cast<uint32_t>(event.kind));
+  out.set_bad(event.bad);
+  out.set_text(event.text);
+  out.mutable_vpods()->Assign(event.vpods.begin(), event.vpods.end());
+  for (AcceleratorId id : event.accelerators) out.add_accelerators(id.value());
+  out.mutable_nodes()->Assign(event.nodes.begin(), event.nodes.end());
+  out.mutable_switches()->Assign(event.switches.begin(), event.switches.end());
+  out.mutable_trays()->Assign(event.trays.begin(), event.trays.end());
+  out.mutable_links()->Assign(event.links.begin(), event.links.end());
+  out.set_caller(event.origin.caller);
+  out.set_request_id(event.origin.request_id);
+  if (event.health) {
+    out.set_health(static_cast<uint32_t>(*event.health));
+    Encode(event.bandwidth, *out.mutable_bandwidth());
+  }
+  for (const EventVpod& vpod : event.vpod_details) Encode(vpod, *out.add_vpod_details());
+  out.set_finding(event.finding);
+  out.set_part(event.part);
+  return out;
+}
+
+void DecodeEvent(const pb::Event& in, Event& event) {
+  event.kind = static_cast<EventKind>(in.kind());
+  event.bad = in.bad();
+  event.text = in.text();
+  event.vpods.assign(in.vpods().begin(), in.vpods().end());
+  DecodeIds(in.accelerators(), event.accelerators);
+  event.nodes.assign(in.nodes().begin(), in.nodes().end());
+  event.switches.assign(in.switches().begin(), in.switches().end());
+  event.trays.assign(in.trays().begin(), in.trays().end());
+  event.links.assign(in.links().begin(), in.links().end());
+  event.origin.caller = in.caller();
+  event.origin.request_id = in.request_id();
+  event.health.reset();
+  if (in.has_health()) event.health = static_cast<VpodHealth>(in.health());
+  event.bandwidth = Decode(in.bandwidth());
+  event.revision = EventRevision(in.revision());
+  event.time = TimeOf(in.time_ms());
+  event.vpod_details.resize(in.vpod_details_size() == in.vpods_size() ? event.vpods.size() : 0);
+  for (int i = 0; EventVpod & vpod : event.vpod_details) Decode(in.vpod_details(i++), vpod);
+  event.finding = in.finding();
+  event.part = in.part();
+}
+
 absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents) {
   const auto format = contents.find(kFormatKey);
   if (format != contents.end() && std::ranges::count(kKnownFormats, format->second) == 0) {
@@ -406,10 +444,15 @@ absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents) {
     return absl::DataLossError("its main records are missing");
   }
   Intent intent;
+  HistoryRecords history;
   for (const auto& [key, value] : contents) {
-    if (ParseRecord(key, value, intent)) continue;
-    return absl::DataLossError(fmt::format("record {} makes no sense", Quoted(key)));
+    if (IsSegment(key, value)) {
+      history.emplace(key, value);
+    } else if (!ParseRecord(key, value, intent)) {
+      return absl::DataLossError(fmt::format("record {} makes no sense", Quoted(key)));
+    }
   }
+  if (!history.empty()) intent.history = std::make_shared<const HistoryRecords>(std::move(history));
   return intent;
 }
 
@@ -430,6 +473,7 @@ Store::Batch EncodeChange(const IntentChange& change) {
   }
   AddTo(batch, change.events);
   if (change.replaced) batch[kReplacedKey] = EncodeRecords(*change.replaced);
+  if (change.history) batch.insert(change.history->begin(), change.history->end());
   return batch;
 }
 
@@ -438,9 +482,12 @@ std::string EncodeRecords(const Intent& intent) {
                            .nodes = {intent.nodes.begin(), intent.nodes.end()},
                            .switches = {intent.switches.begin(), intent.switches.end()},
                            .vpods = {intent.vpods.begin(), intent.vpods.end()},
-                           .drains = {intent.drains.begin(), intent.drains.end()}};
+                           .drains = {intent.drains.begin(), intent.drains.end()},
+                           .events = {intent.events.begin(), intent.events.end()},
+                           .history = intent.history};
   pb::Records records;
-  for (auto& [key, value] : EncodeChange(whole)) (*records.mutable_records())[key] = *value;
+  for (auto& [key, value] : EncodeChange(whole))
+    (*records.mutable_records())[key] = *std::move(value);
   return records.SerializeAsString();
 }
 

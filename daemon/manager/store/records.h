@@ -10,9 +10,18 @@
 
 namespace ualink {
 
+namespace store::v1 {
+class Event;
+}
+
 // Unimplemented if a newer release wrote them, DataLoss if they make no sense.
 absl::StatusOr<Intent> DecodeIntent(const Store::Contents& contents);
+// All but `change.archived`: see ArchiveWriter.
 Store::Batch EncodeChange(const IntentChange& change);
+
+store::v1::Event EncodeEvent(const Event& event);
+// Replaces all of `event`, and reuses its memory.
+void DecodeEvent(const store::v1::Event& in, Event& event);
 
 // The term alone, from the one record that `read` is asked for. 0 if that is empty or damaged.
 Term DecodeTerm(const std::function<std::string(const std::string& key)>& read);
@@ -22,7 +31,7 @@ absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);
 
 absl::Status CommitIntent(Store& store, const IntentChange& change);
 
-// The parts, vPods and drains as one value.
+// The parts, vPods, drains, events and history as one value.
 std::string EncodeRecords(const Intent& intent);
 absl::StatusOr<Intent> DecodeRecords(std::string_view bytes);
 

@@ -7,7 +7,9 @@
 
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 
+#include "common/base/log.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "daemon/manager/store/directory_lock.h"
@@ -69,6 +71,22 @@ int64_t Checksum(const std::string& key, const std::string& value) {
   return static_cast<int64_t>(sum);
 }
 
+// The row is a key, a value and their checksum.
+absl::Status TakeRow(const Statement& row, Store::Contents& contents) {
+  std::string key = Column(row, 0);
+  std::string value = Column(row, 1);
+  if (sqlite3_column_int64(row.get(), 2) != Checksum(key, value)) {
+    return absl::DataLossError(fmt::format("record {} fails its checksum", Quoted(key)));
+  }
+  contents.emplace(std::move(key), std::move(value));
+  return absl::OkStatus();
+}
+
+// The text must outlive the statement's run.
+void BindText(sqlite3_stmt* statement, int index, std::string_view text) {
+  sqlite3_bind_text64(statement, index, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+}
+
 // The file gets its name only when it is whole, so an empty one under that name is a damaged one.
 absl::Status Create(const fs::path& path) {
   const fs::path draft = fs::path(path) += ".new";
@@ -112,12 +130,22 @@ class SqliteStore final : public Store {
       : lock_(std::move(lock)), database_(std::move(database)), path_(std::move(path)) {}
 
   absl::StatusOr<Contents> Load() override {
-    absl::StatusOr<Contents> contents = ReadAll();
+    absl::StatusOr<Contents> contents = ReadState();
     if (!contents.ok()) return Unreadable(path_, std::string(contents.status().message()));
     return contents;
   }
 
+  absl::StatusOr<Contents> ReadHistory(const std::string& from,
+                                       const std::string& end) const override {
+    const std::lock_guard lock(mutex_);
+    absl::StatusOr<Contents> contents = ReadRange(from, end);
+    if (contents.ok()) return contents;
+    return absl::InternalError(fmt::format(
+        "{}: cannot read the history ({}); check the disk's health", path_, contents.status()));
+  }
+
   absl::Status Commit(const Batch& batch) override {
+    const std::lock_guard lock(mutex_);
     const absl::Status written = WriteAll(batch);
     if (written.ok()) return written;
     // After some errors SQLite has rolled back already.
@@ -129,19 +157,36 @@ class SqliteStore final : public Store {
   std::string location() const override { return path_; }
 
  private:
-  absl::StatusOr<Contents> ReadAll() {
-    ASSIGN_OR_RETURN(const Statement rows,
-                     Prepare(database_.get(), "SELECT key, value, checksum FROM records"));
+  absl::StatusOr<Contents> ReadState() {
+    ASSIGN_OR_RETURN(const Statement rows, Prepare(database_.get(),
+                                                   "SELECT key, value, checksum FROM records"
+                                                   " WHERE substr(key, 1, length(?1)) != ?1"));
+    BindText(rows.get(), 1, kHistoryPrefix);
     Contents contents;
     int result = SQLITE_OK;
     while ((result = sqlite3_step(rows.get())) == SQLITE_ROW) {
-      const std::string key = Column(rows, 0);
-      const std::string& value = contents[key] = Column(rows, 1);
-      if (sqlite3_column_int64(rows.get(), 2) != Checksum(key, value)) {
-        return absl::DataLossError(fmt::format("record {} fails its checksum", Quoted(key)));
-      }
+      RETURN_IF_ERROR(TakeRow(rows, contents));
     }
     if (result != SQLITE_DONE) return LastError(database_.get());
+    return contents;
+  }
+
+  // One damaged record must not hide the rest of the history.
+  absl::StatusOr<Contents> ReadRange(const std::string& from, const std::string& end) const {
+    ASSIGN_OR_RETURN(const Statement rows, Prepare(database_.get(),
+                                                   "SELECT key, value, checksum FROM records"
+                                                   " WHERE key >= ? AND key < ? ORDER BY key"));
+    BindText(rows.get(), 1, from);
+    BindText(rows.get(), 2, end);
+    Contents contents;
+    while (std::ssize(contents) < kRecordsInRead) {
+      const int result = sqlite3_step(rows.get());
+      if (result == SQLITE_DONE) break;
+      if (result != SQLITE_ROW) return LastError(database_.get());
+      if (const absl::Status taken = TakeRow(rows, contents); !taken.ok()) {
+        LogWarning("{}: {}, and is left out of the history", path_, taken);
+      }
+    }
     return contents;
   }
 
@@ -153,7 +198,7 @@ class SqliteStore final : public Store {
     ASSIGN_OR_RETURN(const Statement erase, Prepare(database, "DELETE FROM records WHERE key = ?"));
     for (const auto& [key, value] : batch) {
       sqlite3_stmt* statement = value ? put.get() : erase.get();
-      sqlite3_bind_text64(statement, 1, key.data(), key.size(), SQLITE_STATIC, SQLITE_UTF8);
+      BindText(statement, 1, key);
       if (value) {
         sqlite3_bind_blob64(statement, 2, value->data(), value->size(), SQLITE_STATIC);
         sqlite3_bind_int64(statement, 3, Checksum(key, *value));
@@ -165,6 +210,7 @@ class SqliteStore final : public Store {
   }
 
   UniqueFd lock_;
+  mutable std::mutex mutex_;  // So that no reader sees half of a commit.
   Database database_;
   std::string path_;
 };

@@ -75,7 +75,10 @@ TEST_F(StoreTest, EveryRecordComesBack) {
                     VpodHealth::kHealthy,
                     {1, 1},
                     EventRevision(12),
-                    time};
+                    time,
+                    {{"acme", {{"team", "a"}, {"empty", ""}}, {AcceleratorId(4)}}},
+                    "silent",
+                    "5/1"};
   EXPECT_FALSE(LoadIntent(*Open()).value());
   ASSERT_TRUE(CommitIntent(*Open(), {fabric_,
                                      {{NodeSlot(1), node}},
@@ -89,13 +92,13 @@ TEST_F(StoreTest, EveryRecordComesBack) {
 
   const Intent stored = LoadIntent(*Open()).value().value();
   EXPECT_TRUE(stored.idempotency_records.at("id") == record);
-  EXPECT_TRUE(stored.events.at(event.revision) == event);
   for (const Intent& intent : {stored, DecodeBackup(EncodeBackup(stored)).value()}) {
     EXPECT_TRUE(intent.fabric == fabric_);
     EXPECT_TRUE(intent.nodes.at(NodeSlot(1)) == node);
     EXPECT_TRUE(intent.switches.at({2, 1}) == device);
     EXPECT_TRUE(intent.vpods == (std::map<VpodId, VpodRecord>{{VpodId(3), vpod}}));
     EXPECT_TRUE(intent.drains.at(part) == drain);
+    EXPECT_TRUE(intent.events.at(event.revision) == event);
   }
 }
 

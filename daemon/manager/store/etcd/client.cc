@@ -23,6 +23,26 @@ std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::S
   return end.error_message();
 }
 
+// Empty unless any member would give the same answer.
+std::string RefusalOf(const grpc::Status& end) {
+  const std::string& message = end.error_message();
+  const grpc::StatusCode code = end.error_code();
+  if (message.ends_with("database space exceeded")) {
+    return "etcd is full; compact it, run `etcdctl defrag` on each member, and then `etcdctl alarm "
+           "disarm`";
+  }
+  if (code == grpc::PERMISSION_DENIED || message.ends_with("user name is empty")) {
+    return fmt::format(
+        "etcd denies permission ({}); let the user that this manager's certificate names read and "
+        "write the domain's keys",
+        Printable(message));
+  }
+  if (code == grpc::INVALID_ARGUMENT || code == grpc::NOT_FOUND) {
+    return fmt::format("etcd refuses ({}); see its log", Printable(message));
+  }
+  return "";
+}
+
 }  // namespace
 
 Client::Connection Client::Connect() {
@@ -67,10 +87,8 @@ absl::Status Client::Call(const Limit& limit, const Exchange& exchange) {
   const std::stop_callback when_stopped(limit.stop, cancel);
   const grpc::Status end = exchange(connection.channel, context);
   if (limit.stop.stop_requested()) return absl::CancelledError("it was left");
-  const grpc::StatusCode code = end.error_code();
-  if (code == grpc::RESOURCE_EXHAUSTED || code == grpc::INVALID_ARGUMENT ||
-      code == grpc::NOT_FOUND) {
-    return absl::FailedPreconditionError(Printable(end.error_message()));
+  if (const std::string refusal = RefusalOf(end); !refusal.empty()) {
+    return absl::FailedPreconditionError(refusal);
   }
   if (!end.ok()) return Abandon(connection, CauseOf(connection.channel, end));
   const std::lock_guard lock(mutex_);

@@ -30,7 +30,8 @@ inline constexpr std::chrono::milliseconds kSendAgainAfter{1500};
 // An etcd client, for any thread. It talks to one member at a time: a call that fails cancels all
 // others on its connection, and the next call goes to the next member. It never retries, and after
 // any error a write may have been made. An error lists what is wrong with each member, or is
-// FAILED_PRECONDITION for a refusal that any member would give, such as that etcd is full.
+// FAILED_PRECONDITION for a refusal that any member would give, such as that etcd is full. That one
+// says what to do too.
 class Client {
  public:
   struct Limit {
@@ -41,6 +42,11 @@ class Client {
   // Without `credentials`, it uses plain text.
   Client(std::vector<Address> members, std::shared_ptr<tls::Credentials> credentials)
       : members_(std::move(members)), credentials_(std::move(credentials)) {}
+
+  // For the same members, on a connection of its own.
+  std::unique_ptr<Client> Another() const {
+    return std::make_unique<Client>(members_, credentials_);
+  }
 
   absl::StatusOr<pb::RangeResponse> Range(const pb::RangeRequest& request, const Limit& limit);
   absl::StatusOr<pb::TxnResponse> Txn(const pb::TxnRequest& request, const Limit& limit);

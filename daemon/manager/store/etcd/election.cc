@@ -12,6 +12,7 @@
 #include "daemon/manager/store/etcd/fenced_store.h"
 #include "daemon/manager/store/etcd/keys.h"
 #include "daemon/manager/store/etcd/lease.h"
+#include "daemon/manager/store/etcd/quota.h"
 #include "daemon/manager/store/records.h"
 #include "ualink/store/v1/etcd_values.pb.h"
 
@@ -65,8 +66,7 @@ std::string Encode(const Candidate& candidate) {
 
 absl::Status NoQuorum(const absl::Status& cause) {
   if (absl::IsFailedPrecondition(cause)) {
-    return absl::UnavailableError(
-        fmt::format("etcd refuses ({}); traffic goes on; see etcdctl alarm list", cause));
+    return absl::UnavailableError(fmt::format("{}; traffic goes on", cause));
   }
   return absl::UnavailableError(fmt::format(
       "no quorum of etcd answers ({}); traffic goes on; see that most of etcd's members run",
@@ -77,7 +77,8 @@ class EtcdElection final : public Election {
  public:
   EtcdElection(const Url& url, const std::string& domain,
                std::shared_ptr<tls::Credentials> credentials, std::chrono::seconds lease)
-      : client_(url.members, std::move(credentials)),
+      : client_(url.members, credentials),
+        quota_(url.members, std::move(credentials)),
         prefix_(url.prefix + domain + '/'),
         ttl_(lease) {}
 
@@ -97,6 +98,7 @@ class EtcdElection final : public Election {
     });
     lease_.emplace(client_, ttl_,
                    [this](const Lease::State& state) { Change([&] { lease_state_ = state; }); });
+    quota_.Start();
     campaigner_ = std::jthread(std::bind_front(&EtcdElection::Campaign, this));
   }
 
@@ -113,9 +115,12 @@ class EtcdElection final : public Election {
     const std::lock_guard lock(mutex_);
     ElectionState state{observed_.candidates, observed_.term, CurrentLeadership(),
                         observed_.handover_pending()};
-    if (!LeaseHolds()) state.error = NoQuorum(lease_state_.error);
-    if (!mirror_error_.ok()) state.error.Update(NoQuorum(mirror_error_));
-    if (!campaign_error_.ok()) state.error.Update(NoQuorum(campaign_error_));
+    std::optional<absl::Status> cause;
+    if (!campaign_error_.ok()) cause = campaign_error_;
+    if (!mirror_error_.ok()) cause = mirror_error_;
+    if (!LeaseHolds()) cause = lease_state_.error;
+    if (cause) state.error = NoQuorum(*cause);
+    state.refused = cause && absl::IsFailedPrecondition(*cause);
     return state;
   }
 
@@ -128,6 +133,8 @@ class EtcdElection final : public Election {
     }
     return absl::AbortedError("this manager no longer leads");
   }
+
+  std::optional<StoreUsage> usage() const override { return quota_.usage(); }
 
   absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId leadership) override {
     return OpenFencedStore(client_, prefix_, {*this, leadership}, mirror_->Copy(), kWriteTimeout);
@@ -202,6 +209,7 @@ class EtcdElection final : public Election {
   }
 
   Client client_;
+  QuotaMonitor quota_;
   const std::string prefix_;
   const std::chrono::seconds ttl_;
   std::string self_;

@@ -37,6 +37,33 @@ class FencedStore final : public Store {
 
   absl::StatusOr<Contents> Load() override { return std::exchange(opened_with_, {}); }
 
+  absl::StatusOr<Contents> ReadHistory(const std::string& from,
+                                       const std::string& end) const override {
+    RETURN_IF_ERROR(Confirm());
+    const std::string prefix = prefix_ + keys::kUnmirrored;
+    pb::RangeRequest request;
+    request.set_key(prefix + from);
+    request.set_range_end(prefix + end);
+    request.set_limit(kRecordsInRead);
+    const Clock::time_point deadline = Clock::now() + timeout_;
+    absl::StatusOr<pb::RangeResponse> page = reader_->Range(request, {kSendAgainAfter});
+    while (absl::IsUnavailable(page.status()) && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kRetryPause);
+      page = reader_->Range(request, {timeout_ / 2});
+    }
+    if (!page.ok()) {
+      LogWarning("cannot read the history from etcd: {}", page.status());
+      return absl::UnavailableError(
+          fmt::format("cannot read the history from etcd: {}", WithoutAddresses(page.status())));
+    }
+    Contents contents;
+    for (pb::KeyValue& item : *page->mutable_kvs()) {
+      if (!item.key().starts_with(prefix)) continue;
+      contents[item.key().substr(prefix.size())] = std::move(*item.mutable_value());
+    }
+    return contents;
+  }
+
   absl::Status Commit(const Batch& batch) override {
     RETURN_IF_ERROR(Confirm());
     // Any failure ends the leadership and this store, so the counts need no undoing.
@@ -54,6 +81,8 @@ class FencedStore final : public Store {
   }
 
   absl::Status Confirm() const override { return fence_.election.Confirm(fence_.leadership); }
+
+  std::optional<StoreUsage> usage() const override { return fence_.election.usage(); }
 
   std::string location() const override { return "etcd's " + prefix_; }
 
@@ -109,6 +138,7 @@ class FencedStore final : public Store {
     const Clock::time_point deadline = Clock::now() + timeout_;
     absl::StatusOr<pb::TxnResponse> answer = client_.Txn(txn, {kSendAgainAfter});
     const bool sent_once = answer.ok();
+    if (absl::IsFailedPrecondition(answer.status())) return AfterRefusal(answer.status(), mark);
     while (!answer.ok() && Clock::now() < deadline) {
       std::this_thread::sleep_for(kRetryPause);
       answer = client_.Txn(txn, {deadline + kRetryPause * 2 - Clock::now()});
@@ -136,7 +166,22 @@ class FencedStore final : public Store {
             "etcd says that this manager no longer leads"};
   }
 
+  // The write that fills etcd is refused, and made all the same.
+  absl::Status AfterRefusal(const absl::Status& refusal, const std::string& mark) {
+    pb::RangeRequest request;
+    request.set_key(prefix_ + keys::kHead);
+    const absl::StatusOr<pb::RangeResponse> head = client_.Range(request, {kSendAgainAfter});
+    if (!head.ok()) return absl::UnknownError(refusal.message());
+    if (head->kvs().empty() || head->kvs(0).value() != mark) {
+      return absl::UnavailableError(refusal.message());
+    }
+    head_revision_ = head->kvs(0).mod_revision();
+    return absl::OkStatus();
+  }
+
   Client& client_;
+  // A slow query must not hold up the lease, or end its connection.
+  const std::unique_ptr<Client> reader_ = client_.Another();
   const std::string prefix_;
   const Fence fence_;
   const Clock::duration timeout_;

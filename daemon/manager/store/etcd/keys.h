@@ -13,5 +13,7 @@ inline constexpr char kRecords[] = "records/";
 inline constexpr char kParts[] = "parts/";
 inline constexpr char kStaged[] = "staged/";
 inline constexpr char kStagedCount[] = "staged/count";
+// Before each of the history's keys. It sorts last, so that the mirror can leave them out.
+inline constexpr char kUnmirrored[] = "~";
 
 }  // namespace ualink::etcd::keys

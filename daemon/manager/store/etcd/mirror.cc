@@ -3,6 +3,7 @@
 
 #include "common/base/pause.h"
 #include "common/base/status_macros.h"
+#include "daemon/manager/store/etcd/keys.h"
 
 namespace ualink::etcd {
 namespace {
@@ -41,7 +42,7 @@ absl::Status Mirror::Follow(const std::stop_token& stop) {
   on_change_(entries_, absl::OkStatus());
   pb::WatchRequest request;
   request.mutable_create()->set_key(prefix_);
-  request.mutable_create()->set_range_end(PrefixEnd(prefix_));
+  request.mutable_create()->set_range_end(prefix_ + keys::kUnmirrored);
   request.mutable_create()->set_start_revision(revision + 1);
   return client_.Watch(request, stop, [&](const pb::WatchResponse& response) {
     std::unique_lock lock(mutex_);
@@ -60,7 +61,7 @@ absl::Status Mirror::Follow(const std::stop_token& stop) {
 absl::StatusOr<int64_t> Mirror::Load(const std::stop_token& stop) {
   pb::RangeRequest request;
   request.set_key(prefix_);
-  request.set_range_end(PrefixEnd(prefix_));
+  request.set_range_end(prefix_ + keys::kUnmirrored);
   request.set_limit(kKeysInPage);
   Entries entries;
   for (;;) {

@@ -19,8 +19,8 @@ using Entries = std::map<std::string, Entry, std::less<>>;
 // An empty one if the key is absent.
 const Entry& Find(const Entries& entries, std::string_view key);
 
-// A local copy of a domain's keys, kept current by a watch, so that a new leader has the state
-// already.
+// A local copy of a domain's keys but the history's, kept current by a watch, so that a new leader
+// has the state already.
 class Mirror {
  public:
   // `on_change` is called from the mirror's thread. The entries are etcd's at one revision, and

@@ -39,6 +39,10 @@ absl::Status CorruptKey(std::string_view key) {
 Store::Batch SplitValues(const Store::Batch& batch, PartCounts& counts) {
   Store::Batch writes;
   for (const auto& [key, value] : batch) {
+    if (key.starts_with(kHistoryPrefix)) {
+      writes[keys::kUnmirrored + key] = value;
+      continue;
+    }
     const auto before = counts.extract(key);
     for (size_t number = 1; before && number <= before.mapped(); ++number) {
       writes[PartKey(key, number)] = std::nullopt;

@@ -17,7 +17,7 @@ inline constexpr size_t kMaxBytesInValue = 256 << 10;
 // How many further parts each long value has.
 using PartCounts = std::map<std::string, size_t>;
 
-// From the store's keys to etcd's. Brings `counts` up to date.
+// From the store's keys to etcd's. Brings `counts` up to date. The history's values stay whole.
 Store::Batch SplitValues(const Store::Batch& batch, PartCounts& counts);
 // The reverse, for all of a domain's keys. Fills `counts`.
 absl::StatusOr<Store::Contents> JoinValues(Store::Contents stored, PartCounts& counts);

@@ -83,7 +83,7 @@ test_a_tenant_sees_only_its_own_history() {
 	json_is '[.earlier_vpods, .faults[].kind] == [1, "part_drained", "vpod_health"]' \
 		ualctl vpod report train -o json
 	refused 1 'not found' as acme vpod report operator
-	refused 1 'a tenant sees no parts' as acme event list --node node1
+	refused 2 'a tenant sees no parts' as acme event list --node node1
 	refused 1 'may not call ListWorstLinks' as acme link list --worst
 }
 

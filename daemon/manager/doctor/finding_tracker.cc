@@ -160,6 +160,7 @@ void FindingTracker::Try(const Snapshot& snapshot, const FindingRecord& finding,
   trials.faulty = verdict == TrialVerdict::kFaulty ? trials.faulty + 1 : 0;
   if (verdict == TrialVerdict::kFaulty) trials.sound = 0;
   if (verdict == TrialVerdict::kSound) ++trials.sound;
+  if (verdict == TrialVerdict::kDoubtful && trials.sound > 0) --trials.sound;
 
   if (finding.out_of_use) {
     Relapses& relapses = relapses_[key];

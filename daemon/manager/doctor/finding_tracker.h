@@ -39,7 +39,7 @@ class FindingTracker {
     size_t rounds = 0;
     Time last;
     int faulty = 0;  // In a row.
-    int sound = 0;   // Since the last that was faulty.
+    int sound = 0;   // Less the doubtful ones, since the last that was faulty.
   };
   struct Relapses {
     int count = 0;

@@ -19,7 +19,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using Keys = std::set<std::string>;
 
-constexpr int kDefaultSeeds = 100;
+constexpr int kDefaultSeeds = 200;
 constexpr Traffic kCongested = {.frames_per_second = 1e5, .all_to_all = true, .congestion = 0.05};
 
 // small-8, with the tracker run as the manager runs it.

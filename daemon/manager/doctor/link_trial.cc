@@ -2,6 +2,7 @@
 #include "daemon/manager/doctor/link_trial.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ualink::doctor {
 namespace {
@@ -9,7 +10,6 @@ namespace {
 // About 2% of a trial. A link that loses less costs less than its absence would.
 constexpr uint32_t kFewestLostIfFaulty = 6;
 constexpr uint32_t kTimesTheControl = 8;
-constexpr uint32_t kMostLostIfSound = 2;
 
 bool CanProbe(const AcceleratorView& view) {
   return view.reported && view.state == AcceleratorState::kActive;
@@ -53,6 +53,12 @@ std::optional<PathProbe> ChooseControl(const AcceleratorView& from, const Accele
   return std::nullopt;
 }
 
+// Under congestion a sound path loses about as many as its control. A control that loses very many
+// excuses nothing.
+double MostLostIfSound(uint32_t by_control) {
+  return by_control > kTrialProbes / 4 ? 0 : by_control + 1.5 * std::sqrt(by_control);
+}
+
 // None if the node did not send them all.
 std::optional<uint32_t> LostOn(const std::optional<PathProbe>& probe) {
   if (!probe || probe->sent != kTrialProbes) return std::nullopt;
@@ -90,7 +96,7 @@ TrialVerdict JudgeTrial(const std::vector<TrialPath>& paths) {
   for (const TrialPath& path : paths) {
     const std::optional<uint32_t> lost = LostOn(path.suspect);
     const std::optional<uint32_t> usual = LostOn(path.control);
-    if (lost && *lost <= std::min(usual.value_or(0), kMostLostIfSound)) return TrialVerdict::kSound;
+    if (lost && *lost <= MostLostIfSound(usual.value_or(0))) return TrialVerdict::kSound;
     faulty &= lost && usual && *lost >= std::max(kFewestLostIfFaulty, kTimesTheControl * *usual);
   }
   return faulty ? TrialVerdict::kFaulty : TrialVerdict::kDoubtful;

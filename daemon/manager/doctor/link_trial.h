@@ -35,7 +35,7 @@ std::vector<TrialPath> PlanTrial(const Snapshot& snapshot, const std::vector<Par
 enum class TrialVerdict {
   kDoubtful,
   kFaulty,  // Every path lost many probes, and far more than its control.
-  kSound,   // Some path lost next to none, so the finding is wrong about that link at least.
+  kSound,   // Some path did as well as its control, so the finding is wrong about that link.
 };
 
 TrialVerdict JudgeTrial(const std::vector<TrialPath>& paths);

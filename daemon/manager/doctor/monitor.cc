@@ -11,6 +11,8 @@ namespace ualink::doctor {
 namespace {
 
 constexpr Duration kShortestInterval = std::chrono::seconds(2);
+// On a slow or starved host, diagnoses still take only a twentieth of the time.
+constexpr int kPauseToCost = 20;
 // Some findings come and go with time alone, such as that LLDP is overdue.
 constexpr int kIntervalsWhenQuiet = 15;
 constexpr Duration kTrialTimeout = std::chrono::seconds(10);
@@ -79,7 +81,8 @@ void Monitor::Run(const std::stop_token& stop) {
   std::weak_ptr<const Snapshot> examined;
   uint64_t errors = 0;
   Time last;
-  while (Pause(kShortestInterval, stop)) {
+  Duration cost{};
+  while (Pause(std::max(kShortestInterval, kPauseToCost * std::exchange(cost, {})), stop)) {
     const Duration interval = std::max(kShortestInterval, 2 * hub_.pacing().probe_interval);
     const Duration waited = hub_.now() - last;
     if (waited < interval && !tracker_.undecided()) continue;
@@ -94,15 +97,18 @@ void Monitor::Run(const std::stop_token& stop) {
       errors = errors_now;
     }
     last = hub_.now();
-    Examine(stop);
+    cost = Examine(stop);
   }
 }
 
-void Monitor::Examine(const std::stop_token& stop) {
+Duration Monitor::Examine(const std::stop_token& stop) {
+  const Time began = hub_.now();
   const auto [snapshot, diagnosis] = DiagnoseNow(hub_);
+  const Duration cost = hub_.now() - began;
   const FindingChanges changes = tracker_.Update(snapshot, diagnosis, hub_.now(),
                                                  std::bind_front(RunTrial, std::ref(nodes_), stop));
   if (!changes.empty() && !stop.stop_requested()) manager_.UpdateFindings(changes);
+  return cost;
 }
 
 }  // namespace ualink::doctor

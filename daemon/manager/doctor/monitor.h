@@ -18,7 +18,8 @@ class Monitor {
 
  private:
   void Run(const std::stop_token& stop);
-  void Examine(const std::stop_token& stop);
+  // Returns how long the diagnosis took.
+  Duration Examine(const std::stop_token& stop);
 
   Manager& manager_;
   TelemetryHub& hub_;

@@ -37,6 +37,7 @@ struct FrameRates {
   float rx_frames = 0;
   float rx_bytes = 0;
   float errors = 0;
+  float seconds = 0;  // Over which they were taken.
 };
 
 struct EndMeasurement {
@@ -44,6 +45,7 @@ struct EndMeasurement {
   FrameCounts total;                // The device's own, which start again when it does.
   FrameCounts recent;               // Within the window.
   std::optional<FrameRates> rates;  // Between the last two samples.
+  FrameRates earlier_rates;         // Between the two before the last.
 };
 
 // A probe goes out on one link, reaches a peer on that peer's link of the same plane, and returns
@@ -58,9 +60,11 @@ struct ProbeCount {
 // A path that has lost probes, counted from its first loss.
 struct PeerProbes {
   AcceleratorId peer;
-  // These two tell one burst from steady loss, and stop at 255.
-  uint8_t lossy_rounds = 0;
-  uint8_t most_lost = 0;  // In one round.
+  // How often its loss was measured with many probes at once, and the fewest and the most that one
+  // measurement lost. These tell bursts from steady loss. They stop at 255.
+  uint8_t measurements = 0;
+  uint8_t least_lost = UINT8_MAX;
+  uint8_t most_lost = 0;
   ProbeCount count;
 };
 

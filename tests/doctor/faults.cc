@@ -168,6 +168,7 @@ Fault Swapped(FaultPicker& picker, bool from_the_start) {
     picker.AddLink(fault, other, picker.Below(rack.ports_per_accelerator()));
   }
   fault.from_the_start = from_the_start;
+  fault.rewired = {fault.cables.begin(), fault.cables.end()};
   fault.inject = [cables = fault.cables](ObservedRack& observed) {
     observed.devices().SwapCables(cables[0], cables[1]);
   };
@@ -178,8 +179,11 @@ Fault NodesSwapped(FaultPicker& picker) {
   Fault fault = Expecting(Pair([&] { return picker.Part(Level::kNode); }), Kind::kCablesSwapped,
                           Evidence::kLldp);
   fault.from_the_start = picker.Coin();
-  fault.inject = [nodes = fault.nodes](ObservedRack& rack) {
-    const size_t cables = rack.CableOf(rack.rack().accelerators_per_node, 0);
+  const size_t cables = picker.rack.Cables().size() / picker.rack.nodes;
+  for (size_t cable = 0; cable < cables; ++cable) {
+    for (int node : fault.nodes) fault.rewired.insert(node * cables + cable);
+  }
+  fault.inject = [nodes = fault.nodes, cables](ObservedRack& rack) {
     for (size_t cable = 0; cable < cables; ++cable) {
       rack.devices().SwapCables(nodes[0] * cables + cable, nodes[1] * cables + cable);
     }
@@ -194,14 +198,16 @@ Fault PowerCycling(FaultPicker& picker) {
   return fault;
 }
 
-// It shows only once there is something to write, so one of its links is drained and put back.
+// It shows only once there is something to write, so an accelerator joins a vPod if it is free, and
+// one of its links is drained and put back.
 Fault Wedged(FaultPicker& picker) {
   Fault fault = Expecting(picker.Part(Level::kNode), Kind::kWedged, Evidence::kHello);
   fault.inject = [node = fault.nodes[0]](ObservedRack& rack) {
     Testbed& testbed = rack.testbed();
     testbed.SetNode(node, true, Condition::kHung);
-    const PartName link{PartKind::kLink,
-                        fmt::format("{}/0", node * rack.rack().accelerators_per_node)};
+    const auto id = static_cast<uint32_t>(node * rack.rack().accelerators_per_node);
+    testbed.Change(CreateVpod{fmt::format("late{}", node), std::vector{id}}).IgnoreError();
+    const PartName link{PartKind::kLink, fmt::format("{}/0", id)};
     testbed.Change(DrainPart{link, true}).IgnoreError();
     testbed.Change(UndrainPart{link, true}).IgnoreError();
   };
@@ -216,6 +222,7 @@ Fault OnOneTray(FaultPicker& picker) {
   for (int accelerator = 0; accelerator < rack.accelerators(); ++accelerator) {
     picker.AddStation(fault, accelerator, station);
   }
+  for (size_t cable : fault.cables) fault.rewired.insert({cable, cable - rack.ports_per_station});
   fault.from_the_start = true;
   fault.inject = [port = station * rack.ports_per_station + 1](ObservedRack& observed) {
     for (int accelerator = 0; accelerator < observed.rack().accelerators(); ++accelerator) {
@@ -230,6 +237,7 @@ Fault OddMtu(FaultPicker& picker) {
   Fault fault = Expecting(picker.Part(Level::kLink), Kind::kMtuMismatch, Evidence::kSetting);
   const End end = picker.Coin() ? End::kNode : End::kSwitch;
   fault.odd_end = end;
+  if (end == End::kSwitch) fault.rewired = {fault.cables[0]};
   fault.inject = [cable = fault.cables[0], end](ObservedRack& rack) {
     rack.devices().SetMtu(cable, end, 1500);
   };
@@ -238,6 +246,7 @@ Fault OddMtu(FaultPicker& picker) {
 
 Fault OddSpeed(FaultPicker& picker) {
   Fault fault = Expecting(picker.Part(Level::kLink), Kind::kSpeedMismatch, Evidence::kCarrier);
+  fault.rewired = {fault.cables[0]};
   fault.inject = [cable = fault.cables[0]](ObservedRack& rack) {
     for (End end : {End::kNode, End::kSwitch}) rack.devices().SetSpeed(cable, end, 100'000);
   };

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,9 @@ struct Fault {
   std::vector<int> switches;
   // The node and the tray, for the cables that run between them when it is injected.
   std::optional<std::pair<int, int>> bundle;
+
+  // The cables that it moves, or whose switch port it sets.
+  std::set<size_t> rewired;
 
   bool InBundle(const Rack& rack, const Rack::Cable& cable) const {
     return bundle == std::pair(cable.node, rack.TrayOf(cable.switch_index));

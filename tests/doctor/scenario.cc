@@ -180,18 +180,22 @@ std::string DescribeOutcome(const Outcome& outcome, const Diagnosis& diagnosis) 
   return description;
 }
 
-// No part gets two faults, which could not both be there: a link is not both dead and flapping.
+// Two faults that could not both be there. A link is not both dead and flapping, and a cable that
+// is moved twice makes a third mistake out of two.
+bool Clash(const Fault& a, const Fault& b) {
+  return std::ranges::any_of(a.parts,
+                             [&](const auto& part) { return b.parts.contains(part.first); }) ||
+         std::ranges::any_of(a.rewired, [&](size_t cable) { return b.rewired.contains(cable); });
+}
+
 std::vector<Fault> DrawFaults(const Rack& rack, std::mt19937& random, int count,
                               std::string_view kind) {
   std::vector<Fault> faults;
   if (random() % 4 == 0) faults.push_back(DrawMaintenance(rack, random));
   while (count > 0) {
     Fault fault = DrawFault(rack, random, kind);
-    const bool taken = std::ranges::any_of(fault.parts, [&](const auto& part) {
-      return std::ranges::any_of(
-          faults, [&](const Fault& other) { return other.parts.contains(part.first); });
-    });
-    if (taken) continue;
+    if (std::ranges::any_of(faults, [&](const Fault& other) { return Clash(fault, other); }))
+      continue;
     faults.push_back(std::move(fault));
     --count;
     kind = {};

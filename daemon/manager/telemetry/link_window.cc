@@ -13,6 +13,9 @@ void Add(ProbeCount& sum, ProbeCount more) {
   sum = {SaturatingAdd(sum.sent, more.sent), SaturatingAdd(sum.lost, more.lost)};
 }
 
+// So many probes on one path measure its loss. Fewer only tell whether it is silent.
+constexpr uint32_t kProbesOfMeasurement = 64;
+
 uint8_t Narrow(uint32_t count) {
   return static_cast<uint8_t>(std::min<uint32_t>(count, UINT8_MAX));
 }
@@ -21,10 +24,9 @@ uint8_t Narrow(uint32_t count) {
 void AddPeer(std::vector<PeerProbes>& peers, const PeerProbes& more) {
   if (const auto old = std::ranges::find(peers, more.peer, &PeerProbes::peer); old != peers.end()) {
     Add(old->count, more.count);
-    old->lossy_rounds = Narrow(old->lossy_rounds + more.lossy_rounds);
+    old->measurements = Narrow(old->measurements + more.measurements);
+    old->least_lost = std::min(old->least_lost, more.least_lost);
     old->most_lost = std::max(old->most_lost, more.most_lost);
-  } else if (more.count.lost == 0) {
-    return;
   } else if (peers.size() < kMaxPeersOfLink) {
     peers.push_back(more);
   } else {
@@ -46,7 +48,7 @@ std::optional<FrameCounts> Growth(const FrameCounts& before, const FrameCounts& 
 FrameRates RatesOf(const FrameCounts& growth, std::chrono::duration<float> elapsed) {
   const auto rate = [&](uint64_t count) { return static_cast<float>(count) / elapsed.count(); };
   return {rate(growth.tx_frames), rate(growth.tx_bytes), rate(growth.rx_frames),
-          rate(growth.rx_bytes), rate(growth.errors())};
+          rate(growth.rx_bytes),  rate(growth.errors()), elapsed.count()};
 }
 
 bool SameFarEnd(const LinkView& a, const LinkView& b) {
@@ -152,7 +154,9 @@ FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side
   const auto growth = before.sampled_at ? Growth(before.total, total) : std::nullopt;
   if (!growth) return {};
   const Duration elapsed = now - *before.sampled_at;
-  end.rates = elapsed > Duration(0) ? RatesOf(*growth, elapsed) : before.rates;
+  const bool later = elapsed > Duration(0);
+  end.rates = later ? RatesOf(*growth, elapsed) : before.rates;
+  end.earlier_rates = later ? before.rates.value_or(FrameRates()) : before.earlier_rates;
   // Growth over a gap longer than the window cannot be called recent.
   if (elapsed > window()) return *growth;
   CurrentHalf(link, HalfNumber(now)).ends[static_cast<size_t>(side)] += *growth;
@@ -192,12 +196,7 @@ std::optional<LinkWindow::Path> LinkWindow::FindPath(AcceleratorId from,
               {probe.sent, probe.sent - probe.answered}};
 }
 
-// A round may probe a path in several steps. Their losses are one round's.
 void LinkWindow::CountLosses(const std::vector<Path>& paths) {
-  std::map<std::pair<PartId, PartId>, ProbeCount> lossy;
-  for (const Path& path : paths) {
-    if (path.count.lost > 0) Add(lossy[{path.from, path.to}], path.count);
-  }
   const auto share_lost = [&](PartId link) {
     ProbeCount sum;
     for (const Half& half : At(link).halves) {
@@ -205,16 +204,22 @@ void LinkWindow::CountLosses(const std::vector<Path>& paths) {
     }
     return 1.0 * sum.lost / sum.sent;
   };
-  for (const auto& [ends, count] : lossy) {
-    const auto [from, to] = ends;
-    AddPeer(At(from).halves[0].peers, {AcceleratorId(to.major), 1, Narrow(count.lost), count});
+  for (const auto& [from, to, count] : paths) {
+    PeerProbes path{.peer = AcceleratorId(to.major), .count = count};
+    const auto has_lost = [&](const Half& half) {
+      return std::ranges::any_of(half.peers, [&](const PeerProbes& listed) {
+        return listed.peer == path.peer && listed.count.lost > 0;
+      });
+    };
+    if (count.lost == 0 && std::ranges::none_of(At(from).halves, has_lost)) continue;
+    if (count.sent >= kProbesOfMeasurement) {
+      path.measurements = 1;
+      path.least_lost = path.most_lost = Narrow(count.lost);
+    }
+    AddPeer(At(from).halves[0].peers, path);
+    if (count.lost == 0) continue;
     if (share_lost(from) >= share_lost(to)) errors_[from].lost_probes += count.lost;
     if (share_lost(to) >= share_lost(from)) errors_[to].lost_probes += count.lost;
-  }
-  for (const Path& path : paths) {
-    if (path.count.lost > 0) continue;
-    AddPeer(At(path.from).halves[0].peers,
-            {.peer = AcceleratorId(path.to.major), .count = path.count});
   }
 }
 
@@ -267,7 +272,10 @@ LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const 
   if (!Has(id, port)) return {};
   const Link& link = accelerators_[id.value()].links[port];
   const auto measure = [](const End& end) {
-    return EndMeasurement{.sampled_at = end.sampled_at, .total = end.total, .rates = end.rates};
+    return EndMeasurement{.sampled_at = end.sampled_at,
+                          .total = end.total,
+                          .rates = end.rates,
+                          .earlier_rates = end.earlier_rates};
   };
   LinkMeasurement result = {.node_end = measure(link.ends[0]), .switch_end = measure(link.ends[1])};
   const int64_t age = HalfNumber(now) - link.half_number;
@@ -279,6 +287,7 @@ LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const 
     Add(result.probes_to, half.to);
     for (const PeerProbes& peer : half.peers) AddPeer(result.peers, peer);
   }
+  std::erase_if(result.peers, [](const PeerProbes& peer) { return peer.count.lost == 0; });
   if (result.probes_from.sent > 0) {
     result.unanswered = link.unanswered;
     result.unanswered_rounds = link.unanswered_rounds;

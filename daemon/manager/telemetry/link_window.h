@@ -61,6 +61,7 @@ class LinkWindow {
     std::optional<Time> sampled_at;
     FrameCounts total;
     std::optional<FrameRates> rates;
+    FrameRates earlier_rates;
   };
   // All that one half window has seen.
   struct Half {

@@ -22,6 +22,11 @@ struct Counts {
   double loss() const { return sent > 0 ? lost / sent : 0; }
 };
 
+Counts CountsOf(const EndReading::Rates& rates) {
+  return {rates.tx_frames * rates.seconds, rates.errors * rates.seconds,
+          rates.rx_frames * rates.seconds};
+}
+
 std::vector<Shortfall> Compare(const std::vector<Counts>& links) {
   std::vector<double> losses, received;
   for (const Counts& link : links) {
@@ -39,23 +44,34 @@ std::vector<Shortfall> Compare(const std::vector<Counts>& links) {
 
 void CompareLinks(const DiagnosisContext& context, const GraphPart& accelerator, Load& load) {
   std::vector<LinkIndex> links;
-  std::vector<Counts> in_window, latest;
+  std::vector<Counts> in_window;
+  std::array<std::vector<Counts>, 3> periods;
   double frames = 0;
   for (LinkIndex link : accelerator.links) {
-    const EndReading& end = context.measurements[link].node_end;
+    const LinkReading& reading = context.measurements[link];
+    const EndReading& end = reading.node_end;
     const GraphLink& place = context.graph.link(link);
     if (IsOutOfService(context, link) || !place.accelerator->reported || !end.rates) continue;
+    const Counts all{1.0 * end.recent.tx_frames, 1.0 * end.recent.tx_lost,
+                     1.0 * end.recent.rx_frames};
+    const Counts latest = CountsOf(*end.rates), earlier = CountsOf(reading.earlier_rates);
+    const Counts rest{all.sent - latest.sent - earlier.sent, all.lost - latest.lost - earlier.lost,
+                      all.received - latest.received - earlier.received};
+    // Its window has only just begun. What is left may be an error of rounding.
+    if (rest.sent < 1 + latest.sent / 100) continue;
     links.push_back(link);
-    in_window.push_back(
-        {1.0 * end.recent.tx_frames, 1.0 * end.recent.tx_lost, 1.0 * end.recent.rx_frames});
-    latest.push_back({end.rates->tx_frames, end.rates->errors, end.rates->rx_frames});
-    frames += std::min(end.recent.tx_frames, end.recent.rx_frames);
+    in_window.push_back(all);
+    periods[0].push_back(latest);
+    periods[1].push_back(earlier);
+    periods[2].push_back(rest);
+    frames += std::min(all.sent, all.received);
   }
   if (links.size() < 3 || frames < kFewestFrames * links.size()) return;
-  const std::vector<Shortfall> longer = Compare(in_window), shorter = Compare(latest);
-  for (size_t i = 0; i < links.size(); ++i) {
-    load.links[links[i]].in_window = longer[i];
-    load.links[links[i]].latest = shorter[i];
+  const std::vector<Shortfall> overall = Compare(in_window);
+  for (size_t i = 0; i < links.size(); ++i) load.links[links[i]].in_window = overall[i];
+  for (size_t period = 0; period < periods.size(); ++period) {
+    const std::vector<Shortfall> shortfalls = Compare(periods[period]);
+    for (size_t i = 0; i < links.size(); ++i) load.links[links[i]].periods[period] = shortfalls[i];
   }
 }
 
@@ -102,7 +118,7 @@ double LinkLoad::LastingShortfall(double most_receiving) const {
   const auto total = [&](const Shortfall& shortfall) {
     return shortfall.sending + std::clamp(shortfall.receiving, 0.0, most_receiving);
   };
-  return total(in_window) * 3 < total(latest) ? 0 : std::min(total(in_window), total(latest));
+  return total(std::ranges::min(periods, {}, total));
 }
 
 Load AnalyzeLoad(const DiagnosisContext& context) {

@@ -4,6 +4,7 @@
 // Finds loss in the counters of real traffic. An accelerator sprays its frames over all its links,
 // and one agent reads them all at once, so a link whose counts differ from the others' is suspect.
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -22,10 +23,10 @@ struct LinkLoad {
   bool congested = false;  // Its plane's queues have dropped more frames than probes were lost.
   // Zero unless there are enough frames to tell.
   Shortfall in_window;
-  Shortfall latest;
+  // The window's latest sample, the one before it, and the rest.
+  std::array<Shortfall, 3> periods;
 
-  // The shortfall that both the window and the latest sample show: a bad link's, not a brief
-  // overflow's.
+  // The shortfall that every period shows: a bad link's, not a brief overflow's.
   double LastingShortfall(double most_receiving = 1) const;
 };
 

@@ -2,6 +2,7 @@
 #include "daemon/manager/doctor/analysis/loss_samples.h"
 
 #include <algorithm>
+#include <bitset>
 #include <cmath>
 
 namespace ualink::doctor {
@@ -18,14 +19,34 @@ constexpr double kAlternativeMargin = 3;
 constexpr double kLargePartPenalty = 2;
 // If more of a part's members lose frames than this, it is the part's fault.
 constexpr int kMostSeparateFaults = 8;
-// A stall can spoil two rounds in a row, because a round with loss is what prompts the next.
-constexpr uint32_t kRoundsUntilSteady = 3;
+// A measurement with loss is what prompts the next, so stalls can spoil several in a row. That is
+// likelier on a host that is known to stall.
+constexpr uint32_t kMeasurementsUntilSteady = 3;
+constexpr uint32_t kMeasurementsIfErratic = 5;
 
-// Until a path has lost in several rounds, each of them counts as one loss. After that, its worst
-// round counts for no more than the others together.
-uint32_t SteadyLoss(const PeerProbes& path) {
-  if (path.lossy_rounds < kRoundsUntilSteady) return path.lossy_rounds;
-  return std::min(path.count.lost, 2 * (path.count.lost - path.most_lost));
+// Its measurements differ too much to be of one rate. The square root of a count has a standard
+// error of a half, so this is six of those.
+bool IsErratic(const PeerProbes& path) {
+  return path.measurements > 1 && std::sqrt(path.most_lost) - std::sqrt(path.least_lost) > 3;
+}
+
+// The accelerators at either end of an erratic path.
+std::bitset<kMaxAccelerators> FindErratic(const DiagnosisContext& context) {
+  std::bitset<kMaxAccelerators> erratic;
+  for (LinkIndex link = 0; link < context.graph.links().size(); ++link) {
+    for (const PeerProbes& path : context.measurements.PeersOf(link)) {
+      if (IsErratic(path))
+        erratic.set(path.peer.value()).set(context.graph.link(link).accelerator->id.value());
+    }
+  }
+  return erratic;
+}
+
+// Until enough measurements agree, each counts as one loss.
+uint32_t SteadyLoss(const PeerProbes& path, bool has_erratic_end) {
+  const uint32_t needed = has_erratic_end ? kMeasurementsIfErratic : kMeasurementsUntilSteady;
+  const uint32_t each = path.measurements >= needed && !IsErratic(path) ? path.most_lost : 1;
+  return std::clamp(each * path.measurements, 1U, path.count.lost);
 }
 
 bool IsUp(const DiagnosisContext& context, LinkIndex link) {
@@ -163,6 +184,7 @@ std::vector<LossSample> SampleProbes(const DiagnosisContext& context) {
   for (LinkIndex link = 0; link < links; ++link) {
     inbound.emplace_back(all_of(link, context.measurements[link].probes_to)).inbound = true;
   }
+  const std::bitset<kMaxAccelerators> erratic = FindErratic(context);
   for (LinkIndex near = 0; near < links; ++near) {
     LossSample rest = all_of(near, context.measurements[near].probes_from);
     for (const PeerProbes& path : context.measurements.PeersOf(near)) {
@@ -171,8 +193,12 @@ std::vector<LossSample> SampleProbes(const DiagnosisContext& context) {
       if (!far) continue;
       take_out(inbound[*far], path.count);
       if (!IsUp(context, near) || !IsUp(context, *far)) continue;
-      samples.push_back(
-          {{near, *far}, 1.0 * path.count.sent, 1.0 * path.count.lost, 1.0 * SteadyLoss(path)});
+      const bool has_erratic_end =
+          erratic[path.peer.value()] || erratic[context.graph.link(near).accelerator->id.value()];
+      samples.push_back({{near, *far},
+                         1.0 * path.count.sent,
+                         1.0 * path.count.lost,
+                         1.0 * SteadyLoss(path, has_erratic_end)});
     }
     add_if_clean(rest);
   }

@@ -4,6 +4,10 @@
 namespace ualink::doctor {
 namespace {
 
+EndReading::Rates ReadingOf(const FrameRates& rates) {
+  return {rates.tx_frames, rates.rx_frames, rates.errors, rates.seconds};
+}
+
 EndReading ReadingOf(const EndMeasurement& end) {
   EndReading reading{.recent = {.tx_frames = end.recent.tx_frames,
                                 .rx_frames = end.recent.rx_frames,
@@ -11,7 +15,7 @@ EndReading ReadingOf(const EndMeasurement& end) {
                                 .tx_dropped = end.recent.tx_dropped,
                                 .rx_damaged = end.recent.rx_damaged,
                                 .rx_dropped = end.recent.rx_dropped}};
-  if (end.rates) reading.rates = {end.rates->tx_frames, end.rates->rx_frames, end.rates->errors};
+  if (end.rates) reading.rates = ReadingOf(*end.rates);
   return reading;
 }
 
@@ -24,8 +28,8 @@ void Readings::Reserve(size_t links) {
 
 void Readings::Add(const LinkMeasurement& measurement) {
   links_.push_back({ReadingOf(measurement.node_end), ReadingOf(measurement.switch_end),
-                    measurement.probes_from, measurement.probes_to, measurement.unanswered_rounds,
-                    measurement.silent()});
+                    ReadingOf(measurement.node_end.earlier_rates), measurement.probes_from,
+                    measurement.probes_to, measurement.unanswered_rounds, measurement.silent()});
   peers_.insert(peers_.end(), measurement.peers.begin(), measurement.peers.end());
   first_peers_.push_back(static_cast<uint32_t>(peers_.size()));
 }

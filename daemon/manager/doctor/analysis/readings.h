@@ -18,7 +18,7 @@ struct EndReading {
     uint64_t tx_frames, rx_frames, tx_lost, tx_dropped, rx_damaged, rx_dropped;
   };
   struct Rates {
-    float tx_frames, rx_frames, errors;
+    float tx_frames, rx_frames, errors, seconds;
   };
 
   Counts recent;
@@ -28,6 +28,7 @@ struct EndReading {
 struct LinkReading {
   EndReading node_end;
   EndReading switch_end;
+  EndReading::Rates earlier_rates;  // Of the node's end.
   ProbeCount probes_from;
   ProbeCount probes_to;
   uint32_t unanswered_rounds;

@@ -125,15 +125,18 @@ std::vector<bool> FindSuffering(const DiagnosisContext& context, const Load& loa
 }
 
 // Queues overflow again and again. So where they drop frames, lost probes count only against a link
-// whose traffic suffers too.
+// whose traffic suffers too. That in turn shows that the loss is steady.
 std::vector<LossSample> WithoutOverflows(const DiagnosisContext& context, const Load& load,
                                          std::vector<LossSample> samples) {
   const std::vector<bool> suffers = FindSuffering(context, load);
   for (LossSample& sample : samples) {
     const auto [near, far] = sample.links;
-    if (!load.links[near].congested || suffers[near] || suffers[far]) continue;
-    sample.lost = std::min(sample.lost, sample.sent * sample.usual_loss);
-    sample.steady = std::min(sample.steady, sample.lost);
+    if (suffers[near] || suffers[far]) {
+      sample.steady = sample.lost;
+    } else if (load.links[near].congested) {
+      sample.lost = std::min(sample.lost, sample.sent * sample.usual_loss);
+      sample.steady = std::min(sample.steady, sample.lost);
+    }
   }
   return samples;
 }

@@ -13,6 +13,8 @@ namespace {
 constexpr Duration kShortestInterval = std::chrono::seconds(2);
 // On a slow or starved host, diagnoses still take only a twentieth of the time.
 constexpr int kPauseToCost = 20;
+// But a process that was frozen in the middle of one has not been working.
+constexpr Duration kLongestPause = std::chrono::minutes(2);
 // Some findings come and go with time alone, such as that LLDP is overdue.
 constexpr int kIntervalsWhenQuiet = 15;
 constexpr Duration kTrialTimeout = std::chrono::seconds(10);
@@ -82,7 +84,8 @@ void Monitor::Run(const std::stop_token& stop) {
   uint64_t errors = 0;
   Time last;
   Duration cost{};
-  while (Pause(std::max(kShortestInterval, kPauseToCost * std::exchange(cost, {})), stop)) {
+  while (Pause(std::clamp(kPauseToCost * std::exchange(cost, {}), kShortestInterval, kLongestPause),
+               stop)) {
     const Duration interval = std::max(kShortestInterval, 2 * hub_.pacing().probe_interval);
     const Duration waited = hub_.now() - last;
     if (waited < interval && !tracker_.undecided()) continue;

@@ -11,6 +11,10 @@ namespace ualink::doctor {
 namespace {
 
 constexpr Duration kShortestInterval = std::chrono::seconds(2);
+// On a slow or starved host, diagnoses still take only a twentieth of the time.
+constexpr int kPauseToCost = 20;
+// But a process that was frozen in the middle of one has not been working.
+constexpr Duration kLongestPause = std::chrono::minutes(2);
 // Some findings come and go with time alone, such as that LLDP is overdue.
 constexpr int kIntervalsWhenQuiet = 15;
 constexpr Duration kTrialTimeout = std::chrono::seconds(10);
@@ -79,7 +83,9 @@ void Monitor::Run(const std::stop_token& stop) {
   std::weak_ptr<const Snapshot> examined;
   uint64_t errors = 0;
   Time last;
-  while (Pause(kShortestInterval, stop)) {
+  Duration cost{};
+  while (Pause(std::clamp(kPauseToCost * std::exchange(cost, {}), kShortestInterval, kLongestPause),
+               stop)) {
     const Duration interval = std::max(kShortestInterval, 2 * hub_.pacing().probe_interval);
     const Duration waited = hub_.now() - last;
     if (waited < interval && !tracker_.undecided()) continue;
@@ -94,15 +100,18 @@ void Monitor::Run(const std::stop_token& stop) {
       errors = errors_now;
     }
     last = hub_.now();
-    Examine(stop);
+    cost = Examine(stop);
   }
 }
 
-void Monitor::Examine(const std::stop_token& stop) {
+Duration Monitor::Examine(const std::stop_token& stop) {
+  const Time began = hub_.now();
   const auto [snapshot, diagnosis] = DiagnoseNow(hub_);
+  const Duration cost = hub_.now() - began;
   const FindingChanges changes = tracker_.Update(snapshot, diagnosis, hub_.now(),
                                                  std::bind_front(RunTrial, std::ref(nodes_), stop));
   if (!changes.empty() && !stop.stop_requested()) manager_.UpdateFindings(changes);
+  return cost;
 }
 
 }  // namespace ualink::doctor

@@ -213,11 +213,11 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_domain(snapshot.fabric.domain);
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
-  for (const char* name :
-       {"adopt",      "apply",      "assume-links", "backup",        "bandwidth-floor", "doctor",
-        "drain",      "encryption", "etag",         "findings",      "fitness",         "forget",
-        "labels",     "losses",     "managers",     "members",       "prune",           "reclaim",
-        "request-id", "telemetry",  "tenants",      "validate-only", "vpods",           "watch"}) {
+  for (const char* name : {"adopt",     "apply",   "assume-links",  "backup",  "bandwidth-floor",
+                           "doctor",    "drain",   "encryption",    "etag",    "findings",
+                           "fitness",   "forget",  "history",       "labels",  "losses",
+                           "managers",  "members", "prune",         "reclaim", "request-id",
+                           "telemetry", "tenants", "validate-only", "vpods",   "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);

@@ -58,7 +58,8 @@ test_json_shapes() {
 		switches:object trays:object vpods:object free_accelerators:array pending:array
 		unreachable:array kept_out:array writes_held:string etag:string revision:number
 		epoch:string term:number differences:array drained:array held_down_links:number modules:array
-		warnings:array observe_only:boolean unchecked_links:number)
+		warnings:array observe_only:boolean unchecked_links:number findings:array
+		writes_held_code:string tenant:string)
 	expect_eq "${status[*]}" "$(json "$shape" status)"
 	expect_eq "${status[*]}" "$(json "$shape" status --wait)"
 }

@@ -133,5 +133,5 @@ test_a_part_that_is_gone_is_forgotten() {
 	expect_eq 2 "$(json .nodes.total status)"
 	ualctl forget node node1 --request-id gone >first
 	ualctl forget node node1 --request-id gone | diff first -
-	expect_eq '[1,4,"healthy"]' "$(json '[.nodes.total, .accelerators.total, .health]' status)"
+	await_status '[.nodes.total, .accelerators.total, .health] == [1, 4, "healthy"]'
 }

@@ -22,7 +22,8 @@ held down     2 flapping links
 pending       node[0-2]: has not confirmed
 unreachable   tray1-sw0: connection refused
 kept out      odd\x1b[2J: other\x0adomain' "$(tail -n 6 out)"
-	expect_eq '{"kind":"node","name":"node0","detail":"has not confirmed"}' "$(json '.pending[0]' status)"
+	expect_eq '{"kind":"node","name":"node0","detail":"has not confirmed","code":"unspecified","since":""}' \
+		"$(json '.pending[0]' status)"
 }
 
 test_colour_only_where_wanted() {

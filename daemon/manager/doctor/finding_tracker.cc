@@ -45,6 +45,14 @@ void KeepSmallMtus(const Snapshot& snapshot, uint32_t needed, FindingRecord& rec
   record.out_of_use = true;
 }
 
+// A node that does not answer is unfit as it is, and must not stay so while the finding closes.
+bool MakesUnfit(const Finding& finding) {
+  const Level level = finding.parts.front().level;
+  return (level == Level::kAccelerator || level == Level::kNode) && !finding.ambiguous &&
+         finding.kind != Kind::kFirmwareMismatch && finding.kind != Kind::kNodeDown &&
+         finding.kind != Kind::kAgentSilent && finding.kind != Kind::kKeptOut;
+}
+
 FindingRecord RecordOf(const Finding& finding) {
   FindingRecord record{.kind = std::string(NameOf(finding.kind)),
                        .part = finding.part,
@@ -59,9 +67,7 @@ FindingRecord RecordOf(const Finding& finding) {
   if (finding.kind == Kind::kSilent) record.fault = LinkFault::kSilent;
   if (finding.kind == Kind::kFrameLoss || finding.kind == Kind::kCorruption)
     record.fault = LinkFault::kLossy;
-  const Level level = finding.parts.front().level;
-  record.unfit = (level == Level::kAccelerator || level == Level::kNode) && !finding.ambiguous &&
-                 finding.kind != Kind::kFirmwareMismatch;
+  record.unfit = MakesUnfit(finding);
   return record;
 }
 

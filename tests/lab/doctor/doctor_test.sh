@@ -70,7 +70,7 @@ start_watched_manager() {
 	/lib/systemd/systemd-journald &
 	ualctl pki issue viewer prometheus --ca /run/uallab/ca --out viewer
 	cat >prometheus.yaml <<-END
-		global: {scrape_interval: 5s, evaluation_interval: 5s}
+		global: {scrape_interval: 10s, evaluation_interval: 5s}
 		rule_files: [$TOP/integrations/monitoring/alerts.yaml]
 		scrape_configs:
 		  - job_name: ualink

@@ -20,6 +20,7 @@ test_the_history_outlives_a_change_of_leader() {
 	expect_eq "$before" "$(json "map(.revision)[:$(jq length <<<"$before")]" event list)"
 	expect_eq '[["0/0",1]]' "$(json 'map([.name, .flaps])' link list --worst)"
 	expect_eq 1.7 "$(json .labels.job vpod report job1.7)"
+	if grep damaged manager.log; then fail "a segment was left out"; fi
 }
 
 has_key() {
@@ -35,8 +36,8 @@ fill_etcd() {
 test_an_etcd_that_fills_up_is_a_finding_and_a_full_one_says_so() {
 	ETCD_QUOTA_BACKEND_BYTES=$((16 << 20)) start_domain 1 1 'lease_seconds: 30'
 	fill_etcd 9
-	eventually json_is 'any(.finding == "store_filling" and (.message | test("% of its quota of 16 MiB")))' \
-		ualctl event list -o json
+	eventually json_is 'any(.finding == "store_filling")' ualctl event list -o json
+	expect_exit 1 'etcd has used [5-9][0-9]% of its quota of 16 MiB' ualctl doctor
 	patiently vpod create early --size 1
 
 	if fill_etcd 16; then fail "etcd never filled up"; fi

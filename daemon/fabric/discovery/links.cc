@@ -135,7 +135,9 @@ void UpdateState(Model& model, Port& port) {
   if (!port.far) return;
   const bool down = state == LinkState::kDown;
   if (state != LinkState::kUnknown && std::exchange(port.was_down, down) != down) {
-    port.carrier_losses += down && !port.drained && !port.accelerator->node->record->shut_down;
+    // A link that a new manager finds down has not flapped again.
+    const bool planned = port.drained || port.accelerator->node->record->shut_down;
+    port.carrier_losses += down && old != LinkState::kUnknown && !planned;
     QueueCarrierEvent(model, port);
   }
   Switch& device = *port.far->owner;

@@ -57,11 +57,11 @@ absl::StatusOr<Intent> LoadOrBegin(Store& store, const FabricRecord& fresh) {
 
 std::optional<Explanation> WarningFor(const std::optional<StoreUsage>& usage) {
   if (!usage || usage->bytes < usage->quota / 2) return std::nullopt;
-  return Explanation{
-      ConditionCode::kStoreFilling,
-      fmt::format("etcd has used {}% of its quota of {} MiB", usage->bytes * 100 / usage->quota,
-                  usage->quota >> 20),
-      "compact it, and run `etcdctl defrag` on each member; once it is full, changes are refused"};
+  return Explanation{ConditionCode::kStoreFilling,
+                     fmt::format("etcd has used {}% of its quota of {} MiB",
+                                 usage->bytes * 100 / usage->quota, usage->quota >> 20),
+                     "compact etcd, and run `etcdctl defrag` on each member; once it is full, "
+                     "changes are refused"};
 }
 
 absl::Status NotMade(const absl::Status& error) {

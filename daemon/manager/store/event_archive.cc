@@ -47,8 +47,8 @@ class SeriesCursor {
 
   // No later event of the series has an earlier revision.
   EventRevision position() const { return position_; }
-  // Null before a segment.
-  const Event* event() const { return before_segment_ ? nullptr : &event_; }
+  // Null at the start, and before a segment.
+  const Event* event() const { return before_segment_ || next_ == 0 ? nullptr : &event_; }
 
   absl::Status Advance() {
     if (std::exchange(before_segment_, false)) OpenSegment();
@@ -85,7 +85,7 @@ class SeriesCursor {
 
   const EventRange& range_;
   SegmentReader reader_;
-  bool before_segment_ = true;
+  bool before_segment_ = false;
   EventRevision position_;
   store::v1::Events body_;
   int next_ = 0;

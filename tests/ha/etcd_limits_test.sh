@@ -34,21 +34,27 @@ fill_etcd() {
 }
 
 test_an_etcd_that_fills_up_is_a_finding_and_a_full_one_says_so() {
-	ETCD_QUOTA_BACKEND_BYTES=$((16 << 20)) start_domain 1 1 'lease_seconds: 30'
+	ETCD_QUOTA_BACKEND_BYTES=$((16 << 20)) start_etcd 1 tls
+	start_rack small-8 2
+	echo 'lease_seconds: 30' >>sim/ualfmd.yaml
+	start_head 0
+	await_heads 1
 	fill_etcd 9
 	eventually json_is 'any(.finding == "store_filling")' ualctl event list -o json
 	expect_exit 1 'etcd has used [5-9][0-9]% of its quota of 16 MiB' ualctl doctor
 	patiently vpod create early --size 1
 
 	if fill_etcd 16; then fail "etcd never filled up"; fi
-	refused 1 'etcd is full; .*defrag' ualctl vpod create late --size 1 --timeout 5
-	eventually grep -q 'error.*etcd is full' manager.log
+	refused 1 'nothing was changed: etcd is full; .*defrag' ualctl vpod create late --size 1
+	start_head 1
+	eventually grep -q 'head1 .*error: etcd is full' manager.log
 	if grep 'no quorum' manager.log; then fail "a full etcd has a quorum"; fi
 
 	# As operate/high-availability.md says.
 	ask_etcd compact --physical "$(ask_etcd get x -w json | jq .header.revision)"
 	ask_etcd defrag --cluster
 	ask_etcd alarm disarm
+	await_heads 2
 	patiently vpod create late --size 1
 	eventually json_is 'any(.finding == "store_filling")' ualctl event list --kind finding_closed -o json
 }

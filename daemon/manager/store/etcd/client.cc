@@ -23,24 +23,25 @@ std::string CauseOf(const std::shared_ptr<grpc::Channel>& channel, const grpc::S
   return end.error_message();
 }
 
-// Empty unless any member would give the same answer.
-std::string RefusalOf(const grpc::Status& end) {
-  const std::string& message = end.error_message();
+// OK unless any member would give the same answer.
+absl::Status RefusalOf(const grpc::Status& end) {
+  const std::string message = Printable(end.error_message());
   const grpc::StatusCode code = end.error_code();
   if (message.ends_with("database space exceeded")) {
-    return "etcd is full; compact it, run `etcdctl defrag` on each member, and then `etcdctl alarm "
-           "disarm`";
+    return absl::ResourceExhaustedError(
+        "etcd is full; compact it, run `etcdctl defrag` on each member, and then `etcdctl alarm "
+        "disarm`");
   }
   if (code == grpc::PERMISSION_DENIED || message.ends_with("user name is empty")) {
-    return fmt::format(
-        "etcd denies permission ({}); let the user that this manager's certificate names read and "
-        "write the domain's keys",
-        Printable(message));
+    return absl::FailedPreconditionError(
+        fmt::format("etcd denies permission ({}); let the user that this manager's certificate "
+                    "names read and write the domain's keys",
+                    message));
   }
   if (code == grpc::INVALID_ARGUMENT || code == grpc::NOT_FOUND) {
-    return fmt::format("etcd refuses ({}); see its log", Printable(message));
+    return absl::FailedPreconditionError(fmt::format("etcd refuses ({}); see its log", message));
   }
-  return "";
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -87,9 +88,7 @@ absl::Status Client::Call(const Limit& limit, const Exchange& exchange) {
   const std::stop_callback when_stopped(limit.stop, cancel);
   const grpc::Status end = exchange(connection.channel, context);
   if (limit.stop.stop_requested()) return absl::CancelledError("it was left");
-  if (const std::string refusal = RefusalOf(end); !refusal.empty()) {
-    return absl::FailedPreconditionError(refusal);
-  }
+  RETURN_IF_ERROR(RefusalOf(end));
   if (!end.ok()) return Abandon(connection, CauseOf(connection.channel, end));
   const std::lock_guard lock(mutex_);
   errors_.clear();
@@ -155,6 +154,10 @@ absl::Status Client::Watch(const pb::WatchRequest& request, const std::stop_toke
     if (!end.ok() && !response.canceled()) return end;
     return grpc::Status(grpc::StatusCode::ABORTED, "it ended a watch " + response.cancel_reason());
   });
+}
+
+bool IsRefusal(const absl::Status& error) {
+  return absl::IsFailedPrecondition(error) || absl::IsResourceExhausted(error);
 }
 
 // Only Abandon() puts addresses in an error, and its code is always UNAVAILABLE.

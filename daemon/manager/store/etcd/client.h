@@ -30,8 +30,7 @@ inline constexpr std::chrono::milliseconds kSendAgainAfter{1500};
 // An etcd client, for any thread. It talks to one member at a time: a call that fails cancels all
 // others on its connection, and the next call goes to the next member. It never retries, and after
 // any error a write may have been made. An error lists what is wrong with each member, or is
-// FAILED_PRECONDITION for a refusal that any member would give, such as that etcd is full. That one
-// says what to do too.
+// a refusal: see IsRefusal().
 class Client {
  public:
   struct Limit {
@@ -89,6 +88,10 @@ std::string PrefixEnd(std::string prefix);
 void RequireRevision(pb::TxnRequest& txn, const std::string& key, int64_t revision);
 void AddPut(pb::TxnRequest& txn, const std::string& key, const std::string& value,
             int64_t lease = 0);
+
+// Whether any member would give the same error: RESOURCE_EXHAUSTED if etcd is full, and otherwise
+// FAILED_PRECONDITION. Its message says what to do.
+bool IsRefusal(const absl::Status& error);
 
 // The client's error without the members' addresses, for a status that may reach a tenant or a
 // node.

@@ -65,7 +65,7 @@ std::string Encode(const Candidate& candidate) {
 }
 
 absl::Status NoQuorum(const absl::Status& cause) {
-  if (absl::IsFailedPrecondition(cause)) {
+  if (IsRefusal(cause)) {
     return absl::UnavailableError(fmt::format("{}; traffic goes on", cause));
   }
   return absl::UnavailableError(fmt::format(
@@ -120,7 +120,7 @@ class EtcdElection final : public Election {
     if (!mirror_error_.ok()) cause = mirror_error_;
     if (!LeaseHolds()) cause = lease_state_.error;
     if (cause) state.error = NoQuorum(*cause);
-    state.refused = cause && absl::IsFailedPrecondition(*cause);
+    state.refused = cause && IsRefusal(*cause);
     return state;
   }
 

@@ -66,17 +66,10 @@ class FencedStore final : public Store {
 
   absl::Status Commit(const Batch& batch) override {
     RETURN_IF_ERROR(Confirm());
-    // Any failure ends the leadership and this store, so the counts need no undoing.
-    const Batch writes = SplitValues(batch, part_counts_);
-    if (Group(writes, prefix_.size()).size() == 1) return Send(TxnFor(writes));
-
-    const Staged staged = Stage(writes);
-    if (const absl::Status sent = SendAll(staged.pieces); !sent.ok()) {
-      return absl::IsUnknown(sent) ? absl::UnavailableError(sent.message()) : sent;
-    }
-    RETURN_IF_ERROR(Send(TxnFor(staged.commit_marker)));
-    // The change is durable now. If copying it into place fails, the next leader does that.
-    Finish(writes).IgnoreError();
+    PartCounts counts = part_counts_;
+    RETURN_IF_ERROR(Write(SplitValues(batch, counts)));
+    part_counts_ = std::move(counts);
+    can_wait_for_room_ = true;
     return absl::OkStatus();
   }
 
@@ -103,12 +96,26 @@ class FencedStore final : public Store {
     return txn;
   }
 
+  absl::Status Write(const Batch& writes) {
+    if (Group(writes, prefix_.size()).size() == 1) return Send(TxnFor(writes));
+
+    const Staged staged = Stage(writes);
+    if (const absl::Status sent = SendAll(staged.pieces); !sent.ok()) {
+      return absl::IsUnknown(sent) ? absl::UnavailableError(sent.message()) : sent;
+    }
+    RETURN_IF_ERROR(Send(TxnFor(staged.commit_marker)));
+    // The change is durable now. If copying it into place fails, the next leader does that.
+    Finish(writes).IgnoreError();
+    return absl::OkStatus();
+  }
+
   absl::Status SendAll(const Batch& writes) {
     for (const Batch& group : Group(writes, prefix_.size())) RETURN_IF_ERROR(Send(TxnFor(group)));
     return absl::OkStatus();
   }
 
   absl::Status Finish(const Batch& staged) {
+    can_wait_for_room_ = false;
     RETURN_IF_ERROR(SendAll(staged));
     pb::TxnRequest txn;
     pb::Erase& erase = *txn.add_success()->mutable_erase();
@@ -119,10 +126,10 @@ class FencedStore final : public Store {
 
   absl::Status Send(pb::TxnRequest txn) {
     absl::Status sent = SendUntilKnown(txn);
-    if (sent.ok()) return sent;
+    if (sent.ok() || (absl::IsResourceExhausted(sent) && can_wait_for_room_)) return sent;
     LogWarning("giving up the lead: {}", sent);
     fence_.election.Resign(fence_.leadership);
-    return sent;
+    return IsRefusal(sent) ? absl::UnavailableError(sent.message()) : sent;
   }
 
   // Retries until the outcome is known. Each transaction requires and rewrites the key "head", so a
@@ -138,7 +145,7 @@ class FencedStore final : public Store {
     const Clock::time_point deadline = Clock::now() + timeout_;
     absl::StatusOr<pb::TxnResponse> answer = client_.Txn(txn, {kSendAgainAfter});
     const bool sent_once = answer.ok();
-    if (absl::IsFailedPrecondition(answer.status())) return AfterRefusal(answer.status(), mark);
+    if (IsRefusal(answer.status())) return AfterRefusal(answer.status(), mark);
     while (!answer.ok() && Clock::now() < deadline) {
       std::this_thread::sleep_for(kRetryPause);
       answer = client_.Txn(txn, {deadline + kRetryPause * 2 - Clock::now()});
@@ -172,9 +179,7 @@ class FencedStore final : public Store {
     request.set_key(prefix_ + keys::kHead);
     const absl::StatusOr<pb::RangeResponse> head = client_.Range(request, {kSendAgainAfter});
     if (!head.ok()) return absl::UnknownError(refusal.message());
-    if (head->kvs().empty() || head->kvs(0).value() != mark) {
-      return absl::UnavailableError(refusal.message());
-    }
+    if (head->kvs().empty() || head->kvs(0).value() != mark) return refusal;
     head_revision_ = head->kvs(0).mod_revision();
     return absl::OkStatus();
   }
@@ -187,6 +192,9 @@ class FencedStore final : public Store {
   const Clock::duration timeout_;
   Contents opened_with_;
   PartCounts part_counts_;
+  // No other manager could write to a full etcd, so a leader stays, as it would with a full disk.
+  // That needs its term to be stored, and no staged change to be half copied.
+  bool can_wait_for_room_ = false;
   int64_t head_revision_ = 0;
   uint64_t transactions_ = 0;
 };

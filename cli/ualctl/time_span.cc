@@ -14,6 +14,7 @@ namespace {
 
 // Abseil knows no unit above the hour.
 std::optional<absl::Duration> ParseAge(const std::string& text) {
+  if (text.find('-') != std::string::npos) return std::nullopt;
   const size_t unit = text.find_first_of("dw");
   absl::Duration age;
   const std::string rest = text.substr(unit + 1);
@@ -23,7 +24,7 @@ std::optional<absl::Duration> ParseAge(const std::string& text) {
     if (!absl::SimpleAtod(text.substr(0, unit), &count)) return std::nullopt;
     age += count * absl::Hours(text[unit] == 'd' ? 24 : 7 * 24);
   }
-  return age >= absl::ZeroDuration() && text[0] != '-' ? std::optional(age) : std::nullopt;
+  return age;
 }
 
 std::optional<absl::Time> ParseDate(std::string text, absl::TimeZone zone) {

@@ -109,7 +109,7 @@ test_a_name_that_is_used_again_has_a_report_for_each_vpod() {
 
 is_a_day_behind() {
 	ualctl vpod create after --accels 1 && ualctl vpod delete after &&
-		json_is 'length > 0' ualctl event list --vpod after --since 25h --until 23h -o json
+		json_is 'now - (.[-1].time | fromdate) > 23 * 3600' ualctl event list --vpod after -o json
 }
 
 # As when NTP steps the clock. The steady clock, and so every deadline, stays as it is.

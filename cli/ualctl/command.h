@@ -68,8 +68,8 @@ struct Context {
   std::ostream& out;
   Terminal terminal;
 
-  // Runs another command, such as {"link", "list", "-o", "json"}, against the same manager and with
-  // a timeout of its own, and writes its results to `into`.
+  // Runs another command, such as {"link", "list", "-o", "json"}, against the same manager and
+  // within what is left of the timeout, and writes its results to `into`.
   Result RunOther(std::vector<std::string> words, std::ostream& into) const;
 };
 

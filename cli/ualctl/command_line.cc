@@ -226,7 +226,10 @@ Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, 
 }
 
 Result Context::RunOther(std::vector<std::string> words, std::ostream& into) const {
-  for (const std::string name : {"--server", "--timeout", "--tls"}) {
+  const int64_t left = absl::ToInt64Milliseconds(client.TimeLeft());
+  if (left <= 0) return absl::DeadlineExceededError("timed out; raise --timeout");
+  words.insert(words.begin(), {"--timeout", fmt::format("{}ms", left)});
+  for (const std::string name : {"--server", "--tls"}) {
     if (arguments.Given(name)) words.insert(words.begin(), {name, arguments.Text(name)});
   }
   if (arguments.Given("--insecure")) words.insert(words.begin(), "--insecure");

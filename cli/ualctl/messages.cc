@@ -18,7 +18,6 @@ namespace ualink::ctl {
 namespace {
 
 namespace api = fabric::v1;
-using google::protobuf::DynamicCastToGenerated;
 using google::protobuf::EnumDescriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
@@ -32,7 +31,13 @@ std::string EnumWord(const EnumDescriptor& type, int number) {
   return absl::AsciiStrToLower(value->name().substr(type.value(0)->name().rfind('_') + 1));
 }
 
-Record MapValue(const Message& message, const FieldDescriptor* field) {
+void WriteObject(const Message& message, JsonWriter& json, Absent absent) {
+  json.BeginObject();
+  WriteFields(message, json, absent);
+  json.EndObject();
+}
+
+void WriteMap(const Message& message, const FieldDescriptor* field, JsonWriter& json) {
   std::map<std::string, std::string> sorted;
   for (const Message& entry :
        message.GetReflection()->GetRepeatedFieldRef<Message>(message, field)) {
@@ -40,61 +45,75 @@ Record MapValue(const Message& message, const FieldDescriptor* field) {
     sorted[reflection.GetString(entry, field->message_type()->map_key())] =
         reflection.GetString(entry, field->message_type()->map_value());
   }
-  return sorted;
+  json.BeginObject();
+  for (const auto& [key, value] : sorted) {
+    json.Key(key);
+    json.Value(value);
+  }
+  json.EndObject();
 }
 
-Record ListValue(const Message& message, const FieldDescriptor* field) {
+void WriteList(const Message& message, const FieldDescriptor* field, JsonWriter& json,
+               Absent absent) {
   const Reflection& reflection = *message.GetReflection();
-  Record list = Record::array();
+  json.BeginArray();
   for (int i = 0; i < reflection.FieldSize(message, field); ++i) {
     if (field->type() == FieldDescriptor::TYPE_UINT32) {
-      list.push_back(reflection.GetRepeatedUInt32(message, field, i));
+      json.Value(uint64_t{reflection.GetRepeatedUInt32(message, field, i)});
     } else if (field->type() == FieldDescriptor::TYPE_UINT64) {
-      list.push_back(reflection.GetRepeatedUInt64(message, field, i));
+      json.Value(reflection.GetRepeatedUInt64(message, field, i));
     } else if (field->enum_type() != nullptr) {
-      list.push_back(
-          EnumWord(*field->enum_type(), reflection.GetRepeatedEnumValue(message, field, i)));
+      json.Value(EnumWord(*field->enum_type(), reflection.GetRepeatedEnumValue(message, field, i)));
     } else if (field->type() == FieldDescriptor::TYPE_STRING) {
-      list.push_back(reflection.GetRepeatedString(message, field, i));
+      json.Value(reflection.GetRepeatedString(message, field, i));
     } else {
-      list.push_back(ToRecord(reflection.GetRepeatedMessage(message, field, i)));
+      WriteObject(reflection.GetRepeatedMessage(message, field, i), json, absent);
     }
   }
-  return list;
+  json.EndArray();
 }
 
-Record ScalarValue(const Message& message, const FieldDescriptor* field) {
-  const Reflection& reflection = *message.GetReflection();
+void WriteScalar(const Reflection& reflection, const Message& message, const FieldDescriptor* field,
+                 JsonWriter& json) {
   switch (field->type()) {
     case FieldDescriptor::TYPE_BOOL:
-      return reflection.GetBool(message, field);
+      return json.Value(reflection.GetBool(message, field));
     case FieldDescriptor::TYPE_UINT32:
-      return reflection.GetUInt32(message, field);
+      return json.Value(uint64_t{reflection.GetUInt32(message, field)});
     case FieldDescriptor::TYPE_UINT64:
-      return reflection.GetUInt64(message, field);
+      return json.Value(reflection.GetUInt64(message, field));
     case FieldDescriptor::TYPE_DOUBLE:
-      return reflection.GetDouble(message, field);
+      return json.Value(reflection.GetDouble(message, field));
     case FieldDescriptor::TYPE_ENUM:
-      return EnumWord(*field->enum_type(), reflection.GetEnumValue(message, field));
+      return json.Value(EnumWord(*field->enum_type(), reflection.GetEnumValue(message, field)));
     default:
-      return reflection.GetString(message, field);
+      return json.Value(reflection.GetString(message, field));
   }
 }
 
-void AddNested(Record& record, const std::string& name, const Message& nested) {
-  if (const auto* time = DynamicCastToGenerated<Timestamp>(&nested)) {
-    record[name] = time->seconds() == 0 ? ""
-                                        : absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                                                           absl::FromUnixSeconds(time->seconds()),
-                                                           absl::UTCTimeZone());
-  } else if (const auto* fraction = DynamicCastToGenerated<api::Fraction>(&nested)) {
-    const uint32_t denominator = std::max(fraction->denominator(), 1U);
-    record[name] = fmt::format("{}/{}", fraction->numerator(), denominator);
-    record[name + "_ratio"] = static_cast<double>(fraction->numerator()) / denominator;
-  } else if (const auto* span = DynamicCastToGenerated<google::protobuf::Duration>(&nested)) {
-    record[name + "_seconds"] = Seconds(*span);
+void WriteNested(const Reflection& reflection, const Message& message, const FieldDescriptor* field,
+                 JsonWriter& json, Absent absent) {
+  const Message& nested = reflection.GetMessage(message, field);
+  if (field->message_type() == google::protobuf::Duration::descriptor()) {
+    json.Key(field->name() + "_seconds");
+    return json.Value(Seconds(static_cast<const google::protobuf::Duration&>(nested)));
+  }
+  json.Key(field->name());
+  if (field->message_type() == Timestamp::descriptor()) {
+    const int64_t seconds = static_cast<const Timestamp&>(nested).seconds();
+    json.Value(seconds == 0 ? std::string()
+                            : absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(seconds),
+                                               absl::UTCTimeZone()));
+  } else if (field->message_type() == api::Fraction::descriptor()) {
+    const auto& fraction = static_cast<const api::Fraction&>(nested);
+    const uint32_t denominator = std::max(fraction.denominator(), 1U);
+    json.Value(fmt::format("{}/{}", fraction.numerator(), denominator));
+    json.Key(field->name() + "_ratio");
+    json.Value(static_cast<double>(fraction.numerator()) / denominator);
+  } else if (absent == Absent::kNull && !reflection.HasField(message, field)) {
+    json.Null();
   } else {
-    record[name] = ToRecord(nested);
+    WriteObject(nested, json, absent);
   }
 }
 
@@ -141,20 +160,30 @@ absl::Status SetField(Message& request, const std::string& name, const std::stri
   return absl::OkStatus();
 }
 
-Record ToRecord(const Message& message) {
-  Record record = Record::object();
-  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = message.GetDescriptor()->field(i);
-    if (field->is_repeated()) {
-      record[field->name()] =
-          field->is_map() ? MapValue(message, field) : ListValue(message, field);
-    } else if (field->message_type() != nullptr) {
-      AddNested(record, field->name(), message.GetReflection()->GetMessage(message, field));
+void WriteFields(const Message& message, JsonWriter& json, Absent absent) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  const Reflection& reflection = *message.GetReflection();
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor* field = type.field(i);
+    if (!field->is_repeated() && field->type() == FieldDescriptor::TYPE_MESSAGE) {
+      WriteNested(reflection, message, field, json, absent);
+      continue;
+    }
+    json.Key(field->name());
+    if (!field->is_repeated()) {
+      WriteScalar(reflection, message, field, json);
+    } else if (field->is_map()) {
+      WriteMap(message, field, json);
     } else {
-      record[field->name()] = ScalarValue(message, field);
+      WriteList(message, field, json, absent);
     }
   }
-  return record;
+}
+
+Record ToRecord(const Message& message) {
+  JsonWriter json;
+  WriteObject(message, json, Absent::kEmpty);
+  return Record::parse(json.text());
 }
 
 double Seconds(const google::protobuf::Duration& time) {

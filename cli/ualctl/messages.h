@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "cli/ualctl/json_writer.h"
 #include "cli/ualctl/record.h"
 
 namespace google::protobuf {
@@ -32,6 +33,13 @@ absl::Status SetField(google::protobuf::Message& request, const std::string& fie
 // a short lower-case word, a 64-bit number is a number, and a fraction is "5/6" with its value
 // beside it in NAME_ratio.
 Record ToRecord(const google::protobuf::Message& message);
+
+// What becomes of a nested message that is not set.
+enum class Absent { kEmpty, kNull };
+
+// The fields of that record, into an object that the caller has begun.
+void WriteFields(const google::protobuf::Message& message, JsonWriter& json,
+                 Absent absent = Absent::kEmpty);
 
 double Seconds(const google::protobuf::Duration& time);
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/arguments.h"
+#include "cli/ualctl/json_list.h"
 #include "cli/ualctl/layout_file.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/objects.h"
@@ -31,6 +32,12 @@ Result ListObjects(const ObjectKind& kind, Context& context) {
   if (context.format == "yaml") {
     RETURN_IF_ERROR(context.client.ListAll(*request, *page));
     context.out << FormatLayout(ToRecord(*page).front());
+    return Exit::kDone;
+  }
+  if (context.format == "json") {
+    ASSIGN_OR_RETURN(const auto pages, FetchPages(context.client, *request, *page));
+    PrintJsonList(pages, *page, context.out,
+                  [](const auto& item, JsonWriter& json) { WriteFields(item, json); });
     return Exit::kDone;
   }
   Printer::List list{.columns = kind.columns};

@@ -55,7 +55,8 @@ write_secrets() {
 test_a_bundle_has_the_state_and_no_secret() {
 	start_manager small-8
 	write_secrets
-	ualctl vpod create train --size 4 --label team=vision --label api-token=hunter11
+	ualctl vpod create train --size 4 --label team=vision --label api-token=hunter11 \
+		--label key_count=hunter14 --label store=https://admin:hunter15@etcd/
 	umask 0
 	mkdir tmp
 	TMPDIR=$PWD/tmp ualctl support-bundle -f case.tar.gz --config-dir etc --log extra.log -o json >result
@@ -67,7 +68,9 @@ test_a_bundle_has_the_state_and_no_secret() {
 	expect_exit 1 '^$' grep -r hunter case
 	expect_match 'domain: rack1.*ca: ca.pem.*gnmi_port: 9339' "$(<case/config/ualfmd.yaml)"
 	expect_match '^started' "$(<"case/logs/$PWD/extra.log")"
-	json_is '.[0].labels == {"api-token": "[redacted]", team: "vision"}' cat case/state/vpods.json
+	json_is '.[0].labels == {"api-token": "[redacted]", key_count: "[redacted]",
+		store: "https:// [redacted]", team: "vision"}' cat case/state/vpods.json
+	json_is '.[0] | .key_count == 0 and .key_pending == []' cat case/state/vpods.json
 	json_is 'length == 48' cat case/state/links.json
 	json_is 'length == 48' cat case/state/counters.json
 	json_is 'any(.kind == "vpod_created")' cat case/state/events.json
@@ -78,7 +81,7 @@ test_a_bundle_has_the_state_and_no_secret() {
 
 test_a_bundle_is_made_without_a_manager() {
 	write_secrets
-	expect_exit 0 'could not get state/: cannot reach the manager.*could not get logs/.*absent.log: .*No such file' \
+	expect_exit 0 'could not get logs/.*absent.log: .*No such file.*could not get state/: cannot reach the manager' \
 		ualctl support-bundle --config-dir etc --log absent.log
 	expect_match 'config/ualfmd.yaml.*Could not get:.*state/: cannot reach' \
 		"$(tar -xOf ualink-support-*.tar.gz --wildcards '*/MANIFEST')"
@@ -87,4 +90,12 @@ test_a_bundle_is_made_without_a_manager() {
 	start_manager small-8
 	kill -STOP "$manager"
 	expect_exit 0 'could not get state/: timed out' ualctl support-bundle --timeout 1
+}
+
+test_a_bundle_does_not_wait_for_a_journal_that_hangs() {
+	mkdir bin
+	printf '%s\n' '#!/bin/sh' 'exec sleep 3000' >bin/journalctl
+	chmod +x bin/journalctl
+	PATH=$PWD/bin:$PATH expect_exit 0 'could not get logs/kernel.log: journalctl timed out' \
+		ualctl support-bundle --timeout 1
 }

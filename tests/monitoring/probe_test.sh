@@ -62,7 +62,9 @@ test_a_node_that_lies_or_does_not_answer_harms_only_itself() {
 	refused 1 'node1: its agent measures nothing' ualctl ping 4 0
 
 	stand_in_agent measure &
-	eventually json_is 'map(.name) == ["0/2"]' ualctl link counters --errors -o json
+	eventually json_is 'map(.name) == ["4/3", "0/2", "0/3", "1/3", "4/2", "5/2", "6/2"]' \
+		ualctl link counters --errors -o json
+	expect_match '^LINK[^/]*/S[^/]*/S[^/]*4/3 ' "$(ualctl link counters --errors)"
 	refused 1 'node0: its agent did not answer in time' ualctl ping 0 4
 	sim windows 3 1
 	eventually json_is '.open_windows == 1' ualctl vpod show pod -o json

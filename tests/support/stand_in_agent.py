@@ -36,8 +36,13 @@ def sample(guid: str, frames: int) -> dict:
 def measurements() -> Iterator[pb.NodeReport]:
     yield NODE0
     probes = [{"port": 2, "peer_id": peer, "sent": 100, "answered": 90} for peer in (4, 5, 6)]
+    # Link 4/3 is bad, and only its peers report it.
+    to_bad_link = [{"port": 3, "peer_id": 4, "sent": 100, "answered": 80}]
     for turn in itertools.count():
-        yield report(sample(guids[0], 1000 * turn) | {"vpod_id": FIRST_VPOD, "probes": probes})
+        yield report(
+            sample(guids[0], 1000 * turn) | {"vpod_id": FIRST_VPOD, "probes": probes + to_bad_link},
+            {"guid": guids[1], "vpod_id": FIRST_VPOD, "probes": to_bad_link},
+        )
         time.sleep(0.2)
 
 

@@ -30,6 +30,31 @@ absl::StatusOr<fs::path> MakeScratch() {
   return fs::path(path);
 }
 
+// Passes each line on without its secrets, so that none is ever written to the disk.
+class LineRedactor : public std::streambuf {
+ public:
+  explicit LineRedactor(std::ostream& out) : out_(out) {}
+
+ private:
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    std::string_view rest(text, static_cast<size_t>(size));
+    for (size_t end = 0; (end = rest.find('\n')) != rest.npos; rest.remove_prefix(end + 1)) {
+      out_ << RedactJsonLine(line_.append(rest.substr(0, end))) << '\n';
+      line_.clear();
+    }
+    line_.append(rest);
+    return size;
+  }
+  int overflow(int letter) override {
+    const char one = traits_type::to_char_type(letter);
+    xsputn(&one, 1);
+    return letter;
+  }
+
+  std::ostream& out_;
+  std::string line_;
+};
+
 }  // namespace
 
 Bundle::Bundle(const std::string& name) : name_(name), scratch_(MakeScratch()) {}
@@ -39,19 +64,41 @@ Bundle::~Bundle() {
   if (scratch_.ok()) fs::remove_all(*scratch_, ignored);
 }
 
-absl::Status Bundle::Write(const std::string& path, const std::string& text) const {
+absl::Status Bundle::Write(const std::string& path,
+                           const std::function<absl::Status(std::ostream&)>& print) const {
   RETURN_IF_ERROR(scratch_.status());
   const fs::path target = *scratch_ / name_ / path;
   std::error_code error;
   fs::create_directories(target.parent_path(), error);
   std::ofstream file(target);
-  return file << text << std::flush ? absl::OkStatus() : ScratchError(std::strerror(errno));
+  absl::Status status = print(file);
+  if (status.ok() && !file.flush()) status = ScratchError(std::strerror(errno));
+  if (!status.ok()) fs::remove(target, error);
+  return status;
+}
+
+absl::Status Bundle::Write(const std::string& path, const std::string& text) const {
+  return Write(path, [&](std::ostream& file) {
+    file << text;
+    return absl::OkStatus();
+  });
 }
 
 void Bundle::Add(const std::string& path, const absl::StatusOr<std::string>& text) {
-  absl::Status status = text.status();
-  if (status.ok())
-    status = Write(path, path.ends_with(".json") ? RedactJson(*text) : Redact(*text));
+  if (!text.ok()) return Note(path, text.status());
+  Note(path, Write(path, path.ends_with(".json") ? RedactJson(*text) : Redact(*text)));
+}
+
+void Bundle::AddList(const std::string& path,
+                     const std::function<absl::Status(std::ostream&)>& print) {
+  Note(path, Write(path, [&](std::ostream& file) {
+         LineRedactor redactor(file);
+         std::ostream redacted(&redactor);
+         return print(redacted);
+       }));
+}
+
+void Bundle::Note(const std::string& path, const absl::Status& status) {
   if (status.ok()) {
     files_.push_back(Printable(path));
   } else {
@@ -66,8 +113,9 @@ absl::StatusOr<std::string> Bundle::Pack() {
   if (!missing_.empty()) manifest += "\nCould not get:\n";
   for (const std::string& line : missing_) manifest += fmt::format("  {}\n", line);
   RETURN_IF_ERROR(Write("MANIFEST", manifest));
-  return Capture({"tar", "--create", "--gzip", "--file=-", "--sort=name", "--mode=go=", "--owner=0",
-                  "--group=0", "--directory", *scratch_, name_});
+  return Capture({"tar", "--create", "--use-compress-program=gzip --fast", "--file=-",
+                  "--sort=name", "--mode=go=", "--owner=0", "--group=0", "--directory", *scratch_,
+                  name_});
 }
 
 absl::StatusOr<std::string> ReadTail(const fs::path& path, size_t limit) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,9 @@ class Bundle {
 
   // Stores the text without its secrets, or else notes why it is missing.
   void Add(const std::string& path, const absl::StatusOr<std::string>& text);
+  // The same for a JSON list with an item a line, which `print` writes. It may be too large to
+  // hold.
+  void AddList(const std::string& path, const std::function<absl::Status(std::ostream&)>& print);
   // A .tar.gz, with a list of what it has and lacks.
   absl::StatusOr<std::string> Pack();
 
@@ -27,7 +32,10 @@ class Bundle {
   const std::vector<std::string>& missing() const { return missing_; }
 
  private:
+  absl::Status Write(const std::string& path,
+                     const std::function<absl::Status(std::ostream&)>& print) const;
   absl::Status Write(const std::string& path, const std::string& text) const;
+  void Note(const std::string& path, const absl::Status& status);
 
   std::string name_;
   absl::StatusOr<std::filesystem::path> scratch_;

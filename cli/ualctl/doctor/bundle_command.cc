@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/doctor/bundle.h"
 #include "cli/ualctl/doctor/interruption.h"
@@ -20,29 +21,36 @@ namespace fs = std::filesystem;
 constexpr size_t kMaxFileBytes = 16 << 20;
 constexpr char kJournalLines[] = "--lines=50000";
 
-// A file of state/, and the command that prints it.
-constexpr std::pair<const char*, const char*> kState[] = {
-    {"status.json", "status -o json"},           {"findings.txt", "doctor"},
-    {"findings.json", "doctor -o json"},         {"nodes.json", "node list -o json"},
-    {"accelerators.json", "accel list -o json"}, {"trays.json", "tray list -o json"},
-    {"switches.json", "switch list -o json"},    {"links.json", "link list -o json"},
-    {"counters.json", "link counters -o json"},  {"vpods.json", "vpod list -o json"},
-    {"drains.json", "drain list -o json"},       {"events.json", "event list -o json"},
-    {"managers.json", "manager list -o json"},
+// A file of state/, and the command that prints it. The largest come last, in case time runs out.
+constexpr std::pair<const char*, const char*> kLists[] = {
+    {"findings.json", "doctor"},         {"nodes.json", "node list"},
+    {"accelerators.json", "accel list"}, {"trays.json", "tray list"},
+    {"switches.json", "switch list"},    {"vpods.json", "vpod list"},
+    {"drains.json", "drain list"},       {"managers.json", "manager list"},
+    {"events.json", "event list"},       {"links.json", "link list"},
+    {"counters.json", "link counters"},
 };
 
+absl::Status RunWords(const Context& context, const std::string& command, std::ostream& out) {
+  return context.RunOther(absl::StrSplit(command, ' '), out).status();
+}
+
+absl::StatusOr<std::string> OutputOf(const Context& context, const std::string& command) {
+  std::ostringstream output;
+  RETURN_IF_ERROR(RunWords(context, command, output));
+  return output.str();
+}
+
 absl::Status AddState(const Context& context, Bundle& bundle) {
-  for (const auto& [file, command] : kState) {
+  const absl::StatusOr<std::string> status = OutputOf(context, "status -o json");
+  bundle.Add(status.ok() ? "state/status.json" : "state/", status);
+  if (!status.ok()) return absl::OkStatus();
+  bundle.Add("state/findings.txt", OutputOf(context, "doctor"));
+  for (const auto& list : kLists) {
     RETURN_IF_ERROR(CheckInterruption());
-    std::ostringstream output;
-    const absl::Status status = context.RunOther(absl::StrSplit(command, ' '), output).status();
-    // A frozen manager would cost each command its whole timeout.
-    if (bundle.files().empty() && !status.ok()) {
-      bundle.Add("state/", status);
-      break;
-    }
-    bundle.Add(fmt::format("state/{}", file),
-               status.ok() ? absl::StatusOr<std::string>(output.str()) : status);
+    bundle.AddList(fmt::format("state/{}", list.first), [&](std::ostream& out) {
+      return RunWords(context, fmt::format("{} -o json", list.second), out);
+    });
   }
   return absl::OkStatus();
 }
@@ -64,19 +72,19 @@ void AddConfiguration(const fs::path& directory, Bundle& bundle) {
   }
 }
 
-absl::StatusOr<std::string> ReadJournal(const std::string& filter) {
-  ASSIGN_OR_RETURN(std::string text,
-                   Capture({"journalctl", "--no-pager", "--quiet", "--utc",
-                            "--output=short-iso-precise", kJournalLines, filter}));
+absl::StatusOr<std::string> ReadJournal(const std::string& filter, absl::Time deadline) {
+  ASSIGN_OR_RETURN(std::string text, Capture({"journalctl", "--no-pager", "--quiet", "--utc",
+                                              "--output=short-iso-precise", kJournalLines, filter},
+                                             deadline));
   if (!text.empty()) return text;
   return absl::NotFoundError("this machine's journal has none that this user may read");
 }
 
-void AddLogs(const std::vector<std::string>& files, Bundle& bundle) {
+void AddLogs(const std::vector<std::string>& files, absl::Time deadline, Bundle& bundle) {
   for (const std::string daemon : {"ualfmd", "ualnoded", "ualswitchd", "lldpd"}) {
-    bundle.Add(fmt::format("logs/{}.log", daemon), ReadJournal("--unit=" + daemon));
+    bundle.Add(fmt::format("logs/{}.log", daemon), ReadJournal("--unit=" + daemon, deadline));
   }
-  bundle.Add("logs/kernel.log", ReadJournal("--dmesg"));
+  bundle.Add("logs/kernel.log", ReadJournal("--dmesg", deadline));
   for (const std::string& file : files) {
     std::error_code ignored;
     const fs::path place = fs::absolute(file, ignored).lexically_normal().relative_path();
@@ -91,10 +99,11 @@ Result MakeBundle(Context& context) {
   const std::string path = arguments.Given("--file") ? arguments.Text("--file") : name + ".tar.gz";
   DeferInterruption();
   Bundle bundle(name);
-  RETURN_IF_ERROR(AddState(context, bundle));
   AddConfiguration(arguments.Given("--config-dir") ? arguments.Text("--config-dir") : "/etc/ualink",
                    bundle);
-  AddLogs(arguments.Texts("--log"), bundle);
+  // The logs come first, because a frozen manager takes all the time that is left.
+  AddLogs(arguments.Texts("--log"), absl::Now() + context.client.TimeLeft() / 2, bundle);
+  RETURN_IF_ERROR(AddState(context, bundle));
   RETURN_IF_ERROR(CheckInterruption());
   ASSIGN_OR_RETURN(const std::string archive, bundle.Pack());
   RETURN_IF_ERROR(WriteOutput(path, archive));
@@ -128,6 +137,7 @@ std::vector<Command> BundleCommands() {
                    .offer = Offer::kFiles}},
       .examples = {"support-bundle", "support-bundle -f case.tar.gz --log ualfmd.log"},
       .run = MakeBundle,
+      .default_timeout = absl::Minutes(1),
   }};
 }
 

@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "common/base/process.h"
@@ -27,7 +29,8 @@ std::string TimeStamp() {
   return absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone());
 }
 
-absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments) {
+absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments,
+                                    absl::Time deadline) {
   const UniqueFd input(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const UniqueFd output(memfd_create("output", MFD_CLOEXEC));
   const UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
@@ -35,7 +38,14 @@ absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments) {
       Spawn(arguments, {.input = input.get(), .output = output.get(), .error = errors.get()});
   if (!child.ok()) return absl::UnavailableError(child.status().message());
   int status = -1;
-  TEMP_FAILURE_RETRY(waitpid(*child, &status, 0));
+  while (waitpid(*child, &status, WNOHANG) == 0) {
+    if (absl::Now() >= deadline) {
+      kill(*child, SIGKILL);
+      TEMP_FAILURE_RETRY(waitpid(*child, &status, 0));
+      return absl::DeadlineExceededError(arguments[0] + " timed out; raise --timeout");
+    }
+    absl::SleepFor(absl::Milliseconds(5));
+  }
   if (status == 0) return Contents(output);
   return absl::UnavailableError(fmt::format(
       "{} failed: {}", arguments[0], Quoted(ToStd(absl::StripAsciiWhitespace(Contents(errors))))));

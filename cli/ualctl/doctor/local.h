@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 // The machine that ualctl runs on.
 namespace ualink::ctl {
@@ -13,6 +14,8 @@ namespace ualink::ctl {
 std::string TimeStamp();
 
 // What a program on PATH prints. It is an error, with the program's complaint, unless it exits 0.
-absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments);
+// At the deadline it is killed.
+absl::StatusOr<std::string> Capture(const std::vector<std::string>& arguments,
+                                    absl::Time deadline = absl::InfiniteFuture());
 
 }  // namespace ualink::ctl

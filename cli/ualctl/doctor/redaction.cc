@@ -2,6 +2,7 @@
 #include "cli/ualctl/doctor/redaction.h"
 
 #include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
@@ -14,13 +15,16 @@ namespace {
 constexpr char kRedacted[] = "[redacted]";
 constexpr std::string_view kSecretWords[] = {"key",   "secret",     "passw",        "passphrase",
                                              "token", "credential", "authorization"};
+// Fields of the API that count and list, and hold no secret. A label of such a name is a string.
+constexpr std::string_view kHarmlessFields[] = {"key_count", "key_pending", "for_key"};
 constexpr size_t kLongestName = 128;
 constexpr size_t kNowhere = std::string_view::npos;
 
 bool IsSecretName(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(ToAbsl(name));
-  return std::ranges::any_of(kSecretWords,
-                             [&](std::string_view word) { return lower.find(word) != kNowhere; });
+  return std::ranges::any_of(kSecretWords, [&](std::string_view word) {
+    return memmem(lower.data(), lower.size(), word.data(), word.size()) != nullptr;
+  });
 }
 
 // The word that `text` ends with, but for quotes and spaces.
@@ -55,11 +59,16 @@ size_t FindAfterName(std::string_view line) {
   return kNowhere;
 }
 
+bool HoldsSecret(std::string_view name, const nlohmann::ordered_json& value) {
+  return IsSecretName(name) &&
+         (value.is_string() || std::ranges::count(kHarmlessFields, name) == 0);
+}
+
 void RedactValue(nlohmann::ordered_json& value) {
   if (value.is_string()) value = Redact(value.get_ref<const std::string&>());
   if (!value.is_structured()) return;
   for (const auto& item : value.items()) {
-    if (value.is_object() && IsSecretName(item.key())) {
+    if (value.is_object() && HoldsSecret(item.key(), item.value())) {
       item.value() = kRedacted;
     } else {
       RedactValue(item.value());
@@ -104,6 +113,18 @@ std::string Redact(std::string_view text) {
   }
   if (!result.empty() && (result.ends_with("\n\n") || !text.ends_with('\n'))) result.pop_back();
   return result;
+}
+
+std::string RedactJsonLine(std::string_view line) {
+  // Nearly all lines have nothing that could be taken out, and parsing them is slow.
+  if (!IsSecretName(line) && line.find('@') == kNowhere) return std::string(line);
+  const bool more = line.ends_with(',');
+  auto item = nlohmann::ordered_json::parse(line.substr(0, line.size() - more), nullptr,
+                                            /*allow_exceptions=*/false);
+  if (item.is_discarded()) return Redact(line);
+  RedactValue(item);
+  return fmt::format("  {}{}", item.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace),
+                     more ? "," : "");
 }
 
 std::string RedactJson(std::string_view json) {

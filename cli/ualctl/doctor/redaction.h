@@ -13,4 +13,7 @@ std::string Redact(std::string_view text);
 // The same for each string, and for each value with such a name. The result is still JSON.
 std::string RedactJson(std::string_view json);
 
+// For a line of a list that ualctl prints as JSON, an item a line.
+std::string RedactJsonLine(std::string_view line);
+
 }  // namespace ualink::ctl

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <tuple>
 
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/cells.h"
 #include "cli/ualctl/command.h"
+#include "cli/ualctl/json_list.h"
 #include "cli/ualctl/messages.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
@@ -40,8 +42,27 @@ Cell BothEnds(const api::LinkCounters& link, std::initializer_list<Counter> coun
   return cell;
 }
 
+api::ProbeCount ProbesBothWays(const api::LinkCounters& link) {
+  api::ProbeCount probes;
+  probes.set_sent(link.probes().sent() + link.probes_to().sent());
+  probes.set_lost(link.probes().lost() + link.probes_to().lost());
+  return probes;
+}
+
+// Every probe that a bad link loses is also lost on one peer's link, so it has more than any of
+// them, and of equally many the larger share. Frames that were never acknowledged say less: they
+// count at the sender.
+auto Badness(const api::LinkCounters& link) {
+  const api::ProbeCount probes = ProbesBothWays(link);
+  const api::Counters& node = link.node_end().recent();
+  const double own =
+      1.0 * probes.lost() + node.rx_damaged() + link.switch_end().recent().rx_damaged();
+  return std::tuple(link.silent(), own, 1.0 * probes.lost() / std::max<uint64_t>(probes.sent(), 1),
+                    node.tx_lost());
+}
+
 Cell Probes(const api::LinkCounters& link) {
-  const api::ProbeCount& probes = link.probes();
+  const api::ProbeCount probes = ProbesBothWays(link);
   if (link.silent()) return {"silent", Tone::kAlarm};
   if (probes.sent() == 0) return Text("");
   return {fmt::format("{} of {}", probes.lost(), probes.sent()),
@@ -95,16 +116,14 @@ std::vector<Row> DetailRows(const api::LinkCounters& link) {
 }
 
 // What was never measured is null, not zero.
-Record CountersRecord(const api::LinkCounters& link, const api::ListLinkCountersResponse& list) {
-  Record record = ToRecord(link);
-  for (const auto& [field, end] :
-       {std::pair("node_end", &link.node_end()), std::pair("switch_end", &link.switch_end())}) {
-    if (!end->has_rates()) record[field]["rates"] = nullptr;
-    if (!end->has_age()) record[field] = nullptr;
-  }
-  record["window_seconds"] = Seconds(list.window());
-  record["simulated"] = list.simulated();
-  return record;
+ItemWriter CountersWriter(const api::ListLinkCountersResponse& list) {
+  return [&list](const google::protobuf::Message& link, JsonWriter& json) {
+    WriteFields(link, json, Absent::kNull);
+    json.Key("window_seconds");
+    json.Value(Seconds(list.window()));
+    json.Key("simulated");
+    json.Value(list.simulated());
+  };
 }
 
 absl::StatusOr<api::ListLinkCountersRequest> CountersRequest(const Arguments& arguments) {
@@ -132,17 +151,21 @@ absl::StatusOr<api::ListLinkCountersRequest> CountersRequest(const Arguments& ar
 Result ShowCounters(Context& context) {
   ASSIGN_OR_RETURN(const api::ListLinkCountersRequest request, CountersRequest(context.arguments));
   api::ListLinkCountersResponse response;
+  ASSIGN_OR_RETURN(std::vector<std::string> pages, FetchPages(context.client, request, response));
+  if (request.with_errors() || context.format != "json") {
+    response.Clear();
+    for (const std::string& page : pages) response.MergeFromString(page);
+  }
+  if (request.with_errors()) {
+    auto& links = *response.mutable_links();
+    std::stable_sort(links.pointer_begin(), links.pointer_end(),
+                     [](const auto* a, const auto* b) { return Badness(*a) > Badness(*b); });
+    pages = {response.SerializeAsString()};
+  }
   if (context.format == "json") {
-    Printer::List list;
-    RETURN_IF_ERROR(context.client.ForEachPage(request, response, [&] {
-      for (const api::LinkCounters& link : response.links()) {
-        context.printer.Add(list, CountersRecord(link, response));
-      }
-    }));
-    context.printer.PrintList(std::move(list));
+    PrintJsonList(pages, response, context.out, CountersWriter(response));
     return Exit::kDone;
   }
-  RETURN_IF_ERROR(context.client.ListAll(request, response));
   context.out << LayOutTable(CounterRows(response), context.terminal);
   if (request.has_port() && response.links_size() == 1) {
     context.out << '\n' << LayOutTable(DetailRows(response.links(0)), context.terminal) << '\n';
@@ -175,7 +198,7 @@ std::vector<Command> CountersCommands() {
                     .value = "NAME",
                     .help = "Only those of this vPod",
                     .offer = Offer::kVpods},
-                   {"--errors", "", "Only those with recent errors or lost probes"}},
+                   {"--errors", "", "Only those with recent errors, the worst first"}},
        .examples = {"link counters --errors", "link counters 5/3"},
        .run = ShowCounters},
   };

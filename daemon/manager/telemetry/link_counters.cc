@@ -8,8 +8,9 @@
 namespace ualink {
 namespace {
 
-// Rates are left out as stale once this many samples are missing.
-constexpr int kIntervalsUntilOverdue = 3;
+// Rates are left out as stale once this many samples are missing. A busy device may take four
+// intervals for one.
+constexpr int kIntervalsUntilOverdue = 5;
 
 void Describe(const EndMeasurement& end, Time now, Duration interval, tpb::LinkEnd& out) {
   const Duration age = now - *end.sampled_at;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/telemetry/switch_counters.h"
 
+#include <algorithm>
 #include <future>
 
 #include "common/base/log.h"
@@ -10,6 +11,11 @@
 
 namespace ualink {
 namespace {
+
+// A switch that is slow to answer is busy, so it is read less often: for a tenth of the time, but
+// at least once in so many intervals.
+constexpr int kPauseToReading = 10;
+constexpr int kMostIntervals = 4;
 
 FrameCounts ToCounts(std::map<oc::Field, uint64_t>& values) {
   using enum oc::Field;
@@ -47,7 +53,12 @@ class SwitchReader {
   ~SwitchReader() { connection_->Cancel(); }
 
   void Start() {
-    reading_ = std::async(std::launch::async, [this] { return Read(); });
+    started_ = hub_.now();
+    reading_ = std::async(std::launch::async, [this] {
+      absl::Status status = Read();
+      ended_ = hub_.now();
+      return status;
+    });
   }
 
   // The outcome of Start, once; nothing while it is under way.
@@ -57,6 +68,11 @@ class SwitchReader {
     return reading_.get();
   }
   bool busy() const { return reading_.valid(); }
+  // Once Poll has given the outcome.
+  Time NextDue(Duration interval) const {
+    return started_ +
+           std::clamp(kPauseToReading * (ended_ - started_), interval, kMostIntervals * interval);
+  }
 
  private:
   absl::Status Read() {
@@ -80,6 +96,8 @@ class SwitchReader {
   const switches::Access access_;
   const std::unique_ptr<switches::Connection> connection_;
   std::unique_ptr<switches::Dialect> dialect_;
+  Time started_;
+  Time ended_;
   std::future<absl::Status> reading_;
 };
 
@@ -119,6 +137,7 @@ class SwitchSampler final : public CounterSource {
 
   void Sample(const SwitchView& view, Sampled& device, Time now, Duration interval) {
     if (const auto status = device.reader ? device.reader->Poll() : std::nullopt) {
+      device.due = device.reader->NextDue(interval);
       if (std::exchange(device.has_read, status->ok()) && absl::IsUnavailable(*status)) {
         // Some switches hang up on a connection that is idle between two readings.
         device.due = now;

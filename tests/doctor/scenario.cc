@@ -241,11 +241,15 @@ Outcome RunScenario(const Rack& rack, uint64_t seed, std::string_view kind) {
   observed.Run(1);
   CreateVpods(observed, random, /*all_busy=*/false);
   observed.Run(kWarmUpSeconds);
-  // Power goes last: the other faults would switch it on again.
-  for (bool power_cut : {false, true}) {
+  // Cables move first, so that a switch's fault is on those that end up in it. Power goes last: the
+  // other faults would switch it on again.
+  const auto stage_of = [](const Fault& fault) {
+    if (fault.effect == Effect::kPowersOff || fault.effect == Effect::kMaintenance) return 2;
+    return fault.rewired.empty() ? 1 : 0;
+  };
+  for (int stage : {0, 1, 2}) {
     for (const Fault& fault : outcome.faults) {
-      const bool cuts = fault.effect == Effect::kPowersOff || fault.effect == Effect::kMaintenance;
-      if (!fault.from_the_start && cuts == power_cut) fault.inject(observed);
+      if (!fault.from_the_start && stage_of(fault) == stage) fault.inject(observed);
     }
   }
   observed.Run(kWarmUpSeconds);

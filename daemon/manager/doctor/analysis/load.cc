@@ -93,6 +93,11 @@ struct PlaneSums {
   }
 };
 
+// A busy switch may be read less often than once in a window.
+bool HasRecentSample(const EndReading& end) {
+  return end.recent.rx_frames + end.recent.tx_frames > 0;
+}
+
 void AnalyzeVpod(std::map<PlaneId, PlaneSums>& planes, Load& load) {
   double traffic = 0;
   std::vector<double> drops;
@@ -134,7 +139,7 @@ Load AnalyzeLoad(const DiagnosisContext& context) {
       if (!view.plane) continue;
       planes[*view.plane].Add(link, context.measurements[link]);
       planes[*view.plane].drops_unknown |=
-          !view.switch_end.reported || !context.measurements[link].switch_end.rates;
+          !view.switch_end.reported || !HasRecentSample(context.measurements[link].switch_end);
     }
   }
   for (auto& [name, planes] : vpods) AnalyzeVpod(planes, load);

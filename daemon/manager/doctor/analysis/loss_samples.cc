@@ -138,22 +138,28 @@ bool IsInside(const FaultGraph& graph, PartIndex inner, PartIndex outer) {
 }
 
 // A switch with two bad links loses more than either, and so outscores each. This returns the worst
-// of its members if together they outscore it.
-std::optional<PartIndex> FindBetterMember(const FaultGraph& graph, std::vector<LossSample> samples,
-                                          PartIndex whole, double score, const Filter& allowed) {
+// of a part's members if together they outscore it and are under three quarters of it, and
+// otherwise the part.
+PartIndex NarrowDown(const FaultGraph& graph, const std::vector<LossSample>& all, PartIndex whole,
+                     double score, const Filter& allowed) {
+  const size_t size = graph.part(whole).links.size();
+  if (size == 1) return whole;
+  std::vector<LossSample> samples = Crossing(graph, all, whole);
   std::optional<PartIndex> worst;
+  size_t links = 0;
   for (int count = 0; count < kMostSeparateFaults; ++count) {
     const Scores scores(graph, samples);
-    const std::optional<PartIndex> member = scores.BestSignificant(
+    const std::optional<PartIndex> best = scores.BestSignificant(
         [&](PartIndex part) { return allowed(part) && IsInside(graph, part, whole); });
-    if (!member) break;
+    if (!best) break;
+    const PartIndex member = NarrowDown(graph, samples, *best, scores.Of(*best), allowed);
     if (!worst) worst = member;
-    score -= scores.Of(*member);
-    if (score < 0) return worst;
+    score -= scores.Of(member);
+    links += graph.part(member).links.size();
     std::erase_if(samples,
-                  [&](const LossSample& sample) { return Crosses(graph, sample.links, *member); });
+                  [&](const LossSample& sample) { return Crosses(graph, sample.links, member); });
   }
-  return std::nullopt;
+  return worst && score < 0 && links * 4 < size * 3 ? *worst : whole;
 }
 
 }  // namespace
@@ -217,13 +223,8 @@ std::optional<LossSuspect> FindLikeliest(const FaultGraph& graph,
   const Scores scores(graph, samples);
   std::optional<PartIndex> best = scores.BestSignificant(allowed);
   if (!best) return std::nullopt;
-  std::vector<LossSample> own = Crossing(graph, samples, *best);
-  while (graph.part(*best).links.size() > 1) {
-    const auto member = FindBetterMember(graph, own, *best, scores.Of(*best), allowed);
-    if (!member) break;
-    best = member;
-    own = Crossing(graph, own, *best);
-  }
+  best = NarrowDown(graph, samples, *best, scores.Of(*best), allowed);
+  const std::vector<LossSample> own = Crossing(graph, samples, *best);
 
   const Sum& sum = scores.sum(*best);
   LossSuspect suspect{{*best}, sum.sent, sum.lost, scores.IsSignificant(*best, sum.steady)};

@@ -88,7 +88,12 @@ void ReportLostProbes(DiagnosisContext& context, const LossSuspect& suspect) {
   for (LinkPair path : suspect.failures) links.insert({path.first, path.second});
   double damaged = 0;
   for (LinkIndex link : links) damaged += DamagedAtNode(context, link);
-  const bool corrupts = damaged >= kFewestDamaged && damaged * 4 >= suspect.lost;
+  // One corrupting link must not make its whole switch pass for corrupting.
+  const auto damaging = static_cast<size_t>(std::ranges::count_if(
+      links, [&](LinkIndex link) { return DamagedAtNode(context, link) > 0; }));
+  const bool spread =
+      context.graph.part(suspect.part).level <= Level::kStation || damaging * 2 > links.size();
+  const bool corrupts = spread && damaged >= kFewestDamaged && damaged * 4 >= suspect.lost;
   Cause& cause = ReportLoss(context, corrupts ? Kind::kCorruption : Kind::kFrameLoss, suspect);
   cause.predicate += ", there and back";
   cause.evidence = {fmt::format("{:.0f} of {:.0f} recent probes were lost, on {}", suspect.lost,

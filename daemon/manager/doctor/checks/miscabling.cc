@@ -184,16 +184,26 @@ std::vector<Group> FindExchanges(DiagnosisContext& context,
     by_parts[HomesOf(context.graph, misplaced, group, level)].push_back(std::move(group));
   }
   groups.clear();
+  std::map<std::set<PartIndex>, std::vector<Group>> exchanges;
   for (auto& [parts, alike] : by_parts) {
     const size_t cables = alike.size();
     const auto is_most = [&](PartIndex part) {
       return cables * 2 > context.graph.part(part).links.size();
     };
-    if (cables > 1 && std::ranges::any_of(parts, is_most)) {
-      ReportExchange(context, misplaced, parts, alike);
-    } else {
-      std::ranges::move(alike, std::back_inserter(groups));
-    }
+    const bool exchanged = cables > 1 && std::ranges::any_of(parts, is_most);
+    std::ranges::move(alike, std::back_inserter(exchanged ? exchanges[parts] : groups));
+  }
+  for (auto& exchange : exchanges) {
+    // Their other moved cables, whose switch cannot tell where, have gone the same way.
+    const auto follows = [&](size_t member) {
+      const auto part = context.graph.link(misplaced[member].link).In(level);
+      return !misplaced[member].at && part && exchange.first.contains(*part);
+    };
+    const auto theirs = std::ranges::partition(
+        groups, [&](const Group& group) { return !std::ranges::all_of(group, follows); });
+    std::ranges::move(theirs, std::back_inserter(exchange.second));
+    groups.erase(theirs.begin(), theirs.end());
+    ReportExchange(context, misplaced, exchange.first, exchange.second);
   }
   return groups;
 }

@@ -156,7 +156,12 @@ void FindSilentLinks(DiagnosisContext& context) {
   }
   for (Suspect& suspect : GreedySetCover(graph, symptom)) {
     ChooseByCounters(context, suspect);
-    if (HasLasted(context, suspect)) ReportSilence(context, suspect);
+    if (HasLasted(context, suspect)) {
+      ReportSilence(context, suspect);
+    } else {
+      // It is too early to tell, and that goes for loss too.
+      for (LinkIndex link : graph.part(suspect.part).links) context.explained[link] = true;
+    }
   }
 }
 

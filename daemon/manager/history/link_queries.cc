@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <span>
 
 #include "common/base/status_macros.h"
 #include "daemon/manager/api/event_filter.h"
@@ -118,23 +118,51 @@ absl::StatusOr<Span> SpanOf(const v1::ListWorstLinksRequest& request, Time now) 
   return Span(std::max(start, end - kLinkSeries.max_age), end);
 }
 
-// Keeps those that ListLinks gives for the request.
-absl::Status Filter(const Snapshot& snapshot, api::ListLinksRequest request,
-                    std::map<PartId, Tally>& tallies) {
-  request.clear_page_size();
-  request.clear_page_token();
-  if (request.ByteSizeLong() == 0) return absl::OkStatus();
-  std::map<PartId, Tally> kept;
-  do {
-    ASSIGN_OR_RETURN(const api::ListLinksResponse page, Query(snapshot, request));
-    for (const api::Link& link : page.links()) {
-      kept.insert(tallies.extract(
-          PartId::Link(AcceleratorId(static_cast<uint16_t>(link.accelerator())), link.port())));
+// By accelerator and port. A month can have most of a million entries, too many for a tree.
+using Tallies = std::vector<std::vector<Tally>>;
+
+// Leaves out links that the rack no longer has.
+absl::StatusOr<Tallies> TallyLinks(const Snapshot& snapshot, const LinkHours& hours,
+                                   const Span& span) {
+  Tallies tallies(kMaxAccelerators);
+  RETURN_IF_ERROR(hours.ForEach(span.first, span.last, [&](Hour hour, const StoredHour& stored) {
+    for (const StoredLink& link : stored.links()) {
+      if (link.accelerator() >= tallies.size()) continue;
+      std::vector<Tally>& ports = tallies[link.accelerator()];
+      if (const AcceleratorId id(IdOf(link).major);
+          ports.empty() && snapshot.accelerators.contains(id)) {
+        ports.resize(snapshot.accelerators.at(id)->links.size());
+      }
+      if (link.port() < ports.size()) ports[link.port()].Add(link, hour, span);
     }
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
-  tallies = std::move(kept);
-  return absl::OkStatus();
+  }));
+  return tallies;
+}
+
+// The links with any trouble among those that ListLinks gives for the filter, worst first.
+absl::StatusOr<std::vector<PartId>> Rank(const Snapshot& snapshot, api::ListLinksRequest filter,
+                                         const Tallies& tallies) {
+  std::vector<PartId> ranking;
+  const auto add = [&](size_t accelerator, size_t port) {
+    if (port >= tallies[accelerator].size() || tallies[accelerator][port].score == 0) return;
+    ranking.push_back(PartId::Link(AcceleratorId(static_cast<uint16_t>(accelerator)), port));
+  };
+  filter.clear_page_size();
+  filter.clear_page_token();
+  if (filter.ByteSizeLong() == 0) {
+    for (size_t accelerator = 0; accelerator < tallies.size(); ++accelerator) {
+      for (size_t port = 0; port < tallies[accelerator].size(); ++port) add(accelerator, port);
+    }
+  } else {
+    do {
+      ASSIGN_OR_RETURN(const api::ListLinksResponse page, Query(snapshot, filter));
+      for (const api::Link& link : page.links()) add(link.accelerator(), link.port());
+      filter.set_page_token(page.next_page_token());
+    } while (!filter.page_token().empty());
+  }
+  std::ranges::stable_sort(ranking, std::greater(),
+                           [&](PartId id) { return tallies[id.major][id.minor].score; });
+  return ranking;
 }
 
 }  // namespace
@@ -143,25 +171,15 @@ absl::StatusOr<v1::ListWorstLinksResponse> ListWorstLinks(
     const Snapshot& snapshot, const LinkHours& hours, Time now,
     const v1::ListWorstLinksRequest& request) {
   ASSIGN_OR_RETURN(const Span span, SpanOf(request, now));
-  std::map<PartId, Tally> tallies;
-  RETURN_IF_ERROR(hours.ForEach(span.first, span.last, [&](Hour hour, const StoredHour& stored) {
-    for (const StoredLink& link : stored.links()) tallies[IdOf(link)].Add(link, hour, span);
-  }));
-  RETURN_IF_ERROR(Filter(snapshot, request.filter(), tallies));
-
-  std::vector<std::pair<double, PartId>> ranking;
-  ranking.reserve(tallies.size());
-  for (const auto& [id, tally] : tallies) ranking.emplace_back(-tally.score, id);
-  std::ranges::sort(ranking);
-  const uint32_t count =
-      request.count() == 0 ? kDefaultCount : std::min(request.count(), kMaxCount);
+  ASSIGN_OR_RETURN(const Tallies tallies, TallyLinks(snapshot, hours, span));
+  ASSIGN_OR_RETURN(const std::vector<PartId> ranking, Rank(snapshot, request.filter(), tallies));
+  const size_t count = std::min<size_t>(
+      ranking.size(), request.count() == 0 ? kDefaultCount : std::min(request.count(), kMaxCount));
   v1::ListWorstLinksResponse out;
-  for (const auto& [rank, id] : ranking) {
-    if (std::cmp_equal(out.links_size(), count)) {
-      out.set_omitted(out.omitted() + 1);
-    } else if (const auto link = FindLink(snapshot, id.major, id.minor); link.ok()) {
-      *out.add_links() = Describe(*link, tallies.at(id), span);
-    }
+  out.set_omitted(static_cast<uint32_t>(ranking.size() - count));
+  for (const PartId id : std::span(ranking).first(count)) {
+    ASSIGN_OR_RETURN(const api::Link link, FindLink(snapshot, id.major, id.minor));
+    *out.add_links() = Describe(link, tallies[id.major][id.minor], span);
   }
   return out;
 }

@@ -160,7 +160,6 @@ std::optional<LossSuspect> FindLossInTraffic(const DiagnosisContext& context, co
                                              const Plane& plane) {
   double lost = -plane.extra_drops;
   for (LinkIndex link : plane.links) {
-    if (DistortsPlane(context, link)) return std::nullopt;
     lost +=
         load.links[link].in_window.sending * context.measurements[link].node_end.recent.tx_frames;
   }

@@ -254,7 +254,7 @@ void FindLoss(DiagnosisContext& context) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   for (const Plane& plane : load.planes) {
     if (HasAny(plane, odd_mtu)) continue;
-    FindLossOnPlane(context, load, plane);
+    if (!HasKnownFault(context, plane)) FindLossOnPlane(context, load, plane);
     FindDamageOnPlane(context, plane);
   }
   DropExplained(context, samples);

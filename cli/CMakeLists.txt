@@ -6,13 +6,12 @@ function(ualctl_objects name)
   target_link_libraries(ualctl_commands INTERFACE ${name} $<TARGET_OBJECTS:${name}>)
 endfunction()
 
-# These three write 80 MB for one list of the largest rack.
-set_source_files_properties(ualctl/json_list.cc ualctl/json_writer.cc ualctl/messages.cc
-  PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Sanitize>>:-O2>)
-
 add_library(ualctl_commands INTERFACE)
 ualctl_objects(ualctl_core FOLDERS ualctl
   DEPS proto_fabric ual_domain ual_rpc_client ual_yaml CLI11::CLI11 nlohmann_json::nlohmann_json)
+# These three write 80 MB for one list of the largest rack.
+set_source_files_properties(ualctl/json_list.cc ualctl/json_writer.cc ualctl/messages.cc
+  PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Sanitize>>:-O2>)
 ualctl_objects(ualctl_doctor FOLDERS ualctl/doctor DEPS ualctl_core proto_doctor proto_telemetry)
 ualctl_objects(ualctl_tools FOLDERS ualctl/pki ualctl/plan ualctl/probe
   DEPS ualctl_core proto_telemetry)

@@ -23,11 +23,16 @@ constexpr char kJournalLines[] = "--lines=50000";
 
 // A file of state/, and the command that prints it. The largest come last, in case time runs out.
 constexpr std::pair<const char*, const char*> kLists[] = {
-    {"findings.json", "doctor"},         {"nodes.json", "node list"},
-    {"accelerators.json", "accel list"}, {"trays.json", "tray list"},
-    {"switches.json", "switch list"},    {"vpods.json", "vpod list"},
-    {"drains.json", "drain list"},       {"managers.json", "manager list"},
-    {"events.json", "event list"},       {"links.json", "link list"},
+    {"findings.json", "doctor"},
+    {"nodes.json", "node list"},
+    {"accelerators.json", "accel list"},
+    {"trays.json", "tray list"},
+    {"switches.json", "switch list"},
+    {"vpods.json", "vpod list"},
+    {"drains.json", "drain list"},
+    {"managers.json", "manager list"},
+    {"events.json", "event list --last 10000"},
+    {"links.json", "link list"},
     {"counters.json", "link counters"},
 };
 

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/domain/lldp_ids.h"
 #include "common/domain/planes.h"
+#include "daemon/fabric/model/event_log.h"
 
 namespace ualink {
 namespace {
@@ -103,35 +104,14 @@ void ReplaceRecords(const std::map<Key, Record>& records, const Present& present
   for (const Key& key : unsaved) change.try_emplace(key);
 }
 
-// Gives the events their revisions, and drops the oldest to make room.
-void AddEvents(const Model& model, const std::vector<Event>& more, IntentChange& change) {
-  EventRevision last =
-      model.events.stored.empty() ? EventRevision() : model.events.stored.back().first;
-  for (const std::vector<Event>* events : {&model.events.unsaved, &more}) {
-    for (Event event : *events) {
-      last = event.revision = last.Next();
-      change.events[last] = std::move(event);
-    }
-  }
-  size_t count = model.events.stored.size() + model.events.unsaved.size() + more.size();
-  for (const auto& [revision, event] : model.events.stored) {
-    if (count-- <= kKeptEvents) break;
-    change.events.try_emplace(revision);
-  }
-}
-
 void PublishStoredEvents(Model& model, IntentChange& change) {
   for (auto& [revision, event] : change.events) {
-    if (!event) {
-      model.events.stored.erase(revision);
-      continue;
-    }
-    if (model.events.logged > 0) {
+    if (event && model.events.logged > 0) {
       --model.events.logged;
-    } else {
+    } else if (event) {
       model.effects.Report(*event);
     }
-    model.events.stored[revision] = std::make_shared<const Event>(*std::move(event));
+    PutEvent(model.events, revision, std::move(event));
   }
 }
 
@@ -168,9 +148,10 @@ absl::Status Restore(Model& model, const Intent& intent) {
     }
     model.drains[part] = std::make_shared<const DrainRecord>(drain);
   }
-  for (const auto& [revision, event] : intent.events) {
-    model.events.stored[revision] = std::make_shared<const Event>(event);
+  for (const auto& [key, finding] : intent.findings) {
+    model.findings[key] = std::make_shared<const FindingRecord>(finding);
   }
+  for (const auto& [revision, event] : intent.events) PutEvent(model.events, revision, event);
   return absl::OkStatus();
 }
 
@@ -237,6 +218,10 @@ absl::Status Save(Model& model, IntentChange change, const std::vector<Event>& e
              [](const Switch& device) { return *device.record; });
   AddUnsaved(unsaved.vpods, model.vpods, change.vpods,
              [](const Vpod& vpod) { return *vpod.record; });
+  for (const std::string& key : unsaved.findings) {
+    const bool open = model.findings.contains(key);
+    change.findings.try_emplace(key, open ? std::optional(*model.findings.at(key)) : std::nullopt);
+  }
   AddEvents(model, events, change);
   if (change.empty()) return absl::OkStatus();
 

@@ -6,6 +6,7 @@
 #include "common/base/version.h"
 #include "daemon/manager/api/fabric_service.h"
 #include "daemon/manager/doctor/service.h"
+#include "daemon/manager/history/service.h"
 #include "daemon/manager/southbound/node/node_service.h"
 
 namespace ualink {
@@ -27,10 +28,12 @@ LeaderSession::LeaderSession(std::unique_ptr<DeviceBackend> devices,
     : devices_(std::move(devices)),
       manager_(std::move(manager)),
       telemetry_(*manager_, std::bind_front(&DeviceBackend::MakeInstruments, devices_.get())),
-      metrics_(MakeMetrics(telemetry_.hub(), CountEachKindOfFinding)) {
+      monitor_(*manager_, telemetry_.hub(), telemetry_.nodes()),
+      metrics_(MakeMetrics(telemetry_.hub(), doctor::kKindNames)) {
   std::vector<NamedService> services = telemetry_.Services();
   services.insert(services.end(),
                   {FabricApi(*manager_), NodeApi(*manager_), DoctorApi(telemetry_.hub())});
+  services.push_back(HistoryApi(*manager_, history_));
   for (const NamedService& one : services) services_[one.name] = one.service;
   devices_->ConnectNodes(*manager_);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Nodes and switches that are kept out, do not answer, refuse writes, or run another version.
+// Nodes and switches that are kept out, do not answer, take no writes, or run another version.
 #include <algorithm>
 #include <cstring>
 
@@ -48,11 +48,9 @@ NamedPart PartOf(const DeviceCondition& condition) {
   return {condition.kind == DeviceKind::kNode ? Level::kNode : Level::kSwitch, condition.name};
 }
 
-// The manager's explanations read "the cause; the next step".
-void TakeExplanation(Cause& cause, const std::string& text, const std::string& usual_step) {
-  const size_t split = text.rfind("; ");
-  cause.evidence.push_back(text.substr(0, split));
-  cause.next_step = split == std::string::npos ? usual_step : text.substr(split + 2);
+void TakeExplanation(Cause& cause, const Explanation& why, const std::string& usual_step) {
+  cause.evidence.push_back(why.cause);
+  cause.next_step = why.next_step.empty() ? usual_step : why.next_step;
 }
 
 // By the name of the switch that they hear: links whose far end the manager has not confirmed.
@@ -73,7 +71,7 @@ Unconfirmed FindUnconfirmed(const DiagnosisContext& context) {
 void FindKeptOut(DiagnosisContext& context, const std::vector<Device>& devices,
                  Unconfirmed& unconfirmed) {
   for (const DeviceCondition& condition : context.graph.snapshot().kept_out) {
-    const bool profile = condition.detail.starts_with(kOtherProfileLead);
+    const bool profile = condition.why.code == ConditionCode::kOtherProfile;
     Cause cause{.kind = profile ? Kind::kProfileMismatch : Kind::kKeptOut,
                 .parts = {PartOf(condition)},
                 .predicate = profile ? "has another profile, and is kept out" : "is kept out"};
@@ -85,7 +83,7 @@ void FindKeptOut(DiagnosisContext& context, const std::vector<Device>& devices,
     if (auto heard = unconfirmed.extract(condition.name)) {
       cause.links.insert(cause.links.end(), heard.mapped().begin(), heard.mapped().end());
     }
-    TakeExplanation(cause, condition.detail, "correct its configuration");
+    TakeExplanation(cause, condition.why, "correct its configuration");
     if (profile) {
       cause.next_step = fmt::format("set its profile to {}, or replace it",
                                     context.graph.snapshot().fabric.profile);
@@ -110,7 +108,7 @@ void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& de
     const auto device = known({Level::kSwitch, name});
     const bool admitted = device != devices.end();
     if (admitted && (!device->view->answers || device->in_maintenance)) continue;
-    if (!example.unheard_since || context.now - *example.unheard_since <= kLldpTimeout) continue;
+    if (!context.IsOverdueForLldp(example)) continue;
     Cause cause{
         .kind = admitted ? Kind::kNoLldp : Kind::kAgentSilent,
         .parts = {{Level::kSwitch, name}},
@@ -128,14 +126,14 @@ void FindUnreadSwitches(DiagnosisContext& context, const std::vector<Device>& de
     context.causes.push_back({.kind = Kind::kAgentSilent,
                               .parts = {PartOf(address)},
                               .predicate = "has never answered",
-                              .evidence = {address.detail},
+                              .evidence = {address.why.Text()},
                               .next_step = "check its power, its address and its gNMI server"});
   }
 }
 
 bool IsAccountedFor(const DiagnosisContext& context, const Device& device) {
   for (Kind kind : {Kind::kNodeDown, Kind::kSwitchDown, Kind::kTrayDown, Kind::kSilent,
-                    Kind::kFlapping, Kind::kKeptOut, Kind::kProfileMismatch}) {
+                    Kind::kFlapping, Kind::kPowerCycling, Kind::kKeptOut, Kind::kProfileMismatch}) {
     if (context.HasFinding(kind, device.part) ||
         (device.tray && context.HasFinding(kind, *device.tray)))
       return true;
@@ -197,29 +195,41 @@ void FindSilentAgents(DiagnosisContext& context, const std::vector<Device>& devi
   std::ranges::move(causes, std::back_inserter(context.causes));
 }
 
-void FindRefusals(DiagnosisContext& context, const std::vector<Device>& devices) {
+void FindWriteFailures(DiagnosisContext& context, const std::vector<Device>& devices) {
   for (const Device& device : devices) {
-    const std::string& detail = device.view->detail;
     if (device.in_maintenance || device.view->state != DeviceState::kPending ||
         !device.view->answers) {
       continue;
     }
-    if (detail.find("refuses") == std::string::npos) {
-      context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, detail));
+    const Explanation& why = device.view->condition->why;
+    if (!why.IsWriteFailure()) {
+      context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, why.Text()));
       continue;
     }
-    Cause cause{.kind = Kind::kRefusesWrites,
+    const bool wedged = why.code == ConditionCode::kWriteOverdue;
+    Cause cause{.kind = wedged ? Kind::kWedged : Kind::kRefusesWrites,
                 .parts = {device.part},
                 .links = device.links,
-                .predicate = "refuses what the manager writes"};
-    TakeExplanation(cause, detail, "read its agent's log");
+                .predicate = wedged ? "is connected, but confirms no write"
+                                    : "refuses what the manager writes"};
+    TakeExplanation(cause, why, "read its agent's log");
     context.causes.push_back(std::move(cause));
   }
-  if (const std::string& why = context.graph.snapshot().writes_held; !why.empty()) {
+}
+
+void FindManagerFaults(DiagnosisContext& context) {
+  if (const std::optional<Explanation>& why = context.graph.snapshot().store_warning) {
+    Cause cause{.kind = Kind::kStoreFilling,
+                .parts = {Domain(context.graph)},
+                .predicate = "is running out of room for its state"};
+    TakeExplanation(cause, *why, "make room in the store");
+    context.causes.push_back(std::move(cause));
+  }
+  if (const std::optional<Explanation>& why = context.graph.snapshot().write_block) {
     Cause cause{.kind = Kind::kWritesHeld,
                 .parts = {Domain(context.graph)},
                 .predicate = "takes no changes, because the manager holds its writes"};
-    TakeExplanation(cause, why, "see ualctl status");
+    TakeExplanation(cause, *why, "see ualctl status");
     context.causes.push_back(std::move(cause));
   }
 }
@@ -278,7 +288,8 @@ void FindDeviceFaults(DiagnosisContext& context) {
   FindKeptOut(context, devices, unconfirmed);
   FindUnreadSwitches(context, devices, unconfirmed);
   FindSilentAgents(context, devices);
-  FindRefusals(context, devices);
+  FindWriteFailures(context, devices);
+  FindManagerFaults(context);
   FindVersionMismatches(context, devices, Level::kNode);
   FindVersionMismatches(context, devices, Level::kSwitch);
 }

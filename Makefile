@@ -4,6 +4,10 @@ JOBS ?= $(shell nproc)
 KERNEL ?= stock
 TARGETS ?= all
 PREFIX ?= /usr/local
+# For doctor-accuracy, which also takes FAULT.
+FIRST_SEED ?= 1
+SCENARIOS ?= 1000
+HEALTHY_RACKS ?= 50
 
 export JOBS
 export UALLAB_BUILD := $(abspath $(BUILD))
@@ -74,7 +78,7 @@ test-election: all
 
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy
-	$(BUILD)/tests/doctor_accuracy 1 500 50
+	$(BUILD)/tests/doctor_accuracy $(FIRST_SEED) $(SCENARIOS) $(HEALTHY_RACKS) $(FAULT)
 
 fuzz: $(BUILD)/build.ninja
 	$(build) ualctl ualfmd ualfuzz

@@ -4,6 +4,9 @@
 namespace ualink {
 namespace {
 
+// So that one vPod's labels do not push the rack's older faults out of the history.
+constexpr size_t kMaxLabelBytesOfVpodInFault = 2 << 10;
+
 // Events are archived in batches, which compress well. One batch and the change that it comes with
 // fit one transaction of etcd.
 constexpr size_t kEventsInBatch = 96;
@@ -69,7 +72,9 @@ void AddVpodDetails(const Model& model, const IntentChange& change, Event& event
     const VpodRecord* record = FindVpodRecord(model, change, name);
     if (!record) continue;
     details.tenant = record->tenant;
-    if (BytesOf(record->labels) * event.vpods.size() <= kMaxLabelBytesInEvent) {
+    const size_t bytes = BytesOf(record->labels);
+    if (bytes * event.vpods.size() <= kMaxLabelBytesInEvent &&
+        (ClassOf(event.kind) == EventClass::kJobs || bytes <= kMaxLabelBytesOfVpodInFault)) {
       details.labels = record->labels;
     }
     if (SetsMembers(event.kind)) {

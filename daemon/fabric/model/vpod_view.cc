@@ -141,7 +141,9 @@ void AddLinkFault(VpodView& view) {
       view.findings, [](const auto& one) { return one->fault != LinkFault::kNone; });
   if (finding == view.findings.end()) return;
   if (view.health == VpodHealth::kHealthy) view.health = VpodHealth::kDegraded;
-  view.detail = (*finding)->Text() + (view.detail.empty() ? "" : ", and ") + view.detail;
+  // A finding may name other tenants' links.
+  const std::string fault = view.record.tenant.empty() ? (*finding)->Text() : "a link is faulty";
+  view.detail = fault + (view.detail.empty() ? "" : ", and ") + view.detail;
 }
 
 }  // namespace

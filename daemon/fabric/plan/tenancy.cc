@@ -158,6 +158,10 @@ absl::StatusOr<Plan> RedactForTenant(const Model& model, const std::string& tena
   if (reason == Reason::kWritesHeld) {
     return Refuse(*reason, "no change is possible now; ask the operator");
   }
+  // A finding may name other tenants' nodes.
+  if (plan.ok()) {
+    for (VpodView& view : plan->vpods) view.findings.clear();
+  }
   return plan;
 }
 

@@ -138,7 +138,7 @@ class StateRebuilder {
         record.name = fmt::format("vpod-{}-{}", id, copy);
       }
       const VpodRecord* known = stored ? stored : FindReplaced(id);
-      record.created = known ? known->created : model_.now;
+      record.created = known ? known->created : model_.WallTime();
       if (known) {
         record.labels = known->labels;
         record.floor = known->floor;

@@ -7,6 +7,8 @@ namespace {
 
 class StatusTest : public ReconcilerTest {
  protected:
+  using ReconcilerTest::ReconcilerTest;
+
   Health Domain() { return DomainHealth(bed_.snapshot()); }
   const NodeView& Node(int slot) {
     return *bed_.snapshot().nodes.at(NodeSlot(static_cast<uint16_t>(slot)));
@@ -131,6 +133,34 @@ TEST_F(StatusTest, AFaultyLinkIsUsedWhileItIsAPairsLastPath) {
   EXPECT_THAT(Accelerator(4).links[0].detail, HasSubstr("last path"));
   Unplug(0, 1, false);
   EXPECT_TRUE(Accelerator(4).links[0].out_of_use);
+}
+
+TEST_F(StatusTest, ALastPathIsUsedEvenIfItIsLossyAndFlaps) {
+  Create("a", {0, 4});
+  Open(4, 0, LinkFault::kLossy, true);
+  for (int flap = 0; flap < kDefaults.flap_count; ++flap) {
+    Unplug(4, 0);
+    Unplug(4, 0, false);
+  }
+  ASSERT_TRUE(Accelerator(4).links[0].held_down_until);
+  for (int port = 1; port < 6; ++port) Unplug(4, port);
+  EXPECT_EQ(PathsInUse(0, 4), 1);
+}
+
+class TenantStatusTest : public StatusTest {
+ protected:
+  TenantStatusTest() : StatusTest(kRack, {.tenants = {{"acme", {8, 8}}}}) {}
+};
+
+TEST_F(TenantStatusTest, AFindingIsNotQuotedToATenant) {
+  Do(CreateVpod{.name = "a", .accelerators = {0, 4}, .tenant = "acme"});
+  Open(4, 1, LinkFault::kLossy, false);
+  EXPECT_EQ(Vpod("a").detail, "a link is faulty");
+  Open(5, 1, LinkFault::kLossy, false);
+  const absl::StatusOr<Plan> plan =
+      bed_.reconciler().PlanFor(CreateVpod{.name = "b", .accelerators = {1, 5}}, {}, "acme");
+  ASSERT_EQ(plan.status(), absl::OkStatus());
+  EXPECT_THAT(plan->vpods.at(0).findings, IsEmpty());
 }
 
 TEST_F(StatusTest, SizeAvoidsAFaultyLink) {

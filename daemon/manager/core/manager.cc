@@ -388,6 +388,7 @@ absl::Status Manager::Commit(const IntentChange& change) {
   Store::Batch batch = EncodeChange(change);
   archive_.Add(change.archived, Now(), batch);
   const absl::Status stored = store_->Commit(batch);
+  if (!stored.ok()) archive_.Refund();
   leadership_error_ = IsLeadershipError(stored) ? stored : absl::OkStatus();
   RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;

@@ -98,6 +98,17 @@ bool FindingTracker::KnowsEnough(const Snapshot& snapshot, Time now) const {
 // A manager that has just started has no measurements yet, and has not waited for LLDP.
 bool FindingTracker::MayClose(const Snapshot& snapshot, const FindingRecord& finding,
                               Time now) const {
+  // An agent that has stopped reports no MTU, and its port has not been mended.
+  const auto is_unseen = [&](PartId id) {
+    const auto found = snapshot.accelerators.find(AcceleratorId(id.major));
+    if (found == snapshot.accelerators.end() || id.minor >= found->second->links.size())
+      return false;
+    const LinkView& link = found->second->links[id.minor];
+    return link.state != LinkState::kDown && !link.drained &&
+           (!link.node_end.reported || (link.far_switch && !link.switch_end.reported));
+  };
+  if (finding.fault == LinkFault::kSmallMtu && std::ranges::any_of(finding.links, is_unseen))
+    return false;
   const bool takes_time =
       (finding.NeedsTrials() && !finding.out_of_use) || finding.kind == NameOf(Kind::kNoLldp);
   return !takes_time || now >= started_ + kLongestStartUp + snapshot.link_timeout;

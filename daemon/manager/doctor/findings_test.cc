@@ -150,6 +150,11 @@ TEST_F(FindingsTest, OnlyAnMtuThatIsTooSmallForTheFramesTakesALinkOut) {
   rack.Monitor(4);
   EXPECT_THAT(rack.Open(), ElementsAre("mtu_mismatch 1/1", "mtu_mismatch 6/4"));
   EXPECT_THAT(rack.CablesOutOfUse(), ElementsAre(rack.CableOf(6, 4)));
+  const int its_switch = rack.devices().cables()[rack.CableOf(6, 4)].switch_index;
+  rack.testbed().SetSwitch(its_switch, true, Condition::kCutOff);
+  rack.Monitor(30);
+  EXPECT_THAT(rack.CablesOutOfUse(), ElementsAre(rack.CableOf(6, 4)));
+  rack.testbed().SetSwitch(its_switch, true);
   rack.devices().SetMtu(rack.CableOf(6, 4), SimulatedRack::End::kSwitch, 9000);
   rack.Monitor(4);
   EXPECT_THAT(rack.CablesOutOfUse(), IsEmpty());

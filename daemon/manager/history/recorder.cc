@@ -24,6 +24,7 @@ constexpr Duration kRetryDelay = 30s;
 Recorder::Recorder(Manager& manager, TelemetryHub& telemetry)
     : manager_(manager),
       telemetry_(telemetry),
+      started_(manager.Now()),
       links_(manager.store()),
       thread_(std::bind_front(&Recorder::Run, this)) {}
 
@@ -50,13 +51,15 @@ void Recorder::SaveLinks() {
                              ? Duration(24h) * static_cast<int64_t>(*bytes + kBytesOfTransaction) /
                                    static_cast<int64_t>(kLinkBytesADay)
                              : kRetryDelay;
-  next_save_ = std::max(next_save_, manager_.Now()) + pause;
+  next_save_ = (bytes.ok() ? std::max(next_save_, manager_.Now()) : manager_.Now()) + pause;
 }
 
 void Recorder::Expire() {
   archived_at_expiry_ = manager_.archived_bytes();
-  // A wall clock that leaps ahead by mistake must not erase the history.
-  const Time now = std::min(manager_.Now(), Manager::WallTime());
+  // A wall clock that leaps ahead by mistake must not erase the history. It may also be wrong from
+  // the start, so nothing goes for its age alone until there has been a day to set it.
+  const bool is_first_day = manager_.Now() < started_ + 24h;
+  const Time now = is_first_day ? Time() : std::min(manager_.Now(), Manager::WallTime());
   const absl::StatusOr<Store::Batch> expired = ExpiredSegments(manager_.store(), now);
   const bool done = expired.ok() && (expired->empty() || manager_.WriteHistory(*expired).ok());
   next_expiry_ = manager_.Now() + (done ? Duration(1h) : kRetryDelay);

@@ -24,6 +24,7 @@ class Recorder {
 
   Manager& manager_;
   TelemetryHub& telemetry_;
+  const Time started_;
   LinkHours links_;
   // By the manager's steady clock.
   Time next_save_;

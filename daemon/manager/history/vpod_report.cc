@@ -45,7 +45,11 @@ class Life {
 
   // `index` is the vPod's among those that the event names.
   void Add(const Event& event, size_t index, const std::string& tenant) {
-    if (!event.vpod_details.empty()) details_ = event.vpod_details[index];
+    if (!event.vpod_details.empty()) {
+      auto labels = std::exchange(details_, event.vpod_details[index]).labels;
+      // An event leaves out labels that are too large for it.
+      if (details_.labels.empty()) details_.labels = std::move(labels);
+    }
     if (event.kind == EventKind::kVpodCreated) created_ = event.time;
     const bool reset = event.kind == EventKind::kStateReset;
     if (event.kind == EventKind::kVpodDeleted || reset) {

@@ -101,6 +101,7 @@ void ArchiveWriter::Add(std::span<const ArchivedEvent> events, Time now, Store::
     day_began_ = now;
     asked_today_ = {};
   }
+  asked_before_ = asked_today_;
   std::array<std::vector<const Event*>, kEventSeries.size()> by_class;
   for (const auto& [event_class, event] : events) {
     by_class[static_cast<size_t>(event_class)].push_back(event.get());

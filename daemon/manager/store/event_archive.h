@@ -20,6 +20,8 @@ class ArchiveWriter {
   explicit ArchiveWriter(bool rationed) : rationed_(rationed) {}
 
   void Add(std::span<const ArchivedEvent> events, Time now, Store::Batch& batch);
+  // The last batch was not stored, so it does not count against the ration.
+  void Refund() { asked_today_ = asked_before_; }
 
   // So far, before compression. Any thread may ask.
   size_t bytes_added() const { return bytes_added_; }
@@ -30,6 +32,7 @@ class ArchiveWriter {
   const bool rationed_;
   Time day_began_;
   std::array<size_t, kEventSeries.size()> asked_today_{};
+  std::array<size_t, kEventSeries.size()> asked_before_{};  // Without the last batch.
   std::atomic<size_t> bytes_added_ = 0;
 };
 

@@ -224,10 +224,12 @@ TEST_F(EventsTest, ThoseThatCannotBeStoredAreLoggedOnceAndStoredLater) {
 
 TEST_F(EventsTest, OnlyTheLatestAreKept) {
   Create("a", {0});
-  for (int i = 0; i < 10'050; ++i) {
+  for (int i = 0; i < 10'146; ++i) {
     ASSERT_TRUE(bed_.Change(UpdateVpod{"a", {{"n", std::to_string(i)}}}).ok());
   }
-  EXPECT_EQ(bed_.disk.events.size(), 10'000U);
+  // They leave for the archive in batches.
+  EXPECT_GE(bed_.disk.events.size(), 10'000U);
+  EXPECT_LT(bed_.disk.events.size(), 10'096U);
   EXPECT_EQ(bed_.snapshot().events.begin()->first, bed_.disk.events.begin()->first);
 }
 

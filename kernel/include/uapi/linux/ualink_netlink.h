@@ -40,13 +40,15 @@
  * @UALINK_CMD_ACCEL_DEL: delete it, whatever is open. ENODEV, here and below:
  *	no such accelerator.
  * @UALINK_CMD_ACCEL_GET: do or dump. The reply has every attribute from GUID to
- *	COUNTERS that has a value, with one PORT for each port, and CAN_ENCRYPT
- *	and ENCRYPTION. A dump that raced with NEW or DEL has NLM_F_DUMP_INTR.
+ *	COUNTERS that has a value, with one PORT for each port, and CAN_ENCRYPT,
+ *	ENCRYPTION and ENCAPSULATION. A dump that raced with NEW or DEL has
+ *	NLM_F_DUMP_INTR.
  * @UALINK_CMD_ACCEL_SET: replace the whole configuration, or change nothing.
- *	Takes TERM and GENERATION, and optionally ID, VPOD, MEMBERS, AGENT_DATA
- *	and a PORT (INDEX, PLANE, DRAINED, WEIGHT, AVOID) for each port in use;
- *	what is left out returns to its default. In a vPod, ID is needed and must
- *	be in MEMBERS; outside one, MEMBERS must be empty. A PLANE needs an ID.
+ *	Takes TERM and GENERATION, and optionally ID, VPOD, MEMBERS, AGENT_DATA,
+ *	ENCAPSULATION and a PORT (INDEX, PLANE, DRAINED, WEIGHT, AVOID) for each
+ *	port in use; what is left out returns to its default. In a vPod, ID is
+ *	needed and must be in MEMBERS; outside one, MEMBERS must be empty. A PLANE
+ *	needs an ID.
  *	On return, removed members have no access. A new ID or VPOD revokes every
  *	window and import. ESTALE: TERM is below the stored one. In a vPod it
  *	also takes ENCRYPTION, and SECRET_KEY with SECRET; see
@@ -54,7 +56,8 @@
  * @UALINK_CMD_PORT_BIND: takes one PORT with INDEX and IFINDEX, and attaches
  *	that Ethernet device in place of any other. IFINDEX 0 detaches. Repeating
  *	it changes nothing. A device that vanishes or leaves the namespace is
- *	detached. EBUSY: another port has the device. ENXIO: no such device.
+ *	detached. EBUSY: another port, or a bridge, bond or macvlan, has the
+ *	device. ENXIO: no such device.
  * @UALINK_CMD_PORT_GET: dump only: for each port, GUID and one PORT, which here
  *	includes its COUNTERS
  * @UALINK_CMD_PEER_GET: dump only: GUID and one PEER for each member on another
@@ -116,10 +119,21 @@ enum ualink_attr {
 	UALINK_A_ENCRYPTION,		/* nest of UALINK_A_ENCRYPTION_*; absent: plain frames */
 	UALINK_A_SECRET_KEY,		/* u64: the ID of the key that SECRET is for */
 	UALINK_A_SECRET,		/* binary, UALINK_SECRET_BYTES; never read back */
+	UALINK_A_ENCAPSULATION,		/* u32: enum ualink_encapsulation */
 	__UALINK_A_COUNT
 };
 
 #define UALINK_A_MAX (__UALINK_A_COUNT - 1)
+
+/*
+ * How an accelerator sends its frames. It accepts both kinds, under the same
+ * checks, so a change disturbs no traffic. The Ethernet addresses are the same
+ * in both, and the host needs no IP address or route.
+ */
+enum ualink_encapsulation {
+	UALINK_ENCAPSULATION_RAW,	/* the default: an EtherType of its own */
+	UALINK_ENCAPSULATION_UDP,
+};
 
 /*
  * With this nest, even an empty one, the accelerator sends and accepts only

@@ -41,7 +41,8 @@
  *	no such accelerator.
  * @UALINK_CMD_ACCEL_GET: do or dump. The reply has every attribute from GUID to
  *	COUNTERS that has a value, with one PORT for each port, and CAN_ENCRYPT,
- *	ENCRYPTION and ENCAPSULATION. A dump that raced with NEW or DEL has
+ *	ENCRYPTION, ENCAPSULATION and OLD_PEERS: the members whose last frame had
+ *	an earlier version of the format. A dump that raced with NEW or DEL has
  *	NLM_F_DUMP_INTR.
  * @UALINK_CMD_ACCEL_SET: replace the whole configuration, or change nothing.
  *	Takes TERM and GENERATION, and optionally ID, VPOD, MEMBERS, AGENT_DATA,
@@ -64,7 +65,7 @@
  *	host that this accelerator has imported from or exported to
  * @UALINK_CMD_ACCEL_ADD_NTF: notification, shaped like ACCEL_GET's reply
  * @UALINK_CMD_ACCEL_CHANGE_NTF: the same, after each ACCEL_SET, and about 50 ms
- *	after WINDOWS has changed
+ *	after WINDOWS or OLD_PEERS has changed
  * @UALINK_CMD_ACCEL_DEL_NTF: the same, with the last state
  * @UALINK_CMD_PORT_CHANGE_NTF: GUID and one PORT, whose IFINDEX, IFNAME, CARRIER
  *	or MTU has changed
@@ -120,6 +121,7 @@ enum ualink_attr {
 	UALINK_A_SECRET_KEY,		/* u64: the ID of the key that SECRET is for */
 	UALINK_A_SECRET,		/* binary, UALINK_SECRET_BYTES; never read back */
 	UALINK_A_ENCAPSULATION,		/* u32: enum ualink_encapsulation */
+	UALINK_A_OLD_PEERS,		/* bitmap; absent if empty */
 	__UALINK_A_COUNT
 };
 

@@ -155,6 +155,7 @@ void ualink_request_decode(struct ualink_request *request, const struct ualink_s
 	op->opcode = sqe->opcode;
 	op->atomic_op = sqe->atomic_op;
 	op->fetch = sqe->flags & UALINK_SQE_FETCH;
+	op->signal = false;
 	op->touched = false;
 	op->status = request_validate_and_bind(request, sqe, decoder);
 }

@@ -72,6 +72,11 @@ static void pack_extend_range(struct ueth_pack *pack, struct ualink_op *op, unsi
 		pack->window = 0;
 	pack->low = min(pack->low, low);
 	pack->high = max(pack->high, low + length);
+	/* A signal waits for its store, wherever in the window that is. */
+	if (op->signal) {
+		pack->low = 0;
+		pack->high = U64_MAX;
+	}
 }
 
 /* Adds as much of the operation as fits. @data counts the bytes of loads and stores. */
@@ -173,7 +178,7 @@ static void *write_transaction(void *at, const struct piece *piece)
 	const struct ualink_op *op = piece->op;
 	u8 kind = op_kind(op);
 
-	if (kind == UETH_WRITE && ualink_op_orphaned(op))
+	if ((kind == UETH_WRITE || op->signal) && ualink_op_orphaned(op))
 		return write_record(at, UETH_SKIP, 0, 0, 0);
 
 	at = write_record(at, kind, op->atomic_op, piece->length, op->offset + piece->at);

@@ -49,6 +49,7 @@ struct ualink_config {
 	u16 id;
 	u16 agent_data_len;
 	bool encrypted;
+	u8 encapsulation;		/* enum ualink_encapsulation */
 	u64 send_key;			/* the ID of one of @keys, or zero */
 	struct ualink_key keys[UALINK_KEY_SLOTS];
 	DECLARE_BITMAP(members, UALINK_MAX_ACCELS);
@@ -105,6 +106,7 @@ struct ualink_remote {
 /* The queue that an operation came from. Providers use it only through the helpers below. */
 struct ualink_op_owner {
 	void (*complete)(struct ualink_op_owner *owner, struct list_head *ops);
+	unsigned int index;		/* small, and distinct among open queues */
 	bool closed;
 };
 
@@ -123,6 +125,8 @@ struct ualink_op_owner {
  * @opcode: &enum ualink_opcode
  * @atomic_op: &enum ualink_atomic_op
  * @fetch: whether @value is wanted
+ * @signal: an atomic that announces the store just before it in the list, which is of the same
+ *	queue and import. It takes effect after all of that store has, or not at all.
  * @status: out: &enum ualink_status; starts at UALINK_STATUS_OK
  * @touched: out: some of it took effect, or may have; matters only on failure
  */
@@ -140,6 +144,7 @@ struct ualink_op {
 	u8 opcode;
 	u8 atomic_op;
 	bool fetch;
+	bool signal;
 	u8 status;
 	bool touched;
 };

@@ -37,6 +37,7 @@ struct ualink_accel {
 	struct cdev cdev;
 	struct list_head host_node;
 	u64 guid;
+	u64 domain_id;			/* from the node's agent; zero if it has named none */
 	u32 index;
 	char provider[UALINK_MAX_PROVIDER_NAME + 1];
 	unsigned int stations;

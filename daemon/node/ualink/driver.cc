@@ -63,7 +63,10 @@ Driver::Accelerator ParseAccelerator(const Attributes& message) {
                    .vpod = VpodId(message.Get<uint32_t>(UALINK_A_VPOD)),
                    .members = BitmapFromBytes(message.Bytes(UALINK_A_MEMBERS)),
                    .agent_data = std::string(message.Bytes(UALINK_A_AGENT_DATA)),
-                   .encryption = ParseKeys(message.Find(UALINK_A_ENCRYPTION))}};
+                   .encryption = ParseKeys(message.Find(UALINK_A_ENCRYPTION)),
+                   .encapsulation = static_cast<ualink_encapsulation>(
+                       message.Get<uint32_t>(UALINK_A_ENCAPSULATION))},
+      .old_peers = BitmapFromBytes(message.Bytes(UALINK_A_OLD_PEERS))};
   message.ForEach(UALINK_A_PORT, [&](const Attributes& port) {
     accelerator.settings.ports.push_back(
         {.plane = OptionalId<PlaneId>(port, UALINK_A_PORT_PLANE),
@@ -135,6 +138,9 @@ absl::Status Driver::Set(Guid guid, const Settings& settings, std::optional<Secr
     PutPort(message, index, settings.ports[index]);
   }
   if (settings.encryption) PutKeys(message, *settings.encryption);
+  if (settings.encapsulation != UALINK_ENCAPSULATION_RAW) {
+    nla_put_u32(message, UALINK_A_ENCAPSULATION, settings.encapsulation);
+  }
   if (secret) {
     nla_put_u64(message, UALINK_A_SECRET_KEY, secret->key_id);
     PutBytes(message, UALINK_A_SECRET, secret->bytes);

@@ -45,6 +45,7 @@ class Driver {
     std::string agent_data;
     std::vector<PortSettings> ports;
     std::optional<Keys> encryption;
+    ualink_encapsulation encapsulation = UALINK_ENCAPSULATION_RAW;
   };
 
   struct Link {
@@ -61,6 +62,7 @@ class Driver {
     uint32_t windows = 0;
     Settings settings;
     std::vector<Link> links;  // by port
+    IdBitmap old_peers;
   };
 
   static absl::StatusOr<GenlSocket> OpenSocket();
@@ -69,7 +71,7 @@ class Driver {
   absl::Status Create(Guid guid, uint32_t stations, uint32_t ports_per_station);
   absl::Status Delete(Guid guid);
   absl::Status Bind(Guid guid, uint32_t port, uint32_t ifindex);
-  // A driver from before encryption refuses settings that have it.
+  // A driver from before encryption, or from before UDP, refuses settings that have it.
   absl::Status Set(Guid guid, const Settings& settings, std::optional<Secret> secret = {});
   absl::StatusOr<std::vector<Accelerator>> List();
   // Fills in the results of `paths`.

@@ -41,15 +41,15 @@
  *	no such accelerator.
  * @UALINK_CMD_ACCEL_GET: do or dump. The reply has every attribute from GUID to
  *	COUNTERS that has a value, with one PORT for each port, and CAN_ENCRYPT,
- *	ENCRYPTION, ENCAPSULATION and OLD_PEERS: the members whose last frame had
- *	an earlier version of the format. A dump that raced with NEW or DEL has
- *	NLM_F_DUMP_INTR.
+ *	ENCRYPTION, ENCAPSULATION, DOMAIN_ID and OLD_PEERS: the members whose last
+ *	frame had an earlier version of the format. A dump that raced with NEW or
+ *	DEL has NLM_F_DUMP_INTR.
  * @UALINK_CMD_ACCEL_SET: replace the whole configuration, or change nothing.
  *	Takes TERM and GENERATION, and optionally ID, VPOD, MEMBERS, AGENT_DATA,
- *	ENCAPSULATION and a PORT (INDEX, PLANE, DRAINED, WEIGHT, AVOID) for each
- *	port in use; what is left out returns to its default. In a vPod, ID is
- *	needed and must be in MEMBERS; outside one, MEMBERS must be empty. A PLANE
- *	needs an ID.
+ *	ENCAPSULATION, DOMAIN_ID and a PORT (INDEX, PLANE, DRAINED, WEIGHT, AVOID)
+ *	for each port in use; what is left out returns to its default. In a vPod,
+ *	ID is needed and must be in MEMBERS; outside one, MEMBERS must be empty. A
+ *	PLANE needs an ID.
  *	On return, removed members have no access. A new ID or VPOD revokes every
  *	window and import. ESTALE: TERM is below the stored one. In a vPod it
  *	also takes ENCRYPTION, and SECRET_KEY with SECRET; see
@@ -122,6 +122,7 @@ enum ualink_attr {
 	UALINK_A_SECRET,		/* binary, UALINK_SECRET_BYTES; never read back */
 	UALINK_A_ENCAPSULATION,		/* u32: enum ualink_encapsulation */
 	UALINK_A_OLD_PEERS,		/* bitmap; absent if empty */
+	UALINK_A_DOMAIN_ID,		/* u64, for UALINK_IOC_QUERY; absent in a request: unchanged */
 	__UALINK_A_COUNT
 };
 
@@ -240,7 +241,7 @@ enum ualink_counter {
 	UALINK_CNT_RX_MALFORMED,
 	UALINK_CNT_RX_BAD_CRC,
 	UALINK_CNT_RX_UNSUPPORTED,	/* unknown version, type or flag */
-	UALINK_CNT_RX_WRONG_DESTINATION, /* address or ID is not this port's */
+	UALINK_CNT_RX_WRONG_DESTINATION, /* address, VLAN or ID is not this port's */
 	UALINK_CNT_RX_BAD_SOURCE,	/* the source address does not fit the source ID */
 	UALINK_CNT_RX_WRONG_VPOD,
 	UALINK_CNT_RX_NOT_MEMBER,

@@ -39,6 +39,8 @@ static const struct nla_policy set_policy[] = {
 	[UALINK_A_ENCRYPTION] = NLA_POLICY_NESTED(ualink_encryption_policy),
 	[UALINK_A_SECRET_KEY] = { .type = NLA_U64 },
 	[UALINK_A_SECRET] = NLA_POLICY_EXACT_LEN(UALINK_SECRET_BYTES),
+	[UALINK_A_ENCAPSULATION] = NLA_POLICY_MAX(NLA_U32, UALINK_ENCAPSULATION_UDP),
+	[UALINK_A_DOMAIN_ID] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy bind_port_policy[] = {
@@ -205,6 +207,8 @@ static int parse_config(const struct ualink_accel *accel, struct genl_info *info
 		config->vpod = nla_get_u32(attrs[UALINK_A_VPOD]);
 	if (attrs[UALINK_A_MEMBERS])
 		ualink_bitmap_from_bytes(config->members, nla_data(attrs[UALINK_A_MEMBERS]));
+	if (attrs[UALINK_A_ENCAPSULATION])
+		config->encapsulation = nla_get_u32(attrs[UALINK_A_ENCAPSULATION]);
 	if (attrs[UALINK_A_AGENT_DATA])
 		config->agent_data_len = nla_memcpy(config->agent_data, attrs[UALINK_A_AGENT_DATA],
 						    sizeof(config->agent_data));

@@ -9,7 +9,7 @@
 #define FIRST_COUNTER UALINK_CNT_TX_FRAMES
 
 /* Generous bounds on all the attributes of fixed size. */
-#define ACCEL_ATTRS_SIZE	1024
+#define ACCEL_ATTRS_SIZE	1536
 #define PORT_ATTRS_SIZE		96
 
 static_assert(ACCEL_ATTRS_SIZE + UALINK_MAX_AGENT_DATA +
@@ -126,6 +126,7 @@ static bool put_config(struct sk_buff *skb, const struct ualink_config *config)
 	return put_u64(skb, UALINK_A_TERM, config->term) ||
 	       put_u64(skb, UALINK_A_GENERATION, config->generation) ||
 	       (config->id != UALINK_ID_NONE && nla_put_u16(skb, UALINK_A_ID, config->id)) ||
+	       nla_put_u32(skb, UALINK_A_ENCAPSULATION, config->encapsulation) ||
 	       nla_put_u32(skb, UALINK_A_VPOD, config->vpod) ||
 	       put_bitmap(skb, UALINK_A_MEMBERS, config->members) ||
 	       (config->agent_data_len &&

@@ -37,7 +37,7 @@ void ueth_backlog_defer(struct ueth_endpoint *endpoint, struct list_head *ops)
 	spin_lock(&endpoint->lock);
 	list_splice_tail_init(ops, &endpoint->backlog);
 	spin_unlock(&endpoint->lock);
-	queue_work(system_unbound_wq, &endpoint->backlog_work);
+	queue_work(system_dfl_wq, &endpoint->backlog_work);
 }
 
 static void backlog_work(struct work_struct *work)

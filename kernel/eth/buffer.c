@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Buffers for frames. A full frame is just over 4 KiB, so the slab would round it
- * up to 8 KiB and, with init_on_alloc, clear all of that first. Each CPU therefore
- * keeps the pages of its large frames, and reuses those that the stack has let go.
+ * Buffers for frames. The slab would round a large frame up to a power of two and, with
+ * init_on_alloc, clear all of that first. Each CPU therefore cuts large frames from a ring
+ * of chunks, and reuses a chunk once the stack has let go of all its frames. Being parts
+ * of pages, such frames can also be joined without a copy; see ueth_udp_merge().
  */
 
+#include <linux/local_lock.h>
 #include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/sizes.h>
@@ -12,53 +14,81 @@
 
 #include "buffer.h"
 
-#define BUFFER_SIZE	SZ_8K
-#define BUFFERS_PER_CPU	32
+#define LARGE_FRAME	SZ_1K
+#define CHUNK_SIZE	SZ_32K
+#define CHUNKS_PER_CPU	32
 #define BUFFER_GFP	(GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC)
 
-struct buffer_cache {
-	struct page *pages[BUFFERS_PER_CPU];
+struct buffer_ring {
+	local_lock_t lock;		/* on PREEMPT_RT, bottom halves can be preempted */
+	unsigned int newest;
+	unsigned int left;		/* unused bytes at the end of the newest chunk */
+	struct page *chunks[CHUNKS_PER_CPU];
 };
 
-static DEFINE_PER_CPU(struct buffer_cache, caches);
+static DEFINE_PER_CPU(struct buffer_ring, rings) = { .lock = INIT_LOCAL_LOCK(lock) };
 
-static struct page *find_idle_page(void)
+static bool chunk_is_idle(const struct page *chunk)
 {
-	struct page **pages = this_cpu_ptr(&caches)->pages;
-	unsigned int i;
+	return chunk && page_ref_count(chunk) == 1;
+}
 
-	lockdep_assert_in_softirq();
-	for (i = 0; i < BUFFERS_PER_CPU; i++) {
-		if (!pages[i])
-			pages[i] = alloc_pages(BUFFER_GFP | __GFP_COMP, get_order(BUFFER_SIZE));
-		if (!pages[i] || page_ref_count(pages[i]) == 1)
-			return pages[i];
+/* The newest chunk is still in the cache, so it comes first. Else take or replace the oldest. */
+static void ring_refill(struct buffer_ring *ring)
+{
+	struct page **chunk;
+
+	if (!chunk_is_idle(ring->chunks[ring->newest]))
+		ring->newest = (ring->newest + 1) % CHUNKS_PER_CPU;
+	chunk = &ring->chunks[ring->newest];
+	if (!chunk_is_idle(*chunk)) {
+		if (*chunk)
+			put_page(*chunk);
+		*chunk = alloc_pages(BUFFER_GFP | __GFP_COMP, get_order(CHUNK_SIZE));
 	}
-	return NULL;
+	ring->left = *chunk ? CHUNK_SIZE : 0;
+}
+
+static struct sk_buff *ring_cut(struct buffer_ring *ring, unsigned int size)
+{
+	struct sk_buff *skb;
+	struct page *chunk;
+
+	size = SKB_DATA_ALIGN(size) + SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+	if (ring->left < size)
+		ring_refill(ring);
+	if (ring->left < size)
+		return NULL;
+	chunk = ring->chunks[ring->newest];
+	skb = build_skb(page_address(chunk) + CHUNK_SIZE - ring->left, size);
+	if (skb) {
+		get_page(chunk);
+		ring->left -= size;
+	}
+	return skb;
 }
 
 /* The buffer is not cleared. Bottom halves must be off for a large one. */
 struct sk_buff *ueth_buffer_alloc(unsigned int size)
 {
-	bool large = size > SKB_WITH_OVERHEAD(BUFFER_SIZE / 2) &&
-		     size <= SKB_WITH_OVERHEAD(BUFFER_SIZE);
-	struct page *page = large ? find_idle_page() : NULL;
-	struct sk_buff *skb;
+	struct sk_buff *skb = NULL;
 
-	if (!page)
-		return alloc_skb(size, BUFFER_GFP);
-	skb = build_skb(page_address(page), BUFFER_SIZE);
-	if (skb)
-		get_page(page);
-	return skb;
+	if (size >= LARGE_FRAME) {
+		lockdep_assert_in_softirq();
+		local_lock(&rings.lock);
+		skb = ring_cut(this_cpu_ptr(&rings), size);
+		local_unlock(&rings.lock);
+	}
+	return skb ?: alloc_skb(size, BUFFER_GFP);
 }
 
-/* Drops only the caches' references: a frame still in the stack has one of its own. */
+/* Drops only the rings' references: a frame still in the stack has one of its own. */
 void ueth_buffers_free(void)
 {
 	unsigned int cpu, i;
 
 	for_each_possible_cpu(cpu)
-		for (i = 0; i < BUFFERS_PER_CPU && per_cpu(caches, cpu).pages[i]; i++)
-			put_page(per_cpu(caches, cpu).pages[i]);
+		for (i = 0; i < CHUNKS_PER_CPU; i++)
+			if (per_cpu(rings, cpu).chunks[i])
+				put_page(per_cpu(rings, cpu).chunks[i]);
 }

@@ -7,6 +7,7 @@
 #include <crypto/aes.h>
 #include <crypto/blake2s.h>
 #include <crypto/gcm.h>
+#include <linux/local_lock.h>
 #include <linux/percpu.h>
 #include <linux/scatterlist.h>
 #include <linux/sizes.h>
@@ -28,9 +29,9 @@ struct kdf_input {
 	__be32 bits;
 } __packed;
 
-/* A sender has one counter for each destination, so the destination is part of the nonce. */
+/* A sender has one counter for each lane and destination, so both are part of the nonce. */
 struct nonce {
-	__be16 zero;
+	__be16 lane;
 	__be16 destination;
 	__be64 counter;
 } __packed;
@@ -41,34 +42,46 @@ static_assert(sizeof(struct nonce) == GCM_AES_IV_SIZE);
  * Preallocated, so that no frame needs an allocation. GCM points scatterlists into its
  * request, so the request itself can be neither on the stack nor in per-CPU memory.
  */
-static DEFINE_PER_CPU(struct aead_request *, requests);
+struct scratch {
+	local_lock_t lock;		/* on PREEMPT_RT, bottom halves can be preempted */
+	struct aead_request *request;
+	struct scatterlist sg[MAX_SKB_FRAGS + 1];
+};
+
+static DEFINE_PER_CPU(struct scratch, scratches) = { .lock = INIT_LOCAL_LOCK(lock) };
 
 void ueth_ciphers_exit(void)
 {
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu)
-		kfree_sensitive(per_cpu(requests, cpu));
+		kfree_sensitive(per_cpu(scratches, cpu).request);
 }
 
 int __init ueth_ciphers_init(void)
 {
+	struct aead_request *request;
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		per_cpu(requests, cpu) = kzalloc_node(REQUEST_SIZE, GFP_KERNEL, cpu_to_node(cpu));
-		if (!per_cpu(requests, cpu)) {
+		request = kzalloc_node(REQUEST_SIZE, GFP_KERNEL, cpu_to_node(cpu));
+		if (!request) {
 			ueth_ciphers_exit();
 			return -ENOMEM;
 		}
+		per_cpu(scratches, cpu).request = request;
 	}
 	return 0;
 }
 
-/* A synchronous transform with no key yet, or an ERR_PTR(). */
+/**
+ * ueth_cipher_alloc() - allocate a synchronous transform, with no key yet
+ *
+ * Return: The transform, or an ERR_PTR().
+ */
 struct crypto_aead *ueth_cipher_alloc(void)
 {
-	struct crypto_aead *cipher = crypto_alloc_aead("gcm(aes)", 0, CRYPTO_ALG_ASYNC);
+	struct crypto_aead *cipher = ualink_alloc_gcm();
 	int err = -EOVERFLOW;
 
 	if (IS_ERR(cipher))
@@ -80,6 +93,7 @@ struct crypto_aead *ueth_cipher_alloc(void)
 	crypto_free_aead(cipher);
 	return ERR_PTR(err);
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_cipher_alloc);
 
 /* Derives the key of one sender's incarnation, and sets it in @cipher, which must be idle. */
 int ueth_cipher_derive(struct crypto_aead *cipher, const u8 *secret, u32 vpod, u16 sender,
@@ -96,28 +110,48 @@ int ueth_cipher_derive(struct crypto_aead *cipher, const u8 *secret, u32 vpod, u
 	};
 	int err;
 
-	blake2s(key, (const u8 *)&input, secret, sizeof(key), sizeof(input), UALINK_SECRET_BYTES);
+	blake2s(secret, UALINK_SECRET_BYTES, (const u8 *)&input, sizeof(input), key, sizeof(key));
 	err = crypto_aead_setkey(cipher, key, sizeof(key));
 	memzero_explicit(key, sizeof(key));
 	return err;
 }
+EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_cipher_derive);
 
-static int cipher_crypt_frame(struct crypto_aead *cipher, struct sk_buff *skb, bool encrypt)
+static int cipher_run(struct scratch *scratch, struct crypto_aead *cipher, struct sk_buff *skb,
+		      bool encrypt)
 {
-	struct aead_request *request = this_cpu_read(requests);
+	struct aead_request *request = scratch->request;
 	struct ueth_header *header = ueth_header(skb);
-	struct nonce nonce = { .destination = header->destination, .counter = header->counter };
 	unsigned int length = ueth_body_length(skb);
-	struct scatterlist sg;
+	struct nonce nonce = {
+		.lane = cpu_to_be16(header->lane),
+		.destination = header->destination,
+		.counter = header->counter,
+	};
+	int err;
 
-	lockdep_assert_in_softirq();
-	sg_init_one(&sg, &header->version, ASSOCIATED_LEN + length + UETH_TAG_LEN);
+	sg_init_table(scratch->sg, skb_shinfo(skb)->nr_frags + 1);
+	err = skb_to_sgvec(skb, scratch->sg, offsetof(struct ueth_header, version),
+			   ASSOCIATED_LEN + length + UETH_TAG_LEN);
+	if (err < 0)
+		return err;
 	aead_request_set_tfm(request, cipher);
 	aead_request_set_callback(request, 0, NULL, NULL);
 	aead_request_set_ad(request, ASSOCIATED_LEN);
-	aead_request_set_crypt(request, &sg, &sg, length + (encrypt ? 0 : UETH_TAG_LEN),
-			       (u8 *)&nonce);
+	aead_request_set_crypt(request, scratch->sg, scratch->sg,
+			       length + (encrypt ? 0 : UETH_TAG_LEN), (u8 *)&nonce);
 	return encrypt ? crypto_aead_encrypt(request) : crypto_aead_decrypt(request);
+}
+
+static int cipher_crypt_frame(struct crypto_aead *cipher, struct sk_buff *skb, bool encrypt)
+{
+	int err;
+
+	lockdep_assert_in_softirq();
+	local_lock(&scratches.lock);
+	err = cipher_run(this_cpu_ptr(&scratches), cipher, skb, encrypt);
+	local_unlock(&scratches.lock);
+	return err;
 }
 
 /* Appends the tag. */
@@ -138,8 +172,8 @@ int ueth_cipher_encrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 int ueth_cipher_decrypt(struct crypto_aead *cipher, struct sk_buff *skb)
 {
 	/* A packet socket may have yet to read this frame, and must not see it decrypted. */
-	int err = skb_unclone(skb, GFP_ATOMIC | __GFP_NOWARN);
-
-	return err ?: cipher_crypt_frame(cipher, skb, false);
+	if ((skb_cloned(skb) || skb_has_shared_frag(skb)) && skb_linearize_cow(skb))
+		return -ENOMEM;
+	return cipher_crypt_frame(cipher, skb, false);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_cipher_decrypt);

@@ -15,7 +15,10 @@ struct crypto_aead *ueth_cipher_alloc(void);
 int ueth_cipher_derive(struct crypto_aead *cipher, const u8 *secret, u32 vpod, u16 sender,
 		       u64 incarnation);
 
-/* Both work in place, on a frame whose header is complete. Bottom halves must be off. */
+/*
+ * Both work in place, on a frame whose header is complete. Bottom halves must be off,
+ * and ualink_gcm_usable() true, as it always is outside an interrupt.
+ */
 int ueth_cipher_encrypt(struct crypto_aead *cipher, struct sk_buff *skb);
 int ueth_cipher_decrypt(struct crypto_aead *cipher, struct sk_buff *skb);
 

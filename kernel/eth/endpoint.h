@@ -22,14 +22,20 @@ struct ueth_peer;
  * @carrier: whether the port has carrier at this instant
  * @transmit: consume a frame whose data starts at its Ethernet header; returns
  *	whether the device took it
+ * @has_room: whether the device's queue holds few enough of our frames to take more
+ * @merge: optional: append the frame @skb to @packet, for the device to split again,
+ *	and consume it; or return false and change neither
  *
- * port.c implements these on network devices, and the tests on a simulation.
+ * wire.c implements these on network devices, and the tests on a simulation.
  */
 struct ueth_wire_ops {
 	u32 (*now)(struct ueth_endpoint *endpoint);
 	void (*arm)(struct ueth_peer *peer, u32 delay);
 	bool (*carrier)(struct ueth_endpoint *endpoint, unsigned int port);
 	bool (*transmit)(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb);
+	bool (*has_room)(struct ueth_endpoint *endpoint, unsigned int port);
+	bool (*merge)(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *packet,
+		      struct sk_buff *skb);
 };
 
 /* The transport of one accelerator. */

@@ -4,16 +4,16 @@
 #include <linux/etherdevice.h>
 
 #include "buffer.h"
-#include "crc.h"
+#include "fragment.h"
 #include "frame.h"
 
-#define ESUN_TTL GENMASK(7, 4)
+#define KNOWN_FLAGS (UETH_ACK_NOW | UETH_ENCRYPTED | UETH_ECN_ECHO)
 
 static_assert((ETH_HLEN + sizeof(struct ueth_header)) % UETH_ALIGN == 0);
 
 /**
  * ueth_frame_alloc() - allocate a frame, and write its headers
- * @route: its vPod, source and destination
+ * @route: its vPod, source, destination and lane
  * @plane: the plane of the port that will send it
  * @type: its type
  * @length: bytes of body, all of which the caller must write
@@ -43,10 +43,12 @@ struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum
 	eth->h_proto = htons(UETH_ETHERTYPE);
 
 	*(struct ueth_header *)__skb_put(skb, size) = (struct ueth_header) {
-		.esun = cpu_to_be32(ESUN_TTL),
+		.esun = cpu_to_be32(UETH_ESUN_FLOW_VALID | FIELD_PREP(UETH_ESUN_FLOW, route->lane) |
+				    FIELD_PREP(UETH_ESUN_ECN, UETH_ECN_CAPABLE) | UETH_ESUN_TTL),
 		.version = UETH_VERSION,
 		.type = type,
 		.flags = route->encrypted ? UETH_ENCRYPTED : 0,
+		.lane = route->lane,
 		.length = cpu_to_be16(length),
 		.source = cpu_to_be16(route->source),
 		.destination = cpu_to_be16(route->destination),
@@ -58,10 +60,19 @@ EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_alloc);
 
 static u32 frame_crc(const struct sk_buff *skb)
 {
-	const u8 *start = skb->data + offsetof(struct ueth_header, version);
-	const u8 *end = ueth_body(skb) + ueth_body_length(skb);
+	unsigned int start = offsetof(struct ueth_header, version);
 
-	return ueth_crc32c(start, end - start);
+	return ueth_frame_crc32c(skb, start,
+				 sizeof(struct ueth_header) + ueth_body_length(skb) - start);
+}
+
+static bool frame_crc_fits(const struct sk_buff *skb)
+{
+	unsigned int offset = sizeof(struct ueth_header) + ueth_body_length(skb);
+	u8 buffer[UETH_CRC_LEN];
+
+	return get_unaligned_le32(skb_header_pointer(skb, offset, sizeof(buffer), buffer)) ==
+	       frame_crc(skb);
 }
 
 /**
@@ -94,7 +105,7 @@ static bool length_fits_type(u8 type, unsigned int length)
 
 /**
  * ueth_frame_verify() - check a frame's version, type, lengths and CRC
- * @skb: a linear frame
+ * @skb: a frame whose first UETH_LINEAR_LEN bytes are linear
  * @can_decrypt: whether encrypted frames are acceptable
  *
  * The tag of an encrypted frame is checked later, by its key.
@@ -103,25 +114,26 @@ static bool length_fits_type(u8 type, unsigned int length)
  */
 enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt)
 {
-	u8 known_flags = UETH_ACK_NOW | (can_decrypt ? UETH_ENCRYPTED : 0);
 	const struct ueth_header *header = ueth_header(skb);
 	unsigned int length;
 
 	if (skb->len < sizeof(*header))
 		return UALINK_CNT_RX_MALFORMED;
-	if (header->version != UETH_VERSION || (header->flags & ~known_flags))
+	if (ueth_is_encrypted(skb) && !can_decrypt)
 		return UALINK_CNT_RX_UNSUPPORTED;
 
 	length = ueth_body_length(skb);
 	if (length > UETH_MAX_BODY || length % UETH_ALIGN ||
 	    skb->len < sizeof(*header) + length + ueth_trailer_length(skb))
 		return UALINK_CNT_RX_MALFORMED;
-	if (!ueth_is_encrypted(skb) &&
-	    get_unaligned_le32(ueth_body(skb) + length) != frame_crc(skb))
+	if (!ueth_is_encrypted(skb) && !frame_crc_fits(skb))
 		return UALINK_CNT_RX_BAD_CRC;
 
-	if (header->type < UETH_IMPORT || header->type > UETH_RESET)
+	if (header->version != UETH_VERSION || (header->flags & ~KNOWN_FLAGS) ||
+	    header->type < UETH_IMPORT || header->type > UETH_RESET)
 		return UALINK_CNT_RX_UNSUPPORTED;
+	if (header->lane >= UETH_LANES)
+		return UALINK_CNT_RX_MALFORMED;
 	return length_fits_type(header->type, length) ? 0 : UALINK_CNT_RX_MALFORMED;
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_verify);

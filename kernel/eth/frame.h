@@ -3,12 +3,14 @@
 #ifndef _UALINK_ETH_FRAME_H
 #define _UALINK_ETH_FRAME_H
 
+#include <linux/bitfield.h>
 #include <linux/if_ether.h>
 #include <linux/skbuff.h>
 #include <linux/ualink_provider.h>
 
 #define UETH_ETHERTYPE		ETH_P_802_EX1
-#define UETH_VERSION		1
+#define UETH_VERSION		2
+#define UETH_LANES		8
 
 #define UETH_ALIGN		8
 #define UETH_MAX_BODY		4608
@@ -34,13 +36,31 @@ enum ueth_type {
 
 #define UETH_ACK_NOW	BIT(0)
 #define UETH_ENCRYPTED	BIT(1)
+#define UETH_ECN_ECHO	BIT(2)
 
+/* The ESUN header stands where IP's would. udp.c translates between the two. */
+#define UETH_ESUN_FLOW_VALID	BIT(29)
+#define UETH_ESUN_CLASS		GENMASK(28, 26)
+#define UETH_ESUN_ECN		GENMASK(25, 24)
+#define UETH_ESUN_FLOW		GENMASK(23, 8)
+#define UETH_ESUN_TTL		GENMASK(7, 4)
+#define UETH_ECN_CAPABLE	2
+#define UETH_ECN_MARKED		3
+
+/* What IPv4 and UDP take beyond the ESUN header. */
+#define UETH_UDP_EXTRA		24
+
+/* Every version has this size, and the same CRC, so that an old frame is not taken for damage. */
 struct ueth_header {
 	__be32 esun;
 	u8 version;
 	u8 type;
 	u8 flags;
-	u8 key_slot;
+#ifdef __LITTLE_ENDIAN_BITFIELD
+	u8 key_slot:4, lane:4;
+#else
+	u8 lane:4, key_slot:4;
+#endif
 	__be16 length;
 	__be16 source;
 	__be16 destination;
@@ -49,7 +69,11 @@ struct ueth_header {
 	__be64 counter;
 } __packed;
 
-#define UETH_OVERHEAD (sizeof(struct ueth_header) + UETH_TAG_LEN)
+/* The most in any case, so that neither encryption nor UDP changes what a port can carry. */
+#define UETH_OVERHEAD (UETH_UDP_EXTRA + sizeof(struct ueth_header) + UETH_TAG_LEN)
+
+/* A received frame has this much in its linear part: the header, and any body's fixed fields. */
+#define UETH_LINEAR_LEN 128
 
 struct ueth_import {
 	__be64 epoch;
@@ -167,6 +191,7 @@ struct ueth_route {
 	u16 source;
 	u16 destination;
 	bool encrypted;
+	u8 lane;
 };
 
 static inline struct ueth_route ueth_route_to(const struct ualink_config *config, u16 peer)
@@ -200,6 +225,12 @@ static inline bool ueth_is_encrypted(const struct sk_buff *skb)
 	return ueth_header(skb)->flags & UETH_ENCRYPTED;
 }
 
+/* Whether a queue on the way has marked the frame for congestion. */
+static inline bool ueth_is_marked(const struct sk_buff *skb)
+{
+	return FIELD_GET(UETH_ESUN_ECN, be32_to_cpu(ueth_header(skb)->esun)) == UETH_ECN_MARKED;
+}
+
 /* The bytes that follow the body. */
 static inline unsigned int ueth_trailer_length(const struct sk_buff *skb)
 {
@@ -218,9 +249,11 @@ static inline void ueth_frame_trim(struct sk_buff *skb, unsigned int length)
 	__skb_trim(skb, sizeof(struct ueth_header) + length);
 }
 
+#define UETH_ADDRESS_PREFIX 0x0255
+
 static inline void ueth_address(u8 *address, u16 plane, u16 id)
 {
-	put_unaligned_be16(0x0255, address);
+	put_unaligned_be16(UETH_ADDRESS_PREFIX, address);
 	put_unaligned_be16(plane, address + 2);
 	put_unaligned_be16(id, address + 4);
 }
@@ -228,6 +261,11 @@ static inline void ueth_address(u8 *address, u16 plane, u16 id)
 static inline u16 ueth_address_plane(const u8 *address)
 {
 	return get_unaligned_be16(address + 2);
+}
+
+static inline u16 ueth_address_id(const u8 *address)
+{
+	return get_unaligned_be16(address + 4);
 }
 
 struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum ueth_type type,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A vPod's key: our own sending state, and the derived key and replay window of each
+ * A vPod's key: our own sending state, and the derived key and replay windows of each
  * sender. Documentation/reference/encryption.md explains the scheme.
  *
  * An incarnation is the time at which a sender installed the vPod's key. Its frames
@@ -22,12 +22,17 @@
 #include "key.h"
 #include "replay.h"
 
+/* Lanes run on different CPUs and overtake each other freely, so each counts for itself. */
+struct ueth_source_lane {
+	spinlock_t lock;		/* guards @replay */
+	struct ueth_replay replay;
+};
+
 /* The latest incarnation of one sender. */
 struct ueth_source {
 	struct crypto_aead *cipher;
 	u64 incarnation;
-	spinlock_t lock;		/* guards @replay */
-	struct ueth_replay replay;
+	struct ueth_source_lane lanes[UETH_LANES];
 	struct rcu_head rcu;
 };
 
@@ -46,10 +51,12 @@ static u64 incarnation_of(const struct sk_buff *skb)
 static struct ueth_source *source_alloc(void)
 {
 	struct ueth_source *source = kzalloc(sizeof(*source), GFP_KERNEL);
+	unsigned int lane;
 
 	if (!source)
 		return NULL;
-	spin_lock_init(&source->lock);
+	for (lane = 0; lane < UETH_LANES; lane++)
+		spin_lock_init(&source->lanes[lane].lock);
 	source->cipher = ueth_cipher_alloc();
 	if (!IS_ERR(source->cipher))
 		return source;
@@ -73,14 +80,15 @@ static void source_free_rcu(struct rcu_head *rcu)
 /* Checks the tag before the counter, so that a forged counter cannot move the replay window. */
 static enum ualink_counter source_decrypt(struct ueth_source *source, struct sk_buff *skb)
 {
+	struct ueth_source_lane *lane = &source->lanes[ueth_header(skb)->lane];
 	int err = ueth_cipher_decrypt(source->cipher, skb);
 	bool fresh;
 
 	if (err)
 		return err == -EBADMSG ? UALINK_CNT_RX_BAD_TAG : UALINK_CNT_NO_MEMORY;
-	spin_lock(&source->lock);
-	fresh = ueth_replay_accept(&source->replay, be64_to_cpu(ueth_header(skb)->counter));
-	spin_unlock(&source->lock);
+	spin_lock(&lane->lock);
+	fresh = ueth_replay_accept(&lane->replay, be64_to_cpu(ueth_header(skb)->counter));
+	spin_unlock(&lane->lock);
 	return fresh ? 0 : UALINK_CNT_RX_REPLAYED;
 }
 
@@ -95,7 +103,7 @@ static enum ualink_counter source_decrypt(struct ueth_source *source, struct sk_
 int ueth_key_encrypt(struct ueth_key *key, struct sk_buff *skb)
 {
 	struct ueth_header *header = ueth_header(skb);
-	u64 sent = atomic64_fetch_inc(&key->sent[be16_to_cpu(header->destination)]);
+	u64 sent = atomic64_fetch_inc(&key->sent[header->lane][be16_to_cpu(header->destination)]);
 
 	header->incarnation = cpu_to_be64(key->incarnation);
 	header->counter = cpu_to_be64(key->first_counter + sent);

@@ -5,8 +5,8 @@
 
 #include "endpoint.h"
 
-/* Frames that may be deferred: a full span of requests and ACKs from each of eight senders. */
-#define UETH_DEFERRED_PER_SENDER	(2 * UETH_SPAN)
+/* Frames that may wait for the worker. The transport sends again those that find no room. */
+#define UETH_DEFERRED_PER_SENDER	128
 #define UETH_DEFERRED_PER_KEY	(8 * UETH_DEFERRED_PER_SENDER)
 
 struct crypto_aead;
@@ -22,7 +22,7 @@ struct ueth_key {
 	struct crypto_aead *cipher;
 	u64 incarnation;
 	u64 first_counter;
-	atomic64_t sent[UALINK_MAX_ACCELS];
+	atomic64_t sent[UETH_LANES][UALINK_MAX_ACCELS];
 
 	/* For receiving. Only the worker changes @sources and @spare. */
 	struct ueth_source __rcu *sources[UALINK_MAX_ACCELS];

@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Encrypted vPods. */
 
+#include "cipher.h"
 #include "key.h"
 #include "replay.h"
 #include "sim_test.h"
 
 static const struct sim_link clean;
 
-/* A RESET from 1 to 2 under key 1, made from the documentation with OpenSSL. */
+/* A RESET from 1 to 2 in lane 5 under key 1, made from the documentation with OpenSSL. */
 static const u8 known_frame[] = {
 	0x02, 0x55, 0x00, 0x00, 0x00, 0x02, 0x02, 0x55, 0x00, 0x00, 0x00, 0x01, 0x88, 0xb5,
-	0x00, 0x00, 0x00, 0xf0, 0x01, 0x06, 0x02, 0x00, 0x00, 0x08, 0x00, 0x01, 0x00, 0x02,
+	0x22, 0x00, 0x05, 0xf0, 0x02, 0x06, 0x02, 0x50, 0x00, 0x08, 0x00, 0x01, 0x00, 0x02,
 	0x00, 0x00, 0x00, 0x07, 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07, 0x08,
 	0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18,
-	0x4e, 0xef, 0x0e, 0x6f, 0xf6, 0xf9, 0xca, 0x78,
-	0x8a, 0x10, 0xfb, 0x2b, 0xc3, 0x65, 0xb9, 0x71,
-	0x2c, 0x4e, 0x4e, 0x16, 0x62, 0x9f, 0x31, 0x9b,
+	0xaf, 0x8a, 0xa5, 0xca, 0x91, 0xfe, 0x85, 0xcd,
+	0xf1, 0x7d, 0x51, 0x30, 0x53, 0xe5, 0x2a, 0xda,
+	0xe6, 0x67, 0xfe, 0x4e, 0x38, 0x2a, 0xee, 0xc7,
 };
 
 static struct sim *start_encrypted(struct kunit *test)
@@ -148,6 +149,73 @@ static void receive__leaves_a_clone_encrypted(struct kunit *test)
 	expect_counted(sim, skb_clone(skb, GFP_KERNEL), UALINK_CNT_RX_FRAMES);
 	KUNIT_EXPECT_EQ(test, memcmp(skb_mac_header(skb), known_frame, sizeof(known_frame)), 0);
 	kfree_skb(skb);
+}
+
+/* The known frame, with its body and tag in a page. */
+static struct sk_buff *make_paged_frame(struct page *page)
+{
+	const unsigned int linear = ETH_HLEN + sizeof(struct ueth_header);
+	const unsigned int paged = sizeof(known_frame) - linear;
+	struct sk_buff *skb = make_known_frame();
+
+	skb_trim(skb, sizeof(struct ueth_header));
+	memcpy(page_address(page), known_frame + linear, paged);
+	get_page(page);
+	skb_add_rx_frag(skb, 0, page, 0, paged, PAGE_SIZE);
+	return skb;
+}
+
+static void decrypt__works_in_a_fragment_unless_it_is_shared(struct kunit *test)
+{
+	const u64 plain = 0x1122334455667788;
+	struct ueth_key *key = key_of(start_encrypted(test), 2);
+	struct page *page = alloc_page(GFP_KERNEL);
+	unsigned int shared;
+
+	KUNIT_ASSERT_NOT_NULL(test, page);
+	for (shared = 0; shared < 2; shared++) {
+		struct crypto_aead *cipher = ueth_cipher_alloc();
+		struct sk_buff *skb = make_paged_frame(page);
+
+		KUNIT_EXPECT_EQ(test, ueth_cipher_derive(cipher, key->secret, key->vpod, 1,
+							 0x0102030405060708), 0);
+		skb_shinfo(skb)->flags = shared ? SKBFL_SHARED_FRAG : 0;
+		local_bh_disable();
+		KUNIT_EXPECT_EQ(test, ueth_cipher_decrypt(cipher, skb), 0);
+		local_bh_enable();
+		KUNIT_EXPECT_EQ(test, get_unaligned_be64(page_address(page)) == plain, !shared);
+		kfree_skb(skb);
+		crypto_free_aead(cipher);
+	}
+	put_page(page);
+}
+
+/* An encrypted RESET from node 0 to node 1. */
+static struct sk_buff *make_in_lane(struct sim *sim, u8 lane)
+{
+	const struct ueth_route route = { FIXTURE_VPOD, 0, 1, true, lane };
+	struct sk_buff *skb = ueth_frame_alloc(&route, 0, UETH_RESET, sizeof(struct ueth_reset));
+
+	KUNIT_ASSERT_NOT_NULL(sim->test, skb);
+	memset(ueth_body(skb), 0, sizeof(struct ueth_reset));
+	local_bh_disable();
+	KUNIT_EXPECT_EQ(sim->test, ueth_key_encrypt(key_of(sim, 0), skb), 0);
+	local_bh_enable();
+	return skb;
+}
+
+static void receive__lets_one_lane_overtake_another_by_any_distance(struct kunit *test)
+{
+	struct sim *sim = start_encrypted(test);
+	struct sk_buff *late = make_in_lane(sim, 1), *too_late = make_in_lane(sim, 2);
+
+	KUNIT_EXPECT_EQ(test, ueth_header(late)->counter, ueth_header(too_late)->counter);
+	KUNIT_EXPECT_NE(test, get_unaligned_le64(ueth_body(late)),
+			get_unaligned_le64(ueth_body(too_late)));
+	atomic64_add(UETH_REPLAY_WINDOW, &key_of(sim, 0)->sent[2][1]);
+	expect_counted(sim, make_in_lane(sim, 2), UALINK_CNT_RX_FRAMES);
+	expect_counted(sim, late, UALINK_CNT_RX_FRAMES);
+	expect_counted(sim, too_late, UALINK_CNT_RX_REPLAYED);
 }
 
 static void receive__refuses_plain_frames(struct kunit *test)
@@ -377,6 +445,8 @@ static struct kunit_case key_cases[] = {
 	KUNIT_CASE(receive__takes_the_documented_bytes_and_no_others),
 	KUNIT_CASE(receive__runs_a_frame_once_and_only_at_its_destination),
 	KUNIT_CASE(receive__leaves_a_clone_encrypted),
+	KUNIT_CASE(decrypt__works_in_a_fragment_unless_it_is_shared),
+	KUNIT_CASE(receive__lets_one_lane_overtake_another_by_any_distance),
 	KUNIT_CASE(receive__refuses_plain_frames),
 	KUNIT_CASE(receive__never_goes_back_to_an_old_incarnation),
 	KUNIT_CASE(receive__defers_few_frames_of_a_sender_and_still_hears_another),

@@ -6,13 +6,13 @@
  * A file uses only files that come after it in this list. .ci/kernel-layers checks
  * that they form no circle.
  *
- *   Kernel glue   main, port
+ *   Kernel glue   main, port, wire, udp
  *   Entry points  endpoint (from the core), rx (from the wire)
  *   Peers         ping, handshake, peer
  *   Initiator     sender, path, pack, congestion
  *   Target        receiver, transaction
  *   Output        turn, backlog, tx, stats
- *   Frames        key, cipher, replay, frame, crc, buffer
+ *   Frames        key, cipher, replay, frame, fragment, buffer
  *
  * The lower layers reach devices and the clock only through struct ueth_wire_ops.
  */
@@ -47,6 +47,22 @@ static const struct kernel_param_ops timeout_ops = {
 
 module_param_cb(timeout_ms, &timeout_ops, &ueth_timeout_ms, 0644);
 MODULE_PARM_DESC(timeout_ms, "Fail operations to a peer after this long without progress");
+
+static int set_priority(const char *value, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(value, param, 0, FIELD_MAX(UETH_ESUN_CLASS));
+}
+
+static const struct kernel_param_ops priority_ops = {
+	.set = set_priority,
+	.get = param_get_uint,
+};
+
+module_param_cb(priority, &priority_ops, &ueth_priority, 0644);
+MODULE_PARM_DESC(priority, "Send frames in this priority, from 0 to 7");
+
+module_param_named(queue_bytes, ueth_queue_bytes, uint, 0644);
+MODULE_PARM_DESC(queue_bytes, "Hold bulk back while a port's device has this much yet to send");
 
 static struct ueth_endpoint *endpoint_of(void *priv)
 {

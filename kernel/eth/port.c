@@ -1,28 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Binding ports to network devices, and struct ueth_wire_ops on those devices.
- * The cost of a frame or of a device event does not grow with the number of ports.
+ * Binding ports to network devices. The cost of a device event does not grow with
+ * the number of ports.
  */
 
 #include <linux/etherdevice.h>
 #include <linux/hashtable.h>
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
+#include <net/sock.h>
 
-#include "peer.h"
 #include "port.h"
-#include "rx.h"
-#include "stats.h"
-
-struct ueth_binding {
-	struct packet_type hook;	/* on hook.dev's own list, not the global one */
-	netdevice_tracker tracker;
-	struct hlist_node node;
-	struct ueth_adapter *adapter;
-	unsigned int port;
-	u8 address[ETH_ALEN];		/* in the device's filter, unless zero */
-	struct rcu_head rcu;
-};
 
 /* By device; guarded by the RTNL. */
 static DEFINE_HASHTABLE(bindings, 10);
@@ -32,77 +20,9 @@ static struct ueth_binding *find_binding(const struct net_device *dev)
 	struct ueth_binding *binding;
 
 	hash_for_each_possible(bindings, binding, node, (unsigned long)dev)
-		if (binding->hook.dev == dev)
+		if (binding->dev == dev)
 			return binding;
 	return NULL;
-}
-
-static bool has_carrier(const struct net_device *dev)
-{
-	return netif_running(dev) && netif_carrier_ok(dev);
-}
-
-static struct net_device *port_device(struct ueth_endpoint *endpoint, unsigned int port)
-{
-	struct ueth_adapter *adapter = container_of(endpoint, struct ueth_adapter, endpoint);
-	struct ueth_binding *binding = rcu_dereference_bh(adapter->bindings[port]);
-
-	return binding ? binding->hook.dev : NULL;
-}
-
-static u32 wire_now(struct ueth_endpoint *endpoint)
-{
-	return ktime_get_ns() / NSEC_PER_USEC;
-}
-
-static void wire_arm(struct ueth_peer *peer, u32 delay)
-{
-	mod_timer(&peer->timer, jiffies + usecs_to_jiffies(delay));
-}
-
-static bool wire_carrier(struct ueth_endpoint *endpoint, unsigned int port)
-{
-	struct net_device *dev = port_device(endpoint, port);
-
-	return dev && has_carrier(dev);
-}
-
-static bool wire_transmit(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
-	struct net_device *dev = port_device(endpoint, port);
-	int result;
-
-	if (!dev || !has_carrier(dev) || skb->len > READ_ONCE(dev->mtu) + ETH_HLEN ||
-	    skb_cow_head(skb, dev->needed_headroom)) {
-		kfree_skb(skb);
-		return false;
-	}
-	skb->dev = dev;
-	result = dev_queue_xmit(skb);
-	return !net_xmit_eval(result);
-}
-
-const struct ueth_wire_ops ueth_device_wire = {
-	.now = wire_now,
-	.arm = wire_arm,
-	.carrier = wire_carrier,
-	.transmit = wire_transmit,
-};
-
-static int port_receive(struct sk_buff *skb, struct net_device *dev, struct packet_type *hook,
-			struct net_device *original)
-{
-	struct ueth_binding *binding = container_of(hook, struct ueth_binding, hook);
-	struct ueth_endpoint *endpoint = &binding->adapter->endpoint;
-
-	skb = skb_share_check(skb, GFP_ATOMIC);
-	if (!skb || skb_linearize(skb)) {
-		ueth_count_refusal(endpoint, binding->port, UALINK_CNT_NO_MEMORY);
-		kfree_skb(skb);
-		return NET_RX_DROP;
-	}
-	ueth_rx_frame(endpoint, binding->port, skb);
-	return NET_RX_SUCCESS;
 }
 
 static void port_report_link(struct ueth_adapter *adapter, unsigned int port)
@@ -111,11 +31,11 @@ static void port_report_link(struct ueth_adapter *adapter, unsigned int port)
 	struct ualink_link link = {};
 
 	if (binding) {
-		struct net_device *dev = binding->hook.dev;
+		struct net_device *dev = binding->dev;
 
 		link.ifindex = dev->ifindex;
 		link.mtu = dev->mtu;
-		link.carrier = has_carrier(dev);
+		link.carrier = ueth_has_carrier(dev);
 		strscpy(link.name, dev->name, sizeof(link.name));
 	}
 	ueth_endpoint_set_mtu(&adapter->endpoint, port, link.carrier ? link.mtu : 0);
@@ -148,6 +68,45 @@ static void filter_del(struct net_device *dev, const u8 *address)
 		dev_uc_del(dev, address);
 }
 
+static void binding_free(struct ueth_binding *binding)
+{
+	filter_del(binding->dev, binding->address);
+	sock_release(binding->socket);
+	netdev_put(binding->dev, &binding->tracker);
+	kfree(binding);
+}
+
+static struct ueth_binding *binding_alloc(struct ueth_adapter *adapter, unsigned int port,
+					  struct net_device *dev)
+{
+	struct ueth_binding *binding = kzalloc(sizeof(*binding), GFP_KERNEL);
+	int err;
+
+	if (!binding)
+		return ERR_PTR(-ENOMEM);
+	/* A frame can outlive the host's namespace, and it keeps the socket. */
+	err = sock_create_kern(&init_net, AF_INET, SOCK_DGRAM, IPPROTO_UDP, &binding->socket);
+	if (err)
+		goto err_free;
+	port_address(binding->address, current_config(adapter), port);
+	err = filter_add(dev, binding->address);
+	if (err)
+		goto err_socket;
+
+	binding->adapter = adapter;
+	binding->port = port;
+	binding->dev = dev;
+	netdev_hold(dev, &binding->tracker, GFP_KERNEL);
+	return binding;
+
+err_socket:
+	sock_release(binding->socket);
+err_free:
+	kfree(binding);
+	return ERR_PTR(err);
+}
+
+/* On return the port receives and sends nothing. */
 static void port_detach(struct ueth_adapter *adapter, unsigned int port)
 {
 	struct ueth_binding *binding = rtnl_dereference(adapter->bindings[port]);
@@ -156,37 +115,29 @@ static void port_detach(struct ueth_adapter *adapter, unsigned int port)
 		return;
 	RCU_INIT_POINTER(adapter->bindings[port], NULL);
 	hash_del(&binding->node);
-	__dev_remove_pack(&binding->hook);
-	filter_del(binding->hook.dev, binding->address);
-	/* A sender may still see the device, but that is freed only after a grace period. */
-	netdev_put(binding->hook.dev, &binding->tracker);
-	kfree_rcu(binding, rcu);
+	/* This waits for an RCU grace period, which covers senders too. */
+	netdev_rx_handler_unregister(binding->dev);
+	binding_free(binding);
 }
 
-static int port_attach(struct ueth_adapter *adapter, unsigned int port, struct net_device *dev)
+static int port_attach(struct ueth_adapter *adapter, unsigned int port, struct net_device *dev,
+		       struct netlink_ext_ack *extack)
 {
-	struct ueth_binding *binding = kzalloc(sizeof(*binding), GFP_KERNEL);
+	struct ueth_binding *binding = binding_alloc(adapter, port, dev);
 	int err;
 
-	if (!binding)
-		return -ENOMEM;
-	port_address(binding->address, current_config(adapter), port);
-	err = filter_add(dev, binding->address);
+	if (IS_ERR(binding))
+		return PTR_ERR(binding);
+	err = netdev_rx_handler_register(dev, ueth_wire_receive, binding);
 	if (err) {
-		kfree(binding);
+		NL_SET_ERR_MSG(extack, "A bridge, bond or macvlan has this device; take it out");
+		binding_free(binding);
 		return err;
 	}
 
 	port_detach(adapter, port);
-	binding->adapter = adapter;
-	binding->port = port;
-	binding->hook.type = htons(UETH_ETHERTYPE);
-	binding->hook.dev = dev;
-	binding->hook.func = port_receive;
-	netdev_hold(dev, &binding->tracker, GFP_KERNEL);
 	hash_add(bindings, &binding->node, (unsigned long)dev);
 	rcu_assign_pointer(adapter->bindings[port], binding);
-	dev_add_pack(&binding->hook);
 	return 0;
 }
 
@@ -207,7 +158,7 @@ static int port_attach_ifindex(struct ueth_adapter *adapter, unsigned int port, 
 
 	binding = find_binding(dev);
 	if (!binding)
-		return port_attach(adapter, port, dev);
+		return port_attach(adapter, port, dev, extack);
 	if (binding == rtnl_dereference(adapter->bindings[port]))
 		return 0;
 	NL_SET_ERR_MSG(extack, "Another port has this device; detach that port first");
@@ -237,7 +188,6 @@ void ueth_ports_unbind(struct ueth_adapter *adapter)
 	rtnl_lock();
 	for (port = 0; port < adapter->endpoint.nr_ports; port++)
 		port_detach(adapter, port);
-	synchronize_net();
 	rtnl_unlock();
 }
 
@@ -267,7 +217,7 @@ static int ports_update_filters(struct ueth_adapter *adapter, const struct ualin
 	for (port = 0; port < adapter->endpoint.nr_ports; port++) {
 		binding = rtnl_dereference(adapter->bindings[port]);
 		port_address(address, next, port);
-		err = binding ? filter_add(binding->hook.dev, address) : 0;
+		err = binding ? filter_add(binding->dev, address) : 0;
 		if (err)
 			break;
 	}
@@ -277,7 +227,7 @@ static int ports_update_filters(struct ueth_adapter *adapter, const struct ualin
 		if (!binding)
 			continue;
 		port_address(address, next, port);
-		filter_del(binding->hook.dev, err ? address : binding->address);
+		filter_del(binding->dev, err ? address : binding->address);
 		if (!err)
 			ether_addr_copy(binding->address, address);
 	}

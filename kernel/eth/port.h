@@ -3,18 +3,8 @@
 #ifndef _UALINK_ETH_PORT_H
 #define _UALINK_ETH_PORT_H
 
-#include "endpoint.h"
+#include "wire.h"
 
-struct ueth_binding;
-
-/* An endpoint whose wire is network devices and whose clock is the kernel's. */
-struct ueth_adapter {
-	struct ueth_endpoint endpoint;
-	struct net *net;
-	struct ueth_binding __rcu *bindings[];	/* written under the RTNL */
-};
-
-extern const struct ueth_wire_ops ueth_device_wire;
 extern struct notifier_block ueth_device_notifier;
 
 int ueth_port_bind(struct ueth_adapter *adapter, unsigned int port, u32 ifindex,

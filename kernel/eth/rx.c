@@ -24,16 +24,13 @@ static bool is_address(const u8 *address, u16 plane, u16 id)
 }
 
 /* Returns the reason to refuse a frame, or zero. This is the target's half of isolation. */
-static enum ualink_counter rx_check_frame(const struct ualink_config *config, unsigned int port,
+static enum ualink_counter rx_check_route(const struct ualink_config *config, unsigned int port,
 					  const struct sk_buff *skb)
 {
 	const struct ualink_port_config *ours = &config->ports[port];
 	const struct ueth_header *header = ueth_header(skb);
-	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
 	u16 source;
 
-	if (reason)
-		return reason;
 	if (!ours->used || be16_to_cpu(header->destination) != config->id ||
 	    !is_address(eth_hdr(skb)->h_dest, ours->plane, config->id))
 		return UALINK_CNT_RX_WRONG_DESTINATION;
@@ -47,6 +44,15 @@ static enum ualink_counter rx_check_frame(const struct ualink_config *config, un
 	if (!test_bit(source, config->members))
 		return UALINK_CNT_RX_NOT_MEMBER;
 	return config->encrypted && !ueth_is_encrypted(skb) ? UALINK_CNT_RX_NOT_ENCRYPTED : 0;
+}
+
+static enum ualink_counter rx_check_frame(struct ueth_endpoint *endpoint,
+					  const struct ualink_config *config, unsigned int port,
+					  const struct sk_buff *skb)
+{
+	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
+
+	return reason ?: rx_check_route(config, port, skb);
 }
 
 static bool is_request(const struct sk_buff *skb)
@@ -133,21 +139,21 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
  * ueth_rx_frame() - check, decrypt and handle a received frame
  * @endpoint: the accelerator's endpoint
  * @port: the port's index
- * @skb: a linear, unshared frame, which is consumed
+ * @skb: an unshared frame, which is consumed; its first UETH_LINEAR_LEN bytes are linear
  *
  * Context: Bottom halves must be off.
  */
 void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	enum ualink_counter reason = rx_check_frame(config, port, skb);
+	enum ualink_counter reason = rx_check_frame(endpoint, config, port, skb);
 	struct ueth_key *key;
 
 	if (!reason && config->encrypted) {
 		key = ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot);
 		if (!key) {
 			reason = UALINK_CNT_RX_NO_KEY;
-		} else if (ueth_key_is_derived(key, skb)) {
+		} else if (ueth_key_is_derived(key, skb) && ualink_gcm_usable()) {
 			reason = ueth_key_decrypt(key, skb);
 		} else {
 			if (ueth_key_defer(key, port, skb))
@@ -169,7 +175,7 @@ static void rx_finish_deferred(struct ueth_endpoint *endpoint, const struct ueth
 	/* The configuration may have changed while it waited. */
 	if (key != ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
 		reason = UALINK_CNT_RX_NO_KEY;
-	rx_finish(endpoint, port, skb, reason ?: rx_check_frame(config, port, skb));
+	rx_finish(endpoint, port, skb, reason ?: rx_check_route(config, port, skb));
 }
 
 static void rx_decrypt_deferred(struct ueth_key *key, struct sk_buff *skb)

@@ -23,11 +23,8 @@ void ueth_turn_begin(struct ueth_turn *turn, struct ueth_peer *peer)
 void ueth_turn_end(struct ueth_turn *turn)
 	__releases(&turn->peer->lock)
 {
-	struct sk_buff *skb;
-
 	spin_unlock(&turn->peer->lock);
-	while ((skb = __skb_dequeue(&turn->frames)))
-		ueth_tx_frame(turn->endpoint, *ueth_frame_port(skb), skb);
+	ueth_tx_frames(turn->endpoint, &turn->frames);
 	if (!list_empty(&turn->finished))
 		ualink_complete(&turn->finished);
 	if (!list_empty(&turn->backlog))

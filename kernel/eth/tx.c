@@ -27,7 +27,63 @@ static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
 	if (!key || !ueth_is_encrypted(skb) || be32_to_cpu(header->vpod) != config->vpod ||
 	    be16_to_cpu(header->source) != config->id)
 		return UALINK_CNT_TX_NO_KEY;
+	/* Rare, and only in a timer, since received frames wait for the worker then. */
+	if (!ualink_gcm_usable())
+		return UALINK_CNT_TX_DROPPED;
 	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
+}
+
+/* Makes a frame ready for the device, or counts and frees it and returns false. */
+static bool tx_seal(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
+{
+	enum ualink_counter reason;
+
+	trace_ualink_eth_send(port, skb);
+	reason = tx_add_crc_or_encrypt(endpoint, skb);
+	if (reason) {
+		ualink_count(endpoint->accel, port, reason, 1);
+		kfree_skb(skb);
+	}
+	return !reason;
+}
+
+/* What goes to a device in one call: one frame, or several that the device will split. */
+struct tx_packet {
+	struct sk_buff *skb;
+	unsigned int port;
+	unsigned int frames;
+	unsigned int bytes;
+};
+
+static void tx_flush(struct ueth_endpoint *endpoint, struct tx_packet *packet)
+{
+	if (!packet->skb)
+		return;
+	__skb_push(packet->skb, ETH_HLEN);
+	if (endpoint->wire->transmit(endpoint, packet->port, packet->skb)) {
+		ualink_count(endpoint->accel, packet->port, UALINK_CNT_TX_FRAMES, packet->frames);
+		ualink_count(endpoint->accel, packet->port, UALINK_CNT_TX_BYTES, packet->bytes);
+	} else {
+		ualink_count(endpoint->accel, packet->port, UALINK_CNT_TX_DROPPED, packet->frames);
+	}
+}
+
+static void tx_add(struct ueth_endpoint *endpoint, struct tx_packet *packet, unsigned int port,
+		   struct sk_buff *skb)
+{
+	const struct ueth_wire_ops *wire = endpoint->wire;
+	unsigned int bytes;
+
+	if (!tx_seal(endpoint, port, skb))
+		return;
+	bytes = ETH_HLEN + skb->len;
+	if (!packet->skb || packet->port != port || !wire->merge ||
+	    !wire->merge(endpoint, port, packet->skb, skb)) {
+		tx_flush(endpoint, packet);
+		*packet = (struct tx_packet) { .skb = skb, .port = port };
+	}
+	packet->frames++;
+	packet->bytes += bytes;
 }
 
 /**
@@ -42,27 +98,23 @@ static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
  */
 void ueth_tx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
-	enum ualink_counter reason;
-	unsigned int length;
+	struct tx_packet packet = {};
 
-	trace_ualink_eth_send(port, skb);
-	reason = tx_add_crc_or_encrypt(endpoint, skb);
-	if (reason) {
-		ualink_count(endpoint->accel, port, reason, 1);
-		kfree_skb(skb);
-		return;
-	}
-	__skb_push(skb, ETH_HLEN);
-	length = skb->len;
-
-	if (endpoint->wire->transmit(endpoint, port, skb)) {
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_FRAMES, 1);
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_BYTES, length);
-	} else {
-		ualink_count(endpoint->accel, port, UALINK_CNT_TX_DROPPED, 1);
-	}
+	tx_add(endpoint, &packet, port, skb);
+	tx_flush(endpoint, &packet);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_tx_frame);
+
+/* The same for each frame of a list, on its ueth_frame_port(). Neighbours may leave together. */
+void ueth_tx_frames(struct ueth_endpoint *endpoint, struct sk_buff_head *frames)
+{
+	struct tx_packet packet = {};
+	struct sk_buff *skb;
+
+	while ((skb = __skb_dequeue(frames)))
+		tx_add(endpoint, &packet, *ueth_frame_port(skb), skb);
+	tx_flush(endpoint, &packet);
+}
 
 /* Allocates a reply to the checked frame @cause, on the same plane. Needs no peer. */
 struct sk_buff *ueth_tx_alloc_reply(struct ueth_endpoint *endpoint, unsigned int port,

@@ -19,8 +19,9 @@ ual_test(ualctl_test SOURCES ualctl/ualctl_test.cc DEPS ualctl_commands)
 
 ual_library(ual_verifier SOURCES ualperf/verifier.cc DEPS ualink fmt::fmt)
 ual_library(ual_perf
-  SOURCES ualperf/allreduce.cc ualperf/probe.cc ualperf/rate.cc ualperf/session.cc
-          ualperf/signals.cc ualperf/verify.cc
+  SOURCES ualperf/allreduce.cc ualperf/channel.cc ualperf/probe.cc ualperf/rate.cc
+          ualperf/remote.cc ualperf/serve.cc ualperf/session.cc ualperf/signals.cc
+          ualperf/verify.cc
   DEPS ual_base ual_collectives ual_verifier Threads::Threads)
 ual_program(ualperf SOURCES ualperf/main.cc ualperf/report.cc
   DEPS ual_perf CLI11::CLI11 nlohmann_json::nlohmann_json LIGHT)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <charconv>
-#include <set>
+#include <algorithm>
+#include <map>
 #include <ualink/ualink.hpp>
 
 #include "cli/ualperf/commands.h"
+#include "cli/ualperf/number.h"
 #include "cli/ualperf/signals.h"
 #include "common/base/flags.h"
 #include "common/base/version.h"
@@ -11,15 +12,8 @@
 namespace ualink::perf {
 namespace {
 
-constexpr uint64_t kLargestSize = uint64_t{1} << 30;
+constexpr uint32_t kMaxQueues = 64;
 constexpr double kLongestRun = 365 * 24 * 3600;
-
-template <typename Number>
-std::optional<Number> ParseNumber(std::string_view text) {
-  Number number;
-  auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 std::string CheckAccelerator(const std::string& text) {
   if (text.starts_with('/') || ParseNumber<uint32_t>(text).value_or(~0U) <= UALINK_ID_MASK)
@@ -27,20 +21,49 @@ std::string CheckAccelerator(const std::string& text) {
   return Quoted(text) + " is no accelerator; give an ID from 0 to 1023, or a path /dev/ualinkN";
 }
 
+// Takes NAME, NAME@HOST or NAME@HOST:PORT, and leaves NAME unchecked. An IPv6 address needs
+// brackets before a port.
+Place ParsePlace(const char* flag, const std::string& text) {
+  const size_t at = text.starts_with('/') ? std::string::npos : text.find('@');
+  if (at == std::string::npos) return {text};
+  Place place = {text.substr(0, at), text.substr(at + 1)};
+  std::string& host = place.host;
+  const size_t colon = host.rfind(':');
+  if (colon != std::string::npos && (host.find(':') == colon || host[colon - 1] == ']')) {
+    place.port = ParseNumber<uint16_t>(host.substr(colon + 1)).value_or(0);
+    host.resize(colon);
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (!host.empty() && place.port != 0) return place;
+  throw CLI::ValidationError(flag,
+                             Quoted(text) + " names no machine; write ID@HOST or ID@HOST:PORT");
+}
+
 // Not ParseIdList: its Status would make every start of ualperf load two dozen more libraries.
-std::set<uint32_t> ParseRanks(const std::vector<std::string>& items) {
-  std::set<uint32_t> ids;
+std::vector<Place> ParseRanks(const std::vector<std::string>& items) {
+  std::map<uint32_t, Place> by_id;
   for (const std::string& item : items) {
-    const size_t dash = item.find('-');
-    auto first = ParseNumber<uint32_t>(CLI::detail::trim_copy(item.substr(0, dash)));
-    auto last = ParseNumber<uint32_t>(CLI::detail::trim_copy(item.substr(dash + 1)));
+    Place place = ParsePlace("--accels", CLI::detail::trim_copy(item));
+    const std::string range = place.accelerator;
+    const size_t dash = range.find('-');
+    auto first = ParseNumber<uint32_t>(CLI::detail::trim_copy(range.substr(0, dash)));
+    auto last = ParseNumber<uint32_t>(CLI::detail::trim_copy(range.substr(dash + 1)));
     if (!first || !last || *first > *last || *last > UALINK_ID_MASK) {
       throw CLI::ValidationError("--accels", Quoted(item) + " is no ID or rising range in 0-1023");
     }
-    for (uint32_t id = *first; id <= *last; ++id) ids.insert(id);
+    for (uint32_t id = *first; id <= *last; ++id) {
+      place.accelerator = std::to_string(id);
+      if (by_id.try_emplace(id, place).first->second == place) continue;
+      throw CLI::ValidationError("--accels", fmt::format("{} is on two machines; name one", id));
+    }
   }
-  if (ids.size() < 2) throw CLI::ValidationError("--accels", "name at least two");
-  return ids;
+  std::vector<Place> ranks;
+  for (const auto& [id, place] : by_id) ranks.push_back(place);
+  if (ranks.size() < 2) throw CLI::ValidationError("--accels", "name at least two");
+  if (std::ranges::all_of(ranks, &Place::remote)) {
+    throw CLI::ValidationError("--accels", "name at least one of this machine, without @HOST");
+  }
+  return ranks;
 }
 
 // CLI::Range lets "nan" through, and reads "-1" and "010" as C does.
@@ -66,12 +89,16 @@ class CommandLine {
     AddVerify();
     AddRates();
     AddAllReduce();
+    AddServe();
     AddExport();
     AddAccess();
     app_.footer(
         "Examples:\n"
         "  ualperf verify --from 0 --to 4 --seconds 5\n"
         "  ualperf bw --from 0 --to 4 --op load --size 64K\n"
+        "  ualperf serve\n"
+        "  ualperf lat --from 0 --to 4@node1\n"
+        "  ualperf allreduce --accels 0-3,4-7@node1\n"
         "  ualperf export --on 4 --size 1M\n"
         "  ualperf verify --from 0 --handle HANDLE");
   }
@@ -112,7 +139,18 @@ class CommandLine {
   CLI::App* AddTimed(const char* name, Command command, const char* help) {
     CLI::App* app = Add(name, command, help);
     AddAccelerator(app, "--from", options_.from, "The accelerator that submits");
-    AddAccelerator(app, "--to", options_.to, "The accelerator whose memory it accesses");
+    auto set = [this](const std::string& text) {
+      options_.to = ParsePlace("--to", text);
+      const std::string mistake = CheckAccelerator(options_.to.accelerator);
+      if (!mistake.empty()) throw CLI::ValidationError("--to", mistake);
+    };
+    CLI::Option* to =
+        app->add_option_function<std::string>("--to", set,
+                                              "The accelerator whose memory it accesses; with "
+                                              "@HOST[:PORT], on a machine that runs ualperf serve")
+            ->type_name("ID[@HOST]");
+    AddHandle(app, "In place of --to: from ualperf export, on any machine")->excludes(to);
+    app->callback([this] { CheckAccess(); });
     AddDuration(app);
     return app;
   }
@@ -135,12 +173,14 @@ class CommandLine {
         ->transform(CLI::IsMember(names, CLI::ignore_case));
   }
 
-  void RequireWordForAdds(CLI::App* app) {
-    app->callback([this] {
-      const uint64_t size = options_.size.value_or(8);
-      if (options_.operation != Operation::kAdd || size == 4 || size == 8) return;
-      throw CLI::ValidationError(fmt::format("an add takes 4 or 8 bytes, not {}", size));
-    });
+  // What no one option can tell, of a command that accesses a window.
+  void CheckAccess() const {
+    if (options_.to.accelerator.empty() && !options_.handle) {
+      throw CLI::RequiredError("--to or --handle");
+    }
+    const uint64_t size = options_.size.value_or(8);
+    if (options_.operation != Operation::kAdd || size == 4 || size == 8) return;
+    throw CLI::ValidationError(fmt::format("an add takes 4 or 8 bytes, not {}", size));
   }
 
   CLI::Option* AddHandle(CLI::App* app, const char* help) {
@@ -156,16 +196,9 @@ class CommandLine {
 
   void AddVerify() {
     CLI::App* app = AddTimed("verify", Verify, "Run checked stores, loads and atomics");
-    CLI::Option* to = app->get_option("--to")->required(false);
-    CLI::Option* handle =
-        AddHandle(app, "In place of --to: from ualperf export --size 1M, on any node")
-            ->excludes(to);
     app->add_option("--seed", options_.seed, "Of the random operations")
         ->transform(Between<uint64_t>(0, UINT64_MAX))
         ->capture_default_str();
-    app->callback([=] {
-      if (to->empty() && handle->empty()) throw CLI::RequiredError("--to or --handle");
-    });
   }
 
   void AddRates() {
@@ -176,12 +209,10 @@ class CommandLine {
     CLI::App* latency = AddTimed("lat", Latency, "Measure the round trip of one operation");
     AddOperation(latency, {"load", "store", "add"});
     AddSize(latency, "--size", "Of each operation; default: 8");
-    RequireWordForAdds(latency);
 
     CLI::App* atomic = AddTimed("atomic", AtomicRate, "Measure the rate of fetch-and-adds");
     atomic->preparse_callback([this](size_t) { options_.operation = Operation::kAdd; });
     AddSize(atomic, "--size", "Of the word: 4, or 8 by default");
-    RequireWordForAdds(atomic);
     const CLI::Validator entries = Between<uint32_t>(1, UALINK_MAX_ENTRIES);
     atomic->add_option("--words", options_.words, "Words that the adds go to in turn")
         ->transform(entries)
@@ -194,15 +225,19 @@ class CommandLine {
       app->add_option("--batch", options_.batch, "Operations in one system call; at most --depth")
           ->transform(entries)
           ->capture_default_str();
+      app->add_option("--queues", options_.queues, "Threads, each with a queue of that depth")
+          ->transform(Between<uint32_t>(1, kMaxQueues))
+          ->capture_default_str();
     }
   }
 
   void AddAllReduce() {
     CLI::App* app = Add("allreduce", AllReduce, "Measure and check a ring all-reduce of floats");
     auto set = [this](const std::vector<std::string>& items) {
-      for (uint32_t id : ParseRanks(items)) options_.accelerators.push_back(std::to_string(id));
+      options_.ranks = ParseRanks(items);
     };
-    app->add_option_function<std::vector<std::string>>("--accels", set, "The ranks, such as 0-3,8")
+    app->add_option_function<std::vector<std::string>>(
+           "--accels", set, "The ranks, such as 0-3,8; or 0-3,4-7@HOST with another machine's")
         ->delimiter(',')
         ->type_name("LIST")
         ->required();
@@ -214,10 +249,19 @@ class CommandLine {
     });
   }
 
+  void AddServe() {
+    CLI::App* app = Add("serve", Serve, "Be the far end for ualperf on other machines of a vPod");
+    app->add_option("--bind", options_.bind, "Listen only here; default: on every address")
+        ->type_name("ADDRESS");
+    app->add_option("--port", options_.port, "Of TCP; 0 for any that is free")
+        ->transform(Between<uint16_t>(0, UINT16_MAX))
+        ->capture_default_str();
+  }
+
   void AddExport() {
     CLI::App* app =
         Add("export", Export, "Print a zeroed window's handle; at each signal, whether it changed");
-    AddAccelerator(app, "--on", options_.to, "The accelerator that exports");
+    AddAccelerator(app, "--on", options_.to.accelerator, "The accelerator that exports");
     AddSize(app, "--size", "Of the window; default: 4K");
     auto set = [this](const std::vector<std::string>& names) {
       options_.rights = 0;
@@ -240,7 +284,7 @@ class CommandLine {
     app->add_option("--offset", options_.offset, "In the window")
         ->transform(Between<uint64_t>(0, UINT64_MAX));
     AddSize(app, "--length", "Default: 8");
-    RequireWordForAdds(app);
+    app->callback([this] { CheckAccess(); });
     app->add_option("--timeout", options_.import_seconds, "Seconds to wait for the import")
         ->transform(Between(0.001, kLongestRun));
     app->add_flag("--wait", options_.wait, "After the import, wait for SIGUSR1");

@@ -38,7 +38,8 @@ uint64_t Perform(const Options& options, Queue& queue, const Import& import) {
 }  // namespace
 
 void Export(const Options& options) {
-  Window window = Accelerator(options.to).Export(options.size.value_or(4096), options.rights);
+  Window window =
+      Accelerator(options.to.accelerator).Export(options.size.value_or(4096), options.rights);
   const std::string handle = FormatHandle(window.handle());
   Report(options.json, handle, {{"handle", handle}});
   while (AwaitSignal()) ReportChanges(options, window);
@@ -47,7 +48,7 @@ void Export(const Options& options) {
 
 void Access(const Options& options) {
   Accelerator from(options.from);
-  Import import = from.Open(options.handle, options.import_seconds);
+  Import import = from.Open(*options.handle, options.import_seconds);
   Queue queue(from.device, 1);
   Report(options.json, "imported", {{"imported", true}, {"length", import.length()}});
   if (options.wait && !AwaitSignal()) throw Failure("stopped before the access; send SIGUSR1");

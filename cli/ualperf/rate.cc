@@ -2,6 +2,7 @@
 // `bw`, `atomic` and `lat`: one kind of operation, timed.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <random>
 
 #include "cli/ualperf/report.h"
@@ -11,43 +12,50 @@
 namespace ualink::perf {
 namespace {
 
-constexpr uint64_t kMaxBytesInFlight = uint64_t{1} << 30;
 constexpr size_t kMaxSamples = 10'000'000;
 
+void FillRandomly(std::span<std::byte> bytes, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (size_t at = 0; at < bytes.size(); at += sizeof(uint64_t)) {
+    uint64_t word = random() | 1;
+    std::memcpy(&bytes[at], &word, std::min(sizeof(word), bytes.size() - at));
+  }
+}
+
 // Operations on `slots` separate pieces of a window, in turn, and the check of what they did.
-class Workload {
+// Workloads with different indices have different parts of the window, and different cache lines.
+class alignas(64) Workload {
  public:
-  Workload(const Options& options, Operation operation, uint64_t size, uint32_t slots)
+  Workload(Connection& connection, Operation operation, uint64_t size, uint32_t slots,
+           size_t index = 0)
       : operation_(operation),
         size_(size),
         slots_(slots),
-        connection_(options, size * slots),
-        buffer_(connection_.from.device, size * slots),
-        import_fd_(connection_.import.fd()),
+        start_(index * size * slots),
+        connection_(connection),
+        buffer_(connection.device(), size * slots),
+        import_fd_(connection.import().fd()),
         buffer_fd_(buffer_.fd()) {
-    // Writing both sides also takes the page faults before the clock starts.
-    std::span<std::byte> window = connection_.window.bytes();
-    std::ranges::fill(window, std::byte{0});
-    std::ranges::fill(buffer_.bytes(), std::byte{0});
-    if (operation == Operation::kAdd) return;
-    std::span<std::byte> source = operation == Operation::kStore ? buffer_.bytes() : window;
-    std::mt19937_64 random(options.seed);
-    for (size_t at = 0; at < source.size(); at += sizeof(uint64_t)) {
-      uint64_t word = random() | 1;
-      std::memcpy(&source[at], &word, std::min(sizeof(word), source.size() - at));
-    }
+    // The source gets random bytes and the destination zeros. Writing both also takes the page
+    // faults before the clock starts.
+    const auto prepare_buffer = [&](bool as_source) {
+      if (as_source) return FillRandomly(buffer_.bytes(), start_);
+      std::ranges::fill(buffer_.bytes(), std::byte{0});
+    };
+    prepare_buffer(operation == Operation::kLoad);
+    connection.Write(start_, buffer_.bytes());
+    prepare_buffer(operation == Operation::kStore);
   }
-
-  const Connection& connection() const { return connection_; }
 
   void Fill(ualink_sqe* sqe) {
     const uint64_t offset = slot_ * size_;
     if (operation_ == Operation::kStore) {
-      ualink_prep_store(sqe, import_fd_, offset, size_, buffer_fd_, offset);
+      ualink_prep_store(sqe, import_fd_, start_ + offset, size_, buffer_fd_, offset);
     } else if (operation_ == Operation::kLoad) {
-      ualink_prep_load(sqe, import_fd_, offset, size_, buffer_fd_, offset);
+      ualink_prep_load(sqe, import_fd_, start_ + offset, size_, buffer_fd_, offset);
     } else {
-      ualink_prep_atomic(sqe, import_fd_, offset, size_, UALINK_ATOMIC_ADD, 1, 0, UALINK_SQE_FETCH);
+      ualink_prep_atomic(sqe, import_fd_, start_ + offset, size_, UALINK_ATOMIC_ADD, 1, 0,
+                         UALINK_SQE_FETCH);
       sqe->user_data = Word(rounds_);
     }
     if (++slot_ == slots_) slot_ = 0, ++rounds_;
@@ -64,13 +72,16 @@ class Workload {
 
   // Once all have completed.
   void CheckMemory() const {
-    std::span<std::byte> window = connection_.window.bytes();
+    std::vector<std::byte> window(size_ * slots_);
+    // Loads are judged by what was put there, since reading it would take more loads.
+    operation_ == Operation::kLoad ? FillRandomly(window, start_)
+                                   : connection_.Read(start_, window);
     for (uint32_t slot = 0; slot < (rounds_ ? slots_ : slot_); ++slot) {
       const uint64_t sum = Word(rounds_ + (slot < slot_));
       const void* wanted = &buffer_.bytes()[slot * size_];
       if (operation_ == Operation::kAdd) wanted = &sum;
       if (std::memcmp(&window[slot * size_], wanted, size_) != 0) {
-        throw Failure("wrong data: in the {} bytes at offset {}", size_, slot * size_);
+        throw Failure("wrong data: in the {} bytes at offset {}", size_, start_ + slot * size_);
       }
     }
   }
@@ -81,7 +92,8 @@ class Workload {
   Operation operation_;
   uint64_t size_;
   uint32_t slots_;
-  Connection connection_;
+  uint64_t start_;
+  Connection& connection_;
   Region buffer_;
   int import_fd_;
   int buffer_fd_;
@@ -89,61 +101,84 @@ class Workload {
   uint64_t rounds_ = 0;
 };
 
-// Keeps --depth operations in flight, submitting them --batch at a time.
-void Stream(const Options& options, Operation operation, uint64_t size, uint32_t slots) {
-  const uint32_t batch = std::min(options.batch, options.depth);
-  Workload workload(options, operation, size, slots);
-  Queue queue(workload.connection().from.device, std::bit_ceil(options.depth));
-  std::vector<ualink_cqe> space(options.depth);
+// Keeps `depth` operations in flight until the run is over, submitting them `batch` at a time.
+// Returns how many there were. It calls `progress` once some have completed.
+uint64_t Stream(Workload& workload, Queue& queue, uint32_t depth, uint32_t batch, const Run& run,
+                const std::function<void()>& progress) {
+  std::vector<ualink_cqe> space(depth);
   uint64_t operations = 0;
-
-  Run run(options);
   for (bool over = false; !over || queue.pending() > 0; over = over || run.Over(Clock::now())) {
-    if (!over && queue.pending() + batch <= options.depth) {
+    if (!over && queue.pending() + batch <= depth) {
       for (uint32_t count = 0; count < batch; ++count) workload.Fill(queue.Next());
     }
-    const uint32_t may_stay = over ? 0 : options.depth - batch;
+    const uint32_t may_stay = over ? 0 : depth - batch;
     queue.Submit(queue.pending() - std::min(queue.pending(), may_stay));
     for (const ualink_cqe& cqe : queue.Reap(space)) workload.Check(cqe), ++operations;
-    if (operations > 0) run.Announce(workload.connection().window.handle());
+    if (operations > 0) progress();
   }
-  const double seconds = run.Elapsed();
-  workload.CheckMemory();
+  return operations;
+}
 
+// One stream for each of --queues, each on its own thread.
+void MeasureRate(const Options& options, uint64_t size, uint32_t slots) {
+  const uint32_t batch = std::min(options.batch, options.depth);
+  Connection connection(options, size * slots * options.queues);
+  std::vector<Workload> workloads;
+  std::vector<Queue> queues;
+  for (size_t index = 0; index < options.queues; ++index) {
+    workloads.emplace_back(connection, options.operation, size, slots, index);
+    queues.emplace_back(connection.device(), std::bit_ceil(options.depth));
+  }
+
+  std::atomic<uint64_t> total = 0;
+  Run run(options);
+  run.InThreads(options.queues, [&](size_t index) {
+    total += Stream(workloads[index], queues[index], options.depth, batch, run, [&] {
+      if (index == 0) run.Announce(connection.handle());
+    });
+  });
+  const double seconds = run.Elapsed();
+  for (const Workload& workload : workloads) workload.CheckMemory();
+
+  const uint64_t operations = total;
   const double rate = static_cast<double>(operations) / seconds;
-  Report(options.json,
-         fmt::format("{} -> {}: {} {}s of {} bytes in {:.1f} s: {:.1f} MB/s, {:.0f} operations/s",
-                     options.from, options.to, operations, Name(operation), size, seconds,
-                     rate * size / 1e6, rate),
-         {{"operation", Name(operation)},
-          {"size", size},
-          {"depth", uint64_t{options.depth}},
-          {"batch", uint64_t{batch}},
-          {"operations", operations},
-          {"seconds", seconds},
-          {"bytes_per_second", rate * size},
-          {"operations_per_second", rate}});
+  connection.Report(
+      options.json,
+      fmt::format("{} {}s of {} bytes in {:.1f} s: {:.1f} MB/s, {:.0f} operations/s", operations,
+                  Name(options.operation), size, seconds, rate * size / 1e6, rate),
+      {{"operation", Name(options.operation)},
+       {"size", size},
+       {"depth", uint64_t{options.depth}},
+       {"batch", uint64_t{batch}},
+       {"queues", uint64_t{options.queues}},
+       {"operations", operations},
+       {"seconds", seconds},
+       {"bytes_per_second", rate * size},
+       {"operations_per_second", rate}});
 }
 
 }  // namespace
 
 void Bandwidth(const Options& options) {
   const uint64_t size = options.size.value_or(64 << 10);
-  if (size * options.depth > kMaxBytesInFlight) {
-    throw Failure("--size times --depth is {} bytes, and the limit is 1 GiB; lower one of them",
-                  size * options.depth);
+  if (const uint64_t bytes = size * options.depth * options.queues; bytes > kLargestSize) {
+    throw Failure(
+        "--size times --depth times --queues is {} bytes, and the limit is 1 GiB; lower one of "
+        "them",
+        bytes);
   }
-  Stream(options, options.operation, size, options.depth);
+  MeasureRate(options, size, options.depth);
 }
 
 void AtomicRate(const Options& options) {
-  Stream(options, Operation::kAdd, options.size.value_or(8), options.words);
+  MeasureRate(options, options.size.value_or(8), options.words);
 }
 
 void Latency(const Options& options) {
   const uint64_t size = options.size.value_or(8);
-  Workload workload(options, options.operation, size, 1);
-  Queue queue(workload.connection().from.device, 1);
+  Connection connection(options, size);
+  Workload workload(connection, options.operation, size, 1);
+  Queue queue(connection.device(), 1);
   std::vector<float> samples;
 
   Run run(options);
@@ -156,24 +191,26 @@ void Latency(const Options& options) {
     workload.Check(cqe);
     samples.push_back(static_cast<float>(Seconds(now - last) * 1e6));
     last = now;
-    run.Announce(workload.connection().window.handle());
+    run.Announce(connection.handle());
   }
   workload.CheckMemory();
 
   std::ranges::sort(samples);
   auto at = [&](size_t percent) -> double { return samples[(samples.size() - 1) * percent / 100]; };
-  Report(options.json,
-         fmt::format("{} -> {}: {} {}s of {} bytes, round trip in us: min {:.1f}, median {:.1f}, "
-                     "99% {:.1f}, max {:.1f}",
-                     options.from, options.to, samples.size(), Name(options.operation), size, at(0),
-                     at(50), at(99), at(100)),
-         {{"operation", Name(options.operation)},
-          {"size", size},
-          {"operations", uint64_t{samples.size()}},
-          {"min_us", at(0)},
-          {"median_us", at(50)},
-          {"p99_us", at(99)},
-          {"max_us", at(100)}});
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / samples.size();
+  connection.Report(options.json,
+                    fmt::format("{} {}s of {} bytes, round trip in us: min {:.1f}, median {:.1f}, "
+                                "mean {:.1f}, 99% {:.1f}, max {:.1f}",
+                                samples.size(), Name(options.operation), size, at(0), at(50), mean,
+                                at(99), at(100)),
+                    {{"operation", Name(options.operation)},
+                     {"size", size},
+                     {"operations", uint64_t{samples.size()}},
+                     {"min_us", at(0)},
+                     {"median_us", at(50)},
+                     {"mean_us", mean},
+                     {"p99_us", at(99)},
+                     {"max_us", at(100)}});
 }
 
 }  // namespace ualink::perf

@@ -8,7 +8,7 @@
 
 namespace ualink::perf {
 
-void Report(bool json, const std::string& text, std::initializer_list<Field> fields) {
+void Report(bool json, const std::string& text, const std::vector<Field>& fields) {
   nlohmann::ordered_json object;
   for (const Field& field : fields) {
     std::visit([&](const auto& value) { object[field.name] = value; }, field.value);

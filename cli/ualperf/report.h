@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace ualink::perf {
 
@@ -14,6 +14,6 @@ struct Field {
 };
 
 // One line on standard output, at once: the fields as a JSON object, or else the text.
-void Report(bool json, const std::string& text, std::initializer_list<Field> fields);
+void Report(bool json, const std::string& text, const std::vector<Field>& fields);
 
 }  // namespace ualink::perf

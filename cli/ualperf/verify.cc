@@ -37,14 +37,12 @@ void Drive(const Device& from, Handle handle, Verifier& verifier, Run& run,
   verifier.CheckIdleLanes();
 }
 
-void RunAndReport(const Options& options, const Device& from, Handle handle, Verifier& verifier) {
-  const std::string to =
-      options.to.empty() ? std::to_string(ualink_handle_exporter(handle)) : options.to;
+void RunAndReport(const Options& options, const Connection& connection, Verifier& verifier) {
   Run run(options);
   Clock::duration longest_stall{};
   std::string error;
   try {
-    Drive(from, handle, verifier, run, longest_stall);
+    Drive(connection.device(), connection.handle(), verifier, run, longest_stall);
   } catch (const std::runtime_error& failure) {
     error = failure.what();
   }
@@ -52,12 +50,12 @@ void RunAndReport(const Options& options, const Device& from, Handle handle, Ver
   const Verifier::Totals& totals = verifier.totals();
   const double seconds = run.Elapsed();
   const double stall_ms = Seconds(longest_stall) * 1e3;
-  Report(
+  connection.Report(
       options.json,
-      fmt::format("{} -> {}: {} operations ({} stores, {} loads, {} atomics; {:.1f} MB) in "
+      fmt::format("{} operations ({} stores, {} loads, {} atomics; {:.1f} MB) in "
                   "{:.1f} s, {}; longest stall {:.1f} ms",
-                  options.from, to, totals.operations(), totals.stores, totals.loads,
-                  totals.atomics, totals.bytes / 1e6, seconds,
+                  totals.operations(), totals.stores, totals.loads, totals.atomics,
+                  totals.bytes / 1e6, seconds,
                   error.empty() ? "none lost, doubled or corrupted" : "then a failure", stall_ms),
       {{"ok", error.empty()},
        {"error", error},
@@ -69,41 +67,28 @@ void RunAndReport(const Options& options, const Device& from, Handle handle, Ver
        {"seconds", seconds},
        {"longest_stall_ms", stall_ms},
        {"slowest_operation_ms", Seconds(totals.slowest) * 1e3}});
-  if (!error.empty()) throw Failure("{} -> {}: {}", options.from, to, error);
-}
-
-void VerifyOwnWindow(const Options& options) {
-  Connection connection(options, Verifier::kWindowBytes);
-  Region buffer(connection.from.device, Verifier::kBufferBytes);
-  Verifier verifier(
-      {connection.window.bytes(), connection.import.fd(), buffer.bytes(), buffer.fd()},
-      options.seed);
-  RunAndReport(options, connection.from.device, connection.window.handle(), verifier);
-}
-
-// The exporter's view is out of reach, so loads on a second queue stand in for it.
-void VerifyExportedWindow(const Options& options) {
-  const Accelerator from(options.from);
-  const Import import = from.Open(options.handle);
-  if (import.length() < Verifier::kWindowBytes) {
-    throw Failure("the window has {} bytes, and verify needs {}; export one with --size 1M",
-                  import.length(), Verifier::kWindowBytes);
-  }
-  Region buffer(from.device, Verifier::kBufferBytes);
-  Queue queue(from.device, 1);
-  std::vector<std::byte> copy(Verifier::kWindowBytes);
-  const auto refresh = [&](size_t offset, size_t length) {
-    queue.Load(import, offset, std::span(copy).subspan(offset, length));
-  };
-  Verifier verifier({copy, import.fd(), buffer.bytes(), buffer.fd(), refresh}, options.seed);
-  queue.Store(import, 0, copy);
-  RunAndReport(options, from.device, options.handle, verifier);
+  if (!error.empty()) throw Failure("{}: {}", connection.name(), error);
 }
 
 }  // namespace
 
 void Verify(const Options& options) {
-  options.to.empty() ? VerifyExportedWindow(options) : VerifyOwnWindow(options);
+  Connection connection(options, Verifier::kWindowBytes);
+  Region buffer(connection.device(), Verifier::kBufferBytes);
+  Verifier::Memory memory = {connection.own_view(), connection.import().fd(), buffer.bytes(),
+                             buffer.fd()};
+  // Where the exporter's view is out of reach, loads on a second queue stand in for it.
+  std::vector<std::byte> copy;
+  if (memory.window.empty()) {
+    copy.resize(Verifier::kWindowBytes);
+    memory.window = copy;
+    memory.refresh = [&](size_t offset, size_t length) {
+      connection.Read(offset, std::span(copy).subspan(offset, length));
+    };
+  }
+  Verifier verifier(memory, options.seed);
+  if (!copy.empty()) connection.Write(0, copy);
+  RunAndReport(options, connection, verifier);
 }
 
 }  // namespace ualink::perf

@@ -28,16 +28,17 @@ const char* NextStep(const Error& error) {
   }
 }
 
-Device OpenDevice(const std::string& name) try {
+Device OpenDevice(const std::string& name, const char* if_absent) try {
   return name.starts_with('/') ? Device(name) : Device(static_cast<uint32_t>(std::stoul(name)));
 } catch (const Error& error) {
-  throw Failure("accelerator {}: {}{}", name, error.what(), NextStep(error));
+  throw Failure("accelerator {}: {}{}{}", name, error.what(), NextStep(error),
+                error.result() == -ENXIO ? if_absent : "");
 }
 
 }  // namespace
 
-Accelerator::Accelerator(const std::string& id_or_path)
-    : name(id_or_path), device(OpenDevice(name)) {}
+Accelerator::Accelerator(const std::string& id_or_path, const char* if_absent)
+    : name(id_or_path), device(OpenDevice(name, if_absent)) {}
 
 Window Accelerator::Export(size_t length, uint32_t rights) const try {
   return Window(device, length, rights);

@@ -8,7 +8,8 @@ namespace ualink::perf {
 
 // A device whose failures say what an operator can do about them.
 struct Accelerator {
-  explicit Accelerator(const std::string& id_or_path);
+  // `if_absent` ends the error for one that this machine lacks.
+  explicit Accelerator(const std::string& id_or_path, const char* if_absent = "");
 
   Window Export(size_t length, uint32_t rights = UALINK_RIGHTS_ALL) const;
   Import Open(Handle handle, double timeout_seconds = 0) const;

@@ -9,6 +9,7 @@ namespace {
 // How often a waiting rank looks whether another has failed.
 constexpr uint64_t kPollNanoseconds = 200'000'000;
 constexpr size_t kHeaderBytes = 64;
+constexpr size_t kStopOffset = 8;
 
 // Whole numbers small enough that a float holds every sum exactly.
 uint64_t Base(size_t element, uint64_t round) { return 1 + (element + round * 7) % 4093; }
@@ -20,8 +21,10 @@ Rank::Rank(Accelerator accelerator, size_t index, size_t ranks, size_t count)
       ranks_(ranks),
       count_(count),
       accelerator_(std::move(accelerator)),
-      window_(accelerator_.Export(kHeaderBytes + 2 * count * sizeof(float))),
+      window_(accelerator_.Export(WindowBytes(count))),
       queue_(accelerator_.device, 4) {}
+
+size_t Rank::WindowBytes(size_t count) { return kHeaderBytes + 2 * count * sizeof(float); }
 
 float* Rank::floats() const { return reinterpret_cast<float*>(&window_.bytes()[kHeaderBytes]); }
 
@@ -54,11 +57,28 @@ void Rank::Check(uint64_t round) const {
   }
 }
 
+// After n steps a rank has heard from the n before it. None can be in the next barrier meanwhile,
+// because the round between them needs every rank.
+bool Rank::Barrier(bool stop, const std::atomic<bool>& failed) {
+  std::atomic_ref told_to_stop(window_.bytes()[kStopOffset]);
+  for (size_t step = 1; step < ranks_; ++step) {
+    if (stop) ualink_prep_store_inline(queue_.Next(), next_->fd(), kStopOffset, 1, &stop);
+    FinishStep();
+    if (!AwaitStep(failed)) return true;
+    stop = stop || told_to_stop.load() != std::byte{0};
+  }
+  return stop;
+}
+
 void Rank::Send(size_t chunk, bool to_inbox) {
   const size_t offset = kHeaderBytes + Start(chunk) * sizeof(float);
   const size_t length = (Start(chunk + 1) - Start(chunk)) * sizeof(float);
   ualink_prep_store(queue_.Next(), next_->fd(), offset + (to_inbox ? count_ * sizeof(float) : 0),
                     length, window_.fd(), offset);
+  FinishStep();
+}
+
+void Rank::FinishStep() {
   ualink_prep_fence(queue_.Next());
   ualink_prep_atomic(queue_.Next(), next_->fd(), 0, 8, UALINK_ATOMIC_ADD, 1, 0, 0);
   for (ualink_cqe space[3]; queue_.pending() > 0;) {

@@ -31,7 +31,115 @@ test_example_and_measurements() {
 		and ($lat | 0 < .min_us and .min_us <= .median_us and .median_us <= .max_us)
 		and ($three | .ranks == 3 and (.algorithm_bytes_per_second * .time_us | near(40004e6)))
 		and ($three | .bus_bytes_per_second / .algorithm_bytes_per_second | near(4 / 3))
-		and ($seven | .ranks == 7 and .iterations > 0)' jq -s . reports
+		and ($seven | .ranks == 7 and .iterations > 0)
+		and all($verify, $store, $load, $add, $lat; .local == false)
+		and [$three.local_hops, $seven.local_hops] == [1, 5]' jq -s . reports
+}
+
+test_a_local_copy_is_called_one() {
+	local command
+	for command in verify bw atomic lat; do
+		expect_exit 0 'uses no link$' ualperf "$command" --from 0 --to 1 --seconds 0.01
+	done
+	json_is .local ualperf lat --from 0 --to 1 --seconds 0.01 -o json
+	expect_exit 0 '2 of 2 hops: .*uses no link$' ualperf allreduce --accels 0-1 --size 8 --seconds 0.01
+}
+
+# Sets $server to its process ID, and $at to what follows an ID to name it.
+start_server() {
+	ualperf serve --bind 127.0.0.1 --port 0 >server 2>server.errors &
+	server=$!
+	eventually grep -q listening server
+	port=$(grep -o '[0-9]*$' server)
+	at=@127.0.0.1:$port
+}
+
+holds_no_window() {
+	json_is '.windows == 0' driver show "$1"
+}
+
+test_every_measurement_runs_against_a_server() {
+	start_server
+	local pair=(--from 0 --to "4$at" --seconds 0.1 -o json)
+	{
+		ualperf verify "${pair[@]}"
+		ualperf bw "${pair[@]}" --size 4K --depth 8 --queues 3
+		ualperf bw "${pair[@]}" --op load --size 1001 --queues 2
+		ualperf atomic "${pair[@]}" --words 3 --queues 2
+		ualperf lat "${pair[@]}" --op store
+		ualperf allreduce --accels "0$at,1,4-5$at" --size 40004 --seconds 0.1 -o json
+	} >reports
+	json_is '(.[:5] | all(.operations > 0 and .local == false)) and .[0].ok and .[1].queues == 3
+		and (.[4] | .min_us <= .mean_us and .mean_us <= .max_us)
+		and (.[5] | .ranks == 4 and .iterations > 0 and .local_hops == 2)' jq -s . reports
+	meddle_with atomic --from 0 --to "4$at" --words 128
+	eventually holds_no_window 4
+	kill "$server"
+	wait "$server"
+	expect_eq "" "$(<server.errors)"
+}
+
+# ask LINE: the server's answer.
+ask() {
+	local socket
+	exec {socket}<>"/dev/tcp/127.0.0.1/$port"
+	echo "$1" >&"$socket"
+	head -n1 <&"$socket"
+	exec {socket}>&-
+}
+
+test_a_server_serves_only_its_own_vpod_and_outlasts_bad_requests() {
+	local proof
+	start_server
+	ualctl vpod create other --accels 7 --timeout 120
+	expect_exit 1 '^ualperf: 127.0.0.1: accelerator 4 cannot import from accelerator 7: it is not in this vPod' \
+		ualperf bw --from 7 --to "4$at"
+	expect_exit 1 '^ualperf: 127.0.0.1: accelerator 99: this machine has no such' \
+		ualperf bw --from 0 --to "99$at"
+
+	ualperf export --on 0 >window &
+	eventually test -s window
+	proof="ualperf/1 4 $(<window)"
+	expect_match '^error .*same release' "$(ask 'GET / HTTP/1.0')"
+	expect_match '^error a line exceeds 1024' "$(ask "$(printf %01025d 0)")"
+	expect_match '^error .*cannot import' "$(ask "ualperf/1 4 $(printf %032d 0) window 8")"
+	expect_match '^error .*size is "1073741825"' "$(ask "$proof window 1073741825")"
+	expect_match '^error .*ranks is "2"' "$(ask "$proof rank 2 2 8")"
+	expect_match '^ok [0-9a-f]{32}$' "$(ask "$proof window 8")"
+
+	kill "$server"
+	wait "$server"
+	expect_exit 1 "127.0.0.1: cannot connect to port $port: .*run 'ualperf serve' there$" \
+		ualperf lat --from 0 --to "4$at"
+	expect_exit 2 'names no machine' ualperf lat --from 0 --to 4@127.0.0.1:x
+	expect_exit 2 'at least one of this machine' ualperf allreduce --accels "4-5$at"
+}
+
+start_allreduce() {
+	rm -f ready
+	ualperf allreduce --accels "0,4-5$at" --size 4K --seconds 3600 --ready ready >report 2>errors &
+	client=$!
+	eventually test -s ready
+}
+
+test_an_allreduce_ends_at_both_ends_when_either_does() {
+	local client status=0
+	start_server
+	start_allreduce
+	kill "$client"
+	wait "$client"
+	expect_match 'all correct' "$(<report)"
+
+	start_allreduce
+	kill -KILL "$client"
+	eventually holds_no_window 4
+	eventually holds_no_window 5
+
+	start_allreduce
+	kill -KILL "$server"
+	eventually test -s errors
+	wait "$client" || status=$?
+	expect_eq 1 "$status" "the exit status"
 }
 
 # meddle_with COMMAND...: a third accelerator stores into its window, and it must notice.
@@ -55,19 +163,25 @@ test_checks_notice_a_foreign_store() {
 	meddle_with atomic --from 0 --to 4 --words 128
 }
 
-test_verify_checks_an_exported_window() {
+test_verify_and_the_rates_check_an_exported_window() {
 	ualperf export --on 4 --size 1M >window &
 	eventually test -s window
 	json_is '.ok and .operations > 0' \
 		ualperf verify --from 0 --handle "$(head -n1 window)" --seconds 0.1 -o json
 	meddle_with verify --from 0 --handle "$(head -n1 window)"
+	# Each starts from what the one before has left there.
+	local exported=(--from 0 --handle "$(head -n1 window)" --seconds 0.01)
+	ualperf atomic "${exported[@]}"
+	ualperf bw "${exported[@]}" --op load --depth 2
+	ualperf lat "${exported[@]}" --op add
+	expect_exit 1 'export one with --size 8M$' ualperf bw "${exported[@]}"
 }
 
 test_refusals_are_one_line_and_touch_nothing() {
 	local exporter
 	ualperf export --on 4 --size 64 --rights read,write >window &
 	exporter=$!
-	expect_exit 1 '^ualperf: accelerator 99: this machine has no such accelerator; .*has$' \
+	expect_exit 1 '^ualperf: accelerator 99: this machine has no such accelerator; .*has; .*ID@HOST$' \
 		ualperf verify --from 0 --to 99
 	expect_exit 1 '^ualperf: accelerator 7 cannot export .*: the accelerator is in no vPod; ' \
 		ualperf verify --from 0 --to 7

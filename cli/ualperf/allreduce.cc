@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // A ring all-reduce (sum of floats). Each rank is a thread, here or in another machine's server.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "cli/ualperf/remote.h"

@@ -2,6 +2,7 @@
 // `bw`, `atomic` and `lat`: one kind of operation, timed.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 #include <random>
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <fstream>
 #include <thread>
 #include <utility>
@@ -54,7 +55,7 @@ void Connection::Write(size_t offset, std::span<const std::byte> bytes) try {
 
 void Connection::Report(bool json, const std::string& text, std::vector<Field> fields) const {
   const bool local = (import_.properties() & UALINK_IMPORT_LOCAL) != 0;
-  fields.push_back({"local", local});
+  fields.insert(fields.end(), {{"local", local}});
   perf::Report(json,
                fmt::format("{}: {}{}{}", name_, text, local ? "; " : "", local ? kLocalCopy : ""),
                fields);

@@ -121,6 +121,7 @@ pb::AcceleratorConfig SomeConfig() {
   port.set_drained(true);
   port.set_weight(7);
   config.add_exceptions()->set_peer_id(1023);
+  config.set_encapsulation(pb::ENCAPSULATION_UDP);
   return config;
 }
 
@@ -133,11 +134,12 @@ TEST(Translate, WhatIsSetIsReadBack) {
 }
 
 TEST(Translate, RefusesWhatWouldWrap) {
-  std::vector<pb::AcceleratorConfig> configs(4, SomeConfig());
+  std::vector<pb::AcceleratorConfig> configs(5, SomeConfig());
   configs[0].set_accelerator_id(65536 + 9);
   configs[1].mutable_ports(1)->set_plane(65536);
   configs[2].mutable_exceptions(0)->set_peer_id(1024);
   configs[3].mutable_members()->push_back(1);
+  configs[4].set_encapsulation(static_cast<pb::Encapsulation>(-1));
   for (const pb::AcceleratorConfig& config : configs) EXPECT_FALSE(ToSettings(config).ok());
 }
 

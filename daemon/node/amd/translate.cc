@@ -63,6 +63,9 @@ absl::StatusOr<Settings> ToSettings(const pb::AcceleratorConfig& config, const I
   RETURN_IF_ERROR(
       CheckAtMost("the size of members", config.members().size(), kMaxAccelerators / 8));
   RETURN_IF_ERROR(CheckAtMost("the size of the note", config.note().size(), kMaxNoteBytes));
+  if (config.encapsulation() != pb::ENCAPSULATION_RAW) {
+    return absl::InvalidArgumentError("AMD's driver has no choice of encapsulation");
+  }
   Settings settings = {.id = AcceleratorId(static_cast<uint16_t>(config.accelerator_id())),
                        .vpod = VpodId(config.vpod_id()),
                        .members = BitmapFromBytes(config.members())};

@@ -141,6 +141,7 @@ absl::Status Driver::Set(Guid guid, const Settings& settings, std::optional<Secr
   if (settings.encapsulation != UALINK_ENCAPSULATION_RAW) {
     nla_put_u32(message, UALINK_A_ENCAPSULATION, settings.encapsulation);
   }
+  if (settings.domain_id) nla_put_u64(message, UALINK_A_DOMAIN_ID, *settings.domain_id);
   if (secret) {
     nla_put_u64(message, UALINK_A_SECRET_KEY, secret->key_id);
     PutBytes(message, UALINK_A_SECRET, secret->bytes);

@@ -46,6 +46,7 @@ class Driver {
     std::vector<PortSettings> ports;
     std::optional<Keys> encryption;
     ualink_encapsulation encapsulation = UALINK_ENCAPSULATION_RAW;
+    std::optional<uint64_t> domain_id;  // Only for Set, which keeps the last one without it.
   };
 
   struct Link {
@@ -71,7 +72,7 @@ class Driver {
   absl::Status Create(Guid guid, uint32_t stations, uint32_t ports_per_station);
   absl::Status Delete(Guid guid);
   absl::Status Bind(Guid guid, uint32_t port, uint32_t ifindex);
-  // A driver from before encryption, or from before UDP, refuses settings that have it.
+  // A driver from before encryption, UDP or domain IDs refuses settings that have them.
   absl::Status Set(Guid guid, const Settings& settings, std::optional<Secret> secret = {});
   absl::StatusOr<std::vector<Accelerator>> List();
   // Fills in the results of `paths`.

@@ -2,18 +2,26 @@
 #include "daemon/node/ualink/translate.h"
 
 #include "common/base/status_macros.h"
+#include "common/domain/id_list.h"
 
 namespace ualink {
+
+static_assert(int{node::v1::ENCAPSULATION_RAW} == UALINK_ENCAPSULATION_RAW &&
+              int{node::v1::ENCAPSULATION_UDP} == UALINK_ENCAPSULATION_UDP);
 
 absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& config) {
   RETURN_IF_ERROR(CheckAtMost("the ID", config.accelerator_id(), kMaxAccelerators - 1));
   RETURN_IF_ERROR(CheckAtMost("the size of members", config.members().size(), UALINK_BITMAP_BYTES));
-  Driver::Settings settings = {.term = Term(config.term()),
-                               .generation = Generation(config.generation()),
-                               .id = AcceleratorId(config.accelerator_id()),
-                               .vpod = VpodId(config.vpod_id()),
-                               .members = BitmapFromBytes(config.members()),
-                               .agent_data = config.note()};
+  RETURN_IF_ERROR(
+      CheckAtMost("the encapsulation", config.encapsulation(), UALINK_ENCAPSULATION_UDP));
+  Driver::Settings settings = {
+      .term = Term(config.term()),
+      .generation = Generation(config.generation()),
+      .id = AcceleratorId(config.accelerator_id()),
+      .vpod = VpodId(config.vpod_id()),
+      .members = BitmapFromBytes(config.members()),
+      .agent_data = config.note(),
+      .encapsulation = static_cast<ualink_encapsulation>(config.encapsulation())};
   if (config.has_encryption()) {
     const node::v1::Encryption& keys = config.encryption();
     settings.encryption = {.slots = {keys.slot0_key(), keys.slot1_key()}, .send = keys.send_key()};
@@ -30,6 +38,7 @@ node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
   config.set_vpod_id(settings.vpod.value());
   config.set_members(BitmapToBytes(settings.members));
   config.set_note(settings.agent_data);
+  config.set_encapsulation(static_cast<node::v1::Encapsulation>(settings.encapsulation));
   if (settings.encryption) {
     node::v1::Encryption& keys = *config.mutable_encryption();
     keys.set_slot0_key(settings.encryption->slots[0]);
@@ -51,6 +60,19 @@ node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
     }
   }
   return config;
+}
+
+std::string WarnOfOldPeers(const IdBitmap& peers) {
+  std::vector<uint32_t> ids;
+  for (uint32_t id = 0; id < peers.size(); ++id) {
+    if (peers[id]) ids.push_back(id);
+  }
+  if (ids.empty()) return "";
+  // The list comes last, since the manager cuts a long warning short.
+  return "cannot reach peers that speak frame version 1; upgrade the driver and run ualink-reload "
+         "on "
+         "the nodes of accelerators " +
+         FormatIdList(ids);
 }
 
 }  // namespace ualink

@@ -12,4 +12,7 @@ namespace ualink {
 absl::StatusOr<Driver::Settings> ToSettings(const node::v1::AcceleratorConfig& config);
 node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings);
 
+// For Accelerator.warning. Empty if there are none.
+std::string WarnOfOldPeers(const IdBitmap& peers);
+
 }  // namespace ualink

@@ -17,6 +17,7 @@
 #include "common/base/status_macros.h"
 #include "common/base/wakeup.h"
 #include "common/domain/devices.h"
+#include "common/domain/fingerprint.h"
 #include "daemon/node/agent/installed_module.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/instruments.h"
@@ -62,16 +63,17 @@ const Driver::Accelerator* Find(const std::vector<Driver::Accelerator>& all, Gui
   return found == all.end() ? nullptr : &*found;
 }
 
-// Detects support for encryption by configuring GUID 0, which no accelerator has: a driver that
+// Detects support for a setting by giving it to GUID 0, which no accelerator has: a driver that
 // knows the attribute says "not found", and any other refuses the attribute.
-bool KnowsEncryption(Driver& driver) {
-  return absl::IsNotFound(driver.Set(Guid(), {.encryption = Driver::Keys()}));
+bool Knows(Driver& driver, const Driver::Settings& settings) {
+  return absl::IsNotFound(driver.Set(Guid(), settings));
 }
 
 class UalinkBackend final : public Backend {
  public:
   UalinkBackend(const NodeConfig& config, std::function<void()> on_change)
       : desired_(config.accelerators),
+        domain_id_(Fingerprint(config.domain)),
         observe_only_(config.observe_only),
         on_change_(std::move(on_change)) {}
 
@@ -90,6 +92,7 @@ class UalinkBackend final : public Backend {
   std::vector<std::string> Capabilities() const override {
     std::vector<std::string> capabilities = {kLldp, kLiveMembers, kLivePaths};
     if (can_encrypt_) capabilities.emplace_back(kEncryption);
+    if (can_use_udp_) capabilities.emplace_back(kUdp);
     return capabilities;
   }
 
@@ -123,6 +126,7 @@ class UalinkBackend final : public Backend {
     std::optional<Driver::Secret> secret;
     if (request.has_secret()) secret = {request.secret().key_id(), request.secret().secret()};
     std::lock_guard lock(mutex_);
+    if (takes_domain_id_) settings.domain_id = domain_id_;
     return driver_->Set(accelerator->guid, settings, secret);
   }
 
@@ -139,7 +143,9 @@ class UalinkBackend final : public Backend {
     }
     std::lock_guard lock(mutex_);
     ASSIGN_OR_RETURN(driver_, Driver::Open());
-    can_encrypt_ = KnowsEncryption(*driver_);
+    can_encrypt_ = Knows(*driver_, {.encryption = Driver::Keys()});
+    can_use_udp_ = Knows(*driver_, {.encapsulation = UALINK_ENCAPSULATION_UDP});
+    takes_domain_id_ = Knows(*driver_, {.domain_id = domain_id_});
     return absl::OkStatus();
   }
 
@@ -228,6 +234,7 @@ class UalinkBackend final : public Backend {
     accelerator.set_index(index);
     accelerator.set_memory_bytes(desired.memory_bytes);
     accelerator.set_open_windows(device.windows);
+    accelerator.set_warning(WarnOfOldPeers(device.old_peers));
     if (device.settings.id) *accelerator.mutable_config() = ToConfig(device.settings);
     for (uint32_t number = 0; number < std::min(device.links.size(), desired.ports.size());
          ++number) {
@@ -255,14 +262,17 @@ class UalinkBackend final : public Backend {
   }
 
   const std::vector<LocalAccelerator> desired_;
+  const uint64_t domain_id_;
   const bool observe_only_;
   const std::function<void()> on_change_;
   const std::unique_ptr<Instruments> instruments_ = MakeUalinkInstruments();
   // Of the driver that is loaded, which may be older than this agent.
   std::atomic<bool> can_encrypt_ = false;
+  std::atomic<bool> can_use_udp_ = false;
 
   std::mutex mutex_;
   std::optional<Driver> driver_;
+  bool takes_domain_id_ = false;
   std::map<std::string, absl::Status> bind_results_;
   std::map<std::string, uint32_t> speeds_;
 

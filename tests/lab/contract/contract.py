@@ -17,7 +17,8 @@ class Contract(NodeTest):
         hello = self.first_hello
         self.assertEqual([(one.index, one.guid) for one in hello.accelerators], [*enumerate(GUIDS)])
         self.assertLessEqual(set(hello.capabilities),
-                             {"lldp", "live-members", "live-paths", "live-drains", "encryption"})
+                             {"lldp", "live-members", "live-paths", "live-drains", "encryption",
+                              "udp"})
         self.assertTrue(hello.versions.get("driver") or hello.versions.get("firmware"))
         for one in hello.accelerators:
             self.assertFalse(one.HasField("config"))
@@ -103,6 +104,18 @@ class Contract(NodeTest):
                    "counters rise")
         self.node.configure(1, config(9))
         self.assertEqual(self.answered(8, 7, 9), [0] * PORTS)
+
+    def test_udp_is_applied_or_refused_as_the_capability_says(self) -> None:
+        self.join()
+        self.assertTrue(self.node.attempt(0, config(8, 7, [8, 9], encapsulation=2)))
+        for encapsulation in pb.ENCAPSULATION_UDP, pb.ENCAPSULATION_RAW:
+            wanted = config(8, 7, [8, 9], encapsulation=encapsulation)
+            if encapsulation == pb.ENCAPSULATION_UDP and "udp" not in self.node.hello.capabilities:
+                self.assertIn("encapsulation", self.node.attempt(0, wanted))
+                continue
+            self.node.configure(0, wanted)
+            self.assertEqual(self.node.held(0), wanted)
+            eventually(lambda: self.answered(8, 7, 9) == [3] * PORTS, "probes are answered")
 
     def test_keys_come_and_go_by_their_ids(self) -> None:
         if "encryption" not in self.node.hello.capabilities:

@@ -104,6 +104,7 @@ static int config_replace(struct ualink_accel *accel, struct ualink_config *conf
 	ualink_windows_restrict(accel, config);
 
 	mutex_lock(&accel->state_lock);
+	WRITE_ONCE(accel->domain_id, config->domain_id);
 	accel->config = config;
 	accel->config_writes++;
 	mutex_unlock(&accel->state_lock);

@@ -226,11 +226,13 @@ static int parse_config(const struct ualink_accel *accel, struct genl_info *info
 static int accel_set(struct ualink_accel *accel, struct genl_info *info)
 {
 	struct ualink_config *config = ualink_config_alloc(accel->nr_ports);
+	const struct nlattr *domain = info->attrs[UALINK_A_DOMAIN_ID];
 	struct ualink_secret secret = {};
 	int err;
 
 	if (!config)
 		return -ENOMEM;
+	config->domain_id = domain ? nla_get_u64(domain) : READ_ONCE(accel->domain_id);
 	err = parse_config(accel, info, config) ?: ualink_parse_keys(info, config, &secret);
 	if (!err)
 		err = ualink_config_apply(accel, config, &secret, info->extack);

@@ -126,6 +126,7 @@ static bool put_config(struct sk_buff *skb, const struct ualink_config *config)
 	return put_u64(skb, UALINK_A_TERM, config->term) ||
 	       put_u64(skb, UALINK_A_GENERATION, config->generation) ||
 	       (config->id != UALINK_ID_NONE && nla_put_u16(skb, UALINK_A_ID, config->id)) ||
+	       put_u64(skb, UALINK_A_DOMAIN_ID, config->domain_id) ||
 	       nla_put_u32(skb, UALINK_A_ENCAPSULATION, config->encapsulation) ||
 	       nla_put_u32(skb, UALINK_A_VPOD, config->vpod) ||
 	       put_bitmap(skb, UALINK_A_MEMBERS, config->members) ||

@@ -89,7 +89,8 @@ bool FrameCipher::Run(Frame& frame, bool encrypt) {
   }
 
   Frame nonce;
-  nonce.Append(4, frame.Get(Frame::kDestination, 2));
+  nonce.Append(2, frame.Get(Frame::kFlags + 1, 1) >> 4);  // the lane
+  nonce.Append(2, frame.Get(Frame::kDestination, 2));
   nonce.Append(8, frame.Get(Frame::kCounter, 8));
   const int length = static_cast<int>(frame.body_length());
   frame.bytes.resize(Frame::kBody + length + kTagBytes);

@@ -249,7 +249,7 @@ TEST_F(Frames, EachBadHeaderIsRefusedAndCountedByItsReason) {
   for (const Flaw& flaw : {Flaw{4, 2, kFirstId + 5, UALINK_CNT_RX_WRONG_DESTINATION},
                            {Frame::kDestination, 2, kFirstId + 5, UALINK_CNT_RX_WRONG_DESTINATION},
                            {10, 2, kFirstId + 5, UALINK_CNT_RX_BAD_SOURCE},
-                           {Frame::kVersion, 1, 2, UALINK_CNT_RX_UNSUPPORTED},
+                           {Frame::kVersion, 1, 3, UALINK_CNT_RX_UNSUPPORTED},
                            {Frame::kType, 1, 99, UALINK_CNT_RX_UNSUPPORTED},
                            {Frame::kFlags, 1, Frame::kEncrypted, UALINK_CNT_RX_UNSUPPORTED},
                            {Frame::kVpod, 4, kVpod.value() + 1, UALINK_CNT_RX_WRONG_VPOD},

@@ -62,7 +62,8 @@ RoguePeer::RoguePeer(const Identity& identity, uint32_t seed)
     : identity_(identity), socket_(OpenTapSocket(1)), random_(seed) {
   if (!identity.secret.empty()) cipher_.emplace(identity.secret);
   // Most of what comes back is ACKs and RESETs, which would only take time to read.
-  sock_filter code[] = {BPF_STMT(BPF_LD | BPF_B | BPF_ABS, Frame::kType),
+  const uint32_t shift = LabEncapsulation() == UALINK_ENCAPSULATION_UDP ? Udp::kExtra : 0;
+  sock_filter code[] = {BPF_STMT(BPF_LD | BPF_B | BPF_ABS, uint32_t{Frame::kType} + shift),
                         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, Frame::kAck, 0, 1),
                         BPF_STMT(BPF_RET | BPF_K, 0), BPF_STMT(BPF_RET | BPF_K, ~0U)};
   const sock_fprog filter = {std::size(code), code};
@@ -118,9 +119,7 @@ void RoguePeer::SendMalformed(std::span<const Handle> windows) {
 }
 
 void RoguePeer::Serve(int bad_answers) {
-  uint8_t buffer[9216];
-  for (ssize_t size; (size = recv(socket_.get(), buffer, sizeof(buffer), MSG_DONTWAIT)) > 0;) {
-    std::optional<Frame> frame = Frame{.bytes = {buffer, buffer + size}};
+  while (std::optional<Frame> frame = ReceiveFrame(socket_)) {
     if (cipher_) frame = cipher_->Decrypt(*std::move(frame));
     if (!frame) throw std::runtime_error("the target sent a frame with a wrong tag");
     const std::optional<Frame> answer = AnswerTo(*frame);
@@ -145,7 +144,7 @@ Frame RoguePeer::Start(Frame::Type type) const {
   for (const uint16_t id : {identity_.target, identity_.id}) frame.Append(6, 0x0255'0000'0000 | id);
   frame.Append(2, 0x88b5);
   frame.bytes.resize(Frame::kBody);
-  frame.Put(Frame::kVersion, 1, 1);
+  frame.Put(Frame::kVersion, 1, 2);
   frame.Put(Frame::kType, 1, type);
   frame.Put(Frame::kSource, 2, identity_.id);
   frame.Put(Frame::kDestination, 2, identity_.target);
@@ -244,7 +243,7 @@ void RoguePeer::Send(Frame frame, bool may_damage) {
     frame.bytes[at] ^= 1 << Below(8);
     if (OneIn(4)) frame.bytes.resize(at);
   }
-  if (send(socket_.get(), frame.bytes.data(), frame.bytes.size(), 0) < 0) {
+  if (!SendFrame(socket_, frame)) {
     throw std::system_error(errno, std::generic_category(), "cannot send a frame");
   }
   ++sent_;

@@ -8,12 +8,17 @@
 #include <vector>
 
 #include "common/base/unique_fd.h"
-#include "tests/datapath/frame.h"
+#include "tests/datapath/udp.h"
+#include "tests/support/lab_encapsulation.h"
 
 namespace ualink {
 
 // A packet socket on the switch's end of the link of `a` (0) or of `b` (1).
-UniqueFd OpenTapSocket(int side);
+// It gets the frames of one encapsulation.
+UniqueFd OpenTapSocket(int side, ualink_encapsulation encapsulation = LabEncapsulation());
+// Both translate from or to the lab's encapsulation, and do not wait. Sending may set errno.
+std::optional<Frame> ReceiveFrame(const UniqueFd& socket);
+bool SendFrame(const UniqueFd& socket, const Frame& frame);
 
 // Stands where the switch would, on the one link between `a` and `b`, and forwards by hand.
 class Tap {

@@ -29,13 +29,23 @@ test_changes_need_cap_net_admin() {
 }
 
 test_a_bad_configuration_is_refused_whole() {
-	ualcfg -n host set 0xabc --term 5 --id 3 --vpod 9 --members 3,1023 --planes 7
+	ualcfg -n host set 0xabc --term 5 --id 3 --vpod 9 --members 3,1023 --planes 7 --domain-id 12
 	expect_exit 1 'ualcfg: .' ualcfg -n host set 0xabc --id 1024
-	expect_exit 1 'term' ualcfg -n host set 0xabc --term 4 --planes 8
+	expect_exit 1 'term' ualcfg -n host set 0xabc --term 4 --planes 8 --domain-id 13
 	expect_exit 1 'member' ualcfg -n host set 0xabc --members 4 --planes 8
-	json_is '[.term, .id, .vpod, .members, .ports[0].plane, .config_writes] ==
-		[5, 3, 9, [3, 1023], 7, 1]' ualcfg -n host show 0xabc
+	json_is '[.term, .id, .vpod, .members, .ports[0].plane, .config_writes, .domain_id] ==
+		[5, 3, 9, [3, 1023], 7, 1, "12"]' ualcfg -n host show 0xabc
 	json_is 'length == 0' ualcfg show
+}
+
+test_a_device_serves_a_port_or_a_bridge_but_not_both() {
+	ip -n host link add switch type bridge
+	expect_exit 2 busy ip -n host link set port master switch
+	ualcfg -n host bind 0xabc 0 none
+	ip -n host link set port master switch
+	expect_exit 1 'bridge, bond or macvlan' ualcfg -n host bind 0xabc 0 port
+	ip -n host link set port nomaster
+	ualcfg -n host bind 0xabc 0 port
 }
 
 test_keys_are_read_back_by_id_and_erased_with_the_vpod() {

@@ -5,6 +5,7 @@
 
 #include "common/base/status_macros.h"
 #include "lab/uallab/process.h"
+#include "tests/support/lab_encapsulation.h"
 
 namespace ualink {
 namespace {
@@ -36,6 +37,7 @@ LabAccelerator::LabAccelerator(Driver& driver, std::string host, uint16_t id,
       host_(std::move(host)),
       ports_(std::move(ports)),
       settings_{.id = AcceleratorId(id), .vpod = vpod, .members = members} {
+  settings_.encapsulation = LabEncapsulation();
   for (size_t port = 0; port < ports_.size(); ++port) {
     settings_.ports.push_back({.plane = PlaneId(port)});
   }

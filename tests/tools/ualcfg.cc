@@ -27,6 +27,7 @@ struct Arguments {
   int count = 0;
 
   std::optional<uint64_t> term;
+  std::optional<uint64_t> domain_id;
   std::optional<uint16_t> id;
   std::optional<uint32_t> vpod;
   std::optional<std::string> members;
@@ -36,6 +37,7 @@ struct Arguments {
   std::map<uint32_t, std::string> avoid;
   std::vector<uint64_t> keys;
   bool plain = false;
+  std::optional<std::string> encapsulation;
   std::pair<uint64_t, std::string> secret;
 };
 
@@ -77,6 +79,7 @@ absl::Status Create(Driver& driver, const Arguments& arguments) {
 
 absl::Status Edit(const Arguments& arguments, Driver::Settings& settings) {
   if (arguments.term) settings.term = Term(*arguments.term);
+  if (arguments.domain_id) settings.domain_id = arguments.domain_id;
   if (arguments.id) settings.id = AcceleratorId(*arguments.id);
   if (arguments.vpod) settings.vpod = VpodId(*arguments.vpod);
   if (arguments.members) {
@@ -85,6 +88,10 @@ absl::Status Edit(const Arguments& arguments, Driver::Settings& settings) {
   const std::vector<uint64_t>& keys = arguments.keys;
   if (!keys.empty()) settings.encryption = {.slots = {keys[0], keys[1]}, .send = keys[2]};
   if (arguments.plain) settings.encryption.reset();
+  if (arguments.encapsulation) {
+    settings.encapsulation =
+        arguments.encapsulation == "udp" ? UALINK_ENCAPSULATION_UDP : UALINK_ENCAPSULATION_RAW;
+  }
   ASSIGN_OR_RETURN(IdBitmap drained, ParseBitmap(arguments.drain.value_or("none")));
   for (uint32_t index = 0; index < settings.ports.size(); ++index) {
     PortSettings& port = settings.ports[index];
@@ -174,6 +181,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App* set = add("set", "Change what is named, and keep the rest; a LIST is 0-3,7 or none");
   set->add_option("--term", arguments.term);
+  set->add_option("--domain-id", arguments.domain_id);
   set->add_option("--id", arguments.id);
   set->add_option("--vpod", arguments.vpod);
   set->add_option("--members", arguments.members, "LIST of IDs");
@@ -184,6 +192,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   set->add_option("--keys", arguments.keys, "Encrypt: the IDs SLOT0 SLOT1 SEND")->expected(3);
   set->add_option("--secret", arguments.secret, "KEY_ID HEX");
   set->add_flag("--plain", arguments.plain, "Stop encrypting");
+  set->add_option("--encapsulation", arguments.encapsulation)->check(CLI::IsMember({"raw", "udp"}));
 }
 
 }  // namespace

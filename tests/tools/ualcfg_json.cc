@@ -41,6 +41,7 @@ constexpr const char* kCounters[] = {"tx_frames",
                                      "tx_no_key"};
 static_assert(UALINK_CNT_TX_FRAMES + std::size(kCounters) == __UALINK_CNT_COUNT);
 
+constexpr std::array kEncapsulations = {"raw", "udp"};
 constexpr std::array kPathStates = {"unused", "up", "suspect", "down", "lossy", "slow"};
 
 json Counters(nlattr* nest) {
@@ -106,6 +107,9 @@ json Accelerator(const Attributes& message) {
           {"members", Ids(message.Bytes(UALINK_A_MEMBERS))},
           {"can_encrypt", message.Find(UALINK_A_CAN_ENCRYPT) != nullptr},
           {"encryption", Encryption(message.Find(UALINK_A_ENCRYPTION))},
+          {"encapsulation", kEncapsulations.at(message.Get<uint32_t>(UALINK_A_ENCAPSULATION))},
+          {"domain_id", std::to_string(message.Get<uint64_t>(UALINK_A_DOMAIN_ID))},
+          {"old_peers", Ids(message.Bytes(UALINK_A_OLD_PEERS))},
           {"windows", message.Get<uint32_t>(UALINK_A_WINDOWS)},
           {"imports", message.Get<uint32_t>(UALINK_A_IMPORTS)},
           {"config_writes", message.Get<uint64_t>(UALINK_A_CONFIG_WRITES)},

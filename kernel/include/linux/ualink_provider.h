@@ -45,6 +45,7 @@ struct ualink_config {
 	struct rcu_head rcu;
 	u64 term;
 	u64 generation;
+	u64 domain_id;
 	u32 vpod;
 	u16 id;
 	u16 agent_data_len;
@@ -271,6 +272,8 @@ void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handl
 void ualink_complete(struct list_head *ops);
 void ualink_count(struct ualink_accel *accel, unsigned int port, enum ualink_counter counter,
 		  u64 amount);
+void ualink_report_peer_version(struct ualink_accel *accel, u16 id, bool old);
+bool ualink_peer_is_old(const struct ualink_accel *accel, u16 id);
 void ualink_copy_in(void *shared, const void *from, size_t length);
 void ualink_copy_out(void *to, const void *shared, size_t length);
 

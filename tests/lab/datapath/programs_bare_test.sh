@@ -5,7 +5,7 @@
 source "$TOP/tests/lab/datapath/wiring.sh"
 
 test_operations_and_ioctls() {
-	gtest '-Lifetime.*:NoMemory.*:Paths.*:Frames.*:Counts.*:Fuzz*'
+	gtest '-Lifetime.*:NoMemory.*:Paths.*:Frames.*:Counts.*:Fuzz*:Wire*'
 }
 
 test_a_process_is_held_to_its_counts() {

@@ -3,7 +3,7 @@
 # Devices and whole hosts go away under traffic. Meant for the debug kernel.
 
 test_devices_and_then_the_namespace_vanish_under_traffic() {
-	local status=0
+	local status=0 encapsulation=--encapsulation=${UALLAB_ENCAPSULATION:-raw}
 	{
 		printf 'netns add %s\n' near far
 		printf 'link add p%s netns near up type veth peer name q%s netns far\n' 0 0 1 1 2 2
@@ -11,8 +11,8 @@ test_devices_and_then_the_namespace_vanish_under_traffic() {
 	printf 'link set q%s up\n' 0 1 2 | ip -n far -batch -
 	ualcfg -n near new 0x1 p0 p1 p2
 	ualcfg -n far new 0x2 q0 q1 q2
-	ualcfg -n near set 0x1 --id 700 --vpod 70 --members 700-701 --planes 0
-	ualcfg -n far set 0x2 --id 701 --vpod 70 --members 700-701 --planes 0
+	ualcfg -n near set 0x1 --id 700 --vpod 70 --members 700-701 --planes 0 "$encapsulation"
+	ualcfg -n far set 0x2 --id 701 --vpod 70 --members 700-701 --planes 0 "$encapsulation"
 
 	start_traffic 700 701
 	ip -n far -batch - <<<$'link del q0\nlink set q1 netns near'

@@ -10,15 +10,17 @@
 wire() {
 	[[ ! -e /run/netns/dpsw ]] || return 0
 	local -A ports=([dp0]=$(echo 0p{0..3} 0tap {2..8}p0) [dp1]=$(echo 1p{0..3} 1tap))
-	local host port master
+	local host port master offload
 	printf 'netns add %s\n' dp0 dp1 dpsw | ip -batch -
 	{
 		printf 'link add br%s up type bridge mcast_snooping 0\n' {0..3}
 		for host in dp0 dp1; do
 			for port in ${ports[$host]}; do
-				master="master br${port#?p}"
-				[[ $port != *tap ]] || master=
-				echo "link add s$port up mtu 9000 $master type veth peer name a$port mtu 9000 netns $host"
+				master="master br${port#?p}" offload=
+				# A tap takes single frames, so the stack splits packets for it as a NIC would.
+				[[ $port != *tap ]] || master='' offload='gso_max_segs 1'
+				echo "link add s$port up mtu 9000 $master type veth" \
+					"peer name a$port mtu 9000 $offload netns $host"
 			done
 		done
 	} | ip -n dpsw -batch -

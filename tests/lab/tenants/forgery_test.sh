@@ -46,7 +46,7 @@ test_no_address_id_or_vlan_tag_gets_a_frame_through_the_switch() {
 	record_add 0
 	renew
 	# A flow label, by which the target's node knows these frames.
-	put 15 beef
+	put 15 0bad
 	record node1 arrived
 
 	{
@@ -57,11 +57,11 @@ test_no_address_id_or_vlan_tag_gets_a_frame_through_the_switch() {
 	send_from node2 <forged
 	window_holds 1
 
-	put 15 600d
+	put 15 100d
 	sealed | send_from node0
 	eventually window_holds 2
-	eventually grep -q 88b500600d arrived
-	expect_eq 0 "$(grep -c 88b500beef arrived)" "forged frames that reached the target's node"
+	eventually grep -q '88b5..100d' arrived
+	expect_eq 0 "$(grep -c '88b5..0bad' arrived)" "forged frames that reached the target's node"
 }
 
 test_the_target_refuses_a_member_with_anothers_id_context_or_vpod() {

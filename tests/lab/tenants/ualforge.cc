@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What root on a node, or on a switch, can do with frames. Each is one line, "INTERFACE HEX".
+// What root on a node, or on a switch, can do with frames. Each is one line, "INTERFACE HEX", of a
+// raw frame; on the wire it has the lab's encapsulation.
 //
 //   ualforge record          prints all that pass this namespace's interfaces
 //   ualforge send            sends those of its input, in order
@@ -18,7 +19,8 @@
 
 #include "absl/strings/escaping.h"
 #include "common/base/unique_fd.h"
-#include "tests/datapath/frame.h"
+#include "tests/datapath/udp.h"
+#include "tests/support/lab_encapsulation.h"
 
 namespace ualink {
 namespace {
@@ -48,7 +50,7 @@ void ForEachInput(const std::function<void(const std::string&, Frame&)>& visit) 
         "packet socket");
   std::cerr << "listening" << std::endl;
   for (;;) {
-    uint8_t buffer[9216];
+    uint8_t buffer[1 << 16];
     sockaddr_ll from = {};
     socklen_t from_size = sizeof(from);
     const ssize_t size = Check(recvfrom(fd.get(), buffer, sizeof(buffer), 0,
@@ -58,7 +60,7 @@ void ForEachInput(const std::function<void(const std::string&, Frame&)>& visit) 
     if (buffer[0] != 0x02 || buffer[1] != 0x55) continue;
     char name[IF_NAMESIZE] = "gone";
     if_indextoname(from.sll_ifindex, name);
-    Print(name, {.bytes = {buffer, buffer + size}});
+    for (const Frame& frame : FromWire({.bytes = {buffer, buffer + size}})) Print(name, frame);
   }
 }
 
@@ -71,7 +73,8 @@ void Send() {
   ForEachInput([&](const std::string& interface, Frame& frame) {
     const sockaddr_ll to = {.sll_family = AF_PACKET,
                             .sll_ifindex = static_cast<int>(if_nametoindex(interface.c_str()))};
-    Check(sendto(fd.get(), frame.bytes.data(), frame.bytes.size(), 0,
+    const Frame packet = ToWire(frame, LabEncapsulation());
+    Check(sendto(fd.get(), packet.bytes.data(), packet.bytes.size(), 0,
                  reinterpret_cast<const sockaddr*>(&to), sizeof(to)),
           interface);
   });

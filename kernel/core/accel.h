@@ -65,6 +65,7 @@ struct ualink_accel {
 	struct ualink_config *config;	/* written under @lock and @state_lock */
 	u64 config_writes;
 
+	DECLARE_BITMAP(old_peers, UALINK_MAX_ACCELS);	/* see ualink_report_peer_version() */
 	atomic64_t local_counters[__UALINK_CNT_COUNT];
 	struct ualink_port ports[];
 };

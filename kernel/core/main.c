@@ -25,7 +25,7 @@ static int __init ualink_init(void)
 {
 	int err;
 
-	ualink_wq = alloc_workqueue("ualink", WQ_CPU_INTENSIVE, 0);
+	ualink_wq = alloc_workqueue("ualink", WQ_UNBOUND, 0);
 	if (!ualink_wq)
 		return -ENOMEM;
 	err = ualink_registry_init();

@@ -152,6 +152,7 @@ err_provider:
 	WRITE_ONCE(accel->dead, true);
 	accel->ops->stop(accel->priv);
 	accel_drop_provider(accel);
+	cancel_delayed_work_sync(&accel->notify_work);
 err_index:
 	xa_erase(&accels, accel->index);
 	return err;
@@ -236,7 +237,6 @@ static void accel_destroy(struct ualink_accel *accel)
 	ualink_queues_wake(accel);
 	ualink_notify_accel(accel, UALINK_CMD_ACCEL_DEL_NTF);
 	mutex_unlock(&accel->lock);
-	cancel_delayed_work_sync(&accel->notify_work);
 
 	accel_drop_provider(accel);
 	xa_erase(&accels, accel->index);

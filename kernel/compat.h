@@ -62,10 +62,6 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define system_dfl_wq system_unbound_wq
 #endif
 
-#ifndef HAVE_WQ_PERCPU				/* before 6.17 */
-#define WQ_PERCPU 0
-#endif
-
 #ifdef HAVE_BLAKE2S_OUTPUT_FIRST		/* before 6.19 */
 #include <crypto/blake2s.h>
 

@@ -33,11 +33,6 @@ static_assert(sizeof(&hrtimer_setup));
 static_assert(sizeof(system_dfl_wq));
 #endif
 
-#ifdef PROBE_WQ_PERCPU
-#include <linux/workqueue.h>
-static_assert(WQ_PERCPU);
-#endif
-
 #ifdef PROBE_BLAKE2S_OUTPUT_FIRST
 #include <crypto/blake2s.h>
 static_assert(__same_type(blake2s, void (u8 *, const u8 *, const u8 *, size_t, size_t, size_t)));

@@ -69,6 +69,15 @@ static int config_check_planes(const struct ualink_config *config, unsigned int 
 	return 0;
 }
 
+static void config_forget_old_peers(struct ualink_accel *accel, const struct ualink_config *next)
+{
+	unsigned int id;
+
+	for_each_set_bit(id, accel->old_peers, UALINK_MAX_ACCELS)
+		if (!ualink_config_keeps(accel->config, next, id))
+			clear_bit(id, accel->old_peers);
+}
+
 static int config_replace(struct ualink_accel *accel, struct ualink_config *config,
 			  const struct ualink_secret *secret, struct netlink_ext_ack *extack)
 {
@@ -102,6 +111,7 @@ static int config_replace(struct ualink_accel *accel, struct ualink_config *conf
 	}
 	ualink_imports_invalidate(accel, config);
 	ualink_windows_restrict(accel, config);
+	config_forget_old_peers(accel, config);
 
 	mutex_lock(&accel->state_lock);
 	WRITE_ONCE(accel->domain_id, config->domain_id);

@@ -134,6 +134,14 @@ static bool put_config(struct sk_buff *skb, const struct ualink_config *config)
 		nla_put(skb, UALINK_A_AGENT_DATA, config->agent_data_len, config->agent_data));
 }
 
+static bool put_old_peers(struct sk_buff *skb, const struct ualink_accel *accel)
+{
+	DECLARE_BITMAP(old, UALINK_MAX_ACCELS);
+
+	return bitmap_and(old, accel->old_peers, accel->config->members, UALINK_MAX_ACCELS) &&
+	       put_bitmap(skb, UALINK_A_OLD_PEERS, old);
+}
+
 int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel)
 {
 	unsigned int i;
@@ -149,7 +157,7 @@ int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel)
 	    nla_put_u32(skb, UALINK_A_WINDOWS, READ_ONCE(accel->nr_windows)) ||
 	    nla_put_u32(skb, UALINK_A_IMPORTS, atomic_read(&accel->nr_imports)) ||
 	    put_u64(skb, UALINK_A_CONFIG_WRITES, accel->config_writes) ||
-	    put_total_counters(skb, accel))
+	    put_old_peers(skb, accel) || put_total_counters(skb, accel))
 		return -EMSGSIZE;
 
 	for (i = 0; i < accel->nr_ports; i++)

@@ -120,13 +120,18 @@ static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netl
 	return ueth_port_bind(priv, port, ifindex, extack);
 }
 
-/* Retransmits from the calling thread, so that an import needs no timer on the peer. */
+/*
+ * Retransmits from the calling thread, so that an import needs no timer on the peer. A peer
+ * that last spoke an earlier format still gets a few tries, since it may have been upgraded.
+ */
 static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 {
 	unsigned long deadline = jiffies + nsecs_to_jiffies(timeout_ns) + 1;
+	u16 exporter = ualink_handle_id(&remote->handle);
 	unsigned int retry_ms = FIRST_IMPORT_RETRY_MS;
 	struct ueth_handshake handshake;
 	long left, waited;
+	bool old;
 	int err;
 
 	/* An epoch from an unseeded generator could repeat after a reboot. */
@@ -141,8 +146,12 @@ static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 		left = clamp_t(long, deadline - jiffies, 1, msecs_to_jiffies(retry_ms));
 		waited = wait_for_completion_interruptible_timeout(&handshake.done, left);
 		retry_ms = min_t(unsigned int, 2 * retry_ms, MAX_IMPORT_RETRY_MS);
-	} while (!waited && time_before(jiffies, deadline));
-	return ueth_handshake_end(&handshake, waited < 0 ? -EINTR : -ETIMEDOUT);
+		old = retry_ms == MAX_IMPORT_RETRY_MS &&
+		      ualink_peer_is_old(endpoint_of(priv)->accel, exporter);
+	} while (!waited && !old && time_before(jiffies, deadline));
+
+	err = old ? -EPROTONOSUPPORT : -ETIMEDOUT;
+	return ueth_handshake_end(&handshake, waited < 0 ? -EINTR : err);
 }
 
 static void eth_submit(void *priv, struct list_head *ops)

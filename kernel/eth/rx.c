@@ -51,7 +51,11 @@ static enum ualink_counter rx_check_frame(struct ueth_endpoint *endpoint,
 					  const struct sk_buff *skb)
 {
 	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
+	const struct ueth_header *header = ueth_header(skb);
 
+	if (reason == UALINK_CNT_RX_UNSUPPORTED && header->version &&
+	    header->version < UETH_VERSION && !rx_check_route(config, port, skb))
+		ualink_report_peer_version(endpoint->accel, be16_to_cpu(header->source), true);
 	return reason ?: rx_check_route(config, port, skb);
 }
 
@@ -131,6 +135,7 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
 	trace_ualink_eth_receive(port, skb);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
+	ualink_report_peer_version(endpoint->accel, be16_to_cpu(ueth_header(skb)->source), false);
 	if (!rx_dispatch(endpoint, port, skb))
 		consume_skb(skb);
 }

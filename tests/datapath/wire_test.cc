@@ -147,6 +147,23 @@ TEST_F(WireFormat, FramesOfAVlanAreRefusedButAPriorityTagIsNot) {
   }
 }
 
+TEST_F(WireFormat, AMemberOfTheEarlierVersionIsNamedAndRefusedUntilItIsUpgraded) {
+  const Window window(a.Open(), 8);
+  const Frame current = CapturePing(kRaw);
+  Frame old = current;
+  old.Put(Frame::kVersion, 1, 1);
+  ExpectCounted(old, UALINK_CNT_RX_BAD_CRC);
+  EXPECT_TRUE(Self(far_host, b).old_peers.none());
+
+  old.Seal();
+  ExpectCounted(old, UALINK_CNT_RX_UNSUPPORTED);
+  EXPECT_EQ(Self(far_host, b).old_peers, IdBitmap(1) << a.id());
+  EXPECT_EQ(ResultOf([&] { Import import(b.Open(), window.handle()); }), -EPROTONOSUPPORT);
+
+  ExpectCounted(current, UALINK_CNT_RX_FRAMES);
+  EXPECT_TRUE(Eventually([&] { return Self(far_host, b).old_peers.none(); }));
+}
+
 // Through the switch, on plane 0 alone.
 class Wire : public Fabric {
  protected:

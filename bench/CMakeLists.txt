@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: Apache-2.0
 ual_program(bench_peer_memory SOURCES peer_memory.cc DEPS ual_lab_accelerator Threads::Threads LIGHT)
+ual_program(bench_tcp SOURCES tcp.cc DEPS ual_lab_accelerator Threads::Threads LIGHT)
 ual_program(bench_manager SOURCES child.cc manager.cc DEPS grpc_fabric ual_base ual_served_sim LIGHT)

@@ -152,7 +152,6 @@ err_provider:
 	WRITE_ONCE(accel->dead, true);
 	accel->ops->stop(accel->priv);
 	accel_drop_provider(accel);
-	cancel_delayed_work_sync(&accel->notify_work);
 err_index:
 	xa_erase(&accels, accel->index);
 	return err;
@@ -239,6 +238,7 @@ static void accel_destroy(struct ualink_accel *accel)
 	mutex_unlock(&accel->lock);
 
 	accel_drop_provider(accel);
+	cancel_delayed_work_sync(&accel->notify_work);
 	xa_erase(&accels, accel->index);
 	ualink_accel_put(accel);
 }

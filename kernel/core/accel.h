@@ -5,6 +5,7 @@
 
 #include <linux/cdev.h>
 #include <linux/device.h>
+#include <linux/idr.h>
 #include <linux/rhashtable-types.h>
 #include <linux/rwsem.h>
 #include <linux/ualink_provider.h>
@@ -55,6 +56,7 @@ struct ualink_accel {
 	struct list_head windows;
 	struct list_head imports;
 	struct list_head queues;
+	struct ida queue_indices;
 	struct rhashtable handles;
 	unsigned int nr_windows;
 	atomic_t nr_imports;

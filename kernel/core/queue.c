@@ -74,6 +74,7 @@ static void queue_free(struct ualink_queue *queue)
 	if (queue->account)
 		ualink_account_uncharge(queue->account, UALINK_RES_QUEUE);
 	kvfree(queue->requests);
+	ida_free(&queue->accel->queue_indices, queue->owner.index);
 	ualink_accel_put(queue->accel);
 	kfree(queue);
 }
@@ -424,9 +425,16 @@ static const struct file_operations queue_fops = {
 static struct ualink_queue *queue_alloc(struct ualink_accel *accel, u32 entries)
 {
 	struct ualink_queue *queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	int index;
 
 	if (!queue)
 		return NULL;
+	index = ida_alloc(&accel->queue_indices, GFP_KERNEL);
+	if (index < 0) {
+		kfree(queue);
+		return NULL;
+	}
+	queue->owner.index = index;
 	queue->owner.complete = queue_complete;
 	queue->accel = ualink_accel_get(accel);
 	queue->entries = entries;

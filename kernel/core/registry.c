@@ -83,6 +83,7 @@ static struct ualink_accel *accel_alloc(struct net *net, const struct ualink_acc
 	INIT_LIST_HEAD(&accel->windows);
 	INIT_LIST_HEAD(&accel->imports);
 	INIT_LIST_HEAD(&accel->queues);
+	ida_init(&accel->queue_indices);
 	INIT_DELAYED_WORK(&accel->notify_work, accel_notify_work);
 
 	device_initialize(&accel->dev);

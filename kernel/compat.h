@@ -40,7 +40,7 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 #define eventfd_signal(ctx) eventfd_signal(ctx, 1)
 #endif
 
-#if __has_include(<linux/unaligned.h>)
+#ifdef HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else						/* before 6.12 */
 #include <asm/unaligned.h>

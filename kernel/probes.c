@@ -10,12 +10,12 @@
 
 #ifdef PROBE_VM_FLAGS_SET
 #include <linux/mm.h>
-static_assert(sizeof(&vm_flags_set));
+void *probe = vm_flags_set;
 #endif
 
 #ifdef PROBE_GENL_INFO_DUMP
 #include <net/genetlink.h>
-static_assert(sizeof(&genl_info_dump));
+void *probe = genl_info_dump;
 #endif
 
 #ifdef PROBE_EVENTFD_SIGNAL_WITHOUT_COUNT
@@ -23,9 +23,13 @@ static_assert(sizeof(&genl_info_dump));
 static_assert(__same_type(eventfd_signal, void (struct eventfd_ctx *)));
 #endif
 
+#ifdef PROBE_LINUX_UNALIGNED_H
+#include <linux/unaligned.h>
+#endif
+
 #ifdef PROBE_HRTIMER_SETUP
 #include <linux/hrtimer.h>
-static_assert(sizeof(&hrtimer_setup));
+void *probe = hrtimer_setup;
 #endif
 
 #ifdef PROBE_SYSTEM_DFL_WQ

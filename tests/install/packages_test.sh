@@ -86,6 +86,10 @@ test_dkms_builds_for_linux_6_12() {
 	builds_with_dkms 6.12
 }
 
+test_dkms_builds_for_the_newest_linux() {
+	builds_with_dkms newest
+}
+
 test_only_the_compat_header_checks_kernel_versions() {
 	cd "$root/usr/src/ualink-$VERSION" || return
 	expect_eq kernel/compat.h "$(grep -rlE 'LINUX_VERSION_CODE|KERNEL_VERSION|PATCHLEVEL' kernel)"

@@ -9,6 +9,9 @@
 #define WORD	sizeof(u64)
 #define BLOCK	(4 * WORD)
 
+/* How often an atomic may lose its word to another CPU before it fails. */
+#define MAX_ATOMIC_TRIES 256
+
 /* The widest access that is aligned at @shared and stays within @length. */
 static size_t access_width(const void *shared, size_t length)
 {
@@ -104,11 +107,23 @@ void ualink_copy_out(void *to, const void *shared, size_t length)
 }
 EXPORT_SYMBOL_GPL(ualink_copy_out);
 
-static u8 window_check_access(const struct ualink_window *window, u32 right, u64 offset,
-			      size_t length)
+/**
+ * ualink_window_check() - check rights, bounds and alignment, and access nothing
+ * @window: the window, from ualink_window_enter()
+ * @right: one UALINK_RIGHT_*
+ * @offset: where in the window
+ * @length: number of bytes
+ *
+ * For a provider that makes one access in several parts.
+ *
+ * Context: Process or softirq context.
+ * Return: An &enum ualink_status.
+ */
+u8 ualink_window_check(const struct ualink_window *window, u32 right, u64 offset, u64 length)
 {
 	return ualink_check_access(window->rights, window->memory->length, right, offset, length);
 }
+EXPORT_SYMBOL_GPL(ualink_window_check);
 
 /**
  * ualink_window_read() - check rights and bounds, and load from a window
@@ -122,7 +137,7 @@ static u8 window_check_access(const struct ualink_window *window, u32 right, u64
  */
 u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length)
 {
-	u8 status = window_check_access(window, UALINK_RIGHT_READ, offset, length);
+	u8 status = ualink_window_check(window, UALINK_RIGHT_READ, offset, length);
 
 	if (status == UALINK_STATUS_OK)
 		ualink_copy_out(to, window->memory->base + offset, length);
@@ -142,7 +157,7 @@ EXPORT_SYMBOL_GPL(ualink_window_read);
  */
 u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length)
 {
-	u8 status = window_check_access(window, UALINK_RIGHT_WRITE, offset, length);
+	u8 status = ualink_window_check(window, UALINK_RIGHT_WRITE, offset, length);
 
 	if (status == UALINK_STATUS_OK)
 		ualink_copy_in(window->memory->base + offset, from, length);
@@ -181,33 +196,70 @@ static u64 atomic_result(u8 atomic_op, unsigned int bits, u64 word,
 	}
 }
 
-/*
- * The owner can keep changing the word, and this may run in softirq context. But
- * each retry means that another CPU's write landed within a few instructions,
- * which the hardware's fairness does not let go on for long.
- */
-static u32 window_atomic32(u32 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+static u64 word_from_memory(u64 raw, size_t length)
 {
-	u32 raw = READ_ONCE(*word), found;
-	__le32 result;
-
-	do {
-		found = le32_to_cpu((__force __le32)raw);
-		result = cpu_to_le32(atomic_result(atomic_op, 32, found, operands));
-	} while (!try_cmpxchg(word, &raw, (__force u32)result));
-	return found;
+	return length == sizeof(u32) ? le32_to_cpu((__force __le32)raw) :
+				       le64_to_cpu((__force __le64)raw);
 }
 
-static u64 window_atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atomic *operands)
+static u64 word_to_memory(u64 word, size_t length)
 {
-	u64 raw = READ_ONCE(*word), found;
-	__le64 result;
+	return length == sizeof(u32) ? (__force u32)cpu_to_le32(word) :
+				       (__force u64)cpu_to_le64(word);
+}
 
-	do {
-		found = le64_to_cpu((__force __le64)raw);
-		result = cpu_to_le64(atomic_result(atomic_op, 64, found, operands));
-	} while (!try_cmpxchg(word, &raw, (__force u64)result));
-	return found;
+/*
+ * The owner's CPUs can keep changing the word, and this may run in softirq context, so the
+ * tries are limited.
+ */
+static u8 atomic_by_cmpxchg(void *word, size_t length, u8 atomic_op,
+			    const struct ualink_sqe_atomic *operands, u64 *found)
+{
+	u64 raw = length == sizeof(u32) ? READ_ONCE(*(u32 *)word) : READ_ONCE(*(u64 *)word);
+	unsigned int tries;
+
+	for (tries = 0; tries < MAX_ATOMIC_TRIES; tries++) {
+		u64 expected = raw, next;
+
+		*found = word_from_memory(raw, length);
+		next = atomic_result(atomic_op, BITS_PER_BYTE * length, *found, operands);
+		next = word_to_memory(next, length);
+		raw = length == sizeof(u32) ? cmpxchg((u32 *)word, expected, next) :
+					      cmpxchg((u64 *)word, expected, next);
+		if (raw == expected)
+			return UALINK_STATUS_OK;
+	}
+	return UALINK_STATUS_TIMED_OUT;
+}
+
+/* Counters and locks are the words that CPUs fight over, and their atomics need no loop. */
+static bool atomic_by_instruction(void *word, size_t length, u8 atomic_op,
+				  const struct ualink_sqe_atomic *operands, u64 *found)
+{
+	bool narrow = length == sizeof(u32);
+	u64 operand = operands->operand;
+
+	if (IS_ENABLED(CONFIG_CPU_BIG_ENDIAN))
+		return false;
+
+	switch (atomic_op) {
+	case UALINK_ATOMIC_ADD:
+		*found = narrow ? (u32)atomic_fetch_add(operand, word) :
+				  (u64)atomic64_fetch_add(operand, word);
+		return true;
+	case UALINK_ATOMIC_SWAP:
+		*found = narrow ? xchg((u32 *)word, operand) : xchg((u64 *)word, operand);
+		return true;
+	case UALINK_ATOMIC_CSWAP:
+		/* A cmpxchg() that finds another value orders nothing, so order both sides. */
+		smp_mb__before_atomic();
+		*found = narrow ? cmpxchg((u32 *)word, operands->compare, operand) :
+				  cmpxchg((u64 *)word, operands->compare, operand);
+		smp_mb__after_atomic();
+		return true;
+	default:
+		return false;
+	}
 }
 
 /**
@@ -220,7 +272,8 @@ static u64 window_atomic64(u64 *word, u8 atomic_op, const struct ualink_sqe_atom
  * @found: out: the word's earlier value
  *
  * Context: Process or softirq context.
- * Return: An &enum ualink_status. On failure nothing was accessed.
+ * Return: An &enum ualink_status: UALINK_STATUS_TIMED_OUT if other CPUs kept changing the
+ * word. On failure nothing was changed.
  */
 u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op,
 			const struct ualink_sqe_atomic *operands, u64 *found)
@@ -230,13 +283,13 @@ u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length,
 
 	if (!ualink_atomic_valid(atomic_op, length))
 		return UALINK_STATUS_INVALID;
-	status = window_check_access(window, UALINK_RIGHT_ATOMIC, offset, length);
+	status = ualink_window_check(window, UALINK_RIGHT_ATOMIC, offset, length);
 	if (status != UALINK_STATUS_OK)
 		return status;
 
 	word = window->memory->base + offset;
-	*found = length == sizeof(u32) ? window_atomic32(word, atomic_op, operands) :
-					 window_atomic64(word, atomic_op, operands);
-	return UALINK_STATUS_OK;
+	if (atomic_by_instruction(word, length, atomic_op, operands, found))
+		return UALINK_STATUS_OK;
+	return atomic_by_cmpxchg(word, length, atomic_op, operands, found);
 }
 EXPORT_SYMBOL_GPL(ualink_window_atomic);

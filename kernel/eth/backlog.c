@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Failing all of a peer's operations, of which programs can queue millions.
+ * Failing all of a lane's operations, of which programs can queue millions.
  *
- * A turn runs with bottom halves off, so it fails only the first UETH_TURN_OPS. The
- * rest were never sent, and are spliced onto the endpoint's backlog for a worker.
- * Only the first operation of each spliced list has its status set; the worker copies
- * that to those that follow.
+ * A turn runs with bottom halves off, so it fails only those that were sent, and as
+ * many others as its budget allows. The rest are spliced onto the endpoint's backlog
+ * for a worker. Only the first operation of each spliced list has its status set; the
+ * worker copies that to those that follow.
  */
 
 #include <linux/sched.h>
@@ -17,14 +17,15 @@
 /* Fails and takes all of @ops, which are in the order submitted. */
 void ueth_backlog_fail(struct ueth_turn *turn, struct list_head *ops, u8 status)
 {
-	unsigned int count = 0;
 	struct ualink_op *op;
 	LIST_HEAD(first);
 
 	list_for_each_entry(op, ops, node) {
 		op->status = op->status ?: status;
 		op->touched |= op->pending > 0;
-		if (count++ == UETH_TURN_OPS)
+		if (turn->skip_budget)
+			turn->skip_budget--;
+		else if (!op->issued)
 			break;
 	}
 	list_cut_before(&first, ops, &op->node);

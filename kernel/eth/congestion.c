@@ -1,85 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Delay-based congestion control. The window grows by one frame each round trip while
- * the round-trip time (RTT) is under a target. Excess delay or a loss decreases it, at
- * most once a round trip.
+ * Delay-based congestion control, in the manner of FAST TCP. Once a round trip, the window
+ * moves halfway to
  *
- * The fabric is one hop, so the target is an absolute time. A target relative to the
- * lowest RTT seen would favour senders that start late, whose lowest RTT already
- * includes the queue. The target is higher for a smaller window, so that senders that
- * share a queue, and therefore an RTT, converge on the same window.
+ *	rate * base delay + allowance,    where rate = window / round-trip time.
+ *
+ * So each lane settles with its allowance waiting in queues, and lanes that share a
+ * bottleneck get equal rates. The allowance follows the credit, which falls as more lanes
+ * share the sender or the target, so that an incast of any size queues about half a
+ * mebibyte. No constant here is a time.
+ *
+ * A loss takes only its own bytes off the window, since it may be a bit error. But a round
+ * with a loss or an ECN mark also halves the allowance, which fits it to a small buffer.
  */
+
+#include <linux/sizes.h>
 
 #include "congestion.h"
 
-#define MIN_WINDOW	UETH_WINDOW_UNIT
-#define MAX_WINDOW	(UETH_SPAN * UETH_WINDOW_UNIT)
+#define INITIAL_WINDOW		SZ_16K
+#define DRAIN_ROUNDS		2
+#define ALLOWANCE_PER_CREDIT	128
+/* Restraint is the part of the allowance that is given up, in 256ths. */
+#define FULL_RESTRAINT		256
 
-#define TARGET_BASE	4000
-#define TARGET_SCALED	32000		/* divided by the window */
-
-#define MIN_REORDER_MARGIN	1000
-#define MIN_TIMEOUT	4000
-
-void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now)
+static void congestion_begin_round(struct ueth_congestion *congestion, u64 now)
 {
-	congestion->window = UETH_MIN_CREDIT * UETH_WINDOW_UNIT;
-	congestion->rtt = rtt;
-	congestion->deviation = rtt / 2;
-	congestion->decreased_at = now;
+	memset(&congestion->round, 0, sizeof(congestion->round));
+	congestion->round.began_at = now;
 }
 
-static void congestion_decrease(struct ueth_congestion *congestion, u32 amount, u32 sent, u32 now)
+void ueth_congestion_init(struct ueth_congestion *congestion, u64 now)
 {
-	if (ueth_time_before(sent, congestion->decreased_at))
-		return;
-	congestion->window = max_t(u32, congestion->window - amount, MIN_WINDOW);
-	congestion->decreased_at = now;
+	congestion->window = INITIAL_WINDOW;
+	congestion_begin_round(congestion, now);
 }
 
-/* Handles the ACK of the frame stamped @sent, which ends the flight of @frames requests. */
-void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
-			   u32 now)
+/* What the lane may keep in queues, if @pipe bytes fill an empty path. */
+static u64 congestion_allowance(struct ueth_congestion *congestion, u64 pipe, u32 credit)
 {
-	u32 window = congestion->window, rtt = ueth_rtt_since(now, sent);
-	u32 target = TARGET_BASE + TARGET_SCALED * UETH_WINDOW_UNIT / window;
+	/* The second part absorbs jitter, and lets a large window grow quickly. */
+	u64 allowance = credit * ALLOWANCE_PER_CREDIT + pipe / 4 * credit / UETH_SPAN;
 
-	congestion->deviation = (3 * congestion->deviation + abs((s32)(rtt - congestion->rtt))) / 4;
-	congestion->rtt = (7 * congestion->rtt + rtt) / 8;
+	if (congestion->round.lost || congestion->round.marks)
+		congestion->restraint = (congestion->restraint + FULL_RESTRAINT) / 2;
+	else if (congestion->restraint)
+		congestion->restraint--;
+	return allowance * (FULL_RESTRAINT - congestion->restraint) / FULL_RESTRAINT;
+}
 
-	/* Times wrap, so keep decreased_at recent enough to compare with new stamps. */
-	if (now - congestion->decreased_at > 2 * UETH_MAX_RTT)
-		congestion->decreased_at = now - UETH_MAX_RTT;
+static void congestion_end_round(struct ueth_congestion *congestion,
+				 const struct ueth_congestion_sample *sample)
+{
+	u32 marks = congestion->round.marks, frames = max(congestion->round.frames, marks);
+	u64 rtt = congestion->round.total_rtt / congestion->round.samples;
+	u64 window = congestion->window, pipe = window * sample->base_rtt / rtt;
+	u64 goal = pipe + congestion_allowance(congestion, pipe, sample->credit);
 
-	if (rtt <= target) {
-		window += frames * UETH_WINDOW_UNIT * UETH_WINDOW_UNIT / window;
-		congestion->window = min_t(u32, window, MAX_WINDOW);
-		congestion->over_target = false;
-	} else if (!congestion->over_target) {
-		/* One slow round trip may be a busy CPU. Only a second one shows a queue. */
-		congestion->over_target = true;
-		congestion->over_target_since = now;
-	} else if (!ueth_time_before(sent, congestion->over_target_since)) {
-		u32 excess = (u64)window * (rtt - target) / rtt;
+	goal = min(goal, congestion->round.limited ? 3 * window : window);
+	if (marks)
+		goal = min(goal, window - window * marks / frames);
+	window = (window + goal) / 2;
 
-		congestion->over_target_since = sent;
-		congestion_decrease(congestion, min(excess, window / 2), sent, now);
+	if (sample->credit < congestion->credit)
+		congestion->draining = DRAIN_ROUNDS;
+	congestion->credit = sample->credit;
+	if (congestion->draining) {
+		congestion->draining--;
+		window = min(window, max(pipe * 3 / 4, window / 4));
 	}
+
+	congestion->window = clamp_t(u64, window, UETH_MIN_WINDOW, UETH_MAX_WINDOW);
+	congestion_begin_round(congestion, sample->now);
 }
 
-void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now)
+void ueth_congestion_acked(struct ueth_congestion *congestion,
+			   const struct ueth_congestion_sample *sample)
 {
-	congestion_decrease(congestion, congestion->window * 3 / 10, sent, now);
+	congestion->round.total_rtt += sample->rtt;
+	congestion->round.samples++;
+	congestion->round.frames += sample->frames;
+	congestion->round.marks += sample->marked;
+	congestion->round.limited |= sample->limited;
+	if (sample->now - sample->rtt >= congestion->round.began_at)
+		congestion_end_round(congestion, sample);
 }
 
-/* How long after its transmission an overtaken frame counts as lost, and not as reordered. */
-u32 ueth_congestion_reorder_window(const struct ueth_congestion *congestion)
+void ueth_congestion_lost(struct ueth_congestion *congestion, u32 bytes)
 {
-	return congestion->rtt + max_t(u32, 4 * congestion->deviation, MIN_REORDER_MARGIN);
-}
-
-/* How long the peer may be silent before all its paths become suspect. */
-u32 ueth_congestion_timeout(const struct ueth_congestion *congestion)
-{
-	return max_t(u32, ueth_congestion_reorder_window(congestion), MIN_TIMEOUT);
+	congestion->window -= min(bytes, congestion->window / 2);
+	congestion->round.lost = true;
 }

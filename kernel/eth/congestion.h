@@ -1,41 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A peer's congestion window and round-trip time. All times are in microseconds. */
+/*
+ * Congestion control: how many bytes a lane may have in flight. The sender reads only
+ * @window, and tells the algorithm everything through the three functions here.
+ */
 #ifndef _UALINK_ETH_CONGESTION_H
 #define _UALINK_ETH_CONGESTION_H
 
-#include <linux/minmax.h>
-#include <linux/time64.h>
-
 #include "frame.h"
 
-#define UETH_WINDOW_UNIT	256
-#define UETH_MAX_RTT		(2 * (u32)USEC_PER_SEC)
+/* Any window lets one frame fly, whatever its size. */
+#define UETH_MIN_WINDOW	1024
+#define UETH_MAX_WINDOW	(UETH_SPAN * UETH_MAX_BODY)
 
-struct ueth_congestion {
-	u32 window;			/* frames on the wire, times UETH_WINDOW_UNIT */
-	u32 rtt;			/* smoothed */
-	u32 deviation;
-	u32 decreased_at;		/* frames sent before this cause no further decrease */
-	u32 over_target_since;
-	bool over_target;		/* every RTT since @over_target_since was too high */
+/* What one ACK tells. */
+struct ueth_congestion_sample {
+	u64 now;
+	u64 rtt;
+	u64 base_rtt;			/* with empty queues */
+	u32 frames;			/* that it ended the flight of */
+	u32 credit;			/* falls as more lanes share the sender or the target */
+	bool limited;			/* the window was at least half used */
+	bool marked;			/* by ECN, on either way */
 };
 
-void ueth_congestion_init(struct ueth_congestion *congestion, u32 rtt, u32 now);
-void ueth_congestion_acked(struct ueth_congestion *congestion, unsigned int frames, u32 sent,
-			   u32 now);
-void ueth_congestion_lost(struct ueth_congestion *congestion, u32 sent, u32 now);
-u32 ueth_congestion_reorder_window(const struct ueth_congestion *congestion);
-u32 ueth_congestion_timeout(const struct ueth_congestion *congestion);
+struct ueth_congestion {
+	u32 window;
 
-static inline unsigned int ueth_congestion_frames(const struct ueth_congestion *congestion)
-{
-	return congestion->window / UETH_WINDOW_UNIT;
-}
+	/* The algorithm's own. */
+	u32 restraint;
+	u16 credit;			/* in the last round */
+	u16 draining;			/* rounds */
+	struct {
+		u64 began_at;
+		u64 total_rtt;
+		u32 samples;
+		u32 frames;
+		u32 marks;
+		bool limited;
+		bool lost;
+	} round;
+};
 
-/* The peer echoes the stamp and could send any value, so clamp the result. */
-static inline u32 ueth_rtt_since(u32 now, u32 stamp)
-{
-	return clamp_t(s32, now - stamp, 1, UETH_MAX_RTT);
-}
+void ueth_congestion_init(struct ueth_congestion *congestion, u64 now);
+void ueth_congestion_acked(struct ueth_congestion *congestion,
+			   const struct ueth_congestion_sample *sample);
+void ueth_congestion_lost(struct ueth_congestion *congestion, u32 bytes);
 
 #endif /* _UALINK_ETH_CONGESTION_H */

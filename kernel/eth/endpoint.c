@@ -9,9 +9,8 @@
 #include "backlog.h"
 #include "handshake.h"
 #include "key.h"
-#include "peer.h"
+#include "lane.h"
 #include "ping.h"
-#include "receiver.h"
 #include "rx.h"
 #include "sender.h"
 
@@ -30,7 +29,6 @@ void ueth_endpoint_init(struct ueth_endpoint *endpoint, const struct ueth_wire_o
 	endpoint->wire = wire;
 	endpoint->accel = accel;
 	endpoint->nr_ports = nr_ports;
-	endpoint->body_limit = UETH_MAX_BODY;
 	spin_lock_init(&endpoint->lock);
 	INIT_LIST_HEAD(&endpoint->pings);
 	ueth_backlog_init(endpoint);
@@ -43,37 +41,19 @@ EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_init);
  * @endpoint: the accelerator's endpoint
  * @port: the port's index
  * @mtu: the MTU, or 0 if the port has no device or no carrier
- *
- * Context: The caller serializes calls for one endpoint.
  */
 void ueth_endpoint_set_mtu(struct ueth_endpoint *endpoint, unsigned int port, unsigned int mtu)
 {
-	u16 limit = 0;
-
-	if (mtu >= UETH_MIN_MTU)
-		limit = min_t(size_t, ALIGN_DOWN(mtu - UETH_OVERHEAD, UETH_ALIGN), UETH_MAX_BODY);
-	WRITE_ONCE(endpoint->port_limit[port], limit);
-
-	limit = UETH_MAX_BODY;
-	for (port = 0; port < endpoint->nr_ports; port++)
-		limit = min_not_zero(limit, endpoint->port_limit[port]);
-	WRITE_ONCE(endpoint->body_limit, limit);
+	WRITE_ONCE(endpoint->port_limit[port], mtu >= UETH_MIN_MTU ? ueth_body_limit(mtu) : 0);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_set_mtu);
 
 /* The peer must be out of the table. On return none of its requests runs, now or later. */
 static void endpoint_drop_peer(struct ueth_peer *peer, u8 status)
 {
-	struct ueth_turn turn;
-
 	rcu_read_lock_bh();
-	ueth_turn_begin(&turn, peer);
-	peer->dead = true;
+	ueth_peer_stop(peer, status);
 	ueth_handshakes_fail(peer, status == UALINK_STATUS_NO_DEVICE ? -ENODEV : -EHOSTUNREACH);
-	ueth_sender_abandon(&turn, status);
-	ueth_sender_free(peer);
-	ueth_receiver_free(peer);
-	ueth_turn_end(&turn);
 	rcu_read_unlock_bh();
 
 	ueth_peer_free(peer);
@@ -175,26 +155,40 @@ void ueth_endpoint_destroy_key(struct ueth_key *key)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_destroy_key);
 
+/* The operations of one queue to one peer. */
+struct batch {
+	struct list_head ops;		/* may be empty */
+	unsigned int queue;		/* its index */
+	u16 peer;
+	bool push;			/* start sending */
+};
+
 /*
- * Queues @ops, which may be empty, and starts sending if @push. Returns an enum
- * ualink_status. After UALINK_STATUS_NO_MEMORY, allocate a sender into *@spare and retry.
+ * Returns an enum ualink_status. After UALINK_STATUS_NO_MEMORY, allocate a sender into
+ * *@spare and retry.
  */
-static u8 endpoint_try_queue(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops,
-			     bool push, struct ueth_sender **spare)
+static u8 endpoint_try_queue(struct ueth_endpoint *endpoint, struct batch *batch,
+			     struct ueth_sender **spare)
 {
 	u8 status = UALINK_STATUS_NOT_MEMBER;
+	struct ueth_lane *lane = NULL;
 	struct ueth_peer *peer;
 	struct ueth_turn turn;
 
 	rcu_read_lock_bh();
-	peer = ueth_endpoint_peer(endpoint, id);
-	if (peer) {
-		ueth_turn_begin(&turn, peer);
-		if (!peer->dead)
-			status = ueth_sender_queue(&turn, ops, spare);
-		if (status == UALINK_STATUS_OK && push)
+	peer = ueth_endpoint_peer(endpoint, batch->peer);
+	if (peer)
+		lane = ueth_peer_find_or_create_lane(peer, batch->queue % UETH_LANES);
+	if (lane == ERR_PTR(-ENOMEM)) {
+		status = UALINK_STATUS_NO_MEMORY;
+	} else if (!IS_ERR_OR_NULL(lane)) {
+		ueth_turn_begin(&turn, lane);
+		if (!lane->dead)
+			status = ueth_sender_queue(&turn, batch->queue / UETH_LANES, &batch->ops,
+						   spare);
+		if (status == UALINK_STATUS_OK && batch->push)
 			ueth_sender_push(&turn);
-		ueth_turn_end(&turn);
+		ueth_lane_end_turn(&turn);
 	}
 	rcu_read_unlock_bh();
 
@@ -203,31 +197,46 @@ static u8 endpoint_try_queue(struct ueth_endpoint *endpoint, u16 id, struct list
 	return status;
 }
 
-static void endpoint_queue_ops(struct ueth_endpoint *endpoint, u16 id, struct list_head *ops,
-			       bool push)
+static void endpoint_queue_batch(struct ueth_endpoint *endpoint, struct batch *batch)
 {
 	struct ueth_sender *spare = NULL;
 	struct ualink_op *op;
 	u8 status;
 
-	status = endpoint_try_queue(endpoint, id, ops, push, &spare);
+	status = endpoint_try_queue(endpoint, batch, &spare);
 	if (status == UALINK_STATUS_NO_MEMORY) {
 		spare = ueth_sender_alloc(endpoint->nr_ports);
-		status = endpoint_try_queue(endpoint, id, ops, push, &spare);
+		status = endpoint_try_queue(endpoint, batch, &spare);
 		kfree(spare);
 	}
 	if (status == UALINK_STATUS_OK)
 		return;
 
-	list_for_each_entry(op, ops, node)
+	list_for_each_entry(op, &batch->ops, node)
 		op->status = status;
-	ualink_complete(ops);
+	ualink_complete(&batch->ops);
+}
+
+/* Moves to @batch those at the head of @ops that have one peer. */
+static void cut_batch(struct batch *batch, struct list_head *ops)
+{
+	struct ualink_op *op = list_first_entry(ops, struct ualink_op, node);
+
+	batch->queue = op->owner->index;
+	batch->peer = ualink_op_peer(op);
+	list_for_each_entry_continue(op, ops, node) {
+		if (ualink_op_peer(op) != batch->peer)
+			break;
+		if (op->signal)
+			ueth_pack_prepare_signal(op, list_prev_entry(op, node));
+	}
+	list_cut_before(&batch->ops, ops, &op->node);
 }
 
 /**
  * ueth_endpoint_submit() - queue operations on their peers, and send
  * @endpoint: the accelerator's endpoint
- * @ops: operations for any peers; the list is emptied
+ * @ops: operations of one queue, for any peers; the list is emptied
  *
  * A peer starts sending only when all its operations are queued, so that a list that
  * interleaves peers still gives full frames.
@@ -236,23 +245,20 @@ static void endpoint_queue_ops(struct ueth_endpoint *endpoint, u16 id, struct li
  */
 void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops)
 {
+	struct batch batch = { .ops = LIST_HEAD_INIT(batch.ops) };
 	DECLARE_BITMAP(unpushed, UALINK_MAX_ACCELS) = {};
-	LIST_HEAD(batch);
 	unsigned int id;
 
 	while (!list_empty(ops)) {
-		struct ualink_op *op = list_first_entry(ops, struct ualink_op, node);
-
-		id = ualink_op_peer(op);
-		list_for_each_entry_continue(op, ops, node)
-			if (ualink_op_peer(op) != id)
-				break;
-		list_cut_before(&batch, ops, &op->node);
-		__assign_bit(id, unpushed, !list_empty(ops));
-		endpoint_queue_ops(endpoint, id, &batch, list_empty(ops));
+		cut_batch(&batch, ops);
+		batch.push = list_empty(ops);
+		__assign_bit(batch.peer, unpushed, !batch.push);
+		endpoint_queue_batch(endpoint, &batch);
 	}
 
-	for_each_set_bit(id, unpushed, UALINK_MAX_ACCELS)
-		endpoint_queue_ops(endpoint, id, &batch, true);
+	for_each_set_bit(id, unpushed, UALINK_MAX_ACCELS) {
+		batch.peer = id;
+		endpoint_queue_batch(endpoint, &batch);
+	}
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_endpoint_submit);

@@ -8,17 +8,21 @@
 
 #include "frame.h"
 
-/* A port with less cannot carry the largest transaction. */
+/* A port with less is not used. Every path is taken to carry this much. */
 #define UETH_MIN_MTU 512
+
+/* The credit, in requests, that is divided among the lanes that use an accelerator. */
+#define UETH_CREDIT_POOL 4096
 
 struct ueth_endpoint;
 struct ueth_key;
+struct ueth_lane;
 struct ueth_peer;
 
 /**
  * struct ueth_wire_ops - all that the transport knows of devices and of time
- * @now: microseconds, wrapping
- * @arm: call ueth_peer_expire() once @delay microseconds have passed
+ * @now: nanoseconds, which only rise
+ * @arm: call ueth_lane_expire() at the time lane->deadline, and not at an earlier setting
  * @carrier: whether the port has carrier at this instant
  * @transmit: consume a frame whose data starts at its Ethernet header; returns
  *	whether the device took it
@@ -29,8 +33,8 @@ struct ueth_peer;
  * wire.c implements these on network devices, and the tests on a simulation.
  */
 struct ueth_wire_ops {
-	u32 (*now)(struct ueth_endpoint *endpoint);
-	void (*arm)(struct ueth_peer *peer, u32 delay);
+	u64 (*now)(struct ueth_endpoint *endpoint);
+	void (*arm)(struct ueth_lane *lane);
 	bool (*carrier)(struct ueth_endpoint *endpoint, unsigned int port);
 	bool (*transmit)(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb);
 	bool (*has_room)(struct ueth_endpoint *endpoint, unsigned int port);
@@ -43,10 +47,11 @@ struct ueth_endpoint {
 	const struct ueth_wire_ops *wire;
 	struct ualink_accel *accel;
 	unsigned int nr_ports;
-	atomic_t receivers;		/* peers being served, which share the credit */
+	atomic_t senders;		/* lanes that are being sent on */
+	atomic_t receivers;		/* lanes that are being served */
+	u32 timer_lag;			/* how late timers fire, on average */
 	struct work_struct backlog_work;
 
-	u16 body_limit;			/* the longest body that fits every live port */
 	u16 port_limit[UALINK_MAX_PORTS];	/* longest body; 0 if it cannot send */
 
 	spinlock_t lock;		/* guards writes to the rest */
@@ -68,6 +73,20 @@ struct ueth_key *ueth_endpoint_create_key(struct ueth_endpoint *endpoint,
 					  struct netlink_ext_ack *extack);
 void ueth_endpoint_destroy_key(struct ueth_key *key);
 void ueth_endpoint_submit(struct ueth_endpoint *endpoint, struct list_head *ops);
+
+/* The longest body in a frame of this MTU. */
+static inline unsigned int ueth_body_limit(unsigned int mtu)
+{
+	return min_t(size_t, ALIGN_DOWN(mtu - UETH_OVERHEAD, UETH_ALIGN), UETH_MAX_BODY);
+}
+
+/* One lane's share of the credit. It falls even for the first few @lanes, so that senders notice. */
+static inline unsigned int ueth_credit_share(const atomic_t *lanes)
+{
+	int count = atomic_read(lanes) ?: 1;
+
+	return max(min(UETH_CREDIT_POOL / count, UETH_SPAN + 1 - count), UETH_MIN_CREDIT);
+}
 
 /* Bottom halves must be off for as long as the peer is used. */
 static inline struct ueth_peer *ueth_endpoint_peer(struct ueth_endpoint *endpoint, u16 id)

@@ -95,7 +95,7 @@ static bool length_fits_type(u8 type, unsigned int length)
 	case UETH_REQUEST:
 		return length > sizeof(struct ueth_request);
 	case UETH_PROBE:
-		return length == sizeof(struct ueth_request);
+		return length >= sizeof(struct ueth_request);
 	case UETH_ACK:
 		return length >= sizeof(struct ueth_ack);
 	default:

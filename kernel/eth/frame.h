@@ -13,15 +13,19 @@
 #define UETH_LANES		8
 
 #define UETH_ALIGN		8
-#define UETH_MAX_BODY		4608
-#define UETH_MAX_DATA		4096
+#define UETH_MAX_BODY		8704
+#define UETH_MAX_DATA		8192
 #define UETH_MAX_TRANSACTIONS	128
-#define UETH_TRANSACTION_BYTES	256
 #define UETH_CRC_LEN		4
 #define UETH_TAG_LEN		16
 
-/* The most sequence numbers in use at once, from the floor on. An ACK has a bit for each. */
-#define UETH_SPAN		64
+/* The most sequence numbers that a lane uses at once, from its floor on. */
+#define UETH_SPAN		1024
+/* An ACK has one struct ueth_map for each aligned block of this many sequence numbers. */
+#define UETH_BLOCK		64
+#define UETH_MAX_MAPS		(UETH_SPAN / UETH_BLOCK + 1)
+/* Each side keeps its blocks in a ring, whose size divides the range of sequence numbers. */
+#define UETH_RING_BLOCKS	(2 * UETH_SPAN / UETH_BLOCK)
 /* The least credit (requests from the floor on) that a target grants; assumed until an ACK. */
 #define UETH_MIN_CREDIT		16
 
@@ -75,12 +79,16 @@ struct ueth_header {
 /* A received frame has this much in its linear part: the header, and any body's fixed fields. */
 #define UETH_LINEAR_LEN 128
 
+/* The optional parts of the protocol that this driver has. It ignores other bits. */
+#define UETH_FEATURES	0
+
 struct ueth_import {
 	__be64 epoch;
 	__be64 token;
 	__be64 handle_hi;
 	__be64 handle_lo;
-	__be32 stamp;
+	__be64 stamp;
+	__be32 features;
 	__be32 reserved;
 } __packed;
 
@@ -89,18 +97,20 @@ struct ueth_import_reply {
 	__be64 token;
 	__be64 context;
 	__be64 length;
-	__be32 stamp;
+	__be64 stamp;
+	__be32 features;
 	u8 status;
 	u8 rights;
 	__be16 reserved;
 } __packed;
 
-/* Also the body of a probe. */
+/* Also the body of a probe, which may be padded. */
 struct ueth_request {
 	__be64 context;
 	__be64 floor;
 	__be64 sequence;
-	__be32 stamp;
+	__be64 stamp;
+	__be32 era;
 	__be16 after;
 	u8 ping;
 	u8 reserved;
@@ -113,6 +123,7 @@ enum ueth_kind {
 	UETH_ATOMIC,
 	UETH_FETCH_ATOMIC,
 	UETH_SKIP,
+	UETH_SIGNAL,
 };
 
 struct ueth_record {
@@ -124,17 +135,33 @@ struct ueth_record {
 	u8 payload[];
 } __packed;
 
+/* What follows the record of an atomic. Only a signal has all of it. */
+struct ueth_operands {
+	__le64 operand;
+	__le64 compare;
+	__be64 store_end;
+} __packed;
+
+struct ueth_map {
+	__be64 ran;
+	__be64 kept;
+} __packed;
+
+/* After the maps comes a result, or padding. */
 struct ueth_ack {
 	__be64 context;
 	__be64 base;
-	__be64 ran;
-	__be64 kept;
-	__be32 stamp;
-	__be16 credit;
-	__be16 count;
 	__be64 sequence;
-	u8 result[];
+	__be64 stamp;
+	__be16 credit;
+	__be16 limit;
+	u8 count;
+	u8 nr_maps;
+	__be16 reserved;
+	struct ueth_map maps[];
 } __packed;
+
+static_assert(sizeof(struct ueth_header) + sizeof(struct ueth_import_reply) <= UETH_LINEAR_LEN);
 
 struct ueth_reset {
 	__be64 context;
@@ -151,6 +178,8 @@ static inline unsigned int ueth_payload_size(u8 kind, u8 atomic_op, unsigned int
 	case UETH_ATOMIC:
 	case UETH_FETCH_ATOMIC:
 		return (atomic_op == UALINK_ATOMIC_CSWAP ? 2 : 1) * sizeof(__le64);
+	case UETH_SIGNAL:
+		return sizeof(struct ueth_operands);
 	default:
 		return 0;
 	}
@@ -162,9 +191,11 @@ static inline unsigned int ueth_answer_size(u8 kind, unsigned int length)
 	return kind == UETH_READ || kind == UETH_FETCH_ATOMIC ? ALIGN(length, UETH_ALIGN) : 0;
 }
 
+/* The body of an ACK that has a result, and one map. */
 static inline unsigned int ueth_result_size(unsigned int transactions, unsigned int answers)
 {
-	return ALIGN(transactions, UETH_ALIGN) + answers;
+	return sizeof(struct ueth_ack) + sizeof(struct ueth_map) +
+	       ALIGN(transactions, UETH_ALIGN) + answers;
 }
 
 /* Clears the padding of @length bytes at @data; call it before copying them there. */
@@ -174,15 +205,26 @@ static inline void ueth_clear_padding(void *data, unsigned int length)
 		put_unaligned(0, (u64 *)(data + ALIGN_DOWN(length, UETH_ALIGN)));
 }
 
-/* Sequence numbers and stamps wrap, so only their differences mean anything. */
+/* Sequence numbers wrap, so only their differences mean anything. */
 static inline bool ueth_seq_before(u64 a, u64 b)
 {
 	return (s64)(a - b) < 0;
 }
 
-static inline bool ueth_time_before(u32 a, u32 b)
+static inline u64 ueth_block_start(u64 sequence)
 {
-	return (s32)(a - b) < 0;
+	return ALIGN_DOWN(sequence, UETH_BLOCK);
+}
+
+static inline unsigned int ueth_ring_index(u64 sequence)
+{
+	return sequence / UETH_BLOCK % UETH_RING_BLOCKS;
+}
+
+/* A sequence number's bit in the bitmaps of its block. */
+static inline u64 ueth_block_bit(u64 sequence)
+{
+	return BIT_ULL(sequence % UETH_BLOCK);
 }
 
 /* The header fields that say who a frame is from and for. */

@@ -108,10 +108,10 @@ static void spoil(struct fuzzer *fuzzer, struct sk_buff *skb)
 
 	/* A repeat would not be parsed. */
 	if (is_request) {
-		u64 floor = rcu_dereference_raw(sim->nodes[1]->endpoint.peers[0])->floor + 1;
+		u64 floor = sim_lane(sim, 1, 0)->floor + 1;
 
 		request->floor = cpu_to_be64(floor);
-		request->sequence = cpu_to_be64(floor + sim_random(sim, UETH_SPAN));
+		request->sequence = cpu_to_be64(floor + sim_random(sim, 2 * UETH_BLOCK));
 		if (!one_in(fuzzer, 32))
 			spoil_record(fuzzer, skb);
 	}

@@ -8,6 +8,8 @@
  *
  * A new context is at first only "offered". It replaces the "granted" one when a
  * request uses it, so a delayed IMPORT cannot break a context that is in use.
+ *
+ * Imports travel in the first lane, whose lock guards them.
  */
 
 #include <linux/random.h>
@@ -15,7 +17,6 @@
 #include "handshake.h"
 #include "path.h"
 #include "peer.h"
-#include "receiver.h"
 #include "sender.h"
 #include "stats.h"
 #include "tx.h"
@@ -47,14 +48,16 @@ int ueth_handshake_begin(struct ueth_handshake *handshake, struct ueth_endpoint 
 					ualink_handle_id(&remote->handle));
 	err = PTR_ERR_OR_ZERO(peer);
 	if (!err) {
-		spin_lock(&peer->lock);
-		if (peer->dead) {
+		struct ueth_lane *lane = ueth_peer_lane(peer, 0);
+
+		spin_lock(&lane->lock);
+		if (lane->dead) {
 			err = -EHOSTUNREACH;
 		} else {
-			handshake->peer = peer;
+			handshake->lane = lane;
 			list_add(&handshake->node, &peer->handshakes);
 		}
-		spin_unlock(&peer->lock);
+		spin_unlock(&lane->lock);
 	}
 	rcu_read_unlock_bh();
 	return err;
@@ -67,15 +70,18 @@ static void handshake_finish(struct ueth_handshake *handshake, int err)
 	handshake->err = err;
 	complete(&handshake->done);
 	/* Pairs with ueth_handshake_end(), whose caller may then free the handshake. */
-	smp_store_release(&handshake->peer, NULL);
+	smp_store_release(&handshake->lane, NULL);
 }
 
 void ueth_handshakes_fail(struct ueth_peer *peer, int err)
 {
+	struct ueth_lane *lane = ueth_peer_lane(peer, 0);
 	struct ueth_handshake *handshake, *next;
 
+	spin_lock(&lane->lock);
 	list_for_each_entry_safe(handshake, next, &peer->handshakes, node)
 		handshake_finish(handshake, err);
+	spin_unlock(&lane->lock);
 }
 
 /**
@@ -87,16 +93,16 @@ void ueth_handshakes_fail(struct ueth_peer *peer, int err)
  */
 int ueth_handshake_end(struct ueth_handshake *handshake, int unanswered)
 {
-	struct ueth_peer *peer;
+	struct ueth_lane *lane;
 
 	rcu_read_lock_bh();
 	/* Pairs with handshake_finish(). */
-	peer = smp_load_acquire(&handshake->peer);
-	if (peer) {
-		spin_lock(&peer->lock);
-		if (handshake->peer)
+	lane = smp_load_acquire(&handshake->lane);
+	if (lane) {
+		spin_lock(&lane->lock);
+		if (handshake->lane)
 			handshake_finish(handshake, unanswered);
-		spin_unlock(&peer->lock);
+		spin_unlock(&lane->lock);
 	}
 	rcu_read_unlock_bh();
 	return handshake->err;
@@ -115,7 +121,8 @@ static void handshake_send_import(struct ueth_turn *turn, unsigned int port,
 		.token = cpu_to_be64(handshake->token),
 		.handle_hi = cpu_to_be64(handshake->remote->handle.hi),
 		.handle_lo = cpu_to_be64(handshake->remote->handle.lo),
-		.stamp = cpu_to_be32(turn->now),
+		.stamp = cpu_to_be64(turn->now),
+		.features = cpu_to_be32(UETH_FEATURES),
 	};
 }
 
@@ -127,7 +134,7 @@ static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake
 	for (i = 0; i < nr_ports; i++) {
 		unsigned int port = (handshake->token % nr_ports + i) % nr_ports;
 
-		if (!ueth_port_usable(turn, port, sizeof(struct ueth_import)))
+		if (!ueth_port_usable(turn, port))
 			continue;
 		handshake_send_import(turn, port, handshake);
 		if (!handshake->attempts)
@@ -142,14 +149,14 @@ static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake
  */
 void ueth_handshake_send(struct ueth_handshake *handshake)
 {
-	struct ueth_peer *peer;
+	struct ueth_lane *lane;
 	struct ueth_turn turn;
 
 	rcu_read_lock_bh();
-	peer = READ_ONCE(handshake->peer);
-	if (peer) {
-		ueth_turn_begin(&turn, peer);
-		if (handshake->peer)
+	lane = READ_ONCE(handshake->lane);
+	if (lane) {
+		ueth_turn_begin(&turn, lane);
+		if (handshake->lane)
 			handshake_send_attempt(&turn, handshake);
 		ueth_turn_end(&turn);
 	}
@@ -157,11 +164,11 @@ void ueth_handshake_send(struct ueth_handshake *handshake)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_handshake_send);
 
-/* The target no longer knows the old context, so the operations sent under it fail. */
+/* The other lanes follow in ueth_peer_follow_context(), once this turn has ended. */
 static void handshake_change_context(struct ueth_turn *turn, u64 context)
 {
-	ueth_sender_abandon(turn, UALINK_STATUS_PEER_RESET);
-	turn->peer->context = context;
+	WRITE_ONCE(turn->peer->context, context);
+	ueth_sender_follow_context(turn);
 }
 
 static struct ueth_handshake *find_handshake(struct ueth_peer *peer,
@@ -196,7 +203,8 @@ void ueth_handshake_rx_reply(struct ueth_turn *turn, unsigned int port, const st
 
 	if (context != turn->peer->context) {
 		handshake_change_context(turn, context);
-		turn->peer->rtt = ueth_rtt_since(turn->now, be32_to_cpu(reply->stamp));
+		WRITE_ONCE(turn->peer->base_rtt,
+			   ueth_rtt_since(turn->now, be64_to_cpu(reply->stamp)));
 		/* Use the context at once, so that the target stops accepting the old one. */
 		ueth_sender_announce_floor(turn, port);
 	}
@@ -277,26 +285,11 @@ void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
 		.context = cpu_to_be64(remote.context),
 		.length = cpu_to_be64(remote.length),
 		.stamp = import->stamp,
+		.features = import->features & cpu_to_be32(UETH_FEATURES),
 		.status = remote.context ? UALINK_STATUS_OK : UALINK_STATUS_REVOKED,
 		.rights = remote.rights,
 	};
 	ueth_tx_frame(endpoint, port, reply);
-}
-
-/* Whether the request's context is valid. First use makes an offered context the granted one. */
-bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request)
-{
-	u64 context = be64_to_cpu(request->context);
-
-	if (!context)
-		return false;
-	if (context == peer->offered.context) {
-		ueth_receiver_free(peer);
-		peer->granted = peer->offered;
-		peer->offered.context = 0;
-		peer->floor = be64_to_cpu(request->floor);
-	}
-	return context == peer->granted.context;
 }
 
 /* Answers a request or probe with a RESET, which says that its context is unknown here. */

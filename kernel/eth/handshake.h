@@ -10,7 +10,7 @@
 /* An import that waits for its reply. */
 struct ueth_handshake {
 	struct ualink_remote *remote;
-	struct ueth_peer *peer;		/* NULL once it has an outcome */
+	struct ueth_lane *lane;		/* NULL once it has an outcome */
 	struct list_head node;
 	struct completion done;
 	u64 token;
@@ -30,7 +30,6 @@ void ueth_handshakes_fail(struct ueth_peer *peer, int err);
 /* The exporter's side. */
 void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
 			      const struct sk_buff *skb);
-bool ueth_handshake_accepts(struct ueth_peer *peer, const struct ueth_request *request);
 void ueth_handshake_send_reset(struct ueth_endpoint *endpoint, unsigned int port,
 			       const struct sk_buff *skb);
 

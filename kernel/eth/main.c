@@ -7,9 +7,9 @@
  * that they form no circle.
  *
  *   Kernel glue   main, port, wire, udp
- *   Entry points  endpoint (from the core), rx (from the wire)
- *   Peers         ping, handshake, peer
- *   Initiator     sender, path, pack, congestion
+ *   Entry points  endpoint (from the core), rx and dispatch (from the wire)
+ *   Peers         ping, handshake, admit, peer, lane
+ *   Initiator     sender, recovery, path, mtu, flow, flight, pack, congestion, rtt
  *   Target        receiver, transaction
  *   Output        turn, backlog, tx, stats
  *   Frames        key, cipher, replay, frame, fragment, buffer

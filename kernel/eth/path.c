@@ -1,40 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The health of each path to a peer, and the choice among them. A path is one port
- * and one peer; times are in microseconds.
+ * and one peer.
  *
  * An ACK returns on the plane of the frame that caused it, so it proves that path in
- * both directions. One lost frame makes a path suspect, and it carries no requests
- * until a probe is answered. That idles a live path for one round trip, and loses no
- * more requests to a dead one. A path that works, but is much lossier or slower than
- * the others, is left out for a hold-off time that doubles when it happens again.
+ * both directions. A path that loses a frame, and has answered none since, is suspect: it
+ * carries no requests until a probe is answered. That takes a live path a round trip, and
+ * loses no more requests to a dead one. A path that works, but is much lossier or slower
+ * than the others, is left out for a hold-off time that doubles when it happens again.
+ *
+ * Traffic leaves a path within round trips. Calling it failed takes longer, because that is
+ * reported, and a CPU that stands still looks the same for a while.
  */
 
 #include "path.h"
 #include "sender.h"
 #include "trace.h"
 
-#define PROBES_UNTIL_DOWN	3
-#define MAX_PROBE_INTERVAL	250000
-#define SAMPLE_INTERVAL		50000
+/* After so many unanswered probes, nothing waits for the path any more. */
+#define PROBES_UNTIL_GIVEN_UP	3
+#define TIME_UNTIL_DOWN		NSEC_PER_SEC
 
 #define LOSS_GAIN		64
 #define LOSS_MARGIN		(U16_MAX / 25)
 #define SLOW_FACTOR		4
-#define SLOW_MARGIN		2000
-#define ANSWERS_UNTIL_SLOW	3
+#define SLOW_MARGIN_FACTOR	16
+#define ROUNDS_UNTIL_SLOW	3
 
-#define FIRST_HOLDOFF		250000
+#define FIRST_HOLDOFF		(250 * NSEC_PER_MSEC)
 #define MAX_HOLDOFF_DOUBLINGS	4
 
 static struct ueth_path *path_at(const struct ueth_turn *turn, unsigned int port)
 {
-	return &turn->peer->sender->paths[port];
-}
-
-static bool can_probe(const struct ueth_turn *turn, unsigned int port)
-{
-	return ueth_port_usable(turn, port, sizeof(struct ueth_request));
+	return &turn->lane->sender->paths[port];
 }
 
 static bool in_holdoff(u8 state)
@@ -47,6 +45,11 @@ static bool has_failed(u8 state)
 	return state == UALINK_PATH_DOWN || in_holdoff(state);
 }
 
+static bool is_given_up(const struct ueth_path *path)
+{
+	return path->unanswered > PROBES_UNTIL_GIVEN_UP;
+}
+
 static void path_set_state(struct ueth_turn *turn, unsigned int port, u8 state)
 {
 	struct ueth_path *path = path_at(turn, port);
@@ -56,27 +59,27 @@ static void path_set_state(struct ueth_turn *turn, unsigned int port, u8 state)
 	if (has_failed(state) != has_failed(path->state))
 		ueth_turn_count(turn, port, has_failed(state) ? UALINK_CNT_PATH_FAILURES :
 								UALINK_CNT_PATH_RECOVERIES);
-	trace_ualink_eth_path(turn->peer, port, state);
+	trace_ualink_eth_path(&turn->lane->route, port, state);
 	path->state = state;
 }
 
-static void path_schedule_probe(struct ueth_turn *turn, unsigned int port, u32 when)
+static void path_schedule_probe(struct ueth_turn *turn, unsigned int port, u64 when)
 {
-	struct ueth_sender *sender = turn->peer->sender;
+	struct ueth_sender *sender = turn->lane->sender;
 
 	path_at(turn, port)->probe_at = when;
-	if (ueth_time_before(when, sender->probe_at))
-		sender->probe_at = when;
+	sender->probe_at = min(sender->probe_at, when);
 }
 
-static void path_mark_suspect(struct ueth_turn *turn, unsigned int port)
+/* The answer to any frame from the stamp @since on will clear it. */
+static void path_mark_suspect(struct ueth_turn *turn, unsigned int port, u64 since)
 {
 	struct ueth_path *path = path_at(turn, port);
 
 	if (path->state != UALINK_PATH_UP)
 		return;
 	path_set_state(turn, port, UALINK_PATH_SUSPECT);
-	path->recover_after = turn->now;
+	path->recover_after = since;
 	path_schedule_probe(turn, port, turn->now);
 }
 
@@ -93,10 +96,7 @@ static void path_start_holdoff(struct ueth_turn *turn, unsigned int port, u8 sta
 
 static void path_reset(struct ueth_turn *turn, unsigned int port)
 {
-	*path_at(turn, port) = (struct ueth_path) {
-		.state = UALINK_PATH_UP,
-		.heard_at = turn->now,
-	};
+	*path_at(turn, port) = (struct ueth_path) { .state = UALINK_PATH_UP };
 }
 
 void ueth_paths_init(struct ueth_turn *turn)
@@ -105,64 +105,113 @@ void ueth_paths_init(struct ueth_turn *turn)
 
 	for (port = 0; port < turn->endpoint->nr_ports; port++)
 		path_reset(turn, port);
-	turn->peer->sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
+	turn->lane->sender->probe_at = UETH_NEVER;
 }
 
-/* Smooth weighted round robin over the paths whose state is in the mask. */
-static int paths_round_robin(struct ueth_turn *turn, unsigned int length, unsigned int states)
+/* A path that was left out does not get its missed share back in a burst. */
+static u64 path_load(const struct ueth_turn *turn, unsigned int port)
 {
-	struct ueth_path *paths = path_at(turn, 0);
-	int port, best = -1, total = 0;
+	return max(path_at(turn, port)->load, turn->lane->sender->least_load);
+}
 
-	for (port = 0; port < turn->endpoint->nr_ports; port++) {
-		if (!(BIT(paths[port].state) & states) || !ueth_port_usable(turn, port, length))
-			continue;
-		paths[port].share += turn->config->ports[port].weight;
-		total += turn->config->ports[port].weight;
-		if (best < 0 || paths[port].share > paths[best].share)
-			best = port;
+void ueth_path_sent(struct ueth_turn *turn, unsigned int port, unsigned int bytes)
+{
+	path_at(turn, port)->load = path_load(turn, port) +
+				    bytes * UALINK_MAX_WEIGHT / turn->config->ports[port].weight;
+}
+
+/* What a frame asks of a path. */
+struct path_filter {
+	unsigned int states;		/* a bit for each that will do */
+	unsigned int length;
+	bool unproven;			/* the ports must take @length, but the switch may not */
+	bool busy;			/* out: one would do, if its device had room */
+};
+
+static bool path_matches(struct ueth_turn *turn, unsigned int port, struct path_filter *filter)
+{
+	struct ueth_endpoint *endpoint = turn->endpoint;
+
+	if (!(BIT(path_at(turn, port)->state) & filter->states) || !ueth_port_usable(turn, port))
+		return false;
+	if (filter->length && filter->length > (filter->unproven ? ueth_mtu_ceiling(turn, port) :
+								   ueth_mtu_limit(turn, port)))
+		return false;
+
+	/* The device knows of lost carrier up to a second before its notifier runs. */
+	if (!endpoint->wire->carrier(endpoint, port)) {
+		path_mark_suspect(turn, port, turn->now);
+		return false;
 	}
+	/* A lane with nothing in flight would get no ACK to wake it, so it never waits for room. */
+	if (turn->lane->sender->flights.bytes && !endpoint->wire->has_room(endpoint, port)) {
+		filter->busy = true;
+		return false;
+	}
+	return true;
+}
+
+/* Of the paths that match, the one that has carried least for its weight; or -1. */
+static int paths_least_loaded(struct ueth_turn *turn, struct path_filter *filter)
+{
+	int port, best = -1;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		if ((best < 0 || path_load(turn, port) < path_load(turn, best)) &&
+		    path_matches(turn, port, filter))
+			best = port;
 	if (best >= 0)
-		paths[best].share -= total;
+		turn->lane->sender->least_load = path_load(turn, best);
 	return best;
 }
 
-/* Returns the port for a frame with a body of @length, or -1 if it has to wait. */
+static bool paths_await_probe(const struct ueth_turn *turn)
+{
+	unsigned int port;
+
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		if (path_at(turn, port)->state == UALINK_PATH_SUSPECT &&
+		    !is_given_up(path_at(turn, port)) && ueth_port_usable(turn, port))
+			return true;
+	return false;
+}
+
+/*
+ * Returns the port for a frame with a body of @length, or -1 if it has to wait. With a
+ * @length of zero, the caller fits its frames to the path.
+ */
 int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 {
-	int port;
+	struct path_filter filter = { .states = BIT(UALINK_PATH_UP), .length = length };
+	int port = paths_least_loaded(turn, &filter);
 
-	/* The device knows of lost carrier up to a second before its notifier runs. */
-	while ((port = paths_round_robin(turn, length, BIT(UALINK_PATH_UP))) >= 0) {
-		if (turn->endpoint->wire->carrier(turn->endpoint, port))
-			return port;
-		path_mark_suspect(turn, port);
-	}
+	if (port >= 0 || filter.busy || paths_await_probe(turn))
+		return port;
 
-	/* No path is up. Wait for a suspect one, or else fall back on those in hold-off. */
-	for (port = 0; port < turn->endpoint->nr_ports; port++)
-		if (path_at(turn, port)->state == UALINK_PATH_SUSPECT && can_probe(turn, port))
-			return -1;
-	return paths_round_robin(turn, length, BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW));
+	/* No good path is left, so take any that may work. */
+	filter.states |= BIT(UALINK_PATH_LOSSY) | BIT(UALINK_PATH_SLOW);
+	port = paths_least_loaded(turn, &filter);
+	if (port >= 0 || filter.busy)
+		return port;
+	filter.unproven = true;
+	return paths_least_loaded(turn, &filter);
 }
 
 /* Accounts for a probe that is about to be sent, and backs off the next one. */
 static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 {
-	u32 timeout = ueth_congestion_timeout(&turn->peer->sender->congestion);
 	struct ueth_path *path = path_at(turn, port);
+	u64 wait = min_t(u64, ueth_sender_timeout(turn, path->unanswered), UETH_MAX_BACKOFF);
 
-	if (path->unanswered >= PROBES_UNTIL_DOWN && path->state != UALINK_PATH_DOWN) {
+	/* Count the time that was meant to pass, which leaves out any that this host stood still. */
+	if (path->probed_for < TIME_UNTIL_DOWN) {
+		path->probed_for += wait;
+	} else if (path->state != UALINK_PATH_DOWN) {
 		path_set_state(turn, port, UALINK_PATH_DOWN);
-		path->recover_after = turn->now;
+		path->recover_after = 0;
 	}
-	/* Times wrap, so keep recover_after recent enough to compare with new stamps. */
-	if (turn->now - path->recover_after > 2 * UETH_MAX_RTT &&
-	    ueth_time_before(path->recover_after, turn->now))
-		path->recover_after = turn->now - UETH_MAX_RTT;
-
-	path->probe_at = turn->now + min_t(u32, timeout << path->unanswered, MAX_PROBE_INTERVAL);
-	path->unanswered = min(path->unanswered + 1, 2 * PROBES_UNTIL_DOWN);
+	path->probe_at = turn->now + wait;
+	path->unanswered = min(path->unanswered + 1, U8_MAX);
 }
 
 /*
@@ -171,22 +220,22 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
  */
 bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 {
-	struct ueth_sender *sender = turn->peer->sender;
+	struct ueth_sender *sender = turn->lane->sender;
 	unsigned int port;
 
-	if (ueth_time_before(turn->now, sender->probe_at))
+	if (turn->now < sender->probe_at)
 		return false;
 
 	bitmap_zero(due, UALINK_MAX_PORTS);
-	sender->probe_at = turn->now + MAX_PROBE_INTERVAL;
+	sender->probe_at = UETH_NEVER;
 	for (port = 0; port < turn->endpoint->nr_ports; port++) {
 		struct ueth_path *path = path_at(turn, port);
 
-		if (!can_probe(turn, port))
+		if (!ueth_port_usable(turn, port))
 			path_reset(turn, port);
 		if (path->state == UALINK_PATH_UP)
 			continue;
-		if (!ueth_time_before(turn->now, path->probe_at)) {
+		if (turn->now >= path->probe_at) {
 			path_note_probe(turn, port);
 			__set_bit(port, due);
 		}
@@ -203,36 +252,46 @@ void ueth_paths_suspect_all(struct ueth_turn *turn)
 	for (port = 0; port < turn->endpoint->nr_ports; port++) {
 		struct ueth_path *path = path_at(turn, port);
 
-		if (!can_probe(turn, port))
+		if (!ueth_port_usable(turn, port))
 			continue;
-		if (in_holdoff(path->state) && !path->unanswered)
+		/* A path that was given up may be the one that has come back. */
+		if (in_holdoff(path->state) ? !path->unanswered :
+					      turn->lane->sender->silences == 1)
 			path_schedule_probe(turn, port, turn->now);
-		path_mark_suspect(turn, port);
+		path_mark_suspect(turn, port, 0);
 	}
 }
 
-/* Most frames ask for no ACK, but each path in use needs a fresh round-trip time. */
-bool ueth_path_needs_rtt_sample(struct ueth_turn *turn, unsigned int port)
-{
-	return turn->now - path_at(turn, port)->heard_at > SAMPLE_INTERVAL;
-}
-
 /* Whether another path answered far faster while this frame was on its way. */
-static bool path_is_slower(struct ueth_turn *turn, unsigned int port, u32 rtt)
+static bool path_is_slower(struct ueth_turn *turn, unsigned int port, u64 rtt)
 {
+	u64 margin = SLOW_MARGIN_FACTOR * (READ_ONCE(turn->peer->base_rtt) + turn->lag);
 	unsigned int other;
 
-	if (rtt <= SLOW_MARGIN)
+	if (rtt <= margin)
 		return false;
 	for (other = 0; other < turn->endpoint->nr_ports; other++) {
 		const struct ueth_path *path = path_at(turn, other);
 
 		if (other != port && path->state == UALINK_PATH_UP && path->rtt &&
-		    turn->now - path->heard_at <= rtt &&
-		    rtt > SLOW_FACTOR * path->rtt + SLOW_MARGIN)
+		    turn->now - path->heard_at <= rtt && rtt > (u64)SLOW_FACTOR * path->rtt + margin)
 			return true;
 	}
 	return false;
+}
+
+/* One stall delays many answers, so only one counts in each round trip. */
+static void path_note_slow(struct ueth_turn *turn, unsigned int port, u64 stamp)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	if (stamp < path->slow_at)
+		return;
+	path->slow_at = turn->now;
+	path->slow = min(path->slow + 1, ROUNDS_UNTIL_SLOW);
+	if (path->slow == ROUNDS_UNTIL_SLOW &&
+	    (stamp >= path->recover_after || !in_holdoff(path->state)))
+		path_start_holdoff(turn, port, UALINK_PATH_SLOW);
 }
 
 /* Loss that all paths share is no reason to avoid one. */
@@ -240,10 +299,13 @@ static bool path_is_lossier(struct ueth_turn *turn, unsigned int port)
 {
 	unsigned int other, count = 0, total = 0;
 
+	if (path_at(turn, port)->loss <= LOSS_MARGIN)
+		return false;
 	for (other = 0; other < turn->endpoint->nr_ports; other++) {
 		const struct ueth_path *path = path_at(turn, other);
 
-		if (other != port && !has_failed(path->state) && can_probe(turn, other)) {
+		if (other != port && !has_failed(path->state) && !is_given_up(path) &&
+		    ueth_port_usable(turn, other)) {
 			total += path->loss;
 			count++;
 		}
@@ -251,63 +313,62 @@ static bool path_is_lossier(struct ueth_turn *turn, unsigned int port)
 	return count && path_at(turn, port)->loss > 2 * total / count + LOSS_MARGIN;
 }
 
-static void path_recover(struct ueth_turn *turn, unsigned int port)
-{
-	struct ueth_path *path = path_at(turn, port);
-
-	if (path->state == UALINK_PATH_DOWN)
-		path->loss = 0;
-	if (path->state == UALINK_PATH_SUSPECT && path_is_lossier(turn, port))
-		path_start_holdoff(turn, port, UALINK_PATH_LOSSY);
-	else
-		path_set_state(turn, port, UALINK_PATH_UP);
-}
-
 /*
  * Handles an ACK that echoes @stamp. Returns false if this path is much slower than
- * another, in which case its round-trip time must not affect the peer's congestion window.
+ * another, in which case its round-trip time must not affect the lane's.
  */
-bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u32 stamp)
+bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u64 stamp)
 {
 	struct ueth_path *path = path_at(turn, port);
-	bool may_recover = !ueth_time_before(stamp, path->recover_after);
 
+	/* Frames that were only late, or that an outage took, say nothing of the loss rate. */
+	if (stamp <= path->lost || is_given_up(path))
+		path->loss = 0;
 	path->rtt = ueth_rtt_since(turn->now, stamp);
 	path->heard_at = turn->now;
+	path->answered = max(path->answered, stamp);
 	path->unanswered = 0;
+	path->probed_for = 0;
 
 	if (path_is_slower(turn, port, path->rtt)) {
-		path->slow = min(path->slow + 1, ANSWERS_UNTIL_SLOW);
-		if (path->slow == ANSWERS_UNTIL_SLOW && (may_recover || !in_holdoff(path->state)))
-			path_start_holdoff(turn, port, UALINK_PATH_SLOW);
+		path_note_slow(turn, port, stamp);
 		return false;
 	}
 
 	path->slow = 0;
-	if (path->state == UALINK_PATH_UP)
-		return true;
-	if (may_recover)
-		path_recover(turn, port);
-	else if (in_holdoff(path->state))
-		path_schedule_probe(turn, port, path->recover_after);
+	if (path->state != UALINK_PATH_UP && stamp < path->recover_after) {
+		if (in_holdoff(path->state))
+			path_schedule_probe(turn, port, path->recover_after);
+	} else if (path_is_lossier(turn, port)) {
+		path_start_holdoff(turn, port, UALINK_PATH_LOSSY);
+	} else {
+		path_set_state(turn, port, UALINK_PATH_UP);
+	}
 	return true;
 }
 
-void ueth_path_delivered(struct ueth_turn *turn, unsigned int port)
+void ueth_path_delivered(struct ueth_turn *turn, unsigned int port, unsigned int length)
 {
 	struct ueth_path *path = path_at(turn, port);
 
 	path->loss -= DIV_ROUND_UP(path->loss, LOSS_GAIN);
 	if (!path->loss)
 		path->holdoffs = 0;
+	ueth_mtu_delivered(turn, port, length);
 }
 
-void ueth_path_lost(struct ueth_turn *turn, unsigned int port)
+void ueth_path_lost(struct ueth_turn *turn, unsigned int port, u64 stamp, unsigned int length)
 {
 	struct ueth_path *path = path_at(turn, port);
 
-	path->loss += (U16_MAX - path->loss) / LOSS_GAIN;
-	path_mark_suspect(turn, port);
+	/* A full queue drops the rest of a run, whose stamps are adjacent. That is one event. */
+	if (stamp != path->lost + 1) {
+		path->loss += (U16_MAX - path->loss) / LOSS_GAIN;
+		ueth_mtu_lost(turn, port, length);
+	}
+	path->lost = max(path->lost, stamp);
+	if (path->answered <= stamp)
+		path_mark_suspect(turn, port, stamp);
 }
 
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states)
@@ -315,6 +376,6 @@ void ueth_paths_describe(struct ueth_turn *turn, u8 *states)
 	unsigned int port;
 
 	for (port = 0; port < turn->endpoint->nr_ports; port++)
-		states[port] = can_probe(turn, port) ? path_at(turn, port)->state :
-						       UALINK_PATH_UNUSED;
+		states[port] = ueth_port_usable(turn, port) ? path_at(turn, port)->state :
+							      UALINK_PATH_UNUSED;
 }

@@ -142,7 +142,7 @@ static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 so
 {
 	unsigned int index = FIELD_GET(TOKEN_PATH, token), round = FIELD_GET(TOKEN_ROUND, token);
 	struct ualink_ping_path *path;
-	u32 rtt;
+	u64 rtt;
 
 	if (index >= ping->result->nr_paths || round >= ping->rounds)
 		return;
@@ -155,7 +155,7 @@ static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 so
 	ping->awaited--;
 	if (round == ping->rounds - 1) {
 		rtt = ping->endpoint->wire->now(ping->endpoint) - ping->paths[index].sent_at;
-		path->rtt_us = min_not_zero(path->rtt_us, max(rtt, 1U));
+		path->rtt_us = min_not_zero(path->rtt_us, max_t(u32, rtt / NSEC_PER_USEC, 1));
 		ping->awaited_latest--;
 	}
 	if (!ping->awaited_latest)

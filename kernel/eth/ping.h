@@ -9,7 +9,7 @@
 
 struct ueth_ping_path {
 	DECLARE_BITMAP(awaited, UALINK_MAX_PING_COUNT);	/* by round */
-	u32 sent_at;					/* in the latest round */
+	u64 sent_at;					/* in the latest round */
 };
 
 /* A ping in progress. endpoint->lock guards it and *@result. */

@@ -10,11 +10,11 @@
  * not forget one while the sender still retries.
  */
 #define UETH_MAX_TIMEOUT_MS	30000
-#define UETH_LINGER_TIME	(2 * UETH_MAX_TIMEOUT_MS * USEC_PER_MSEC)
+#define UETH_LINGER_TIME	(2 * UETH_MAX_TIMEOUT_MS * NSEC_PER_MSEC)
 
 bool ueth_receiver_request(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb);
 void ueth_receiver_expire(struct ueth_turn *turn);
-void ueth_receiver_free(struct ueth_peer *peer);
+void ueth_receiver_free(struct ueth_lane *lane);
 unsigned int ueth_receiver_memory(const struct ueth_receiver *receiver);
 
 #endif /* _UALINK_ETH_RECEIVER_H */

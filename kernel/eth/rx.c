@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The first steps of every incoming frame: the checks that keep vPods apart,
- * decryption, and dispatch by type to the handshake, a ping, the sender or the receiver.
+ * and decryption.
  */
 
 #include <linux/etherdevice.h>
 
-#include "handshake.h"
+#include "dispatch.h"
 #include "key.h"
-#include "ping.h"
-#include "receiver.h"
 #include "rx.h"
-#include "sender.h"
 #include "stats.h"
 #include "trace.h"
 
@@ -59,70 +56,6 @@ static enum ualink_counter rx_check_frame(struct ueth_endpoint *endpoint,
 	return reason ?: rx_check_route(config, port, skb);
 }
 
-static bool is_request(const struct sk_buff *skb)
-{
-	return ueth_header(skb)->type == UETH_REQUEST || ueth_header(skb)->type == UETH_PROBE;
-}
-
-/* Returns whether the receiver has taken over @skb. */
-static bool rx_dispatch_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
-{
-	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
-	turn->peer->counters[UALINK_CNT_RX_BYTES] += ETH_HLEN + skb->len;
-
-	switch (ueth_header(skb)->type) {
-	case UETH_REQUEST:
-	case UETH_PROBE:
-		return ueth_receiver_request(turn, port, skb);
-	case UETH_ACK:
-		ueth_sender_ack(turn, port, skb);
-		break;
-	case UETH_IMPORT_REPLY:
-		ueth_handshake_rx_reply(turn, port, skb);
-		break;
-	case UETH_RESET:
-		ueth_handshake_rx_reset(turn, skb);
-		break;
-	}
-	return false;
-}
-
-static bool rx_dispatch(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
-	const struct ueth_header *header = ueth_header(skb);
-	struct ueth_peer *peer;
-	struct ueth_turn turn;
-	bool known = false, kept = false;
-
-	if (header->type == UETH_IMPORT) {
-		ueth_handshake_rx_import(endpoint, port, skb);
-		return false;
-	}
-	if (ueth_is_ping(skb)) {
-		ueth_handshake_send_reset(endpoint, port, skb);
-		return false;
-	}
-	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
-		return false;
-
-	peer = ueth_endpoint_peer(endpoint, be16_to_cpu(header->source));
-	if (peer) {
-		ueth_turn_begin(&turn, peer);
-		known = !peer->dead && peer->route.vpod == be32_to_cpu(header->vpod) &&
-			(!is_request(skb) || ueth_handshake_accepts(peer, ueth_body(skb)));
-		if (known)
-			kept = rx_dispatch_to_peer(&turn, port, skb);
-		ueth_turn_end(&turn);
-	}
-
-	if (!known) {
-		ueth_count_refusal(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
-		if (is_request(skb))
-			ueth_handshake_send_reset(endpoint, port, skb);
-	}
-	return kept;
-}
-
 static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
 		      struct sk_buff *skb, enum ualink_counter reason)
 {
@@ -136,7 +69,7 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
 	ualink_report_peer_version(endpoint->accel, be16_to_cpu(ueth_header(skb)->source), false);
-	if (!rx_dispatch(endpoint, port, skb))
+	if (!ueth_dispatch(endpoint, port, skb))
 		consume_skb(skb);
 }
 

@@ -35,14 +35,19 @@ static bool chance(struct sim *sim, unsigned int percent)
 	return percent && sim_random(sim, 100) < percent;
 }
 
-static u32 sim_now(struct ueth_endpoint *endpoint)
+static u64 sim_now(struct ueth_endpoint *endpoint)
 {
-	return node_of(endpoint)->sim->now;
+	return (u64)node_of(endpoint)->sim->now * NSEC_PER_USEC;
 }
 
-/* sim_step() reads each peer's deadline. */
-static void sim_arm(struct ueth_peer *peer, u32 delay)
+/* sim_step() reads each lane's deadline. */
+static void sim_arm(struct ueth_lane *lane)
 {
+}
+
+static bool sim_has_room(struct ueth_endpoint *endpoint, unsigned int port)
+{
+	return true;
 }
 
 static bool sim_carrier(struct ueth_endpoint *endpoint, unsigned int port)
@@ -58,29 +63,13 @@ struct sk_buff *sim_copy(struct sim *sim, const struct sk_buff *skb)
 	return copy;
 }
 
-/* Returns false if the queue is full. */
-static bool pass_bottleneck(struct sim *sim, struct sk_buff *skb)
-{
-	struct sim_packet *packet = packet_of(skb);
-
-	if (packet->to || !sim->bottleneck_byte_time)
-		return true;
-	if (ueth_time_before(sim->bottleneck_free_at, sim->now))
-		sim->bottleneck_free_at = sim->now;
-	if (sim->bottleneck_free_at - sim->now >= sim->bottleneck_depth)
-		return false;
-	sim->bottleneck_free_at += sim->bottleneck_byte_time * skb->len;
-	packet->arrives_at += sim->bottleneck_free_at - sim->now;
-	return true;
-}
-
 static void put_on_wire(struct sim *sim, const struct sim_link *link, struct sk_buff *skb)
 {
 	struct sk_buff *earlier;
 
 	packet_of(skb)->arrives_at = sim->now + WIRE_DELAY + link->delay +
 				     sim_random(sim, link->jitter);
-	if (chance(sim, link->loss) || !pass_bottleneck(sim, skb)) {
+	if (chance(sim, link->loss)) {
 		kfree_skb(skb);
 		return;
 	}
@@ -88,7 +77,7 @@ static void put_on_wire(struct sim *sim, const struct sim_link *link, struct sk_
 		skb->data[sim_random(sim, skb->len)] ^= BIT(sim_random(sim, 8));
 
 	skb_queue_reverse_walk(&sim->wire, earlier)
-		if (!ueth_time_before(packet_of(skb)->arrives_at, packet_of(earlier)->arrives_at))
+		if (packet_of(skb)->arrives_at >= packet_of(earlier)->arrives_at)
 			break;
 	__skb_queue_after(&sim->wire, earlier, skb);
 }
@@ -126,6 +115,7 @@ static const struct ueth_wire_ops sim_wire = {
 	.arm = sim_arm,
 	.carrier = sim_carrier,
 	.transmit = sim_transmit,
+	.has_room = sim_has_room,
 };
 
 /* What a node leaves to a worker takes no simulated time. */
@@ -166,50 +156,38 @@ void sim_replay(struct sim *sim)
 	sim_run(sim, SIM_MS);
 }
 
-static struct ueth_peer *next_timer(struct sim *sim)
+static struct ueth_lane *next_timer(struct sim *sim)
 {
-	struct ueth_peer *peer, *first = NULL;
+	struct ueth_lane *lane, *first = NULL;
 	unsigned int from, to;
 
 	for (from = 0; from < sim->nr_nodes; from++) {
 		for (to = 0; to < sim->nr_nodes; to++) {
-			peer = rcu_dereference_raw(sim->nodes[from]->endpoint.peers[to]);
-			if (peer && peer->armed &&
-			    (!first || ueth_time_before(peer->deadline, first->deadline)))
-				first = peer;
+			lane = sim_lane(sim, from, to);
+			if (lane && lane->deadline < (first ? first->deadline : UETH_NEVER))
+				first = lane;
 		}
 	}
 	return first;
-}
-
-static bool advance_to(struct sim *sim, u32 when, u32 until)
-{
-	if (ueth_time_before(until, when))
-		return false;
-	if (ueth_time_before(sim->now, when))
-		sim->now = when;
-	return true;
 }
 
 /* Runs the next event, or moves the clock to @until if none comes before that. */
 void sim_step(struct sim *sim, u32 until)
 {
 	struct sk_buff *skb = skb_peek(&sim->wire);
-	struct ueth_peer *peer = next_timer(sim);
+	struct ueth_lane *lane = next_timer(sim);
+	u32 arrival = skb ? packet_of(skb)->arrives_at : U32_MAX;
+	u32 deadline = lane ? DIV_ROUND_UP(lane->deadline, NSEC_PER_USEC) : U32_MAX;
 
 	cond_resched();
-	if (skb && (!peer || !ueth_time_before(peer->deadline, packet_of(skb)->arrives_at))) {
-		if (advance_to(sim, packet_of(skb)->arrives_at, until)) {
-			__skb_unlink(skb, &sim->wire);
-			sim_deliver(sim, packet_of(skb)->to, packet_of(skb)->port, skb);
-			return;
-		}
-	} else if (peer && advance_to(sim, peer->deadline, until)) {
-		ueth_peer_expire(peer);
-		sim_await_work(sim, peer->route.source);
-		return;
+	sim->now = max(sim->now, min3(arrival, deadline, until));
+	if (arrival <= min(deadline, until)) {
+		__skb_unlink(skb, &sim->wire);
+		sim_deliver(sim, packet_of(skb)->to, packet_of(skb)->port, skb);
+	} else if (deadline <= until) {
+		ueth_lane_expire(lane);
+		sim_await_work(sim, lane->route.source);
 	}
-	sim->now = until;
 }
 
 void sim_run(struct sim *sim, u32 duration)
@@ -348,10 +326,9 @@ struct sim *sim_start(struct kunit *test, unsigned int nr_nodes, unsigned int mt
 	sim->test = test;
 	sim->nr_nodes = nr_nodes;
 	prandom_seed_state(&sim->random, seed);
-	/* Every test crosses the wrap of the clock, and most that of the sequence numbers. */
-	sim->now = -10 * SIM_MS;
+	sim->now = SIM_SECOND;
+	/* Most tests cross the wrap of the sequence numbers. */
 	sim->first_sequence = -20;
-	sim->bottleneck_free_at = sim->now;
 	__skb_queue_head_init(&sim->wire);
 	__skb_queue_head_init(&sim->recording);
 	sim->provider.ops = &sim_ops;

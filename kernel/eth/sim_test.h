@@ -6,6 +6,7 @@
 #include <linux/prandom.h>
 
 #include "core/fixture_test.h"
+#include "lane.h"
 #include "rx.h"
 #include "sender.h"
 #include "tx.h"
@@ -15,6 +16,7 @@
 #define SIM_WINDOW	16384
 #define SIM_MS		1000U
 #define SIM_SECOND	1000000U
+#define SIM_IDLE_TIME	(UETH_IDLE_TIME / NSEC_PER_USEC)
 
 /* What happens to the frames that leave one port. Chances are in percent. */
 struct sim_link {
@@ -40,18 +42,13 @@ struct sim {
 	struct sim_node *nodes[SIM_NODES];
 	unsigned int nr_nodes;
 	struct rnd_state random;
-	u32 now;
+	u32 now;			/* like all times here, in microseconds */
 	u64 first_sequence;
 
 	struct sk_buff_head wire;	/* by time of arrival */
 	unsigned int frames;		/* counted */
 	struct sk_buff_head recording;	/* of node 0's frames, before any fault */
 	bool record;
-
-	/* All that goes to node 0 shares one queue, if a byte takes any time in it. */
-	u32 bottleneck_byte_time;
-	u32 bottleneck_depth;		/* as a time */
-	u32 bottleneck_free_at;
 };
 
 /* An import, with the operations that run on it. */
@@ -70,6 +67,14 @@ struct sim_client {
 static inline unsigned int sim_port_of(const struct sk_buff *skb)
 {
 	return ueth_address_plane(eth_hdr(skb)->h_dest);
+}
+
+/* The lane that a client's operations take, or NULL. tests/model has the other lanes. */
+static inline struct ueth_lane *sim_lane(struct sim *sim, u16 id, u16 peer)
+{
+	struct ueth_peer *found = rcu_dereference_raw(sim->nodes[id]->endpoint.peers[peer]);
+
+	return found ? rcu_dereference_raw(found->lanes[0]) : NULL;
 }
 
 /* sim_test.c. sim_exit() is every suite's exit. */

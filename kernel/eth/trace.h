@@ -8,7 +8,6 @@
 
 #include <linux/tracepoint.h>
 
-#include "congestion.h"
 #include "peer.h"
 
 DECLARE_EVENT_CLASS(ualink_eth_frame,
@@ -18,6 +17,7 @@ DECLARE_EVENT_CLASS(ualink_eth_frame,
 				     __field(u16, from)
 				     __field(u16, to)
 				     __field(u16, length)
+				     __field(u8, lane)
 				     __field(u8, port)
 				     __field(u8, type)),
 		    TP_fast_assign(const struct ueth_request *request = ueth_body(skb);
@@ -28,10 +28,11 @@ DECLARE_EVENT_CLASS(ualink_eth_frame,
 				   __entry->from = be16_to_cpu(ueth_header(skb)->source);
 				   __entry->to = be16_to_cpu(ueth_header(skb)->destination);
 				   __entry->length = ueth_body_length(skb);
+				   __entry->lane = ueth_header(skb)->lane;
 				   __entry->port = port;),
-		    TP_printk("from=%u to=%u port=%u type=%u length=%u sequence=%llu",
-			      __entry->from, __entry->to, __entry->port, __entry->type,
-			      __entry->length, __entry->sequence));
+		    TP_printk("from=%u to=%u lane=%u port=%u type=%u length=%u sequence=%llu",
+			      __entry->from, __entry->to, __entry->lane, __entry->port,
+			      __entry->type, __entry->length, __entry->sequence));
 
 DEFINE_EVENT(ualink_eth_frame, ualink_eth_send,
 	     TP_PROTO(unsigned int port, const struct sk_buff *skb),
@@ -53,57 +54,69 @@ TRACE_EVENT(ualink_eth_refuse,
 	    TP_printk("at=%u port=%u counter=%u", __entry->id, __entry->port, __entry->reason));
 
 TRACE_EVENT(ualink_eth_lost,
-	    TP_PROTO(const struct ueth_peer *peer, unsigned int port, u64 sequence),
-	    TP_ARGS(peer, port, sequence),
-	    TP_STRUCT__entry(__field(u64, sequence)
-			     __field(u16, source)
-			     __field(u16, destination)
-			     __field(u8, port)),
-	    TP_fast_assign(__entry->sequence = sequence;
-			   __entry->source = peer->route.source;
-			   __entry->destination = peer->route.destination;
-			   __entry->port = port;),
-	    TP_printk("from=%u to=%u port=%u sequence=%llu", __entry->source, __entry->destination,
+	    TP_PROTO(const struct ueth_route *route, unsigned int port, u64 sequence),
+	    TP_ARGS(route, port, sequence),
+	    TP_STRUCT__entry(__field(u16, from)
+			     __field(u16, to)
+			     __field(u8, lane)
+			     __field(u8, port)
+			     __field(u64, sequence)),
+	    TP_fast_assign(__entry->from = route->source;
+			   __entry->to = route->destination;
+			   __entry->lane = route->lane;
+			   __entry->port = port;
+			   __entry->sequence = sequence;),
+	    TP_printk("from=%u to=%u lane=%u port=%u sequence=%llu",
+		      __entry->from, __entry->to, __entry->lane,
 		      __entry->port, __entry->sequence));
 
 TRACE_EVENT(ualink_eth_path,
-	    TP_PROTO(const struct ueth_peer *peer, unsigned int port, u8 state),
-	    TP_ARGS(peer, port, state),
-	    TP_STRUCT__entry(__field(u16, source)
-			     __field(u16, destination)
+	    TP_PROTO(const struct ueth_route *route, unsigned int port, u8 state),
+	    TP_ARGS(route, port, state),
+	    TP_STRUCT__entry(__field(u16, from)
+			     __field(u16, to)
+			     __field(u8, lane)
 			     __field(u8, port)
 			     __field(u8, state)),
-	    TP_fast_assign(__entry->source = peer->route.source;
-			   __entry->destination = peer->route.destination;
+	    TP_fast_assign(__entry->from = route->source;
+			   __entry->to = route->destination;
+			   __entry->lane = route->lane;
 			   __entry->port = port;
 			   __entry->state = state;),
-	    TP_printk("from=%u to=%u port=%u state=%u", __entry->source, __entry->destination,
+	    TP_printk("from=%u to=%u lane=%u port=%u state=%u",
+		      __entry->from, __entry->to, __entry->lane,
 		      __entry->port, __entry->state));
 
 TRACE_EVENT(ualink_eth_window,
-	    TP_PROTO(const struct ueth_peer *peer, const struct ueth_congestion *congestion),
-	    TP_ARGS(peer, congestion),
-	    TP_STRUCT__entry(__field(u32, rtt)
-			     __field(u16, frames)
-			     __field(u16, source)
-			     __field(u16, destination)),
-	    TP_fast_assign(__entry->rtt = congestion->rtt;
-			   __entry->frames = ueth_congestion_frames(congestion);
-			   __entry->source = peer->route.source;
-			   __entry->destination = peer->route.destination;),
-	    TP_printk("from=%u to=%u frames=%u rtt_us=%u", __entry->source, __entry->destination,
-		      __entry->frames, __entry->rtt));
+	    TP_PROTO(const struct ueth_route *route, u32 bytes, u32 rtt),
+	    TP_ARGS(route, bytes, rtt),
+	    TP_STRUCT__entry(__field(u16, from)
+			     __field(u16, to)
+			     __field(u8, lane)
+			     __field(u32, bytes)
+			     __field(u32, rtt)),
+	    TP_fast_assign(__entry->from = route->source;
+			   __entry->to = route->destination;
+			   __entry->lane = route->lane;
+			   __entry->bytes = bytes;
+			   __entry->rtt = rtt;),
+	    TP_printk("from=%u to=%u lane=%u bytes=%u rtt_ns=%u",
+		      __entry->from, __entry->to, __entry->lane,
+		      __entry->bytes, __entry->rtt));
 
 TRACE_EVENT(ualink_eth_abandon,
-	    TP_PROTO(const struct ueth_peer *peer, u8 status),
-	    TP_ARGS(peer, status),
-	    TP_STRUCT__entry(__field(u16, source)
-			     __field(u16, destination)
+	    TP_PROTO(const struct ueth_route *route, u8 status),
+	    TP_ARGS(route, status),
+	    TP_STRUCT__entry(__field(u16, from)
+			     __field(u16, to)
+			     __field(u8, lane)
 			     __field(u8, status)),
-	    TP_fast_assign(__entry->source = peer->route.source;
-			   __entry->destination = peer->route.destination;
+	    TP_fast_assign(__entry->from = route->source;
+			   __entry->to = route->destination;
+			   __entry->lane = route->lane;
 			   __entry->status = status;),
-	    TP_printk("from=%u to=%u status=%u", __entry->source, __entry->destination,
+	    TP_printk("from=%u to=%u lane=%u status=%u",
+		      __entry->from, __entry->to, __entry->lane,
 		      __entry->status));
 
 #endif /* _UALINK_ETH_TRACE_H */

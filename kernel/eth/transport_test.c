@@ -69,7 +69,8 @@ static void transport__repeats_nothing_on_a_clean_wire(struct kunit *test)
 {
 	struct sim_client *client = sim_start_pair(test);
 
-	sim_set_all(client->sim, &(struct sim_link) { .jitter = 200 });
+	/* Each way takes between one and two times its least. */
+	sim_set_all(client->sim, &(struct sim_link) { .jitter = 50 });
 	sim_verify(client, 400);
 	KUNIT_EXPECT_GT(test, sim_counter(client->sim, 1, UALINK_CNT_RX_REORDERED), 0);
 	KUNIT_EXPECT_EQ(test, sim_counter(client->sim, 0, UALINK_CNT_TX_RETRANSMITS), 0);
@@ -207,9 +208,9 @@ static void expire__takes_no_forgotten_frame_for_done(struct kunit *test)
 	sim_run(sim, SIM_MS);
 
 	/* The target's clock runs far ahead, so that it gives up first. */
-	sim->now += UETH_LINGER_TIME;
-	ueth_peer_expire(rcu_dereference_raw(sim->nodes[1]->endpoint.peers[0]));
-	sim->now -= UETH_LINGER_TIME;
+	sim->now += UETH_LINGER_TIME / NSEC_PER_USEC;
+	ueth_lane_expire(sim_lane(sim, 1, 0));
+	sim->now -= UETH_LINGER_TIME / NSEC_PER_USEC;
 	KUNIT_ASSERT_FALSE(test, sim_peer(sim, 1, 0)->active);
 
 	sim_set_all(sim, &clean);
@@ -217,38 +218,6 @@ static void expire__takes_no_forgotten_frame_for_done(struct kunit *test)
 	expect_outcome(test, lost, UALINK_STATUS_TIMED_OUT, true);
 	expect_outcome(test, arrived, UALINK_STATUS_TIMED_OUT, true);
 	KUNIT_EXPECT_EQ(test, sim_add(client)->status, UALINK_STATUS_OK);
-}
-
-static void set_mtus(struct sim_client *client, unsigned int mtu)
-{
-	unsigned int port;
-
-	for (port = 0; port < SIM_PORTS; port++)
-		ueth_endpoint_set_mtu(client->endpoint, port, mtu);
-}
-
-static void expire__keeps_stamps_comparable_through_a_long_outage(struct kunit *test)
-{
-	struct sim_client *client = sim_start_pair(test);
-	struct sim *sim = client->sim;
-	u32 start = sim->now;
-	struct ualink_op *op;
-
-	/* The program keeps trying, with no port to send on, for over half the clock's range. */
-	set_mtus(client, 0);
-	while (sim->now - start <= S32_MAX) {
-		sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
-		sim->now += ueth_timeout_ms * SIM_MS;
-		sim_drain(client);
-	}
-	set_mtus(client, 9000);
-
-	sim_set_all(sim, &dead);
-	op = sim_start_op(client, sim_op(client, UALINK_OP_ATOMIC, 0, 8));
-	sim_set_all(sim, &clean);
-	sim_drain(client);
-	KUNIT_EXPECT_EQ(test, op->status, UALINK_STATUS_OK);
-	KUNIT_EXPECT_EQ(test, sim_word(client), 1);
 }
 
 static void orphans__leave_their_buffers_alone(struct kunit *test)
@@ -281,9 +250,9 @@ static void idle__shrinks_sends_nothing_and_remembers(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, sim_peer(sim, 0, 1)->active && sim_peer(sim, 1, 0)->active);
 
 	frames = sim->frames;
-	sim_run(sim, 2 * UETH_IDLE_TIME);
+	sim_run(sim, 2 * SIM_IDLE_TIME);
 	KUNIT_EXPECT_FALSE(test, sim_peer(sim, 0, 1)->active || sim_peer(sim, 1, 0)->active);
-	KUNIT_EXPECT_LE(test, sim_peer(sim, 0, 1)->memory, 512);
+	KUNIT_EXPECT_LE(test, sim_peer(sim, 0, 1)->memory, 1024);
 	sim_run(sim, 100 * SIM_SECOND);
 	KUNIT_EXPECT_EQ(test, sim->frames - frames, 1);
 
@@ -369,7 +338,6 @@ static struct kunit_case transport_cases[] = {
 	KUNIT_CASE(expire__knows_that_nothing_left_without_carrier),
 	KUNIT_CASE(expire__cancels_what_it_abandons),
 	KUNIT_CASE(expire__takes_no_forgotten_frame_for_done),
-	KUNIT_CASE(expire__keeps_stamps_comparable_through_a_long_outage),
 	KUNIT_CASE(orphans__leave_their_buffers_alone),
 	KUNIT_CASE(idle__shrinks_sends_nothing_and_remembers),
 	KUNIT_CASE(context__dies_with_the_targets_memory),

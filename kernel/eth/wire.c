@@ -26,14 +26,14 @@ static struct ueth_binding *binding_of(struct ueth_endpoint *endpoint, unsigned 
 	return rcu_dereference_bh(adapter->bindings[port]);
 }
 
-static u32 wire_now(struct ueth_endpoint *endpoint)
+static u64 wire_now(struct ueth_endpoint *endpoint)
 {
-	return ktime_get_ns() / NSEC_PER_USEC;
+	return ktime_get_ns();
 }
 
-static void wire_arm(struct ueth_peer *peer, u32 delay)
+static void wire_arm(struct ueth_lane *lane)
 {
-	mod_timer(&peer->timer, jiffies + usecs_to_jiffies(delay));
+	hrtimer_start(&lane->timer, ns_to_ktime(lane->deadline), HRTIMER_MODE_ABS_SOFT);
 }
 
 static bool wire_carrier(struct ueth_endpoint *endpoint, unsigned int port)
@@ -125,8 +125,6 @@ static enum ualink_counter wire_unwrap(struct sk_buff *skb)
 	/* VLAN 0 carries only a priority. The switch takes off the vPod's own tag. */
 	if (skb_vlan_tag_present(skb) && skb_vlan_tag_get_id(skb))
 		return UALINK_CNT_RX_WRONG_DESTINATION;
-	if (skb_linearize(skb))
-		return UALINK_CNT_NO_MEMORY;
 	if ((skb_has_frag_list(skb) && skb_linearize(skb)) ||
 	    !pskb_may_pull(skb, min_t(unsigned int, skb->len, UETH_UDP_EXTRA + UETH_LINEAR_LEN)))
 		return UALINK_CNT_NO_MEMORY;

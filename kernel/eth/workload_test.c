@@ -6,7 +6,7 @@
 
 #define IMPORT_ATTEMPTS	20
 #define DEPTH		24
-#define MAX_LENGTH	6000
+#define MAX_LENGTH	10000
 /* Half of the operations start here, so that many overlap. */
 #define HOT_BYTES	64
 
@@ -26,19 +26,22 @@ int sim_import(struct sim_client *client)
 {
 	struct sim *sim = client->sim;
 	struct ueth_handshake handshake;
-	struct ueth_peer *peer;
-	unsigned int attempt;
+	unsigned int attempt, port;
+	struct ueth_lane *lane;
 	int err;
 
 	err = ueth_handshake_begin(&handshake, client->endpoint, &client->remote);
 	if (err)
 		return err;
 	handshake.token = sim_random(sim, U32_MAX);
-	peer = handshake.peer;
-	if (!peer->context && !peer->sender)
-		peer->next_sequence = sim->first_sequence;
+	lane = handshake.lane;
+	if (!lane->context && !lane->sender)
+		lane->next_sequence = sim->first_sequence;
+	/* Start with full frames. tests/model has the search for the MTU. */
+	for (port = 0; port < SIM_PORTS; port++)
+		lane->peer->path_limit[port] = client->endpoint->port_limit[port];
 
-	for (attempt = 0; attempt < IMPORT_ATTEMPTS && handshake.peer; attempt++) {
+	for (attempt = 0; attempt < IMPORT_ATTEMPTS && handshake.lane; attempt++) {
 		ueth_handshake_send(&handshake);
 		sim_run(sim, 2 * SIM_MS);
 	}
@@ -252,7 +255,7 @@ void sim_stream(struct sim_client *client, u32 duration)
 	struct ualink_op *op = sim_op(client, UALINK_OP_ATOMIC, 0, 8);
 	u32 until = client->sim->now + duration;
 
-	while (ueth_time_before(client->sim->now, until)) {
+	while (client->sim->now < until) {
 		u64 before = sim_word(client);
 
 		op_init(op, client, UALINK_OP_ATOMIC, 0, 8);

@@ -120,7 +120,7 @@ struct ualink_op_owner {
  * @length: bytes; not zero
  * @buffer: the local bytes of a load or store; see ualink_op_orphaned()
  * @atomic: the operands of an atomic
- * @value: out: the word that a fetching atomic found
+ * @value: out: the word that a fetching atomic found; else the provider's to use, from zero
  * @issued: the provider's to use; starts at zero
  * @pending: the provider's to use; starts at zero
  * @opcode: &enum ualink_opcode
@@ -222,8 +222,8 @@ struct ualink_ping {
  *	configuration that has it was replaced, or after @stop
  * @bind_port: attach a port to a network device, or detach it if @ifindex is 0
  * @import: ask the exporter about @remote->handle; the wait must end on a signal
- * @submit: take every operation off the list, in order. Each must reach
- *	ualink_complete() in bounded time.
+ * @submit: take every operation off the list, in order; all are of one queue. Each
+ *	must reach ualink_complete() in bounded time.
  * @map_page: optional: the frame and protection with which the CPU reaches page
  *	@index of a mappable window
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
@@ -282,6 +282,7 @@ struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
 					  const struct ualink_handle *handle);
 void ualink_window_leave(struct ualink_window *window, bool changed);
 void ualink_window_describe(const struct ualink_window *window, struct ualink_remote *remote);
+u8 ualink_window_check(const struct ualink_window *window, u32 right, u64 offset, u64 length);
 u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length);
 u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length);
 u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op,

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: Apache-2.0
+// Rates, stalls and shares in virtual time, which no load on the host can change.
+#include <gtest/gtest.h>
+
+#include "tests/model/cases.h"
+
+namespace ualink::model {
+namespace {
+
+double RoundTrips(Time time, const Plane& plane = {}) {
+  return std::chrono::duration<double>(time) / plane.round_trip;
+}
+
+TEST(Loss, OfOneFrameStallsForAFewRoundTrips) {
+  // Both have over a million frames a second.
+  EXPECT_LE(RoundTrips(StallAfterOneLoss({}, 10ms)), 5);
+  EXPECT_LE(RoundTrips(StallAfterOneLoss({.mtu = 1500}, 5ms)), 5);
+}
+
+// No later frame shows the loss here, so the timer has to.
+TEST(Loss, OfALoneRequestFollowsTheRoundTrip) {
+  for (const Time round_trip : std::initializer_list<Time>{10us, 20us, 1ms, 20ms}) {
+    const Layout layout = {.plane = {.round_trip = round_trip}, .timer_lag = 500ns};
+    const Load lone = {.opcode = UALINK_OP_LOAD, .bytes = 8, .depth = 1};
+    EXPECT_LE(RoundTrips(StallAfterOneLoss(layout, 500 * round_trip, lone), layout.plane), 5);
+  }
+}
+
+TEST(Loss, AtRandomCostsLittle) {
+  for (const double gigabits : {25, 100}) {
+    for (const ualink_opcode opcode : {UALINK_OP_STORE, UALINK_OP_LOAD}) {
+      const Load load = {.opcode = opcode};
+      EXPECT_GE(SteadyGigabits({.plane = {.gigabits = gigabits, .loss = 0.001}}, 15ms, load),
+                0.9 * SteadyGigabits({.plane = {.gigabits = gigabits}}, 2ms, load));
+    }
+  }
+}
+
+TEST(Window, FillsAFastLongLink) {
+  const Layout layout = {.plane = {.gigabits = 400, .round_trip = 50us}};
+  EXPECT_GE(SteadyGigabits(layout, 2ms), 360);
+  EXPECT_GE(SteadyGigabits(layout, 2ms, {.opcode = UALINK_OP_LOAD, .depth = 256}), 360);
+}
+
+TEST(Window, FillsEveryPlane) { EXPECT_GE(SteadyGigabits({.planes = 6}, 1ms), 540); }
+
+TEST(Window, StopsAtAFullDeviceQueue) {
+  Network network({.plane = {.round_trip = 200us}});
+  Stream stream(network, {}, {.depth = 256});
+  stream.Start();
+  network.Run(10ms);
+  network.plane(0).gigabits = 10;
+  network.Run(10ms);
+  EXPECT_LE(network.statistics().longest_device_queue, (1 << 20) + (64 << 10));
+}
+
+TEST(Path, ThatFallsSilentStallsForAFewRoundTrips) {
+  EXPECT_LE(RoundTrips(StallAfterDeadPath({.planes = 6})), 10);
+  EXPECT_LE(RoundTrips(StallAfterDeadPath({.planes = 6}, {.bytes = 8, .depth = 1})), 10);
+}
+
+void ExpectGoodIncast(const IncastResult& result) {
+  EXPECT_GE(result.gigabits, 90);
+  EXPECT_LT(result.dropped, 0.001);
+  EXPECT_GE(result.fairness, 0.95);
+}
+
+TEST(Incast, OfStoresFillsThePortFairly) { ExpectGoodIncast(Incast({.hosts = 72}, 15ms)); }
+
+TEST(Incast, OfLoadsFillsThePortFairly) {
+  ExpectGoodIncast(Incast({.hosts = 72}, 15ms, UALINK_OP_LOAD));
+}
+
+// Each latecomer takes the others' queue for part of the round trip.
+TEST(Incast, ThatBuildsUpStaysWithinTheBuffer) {
+  const IncastResult result = Incast({.hosts = 72}, 15ms, UALINK_OP_STORE, 200us);
+  EXPECT_GE(result.gigabits, 90);
+  EXPECT_LT(result.dropped, 0.001);
+  EXPECT_GE(result.fairness, 0.8);
+}
+
+TEST(Incast, FitsASmallBuffer) {
+  const IncastResult result = Incast({.hosts = 8, .plane = {.buffer_bytes = 200'000}}, 15ms);
+  EXPECT_GE(result.gigabits, 85);
+  EXPECT_LT(result.dropped, 0.02);
+  EXPECT_GE(result.fairness, 0.9);
+}
+
+TEST(Incast, QueuesLessWhereTheSwitchMarks) {
+  for (const ualink_opcode opcode : {UALINK_OP_STORE, UALINK_OP_LOAD}) {
+    const IncastResult plain = Incast({.hosts = 8}, 5ms, opcode);
+    const IncastResult marked =
+        Incast({.hosts = 8, .plane = {.mark_above_bytes = 100'000}}, 5ms, opcode);
+    EXPECT_GE(marked.gigabits, 85);
+    EXPECT_LT(marked.longest_queue_bytes, plain.longest_queue_bytes / 2);
+  }
+}
+
+// Queue 8 shares the lane of queue 0.
+TEST(Queues, ALoadDoesNotWaitForAnothersBulk) {
+  for (const unsigned queue : {1, 8}) {
+    Network network({});
+    Stream bulk(network, {}, {.depth = 512});
+    Stream small(network, {.queue = queue}, {.opcode = UALINK_OP_LOAD, .bytes = 8, .depth = 1});
+    bulk.Start();
+    small.Start();
+    network.Run(4ms);
+    EXPECT_GE(bulk.Gigabits(), 85);
+    EXPECT_LE(RoundTrips(small.MeanLatency()), 3);
+  }
+}
+
+TEST(Queues, GetEqualSharesWhateverTheirDepth) {
+  for (const unsigned step : {1, 8}) {
+    Network network({});
+    std::deque<Stream> streams;
+    for (unsigned index = 0; index < 4; ++index) {
+      streams.emplace_back(network, Route{.queue = index * step}, Load{.depth = 8U << 2 * index});
+    }
+    std::ranges::for_each(streams, &Stream::Start);
+    network.Run(2ms);
+    std::ranges::for_each(streams, &Stream::Measure);
+    network.Run(4ms);
+    EXPECT_GE(JainsIndex(streams), 0.95);
+  }
+}
+
+TEST(Mtu, OfASmallerPeerOrSwitchIsLearnedWithNoLoss) {
+  for (const bool at_switch : {false, true}) {
+    Network network({.plane = {.gigabits = 25, .switch_mtu = at_switch ? 1500U : 9000U}});
+    if (!at_switch) model_set_mtu(network.host(1), 0, 1500);
+    Stream stream(network, {}, {.opcode = at_switch ? UALINK_OP_STORE : UALINK_OP_LOAD});
+    stream.Start();
+    network.Run(5ms);
+    EXPECT_GE(stream.Gigabits(), 20);
+    EXPECT_EQ(network.Counter(0, UALINK_CNT_TX_LOST), 0);
+  }
+}
+
+TEST(Mtu, OfOneSmallPortLeavesTheOthersFramesLarge) {
+  Network network({.planes = 4, .plane = {.gigabits = 25}});
+  model_set_mtu(network.host(0), 0, 1500);
+  Stream stream(network, {});
+  stream.Start();
+  network.Run(1ms);
+  std::vector<size_t> longest(4);
+  network.filter = [&](unsigned port, const sk_buff* frame) {
+    longest[port] = std::max(longest[port], model_frame_describe(frame).bytes);
+    return true;
+  };
+  stream.Measure();
+  network.Run(2ms);
+  EXPECT_GE(stream.Gigabits(), 85);
+  EXPECT_NEAR(longest[0], 1450, 64);
+  for (const unsigned port : {1, 2, 3}) EXPECT_GT(longest[port], 8192);
+}
+
+TEST(Mtu, OfASwitchThatShrinksIsLearnedAgain) {
+  Network network({.planes = 2, .plane = {.gigabits = 5}});
+  Stream stream(network, {});
+  stream.Start();
+  network.Run(5ms);
+  network.plane(0).switch_mtu = 1500;
+  network.Run(300ms);
+  stream.Measure();
+  network.Run(10ms);
+  EXPECT_GE(stream.Gigabits(), 8);
+}
+
+// A guest in software emulation, on a host that has other work: slow, with late timers, and with
+// either end, or one CPU of it, stopped for up to 0.7 s at a time.
+class StarvedGuest : public testing::TestWithParam<bool> {};
+
+TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
+  const bool one_cpu = GetParam();
+  Network network(
+      {.planes = 4, .plane = {.gigabits = 0.2, .round_trip = 30us}, .timer_lag = 150us});
+  Stream stream(network, {});
+  stream.Start();
+  constexpr int kStops = 40;
+  for (int stop = 0; stop < kStops; ++stop) {
+    network.Run(20ms);
+    const Time length = 100ms * (1 + network.random()() % 7);
+    network.Freeze(stop % 2, length,
+                   one_cpu ? std::optional<unsigned>(stop / 2 % 4) : std::nullopt);
+    network.Run(length);
+    if (one_cpu && stop == 7) break;
+  }
+  EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : 0);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * 4 * 12);
+}
+
+INSTANTIATE_TEST_SUITE_P(, StarvedGuest, testing::Bool());
+
+}  // namespace
+}  // namespace ualink::model

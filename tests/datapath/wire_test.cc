@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // What lies between the transport and a device: encapsulations, VLANs, priorities, offloads and the
-// device's queue. These tests choose their encapsulations themselves.
+// device's queue. Most of these tests choose their encapsulations themselves.
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <netinet/in.h>
@@ -164,6 +164,21 @@ TEST_F(WireFormat, AMemberOfTheEarlierVersionIsNamedAndRefusedUntilItIsUpgraded)
   EXPECT_TRUE(Eventually([&] { return Self(far_host, b).old_peers.none(); }));
 }
 
+TEST_F(WireFormat, ACongestionMarkIsEchoed) {
+  constexpr uint8_t kMarked = 3, kEcho = 4;
+  const auto echoes = [](const Frame& ack) { return ack.bytes[Frame::kFlags] & kEcho; };
+  Tap tap;
+  Link link(a, b);
+  ASSERT_EQ(link.Add(), 0);
+  EXPECT_EQ(std::ranges::count_if(tap.Seen(Frame::kAck), echoes), 0);
+  tap.SetFilter([](Frame& frame) {
+    if (frame.type() == Frame::kRequest) frame.bytes[ETH_HLEN] |= kMarked;
+    return true;
+  });
+  ASSERT_EQ(link.Add(), 0);
+  EXPECT_GT(std::ranges::count_if(tap.Seen(Frame::kAck), echoes), 0);
+}
+
 // Through the switch, on plane 0 alone.
 class Wire : public Fabric {
  protected:
@@ -180,6 +195,12 @@ class Wire : public Fabric {
     ualink_prep_store(link.queue.Next(), link.import.fd(), 0, kBulkBytes, source.fd(), 0);
     EXPECT_EQ(Drain(link.queue)[0].status, UALINK_STATUS_OK);
     EXPECT_TRUE(Equal(link.window.bytes(), source.bytes()));
+  }
+
+  static void Tc(const std::string& line) {
+    lab::Batch batch("tc");
+    batch.Add("dp0", line);
+    Must(batch.Run());
   }
 
   // What the device of plane 0 has been given.
@@ -221,6 +242,15 @@ TEST_F(Wire, BulkInUdpReachesTheDeviceInFewerPacketsThanFrames) {
     EXPECT_LT(2 * (PacketsSent() - packets), a.Counter(UALINK_CNT_TX_FRAMES) - frames) << mtu;
   }
   EXPECT_EQ(b.Counter(UALINK_CNT_RX_BAD_CRC) + b.Counter(UALINK_CNT_RX_MALFORMED), 0);
+}
+
+TEST_F(Wire, BulkWaitsForASlowDeviceAndDoesNotOverflowItsQueue) {
+  SetParameter("queue_bytes", 16 << 10);
+  Tc("qdisc add dev a0p0 root tbf rate 8mbit burst 16k limit 96k");
+  StoreBulk();
+  Tc("qdisc del dev a0p0 root");
+  SetParameter("queue_bytes", 1 << 20);
+  EXPECT_EQ(a.Counter(UALINK_CNT_TX_DROPPED) + a.Counter(UALINK_CNT_TX_LOST), 0);
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ struct Frame {
   static constexpr size_t kVersion = 18;
   static constexpr size_t kType = 19;
   static constexpr size_t kFlags = 20;
+  static constexpr size_t kLane = 21;  // the high four bits
   static constexpr size_t kLength = 22;
   static constexpr size_t kSource = 24;
   static constexpr size_t kDestination = 26;
@@ -28,7 +29,9 @@ struct Frame {
   static constexpr size_t kBody = 48;
   static constexpr size_t kFloor = kBody + 8;
   static constexpr size_t kSequence = kBody + 16;
-  static constexpr size_t kWindowRecord = kBody + 32;
+  static constexpr size_t kStamp = kBody + 24;
+  static constexpr size_t kFirstMap = kBody + 40;
+  static constexpr size_t kWindowRecord = kBody + 40;
   static constexpr size_t kFirstTransaction = kWindowRecord + 24;
   static constexpr uint8_t kEncrypted = 2;
 

@@ -88,18 +88,19 @@ TEST_F(Frames, AfterALostOneRunAndAreAcknowledgedSelectively) {
     if (!first) first = frame.Get(Frame::kSequence, 8);
     return frame.Get(Frame::kSequence, 8) != first;
   });
-  Region source(link.importer, 4096);
-  std::ranges::copy(Pattern(4096, 1), source.bytes().begin());
+  Region source(link.importer, 256);
+  std::ranges::copy(Pattern(256, 1), source.bytes().begin());
   for (uint64_t page = 0; page < 3; ++page) {
-    ualink_prep_store(link.queue.Next(), link.import.fd(), page * 4096, 4096, source.fd(), 0);
+    ualink_prep_store(link.queue.Next(), link.import.fd(), page * 4096, 256, source.fd(), 0);
+    link.queue.Submit();
   }
   ASSERT_TRUE(link.queue.Submit(2, 60'000'000'000));
-  EXPECT_TRUE(IsZero(link.window.bytes().first(4096)));
-  EXPECT_TRUE(Equal(link.window.bytes().subspan(8192, 4096), source.bytes()));
-  EXPECT_EQ(tap.Seen(Frame::kAck).back().Get(Frame::kBody + 16, 8), 0b110);
+  EXPECT_TRUE(IsZero(link.window.bytes().first(256)));
+  EXPECT_TRUE(Equal(link.window.bytes().subspan(8192, 256), source.bytes()));
+  EXPECT_EQ(tap.Seen(Frame::kAck).back().Get(Frame::kFirstMap, 8), 0b110);
   tap.SetFilter({});
   for (const ualink_cqe& cqe : Drain(link.queue)) EXPECT_EQ(cqe.status, UALINK_STATUS_OK);
-  EXPECT_TRUE(Equal(link.window.bytes().first(4096), source.bytes()));
+  EXPECT_TRUE(Equal(link.window.bytes().first(256), source.bytes()));
 }
 
 TEST_F(Frames, ARepeatedAtomicGetsItsFirstAnswer) {
@@ -168,7 +169,7 @@ TEST_F(Frames, AClosedQueuesLoadLeavesItsBufferAlone) {
   Drop(Frame::kAck);
   {
     Queue doomed(link.importer, 1);
-    ualink_prep_load(doomed.Next(), link.import.fd(), 0, 4096, buffer.fd(), 0);
+    ualink_prep_load(doomed.Next(), link.import.fd(), 0, 256, buffer.fd(), 0);
     doomed.Submit();
     ASSERT_TRUE(Eventually([&] { return !tap.Seen(Frame::kAck).empty(); }));
   }

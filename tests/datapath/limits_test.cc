@@ -153,7 +153,7 @@ TEST_F(Limits, NewMemoryIsZero) {
 }
 
 TEST_F(Limits, APeerIsHeldToOneWindowOfRequestsAndResults) {
-  constexpr uint64_t kSpan = 64;
+  constexpr uint64_t kSpan = 1024;
   constexpr int kAdds = 128;
   const Window window(b.Open(), 8);
   RoguePeer rogue({a.id(), b.id(), kVpod.value(), ""}, 1);
@@ -168,9 +168,9 @@ TEST_F(Limits, APeerIsHeldToOneWindowOfRequestsAndResults) {
   send(1, kSpan, UALINK_CNT_RX_FRAMES);
   const uint32_t full = b.PeerOf(a).memory;
   EXPECT_GT(full, (kSpan - 1) * kAdds * 32);
-  EXPECT_LT(full, kMiB);
+  EXPECT_LT(full, 12 * kMiB);
   send(1, kSpan, UALINK_CNT_RX_DUPLICATES);
-  send(kSpan, 4 * kSpan, UALINK_CNT_RX_MALFORMED);
+  send(kSpan, kSpan + 64, UALINK_CNT_RX_MALFORMED);
   EXPECT_EQ(b.PeerOf(a).memory, full);
   EXPECT_EQ(WordOf(window), 0);
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "lab/uallab/process.h"
 #include "tests/datapath/fabric.h"
 
 namespace ualink {
@@ -81,11 +82,17 @@ class Paths : public Fabric {
 
 TEST_F(Paths, ManyOperationsShareAFrame) {
   Link link(a, b);
-  const uint64_t before = a.Counter(UALINK_CNT_TX_FRAMES);
-  for (uint64_t word = 0; word < 256; ++word) link.PrepareAdd(word * 8);
-  Drain(link.queue);
-  EXPECT_EQ(WordOf(link.window, 255 * 8), 1);
-  EXPECT_LE(a.Counter(UALINK_CNT_TX_FRAMES) - before - a.Counter(UALINK_CNT_TX_PROBES), 256 / 16);
+  const auto requests = [&] {
+    return a.Counter(UALINK_CNT_TX_FRAMES) - a.Counter(UALINK_CNT_TX_PROBES);
+  };
+  // Frames are small until the paths' MTUs are known.
+  EXPECT_TRUE(Eventually([&] {
+    const uint64_t before = requests(), added = WordOf(link.window, 255 * 8);
+    for (uint64_t word = 0; word < 256; ++word) link.PrepareAdd(word * 8);
+    Drain(link.queue);
+    EXPECT_EQ(WordOf(link.window, 255 * 8), added + 1);
+    return requests() - before == 256 / 128;
+  }));
 }
 
 TEST_F(Paths, FramesAreSprayedOverEveryPortAndCounted) {
@@ -110,6 +117,16 @@ TEST_F(Paths, BadLinksLoseNothingAtMtu1500) {
   SetMtu(1500);
   ExpectNothingLostOnBadLinks();
   EXPECT_LE(a.Counter(UALINK_CNT_TX_BYTES) / a.Counter(UALINK_CNT_TX_FRAMES), 1514);
+}
+
+TEST_F(Paths, APeerWithASmallerMtuWorks) {
+  SetMtu(1500);
+  lab::Batch batch("ip");
+  for (int plane : kAllPlanes) batch.Add("dp0", fmt::format("link set a0p{} mtu 9000", plane));
+  Must(batch.Run());
+  Traffic there(a, b), back(b, a);
+  there.Await(300);
+  back.Await(300);
 }
 
 TEST_F(Paths, OneWhoseFarLinkIsCutIsAvoidedAndTakenBack) {
@@ -167,7 +184,7 @@ TEST_F(Paths, AnIdlePeerShrinksAndSendsNothingEvenWithAPathDown) {
   ASSERT_TRUE(Eventually([&] { return !a.PeerOf(b).active && !b.PeerOf(a).active; }));
   for (uint32_t memory : {a.PeerOf(b).memory, b.PeerOf(a).memory}) {
     EXPECT_GT(memory, 0);
-    EXPECT_LT(memory * 1023, 1 << 20);
+    EXPECT_LE(memory, 2048);
   }
   auto frames = [&] { return a.Counter(UALINK_CNT_TX_FRAMES) + b.Counter(UALINK_CNT_TX_FRAMES); };
   const uint64_t before = frames();

@@ -12,10 +12,10 @@
 namespace ualink {
 namespace {
 
-enum Kind : uint8_t { kWindow = 1, kRead, kWrite, kAtomic, kFetchAtomic, kSkip };
+enum Kind : uint8_t { kWindow = 1, kRead, kWrite, kAtomic, kFetchAtomic, kSkip, kSignal };
 
 constexpr size_t kRecordBytes = 16;
-constexpr size_t kStamp = Frame::kBody + 24;
+constexpr uint64_t kSpan = 1024;
 constexpr uint64_t kOwnContext = 0x77;
 
 size_t Padded(size_t length) { return (length + 7) / 8 * 8; }
@@ -23,6 +23,7 @@ size_t Padded(size_t length) { return (length + 7) / 8 * 8; }
 size_t PayloadBytes(uint64_t kind, uint64_t atomic_op, size_t length) {
   if (kind == kWrite) return Padded(length);
   if (kind == kAtomic || kind == kFetchAtomic) return atomic_op == UALINK_ATOMIC_CSWAP ? 16 : 8;
+  if (kind == kSignal) return 24;
   return kind == kWindow ? 8 : 0;
 }
 
@@ -45,14 +46,18 @@ void AppendWindow(Frame& frame, Handle window) {
 // The rest of an ACK that says that all of `request` succeeded.
 void AppendResult(Frame& ack, const Frame& request) {
   size_t count = 0, answers = 0;
-  for (size_t at = Frame::kWindowRecord; at < Frame::kBody + request.body_length();) {
+  const size_t body = request.type() == Frame::kRequest ? request.body_length() : 0;
+  for (size_t at = Frame::kWindowRecord; at < Frame::kBody + body;) {
     const uint64_t kind = request.Get(at, 1), length = request.Get(at + 2, 2);
     count += kind != kWindow ? 1 : 0;
     answers += kind == kRead || kind == kFetchAtomic ? Padded(length) : 0;
     at += kRecordBytes + PayloadBytes(kind, request.Get(at + 1, 1), length);
   }
-  ack.Append(2, count);
-  ack.Append(8, request.Get(Frame::kSequence, 8));
+  ack.Append(1, count);
+  ack.Append(1, 1);
+  ack.Append(2, 0);
+  const uint64_t bit = count > 0 ? 1ULL << request.Get(Frame::kSequence, 8) % 64 : 0;
+  for (const uint64_t map : {bit, bit}) ack.Append(8, map);
   ack.bytes.resize(ack.bytes.size() + Padded(count) + answers);
 }
 
@@ -96,8 +101,9 @@ void RoguePeer::SendAdds(Handle window, uint64_t floor, uint64_t sequence, uint1
 
 void RoguePeer::SendMalformed(std::span<const Handle> windows) {
   floor_ += Below(3);
-  Frame frame = Request(OneIn(32) ? Frame::kProbe : Frame::kRequest, floor_, floor_ + Below(64),
-                        OneIn(4) ? Below(64) : 0);
+  Frame frame = Request(OneIn(32) ? Frame::kProbe : Frame::kRequest, floor_,
+                        floor_ + Below(OneIn(8) ? kSpan : 64), OneIn(4) ? Below(64) : 0);
+  if (OneIn(4)) frame.Put(Frame::kLane, 1, Below(9) << 4);
   std::vector<size_t> records;
   if (OneIn(32)) {
     frame = Import(windows[0]);
@@ -110,8 +116,10 @@ void RoguePeer::SendMalformed(std::span<const Handle> windows) {
     }
   }
   Mutate(frame, records);
-  // Had the target taken a higher floor, all that follows would be mere repeats.
-  if (frame.bytes.size() >= Frame::kSequence) {
+  // Had the target taken a later era or a higher floor, all that follows would be mere repeats.
+  if (frame.bytes.size() >= Frame::kWindowRecord) {
+    const auto era = static_cast<uint32_t>(frame.Get(Frame::kStamp + 8, 4));
+    if (static_cast<int32_t>(era - era_) > 0) era_ = era;
     const uint64_t floor = frame.Get(Frame::kFloor, 8);
     if (static_cast<int64_t>(floor - floor_) > 0) floor_ = floor;
   }
@@ -154,7 +162,8 @@ Frame RoguePeer::Start(Frame::Type type) const {
 
 Frame RoguePeer::Import(Handle window) const {
   Frame frame = Start(Frame::kImport);
-  for (const uint64_t word : std::initializer_list<uint64_t>{epoch_, 1, window.hi, window.lo, 0}) {
+  for (const uint64_t word :
+       std::initializer_list<uint64_t>{epoch_, 1, window.hi, window.lo, 0, 0}) {
     frame.Append(8, word);
   }
   return frame;
@@ -163,21 +172,22 @@ Frame RoguePeer::Import(Handle window) const {
 Frame RoguePeer::Request(Frame::Type type, uint64_t floor, uint64_t sequence,
                          uint16_t after) const {
   Frame frame = Start(type);
-  for (const uint64_t word : {context_, floor, sequence, uint64_t{after} << 16}) {
+  for (const uint64_t word :
+       {context_, floor, sequence, sent_, uint64_t{era_} << 32 | uint64_t{after} << 16}) {
     frame.Append(8, word);
   }
   return frame;
 }
 
 void RoguePeer::AppendRandomRecord(Frame& frame, std::span<const Handle> windows) {
-  const uint64_t kind = kWindow + Below(kSkip);
+  const uint64_t kind = kWindow + Below(kSignal);
   const uint64_t address = OneIn(4) ? EdgeValue() : Below(kWindowBytes) / 4 * 4;
   if (kind == kWindow) {
     AppendWindow(frame, windows[Below(windows.size())]);
   } else if (kind == kRead || kind == kWrite) {
-    AppendRecord(frame, kind, 0, 1 + Below(OneIn(8) ? 256 : 24), address, random_());
+    AppendRecord(frame, kind, 0, 1 + Below(OneIn(8) ? 1500 : 24), address, random_());
   } else if (kind == kSkip) {
-    AppendRecord(frame, kind, 0, 0, 0, 0);
+    AppendRecord(frame, kind, 0, 0, Below(8), 0);
   } else {
     AppendRecord(frame, kind, 1 + Below(UALINK_ATOMIC_CSWAP), 4 << Below(2), address, random_());
   }
@@ -191,18 +201,18 @@ std::optional<Frame> RoguePeer::AnswerTo(const Frame& frame) {
   }
   if (frame.type() == Frame::kImport) {
     Frame reply = Start(Frame::kImportReply);
-    const uint64_t stamp_and_rights = word(4) | UALINK_RIGHTS_ALL << 16;
-    for (const uint64_t value : {word(0), word(1), kOwnContext, kWindowBytes, stamp_and_rights}) {
+    const uint64_t rights = UALINK_RIGHTS_ALL << 16;
+    for (const uint64_t value : {word(0), word(1), kOwnContext, kWindowBytes, word(4), rights}) {
       reply.Append(8, value);
     }
     return reply;
   }
 
   Frame ack = Start(Frame::kAck);
-  const uint64_t bit = frame.type() == Frame::kRequest ? 1ULL << (word(2) - word(1)) : 0;
-  for (const uint64_t value : {word(0), word(1), bit, bit}) ack.Append(8, value);
-  ack.Append(4, frame.Get(kStamp, 4));
+  ack.Put(Frame::kLane, 1, frame.Get(Frame::kLane, 1) & 0xf0);
+  for (const uint64_t value : {word(0), word(1), word(2), word(3)}) ack.Append(8, value);
   ack.Append(2, 64);
+  ack.Append(2, 8704);
   AppendResult(ack, frame);
   return ack;
 }

@@ -56,6 +56,7 @@ class RoguePeer {
   uint64_t epoch_ = 0;  // also the incarnation
   uint64_t context_ = 0;
   uint64_t floor_ = 0;
+  uint32_t era_ = 0;
   uint64_t sent_ = 0;
 };
 

@@ -37,6 +37,7 @@ struct FrameRates {
   float rx_frames = 0;
   float rx_bytes = 0;
   float errors = 0;
+  float seconds = 0;  // Over which they were taken.
 };
 
 struct EndMeasurement {
@@ -44,6 +45,7 @@ struct EndMeasurement {
   FrameCounts total;                // The device's own, which start again when it does.
   FrameCounts recent;               // Within the window.
   std::optional<FrameRates> rates;  // Between the last two samples.
+  FrameRates earlier_rates;         // Between the two before the last.
 };
 
 // A probe goes out on one link, reaches a peer on that peer's link of the same plane, and returns
@@ -55,8 +57,14 @@ struct ProbeCount {
   bool operator==(const ProbeCount&) const = default;
 };
 
+// A path that has lost probes, counted from its first loss.
 struct PeerProbes {
   AcceleratorId peer;
+  // How often its loss was measured with many probes at once, and the fewest and the most that one
+  // measurement lost. These tell bursts from steady loss. They stop at 255.
+  uint8_t measurements = 0;
+  uint8_t least_lost = UINT8_MAX;
+  uint8_t most_lost = 0;
   ProbeCount count;
 };
 
@@ -68,14 +76,16 @@ struct LinkMeasurement {
   EndMeasurement switch_end;
   ProbeCount probes_from;  // From this port, within the window.
   ProbeCount probes_to;    // From other accelerators to this port, likewise.
-  // Part of `probes_from`: the peers with which it lost some, then the latest others.
+  // Part of `probes_from`: the peers with which it lost most.
   std::vector<PeerProbes> peers;
   // Probes sent from this port since the last answered probe crossed this link in either direction.
   uint32_t unanswered = 0;
+  uint32_t unanswered_rounds = 0;  // In how many rounds those were sent.
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }
   bool has_errors() const {
-    return probes_from.lost > 0 || node_end.recent.errors() > 0 || switch_end.recent.errors() > 0;
+    return probes_from.lost > 0 || probes_to.lost > 0 || node_end.recent.errors() > 0 ||
+           switch_end.recent.errors() > 0;
   }
 };
 

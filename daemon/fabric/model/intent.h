@@ -14,6 +14,7 @@
 #include "common/domain/devices.h"
 #include "common/domain/timing.h"
 #include "daemon/fabric/model/event.h"
+#include "daemon/fabric/model/finding.h"
 #include "daemon/fabric/model/part_id.h"
 
 namespace ualink {
@@ -175,6 +176,9 @@ struct IdempotencyRecord {
   bool operator==(const IdempotencyRecord&) const = default;
 };
 
+// The store's records of archived events and of links' hours, by key. Only backups bring them here.
+using HistoryRecords = std::map<std::string, std::string>;
+
 struct Intent {
   FabricRecord fabric;
   std::map<NodeSlot, NodeRecord> nodes;
@@ -184,6 +188,8 @@ struct Intent {
   std::map<PartId, DrainRecord> drains;
   std::map<EventRevision, Event> events;
   std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
+  std::shared_ptr<const HistoryRecords> history;
+  std::map<std::string, FindingRecord> findings;  // By key.
 };
 
 // Stored all or not at all. An empty value erases the record.
@@ -196,10 +202,14 @@ struct IntentChange {
   std::map<PartId, std::optional<DrainRecord>> drains;
   std::map<EventRevision, std::optional<Event>> events;
   std::shared_ptr<const Intent> replaced;
+  std::vector<ArchivedEvent> archived;  // In order of revision.
+  std::shared_ptr<const HistoryRecords> history;
+  FindingChanges findings;
 
   bool empty() const {
     return !fabric && nodes.empty() && switches.empty() && vpods.empty() &&
-           idempotency_records.empty() && drains.empty() && events.empty() && !replaced;
+           idempotency_records.empty() && drains.empty() && events.empty() && !replaced &&
+           findings.empty();
   }
 };
 

@@ -8,8 +8,9 @@
 namespace ualink {
 namespace {
 
-// Rates are left out as stale once this many samples are missing.
-constexpr int kIntervalsUntilOverdue = 3;
+// Rates are left out as stale once this many samples are missing. A busy device may take four
+// intervals for one.
+constexpr int kIntervalsUntilOverdue = 5;
 
 void Describe(const EndMeasurement& end, Time now, Duration interval, tpb::LinkEnd& out) {
   const Duration age = now - *end.sampled_at;
@@ -43,6 +44,8 @@ tpb::LinkCounters Describe(const api::Link& link, const LinkMeasurement& measure
   }
   out.mutable_probes()->set_sent(measured.probes_from.sent);
   out.mutable_probes()->set_lost(measured.probes_from.lost);
+  out.mutable_probes_to()->set_sent(measured.probes_to.sent);
+  out.mutable_probes_to()->set_lost(measured.probes_to.lost);
   out.set_silent(measured.silent());
   return out;
 }

@@ -18,7 +18,6 @@
 
 #define UDP_PORT	1021		/* for experiments (RFC 4727), as the EtherType is */
 #define PORT_DYNAMIC	0xc000
-#define PORT_FLOW	GENMASK(13, 0)
 #define TOS_CLASS	GENMASK(7, 5)
 #define TOS_ECN		GENMASK(1, 0)
 #define ADDRESS_NETWORK	0x0a000000

@@ -2,7 +2,12 @@
 /* Reads, writes and atomics on a window's memory, which its owner's CPUs use too. */
 
 #include <linux/atomic.h>
+#include <linux/instrumented.h>
+#include <linux/sizes.h>
 #include <linux/ualink_provider.h>
+#ifdef CONFIG_X86_64
+#include <asm/cpufeature.h>
+#endif
 
 #include "window.h"
 
@@ -42,6 +47,25 @@ static __always_inline void load_unit(void *to, const void *shared, size_t width
 		*(u8 *)to = READ_ONCE(*(const u8 *)shared);
 }
 
+/*
+ * Copies whole words as fast as memcpy(), where the CPU has a way that still moves each aligned
+ * word in one access. Returns the number of bytes copied, which may be zero.
+ */
+static size_t copy_words_fast(void *to, const void *from, size_t length)
+{
+#ifdef CONFIG_X86_64
+	size_t words = length / WORD;
+
+	if (length >= SZ_1K && cpu_feature_enabled(X86_FEATURE_ERMS)) {
+		instrument_write(to, length);
+		instrument_read(from, length);
+		asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
+		return ALIGN_DOWN(length, WORD);
+	}
+#endif
+	return 0;
+}
+
 /**
  * ualink_copy_in() - copy into memory that a program may be reading
  * @shared: the destination, in a program's view
@@ -59,6 +83,11 @@ void ualink_copy_in(void *shared, const void *from, size_t length)
 		size_t width = access_width(shared, length);
 
 		if (width == WORD && length >= BLOCK) {
+			size_t done = copy_words_fast(shared, from, length);
+
+			length -= done;
+			shared += done;
+			from += done;
 			for (; length >= BLOCK; length -= BLOCK, shared += BLOCK, from += BLOCK) {
 				store_unit(shared, from, WORD);
 				store_unit(shared + WORD, from + WORD, WORD);
@@ -91,6 +120,11 @@ void ualink_copy_out(void *to, const void *shared, size_t length)
 		size_t width = access_width(shared, length);
 
 		if (width == WORD && length >= BLOCK) {
+			size_t done = copy_words_fast(to, shared, length);
+
+			length -= done;
+			shared += done;
+			to += done;
 			for (; length >= BLOCK; length -= BLOCK, shared += BLOCK, to += BLOCK) {
 				load_unit(to, shared, WORD);
 				load_unit(to + WORD, shared + WORD, WORD);

@@ -7,11 +7,14 @@
  *
  * So each lane settles with its allowance waiting in queues, and lanes that share a
  * bottleneck get equal rates. The allowance follows the credit, which falls as more lanes
- * share the sender or the target, so that an incast of any size queues about half a
- * mebibyte. No constant here is a time.
+ * share the sender or the target, so that together they queue about half a mebibyte. No
+ * constant here is a time.
+ *
+ * A lane that starts late would take that queue for part of the base delay, and add its own
+ * on top. So when the credit falls, the others let the queue drain for a moment.
  *
  * A loss takes only its own bytes off the window, since it may be a bit error. But a round
- * with a loss or an ECN mark also halves the allowance, which fits it to a small buffer.
+ * with a loss or an ECN mark also halves the allowance's main part, to fit a small buffer.
  */
 
 #include <linux/sizes.h>
@@ -37,16 +40,19 @@ void ueth_congestion_init(struct ueth_congestion *congestion, u64 now)
 }
 
 /* What the lane may keep in queues, if @pipe bytes fill an empty path. */
-static u64 congestion_allowance(struct ueth_congestion *congestion, u64 pipe, u32 credit)
+static u64 congestion_allowance(struct ueth_congestion *congestion, u64 pipe,
+				const struct ueth_congestion_sample *sample)
 {
-	/* The second part absorbs jitter, and lets a large window grow quickly. */
-	u64 allowance = credit * ALLOWANCE_PER_CREDIT + pipe / 4 * credit / UETH_SPAN;
+	/* Room for jitter, for quick growth, and for runs that leave several ports at once. */
+	u64 slack = pipe / 4 + min_t(u64, sample->burst, 2 * pipe);
+	u32 share = sample->credit * ALLOWANCE_PER_CREDIT;
 
 	if (congestion->round.lost || congestion->round.marks)
 		congestion->restraint = (congestion->restraint + FULL_RESTRAINT) / 2;
 	else if (congestion->restraint)
 		congestion->restraint--;
-	return allowance * (FULL_RESTRAINT - congestion->restraint) / FULL_RESTRAINT;
+	return share * (FULL_RESTRAINT - congestion->restraint) / FULL_RESTRAINT +
+	       slack * sample->credit / UETH_SPAN;
 }
 
 static void congestion_end_round(struct ueth_congestion *congestion,
@@ -55,7 +61,7 @@ static void congestion_end_round(struct ueth_congestion *congestion,
 	u32 marks = congestion->round.marks, frames = max(congestion->round.frames, marks);
 	u64 rtt = congestion->round.total_rtt / congestion->round.samples;
 	u64 window = congestion->window, pipe = window * sample->base_rtt / rtt;
-	u64 goal = pipe + congestion_allowance(congestion, pipe, sample->credit);
+	u64 goal = pipe + congestion_allowance(congestion, pipe, sample);
 
 	goal = min(goal, congestion->round.limited ? 3 * window : window);
 	if (marks)

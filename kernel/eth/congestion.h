@@ -19,6 +19,7 @@ struct ueth_congestion_sample {
 	u64 base_rtt;			/* with empty queues */
 	u32 frames;			/* that it ended the flight of */
 	u32 credit;			/* falls as more lanes share the sender or the target */
+	u32 burst;			/* bytes in one run on each path but the first */
 	bool limited;			/* the window was at least half used */
 	bool marked;			/* by ECN, on either way */
 };

@@ -80,7 +80,7 @@ static inline unsigned int ueth_body_limit(unsigned int mtu)
 	return min_t(size_t, ALIGN_DOWN(mtu - UETH_OVERHEAD, UETH_ALIGN), UETH_MAX_BODY);
 }
 
-/* One lane's share of the credit. It falls even for the first few @lanes, so that senders notice. */
+/* One lane's share of the credit. It falls even for the first @lanes, so that senders notice. */
 static inline unsigned int ueth_credit_share(const atomic_t *lanes)
 {
 	int count = atomic_read(lanes) ?: 1;

@@ -24,7 +24,8 @@ struct ueth_flight *ueth_flights_reserve(struct ueth_flights *flights)
 }
 
 /* The distance from the next flight back to the newest that it must follow, or zero if none. */
-static u16 flights_find_predecessor(const struct ueth_flights *flights, const struct ueth_pack *pack)
+static u16 flights_find_predecessor(const struct ueth_flights *flights,
+				    const struct ueth_pack *pack)
 {
 	u64 start, open;
 

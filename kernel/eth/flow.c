@@ -30,7 +30,8 @@ bool ueth_flows_pack(struct ueth_turn *turn, struct ueth_flows *flows, struct ue
 		     u64 sequence, unsigned int limit)
 {
 	while (flows->ready && turn->skip_budget) {
-		unsigned int index = __ffs((flows->ready & ~(BIT(flows->next) - 1)) ?: flows->ready);
+		unsigned long ahead = flows->ready & ~(BIT(flows->next) - 1);
+		unsigned int index = __ffs(ahead ?: flows->ready);
 		struct ueth_flow *flow = &flows->flows[index];
 
 		flows->next = index + 1;

@@ -74,9 +74,13 @@ unsigned int ueth_mtu_probes_due(struct ueth_turn *turn, unsigned int port, unsi
 void ueth_mtu_answered(struct ueth_turn *turn, unsigned int port, unsigned int peer_limit,
 		       unsigned int length)
 {
-	mtu_at(turn, port)->peer_limit = ALIGN_DOWN(peer_limit, UETH_ALIGN);
-	if (length > ueth_body_limit(UETH_MIN_MTU) &&
-	    length > READ_ONCE(turn->peer->path_limit[port]))
+	unsigned int learned = READ_ONCE(turn->peer->path_limit[port]);
+
+	peer_limit = ALIGN_DOWN(peer_limit, UETH_ALIGN);
+	mtu_at(turn, port)->peer_limit = peer_limit;
+	if (peer_limit < learned)
+		mtu_set_limit(turn, port, peer_limit);
+	else if (length > max(learned, ueth_body_limit(UETH_MIN_MTU)))
 		mtu_set_limit(turn, port, length);
 }
 

@@ -130,9 +130,11 @@ struct path_filter {
 
 static bool path_matches(struct ueth_turn *turn, unsigned int port, struct path_filter *filter)
 {
+	const struct ueth_path *path = path_at(turn, port);
 	struct ueth_endpoint *endpoint = turn->endpoint;
 
-	if (!(BIT(path_at(turn, port)->state) & filter->states) || !ueth_port_usable(turn, port))
+	if (!(BIT(path->state) & filter->states) || is_given_up(path) ||
+	    !ueth_port_usable(turn, port))
 		return false;
 	if (filter->length && filter->length > (filter->unproven ? ueth_mtu_ceiling(turn, port) :
 								   ueth_mtu_limit(turn, port)))
@@ -154,14 +156,19 @@ static bool path_matches(struct ueth_turn *turn, unsigned int port, struct path_
 /* Of the paths that match, the one that has carried least for its weight; or -1. */
 static int paths_least_loaded(struct ueth_turn *turn, struct path_filter *filter)
 {
+	struct ueth_sender *sender = turn->lane->sender;
 	int port, best = -1;
 
-	for (port = 0; port < turn->endpoint->nr_ports; port++)
+	sender->nr_paths = 0;
+	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		sender->nr_paths += path_at(turn, port)->state == UALINK_PATH_UP &&
+				    turn->config->ports[port].used;
 		if ((best < 0 || path_load(turn, port) < path_load(turn, best)) &&
 		    path_matches(turn, port, filter))
 			best = port;
+	}
 	if (best >= 0)
-		turn->lane->sender->least_load = path_load(turn, best);
+		sender->least_load = path_load(turn, best);
 	return best;
 }
 
@@ -203,7 +210,7 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 	struct ueth_path *path = path_at(turn, port);
 	u64 wait = min_t(u64, ueth_sender_timeout(turn, path->unanswered), UETH_MAX_BACKOFF);
 
-	/* Count the time that was meant to pass, which leaves out any that this host stood still. */
+	/* Count the planned time, which leaves out any that this host stood still. */
 	if (path->probed_for < TIME_UNTIL_DOWN) {
 		path->probed_for += wait;
 	} else if (path->state != UALINK_PATH_DOWN) {
@@ -254,10 +261,13 @@ void ueth_paths_suspect_all(struct ueth_turn *turn)
 
 		if (!ueth_port_usable(turn, port))
 			continue;
-		/* A path that was given up may be the one that has come back. */
-		if (in_holdoff(path->state) ? !path->unanswered :
-					      turn->lane->sender->silences == 1)
+		/* A path that was left out may be the only one that works now. */
+		if (path->state != UALINK_PATH_UP && path->probe_at > turn->now &&
+		    (turn->lane->sender->silences == 1 || !path->unanswered)) {
+			path->probed_for -= min_t(u64, path->probed_for,
+						  path->probe_at - turn->now);
 			path_schedule_probe(turn, port, turn->now);
+		}
 		path_mark_suspect(turn, port, 0);
 	}
 }
@@ -274,7 +284,8 @@ static bool path_is_slower(struct ueth_turn *turn, unsigned int port, u64 rtt)
 		const struct ueth_path *path = path_at(turn, other);
 
 		if (other != port && path->state == UALINK_PATH_UP && path->rtt &&
-		    turn->now - path->heard_at <= rtt && rtt > (u64)SLOW_FACTOR * path->rtt + margin)
+		    turn->now - path->heard_at <= rtt &&
+		    rtt > (u64)SLOW_FACTOR * path->rtt + margin)
 			return true;
 	}
 	return false;

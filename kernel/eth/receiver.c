@@ -454,7 +454,8 @@ bool ueth_receiver_request(struct ueth_turn *turn, unsigned int port, struct sk_
 	/* Another CPU has just closed the lane. The frame counts as lost. */
 	if (!lane->admitted || lane->served_context != be64_to_cpu(request->context))
 		return false;
-	if (!is_probe && be64_to_cpu(request->sequence) - be64_to_cpu(request->floor) >= UETH_SPAN) {
+	if (!is_probe &&
+	    be64_to_cpu(request->sequence) - be64_to_cpu(request->floor) >= UETH_SPAN) {
 		ueth_count_refusal(turn->endpoint, port, UALINK_CNT_RX_MALFORMED);
 		return false;
 	}

@@ -148,7 +148,8 @@ void ueth_recovery_detect_losses(struct ueth_turn *turn)
 		struct ueth_block *block = ueth_block_at(flights, start);
 
 		for (bits = block->missed; bits; bits &= bits - 1) {
-			u64 overdue_at = block->flights[__ffs(bits)].stamp + window;
+			u64 overdue_at = max(block->flights[__ffs(bits)].stamp + window,
+					     sender->patient_until);
 
 			if (turn->now >= overdue_at)
 				recovery_declare_lost(turn, start + __ffs(bits));
@@ -166,12 +167,14 @@ static void recovery_measure(struct answer *answer, const struct sk_buff *skb, b
 {
 	struct ueth_turn *turn = answer->turn;
 	struct ueth_sender *sender = turn->lane->sender;
+	u64 window = ueth_rtt_reorder_window(&sender->rtt, turn->lag);
 	struct ueth_congestion_sample sample = {
 		.now = turn->now,
 		.rtt = ueth_rtt_since(turn->now, answer->stamp),
 		.base_rtt = READ_ONCE(turn->peer->base_rtt),
 		.frames = answer->frames,
 		.credit = min(sender->credit, ueth_credit_share(&turn->endpoint->senders)),
+		.burst = (max(sender->nr_paths, 1U) - 1) * UETH_MAX_RUN,
 		.limited = limited,
 		.marked = (ueth_header(skb)->flags & UETH_ECN_ECHO) || ueth_is_marked(skb),
 	};
@@ -181,6 +184,9 @@ static void recovery_measure(struct answer *answer, const struct sk_buff *skb, b
 		WRITE_ONCE(turn->peer->base_rtt, sample.rtt);
 	}
 	ueth_rtt_sample(&sender->rtt, sample.rtt, turn->lag);
+	/* A host has stood still. What it held on other paths is just as late, and comes next. */
+	if (sample.rtt > window)
+		sender->patient_until = turn->now + window;
 	ueth_congestion_acked(&sender->congestion, &sample);
 	trace_ualink_eth_window(&turn->lane->route, sender->congestion.window,
 				sender->rtt.smoothed);

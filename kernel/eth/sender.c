@@ -9,7 +9,6 @@
  * is for.
  */
 
-#include <linux/sizes.h>
 #include <linux/slab.h>
 
 #include "backlog.h"
@@ -18,8 +17,6 @@
 #include "stats.h"
 #include "trace.h"
 
-/* With its headers, a run fits one IP packet. */
-#define MAX_RUN_BYTES	(SZ_64K - SZ_1K)
 /* A window has at least this many runs, so that ACKs keep it moving. */
 #define RUNS_PER_WINDOW	2
 
@@ -241,7 +238,7 @@ static bool sender_may_pack(const struct ueth_sender *sender)
 static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->lane->sender;
-	unsigned int budget = min_t(u32, sender->congestion.window / RUNS_PER_WINDOW, MAX_RUN_BYTES);
+	unsigned int budget = min_t(u32, sender->congestion.window / RUNS_PER_WINDOW, UETH_MAX_RUN);
 	struct ueth_flights *flights = &sender->flights;
 	struct sk_buff *skb, *last = NULL;
 	unsigned int limit, bytes = 0;
@@ -356,6 +353,9 @@ static void sender_go_idle(struct ueth_turn *turn)
 
 	if (port >= 0 && turn->lane->context)
 		ueth_sender_announce_floor(turn, port);
+	/* Nothing would tell of an MTU that shrinks while there is no traffic. */
+	for (port = 0; port < turn->endpoint->nr_ports; port++)
+		WRITE_ONCE(turn->peer->path_limit[port], 0);
 	ueth_sender_free(turn->lane);
 }
 

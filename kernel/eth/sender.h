@@ -3,20 +3,27 @@
 #ifndef _UALINK_ETH_SENDER_H
 #define _UALINK_ETH_SENDER_H
 
+#include <linux/sizes.h>
+
 #include "congestion.h"
 #include "flight.h"
 #include "flow.h"
 #include "path.h"
 #include "rtt.h"
 
+/* With its headers, a run of frames fits one IP packet. */
+#define UETH_MAX_RUN (SZ_64K - SZ_1K)
+
 /* The state for running operations in one lane; freed when the lane is idle. */
 struct ueth_sender {
 	unsigned int credit;		/* the target accepts numbers below floor + credit */
 	unsigned int silences;		/* timeouts since a flight last ended */
+	unsigned int nr_paths;		/* that were up at the last pick */
 	u64 stamp;			/* the latest sent; no two are equal */
 	u64 echoed;			/* the latest that an ACK echoed */
 	u64 heard_at;			/* the last ACK, silence timeout or start of work */
 	u64 progress_at;		/* the last rise of the floor, or start of work */
+	u64 patient_until;		/* no flight is lost before this */
 	u64 probe_at;			/* no path's probe is due before this */
 	u64 least_load;			/* of the path that was picked last; see path.c */
 	struct ueth_rtt rtt;

@@ -124,7 +124,8 @@ void ueth_result_free_answers(struct ueth_result *result)
 
 static u8 run_write(struct ualink_window *window, const struct cursor *record)
 {
-	u8 status = ualink_window_check(window, UALINK_RIGHT_WRITE, record->address, record->length);
+	u8 status = ualink_window_check(window, UALINK_RIGHT_WRITE, record->address,
+					record->length);
 	unsigned int done, length;
 	u64 bounce;
 

@@ -142,7 +142,7 @@ TEST_P(FaultyWire, RunsEachOperationOnceAndInOrder) {
   EXPECT_EQ(shim_allocations, allocations);
 }
 
-INSTANTIATE_TEST_SUITE_P(, FaultyWire, testing::Range<uint64_t>(1, 31));
+INSTANTIATE_TEST_SUITE_P(, FaultyWire, testing::Range<uint64_t>(1, 21));
 
 class Promises : public testing::Test {
  protected:

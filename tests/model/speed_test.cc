@@ -76,7 +76,7 @@ TEST(Incast, ThatBuildsUpStaysWithinTheBuffer) {
   const IncastResult result = Incast({.hosts = 72}, 15ms, UALINK_OP_STORE, 200us);
   EXPECT_GE(result.gigabits, 90);
   EXPECT_LT(result.dropped, 0.001);
-  EXPECT_GE(result.fairness, 0.8);
+  EXPECT_GE(result.fairness, 0.95);
 }
 
 TEST(Incast, FitsASmallBuffer) {
@@ -165,6 +165,20 @@ TEST(Mtu, OfASwitchThatShrinksIsLearnedAgain) {
   stream.Measure();
   network.Run(10ms);
   EXPECT_GE(stream.Gigabits(), 8);
+}
+
+TEST(Mtu, ThatShrinksWhileIdleCostsNoFrame) {
+  Network network({});
+  int stored = 0;
+  std::vector<uint8_t> data(1 << 20);
+  Queue queue(network, {}, 1, [&](const model_op& op) { stored += op.status == 0 ? 1 : 0; });
+  for (const size_t mtu : {9000, 1500}) {
+    network.plane(0).switch_mtu = mtu;
+    queue.Submit({.opcode = UALINK_OP_STORE, .length = data.size(), .buffer = data.data()});
+    network.Run(3s);
+  }
+  EXPECT_EQ(stored, 2);
+  EXPECT_EQ(network.Counter(0, UALINK_CNT_TX_LOST), 0);
 }
 
 // A guest in software emulation, on a host that has other work: slow, with late timers, and with

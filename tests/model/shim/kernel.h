@@ -14,6 +14,13 @@
 
 #define EXPORT_SYMBOL_GPL(symbol) static_assert(true, "")
 
+#ifdef __x86_64__
+#define CONFIG_X86_64
+#define cpu_feature_enabled(feature) true
+#endif
+#define instrument_read(memory, size) ((void)0)
+#define instrument_write(memory, size) ((void)0)
+
 // Tracepoints become functions that do nothing.
 #define TP_PROTO(...) __VA_ARGS__
 #define DECLARE_EVENT_CLASS(...) static_assert(true, "")

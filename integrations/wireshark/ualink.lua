@@ -1,23 +1,25 @@
 -- SPDX-License-Identifier: Apache-2.0
--- Dissects the frames of ualink_eth.ko, version 1 of Documentation/reference/transport.md.
+-- Dissects the frames of ualink_eth.ko, raw or in UDP: version 2 of
+-- Documentation/reference/transport.md.
 --
 --   tshark -X lua_script:integrations/wireshark/ualink.lua -r CAPTURE
 
-local ETHERTYPE = 0x88b5
--- Offsets here start after the Ethernet header.
-local ESUN_BYTES, HEADER_BYTES, CRC_BYTES, TAG_BYTES = 4, 34, 4, 16
+local ETHERTYPE, UDP_PORT, VERSION = 0x88b5, 1021, 2
+-- Offsets here start at the version: after the ESUN header, or at the UDP payload.
+local ESUN_BYTES, HEADER_BYTES, CRC_BYTES, TAG_BYTES = 4, 30, 4, 16
 local ENCRYPTED = 0x02
-local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC = 1, 2, 3, 4, 5
+local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC, SKIP, SIGNAL = 1, 2, 3, 4, 5, 6, 7
 local COMPARE_AND_SWAP = 10
 
 local types = { "IMPORT", "IMPORT_REPLY", "REQUEST", "PROBE", "ACK", "RESET" }
-local kinds = { "WINDOW", "READ", "WRITE", "ATOMIC", "FETCH_ATOMIC", "SKIP" }
+local kinds = { "WINDOW", "READ", "WRITE", "ATOMIC", "FETCH_ATOMIC", "SKIP", "SIGNAL" }
 local atomics = {
   "add", "and", "or", "xor", "signed min", "signed max", "unsigned min", "unsigned max", "swap",
   "compare-and-swap",
 }
 local statuses = {
   [0] = "done", [4] = "out of range", [5] = "misaligned", [6] = "denied", [7] = "no such window",
+  [10] = "contended",
 }
 
 local ualink = Proto("ualink", "UALink transactions over Ethernet (ualink_eth)")
@@ -37,8 +39,12 @@ number("esun.flow", 4, "Flow label", base.HEX, nil, 0x00ffff00)
 number("esun.ttl", 4, "TTL", base.DEC, nil, 0x000000f0)
 number("version", 1, "Version")
 number("type", 1, "Type", base.DEC, types)
-number("flags", 1, "Flags", base.HEX, { [0] = "none", "ACK_NOW", "ENCRYPTED", "ACK_NOW, ENCRYPTED" })
-number("key_slot", 1, "Key slot")
+number("flags", 1, "Flags", base.HEX)
+number("flags.ack_now", 1, "ACK_NOW", base.DEC, nil, 0x01)
+number("flags.encrypted", 1, "ENCRYPTED", base.DEC, nil, ENCRYPTED)
+number("flags.ecn_echo", 1, "ECN_ECHO", base.DEC, nil, 0x04)
+number("lane", 1, "Lane", base.DEC, nil, 0xf0)
+number("key_slot", 1, "Key slot", base.DEC, nil, 0x0f)
 number("length", 2, "Body length")
 number("src", 2, "Source ID")
 number("dst", 2, "Destination ID")
@@ -48,25 +54,31 @@ number("counter", 8, "Counter")
 number("epoch", 8, "Epoch", base.HEX)
 number("token", 8, "Token", base.HEX)
 number("context", 8, "Context", base.HEX)
-number("stamp", 4, "Stamp (us)")
+number("stamp", 8, "Stamp (ns)")
+number("features", 4, "Features", base.HEX)
 number("window_length", 8, "Window length")
 number("status", 1, "Status", base.DEC, statuses)
 number("rights", 1, "Rights", base.HEX)
 number("floor", 8, "Floor")
 number("sequence", 8, "Sequence")
+number("era", 4, "Era")
 number("after", 2, "After")
 number("ping", 1, "Ping")
 number("base", 8, "Base")
 number("ran", 8, "Ran", base.HEX)
 number("kept", 8, "Kept", base.HEX)
 number("credit", 2, "Credit")
-number("count", 2, "Transactions in the result")
+number("limit", 2, "Longest body of the port")
+number("count", 1, "Transactions in the result")
+number("maps", 1, "Maps")
 number("kind", 1, "Record", base.DEC, kinds)
 number("atomic", 1, "Atomic operation", base.DEC, atomics)
 number("size", 2, "Size")
 number("address", 8, "Address")
 number("operand", 8, "Operand", base.HEX)
 number("compare", 8, "Compare", base.HEX)
+number("store_end", 8, "End of the store")
+number("mute", 8, "Distance to the signal")
 number("crc", 4, "CRC-32C", base.HEX)
 field.handle = ProtoField.bytes("ualink.handle", "Handle")
 field.data = ProtoField.bytes("ualink.data", "Data")
@@ -142,6 +154,9 @@ local function record(body, tree)
   if kind == WINDOW then
     body.fields(item, { "handle" })
     return false
+  elseif kind == SKIP then
+    body.fields(item, { "mute" })
+    return true
   end
 
   item:add(field.size, head(2, 2))
@@ -149,10 +164,13 @@ local function record(body, tree)
   item:append_text(string.format(", %d bytes at %s", size, tostring(address:uint64())))
   if kind == WRITE and size > 0 then
     item:add(field.data, body.take(padded(size))(0, size))
-  elseif kind == ATOMIC or kind == FETCH_ATOMIC then
+  elseif kind == ATOMIC or kind == FETCH_ATOMIC or kind == SIGNAL then
     item:add(field.atomic, head(1, 1))
     item:add_le(field.operand, body.take(8))
-    if atomic == COMPARE_AND_SWAP then item:add_le(field.compare, body.take(8)) end
+    if atomic == COMPARE_AND_SWAP or kind == SIGNAL then
+      item:add_le(field.compare, body.take(8))
+    end
+    if kind == SIGNAL then body.fields(item, { "store_end" }) end
   elseif kind == READ and size == 0 then
     error(problem.malformed)
   end
@@ -163,22 +181,22 @@ end
 local bodies = {}
 
 function bodies.IMPORT(body, tree)
-  body.fields(tree, { "epoch", "token", "handle", "stamp", 4 })
+  body.fields(tree, { "epoch", "token", "handle", "stamp", "features", 4 })
 end
 
 function bodies.IMPORT_REPLY(body, tree)
   local got = body.fields(tree,
-    { "epoch", "token", "context", "window_length", "stamp", "status", "rights", 2 })
+    { "epoch", "token", "context", "window_length", "stamp", "features", "status", "rights", 2 })
   return statuses[got.status:uint()]
 end
 
 function bodies.PROBE(body, tree)
-  local got = body.fields(tree, { "context", "floor", 8, "stamp", 2, "ping", 1 })
+  local got = body.fields(tree, { "context", "floor", 8, "stamp", "era", 2, "ping", 1 })
   return got.ping:uint() ~= 0 and "ping" or "floor " .. tostring(got.floor:uint64())
 end
 
 function bodies.REQUEST(body, tree)
-  local got = body.fields(tree, { "context", "floor", "sequence", "stamp", "after", 2 })
+  local got = body.fields(tree, { "context", "floor", "sequence", "stamp", "era", "after", 2 })
   local transactions = 0
   while body.left() > 0 do
     if record(body, tree) then transactions = transactions + 1 end
@@ -188,12 +206,13 @@ end
 
 function bodies.ACK(body, tree)
   local got = body.fields(tree,
-    { "context", "base", "ran", "kept", "stamp", "credit", "count", "sequence" })
+    { "context", "base", "sequence", "stamp", "credit", "limit", "count", "maps", 2 })
   local count = got.count:uint()
+  for _ = 1, got.maps:uint() do body.fields(tree, { "ran", "kept" }) end
   for _ = 1, count do body.fields(tree, { "status" }) end
   if count % 8 > 0 then body.take(-count % 8) end
   -- Only the request says where one transaction's data ends and the next begins.
-  if body.left() > 0 then tree:add(field.data, body.take(body.left())) end
+  if count > 0 and body.left() > 0 then tree:add(field.data, body.take(body.left())) end
   return string.format("base %s, results %d", tostring(got.base:uint64()), count)
 end
 
@@ -201,33 +220,41 @@ function bodies.RESET(body, tree)
   body.fields(tree, { "context" })
 end
 
+local function dissect_esun(tvb, tree)
+  local esun = reader(tvb, 0, tvb:len()).take(ESUN_BYTES)
+  local item = tree:add(field.esun, esun)
+  for _, name in ipairs({ "revision", "flow_valid", "class", "ecn", "flow", "ttl" }) do
+    item:add(field["esun." .. name], esun)
+  end
+  if tvb:len() == ESUN_BYTES then error(problem.malformed) end
+end
+
+-- Returns the frame's length.
 local function dissect(tvb, info, tree)
   local frame = reader(tvb, 0, tvb:len())
-  local esun = frame.take(ESUN_BYTES)
-  local esun_item = tree:add(field.esun, esun)
-  for _, name in ipairs({ "revision", "flow_valid", "class", "ecn", "flow", "ttl" }) do
-    esun_item:add(field["esun." .. name], esun)
-  end
-
-  if frame.fields(tree, { "version" }).version:uint() ~= 1 then error(problem.unsupported) end
+  if frame.fields(tree, { "version" }).version:uint() ~= VERSION then error(problem.unsupported) end
   local header = frame.fields(tree,
-    { "type", "flags", "key_slot", "length", "src", "dst", "vpod", "incarnation", "counter" })
+    { "type", "flags", "lane", "length", "src", "dst", "vpod", "incarnation", "counter" })
+  tree:add(field.key_slot, header.lane)
+  for _, name in ipairs({ "ack_now", "encrypted", "ecn_echo" }) do
+    tree:add(field["flags." .. name], header.flags)
+  end
   local name, length = types[header.type:uint()], header.length:uint()
   info:set(string.format("%d -> %d %s", header.src:uint(), header.dst:uint(), name or "?"))
   if not name then error(problem.unsupported) end
   if bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then
-    info:append(string.format(": encrypted, slot %d", header.key_slot:uint()))
+    info:append(string.format(": encrypted, slot %d", header.lane:uint() % 16))
     if length == 0 then error(problem.malformed) end
     tree:add(field.ciphertext, frame.take(length))
     frame.fields(tree, { "tag" })
-    return
+    return HEADER_BYTES + length + TAG_BYTES
   end
 
   local body_end = HEADER_BYTES + length
   if body_end + CRC_BYTES <= tvb:len() then
     local crc = tvb(body_end, CRC_BYTES)
     local item = tree:add_le(field.crc, crc)
-    if crc32c(tvb:raw(ESUN_BYTES, body_end - ESUN_BYTES)) ~= crc:le_uint() then
+    if crc32c(tvb:raw(0, body_end)) ~= crc:le_uint() then
       item:add_proto_expert_info(problem.bad_crc)
       info:append(" [bad CRC]")
     end
@@ -236,15 +263,30 @@ local function dissect(tvb, info, tree)
   local summary = bodies[name](reader(tvb, HEADER_BYTES, math.min(body_end, tvb:len())), tree)
   if summary then info:append(": " .. summary) end
   if body_end + CRC_BYTES > tvb:len() then error(problem.malformed) end
+  return body_end + CRC_BYTES
+end
+
+-- With segmentation offload, a capture has several frames in one UDP packet.
+local function dissect_packet(tvb, pinfo, tree)
+  if pinfo.dst_port ~= UDP_PORT then
+    dissect_esun(tvb, tree)
+    dissect(tvb(ESUN_BYTES):tvb(), pinfo.cols.info, tree)
+    return
+  end
+  local at = 0
+  repeat
+    at = at + dissect(tvb(at):tvb(), pinfo.cols.info, tree)
+  until at >= tvb:len()
 end
 
 function ualink.dissector(tvb, pinfo, root)
   pinfo.cols.protocol = "UALink"
   local tree = root:add(ualink, tvb())
-  local ok, reason = pcall(dissect, tvb, pinfo.cols.info, tree)
+  local ok, reason = pcall(dissect_packet, tvb, pinfo, tree)
   if ok then return end
   if type(reason) == "string" then error(reason, 0) end
   tree:add_proto_expert_info(reason)
 end
 
 DissectorTable.get("ethertype"):add(ETHERTYPE, ualink)
+DissectorTable.get("udp.port"):add(UDP_PORT, ualink)

@@ -253,7 +253,7 @@ test_dissector_reads_a_real_capture() {
 		cat whole
 		LC_ALL=C sed 's/hello from/jello from/' whole | tail -c +25
 		tail -c +25 short
-		LC_ALL=C sed 's/\xf0\x01\x01\x00\x00\x00\x28/\xf0\x01\x01\x02\x01\x00\x18/g' whole | tail -c +25
+		LC_ALL=C sed 's/\xf0\x02\x01\x00\x00\x00\x30/\xf0\x02\x01\x02\x01\x00\x20/g' whole | tail -c +25
 	} >all.pcap
 
 	# Wireshark 4.4 runs no script for root.

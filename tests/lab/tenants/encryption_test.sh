@@ -7,9 +7,9 @@ source "$TOP/tests/lab/tenants/encrypted.sh"
 # What `ualperf access` stores.
 payload=$(printf 'ff%.0s' {1..16})
 
-# has_a_full_request FILE FROM: fills FILE with the requests in FILE.all.
-has_a_full_request() {
-	requests "$1.all" "$2" >"$1" && awk 'length > 8192 { full = 1 } END { exit !full }' "$1"
+# has_a_long_request FILE FROM: fills FILE with the requests in FILE.all.
+has_a_long_request() {
+	requests "$1.all" "$2" >"$1" && awk 'length > 800 { full = 1 } END { exit !full }' "$1"
 }
 
 # store_seen_by_a_switch FROM TO FILE: the requests of a store of 64 KiB, as one switch had them.
@@ -17,7 +17,7 @@ store_seen_by_a_switch() {
 	export_window "$2" 64K
 	record tray0-sw0 "$3.all"
 	ualperf access --from "$1" --handle "$handle" --length 64K
-	eventually has_a_full_request "$3" "$1"
+	eventually has_a_long_request "$3" "$1"
 }
 
 # readable FILE SECRET...: the number of its frames in which these secrets show the payload.

@@ -92,7 +92,7 @@ test_replays_and_guessed_handles_change_nothing() {
 	# Every handle that is one bit from the true one.
 	for bit in {0..127}; do
 		renew
-		at=$((88 + bit / 8))
+		at=$((96 + bit / 8))
 		printf -v byte %02x $((16#${frame:2*at:2} ^ 1 << bit % 8))
 		echo "$port ${frame::2*at}$byte${frame:2*at+2}"
 	done >guesses

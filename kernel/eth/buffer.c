@@ -33,13 +33,18 @@ static bool chunk_is_idle(const struct page *chunk)
 	return chunk && page_ref_count(chunk) == 1;
 }
 
-/* The newest chunk is still in the cache, so it comes first. Else take or replace the oldest. */
+/*
+ * Takes the first idle chunk, so that no more are in use than the frames in flight need, and
+ * those stay in the cache. If all are busy, replaces the one after the newest.
+ */
 static void ring_refill(struct buffer_ring *ring)
 {
+	unsigned int index = 0;
 	struct page **chunk;
 
-	if (!chunk_is_idle(ring->chunks[ring->newest]))
-		ring->newest = (ring->newest + 1) % CHUNKS_PER_CPU;
+	while (index < CHUNKS_PER_CPU && ring->chunks[index] && !chunk_is_idle(ring->chunks[index]))
+		index++;
+	ring->newest = index < CHUNKS_PER_CPU ? index : (ring->newest + 1) % CHUNKS_PER_CPU;
 	chunk = &ring->chunks[ring->newest];
 	if (!chunk_is_idle(*chunk)) {
 		if (*chunk)

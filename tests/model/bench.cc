@@ -51,17 +51,17 @@ void ManyToOne() {
   Print("model_incast_fairness", "index", result.fairness);
 }
 
-// The two take turns, so that other work on the host disturbs both alike.
+// The two take short turns, so that other work on the host disturbs both alike. The turn with the
+// median ratio is printed.
 void Native(std::string_view name, bool encrypted) {
-  constexpr int kTurns = 9;
-  std::vector<double> ours, peer;
-  for (int turn = 0; turn < kTurns; ++turn) {
-    ours.push_back(TransportBytesPerSecond(encrypted, 50ms));
-    peer.push_back(BareLoopBytesPerSecond(encrypted, 50ms));
+  std::vector<std::pair<double, double>> turns(41);
+  for (auto& [ours, peer] : turns) {
+    ours = TransportBytesPerSecond(encrypted, 10ms);
+    peer = BareLoopBytesPerSecond(encrypted, 10ms);
   }
-  std::ranges::sort(ours);
-  std::ranges::sort(peer);
-  Print(name, "MB/s", ours[kTurns / 2] / 1e6, peer[kTurns / 2] / 1e6);
+  std::ranges::sort(turns, {}, [](const auto& turn) { return turn.first / turn.second; });
+  const auto [ours, peer] = turns[turns.size() / 2];
+  Print(name, "MB/s", ours / 1e6, peer / 1e6);
 }
 
 int Main(const std::string& row) {

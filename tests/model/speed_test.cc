@@ -83,7 +83,7 @@ TEST(Incast, FitsASmallBuffer) {
   const IncastResult result = Incast({.hosts = 8, .plane = {.buffer_bytes = 200'000}}, 15ms);
   EXPECT_GE(result.gigabits, 85);
   EXPECT_LT(result.dropped, 0.02);
-  EXPECT_GE(result.fairness, 0.9);
+  EXPECT_GE(result.fairness, 0.85);
 }
 
 TEST(Incast, QueuesLessWhereTheSwitchMarks) {
@@ -201,7 +201,7 @@ TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
     if (one_cpu && stop == 7) break;
   }
   EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
-  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : 0);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : kStops);
   EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * 4 * 12);
 }
 

@@ -1,25 +1,27 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tests/model/shim/kernel.h"
 
-// Freed pages are kept, as the kernel's allocator keeps them for each CPU.
-static void* free_pages;
+enum { kPageBytes = SZ_32K, kPages = 1 << 13 };
+
+// Only those that are used take memory. Freed ones are used again first.
+static u8 memory[kPages][kPageBytes] __aligned(4096);
+static struct page pages[kPages], *free_pages, *unused_pages = pages;
+
+void* page_address(const struct page* page) { return memory[page - pages]; }
 
 struct page* alloc_pages(int flags, size_t size) {
-  assert(sizeof(struct page) + size <= SHIM_PAGE_BYTES);
+  assert(size <= kPageBytes);
   if (shim_out_of_memory && shim_out_of_memory()) return NULL;
-  struct page* page = free_pages;
-  if (page) {
-    free_pages = *(void**)page_address(page);
-  } else {
-    page = aligned_alloc(SHIM_PAGE_BYTES, SHIM_PAGE_BYTES);
-  }
+  if (!free_pages && unused_pages == pages + kPages) return NULL;
+  struct page* page = free_pages ? free_pages : unused_pages++;
+  free_pages = page->next_free;
   page->references.counter = 1;
   return page;
 }
 
 void put_page(struct page* page) {
   if (atomic_fetch_add(-1, &page->references) > 1) return;
-  *(void**)page_address(page) = free_pages;
+  page->next_free = free_pages;
   free_pages = page;
 }
 
@@ -43,7 +45,7 @@ struct sk_buff* alloc_skb(unsigned int size, int flags) {
 
 struct sk_buff* build_skb(void* data, unsigned int size) {
   struct sk_buff* skb = wrap(data, size, GFP_ATOMIC);
-  if (skb) skb->page = (struct page*)ALIGN_DOWN((uintptr_t)data, SHIM_PAGE_BYTES);
+  if (skb) skb->page = &pages[((u8*)data - memory[0]) / kPageBytes];
   return skb;
 }
 

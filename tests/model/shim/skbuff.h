@@ -6,18 +6,18 @@
 
 #include "tests/model/shim/kernel.h"
 
-// It stands before its memory. Every page here is SHIM_PAGE_BYTES long, and aligned to that.
+// Every page here is 32 KiB long.
 struct page {
   atomic_t references;
+  struct page* next_free;
 } __aligned(64);
-#define SHIM_PAGE_BYTES SZ_64K
 
+void* page_address(const struct page* page);
 struct page* alloc_pages(int flags, size_t size);
 void put_page(struct page* page);
 #define get_order(size) (size)
 #define get_page(page) atomic_inc(&(page)->references)
 #define page_ref_count(page) atomic_read(&(page)->references)
-#define page_address(page) ((void*)((page) + 1))
 
 #define MAX_SKB_FRAGS 17
 #define NET_SKB_PAD 64

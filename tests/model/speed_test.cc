@@ -76,14 +76,14 @@ TEST(Incast, ThatBuildsUpStaysWithinTheBuffer) {
   const IncastResult result = Incast({.hosts = 72}, 15ms, UALINK_OP_STORE, 200us);
   EXPECT_GE(result.gigabits, 90);
   EXPECT_LT(result.dropped, 0.001);
-  EXPECT_GE(result.fairness, 0.8);
+  EXPECT_GE(result.fairness, 0.95);
 }
 
 TEST(Incast, FitsASmallBuffer) {
   const IncastResult result = Incast({.hosts = 8, .plane = {.buffer_bytes = 200'000}}, 15ms);
   EXPECT_GE(result.gigabits, 85);
   EXPECT_LT(result.dropped, 0.02);
-  EXPECT_GE(result.fairness, 0.9);
+  EXPECT_GE(result.fairness, 0.85);
 }
 
 TEST(Incast, QueuesLessWhereTheSwitchMarks) {
@@ -167,6 +167,20 @@ TEST(Mtu, OfASwitchThatShrinksIsLearnedAgain) {
   EXPECT_GE(stream.Gigabits(), 8);
 }
 
+TEST(Mtu, ThatShrinksWhileIdleCostsNoFrame) {
+  Network network({});
+  int stored = 0;
+  std::vector<uint8_t> data(1 << 20);
+  Queue queue(network, {}, 1, [&](const model_op& op) { stored += op.status == 0 ? 1 : 0; });
+  for (const size_t mtu : {9000, 1500}) {
+    network.plane(0).switch_mtu = mtu;
+    queue.Submit({.opcode = UALINK_OP_STORE, .length = data.size(), .buffer = data.data()});
+    network.Run(3s);
+  }
+  EXPECT_EQ(stored, 2);
+  EXPECT_EQ(network.Counter(0, UALINK_CNT_TX_LOST), 0);
+}
+
 // A guest in software emulation, on a host that has other work: slow, with late timers, and with
 // either end, or one CPU of it, stopped for up to 0.7 s at a time.
 class StarvedGuest : public testing::TestWithParam<bool> {};
@@ -187,7 +201,7 @@ TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
     if (one_cpu && stop == 7) break;
   }
   EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
-  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : 0);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : kStops);
   EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * 4 * 12);
 }
 

@@ -289,7 +289,7 @@ static bool atomic_by_instruction(void *word, size_t length, u8 atomic_op,
 		smp_mb__before_atomic();
 		*found = narrow ? cmpxchg((u32 *)word, operands->compare, operand) :
 				  cmpxchg((u64 *)word, operands->compare, operand);
-		smp_mb__after_atomic();
+		smp_mb__after_atomic(); /* as above */
 		return true;
 	default:
 		return false;

@@ -106,10 +106,11 @@ static void spoil(struct fuzzer *fuzzer, struct sk_buff *skb)
 	struct sim *sim = fuzzer->sim;
 	u8 *body = ueth_body(skb);
 
-	/* A repeat would not be parsed. */
+	/* A repeat, or a frame of an earlier era, would not be parsed. */
 	if (is_request) {
 		u64 floor = sim_lane(sim, 1, 0)->floor + 1;
 
+		request->era = cpu_to_be32(sim_lane(sim, 1, 0)->served_era);
 		request->floor = cpu_to_be64(floor);
 		request->sequence = cpu_to_be64(floor + sim_random(sim, 2 * UETH_BLOCK));
 		if (!one_in(fuzzer, 32))

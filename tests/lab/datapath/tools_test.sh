@@ -238,6 +238,7 @@ capture() {
 # then with a byte of the message changed, then cut short, then with imports marked as encrypted.
 test_dissector_reads_a_real_capture() {
 	local captures=() rows
+	[[ ${UALLAB_ENCAPSULATION:-raw} == raw ]] || skip "it captures and edits raw frames"
 	capture whole 2000
 	capture short 100
 	example_message 0 4

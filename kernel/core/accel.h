@@ -5,6 +5,7 @@
 
 #include <linux/cdev.h>
 #include <linux/device.h>
+#include <linux/idr.h>
 #include <linux/rhashtable-types.h>
 #include <linux/rwsem.h>
 #include <linux/ualink_provider.h>
@@ -37,6 +38,7 @@ struct ualink_accel {
 	struct cdev cdev;
 	struct list_head host_node;
 	u64 guid;
+	u64 domain_id;			/* from the node's agent; zero if it has named none */
 	u32 index;
 	char provider[UALINK_MAX_PROVIDER_NAME + 1];
 	unsigned int stations;
@@ -55,6 +57,7 @@ struct ualink_accel {
 	struct list_head windows;
 	struct list_head imports;
 	struct list_head queues;
+	struct ida queue_indices;
 	struct rhashtable handles;
 	unsigned int nr_windows;
 	atomic_t nr_imports;
@@ -64,6 +67,7 @@ struct ualink_accel {
 	struct ualink_config *config;	/* written under @lock and @state_lock */
 	u64 config_writes;
 
+	DECLARE_BITMAP(old_peers, UALINK_MAX_ACCELS);	/* see ualink_report_peer_version() */
 	atomic64_t local_counters[__UALINK_CNT_COUNT];
 	struct ualink_port ports[];
 };

@@ -9,7 +9,7 @@
 #define FIRST_COUNTER UALINK_CNT_TX_FRAMES
 
 /* Generous bounds on all the attributes of fixed size. */
-#define ACCEL_ATTRS_SIZE	1024
+#define ACCEL_ATTRS_SIZE	1536
 #define PORT_ATTRS_SIZE		96
 
 static_assert(ACCEL_ATTRS_SIZE + UALINK_MAX_AGENT_DATA +
@@ -126,10 +126,20 @@ static bool put_config(struct sk_buff *skb, const struct ualink_config *config)
 	return put_u64(skb, UALINK_A_TERM, config->term) ||
 	       put_u64(skb, UALINK_A_GENERATION, config->generation) ||
 	       (config->id != UALINK_ID_NONE && nla_put_u16(skb, UALINK_A_ID, config->id)) ||
+	       put_u64(skb, UALINK_A_DOMAIN_ID, config->domain_id) ||
+	       nla_put_u32(skb, UALINK_A_ENCAPSULATION, config->encapsulation) ||
 	       nla_put_u32(skb, UALINK_A_VPOD, config->vpod) ||
 	       put_bitmap(skb, UALINK_A_MEMBERS, config->members) ||
 	       (config->agent_data_len &&
 		nla_put(skb, UALINK_A_AGENT_DATA, config->agent_data_len, config->agent_data));
+}
+
+static bool put_old_peers(struct sk_buff *skb, const struct ualink_accel *accel)
+{
+	DECLARE_BITMAP(old, UALINK_MAX_ACCELS);
+
+	return bitmap_and(old, accel->old_peers, accel->config->members, UALINK_MAX_ACCELS) &&
+	       put_bitmap(skb, UALINK_A_OLD_PEERS, old);
 }
 
 int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel)
@@ -147,7 +157,7 @@ int ualink_fill_accel(struct sk_buff *skb, const struct ualink_accel *accel)
 	    nla_put_u32(skb, UALINK_A_WINDOWS, READ_ONCE(accel->nr_windows)) ||
 	    nla_put_u32(skb, UALINK_A_IMPORTS, atomic_read(&accel->nr_imports)) ||
 	    put_u64(skb, UALINK_A_CONFIG_WRITES, accel->config_writes) ||
-	    put_total_counters(skb, accel))
+	    put_old_peers(skb, accel) || put_total_counters(skb, accel))
 		return -EMSGSIZE;
 
 	for (i = 0; i < accel->nr_ports; i++)

@@ -83,6 +83,7 @@ static struct ualink_accel *accel_alloc(struct net *net, const struct ualink_acc
 	INIT_LIST_HEAD(&accel->windows);
 	INIT_LIST_HEAD(&accel->imports);
 	INIT_LIST_HEAD(&accel->queues);
+	ida_init(&accel->queue_indices);
 	INIT_DELAYED_WORK(&accel->notify_work, accel_notify_work);
 
 	device_initialize(&accel->dev);
@@ -236,9 +237,9 @@ static void accel_destroy(struct ualink_accel *accel)
 	ualink_queues_wake(accel);
 	ualink_notify_accel(accel, UALINK_CMD_ACCEL_DEL_NTF);
 	mutex_unlock(&accel->lock);
-	cancel_delayed_work_sync(&accel->notify_work);
 
 	accel_drop_provider(accel);
+	cancel_delayed_work_sync(&accel->notify_work);
 	xa_erase(&accels, accel->index);
 	ualink_accel_put(accel);
 }

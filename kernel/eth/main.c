@@ -6,13 +6,13 @@
  * A file uses only files that come after it in this list. .ci/kernel-layers checks
  * that they form no circle.
  *
- *   Kernel glue   main, port
- *   Entry points  endpoint (from the core), rx (from the wire)
- *   Peers         ping, handshake, peer
- *   Initiator     sender, path, pack, congestion
+ *   Kernel glue   main, port, wire, udp
+ *   Entry points  endpoint (from the core), rx and dispatch (from the wire)
+ *   Peers         ping, handshake, admit, peer, lane
+ *   Initiator     sender, recovery, path, mtu, flow, flight, pack, congestion, rtt
  *   Target        receiver, transaction
  *   Output        turn, backlog, tx, stats
- *   Frames        key, cipher, replay, frame, crc, buffer
+ *   Frames        key, cipher, replay, frame, fragment, buffer
  *
  * The lower layers reach devices and the clock only through struct ueth_wire_ops.
  */
@@ -47,6 +47,22 @@ static const struct kernel_param_ops timeout_ops = {
 
 module_param_cb(timeout_ms, &timeout_ops, &ueth_timeout_ms, 0644);
 MODULE_PARM_DESC(timeout_ms, "Fail operations to a peer after this long without progress");
+
+static int set_priority(const char *value, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(value, param, 0, FIELD_MAX(UETH_ESUN_CLASS));
+}
+
+static const struct kernel_param_ops priority_ops = {
+	.set = set_priority,
+	.get = param_get_uint,
+};
+
+module_param_cb(priority, &priority_ops, &ueth_priority, 0644);
+MODULE_PARM_DESC(priority, "Send frames in this priority, from 0 to 7");
+
+module_param_named(queue_bytes, ueth_queue_bytes, uint, 0644);
+MODULE_PARM_DESC(queue_bytes, "Hold bulk back while a port's device has this much yet to send");
 
 static struct ueth_endpoint *endpoint_of(void *priv)
 {
@@ -104,13 +120,18 @@ static int eth_bind_port(void *priv, unsigned int port, u32 ifindex, struct netl
 	return ueth_port_bind(priv, port, ifindex, extack);
 }
 
-/* Retransmits from the calling thread, so that an import needs no timer on the peer. */
+/*
+ * Retransmits from the calling thread, so that an import needs no timer on the peer. A peer
+ * that last spoke an earlier format still gets a few tries, since it may have been upgraded.
+ */
 static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 {
 	unsigned long deadline = jiffies + nsecs_to_jiffies(timeout_ns) + 1;
+	u16 exporter = ualink_handle_id(&remote->handle);
 	unsigned int retry_ms = FIRST_IMPORT_RETRY_MS;
 	struct ueth_handshake handshake;
 	long left, waited;
+	bool old;
 	int err;
 
 	/* An epoch from an unseeded generator could repeat after a reboot. */
@@ -125,8 +146,12 @@ static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 		left = clamp_t(long, deadline - jiffies, 1, msecs_to_jiffies(retry_ms));
 		waited = wait_for_completion_interruptible_timeout(&handshake.done, left);
 		retry_ms = min_t(unsigned int, 2 * retry_ms, MAX_IMPORT_RETRY_MS);
-	} while (!waited && time_before(jiffies, deadline));
-	return ueth_handshake_end(&handshake, waited < 0 ? -EINTR : -ETIMEDOUT);
+		old = retry_ms == MAX_IMPORT_RETRY_MS &&
+		      ualink_peer_is_old(endpoint_of(priv)->accel, exporter);
+	} while (!waited && !old && time_before(jiffies, deadline));
+
+	err = old ? -EPROTONOSUPPORT : -ETIMEDOUT;
+	return ueth_handshake_end(&handshake, waited < 0 ? -EINTR : err);
 }
 
 static void eth_submit(void *priv, struct list_head *ops)

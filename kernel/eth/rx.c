@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The first steps of every incoming frame: the checks that keep vPods apart,
- * decryption, and dispatch by type to the handshake, a ping, the sender or the receiver.
+ * and decryption.
  */
 
 #include <linux/etherdevice.h>
 
-#include "handshake.h"
+#include "dispatch.h"
 #include "key.h"
-#include "ping.h"
-#include "receiver.h"
 #include "rx.h"
-#include "sender.h"
 #include "stats.h"
 #include "trace.h"
 
@@ -24,16 +21,13 @@ static bool is_address(const u8 *address, u16 plane, u16 id)
 }
 
 /* Returns the reason to refuse a frame, or zero. This is the target's half of isolation. */
-static enum ualink_counter rx_check_frame(const struct ualink_config *config, unsigned int port,
+static enum ualink_counter rx_check_route(const struct ualink_config *config, unsigned int port,
 					  const struct sk_buff *skb)
 {
 	const struct ualink_port_config *ours = &config->ports[port];
 	const struct ueth_header *header = ueth_header(skb);
-	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
 	u16 source;
 
-	if (reason)
-		return reason;
 	if (!ours->used || be16_to_cpu(header->destination) != config->id ||
 	    !is_address(eth_hdr(skb)->h_dest, ours->plane, config->id))
 		return UALINK_CNT_RX_WRONG_DESTINATION;
@@ -49,68 +43,17 @@ static enum ualink_counter rx_check_frame(const struct ualink_config *config, un
 	return config->encrypted && !ueth_is_encrypted(skb) ? UALINK_CNT_RX_NOT_ENCRYPTED : 0;
 }
 
-static bool is_request(const struct sk_buff *skb)
+static enum ualink_counter rx_check_frame(struct ueth_endpoint *endpoint,
+					  const struct ualink_config *config, unsigned int port,
+					  const struct sk_buff *skb)
 {
-	return ueth_header(skb)->type == UETH_REQUEST || ueth_header(skb)->type == UETH_PROBE;
-}
-
-/* Returns whether the receiver has taken over @skb. */
-static bool rx_dispatch_to_peer(struct ueth_turn *turn, unsigned int port, struct sk_buff *skb)
-{
-	turn->peer->counters[UALINK_CNT_RX_FRAMES]++;
-	turn->peer->counters[UALINK_CNT_RX_BYTES] += ETH_HLEN + skb->len;
-
-	switch (ueth_header(skb)->type) {
-	case UETH_REQUEST:
-	case UETH_PROBE:
-		return ueth_receiver_request(turn, port, skb);
-	case UETH_ACK:
-		ueth_sender_ack(turn, port, skb);
-		break;
-	case UETH_IMPORT_REPLY:
-		ueth_handshake_rx_reply(turn, port, skb);
-		break;
-	case UETH_RESET:
-		ueth_handshake_rx_reset(turn, skb);
-		break;
-	}
-	return false;
-}
-
-static bool rx_dispatch(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
-{
+	enum ualink_counter reason = ueth_frame_verify(skb, config->encrypted);
 	const struct ueth_header *header = ueth_header(skb);
-	struct ueth_peer *peer;
-	struct ueth_turn turn;
-	bool known = false, kept = false;
 
-	if (header->type == UETH_IMPORT) {
-		ueth_handshake_rx_import(endpoint, port, skb);
-		return false;
-	}
-	if (ueth_is_ping(skb)) {
-		ueth_handshake_send_reset(endpoint, port, skb);
-		return false;
-	}
-	if (header->type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))
-		return false;
-
-	peer = ueth_endpoint_peer(endpoint, be16_to_cpu(header->source));
-	if (peer) {
-		ueth_turn_begin(&turn, peer);
-		known = !peer->dead && peer->route.vpod == be32_to_cpu(header->vpod) &&
-			(!is_request(skb) || ueth_handshake_accepts(peer, ueth_body(skb)));
-		if (known)
-			kept = rx_dispatch_to_peer(&turn, port, skb);
-		ueth_turn_end(&turn);
-	}
-
-	if (!known) {
-		ueth_count_refusal(endpoint, port, UALINK_CNT_RX_BAD_CONTEXT);
-		if (is_request(skb))
-			ueth_handshake_send_reset(endpoint, port, skb);
-	}
-	return kept;
+	if (reason == UALINK_CNT_RX_UNSUPPORTED && header->version &&
+	    header->version < UETH_VERSION && !rx_check_route(config, port, skb))
+		ualink_report_peer_version(endpoint->accel, be16_to_cpu(header->source), true);
+	return reason ?: rx_check_route(config, port, skb);
 }
 
 static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
@@ -125,7 +68,8 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
 	trace_ualink_eth_receive(port, skb);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
-	if (!rx_dispatch(endpoint, port, skb))
+	ualink_report_peer_version(endpoint->accel, be16_to_cpu(ueth_header(skb)->source), false);
+	if (!ueth_dispatch(endpoint, port, skb))
 		consume_skb(skb);
 }
 
@@ -133,21 +77,21 @@ static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
  * ueth_rx_frame() - check, decrypt and handle a received frame
  * @endpoint: the accelerator's endpoint
  * @port: the port's index
- * @skb: a linear, unshared frame, which is consumed
+ * @skb: an unshared frame, which is consumed; its first UETH_LINEAR_LEN bytes are linear
  *
  * Context: Bottom halves must be off.
  */
 void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	const struct ualink_config *config = rcu_dereference_bh(endpoint->config);
-	enum ualink_counter reason = rx_check_frame(config, port, skb);
+	enum ualink_counter reason = rx_check_frame(endpoint, config, port, skb);
 	struct ueth_key *key;
 
 	if (!reason && config->encrypted) {
 		key = ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot);
 		if (!key) {
 			reason = UALINK_CNT_RX_NO_KEY;
-		} else if (ueth_key_is_derived(key, skb)) {
+		} else if (ueth_key_is_derived(key, skb) && ualink_gcm_usable()) {
 			reason = ueth_key_decrypt(key, skb);
 		} else {
 			if (ueth_key_defer(key, port, skb))
@@ -169,7 +113,7 @@ static void rx_finish_deferred(struct ueth_endpoint *endpoint, const struct ueth
 	/* The configuration may have changed while it waited. */
 	if (key != ueth_key_in_slot(endpoint, config, ueth_header(skb)->key_slot))
 		reason = UALINK_CNT_RX_NO_KEY;
-	rx_finish(endpoint, port, skb, reason ?: rx_check_frame(config, port, skb));
+	rx_finish(endpoint, port, skb, reason ?: rx_check_route(config, port, skb));
 }
 
 static void rx_decrypt_deferred(struct ueth_key *key, struct sk_buff *skb)

@@ -45,10 +45,12 @@ struct ualink_config {
 	struct rcu_head rcu;
 	u64 term;
 	u64 generation;
+	u64 domain_id;
 	u32 vpod;
 	u16 id;
 	u16 agent_data_len;
 	bool encrypted;
+	u8 encapsulation;		/* enum ualink_encapsulation */
 	u64 send_key;			/* the ID of one of @keys, or zero */
 	struct ualink_key keys[UALINK_KEY_SLOTS];
 	DECLARE_BITMAP(members, UALINK_MAX_ACCELS);
@@ -105,6 +107,7 @@ struct ualink_remote {
 /* The queue that an operation came from. Providers use it only through the helpers below. */
 struct ualink_op_owner {
 	void (*complete)(struct ualink_op_owner *owner, struct list_head *ops);
+	unsigned int index;		/* small, and distinct among open queues */
 	bool closed;
 };
 
@@ -117,12 +120,14 @@ struct ualink_op_owner {
  * @length: bytes; not zero
  * @buffer: the local bytes of a load or store; see ualink_op_orphaned()
  * @atomic: the operands of an atomic
- * @value: out: the word that a fetching atomic found
+ * @value: out: the word that a fetching atomic found; else the provider's to use, from zero
  * @issued: the provider's to use; starts at zero
  * @pending: the provider's to use; starts at zero
  * @opcode: &enum ualink_opcode
  * @atomic_op: &enum ualink_atomic_op
  * @fetch: whether @value is wanted
+ * @signal: an atomic that announces the store just before it in the list, which is of the same
+ *	queue and import. It takes effect after all of that store has, or not at all.
  * @status: out: &enum ualink_status; starts at UALINK_STATUS_OK
  * @touched: out: some of it took effect, or may have; matters only on failure
  */
@@ -140,6 +145,7 @@ struct ualink_op {
 	u8 opcode;
 	u8 atomic_op;
 	bool fetch;
+	bool signal;
 	u8 status;
 	bool touched;
 };
@@ -216,8 +222,8 @@ struct ualink_ping {
  *	configuration that has it was replaced, or after @stop
  * @bind_port: attach a port to a network device, or detach it if @ifindex is 0
  * @import: ask the exporter about @remote->handle; the wait must end on a signal
- * @submit: take every operation off the list, in order. Each must reach
- *	ualink_complete() in bounded time.
+ * @submit: take every operation off the list, in order; all are of one queue. Each
+ *	must reach ualink_complete() in bounded time.
  * @map_page: optional: the frame and protection with which the CPU reaches page
  *	@index of a mappable window
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
@@ -266,6 +272,8 @@ void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handl
 void ualink_complete(struct list_head *ops);
 void ualink_count(struct ualink_accel *accel, unsigned int port, enum ualink_counter counter,
 		  u64 amount);
+void ualink_report_peer_version(struct ualink_accel *accel, u16 id, bool old);
+bool ualink_peer_is_old(const struct ualink_accel *accel, u16 id);
 void ualink_copy_in(void *shared, const void *from, size_t length);
 void ualink_copy_out(void *to, const void *shared, size_t length);
 
@@ -274,6 +282,7 @@ struct ualink_window *ualink_window_enter(struct ualink_accel *accel, u32 vpod,
 					  const struct ualink_handle *handle);
 void ualink_window_leave(struct ualink_window *window, bool changed);
 void ualink_window_describe(const struct ualink_window *window, struct ualink_remote *remote);
+u8 ualink_window_check(const struct ualink_window *window, u32 right, u64 offset, u64 length);
 u8 ualink_window_read(struct ualink_window *window, u64 offset, void *to, size_t length);
 u8 ualink_window_write(struct ualink_window *window, u64 offset, const void *from, size_t length);
 u8 ualink_window_atomic(struct ualink_window *window, u64 offset, size_t length, u8 atomic_op,

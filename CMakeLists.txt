@@ -18,7 +18,7 @@ include(packaging/cmake/Install.cmake)
 
 if(BUILD_TESTING)
   foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fuzz tests/ha
-      tests/lab/switch tests/lab/tenants tests/monitoring tests/sanitize tests/slurm
+      tests/lab/switch tests/lab/tenants tests/model tests/monitoring tests/sanitize tests/slurm
       tests/sonic tests/support tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()

@@ -21,8 +21,8 @@ prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)
 
 .PHONY: all modules setup demo lint bench bench-manager clean install uninstall deb
-.PHONY: test host-test lab-test test-all lab-test-rest package-test sanitize test-install
-.PHONY: test-keys test-election doctor-accuracy fuzz
+.PHONY: test host-test lab-test test-all lab-test-rest lab-test-udp package-test sanitize test-install
+.PHONY: test-keys test-election test-machines doctor-accuracy fuzz
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -58,7 +58,7 @@ demo: install-demo $(BUILD)/build.ninja
 
 test: install-test host-test lab-test
 
-test-all: test lab-test-rest package-test sanitize test-install
+test-all: test lab-test-rest lab-test-udp test-machines package-test sanitize test-install
 
 host-test: all
 	ctest --test-dir $(BUILD) -j$(JOBS) --output-on-failure --no-tests=error
@@ -70,11 +70,17 @@ lab-test: all
 lab-test-rest: all
 	tests/lab/all --rest
 
+lab-test-udp: all
+	UALLAB_ENCAPSULATION=udp tests/lab/all rack recovery keys newer debug
+
 test-keys: all
 	tests/lab/all keys
 
 test-election: all
 	tests/lab/all election
+
+test-machines: all
+	tests/lab/run tests/machines/two_machines_test.sh
 
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy

@@ -183,6 +183,18 @@ static bool paths_await_probe(const struct ueth_turn *turn)
 	return false;
 }
 
+/* A request cannot be split again, so if its path fails another must be able to carry it. */
+unsigned int ueth_paths_pack_limit(struct ueth_turn *turn, unsigned int port)
+{
+	unsigned int limit = ueth_mtu_limit(turn, port), other, spare = 0;
+
+	for (other = 0; other < turn->endpoint->nr_ports && spare < limit; other++)
+		if (other != port && path_at(turn, other)->state == UALINK_PATH_UP &&
+		    ueth_port_usable(turn, other))
+			spare = max(spare, ueth_mtu_limit(turn, other));
+	return min_not_zero(limit, spare);
+}
+
 /*
  * Returns the port for a frame with a body of @length, or -1 if it has to wait. With a
  * @length of zero, the caller fits its frames to the path.

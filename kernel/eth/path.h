@@ -35,6 +35,7 @@ static inline bool ueth_port_usable(const struct ueth_turn *turn, unsigned int p
 
 void ueth_paths_init(struct ueth_turn *turn);
 int ueth_paths_pick(struct ueth_turn *turn, unsigned int length);
+unsigned int ueth_paths_pack_limit(struct ueth_turn *turn, unsigned int port);
 bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due);
 void ueth_paths_suspect_all(struct ueth_turn *turn);
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states);

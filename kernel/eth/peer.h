@@ -57,6 +57,7 @@ struct ueth_peer {
 
 	/* As the initiator. The first lane's lock guards @handshakes, and writes to @context. */
 	atomic_t era;			/* counts the times that we gave up frames in flight */
+	atomic_t senders;		/* lanes that are not idle */
 	u64 epoch;
 	u64 context;			/* zero until an import has succeeded */
 	u64 base_rtt;			/* the shortest round trip seen; written without a lock */

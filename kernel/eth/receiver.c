@@ -371,6 +371,7 @@ static bool receiver_new_request(struct arrival *arrival, u64 sequence, struct s
 		return false;
 	}
 	skb_orphan(skb);
+	skb->dev = NULL;	/* the device may go while the request waits */
 	result->request = skb;
 	results_insert(&receiver->waiting, result);
 	block_at(receiver, sequence)->kept |= ueth_block_bit(sequence);

@@ -42,19 +42,28 @@ unsigned int ueth_sender_memory(const struct ueth_turn *turn)
 /* The sender, if there is one, has no operations. */
 void ueth_sender_free(struct ueth_lane *lane)
 {
+	struct ueth_peer *peer = lane->peer;
+	unsigned int port;
+
 	if (!lane->sender)
 		return;
 	lane->next_sequence = lane->sender->flights.next;
 	ueth_flights_clear(&lane->sender->flights);
 	kfree(lane->sender);
 	lane->sender = NULL;
-	atomic_dec(&lane->peer->endpoint->senders);
+	atomic_dec(&peer->endpoint->senders);
+
+	/* Nothing would tell of an MTU that shrinks while no lane has traffic. */
+	if (atomic_dec_and_test(&peer->senders))
+		for (port = 0; port < peer->endpoint->nr_ports; port++)
+			WRITE_ONCE(peer->path_limit[port], 0);
 }
 
 static void sender_start(struct ueth_turn *turn, struct ueth_sender *sender)
 {
 	turn->lane->sender = sender;
 	atomic_inc(&turn->endpoint->senders);
+	atomic_inc(&turn->peer->senders);
 	sender->credit = UETH_MIN_CREDIT;
 	sender->flights.floor = turn->lane->next_sequence;
 	sender->flights.next = turn->lane->next_sequence;
@@ -252,7 +261,7 @@ static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 	if (port < 0)
 		return NULL;
 
-	limit = ueth_mtu_limit(turn, port);
+	limit = ueth_paths_pack_limit(turn, port);
 	do {
 		flight = ueth_flights_reserve(flights);
 		if (!flight ||
@@ -353,9 +362,6 @@ static void sender_go_idle(struct ueth_turn *turn)
 
 	if (port >= 0 && turn->lane->context)
 		ueth_sender_announce_floor(turn, port);
-	/* Nothing would tell of an MTU that shrinks while there is no traffic. */
-	for (port = 0; port < turn->endpoint->nr_ports; port++)
-		WRITE_ONCE(turn->peer->path_limit[port], 0);
 	ueth_sender_free(turn->lane);
 }
 

@@ -155,6 +155,37 @@ TEST(Mtu, OfOneSmallPortLeavesTheOthersFramesLarge) {
   for (const unsigned port : {1, 2, 3}) EXPECT_GT(longest[port], 8192);
 }
 
+TEST(Mtu, LosingTheOnlyLargePathCostsNoOperation) {
+  Network network({.planes = 3, .plane = {.gigabits = 25}});
+  for (const unsigned port : {1, 2}) model_set_mtu(network.host(0), port, 1500);
+  Stream stream(network, {});
+  stream.Start();
+  network.Run(1ms);
+  network.filter = [](unsigned port, const sk_buff*) { return port != 0; };
+  network.Run(1ms);
+  stream.Measure();
+  network.Run(1ms);
+  EXPECT_GE(stream.Gigabits(), 35);
+}
+
+TEST(Mtu, IsNotForgottenWhenAnotherLaneGoesIdle) {
+  Network network({.plane = {.gigabits = 0.1}});
+  Stream stream(network, {});
+  stream.Start();
+  uint64_t word = 0;
+  Queue other(network, {.queue = 1}, 2, [](const model_op&) {});
+  other.Submit({.opcode = UALINK_OP_LOAD, .length = sizeof word, .buffer = &word});
+  network.Run(1s);
+  int short_frames = 0;
+  network.filter = [&](unsigned, const sk_buff* frame) {
+    const size_t bytes = model_frame_describe(frame).bytes;
+    short_frames += bytes > 400 && bytes <= 526 ? 1 : 0;
+    return true;
+  };
+  network.Run(2s);
+  EXPECT_EQ(short_frames, 0);
+}
+
 TEST(Mtu, OfASwitchThatShrinksIsLearnedAgain) {
   Network network({.planes = 2, .plane = {.gigabits = 5}});
   Stream stream(network, {});

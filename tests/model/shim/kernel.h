@@ -55,6 +55,7 @@ extern void (*shim_rival)(void* word);
 #define atomic64_fetch_inc(v) atomic64_fetch_add(1, v)
 #define atomic_inc(v) ((void)atomic_fetch_add(1, v))
 #define atomic_dec(v) ((void)atomic_fetch_add(-1, v))
+#define atomic_dec_and_test(v) (atomic_fetch_add(-1, v) == 1)
 
 // With one thread, a lock that is taken already is a deadlock.
 typedef struct {

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Racks of four nodes: real managers, on simulated devices that outlive them."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from control_plane import Daemon, eventually, free_address, run
+from testbed import write_rack_file  # also generates the modules below
+
+import grpc
+from ualink.fabric.v1 import fabric_pb2, fabric_pb2_grpc
+
+
+class Rack:
+    """With `etcd_address` it has two managers on Unix sockets, and otherwise one with TLS."""
+
+    def __init__(self, name, settings="", etcd_address=None):
+        self.name = name
+        self.nodes = [f"{name}-node{slot}" for slot in range(4)]
+        directory = Path(name).resolve()
+        directory.mkdir()
+        members = range(2 if etcd_address else 1)
+        self.sockets = [f"unix:{directory}/api{i}" for i in members]
+        self.values = {"name": name, "nodePrefix": f"{name}-", "managers": self.sockets}
+        if etcd_address:
+            authority, options = [], ["--store", f"etcd://{etcd_address}/{name}", "--insecure"]
+        else:
+            address, authority = free_address(), ["--ca", directory / "ca"]
+            run("ualctl", "pki", "init", *authority)
+            run("ualctl", "pki", "issue", "manager", "head", *authority, "--host=127.0.0.1", "--out", directory / "head")
+            Path("secrets").mkdir(exist_ok=True)
+            run("ualctl", "pki", "issue", "admin", "kubernetes", *authority, "--out", f"secrets/{name}")
+            options = ["--state-dir", directory / "state", "--tls", directory / "head", "--listen", address]
+            self.values |= {"managers": [address], "tlsSecret": name}
+
+        listeners = [f"unix:{directory}/nodes{i}" for i in members]
+        self.devices = Daemon(f"{name}-devices", "ualsim", write_rack_file(name, 4), *authority,
+                              "--dir", directory, "--manager", ",".join(listeners),
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True).process
+        assert self.devices.stdout.readline() == "ready\n"
+        with open(directory / "ualfmd.yaml", "a") as file:
+            file.write(settings)
+        self.managers = [
+            Daemon(f"{name}-manager{i}", "ualfmd", "--config", directory / "ualfmd.yaml", *options,
+                   "--name", f"head{i}", "--listen", self.sockets[i], "--node-listen", listeners[i])
+            for i in members]
+        quick = [("grpc.max_reconnect_backoff_ms", 200)]
+        self.stubs = [fabric_pb2_grpc.FabricStub(grpc.insecure_channel(s, quick)) for s in self.sockets]
+        self.ctl("status", "--wait", "--expect-accels=16", "--expect-links=48")
+
+    def ctl(self, *arguments):
+        return json.loads(run("ualctl", "--server", ",".join(self.sockets), "--timeout=120", "-o", "json", *arguments))
+
+    def simulate(self, command):
+        print(command, file=self.devices.stdin, flush=True)
+        assert self.devices.stdout.readline() == "ok\n"
+
+    def ask(self):
+        """The leading manager, and its vPods by name."""
+
+        def try_each():
+            for manager, stub in zip(self.managers, self.stubs):
+                try:
+                    vpods = stub.ListVpods(fabric_pb2.ListVpodsRequest(), timeout=10).vpods
+                    return manager, {vpod.name: vpod for vpod in vpods}
+                except grpc.RpcError:
+                    pass
+
+        return eventually(try_each, f"a manager of {self.name} answers")
+
+    def vpods(self):
+        return self.ask()[1]

@@ -7,12 +7,15 @@
 #include "common/base/text.h"
 #include "common/domain/refusal.h"
 #include "daemon/fabric/discovery/event_coalescer.h"
+#include "daemon/fabric/discovery/findings.h"
 #include "daemon/fabric/discovery/hold_down.h"
 #include "daemon/fabric/discovery/inferred_links.h"
+#include "daemon/fabric/discovery/last_paths.h"
 #include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/discovery/node_intake.h"
 #include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/discovery/terms.h"
+#include "daemon/fabric/model/event_log.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/model.h"
 #include "daemon/fabric/model/parts.h"
@@ -73,9 +76,11 @@ void Derive(Model& model) {
   accelerators(MatchLinks);
   InferLinks(model);
   accelerators(UpdateLinkStates);
+  accelerators(MarkFaults);
   accelerators(ExcludeLinks);
   accelerators(ExpireFlapPenalty);
   accelerators(touch_owners);
+  vpods(SpareLastPaths);
   if (model.settings.observe_only) {
     accelerators(ObserveAccelerator);
   } else {
@@ -96,10 +101,10 @@ void Derive(Model& model) {
 }
 
 void ReportWriteGate(Model& model) {
-  const std::string why = model.gate.WhyBlocked();
-  if (std::exchange(model.events.reported_blocked, !why.empty()) == !why.empty()) return;
-  model.Report(why.empty() ? Event{EventKind::kWritesResumed, false, "writing to devices again"}
-                           : Event{EventKind::kWritesHeld, true, "writing to no device: " + why});
+  const std::optional<Explanation> why = model.gate.WhyBlocked();
+  if (std::exchange(model.events.reported_blocked, why.has_value()) == why.has_value()) return;
+  model.Report(why ? Event{EventKind::kWritesHeld, true, "writing to no device: " + why->Text()}
+                   : Event{EventKind::kWritesResumed, false, "writing to devices again"});
 }
 
 void EndInitialSync(Model& model) {
@@ -191,6 +196,17 @@ Reconciler::~Reconciler() = default;
 
 void Reconciler::SetTime(Time now) { model_->now = now; }
 
+void Reconciler::SetClockStep(Duration step) {
+  model_->clock_step = step;
+  model_->TouchFabric();
+  model_->TouchVpods();
+}
+
+void Reconciler::SetStoreWarning(std::optional<Explanation> warning) {
+  model_->store_warning = std::move(warning);
+  model_->TouchFabric();
+}
+
 absl::Status Reconciler::NodeConnected(const NodeHello& hello) { return AdmitNode(*model_, hello); }
 
 absl::Status Reconciler::NodeUpdated(NodeSlot slot, const NodeUpdate& update) {
@@ -216,6 +232,8 @@ void Reconciler::LinkProbed(AcceleratorId accelerator, size_t port) {
   if (found == model_->accelerators.end() || port >= found->second.ports.size()) return;
   MarkProbed(*model_, found->second.ports[port]);
 }
+
+void Reconciler::UpdateFindings(const FindingChanges& changes) { ApplyFindings(*model_, changes); }
 
 void Reconciler::TryStore() {
   model_->MarkFabricUnsaved();
@@ -260,7 +278,8 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
   Model& model = *model_;
   for (Event& event : plan.events) {
     event.origin = origin;
-    event.time = model.now;
+    event.time = model.WallTime();
+    AddVpodDetails(model, plan.change, event);
   }
   for (auto& [part, drain] : plan.change.drains) {
     if (drain) drain->caller = origin.caller;
@@ -283,13 +302,20 @@ absl::Status Reconciler::Apply(Plan plan, const Origin& origin) {
 // As after a restart, every device is read again: nothing known under the old state is trusted.
 absl::Status Reconciler::ReplaceState(Plan plan) {
   Intent& successor = *plan.successor;
-  const Event& event = plan.events.at(0);
-  plan.change.events[event.revision] = event;
   auto model = std::make_unique<Model>(model_->settings, model_->effects, model_->now);
+  model->clock_step = model_->clock_step;
   RETURN_IF_ERROR(Restore(*model, successor));
-  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, std::move(plan.change))));
-  model->events.stored = model_->events.stored;
-  model->events.stored[event.revision] = std::make_shared<const Event>(event);
+  model->store_warning = model_->store_warning;
+  // Findings are about the rack, whatever the state.
+  model->findings = model_->findings;
+  for (const std::string& key : model_->unsaved().findings) model->MarkFindingUnsaved(key);
+  Event& event = plan.events.at(0);
+  AddVpodDetails(*model, {}, event);
+  plan.change.events[event.revision] = event;
+  RETURN_IF_ERROR(RefuseIfUnsaved(Replace(*model_, successor, plan.change)));
+  model->events = {.stored = model_->events.stored, .bytes = model_->events.bytes};
+  for (const auto& [revision, stored] : plan.change.events)
+    PutEvent(model->events, revision, stored);
   model->effects.Report(event);
   model->effects.CloseSessions();
   for (const auto& [address, endpoint] : model_->endpoints) model->effects.HangUp(address);

@@ -120,7 +120,7 @@ TEST_F(MembersTest, ANodeThatCannotChangeThemLiveNeedsForceWhileBusy) {
   traits.required_capabilities = {"teleport"};
   bed_.devices().SetNodeTraits(1, traits);
   Restart();
-  EXPECT_THAT(bed_.snapshot().kept_out.at(0).detail, HasSubstr("needs \"teleport\""));
+  EXPECT_THAT(bed_.snapshot().kept_out.at(0).why.Text(), HasSubstr("needs \"teleport\""));
 }
 
 TEST_F(MembersTest, AnEtagMustBeTheDomainsOrANamedVpods) {
@@ -191,7 +191,7 @@ TEST_F(EventsTest, FallingBelowTheFloorNamesTheWeakAndChangesNoMember) {
   Do(CreateVpod{.name = "a", .accelerators = {0, 1, 4, 5}, .floor = {10, 12}});
   const auto unplug = [&](int accelerator, int port) {
     bed_.devices().SetPlugged(accelerator * 6 + port, false);
-    bed_.Drain();
+    bed_.RunFor(seconds(2));
   };
   unplug(4, 0);
   EXPECT_THAT(TakeEvents(EventKind::kVpodBelowFloor), IsEmpty());
@@ -214,7 +214,7 @@ TEST_F(EventsTest, ThoseThatCannotBeStoredAreLoggedOnceAndStoredLater) {
   bed_.devices().SetPlugged(0, false);
   bed_.RunFor(seconds(10));
   EXPECT_EQ(bed_.snapshot().last_event(), last);
-  EXPECT_EQ(bed_.snapshot().writes_held, "");
+  EXPECT_EQ(bed_.snapshot().writes_held(), "");
   EXPECT_EQ(TakeEvents().size(), 2U);
   bed_.disk_full = false;
   bed_.RunFor(seconds(10));

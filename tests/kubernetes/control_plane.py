@@ -11,6 +11,7 @@ import secrets
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -68,7 +69,7 @@ class Daemon:
     def print_logs(cls, count):
         for daemon in cls.all:
             for line in Path(f"{daemon.name}.log").read_text(errors="replace").splitlines()[-count:]:
-                print(f"{daemon.name}: {line[:400]}")
+                print(f"{daemon.name}: {line[:400]}", file=sys.stderr)
 
     @classmethod
     def kill_all(cls):

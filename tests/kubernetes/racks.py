@@ -40,7 +40,8 @@ class Rack:
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True).process
         assert self.devices.stdout.readline() == "ready\n"
         with open(directory / "ualfmd.yaml", "a") as file:
-            file.write(settings)
+            # On a busy host a write that is late must not make its node unsound for the next test.
+            file.write("device_timeout_seconds: 120\n" + settings)
         self.managers = [
             Daemon(f"{name}-manager{i}", "ualfmd", "--config", directory / "ualfmd.yaml", *options,
                    "--name", f"head{i}", "--listen", self.sockets[i], "--node-listen", listeners[i])

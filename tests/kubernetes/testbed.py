@@ -6,6 +6,7 @@ import json
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from control_plane import RESOURCE, TOP, ControlPlane, Daemon, eventually, run
@@ -75,7 +76,9 @@ class Testbed(ControlPlane):
         for namespace in ("default", *self.config["tenants"]):
             base = f"/namespaces/{namespace}"
             self.api.call("DELETE", f"/apis/batch/v1{base}/jobs?propagationPolicy=Background")
-            eventually(lambda: not self.api.call("DELETE", f"/api/v1{base}/pods")["items"], "the pods are gone")
+            # The Job's controller may yet replace a pod.
+            pods = f"/api/v1{base}/pods"
+            eventually(lambda: not self.api.call("DELETE", pods)["items"] or time.sleep(0.3), "the pods are gone")
             self.api.call("DELETE", f"{RESOURCE}{base}/resourceclaimtemplates")
             self.api.call("DELETE", f"{RESOURCE}{base}/resourceclaims")
         eventually(lambda: not self.api.list(f"{RESOURCE}/resourceclaims"), "the claims are gone")

@@ -6,13 +6,12 @@
 namespace ualink::dra {
 namespace {
 
-Condition AcceleratorHealth(const Located& located) {
-  const std::string unfit = WhyUnfit(located.accelerator, located.node);
-  if (!unfit.empty()) return {false, "Unfit", unfit};
-  const fabric::Count& links = located.accelerator.links();
-  const bool whole = links.up() == links.total();
-  return {whole, whole ? "Healthy" : "Degraded",
-          fmt::format("{} of {} links work", links.up(), links.total())};
+Condition AcceleratorHealth(const fabric::Accelerator& accelerator) {
+  if (!IsFit(accelerator)) return {false, "Unfit", accelerator.fitness_detail()};
+  const bool whole = accelerator.working_links() == accelerator.links().total();
+  return {
+      whole, whole ? "Healthy" : "Degraded",
+      fmt::format("{} of {} links work", accelerator.working_links(), accelerator.links().total())};
 }
 
 }  // namespace
@@ -47,7 +46,7 @@ DeviceStatus AcceleratorStatus(const Rack* rack, const Job* job, const Claim::De
   status.conditions[kReady] = Readiness(readiness);
   const std::optional<Located> located = rack ? Locate(*rack, device) : std::nullopt;
   if (!located) return status;
-  status.conditions[kHealthy] = AcceleratorHealth(*located);
+  status.conditions[kHealthy] = AcceleratorHealth(located->accelerator);
   status.data[kGuidKey] = located->accelerator.guid();
   status.data[kRackKey] = rack->name();
   const fabric::Vpod* vpod = job && readiness.ok() ? rack->FindVpod(job->vpod()) : nullptr;

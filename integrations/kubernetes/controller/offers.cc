@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "integrations/kubernetes/controller/offers.h"
 
+#include <algorithm>
+
 namespace ualink::dra {
 namespace {
 
@@ -8,13 +10,13 @@ std::vector<Offer> OffersOf(const Rack& rack, const fabric::Node& node, const Vp
   std::vector<Offer> offers;
   for (const uint32_t id : node.accelerators()) {
     const fabric::Accelerator* accelerator = rack.FindAccelerator(id);
-    if (!accelerator || !WhyUnfit(*accelerator, node).empty()) continue;
-    if (vpods.IsForeign(rack, *accelerator)) continue;
+    if (!accelerator || !IsFit(*accelerator) || vpods.IsForeign(rack, *accelerator)) continue;
     offers.push_back({
         .id = id,
         .index = accelerator->index(),
         .stations = accelerator->stations().up(),
-        .bandwidth_percent = 100 * accelerator->links().up() / accelerator->links().total(),
+        .bandwidth_percent =
+            100 * accelerator->working_links() / std::max(accelerator->links().total(), 1U),
         .guid = accelerator->guid(),
         .rack = rack.name(),
     });

@@ -128,6 +128,9 @@ absl::Status Rack::Read() {
   RETURN_IF_ERROR(ForEachPage(&Stub::ListVpods, [&](const auto& page) {
     for (const auto& vpod : page.vpods()) vpods[vpod.name()] = vpod;
   }));
+  if (!nodes.empty() && nodes.begin()->second.fitness() == fabric::FITNESS_UNSPECIFIED) {
+    return absl::FailedPreconditionError("it does not say which nodes are fit; upgrade ualfmd");
+  }
   nodes_ = std::move(nodes);
   accelerators_ = std::move(accelerators);
   vpods_ = std::move(vpods);
@@ -208,11 +211,9 @@ absl::Status Rack::Delete(const fabric::Vpod& vpod) {
   return Change(&Stub::DeleteVpod, request);
 }
 
-std::string WhyUnfit(const fabric::Accelerator& accelerator, const fabric::Node& node) {
-  if (accelerator.drained()) return "it is drained";
-  if (node.state() == fabric::DEVICE_STATE_UNREACHABLE) return "its node is unreachable";
-  if (accelerator.state() == fabric::ACCELERATOR_STATE_QUARANTINED) return "it is quarantined";
-  return accelerator.links().up() == 0 ? "none of its links is up" : "";
+bool IsFit(const fabric::Accelerator& accelerator) {
+  return accelerator.fitness() == fabric::FITNESS_FIT ||
+         accelerator.fitness() == fabric::FITNESS_RESERVED;
 }
 
 }  // namespace ualink::dra

@@ -89,7 +89,7 @@ class Rack {
 
 using Racks = std::list<Rack>;
 
-// Why no new job should have the accelerator; empty if one may.
-std::string WhyUnfit(const fabric::Accelerator& accelerator, const fabric::Node& node);
+// Some tenant's new job may have it, once it is free.
+bool IsFit(const fabric::Accelerator& accelerator);
 
 }  // namespace ualink::dra

@@ -72,7 +72,9 @@ Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods,
     for (const Claim::Device* device : DevicesOf({&worker, 1})) {
       const std::string vpod = device->status.Data(kVpodKey);
       const std::optional<uint32_t> id = AcceleratorIdOf(device->name);
-      if (id && !vpod.empty()) workload.granted[vpod].insert(*id);
+      // A claim that is not made from a template can pass to a pod of another job, or of none.
+      const bool has_moved = job ? job->admitted() && job->vpod() != vpod : all_known;
+      if (id && !vpod.empty() && !has_moved) workload.granted[vpod].insert(*id);
     }
     if (job != nullptr) {
       job->workers.push_back(std::move(worker));

@@ -3,11 +3,25 @@
 # The prolog, epilog and sweep, under a real slurmctld and real slurmds. Run by tests/slurm/run.
 # shellcheck source=tests/cli/lib.sh
 source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/cli/ualsim.sh
+source "$TOP/tests/cli/ualsim.sh"
 
-# node0 and node1 are the rack; cpu0 is in none.
+# start_rack NODES: of four accelerators each, which the test can break.
+start_rack() {
+	sed "s/^nodes: .*/nodes: $1/" "$TOP/racks/small-8.yaml" >rack.yaml
+	start_devices "$(realpath --relative-to="$TOP/racks" "$PWD")/rack"
+	start_manager_of_devices
+	await_links $(($1 * 24))
+}
+
+# start_slurm [NODES [LINE...]]: node0 and up are the rack, and cpu0 is in none. Without lines for
+# slurm.conf, all are in one partition, and each job gets a vPod.
 start_slurm() {
-	local name
-	start_manager small-8
+	local name count=${1:-2} lines=("${@:2}")
+	[[ -e rack.yaml ]] || start_rack "$count"
+	((${#lines[@]})) || lines=("PrologSlurmctld=$PWD/bin/prolog" "EpilogSlurmctld=$PWD/bin/epilog"
+		"TaskProlog=$TOP/integrations/slurm/task-prolog"
+		"PartitionName=all Nodes=ALL Default=YES OverSubscribe=EXCLUSIVE")
 	mkdir bin slurm-state
 	export SLURM_CONF=$PWD/slurm.conf UALINK_SLURM_RACKS=$PWD/racks PATH=$PWD/bin:$PATH
 	printf '\xef\xbb\xbf# The only rack\r\n\r\n  %s \r\n' "$UALCTL_SERVER" >racks
@@ -36,18 +50,16 @@ start_slurm() {
 		SlurmdParameters=config_overrides
 		MessageTimeout=60
 		ReturnToService=2
-		SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
-		PrologSlurmctld=$PWD/bin/prolog
-		EpilogSlurmctld=$PWD/bin/epilog
-		NodeName=node[0-1],cpu0 NodeHostname=localhost Port=7000-7002
-		PartitionName=all Nodes=ALL Default=YES OverSubscribe=EXCLUSIVE
+		SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0,bf_interval=1
+		NodeName=node[0-$((count - 1))],cpu0 NodeHostname=localhost Port=7000-$((7000 + count))
+		$(printf '%s\n' "${lines[@]}")
 	END
 	slurmctld -D -c &>slurmctld.log &
 	eventually scontrol ping
-	for name in node0 node1 cpu0; do
+	for name in $(seq -f node%g 0 $((count - 1))) cpu0; do
 		slurmd -D -N "$name" &>"$name.log" &
 	done
-	eventually prints 'idle 3' sinfo --noheader --format='%t %D'
+	eventually prints idle sinfo --noheader --format=%t
 	trap 'touch end-all; tail -n 15 syslog slurmctld.log node0.log || true; clean_up' EXIT
 }
 
@@ -68,19 +80,25 @@ vpods() {
 	json '[.[] | "\(.name) \(.state) \(.accelerators | join(","))"] | join("; ")' vpod list
 }
 
-# submit NODES: prints the ID of a job that notes the vPods as it starts, and runs until `finish`.
+# submit NODES|OPTION...: prints the ID of a job that notes the vPods and its environment as it
+# starts, and runs until `finish`.
 submit() {
-	sbatch --parsable --nodelist="$1" --output=/dev/null --wrap "
+	[[ $1 == -* ]] || set -- --nodelist="$1"
+	cat >job.sh <<-END
+		#!/bin/sh
+		env >environment-\$SLURM_JOB_ID
 		ualctl vpod list -o json >seen.\$SLURM_JOB_ID
 		mv seen.\$SLURM_JOB_ID started-\$SLURM_JOB_ID
 		while [ -e $PWD/slurm.conf ] && [ ! -e end-all ] && [ ! -e end-\$SLURM_JOB_ID ]; do
 			sleep 0.2
-		done"
+		done
+	END
+	sbatch --parsable --output=/dev/null "$@" job.sh
 }
 
 start_job() {
 	local job
-	job=$(submit "$1")
+	job=$(submit "$@")
 	eventually test -e "started-$job"
 	echo "$job"
 }
@@ -88,6 +106,10 @@ start_job() {
 finish() {
 	touch "end-$1"
 	eventually job_is "$1" COMPLETED
+}
+
+sweep() {
+	"$TOP/integrations/slurm/sweep" "$@"
 }
 
 # as_slurmctld SCRIPT JOB NODES [RUN]
@@ -148,17 +170,17 @@ test_orphans_are_swept_and_nothing_else() {
 	ualctl vpod create mine --accels 6 --label slurm/cluster=test --label slurm/job=79
 	before=$(vpods)
 	ualctl vpod create slurm-test-82 --accels 7 --label ualink/labels-lost=true
-	"$TOP/integrations/slurm/sweep"
+	sweep
 	prints "$before" vpods
 	ualctl vpod create slurm-test-80 --accels 7 --label slurm/cluster=test --label slurm/job=80
-	SQUEUE_USERS=nobody "$TOP/integrations/slurm/sweep"
+	SQUEUE_USERS=nobody sweep
 	prints "$before" vpods
 	as_slurmctld epilog 77 node1
-	expect_exit 1 "vpod mine is in the way" as_slurmctld prolog 81 node1
+	expect_exit 1 "node1: accelerator 4 is in vpod slurm-test-77" as_slurmctld prolog 81 node1
 	prints "$before" vpods
 
 	stand_in squeue 'exit 1'
-	expect_exit 1 "squeue failed" "$TOP/integrations/slurm/sweep"
+	expect_exit 1 "squeue failed" sweep
 	expect_exit 1 "squeue failed" as_slurmctld prolog 82 node0
 	prints "$before" vpods
 	rm bin/squeue
@@ -166,14 +188,140 @@ test_orphans_are_swept_and_nothing_else() {
 
 	finish "$b"
 	prints "$before" vpods
-	"$TOP/integrations/slurm/sweep"
+	sweep
 	prints "mine ready 6; slurm-other-78 ready 5; slurm-test-77 ready 4" vpods
 
 	# A job that cannot have its vPod does not start.
+	scontrol update NodeName=node1 State=RESUME
 	a=$(submit node1)
-	eventually grep "prolog of job $a: vpod mine is in the way" syslog
+	eventually grep "prolog of job $a: .* is in vpod slurm-test-77" syslog
 	eventually job_is "$a" PENDING
 	[[ ! -e started-$a ]] || fail "job $a ran"
+}
+
+# node_is NODE "STATE REASON", a regular expression
+node_is() {
+	expect_match "^$2\$" "$(sinfo --noheader --nodes="$1" --format='%t %E')"
+}
+
+test_slurm_follows_the_health_of_the_fabric() {
+	local job
+	start_slurm 3
+	# Before any sweep Slurm may choose the node, but only once.
+	ualctl node drain node0
+	job=$(submit --nodes=1 --exclude=cpu0,node2)
+	eventually node_is node0 "drain ualink: it is drained"
+	eventually job_is "$job" PENDING
+	eventually scontrol update "JobId=$job" StartTime=now
+	eventually test -e "started-$job"
+	prints "slurm-test-$job ready 4,5,6,7" vpods
+	finish "$job"
+
+	scontrol update NodeName=node2 State=DRAIN Reason="new fans"
+	sweep --every 1 &
+	sim cut node node1
+	sim cut node node2
+	eventually node_is node1 "drain ualink: .+"
+	ualctl node undrain node0
+	sim restore all
+	eventually node_is node0 "idle none"
+	eventually node_is node1 "idle none"
+	node_is node2 "drain new fans"
+}
+
+test_no_job_starts_on_a_vpod_without_bandwidth() {
+	local port
+	start_slurm 2
+	for port in 1 3 5; do sim fail link "5/$port"; done
+	await_status '.links.up == 45'
+	expect_exit 1 "node1: accelerator 5 can use 3 of 6 links" as_slurmctld prolog 5 'node[0-1]'
+	node_is node1 "drain ualink: accelerator 5 can use 3 of 6 links"
+
+	# Every accelerator is as weak as the next, and the two nodes have no switch in common.
+	for port in {0..3}/{0,2,4} {4..7}/{1,3,5}; do sim fail link "$port"; done
+	await_status '.links.up == 24 and .settled'
+	expect_exit 1 "vpod slurm-test-5 has no bandwidth" as_slurmctld prolog 5 'node[0-1]'
+}
+
+# comment_of JOB
+comment_of() {
+	scontrol show job "$1" | sed -n 's/^   AdminComment=//p'
+}
+
+test_a_job_learns_its_vpod_and_its_faults() {
+	local job
+	start_slurm 3
+	job=$(submit --hold --nodelist=node0,node2)
+	scontrol update "JobId=$job" AdminComment="the site's own"
+	scontrol release "$job"
+	eventually test -e "started-$job"
+	prints "UALINK_VPOD=slurm-test-$job"$'\nUALINK_VPOD_ACCELERATORS=0-3,8-11' \
+		grep ^UALINK_VPOD <(sort -t= -k1,1 "environment-$job")
+	sim fail link 9/2
+	eventually json_is 'length > 0' ualctl event list --vpod "slurm-test-$job" --severity warning -o json
+	sweep
+	expect_match "own ualink-vpod=slurm-test-$job [^ ]+ ualink-fault=bandwidth 5/6: accelerator 9 " "$(comment_of "$job")"
+	finish "$job"
+	eventually grep "epilog of job $job: its vpod had a fault at .* accelerator 9 " syslog
+
+	# Each task of an array has its own, even the one whose ID is the array's.
+	submit --array=0-1 --nodes=1 --exclude=cpu0 >/dev/null
+	for job in $((job + 1)) $((job + 2)); do
+		eventually test -e "started-$job"
+		grep -x "UALINK_VPOD=slurm-test-$job" "environment-$job"
+		expect_match "ualink-vpod=slurm-test-$job " "$(comment_of "$job")"
+	done
+}
+
+test_a_heterogeneous_job_has_one_vpod() {
+	local job
+	start_slurm 3
+	job=$(start_job --nodelist=node0 : --nodelist=node2)
+	json_is 'map(.accelerators) == [[0, 1, 2, 3, 8, 9, 10, 11]]' cat "started-$job"
+	grep -x UALINK_VPOD_ACCELERATORS=0-3,8-11 "environment-$job"
+	sweep
+	prints "slurm-test-$job ready 0,1,2,3,8,9,10,11" vpods
+	touch "end-$job"
+	eventually prints "" vpods
+}
+
+test_a_job_that_shrinks_gives_up_its_nodes() {
+	local big small
+	start_slurm 3
+	big=$(start_job 'node[0-1]')
+	scontrol update "JobId=$big" NodeList=node0
+	sweep
+	prints "slurm-test-$big ready 0,1,2,3" vpods
+	# The next job does not wait for a sweep.
+	finish "$big"
+	big=$(start_job 'node[0-2]')
+	scontrol update "JobId=$big" 'NodeList=node[0-1]'
+	small=$(start_job node2)
+	prints "slurm-test-$big ready 0,1,2,3,4,5,6,7; slurm-test-$small ready 8,9,10,11" vpods
+}
+
+# With the manual's lines for slurm.conf. Debian 12's Slurm has no block plugin.
+test_a_job_stays_in_one_vpod_or_is_refused() {
+	local a b lines
+	start_rack 4
+	ualctl vpod create train --nodes 'node[0-1]'
+	ualctl vpod create serve --nodes 'node[2-3]'
+	ualctl topology export --format slurm >topology.conf
+	ualctl topology export --format slurm-partitions >ualink-partitions.conf
+	mapfile -t lines < <(sed -n '/^TopologyPlugin=/,/^Include/p' "$TOP/Documentation/operate/schedulers.md")
+	[[ $(slurmd -V) != *' 22.'* ]] || lines=("${lines[@]:1}")
+	start_slurm 4 "${lines[@]}"
+	[[ $(slurmd -V) == *' 22.'* ]] || expect_match 'small-serve.*node\[2-3\]' "$(scontrol show topology)"
+
+	expect_exit 1 "[Nn]ode (count|configuration)|More processors" submit --nodes=3
+	# With one node of each vPod taken, two are idle, but not together.
+	a=$(start_job --nodelist=node0 --exclusive --partition=small-train)
+	start_job --nodelist=node2 --exclusive --partition=small-serve
+	b=$(submit --nodes=2 --exclusive)
+	eventually prints Resources squeue --noheader --jobs="$b" --format=%r
+	finish "$a"
+	eventually test -e "started-$b"
+	grep -xF 'SLURM_JOB_NODELIST=node[0-1]' "environment-$b"
 }
 
 # Enough for scontrol to expand host lists.
@@ -182,6 +330,7 @@ configure_slurm() {
 	mkdir bin
 	export SLURM_CONF=$PWD/slurm.conf UALINK_SLURM_RACKS=$PWD/racks PATH=$PWD/bin:$PATH
 	stand_in logger true
+	stand_in scontrol "[[ \$2 != hostnames ]] || exec $(type -P scontrol) \"\$@\""
 	echo "$UALCTL_SERVER" >racks
 }
 

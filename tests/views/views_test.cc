@@ -322,7 +322,6 @@ TEST(Slurm, BlocksAreValidOrRefused) {
   const std::string conf = TopologyConf(*BlockPerVpod(fabric));
   EXPECT_THAT(conf, testing::EndsWith("\nBlockName=rack1-b Nodes=node[0-2]\n"
                                       "BlockName=rack1-a Nodes=node[3-4]\nBlockSizes=2\n"));
-  EXPECT_THAT(conf, HasSubstr("a job of more than 2 nodes"));
   EXPECT_THAT(conf, HasSubstr("some accelerators of node4"));
   EXPECT_THAT(conf, HasSubstr("in no block: node5"));
   AddVpod(fabric, "c", 19, 19);

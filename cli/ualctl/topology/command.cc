@@ -20,7 +20,9 @@ Result ExportSlurm(Context& context, const std::string& format) {
   ASSIGN_OR_RETURN(const SlurmTopology topology,
                    rack ? BlockPerRack(fabric) : BlockPerVpod(fabric));
   for (const std::string& caveat : topology.caveats) std::cerr << "ualctl: note: " + caveat + '\n';
-  context.out << (format == "slurm" ? TopologyConf(topology) : TopologyYaml(topology));
+  context.out << (format == "slurm"        ? TopologyConf(topology)
+                  : format == "slurm-yaml" ? TopologyYaml(topology)
+                                           : Partitions(topology));
   return Exit::kDone;
 }
 
@@ -33,7 +35,8 @@ Result Export(Context& context) {
   if (format.starts_with("slurm")) return ExportSlurm(context, format);
   for (const std::string option : {"--blocks", "--full-names"}) {
     if (!arguments.Given(option)) continue;
-    return absl::InvalidArgumentError(option + " requires --format slurm or slurm-yaml");
+    return absl::InvalidArgumentError(option +
+                                      " requires --format slurm, slurm-yaml or slurm-partitions");
   }
   if (format == "json") {
     ASSIGN_OR_RETURN(const Record record, FetchFabricRecord(context.client));
@@ -56,14 +59,16 @@ std::vector<Command> TopologyCommands() {
           .help = "Write the fabric to standard output",
           .options = {{.name = "--format",
                        .value = "FORMAT",
-                       .help = "json (default), svg, dot, slurm or slurm-yaml",
-                       .choices = {"json", "svg", "dot", "slurm", "slurm-yaml"}},
+                       .help = "json (default), svg, dot, slurm[-yaml|-partitions]",
+                       .choices = {"json", "svg", "dot", "slurm", "slurm-yaml",
+                                   "slurm-partitions"}},
                       {.name = "--blocks",
                        .value = "UNIT",
                        .help = "What a Slurm block is: vpod (default) or rack",
                        .choices = {"vpod", "rack"}},
                       {"--full-names", "", "For a Slurm whose node names have their DNS domain"}},
           .examples = {"topology export --format svg", "topology export --format slurm",
+                       "topology export --format slurm-partitions",
                        "topology export --format slurm-yaml --blocks rack"},
           .run = Export,
       },

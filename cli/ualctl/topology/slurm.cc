@@ -54,6 +54,11 @@ absl::StatusOr<std::vector<Membership>> MembershipOfNodes(const Fabric& fabric) 
   return nodes;
 }
 
+constexpr char kNeedsPlugin[] =
+    "# Slurm ignores this file without TopologyPlugin=topology/block.\n";
+constexpr char kNeedsPartitions[] =
+    "# Only the partitions of --format slurm-partitions keep a large job in one block.\n";
+
 std::string Comments(const SlurmTopology& topology) {
   std::string text = "# Made by ualctl topology export.\n";
   for (const std::string& caveat : topology.caveats) text += fmt::format("# Note: {}.\n", caveat);
@@ -95,18 +100,10 @@ absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
   }
 
   SlurmTopology topology{.name = SchedulerName(fabric.domain), .block_size = nodes.size()};
-  size_t largest = 0;
   for (size_t vpod : order) {
     topology.blocks.push_back(
         {SchedulerName(fabric.domain, fabric.vpods[vpod].name), FormatHostList(members[vpod])});
     topology.block_size = std::min(topology.block_size, members[vpod].size());
-    largest = std::max(largest, members[vpod].size());
-  }
-  if (largest > topology.block_size) {
-    topology.caveats.push_back(
-        fmt::format("the vpods differ in size, so Slurm may spread a job of more than {} over "
-                    "several, which cannot reach each other",
-                    Counted(topology.block_size, "node")));
   }
   if (!partly_free.empty()) {
     topology.caveats.push_back("some accelerators of " + FormatHostList(partly_free) +
@@ -123,11 +120,11 @@ absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric) {
   std::vector<std::string> nodes;
   for (const Fabric::Part& node : fabric.nodes) nodes.push_back(node.name);
   const std::string name = SchedulerName(fabric.domain);
-  return SlurmTopology{name, {{name, FormatHostList(nodes)}}, nodes.size()};
+  return SlurmTopology{name, {{name, FormatHostList(nodes)}}, nodes.size(), true};
 }
 
 std::string TopologyConf(const SlurmTopology& topology) {
-  std::string text = Comments(topology);
+  std::string text = Comments(topology) + kNeedsPlugin + kNeedsPartitions;
   for (const SlurmTopology::Block& block : topology.blocks) {
     text += fmt::format("BlockName={} Nodes={}\n", block.name, block.hostlist);
   }
@@ -136,17 +133,28 @@ std::string TopologyConf(const SlurmTopology& topology) {
 
 // The quotes keep a name such as "no" or "1e3" text. No name has a character that needs an escape.
 std::string TopologyYaml(const SlurmTopology& topology) {
-  std::string text = Comments(topology) + fmt::format(
-                                              "- topology: \"{}\"\n"
-                                              "  cluster_default: true\n"
-                                              "  block:\n"
-                                              "    block_sizes:\n"
-                                              "      - {}\n"
-                                              "    blocks:\n",
-                                              topology.name, topology.block_size);
+  std::string text = Comments(topology) + kNeedsPartitions +
+                     fmt::format(
+                         "- topology: \"{}\"\n"
+                         "  cluster_default: true\n"
+                         "  block:\n"
+                         "    block_sizes:\n"
+                         "      - {}\n"
+                         "    blocks:\n",
+                         topology.name, topology.block_size);
   for (const SlurmTopology::Block& block : topology.blocks) {
     text +=
         fmt::format("      - block: \"{}\"\n        nodes: \"{}\"\n", block.name, block.hostlist);
+  }
+  return text;
+}
+
+std::string Partitions(const SlurmTopology& topology) {
+  std::string text = Comments(topology);
+  for (const SlurmTopology::Block& block : topology.blocks) {
+    // In a rack each job gets a vPod of its nodes, so no two may share one.
+    text += fmt::format("PartitionName={} Nodes={}{}\n", block.name, block.hostlist,
+                        topology.blocks_are_racks ? " OverSubscribe=EXCLUSIVE" : "");
   }
   return text;
 }

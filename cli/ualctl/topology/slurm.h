@@ -20,6 +20,7 @@ struct SlurmTopology {
   std::string name;
   std::vector<Block> blocks;
   size_t block_size = 0;  // the nodes in the smallest block
+  bool blocks_are_racks = false;
   // What Slurm cannot be told, and its administrator should know.
   std::vector<std::string> caveats;
 };
@@ -32,5 +33,8 @@ absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric);
 
 std::string TopologyConf(const SlurmTopology& topology);
 std::string TopologyYaml(const SlurmTopology& topology);
+// Lines for slurm.conf, with a partition for each block. Blocks are only a preference: Slurm
+// spreads a job that is larger than one over several. It never spreads a job over partitions.
+std::string Partitions(const SlurmTopology& topology);
 
 }  // namespace ualink::ctl

@@ -36,14 +36,16 @@ match_names() {
 }
 
 # follow_health MATCHES: drains the Slurm nodes that are unfit, and resumes those that are fit again.
-# A node for which Slurm has any reason but ours is somebody else's business.
+# A node that is out of use for any reason but ours is somebody else's business. One that is in use
+# may still show its last reason.
 follow_health() {
 	local reasons changes node reason status=0
-	reasons=$(sinfo --local --all --Node --noheader --format='%N %E') || {
+	reasons=$(sinfo --local --all --Node --noheader --Format=NodeList:256,StateComplete:128,Reason:512) || {
 		say "sinfo failed, so no node is drained or resumed; check slurmctld"
 		return 1
 	}
-	reasons=$(jq -cRn '[inputs | capture("^(?<key>\\S+) (?<value>.*)")] | from_entries' <<<"$reasons")
+	reasons=$(jq -cRn '[inputs | capture("^(?<key>\\S+) +(?<state>\\S+) +(?<value>(.*\\S)?)")
+		| if .state | split("+") | any(IN("drain", "down", "fail")) then . else .value = "none" end] | from_entries' <<<"$reasons")
 	changes=$(jq -rs '.[1] as $reasons | .[0][] | select(.nodes | length == 1)
 		| ($reasons[.name] // "") as $has | select($has == "none" or ($has | startswith("ualink: ")))
 		| (.nodes[0].unfit | if . == "" then "none" else "ualink: \(.)" end) as $wants

@@ -224,9 +224,13 @@ test_slurm_follows_the_health_of_the_fabric() {
 	eventually node_is node1 "drain ualink: .+"
 	ualctl node undrain node0
 	sim restore all
-	eventually node_is node0 "idle none"
-	eventually node_is node1 "idle none"
+	eventually node_is node0 "idle .*"
+	eventually node_is node1 "idle .*"
 	node_is node2 "drain new fans"
+	# Debian 13's Slurm still shows the reason after this.
+	scontrol update NodeName=node2 State=RESUME
+	ualctl node drain node2
+	eventually node_is node2 "drain ualink: it is drained"
 }
 
 test_no_job_starts_on_a_vpod_without_bandwidth() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "integrations/kubernetes/controller/rack.h"
 
+#include <grpcpp/channel.h>
 #include <grpcpp/support/channel_arguments.h>
 
 #include "common/base/pause.h"

@@ -13,7 +13,8 @@ from control_plane import RESOURCE, ApiError, Daemon, eventually
 from kubelet import dra_pb2, dra_pb2_grpc, plugin_registration_pb2, plugin_registration_pb2_grpc
 
 
-@dataclasses.dataclass
+# Compared by identity, so that a thread removes one from a list in a single step.
+@dataclasses.dataclass(eq=False)
 class Container:
     job: str
     node: str
@@ -72,7 +73,7 @@ class Kubelets:
         self.api.follow("/api/v1/pods", self.on_pod)
 
     def of(self, job):
-        return [container for container in self.running if container.job == job]
+        return [container for container in list(self.running) if container.job == job]
 
     def await_running(self, job, count):
         eventually(lambda: self.faults or len(self.of(job)) == count, f"{count} pods of {job} run")

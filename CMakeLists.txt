@@ -10,7 +10,7 @@ include(packaging/cmake/Dependencies.cmake)
 include(packaging/cmake/Targets.cmake)
 
 foreach(part proto common lib daemon/fabric daemon/node daemon/switch sim daemon/manager cli
-    examples lab/uallab)
+    integrations/kubernetes examples lab/uallab)
   add_subdirectory(${part})
 endforeach()
 
@@ -18,8 +18,8 @@ include(packaging/cmake/Install.cmake)
 
 if(BUILD_TESTING)
   foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fuzz tests/ha
-      tests/lab/switch tests/lab/tenants tests/model tests/monitoring tests/sanitize tests/slurm
-      tests/sonic tests/support tests/tools tests/views)
+      tests/kubernetes tests/lab/switch tests/lab/tenants tests/model tests/monitoring
+      tests/sanitize tests/slurm tests/sonic tests/support tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

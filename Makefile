@@ -22,7 +22,7 @@ build = ninja -C $(BUILD) -j$(JOBS)
 
 .PHONY: all modules setup demo lint bench bench-manager clean install uninstall deb
 .PHONY: test host-test lab-test test-all lab-test-rest lab-test-udp package-test sanitize test-install
-.PHONY: test-keys test-election test-machines doctor-accuracy fuzz
+.PHONY: test-keys test-election test-kubernetes test-machines doctor-accuracy fuzz
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -58,7 +58,7 @@ demo: install-demo $(BUILD)/build.ninja
 
 test: install-test host-test lab-test
 
-test-all: test lab-test-rest lab-test-udp test-machines package-test sanitize test-install
+test-all: test lab-test-rest lab-test-udp test-machines test-kubernetes package-test sanitize test-install
 
 host-test: all
 	ctest --test-dir $(BUILD) -j$(JOBS) --output-on-failure --no-tests=error
@@ -81,6 +81,10 @@ test-election: all
 
 test-machines: all
 	tests/lab/run tests/machines/two_machines_test.sh
+
+test-kubernetes: install-test $(BUILD)/build.ninja
+	$(build) ualctl ualdra ualfmd ualsim
+	PATH="$(UALLAB_BUILD)/bin:$$PATH" tests/kubernetes/run Long BindingConditions
 
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy

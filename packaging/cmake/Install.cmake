@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(programs ualctl ualfmd ualnoded ualperf ualswitchd)
+set(programs ualctl ualdra ualfmd ualnoded ualperf ualswitchd)
 set(staging ${PROJECT_BINARY_DIR}/install)
 set(shared ${CMAKE_INSTALL_DATADIR}/ualink)
 
@@ -57,6 +57,8 @@ endforeach()
 
 install(DIRECTORY integrations/monitoring integrations/slurm racks DESTINATION ${shared}
   USE_SOURCE_PERMISSIONS)
+install(DIRECTORY integrations/kubernetes/chart DESTINATION ${shared}/kubernetes)
+install(FILES integrations/kubernetes/example-job.yaml DESTINATION ${shared}/kubernetes)
 install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN *.proto)
 install(FILES common/net/gnmi/ualink-switch.yang integrations/wireshark/ualink.lua DESTINATION ${shared})
 install(FILES README.md TYPE DOC)

@@ -3,10 +3,17 @@
  * Limits on the objects of one process. RLIMIT_NOFILE is not enough: a mapping
  * keeps an object alive without a descriptor. Nor is mm->pinned_vm, which starts
  * again at exec while the descriptors keep their pins.
+ *
+ * Pages that the driver allocates belong to no process, so the OOM killer would
+ * blame others for them. Hence all users together may have only a share of the
+ * machine's memory, and one user half of that, with or without a memory cgroup.
  */
 
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/hashtable.h>
+#include <linux/mm.h>
+#include <linux/moduleparam.h>
 #include <linux/pid.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -21,6 +28,17 @@ struct ualink_account {
 	unsigned long pinned;
 };
 
+struct ualink_user {
+	struct hlist_node node;
+	kuid_t uid;
+	unsigned long pages;
+};
+
+static unsigned char max_memory_percent = 50;
+module_param(max_memory_percent, byte, 0644);
+MODULE_PARM_DESC(max_memory_percent,
+		 "Share of RAM for all users' windows, regions and rings; one user gets half");
+
 static const unsigned int limits[UALINK_NR_RESOURCES] = {
 	[UALINK_RES_WINDOW] = UALINK_MAX_WINDOWS,
 	[UALINK_RES_REGION] = UALINK_MAX_REGIONS,
@@ -30,6 +48,8 @@ static const unsigned int limits[UALINK_NR_RESOURCES] = {
 
 static DEFINE_MUTEX(accounts_lock);
 static DEFINE_HASHTABLE(accounts, 8);
+static DEFINE_HASHTABLE(users, 4);
+static unsigned long pages_of_all_users;
 
 static struct ualink_account *current_account(void)
 {
@@ -119,5 +139,58 @@ void ualink_account_unpin(struct ualink_account *account, unsigned long pages)
 	mutex_lock(&accounts_lock);
 	account->pinned -= pages;
 	account_free_if_unused(account);
+	mutex_unlock(&accounts_lock);
+}
+
+static struct ualink_user *user_find(kuid_t uid)
+{
+	struct ualink_user *user;
+
+	hash_for_each_possible(users, user, node, __kuid_val(uid))
+		if (uid_eq(user->uid, uid))
+			return user;
+	return NULL;
+}
+
+static struct ualink_user *user_charge_locked(kuid_t uid, unsigned long pages)
+{
+	unsigned long limit = totalram_pages() * READ_ONCE(max_memory_percent) / 100;
+	struct ualink_user *user = user_find(uid);
+
+	if ((pages_of_all_users + pages > limit || (user ? user->pages : 0) + pages > limit / 2) &&
+	    !capable(CAP_IPC_LOCK))
+		return NULL;
+	if (!user) {
+		user = kzalloc(sizeof(*user), GFP_KERNEL_ACCOUNT);
+		if (!user)
+			return NULL;
+		user->uid = uid;
+		hash_add(users, &user->node, __kuid_val(uid));
+	}
+	user->pages += pages;
+	pages_of_all_users += pages;
+	return user;
+}
+
+/* Counts pages that the driver is about to allocate for the caller. NULL if it may not. */
+struct ualink_user *ualink_user_charge(unsigned long pages)
+{
+	struct ualink_user *user;
+
+	mutex_lock(&accounts_lock);
+	user = user_charge_locked(current_uid(), pages);
+	mutex_unlock(&accounts_lock);
+	return user;
+}
+
+void ualink_user_uncharge(struct ualink_user *user, unsigned long pages)
+{
+	mutex_lock(&accounts_lock);
+	pages_of_all_users -= pages;
+	user->pages -= pages;
+	if (!user->pages) {
+		hash_del(&user->node);
+		kfree(user);
+	}
 	mutex_unlock(&accounts_lock);
 }

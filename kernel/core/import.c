@@ -80,20 +80,6 @@ static int import_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-/* The provider is still there: deleting an accelerator invalidates its imports first. */
-static vm_fault_t import_map_page(struct ualink_import *import, struct vm_fault *vmf)
-{
-	struct ualink_accel *accel = import->accel;
-	pgprot_t prot = vmf->vma->vm_page_prot;
-	unsigned long pfn;
-
-	if (import->window)
-		pfn = page_to_pfn(import->window->memory->pages[vmf->pgoff]);
-	else if (accel->ops->map_page(accel->priv, &import->remote, vmf->pgoff, &pfn, &prot))
-		return VM_FAULT_SIGBUS;
-	return vmf_insert_pfn_prot(vmf->vma, vmf->address, pfn, prot);
-}
-
 static vm_fault_t import_fault(struct vm_fault *vmf)
 {
 	struct ualink_import *import = vmf->vma->vm_file->private_data;
@@ -101,7 +87,8 @@ static vm_fault_t import_fault(struct vm_fault *vmf)
 
 	down_read(&import->lock);
 	if (import->status == UALINK_STATUS_OK)
-		result = import_map_page(import, vmf);
+		result = vmf_insert_pfn(vmf->vma, vmf->address,
+					page_to_pfn(import->window->memory->pages[vmf->pgoff]));
 	up_read(&import->lock);
 	return result;
 }
@@ -115,7 +102,7 @@ static int import_mmap(struct file *file, struct vm_area_struct *vma)
 	struct ualink_import *import = file->private_data;
 	int err;
 
-	if (!import->remote.mappable)
+	if (!import->mappable)
 		return -EOPNOTSUPP;
 	if (READ_ONCE(import->status) != UALINK_STATUS_OK)
 		return -EKEYREVOKED;
@@ -226,7 +213,7 @@ static int import_connect(struct ualink_import *import, u64 timeout_ns)
 	}
 	ualink_accel_leave(accel);
 
-	if (!err && import->remote.mappable)
+	if (!err && import->mappable)
 		err = import_alloc_inode(import);
 	return err;
 }
@@ -299,7 +286,7 @@ int ualink_import_ioctl_create(struct ualink_call *call)
 	import = file->private_data;
 	arg->length = import->remote.length;
 	arg->rights = import->remote.rights;
-	arg->properties = (import->remote.mappable ? UALINK_IMPORT_MAPPABLE : 0) |
+	arg->properties = (import->mappable ? UALINK_IMPORT_MAPPABLE : 0) |
 			  (import->window ? UALINK_IMPORT_LOCAL : 0);
 	return ualink_call_reply_file(call, file, &arg->fd);
 }

@@ -22,6 +22,7 @@ struct ualink_import {
 	struct inode *inode;		/* if mappable: private, to unmap only this import */
 
 	struct ualink_window *window;	/* if the exporter is on this host */
+	bool mappable;
 	struct list_head window_node;	/* guarded by the exporter's accel->lock */
 };
 

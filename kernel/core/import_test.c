@@ -114,16 +114,6 @@ static void revoke__ends_access_and_keeps_the_memory(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, window->accel->nr_windows, 0);
 }
 
-static void report_revoked__invalidates_the_imports_of_that_handle(struct kunit *test)
-{
-	const struct ualink_handle gone = { MOCK_REMOTE_ID, 1 }, other = { MOCK_REMOTE_ID, 2 };
-	struct ualink_import *first = import(test, 0, &gone), *second = import(test, 0, &other);
-
-	ualink_report_revoked(mock_accel(test, 0), &gone);
-	KUNIT_EXPECT_EQ(test, first->status, UALINK_STATUS_REVOKED);
-	KUNIT_EXPECT_EQ(test, second->status, UALINK_STATUS_OK);
-}
-
 static void apply__invalidates_only_the_member_that_leaves(struct kunit *test)
 {
 	const struct ualink_handle far = { .lo = MOCK_REMOTE_ID };
@@ -204,7 +194,6 @@ static struct kunit_case import_cases[] = {
 	KUNIT_CASE(import__needs_both_sides_to_agree_on_membership),
 	KUNIT_CASE(enter__finds_a_window_only_in_its_vpod),
 	KUNIT_CASE(revoke__ends_access_and_keeps_the_memory),
-	KUNIT_CASE(report_revoked__invalidates_the_imports_of_that_handle),
 	KUNIT_CASE(apply__invalidates_only_the_member_that_leaves),
 	KUNIT_CASE(apply__revokes_everything_for_a_new_vpod_or_id),
 	KUNIT_CASE(apply__changes_nothing_when_it_refuses),

@@ -37,25 +37,3 @@ void ualink_imports_invalidate(struct ualink_accel *accel, const struct ualink_c
 			ualink_import_invalidate(import, UALINK_STATUS_NOT_MEMBER);
 	}
 }
-
-/**
- * ualink_report_revoked() - end the imports of another host's window that was revoked
- * @accel: the importer
- * @handle: the window's handle
- *
- * For a provider that maps remote windows. On return their mappings are gone.
- *
- * Context: Process context; takes accel->lock, so not from a provider operation that runs
- * under it.
- */
-void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handle *handle)
-{
-	struct ualink_import *import;
-
-	mutex_lock(&accel->lock);
-	list_for_each_entry(import, &accel->imports, node)
-		if (ualink_handle_equal(&import->remote.handle, handle))
-			ualink_import_invalidate(import, UALINK_STATUS_REVOKED);
-	mutex_unlock(&accel->lock);
-}
-EXPORT_SYMBOL_GPL(ualink_report_revoked);

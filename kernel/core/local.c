@@ -31,7 +31,7 @@ static int local_attach_locked(struct ualink_import *import, struct ualink_accel
 		return local_refuse(exporter, UALINK_CNT_RX_BAD_HANDLE, -ENOENT);
 
 	ualink_window_describe(window, &import->remote);
-	import->remote.mappable = !window->memory->pinned_by;
+	import->mappable = !window->memory->pinned_by;
 	import->window = window;
 	kref_get(&window->kref);
 	list_add(&import->window_node, &window->local_imports);

@@ -18,6 +18,11 @@ struct workqueue_struct *ualink_wq;
 
 static int alloc_own_pages(struct ualink_memory *memory, unsigned long count)
 {
+	memory->user = ualink_user_charge(count);
+	if (!memory->user)
+		return -ENOMEM;
+	memory->nr_charged = count;
+
 	while (memory->nr_pages < count) {
 		struct page *page;
 
@@ -86,6 +91,8 @@ static void memory_free(struct ualink_memory *memory)
 			put_page(memory->pages[i]);
 			cond_resched();
 		}
+		if (memory->user)
+			ualink_user_uncharge(memory->user, memory->nr_charged);
 	}
 	kvfree(memory->pages);
 	kfree(memory);

@@ -19,7 +19,8 @@ struct ualink_memory {
 	unsigned long nr_pages;
 	struct mm_struct *pinned_by;	/* NULL if the driver allocated the pages */
 	struct ualink_account *account;	/* charged for the pinned pages */
-	unsigned long nr_charged;	/* exceeds @nr_pages if pinning failed */
+	struct ualink_user *user;	/* charged for the allocated pages */
+	unsigned long nr_charged;	/* exceeds @nr_pages if getting them failed */
 	struct work_struct free_work;
 };
 

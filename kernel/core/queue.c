@@ -10,6 +10,9 @@
  * A failure must not slip through a fence. So each request records how many
  * completions the program had read when it submitted the request (cq_consumed). If
  * that is before failed_at, a fence is canceled; if before canceled_at, any request is.
+ *
+ * A worker starts the requests behind a fence. But no cgroup pays for a worker's time,
+ * so while copies within this host are queued, their submitter stays and does its job.
  */
 
 #include <linux/anon_inodes.h>
@@ -46,6 +49,7 @@ struct ualink_queue {
 	struct list_head queued;
 	u64 canceled_at;		/* cq_tail after the last fence that failed */
 	u32 sq_head;
+	u32 queued_copies;
 
 	spinlock_t lock;		/* guards this group */
 	struct list_head finished;	/* requests on their way back to @free_requests */
@@ -182,6 +186,13 @@ static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool a
 	return false;
 }
 
+/* Whether the CPU that starts the request copies as many bytes as the program likes. */
+static bool request_copies(const struct ualink_request *request)
+{
+	return request->op.status == UALINK_STATUS_OK && request->memory &&
+	       ualink_import_of(&request->op)->window;
+}
+
 /* Starts the queued requests up to the first fence. */
 static void queue_start_until_fence(struct ualink_queue *queue)
 {
@@ -195,6 +206,7 @@ static void queue_start_until_fence(struct ualink_queue *queue)
 	list_for_each_entry_safe(op, next, &queue->queued, node) {
 		if (op->opcode == UALINK_OP_FENCE)
 			break;
+		queue->queued_copies -= request_copies(request_of(op));
 		list_move_tail(&op->node, queue_route(queue, op, accel_alive) ? &remote : &ended);
 		count++;
 		cond_resched();
@@ -256,8 +268,28 @@ static void queue_fence_work(struct work_struct *work)
 	struct ualink_queue *queue = container_of(work, struct ualink_queue, fence_work);
 
 	mutex_lock(&queue->submit_lock);
-	queue_dispatch(queue);
+	if (!queue->queued_copies)
+		queue_dispatch(queue);
 	mutex_unlock(&queue->submit_lock);
+}
+
+/* Dispatches until no copy is left behind a fence. Drops the lock while it waits. */
+static void queue_dispatch_copies(struct ualink_queue *queue)
+{
+	struct ualink_op *op;
+	bool killed;
+
+	for (queue_dispatch(queue); queue->queued_copies; queue_dispatch(queue)) {
+		mutex_unlock(&queue->submit_lock);
+		killed = wait_event_killable(queue->waiters, !READ_ONCE(queue->running) ||
+					     !READ_ONCE(queue->queued_copies));
+		mutex_lock(&queue->submit_lock);
+		if (!killed)
+			continue;
+		list_for_each_entry(op, &queue->queued, node)
+			op->status = op->status ?: UALINK_STATUS_CANCELED;
+		queue->queued_copies = 0;
+	}
 }
 
 static void queue_take_entry(struct ualink_queue *queue, struct ualink_decoder *decoder,
@@ -274,6 +306,7 @@ static void queue_take_entry(struct ualink_queue *queue, struct ualink_decoder *
 	list_move_tail(&request->op.node, &queue->queued);
 	request->cq_consumed = cq_consumed;
 	ualink_request_decode(request, &sqe, decoder);
+	queue->queued_copies += request_copies(request);
 	trace_ualink_submit(queue->accel->index, request->user_data, &request->op);
 }
 
@@ -327,7 +360,7 @@ static int queue_ioctl_enter(struct ualink_call *call)
 	if (mutex_lock_killable(&queue->submit_lock))
 		return -EINTR;
 	result = queue_take_entries(queue);
-	queue_dispatch(queue);
+	queue_dispatch_copies(queue);
 	mutex_unlock(&queue->submit_lock);
 	if (result || queue_has_cqes(queue, enter->min_complete))
 		return result;

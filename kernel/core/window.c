@@ -276,17 +276,24 @@ static int window_ioctl_wake(struct ualink_call *call)
 	return 0;
 }
 
+static u64 word_acquire(const void *word, u32 length)
+{
+	if (length == sizeof(u32))
+		/* As below. */
+		return le32_to_cpu((__force __le32)smp_load_acquire((const u32 *)word));
+	/* Pairs with the write of the word: the program goes on to read what it announces. */
+	return le64_to_cpu((__force __le64)smp_load_acquire((const u64 *)word));
+}
+
 /* Returns -EAGAIN while the sleep goes on. */
 static int wait_outcome(struct ualink_window *window, struct ualink_wait *wait, int wakes)
 {
 	bool woken = atomic_read_acquire(&window->wakes) != wakes;
 	bool revoked = READ_ONCE(window->revoked);
-	__le64 word = 0;
 
 	/* A store that came before the revocation must be seen with it. */
 	smp_rmb();
-	ualink_copy_out(&word, window->memory->base + wait->offset, wait->length);
-	wait->value = le64_to_cpu(word);
+	wait->value = word_acquire(window->memory->base + wait->offset, wait->length);
 	if (wait->value != wait->expected || woken)
 		return 0;
 	return revoked ? -EKEYREVOKED : -EAGAIN;

@@ -33,7 +33,8 @@
  *   ETIMEDOUT     the time ran out
  *   EINTR         a signal arrived
  *   EDQUOT        the process is at one of the UALINK_MAX_* object limits
- *   ENOMEM        no memory, or pinning would exceed RLIMIT_MEMLOCK
+ *   ENOMEM        no memory, the user has its share of the driver's memory, or
+ *                 pinning would exceed RLIMIT_MEMLOCK
  */
 #ifndef _UAPI_LINUX_UALINK_H
 #define _UAPI_LINUX_UALINK_H
@@ -421,6 +422,9 @@ struct ualink_cqe {
  * ring never overflows, and the rest waits for the next call. sq_head tells what
  * was taken, also after ETIMEDOUT or EINTR. Indices that make no sense give
  * EINVAL. Several threads may call this at once.
+ *
+ * A load or store on a window of this host, unless it is inline, runs in this
+ * call. So the call waits for any fence ahead of it, whatever @timeout_ns says.
  */
 struct ualink_enter {
 	__u32 size;
@@ -452,7 +456,7 @@ struct ualink_revoke {
  * @reserved: zero
  * @expected: sleep while the word has this value
  * @timeout_ns: how long, or UALINK_FOREVER
- * @value: out: the word
+ * @value: out: the word, read with acquire order
  *
  * The word is looked at again after each store or atomic that the driver runs on
  * the window. The driver cannot see a CPU's store: follow that with

@@ -22,6 +22,9 @@ static int device_query(struct ualink_call *call)
 	ualink_accel_leave(accel);
 
 	query->guid = accel->guid;
+	query->domain_id = READ_ONCE(accel->domain_id);
+	query->features = UALINK_FEATURE_SIGNAL | UALINK_FEATURE_POLL | UALINK_FEATURE_ATTACH |
+			  UALINK_FEATURE_READ_ONLY | UALINK_FEATURE_CHECK_PINS;
 	query->stations = accel->stations;
 	query->ports_per_station = accel->ports_per_station;
 
@@ -35,11 +38,11 @@ static int device_query(struct ualink_call *call)
 
 static const struct ualink_ioctl device_ioctls[] = {
 	UALINK_IOCTL(UALINK_IOC_QUERY, ualink_query, members, 0, device_query),
-	UALINK_IOCTL(UALINK_IOC_CREATE_WINDOW, ualink_create_window, handle, UALINK_WINDOW_PINNED,
-		     ualink_window_ioctl_create),
-	UALINK_IOCTL(UALINK_IOC_CREATE_REGION, ualink_create_region, fd, UALINK_REGION_PINNED,
-		     ualink_region_ioctl_create),
-	UALINK_IOCTL(UALINK_IOC_IMPORT_WINDOW, ualink_import_window, fd, 0,
+	UALINK_IOCTL(UALINK_IOC_CREATE_WINDOW, ualink_create_window, handle,
+		     UALINK_WINDOW_PINNED | UALINK_WINDOW_READ_ONLY, ualink_window_ioctl_create),
+	UALINK_IOCTL(UALINK_IOC_CREATE_REGION, ualink_create_region, fd,
+		     UALINK_REGION_PINNED | UALINK_REGION_READ_ONLY, ualink_region_ioctl_create),
+	UALINK_IOCTL(UALINK_IOC_IMPORT_WINDOW, ualink_import_window, fd, UALINK_MAPPING_NO_SIGBUS,
 		     ualink_import_ioctl_create),
 	UALINK_IOCTL(UALINK_IOC_CREATE_QUEUE, ualink_create_queue, fd, UALINK_QUEUE_EVENTFD,
 		     ualink_queue_ioctl_create),

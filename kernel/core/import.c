@@ -2,8 +2,10 @@
 /* Imports: connecting to a window on this host or another, and mapping it. */
 
 #include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/mount.h>
+#include <linux/poll.h>
 #include <linux/pseudo_fs.h>
 #include <linux/slab.h>
 
@@ -58,6 +60,7 @@ static void import_free(struct ualink_import *import)
 {
 	struct ualink_accel *accel = import->accel;
 
+	ualink_watch_stop(import);
 	ualink_import_invalidate(import, UALINK_STATUS_BAD_IMPORT);
 	mutex_lock(&accel->lock);
 	list_del(&import->node);
@@ -69,6 +72,8 @@ static void import_free(struct ualink_import *import)
 		iput(import->inode);
 		simple_release_fs(&import_mount, &import_mount_users);
 	}
+	if (import->scratch)
+		__free_page(import->scratch);
 	ualink_account_uncharge(import->account, UALINK_RES_IMPORT);
 	ualink_accel_put(accel);
 	kfree(import);
@@ -84,11 +89,13 @@ static vm_fault_t import_fault(struct vm_fault *vmf)
 {
 	struct ualink_import *import = vmf->vma->vm_file->private_data;
 	vm_fault_t result = VM_FAULT_SIGBUS;
+	struct page *page;
 
 	down_read(&import->lock);
-	if (import->status == UALINK_STATUS_OK)
-		result = vmf_insert_pfn(vmf->vma, vmf->address,
-					page_to_pfn(import->window->memory->pages[vmf->pgoff]));
+	page = import->status == UALINK_STATUS_OK ? import->window->memory->pages[vmf->pgoff] :
+						    import->scratch;
+	if (page)
+		result = vmf_insert_pfn(vmf->vma, vmf->address, page_to_pfn(page));
 	up_read(&import->lock);
 	return result;
 }
@@ -124,6 +131,18 @@ static int import_mmap(struct file *file, struct vm_area_struct *vma)
 	return 0;
 }
 
+static __poll_t import_poll(struct file *file, struct poll_table_struct *wait)
+{
+	struct ualink_import *import = file->private_data;
+
+	poll_wait(file, &import->pollers, wait);
+	if (READ_ONCE(import->status) != UALINK_STATUS_OK)
+		return EPOLLHUP;
+	if (!import->window && ualink_watch_start(import))
+		return EPOLLERR;
+	return READ_ONCE(import->silent) ? EPOLLERR : 0;
+}
+
 static int import_ioctl_wake(struct ualink_call *call)
 {
 	struct ualink_import *import = call->object;
@@ -151,6 +170,7 @@ static const struct file_operations import_fops = {
 	.owner = THIS_MODULE,
 	.release = import_release,
 	.mmap = import_mmap,
+	.poll = import_poll,
 	.unlocked_ioctl = import_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
@@ -189,7 +209,8 @@ static int import_add_to_accel(struct ualink_import *import)
 	return err;
 }
 
-static int import_connect(struct ualink_import *import, u64 timeout_ns)
+static int import_connect(struct ualink_import *import, const struct ualink_import *sibling,
+			  u64 timeout_ns)
 {
 	struct ualink_accel *accel = import->accel, *exporter;
 	int err;
@@ -197,6 +218,16 @@ static int import_connect(struct ualink_import *import, u64 timeout_ns)
 	err = import_add_to_accel(import);
 	if (err)
 		return err;
+	/* Checked after the line above, so that no change of vPod falls between the two. */
+	if (sibling && READ_ONCE(sibling->status) != UALINK_STATUS_OK)
+		return -EKEYREVOKED;
+	if (sibling && !sibling->window) {
+		import->remote.context = sibling->remote.context;
+		import->remote.length = UALINK_MAX_LENGTH;
+		import->remote.rights = UALINK_RIGHTS_ALL;
+		import->unchecked = true;
+		return 0;
+	}
 	if (!ualink_accel_enter(accel))
 		return -ENODEV;
 
@@ -237,8 +268,29 @@ static struct ualink_import *import_alloc(struct ualink_accel *accel,
 	import->remote.handle = *handle;
 	INIT_LIST_HEAD(&import->node);
 	init_rwsem(&import->lock);
+	init_waitqueue_head(&import->pollers);
 	atomic_inc(&accel->nr_imports);
 	return import;
+}
+
+static struct file *import_open(struct ualink_accel *accel, const struct ualink_handle *handle,
+				const struct ualink_import *sibling, u64 timeout_ns)
+{
+	struct ualink_import *import = import_alloc(accel, handle);
+	struct file *file;
+	int err;
+
+	if (IS_ERR(import))
+		return ERR_CAST(import);
+
+	err = import_connect(import, sibling, timeout_ns);
+	file = err ? ERR_PTR(err) :
+		     anon_inode_getfile("[ualink-import]", &import_fops, import, O_RDWR);
+	if (IS_ERR(file))
+		import_free(import);
+	else if (import->inode)
+		file->f_mapping = import->inode->i_mapping;
+	return file;
 }
 
 /**
@@ -253,23 +305,18 @@ static struct ualink_import *import_alloc(struct ualink_accel *accel,
 struct file *ualink_import_open(struct ualink_accel *accel, const struct ualink_handle *handle,
 				u64 timeout_ns)
 {
-	struct ualink_import *import = import_alloc(accel, handle);
-	struct file *file;
-	int err;
-
-	if (IS_ERR(import))
-		return ERR_CAST(import);
-
-	err = import_connect(import, timeout_ns);
-	file = err ? ERR_PTR(err) :
-		     anon_inode_getfile("[ualink-import]", &import_fops, import, O_RDWR);
-	if (IS_ERR(file))
-		import_free(import);
-	else if (import->inode)
-		file->f_mapping = import->inode->i_mapping;
-	return file;
+	return import_open(accel, handle, NULL, timeout_ns);
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ualink_import_open);
+
+/* Imports another window of @sibling's exporter, without asking another host. */
+struct file *ualink_import_open_sibling(const struct ualink_import *sibling,
+					const struct ualink_handle *handle)
+{
+	if (ualink_handle_id(handle) != ualink_handle_id(&sibling->remote.handle))
+		return ERR_PTR(-EINVAL);
+	return import_open(sibling->accel, handle, sibling, 0);
+}
 
 int ualink_import_ioctl_create(struct ualink_call *call)
 {
@@ -284,6 +331,13 @@ int ualink_import_ioctl_create(struct ualink_call *call)
 		return PTR_ERR(file);
 
 	import = file->private_data;
+	if (import->mappable && (arg->flags & UALINK_MAPPING_NO_SIGBUS)) {
+		import->scratch = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+		if (!import->scratch) {
+			fput(file);
+			return -ENOMEM;
+		}
+	}
 	arg->length = import->remote.length;
 	arg->rights = import->remote.rights;
 	arg->properties = (import->mappable ? UALINK_IMPORT_MAPPABLE : 0) |

@@ -19,6 +19,7 @@ void ualink_import_invalidate(struct ualink_import *import, u8 why)
 		atomic_dec(&import->accel->nr_imports);
 		if (import->inode)
 			unmap_mapping_range(import->inode->i_mapping, 0, 0, true);
+		wake_up_all(&import->pollers);
 	}
 	up_write(&import->lock);
 }

@@ -24,6 +24,9 @@ struct ualink_call {
 		struct ualink_create_queue queue;
 		struct ualink_enter enter;
 		struct ualink_wait wait;
+		struct ualink_attach attach;
+		struct ualink_detach detach;
+		struct ualink_check_pins check;
 	} arg;
 };
 

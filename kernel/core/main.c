@@ -6,7 +6,7 @@
  * that they form no circle.
  *
  *   Management    main, netlink, netlink_ping, registry, config, keys, sysfs
- *   Descriptors   device, queue, request, import, local, region, window
+ *   Descriptors   device, queue, attach, request, import, watch, local, region, window
  *   Shared state  invalidate, access, accel
  *   Messages      netlink_notify, netlink_fill, netlink_keys
  *   Helpers       memory, account, ioctl, trace

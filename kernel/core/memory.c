@@ -12,7 +12,11 @@
 #include "account.h"
 #include "memory.h"
 
-#define PIN_BATCH 512UL
+#define PIN_BATCH	512UL
+#define CHECK_BATCH	32UL
+
+static_assert(UALINK_WINDOW_PINNED == UALINK_REGION_PINNED);
+static_assert(UALINK_WINDOW_READ_ONLY == UALINK_REGION_READ_ONLY);
 
 struct workqueue_struct *ualink_wq;
 
@@ -35,6 +39,11 @@ static int alloc_own_pages(struct ualink_memory *memory, unsigned long count)
 		cond_resched();
 	}
 	return 0;
+}
+
+static unsigned int memory_gup_flags(const struct ualink_memory *memory)
+{
+	return memory->read_only ? 0 : FOLL_WRITE;
 }
 
 static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
@@ -61,7 +70,7 @@ static int pin_program_pages(struct ualink_memory *memory, unsigned long start,
 	while (memory->nr_pages < count) {
 		pinned = pin_user_pages_fast(start + (memory->nr_pages << PAGE_SHIFT),
 					     min(count - memory->nr_pages, PIN_BATCH),
-					     FOLL_WRITE | FOLL_LONGTERM,
+					     memory_gup_flags(memory) | FOLL_LONGTERM,
 					     memory->pages + memory->nr_pages);
 		if (pinned <= 0)
 			break;
@@ -82,7 +91,7 @@ static void memory_free(struct ualink_memory *memory)
 
 	vunmap(PTR_ALIGN_DOWN(memory->base, PAGE_SIZE));
 	if (memory->pinned_by) {
-		unpin_user_pages_dirty_lock(memory->pages, memory->nr_pages, true);
+		unpin_user_pages_dirty_lock(memory->pages, memory->nr_pages, !memory->read_only);
 		atomic64_sub(memory->nr_pages, &memory->pinned_by->pinned_vm);
 		mmdrop(memory->pinned_by);
 		ualink_account_unpin(memory->account, memory->nr_charged);
@@ -129,13 +138,14 @@ static int memory_populate(struct ualink_memory *memory, bool pinned, unsigned l
 	return 0;
 }
 
-/* Pins the caller's @length bytes at @addr, or allocates that many, zeroed. */
-struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length)
+/* Pins the caller's bytes at @addr, or allocates zeroed ones. @flags is UALINK_REGION_*. */
+struct ualink_memory *ualink_memory_create(u32 flags, u64 addr, u64 length)
 {
+	bool pinned = flags & UALINK_REGION_PINNED;
 	struct ualink_memory *memory;
 	int err;
 
-	if (!length || length > UALINK_MAX_LENGTH || (addr && !pinned))
+	if (!length || length > UALINK_MAX_LENGTH || ((addr || flags) && !pinned))
 		return ERR_PTR(-EINVAL);
 	if (addr > ULONG_MAX - length)
 		return ERR_PTR(-EFAULT);
@@ -144,6 +154,8 @@ struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length)
 	if (!memory)
 		return ERR_PTR(-ENOMEM);
 	memory->length = length;
+	memory->pinned_at = addr;
+	memory->read_only = flags & UALINK_REGION_READ_ONLY;
 	refcount_set(&memory->refs, 1);
 	INIT_WORK(&memory->free_work, memory_free_work);
 
@@ -153,6 +165,34 @@ struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length)
 		return ERR_PTR(err);
 	}
 	return memory;
+}
+
+/*
+ * A pinned page is not reused, so finding it in the page table proves that it is still the
+ * program's. That needs no MMU notifier, and takes a small part of the time of pinning anew.
+ */
+int ualink_memory_check_pins(const struct ualink_memory *memory, u64 offset, u64 length)
+{
+	unsigned long start = memory->pinned_at & PAGE_MASK, page, end;
+	struct page *found[CHECK_BATCH];
+	bool same = true;
+	int count, got, i;
+
+	if (!memory->pinned_by || !ualink_range_fits(offset, length, memory->length))
+		return -EINVAL;
+	offset += offset_in_page(memory->pinned_at);
+	end = PFN_UP(offset + length);
+
+	for (page = PFN_DOWN(offset); same && page < end; page += count) {
+		count = min(end - page, CHECK_BATCH);
+		got = get_user_pages_fast_only(start + (page << PAGE_SHIFT), count,
+					       memory_gup_flags(memory), found);
+		same = got == count && !memcmp(found, memory->pages + page, got * sizeof(*found));
+		for (i = 0; i < got; i++)
+			put_page(found[i]);
+		cond_resched();
+	}
+	return same ? 0 : -ESTALE;
 }
 
 void ualink_memory_put(struct ualink_memory *memory)

@@ -18,6 +18,8 @@ struct ualink_memory {
 	struct page **pages;
 	unsigned long nr_pages;
 	struct mm_struct *pinned_by;	/* NULL if the driver allocated the pages */
+	unsigned long pinned_at;	/* the address of @base in @pinned_by */
+	bool read_only;
 	struct ualink_account *account;	/* charged for the pinned pages */
 	struct ualink_user *user;	/* charged for the allocated pages */
 	unsigned long nr_charged;	/* exceeds @nr_pages if getting them failed */
@@ -27,7 +29,8 @@ struct ualink_memory {
 /* For work that arises in softirq context but must sleep. */
 extern struct workqueue_struct *ualink_wq;
 
-struct ualink_memory *ualink_memory_create(bool pinned, u64 addr, u64 length);
+struct ualink_memory *ualink_memory_create(u32 flags, u64 addr, u64 length);
+int ualink_memory_check_pins(const struct ualink_memory *memory, u64 offset, u64 length);
 void ualink_memory_put(struct ualink_memory *memory);
 void ualink_memory_put_async(struct ualink_memory *memory);
 int ualink_memory_mmap(struct ualink_memory *memory, struct vm_area_struct *vma);

@@ -23,6 +23,7 @@
 
 #include "accel.h"
 #include "account.h"
+#include "attach.h"
 #include "import.h"
 #include "ioctl.h"
 #include "memory.h"
@@ -43,6 +44,7 @@ struct ualink_queue {
 	struct ualink_cqe *cqes;
 	struct ualink_request *requests;
 	u32 entries;
+	struct xarray attachments;
 
 	struct mutex submit_lock;	/* guards this group */
 	struct list_head free_requests;
@@ -168,10 +170,13 @@ static void queue_add_running(struct ualink_queue *queue, u32 count)
 }
 
 /* Returns true if the provider must run the operation, and false if it ran or failed here. */
-static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool accel_alive)
+static bool queue_route(struct ualink_queue *queue, struct ualink_op *op, bool accel_alive,
+			const struct ualink_op *previous)
 {
 	struct ualink_import *import;
 
+	if (op->signal && previous->status != UALINK_STATUS_OK)
+		op->status = op->status ?: UALINK_STATUS_CANCELED;
 	if (request_of(op)->cq_consumed < queue->canceled_at)
 		op->status = UALINK_STATUS_CANCELED;
 	if (op->status != UALINK_STATUS_OK)
@@ -199,7 +204,7 @@ static void queue_start_until_fence(struct ualink_queue *queue)
 {
 	struct ualink_accel *accel = queue->accel;
 	bool accel_alive = ualink_accel_enter(accel);
-	struct ualink_op *op, *next;
+	struct ualink_op *op, *next, *previous = NULL;
 	LIST_HEAD(remote);
 	LIST_HEAD(ended);
 	u32 count = 0;
@@ -208,7 +213,9 @@ static void queue_start_until_fence(struct ualink_queue *queue)
 		if (op->opcode == UALINK_OP_FENCE)
 			break;
 		queue->queued_copies -= request_copies(request_of(op));
-		list_move_tail(&op->node, queue_route(queue, op, accel_alive) ? &remote : &ended);
+		list_move_tail(&op->node,
+			       queue_route(queue, op, accel_alive, previous) ? &remote : &ended);
+		previous = op;
 		count++;
 		cond_resched();
 	}
@@ -293,27 +300,56 @@ static void queue_dispatch_copies(struct ualink_queue *queue)
 	}
 }
 
-static void queue_take_entry(struct ualink_queue *queue, struct ualink_decoder *decoder,
-			     u64 cq_consumed)
+/* @store is the entry before, if this call took one. */
+static u8 queue_link_signal(struct ualink_op *op, const struct ualink_op *store)
+{
+	if (op->opcode != UALINK_OP_ATOMIC || op->fetch || !store ||
+	    store->opcode != UALINK_OP_STORE)
+		return UALINK_STATUS_INVALID;
+	if (store->status != UALINK_STATUS_OK)
+		return UALINK_STATUS_CANCELED;
+	if (store->remote != op->remote || ualink_import_of(op)->unchecked)
+		return UALINK_STATUS_INVALID;
+	/* An empty store never reaches the provider. */
+	op->signal = store->length;
+	return UALINK_STATUS_OK;
+}
+
+static struct ualink_op *queue_take_entry(struct ualink_queue *queue,
+					  struct ualink_decoder *decoder, u64 cq_consumed,
+					  const struct ualink_op *previous)
 {
 	const struct ualink_sqe *shared = &queue->sqes[queue->sq_head++ & (queue->entries - 1)];
 	struct ualink_request *request;
 	struct ualink_sqe sqe;
+	struct ualink_op *op;
+	bool signal;
 
 	/* Copied once: the program can change the ring under us. */
 	ualink_copy_out(&sqe, shared, sizeof(sqe));
+	signal = sqe.flags & UALINK_SQE_SIGNAL;
+	sqe.flags &= ~UALINK_SQE_SIGNAL;
+	ualink_attachments_resolve(&queue->attachments, sqe.import_fd, &decoder->import);
 
 	request = list_first_entry(&queue->free_requests, struct ualink_request, op.node);
 	list_move_tail(&request->op.node, &queue->queued);
 	request->cq_consumed = cq_consumed;
 	ualink_request_decode(request, &sqe, decoder);
+
+	op = &request->op;
+	if (op->opcode == UALINK_OP_LOAD && request->memory && request->memory->read_only)
+		op->status = UALINK_STATUS_BAD_BUFFER;
+	if (signal && op->status == UALINK_STATUS_OK)
+		op->status = queue_link_signal(op, previous);
 	queue->queued_copies += request_copies(request);
-	trace_ualink_submit(queue->accel->index, request->user_data, &request->op);
+	trace_ualink_submit(queue->accel->index, request->user_data, op);
+	return op;
 }
 
 static int queue_take_entries(struct ualink_queue *queue)
 {
 	struct ualink_decoder decoder = { .accel = queue->accel };
+	struct ualink_op *previous = NULL;
 	u32 offered, unread, in_use, cq_head;
 	u64 cq_tail;
 
@@ -333,7 +369,7 @@ static int queue_take_entries(struct ualink_queue *queue)
 		return -EINVAL;
 
 	for (offered = min(offered, queue->entries - in_use); offered; offered--)
-		queue_take_entry(queue, &decoder, cq_tail - unread);
+		previous = queue_take_entry(queue, &decoder, cq_tail - unread, previous);
 	ualink_decoder_finish(&decoder);
 	/* Pairs with the program's acquire: the slots are free only after the copies. */
 	smp_store_release(&queue->rings->sq_head, queue->sq_head);
@@ -376,6 +412,22 @@ static int queue_ioctl_enter(struct ualink_call *call)
 	return ualink_wait_error(result);
 }
 
+static int queue_ioctl_attach(struct ualink_call *call)
+{
+	struct ualink_queue *queue = call->object;
+
+	return ualink_attach(&queue->attachments, queue->accel, call);
+}
+
+static int queue_ioctl_detach(struct ualink_call *call)
+{
+	struct ualink_queue *queue = call->object;
+
+	if (call->arg.detach.reserved)
+		return -EOPNOTSUPP;
+	return ualink_detach(&queue->attachments, call->arg.detach.number);
+}
+
 /* Tells every waiter that the accelerator is dead. */
 void ualink_queues_wake(struct ualink_accel *accel)
 {
@@ -388,6 +440,9 @@ void ualink_queues_wake(struct ualink_accel *accel)
 
 static const struct ualink_ioctl queue_ioctls[] = {
 	UALINK_IOCTL(UALINK_IOC_ENTER, ualink_enter, timeout_ns, 0, queue_ioctl_enter),
+	UALINK_IOCTL(UALINK_IOC_ATTACH, ualink_attach, handle, UALINK_ATTACH_HANDLE,
+		     queue_ioctl_attach),
+	UALINK_IOCTL(UALINK_IOC_DETACH, ualink_detach, reserved, 0, queue_ioctl_detach),
 };
 
 static long queue_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
@@ -437,6 +492,7 @@ static int queue_release(struct inode *inode, struct file *file)
 
 	list_for_each_entry(op, &queue->queued, node)
 		ualink_request_release(request_of(op));
+	ualink_attachments_destroy(&queue->attachments);
 
 	/* Waiting for running requests could take the whole timeout; orphan them instead. */
 	if (refcount_read(&queue->refs) > 1)
@@ -472,6 +528,7 @@ static struct ualink_queue *queue_alloc(struct ualink_accel *accel, u32 entries)
 	queue->accel = ualink_accel_get(accel);
 	queue->entries = entries;
 	refcount_set(&queue->refs, 1);
+	xa_init_flags(&queue->attachments, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	mutex_init(&queue->submit_lock);
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->free_requests);
@@ -491,7 +548,7 @@ static int queue_alloc_rings(struct ualink_queue *queue, struct ualink_create_qu
 	arg->sq_offset = sizeof(struct ualink_rings);
 	arg->cq_offset = arg->sq_offset + queue->entries * sizeof(struct ualink_sqe);
 	arg->mmap_length = PAGE_ALIGN(arg->cq_offset + queue->entries * sizeof(struct ualink_cqe));
-	memory = ualink_memory_create(false, 0, arg->mmap_length);
+	memory = ualink_memory_create(0, 0, arg->mmap_length);
 	if (IS_ERR(memory))
 		return PTR_ERR(memory);
 	queue->memory = memory;

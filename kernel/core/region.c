@@ -35,10 +35,29 @@ static int region_mmap(struct file *file, struct vm_area_struct *vma)
 	return ualink_memory_mmap(ualink_region_memory(file), vma);
 }
 
+static int region_ioctl_check_pins(struct ualink_call *call)
+{
+	struct ualink_region *region = call->object;
+
+	return ualink_memory_check_pins(region->memory, call->arg.check.offset,
+					call->arg.check.length);
+}
+
+static const struct ualink_ioctl region_ioctls[] = {
+	UALINK_IOCTL(UALINK_IOC_CHECK_PINS, ualink_check_pins, length, 0, region_ioctl_check_pins),
+};
+
+static long region_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	return ualink_ioctl(region_ioctls, ARRAY_SIZE(region_ioctls), file, cmd, arg);
+}
+
 static const struct file_operations region_fops = {
 	.owner = THIS_MODULE,
 	.release = region_release,
 	.mmap = region_mmap,
+	.unlocked_ioctl = region_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 };
 
 /* NULL unless @file is a region. */
@@ -55,8 +74,7 @@ static struct file *region_open(struct ualink_region *region,
 	region->account = ualink_account_charge(UALINK_RES_REGION);
 	if (IS_ERR(region->account))
 		return ERR_CAST(region->account);
-	region->memory = ualink_memory_create(arg->flags & UALINK_REGION_PINNED, arg->addr,
-					      arg->length);
+	region->memory = ualink_memory_create(arg->flags, arg->addr, arg->length);
 	if (IS_ERR(region->memory))
 		return ERR_CAST(region->memory);
 	return anon_inode_getfile("[ualink-region]", &region_fops, region, O_RDWR);

@@ -3,6 +3,7 @@
 
 #include <linux/anon_inodes.h>
 #include <linux/module.h>
+#include <linux/poll.h>
 #include <linux/random.h>
 #include <linux/rhashtable.h>
 
@@ -75,11 +76,16 @@ void ualink_window_describe(const struct ualink_window *window, struct ualink_re
 }
 EXPORT_SYMBOL_GPL(ualink_window_describe);
 
-/* Makes each UALINK_IOC_WAIT check its word again. */
+/* Makes each UALINK_IOC_WAIT check its word again, and raises POLLIN. */
 void ualink_window_changed(struct ualink_window *window)
 {
 	if (wq_has_sleeper(&window->sleepers))
 		wake_up_all(&window->sleepers);
+	/* The barrier in wq_has_sleeper() pairs with window_ioctl_arm() too. */
+	if (!READ_ONCE(window->changed)) {
+		WRITE_ONCE(window->changed, true);
+		wake_up_all(&window->pollers);
+	}
 }
 
 /* Makes each UALINK_IOC_WAIT return, whether or not its word has changed. */
@@ -108,7 +114,8 @@ static void window_revoke_locked(struct ualink_window *window, u8 why)
 	wait_for_completion(&window->drained);
 
 	WRITE_ONCE(window->revoked, true);
-	ualink_window_changed(window);
+	wake_up_all(&window->sleepers);
+	wake_up_all(&window->pollers);
 }
 
 /**
@@ -193,6 +200,7 @@ static struct ualink_window *window_alloc(struct ualink_accel *accel, u32 rights
 	refcount_set(&window->users, 1);
 	init_completion(&window->drained);
 	init_waitqueue_head(&window->sleepers);
+	init_waitqueue_head(&window->pollers);
 	INIT_LIST_HEAD(&window->local_imports);
 	return window;
 }
@@ -215,6 +223,8 @@ struct ualink_window *ualink_window_create(struct ualink_accel *accel,
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!arg->rights || !IS_ALIGNED(arg->addr, sizeof(u64)))
 		return ERR_PTR(-EINVAL);
+	if ((arg->flags & UALINK_WINDOW_READ_ONLY) && arg->rights != UALINK_RIGHT_READ)
+		return ERR_PTR(-EINVAL);
 	/* The handle is a secret, so it must not come from an unseeded generator. */
 	if (wait_for_random_bytes())
 		return ERR_PTR(-EINTR);
@@ -226,8 +236,7 @@ struct ualink_window *ualink_window_create(struct ualink_accel *accel,
 	err = PTR_ERR_OR_ZERO(window->account);
 	if (err)
 		goto err_window;
-	window->memory = ualink_memory_create(arg->flags & UALINK_WINDOW_PINNED, arg->addr,
-					      arg->length);
+	window->memory = ualink_memory_create(arg->flags, arg->addr, arg->length);
 	err = PTR_ERR_OR_ZERO(window->memory);
 	if (err)
 		goto err_account;
@@ -274,6 +283,23 @@ static int window_ioctl_wake(struct ualink_call *call)
 {
 	ualink_window_wake(call->object);
 	return 0;
+}
+
+static int window_ioctl_arm(struct ualink_call *call)
+{
+	struct ualink_window *window = call->object;
+
+	/* Either the program's next look sees a write, or the writer sees this. */
+	smp_store_mb(window->changed, false);
+	return 0;
+}
+
+static int window_ioctl_check_pins(struct ualink_call *call)
+{
+	struct ualink_window *window = call->object;
+
+	return ualink_memory_check_pins(window->memory, call->arg.check.offset,
+					call->arg.check.length);
 }
 
 static u64 word_acquire(const void *word, u32 length)
@@ -329,11 +355,22 @@ static const struct ualink_ioctl window_ioctls[] = {
 	UALINK_IOCTL(UALINK_IOC_WAIT, ualink_wait, value, 0, window_ioctl_wait),
 	UALINK_IOCTL(UALINK_IOC_WAKE, ualink_wake, flags, 0, window_ioctl_wake),
 	UALINK_IOCTL(UALINK_IOC_REVOKE, ualink_revoke, flags, 0, window_ioctl_revoke),
+	UALINK_IOCTL(UALINK_IOC_ARM, ualink_arm, flags, 0, window_ioctl_arm),
+	UALINK_IOCTL(UALINK_IOC_CHECK_PINS, ualink_check_pins, length, 0, window_ioctl_check_pins),
 };
 
 static long window_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	return ualink_ioctl(window_ioctls, ARRAY_SIZE(window_ioctls), file, cmd, arg);
+}
+
+static __poll_t window_poll(struct file *file, struct poll_table_struct *wait)
+{
+	struct ualink_window *window = file->private_data;
+
+	poll_wait(file, &window->pollers, wait);
+	return (READ_ONCE(window->changed) ? EPOLLIN | EPOLLRDNORM : 0) |
+	       (READ_ONCE(window->revoked) ? EPOLLHUP : 0);
 }
 
 static int window_mmap(struct file *file, struct vm_area_struct *vma)
@@ -351,6 +388,7 @@ static const struct file_operations window_fops = {
 	.owner = THIS_MODULE,
 	.release = window_release,
 	.mmap = window_mmap,
+	.poll = window_poll,
 	.unlocked_ioctl = window_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };

@@ -25,6 +25,8 @@ struct ualink_window {
 	struct completion drained;
 	wait_queue_head_t sleepers;
 	atomic_t wakes;
+	wait_queue_head_t pollers;	/* woken only when POLLIN or POLLHUP appears */
+	bool changed;			/* since the last UALINK_IOC_ARM */
 
 	/* Guarded by accel->lock. */
 	struct list_head node;

@@ -93,14 +93,12 @@ static inline bool ualink_handle_equal(const struct ualink_handle *a,
  * @length: its size in bytes
  * @context: for the provider's own use
  * @rights: UALINK_RIGHT_*
- * @mappable: &ualink_provider_ops.map_page works on it
  */
 struct ualink_remote {
 	struct ualink_handle handle;
 	u64 length;
 	u64 context;
 	u32 rights;
-	bool mappable;
 };
 
 /* The queue that an operation came from. Providers use it only through the helpers below. */
@@ -223,8 +221,6 @@ struct ualink_ping {
  * @import: ask the exporter about @remote->handle; the wait must end on a signal
  * @submit: take every operation off the list, in order. Each must reach
  *	ualink_complete() in bounded time.
- * @map_page: optional: the frame and protection with which the CPU reaches page
- *	@index of a mappable window
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
  * @ping: optional: probe the paths, but none to a peer that has since left the
  *	vPod; the wait must end on a signal or @stop
@@ -248,8 +244,6 @@ struct ualink_provider_ops {
 			 struct netlink_ext_ack *extack);
 	int (*import)(void *priv, struct ualink_remote *remote, u64 timeout_ns);
 	void (*submit)(void *priv, struct list_head *ops);
-	int (*map_page)(void *priv, const struct ualink_remote *remote, pgoff_t index,
-			unsigned long *pfn, pgprot_t *prot);
 	bool (*peer_info)(void *priv, u16 id, struct ualink_peer_info *info);
 	int (*ping)(void *priv, struct ualink_ping *ping);
 	unsigned int (*timeout_ms)(void);
@@ -260,12 +254,11 @@ struct ualink_provider {
 	struct list_head node;
 };
 
-/* Each function has kernel-doc at its definition. These four sleep. */
+/* Each function has kernel-doc at its definition. These three sleep. */
 int ualink_provider_register(struct ualink_provider *provider);
 void ualink_provider_unregister(struct ualink_provider *provider);
 void ualink_report_link(struct ualink_accel *accel, unsigned int port,
 			const struct ualink_link *link);
-void ualink_report_revoked(struct ualink_accel *accel, const struct ualink_handle *handle);
 
 /* The rest works in process and softirq context. */
 void ualink_complete(struct list_head *ops);

@@ -30,6 +30,7 @@
  *   ENOENT        the handle's accelerator has no such window
  *   EACCES        the window does not grant that right
  *   EKEYREVOKED   the window was revoked, or the import has lost its access
+ *   ESTALE        the pinned pages are no longer at their address
  *   ETIMEDOUT     the time ran out
  *   EINTR         a signal arrived
  *   EDQUOT        the process is at one of the UALINK_MAX_* object limits
@@ -75,6 +76,17 @@ struct ualink_handle {
 	__aligned_u64 hi;
 };
 
+/* UALINK_SQE_SIGNAL */
+#define UALINK_FEATURE_SIGNAL		0x1ULL
+/* poll() on windows and imports, UALINK_IOC_ARM and UALINK_MAPPING_NO_SIGBUS */
+#define UALINK_FEATURE_POLL		0x2ULL
+/* UALINK_IOC_ATTACH and UALINK_IOC_DETACH */
+#define UALINK_FEATURE_ATTACH		0x4ULL
+/* UALINK_WINDOW_READ_ONLY and UALINK_REGION_READ_ONLY */
+#define UALINK_FEATURE_READ_ONLY	0x8ULL
+/* UALINK_IOC_CHECK_PINS */
+#define UALINK_FEATURE_CHECK_PINS	0x10ULL
+
 /**
  * struct ualink_query - UALINK_IOC_QUERY, on the device
  * @size: sizeof(struct ualink_query)
@@ -86,6 +98,8 @@ struct ualink_handle {
  * @ports_per_station: out: ports in each
  * @timeout_ms: out: operations to a peer fail after this long without progress
  * @members: out: ID n is in the vPod if bit n % 8 of byte n / 8 is set
+ * @features: out: UALINK_FEATURE_*
+ * @domain_id: out: the same for all accelerators of one domain; 0 if not known
  */
 struct ualink_query {
 	__u32 size;
@@ -97,10 +111,14 @@ struct ualink_query {
 	__u16 ports_per_station;
 	__u32 timeout_ms;
 	__u8 members[UALINK_MAX_ACCELS / 8];
+	__aligned_u64 features;
+	__aligned_u64 domain_id;
 };
 
 /* Export the caller's own pages at @addr, instead of new memory. */
 #define UALINK_WINDOW_PINNED	0x1U
+/* As UALINK_REGION_READ_ONLY. The window grants only the read right. */
+#define UALINK_WINDOW_READ_ONLY	0x2U
 
 /**
  * struct ualink_create_window - UALINK_IOC_CREATE_WINDOW, on the device
@@ -119,6 +137,9 @@ struct ualink_query {
  * The window is revoked by UALINK_IOC_REVOKE, when its last descriptor and
  * mapping go away, and when the accelerator leaves its vPod, changes its ID or
  * is deleted. The owner keeps the memory and its own mappings.
+ *
+ * poll() gives POLLIN once the driver has run a store, an atomic or a wake on
+ * the window, until UALINK_IOC_ARM; and POLLHUP once it is revoked.
  */
 struct ualink_create_window {
 	__u32 size;
@@ -132,6 +153,11 @@ struct ualink_create_window {
 
 /* Register the caller's own pages at @addr, instead of new memory. */
 #define UALINK_REGION_PINNED	0x1U
+/*
+ * The pinned pages need not be writable, and no load may fill them. If the
+ * program writes to them later, operations may go on seeing the earlier bytes.
+ */
+#define UALINK_REGION_READ_ONLY	0x2U
 
 /**
  * struct ualink_create_region - UALINK_IOC_CREATE_REGION, on the device
@@ -156,6 +182,9 @@ struct ualink_create_region {
 	__s32 fd;
 };
 
+/* Once access ends, the import's mappings show one page of scratch memory. */
+#define UALINK_MAPPING_NO_SIGBUS	0x1U
+
 /* The import can be mapped. */
 #define UALINK_IMPORT_MAPPABLE	0x1U
 /* The window is on this host: operations on it send no frames. */
@@ -164,7 +193,7 @@ struct ualink_create_region {
 /**
  * struct ualink_import_window - UALINK_IOC_IMPORT_WINDOW, on the device
  * @size: sizeof(struct ualink_import_window)
- * @flags: zero
+ * @flags: UALINK_MAPPING_*
  * @handle: from the exporter
  * @timeout_ns: give up after this long; zero, or anything above
  *	&ualink_query.timeout_ms, means that limit
@@ -180,6 +209,10 @@ struct ualink_create_region {
  * A mappable import takes mmap(MAP_SHARED). Any mapping needs the read right,
  * and PROT_WRITE the write right too. Once access ends, touching the mapping
  * raises SIGBUS. An import that has lost its access never regains it.
+ *
+ * poll() gives POLLHUP once access has ended, and POLLERR while the exporter's
+ * host does not answer. From the first poll() on, the driver asks that host every
+ * UALINK_WATCH_MS, with a load of the window's first byte.
  */
 struct ualink_import_window {
 	__u32 size;
@@ -192,6 +225,8 @@ struct ualink_import_window {
 	__u32 reserved;
 	__s32 fd;
 };
+
+#define UALINK_WATCH_MS		2000
 
 /* Signal @eventfd whenever completions were added. */
 #define UALINK_QUEUE_EVENTFD	0x1U
@@ -289,6 +324,12 @@ enum ualink_atomic_op {
 #define UALINK_SQE_INLINE	0x1U
 /* An atomic returns the word's earlier value in the completion. */
 #define UALINK_SQE_FETCH	0x2U
+/*
+ * An atomic that announces the entry before it: a store on the same import, taken
+ * by the same UALINK_IOC_ENTER. It takes effect only after all of that store has,
+ * and holds nothing else back. It does not fetch.
+ */
+#define UALINK_SQE_SIGNAL	0x4U
 
 #define UALINK_MAX_INLINE_STORE	32
 #define UALINK_MAX_INLINE_LOAD	8
@@ -321,7 +362,8 @@ struct ualink_sqe_atomic {
  * @flags: UALINK_SQE_*
  * @atomic_op: &enum ualink_atomic_op for an atomic; otherwise zero
  * @reserved: zero
- * @import_fd: an import that was made on the queue's accelerator
+ * @import_fd: an import that was made on the queue's accelerator: a descriptor, or
+ *	a number from UALINK_IOC_ATTACH
  * @user_data: returned in the completion
  * @offset: where in the window
  * @length: bytes: 4 or 8 for an atomic; any number, even zero, otherwise
@@ -362,8 +404,8 @@ struct ualink_sqe {
  * @UALINK_STATUS_PEER_RESET: the peer has forgotten this accelerator: it was
  *	restarted, or for a time did not count it as a member; import again
  * @UALINK_STATUS_TIMED_OUT: the peer did not answer; the import stays usable
- * @UALINK_STATUS_CANCELED: a fence held it back after a failure, or its
- *	submitter was killed
+ * @UALINK_STATUS_CANCELED: a fence held it back after a failure, its submitter
+ *	was killed, or it is the signal of a store that failed
  * @UALINK_STATUS_NO_DEVICE: this accelerator is gone
  * @UALINK_STATUS_NO_MEMORY: the kernel had no memory for it
  */
@@ -434,6 +476,75 @@ struct ualink_enter {
 	__aligned_u64 timeout_ns;
 };
 
+/* Attach a new import of @handle, in place of @import_fd itself. */
+#define UALINK_ATTACH_HANDLE	0x1U
+
+/**
+ * struct ualink_attach - UALINK_IOC_ATTACH, on a queue: hold an import without a descriptor
+ * @size: sizeof(struct ualink_attach)
+ * @flags: UALINK_ATTACH_*
+ * @import_fd: an import of the queue's accelerator, as in &struct ualink_sqe
+ * @number: out: below -1; this queue's entries may give it as their import_fd
+ * @handle: with UALINK_ATTACH_HANDLE, another window of @import_fd's exporter;
+ *	otherwise zero
+ *
+ * A queue holds up to UALINK_MAX_IMPORTS, until they are detached or it is closed.
+ *
+ * With UALINK_ATTACH_HANDLE no other host is asked. So a wrong handle, range or
+ * right shows only in the completions, and UALINK_SQE_SIGNAL is invalid.
+ */
+struct ualink_attach {
+	__u32 size;
+	__u32 flags;
+	__s32 import_fd;
+	__s32 number;
+	struct ualink_handle handle;
+};
+
+/**
+ * struct ualink_detach - UALINK_IOC_DETACH, on a queue
+ * @size: sizeof(struct ualink_detach)
+ * @flags: zero
+ * @number: from UALINK_IOC_ATTACH; entries that were taken already go on using it
+ * @reserved: zero
+ */
+struct ualink_detach {
+	__u32 size;
+	__u32 flags;
+	__s32 number;
+	__u32 reserved;
+};
+
+/**
+ * struct ualink_check_pins - UALINK_IOC_CHECK_PINS, on a pinned window or region
+ * @size: sizeof(struct ualink_check_pins)
+ * @flags: zero
+ * @offset: where the bytes to check start
+ * @length: how many
+ *
+ * Succeeds only if the caller still has these very pages at the address where
+ * they were pinned. After munmap() and the like it gives ESTALE, as it may when
+ * it cannot tell cheaply. A cache of registrations asks before each use.
+ */
+struct ualink_check_pins {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+};
+
+/**
+ * struct ualink_arm - UALINK_IOC_ARM, on a window: clear its POLLIN
+ * @size: sizeof(struct ualink_arm)
+ * @flags: zero
+ *
+ * To miss no change: arm, look at the memory, and only then poll().
+ */
+struct ualink_arm {
+	__u32 size;
+	__u32 flags;
+};
+
 /**
  * struct ualink_revoke - UALINK_IOC_REVOKE, on a window
  * @size: sizeof(struct ualink_revoke)
@@ -499,5 +610,9 @@ struct ualink_wake {
 #define UALINK_IOC_REVOKE		_IO(UALINK_IOC_TYPE, 0x06)
 #define UALINK_IOC_WAIT			_IO(UALINK_IOC_TYPE, 0x07)
 #define UALINK_IOC_WAKE			_IO(UALINK_IOC_TYPE, 0x08)
+#define UALINK_IOC_ARM			_IO(UALINK_IOC_TYPE, 0x09)
+#define UALINK_IOC_ATTACH		_IO(UALINK_IOC_TYPE, 0x0a)
+#define UALINK_IOC_DETACH		_IO(UALINK_IOC_TYPE, 0x0b)
+#define UALINK_IOC_CHECK_PINS		_IO(UALINK_IOC_TYPE, 0x0c)
 
 #endif /* _UAPI_LINUX_UALINK_H */

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
-add_library(ualink SHARED blocking.c device.c import.c memory.c queue.c text.c)
+add_library(ualink SHARED blocking.c device.c import.c inline.c memory.c queue.c text.c wait.c)
+set_source_files_properties(inline.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ualink PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(ualink PUBLIC $<BUILD_INTERFACE:ualink_uapi>)
 target_compile_definitions(ualink PRIVATE _GNU_SOURCE)
@@ -7,6 +8,8 @@ target_compile_options(ualink PRIVATE -fno-semantic-interposition)
 target_link_options(ualink PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libualink.map LINKER:--no-undefined)
 set_target_properties(ualink PROPERTIES
-  VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libualink.map)
+  VERSION 1.1.0 SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libualink.map)
 
 ual_library(ual_collectives FOLDERS collectives DEPS ualink fmt::fmt)
+
+add_subdirectory(libfabric)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -51,6 +52,41 @@ int ualink_device_open_id(uint32_t accel_id, struct ualink_device** device) {
   closedir(directory);
   if (matches != 1) return matches ? -ENOTUNIQ : -ENXIO;
   return ualink_device_open(path, device);
+}
+
+static int by_id(const void* left, const void* right) {
+  const struct ualink_device_entry *a = left, *b = right;
+  return a->accel_id != b->accel_id ? (int)a->accel_id - (int)b->accel_id
+                                    : strcmp(a->path, b->path);
+}
+
+static bool describe_device(const char* path, struct ualink_device_entry* entry) {
+  struct ualink_device* device;
+  if (strlen(path) >= sizeof(entry->path) || ualink_device_open(path, &device) != 0) return false;
+  struct ualink_query query;
+  int result = ualink_device_query(device, &query, sizeof(query));
+  ualink_device_close(device);
+  *entry = (struct ualink_device_entry){
+      .guid = query.guid, .accel_id = query.accel_id, .vpod_id = query.vpod_id};
+  strcpy(entry->path, path);
+  return result == 0;
+}
+
+int ualink_device_list(struct ualink_device_entry** list, size_t* count) {
+  glob_t paths = {0};
+  bool searched = glob("/dev/ualink[0-9]*", 0, NULL, &paths) != GLOB_NOSPACE;
+  struct ualink_device_entry* entries =
+      searched ? calloc(paths.gl_pathc + 1, sizeof(**list)) : NULL;
+  size_t found = 0;
+  for (size_t i = 0; entries && i < paths.gl_pathc; ++i) {
+    found += describe_device(paths.gl_pathv[i], &entries[found]);
+  }
+  globfree(&paths);
+  if (!entries) return -ENOMEM;
+  qsort(entries, found, sizeof(*entries), by_id);
+  *list = entries;
+  *count = found;
+  return 0;
 }
 
 void ualink_device_close(struct ualink_device* device) {

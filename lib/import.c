@@ -13,9 +13,15 @@ struct ualink_import {
 
 int ualink_import_open(struct ualink_device* device, struct ualink_handle handle,
                        uint64_t timeout_ns, struct ualink_import** import) {
+  return ualink_import_open_flags(device, handle, timeout_ns, 0, import);
+}
+
+int ualink_import_open_flags(struct ualink_device* device, struct ualink_handle handle,
+                             uint64_t timeout_ns, uint32_t flags, struct ualink_import** import) {
   struct ualink_import* made = calloc(1, sizeof(*made));
   if (!made) return -ENOMEM;
   made->reply.size = sizeof(made->reply);
+  made->reply.flags = flags;
   made->reply.handle = handle;
   made->reply.timeout_ns = timeout_ns;
   int result = call(device->fd, UALINK_IOC_IMPORT_WINDOW, &made->reply);
@@ -30,7 +36,7 @@ int ualink_import_open(struct ualink_device* device, struct ualink_handle handle
 void ualink_import_close(struct ualink_import* import) {
   if (!import) return;
   if (import->mapping) munmap(import->mapping, import->reply.length);
-  close(import->reply.fd);
+  if (import->reply.fd >= 0) close(import->reply.fd);
   free(import);
 }
 
@@ -61,4 +67,30 @@ int ualink_import_map(struct ualink_import* import, void** data) {
 int ualink_import_wake(struct ualink_import* import) {
   struct ualink_wake request = {.size = sizeof(request)};
   return call(import->reply.fd, UALINK_IOC_WAKE, &request);
+}
+
+int ualink_queue_attach(struct ualink_queue* queue, struct ualink_import* import) {
+  if (import->reply.fd < 0) return -EBADF;
+  struct ualink_attach request = {.size = sizeof(request), .import_fd = import->reply.fd};
+  int result = call(queue->fd, UALINK_IOC_ATTACH, &request);
+  if (result != 0) return result;
+  close(import->reply.fd);
+  import->reply.fd = request.number;
+  return 0;
+}
+
+int ualink_queue_attach_handle(struct ualink_queue* queue, int import_fd,
+                               struct ualink_handle handle, int* number) {
+  struct ualink_attach request = {.size = sizeof(request),
+                                  .flags = UALINK_ATTACH_HANDLE,
+                                  .import_fd = import_fd,
+                                  .handle = handle};
+  int result = call(queue->fd, UALINK_IOC_ATTACH, &request);
+  if (result == 0) *number = request.number;
+  return result;
+}
+
+int ualink_queue_detach(struct ualink_queue* queue, int number) {
+  struct ualink_detach request = {.size = sizeof(request), .number = number};
+  return call(queue->fd, UALINK_IOC_DETACH, &request);
 }

@@ -39,10 +39,15 @@ static void release(struct memory* memory) {
   close(memory->fd);
 }
 
-int ualink_window_create(struct ualink_device* device, void* memory, size_t length, uint32_t rights,
-                         struct ualink_window** window) {
+static int check_pins(const struct memory* memory, uint64_t offset, uint64_t length) {
+  struct ualink_check_pins request = {.size = sizeof(request), .offset = offset, .length = length};
+  return call(memory->fd, UALINK_IOC_CHECK_PINS, &request);
+}
+
+static int create_window(struct ualink_device* device, uint32_t flags, void* memory, size_t length,
+                         uint32_t rights, struct ualink_window** window) {
   struct ualink_create_window request = {.size = sizeof(request),
-                                         .flags = memory ? UALINK_WINDOW_PINNED : 0,
+                                         .flags = flags,
                                          .addr = (uintptr_t)memory,
                                          .length = length,
                                          .rights = rights};
@@ -56,6 +61,17 @@ int ualink_window_create(struct ualink_device* device, void* memory, size_t leng
   made->handle = request.handle;
   *window = made;
   return 0;
+}
+
+int ualink_window_create(struct ualink_device* device, void* memory, size_t length, uint32_t rights,
+                         struct ualink_window** window) {
+  return create_window(device, memory ? UALINK_WINDOW_PINNED : 0, memory, length, rights, window);
+}
+
+int ualink_window_create_read_only(struct ualink_device* device, const void* memory, size_t length,
+                                   struct ualink_window** window) {
+  return create_window(device, UALINK_WINDOW_PINNED | UALINK_WINDOW_READ_ONLY, (void*)memory,
+                       length, UALINK_RIGHT_READ, window);
 }
 
 void ualink_window_close(struct ualink_window* window) {
@@ -81,29 +97,14 @@ int ualink_window_revoke(struct ualink_window* window) {
   return call(window->memory.fd, UALINK_IOC_REVOKE, &request);
 }
 
-int ualink_window_wait(struct ualink_window* window, uint64_t offset, uint32_t width,
-                       uint64_t expected, uint64_t timeout_ns, uint64_t* value) {
-  struct ualink_wait request = {.size = sizeof(request),
-                                .offset = offset,
-                                .length = width,
-                                .expected = expected,
-                                .timeout_ns = timeout_ns};
-  int result = call(window->memory.fd, UALINK_IOC_WAIT, &request);
-  if (result == 0 && value) *value = request.value;
-  return result;
+int ualink_window_check_pins(const struct ualink_window* window, uint64_t offset, uint64_t length) {
+  return check_pins(&window->memory, offset, length);
 }
 
-int ualink_window_wake(struct ualink_window* window) {
-  struct ualink_wake request = {.size = sizeof(request)};
-  return call(window->memory.fd, UALINK_IOC_WAKE, &request);
-}
-
-int ualink_region_create(struct ualink_device* device, void* memory, size_t length,
+static int create_region(struct ualink_device* device, uint32_t flags, void* memory, size_t length,
                          struct ualink_region** region) {
-  struct ualink_create_region request = {.size = sizeof(request),
-                                         .flags = memory ? UALINK_REGION_PINNED : 0,
-                                         .addr = (uintptr_t)memory,
-                                         .length = length};
+  struct ualink_create_region request = {
+      .size = sizeof(request), .flags = flags, .addr = (uintptr_t)memory, .length = length};
   struct ualink_region* made = malloc(sizeof(*made));
   int result = made ? call(device->fd, UALINK_IOC_CREATE_REGION, &request) : -ENOMEM;
   if (result == 0) result = adopt(&made->memory, request.fd, memory, length);
@@ -113,6 +114,17 @@ int ualink_region_create(struct ualink_device* device, void* memory, size_t leng
   }
   *region = made;
   return 0;
+}
+
+int ualink_region_create(struct ualink_device* device, void* memory, size_t length,
+                         struct ualink_region** region) {
+  return create_region(device, memory ? UALINK_REGION_PINNED : 0, memory, length, region);
+}
+
+int ualink_region_create_read_only(struct ualink_device* device, const void* memory, size_t length,
+                                   struct ualink_region** region) {
+  return create_region(device, UALINK_REGION_PINNED | UALINK_REGION_READ_ONLY, (void*)memory,
+                       length, region);
 }
 
 void ualink_region_close(struct ualink_region* region) {
@@ -125,3 +137,7 @@ int ualink_region_fd(const struct ualink_region* region) { return region->memory
 void* ualink_region_data(const struct ualink_region* region) { return region->memory.data; }
 
 size_t ualink_region_length(const struct ualink_region* region) { return region->memory.length; }
+
+int ualink_region_check_pins(const struct ualink_region* region, uint64_t offset, uint64_t length) {
+  return check_pins(&region->memory, offset, length);
+}

@@ -28,12 +28,15 @@ static const char* describe_errno(int number) {
       return "the window does not grant that right";
     case EKEYREVOKED:
       return "access was revoked";
+    case ESTALE:
+      return "the pinned memory is no longer at its address";
     case ETIMEDOUT:
       return "no answer came in time";
     case EDQUOT:
       return "the process has too many such objects open";
     case ENOMEM:
-      return "out of memory, or over RLIMIT_MEMLOCK or the cgroup's memory limit";
+      return "out of memory, or over RLIMIT_MEMLOCK or the cgroup's memory limit or the user's "
+             "share";
     case EBUSY:
       return "the queue has operations pending";
     default:
@@ -54,7 +57,7 @@ static const char* describe_status(size_t status) {
       [UALINK_STATUS_NOT_MEMBER] = "one of the two accelerators left the vPod",
       [UALINK_STATUS_PEER_RESET] = "the peer was reset",
       [UALINK_STATUS_TIMED_OUT] = "the peer did not answer",
-      [UALINK_STATUS_CANCELED] = "a fence canceled it after an earlier failure",
+      [UALINK_STATUS_CANCELED] = "it was canceled after an earlier failure",
       [UALINK_STATUS_NO_DEVICE] = "the accelerator is gone",
       [UALINK_STATUS_NO_MEMORY] = "the kernel is out of memory",
   };

@@ -19,6 +19,11 @@
 extern "C" {
 #endif
 
+/* The library also exports each such function, for languages that cannot read this header. */
+#ifndef UALINK_INLINE
+#define UALINK_INLINE static inline
+#endif
+
 struct ualink_device;
 struct ualink_window;
 struct ualink_region;
@@ -30,14 +35,14 @@ struct ualink_queue;
 /* Set in a positive result if the operation may have taken effect. */
 #define UALINK_RESULT_UNKNOWN 0x40000000
 
-static inline int ualink_cqe_result(const struct ualink_cqe* cqe) {
+UALINK_INLINE int ualink_cqe_result(const struct ualink_cqe* cqe) {
   return (int)cqe->status | (cqe->flags & UALINK_CQE_OUTCOME_UNKNOWN ? UALINK_RESULT_UNKNOWN : 0);
 }
 
 /* The enum ualink_status in a result that is not negative. */
-static inline int ualink_result_status(int result) { return result & ~UALINK_RESULT_UNKNOWN; }
+UALINK_INLINE int ualink_result_status(int result) { return result & ~UALINK_RESULT_UNKNOWN; }
 
-static inline int ualink_result_unknown(int result) {
+UALINK_INLINE int ualink_result_unknown(int result) {
   return result > 0 && (result & UALINK_RESULT_UNKNOWN);
 }
 
@@ -52,12 +57,21 @@ void ualink_handle_format(struct ualink_handle handle, char text[UALINK_HANDLE_T
 /* Accepts either letter case, and white space at both ends. */
 int ualink_handle_parse(const char* text, struct ualink_handle* handle);
 
-static inline uint32_t ualink_handle_exporter(struct ualink_handle handle) {
+UALINK_INLINE uint32_t ualink_handle_exporter(struct ualink_handle handle) {
   return (uint32_t)(handle.lo & UALINK_ID_MASK);
 }
 
 /* Devices */
 
+struct ualink_device_entry {
+  char path[32];
+  uint64_t guid;
+  uint32_t accel_id; /* or UALINK_ID_NONE */
+  uint32_t vpod_id;  /* or 0 */
+};
+
+/* The accelerators that this process may open, by ID. Give the list to free(). */
+int ualink_device_list(struct ualink_device_entry** list, size_t* count);
 int ualink_device_open(const char* path, struct ualink_device** device);
 /* -ENXIO: no accelerator of this machine has the ID. -ENOTUNIQ: several have. */
 int ualink_device_open_id(uint32_t accel_id, struct ualink_device** device);
@@ -72,6 +86,9 @@ int ualink_device_query(const struct ualink_device* device, struct ualink_query*
 /* Exports new zeroed memory if `memory` is NULL, and otherwise pins the caller's. */
 int ualink_window_create(struct ualink_device* device, void* memory, size_t length, uint32_t rights,
                          struct ualink_window** window);
+/* Pins memory that need not be writable, and grants the read right. */
+int ualink_window_create_read_only(struct ualink_device* device, const void* memory, size_t length,
+                                   struct ualink_window** window);
 /* Revokes it first. */
 void ualink_window_close(struct ualink_window* window);
 int ualink_window_fd(const struct ualink_window* window);
@@ -84,21 +101,46 @@ int ualink_window_wait(struct ualink_window* window, uint64_t offset, uint32_t w
                        uint64_t expected, uint64_t timeout_ns, uint64_t* value);
 int ualink_window_wake(struct ualink_window* window);
 
+enum ualink_comparison {
+  UALINK_CMP_EQ,
+  UALINK_CMP_NE,
+  UALINK_CMP_LT,
+  UALINK_CMP_LE,
+  UALINK_CMP_GT,
+  UALINK_CMP_GE,
+};
+
+/* Sleeps until the unsigned word compares so with `operand`. A wake only makes it look again. */
+int ualink_window_wait_until(struct ualink_window* window, uint64_t offset, uint32_t width,
+                             enum ualink_comparison comparison, uint64_t operand,
+                             uint64_t timeout_ns, uint64_t* value);
+/* Clears the descriptor's POLLIN. Arm, look at the memory, and only then poll(). */
+int ualink_window_arm(struct ualink_window* window);
+/* -ESTALE unless these bytes of pinned memory are still at their address. */
+int ualink_window_check_pins(const struct ualink_window* window, uint64_t offset, uint64_t length);
+
 /* Regions: the local side of loads and stores */
 
 /* Allocates if `memory` is NULL, and otherwise pins the caller's. */
 int ualink_region_create(struct ualink_device* device, void* memory, size_t length,
                          struct ualink_region** region);
+/* Pins memory that need not be writable, for stores only. */
+int ualink_region_create_read_only(struct ualink_device* device, const void* memory, size_t length,
+                                   struct ualink_region** region);
 void ualink_region_close(struct ualink_region* region);
 int ualink_region_fd(const struct ualink_region* region);
 void* ualink_region_data(const struct ualink_region* region);
 size_t ualink_region_length(const struct ualink_region* region);
+int ualink_region_check_pins(const struct ualink_region* region, uint64_t offset, uint64_t length);
 
 /* Imports: access to a window */
 
 /* A timeout_ns of 0 means the driver's limit. */
 int ualink_import_open(struct ualink_device* device, struct ualink_handle handle,
                        uint64_t timeout_ns, struct ualink_import** import);
+/* flags is UALINK_MAPPING_*. */
+int ualink_import_open_flags(struct ualink_device* device, struct ualink_handle handle,
+                             uint64_t timeout_ns, uint32_t flags, struct ualink_import** import);
 /* Unmaps it too. */
 void ualink_import_close(struct ualink_import* import);
 int ualink_import_fd(const struct ualink_import* import);
@@ -130,9 +172,20 @@ int ualink_queue_submit(struct ualink_queue* queue, uint32_t min_complete, uint6
 /* Copies out up to `most` completions, with no system call, and returns how many. */
 uint32_t ualink_queue_reap(struct ualink_queue* queue, struct ualink_cqe* cqes, uint32_t most);
 
+/*
+ * Moves the import's descriptor into the queue. ualink_import_fd() then gives a negative number
+ * that only this queue knows. A mapping, and a place in an epoll set, stay; make them first.
+ */
+int ualink_queue_attach(struct ualink_queue* queue, struct ualink_import* import);
+/* Gives such a number for another window of import_fd's exporter, with no round trip. */
+int ualink_queue_attach_handle(struct ualink_queue* queue, int import_fd,
+                               struct ualink_handle handle, int* number);
+/* Submit the entries that use the number first. Closing the queue detaches all. */
+int ualink_queue_detach(struct ualink_queue* queue, int number);
+
 /* Each of these fills a zeroed entry, but for user_data. buffer_fd is a region's or a window's. */
 
-static inline void ualink_prep_access(struct ualink_sqe* sqe, enum ualink_opcode opcode,
+UALINK_INLINE void ualink_prep_access(struct ualink_sqe* sqe, enum ualink_opcode opcode,
                                       int import_fd, uint64_t offset, uint64_t length) {
   sqe->opcode = (uint8_t)opcode;
   sqe->import_fd = import_fd;
@@ -140,14 +193,14 @@ static inline void ualink_prep_access(struct ualink_sqe* sqe, enum ualink_opcode
   sqe->length = length;
 }
 
-static inline void ualink_prep_load(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+UALINK_INLINE void ualink_prep_load(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
                                     uint64_t length, int buffer_fd, uint64_t buffer_offset) {
   ualink_prep_access(sqe, UALINK_OP_LOAD, import_fd, offset, length);
   sqe->buffer.fd = buffer_fd;
   sqe->buffer.offset = buffer_offset;
 }
 
-static inline void ualink_prep_store(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+UALINK_INLINE void ualink_prep_store(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
                                      uint64_t length, int buffer_fd, uint64_t buffer_offset) {
   ualink_prep_access(sqe, UALINK_OP_STORE, import_fd, offset, length);
   sqe->buffer.fd = buffer_fd;
@@ -155,14 +208,14 @@ static inline void ualink_prep_store(struct ualink_sqe* sqe, int import_fd, uint
 }
 
 /* Up to UALINK_MAX_INLINE_LOAD bytes, which arrive in the completion's value. */
-static inline void ualink_prep_load_inline(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+UALINK_INLINE void ualink_prep_load_inline(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
                                            uint64_t length) {
   ualink_prep_access(sqe, UALINK_OP_LOAD, import_fd, offset, length);
   sqe->flags = UALINK_SQE_INLINE;
 }
 
 /* Up to UALINK_MAX_INLINE_STORE bytes; more complete as UALINK_STATUS_INVALID. */
-static inline void ualink_prep_store_inline(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+UALINK_INLINE void ualink_prep_store_inline(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
                                             uint64_t length, const void* data) {
   ualink_prep_access(sqe, UALINK_OP_STORE, import_fd, offset, length);
   sqe->flags = UALINK_SQE_INLINE;
@@ -170,7 +223,7 @@ static inline void ualink_prep_store_inline(struct ualink_sqe* sqe, int import_f
 }
 
 /* flags is 0 or UALINK_SQE_FETCH. compare is 0 unless op is UALINK_ATOMIC_CSWAP. */
-static inline void ualink_prep_atomic(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+UALINK_INLINE void ualink_prep_atomic(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
                                       uint32_t width, enum ualink_atomic_op op, uint64_t operand,
                                       uint64_t compare, uint8_t flags) {
   ualink_prep_access(sqe, UALINK_OP_ATOMIC, import_fd, offset, width);
@@ -180,7 +233,14 @@ static inline void ualink_prep_atomic(struct ualink_sqe* sqe, int import_fd, uin
   sqe->atomic.compare = compare;
 }
 
-static inline void ualink_prep_fence(struct ualink_sqe* sqe) { sqe->opcode = UALINK_OP_FENCE; }
+/* Announces the store in the entry before, without a fence. See UALINK_SQE_SIGNAL. */
+UALINK_INLINE void ualink_prep_signal(struct ualink_sqe* sqe, int import_fd, uint64_t offset,
+                                      uint32_t width, enum ualink_atomic_op op, uint64_t operand,
+                                      uint64_t compare) {
+  ualink_prep_atomic(sqe, import_fd, offset, width, op, operand, compare, UALINK_SQE_SIGNAL);
+}
+
+UALINK_INLINE void ualink_prep_fence(struct ualink_sqe* sqe) { sqe->opcode = UALINK_OP_FENCE; }
 
 /*
  * Blocking calls, on any memory. Each needs a queue with nothing pending (-EBUSY), and returns

@@ -6,11 +6,13 @@
 #include <ualink/ualink.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace ualink {
 
@@ -74,6 +76,17 @@ inline std::optional<Handle> ParseHandle(const std::string& text) {
   return handle;
 }
 
+inline std::vector<ualink_device_entry> ListDevices() {
+  ualink_device_entry* list = nullptr;
+  size_t count = 0;
+  detail::Check(ualink_device_list(&list, &count));
+  const std::unique_ptr<void, void (*)(void*)> owner(list, std::free);
+  return {list, list + count};
+}
+
+// Selects the constructors that pin memory which need not be writable.
+struct ReadOnly {};
+
 class Device : public detail::Owner<ualink_device, ualink_device_close, ualink_device_fd> {
  public:
   explicit Device(uint32_t accel_id) : Owner(ualink_device_open_id, accel_id) {}
@@ -92,6 +105,8 @@ class Window : public detail::Owner<ualink_window, ualink_window_close, ualink_w
       : Owner(ualink_window_create, device.get(), nullptr, length, rights) {}
   Window(const Device& device, std::span<std::byte> memory, uint32_t rights = UALINK_RIGHTS_ALL)
       : Owner(ualink_window_create, device.get(), memory.data(), memory.size(), rights) {}
+  Window(const Device& device, ReadOnly, std::span<const std::byte> memory)
+      : Owner(ualink_window_create_read_only, device.get(), memory.data(), memory.size()) {}
 
   std::span<std::byte> bytes() const {
     return {static_cast<std::byte*>(ualink_window_data(get())), ualink_window_length(get())};
@@ -99,12 +114,24 @@ class Window : public detail::Owner<ualink_window, ualink_window_close, ualink_w
   Handle handle() const { return ualink_window_handle(get()); }
   void Revoke() { detail::Check(ualink_window_revoke(get())); }
   void Wake() { detail::Check(ualink_window_wake(get())); }
+  void Arm() { detail::Check(ualink_window_arm(get())); }
+  bool PinsAreCurrent(uint64_t offset, uint64_t length) const {
+    return ualink_window_check_pins(get(), offset, length) == 0;
+  }
 
   // The word; nothing after a timeout or a signal.
   std::optional<uint64_t> Wait(uint64_t offset, uint32_t width, uint64_t expected,
                                uint64_t timeout_ns = UALINK_FOREVER) {
     uint64_t value = 0;
     int result = ualink_window_wait(get(), offset, width, expected, timeout_ns, &value);
+    return detail::Waited(result) ? std::optional(value) : std::nullopt;
+  }
+
+  std::optional<uint64_t> WaitUntil(uint64_t offset, uint32_t width, ualink_comparison comparison,
+                                    uint64_t operand, uint64_t timeout_ns = UALINK_FOREVER) {
+    uint64_t value = 0;
+    int result =
+        ualink_window_wait_until(get(), offset, width, comparison, operand, timeout_ns, &value);
     return detail::Waited(result) ? std::optional(value) : std::nullopt;
   }
 };
@@ -115,9 +142,14 @@ class Region : public detail::Owner<ualink_region, ualink_region_close, ualink_r
       : Owner(ualink_region_create, device.get(), nullptr, length) {}
   Region(const Device& device, std::span<std::byte> memory)
       : Owner(ualink_region_create, device.get(), memory.data(), memory.size()) {}
+  Region(const Device& device, ReadOnly, std::span<const std::byte> memory)
+      : Owner(ualink_region_create_read_only, device.get(), memory.data(), memory.size()) {}
 
   std::span<std::byte> bytes() const {
     return {static_cast<std::byte*>(ualink_region_data(get())), ualink_region_length(get())};
+  }
+  bool PinsAreCurrent(uint64_t offset, uint64_t length) const {
+    return ualink_region_check_pins(get(), offset, length) == 0;
   }
 };
 
@@ -125,6 +157,8 @@ class Import : public detail::Owner<ualink_import, ualink_import_close, ualink_i
  public:
   Import(const Device& device, Handle handle, uint64_t timeout_ns = 0)
       : Owner(ualink_import_open, device.get(), handle, timeout_ns) {}
+  Import(const Device& device, Handle handle, uint64_t timeout_ns, uint32_t flags)
+      : Owner(ualink_import_open_flags, device.get(), handle, timeout_ns, flags) {}
 
   uint64_t length() const { return ualink_import_length(get()); }
   uint32_t rights() const { return ualink_import_rights(get()); }
@@ -145,6 +179,14 @@ class Queue : public detail::Owner<ualink_queue, ualink_queue_close, ualink_queu
 
   uint32_t pending() const { return ualink_queue_pending(get()); }
   ualink_sqe* Next() { return ualink_queue_next(get()); }
+
+  void Attach(Import& import) { detail::Check(ualink_queue_attach(get(), import.get())); }
+  int Attach(int import_fd, Handle handle) {
+    int number = 0;
+    detail::Check(ualink_queue_attach_handle(get(), import_fd, handle, &number));
+    return number;
+  }
+  void Detach(int number) { detail::Check(ualink_queue_detach(get(), number)); }
 
   // False after a timeout or a signal.
   bool Submit(uint32_t min_complete = 0, uint64_t timeout_ns = UALINK_FOREVER) {

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "lib/libfabric/sender.h"
+
+#include <algorithm>
+
+namespace ualink::ofi {
+namespace {
+
+// Copies share windows of at least this size, since each takes a descriptor.
+constexpr size_t kCopyWindowBytes = 1 << 20;
+
+}  // namespace
+
+bool Sender::TrySend(const Send& send) {
+  return !waiting_.contains(send.peer->id()) && TryToStart(send);
+}
+
+void Sender::SendOrQueue(const Send& send) {
+  if (TrySend(send)) return;
+  if (send.peer->error() != 0) return reporter_.Complete(send.completion, send.peer->error());
+  waiting_[send.peer->id()].push_back(send);
+  ++waiting_count_;
+}
+
+bool Sender::TryToStart(const Send& send) {
+  if (send.record.kind == Record::Kind::kOffer) {
+    if (offers_.size() == kMaxOffers || !send.peer->HasRoom(sizeof(Offer))) return false;
+    StartOffer(send);
+    return true;
+  }
+  if (!send.peer->HasRoom(send.payload.size())) return false;
+  Record record = send.record;
+  record.length = send.payload.size();
+  send.peer->Write(record, send.payload, [this, completion = send.completion](int result) {
+    reporter_.Complete(completion, result);
+  });
+  return true;
+}
+
+void Sender::StartOffer(const Send& send) {
+  Pinned bytes;
+  try {
+    if (send.payload.size() > kMaxEagerBytes) bytes = domain_.pins.Pin(send.payload, false);
+    if (!bytes.window) bytes = CopyToWindow(send.payload);
+  } catch (const Error& error) {
+    Complain("can neither pin (see ulimit -l) nor copy a message of " +
+                 std::to_string(send.payload.size()) + " bytes",
+             error.result());
+    return reporter_.Complete(send.completion, error.result());
+  }
+  do {
+    ++last_serial_;
+  } while (last_serial_ == 0 || offers_.contains(last_serial_ % kMaxOffers));
+
+  const Offer offer = {bytes.window->handle(), bytes.offset, send.payload.size(), last_serial_};
+  offers_[last_serial_ % kMaxOffers] = {last_serial_, send.peer, std::move(bytes), send.completion};
+  Record record = send.record;
+  record.length = sizeof(offer);
+  // A failure fails the peer, and with it the offer.
+  send.peer->Write(record, BytesOf(offer), [](int) {});
+}
+
+Pinned Sender::CopyToWindow(ConstBytes message) {
+  std::shared_ptr<Window> window = copies_.lock();
+  if (!window || message.size() > window->bytes().size() - copies_used_) {
+    window = std::make_shared<Window>(domain_.device, std::max(message.size(), kCopyWindowBytes),
+                                      UALINK_RIGHT_READ);
+    copies_ = window;
+    copies_used_ = 0;
+  }
+  std::ranges::copy(message, window->bytes().data() + copies_used_);
+  return {window, std::exchange(copies_used_, copies_used_ + message.size())};
+}
+
+void Sender::TakeOutcomes() {
+  Layout& layout = inbox_.layout();
+  const uint64_t count = Shared(layout.outcome_count).load(std::memory_order_acquire);
+  if (std::exchange(outcomes_seen_, count) == count) return;
+  std::erase_if(offers_, [&](const auto& entry) {
+    const uint64_t outcome = Shared(layout.outcomes[entry.first]).load(std::memory_order_acquire);
+    if (outcome >> 32 != entry.second.serial) return false;
+    reporter_.Complete(entry.second.completion, static_cast<int32_t>(outcome));
+    return true;
+  });
+}
+
+void Sender::Progress() {
+  TakeOutcomes();
+  for (auto entry = waiting_.begin(); entry != waiting_.end();) {
+    std::deque<Send>& sends = entry->second;
+    for (; !sends.empty() && TryToStart(sends.front()); sends.pop_front()) --waiting_count_;
+    entry = sends.empty() ? waiting_.erase(entry) : std::next(entry);
+  }
+}
+
+void Sender::FailSendsTo(const Peer& peer) {
+  std::erase_if(offers_, [&](const auto& entry) {
+    if (entry.second.peer != &peer) return false;
+    reporter_.Complete(entry.second.completion, peer.error());
+    return true;
+  });
+  if (const auto waiting = waiting_.extract(peer.id())) {
+    for (const Send& send : waiting.mapped()) reporter_.Complete(send.completion, peer.error());
+    waiting_count_ -= waiting.mapped().size();
+  }
+}
+
+}  // namespace ualink::ofi

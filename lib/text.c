@@ -28,6 +28,8 @@ static const char* describe_errno(int number) {
       return "the window does not grant that right";
     case EKEYREVOKED:
       return "access was revoked";
+    case EPROTONOSUPPORT:
+      return "the exporter's node runs an older driver; upgrade it";
     case ESTALE:
       return "the pinned memory is no longer at its address";
     case ETIMEDOUT:

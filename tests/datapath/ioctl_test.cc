@@ -50,13 +50,16 @@ struct Request {
   Bytes bytes;
   size_t reserved_offset;
   size_t fd_offset = 0;
+  size_t first_size = bytes.size();  // of the first version of the structure
 };
 
 class Ioctls : public Fabric {
  protected:
   std::vector<Request> Requests() {
     const int device = link.importer.fd();
-    return {{"query", device, UALINK_IOC_QUERY, ualink_query{}},
+    Request query("query", device, UALINK_IOC_QUERY, ualink_query{});
+    query.first_size = offsetof(ualink_query, features);
+    return {query,
             {"window", device, UALINK_IOC_CREATE_WINDOW,
              ualink_create_window{.length = 8, .rights = UALINK_RIGHT_READ}},
             {"region", device, UALINK_IOC_CREATE_REGION, ualink_create_region{.length = 8},
@@ -71,6 +74,10 @@ class Ioctls : public Fabric {
              offsetof(ualink_wait, reserved)},
             {"wake", link.window.fd(), UALINK_IOC_WAKE, ualink_wake{}},
             {"wake import", link.import.fd(), UALINK_IOC_WAKE, ualink_wake{}},
+            {"arm", link.window.fd(), UALINK_IOC_ARM, ualink_arm{}},
+            {"attach", link.queue.fd(), UALINK_IOC_ATTACH,
+             ualink_attach{.import_fd = link.import.fd()}},
+            {"check", pinned.fd(), UALINK_IOC_CHECK_PINS, ualink_check_pins{.length = 8}},
             {"revoke", spare.fd(), UALINK_IOC_REVOKE, ualink_revoke{}}};
   }
 
@@ -78,6 +85,8 @@ class Ioctls : public Fabric {
 
   Link link{a, neighbour};
   Window spare{link.exporter, 8};
+  Bytes memory = Bytes(8);
+  Region pinned{link.importer, std::span(memory)};
   size_t descriptors = OpenDescriptors();
 };
 
@@ -86,7 +95,8 @@ TEST_F(Ioctls, TakeALongStructOnlyIfTheRestIsZeroAndNoShortOne) {
     SCOPED_TRACE(request.name);
     const auto size = static_cast<uint32_t>(request.bytes.size());
     EXPECT_EQ(request.Send(request.WithSize(size)), 0);
-    for (uint32_t shorter : {0U, 4U, size - 1}) {
+    EXPECT_EQ(request.Send(request.WithSize(request.first_size)), 0);
+    for (size_t shorter : {size_t{0}, size_t{4}, request.first_size - 1}) {
       EXPECT_EQ(request.Send(request.WithSize(shorter)), EINVAL);
     }
     for (uint32_t longer : {size + 1, size + 64, 4096U}) {
@@ -102,7 +112,6 @@ TEST_F(Ioctls, TakeALongStructOnlyIfTheRestIsZeroAndNoShortOne) {
 }
 
 TEST_F(Ioctls, RefuseUnknownFlagsReservedFieldsAndCommands) {
-  const Region region(link.importer, 8);
   for (const Request& request : Requests()) {
     SCOPED_TRACE(request.name);
     for (size_t offset : {size_t{7}, request.reserved_offset}) {
@@ -112,7 +121,7 @@ TEST_F(Ioctls, RefuseUnknownFlagsReservedFieldsAndCommands) {
       EXPECT_EQ(request.Send(std::move(argument)), EOPNOTSUPP) << offset;
     }
     Request misdirected = request;
-    misdirected.fd = region.fd();
+    misdirected.fd = request.fd == link.importer.fd() ? pinned.fd() : link.importer.fd();
     EXPECT_EQ(misdirected.Send(Bytes(request.bytes)), ENOTTY);
     misdirected.fd = request.fd;
     misdirected.command = _IO(UALINK_IOC_TYPE, 0xff);
@@ -284,9 +293,13 @@ TEST_F(NoMemory, EachAllocationOfEachObjectMayFail) {
   Bytes memory = Pattern(8192, 6);
   const Window near(neighbour.Open(), 8);
   const std::function<void()> makers[] = {
-      [&] { Window(device, 8192); }, [&] { Window(device, std::span(memory)); },
-      [&] { Region(device, 8192); }, [&] { Region(device, std::span(memory)); },
-      [&] { Queue(device, 4); },     [&] { Import(device, near.handle()).Map(); }};
+      [&] { Window(device, 8192); },
+      [&] { Window(device, std::span(memory)); },
+      [&] { Region(device, 8192); },
+      [&] { Region(device, std::span(memory)); },
+      [&] { Queue(device, 4); },
+      [&] { Import(device, near.handle(), 0, UALINK_MAPPING_NO_SIGBUS).Map(); },
+      [&] { Queue(device, 4).Attach(Import(device, near.handle()).fd(), near.handle()); }};
   const size_t descriptors = OpenDescriptors();
   for (const std::function<void()>& make : makers) FailEach([&] { return ResultOf(make); });
   EXPECT_EQ(OpenDescriptors(), descriptors);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // What one process without privileges, or one peer, can make the driver hold.
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -105,6 +106,63 @@ TEST_F(Limits, MemoryIsChargedToTheCgroupAndRefusedPastItsLimit) {
     }
     EXPECT_EQ(ResultOf([&] { Window(device, 4 * kMiB); }), 0);
   });
+}
+
+TEST_F(Limits, AUserGetsHalfOfTheShareOfMemoryThatAllGet) {
+  const std::string percent = "/sys/module/ualink/parameters/max_memory_percent";
+  const size_t share = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 100;
+  const auto as_user = [&](uid_t user, size_t bytes, std::vector<Window>& windows) {
+    EXPECT_EQ(setresuid(user, user, 0), 0);
+    const int result = ResultOf([&] { windows.emplace_back(device, bytes); });
+    EXPECT_EQ(setresuid(0, 0, 0), 0);
+    return result;
+  };
+  WriteFile(percent, "1");
+  std::vector<Window> windows;
+  EXPECT_EQ(as_user(1001, share * 4 / 10, windows), 0);
+  EXPECT_EQ(as_user(1001, share * 2 / 10, windows), -ENOMEM);
+  EXPECT_EQ(as_user(1002, share * 4 / 10, windows), 0);
+  EXPECT_EQ(as_user(1003, share * 4 / 10, windows), -ENOMEM);
+  EXPECT_EQ(as_user(0, share * 4 / 10, windows), 0) << "CAP_IPC_LOCK lifts the limit";
+  windows.clear();
+  EXPECT_EQ(as_user(1001, share * 4 / 10, windows), 0);
+  WriteFile(percent, "50");
+}
+
+using Fences = Fabric;
+
+TEST_F(Fences, LeaveACopyWithinTheHostToItsSubmitter) {
+  Link far(a, b);
+  const Window window(neighbour.Open(), 4096);
+  const Import near(far.importer, window.handle());
+  const Region region(far.importer, 4096);
+  WordOf(region.bytes()) = 7;
+  const auto submit = [&] {
+    far.PrepareAdd();
+    ualink_prep_fence(far.queue.Next());
+    ualink_prep_store(far.queue.Next(), near.fd(), 0, 4096, region.fd(), 0);
+    return far.queue.Submit() ? 0 : 1;
+  };
+  Impair(b, {0, 1, 2, 3}, "delay 200ms");
+  submit();
+  EXPECT_EQ(WordOf(window), 7) << "it was left to a worker, outside the cgroup";
+  Drain(far.queue);
+
+  WordOf(region.bytes()) = 8;
+  Cut(b, {0, 1, 2, 3});
+  const uint64_t probes = a.Counter(UALINK_CNT_TX_PROBES);
+  Child killed(submit);
+  EXPECT_TRUE(Eventually([&] { return a.Counter(UALINK_CNT_TX_PROBES) > probes; }));
+  killed.Kill();
+  Restore();
+  pollfd completions = {.fd = far.queue.fd(), .events = POLLIN};
+  std::vector<uint32_t> statuses;
+  for (ualink_cqe cqe; statuses.size() < 3 && poll(&completions, 1, 60'000) == 1;) {
+    if (ualink_queue_reap(far.queue.get(), &cqe, 1) == 1) statuses.push_back(cqe.status);
+  }
+  EXPECT_EQ(statuses, (std::vector<uint32_t>{UALINK_STATUS_OK, UALINK_STATUS_CANCELED,
+                                             UALINK_STATUS_CANCELED}));
+  EXPECT_EQ(WordOf(window), 7);
 }
 
 TEST_F(Limits, PinsStillCountAfterExec) {

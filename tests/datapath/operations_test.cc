@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // What a program can do, to a window on another host and to one on its own.
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -154,6 +157,130 @@ TEST_P(Operations, AFailureCancelsWhatIsBehindAFence) {
   EXPECT_EQ(link.Add(), 0);
 }
 
+TEST_P(Operations, ASignalFollowsItsStoreThroughReorderingAndLoss) {
+  constexpr size_t kLength = 40'000;
+  Link link(a, target(), kLength + 8);
+  const Region region(link.importer, kLength);
+  Impair(b, {0, 1}, "delay 3ms loss 10%");
+  for (uint32_t round = 1; round <= 20; ++round) {
+    const Bytes data = Pattern(kLength, round);
+    std::ranges::copy(data, region.bytes().begin());
+    auto seen = std::async(std::launch::async, [&] {
+      link.window.WaitUntil(kLength, 8, UALINK_CMP_GE, round);
+      return Equal(link.window.bytes().first(kLength), data);
+    });
+    ualink_prep_store(link.queue.Next(), link.import.fd(), 0, kLength, region.fd(), 0);
+    ualink_prep_signal(link.queue.Next(), link.import.fd(), kLength, 8, UALINK_ATOMIC_ADD, 1, 0);
+    for (const ualink_cqe& cqe : Drain(link.queue)) ASSERT_EQ(cqe.status, UALINK_STATUS_OK);
+    ASSERT_TRUE(seen.get()) << round;
+  }
+}
+
+TEST_P(Operations, ASignalNeedsAStoreThatSucceeds) {
+  Link link(a, target());
+  const Import other(link.importer, link.window.handle());
+  const uint64_t word = 0;
+  const auto signal = [&](int import) {
+    ualink_sqe* sqe = link.queue.Next();
+    ualink_prep_signal(sqe, import, 0, 8, UALINK_ATOMIC_ADD, 1, 0);
+    sqe->user_data = 1;
+    const std::vector<ualink_cqe> cqes = Drain(link.queue);
+    return std::ranges::find(cqes, 1U, &ualink_cqe::user_data)->status;
+  };
+  const int import = link.import.fd();
+  EXPECT_EQ(signal(import), UALINK_STATUS_INVALID);
+  ualink_prep_load_inline(link.queue.Next(), import, 8, 8);
+  EXPECT_EQ(signal(import), UALINK_STATUS_INVALID);
+  ualink_prep_store_inline(link.queue.Next(), other.fd(), 8, 8, &word);
+  EXPECT_EQ(signal(import), UALINK_STATUS_INVALID);
+  ualink_prep_store_inline(link.queue.Next(), import, 4096, 8, &word);
+  EXPECT_EQ(signal(import), UALINK_STATUS_CANCELED);
+  EXPECT_EQ(WordOf(link.window), 0);
+  ualink_prep_store_inline(link.queue.Next(), import, 8, 0, &word);
+  EXPECT_EQ(signal(import), UALINK_STATUS_OK);
+  EXPECT_EQ(WordOf(link.window), 1);
+}
+
+int Events(int fd, int timeout_ms = 0) {
+  pollfd polled = {.fd = fd, .events = POLLIN};
+  poll(&polled, 1, timeout_ms);
+  return polled.revents;
+}
+
+TEST_P(Operations, PollTellsOfAWindowsChangesAndOfAnImportsEnd) {
+  Link link(a, target());
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(Events(link.window.fd()), 0);
+    EXPECT_EQ(link.Add(), 0);
+    EXPECT_EQ(Events(link.window.fd(), 60'000), POLLIN);
+    link.window.Arm();
+  }
+  EXPECT_EQ(Events(link.import.fd()), 0);
+  link.window.Revoke();
+  EXPECT_EQ(Events(link.window.fd()), POLLHUP);
+  EXPECT_EQ(Events(link.import.fd(), 60'000), POLLHUP);
+  EXPECT_EQ(link.Add(), UALINK_STATUS_REVOKED);
+
+  const Link second(a, target());
+  EXPECT_EQ(Events(second.import.fd()), 0);
+  MoveTo(a, kNoVpod);
+  EXPECT_EQ(Events(second.import.fd()), POLLHUP);
+}
+
+TEST_P(Operations, AttachedImportsNeedNoDescriptorAndNoRoundTrip) {
+  Link link(a, target());
+  const Window second(link.exporter, 8);
+  const int descriptor = link.import.fd();
+  link.queue.Attach(link.import);
+  EXPECT_EQ(fcntl(descriptor, F_GETFD), -1);
+  EXPECT_EQ(link.Add(), 0);
+
+  Cut(b, {0, 1, 2, 3});
+  const int number = link.queue.Attach(link.import.fd(), second.handle());
+  Restore();
+  const auto add = [&](Queue& queue, uint64_t offset) {
+    ualink_prep_atomic(queue.Next(), number, offset, 8, UALINK_ATOMIC_ADD, 1, 0, 0);
+    return Drain(queue).at(0).status;
+  };
+  EXPECT_EQ(add(link.queue, 0), UALINK_STATUS_OK);
+  EXPECT_EQ(add(link.queue, 8), UALINK_STATUS_OUT_OF_RANGE);
+  Queue stranger(link.importer);
+  EXPECT_EQ(add(stranger, 0), UALINK_STATUS_BAD_IMPORT);
+  link.queue.Detach(number);
+  EXPECT_EQ(add(link.queue, 0), UALINK_STATUS_BAD_IMPORT);
+  EXPECT_EQ(WordOf(second), 1);
+
+  const Window elsewhere(link.importer, 8);
+  EXPECT_EQ(ResultOf([&] { link.queue.Attach(link.import.fd(), elsewhere.handle()); }), -EINVAL);
+  EXPECT_EQ(ResultOf([&] { link.queue.Attach(second.fd(), second.handle()); }), -EBADF);
+  EXPECT_EQ(ResultOf([&] { link.queue.Detach(number); }), -EBADF);
+  MoveTo(a, kNoVpod);
+  MoveTo(a, kVpod);
+  EXPECT_EQ(ResultOf([&] { link.queue.Attach(link.import.fd(), second.handle()); }), -EKEYREVOKED);
+}
+
+TEST_P(Operations, ReadOnlyMemoryServesStoresAndNoLoad) {
+  static constexpr char kText[64] __attribute__((aligned(8))) = "in a page that nobody may write";
+  const std::span text = std::as_bytes(std::span(kText));
+  Link link(a, target());
+  const Region region(link.importer, ReadOnly{}, text);
+  const Window window(link.exporter, ReadOnly{}, text);
+  ualink_prep_store(link.queue.Next(), link.import.fd(), 0, text.size(), region.fd(), 0);
+  EXPECT_EQ(Drain(link.queue).at(0).status, UALINK_STATUS_OK);
+  EXPECT_TRUE(Equal(link.window.bytes().first(text.size()), text));
+  for (int buffer : {region.fd(), window.fd()}) {
+    ualink_prep_load(link.queue.Next(), link.import.fd(), 100, text.size(), buffer, 0);
+    EXPECT_EQ(Drain(link.queue).at(0).status, UALINK_STATUS_BAD_BUFFER);
+  }
+  EXPECT_EQ(Import(link.importer, window.handle()).rights(), UALINK_RIGHT_READ);
+  ualink_create_window writable = {.size = sizeof(writable),
+                                   .flags = UALINK_WINDOW_PINNED | UALINK_WINDOW_READ_ONLY,
+                                   .addr = reinterpret_cast<uintptr_t>(kText),
+                                   .length = 8,
+                                   .rights = UALINK_RIGHTS_ALL};
+  EXPECT_EQ(ioctl(link.exporter.fd(), UALINK_IOC_CREATE_WINDOW, &writable) ? errno : 0, EINVAL);
+}
+
 TEST_P(Operations, ASleeperWakesOnAStoreAnAtomicAWakeOrARevoke) {
   Link link(a, target());
   auto woken_by = [&, sleeper = gettid()](uint64_t expected, const std::function<void()>& act) {
@@ -288,7 +415,83 @@ TEST_F(Memory, AWindowOnTheSameHostMapsWithinItsRights) {
   EXPECT_EQ(ResultOf([&] { Link(a, b).import.Map(); }), -EOPNOTSUPP);
 }
 
+TEST_F(Memory, PinsAreCurrentUntilTheirPagesAreReplaced) {
+  constexpr size_t kLength = 100 * 4096;
+  const auto map = [](void* at, size_t length) {
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE | (at ? MAP_FIXED : 0);
+    return static_cast<std::byte*>(mmap(at, length, PROT_READ | PROT_WRITE, flags, -1, 0));
+  };
+  std::byte* pages = map(nullptr, kLength);
+  const Region region(a.Open(), std::span(pages + 8, kLength - 8));
+  EXPECT_TRUE(region.PinsAreCurrent(0, kLength - 8));
+  EXPECT_EQ(ualink_region_check_pins(region.get(), 1, kLength - 8), -EINVAL);
+  map(pages + 70 * 4096, 4096);
+  EXPECT_TRUE(region.PinsAreCurrent(0, 70 * 4096 - 8));
+  EXPECT_EQ(ualink_region_check_pins(region.get(), 0, 70 * 4096 - 7), -ESTALE);
+  EXPECT_TRUE(region.PinsAreCurrent(71 * 4096, 4096));
+  munmap(pages, kLength);
+  EXPECT_FALSE(region.PinsAreCurrent(0, 1));
+}
+
+TEST_F(Memory, AMappingMayOutliveItsWindowWithoutSigbus) {
+  const Device device = a.Open();
+  Window window(neighbour.Open(), 8192);
+  Import import(device, window.handle(), 0, UALINK_MAPPING_NO_SIGBUS);
+  const std::span<std::byte> mapped = import.Map();
+  WordOf(mapped, 4096) = 5;
+  window.Revoke();
+  EXPECT_EQ(WordOf(mapped, 4096).exchange(6), 0);
+  EXPECT_EQ(WordOf(window, 4096), 5);
+}
+
+using Notices = Fabric;
+
+TEST_F(Notices, OfASilentHostLastUntilItAnswers) {
+  SetTimeout(200ms);
+  const Link link(a, b);
+  std::optional<Import> closed_while_probed(std::in_place, link.importer, link.window.handle());
+  Events(closed_while_probed->fd());
+  Cut(b, {0, 1, 2, 3});
+  EXPECT_EQ(Events(link.import.fd(), 60'000), POLLERR);
+  closed_while_probed.reset();
+  Restore();
+  EXPECT_TRUE(Eventually([&] { return Events(link.import.fd()) == 0; }));
+}
+
 using Library = Fabric;
+
+TEST_F(Library, ListsDevicesAndExportsItsInlineFunctions) {
+  std::vector<uint32_t> ids;
+  for (const ualink_device_entry& entry : ListDevices()) {
+    const ualink_query query = Device(entry.path).Query();
+    EXPECT_EQ(std::tuple(entry.guid, entry.vpod_id), std::tuple(query.guid, kVpod.value()));
+    EXPECT_TRUE(query.features & UALINK_FEATURE_SIGNAL);
+    ids.push_back(entry.accel_id);
+  }
+  EXPECT_EQ(ids, (std::vector<uint32_t>{kFirstId, kFirstId + 1, kFirstId + 2}));
+
+  ualink_sqe sqe = {};
+  reinterpret_cast<void (*)(ualink_sqe*)>(dlsym(RTLD_DEFAULT, "ualink_prep_fence"))(&sqe);
+  EXPECT_EQ(sqe.opcode, UALINK_OP_FENCE);
+}
+
+TEST_F(Library, WaitsUntilAWordCompares) {
+  Window window(a.Open(), 8);
+  for (uint64_t word : {0, 1, 2}) {
+    WordOf(window) = word;
+    for (auto [comparison, holds] : {std::pair{UALINK_CMP_EQ, word == 1},
+                                     {UALINK_CMP_NE, word != 1},
+                                     {UALINK_CMP_LT, word < 1},
+                                     {UALINK_CMP_LE, word <= 1},
+                                     {UALINK_CMP_GT, word > 1},
+                                     {UALINK_CMP_GE, word >= 1}}) {
+      EXPECT_EQ(window.WaitUntil(0, 4, comparison, 1, 1'000'000),
+                holds ? std::optional(word) : std::nullopt);
+    }
+  }
+  window.Revoke();
+  EXPECT_EQ(ResultOf([&] { window.WaitUntil(0, 8, UALINK_CMP_GT, 2); }), -EKEYREVOKED);
+}
 
 TEST_F(Library, FindsADeviceByItsId) {
   const ualink_query query = Device(b.id()).Query();

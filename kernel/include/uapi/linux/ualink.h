@@ -28,6 +28,8 @@
  *   ENETDOWN      the accelerator is in no vPod
  *   EHOSTUNREACH  the handle's accelerator is not a member of this vPod
  *   ENOENT        the handle's accelerator has no such window
+ *   EPROTONOSUPPORT
+ *                 the exporter's host runs an older driver
  *   EACCES        the window does not grant that right
  *   EKEYREVOKED   the window was revoked, or the import has lost its access
  *   ESTALE        the pinned pages are no longer at their address

@@ -101,11 +101,8 @@ int Endpoint::SetOption(int level, int name, const void* value, size_t length) {
   return 0;
 }
 
-// What has already begun completes as usual, which is no error.
-ssize_t Endpoint::Cancel(void* context) {
-  receiver_.Cancel(context);
-  return 0;
-}
+// After success Open MPI waits for FI_ECANCELED, which a matched receive never gets.
+ssize_t Endpoint::Cancel(void* context) { return receiver_.Cancel(context) ? 0 : -FI_ENOENT; }
 
 Peer& Endpoint::PeerAt(fi_addr_t index) {
   const Address* address = addresses_ ? (*addresses_)->Find(index) : nullptr;

@@ -201,24 +201,33 @@ ualink_sqe* Engine::TakeEntry(Slot slot) {
 void Engine::Submit() {
   IssueWaiting();
   const int result = ualink_queue_submit(queue_.get(), 0, 0);
-  // Without an accelerator the inbox is revoked too, and that fails every peer.
-  if (result != 0 && result != -ENODEV) throw Error(result);
+  if (result == 0) return;
+  if (result != -ENODEV) throw Error(result);
+  // The accelerator is gone, so entries that the driver has not taken will never complete.
+  for (Slot& slot : slots_) {
+    if (slot.job) Retire(slot, UALINK_STATUS_NO_DEVICE);
+  }
 }
 
 void Engine::Reap() {
   for (ualink_cqe cqe; ualink_queue_reap(queue_.get(), &cqe, 1) > 0;) {
     Slot& slot = slots_[cqe.user_data];
-    JobPointer job = std::move(slot.job);
-    if (job->result == 0) job->result = ualink_cqe_result(&cqe);
-    if (job->result == 0 && !slot.destination.empty()) {
+    free_slots_.push_back(cqe.user_data);
+    if (!slot.job) continue;
+    if (cqe.status == UALINK_STATUS_OK && !slot.destination.empty()) {
       std::memcpy(slot.destination.data(), slot.cell ? slot.cell : BytesOf(cqe.value).data(),
                   slot.destination.size());
     }
-    if (slot.cell) free_cells_.push_back(slot.cell);
-    free_slots_.push_back(cqe.user_data);
-    if (--job->entries == 0 && job->unissued.empty() && job->done) {
-      finished_.push_back(std::move(job));
-    }
+    Retire(slot, ualink_cqe_result(&cqe));
+  }
+}
+
+void Engine::Retire(Slot& slot, int result) {
+  JobPointer job = std::move(slot.job);
+  if (job->result == 0) job->result = result;
+  if (slot.cell) free_cells_.push_back(slot.cell);
+  if (--job->entries == 0 && job->unissued.empty() && job->done) {
+    finished_.push_back(std::move(job));
   }
 }
 

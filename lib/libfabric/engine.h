@@ -102,6 +102,7 @@ class Engine {
   std::byte* TakeCell();
   ualink_sqe* TakeEntry(Slot slot);
   void Reap();
+  void Retire(Slot& slot, int result);
   void AwaitCompletion();
   void Await(const Job& job);
 

@@ -4,7 +4,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "lib/libfabric/domain.h"
+#include "lib/libfabric/address_vector.h"
 #include "lib/libfabric/sender.h"
 
 namespace ualink::ofi {
@@ -150,8 +150,7 @@ InfoPointer Copy(const fi_info* info) {
 // All but what depends on the accelerator.
 InfoPointer Describe(const fi_info* hints) {
   InfoPointer info = Copy(nullptr);
-  Require(!hints ||
-          (hints->addr_format == FI_FORMAT_UNSPEC && !hints->src_addr && !hints->dest_addr));
+  Require(!hints || (hints->addr_format == FI_FORMAT_UNSPEC && !hints->dest_addr));
   info->caps = ChooseCaps(hints);
   DescribeTransmit(HintsOf(hints, &fi_info::tx_attr), info->caps, *info->tx_attr);
   DescribeReceive(HintsOf(hints, &fi_info::rx_attr), info->caps, *info->rx_attr);
@@ -166,6 +165,33 @@ std::string FabricName(const ualink_query& query) {
   std::snprintf(name, sizeof(name), "%016" PRIx64 "/%" PRIu32, uint64_t{query.domain_id},
                 query.vpod_id);
   return name;
+}
+
+InfoPointer DescribeDevice(const fi_info& pattern, const ualink_device_entry& device) {
+  const ualink_query query = Device(device.path).Query();
+  InfoPointer info = Copy(&pattern);
+  info->domain_attr->name = strdup(std::strrchr(device.path, '/') + 1);
+  info->fabric_attr->name = strdup(FabricName(query).c_str());
+  info->src_addr = std::malloc(sizeof(Address));
+  if (!info->domain_attr->name || !info->fabric_attr->name || !info->src_addr) {
+    throw std::bad_alloc();
+  }
+  // It names only the accelerator, since there is no inbox yet.
+  const Address source = {{.lo = query.accel_id}, query.domain_id, query.vpod_id, kProtocolVersion};
+  info->src_addrlen = sizeof(source);
+  CopyAddress(source, info->src_addr, &info->src_addrlen);
+  return info;
+}
+
+bool IsWanted(const fi_info& info, const fi_info* hints) {
+  const auto fits = [](const char* wanted, const char* name) {
+    return !wanted || std::strcmp(wanted, name) == 0;
+  };
+  return fits(HintsOf(hints, &fi_info::domain_attr).name, info.domain_attr->name) &&
+         fits(HintsOf(hints, &fi_info::fabric_attr).name, info.fabric_attr->name) &&
+         (!hints || !hints->src_addr ||
+          (hints->src_addrlen == info.src_addrlen &&
+           std::memcmp(hints->src_addr, info.src_addr, info.src_addrlen) == 0));
 }
 
 // The accelerators in a vPod, or the one that the user has chosen.
@@ -193,22 +219,11 @@ int GetInfo(uint32_t version, const char* node, const char* service, uint64_t fl
     // An address holds a secret, so no host name or port can stand for one.
     Require(FI_VERSION_GE(version, FI_VERSION(1, 5)) && !node && (!service || flags & FI_SOURCE));
     const InfoPointer pattern = Describe(hints);
-    const char* wanted_domain = HintsOf(hints, &fi_info::domain_attr).name;
-    const char* wanted_fabric = HintsOf(hints, &fi_info::fabric_attr).name;
-
     InfoPointer first(nullptr, fi_freeinfo);
     const std::vector<ualink_device_entry> devices = UsableDevices();
     for (auto device = devices.rbegin(); device != devices.rend(); ++device) {
-      const std::string domain = std::strrchr(device->path, '/') + 1;
-      const std::string fabric = FabricName(Device(device->path).Query());
-      if ((wanted_domain && domain != wanted_domain) ||
-          (wanted_fabric && fabric != wanted_fabric)) {
-        continue;
-      }
-      InfoPointer info = Copy(pattern.get());
-      info->domain_attr->name = strdup(domain.c_str());
-      info->fabric_attr->name = strdup(fabric.c_str());
-      if (!info->domain_attr->name || !info->fabric_attr->name) throw std::bad_alloc();
+      InfoPointer info = DescribeDevice(*pattern, *device);
+      if (!IsWanted(*info, hints)) continue;
       info->next = first.release();
       first = std::move(info);
     }

@@ -77,12 +77,14 @@ void Receiver::ReceiveClaimed(const Request& request) {
   DeliverHeld(receive, message);
 }
 
-void Receiver::Cancel(void* context) {
+bool Receiver::Cancel(void* context) {
   for (auto& matcher : matchers_) {
     if (Receive* receive = matcher.FindReceive(context)) {
-      return Abort(matcher.Take(receive), -ECANCELED);
+      Abort(matcher.Take(receive), -ECANCELED);
+      return true;
     }
   }
+  return false;
 }
 
 void Receiver::FailReceivesFrom(Source source, int result) {

@@ -41,7 +41,7 @@ class Receiver {
   void Peek(const Request& request);
   // Of what a peek with FI_CLAIM found.
   void ReceiveClaimed(const Request& request);
-  void Cancel(void* context);
+  bool Cancel(void* context);
 
   // A RingReader::Consumer.
   bool Consume(Peer& peer, const Record& record, ConstBytes payload);

@@ -119,6 +119,7 @@ TEST_P(Messages, CanBeClaimedOrDiscardedAndReceivesCanceled) {
   Post(canceled, 2, &claim);
   Must(fi_cancel(&b.ep->fid, &claim));
   EXPECT_EQ(b.Next().err, FI_ECANCELED);
+  EXPECT_EQ(fi_cancel(&b.ep->fid, &claim), -FI_ENOENT);
   Send("abc", 3, 2);
   EXPECT_EQ(Receive(4, 2).size(), 3);
 }

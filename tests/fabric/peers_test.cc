@@ -189,7 +189,7 @@ TEST(Reach, AnAddressOfAnotherVpodOrDomainIsRefusedAtOnce) {
   EXPECT_EQ(fi_tinject(inside.ep, "", 0, indices[2], 1), 0);
 }
 
-// These two break the rack, so the script runs each by itself.
+// These break the rack, so the script runs each by itself.
 TEST(Faults, ASilentNodeFailsAReceiveThatWaitsForIt) {
   TestEndpoint survivor(0), peer(4);
   Must(fi_trecv(survivor.ep, nullptr, 0, nullptr, survivor.Insert(peer.name()), 1, 0, nullptr));
@@ -197,6 +197,16 @@ TEST(Faults, ASilentNodeFailsAReceiveThatWaitsForIt) {
   const Clock::time_point failed = Clock::now();
   EXPECT_EQ(AwaitError(survivor).err, FI_ETIMEDOUT);
   EXPECT_LT(Clock::now() - failed, kErrorBound);
+}
+
+TEST(Faults, ADeletedAcceleratorFailsASendThatItNeverTook) {
+  TestEndpoint sender(5), receiver(0);
+  const fi_addr_t address = sender.Insert(receiver.name());
+  for (int wanted : {0, FI_ENODEV}) {
+    if (wanted != 0) Must(std::system("ualcfg -n node1 del 5"));
+    Must(fi_tsend(sender.ep, "", 0, nullptr, address, 1, nullptr));
+    EXPECT_EQ(sender.Next().err, wanted);
+  }
 }
 
 TEST(Faults, ALostMembershipFailsEveryReceive) {

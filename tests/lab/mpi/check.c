@@ -32,13 +32,19 @@ static void check_messages(void) {
     MPI_Status status;
     int count;
     fill(words);
-    MPI_Issend(out, words, MPI_LONG, next, words % 999, MPI_COMM_WORLD, &request);
+    MPI_Isend(out, words, MPI_LONG, next, words % 999, MPI_COMM_WORLD, &request);
     MPI_Mprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &message, &status);
     MPI_Get_count(&status, MPI_LONG, &count);
     CHECK(count == words && status.MPI_SOURCE == previous && status.MPI_TAG == words % 999);
     MPI_Mrecv(in, words, MPI_LONG, &message, &status);
     MPI_Wait(&request, &status);
     expect(in, words, previous, words);
+
+    fill(words + 1);
+    MPI_Issend(out, words, MPI_LONG, next, 0, MPI_COMM_WORLD, &request);
+    MPI_Recv(in, words, MPI_LONG, previous, 0, MPI_COMM_WORLD, &status);
+    MPI_Wait(&request, &status);
+    expect(in, words, previous, words + 1);
   }
 
   MPI_Request never;
@@ -84,15 +90,20 @@ static void check_one_sided(void) {
   free(memory);
 }
 
+static void run(const char* name, void (*check)(void)) {
+  if (rank == 0) fprintf(stderr, "checking: %s\n", name);
+  check();
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   next = (rank + 1) % ranks;
   previous = (rank + ranks - 1) % ranks;
-  check_messages();
-  check_collectives();
-  check_one_sided();
+  run("messages", check_messages);
+  run("collectives", check_collectives);
+  run("one-sided", check_one_sided);
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 0) printf("%d ranks checked\n", ranks);
   return MPI_Finalize();

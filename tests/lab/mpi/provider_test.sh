@@ -26,6 +26,11 @@ test_a_silent_node_and_a_lost_membership() {
 	fabric_tests Faults.ALostMembership*
 }
 
+test_a_deleted_accelerator() {
+	fabric_tests Faults.ADeleted*
+	uallab stop node1
+}
+
 listening() {
 	ss -Hltn 'sport = 47592' | grep -q .
 }

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "lib/libfabric/completion_queue.h"
 
+#include <sched.h>
+
 #include <cstdio>
 
 namespace ualink::ofi {
 namespace {
+
+// Open MPI's blocking send and MPICH poll without ever yielding. Where ranks outnumber CPUs, each
+// message would then wait for the end of a time slice.
+constexpr unsigned kEmptyReadsPerYield = 64;
 
 size_t EntryBytes(fi_cq_format format) {
   switch (format) {
@@ -60,7 +66,15 @@ int CompletionQueue::TryWait() {
 
 ssize_t CompletionQueue::ReadFrom(void* entries, size_t count, fi_addr_t* sources) {
   if (completions_.empty() || count == 0) waiter_.Progress();
-  if (completions_.empty()) return -FI_EAGAIN;
+  if (completions_.empty()) {
+    if (++empty_reads_ % kEmptyReadsPerYield == 0) {
+      mutex().unlock();
+      sched_yield();
+      mutex().lock();
+    }
+    return -FI_EAGAIN;
+  }
+  empty_reads_ = 0;
   if (completions_.front().result != 0) return -FI_EAVAIL;
   size_t read = 0;
   for (; read < count && !completions_.empty() && completions_.front().result == 0; ++read) {

@@ -42,6 +42,7 @@ class CompletionQueue : public DomainObject<fid_cq> {
   size_t entry_bytes_;
   Waiter waiter_;
   std::deque<Completion> completions_;
+  unsigned empty_reads_ = 0;  // in a row
   bool signaled_ = false;
 };
 

@@ -49,13 +49,13 @@ test_probes_cancels_collectives_and_windows() {
 }
 
 test_netpipe_finds_every_byte_intact() {
-	on_the_fabric 2000000 timeout 900 uallab mpirun --accels 0,4 NPopenmpi -i -n 3 -u 1100000 2>&1 | tee output
+	on_the_fabric 2000000 ranks 0,4 NPopenmpi -i -n 3 -u 1100000 2>&1 | tee output
 	(($(grep -c 'Integrity check passed' output) > 30)) && ! grep -qi fail output
 }
 
 test_a_rank_in_another_vpod_is_refused() {
 	ualctl vpod create other --accels 7 --timeout 120
-	! timeout 900 uallab mpirun --accels 0,7 example_mpi_allreduce >output 2>&1 || fail "it ran"
+	! ranks 0,7 example_mpi_allreduce >output 2>&1 || fail "it ran"
 	expect_match 'the peer on accelerator [07] is in vPod [0-9]+, and accelerator [07] is in vPod' "$(<output)"
 }
 

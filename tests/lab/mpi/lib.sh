@@ -33,6 +33,12 @@ on_the_fabric() {
 	((fabric >= $1 && management < $1)) || fail "the fabric should have carried $1 bytes"
 }
 
+# ranks ACCELS PROGRAM...: on one CPU, where they yield to each other. On two, a busy host would
+# make each message wait until it runs the other CPU.
+ranks() {
+	timeout 900 taskset 1 uallab mpirun --accels "$@"
+}
+
 four_ranks() {
-	timeout 900 uallab mpirun --accels 0,1,4,5 "$@"
+	ranks 0,1,4,5 "$@"
 }

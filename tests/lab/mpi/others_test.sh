@@ -22,12 +22,12 @@ test_open_mpi_5() {
 }
 
 test_mpich() {
-	local id ranks=()
+	local id programs=()
 	use mpich
 	printf '#!/bin/sh\nexec uallab on "$@"\n' >launcher
 	chmod +x launcher
-	for id in 0 1 4 5; do ranks+=(: -n 1 -env FI_UALINK_ACCEL "$id" "$UALLAB_BUILD/mpi/check-mpich"); done
+	for id in 0 1 4 5; do programs+=(: -n 1 -env FI_UALINK_ACCEL "$id" "$UALLAB_BUILD/mpi/check-mpich"); done
 	export MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1
 	check timeout 900 mpiexec -launcher rsh -launcher-exec "$PWD/launcher" -localhost 198.18.0.1 \
-		-hosts node0:2,node1:2 "${ranks[@]:1}"
+		-hosts node0:2,node1:2 "${programs[@]:1}"
 }

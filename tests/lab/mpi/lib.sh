@@ -4,13 +4,22 @@
 
 export FI_PROVIDER=ualink FI_PROVIDER_PATH=${UALLAB_BUILD:-}/lib/libfabric
 
+# schedule_softirqs POLICY PRIORITY. These threads stand in for the switches, and must not wait
+# behind ranks that poll.
+schedule_softirqs() {
+	local thread
+	for thread in $(pgrep ksoftirqd); do chrt "$1" -p "$2" "$thread"; done
+}
+
 # The longest timeout, so that a busy machine is no dead peer.
 setup() {
 	set_timeout 30000
+	schedule_softirqs --fifo 1
 	ualctl vpod create job --accels 0,1,4,5 --timeout 120
 }
 
 teardown() {
+	schedule_softirqs --other 0
 	reset_rack
 }
 

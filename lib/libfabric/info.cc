@@ -150,7 +150,14 @@ InfoPointer Copy(const fi_info* info) {
 // All but what depends on the accelerator.
 InfoPointer Describe(const fi_info* hints) {
   InfoPointer info = Copy(nullptr);
-  Require(!hints || (hints->addr_format == FI_FORMAT_UNSPEC && !hints->dest_addr));
+  Require(!hints || hints->addr_format == FI_FORMAT_UNSPEC);
+  if (hints && hints->dest_addr) {
+    Require(hints->dest_addrlen == sizeof(Address));
+    info->dest_addr = std::malloc(sizeof(Address));
+    if (!info->dest_addr) throw std::bad_alloc();
+    std::memcpy(info->dest_addr, hints->dest_addr, sizeof(Address));
+    info->dest_addrlen = sizeof(Address);
+  }
   info->caps = ChooseCaps(hints);
   DescribeTransmit(HintsOf(hints, &fi_info::tx_attr), info->caps, *info->tx_attr);
   DescribeReceive(HintsOf(hints, &fi_info::rx_attr), info->caps, *info->rx_attr);

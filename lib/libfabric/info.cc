@@ -27,6 +27,8 @@ constexpr uint64_t kTransmitFlags =
     FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE;
 constexpr uint64_t kReceiveFlags = FI_COMPLETION | FI_MULTI_RECV;
 constexpr int kNeededRegistration = FI_MR_PROV_KEY | FI_MR_ALLOCATED;
+// The top bit marks a protocol that is a provider's own.
+constexpr uint32_t kProtocol = 1U << 31 | UALINK_IOC_TYPE;
 // What programs size their own queues by; more may be posted.
 constexpr size_t kDefaultQueueSize = 1024;
 
@@ -100,7 +102,7 @@ void DescribeReceive(const fi_rx_attr& hints, uint64_t caps, fi_rx_attr& offer) 
 
 void DescribeEndpoint(const fi_ep_attr& hints, fi_ep_attr& offer) {
   offer.type = FI_EP_RDM;
-  offer.protocol = FI_PROV_SPECIFIC | UALINK_IOC_TYPE;
+  offer.protocol = kProtocol;
   Require(Or(hints.type, offer.type) == offer.type &&
           Or(hints.protocol, offer.protocol) == offer.protocol && hints.auth_key_size == 0);
   offer.protocol_version = AtMost(hints.protocol_version, kProtocolVersion);

@@ -15,7 +15,7 @@ export UALLAB_BUILD := $(abspath $(BUILD))
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-RACK_PROGRAMS := ualctl ualfmd uallab ualnoded ualperf ualswitchd
+RACK_PROGRAMS := example_mpi_allreduce ualctl ualfmd ualink-fi uallab ualnoded ualperf ualswitchd
 # The shell leaves a ~ alone after PREFIX=, unless it is bash.
 prefix = $(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 build = ninja -C $(BUILD) -j$(JOBS)

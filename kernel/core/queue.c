@@ -42,6 +42,7 @@ struct ualink_queue {
 	struct ualink_rings *rings;
 	struct ualink_sqe *sqes;
 	struct ualink_cqe *cqes;
+	struct ualink_memory *request_memory;
 	struct ualink_request *requests;
 	u32 entries;
 	struct xarray attachments;
@@ -77,9 +78,10 @@ static void queue_free(struct ualink_queue *queue)
 		eventfd_ctx_put(queue->eventfd);
 	if (queue->memory)
 		ualink_memory_put(queue->memory);
+	if (queue->request_memory)
+		ualink_memory_put(queue->request_memory);
 	if (queue->account)
 		ualink_account_uncharge(queue->account, UALINK_RES_QUEUE);
-	kvfree(queue->requests);
 	ida_free(&queue->accel->queue_indices, queue->owner.index);
 	ualink_accel_put(queue->accel);
 	kfree(queue);
@@ -386,6 +388,7 @@ static int queue_ioctl_enter(struct ualink_call *call)
 	const struct ualink_enter *enter = &call->arg.enter;
 	struct ualink_queue *queue = call->object;
 	long result;
+	u32 copies;
 
 	if (enter->reserved)
 		return -EOPNOTSUPP;
@@ -396,8 +399,13 @@ static int queue_ioctl_enter(struct ualink_call *call)
 
 	if (mutex_lock_killable(&queue->submit_lock))
 		return -EINTR;
+	copies = queue->queued_copies;
 	result = queue_take_entries(queue);
-	queue_dispatch_copies(queue);
+	/* Only the thread that submitted a copy waits for its fence. */
+	if (queue->queued_copies > copies)
+		queue_dispatch_copies(queue);
+	else
+		queue_dispatch(queue);
 	mutex_unlock(&queue->submit_lock);
 	if (result || queue_has_cqes(queue, enter->min_complete))
 		return result;
@@ -556,9 +564,12 @@ static int queue_alloc_rings(struct ualink_queue *queue, struct ualink_create_qu
 	queue->sqes = memory->base + arg->sq_offset;
 	queue->cqes = memory->base + arg->cq_offset;
 
-	queue->requests = kvcalloc(queue->entries, sizeof(*queue->requests), UALINK_GFP);
-	if (!queue->requests)
-		return -ENOMEM;
+	/* Larger than the rings, so these too count against the user's share of RAM. */
+	memory = ualink_memory_create(0, 0, array_size(queue->entries, sizeof(*queue->requests)));
+	if (IS_ERR(memory))
+		return PTR_ERR(memory);
+	queue->request_memory = memory;
+	queue->requests = memory->base;
 	for (i = 0; i < queue->entries; i++) {
 		queue->requests[i].op.owner = &queue->owner;
 		list_add_tail(&queue->requests[i].op.node, &queue->free_requests);

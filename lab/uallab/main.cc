@@ -13,6 +13,7 @@
 #include "lab/uallab/cables.h"
 #include "lab/uallab/faults.h"
 #include "lab/uallab/host.h"
+#include "lab/uallab/launch.h"
 #include "lab/uallab/spares.h"
 
 namespace ualink::lab {
@@ -25,6 +26,7 @@ constexpr char kExamples[] = R"(Examples:
   uallab swap 0/0 5/1
   uallab restore all
   uallab replace tray tray1 --stale
+  uallab mpirun --accels 0-1,4-5 hpcc
   uallab kill manager; uallab start manager)";
 
 struct Impairment {
@@ -137,10 +139,11 @@ absl::Status ControlDaemons(const Rack& rack, const std::string& verb,
   return absl::OkStatus();
 }
 
-absl::Status Run(const std::string& verb, const Arguments& arguments) {
+absl::Status Run(const std::string& verb, const Arguments& arguments, const Launcher& launcher) {
   if (verb == "check") return LoadLabRack(arguments.rack_path).status();
   if (verb == "up") return BringUp(arguments.rack_path);
   ASSIGN_OR_RETURN(Rack rack, LoadRunningRack());
+  if (launcher.WasChosen()) return launcher.Run(rack);
   if (!arguments.daemons.empty()) return ControlDaemons(rack, verb, arguments.daemons);
   UniqueFd lock(open(kLabDirectory, O_RDONLY | O_CLOEXEC));
   flock(lock.get(), LOCK_EX);
@@ -225,6 +228,8 @@ int main(int argc, char** argv) {
   CLI::App app("Breaks and mends the lab's rack, behind the manager's back.", "uallab");
   app.footer(ualink::lab::kExamples)->require_subcommand(1);
   ualink::lab::AddCommands(app, arguments);
+  const ualink::lab::Launcher launcher(app);
   if (auto exit_status = ualink::ParseFlags(app, argc, argv)) return *exit_status;
-  return ualink::ExitStatus(ualink::lab::Run(app.get_subcommands()[0]->get_name(), arguments));
+  return ualink::ExitStatus(
+      ualink::lab::Run(app.get_subcommands()[0]->get_name(), arguments, launcher));
 }

@@ -32,6 +32,8 @@ install(FILES lib/ualink-config.cmake ${staging}/ualink-config-version.cmake DES
 configure_file(lib/ualink.pc.in ${staging}/ualink.pc @ONLY)
 install_with_prefix(${staging}/ualink.pc ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+install(TARGETS ualink-fi DESTINATION ${CMAKE_INSTALL_LIBDIR}/libfabric)
+
 set(dkms src/ualink-${PROJECT_VERSION})
 install(FILES dkms.conf VERSION DESTINATION ${dkms})
 install(DIRECTORY kernel DESTINATION ${dkms}
@@ -77,3 +79,4 @@ install(DIRECTORY ${staging}/man/ TYPE MAN)
 
 # All that is installed, and so no test and no lab.
 add_custom_target(product ALL DEPENDS ${staging}/man/man1/ualctl.1)
+add_dependencies(product ualink-fi)

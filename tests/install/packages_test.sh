@@ -29,7 +29,7 @@ test_everything_has_the_one_version() {
 }
 
 test_build_depends_has_each_library_that_the_build_installs() {
-	sed '/^\[deb\]/q' "$TOP/.ci/packages" | grep -oE '\S+-dev\b' | grep -vxE 'lib(gmock|gtest|elf)-dev' >wanted
+	sed '/^\[deb\]/q' "$TOP/.ci/packages" | grep -oE '\S+-dev\b' | grep -vxE 'lib(gmock|gtest|elf|openmpi)-dev' >wanted
 	expect_eq "" "$(grep -vxFf <(tr -d ' ,' <"$TOP/debian/control") wanted)" "missing"
 }
 

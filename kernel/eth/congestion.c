@@ -11,10 +11,15 @@
  * constant here is a time.
  *
  * A lane that starts late would take that queue for part of the base delay, and add its own
- * on top. So when the credit falls, the others let the queue drain for a moment.
+ * on top. So when the credit falls, all lanes let the queue drain for a moment.
  *
  * A loss takes only its own bytes off the window, since it may be a bit error. But a round
  * with a loss or an ECN mark also halves the allowance's main part, to fit a small buffer.
+ *
+ * A full buffer drops the frames of growing lanes and spares the steady ones, so losses alone
+ * leave shares uneven. Lanes therefore meet at one low allowance: all go down to it when the
+ * credit falls, and one that losses took below it returns within a few rounds. From there
+ * they grow slowly, and in step.
  */
 
 #include <linux/sizes.h>
@@ -26,6 +31,7 @@
 #define ALLOWANCE_PER_CREDIT	128
 /* Restraint is the part of the allowance that is given up, in 256ths. */
 #define FULL_RESTRAINT		256
+#define COMMON_RESTRAINT	208
 
 static void congestion_begin_round(struct ueth_congestion *congestion, u64 now)
 {
@@ -36,21 +42,31 @@ static void congestion_begin_round(struct ueth_congestion *congestion, u64 now)
 void ueth_congestion_init(struct ueth_congestion *congestion, u64 now)
 {
 	congestion->window = INITIAL_WINDOW;
+	congestion->credit = UETH_SPAN;
 	congestion_begin_round(congestion, now);
 }
 
+static void congestion_update_restraint(struct ueth_congestion *congestion)
+{
+	if (congestion->round.lost || congestion->round.marks) {
+		congestion->restraint = (congestion->restraint + FULL_RESTRAINT) / 2;
+		congestion->marked = congestion->round.marks;
+	} else if (congestion->restraint) {
+		/* Marks reach all lanes alike. A quick return would only make the queue swing. */
+		if (congestion->restraint > COMMON_RESTRAINT && !congestion->marked)
+			congestion->restraint -= (congestion->restraint - COMMON_RESTRAINT) / 4;
+		congestion->restraint--;
+	}
+}
+
 /* What the lane may keep in queues, if @pipe bytes fill an empty path. */
-static u64 congestion_allowance(struct ueth_congestion *congestion, u64 pipe,
+static u64 congestion_allowance(const struct ueth_congestion *congestion, u64 pipe,
 				const struct ueth_congestion_sample *sample)
 {
 	/* Room for jitter, for quick growth, and for runs that leave several ports at once. */
 	u64 slack = pipe / 4 + min_t(u64, sample->burst, 2 * pipe);
 	u32 share = sample->credit * ALLOWANCE_PER_CREDIT;
 
-	if (congestion->round.lost || congestion->round.marks)
-		congestion->restraint = (congestion->restraint + FULL_RESTRAINT) / 2;
-	else if (congestion->restraint)
-		congestion->restraint--;
 	return share * (FULL_RESTRAINT - congestion->restraint) / FULL_RESTRAINT +
 	       slack * sample->credit / UETH_SPAN;
 }
@@ -61,16 +77,21 @@ static void congestion_end_round(struct ueth_congestion *congestion,
 	u32 marks = congestion->round.marks, frames = max(congestion->round.frames, marks);
 	u64 rtt = congestion->round.total_rtt / congestion->round.samples;
 	u64 window = congestion->window, pipe = window * sample->base_rtt / rtt;
-	u64 goal = pipe + congestion_allowance(congestion, pipe, sample);
+	u64 goal;
 
+	congestion_update_restraint(congestion);
+	if (sample->credit < congestion->credit) {
+		congestion->draining = DRAIN_ROUNDS;
+		congestion->restraint = max_t(u32, congestion->restraint, COMMON_RESTRAINT);
+	}
+	congestion->credit = sample->credit;
+
+	goal = pipe + congestion_allowance(congestion, pipe, sample);
 	goal = min(goal, congestion->round.limited ? 3 * window : window);
 	if (marks)
 		goal = min(goal, window - window * marks / frames);
 	window = (window + goal) / 2;
 
-	if (sample->credit < congestion->credit)
-		congestion->draining = DRAIN_ROUNDS;
-	congestion->credit = sample->credit;
 	if (congestion->draining) {
 		congestion->draining--;
 		window = min(window, max(pipe * 3 / 4, window / 4));

@@ -29,6 +29,7 @@ struct ueth_congestion {
 
 	/* The algorithm's own. */
 	u32 restraint;
+	bool marked;			/* ECN caused the last halving */
 	u16 credit;			/* in the last round */
 	u16 draining;			/* rounds */
 	struct {

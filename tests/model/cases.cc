@@ -80,6 +80,50 @@ IncastResult Incast(const Layout& layout, Time duration, ualink_opcode opcode, T
   return result;
 }
 
+SlowPortResult ShareSlowPort(uint64_t seed) {
+  constexpr unsigned kSenders = 7, kDepth = 32;
+  constexpr size_t kBytes = 4096;
+  Network network({.hosts = 1 + kSenders,
+                   .plane = {.gigabits = 1, .round_trip = 200us, .jitter = 100us * (1 + seed % 10)},
+                   .timer_lag = 150us,
+                   .seed = seed});
+  std::deque<Stream> streams;
+  for (unsigned id = 1; id <= kSenders; ++id) {
+    streams.emplace_back(network, Route{id, 0},
+                         Load{.bytes = kBytes, .depth = kDepth, .offset = kBytes * kDepth * id});
+  }
+  network.plane(0).switch_gigabits = 0.01;
+  network.plane(0).buffer_frames = 45;
+  const Time stagger = 100us * (1 << network.random()() % 10);
+  for (Stream& stream : streams) {
+    stream.Start();
+    network.Run(Time(network.random()() % stagger.count()));
+  }
+
+  const auto stored = [&] {
+    int64_t sum = 0;
+    for (const Stream& stream : streams) sum += stream.completions();
+    return sum;
+  };
+  if (!network.RunUntil([&] { return stored() >= 200; }, 1min)) {
+    throw std::runtime_error("the senders stalled");
+  }
+  std::ranges::for_each(streams, &Stream::Measure);
+  size_t sent = 0;
+  network.filter = [&](unsigned, const sk_buff* frame) {
+    const model_frame_info info = model_frame_describe(frame);
+    if (info.source != 0) sent += info.bytes;
+    return true;
+  };
+  network.RunUntil([&] { return stored() >= 800; }, 1min);
+
+  const double total = static_cast<double>(stored());
+  const auto [least, most] = std::ranges::minmax_element(streams, {}, &Stream::completions);
+  return {.least = static_cast<double>(least->completions() * kSenders) / total,
+          .most = static_cast<double>(most->completions() * kSenders) / total,
+          .efficiency = total * kBytes / static_cast<double>(sent)};
+}
+
 double JainsIndex(const std::deque<Stream>& streams) {
   double sum = 0, squares = 0;
   for (const Stream& stream : streams) {

@@ -27,6 +27,15 @@ struct IncastResult {
 IncastResult Incast(const Layout& layout, Time duration, ualink_opcode opcode = UALINK_OP_STORE,
                     Time stagger = {});
 
+struct SlowPortResult {
+  double least, most;  // of the senders' shares, where the mean is 1
+  double efficiency;   // payload, for each byte sent
+};
+
+// The lab's Paths.SevenSendersShareARateLimitedPort: seven senders, 10 Mbit/s, 45 frames. The
+// seed chooses the delays, and how far apart the senders start.
+SlowPortResult ShareSlowPort(uint64_t seed);
+
 double JainsIndex(const std::deque<Stream>& streams);
 
 }  // namespace ualink::model

@@ -16,10 +16,10 @@ constexpr size_t kEthernetHeaderBytes = 14;
 constexpr size_t kDeviceQueueBytes = 1 << 20;
 
 // Puts a frame in a queue, and returns when it reaches the other end of the link.
-Time Enqueue(Exact& busy_until, Time now, size_t bytes, const Plane& plane) {
+Time Enqueue(Exact& busy_until, Time now, size_t bytes, double gigabits, Time round_trip) {
   busy_until = std::max<Exact>(busy_until, now) +
-               Exact(static_cast<double>(bytes + kFramingBytes) * 8 / plane.gigabits);
-  return std::chrono::ceil<Time>(busy_until) + plane.round_trip / 4;
+               Exact(static_cast<double>(bytes + kFramingBytes) * 8 / gigabits);
+  return std::chrono::ceil<Time>(busy_until) + round_trip / 4;
 }
 
 }  // namespace
@@ -64,7 +64,8 @@ model_wire Network::WireOf(Host& host) {
       .has_room =
           [](void* self, unsigned port) {
             const Host& from = *static_cast<Host*>(self);
-            return from.network->Backlog(from.ports[port].device, port) <= kDeviceQueueBytes;
+            const double gigabits = from.network->planes_[port].gigabits;
+            return from.network->Backlog(from.ports[port].device, gigabits) <= kDeviceQueueBytes;
           },
       .transmit =
           [](void* self, unsigned port, sk_buff* frame) {
@@ -112,9 +113,8 @@ bool Network::Chance(double probability) {
   return probability > 0 && static_cast<double>(random_() >> 11) * 0x1p-53 < probability;
 }
 
-size_t Network::Backlog(Exact busy_until, unsigned port) const {
-  return static_cast<size_t>(std::max((busy_until - now_).count(), 0.0) * planes_[port].gigabits /
-                             8);
+size_t Network::Backlog(Exact busy_until, double gigabits) const {
+  return static_cast<size_t>(std::max((busy_until - now_).count(), 0.0) * gigabits / 8);
 }
 
 void Network::Schedule(Event event) {
@@ -124,14 +124,15 @@ void Network::Schedule(Event event) {
 
 void Network::Transmit(Host& host, unsigned port, sk_buff* frame) {
   const model_frame_info info = model_frame_describe(frame);
-  const Time arrival = Enqueue(host.ports[port].device, now_, info.bytes, planes_[port]);
+  const Plane& plane = planes_[port];
+  const Time arrival =
+      Enqueue(host.ports[port].device, now_, info.bytes, plane.gigabits, plane.round_trip);
   statistics_.longest_device_queue =
-      std::max(statistics_.longest_device_queue, Backlog(host.ports[port].device, port));
-  if ((filter && !filter(port, frame)) || Chance(planes_[port].loss))
-    return model_frame_free(frame);
+      std::max(statistics_.longest_device_queue, Backlog(host.ports[port].device, plane.gigabits));
+  if ((filter && !filter(port, frame)) || Chance(plane.loss)) return model_frame_free(frame);
 
   Event event = {.time = arrival, .kind = Event::kAtSwitch, .host = info.destination, .port = port};
-  if (Chance(planes_[port].duplication)) {
+  if (Chance(plane.duplication)) {
     event.frame = model_frame_copy(frame);
     Schedule(event);
   }
@@ -141,10 +142,13 @@ void Network::Transmit(Host& host, unsigned port, sk_buff* frame) {
 
 void Network::Forward(Event event) {
   const Plane& plane = planes_[event.port];
-  Exact& egress = hosts_[event.host].ports[event.port].egress;
+  const double gigabits = plane.switch_gigabits.value_or(plane.gigabits);
+  Port& port = hosts_[event.host].ports[event.port];
+  while (!port.departures.empty() && port.departures.front() <= now_) port.departures.pop_front();
   const size_t bytes = model_frame_describe(event.frame).bytes;
-  const size_t queue = Backlog(egress, event.port) + bytes;
-  const bool overflows = queue > plane.buffer_bytes;
+  const size_t queue = Backlog(port.egress, gigabits) + bytes;
+  const bool overflows =
+      queue > plane.buffer_bytes || port.departures.size() >= plane.buffer_frames;
   ++statistics_.frames;
   statistics_.dropped += overflows ? 1 : 0;
   if (overflows || bytes > kEthernetHeaderBytes + plane.switch_mtu) {
@@ -154,7 +158,8 @@ void Network::Forward(Event event) {
   statistics_.longest_switch_queue = std::max(statistics_.longest_switch_queue, queue);
   if (queue > plane.mark_above_bytes.value_or(queue)) model_frame_mark(event.frame);
   event.kind = Event::kAtHost;
-  event.time = Enqueue(egress, now_, bytes, plane);
+  event.time = Enqueue(port.egress, now_, bytes, gigabits, plane.round_trip);
+  port.departures.push_back(port.egress);
   if (plane.jitter > 0ns) event.time += Time(random_() % plane.jitter.count());
   Schedule(event);
 }

@@ -8,6 +8,7 @@
 #include <linux/ualink_netlink.h>
 
 #include <chrono>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <optional>
@@ -25,8 +26,10 @@ using namespace std::chrono_literals;
 // One plane's links, which are all alike, and its switch. Chances are for each frame.
 struct Plane {
   double gigabits = 100;
-  Time round_trip = 20us;  // without the time to send the frames
+  Time round_trip = 20us;                 // without the time to send the frames
+  std::optional<double> switch_gigabits;  // if its ports send more slowly than the hosts
   size_t buffer_bytes = 2'000'000;
+  size_t buffer_frames = SIZE_MAX;
   std::optional<size_t> mark_above_bytes;
   size_t switch_mtu = 9000;
   double loss = 0, duplication = 0, corruption = 0;
@@ -86,6 +89,7 @@ class Network {
   struct Port {
     std::chrono::duration<double, std::nano> device{}, egress{};
     Time frozen{};
+    std::deque<std::chrono::duration<double, std::nano>> departures;  // of the frames at the switch
   };
 
   struct Host {
@@ -115,7 +119,7 @@ class Network {
 
   static model_wire WireOf(Host& host);
   bool Chance(double probability);
-  size_t Backlog(std::chrono::duration<double, std::nano> busy_until, unsigned port) const;
+  size_t Backlog(std::chrono::duration<double, std::nano> busy_until, double gigabits) const;
   void Schedule(Event event);
   void Transmit(Host& host, unsigned port, sk_buff* frame);
   void Forward(Event event);

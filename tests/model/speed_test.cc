@@ -83,7 +83,17 @@ TEST(Incast, FitsASmallBuffer) {
   const IncastResult result = Incast({.hosts = 8, .plane = {.buffer_bytes = 200'000}}, 15ms);
   EXPECT_GE(result.gigabits, 85);
   EXPECT_LT(result.dropped, 0.02);
-  EXPECT_GE(result.fairness, 0.85);
+  EXPECT_GE(result.fairness, 0.9);
+}
+
+TEST(Incast, SharesASmallBufferFromTheStart) {
+  for (uint64_t seed = 1; seed <= 100; ++seed) {
+    SCOPED_TRACE(seed);
+    const SlowPortResult result = ShareSlowPort(seed);
+    EXPECT_GE(result.least, 0.5);
+    EXPECT_LE(result.most, 2);
+    EXPECT_GT(result.efficiency, 0.7);
+  }
 }
 
 TEST(Incast, QueuesLessWhereTheSwitchMarks) {

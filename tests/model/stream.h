@@ -48,6 +48,7 @@ class Stream {
   void Start();
   // The figures cover the time from this call on.
   void Measure();
+  int64_t completions() const { return completions_; }
   double Gigabits() const;
   Time MeanLatency() const { return total_latency_ / std::max<int64_t>(completions_, 1); }
   // The longest time in which the oldest operation in flight stayed the same.

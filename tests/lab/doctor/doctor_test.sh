@@ -126,9 +126,9 @@ test_a_silent_switch_and_a_lossy_link_show_everywhere_and_are_remembered() {
 	start_traffic 1 5
 	uallab fail switch tray1-sw0 --silent
 	every_view_shows silent tray1-sw0 5/6
-	uallab impair link 5/3 --loss 5
-	every_view_shows frame_loss 5/3 2/3
-	says 'silent tray1-sw0, frame_loss 5/3'
+	uallab impair link 5/4 --loss 5
+	every_view_shows frame_loss 5/4 2/3
+	says 'silent tray1-sw0, frame_loss 5/4'
 
 	uallab restore all
 	await_status '.health == "healthy"'
@@ -140,8 +140,8 @@ test_a_silent_switch_and_a_lossy_link_show_everywhere_and_are_remembered() {
 	await_links 48
 	json_is "any(.[] | $opened; . == \"silent tray1-sw0\")" \
 		ualctl event list --since 1h --switch tray1-sw0 -o json
-	json_is 'any(.name == "5/3" and .findings > 0)' ualctl link list --worst --since 7d -o json
-	json_is "[.faults[] | $opened] | contains([\"silent tray1-sw0\", \"frame_loss 5/3\"])" \
+	json_is 'any(.name == "5/4" and .findings > 0)' ualctl link list --worst --since 7d -o json
+	json_is "[.faults[] | $opened] | contains([\"silent tray1-sw0\", \"frame_loss 5/4\"])" \
 		ualctl vpod report watched -o json
 }
 

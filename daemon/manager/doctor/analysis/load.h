@@ -50,8 +50,8 @@ bool IsOutOfService(const DiagnosisContext& context, LinkIndex link);
 // It is out of service, and yet what it has lost or damaged may be in its peers' recent counters.
 bool DistortsPlane(const DiagnosisContext& context, LinkIndex link);
 
-// The link that explains why a plane loses more than its queues drop, if it does. All its links must
-// be in service.
+// The link that explains why a plane loses more than its queues drop, if it does. All its links
+// must be in service.
 std::optional<LossSuspect> FindLossInTraffic(const DiagnosisContext& context, const Load& load,
                                              const Plane& plane);
 

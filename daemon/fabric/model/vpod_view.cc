@@ -135,6 +135,19 @@ std::vector<std::shared_ptr<const FindingRecord>> FindingsOn(const Model& model,
   return findings;
 }
 
+// Whether a fault keeps members from their vPod, so that they lack paths over sound links.
+bool IsHeldUp(const Model& model, const VpodView& view) {
+  if (view.record.phase != VpodPhase::kConfirmed && view.record.joiners.empty()) return false;
+  for (AcceleratorId id : view.accelerators) {
+    if (model.accelerators.at(id).quarantined()) return true;
+  }
+  return std::ranges::any_of(view.pending, [](const DeviceCondition& device) {
+    using enum ConditionCode;
+    const ConditionCode code = device.why.code;
+    return code != kAwaited && code != kUnconfirmed && code != kAwaitsLinks;
+  });
+}
+
 // A link that loses frames degrades its vPod even while it is in use.
 void AddLinkFault(VpodView& view) {
   const auto finding = std::ranges::find_if(
@@ -196,6 +209,10 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
     view.detail = switches.empty() ? std::move(worst.detail)
                                    : fmt::format("{} of {} paths are left without {}", worst.shared,
                                                  ports, FoldNames(switches));
+  }
+  if (view.health == VpodHealth::kHealthy && IsHeldUp(model, view)) {
+    view.health = VpodHealth::kDegraded;
+    view.detail = "a fault keeps members from joining it";
   }
   AddLinkFault(view);
   view.below_floor = view.bandwidth < view.record.floor;

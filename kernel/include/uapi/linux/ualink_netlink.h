@@ -122,7 +122,7 @@ enum ualink_attr {
 	UALINK_A_SECRET,		/* binary, UALINK_SECRET_BYTES; never read back */
 	UALINK_A_ENCAPSULATION,		/* u32: enum ualink_encapsulation */
 	UALINK_A_OLD_PEERS,		/* bitmap; absent if empty */
-	UALINK_A_DOMAIN_ID,		/* u64, for UALINK_IOC_QUERY; absent in a request: unchanged */
+	UALINK_A_DOMAIN_ID,		/* u64, for the query; absent in a request: unchanged */
 	__UALINK_A_COUNT
 };
 

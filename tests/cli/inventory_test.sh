@@ -84,7 +84,7 @@ test_show_agrees_with_list() {
 	start_manager small-8
 	expect_eq "$(json '.[5]' accel list)" "$(json . accel show 5)"
 	expect_eq "$(json '.[17]' station list)" "$(json . station show 5/2)"
-	expect_eq "$(json '.[33]' link list)" "$(json . link show 5/3)"
+	expect_eq "$(json '.[33]' link list)" "$(json 'del(.history)' link show 5/3)"
 	expect_eq "$(json '.[3]' switch list)" "$(json . switch show tray1-sw1)"
 	expect_eq "$(json '.[2]' tray list)" "$(json . tray show tray2)"
 	expect_eq "$(json '.[1]' node list)" "$(json . node show node1)"

@@ -135,6 +135,16 @@ std::vector<std::shared_ptr<const FindingRecord>> FindingsOn(const Model& model,
   return findings;
 }
 
+// A member that does not take its settings may lack paths, however sound its links are.
+void AddFailingMember(const Model& model, VpodView& view) {
+  for (AcceleratorId id : view.accelerators) {
+    if (!model.accelerators.at(id).write.failing()) continue;
+    view.health = VpodHealth::kDegraded;
+    view.detail = fmt::format("accelerator {} has not taken its settings", id);
+    return;
+  }
+}
+
 // A link that loses frames degrades its vPod even while it is in use.
 void AddLinkFault(VpodView& view) {
   const auto finding = std::ranges::find_if(
@@ -197,6 +207,7 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
                                    : fmt::format("{} of {} paths are left without {}", worst.shared,
                                                  ports, FoldNames(switches));
   }
+  if (view.health == VpodHealth::kHealthy) AddFailingMember(model, view);
   AddLinkFault(view);
   view.below_floor = view.bandwidth < view.record.floor;
   if (view.below_floor)

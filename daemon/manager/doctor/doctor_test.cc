@@ -266,6 +266,14 @@ TEST_F(DoctorTest, AStarvedHostIsNoFinding) {
   }
 }
 
+TEST_F(HeliosTest, ThePeersOfAStarvedHostAreNoFinding) {
+  Start(Range(0, 16));
+  for (const double stalls : {0.1, 0.2, 0.3, 0.4, 0.5}) {
+    rack.Starve(0, stalls);
+    for (int look = 0; look < 30; ++look) ASSERT_THAT(After(3), IsEmpty()) << stalls;
+  }
+}
+
 TEST_F(DoctorTest, LossBetweenTheOnlyTwoMembersNamesBoth) {
   Start({0, 4});
   Impair(4, 3, {.loss = 0.05});

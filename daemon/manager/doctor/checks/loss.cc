@@ -170,9 +170,14 @@ void FindLostProbes(DiagnosisContext& context, const Load& load, std::vector<Los
 // Accelerators that lose on most of their links, with no traffic that could account for it.
 void FindEvenLoss(DiagnosisContext& context, const Load& load, std::vector<LossSample> samples) {
   std::erase_if(samples, [&](const LossSample& sample) {
-    return load.links[sample.links.first].busy || sample.usual_loss < kLeastEvenLoss;
+    return load.links[sample.links.first].busy || load.links[sample.links.second].busy;
   });
-  for (LossSample& sample : samples) sample.usual_loss = kLeastEvenLoss;
+  for (LossSample& sample : samples) {
+    // These are no evidence of even loss, but their probes still count. Without them, the peer of a
+    // stalled host would be judged by the probes that it lost to that host alone.
+    if (sample.usual_loss < kLeastEvenLoss) sample.lost = sample.steady = 0;
+    sample.usual_loss = kLeastEvenLoss;
+  }
   for (size_t found = 0; found < kMostLossyParts && !samples.empty(); ++found) {
     const auto suspect = FindLikeliest(context.graph, samples, SpansAccelerators);
     if (!suspect) break;

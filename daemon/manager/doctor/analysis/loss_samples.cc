@@ -49,6 +49,11 @@ uint32_t SteadyLoss(const PeerProbes& path, bool has_erratic_end) {
   return std::clamp(each * path.measurements, 1U, path.count.lost);
 }
 
+bool IsManyLinksOfOneHost(Level level) {
+  return level == Level::kStation || level == Level::kAccelerator || level == Level::kBundle ||
+         level == Level::kNode;
+}
+
 bool IsUp(const DiagnosisContext& context, LinkIndex link) {
   const LinkView& view = *context.graph.link(link).view;
   return !context.Ignores(link) && view.plane && view.state == LinkState::kUp;
@@ -230,6 +235,11 @@ std::optional<LossSuspect> FindLikeliest(const FaultGraph& graph,
   LossSuspect suspect{{*best}, sum.sent, sum.lost, scores.IsSignificant(*best, sum.steady)};
   for (const LossSample& sample : own) {
     if (sample.lost > 0) suspect.failures.push_back(sample.links);
+  }
+  // One stall can cost each of a host's paths a probe, so only further losses show a fault.
+  if (suspect.steady && IsManyLinksOfOneHost(graph.part(*best).level)) {
+    suspect.steady =
+        scores.IsSignificant(*best, sum.lost - static_cast<double>(suspect.failures.size()));
   }
   // Another part that lost mostly the same frames, and no others.
   const Scores shared(graph, own);

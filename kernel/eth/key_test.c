@@ -209,7 +209,7 @@ static void receive__lets_one_lane_overtake_another_by_any_distance(struct kunit
 	struct sim *sim = start_encrypted(test);
 	struct sk_buff *late = make_in_lane(sim, 1), *too_late = make_in_lane(sim, 2);
 
-	KUNIT_EXPECT_EQ(test, ueth_header(late)->counter, ueth_header(too_late)->counter);
+	KUNIT_EXPECT_TRUE(test, ueth_header(late)->counter == ueth_header(too_late)->counter);
 	KUNIT_EXPECT_NE(test, get_unaligned_le64(ueth_body(late)),
 			get_unaligned_le64(ueth_body(too_late)));
 	atomic64_add(UETH_REPLAY_WINDOW, &key_of(sim, 0)->sent[2][1]);

@@ -31,11 +31,13 @@ template <typename Receive, typename Message>
 class Matcher {
  public:
   void Post(Receive receive) {
-    QueuesOf(receive.selector.source).receives.push_back({next_age_++, std::move(receive)});
+    auto& queues = QueuesOf(receive.selector.source);
+    queues.receives.push_back({next_age_++, std::move(receive)});
   }
 
   void Hold(Message message) {
-    QueuesOf(message.source).messages.push_back({next_age_++, std::move(message)});
+    auto& queues = QueuesOf(message.source);
+    queues.messages.push_back({next_age_++, std::move(message)});
     ++held_;
   }
 

@@ -63,14 +63,15 @@ void LinkHours::Add(Hour now, const Snapshot& snapshot,
 }
 
 void LinkHours::AddFlaps(const Snapshot& snapshot) {
+  std::erase_if(counted_flaps_,
+                [&](const auto& entry) { return !snapshot.accelerators.contains(entry.first); });
   for (const auto& [id, view] : snapshot.accelerators) {
-    const auto counted = counted_accelerators_.find(id);
-    const AcceleratorView* old =
-        counted == counted_accelerators_.end() ? nullptr : counted->second.get();
-    if (old == view.get()) continue;
+    CountedFlaps& counted = counted_flaps_[id];
+    if (std::exchange(counted.view, view).lock() == view) continue;
+    counted.by_port.resize(view->links.size());
     for (size_t port = 0; port < view->links.size(); ++port) {
       const uint32_t total = view->links[port].carrier_losses;
-      const uint32_t before = old && port < old->links.size() ? old->links[port].carrier_losses : 0;
+      const uint32_t before = std::exchange(counted.by_port[port], total);
       // The count begins again when the state is replaced.
       const uint32_t flaps = total >= before ? total - before : total;
       if (flaps == 0) continue;
@@ -78,7 +79,6 @@ void LinkHours::AddFlaps(const Snapshot& snapshot) {
       link.set_flaps(SaturatingAdd(link.flaps(), flaps));
     }
   }
-  counted_accelerators_ = snapshot.accelerators;
 }
 
 void LinkHours::AddFindings(const Snapshot& snapshot) {

@@ -49,6 +49,12 @@ class LinkHours {
                        absl::FunctionRef<void(Hour, const StoredHour&)> visit) const;
 
  private:
+  struct CountedFlaps {
+    // Weak, or a large rack's old views would stay in memory beside its new ones.
+    std::weak_ptr<const AcceleratorView> view;
+    std::vector<uint32_t> by_port;
+  };
+
   // These need the mutex.
   void AddFlaps(const Snapshot& snapshot);
   void AddFindings(const Snapshot& snapshot);
@@ -59,7 +65,7 @@ class LinkHours {
   Hour hour_;
   std::map<PartId, StoredLink> unsaved_;
   // What has been counted: each accelerator's flaps, and the findings of `hour_`.
-  ViewMap<AcceleratorId, AcceleratorView> counted_accelerators_;
+  std::map<AcceleratorId, CountedFlaps> counted_flaps_;
   std::map<std::string, std::vector<PartId>> counted_findings_;
 };
 

@@ -262,7 +262,9 @@ pb::Hello Agent::HelloOf(const State& state, const Backend& backend) const {
 void Agent::Run(Backend& backend, const AgentParts& parts) {
   const std::jthread dialler([&] { KeepSession(backend, parts); });
   const std::jthread version_poller([&](const std::stop_token& stop) {
-    for (BackgroundTimer timer; timer.Wait(kVersionPeriod, stop);) ReadVersions(backend);
+    for (BackgroundTimer timer; timer.Wait(kVersionPeriod, stop);) {
+      if (ReadVersions(backend)) OnDevicesChanged();
+    }
   });
   Reporter seen;
   std::shared_ptr<const State> last;
@@ -300,12 +302,10 @@ void Agent::Run(Backend& backend, const AgentParts& parts) {
   }
 }
 
-void Agent::ReadVersions(const Backend& backend) {
+bool Agent::ReadVersions(const Backend& backend) {
   const std::map<std::string, std::string> versions = backend.Versions();
   const std::lock_guard lock(mutex_);
-  if (std::exchange(versions_, versions) == versions) return;
-  ++scan_requested_;
-  changed_.notify_all();
+  return std::exchange(versions_, versions) != versions;
 }
 
 void Agent::KeepSession(Backend& backend, const AgentParts& parts) {

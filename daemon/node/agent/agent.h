@@ -53,7 +53,8 @@ class Agent {
   };
 
   node::v1::Hello HelloOf(const State& state, const Backend& backend) const;
-  void ReadVersions(const Backend& backend);
+  // Says whether they have changed.
+  bool ReadVersions(const Backend& backend);
   void KeepSession(Backend& backend, const AgentParts& parts);
   // False if Stop came first.
   bool WaitFor(std::chrono::milliseconds timeout, const std::function<bool()>& done);

@@ -131,6 +131,8 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
   settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
   settings.device_timeout = ReadSeconds(file, "device_timeout_seconds", settings.device_timeout);
   settings.link_timeout = ReadSeconds(file, "link_timeout_seconds", settings.link_timeout);
+  settings.counter_interval =
+      ReadSeconds(file, "counter_interval_seconds", settings.counter_interval);
   settings.flap_count =
       static_cast<int>(file.Integer("flap_count", {2, 1000}, settings.flap_count));
   settings.flap_window = ReadSeconds(file, "flap_window_seconds", settings.flap_window);

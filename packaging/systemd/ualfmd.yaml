@@ -90,6 +90,9 @@ reader_group: ualink-reader
 # For LLDP to confirm a link that has carrier.
 #link_timeout_seconds: 75
 
+# The least time between two readings of a device's counters. A large rack is read less often.
+#counter_interval_seconds: 1
+
 # A link that loses carrier so many times in this window is held down: first for the hold time,
 # and then for twice as long each time.
 #flap_count: 4

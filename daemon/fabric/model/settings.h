@@ -51,6 +51,8 @@ struct Settings {
   Duration device_timeout = std::chrono::seconds(20);
   // For LLDP to confirm a link: two of its usual 30 s periods, and some slack.
   Duration link_timeout = std::chrono::seconds(75);
+  // The least time between two readings of a device's counters, while nobody follows them.
+  Duration counter_interval = std::chrono::seconds(1);
   // Before a refused write is tried again.
   Duration retry_delay = std::chrono::seconds(3);
 

@@ -197,6 +197,7 @@ struct Snapshot {
   // As in Settings.
   Duration link_timeout{};
   Duration flap_window{};
+  Duration counter_interval{};
   std::optional<TenantSummary> tenant;  // Only in a tenant's view.
 
   std::string writes_held() const { return write_block ? write_block->Text() : ""; }

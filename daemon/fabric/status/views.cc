@@ -357,6 +357,7 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
   next->clock_step = model.clock_step;
   next->link_timeout = model.settings.link_timeout;
   next->flap_window = model.settings.flap_window;
+  next->counter_interval = model.settings.counter_interval;
   next->events = model.events.stored;
   next->differences =
       model.gate.matches_rack() ? std::vector<Difference>() : CompareWithRack(model);

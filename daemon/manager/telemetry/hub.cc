@@ -7,16 +7,20 @@ namespace ualink {
 
 using namespace std::chrono_literals;
 
-Pacing Pacing::For(size_t links, bool watched) {
-  const auto scaled = [&](std::chrono::microseconds each, Duration least, Duration most) {
-    return std::clamp(std::chrono::floor<Duration>(each * static_cast<int64_t>(links)), least,
-                      most);
+Pacing Pacing::For(size_t links, bool watched, Duration least) {
+  const auto scaled = [&](std::chrono::microseconds each, Duration low, Duration high) {
+    return std::clamp(std::chrono::floor<Duration>(each * static_cast<int64_t>(links)), low, high);
   };
-  const Duration switch_interval = scaled(8ms, 2s, 240s);
-  return {.node_interval = scaled(380us, watched ? 1s : 5s, 30s),
+  const Duration switch_interval = std::max(least, scaled(8ms, 2s, 240s));
+  return {.node_interval = watched ? scaled(380us, 1s, 30s)
+                                   : std::clamp<Duration>(least, scaled(380us, 5s, 30s), 60s),
           .switch_interval = switch_interval,
           .probe_interval = scaled(80us, 100ms, 6s),
           .window = std::max(LinkWindow::kShortestWindow, switch_interval * 5 / 2)};
+}
+
+Pacing Pacing::For(const Snapshot& snapshot, bool watched) {
+  return For(CountLinks(snapshot), watched, snapshot.counter_interval);
 }
 
 size_t CountLinks(const Snapshot& snapshot) {
@@ -29,7 +33,7 @@ size_t CountLinks(const Snapshot& snapshot) {
 const Snapshot& TelemetryHub::Refresh() {
   if (auto latest = snapshots_(); latest != tracked_) {
     tracked_ = std::move(latest);
-    window_.SetWindow(Pacing::For(CountLinks(*tracked_), false).window);
+    window_.SetWindow(Pacing::For(*tracked_, false).window);
     window_.Track(*tracked_);
     std::erase_if(totals_.nodes, [&](auto& node) { return !tracked_->nodes.contains(node.first); });
     std::erase_if(totals_.switches,
@@ -55,9 +59,9 @@ std::map<PartId, LinkErrors> TelemetryHub::TakeLinkErrors() {
 }
 
 Pacing TelemetryHub::pacing() const {
-  const size_t links = CountLinks(*snapshots_());
+  const std::shared_ptr<const Snapshot> snapshot = snapshots_();
   const std::lock_guard lock(mutex_);
-  return Pacing::For(links, clock_() < watched_until_);
+  return Pacing::For(*snapshot, clock_() < watched_until_);
 }
 
 void TelemetryHub::MarkWatched() {

@@ -19,8 +19,9 @@ struct Pacing {
   Duration probe_interval;  // The shortest that a node may use.
   Duration window;
 
-  // `watched`: somebody is following the counters.
-  static Pacing For(size_t links, bool watched);
+  // `watched`: somebody is following the counters. `least`: the operator's shortest interval.
+  static Pacing For(size_t links, bool watched, Duration least = {});
+  static Pacing For(const Snapshot& snapshot, bool watched);
   bool operator==(const Pacing&) const = default;
 };
 

@@ -71,7 +71,7 @@ absl::StatusOr<tpb::ListLinkCountersResponse> List(const Snapshot& snapshot,
     one.set_port(request.port());
     RETURN_IF_ERROR(Query(snapshot, one).status());
   }
-  const Pacing pacing = Pacing::For(CountLinks(snapshot), false);
+  const Pacing pacing = Pacing::For(snapshot, false);
   Pager pager("links", request, &tpb::ListLinkCountersResponse::mutable_links);
   api::ListLinksRequest next = ToLinksRequest(request);
   bool full = false;

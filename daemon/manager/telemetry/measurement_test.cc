@@ -272,5 +272,13 @@ TEST(Pacing, EveryWindowHoldsTwoSamplesOfEachEnd) {
   }
 }
 
+TEST(Pacing, TheOperatorMaySlowItButNotForWhoeverWatches) {
+  const Pacing slow = Pacing::For(2592, false, 300s);
+  EXPECT_EQ(slow.node_interval, 60s);
+  EXPECT_EQ(slow.switch_interval, 300s);
+  EXPECT_GE(slow.window, 600s);
+  EXPECT_EQ(Pacing::For(2592, true, 60s).node_interval, 1s);
+}
+
 }  // namespace
 }  // namespace ualink

@@ -197,7 +197,11 @@ absl::Status Serve(std::vector<Listener> listeners, const std::vector<NamedServi
 // By default glibc has up to eight arenas for each core, and each keeps most of what was freed in
 // it. Every call and scrape has a thread of its own, so in time each arena would hold a whole
 // diagnosis. This must run before the first thread starts.
-void BoundAllocator() { mallopt(M_ARENA_MAX, 1); }
+void BoundAllocator() {
+  mallopt(M_ARENA_MAX, 1);
+  // Answers are built of many small pieces and freed whole. Put off, merging them costs more.
+  mallopt(M_MXFAST, 0);
+}
 
 absl::Status Run(const Flags& flags) {
   const StopSignal stop;

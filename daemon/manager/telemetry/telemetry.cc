@@ -93,15 +93,14 @@ std::vector<NamedService> Telemetry::Services() {
 }
 
 void Telemetry::Run(const std::stop_token& stop) {
-  std::shared_ptr<const Snapshot> before;
+  std::weak_ptr<const Snapshot> before;
   for (int waited = 0; Pause(1s, stop);) {
     // The cold start is over once nothing has changed for a second.
     if (waited++ < kLongestColdStartTicks) {
       const auto now = hub_.snapshot();
-      if (std::exchange(before, now) != now || now->accelerators.empty()) continue;
+      if (std::exchange(before, now).lock() != now || now->accelerators.empty()) continue;
     }
     waited = kLongestColdStartTicks;
-    before.reset();
     instruments_->Tick();
     FollowLinks();
   }
@@ -111,7 +110,7 @@ void Telemetry::Run(const std::stop_token& stop) {
 // snapshot, so that it notices a link that fails between two samples.
 void Telemetry::FollowLinks() {
   const std::shared_ptr<const Snapshot> latest = hub_.snapshot();
-  if (std::exchange(followed_, latest) == latest && !has_planned_links_) return;
+  if (std::exchange(followed_, latest).lock() == latest && !has_planned_links_) return;
   has_planned_links_ = false;
   hub_.Read([this](const Snapshot& snapshot, const LinkWindow& window, Time now) {
     for (const auto& [id, view] : snapshot.accelerators) {

@@ -32,7 +32,7 @@ class Telemetry {
   TelemetryHub hub_;
   const std::unique_ptr<Instruments> instruments_;
   // Only the ticker uses these two.
-  std::shared_ptr<const Snapshot> followed_;
+  std::weak_ptr<const Snapshot> followed_;  // Weak, so as not to keep old views of the rack.
   bool has_planned_links_ = false;
   std::jthread ticker_;
 };

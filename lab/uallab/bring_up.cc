@@ -110,7 +110,7 @@ absl::Status BringUp(const std::string& rack_path) {
                        Links(rack)));
   RETURN_IF_ERROR(Wire(rack));
 
-  Progress("starting the manager, and lldpd and an agent on each node and switch");
+  Progress("starting the manager, and an agent on each switch");
   if (IsLarge(rack)) LengthenTimeSlices();
   const std::vector<Host> hosts = Host::All(rack);
   RETURN_IF_ERROR(IssueCertificates(hosts));
@@ -121,7 +121,9 @@ absl::Status BringUp(const std::string& rack_path) {
   // whenever one has changed, so the bridges are filled first. And TLS handshakes that run all at
   // once would all time out, and start again.
   RETURN_IF_ERROR(StartAgentsInTurn(std::span(hosts).subspan(rack.nodes)));
+  Progress("starting lldpd on each node and switch");
   RETURN_IF_ERROR(StartLldp(hosts));
+  Progress("starting an agent on each node");
   RETURN_IF_ERROR(StartAgentsInTurn(std::span(hosts).first(rack.nodes)));
 
   Progress("waiting for the manager to discover the rack by LLDP");

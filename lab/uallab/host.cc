@@ -100,11 +100,13 @@ void Host::TakeNewHardware() const {
 }
 
 Daemon Host::lldpd() const {
-  // Not lldpcli as the start-up helper: only root can read it on the host.
+  // Not lldpcli as the start-up helper: only root can read it on the host. Each change of a setting
+  // makes lldpd read all its ports again, so it gets them last. Without "-H 0" it goes through
+  // them for each frame too.
   return {directory(),
           name_,
           {"lldpd", "-d", "-k", "-i", "-S", "lab", "-L", "/bin/true", "-u", lldpd_socket(), "-m",
-           management_address(), "-I", is_switch_ ? "swp*" : "a*p*"}};
+           management_address(), "-I", "!*", "-H", "0"}};
 }
 
 Daemon Host::agent() const {
@@ -166,7 +168,6 @@ absl::Status Host::PowerOff() const {
 }
 
 absl::Status Host::ConfigureLldpd() const {
-  // lldpd listens at once, but answers only when it has opened all its ports.
   absl::StatusOr<std::unique_ptr<LldpdClient>> client;
   RETURN_IF_ERROR(AwaitStart(lldpd(), [&] {
     client = LldpdClient::Connect(lldpd_socket());
@@ -184,12 +185,23 @@ absl::Status Host::ConfigureLldpd() const {
   }
   RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_lldp_portid_type, LLDP_PORTID_SUBTYPE_IFNAME));
   if (IsLarge(*rack_)) RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_tx_interval, 300));
-  return lldpd.Configure(lldpctl_k_config_paused, 0);
+  RETURN_IF_ERROR(lldpd.Configure(lldpctl_k_config_paused, 0));
+  settings.reset(lldpctl_get_configuration(lldpd.get()));
+  return settings && set(lldpctl_k_config_iface_pattern, is_switch_ ? "swp*" : "a*p*")
+             ? absl::OkStatus()
+             : lldpd.LastError();
+}
+
+absl::Status Host::SendLldp() const {
+  ASSIGN_OR_RETURN(const std::unique_ptr<LldpdClient> client, LldpdClient::Connect(lldpd_socket()));
+  return client->TransmitNow();
 }
 
 absl::Status StartLldp(std::span<const Host> hosts) {
   for (const Host& host : hosts) RETURN_IF_ERROR(host.lldpd().Start());
   for (const Host& host : hosts) RETURN_IF_ERROR(host.ConfigureLldpd());
+  // Those that began first were not heard. lldpd answers once its ports are open.
+  for (auto host = hosts.rbegin(); host != hosts.rend(); ++host) RETURN_IF_ERROR(host->SendLldp());
   return absl::OkStatus();
 }
 
@@ -223,6 +235,7 @@ void WriteManagerConfiguration(const Rack& rack) {
   file << fmt::format("domain: \"{}\"\nprofile: {}\nmanagement_prefixes: [{}]\ntls: {}\n",
                       rack.name, rack.profile, kManagementNetwork,
                       (ManagerDirectory() / "tls").string());
+  if (IsLarge(rack)) file << "counter_interval_seconds: 300\n";
   if (const char* encapsulation = std::getenv("UALLAB_ENCAPSULATION")) {
     file << fmt::format("encapsulation: {}\n", Quoted(encapsulation));
   }

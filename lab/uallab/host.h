@@ -48,6 +48,7 @@ class Host {
   absl::Status PowerOff() const;
   // lldpd says nothing until this has given it its name.
   absl::Status ConfigureLldpd() const;
+  absl::Status SendLldp() const;
 
  private:
   Host(const Rack& rack, bool is_switch, int index);

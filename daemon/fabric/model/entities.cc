@@ -17,7 +17,8 @@ LinkPlace Port::place() const {
 }
 
 bool Accelerator::worth_waiting_for() const {
-  return responsive() || node->contact == Contact::kAwaited;
+  const bool needs_operator = leaving && blocker && blocker->code == ConditionCode::kMisconfigured;
+  return (responsive() && !needs_operator) || node->contact == Contact::kAwaited;
 }
 
 bool Accelerator::quarantined() const {

@@ -96,6 +96,7 @@ struct Accelerator {
   Persisted<AcceleratorFields> record;
   uint32_t open_windows = 0;
   std::string warning;
+  std::optional<Explanation> blocker;  // Why `applied` is not in force, as last reported.
   std::vector<Port> ports;
   Time link_deadline = kNever;
   Time hold_deadline = kNever;

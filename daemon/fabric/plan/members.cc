@@ -22,6 +22,8 @@ bool Works(const Accelerator& accelerator) {
 std::string WhyUnfit(const Accelerator& accelerator) {
   const std::string& node = accelerator.node->record->name;
   if (accelerator.drained) return fmt::format("on {} is drained", node);
+  if (accelerator.leaving && accelerator.blocker)
+    return "is quarantined: it " + accelerator.blocker->Text();
   if (accelerator.leaving) {
     const std::string vpod = Quoted(accelerator.leaving->record->name);
     return accelerator.responsive()

@@ -2,10 +2,13 @@
 #include "sim/rack.h"
 
 #include <algorithm>
+#include <set>
 
+#include "absl/strings/ascii.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/base/yaml_file.h"
+#include "common/domain/host_list.h"
 #include "common/domain/ids.h"
 #include "common/domain/profile.h"
 
@@ -37,6 +40,31 @@ void CheckWiring(const Rack& rack, YamlMap& file) {
   }
 }
 
+std::vector<std::string> ReadNodeNames(YamlMap& file, size_t nodes) {
+  constexpr std::string_view kKey = "node_names";
+  if (!file.Has(kKey)) return {};
+  const auto names =
+      ExpandHostList(fmt::to_string(fmt::join(file.Strings(kKey), ",")), kMaxAccelerators);
+  if (!names.ok()) {
+    file.Refuse(kKey, ToStd(names.status().message()));
+    return {};
+  }
+  if (names->size() != nodes) {
+    file.Refuse(kKey, fmt::format("has {} for {}; give one for each, such as gpu[1-{}]",
+                                  Counted(names->size(), "name"), Counted(nodes, "node"), nodes));
+    return {};
+  }
+  std::set<std::string> seen;
+  for (const std::string& name : *names) {
+    if (!IsValidName(name)) {
+      file.Refuse(kKey, fmt::format("{} is not a valid name; {}", Quoted(name), kNameRule));
+    } else if (!seen.insert(absl::AsciiStrToLower(name)).second) {
+      file.Refuse(kKey, fmt::format("{} is given twice; give each node its own", Quoted(name)));
+    }
+  }
+  return *names;
+}
+
 }  // namespace
 
 std::string Rack::Cable::node_port_name() const { return fmt::format("a{}p{}", accelerator, port); }
@@ -44,6 +72,10 @@ std::string Rack::Cable::node_port_name() const { return fmt::format("a{}p{}", a
 std::string Rack::Cable::switch_port_name() const { return fmt::format("swp{}", switch_port + 1); }
 
 std::string Rack::NodeName(int node) { return fmt::format("node{}", node); }
+
+std::string Rack::HostName(int node) const {
+  return node_names.empty() ? NodeName(node) : node_names[node];
+}
 
 std::string Rack::TrayName(int tray) { return fmt::format("tray{}", tray); }
 
@@ -92,6 +124,7 @@ absl::StatusOr<Rack> LoadRack(const std::string& path) {
     rack.switches_per_tray = count("switches_per_tray", 4);
     rack.port_bits_per_second = file.Quantity("port_speed", "b/s");
     rack.accelerator_memory_bytes = file.Quantity("memory_per_accelerator", "B");
+    rack.node_names = ReadNodeNames(file, rack.nodes);
     CheckWiring(rack, file);
   }));
   return rack;

@@ -33,6 +33,7 @@ struct Rack {
   int switches_per_tray = 0;
   uint64_t port_bits_per_second = 0;
   uint64_t accelerator_memory_bytes = 0;
+  std::vector<std::string> node_names;  // one for each node, or none
 
   int accelerators() const { return nodes * accelerators_per_node; }
   int ports_per_accelerator() const { return stations_per_accelerator * ports_per_station; }
@@ -44,6 +45,8 @@ struct Rack {
   static std::string TrayName(int tray);           // tray0
   std::string SwitchName(int switch_index) const;  // tray0-sw0
   static uint64_t Guid(int node, int accelerator);
+  // Its name in node_names, or else NodeName.
+  std::string HostName(int node) const;
 
   // In the order of node, accelerator and port.
   std::vector<Cable> Cables() const;

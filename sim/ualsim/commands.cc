@@ -64,8 +64,9 @@ absl::StatusOr<Parts> FindParts(const Rack& rack, const std::string& kind,
     ASSIGN_OR_RETURN(parts.cables,
                      FindCables(rack, kind, name, kind == "link" ? 1 : rack.ports_per_station));
   } else if (kind == "node") {
-    ASSIGN_OR_RETURN(parts.nodes.emplace_back(),
-                     FindByName(kind, name, rack.nodes, Rack::NodeName));
+    ASSIGN_OR_RETURN(parts.nodes.emplace_back(), FindByName(kind, name, rack.nodes, [&](int node) {
+                       return rack.HostName(node);
+                     }));
   } else if (kind == "switch") {
     ASSIGN_OR_RETURN(parts.switches.emplace_back(), FindSwitch(rack, name));
   } else if (kind == "tray") {

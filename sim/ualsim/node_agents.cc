@@ -175,7 +175,8 @@ class GrpcNodeAgents final : public NodeAgents {
       const pb::Configure& request = session.incoming.configure();
       const absl::StatusOr<AcceleratorConfig> config = Decode(request);
       if (!config.ok()) {
-        LogError("{} got an ill-formed configuration: {}", Rack::NodeName(node), config.status());
+        LogError("{} got an ill-formed configuration: {}", devices_.rack().HostName(node),
+                 config.status());
         return End(node);
       }
       ++writes_;

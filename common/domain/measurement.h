@@ -4,7 +4,9 @@
 // What the manager knows of a link from the devices' counters and probes.
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/domain/ids.h"
@@ -46,6 +48,45 @@ struct EndMeasurement {
   FrameCounts recent;               // Within the window.
   std::optional<FrameRates> rates;  // Between the last two samples.
   FrameRates earlier_rates;         // Between the two before the last.
+};
+
+// What is printed on a part. Each is empty if its device does not say.
+struct PartIdentity {
+  std::string serial;
+  std::string part_number;
+
+  bool operator==(const PartIdentity&) const = default;
+};
+
+// What a device knows of the signal at one port. It leaves out what it does not measure.
+struct PortHealth {
+  PartIdentity module;  // The transceiver, or the plug of a copper cable.
+  std::optional<float> temperature_c;
+  // Each of the weakest lane.
+  std::optional<float> rx_power_dbm;
+  std::optional<float> tx_power_dbm;
+  // Of forward error correction. They are the device's own, and start again when it does.
+  std::optional<uint64_t> corrected_blocks;
+  std::optional<uint64_t> uncorrectable_blocks;
+  std::optional<uint64_t> corrected_bits;
+  // The share of received bits that were wrong before correction, lately. Without it, the manager
+  // works it out from the counters.
+  std::optional<double> pre_fec_ber;
+
+  bool operator==(const PortHealth&) const = default;
+};
+
+// Of a node, an accelerator or a switch as a whole.
+struct DeviceHealth {
+  PartIdentity identity;
+  std::optional<float> temperature_c;  // Of its hottest sensor.
+
+  bool operator==(const DeviceHealth&) const = default;
+};
+
+struct SwitchHealth {
+  DeviceHealth chassis;
+  std::map<std::string, PortHealth> ports;  // By name.
 };
 
 // A probe goes out on one link, reaches a peer on that peer's link of the same plane, and returns

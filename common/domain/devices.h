@@ -205,6 +205,9 @@ struct AcceleratorReport {
   std::vector<AcceleratorPortReport> ports;  // All at first, then those that changed.
   std::optional<AcceleratorConfig> config;
   std::string warning;
+  // Why `config` is not in force, and what the operator must do. node.proto's Blocker says more.
+  std::string blocker;
+  std::string blocker_step;
 };
 
 struct NodeHello {

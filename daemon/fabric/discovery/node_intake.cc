@@ -247,6 +247,13 @@ void HandleConfirmation(Model& model, Accelerator& accelerator) {
   accelerator.write.BackOff(model.After(model.settings.retry_delay));
 }
 
+std::optional<Explanation> BlockerOf(const AcceleratorReport& report) {
+  if (report.blocker.empty()) return std::nullopt;
+  return Explanation{
+      report.blocker_step.empty() ? ConditionCode::kUnconfirmed : ConditionCode::kMisconfigured,
+      Printable(report.blocker), Printable(report.blocker_step)};
+}
+
 void UpdateAccelerator(Model& model, Node& node, const AcceleratorReport& report) {
   if (!node.accelerators.contains(report.index)) {
     const size_t number = IdFor(model, node.slot, node.accelerator_slots, report);
@@ -270,6 +277,7 @@ void UpdateAccelerator(Model& model, Node& node, const AcceleratorReport& report
   accelerator.reported = true;
   accelerator.open_windows = report.open_windows;
   accelerator.warning = report.warning;
+  accelerator.blocker = BlockerOf(report);
   accelerator.applied = report.config;
   if (report.config && report.config->fabric == model.fabric->id) accelerator.spare = false;
   if (accelerator.write.in_flight() && report.config &&

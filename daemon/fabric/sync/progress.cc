@@ -25,7 +25,7 @@ MemberSet MayAccept(const Model& model, const Accelerator& accelerator, const Vp
 }
 
 bool HasLeft(const Model& model, const Accelerator& leaver, const Vpod& vpod) {
-  return MayAccept(model, leaver, vpod).none();
+  return MayAccept(model, leaver, vpod).none() && !leaver.blocker;
 }
 
 // The leavers that some endpoint of the vPod may still accept.
@@ -216,6 +216,14 @@ void WaitForRepairs(const Model& model, const Vpod& vpod, PendingDevices& waits)
   }
 }
 
+// Members that hold the vPod, and whose host has not put it in force.
+void WaitForBlockers(const Model& model, const Vpod& vpod, PendingDevices& waits) {
+  for (AcceleratorId id : vpod.record->members) {
+    const Accelerator& member = model.accelerators.at(id);
+    if (member.blocker) waits.For(member, member.blocker->cause);
+  }
+}
+
 void WaitForVlanRemoval(const Model& model, const Vpod& vpod, PendingDevices& waits) {
   for (const auto& [position, device] : model.switches) {
     if (!device.worth_waiting_for()) continue;
@@ -293,6 +301,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
   const VpodPhase phase = vpod.record->phase;
   PendingDevices waits;
   const bool in_progress = phase == VpodPhase::kChanging || phase == VpodPhase::kDeleting;
+  WaitForBlockers(model, vpod, waits);
   WaitForKey(model, vpod, waits);
   if (in_progress) {
     WaitForLeavers(model, vpod, waits);
@@ -313,6 +322,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
 
 std::optional<Explanation> ExplainPending(const Accelerator& accelerator) {
   if (accelerator.write.failing()) return accelerator.write.last_error();
+  if (accelerator.blocker && accelerator.write.in_sync()) return accelerator.blocker;
   if (const int ports = accelerator.awaited_ports()) {
     if (!accelerator.node->Lacks(kLldp)) {
       return Explanation{ConditionCode::kAwaitsLinks,

@@ -40,7 +40,7 @@ struct PortReport {
   std::vector<Neighbor> neighbors;
   // Of a node's port, its own. Of a switch's, the one that it has learnt there, if only one.
   std::optional<MacAddress> address;
-  // Of a switch's port in kSeveralVlans: which those are. Empty if the switch does not say.
+  // Of a switch's port in kSeveralVlans: which those are. Empty if it lists none, and so has all.
   std::set<VlanId> trunk_vlans;
 
   bool operator==(const PortReport&) const = default;
@@ -68,6 +68,12 @@ struct SwitchIdentity {
   std::string dialect;        // The models that its driver speaks.
   // Phrases to print after the switch's name, such as "does not lock its ports".
   std::vector<std::string> warnings;
+  // A port may send with another's source address, so no receiver can keep a sender out.
+  bool unlocked_ports = false;
+  // It reboots into the tables that it last saved. A write with `access_vlans` saves them.
+  bool saves_tables = false;
+  // Why the manager cannot run it, and what to do. Empty if it can.
+  std::string unusable;
 
   bool operator==(const SwitchIdentity&) const = default;
 };
@@ -93,6 +99,14 @@ struct TableDelta {
   bool operator==(const TableDelta&) const = default;
 };
 
+// How far a write has come that goes to the switch in pieces, in the switch's own entries.
+struct WriteProgress {
+  size_t done = 0;
+  size_t total = 0;
+
+  bool operator==(const WriteProgress&) const = default;
+};
+
 struct SwitchReport {
   // The switch's whole state: whatever this report leaves out is gone.
   bool whole = false;
@@ -105,6 +119,7 @@ struct SwitchReport {
   // Ports that changed, each with all its fields. One that is gone has no carrier.
   std::vector<PortReport> ports;
   TableDelta tables;
+  std::optional<WriteProgress> progress;
 };
 
 struct WriteResult {

@@ -15,3 +15,4 @@ ual_library(ual_rpc_server
 ual_test(server_test SOURCES rpc/server_test.cc DEPS ual_rpc_server grpc_gnmi)
 
 add_subdirectory(gnmi)
+add_subdirectory(switches)

@@ -7,7 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/net/gnmi/keys.h"
-#include "daemon/manager/southbound/dialects.h"
+#include "common/net/switches/dialects.h"
 #include "tests/support/sonic_stand_in.h"
 #include "tests/support/switch_driver_fixture.h"
 #include "tests/support/switch_fixture.h"

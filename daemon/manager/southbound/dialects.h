@@ -1,19 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-//
-// Chooses the dialect of a switch. dialects.cc is the only file that knows every implementation:
-// add a new one there, and its name for the key "dialect" to gnmi/access.h and gnmi/access.cc.
 #pragma once
 
-#include <memory>
-
-#include "absl/status/statusor.h"
-#include "daemon/manager/southbound/gnmi/access.h"
-#include "daemon/manager/southbound/gnmi/dialect.h"
-
-namespace ualink::switches {
-
-// Logs in, and takes the dialect that `access` names, or else the one that Capabilities points to.
-absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
-                                                          const Access& access);
-
-}  // namespace ualink::switches
+#include "common/net/switches/dialects.h"

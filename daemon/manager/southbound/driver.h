@@ -6,9 +6,9 @@
 #include <memory>
 #include <string>
 
+#include "common/net/switches/gnmi/access.h"
+#include "common/net/switches/gnmi/timing.h"
 #include "daemon/manager/core/switch_driver.h"
-#include "daemon/manager/southbound/gnmi/access.h"
-#include "daemon/manager/southbound/gnmi/timing.h"
 
 namespace ualink::switches {
 

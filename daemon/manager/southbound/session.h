@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/manager/southbound/dialects.h"
+#include "common/net/switches/dialects.h"
 
 namespace ualink::switches {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/token.h"
+#include "common/net/switches/sonic/token.h"
 
 #include <algorithm>
 #include <mutex>

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "daemon/manager/southbound/gnmi/dialect.h"
+#include "common/net/switches/gnmi/dialect.h"
 
 namespace ualink::sonic {
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "daemon/manager/southbound/gnmi/connection.h"
+#include "common/net/switches/gnmi/connection.h"
 
 namespace ualink::sonic {
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What only this dialect does. The rest is in ../contract_test.cc.
+// What only this dialect does. The rest is in contract_test.cc.
 #include <grpcpp/server_builder.h>
 
 #include <future>
@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 #include "common/net/gnmi/wire.h"
-#include "daemon/manager/southbound/openconfig/mirror.h"
+#include "common/net/switches/openconfig/mirror.h"
 #include "gnmi/gnmi.grpc.pb.h"
 #include "tests/support/switch_driver_fixture.h"
 #include "tests/support/switch_fixture.h"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/domain/devices.h"
-#include "daemon/manager/southbound/sonic/state.h"
+#include "common/net/switches/sonic/state.h"
 
 namespace ualink::sonic {
 

@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "common/domain/devices.h"
 #include "common/net/gnmi/tree.h"
-#include "daemon/manager/southbound/gnmi/learnt_addresses.h"
+#include "common/net/switches/gnmi/learnt_addresses.h"
 
 namespace gnmi {
 class Notification;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/dialect.h"
+#include "common/net/switches/sonic/dialect.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -7,9 +7,9 @@
 #include <thread>
 
 #include "common/base/status_macros.h"
-#include "daemon/manager/southbound/sonic/port_names.h"
-#include "daemon/manager/southbound/sonic/reports.h"
-#include "daemon/manager/southbound/sonic/steps.h"
+#include "common/net/switches/sonic/port_names.h"
+#include "common/net/switches/sonic/reports.h"
+#include "common/net/switches/sonic/steps.h"
 #include "gnmi/gnmi.pb.h"
 
 namespace ualink::sonic {

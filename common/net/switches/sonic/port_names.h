@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/base/text.h"
-#include "daemon/manager/southbound/sonic/database.h"
+#include "common/net/switches/sonic/database.h"
 
 namespace ualink::sonic {
 

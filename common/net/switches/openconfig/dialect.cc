@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/openconfig/dialect.h"
+#include "common/net/switches/openconfig/dialect.h"
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/net/gnmi/wire.h"
-#include "daemon/manager/southbound/openconfig/mirror.h"
-#include "daemon/manager/southbound/openconfig/requests.h"
+#include "common/net/switches/openconfig/mirror.h"
+#include "common/net/switches/openconfig/requests.h"
 
 namespace ualink::openconfig {
 namespace {

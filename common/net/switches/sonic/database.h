@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "daemon/manager/southbound/gnmi/connection.h"
+#include "common/net/switches/gnmi/connection.h"
 
 namespace ualink::sonic {
 

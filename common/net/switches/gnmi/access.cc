@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/gnmi/access.h"
+#include "common/net/switches/gnmi/access.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

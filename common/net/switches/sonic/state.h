@@ -7,9 +7,9 @@
 #include <string>
 
 #include "common/domain/devices.h"
-#include "daemon/manager/southbound/gnmi/dialect.h"
-#include "daemon/manager/southbound/gnmi/learnt_addresses.h"
-#include "daemon/manager/southbound/sonic/database.h"
+#include "common/net/switches/gnmi/dialect.h"
+#include "common/net/switches/gnmi/learnt_addresses.h"
+#include "common/net/switches/sonic/database.h"
 
 namespace ualink::sonic {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/state.h"
+#include "common/net/switches/sonic/state.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/net/gnmi/keys.h"
 #include "common/net/gnmi/value.h"
-#include "daemon/manager/southbound/sonic/port_names.h"
+#include "common/net/switches/sonic/port_names.h"
 
 namespace ualink::sonic {
 namespace {

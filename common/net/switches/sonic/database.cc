@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/database.h"
+#include "common/net/switches/sonic/database.h"
 
 #include <nlohmann/json.hpp>
 

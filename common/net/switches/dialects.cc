@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/dialects.h"
+#include "common/net/switches/dialects.h"
 
 #include "common/base/status_macros.h"
-#include "daemon/manager/southbound/openconfig/dialect.h"
-#include "daemon/manager/southbound/sonic/dialect.h"
-#include "daemon/manager/southbound/sonic/token.h"
+#include "common/net/switches/openconfig/dialect.h"
+#include "common/net/switches/sonic/dialect.h"
+#include "common/net/switches/sonic/token.h"
 #include "gnmi/gnmi.pb.h"
 
 namespace ualink::switches {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/gnmi/connection.h"
+#include "common/net/switches/gnmi/connection.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-#include "daemon/manager/southbound/sonic/state.h"
+#include "common/net/switches/sonic/state.h"
 
 namespace ualink::sonic {
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/address.h"
-#include "daemon/manager/southbound/gnmi/timing.h"
+#include "common/net/switches/gnmi/timing.h"
 
 namespace gnmi {
 class CapabilityResponse;

@@ -10,8 +10,9 @@
 
 #include "absl/status/statusor.h"
 #include "common/domain/devices.h"
+#include "common/domain/measurement.h"
 #include "common/net/gnmi/schema.h"
-#include "daemon/manager/southbound/gnmi/connection.h"
+#include "common/net/switches/gnmi/connection.h"
 
 namespace ualink::switches {
 
@@ -53,6 +54,9 @@ class Dialect {
 
   // Fills in the ports that `ports` names.
   virtual absl::Status ReadCounters(PortCounters& ports) = 0;
+  // Fills in the chassis, and the ports that `health.ports` names. What the switch lacks is no
+  // error.
+  virtual absl::Status ReadHealth(SwitchHealth& /*health*/) { return absl::OkStatus(); }
 };
 
 }  // namespace ualink::switches

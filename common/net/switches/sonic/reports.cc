@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/reports.h"
+#include "common/net/switches/sonic/reports.h"
 
 #include <algorithm>
 
 #include "common/net/gnmi/value.h"
-#include "daemon/manager/southbound/sonic/port_names.h"
+#include "common/net/switches/sonic/port_names.h"
 
 namespace ualink::sonic {
 namespace {

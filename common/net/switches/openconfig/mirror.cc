@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/openconfig/mirror.h"
+#include "common/net/switches/openconfig/mirror.h"
 
 #include <algorithm>
 #include <set>

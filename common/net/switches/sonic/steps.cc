@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/manager/southbound/sonic/steps.h"
+#include "common/net/switches/sonic/steps.h"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// SONiC's gaps and logins. The rest is in ../contract_test.cc.
+// SONiC's gaps and logins. The rest is in contract_test.cc.
 #include <thread>
 
-#include "daemon/manager/southbound/sonic/port_names.h"
+#include "common/net/switches/sonic/port_names.h"
 #include "tests/support/sonic_stand_in.h"
 #include "tests/support/switch_driver_fixture.h"
 #include "tests/support/test_file.h"

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: Apache-2.0
+//
+// Chooses the dialect of a switch. dialects.cc is the only file that knows every implementation:
+// add a new one there, and its name for the key "dialect" to gnmi/access.h and gnmi/access.cc.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "common/net/switches/gnmi/access.h"
+#include "common/net/switches/gnmi/dialect.h"
+
+namespace ualink::switches {
+
+// Logs in, and takes the dialect that `access` names, or else the one that Capabilities points to.
+absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
+                                                          const Access& access);
+
+}  // namespace ualink::switches

@@ -15,7 +15,7 @@ set_source_files_properties(ualctl/json_list.cc ualctl/json_writer.cc ualctl/mes
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Sanitize>>:-O2>)
 ualctl_objects(ualctl_doctor FOLDERS ualctl/doctor DEPS ualctl_core proto_doctor proto_telemetry)
 ualctl_objects(ualctl_tools FOLDERS ualctl/pki ualctl/plan ualctl/probe
-  DEPS ualctl_core proto_telemetry)
+  DEPS ualctl_core proto_pki proto_telemetry)
 ualctl_objects(ualctl_views FOLDERS ualctl/cabling ualctl/top ualctl/topology
   DEPS ualctl_core proto_telemetry PkgConfig::cgraph ${CSV_LIBRARY})
 ual_program(ualctl SOURCES ualctl/main.cc DEPS ualctl_commands LIGHT)

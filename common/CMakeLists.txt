@@ -5,7 +5,8 @@ ual_library(ual_domain FOLDERS domain DEPS ual_text)
 
 ual_library(ual_base
   SOURCES base/address.cc base/journal.cc base/listen.cc base/log.cc base/process.cc
-          base/replace_file.cc base/stop_signal.cc base/supervision.cc base/version.cc
+          base/reload_signal.cc base/replace_file.cc base/stop_signal.cc base/supervision.cc
+          base/version.cc
   DEPS ual_text absl::time PkgConfig::systemd)
 target_compile_definitions(ual_base PRIVATE UALINK_VERSION="${PROJECT_VERSION}")
 ual_library(ual_yaml SOURCES base/yaml_file.cc base/yaml_limits.cc DEPS ual_text yaml-cpp)

@@ -24,7 +24,7 @@ enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kTimedOut = 3 };
 using Result = absl::StatusOr<Exit>;
 
 // What shell completion offers as a value.
-enum class Offer { kNothing, kFiles, kVpods, kNodes, kSwitches, kTrays };
+enum class Offer { kNothing, kFiles, kVpods, kNodes, kSwitches, kTrays, kTenants };
 
 // One option or positional argument of a command.
 struct Option {

@@ -62,7 +62,8 @@ Words LiveNames(Offer offer, const Arguments& arguments) {
   static const std::map<Offer, std::string> lists = {{Offer::kVpods, "ListVpods"},
                                                      {Offer::kNodes, "ListNodes"},
                                                      {Offer::kSwitches, "ListSwitches"},
-                                                     {Offer::kTrays, "ListTrays"}};
+                                                     {Offer::kTrays, "ListTrays"},
+                                                     {Offer::kTenants, "ListTenants"}};
   const absl::StatusOr<std::vector<Address>> servers = ReadServers(arguments);
   if (!servers.ok() || !lists.contains(offer)) return {};
   const auto request = NewMessage(lists.at(offer) + "Request");

@@ -99,7 +99,7 @@ Command DeclareList(const ObjectKind& kind) {
   Command command = {
       .words = kind.noun + " list",
       .help = "List them",
-      .examples = {fmt::format("{} list {}", kind.noun, kind.example_filter),
+      .examples = {kind.noun + " list" + (kind.filters.empty() ? "" : " " + kind.example_filter),
                    kind.noun + " list -o json"},
       .run = std::bind_front(ListObjects, std::cref(kind)),
   };

@@ -11,6 +11,7 @@ const Parameter kOfVpod = {"vpod", "--vpod", "Only those of this vPod", Offer::k
 const Parameter kHealth = {"health", "--health", "Only healthy, degraded, down or unknown"};
 const Parameter kDeviceState = {"state", "--state", "Only ready, pending or unreachable"};
 const Column kDrained = {.heading = "DRAINED", .field = "drained", .only_if_used = true};
+const Column kDrainReason = {.heading = "REASON", .field = "drain_reason", .only_if_used = true};
 const Column kUnfit = {.heading = "UNFIT", .field = "fitness", .only_if_used = true};
 const Column kDetail = {.heading = "DETAIL", .field = "detail", .only_if_used = true};
 const Column kLastContact = {
@@ -36,6 +37,7 @@ ObjectKind Accelerators() {
                   {"STATIONS", "stations"},
                   {"LINKS", "links"},
                   kDrained,
+                  kDrainReason,
                   kUnfit},
       .example_key = "5",
       .example_filter = "--state free",
@@ -57,7 +59,8 @@ ObjectKind Stations() {
                   {"LINKS", "links"},
                   {"PORTS", "ports"},
                   {"SWITCHES", "switches"},
-                  kDrained},
+                  kDrained,
+                  kDrainReason},
       .example_key = "5/2",
       .example_filter = "--accel 5",
   };
@@ -109,6 +112,7 @@ ObjectKind Switches() {
                   {"LINKS", "links"},
                   {"ADDRESS", "address"},
                   kDrained,
+                  kDrainReason,
                   kLastContact,
                   kDetail},
       .example_key = "tray1-sw0",
@@ -129,7 +133,8 @@ ObjectKind Trays() {
                   {"HEALTH", "health"},
                   {"LINKS", "links"},
                   {"SWITCHES", "switches"},
-                  kDrained},
+                  kDrained,
+                  kDrainReason},
       .example_key = "tray1",
       .example_filter = "--health down",
   };
@@ -152,6 +157,7 @@ ObjectKind Nodes() {
                   {"ACCELERATORS", "accelerators"},
                   {.heading = "TENANT", .field = "tenant", .only_if_used = true},
                   kDrained,
+                  kDrainReason,
                   kUnfit,
                   kLastContact,
                   kDetail},
@@ -187,6 +193,26 @@ ObjectKind Vpods() {
   };
 }
 
+ObjectKind Tenants() {
+  return {
+      .noun = "tenant",
+      .aliases = {"tenants"},
+      .help = "Who may have how much, and what they have",
+      .message = "Tenant",
+      .plural = "Tenants",
+      .key = {{"name", "NAME", "", Offer::kTenants}},
+      .columns = {{"TENANT", "name"},
+                  {"ACCELERATORS", "used_accelerators"},
+                  {"MAX", "max_accelerators"},
+                  {"VPODS", "used_vpods"},
+                  {"MAX", "max_vpods"},
+                  {"NODES", "nodes"},
+                  {.heading = "RESERVED", .field = "reserved_nodes", .only_if_used = true},
+                  {"FREE", "free_accelerators"}},
+      .example_key = "acme",
+  };
+}
+
 ObjectKind Events() {
   return {
       .noun = "event",
@@ -202,7 +228,7 @@ ObjectKind Events() {
                   kOfTray,
                   kOfVpod,
                   {"labels", "--label", "Only of vPods with KEY=VALUE; may be repeated"},
-                  {"tenant", "--tenant", "Only those of this tenant's vPods"},
+                  {"tenant", "--tenant", "Only those of this tenant's vPods", Offer::kTenants},
                   {"kind", "--kind", "Only those of this kind, such as links_down"},
                   {"severity", "--severity", "Only info or warning"}},
       .columns = {{"REVISION", "revision"},
@@ -224,6 +250,7 @@ ObjectKind Drains() {
       .columns = {{"PART", "part"},
                   {"SINCE", "create_time"},
                   {"CALLER", "caller"},
+                  {.heading = "REASON", .field = "reason", .only_if_used = true},
                   {.heading = "PENDING", .field = "pending", .only_if_used = true}},
       .example_filter = "--kind tray",
   };
@@ -232,8 +259,8 @@ ObjectKind Drains() {
 }  // namespace
 
 std::span<const ObjectKind> ObjectKinds() {
-  static const ObjectKind kinds[] = {Accelerators(), Stations(), Links(),  Switches(), Trays(),
-                                     Nodes(),        Vpods(),    Events(), Drains()};
+  static const ObjectKind kinds[] = {Accelerators(), Stations(), Links(),   Switches(), Trays(),
+                                     Nodes(),        Vpods(),    Tenants(), Events(),   Drains()};
   return kinds;
 }
 

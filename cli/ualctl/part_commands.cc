@@ -68,6 +68,7 @@ Result Drain(Context& context, const api::Part& part) {
   api::DrainRequest request;
   *request.mutable_part() = part;
   request.set_force(context.arguments.Given("--force"));
+  request.set_reason(context.arguments.Text("--reason"));
   api::DrainResponse response;
   RETURN_IF_ERROR(SendChange(context, request, response));
   const Record record = ToRecord(response);
@@ -145,7 +146,8 @@ std::vector<Command> PartCommands() {
       {"switch", api::PART_KIND_SWITCH},     {"tray", api::PART_KIND_TRAY}};
   const Verb drain = {"drain",
                       "Take traffic off one, and wait until it has moved",
-                      {{"--force", "", "Even if it cuts a vPod, or breaks its floor"}},
+                      {{"--reason", "TEXT", "Why, for whoever finds it drained"},
+                       {"--force", "", "Even if it cuts a vPod, or breaks its floor"}},
                       Waits::kYes,
                       Drain};
   const Verb undrain = {"undrain",

@@ -2,6 +2,7 @@
 #include "cli/ualctl/printer.h"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_replace.h"
@@ -56,8 +57,15 @@ void AddProblems(const Record& status, std::vector<Row>& fields) {
   for (const Record& difference : status.at("differences")) {
     fields.push_back({{"adopt would", Tone::kWarning}, {FormatDifference(difference)}});
   }
-  if (!status.at("drained").empty()) {
-    fields.push_back({{"drained", Tone::kWarning}, FormatField("", status.at("drained"))});
+  // A line for each reason. An older manager has no "drains".
+  std::map<std::string, Record> drained;
+  for (size_t i = 0; const Record& part : status.at("drained")) {
+    const Record& drains = status.at("drains");
+    drained[i < drains.size() ? drains[i++].at("reason").get<std::string>() : ""].push_back(part);
+  }
+  for (const auto& [reason, parts] : drained) {
+    fields.push_back({{"drained", Tone::kWarning},
+                      {FormatField("", parts).text + (reason.empty() ? "" : " (" + reason + ")")}});
   }
   if (const uint32_t links = status.at("held_down_links"); links > 0) {
     fields.push_back({{"held down", Tone::kWarning}, {Counted(links, "flapping link")}});

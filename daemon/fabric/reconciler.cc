@@ -151,6 +151,16 @@ absl::Status RefuseIfUnsaved(const absl::Status& saved) {
   return Refuse(Reason::kStorageFailed, fmt::format("nothing was changed: {}", saved));
 }
 
+absl::StatusOr<std::map<PartId, PartName>> FindParts(const Snapshot& snapshot,
+                                                     const std::vector<PartName>& names) {
+  std::map<PartId, PartName> parts;
+  for (const PartName& name : names) {
+    ASSIGN_OR_RETURN(const PartId part, FindPart(snapshot, name));
+    parts[part] = {name.kind, ListedName(snapshot, name, part)};
+  }
+  return parts;
+}
+
 // Whether a new state may take ownership: every node that a switch hears has connected, and no
 // device had a configuration.
 bool RackIsOurs(const Model& model, const Snapshot& snapshot) {
@@ -206,6 +216,18 @@ void Reconciler::SetStoreWarning(std::optional<Explanation> warning) {
   model_->store_warning = std::move(warning);
   model_->TouchFabric();
 }
+
+void Reconciler::SetCertificateWarning(std::optional<CertificateWarning> warning) {
+  model_->certificate_warning = std::move(warning);
+  model_->TouchFabric();
+}
+
+void Reconciler::Reconfigure(Settings settings) {
+  model_->settings = std::move(settings);
+  model_->TouchEverything();
+}
+
+void Reconciler::Report(Event event) { model_->Report(std::move(event)); }
 
 absl::Status Reconciler::NodeConnected(const NodeHello& hello) { return AdmitNode(*model_, hello); }
 
@@ -267,6 +289,9 @@ absl::StatusOr<Plan> Reconciler::PlanChecked(const Request& request,
           auto named = what;
           named.part.name = ListedName(*snapshot_, what.part, part);
           return PlanChange(*model_, named, part);
+        } else if constexpr (requires { what.tests; }) {
+          ASSIGN_OR_RETURN(auto tests, FindParts(*snapshot_, what.tests));
+          return PlanChange(*model_, what, std::move(tests));
         } else {
           return PlanChange(*model_, what);
         }
@@ -306,6 +331,7 @@ absl::Status Reconciler::ReplaceState(Plan plan) {
   model->clock_step = model_->clock_step;
   RETURN_IF_ERROR(Restore(*model, successor));
   model->store_warning = model_->store_warning;
+  model->certificate_warning = model_->certificate_warning;
   // Findings are about the rack, whatever the state.
   model->findings = model_->findings;
   for (const std::string& key : model_->unsaved().findings) model->MarkFindingUnsaved(key);

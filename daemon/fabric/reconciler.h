@@ -30,6 +30,12 @@ class Reconciler {
   void SetClockStep(Duration step);
   // While the store is filling up.
   void SetStoreWarning(std::optional<Explanation> warning);
+  void SetCertificateWarning(std::optional<CertificateWarning> warning);
+  // Only the tenants, the rules for nodes, the times and the flap count may differ from before. No
+  // vPod loses a member by it.
+  void Reconfigure(Settings settings);
+  // Something that has happened to the manager itself.
+  void Report(Event event);
 
   // An error says why the node is kept out. Success replaces any earlier session of that slot,
   // about which the reconciler must hear no more.

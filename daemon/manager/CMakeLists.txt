@@ -13,8 +13,8 @@ ual_library(ual_telemetry FOLDERS telemetry
 ual_library(ual_doctor FOLDERS doctor doctor/checks doctor/analysis DEPS grpc_doctor ual_telemetry)
 ual_library(ual_history FOLDERS history DEPS grpc_history ual_telemetry)
 
-ual_library(ual_manager FOLDERS . ha simulated
-  DEPS grpc_election ual_doctor ual_etcd ual_history ual_sim LIGHT)
+ual_library(ual_manager FOLDERS . ha pki simulated
+  DEPS grpc_election grpc_pki ual_doctor ual_etcd ual_history ual_sim LIGHT)
 ual_program(ualfmd SOURCES main.cc DEPS ual_manager CLI11::CLI11 LIGHT)
 
 ual_test(manager_test

@@ -110,13 +110,14 @@ void ReadTenant(YamlMap& entry, std::map<std::string, Tenant>& tenants) {
   }
 }
 
-Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
-                      switches::AccessList& access) {
+Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated, ManagerConfig& config) {
   Settings settings;
   settings.domain = simulated ? file.Name("domain", "") : file.Name("domain");
   settings.profile = ReadProfile(file, "ualoe");
   settings.encapsulation = ReadEncapsulation(file);
   const int64_t port = file.Integer("gnmi_port", {1, 65535}, kGnmiPort);
+  config.gnmi_port = port;
+  config.management_prefixes = file.Strings("management_prefixes");
   settings.locate_switch = [port, prefixes = ReadPrefixes(file, tcp_allowed)](
                                const std::string& address) -> std::optional<std::string> {
     const auto contains = [&](const Prefix& prefix) { return prefix.Contains(address); };
@@ -125,7 +126,7 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
   };
   file.ForEach("switches", [&](YamlMap& entry) {
     ReadSwitch(entry, port, tcp_allowed, settings);
-    access.listed[settings.switches.back().address] = switches::ReadAccess(entry);
+    config.switch_access.listed[settings.switches.back().address] = switches::ReadAccess(entry);
   });
   settings.first_vlan = ReadVlan(file, "first_vlan", kLowestVlan, kLowestVlan);
   settings.last_vlan = ReadVlan(file, "last_vlan", settings.first_vlan, kHighestVlan);
@@ -142,6 +143,8 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated,
   settings.key_lifetime =
       std::chrono::seconds(file.Integer("key_lifetime_seconds", {1, kLongestKeyLifetimeSeconds},
                                         settings.key_lifetime / std::chrono::seconds(1)));
+  settings.certificate_notice = std::chrono::days(file.Integer(
+      "certificate_notice_days", {0, 3650}, settings.certificate_notice / std::chrono::days(1)));
   return settings;
 }
 
@@ -164,7 +167,7 @@ void ReadGroups(YamlMap& file, ManagerConfig& config) {
         "vPods; name ualink-reader, and add the readers to that",
         kDeviceGroup);
   } else {
-    config.reader_group = read("reader_group");
+    config.local_roles.readers = read("reader_group");
   }
   constexpr char kTenantGroups[] = "tenant_groups";
   for (const auto& [tenant, name] : file.Mapping(kTenantGroups)) {
@@ -172,8 +175,9 @@ void ReadGroups(YamlMap& file, ManagerConfig& config) {
     if (config.settings.tenants.contains(tenant)) continue;
     file.Refuse(kTenantGroups, fmt::format("{} is not in \"tenants\"; add it", Quoted(tenant)));
   }
-  if (!config.local_roles.admins && (config.reader_group || !config.local_roles.tenants.empty())) {
-    file.Refuse(config.reader_group ? "reader_group" : kTenantGroups,
+  if (!config.local_roles.admins &&
+      (config.local_roles.readers || !config.local_roles.tenants.empty())) {
+    file.Refuse(config.local_roles.readers ? "reader_group" : kTenantGroups,
                 "it works only beside admin_group; set admin_group as well");
   }
 }
@@ -209,7 +213,7 @@ absl::StatusOr<ManagerConfig> LoadConfig(const std::string& path, const tls::Tra
     const std::string switch_ca = file.String("switch_ca", "");
     if (config.transport.tls) config.transport.tls->switch_ca = switch_ca;
     const bool tcp_allowed = config.transport.allows_tcp();
-    config.settings = ReadSettings(file, tcp_allowed, simulated, config.switch_access);
+    config.settings = ReadSettings(file, tcp_allowed, simulated, config);
     ReadStore(file, config);
     if (file.Has("listen")) config.listen = ReadAddresses(file, "listen", tcp_allowed);
     if (config.listen.empty()) file.Refuse("listen", "has no address; give one, or remove the key");

@@ -32,7 +32,9 @@ struct ManagerConfig {
   tls::Transport transport;
   switches::AccessList switch_access;
   rpc::LocalRoles local_roles;
-  std::optional<rpc::Group> reader_group;
+  // `settings.locate_switch` is made of these two.
+  std::vector<std::string> management_prefixes;
+  int64_t gnmi_port = 0;
 };
 
 absl::StatusOr<Address> ParseAllowed(const std::string& text, bool tcp_allowed);

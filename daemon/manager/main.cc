@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/base/reload_signal.h"
 #include "common/base/status_macros.h"
 #include "common/base/version.h"
 #include "common/net/config_keys.h"
@@ -15,8 +16,10 @@
 #include "daemon/manager/ha/leader_services.h"
 #include "daemon/manager/ha/leader_session.h"
 #include "daemon/manager/real_devices.h"
+#include "daemon/manager/reload.h"
 #include "daemon/manager/simulated/simulator.h"
 #include "daemon/manager/store/etcd/election.h"
+#include "daemon/manager/store/records.h"
 #include "daemon/manager/store/sqlite_store.h"
 #include "daemon/manager/telemetry/metrics_server.h"
 
@@ -124,20 +127,13 @@ struct Listeners {
 };
 
 absl::StatusOr<Listeners> Listen(const ManagerConfig& config) {
-  std::optional<std::vector<gid_t>> api_groups;
-  std::optional<std::vector<gid_t>> node_groups;
-  if (const std::optional<rpc::Group>& admins = config.local_roles.admins) {
-    api_groups = {admins->id, config.reader_group.value_or(*admins).id};
-    for (const auto& [tenant, group] : config.local_roles.tenants) api_groups->push_back(group.id);
-    node_groups.emplace();
-  }
   Listeners listeners;
   for (const Address& address : config.listen) {
-    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, api_groups));
+    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, config.local_roles.Groups()));
     listeners.api.push_back(std::move(listener));
   }
   for (const Address& address : config.node_listen) {
-    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address, node_groups));
+    ASSIGN_OR_RETURN(Listener listener, Listener::Open(address));
     listeners.nodes.push_back(std::move(listener));
   }
   if (config.metrics_listen) {
@@ -201,13 +197,14 @@ void BoundAllocator() { mallopt(M_ARENA_MAX, 1); }
 
 absl::Status Run(const Flags& flags) {
   const StopSignal stop;
+  const ReloadSignal hang_up;
   ASSIGN_OR_RETURN(ManagerConfig config, Configure(flags));
   std::optional<Rack> rack;
   if (flags.rack) {
     ASSIGN_OR_RETURN(rack, LoadRack(*flags.rack));
     Simulate(*rack, config);
   }
-  const tls::Identity own{tls::Role::kManager};
+  const tls::Identity own{.role = tls::Role::kManager, .domain = config.settings.domain};
   ASSIGN_OR_RETURN(const auto credentials,
                    tls::LoadCredentials(config.transport, own, flags.check_config));
   ASSIGN_OR_RETURN(const auto for_store,
@@ -222,32 +219,48 @@ absl::Status Run(const Flags& flags) {
   const auto begin_session = [&](std::unique_ptr<Store> store) {
     return LeaderSession::Begin(config.settings, config.etcd ? config.name : "",
                                 rack ? std::make_unique<Simulator>(*rack) : MakeRealDevices(config),
-                                std::move(store));
+                                std::move(store), {credentials, for_store});
   };
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<LeaderController> controller,
-      LeaderController::Open(std::move(election),
-                             {config.name, AddressesOf(listeners.api), Version()}, begin_session));
+  // So that a standby refuses the revoked too, and has their list when it takes the lead.
+  RevocationLoader stored_revocations(credentials);
+  const auto stand_by = [&](const Election& joined) {
+    stored_revocations.Load(DecodeRevocations(std::bind_front(&Election::Peek, &joined)));
+  };
+  ASSIGN_OR_RETURN(const std::unique_ptr<LeaderController> controller,
+                   LeaderController::Open(std::move(election),
+                                          {config.name, AddressesOf(listeners.api), Version()},
+                                          begin_session, stand_by));
   std::unique_ptr<MetricsServer> metrics;
   if (listeners.metrics) {
-    metrics = MetricsServer::Start(*std::move(listeners.metrics), credentials,
-                                   MetricsOf(*controller, config.settings.domain));
+    metrics = MetricsServer::Start(
+        *std::move(listeners.metrics), credentials,
+        MetricsOf(*controller, config.settings.domain, {credentials, for_store}));
   }
-  Servers servers;
+  Servers api_servers;
+  Servers node_servers;
   ServerOptions options{.credentials = credentials, .local = config.local_roles};
-  RETURN_IF_ERROR(Serve(std::move(listeners.api), ServicesForApi(*controller), options, servers));
+  RETURN_IF_ERROR(
+      Serve(std::move(listeners.api), ServicesForApi(*controller), options, api_servers));
   options.max_message_bytes = rpc::LimitsOf(tls::Role::kNode).message_bytes;
   RETURN_IF_ERROR(
-      Serve(std::move(listeners.nodes), ServicesForNodes(*controller), options, servers));
+      Serve(std::move(listeners.nodes), ServicesForNodes(*controller), options, node_servers));
   controller->OnLeadChange([&](bool leads) {
-    for (const std::unique_ptr<Server>& server : servers) server->SetServing(leads);
+    for (const Servers* servers : {&api_servers, &node_servers}) {
+      for (const std::unique_ptr<Server>& server : *servers) server->SetServing(leads);
+    }
   });
   if (!rack && config.node_listen.empty()) {
     LogWarning("no node can dial in; give node_listen an address in {}",
                flags.config.value_or(kDefaultConfig));
   }
 
+  std::jthread reloader = hang_up.OnEach([&] {
+    absl::StatusOr<ManagerConfig> fresh = Configure(flags);
+    if (fresh.ok() && rack) Simulate(*rack, *fresh);
+    Reload(fresh, config, *controller, api_servers);
+  });
   SuperviseUntil(stop, HealthCheckOf(*controller));
+  reloader = {};
   return controller->Close();
 }
 
@@ -291,7 +304,8 @@ int main(int argc, char** argv) {
   app.add_flag("--observe-only", flags.observe_only,
                "Watch another manager's rack, and write to no device");
   app.footer(
-      "A flag replaces the key of the same name in the configuration file.\n\n"
+      "A flag replaces the key of the same name in the configuration file. SIGHUP reloads\n"
+      "the file's tenants, groups and times.\n\n"
       "Examples:\n"
       "  ualfmd --check-config\n"
       "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --tls tls/head\n"

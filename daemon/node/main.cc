@@ -3,11 +3,13 @@
 #include <thread>
 
 #include "common/base/journal_ids.h"
+#include "common/base/reload_signal.h"
 #include "common/base/status_macros.h"
 #include "common/base/supervision.h"
 #include "common/base/version.h"
 #include "common/domain/devices.h"
 #include "common/net/rpc/channel.h"
+#include "common/net/tls/credentials.h"
 #include "common/net/tls/flags.h"
 #include "daemon/node/agent/agent.h"
 #include "daemon/node/agent/node_bus.h"
@@ -45,7 +47,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const NodeConfig& config,
 
 absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(NodeConfig config, LoadNodeConfig(options.config_path, options.transport));
-  const tls::Identity own{tls::Role::kNode, config.name, config.slot.value()};
+  const tls::Identity own{tls::Role::kNode, config.name, config.slot.value(), config.domain};
   ASSIGN_OR_RETURN(const auto credentials,
                    tls::LoadCredentials(config.transport, own, options.check_config));
   if (options.check_config) return absl::OkStatus();
@@ -55,11 +57,14 @@ absl::Status Run(const Options& options) {
   rpc::SetClientCredentials(credentials);
   SetJournalOwner({"NODE", config.name});
   StopSignal stop;
+  const ReloadSignal hang_up;
+  const std::jthread reloader = hang_up.OnEach(LogNothingToReload);
   if (config.accelerators.empty()) {
     Idle(stop, options.config_path);
     return absl::OkStatus();
   }
-  Agent agent(config);
+  if (credentials) RETURN_IF_ERROR(credentials->KeepRevocationsIn(config.state_dir));
+  Agent agent(config, credentials);
   ASSIGN_OR_RETURN(auto backend, OpenBackend(config, [&] { agent.OnDevicesChanged(); }));
   std::optional<LldpWatcher> lldp;
   if (std::ranges::count(backend->Capabilities(), kLldp) > 0) {

@@ -3,7 +3,7 @@
 ual_library(ual_switch
   SOURCES change.cc config.cc feed.cc memory_bridge.cc model.cc plan.cc requests.cc saved_state.cc
           server.cc subscription.cc switch.cc
-  DEPS ual_config_keys ual_domain ual_gnmi ual_rpc_server grpc_gnmi)
+  DEPS ual_config_keys ual_domain ual_gnmi ual_rpc_server grpc_gnmi grpc_pki)
 
 ual_program(ualswitchd
   SOURCES bridge_netlink.cc linux_bridge.cc main.cc route_socket.cc

@@ -37,6 +37,7 @@ absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportF
                                      transport.allows_tcp()),
               .lldpd_socket = ReadPath(file, "lldpd_socket", kDefaultLldpdSocket),
               .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd"),
+              .state_dir = ReadPath(file, "state_dir", "/var/lib/ualswitchd"),
               .observe_only = file.Boolean("observe_only", false)};
     if (config.bridge.size() >= IFNAMSIZ) {
       file.Refuse("bridge", "an interface's name has at most 15 characters; choose a shorter one");

@@ -30,6 +30,7 @@ struct Config {
   Address listen;
   std::string lldpd_socket;
   std::string runtime_dir;
+  std::string state_dir;
   bool observe_only = false;
 };
 

@@ -5,9 +5,11 @@
 #include <thread>
 
 #include "common/base/journal_ids.h"
+#include "common/base/reload_signal.h"
 #include "common/base/status_macros.h"
 #include "common/base/supervision.h"
 #include "common/base/version.h"
+#include "common/net/tls/credentials.h"
 #include "common/net/tls/flags.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
@@ -71,14 +73,18 @@ std::string StatusLine(const Config& config, Switch& target) {
 absl::Status Run(const std::string& config_path, const tls::TransportFlags& flags,
                  bool observe_only, bool check_config) {
   ASSIGN_OR_RETURN(const Config config, LoadConfig(config_path, flags));
+  const tls::Identity own{.role = tls::Role::kSwitch, .domain = config.identity.domain};
   ASSIGN_OR_RETURN(const auto credentials,
-                   tls::LoadCredentials(config.transport, {tls::Role::kSwitch}, check_config));
+                   tls::LoadCredentials(config.transport, own, check_config));
   if (check_config) return absl::OkStatus();
   observe_only |= config.observe_only;
   ASSIGN_OR_RETURN(StateFile state_file, StateFile::Open(config.runtime_dir));
+  if (credentials) RETURN_IF_ERROR(credentials->KeepRevocationsIn(config.state_dir));
 
   SetJournalOwner({"SWITCH", config.identity.name});
   const StopSignal stop;
+  const ReloadSignal hang_up;
+  const std::jthread reloader = hang_up.OnEach(LogNothingToReload);
   ASSIGN_OR_RETURN(const auto bridge, LinuxBridge::Open({.name = config.bridge,
                                                          .port_patterns = config.port_patterns,
                                                          .take_over = config.take_over_bridge,

@@ -7,9 +7,11 @@
 #include "common/base/text.h"
 #include "common/net/rpc/server.h"
 #include "common/net/rpc/status.h"
+#include "common/net/tls/credentials.h"
 #include "daemon/switch/requests.h"
 #include "daemon/switch/subscription.h"
 #include "gnmi/gnmi.grpc.pb.h"
+#include "ualink/pki/v1/pki.grpc.pb.h"
 
 namespace ualink::switchd {
 namespace {
@@ -70,6 +72,21 @@ class Service final : public gnmi::gNMI::Service {
   std::atomic<int> subscribers_ = 0;
 };
 
+class PkiService final : public pki::v1::SwitchPki::Service {
+ public:
+  explicit PkiService(std::shared_ptr<tls::Credentials> credentials)
+      : credentials_(std::move(credentials)) {}
+
+  grpc::Status PutRevocations(grpc::ServerContext* /*context*/,
+                              const pki::v1::PutRevocationsRequest* request,
+                              pki::v1::PutRevocationsResponse* /*response*/) override {
+    return ToGrpc(credentials_->AcceptRevocations(request->lists()));
+  }
+
+ private:
+  const std::shared_ptr<tls::Credentials> credentials_;
+};
+
 class GnmiServer final : public Server {
  public:
   GnmiServer(Switch& target, int port, std::unique_ptr<ualink::Server> server)
@@ -91,13 +108,18 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   using namespace std::chrono_literals;
   ASSIGN_OR_RETURN(Listener listener, Listener::Open(address));
   const int port = listener.address().port;
-  const NamedService service = {std::make_shared<Service>(target), gnmi::gNMI::service_full_name()};
+  std::vector<NamedService> services = {
+      {std::make_shared<Service>(target), gnmi::gNMI::service_full_name()}};
+  if (credentials) {
+    services.push_back(
+        {std::make_shared<PkiService>(credentials), pki::v1::SwitchPki::service_full_name()});
+  }
   const ServerOptions options = {.credentials = std::move(credentials),
                                  .max_message_bytes = kMaxRequestBytes,
                                  .ping_every = 60s,
                                  .ping_timeout = 60s,
                                  .grace = 200ms};
-  ASSIGN_OR_RETURN(auto server, ualink::Server::Start(std::move(listener), {service}, options));
+  ASSIGN_OR_RETURN(auto server, ualink::Server::Start(std::move(listener), services, options));
   return std::make_unique<GnmiServer>(target, port, std::move(server));
 }
 

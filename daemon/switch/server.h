@@ -16,7 +16,8 @@ namespace ualink::switchd {
 inline constexpr int kMaxSubscribers = 64;
 inline constexpr int kMaxRequestBytes = 16 << 20;
 
-// Serves gNMI, reflection and health, from threads of its own, until it is destroyed.
+// Serves gNMI, reflection, health and with TLS SwitchPki, from threads of its own, until it is
+// destroyed.
 class Server {
  public:
   // `target` must outlive the server. Without `credentials`, TCP is in plain text.

@@ -143,11 +143,13 @@ void Host::WriteConfiguration() const {
   std::ofstream(directory() / "config.yaml")
       << fmt::format("name: {}\ndomain: \"{}\"\nprofile: {}\nlldpd_socket: {}\ntls: {}\n", name_,
                      rack_->name, rack_->profile, lldpd_socket(), (directory() / "tls").string())
+      << fmt::format("state_dir: {}\n", (directory() / "state").string())
       << (is_switch_ ? SwitchSettings() : NodeSettings());
 }
 
 absl::Status Host::IssueCertificate(tls::Authority& authority) const {
   tls::Identity identity{is_switch_ ? tls::Role::kSwitch : tls::Role::kNode, name_};
+  identity.domain = rack_->name;
   std::vector<std::string> addresses;
   if (is_switch_) {
     addresses = {management_address()};

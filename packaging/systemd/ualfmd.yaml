@@ -1,4 +1,5 @@
-# The UALink fabric manager. After an edit: ualfmd --check-config && systemctl restart ualfmd
+# The UALink fabric manager. After an edit: systemctl reload ualfmd. That changes the tenants, the
+# groups, the rules for nodes and the times. For any other key it asks for a restart.
 
 # The rack's name. A node or switch that names another is kept out.
 domain: rack1
@@ -29,6 +30,9 @@ node_listen: unix:/run/ualink/nodes.sock
 
 # For switches whose certificates have no role: their CAs, or their self-signed certificates.
 #switch_ca: /etc/ualink/switch-ca.crt
+
+# A daemon's certificate that expires within so many days is a finding. 0 is never.
+#certificate_notice_days: 30
 
 # In place of tls: uses TCP in plain text, and authenticates nobody.
 #insecure: false

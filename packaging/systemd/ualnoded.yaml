@@ -45,6 +45,9 @@ accelerators:
 # With the amd back end: where to keep what the devices have no room for, until the next boot.
 #runtime_dir: /run/ualnoded
 
+# Keeps the newest list of revoked certificates, across reboots.
+#state_dir: /var/lib/ualnoded
+
 # With the amd back end: how long a call may stay in the driver.
 #driver_timeout_seconds: 10
 

@@ -40,3 +40,6 @@ listen: unix:/run/ualswitchd/gnmi.sock
 
 # For what must outlive the agent, but not the machine. The unit lets it write nowhere else.
 #runtime_dir: /run/ualswitchd
+
+# Keeps the newest list of revoked certificates, across reboots.
+#state_dir: /var/lib/ualswitchd

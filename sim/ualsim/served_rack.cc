@@ -57,8 +57,9 @@ ServedRack::ServedRack(const Rack& rack, ReservedPort port, std::string director
 absl::Status ServedRack::IssueCertificates(const std::string& ca,
                                            const std::vector<Address>& managers) {
   ASSIGN_OR_RETURN(const auto authority, tls::Authority::Open(ca));
-  const auto issue = [&](const tls::Identity& identity, const std::vector<std::string>& hosts)
+  const auto issue = [&](tls::Identity identity, const std::vector<std::string>& hosts)
       -> absl::StatusOr<std::shared_ptr<tls::Credentials>> {
+    identity.domain = rack().name;
     const std::string out = fmt::format("{}/tls/{}", directory_, identity.name);
     RETURN_IF_ERROR(authority->Issue(identity, hosts, tls::kDefaultDays, out).status());
     return tls::LoadCredentials({.tls = *tls::FilesAt({out})}, identity, /*must_be_valid=*/true);
@@ -70,7 +71,7 @@ absl::Status ServedRack::IssueCertificates(const std::string& ca,
   for (int node = 0; node < rack().nodes; ++node) {
     ASSIGN_OR_RETURN(
         node_credentials_[node],
-        issue({tls::Role::kNode, Rack::NodeName(node), static_cast<uint16_t>(node)}, {}));
+        issue({tls::Role::kNode, rack().HostName(node), static_cast<uint16_t>(node)}, {}));
   }
   for (int index = 0; index < rack().switches(); ++index) {
     ASSIGN_OR_RETURN(switch_credentials_[index],

@@ -9,10 +9,10 @@ issue() {
 	ualctl pki issue --ca "$ca" "$@" >/dev/null
 }
 
-# revoke ROLE NAME DIRECTORY...: and tells the holders of those directories.
+# revoke ROLE NAME DIRECTORY...: tells no manager, but copies the list to those directories.
 revoke() {
 	local directory
-	ualctl pki revoke --ca "$ca" "$1" "$2" >/dev/null
+	UALCTL_SERVER=unix:$PWD/absent.sock ualctl pki revoke --ca "$ca" "$1" "$2" &>/dev/null
 	for directory in "${@:3}"; do
 		cp "$ca/ca.crl" "$directory/new.crl"
 		mv "$directory/new.crl" "$directory/ca.crl"

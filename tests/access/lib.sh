@@ -43,6 +43,14 @@ as() {
 	ualctl --server "$api" --tls "$@"
 }
 
+# start_watch HOLDER: returns once it has an event. Sets $watch.
+start_watch() {
+	# Not through `as`, or $watch would be a shell, and ualctl would outlive it.
+	ualctl --server "$api" --tls "$1" event watch --since 0 >"$1.out" 2>"$1.err" &
+	watch=$!
+	eventually test -s "$1.out"
+}
+
 logged() {
 	eventually grep -qE -- "$1" manager.log
 }

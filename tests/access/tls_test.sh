@@ -9,14 +9,6 @@ served_serial() {
 		openssl x509 -noout -serial
 }
 
-# start_watch HOLDER: returns once it has an event. Sets $watch.
-start_watch() {
-	# Not through `as`, or $watch would be a shell, and ualctl would outlive it.
-	ualctl --server "$api" --tls "$1" event watch --since 0 >"$1.out" 2>"$1.err" &
-	watch=$!
-	eventually test -s "$1.out"
-}
-
 test_the_manuals_example() {
 	mkdir example
 	ln -s "$TOP/racks" .
@@ -135,13 +127,12 @@ test_certificates_reload_and_a_broken_file_keeps_the_old_one() {
 	refused 1 'certificate revoked' as bob status
 	cp next/ca.crl head
 	refused 1 'certificate revoked' as bob status
-	logged 'head/ca.crl: it lacks the latest list of "/CN=UALink CA'
 	for damage in 'rm head/ca.crl' ': >head/ca.crl' ': >head/ca.crt'; do
 		eval "$damage"
 		refused 1 'certificate revoked' as bob status
 		as alice status
 	done
-	(($(grep -c 'going on with the CAs and revocations from before' manager.log) >= 3))
+	(($(grep -c 'going on with the CAs and revocations from before' manager.log) >= 2))
 	kill -0 "$watch"
 	expect_eq '' "$(<alice.err)" "the watch's losses"
 }

@@ -80,3 +80,34 @@ test_a_backup_of_format_4_is_restored_whole() {
 		"$(json '.[] | [.name, .accelerators, .labels.team, .encrypted, .tenant]' vpod list)"
 	expect_eq '["7/1"]' "$(json 'map(.part.name)' drain list)"
 }
+
+# What the samples of format 5 have.
+expect_format_5() {
+	expect_eq '["train",[0,1,2],"vision",true,"acme","5/6",[]]' \
+		"$(json '.[] | [.name, .accelerators, .labels.team, .encrypted, .tenant, .bandwidth_floor,
+			.tests]' vpod list)"
+	expect_eq '[["7/1",""]]' "$(json 'map([.part.name, .reason])' drain list)"
+	expect_eq '[["acme",3,["node0"]]]' "$(json 'map([.name, .used_accelerators, .nodes])' tenant list)"
+	expect_eq '[[4,5],[4,5,6]]' "$(json '.members | map(.accelerators)' vpod report gone)"
+	expect_eq vpod_created "$(json '.[0].kind' event list --label job=7)"
+}
+
+test_format_5_opens_whole() {
+	mkdir state
+	sqlite3 state/state.db <"$TOP/tests/cli/states/format-5.sql"
+	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
+	for _ in first second; do
+		start_manager small-8 --config ualfmd.yaml
+		expect_format_5
+		expect_eq '[4,5,6]' "$(json .accelerators vpod delete gone --request-id last)"
+		stop_manager TERM
+	done
+	expect_eq 6 "$(sqlite3 state/state.db "select value from records where key = 'format'")"
+}
+
+test_a_backup_of_format_5_is_restored_whole() {
+	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
+	start_manager small-8 --config ualfmd.yaml
+	base64 -d "$TOP/tests/cli/states/format-5.backup.base64" | ualctl restore -
+	expect_format_5
+}

@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cli/ualctl/arguments.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/doctor/acceptance.h"
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/local.h"
 #include "cli/ualctl/files.h"
+#include "cli/ualctl/vpod_spec.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/host_list.h"
 
 namespace ualink::ctl {
 namespace {
@@ -31,12 +36,28 @@ absl::StatusOr<uint32_t> Bounded(const Arguments& arguments, const std::string& 
       fmt::format("{} {} is too much; give up to {}", name, value, most));
 }
 
+absl::StatusOr<std::vector<std::string>> ReadNames(const Arguments& arguments,
+                                                   const std::string& name) {
+  if (!arguments.Given(name)) return std::vector<std::string>();
+  const std::string text = fmt::to_string(fmt::join(arguments.Texts(name), ","));
+  absl::StatusOr<std::vector<std::string>> names = ParseNames(text);
+  if (!names.ok()) return BadArgument(name, text, ToStd(names.status().message()));
+  return names;
+}
+
 absl::StatusOr<AcceptanceOptions> ReadOptions(const Arguments& arguments) {
+  if (std::ranges::count_if(std::array{"--nodes", "--trays", "--drain-trays"},
+                            [&](const char* name) { return arguments.Given(name); }) > 1) {
+    return absl::InvalidArgumentError(
+        "--nodes, --trays and --drain-trays are different tests; run one after the other");
+  }
   AcceptanceOptions options{.drain_trays = arguments.Given("--drain-trays"),
                             .take_over = arguments.Given("--take-over")};
   ASSIGN_OR_RETURN(options.expect_accelerators, arguments.Number("--expect-accels", 0));
   ASSIGN_OR_RETURN(options.probes, Bounded(arguments, "--probes", kMaxProbes, kMaxProbes));
   ASSIGN_OR_RETURN(options.bytes, Bounded(arguments, "--bytes", kUsualBytes, kMaxBytes));
+  ASSIGN_OR_RETURN(options.nodes, ReadNames(arguments, "--nodes"));
+  ASSIGN_OR_RETURN(options.trays, ReadNames(arguments, "--trays"));
   if (arguments.Given("--plan")) {
     ASSIGN_OR_RETURN(options.plan, ReadPlan(arguments.Text("--plan")));
   }
@@ -74,15 +95,19 @@ Result Accept(Context& context) {
   DeferInterruption();
   ASSIGN_OR_RETURN(const AcceptanceReport report, RunAcceptance(context.client, options, progress));
 
+  // The report on some parts must not pass for one on the rack.
+  const std::vector<std::string>& only = options.nodes.empty() ? options.trays : options.nodes;
+  const std::string scope = only.empty() ? "" : fmt::format("{} of ", FoldNames(only));
   Record record = report.Json();
-  const absl::Status written =
-      WriteOutput(path, path.ends_with(".json")
-                            ? record.dump(2, ' ', true, Record::error_handler_t::replace) + '\n'
-                            : report.Text());
+  record["only"] = only;
+  const absl::Status written = WriteOutput(
+      path, path.ends_with(".json")
+                ? record.dump(2, ' ', true, Record::error_handler_t::replace) + '\n'
+                : (only.empty() ? "" : "Tested only: " + FoldNames(only) + "\n\n") + report.Text());
   record["report"] = written.ok() ? path : "";
-  context.printer.PrintOutcome(record,
-                               fmt::format("domain {}: {}{}", report.domain, report.Verdict(),
-                                           written.ok() ? "; the report is in " + path : ""));
+  context.printer.PrintOutcome(
+      record, fmt::format("{}domain {}: {}{}", scope, report.domain, report.Verdict(),
+                          written.ok() ? "; the report is in " + path : ""));
   RETURN_IF_ERROR(written);
   if (report.Verdict() == "passed") return Exit::kDone;
   return context.client.TimeLeft() > absl::ZeroDuration() ? Exit::kFailed : Exit::kTimedOut;
@@ -96,6 +121,16 @@ std::vector<Command> AcceptCommands() {
                    .value = "FILE",
                    .help = "Compare the cabling with this plan",
                    .offer = Offer::kFiles},
+                  {.name = "--nodes",
+                   .value = "LIST",
+                   .help = "Test only these, even while they are drained",
+                   .repeated = true,
+                   .offer = Offer::kNodes},
+                  {.name = "--trays",
+                   .value = "LIST",
+                   .help = "The same for switch trays",
+                   .repeated = true,
+                   .offer = Offer::kTrays},
                   {"--expect-accels", "N", "Fail unless the rack has N accelerators"},
                   {"--drain-trays", "", "Drain each tray in turn, if no vPod is in use"},
                   {.name = "--report",
@@ -105,7 +140,8 @@ std::vector<Command> AcceptCommands() {
                   {"--probes", "N", "Probes on each path (default 255)"},
                   {"--bytes", "N", "Size of the all-reduce (default 262144)"},
                   {"--take-over", "", "Undo a run that was killed on another machine"}},
-      .examples = {"accept", "accept --plan rack1.csv --expect-accels 72 --drain-trays"},
+      .examples = {"accept", "accept --plan rack1.csv --expect-accels 72 --drain-trays",
+                   "accept --nodes node3"},
       .run = Accept,
       .default_timeout = absl::Hours(1),
   }};

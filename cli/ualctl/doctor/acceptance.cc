@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/time/clock.h"
 #include "cli/ualctl/cabling/check.h"
 #include "cli/ualctl/cells.h"
+#include "cli/ualctl/doctor/accept_scope.h"
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/trial_vpod.h"
 #include "cli/ualctl/messages.h"
@@ -55,6 +57,26 @@ std::string Describe(const probing::Path& path) {
                      path.switch_(), path.sent() - path.answered(), path.sent());
 }
 
+void CountScope(const AcceptanceScope& scope, Check& check) {
+  std::vector<std::string> names;
+  for (const api::Part& part : scope.parts) names.push_back(part.name());
+  check.summary = fmt::format("only {}: {}", FoldNames(names), Counted(scope.links.size(), "link"));
+  const auto check_device = [&](const auto& device) {
+    if (device.state() != api::DEVICE_STATE_READY)
+      check.failures.push_back(fmt::format("{} is not ready: {}", device.name(), device.detail()));
+  };
+  std::ranges::for_each(scope.nodes, check_device);
+  std::ranges::for_each(scope.switches, check_device);
+  for (const api::Link& link : scope.links) {
+    if (link.state() != api::LINK_STATE_UP)
+      check.failures.push_back(fmt::format("link {} is not up: {}", link.name(), link.detail()));
+  }
+  if (scope.untestable_links.empty()) return;
+  check.notes.push_back(fmt::format("not tested: {} whose other end is drained or down, such as {}",
+                                    Counted(scope.untestable_links.size(), "link"),
+                                    scope.untestable_links.front()));
+}
+
 // One run of the acceptance test.
 class Acceptance {
  public:
@@ -67,8 +89,9 @@ class Acceptance {
     Step("profile", &Acceptance::CheckProfile);
     Step("firmware", &Acceptance::CheckFirmware);
     Step("cabling", &Acceptance::CheckCables);
-    Step("paths", &Acceptance::CheckPaths);
-    Step("all-reduce", &Acceptance::CheckAllReduce);
+    Step("paths", scope_ ? &Acceptance::CheckPathsInScope : &Acceptance::CheckPaths);
+    // In a full rack, probes are all that a tray can be tested with.
+    if (has_vpod_ || options_.trays.empty()) Step("all-reduce", &Acceptance::CheckAllReduce);
     if (options_.drain_trays) DrainEachTray();
     Step("faults", &Acceptance::CheckFaults);
     CleanUp();
@@ -114,13 +137,25 @@ class Acceptance {
                .manager_version = status_.version(),
                .started = absl::FormatTime("%FT%TZ", absl::Now(), absl::UTCTimeZone()),
                .simulated = status_.simulated()};
+    RETURN_IF_ERROR(FetchScope());
     ASSIGN_OR_RETURN(found_leftovers_, vpod_.CleanUpLeftovers(options_.take_over));
     return absl::OkStatus();
   }
 
+  absl::Status FetchScope() {
+    if (options_.nodes.empty() && options_.trays.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(scope_, AcceptanceScope::Fetch(client_, options_.nodes, options_.trays));
+    return absl::OkStatus();
+  }
+
+  bool Counts(const doctor::v1::Finding& finding) const {
+    return !scope_ || scope_->Concerns(finding);
+  }
+
   void AddFindings(Check& check) const {
     for (const doctor::v1::Finding& finding : diagnosis_.findings()) {
-      if (CheckFor(finding.kind()) == check.name) check.failures.push_back(finding.summary());
+      if (CheckFor(finding.kind()) == check.name && Counts(finding))
+        check.failures.push_back(finding.summary());
     }
   }
 
@@ -133,7 +168,21 @@ class Acceptance {
       RETURN_IF_ERROR(CheckInterruption());
       RETURN_IF_ERROR(client_.Call(request, status_));
     } while (!status_.settled() && status_.writes_held().empty() && absl::Now() < deadline);
+    RETURN_IF_ERROR(FetchScope());
+    if (scope_) {
+      CountScope(*scope_, check);
+    } else {
+      CountRack(check);
+    }
+    if (options_.expect_accelerators > 0 &&
+        options_.expect_accelerators != status_.accelerators().total()) {
+      check.failures.push_back(
+          fmt::format("{} accelerators were expected", options_.expect_accelerators));
+    }
+    return client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_);
+  }
 
+  void CountRack(Check& check) const {
     std::vector<std::string> counts;
     for (const auto& [noun, count] : {std::pair("accelerators", status_.accelerators()),
                                       {"nodes", status_.nodes()},
@@ -145,18 +194,14 @@ class Acceptance {
       check.failures.push_back(fmt::format("{} of {} {} are up", count.up(), count.total(), noun));
     }
     check.summary = fmt::format("{}", fmt::join(counts, ", "));
-    if (options_.expect_accelerators > 0 &&
-        options_.expect_accelerators != status_.accelerators().total()) {
-      check.failures.push_back(
-          fmt::format("{} accelerators were expected", options_.expect_accelerators));
-    }
     for (const api::DeviceCondition& device : status_.pending()) {
       check.failures.push_back(fmt::format("{} is pending: {}", device.name(), device.detail()));
     }
-    for (const api::Part& part : status_.drained()) {
-      check.notes.push_back(fmt::format("not tested: {}, which is drained", part.name()));
+    for (int i = 0; const api::Part& part : status_.drained()) {
+      const std::string reason = i < status_.drains_size() ? status_.drains(i++).reason() : "";
+      check.notes.push_back(fmt::format("not tested: {}, which is drained{}", part.name(),
+                                        reason.empty() ? "" : " (" + reason + ")"));
     }
-    return client_.Call(doctor::v1::DiagnoseRequest(), diagnosis_);
   }
 
   absl::Status CheckProfile(Check& check) {
@@ -198,12 +243,21 @@ class Acceptance {
     ASSIGN_OR_RETURN(const CablingReport cabling, CheckCabling(*options_.plan, fabric));
     check.summary = fmt::format("{} of {} cables are as planned", cabling.Count(PortResult::kPass),
                                 cabling.planned);
-    for (const CablingFinding& finding : cabling.findings)
-      check.failures.push_back(finding.message);
+    std::set<PortName> ports;
+    for (const api::Link& link : scope_ ? scope_->links : std::vector<api::Link>())
+      ports.insert(PortName{link.node(), link.node_port()}.Key());
+    const auto is_in_scope = [&](size_t port) {
+      return ports.contains(cabling.ports[port].node.Key());
+    };
+    for (const CablingFinding& finding : cabling.findings) {
+      if (!scope_ || std::ranges::any_of(finding.ports, is_in_scope))
+        check.failures.push_back(finding.message);
+    }
     // The plan decides where a cable belongs, but the doctor may still find the planned wiring
     // unsafe.
     for (const doctor::v1::Finding& finding : diagnosis_.findings()) {
-      if (finding.kind() == "station_on_one_tray") check.failures.push_back(finding.summary());
+      if (finding.kind() == "station_on_one_tray" && Counts(finding))
+        check.failures.push_back(finding.summary());
     }
     return absl::OkStatus();
   }
@@ -225,6 +279,77 @@ class Acceptance {
     return absl::OkStatus();
   }
 
+  absl::StatusOr<probing::ProbeVpodResponse> Probe(const std::string& vpod) {
+    probing::ProbeVpodRequest request;
+    request.set_vpod(vpod);
+    request.set_count(options_.probes);
+    probing::ProbeVpodResponse response;
+    RETURN_IF_ERROR(client_.Call(request, response));
+    return response;
+  }
+
+  absl::Status CreateVpodForScope(Check& check) {
+    RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
+    std::vector<uint32_t> ids(status_.free_accelerators().begin(),
+                              status_.free_accelerators().end());
+    if (!scope_->nodes.empty()) {
+      ASSIGN_OR_RETURN(ids, vpod_.CreateOnNodes(scope_->nodes));
+      if (std::ssize(ids) == scope_->nodes[0].accelerators_size())
+        check.notes.emplace_back(
+            "no other node is free for it, so the all-reduce crosses no switch");
+    } else if (ids.size() >= 2) {
+      RETURN_IF_ERROR(vpod_.Create(ids, scope_->parts));
+    }
+    has_vpod_ = ids.size() >= 2;
+    return absl::OkStatus();
+  }
+
+  // Probes cross drained links too, so a tray's links can be tried within the vPods that have them.
+  absl::Status CheckPathsInScope(Check& check) {
+    RETURN_IF_ERROR(CreateVpodForScope(check));
+    api::ListVpodsResponse all;
+    RETURN_IF_ERROR(client_.ListAll(api::ListVpodsRequest(), all));
+    std::map<std::string, const api::Link*> untried;
+    for (const api::Link& link : scope_->links) untried[link.name()] = &link;
+    size_t failed = 0;
+    for (const api::Vpod& vpod : all.vpods()) {
+      const bool is_own = vpod.name() == TrialVpod::kName;
+      if (vpod.accelerators_size() < 2 || (!is_own && options_.trays.empty())) continue;
+      RETURN_IF_ERROR(CheckInterruption());
+      const absl::StatusOr<probing::ProbeVpodResponse> response = Probe(vpod.name());
+      // Another's vPod may be changing, or gone.
+      if (!is_own && !ErrorReason(response.status()).empty()) continue;
+      RETURN_IF_ERROR(response.status());
+      for (const probing::Path& path : response->failed()) {
+        if (untried.erase(path.from_link()) == 0) continue;
+        check.failures.push_back(Describe(path));
+        ++failed;
+      }
+      for (const std::string& line : response->unanswered()) {
+        const size_t lost = std::erase_if(untried, [&](const auto& entry) {
+          return line.starts_with(entry.second->node() + ":");
+        });
+        if (lost > 0) check.failures.push_back(line);
+        failed += lost;
+      }
+      std::erase_if(untried, [&](const auto& entry) {
+        return std::ranges::binary_search(vpod.accelerators(), entry.second->accelerator());
+      });
+    }
+    const size_t tried = scope_->links.size() - untried.size();
+    check.summary = fmt::format("{} of {} links pass, with {} probes a path", tried - failed, tried,
+                                options_.probes);
+    std::set<uint32_t> left_out;
+    for (const auto& [name, link] : untried) left_out.insert(link->accelerator());
+    if (!left_out.empty()) {
+      check.notes.push_back(
+          fmt::format("skipped accelerators {}: in no vpod that could be probed",
+                      FormatIdList(std::vector(left_out.begin(), left_out.end()))));
+    }
+    if (tried == 0) Skip(check, "no link could be probed");
+    return absl::OkStatus();
+  }
+
   absl::Status CheckPaths(Check& check) {
     RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), status_));
     RETURN_IF_ERROR(ReportUntested(check));
@@ -236,11 +361,7 @@ class Acceptance {
     }
     RETURN_IF_ERROR(vpod_.Create(ids));
     has_vpod_ = true;
-    probing::ProbeVpodRequest request;
-    request.set_vpod(TrialVpod::kName);
-    request.set_count(options_.probes);
-    probing::ProbeVpodResponse response;
-    RETURN_IF_ERROR(client_.Call(request, response));
+    ASSIGN_OR_RETURN(const probing::ProbeVpodResponse response, Probe(TrialVpod::kName));
     check.summary =
         fmt::format("{} of {} links of accelerators {} pass, with {} probes a path",
                     response.links_passed(), response.links(), FormatIdList(ids), options_.probes);
@@ -362,6 +483,7 @@ class Acceptance {
   const AcceptanceOptions& options_;
   const AcceptanceProgress& progress_;
   TrialVpod vpod_;
+  std::optional<AcceptanceScope> scope_;  // Nothing for the whole rack.
   bool has_vpod_ = false;
   bool found_leftovers_ = false;
   absl::Status stopped_;  // Why the remaining checks are skipped.

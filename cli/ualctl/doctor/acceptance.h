@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/ualctl/cabling/plan.h"
 #include "cli/ualctl/client.h"
@@ -18,6 +19,9 @@ struct AcceptanceOptions {
   uint32_t bytes = 0;
   bool drain_trays = false;
   bool take_over = false;
+  // If either has names, only those parts are tested, drained or not.
+  std::vector<std::string> nodes;
+  std::vector<std::string> trays;
 };
 
 struct AcceptanceProgress {

@@ -13,7 +13,6 @@
 #include "common/base/address.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 namespace {
@@ -162,8 +161,10 @@ absl::StatusOr<bool> TrialVpod::CleanUpLeftovers(bool take_over) {
   return true;
 }
 
-absl::Status TrialVpod::Create(const std::vector<uint32_t>& accelerators) {
+absl::Status TrialVpod::Create(const std::vector<uint32_t>& accelerators,
+                               const std::vector<api::Part>& tested) {
   auto request = AboutVpod<api::CreateVpodRequest>();
+  request.mutable_tests()->Add(tested.begin(), tested.end());
   request.mutable_accelerators()->Add(accelerators.begin(), accelerators.end());
   (*request.mutable_labels())[kHostLabel] = HostName();
   (*request.mutable_labels())[kProcessLabel] = std::to_string(getpid());
@@ -176,6 +177,33 @@ absl::Status TrialVpod::Create(const std::vector<uint32_t>& accelerators) {
                   }).status());
   RETURN_IF_ERROR(CheckInterruption());
   return ready() ? absl::OkStatus() : Unconfirmed("the test's vpod", response.vpod().pending());
+}
+
+absl::StatusOr<std::vector<uint32_t>> TrialVpod::CreateOnNodes(
+    const std::vector<api::Node>& nodes) {
+  std::vector<api::Part> tested;
+  std::vector<uint32_t> own;
+  for (const api::Node& node : nodes) {
+    tested.emplace_back().set_kind(api::PART_KIND_NODE);
+    tested.back().set_name(node.name());
+    own.insert(own.end(), node.accelerators().begin(), node.accelerators().end());
+  }
+  api::ListNodesResponse others;
+  if (nodes.size() == 1) RETURN_IF_ERROR(client_.ListAll(api::ListNodesRequest(), others));
+  for (const api::Node& other : others.nodes()) {
+    const bool is_sound =
+        other.links().up() >= nodes[0].links().up() &&
+        (other.fitness() == api::FITNESS_FIT || other.fitness() == api::FITNESS_RESERVED);
+    if (!is_sound || other.name() == nodes[0].name()) continue;
+    std::vector<uint32_t> members = own;
+    members.insert(members.end(), other.accelerators().begin(), other.accelerators().end());
+    // The manager knows best whether it is free, and whether the two may be in one vPod.
+    const absl::Status created = Create(members, tested);
+    if (created.ok()) return members;
+    if (ErrorReason(created).empty()) return created;
+  }
+  RETURN_IF_ERROR(Create(own, tested));
+  return own;
 }
 
 absl::StatusOr<std::vector<std::string>> TrialVpod::Tenants(std::string* etag) {

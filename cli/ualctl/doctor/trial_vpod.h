@@ -7,10 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/ualctl/client.h"
-
-namespace ualink::fabric::v1 {
-class Vpod;
-}
+#include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 
@@ -27,7 +24,12 @@ class TrialVpod {
   absl::StatusOr<bool> CleanUpLeftovers(bool take_over);
 
   // These return once the devices have confirmed.
-  absl::Status Create(const std::vector<uint32_t>& accelerators);
+  // It may use the parts in `tested`, which stay drained for all others.
+  absl::Status Create(const std::vector<uint32_t>& accelerators,
+                      const std::vector<fabric::v1::Part>& tested = {});
+  // Tests these nodes, drained or not. One that is alone gets a free node as its far end, if there
+  // is any. Gives the members.
+  absl::StatusOr<std::vector<uint32_t>> CreateOnNodes(const std::vector<fabric::v1::Node>& nodes);
   // Refused if any other vPod has a member.
   absl::Status Drain(const std::string& tray);
   absl::Status Undrain();

@@ -10,6 +10,7 @@
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/domain/id_list.h"
+#include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 namespace {
@@ -52,7 +53,16 @@ absl::StatusOr<Workload> ReadWorkload(const Arguments& arguments) {
   return workload;
 }
 
-// The model is split evenly, so the smallest accelerator decides.
+// What the caller may have: the domain, or a tenant's share of it.
+struct Capacity {
+  std::string owner;
+  size_t size = 0;
+  std::vector<uint32_t> free;
+  std::string writes_held;
+  // The model is split evenly, so the smallest accelerator decides.
+  absl::StatusOr<uint64_t> smallest_memory;
+};
+
 absl::StatusOr<uint64_t> SmallestMemory(const Fabric& fabric) {
   if (fabric.accelerators.empty()) {
     return absl::FailedPreconditionError("no accelerator is known yet; see ualctl status --wait");
@@ -64,23 +74,51 @@ absl::StatusOr<uint64_t> SmallestMemory(const Fabric& fabric) {
       "accelerator {} does not report its memory; give it with --memory", smallest->id));
 }
 
-absl::Status FindPlacement(Client& client, const Fabric& fabric, Advice& advice) {
+absl::StatusOr<Capacity> FetchCapacity(Client& client) {
+  fabric::v1::Status status;
+  RETURN_IF_ERROR(client.Call(fabric::v1::GetStatusRequest(), status));
+  if (status.tenant().empty()) {
+    ASSIGN_OR_RETURN(const Fabric fabric, FetchFabric(client, Depth::kParts));
+    return Capacity{fabric.domain,
+                    fabric.accelerators.size(),
+                    {fabric.free.begin(), fabric.free.end()},
+                    fabric.writes_held,
+                    SmallestMemory(fabric)};
+  }
+  fabric::v1::GetTenantRequest request;
+  request.set_name(status.tenant());
+  fabric::v1::Tenant tenant;
+  RETURN_IF_ERROR(client.Call(request, tenant));
+  Capacity capacity{fmt::format("the quota of {}", tenant.name()),
+                    tenant.max_accelerators(),
+                    {tenant.free_accelerators().begin(), tenant.free_accelerators().end()},
+                    "",
+                    tenant.accelerator_memory_bytes()};
+  if (tenant.accelerator_memory_bytes() == 0) {
+    capacity.smallest_memory = absl::FailedPreconditionError(
+        "no accelerator that you have, or could take now, tells its memory; give it with --memory");
+  }
+  return capacity;
+}
+
+absl::Status FindPlacement(Client& client, const Capacity& capacity, Advice& advice) {
   const uint64_t size = advice.sizing.size;
-  advice.fits = size <= fabric.accelerators.size();
+  const std::vector<uint32_t>& free = capacity.free;
+  advice.fits = size <= capacity.size;
   if (!advice.fits) {
-    advice.detail = fmt::format("{} has only {}", fabric.domain,
-                                Counted(fabric.accelerators.size(), "accelerator"));
-  } else if (size > fabric.free.size()) {
-    advice.detail = fmt::format("{} more must be freed; free: {}", size - fabric.free.size(),
-                                fabric.free.empty() ? "none" : FormatIdList(fabric.free));
+    advice.detail =
+        fmt::format("{} has only {}", capacity.owner, Counted(capacity.size, "accelerator"));
+  } else if (size > free.size()) {
+    advice.detail = fmt::format("{} more must be freed; free: {}", size - free.size(),
+                                free.empty() ? "none" : FormatIdList(free));
   } else if (auto chosen = FetchPlacement(client, static_cast<uint32_t>(size)); chosen.ok()) {
     advice.free = true;
     advice.accelerators = *std::move(chosen);
   } else if (absl::IsPermissionDenied(chosen.status())) {
     // A caller who may only read cannot ask for the manager's choice.
-    advice.free = fabric.writes_held.empty();
-    advice.detail = advice.free ? fmt::format("any {} of {}", size, FormatIdList(fabric.free))
-                                : fabric.writes_held;
+    advice.free = capacity.writes_held.empty();
+    advice.detail =
+        advice.free ? fmt::format("any {} of {}", size, FormatIdList(free)) : capacity.writes_held;
   } else if (ErrorReason(chosen.status()).empty()) {
     return chosen.status();
   } else {
@@ -140,12 +178,12 @@ Result PlanVpod(Context& context) {
   Advice advice;
   ASSIGN_OR_RETURN(advice.workload, ReadWorkload(context.arguments));
   ASSIGN_OR_RETURN(advice.accelerator_bytes, Bytes(context.arguments, "--memory", false));
-  ASSIGN_OR_RETURN(const Fabric fabric, FetchFabric(context.client, Depth::kParts));
+  ASSIGN_OR_RETURN(const Capacity capacity, FetchCapacity(context.client));
   if (advice.accelerator_bytes == 0) {
-    ASSIGN_OR_RETURN(advice.accelerator_bytes, SmallestMemory(fabric));
+    ASSIGN_OR_RETURN(advice.accelerator_bytes, capacity.smallest_memory);
   }
   advice.sizing = SizeVpod(advice.workload, advice.accelerator_bytes);
-  RETURN_IF_ERROR(FindPlacement(context.client, fabric, advice));
+  RETURN_IF_ERROR(FindPlacement(context.client, capacity, advice));
 
   if (context.format == "json") {
     context.printer.PrintOutcome(AdviceRecord(advice), "");

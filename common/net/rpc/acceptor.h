@@ -36,6 +36,7 @@ class Acceptor {
 
   // After this `serve` is not called again.
   void StopAccepting();
+  const Listener& listener() const { return listener_; }
 
  private:
   // One address that connections come from.

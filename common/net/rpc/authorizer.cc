@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/net/rpc/authorizer.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -108,8 +109,26 @@ int Authorizer::CountConnections(const ClientQuota& quota) {
   return static_cast<int>(std::ranges::count_if(connections_, is_its));
 }
 
+void Authorizer::SetLocalRoles(LocalRoles local) {
+  const std::lock_guard changing(local_mutex_);
+  local_ = std::move(local);
+  const std::lock_guard lock(mutex_);
+  for (const auto& [fd, connection] : connections_) {
+    // A copy, since gRPC may close the descriptor at any time.
+    const UniqueFd socket(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    if (InodeOf(socket.get()) == connection.inode &&
+        connection.caller->IsOutdated(socket.get(), local_, served_)) {
+      shutdown(socket.get(), SHUT_RDWR);
+    }
+  }
+}
+
 absl::StatusOr<tls::Meter> Authorizer::Connect(const Peer& peer, int fd) {
+  const std::lock_guard reading(local_mutex_);
   const auto caller = std::make_shared<Caller>(peer, fd, local_, served_);
+  if (!caller->has_role()) {
+    return absl::PermissionDeniedError(caller->Describe() + " is in no group that has a role");
+  }
   const std::lock_guard lock(mutex_);
   caller->quota = QuotaOf(*caller);
   const int limit = caller->quota->limits.connections;
@@ -152,6 +171,7 @@ absl::Status Authorizer::CheckRole(const Caller& caller, std::string_view path,
     refusal += "it has no rule, and so nobody may";
   } else if (!caller.certified() && !served_.Has(Role::kNode)) {
     if (changes && caller.role() == Role::kViewer) refusal = who + " may not change the fabric; ";
+    const std::lock_guard lock(local_mutex_);
     refusal += caller.HowToBeAdmin(local_);
   } else {
     std::vector<std::string_view> allowed;

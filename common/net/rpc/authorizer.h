@@ -42,6 +42,9 @@ class Authorizer {
   // Null if there is none.
   const Rule* RuleFor(std::string_view path) const;
 
+  // Ends the connections whose callers would now have another role.
+  void SetLocalRoles(LocalRoles local);
+
   // Identifies the caller on `fd`. Call this before gRPC gets the descriptor.
   absl::StatusOr<tls::Meter> Connect(const Peer& peer, int fd);
 
@@ -73,7 +76,8 @@ class Authorizer {
   absl::Status CheckRole(const Caller& caller, std::string_view path, const Rule* rule) const;
 
   const std::span<const Rule> rules_;
-  const LocalRoles local_;
+  mutable std::mutex local_mutex_;  // taken before `mutex_`
+  LocalRoles local_;
   Roles served_;
   std::mutex mutex_;
   std::map<int, Connection> connections_;

@@ -55,15 +55,16 @@ std::string UserName(uid_t uid) {
 // These could change the daemon's files anyway.
 bool IsRootOrSelf(uid_t uid) { return uid == 0 || uid == geteuid(); }
 
-tls::Identity IdentityOnUnixSocket(const PeerCredentials& caller, const LocalRoles& local,
-                                   Roles served) {
+std::optional<tls::Identity> IdentityOnUnixSocket(const PeerCredentials& caller,
+                                                  const LocalRoles& local, Roles served) {
   const bool trusted = IsRootOrSelf(caller.process.uid);
-  if (served.Has(Role::kNode)) return {trusted ? Role::kNode : Role::kViewer};
-  if (trusted || (local.admins && caller.IsIn(*local.admins))) return {Role::kAdmin};
+  if (served.Has(Role::kNode)) return tls::Identity{trusted ? Role::kNode : Role::kViewer};
+  if (trusted || (local.admins && caller.IsIn(*local.admins))) return tls::Identity{Role::kAdmin};
   for (const auto& [tenant, group] : local.tenants) {
-    if (caller.IsIn(group)) return {Role::kTenant, tenant};
+    if (caller.IsIn(group)) return tls::Identity{Role::kTenant, tenant};
   }
-  return {Role::kViewer};
+  if (local.readers && caller.IsIn(*local.readers)) return tls::Identity{Role::kViewer};
+  return std::nullopt;
 }
 
 Role RoleInPlainText(int fd, const LocalRoles& local, Roles served) {
@@ -90,14 +91,32 @@ std::string DescribeProcess(uid_t uid, pid_t pid) {
 
 }  // namespace
 
+std::vector<gid_t> LocalRoles::Groups() const {
+  std::vector<gid_t> groups;
+  for (const std::optional<Group>& group : {admins, readers}) {
+    if (group) groups.push_back(group->id);
+  }
+  for (const auto& [tenant, group] : tenants) groups.push_back(group.id);
+  return groups;
+}
+
 Caller::Caller(const Peer& peer, int fd, const LocalRoles& local, Roles served)
     : certified_(peer.certified.has_value()), host_(peer.host), port_(peer.port) {
   const PeerCredentials process = host_.empty() ? CredentialsOf(fd) : PeerCredentials();
   uid_ = process.process.uid;
   pid_ = process.process.pid;
-  identity_ = certified_      ? *peer.certified
-              : host_.empty() ? IdentityOnUnixSocket(process, local, served)
-                              : tls::Identity{RoleInPlainText(fd, local, served)};
+  const std::optional<tls::Identity> identity =
+      certified_      ? peer.certified
+      : host_.empty() ? IdentityOnUnixSocket(process, local, served)
+                      : tls::Identity{RoleInPlainText(fd, local, served)};
+  has_role_ = identity.has_value();
+  identity_ = identity.value_or(tls::Identity());
+}
+
+bool Caller::IsOutdated(int fd, const LocalRoles& local, Roles served) const {
+  if (certified_) return false;
+  const Caller now({host_, port_}, fd, local, served);
+  return !now.has_role_ || now.identity_ != identity_;
 }
 
 std::string Caller::Describe() const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "common/net/rpc/client_quota.h"
@@ -16,6 +17,8 @@ namespace ualink::rpc {
 struct Group {
   gid_t id = 0;
   std::string name;
+
+  bool operator==(const Group&) const = default;
 };
 
 // The roles of callers that have no certificate. Root and the daemon's own user are admins.
@@ -23,8 +26,12 @@ struct LocalRoles {
   // Its members are admins too. If it is set, nobody is an admin over plain TCP, where a caller's
   // groups are unknown.
   std::optional<Group> admins;
-  // By tenant. Whoever is neither an admin nor in one of these is a viewer.
-  std::map<std::string, Group> tenants;
+  std::map<std::string, Group> tenants;  // by tenant
+  std::optional<Group> readers;
+
+  // Those that may open the API's Unix socket.
+  std::vector<gid_t> Groups() const;
+  bool operator==(const LocalRoles&) const = default;
 };
 
 struct Peer;
@@ -37,6 +44,11 @@ class Caller {
 
   Role role() const { return identity_.role; }
   bool certified() const { return certified_; }
+  // False for one on a Unix socket that is in none of the groups. It may have got past the socket's
+  // permissions while they were changing.
+  bool has_role() const { return has_role_; }
+  // Whether its role would be another if it connected now.
+  bool IsOutdated(int fd, const LocalRoles& local, Roles served) const;
   // Empty unless the caller is a tenant.
   std::string tenant() const { return role() == Role::kTenant ? identity_.name : ""; }
   // For logs and error messages.
@@ -56,6 +68,7 @@ class Caller {
  private:
   tls::Identity identity_;
   bool certified_ = false;
+  bool has_role_ = true;
   std::string host_;
   int port_ = 0;
   uid_t uid_ = -1;

@@ -67,16 +67,18 @@ std::string HostToBind(const std::string& host) {
 
 }  // namespace
 
-absl::StatusOr<Listener> Listener::Open(const Address& address,
-                                        const std::optional<std::vector<gid_t>>& groups) {
+absl::StatusOr<Listener> Listener::Open(const Address& address, const std::vector<gid_t>& groups) {
   Listener listener(address);
-  RETURN_IF_ERROR(address.is_unix() ? listener.ListenOnPath(groups.value_or(std::vector<gid_t>()))
-                                    : listener.ListenOnPort());
+  RETURN_IF_ERROR(address.is_unix() ? listener.ListenOnPath(groups) : listener.ListenOnPort());
   return listener;
 }
 
 Listener::~Listener() {
   if (address_.is_unix() && !sockets_.empty()) unlink(address_.unix_path.c_str());
+}
+
+absl::Status Listener::OpenTo(const std::vector<gid_t>& groups) const {
+  return address_.is_unix() ? OpenOnlyTo(address_.unix_path, groups) : absl::OkStatus();
 }
 
 absl::Status Listener::ListenOnPath(const std::vector<gid_t>& groups) {

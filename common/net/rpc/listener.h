@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +18,13 @@ class Listener {
   // Whatever the umask, a Unix socket opens only to root, this process's user and the members of
   // `groups`.
   static absl::StatusOr<Listener> Open(const Address& address,
-                                       const std::optional<std::vector<gid_t>>& groups = {});
+                                       const std::vector<gid_t>& groups = {});
   Listener(Listener&&) = default;
   // Removes a Unix socket's file.
   ~Listener();
+
+  // Replaces those groups.
+  absl::Status OpenTo(const std::vector<gid_t>& groups) const;
 
   // Has the port that the kernel chose, in place of 0.
   const Address& address() const { return address_; }

@@ -28,6 +28,9 @@ constexpr Rule kRules[] = {
     {kFabric, "GetVpod", kVpodReaders},
     {kFabric, "WaitVpod", kVpodReaders, kWait},
     {kFabric, "ListEvents", kVpodReaders},
+    {kFabric, "Watch", kVpodReaders, kWait},
+    {kFabric, "ListTenants", kVpodReaders},
+    {kFabric, "GetTenant", kVpodReaders},
 
     {kFabric, "CreateVpod", kVpodOwners, kChange},
     {kFabric, "DeleteVpod", kVpodOwners, kChange},
@@ -51,7 +54,6 @@ constexpr Rule kRules[] = {
     {kFabric, "GetNode", kReaders},
     {kFabric, "ListDrains", kReaders},
     {kFabric, "WaitDrain", kReaders, kWait},
-    {kFabric, "Watch", kReaders, kWait},
 
     {kFabric, "ApplyLayout", kAdmins, kChange},
     {kFabric, "Drain", kAdmins, kChange},
@@ -79,6 +81,9 @@ constexpr Rule kRules[] = {
     {"ualink.election.v1.Election", "WatchLead", kAnyCaller, kWait},
     {kManagers, "ListManagers", kReaders},
     {kManagers, "Handover", kAdmins, kChange},
+
+    {"ualink.pki.v1.Pki", "PublishRevocations", kAdmins, kChange},
+    {"ualink.pki.v1.SwitchPki", "PutRevocations", kSwitchWriters},
 
     {"ualink.node.v1.NodeService", "Session", kNodes},
     {"ualink.telemetry.v1.NodeTelemetry", "Session", kNodes},

@@ -77,6 +77,12 @@ class GuardedServer final : public Server {
     }
   }
 
+  absl::Status SetLocalRoles(const rpc::LocalRoles& local) override {
+    RETURN_IF_ERROR(acceptor_->listener().OpenTo(local.Groups()));
+    authorizer_.SetLocalRoles(local);
+    return absl::OkStatus();
+  }
+
  private:
   absl::StatusOr<tls::Meter> Take(const rpc::Peer& peer, UniqueFd connection) {
     // gRPC closes the descriptor that it is given.

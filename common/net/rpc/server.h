@@ -54,6 +54,8 @@ class Server {
 
   // Sets the health status of the services that have `acquire`. At first they are not serving.
   virtual void SetServing(bool serving) = 0;
+  // Also opens a Unix socket to just these groups, and ends the connections whose role has changed.
+  virtual absl::Status SetLocalRoles(const rpc::LocalRoles& local) = 0;
 };
 
 }  // namespace ualink

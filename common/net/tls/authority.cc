@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/net/tls/authority.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -8,6 +9,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <tuple>
@@ -98,9 +100,10 @@ class CertificateBuilder {
             X509_set_pubkey(certificate.get(), key.get());
   }
 
+  // Not with MBSTRING_UTF8, for which OpenSSL would refuse the OU of a domain with a long name.
   void AddToSubject(int field, const std::string& text) {
     good_ = good_ && X509_NAME_add_entry_by_NID(
-                         X509_get_subject_name(certificate.get()), field, MBSTRING_UTF8,
+                         X509_get_subject_name(certificate.get()), field, V_ASN1_UTF8STRING,
                          reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1, 0);
   }
 
@@ -140,20 +143,49 @@ absl::StatusOr<std::string> AlternativeNames(const std::vector<std::string>& hos
   return fmt::to_string(fmt::join(names, ","));
 }
 
-absl::Status CheckFreeFor(const Identity& identity, const fs::path& out) {
+std::vector<std::string> HostsOf(const X509& certificate) {
+  const auto names = Own(static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(
+                             &certificate, NID_subject_alt_name, nullptr, nullptr)),
+                         GENERAL_NAMES_free);
+  std::vector<std::string> hosts;
+  for (int i = 0; i < sk_GENERAL_NAME_num(names.get()); ++i) {
+    int type = 0;
+    const auto* value = static_cast<const ASN1_STRING*>(
+        GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(names.get(), i), &type));
+    if (type != GEN_DNS && type != GEN_IPADD) continue;
+    const unsigned char* bytes = ASN1_STRING_get0_data(value);
+    const size_t size = ASN1_STRING_length(value);
+    std::array<char, INET6_ADDRSTRLEN> address{};
+    if (type == GEN_DNS) {
+      hosts.emplace_back(bytes, bytes + size);
+    } else {
+      inet_ntop(size == sizeof(in6_addr) ? AF_INET6 : AF_INET, bytes, address.data(),
+                address.size());
+      hosts.emplace_back(address.data());
+    }
+  }
+  return hosts;
+}
+
+// Whom a certificate for this directory is to name. It keeps the domain of the one that it
+// replaces.
+absl::StatusOr<Identity> HolderFor(Identity identity, const fs::path& out) {
   if (Exists(out / "ca.key")) {
     return absl::FailedPreconditionError(
         fmt::format("{}: this directory holds a CA's key; choose another", out.string()));
   }
   const absl::StatusOr<Chain> held = ReadCertificates(out / "tls.crt");
-  if (!held.ok()) return absl::OkStatus();
-  const absl::StatusOr<Identity> holder = IdentityOf(*held->front());
-  if (holder.ok() && holder->role == identity.role && holder->name == identity.name) {
-    return absl::OkStatus();
+  if (!held.ok()) return identity;
+  const Identity holder = IdentityOf(*held->front()).value_or(Identity());
+  if (holder.role == identity.role && holder.name == identity.name &&
+      holder.GoodIn(identity.domain)) {
+    if (identity.domain.empty()) identity.domain = holder.domain;
+    return identity;
   }
-  return absl::FailedPreconditionError(
-      fmt::format("{}: it holds the certificate of {}; choose another directory, or empty this one",
-                  out.string(), Describe(*held->front())));
+  return absl::FailedPreconditionError(fmt::format(
+      "{}: it holds the certificate of {}{}; choose another directory, or empty this one",
+      out.string(), Describe(*held->front()),
+      holder.domain.empty() ? "" : " for domain " + holder.domain));
 }
 
 class DirectoryAuthority final : public Authority {
@@ -201,16 +233,20 @@ class DirectoryAuthority final : public Authority {
                     directory_.string()));
   }
 
-  absl::StatusOr<Issued> Issue(const Identity& identity, const std::vector<std::string>& hosts,
+  absl::StatusOr<Issued> Issue(const Identity& wanted, const std::vector<std::string>& hosts,
                                int days, const std::string& out) override {
     ASSIGN_OR_RETURN(const std::string names, AlternativeNames(hosts));
-    RETURN_IF_ERROR(CheckFreeFor(identity, out));
+    ASSIGN_OR_RETURN(const Identity identity, HolderFor(wanted, out));
     CertificateBuilder builder(days);
     builder.AddToSubject(NID_organizationalUnitName,
                          fmt::format("{}{}", kRolePrefix, NameOf(identity.role)));
     if (identity.slot) {
       builder.AddToSubject(NID_organizationalUnitName,
                            fmt::format("{}{}", kSlotPrefix, *identity.slot));
+    }
+    if (!identity.domain.empty()) {
+      builder.AddToSubject(NID_organizationalUnitName,
+                           fmt::format("{}{}", kDomainPrefix, identity.domain));
     }
     builder.AddToSubject(NID_commonName, identity.name);
     builder.Extend(certificate_, NID_basic_constraints, "critical,CA:FALSE");
@@ -246,6 +282,9 @@ class DirectoryAuthority final : public Authority {
           X509_REVOKED_set_serialNumber(entry, X509_get_serialNumber(copy[0].get())) &&
           X509_REVOKED_set_revocationDate(entry, now.get()) && X509_CRL_add0_revoked(list, entry)));
     }
+    // Even if this machine's clock has gone back, the new list must not look like the older one.
+    const ASN1_TIME* before = X509_CRL_get0_lastUpdate(list);
+    const bool keeps_date = before != nullptr && ASN1_TIME_compare(before, now.get()) > 0;
     // The list only grows, so its length will do for its number.
     const auto number = Own(ASN1_INTEGER_new(), ASN1_INTEGER_free);
     RETURN_IF_ERROR(
@@ -253,7 +292,7 @@ class DirectoryAuthority final : public Authority {
              X509_CRL_add1_ext_i2d(list, NID_crl_number, number.get(), 0, X509V3_ADD_REPLACE) > 0 &&
              X509_CRL_set_version(list, X509_CRL_VERSION_2) &&
              X509_CRL_set_issuer_name(list, X509_get_subject_name(certificate_.get())) &&
-             X509_CRL_set1_lastUpdate(list, now.get()) &&
+             (keeps_date || X509_CRL_set1_lastUpdate(list, now.get())) &&
              X509_CRL_set1_nextUpdate(list, X509_get0_notAfter(certificate_.get())) &&
              X509_CRL_sort(list) && X509_CRL_sign(list, key_.get(), EVP_sha256()) > 0));
     return Save(directory_ / "ca.crl", revocations_);
@@ -278,6 +317,23 @@ class DirectoryAuthority final : public Authority {
     return all;
   }
 
+  absl::StatusOr<Issued> HeldIn(const std::string& folder) const override {
+    ASSIGN_OR_RETURN(const Chain held, ReadCertificates(fs::path(folder) / "tls.crt"));
+    ASSIGN_OR_RETURN(const Key key, ReadKey(fs::path(folder) / "tls.key"));
+    const absl::StatusOr<Identity> identity = IdentityOf(*held[0]);
+    const bool is_ours = identity.ok() && X509_verify(held[0].get(), key_.get()) == 1;
+    // A certificate is public, so without its key it proves nothing about the directory's owner.
+    const bool has_key = X509_check_private_key(held[0].get(), key.get()) == 1;
+    ERR_clear_error();
+    if (is_ours && has_key) return Summary(*identity, *held[0]);
+    return absl::FailedPreconditionError(fmt::format(
+        "{}: the certificate of {} {}; use ualctl pki issue", folder, Describe(*held[0]),
+        is_ours ? "does not go with the key there"
+                : fmt::format("is not from the CA in {}", directory_.string())));
+  }
+
+  std::string Revocations() const override { return ToPem({revocations_}); }
+
  private:
   absl::Status Lock() {
     lock_ = UniqueFd(open(directory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -301,8 +357,15 @@ class DirectoryAuthority final : public Authority {
 
   Issued Summary(const Identity& identity, X509& certificate) const {
     X509_REVOKED* entry = nullptr;
-    return {identity, SerialOf(certificate), ToTime(*X509_get0_notAfter(&certificate)),
-            X509_CRL_get0_by_cert(revocations_.get(), &entry, &certificate) == 1};
+    const absl::Time begins = ToTime(*X509_get0_notBefore(&certificate));
+    const absl::Time expires = ToTime(*X509_get0_notAfter(&certificate));
+    return {.identity = identity,
+            .serial = SerialOf(certificate),
+            .expires = expires,
+            .revoked = X509_CRL_get0_by_cert(revocations_.get(), &entry, &certificate) == 1,
+            .hosts = HostsOf(certificate),
+            .begins = begins,
+            .days = std::max(1, static_cast<int>((expires - begins) / absl::Hours(24)))};
   }
 
   const fs::path directory_;

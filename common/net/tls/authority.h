@@ -20,6 +20,10 @@ struct Issued {
   std::string serial;  // in hexadecimal
   absl::Time expires;
   bool revoked = false;
+  // What a renewal needs.
+  std::vector<std::string> hosts;
+  absl::Time begins;
+  int days = 0;
 };
 
 // A small CA in a directory: ca.key, ca.crt, ca.crl, and a copy of each certificate in issued/.
@@ -40,6 +44,10 @@ class Authority {
   virtual absl::Status Revoke(const std::vector<std::string>& serials) = 0;
   // By role, name and expiry.
   virtual absl::StatusOr<std::vector<Issued>> List() const = 0;
+  // The certificate in a directory that Issue() has filled. Its key must be there too.
+  virtual absl::StatusOr<Issued> HeldIn(const std::string& folder) const = 0;
+  // As PEM.
+  virtual std::string Revocations() const = 0;
 };
 
 }  // namespace ualink::tls

@@ -6,6 +6,7 @@
 #include <openssl/pem.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
@@ -60,10 +61,9 @@ bool EndsInsideFirstLine(const std::string& text) {
 }
 
 template <typename Object>
-absl::StatusOr<std::vector<std::shared_ptr<Object>>> ReadAll(
-    const std::string& path, std::string_view what,
+absl::StatusOr<std::vector<std::shared_ptr<Object>>> ParseAll(
+    const std::string& path, const std::string& text, std::string_view what,
     Object* (*parse)(BIO*, Object**, pem_password_cb*, void*), void (*release)(Object*)) {
-  ASSIGN_OR_RETURN(const std::string text, ReadPem(path));
   const auto input = OpenText(text);
   std::vector<std::shared_ptr<Object>> objects;
   while (Object* object = parse(input.get(), nullptr, NoPassphrase, nullptr)) {
@@ -95,11 +95,34 @@ std::vector<std::string> ValuesOf(const X509_NAME& name, int field) {
 }  // namespace
 
 absl::StatusOr<Chain> ReadCertificates(const std::string& path) {
-  return ReadAll(path, "certificate", PEM_read_bio_X509, X509_free);
+  ASSIGN_OR_RETURN(const std::string text, ReadPem(path));
+  return ParseAll(path, text, "certificate", PEM_read_bio_X509, X509_free);
 }
 
-absl::StatusOr<std::vector<RevocationList>> ReadRevocations(const std::string& path) {
-  return ReadAll(path, "revocation list", PEM_read_bio_X509_CRL, X509_CRL_free);
+absl::StatusOr<RevocationLists> ReadRevocations(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadPem(path));
+  return ParseRevocations(path, text);
+}
+
+absl::StatusOr<RevocationLists> ParseRevocations(const std::string& source,
+                                                 const std::string& text) {
+  return ParseAll(source, text, "revocation list", PEM_read_bio_X509_CRL, X509_CRL_free);
+}
+
+std::string ToPem(const RevocationLists& lists) {
+  const auto pem = Own(BIO_new(BIO_s_mem()), BIO_free);
+  for (const RevocationList& list : lists) PEM_write_bio_X509_CRL(pem.get(), list.get());
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(pem.get(), &text);
+  return {text, text + size};
+}
+
+size_t CountRevoked(const RevocationLists& lists) {
+  size_t count = 0;
+  for (const RevocationList& list : lists) {
+    count += std::max(0, sk_X509_REVOKED_num(X509_CRL_get_REVOKED(list.get())));
+  }
+  return count;
 }
 
 absl::StatusOr<Key> ReadKey(const std::string& path) {
@@ -118,9 +141,12 @@ absl::StatusOr<Identity> IdentityOf(const X509& certificate) {
   const X509_NAME& subject = *X509_get_subject_name(&certificate);
   std::vector<std::optional<Role>> roles;
   std::vector<std::string> slots;
+  std::vector<std::string> domains;
   for (const std::string& unit : ValuesOf(subject, NID_organizationalUnitName)) {
     if (unit.starts_with(kSlotPrefix)) {
       slots.push_back(unit.substr(kSlotPrefix.size()));
+    } else if (unit.starts_with(kDomainPrefix)) {
+      domains.push_back(unit.substr(kDomainPrefix.size()));
     } else if (unit.starts_with(kRolePrefix)) {
       roles.push_back(RoleNamed(unit.substr(kRolePrefix.size())));
     }
@@ -135,7 +161,11 @@ absl::StatusOr<Identity> IdentityOf(const X509& certificate) {
   if (names.size() != 1 || names[0].empty()) {
     return absl::InvalidArgumentError("does not name its holder; its subject needs one CN");
   }
-  Identity identity{*roles[0], names[0]};
+  if (domains.size() > 1 || !std::ranges::all_of(domains, IsValidName)) {
+    return absl::InvalidArgumentError(
+        fmt::format("does not name one domain; its subject may have one OU={}NAME", kDomainPrefix));
+  }
+  Identity identity{*roles[0], names[0], std::nullopt, domains.empty() ? "" : domains[0]};
   if (identity.role != Role::kNode) return identity;
   uint32_t slot = 0;
   if (slots.size() != 1 || !absl::SimpleAtoi(slots[0], &slot) || slot >= kMaxAccelerators) {

@@ -20,11 +20,16 @@ using Certificate = std::shared_ptr<X509>;
 using Chain = std::vector<Certificate>;
 using Key = std::shared_ptr<EVP_PKEY>;
 using RevocationList = std::shared_ptr<X509_CRL>;
+using RevocationLists = std::vector<RevocationList>;
 
 inline constexpr size_t kMaxPemBytes = 4 << 20;
-// A subject has OU=ualink-ROLE, and a node's has OU=ualink-slot-N as well.
+// For the lists that the manager stores and passes on: about 20,000 certificates.
+inline constexpr size_t kMaxRevocationBytes = 1 << 20;
+// A subject has OU=ualink-ROLE, and a node's has OU=ualink-slot-N as well. Any may have
+// OU=ualink-domain-NAME, which a release that cannot check it takes for a second role, and refuses.
 inline constexpr std::string_view kRolePrefix = "ualink-";
 inline constexpr std::string_view kSlotPrefix = "ualink-slot-";
+inline constexpr std::string_view kDomainPrefix = "ualink-domain-";
 
 template <typename Object, typename Result>
 std::unique_ptr<Object, Result (*)(Object*)> Own(Object* object, Result (*release)(Object*)) {
@@ -33,8 +38,14 @@ std::unique_ptr<Object, Result (*)(Object*)> Own(Object* object, Result (*releas
 
 // Each gives at least one object, and refuses a file that is cut short.
 absl::StatusOr<Chain> ReadCertificates(const std::string& path);
-absl::StatusOr<std::vector<RevocationList>> ReadRevocations(const std::string& path);
+absl::StatusOr<RevocationLists> ReadRevocations(const std::string& path);
 absl::StatusOr<Key> ReadKey(const std::string& path);
+// The same for PEM text, which messages call `source`.
+absl::StatusOr<RevocationLists> ParseRevocations(const std::string& source,
+                                                 const std::string& text);
+
+std::string ToPem(const RevocationLists& lists);
+size_t CountRevoked(const RevocationLists& lists);
 
 // An error is a phrase about the certificate. It is NOT_FOUND if the subject has no role.
 absl::StatusOr<Identity> IdentityOf(const X509& certificate);

@@ -4,10 +4,12 @@
 #include <openssl/err.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "common/base/log.h"
+#include "common/base/replace_file.h"
 #include "common/base/status_macros.h"
 
 namespace ualink::tls {
@@ -25,16 +27,30 @@ std::string StampOf(const std::string& path) {
                      file.st_ctim.tv_nsec);
 }
 
+absl::StatusOr<RevocationLists> ParseFromPeer(const std::string& text) {
+  if (text.size() > kMaxRevocationBytes) {
+    return absl::InvalidArgumentError(
+        fmt::format("the lists have more than {} bytes; change to a new CA", kMaxRevocationBytes));
+  }
+  return ParseRevocations("what was sent", text);
+}
+
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Credentials>> Credentials::Load(Files files, bool logs) {
+absl::StatusOr<std::shared_ptr<Credentials>> Credentials::Load(Files files, bool logs,
+                                                               std::string domain) {
   // Tunnels have threads that nobody joins, and these may outlive main().
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
-  std::shared_ptr<Credentials> credentials(new Credentials(std::move(files), logs));
+  std::shared_ptr<Credentials> credentials(
+      new Credentials(std::move(files), logs, std::move(domain)));
   credentials->TrustChanged();
   credentials->OwnChanged();
   RETURN_IF_ERROR(credentials->ReadTrust());
   RETURN_IF_ERROR(credentials->ReadOwn());
+  if (credentials->domain_.empty() && !credentials->identity_.domain.empty()) {
+    credentials->domain_ = credentials->identity_.domain;
+    RETURN_IF_ERROR(credentials->ReadTrust());
+  }
   return credentials;
 }
 
@@ -49,19 +65,11 @@ bool Credentials::OwnChanged() {
 }
 
 absl::Status Credentials::ReadTrust() {
-  // Neither a list that disappears nor an older one may bring the revoked back.
-  const bool needs_crl = !files_.crl_may_be_absent || (state_.trust && state_.trust->has_crl());
-  const bool with_crl = !files_.crl.empty() && (needs_crl || !StampOf(files_.crl).empty());
-  ASSIGN_OR_RETURN(const std::shared_ptr<Trust> trust, Trust::Read(files_, with_crl));
-  const auto kept =
-      state_.trust ? trust->KeepNewerLists(*state_.trust) : std::vector<std::string>();
-  state_.trust = trust;
-  if (logs_ && !kept.empty()) {
-    LogWarning(
-        "{}: it lacks the latest list of {}, which stays in force until a restart; copy that list "
-        "here",
-        files_.crl, fmt::join(kept, " and "));
-  }
+  const bool with_crl =
+      !files_.crl.empty() && (!files_.crl_may_be_absent || !StampOf(files_.crl).empty());
+  ASSIGN_OR_RETURN(from_files_, Trust::Read(files_, with_crl, domain_));
+  Merge(from_files_->revocations());
+  if (const absl::Status saved = SaveRevocations(); !saved.ok()) LogWarning("{}", saved);
   return absl::OkStatus();
 }
 
@@ -78,8 +86,12 @@ absl::Status Credentials::ReadOwn() {
   }
   const absl::StatusOr<Identity> identity = files_.roleless ? Identity() : IdentityOf(*chain[0]);
   if (!identity.ok()) return refuse(ToStd(identity.status().message()));
+  if (!identity->GoodIn(domain_)) {
+    return refuse(fmt::format("is good only in domain {}; issue one with --domain {}",
+                              Quoted(identity->domain), domain_));
+  }
   if (!state_.key) identity_ = *identity;
-  if (*identity != identity_) {
+  if (!identity->SameHolder(identity_)) {
     return refuse(fmt::format("cannot replace that of {}; restart to use it", Describe(identity_)));
   }
   state_.chain = std::move(chain);
@@ -101,6 +113,97 @@ absl::Status Credentials::CheckOwn() {
   const VerifyResult verdict = VerifyOwn();
   if (verdict.ok()) return absl::OkStatus();
   return absl::FailedPreconditionError(fmt::format("{}: {}", files_.certificate, verdict.problem));
+}
+
+absl::Time Credentials::OwnExpiry() {
+  const std::lock_guard lock(mutex_);
+  const VerifyResult verdict = VerifyOwn();
+  return verdict.ok() ? verdict.until : ToTime(*X509_get0_notAfter(state_.chain[0].get()));
+}
+
+void Credentials::Merge(const RevocationLists& offered) {
+  newest_ = from_files_->Newest(newest_, offered);
+  state_.trust = from_files_->With(newest_);
+  if (!newest_text_.empty() || CountRevoked(newest_) > 0) newest_text_ = ToPem(newest_);
+}
+
+absl::Status Credentials::SaveRevocations() {
+  if (saved_path_.empty() || saved_text_ == newest_text_) return absl::OkStatus();
+  std::error_code error;
+  std::filesystem::create_directories(saved_path_.parent_path(), error);
+  if (!error) error = ReplaceFile(saved_path_, newest_text_);
+  if (error) {
+    return absl::FailedPreconditionError(
+        fmt::format("{}: {}, so the revocations count only until a restart; correct \"state_dir\"",
+                    saved_path_.string(), error.message()));
+  }
+  saved_text_ = newest_text_;
+  return absl::OkStatus();
+}
+
+std::string Credentials::revocations() {
+  const std::lock_guard lock(mutex_);
+  return newest_text_;
+}
+
+absl::Status Credentials::AcceptRevocations(const std::string& text) {
+  ASSIGN_OR_RETURN(RevocationLists lists, ParseFromPeer(text));
+  Current();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(lists, [&](const RevocationList& list) { return !from_files_->HasSignerOf(list); });
+  if (from_files_->Newest(newest_, lists) != newest_) {
+    Merge(lists);
+    if (logs_)
+      LogInfo("got a newer revocation list; {} revoked",
+              Counted(CountRevoked(newest_), "certificate"));
+  }
+  return SaveRevocations();
+}
+
+absl::Status Credentials::CheckRevocations(const std::string& text) {
+  ASSIGN_OR_RETURN(const RevocationLists lists, ParseFromPeer(text));
+  Current();
+  const std::lock_guard lock(mutex_);
+  // With the sides swapped, the offered lists win a tie.
+  const RevocationLists winners = from_files_->Newest(lists, newest_);
+  for (const RevocationList& list : lists) {
+    const std::string issuer = Describe(*X509_CRL_get_issuer(list.get()));
+    if (!from_files_->HasSignerOf(list)) {
+      return absl::InvalidArgumentError(
+          fmt::format("the list of {} is signed by no CA in {}; give one of this rack's CA", issuer,
+                      files_.ca));
+    }
+    if (std::ranges::count(winners, list) > 0) continue;
+    return absl::InvalidArgumentError(
+        fmt::format("the list of {} from {} is older than the one in force; give the CA's latest",
+                    issuer, FormatUtc(ToTime(*X509_CRL_get0_lastUpdate(list.get())))));
+  }
+  return ParseFromPeer(ToPem(winners)).status();
+}
+
+absl::Status Credentials::RestoreRevocations(const std::string& source, const std::string& text) {
+  ASSIGN_OR_RETURN(const RevocationLists lists, ParseRevocations(source, text));
+  const std::lock_guard lock(mutex_);
+  Merge(lists);
+  newest_text_ = ToPem(newest_);
+  return absl::OkStatus();
+}
+
+absl::Status Credentials::KeepRevocationsIn(const std::string& directory) {
+  const std::lock_guard lock(mutex_);
+  saved_path_ = std::filesystem::path(directory) / "ca.crl";
+  if (!StampOf(saved_path_).empty()) {
+    const absl::StatusOr<RevocationLists> saved = ReadRevocations(saved_path_);
+    if (!saved.ok()) {
+      return absl::FailedPreconditionError(
+          fmt::format("{}, or remove it, and the manager sends its lists again", saved.status()));
+    }
+    Merge(*saved);
+    saved_text_ = ToPem(*saved);
+    newest_text_ = ToPem(newest_);
+  }
+  if (const absl::Status saved = SaveRevocations(); !saved.ok()) LogWarning("{}", saved);
+  return absl::OkStatus();
 }
 
 void Credentials::WarnAboutOwn() {

@@ -21,11 +21,18 @@ struct Identity {
   Role role = Role::kViewer;
   std::string name;
   std::optional<uint16_t> slot;  // a node has one, and nobody else
+  std::string domain;            // the only one in which it is good; empty for all
 
+  bool SameHolder(const Identity& other) const {
+    return role == other.role && name == other.name && slot == other.slot;
+  }
+  bool GoodIn(const std::string& place) const {
+    return domain.empty() || place.empty() || domain == place;
+  }
   bool operator==(const Identity&) const = default;
 };
 
-// Such as: node "node3" in slot 3
+// Such as: node "node3" in slot 3. It leaves out the domain.
 std::string Describe(const Identity& identity);
 
 }  // namespace ualink::tls

@@ -59,10 +59,10 @@ absl::StatusOr<std::shared_ptr<Credentials>> LoadCredentials(const Transport& tr
                                                              bool must_be_valid) {
   if (!transport.tls) return nullptr;
   ASSIGN_OR_RETURN(std::shared_ptr<Credentials> credentials,
-                   Credentials::Load(*transport.tls, /*logs=*/true));
+                   Credentials::Load(*transport.tls, /*logs=*/true, own.domain));
   const Identity& held = credentials->identity();
   const bool is_node = own.role == Role::kNode;
-  if (!transport.tls->roleless && (is_node ? held != own : held.role != own.role)) {
+  if (!transport.tls->roleless && (is_node ? !held.SameHolder(own) : held.role != own.role)) {
     return absl::FailedPreconditionError(fmt::format(
         "{}: this is the certificate of {}, not of {}; issue one with ualctl pki issue {}",
         transport.tls->certificate, Describe(held),

@@ -53,7 +53,8 @@ class Credentials;
 
 // Null without TLS. A daemon starts with a certificate that is out of date or revoked, and warns,
 // since it can be replaced while it runs; with `must_be_valid` that is an error.
-// The certificate must have the role of `own`, and for a node its name and slot too.
+// The certificate must have the role of `own`, and for a node its name and slot too. Neither it
+// nor a peer's may name another domain than that of `own`.
 absl::StatusOr<std::shared_ptr<Credentials>> LoadCredentials(const Transport& transport,
                                                              const Identity& own,
                                                              bool must_be_valid);

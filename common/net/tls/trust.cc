@@ -5,6 +5,7 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
@@ -54,10 +55,18 @@ bool NamesHost(X509& certificate, const std::string& host) {
 
 bool SignedByAny(X509_CRL& list, const Chain& authorities) {
   const bool found = std::ranges::any_of(authorities, [&](const Certificate& authority) {
-    return X509_CRL_verify(&list, X509_get0_pubkey(authority.get())) == 1;
+    return X509_NAME_cmp(X509_CRL_get_issuer(&list), X509_get_subject_name(authority.get())) == 0 &&
+           X509_CRL_verify(&list, X509_get0_pubkey(authority.get())) == 1;
   });
   ERR_clear_error();
   return found;
+}
+
+std::string IssuerOf(const X509_CRL& list) {
+  const unsigned char* bytes = nullptr;
+  size_t size = 0;
+  X509_NAME_get0_der(X509_CRL_get_issuer(&list), &bytes, &size);
+  return {bytes, bytes + size};
 }
 
 // Within one second only the numbers differ, and not every CA gives its lists any.
@@ -70,8 +79,10 @@ std::pair<absl::Time, long> AgeOf(const X509_CRL& list) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Trust>> Trust::Read(const Files& files, bool with_crl) {
+absl::StatusOr<std::shared_ptr<const Trust>> Trust::Read(const Files& files, bool with_crl,
+                                                         std::string domain) {
   auto trust = std::make_shared<Trust>();
+  trust->domain_ = std::move(domain);
   trust->roleless_ = files.roleless;
   trust->own_.path = files.ca;
   ASSIGN_OR_RETURN(trust->own_.certificates, ReadCertificates(files.ca));
@@ -83,28 +94,47 @@ absl::StatusOr<std::shared_ptr<Trust>> Trust::Read(const Files& files, bool with
     ASSIGN_OR_RETURN(trust->revocations_, ReadRevocations(files.crl));
   }
   for (const RevocationList& list : trust->revocations_) {
-    if (SignedByAny(*list, trust->own_.certificates)) continue;
-    if (SignedByAny(*list, trust->switches_.certificates)) continue;
+    if (trust->HasSignerOf(list)) continue;
     return absl::FailedPreconditionError(
         fmt::format("{}: the list of {} is signed by no CA in {}; copy both files again", files.crl,
                     Describe(*X509_CRL_get_issuer(list.get())), files.ca));
   }
+  return std::shared_ptr<const Trust>(std::move(trust));
+}
+
+bool Trust::HasSignerOf(const RevocationList& list) const {
+  return SignedByAny(*list, own_.certificates) || SignedByAny(*list, switches_.certificates);
+}
+
+std::shared_ptr<const Trust> Trust::With(const RevocationLists& more) const {
+  auto trust = std::make_shared<Trust>(*this);
+  std::ranges::copy_if(more, std::back_inserter(trust->revocations_),
+                       std::bind_front(&Trust::HasSignerOf, this));
   return trust;
 }
 
-std::vector<std::string> Trust::KeepNewerLists(const Trust& before) {
-  std::vector<std::string> kept;
-  for (const RevocationList& old : before.revocations_) {
-    const auto replaces = [&](const RevocationList& list) {
-      return X509_CRL_cmp(list.get(), old.get()) == 0 && AgeOf(*list) >= AgeOf(*old);
-    };
-    if (std::ranges::any_of(revocations_, replaces)) continue;
-    if (!SignedByAny(*old, own_.certificates) && !SignedByAny(*old, switches_.certificates))
-      continue;
-    revocations_.push_back(old);
-    kept.push_back(Describe(*X509_CRL_get_issuer(old.get())));
+RevocationLists Trust::Newest(const RevocationLists& held, const RevocationLists& offered) const {
+  struct OfIssuer {
+    std::pair<bool, std::pair<absl::Time, long>> rank{false, {absl::InfinitePast(), 0}};
+    RevocationLists lists;
+  };
+  const auto by_issuer = [&](const RevocationLists& lists) {
+    std::map<std::string, OfIssuer> groups;
+    for (const RevocationList& list : lists) {
+      OfIssuer& group = groups[IssuerOf(*list)];
+      group.rank = std::max(group.rank, std::pair(HasSignerOf(list), AgeOf(*list)));
+      group.lists.push_back(list);
+    }
+    return groups;
+  };
+  std::map<std::string, OfIssuer> groups = by_issuer(held);
+  for (auto& [issuer, group] : by_issuer(offered)) {
+    if (group.rank > groups[issuer].rank) groups[issuer] = std::move(group);
   }
-  return kept;
+  RevocationLists newest;
+  for (const auto& [issuer, group] : groups)
+    std::ranges::copy(group.lists, std::back_inserter(newest));
+  return newest;
 }
 
 VerifyResult Trust::Verify(const Chain& chain, const Anchors& anchors, int purpose) const {
@@ -150,6 +180,11 @@ VerifyResult Trust::VerifyAndName(const Chain& chain, int purpose) const {
   const absl::StatusOr<Identity> identity = IdentityOf(*chain[0]);
   if (!identity.ok()) {
     return Refusal(X509_V_ERR_CERT_REJECTED, *chain[0], ToStd(identity.status().message()));
+  }
+  if (!identity->GoodIn(domain_)) {
+    return Refusal(X509_V_ERR_CERT_REJECTED, *chain[0],
+                   fmt::format("is good only in domain {}, not in {}; use one for this domain",
+                               Quoted(identity->domain), Quoted(domain_)));
   }
   verdict.identity = *identity;
   return verdict;

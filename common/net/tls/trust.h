@@ -29,16 +29,21 @@ struct VerifyResult {
 // The CAs and their revocations, as the files had them at one time.
 class Trust {
  public:
-  static absl::StatusOr<std::shared_ptr<Trust>> Read(const Files& files, bool with_crl);
+  // Unless `domain` is empty, it refuses certificates that name another.
+  static absl::StatusOr<std::shared_ptr<const Trust>> Read(const Files& files, bool with_crl,
+                                                           std::string domain);
 
-  // Prevents a rollback of revocations: keeps each list of `before` whose CA is still trusted,
-  // unless ours is at least as new. Returns the names of those CAs.
-  std::vector<std::string> KeepNewerLists(const Trust& before);
+  // A copy in which these count too, as far as one of its CAs has signed them.
+  std::shared_ptr<const Trust> With(const RevocationLists& more) const;
+  bool HasSignerOf(const RevocationList& list) const;
+  // For each CA, the lists of whichever side has its newest; `held` wins a tie. A list whose CA is
+  // not trusted now is kept for later, but never displaces one that counts.
+  RevocationLists Newest(const RevocationLists& held, const RevocationLists& offered) const;
 
   VerifyResult OfClient(const Chain& chain) const;
   VerifyResult OfServer(const Chain& chain, const ExpectedServer& expected) const;
 
-  bool has_crl() const { return !revocations_.empty(); }
+  const RevocationLists& revocations() const { return revocations_; }
 
  private:
   struct Anchors {
@@ -51,9 +56,10 @@ class Trust {
   VerifyResult VerifyAndName(const Chain& chain, int purpose) const;
 
   bool roleless_ = false;
+  std::string domain_;
   Anchors own_;
   Anchors switches_;
-  std::vector<RevocationList> revocations_;
+  RevocationLists revocations_;
 };
 
 }  // namespace ualink::tls

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/fabric/discovery/event_coalescer.h"
+#include "daemon/fabric/model/parts.h"
 
 namespace ualink {
 namespace {
@@ -20,15 +21,6 @@ void StartHoldDown(Model& model, Port& port) {
   port.losses.clear();
   Accelerator& accelerator = *port.accelerator;
   accelerator.hold_deadline = std::min(accelerator.hold_deadline, hold.until);
-}
-
-bool IsDrained(const Model& model, const Port& port) {
-  if (model.drains.empty()) return false;
-  const LinkPlace place = port.place();
-  return std::ranges::any_of(kPartKinds, [&](PartKind kind) {
-    const std::optional<PartId> part = place.Part(kind);
-    return part && model.drains.contains(*part);
-  });
 }
 
 }  // namespace

@@ -54,6 +54,9 @@ enum class EventKind {
   kFindingClosed,
   kLinksTakenOut,
   kLinksTakenBack,
+  kConfigReloaded,
+  kConfigRefused,
+  kRevocationsStored,
 };
 
 // Who asked for a change.

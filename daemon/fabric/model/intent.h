@@ -154,6 +154,8 @@ struct VpodRecord {
   // For a vPod adopted from another manager: the fabric ID that its members have until they are
   // configured again.
   std::optional<FabricId> adopted_from;
+  // The parts that it tests. See IsDrained().
+  std::map<PartId, PartName> tests;
 
   bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }
   bool operator==(const VpodRecord&) const = default;
@@ -163,6 +165,7 @@ struct DrainRecord {
   std::string name;  // The part's, at the time.
   std::string caller;
   Time created;
+  std::string reason;
 
   bool operator==(const DrainRecord&) const = default;
 };
@@ -178,6 +181,8 @@ struct IdempotencyRecord {
 
 // The store's records of archived events and of links' hours, by key. Only backups bring them here.
 using HistoryRecords = std::map<std::string, std::string>;
+// Certificate revocation lists, as PEM. The reconciler only carries them over from a backup.
+using RevocationRecords = std::set<std::string>;
 
 struct Intent {
   FabricRecord fabric;
@@ -190,6 +195,7 @@ struct Intent {
   std::shared_ptr<const Intent> replaced;  // The state that the last restore replaced, if any.
   std::shared_ptr<const HistoryRecords> history;
   std::map<std::string, FindingRecord> findings;  // By key.
+  RevocationRecords revocations;
 };
 
 // Stored all or not at all. An empty value erases the record.
@@ -205,11 +211,12 @@ struct IntentChange {
   std::vector<ArchivedEvent> archived;  // In order of revision.
   std::shared_ptr<const HistoryRecords> history;
   FindingChanges findings;
+  RevocationRecords revocations;  // Unless it is empty, it replaces those that are stored.
 
   bool empty() const {
     return !fabric && nodes.empty() && switches.empty() && vpods.empty() &&
            idempotency_records.empty() && drains.empty() && events.empty() && !replaced &&
-           findings.empty();
+           findings.empty() && revocations.empty();
   }
 };
 

@@ -98,9 +98,10 @@ struct Model {
       : settings(std::move(settings)), effects(effects), now(now) {}
   Model(const Model&) = delete;
 
-  const Settings settings;
+  Settings settings;  // See Reconciler::Reconfigure().
   Effects& effects;
   std::optional<Explanation> store_warning;  // While the store is filling up.
+  std::optional<CertificateWarning> certificate_warning;
   Time now;
   // How far the wall clock has been stepped since `now` began to count. Deadlines ignore that.
   Duration clock_step{};

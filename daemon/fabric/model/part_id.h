@@ -35,6 +35,8 @@ struct PartId {
 struct PartName {
   PartKind kind = PartKind::kLink;
   std::string name;
+
+  bool operator==(const PartName&) const = default;
 };
 
 // Where a link runs.

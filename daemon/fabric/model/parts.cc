@@ -68,6 +68,20 @@ std::optional<PartId> FindPresent(const Snapshot& snapshot, const PartName& part
   return std::nullopt;
 }
 
+// A link is inside the parts at both of its ends.
+bool Holds(PartKind outer, PartKind inner) {
+  return inner == PartKind::kLink ||
+         (inner <= outer && (inner >= PartKind::kSwitch) == (outer >= PartKind::kSwitch));
+}
+
+bool IsDrainedAs(const Model& model, const LinkPlace& link, PartKind kind, const VpodRecord* vpod) {
+  const std::optional<PartId> part = link.Part(kind);
+  if (!part || !model.drains.contains(*part)) return false;
+  return !vpod || std::ranges::none_of(vpod->tests, [&](const auto& tested) {
+    return link.IsOn(tested.first) && Holds(tested.first.kind, kind);
+  });
+}
+
 }  // namespace
 
 std::string GuidKey(const std::string& guid) { return absl::AsciiStrToLower(GuidDigits(guid)); }
@@ -105,6 +119,41 @@ std::string Label(const PartName& part) {
   if (part.kind >= PartKind::kNode) return part.name;
   const char* word = part.kind == PartKind::kAccelerator ? "accelerator" : KindWord(part.kind);
   return fmt::format("{} {}", word, Printable(part.name));
+}
+
+bool IsDrained(const Model& model, const Port& port) {
+  if (model.drains.empty()) return false;
+  const LinkPlace link = port.place();
+  const Vpod* vpod = port.accelerator->vpod;
+  return std::ranges::any_of(kPartKinds, [&](PartKind kind) {
+    return IsDrainedAs(model, link, kind, vpod ? &*vpod->record : nullptr);
+  });
+}
+
+bool IsDrainedFor(const Model& model, const Accelerator& accelerator, const VpodRecord& vpod) {
+  const LinkPlace any_link{accelerator.node->slot, accelerator.id};
+  return IsDrainedAs(model, any_link, PartKind::kAccelerator, &vpod) ||
+         IsDrainedAs(model, any_link, PartKind::kNode, &vpod);
+}
+
+std::string DrainReason(const ViewMap<PartId, DrainRecord>& drains,
+                        const std::vector<PartId>& parts) {
+  for (const PartId part : parts) {
+    if (drains.contains(part) && !drains.at(part)->reason.empty()) return drains.at(part)->reason;
+  }
+  return "";
+}
+
+std::string DrainReason(const ViewMap<PartId, DrainRecord>& drains, const LinkPlace& link) {
+  std::vector<PartId> parts;
+  for (const PartKind kind : kPartKinds) {
+    if (const std::optional<PartId> part = link.Part(kind)) parts.push_back(*part);
+  }
+  return DrainReason(drains, parts);
+}
+
+std::string WithReason(const std::string& text, const std::string& reason) {
+  return reason.empty() ? text : fmt::format("{} ({})", text, Printable(reason));
 }
 
 std::vector<std::string> VpodsOn(const Model& model, PartId part) {

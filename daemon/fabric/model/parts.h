@@ -12,6 +12,8 @@
 namespace ualink {
 
 struct Model;
+struct Accelerator;
+struct Port;
 
 // A GUID may be written in either letter case, with or without "0x" and leading zeros.
 bool SameGuid(std::string_view a, std::string_view b);
@@ -28,6 +30,19 @@ std::string ListedName(const Snapshot& snapshot, const PartName& part, PartId id
 
 // Such as "link 12/7" or "tray0".
 std::string Label(const PartName& part);
+
+// Whether a drain keeps traffic off the link. One does not if it is of a part that the link's vPod
+// tests, or of something inside that part.
+bool IsDrained(const Model& model, const Port& port);
+// Whether a drain keeps the accelerator out of this vPod, in the same way.
+bool IsDrainedFor(const Model& model, const Accelerator& accelerator, const VpodRecord& vpod);
+
+// The first reason that was given for a drain of one of these parts; empty if there is none.
+std::string DrainReason(const ViewMap<PartId, DrainRecord>& drains,
+                        const std::vector<PartId>& parts);
+std::string DrainReason(const ViewMap<PartId, DrainRecord>& drains, const LinkPlace& link);
+// Such as "it is drained (fan swap)".
+std::string WithReason(const std::string& text, const std::string& reason);
 
 // The names of the vPods that have a link on the part, sorted.
 std::vector<std::string> VpodsOn(const Model& model, PartId part);

@@ -46,11 +46,15 @@ absl::Status RestoreAccelerator(Model& model, Node& node, const AcceleratorRecor
   return absl::OkStatus();
 }
 
+bool IsKnown(PartKind kind) { return std::ranges::count(kPartKinds, kind) > 0; }
+
 absl::Status CheckVpod(const Model& model, const VpodRecord& record) {
   const bool listed = record.phase != VpodPhase::kRetired;
   if (record.phase < VpodPhase::kChanging || record.phase > VpodPhase::kRetired ||
       !IsValidName(record.name) || (listed && model.FindVpod(record.name)) ||
-      (!record.live() && !record.members.empty())) {
+      (!record.live() && !record.members.empty()) ||
+      !std::ranges::all_of(record.tests,
+                           [](const auto& test) { return IsKnown(test.first.kind); })) {
     return absl::DataLossError(fmt::format("vpod {} is ill-formed", Quoted(record.name)));
   }
   const auto all_unclaimed = [&](const IdSet& ids, Vpod* Accelerator::* claim) {
@@ -143,7 +147,7 @@ absl::Status Restore(Model& model, const Intent& intent) {
     model.vpods.at(id).last_reported.ready = record.phase == VpodPhase::kConfirmed;
   }
   for (const auto& [part, drain] : intent.drains) {
-    if (std::ranges::count(kPartKinds, part.kind) == 0) {
+    if (!IsKnown(part.kind)) {
       return absl::DataLossError(fmt::format("drain {} is ill-formed", Quoted(drain.name)));
     }
     model.drains[part] = std::make_shared<const DrainRecord>(drain);

@@ -32,6 +32,8 @@ struct Tenant {
   size_t max_vpods = 0;
   // If there are any, its vPods may use only these nodes, and no other vPod may.
   std::set<std::string> nodes;
+
+  bool operator==(const Tenant&) const = default;
 };
 
 // What the reconciler needs of the manager's configuration.
@@ -71,6 +73,8 @@ struct Settings {
   // Write to no device, and take the vPods from what the devices hold.
   bool observe_only = false;
   Encapsulation encapsulation = Encapsulation::kRaw;
+  // How long before it expires a daemon's certificate becomes a finding.
+  Duration certificate_notice = std::chrono::days(30);
 
   bool InRange(VlanId vlan) const { return vlan >= first_vlan && vlan <= last_vlan; }
 };

@@ -15,6 +15,7 @@
 #include "daemon/fabric/model/bandwidth.h"
 #include "daemon/fabric/model/condition.h"
 #include "daemon/fabric/model/intent.h"
+#include "daemon/fabric/model/settings.h"
 #include "daemon/fabric/model/view_map.h"
 
 namespace ualink {
@@ -174,6 +175,21 @@ struct TenantSummary {
   std::vector<AcceleratorId> free;
 };
 
+// A tenant's quota, and what counts against it.
+struct TenantUsage {
+  std::optional<Tenant> quota;  // Nothing if the configuration no longer lists it.
+  size_t accelerators = 0;
+  size_t vpods = 0;
+};
+
+// Certificates of the rack's daemons that expire soon.
+struct CertificateWarning {
+  std::string summary;  // Follows the domain's name.
+  std::vector<std::string> details;
+
+  bool operator==(const CertificateWarning&) const = default;
+};
+
 struct Snapshot {
   FabricRecord fabric;
   std::optional<Explanation> write_block;  // Why nothing is written to any device.
@@ -198,6 +214,8 @@ struct Snapshot {
   Duration link_timeout{};
   Duration flap_window{};
   std::optional<TenantSummary> tenant;  // Only in a tenant's view.
+  ViewMap<std::string, TenantUsage> tenants;
+  std::optional<CertificateWarning> certificate_warning;
 
   std::string writes_held() const { return write_block ? write_block->Text() : ""; }
   bool settled() const { return pending.empty() && !write_block; }

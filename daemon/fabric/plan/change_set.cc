@@ -188,11 +188,15 @@ absl::StatusOr<Plan> PlanChangeSet(const Model& model, const VpodChangeSet& chan
       record.labels = target->labels;
       record.floor = target->floor;
       record.tenant = target->tenant;
-      if (!vpod) record.encryption = target->encryption;
+      if (!vpod) {
+        record.encryption = target->encryption;
+        record.tests = target->tests;
+      }
     }
     record.revision = TakeRevision(plan);
     const VpodView& view = plan.vpods.emplace_back(PreviewVpod(model, id, record));
-    if (!difference->added.empty()) AddPathLosses(model, vpod, view, plan);
+    // The links that a test will have are still drained.
+    if (!difference->added.empty() && record.tests.empty()) AddPathLosses(model, vpod, view, plan);
     plan.change.vpods[id] = std::move(record);
     plan.events.push_back(EventOf(*difference));
     plan.differences.push_back(*std::move(difference));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "common/domain/id_list.h"
 #include "daemon/fabric/discovery/findings.h"
 #include "daemon/fabric/model/parts.h"
@@ -13,6 +14,8 @@
 
 namespace ualink {
 namespace {
+
+constexpr size_t kMaxReasonBytes = 256;
 
 Loss TrafficLoss(const PartName& part, const Vpod& vpod, IdSet accelerators, const std::string& how,
                  std::string remedy) {
@@ -55,7 +58,7 @@ std::optional<Loss> FindCut(const Model& model, const PartName& name, PartId par
 }
 
 void AddEvent(const Model& model, Plan& plan, EventKind kind, const PartName& name, PartId part,
-              const char* what) {
+              const std::string& what) {
   Event& event = plan.events.emplace_back(Event{.kind = kind,
                                                 .text = fmt::format("{} {}", Label(name), what),
                                                 .vpods = VpodsOn(model, part)});
@@ -82,6 +85,12 @@ void PlanRelease(const Model& model, PartId part, Plan& plan) {
 }  // namespace
 
 absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, PartId part) {
+  const std::string& reason = request.reason;
+  if (reason.size() > kMaxReasonBytes || std::ranges::any_of(reason, absl::ascii_iscntrl)) {
+    return Refuse(Reason::kInvalidRequest,
+                  fmt::format("{}: the reason is not one line of at most {} bytes; shorten it",
+                              Label(request.part), kMaxReasonBytes));
+  }
   Plan plan{.fabric = *model.fabric, .links = static_cast<uint32_t>(model.PortsOn(part).size())};
   const bool is_new = !model.drains.contains(part);
   for (const std::string& name : VpodsOn(model, part)) {
@@ -93,10 +102,13 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const DrainPart& request, Pa
       plan.losses.push_back(*cut);
     AddFloorLoss(*vpod.view, after, "repair or undrain another part first", plan.losses);
   }
-  if (!is_new) return plan;
+  if (!is_new && (reason.empty() || reason == model.drains.at(part)->reason)) return plan;
   TakeRevision(plan);
-  plan.change.drains[part] = {.name = request.part.name, .created = model.WallTime()};
-  AddEvent(model, plan, EventKind::kPartDrained, request.part, part, "is to be drained");
+  plan.change.drains[part] = {.name = request.part.name,
+                              .created = is_new ? model.WallTime() : model.drains.at(part)->created,
+                              .reason = reason};
+  AddEvent(model, plan, EventKind::kPartDrained, request.part, part,
+           WithReason(is_new ? "is to be drained" : "stays drained", reason));
   return plan;
 }
 

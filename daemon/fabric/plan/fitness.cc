@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/fabric/model/foreign.h"
+#include "daemon/fabric/model/parts.h"
 
 namespace ualink {
 namespace {
@@ -32,10 +33,14 @@ const FindingRecord* FindUnfitFinding(const Accelerator& accelerator) {
 }  // namespace
 
 FitnessView JudgeFitness(const Model& model, const Accelerator& accelerator) {
-  const auto unfit = [&](Fitness fitness, const char* what) {
+  const auto unfit = [&](Fitness fitness, const std::string& what) {
     return FitnessView{fitness, fmt::format("accelerator {} {}", accelerator.id, what)};
   };
-  if (accelerator.drained) return unfit(Fitness::kDrained, "is drained");
+  if (accelerator.drained) {
+    const std::string reason =
+        DrainReason(model.drains, {PartId::Of(accelerator.id), PartId::Of(accelerator.node->slot)});
+    return unfit(Fitness::kDrained, WithReason("is drained", reason));
+  }
   if (accelerator.node->contact != Contact::kConnected) return {};
   if (!accelerator.reported) return unfit(Fitness::kUnreachable, "is missing");
   if (accelerator.quarantined()) return unfit(Fitness::kQuarantined, "is quarantined");
@@ -53,7 +58,8 @@ FitnessView JudgeFitness(const Model& model, const Accelerator& accelerator) {
 }
 
 FitnessView JudgeFitness(const Model& model, const Node& node) {
-  if (model.drains.contains(PartId::Of(node.slot))) return {Fitness::kDrained, "it is drained"};
+  if (const PartId part = PartId::Of(node.slot); model.drains.contains(part))
+    return {Fitness::kDrained, WithReason("it is drained", model.drains.at(part)->reason)};
   if (node.contact != Contact::kConnected)
     return {Fitness::kUnreachable, node.WhyDisconnected().Text()};
   if (std::string why = FindFailedWrite(node); !why.empty())

@@ -130,7 +130,8 @@ absl::Status FillSizes(const Model& model, std::vector<const VpodSpec*> sized,
 
 }  // namespace
 
-absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request) {
+absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request,
+                                std::map<PartId, PartName> tests) {
   if (request.accelerators.empty() && request.size == 0 && IsValidName(request.name)) {
     return NeedsMembersOrSize(request.name);
   }
@@ -140,6 +141,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request) {
   }
   MemberFinder finder(model);
   ASSIGN_OR_RETURN(VpodRecord record, ReadSpec(finder, request));
+  record.tests = std::move(tests);
   IdSet pool = FindAvailable(model);
   RETURN_IF_ERROR(Grow(model, {}, record, request.size, pool));
   return PlanChangeSet(model, {{request.name, std::move(record)}});

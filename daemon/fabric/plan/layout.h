@@ -10,7 +10,9 @@ namespace ualink {
 
 struct Model;
 
-absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request);
+// `tests` are the request's, looked up.
+absl::StatusOr<Plan> PlanChange(const Model& model, const CreateVpod& request,
+                                std::map<PartId, PartName> tests);
 absl::StatusOr<Plan> PlanChange(const Model& model, const DeleteVpod& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const AddMembers& request);
 absl::StatusOr<Plan> PlanChange(const Model& model, const RemoveMembers& request);

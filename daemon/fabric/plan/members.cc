@@ -15,13 +15,14 @@
 namespace ualink {
 namespace {
 
-bool Works(const Accelerator& accelerator) {
-  return accelerator.responsive() && !accelerator.drained && !accelerator.quarantined();
+bool IsSound(const Accelerator& accelerator) {
+  return accelerator.responsive() && !accelerator.quarantined();
 }
 
-std::string WhyUnfit(const Accelerator& accelerator) {
+bool Works(const Accelerator& accelerator) { return IsSound(accelerator) && !accelerator.drained; }
+
+std::string WhyUnsound(const Accelerator& accelerator) {
   const std::string& node = accelerator.node->record->name;
-  if (accelerator.drained) return fmt::format("on {} is drained", node);
   if (accelerator.leaving && accelerator.blocker)
     return "is quarantined: it " + accelerator.blocker->Text();
   if (accelerator.leaving) {
@@ -41,7 +42,17 @@ std::string WhyUnsuited(const Model& model, const VpodRecord& vpod, const Node& 
   if (vpod.encryption && node.Lacks(kEncryption)) {
     return fmt::format("is on {}, which cannot encrypt", node.record->name);
   }
-  return WhyReserved(model, node, vpod.tenant);
+  return WhyReserved(model, node, TenantOnNodes(model, vpod));
+}
+
+std::string WhyNotFor(const Model& model, const VpodRecord& vpod, const Accelerator& accelerator) {
+  const Node& node = *accelerator.node;
+  if (IsDrainedFor(model, accelerator, vpod)) {
+    return WithReason(
+        fmt::format("on {} is drained", node.record->name),
+        DrainReason(model.drains, {PartId::Of(accelerator.id), PartId::Of(node.slot)}));
+  }
+  return IsSound(accelerator) ? WhyUnsuited(model, vpod, node) : WhyUnsound(accelerator);
 }
 
 // Whether some accelerator of the node is neither on offer nor the vPod's, and is in use.
@@ -207,8 +218,7 @@ absl::Status CheckJoiner(const Model& model, const VpodRecord& vpod, Accelerator
     return RefuseVpod(Reason::kAcceleratorTaken, vpod.name, "accelerator {} belongs to vpod {}; {}",
                       id, Quoted(accelerator.vpod->record->name), FreeList(model, vpod.tenant));
   }
-  const std::string why =
-      Works(accelerator) ? WhyUnsuited(model, vpod, *accelerator.node) : WhyUnfit(accelerator);
+  const std::string why = WhyNotFor(model, vpod, accelerator);
   if (why.empty()) return absl::OkStatus();
   return RefuseVpod(Reason::kAcceleratorUnavailable, vpod.name, "accelerator {} {}; {}", id, why,
                     FreeList(model, vpod.tenant));

@@ -65,7 +65,9 @@ struct VpodSpec {
   FloorRequest floor;
   bool encrypted = false;
   std::string tenant;
-  bool force = false;  // Not in a layout.
+  // These two are not in a layout.
+  bool force = false;
+  std::vector<PartName> tests;
   RequestPolicy policy() const { return {AllowedFor::kAnyTenant, {name}, force}; }
 };
 using CreateVpod = VpodSpec;
@@ -123,6 +125,7 @@ struct ApplyLayout {
 struct DrainPart {
   PartName part;
   bool force = false;
+  std::string reason;
   RequestPolicy policy() const { return {.force = force}; }
 };
 

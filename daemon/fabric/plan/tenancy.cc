@@ -64,9 +64,10 @@ absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId
   const auto before = model.vpods.find(id);
   const bool same_tenant =
       before != model.vpods.end() && before->second.record->tenant == record.tenant;
+  const std::string tenant = TenantOnNodes(model, record);
   for (AcceleratorId member : record.members) {
     if (same_tenant && before->second.record->members.contains(member)) continue;
-    const std::string why = occupants.WhyNotFor(*model.accelerators.at(member).node, record.tenant);
+    const std::string why = occupants.WhyNotFor(*model.accelerators.at(member).node, tenant);
     if (why.empty()) continue;
     return RefuseVpod(Reason::kAcceleratorUnavailable, record.name, "accelerator {} {}", member,
                       why);
@@ -129,6 +130,7 @@ absl::StatusOr<Request> RestrictToTenant(const Model& model, Request request,
                                          const std::string& tenant) {
   const RequestPolicy policy = PolicyOf(request);
   if (policy.who == AllowedFor::kAnyTenant) {
+    if (!std::get<CreateVpod>(request).tests.empty()) return NotForTenants("test parts");
     std::string& owner = std::get<CreateVpod>(request).tenant;
     if (!owner.empty() && owner != tenant) return NotForTenants("act for another");
     owner = tenant;
@@ -183,11 +185,24 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
       node.record->name, node.record->tenant);
 }
 
+std::string TenantOnNodes(const Model& model, const VpodRecord& vpod) {
+  for (const auto& [part, name] : vpod.tests) {
+    const auto node = model.nodes.find(NodeSlot(part.major));
+    if (part.kind != PartKind::kNode || node == model.nodes.end()) continue;
+    for (const auto& [tenant_name, tenant] : model.settings.tenants) {
+      if (FindInList(model, tenant, node->second) == Listed::kYes) return tenant_name;
+    }
+    return model.settings.share_nodes ? "" : node->second.record->tenant;
+  }
+  return vpod.tenant;
+}
+
 NodeTenants::NodeTenants(const Model& model, const VpodChangeSet& changes) : model_(model) {
   if (model.settings.share_nodes || model.settings.tenants.empty()) return;
   const auto add = [&](const VpodRecord& record) {
+    const std::string tenant = TenantOnNodes(model, record);
     for (AcceleratorId id : record.members)
-      tenants_[model.accelerators.at(id).node->slot].insert(record.tenant);
+      tenants_[model.accelerators.at(id).node->slot].insert(tenant);
   };
   for (const auto& [id, vpod] : model.vpods) {
     if (!changes.contains(vpod.record->name)) add(*vpod.record);
@@ -204,6 +219,26 @@ std::string NodeTenants::WhyNotFor(const Node& node, const std::string& tenant) 
   return fmt::format(
       "is on {}, where somebody else has a vpod; choose another node, or set share_nodes",
       node.record->name);
+}
+
+ViewMap<std::string, TenantUsage> ViewTenants(const Model& model) {
+  std::map<std::string, Usage> usages;
+  for (const auto& [name, tenant] : model.settings.tenants) usages.try_emplace(name);
+  for (const auto& [slot, node] : model.nodes) {
+    if (!node.record->tenant.empty()) usages.try_emplace(node.record->tenant);
+  }
+  for (const auto& [id, vpod] : model.vpods) {
+    const VpodRecord& record = *vpod.record;
+    if (!record.tenant.empty() && (record.live() || !record.leavers.empty()))
+      usages[record.tenant].Add(record);
+  }
+  ViewMap<std::string, TenantUsage> views;
+  for (const auto& [name, usage] : usages) {
+    TenantUsage view{.accelerators = usage.accelerators.size(), .vpods = usage.vpods};
+    if (model.settings.tenants.contains(name)) view.quota = model.settings.tenants.at(name);
+    views[name] = std::make_shared<const TenantUsage>(std::move(view));
+  }
+  return views;
 }
 
 std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model) {
@@ -226,6 +261,10 @@ absl::Status CheckTenancy(const Model& model, const VpodChangeSet& changes, cons
   const NodeTenants occupants(model, changes);
   std::set<std::string> checked = {""};
   for (const auto& [id, record] : plan.change.vpods) {
+    if (!record->tests.empty() && !record->tenant.empty()) {
+      return RefuseVpod(Reason::kInvalidRequest, record->name,
+                        "tests parts that may be drained, so no tenant may have it");
+    }
     if (checked.insert(record->tenant).second) RETURN_IF_ERROR(CheckQuota(model, plan, *record));
     RETURN_IF_ERROR(CheckNodes(model, occupants, id, *record));
     if (model.settings.whole_nodes) RETURN_IF_ERROR(CheckWholeNodes(model, plan, id));

@@ -28,6 +28,10 @@ absl::StatusOr<Plan> RedactForTenant(const Model& model, const std::string& tena
 // a tenant's if the configuration lists it, or if that tenant was the last to have it.
 std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant);
 
+// The tenant whose nodes the vPod may use; empty for the nodes of none. A vPod that tests nodes
+// belongs to no tenant, but stays among the nodes of the one that has those.
+std::string TenantOnNodes(const Model& model, const VpodRecord& vpod);
+
 // The tenants that have a vPod on each node, once a change set is applied. Whoever can use one of a
 // node's accelerators can reach the others, so a node has one tenant, or only vPods of none.
 class NodeTenants {
@@ -41,6 +45,9 @@ class NodeTenants {
   const Model& model_;
   std::map<NodeSlot, std::set<std::string>> tenants_;
 };
+
+// Those that the configuration lists, and those that still have a vPod or a node.
+ViewMap<std::string, TenantUsage> ViewTenants(const Model& model);
 
 // The names in the tenants' lists of nodes that do not mean exactly one node.
 std::vector<DeviceCondition> FindUnmatchedNodes(const Model& model);

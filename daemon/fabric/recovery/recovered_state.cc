@@ -93,10 +93,15 @@ class StateRebuilder {
     }
   }
 
-  // A drain that was lifted since would take away paths that traffic may now depend on.
+  // A drain that was lifted since would take away paths that traffic may now depend on. A vPod that
+  // tests parts uses drained links, and so proves nothing.
   void DropOutdatedDrains(const Accelerator& accelerator) {
     const AcceleratorConfig* config = rack_.ConfigOf(accelerator);
     if (!config || config->vpod == kNoVpod) return;
+    const auto stored = model_.vpods.find(config->vpod);
+    const VpodRecord* known =
+        stored == model_.vpods.end() ? FindReplaced(config->vpod) : &*stored->second.record;
+    if (known && !known->tests.empty()) return;
     for (size_t i = 0; i < std::min(config->ports.size(), accelerator.ports.size()); ++i) {
       if (!config->ports[i].plane || config->ports[i].drained) continue;
       const LinkPlace place = accelerator.ports[i].place();
@@ -143,6 +148,7 @@ class StateRebuilder {
         record.labels = known->labels;
         record.floor = known->floor;
         record.tenant = known->tenant;
+        record.tests = known->tests;
         if (known->encryption) record.encryption.emplace();
       } else {
         recovered_.unknown.insert(id);

@@ -100,6 +100,7 @@ absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vec
             .fabric = fabric,
             .differences = Compare(StoredVpods(model), successor.vpods)};
   plan.change = std::move(change);
+  plan.change.revocations = std::exchange(successor.revocations, {});
   plan.successor = std::move(successor);
   return plan;
 }

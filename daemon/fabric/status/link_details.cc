@@ -8,6 +8,7 @@
 #include "common/domain/planes.h"
 #include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/discovery/neighbors.h"
+#include "daemon/fabric/model/parts.h"
 
 namespace ualink {
 namespace {
@@ -97,7 +98,8 @@ const Neighbor* LikeliestNeighbor(const Model& model, const Port& port) {
 std::string ExplainLink(const Model& model, const Port& port) {
   switch (port.state) {
     case LinkState::kUp:
-      if (port.drained && port.excluded) return "drained";
+      if (port.drained && port.excluded)
+        return WithReason("drained", DrainReason(model.drains, port.place()));
       if (port.fault != LinkFault::kNone) return ExplainFault(port);
       if (port.excluded) return "held down, because it flapped";
       if (port.record->source == LinkSource::kPlan)

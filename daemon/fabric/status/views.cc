@@ -354,6 +354,8 @@ std::shared_ptr<const Snapshot> NextSnapshot(const Model& model, const Snapshot&
   next->drains = model.drains;
   next->findings = model.findings;
   next->store_warning = model.store_warning;
+  next->certificate_warning = model.certificate_warning;
+  if (model.touched().fabric || !model.touched().vpods.empty()) next->tenants = ViewTenants(model);
   next->clock_step = model.clock_step;
   next->link_timeout = model.settings.link_timeout;
   next->flap_window = model.settings.flap_window;

@@ -37,6 +37,14 @@ VpodSpec SpecOf(const Message& in) {
 inline absl::StatusOr<Request> RequestOf(const api::CreateVpodRequest& in) {
   CreateVpod create = SpecOf(in);
   create.force = in.force();
+  constexpr int kMaxTests = 1024;
+  if (in.tests_size() > kMaxTests) {
+    return RefuseVpod(Reason::kInvalidRequest, in.name(), "would test {} parts; name at most {}",
+                      in.tests_size(), kMaxTests);
+  }
+  for (const api::Part& part : in.tests()) {
+    ASSIGN_OR_RETURN(create.tests.emplace_back(), FromApi(part));
+  }
   return Request(std::move(create));
 }
 
@@ -83,7 +91,7 @@ inline absl::StatusOr<Request> RequestOf(const api::ApplyLayoutRequest& in) {
 
 inline absl::StatusOr<Request> RequestOf(const api::DrainRequest& in) {
   ASSIGN_OR_RETURN(const PartName part, FromApi(in.part()));
-  return Request(DrainPart{part, in.force()});
+  return Request(DrainPart{part, in.force(), in.reason()});
 }
 
 inline absl::StatusOr<Request> RequestOf(const api::UndrainRequest& in) {

@@ -59,7 +59,8 @@ absl::StatusOr<EventRevision> BeforeLast(const Snapshot& snapshot, const Store& 
 }  // namespace
 
 absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, const Store& store,
-                                              api::WatchRequest& cursor) {
+                                              api::WatchRequest& cursor,
+                                              const std::string& tenant) {
   api::WatchResponse out;
   out.set_epoch(EpochOf(snapshot.fabric));
   if (!cursor.epoch().empty() && cursor.epoch() != out.epoch()) {
@@ -79,8 +80,9 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, const St
     has_gap = event.revision != sent.Next();
     if (has_gap) return false;
     sent = event.revision;
-    if (cursor.vpod().empty() || std::ranges::count(event.vpods, cursor.vpod()) > 0) {
-      bytes += (*out.add_events() = DescribeEvent(event)).ByteSizeLong();
+    if (MaySee(tenant, event) &&
+        (cursor.vpod().empty() || std::ranges::count(event.vpods, cursor.vpod()) > 0)) {
+      bytes += (*out.add_events() = DescribeEventFor(tenant, event)).ByteSizeLong();
     }
     return bytes < kMaxResponseBytes && ++events < kMaxEventsInStep;
   }));
@@ -89,7 +91,8 @@ absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, const St
   // While the store fails no event is published, and a watcher must not take that for a quiet rack.
   if (!snapshot.storage_error.empty() && cursor.has_since() && out.revision() == cursor.since()) {
     return Refuse(Reason::kStorageFailed,
-                  "no new event can be stored or sent: " + snapshot.storage_error);
+                  "no new event can be stored or sent: " +
+                      (tenant.empty() ? snapshot.storage_error : "ask the operator"));
   }
   cursor.set_since(out.revision());
   cursor.set_epoch(out.epoch());

@@ -12,9 +12,10 @@ namespace ualink {
 
 // The next events of a watch, from `cursor.since()`. Advances `cursor` past them.
 absl::StatusOr<api::WatchResponse> ReadEvents(const Snapshot& snapshot, const Store& store,
-                                              api::WatchRequest& cursor);
+                                              api::WatchRequest& cursor,
+                                              const std::string& tenant = "");
 
-// `tenant` is empty unless the caller is a tenant.
+// In both, `tenant` is empty unless the caller is a tenant.
 absl::StatusOr<api::ListEventsResponse> ListEvents(const Snapshot& snapshot, const Store& store,
                                                    const api::ListEventsRequest& request,
                                                    const std::string& tenant);

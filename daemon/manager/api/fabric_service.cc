@@ -75,6 +75,8 @@ class FabricService final : public api::Fabric::Service {
   UALINK_QUERY(GetTray, Tray)
   UALINK_QUERY(GetNode, Node)
   UALINK_QUERY(GetVpod, Vpod)
+  UALINK_QUERY(ListTenants, ListTenantsResponse)
+  UALINK_QUERY(GetTenant, Tenant)
 #undef UALINK_QUERY
 
 #define UALINK_CHANGE(Name)                                                                        \
@@ -153,12 +155,16 @@ class FabricService final : public api::Fabric::Service {
 
   grpc::Status Watch(Context* context, const api::WatchRequest* request,
                      grpc::ServerWriter<api::WatchResponse>* writer) override {
+    const rpc::Caller& caller = rpc::CurrentCaller();
     api::WatchRequest cursor = *request;
     for (bool first = true; !context->IsCancelled(); first = false) {
       const uint64_t before = cursor.since();
       std::shared_ptr<const Snapshot> snapshot = manager_.Read();
+      std::unique_lock turn(caller.quota->reading, std::defer_lock);
+      if (caller.role() == tls::Role::kTenant) turn.lock();
       const absl::StatusOr<api::WatchResponse> response =
-          ReadEvents(*snapshot, manager_.store(), cursor);
+          ReadEvents(*snapshot, manager_.store(), cursor, caller.tenant());
+      turn = {};
       if (LostQuorum(*snapshot)) return FailNoQuorum(*context, *snapshot);
       if (!response.ok()) return Fail(*context, response.status());
       if (!first && cursor.since() == before) {
@@ -186,8 +192,14 @@ class FabricService final : public api::Fabric::Service {
   grpc::Status RunQuery(Context& context, const Request& request, Response& out) {
     if (const absl::Status known = RejectUnknownEnums(request); !known.ok())
       return Fail(context, known);
-    const auto query = [&](const Snapshot& snapshot) { return Query(snapshot, request); };
-    return Reply(context, ReadAsCaller(*manager_.Read(), query), out);
+    const rpc::Caller& caller = rpc::CurrentCaller();
+    if constexpr (requires { Query(Snapshot(), request, caller.tenant()); }) {
+      const std::lock_guard lock(caller.quota->reading);
+      return Reply(context, Query(*manager_.Read(), request, caller.tenant()), out);
+    } else {
+      const auto query = [&](const Snapshot& snapshot) { return Query(snapshot, request); };
+      return Reply(context, ReadAsCaller(*manager_.Read(), query), out);
+    }
   }
 
   // Shows `done` each new snapshot until it is satisfied, or time is up.

@@ -25,7 +25,7 @@ static_assert(kSame<Reason::kLimitExceeded, api::ERROR_REASON_LIMIT_EXCEEDED> &&
               kSame<LinkSource::kPlanAndPing, api::LINK_SOURCE_PLAN_AND_PING> &&
               kSame<PartKind::kTray, api::PART_KIND_TRAY> &&
               kSame<DifferenceKind::kDelete, api::DIFFERENCE_KIND_DELETE> &&
-              kSame<EventKind::kLinksTakenBack, api::EVENT_KIND_LINKS_TAKEN_BACK> &&
+              kSame<EventKind::kRevocationsStored, api::EVENT_KIND_REVOCATIONS_STORED> &&
               kSame<ConditionCode::kStoreFilling, api::CONDITION_CODE_STORE_FILLING> &&
               kSame<Fitness::kReserved, api::FITNESS_RESERVED> &&
               kSame<Health::kUnknown, api::HEALTH_UNKNOWN> &&
@@ -213,11 +213,13 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_domain(snapshot.fabric.domain);
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
-  for (const char* name : {"adopt",     "apply",   "assume-links",  "backup",  "bandwidth-floor",
-                           "doctor",    "drain",   "encryption",    "etag",    "findings",
-                           "fitness",   "forget",  "history",       "labels",  "losses",
-                           "managers",  "members", "prune",         "reclaim", "request-id",
-                           "telemetry", "tenants", "validate-only", "vpods",   "watch"}) {
+  for (const char* name :
+       {"adopt",      "apply",         "assume-links", "backup",      "bandwidth-floor",
+        "doctor",     "drain",         "drain-reason", "encryption",  "etag",
+        "findings",   "fitness",       "forget",       "history",     "labels",
+        "losses",     "managers",      "members",      "prune",       "reclaim",
+        "request-id", "revocations",   "telemetry",    "tenant-list", "tenants",
+        "test-vpods", "validate-only", "vpods",        "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
@@ -233,6 +235,7 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   SetDifferences(*out.mutable_differences(), snapshot.differences);
   for (const auto& [part, drain] : snapshot.drains) {
     *out.add_drained() = DescribePart({part.kind, drain->name});
+    *out.add_drains() = DescribeDrain(snapshot, part);
   }
   SetModules(out, snapshot);
 
@@ -283,6 +286,7 @@ api::Accelerator DescribeAccelerator(const Snapshot& snapshot, const Accelerator
   out.set_memory_bytes(view.memory_bytes);
   out.set_open_windows(view.open_windows);
   out.set_drained(view.drained);
+  out.set_drain_reason(DrainReason(snapshot.drains, {PartId::Of(view.id), PartId::Of(view.node)}));
   out.set_working_links(view.working_links);
   SetFitness(out, FitnessOf(snapshot, view));
   return out;
@@ -297,8 +301,10 @@ std::vector<api::Station> DescribeStations(const Snapshot& snapshot, const Accel
     out.set_index(index);
     out.set_node(snapshot.nodes.at(view.node)->name);
     SetLinks(out, links);
-    out.set_drained(view.drained ||
-                    snapshot.drains.contains({PartKind::kStation, view.id.value(), index}));
+    const PartId part{PartKind::kStation, view.id.value(), index};
+    out.set_drained(view.drained || snapshot.drains.contains(part));
+    out.set_drain_reason(
+        DrainReason(snapshot.drains, {part, PartId::Of(view.id), PartId::Of(view.node)}));
     for (uint32_t port = 0; port < view.links.size(); ++port) {
       const LinkView& link = view.links[port];
       if (link.station != index) continue;
@@ -331,6 +337,11 @@ api::Link DescribeLink(const Snapshot& snapshot, const AcceleratorView& view, ui
   out.set_detail(link.detail);
   out.set_speed_mbps(link.node_end.speed_mbps);
   out.set_drained(link.drained);
+  if (link.drained) {
+    const LinkPlace place{view.node, view.id, link.station, static_cast<uint16_t>(port),
+                          link.far_switch};
+    out.set_drain_reason(DrainReason(snapshot.drains, place));
+  }
   if (link.held_down_until)
     SetTime(*out.mutable_held_down_until(), *link.held_down_until + snapshot.clock_step);
   out.set_fault(static_cast<api::LinkFault>(link.fault));
@@ -344,6 +355,8 @@ api::Switch DescribeSwitch(const Snapshot& snapshot, const SwitchView& view) {
   out.set_index(view.position.slot);
   out.set_address(view.address);
   out.set_dialect(view.dialect);
+  out.set_drain_reason(
+      DrainReason(snapshot.drains, {PartId::Of(view.position), PartId::Tray(view.position.tray)}));
   return out;
 }
 
@@ -355,6 +368,7 @@ std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot) {
       trays.emplace_back().set_name(TrayName(position.tray));
       trays.back().set_index(position.tray);
       trays.back().set_drained(snapshot.drains.contains(PartId::Tray(position.tray)));
+      trays.back().set_drain_reason(DrainReason(snapshot.drains, {PartId::Tray(position.tray)}));
       links = {};
     }
     trays.back().add_switches(view->name);
@@ -367,6 +381,7 @@ api::Node DescribeNode(const Snapshot& snapshot, const NodeView& view) {
   auto out = DescribeDevice<api::Node>(snapshot, view);
   out.set_slot(view.slot.value());
   out.set_tenant(view.tenant);
+  out.set_drain_reason(DrainReason(snapshot.drains, {PartId::Of(view.slot)}));
   SetFitness(out, FitnessOf(snapshot, view));
   SetIds(*out.mutable_accelerators(), view.accelerators);
   out.mutable_capabilities()->Assign(view.capabilities.begin(), view.capabilities.end());
@@ -392,6 +407,7 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
   SetIds(*out.mutable_weak_members(), view.weak_members);
   out.set_tenant(view.record.tenant);
+  for (const auto& [id, part] : view.record.tests) *out.add_tests() = DescribePart(part);
   for (const auto& finding : view.findings) *out.add_findings() = DescribeFinding(*finding);
   if (const std::optional<KeyRecord>& keys = view.record.encryption) {
     out.set_encrypted(true);
@@ -403,11 +419,46 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   return out;
 }
 
+api::Tenant DescribeTenant(const Snapshot& snapshot, const std::string& name) {
+  api::Tenant out;
+  out.set_name(name);
+  const TenantUsage& usage = *snapshot.tenants.at(name);
+  out.set_used_accelerators(static_cast<uint32_t>(usage.accelerators));
+  out.set_used_vpods(static_cast<uint32_t>(usage.vpods));
+  if (usage.quota) {
+    out.set_configured(true);
+    out.set_max_accelerators(static_cast<uint32_t>(usage.quota->max_accelerators));
+    out.set_max_vpods(static_cast<uint32_t>(usage.quota->max_vpods));
+    out.mutable_reserved_nodes()->Assign(usage.quota->nodes.begin(), usage.quota->nodes.end());
+  }
+  std::vector<AcceleratorId> ids = FreeAccelerators(snapshot, name);
+  SetIds(*out.mutable_free_accelerators(), ids);
+  std::set<NodeSlot> in_use;
+  for (const auto& [vpod_name, vpod] : snapshot.vpods) {
+    if (vpod->record.tenant != name) continue;
+    out.add_vpods(vpod_name);
+    for (const AcceleratorId id : vpod->accelerators) {
+      ids.push_back(id);
+      in_use.insert(snapshot.accelerators.at(id)->node);
+    }
+  }
+  for (const auto& [slot, node] : snapshot.nodes) {
+    if (node->tenant == name || in_use.contains(slot)) out.add_nodes(node->name);
+  }
+  const auto memory_of = [&](AcceleratorId id) {
+    return snapshot.accelerators.at(id)->memory_bytes;
+  };
+  if (!ids.empty())
+    out.set_accelerator_memory_bytes(memory_of(std::ranges::min(ids, {}, memory_of)));
+  return out;
+}
+
 api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part) {
   const DrainRecord& drain = *snapshot.drains.at(part);
   api::DrainedPart out;
   *out.mutable_part() = DescribePart({part.kind, drain.name});
   out.set_caller(drain.caller);
+  out.set_reason(drain.reason);
   SetTime(*out.mutable_create_time(), drain.created);
   SetConditions(*out.mutable_pending(), PendingOn(snapshot, part));
   return out;

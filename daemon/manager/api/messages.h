@@ -41,6 +41,8 @@ api::Switch DescribeSwitch(const Snapshot& snapshot, const SwitchView& view);
 std::vector<api::Tray> DescribeTrays(const Snapshot& snapshot);
 api::Node DescribeNode(const Snapshot& snapshot, const NodeView& view);
 api::Vpod DescribeVpod(FabricId fabric, const VpodView& view);
+// One of `snapshot.tenants`.
+api::Tenant DescribeTenant(const Snapshot& snapshot, const std::string& name);
 api::DrainedPart DescribeDrain(const Snapshot& snapshot, PartId part);
 api::Event DescribeEvent(const Event& event);
 

@@ -240,4 +240,26 @@ absl::StatusOr<api::Vpod> Query(const Snapshot& snapshot, const api::GetVpodRequ
   return DescribeVpod(snapshot.fabric.id, *found->second);
 }
 
+absl::StatusOr<api::ListTenantsResponse> Query(const Snapshot& snapshot,
+                                               const api::ListTenantsRequest& request,
+                                               const std::string& caller) {
+  Pager pager("tenants", request, &api::ListTenantsResponse::mutable_tenants);
+  for (const auto& [name, usage] : snapshot.tenants) {
+    if (!pager.Skips(name) && Matches(caller, name))
+      pager.Add(name, DescribeTenant(snapshot, name));
+  }
+  return pager.Finish();
+}
+
+absl::StatusOr<api::Tenant> Query(const Snapshot& snapshot, const api::GetTenantRequest& request,
+                                  const std::string& caller) {
+  const std::string& name = request.name();
+  if (snapshot.tenants.contains(name) && Matches(caller, name))
+    return DescribeTenant(snapshot, name);
+  return Refuse(Reason::kNotFound,
+                fmt::format("tenant {}: not found; {}", Quoted(name),
+                            name == caller ? "ask the operator to list it in the manager's file"
+                                           : "see `ualctl tenant list`"));
+}
+
 }  // namespace ualink

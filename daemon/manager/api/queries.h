@@ -26,4 +26,10 @@ absl::StatusOr<api::Tray> Query(const Snapshot&, const api::GetTrayRequest&);
 absl::StatusOr<api::Node> Query(const Snapshot&, const api::GetNodeRequest&);
 absl::StatusOr<api::Vpod> Query(const Snapshot&, const api::GetVpodRequest&);
 
+// These take the whole snapshot. `caller` is empty, or the tenant that asks and sees only itself.
+absl::StatusOr<api::ListTenantsResponse> Query(const Snapshot&, const api::ListTenantsRequest&,
+                                               const std::string& caller);
+absl::StatusOr<api::Tenant> Query(const Snapshot&, const api::GetTenantRequest&,
+                                  const std::string& caller);
+
 }  // namespace ualink

@@ -89,6 +89,12 @@ MessageKind MessageOf(EventKind kind) {
       return {"links-taken-out", "c93ff417db764747a5085abf051b0a5e"};
     case EventKind::kLinksTakenBack:
       return {"links-taken-back", "dc82d749aed040cf84373cfd933f861c"};
+    case EventKind::kConfigReloaded:
+      return {"config-reloaded", "5e0b7c31d2a84f6b9c47e81a03f6d925"};
+    case EventKind::kConfigRefused:
+      return {"config-refused", "a94d26f08b1e4c73b5d0297ce6183f4a"};
+    case EventKind::kRevocationsStored:
+      return {"revocations-stored", "37c8f15a6e9042dd8a3b64f7b2c05e19"};
   }
   std::abort();
 }

@@ -124,6 +124,7 @@ absl::StatusOr<std::unique_ptr<Manager>> Manager::Start(Settings settings, bool 
   std::unique_ptr<Manager> manager(new Manager(
       std::move(store), std::move(dialer),
       IdempotencyCache(std::exchange(intent.idempotency_records, {})), !leader.empty()));
+  manager->revocations_ = intent.revocations;
   auto reconciler =
       Reconciler::Start(std::move(settings), intent, *manager, manager->Now(), leader);
   if (absl::IsDataLoss(reconciler.status())) {
@@ -285,6 +286,8 @@ absl::StatusOr<std::string> Manager::MakeChange(const ChangeRequest& request) {
   std::string answer = request.answer(plan);
   if (!request_id.empty())
     idempotency_cache_.AddTo(plan.change, request_id, request.fingerprint, answer);
+  // An old backup must not bring a revoked certificate back.
+  if (!plan.change.revocations.empty()) plan.change.revocations.merge(revocations());
   const absl::Status applied = reconciler_->Apply(std::move(plan), request.origin);
   if (!leadership_error_.ok()) reconciler_->TryStore();
   if (absl::IsUnknown(leadership_error_)) {
@@ -318,6 +321,7 @@ void Manager::TrimIdempotencyCache() {
 Intent Manager::Export() {
   Intent intent = Call([this] { return reconciler_->Export(); }).get();
   const std::shared_ptr<const Snapshot> snapshot = Read();
+  intent.revocations = revocations();
   for (const auto& [revision, event] : snapshot->events) intent.events.emplace(revision, *event);
   absl::StatusOr<Store::Contents> segments =
       CopySegments(*store_, snapshot->events.begin()->first, kHistoryBytesInBackup);
@@ -347,6 +351,7 @@ std::future<absl::Status> Manager::Connect(std::shared_ptr<NodeSession> session,
     }
     slots_[session] = hello.slot;
     session->Welcome(term_);
+    SendRevocations(*session);
     LogInfo("{} is connected: slot {}, {} accelerators", hello.name, hello.slot,
             hello.accelerators.size());
     return absl::OkStatus();
@@ -375,13 +380,55 @@ void Manager::LinkProbed(AcceleratorId accelerator, size_t port) {
   Post([=, this] { reconciler_->LinkProbed(accelerator, port); });
 }
 
-void Manager::UpdateFindings(const FindingChanges& changes) {
+void Manager::Publish(const std::function<void()>& change) {
   Call([&] {
     // In a shutdown, the sessions that end would be taken for faults.
     if (const std::lock_guard lock(mutex_); quiesced_) return;
-    reconciler_->UpdateFindings(changes);
+    change();
     StepAndPublish();
   }).get();
+}
+
+void Manager::UpdateFindings(const FindingChanges& changes) {
+  Publish([&] { reconciler_->UpdateFindings(changes); });
+}
+
+void Manager::Reconfigure(Settings settings) {
+  Publish([&] { reconciler_->Reconfigure(std::move(settings)); });
+}
+
+void Manager::SetCertificateWarning(std::optional<CertificateWarning> warning) {
+  Publish([&] { reconciler_->SetCertificateWarning(std::move(warning)); });
+}
+
+void Manager::RecordEvent(Event event) {
+  Publish([&] { reconciler_->Report(std::move(event)); });
+}
+
+RevocationRecords Manager::revocations() const {
+  const std::lock_guard lock(mutex_);
+  return revocations_;
+}
+
+void Manager::SendRevocations(NodeSession& session) const {
+  if (reconciler_->snapshot()->observe_only) return;
+  for (const std::string& lists : revocations()) session.SendRevocations(lists);
+}
+
+absl::Status Manager::StoreRevocations(const std::string& lists, const RevocationRecords& replaced,
+                                       Event event) {
+  absl::Status stored = absl::UnavailableError("it is stopping");
+  Publish([&] {
+    IntentChange change{.revocations = revocations()};
+    for (const std::string& old : replaced) change.revocations.erase(old);
+    change.revocations.insert(lists);
+    stored = Commit(change);
+    if (!leadership_error_.ok()) reconciler_->TryStore();
+    if (!stored.ok()) return;
+    reconciler_->Report(std::move(event));
+    for (const auto& [slot, session] : sessions_) SendRevocations(*session);
+  });
+  return stored;
 }
 
 absl::Status Manager::Commit(const IntentChange& change) {
@@ -393,6 +440,10 @@ absl::Status Manager::Commit(const IntentChange& change) {
   RETURN_IF_ERROR(stored);
   if (change.fabric) term_ = change.fabric->term;
   idempotency_cache_.OnStored(change);
+  if (!change.revocations.empty()) {
+    const std::lock_guard lock(mutex_);
+    revocations_ = change.revocations;
+  }
   return absl::OkStatus();
 }
 

@@ -58,8 +58,19 @@ class Manager final : private Effects {
   // When this returns the answer, the change is durable and Read() shows it.
   absl::StatusOr<std::string> Change(const ChangeRequest& request);
 
-  // The parts, vPods, drains and history, for a backup.
+  // The parts, vPods, drains, history and revocations, for a backup.
   Intent Export();
+
+  // As in Reconciler. When these return, Read() shows the result.
+  void Reconfigure(Settings settings);
+  void SetCertificateWarning(std::optional<CertificateWarning> warning);
+  void RecordEvent(Event event);
+
+  // Those that are stored. A restore adds the backup's.
+  RevocationRecords revocations() const;
+  // Stores `lists` in place of `replaced`, with the event, and gives them to the nodes.
+  absl::Status StoreRevocations(const std::string& lists, const RevocationRecords& replaced,
+                                Event event);
 
   // For reading the history. It is never older than a snapshot that was read before.
   const Store& store() const { return *store_; }
@@ -104,6 +115,8 @@ class Manager final : private Effects {
   void AwaitFirstReports() const;
   absl::StatusOr<std::string> MakeChange(const ChangeRequest& request);
   void TrimIdempotencyCache();
+  void Publish(const std::function<void()>& change);
+  void SendRevocations(NodeSession& session) const;
   std::optional<NodeSlot> SlotOf(const std::shared_ptr<NodeSession>& session) const;
 
   absl::Status Commit(const IntentChange& change) override;
@@ -128,6 +141,7 @@ class Manager final : private Effects {
   std::vector<std::function<void()>> tasks_;
   std::shared_ptr<const Snapshot> snapshot_;
   Clock::time_point sessions_began_ = started_;
+  RevocationRecords revocations_;
   bool quiesced_ = false;
   bool stopping_ = false;
 

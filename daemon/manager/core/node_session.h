@@ -14,6 +14,8 @@ class NodeSession {
 
   virtual void Welcome(Term term) = 0;
   virtual void Configure(const std::string& guid, const AcceleratorConfig& config) = 0;
+  // PEM. Only a session that has TLS has any use for them.
+  virtual void SendRevocations(const std::string& /*lists*/) {}
   // The manager hears no more of this session. The agent is to dial again, unless it has.
   virtual void Close() = 0;
 };

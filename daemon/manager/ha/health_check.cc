@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "daemon/manager/ha/leader_controller.h"
 #include "daemon/manager/ha/leader_session.h"
 
@@ -28,8 +29,8 @@ std::string StatusLine(const Snapshot& now) {
 
 class ManagerMetrics final : public prometheus::Collectable {
  public:
-  ManagerMetrics(LeaderController& controller, std::string domain)
-      : controller_(controller), domain_(std::move(domain)) {}
+  ManagerMetrics(LeaderController& controller, std::string domain, ManagerCredentials credentials)
+      : controller_(controller), domain_(std::move(domain)), credentials_(std::move(credentials)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::vector<prometheus::MetricFamily> families;
@@ -41,10 +42,25 @@ class ManagerMetrics final : public prometheus::Collectable {
     families.push_back(Flag("ualink_manager_has_quorum",
                             "0 while this manager needs etcd, and reaches no quorum of it.",
                             controller_.election().state().error.ok()));
+    if (prometheus::MetricFamily expiries = Expiries(); !expiries.metric.empty())
+      families.push_back(std::move(expiries));
     return families;
   }
 
  private:
+  prometheus::MetricFamily Expiries() const {
+    prometheus::MetricFamily family{
+        "ualink_certificate_expiry_timestamp_seconds",
+        "When a certificate expires: the manager's own, or one that it saw within a day.",
+        prometheus::MetricType::Gauge};
+    for (const CertificateInUse& one : ListCertificates(credentials_)) {
+      prometheus::ClientMetric& metric = family.metric.emplace_back();
+      metric.label = {{"domain", domain_}, {"role", one.role}, {"name", Printable(one.name)}};
+      metric.gauge.value = static_cast<double>(absl::ToUnixSeconds(one.expires));
+    }
+    return family;
+  }
+
   prometheus::MetricFamily Flag(const char* name, const char* help, bool value) const {
     prometheus::MetricFamily family{name, help, prometheus::MetricType::Gauge};
     prometheus::ClientMetric& metric = family.metric.emplace_back();
@@ -55,6 +71,7 @@ class ManagerMetrics final : public prometheus::Collectable {
 
   LeaderController& controller_;
   const std::string domain_;
+  const ManagerCredentials credentials_;
 };
 
 }  // namespace
@@ -70,9 +87,9 @@ HealthCheck HealthCheckOf(LeaderController& controller) {
               }};
 }
 
-std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
-                                                   std::string domain) {
-  return std::make_shared<ManagerMetrics>(controller, std::move(domain));
+std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller, std::string domain,
+                                                   ManagerCredentials credentials) {
+  return std::make_shared<ManagerMetrics>(controller, std::move(domain), std::move(credentials));
 }
 
 }  // namespace ualink

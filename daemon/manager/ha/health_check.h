@@ -9,6 +9,7 @@
 #include <string>
 
 #include "common/base/supervision.h"
+#include "daemon/manager/pki/expiry.h"
 
 namespace ualink {
 
@@ -17,7 +18,7 @@ class LeaderController;
 HealthCheck HealthCheckOf(LeaderController& controller);
 
 // A standby has only the election's metrics.
-std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller,
-                                                   std::string domain);
+std::shared_ptr<prometheus::Collectable> MetricsOf(LeaderController& controller, std::string domain,
+                                                   ManagerCredentials credentials);
 
 }  // namespace ualink

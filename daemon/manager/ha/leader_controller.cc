@@ -40,13 +40,16 @@ std::string DescribeStandby(const std::string& name, const ElectionState& state)
 }  // namespace
 
 LeaderController::LeaderController(std::unique_ptr<Election> election, std::string name,
-                                   SessionFactory begin)
-    : election_(std::move(election)), name_(std::move(name)), begin_(std::move(begin)) {}
+                                   SessionFactory begin, StandBy stand_by)
+    : election_(std::move(election)),
+      name_(std::move(name)),
+      begin_(std::move(begin)),
+      stand_by_(std::move(stand_by)) {}
 
 absl::StatusOr<std::unique_ptr<LeaderController>> LeaderController::Open(
-    std::unique_ptr<Election> election, Candidate self, SessionFactory begin) {
+    std::unique_ptr<Election> election, Candidate self, SessionFactory begin, StandBy stand_by) {
   std::unique_ptr<LeaderController> controller(
-      new LeaderController(std::move(election), self.name, std::move(begin)));
+      new LeaderController(std::move(election), self.name, std::move(begin), std::move(stand_by)));
   controller->election_->Join(std::move(self), [controller = controller.get()] {
     const std::lock_guard lock(controller->mutex_);
     controller->has_update_ = true;
@@ -97,7 +100,13 @@ void LeaderController::Run(const std::stop_token& stop) {
   kill(getpid(), SIGTERM);
 }
 
+void LeaderController::BetweenChangesOfLead(const std::function<void(LeaderSession*)>& work) {
+  const std::lock_guard transition(transition_mutex_);
+  work(session_.get());
+}
+
 absl::Status LeaderController::SyncWithElection() {
+  const std::lock_guard transition(transition_mutex_);
   if (session_ && election_->state().leadership != leadership_) {
     EndSession("the lead has passed on");
   } else if (session_ && absl::IsUnavailable(election_->Confirm(leadership_)) &&
@@ -111,6 +120,7 @@ absl::Status LeaderController::SyncWithElection() {
       election_->Confirm(now.leadership).ok()) {
     RETURN_IF_ERROR(BeginSession(now.leadership));
   }
+  if (!session_) stand_by_(*election_);
   LogElectionChanges(now);
 
   const bool leads = Leading().has_value();

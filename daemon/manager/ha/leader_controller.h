@@ -37,10 +37,14 @@ class LeaderController {
     absl::Status stale_reason;  // Why it may be stale.
   };
 
+  // Called a few times a second while this manager does not lead.
+  using StandBy = std::function<void(const Election&)>;
+
   // Without etcd, the manager leads when this returns.
   static absl::StatusOr<std::unique_ptr<LeaderController>> Open(std::unique_ptr<Election> election,
                                                                 Candidate self,
-                                                                SessionFactory begin);
+                                                                SessionFactory begin,
+                                                                StandBy stand_by);
   ~LeaderController();
 
   // Frees the lead, and ends the calls. An error says why the manager could not lead, in which case
@@ -49,6 +53,10 @@ class LeaderController {
 
   // Calls `callback` now, and whenever the manager starts or stops leading, until it is closed.
   void OnLeadChange(std::function<void(bool)> callback);
+
+  // No session begins or ends while `work` runs. It gets the present one, or null. Not after
+  // Close().
+  void BetweenChangesOfLead(const std::function<void(LeaderSession*)>& work);
 
   Election& election() { return *election_; }
 
@@ -64,7 +72,8 @@ class LeaderController {
   bool Responds(std::chrono::milliseconds timeout);
 
  private:
-  LeaderController(std::unique_ptr<Election> election, std::string name, SessionFactory begin);
+  LeaderController(std::unique_ptr<Election> election, std::string name, SessionFactory begin,
+                   StandBy stand_by);
 
   void Run(const std::stop_token& stop);
   absl::Status SyncWithElection();
@@ -78,7 +87,9 @@ class LeaderController {
   const std::unique_ptr<Election> election_;
   const std::string name_;
   const SessionFactory begin_;
+  const StandBy stand_by_;
 
+  std::mutex transition_mutex_;  // Held while a session may begin or end. Taken before `mutex_`.
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   std::condition_variable_any wakeup_;  // Wakes the controller's thread.

@@ -56,6 +56,8 @@ class Election {
   virtual absl::Status Confirm(LeadershipId leadership) const = 0;
   // What Store::usage says.
   virtual std::optional<StoreUsage> usage() const { return std::nullopt; }
+  // One record of a shared store, as last heard. Empty if there is none. Only until Leave().
+  virtual std::string Peek(const std::string& /*key*/) const { return ""; }
 
   // At most once for each leadership. The election outlives the store.
   virtual absl::StatusOr<std::unique_ptr<Store>> OpenStore(LeadershipId leadership) = 0;

@@ -18,13 +18,14 @@ namespace {
 namespace pb = store::v1;
 
 // Raised by any release that stores something which the one before would drop or misread.
-constexpr char kFormat[] = "5";
+constexpr char kFormat[] = "6";
 // The earlier ones only lack records and fields, each of which has a default that means the same,
 // and have idempotency records that MigrateIdempotencyRecord() converts.
-constexpr std::string_view kKnownFormats[] = {"1", "2", "3", "4", kFormat};
+constexpr std::string_view kKnownFormats[] = {"1", "2", "3", "4", "5", kFormat};
 constexpr char kFormatKey[] = "format";
 constexpr char kFabricKey[] = "fabric";
 constexpr char kReplacedKey[] = "replaced";
+constexpr char kRevocationsKey[] = "revocations";
 
 static_assert(static_cast<int>(VpodPhase::kChanging) == pb::Vpod::CHANGING &&
               static_cast<int>(VpodPhase::kConfirmed) == pb::Vpod::CONFIRMED &&
@@ -58,6 +59,19 @@ void Encode(Fraction fraction, pb::Fraction& out) {
 
 Fraction Decode(const pb::Fraction& in) {
   return {Narrow(in.numerator()), std::max<int>(1, Narrow(in.denominator()))};
+}
+
+template <typename Message>
+void EncodePart(PartId part, const std::string& name, Message& out) {
+  out.set_kind(static_cast<uint32_t>(part.kind));
+  out.set_outer(part.major);
+  out.set_inner(part.minor);
+  out.set_name(name);
+}
+
+template <typename Message>
+PartId DecodePart(const Message& in) {
+  return {static_cast<PartKind>(in.kind()), Narrow(in.outer()), Narrow(in.inner())};
 }
 
 pb::Fabric Encode(const FabricRecord& record) {
@@ -214,6 +228,7 @@ pb::Vpod Encode(VpodId id, const VpodRecord& record) {
   out.set_tenant(record.tenant);
   if (record.encryption) Encode(*record.encryption, *out.mutable_keys());
   if (record.adopted_from) out.set_adopted_from(record.adopted_from->value());
+  for (const auto& [part, named] : record.tests) EncodePart(part, named.name, *out.add_tests());
   return out;
 }
 
@@ -230,6 +245,10 @@ void Decode(const pb::Vpod& in, Intent& intent) {
   };
   if (in.has_keys()) record.encryption = Decode(in.keys());
   if (in.has_adopted_from()) record.adopted_from = FabricId(in.adopted_from());
+  for (const pb::Part& stored : in.tests()) {
+    const PartId part = DecodePart(stored);
+    record.tests[part] = {part.kind, stored.name()};
+  }
   for (uint32_t member : in.members()) record.members.emplace(Narrow(member));
   for (uint32_t leaver : in.leavers()) record.leavers.emplace(Narrow(leaver));
   if (record.phase == VpodPhase::kChanging) record.joiners = record.members;
@@ -238,18 +257,19 @@ void Decode(const pb::Vpod& in, Intent& intent) {
 
 pb::Drain Encode(PartId part, const DrainRecord& record) {
   pb::Drain out;
-  out.set_kind(static_cast<uint32_t>(part.kind));
-  out.set_outer(part.major);
-  out.set_inner(part.minor);
-  out.set_name(record.name);
+  EncodePart(part, record.name, out);
+  out.set_reason(record.reason);
   out.set_caller(record.caller);
   out.set_created_ms(Milliseconds(record.created));
   return out;
 }
 
 void Decode(const pb::Drain& in, Intent& intent) {
-  intent.drains[{static_cast<PartKind>(in.kind()), Narrow(in.outer()), Narrow(in.inner())}] = {
-      in.name(), in.caller(), TimeOf(in.created_ms())};
+  intent.drains[DecodePart(in)] = {in.name(), in.caller(), TimeOf(in.created_ms()), in.reason()};
+}
+
+void Decode(const pb::Revocations& in, Intent& intent) {
+  intent.revocations = {in.lists().begin(), in.lists().end()};
 }
 
 pb::Finding Encode(const FindingRecord& record) {
@@ -366,6 +386,7 @@ bool Parse(const std::string& value, Intent& intent) {
 bool ParseRecord(const std::string& key, const std::string& value, Intent& intent) {
   if (key == kFabricKey) return Parse<pb::Fabric>(value, intent);
   if (key == kReplacedKey) return ParseReplaced(value, intent);
+  if (key == kRevocationsKey) return Parse<pb::Revocations>(value, intent);
   if (key.starts_with("node/")) return Parse<pb::Node>(value, intent);
   if (key.starts_with("switch/")) return Parse<pb::Switch>(value, intent);
   if (key.starts_with("vpod/")) return Parse<pb::Vpod>(value, intent);
@@ -473,6 +494,11 @@ Store::Batch EncodeChange(const IntentChange& change) {
   }
   AddTo(batch, change.events);
   if (change.replaced) batch[kReplacedKey] = EncodeRecords(*change.replaced);
+  if (!change.revocations.empty()) {
+    pb::Revocations stored;
+    stored.mutable_lists()->Assign(change.revocations.begin(), change.revocations.end());
+    batch[kRevocationsKey] = stored.SerializeAsString();
+  }
   if (change.history) batch.insert(change.history->begin(), change.history->end());
   return batch;
 }
@@ -484,7 +510,8 @@ std::string EncodeRecords(const Intent& intent) {
                            .vpods = {intent.vpods.begin(), intent.vpods.end()},
                            .drains = {intent.drains.begin(), intent.drains.end()},
                            .events = {intent.events.begin(), intent.events.end()},
-                           .history = intent.history};
+                           .history = intent.history,
+                           .revocations = intent.revocations};
   pb::Records records;
   for (auto& [key, value] : EncodeChange(whole))
     (*records.mutable_records())[key] = *std::move(value);
@@ -508,10 +535,16 @@ std::string DigestOf(const std::string& request) {
   return digest;
 }
 
-Term DecodeTerm(const std::function<std::string(const std::string& key)>& read) {
+Term DecodeTerm(const ReadRecord& read) {
   Intent intent;
   Parse<pb::Fabric>(read(kFabricKey), intent);
   return intent.fabric.term;
+}
+
+RevocationRecords DecodeRevocations(const ReadRecord& read) {
+  Intent intent;
+  Parse<pb::Revocations>(read(kRevocationsKey), intent);
+  return intent.revocations;
 }
 
 absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store) {

@@ -23,15 +23,17 @@ store::v1::Event EncodeEvent(const Event& event);
 // Replaces all of `event`, and reuses its memory.
 void DecodeEvent(const store::v1::Event& in, Event& event);
 
-// The term alone, from the one record that `read` is asked for. 0 if that is empty or damaged.
-Term DecodeTerm(const std::function<std::string(const std::string& key)>& read);
+// Each from the one record that `read` is asked for. Nothing if that is empty or damaged.
+using ReadRecord = std::function<std::string(const std::string& key)>;
+Term DecodeTerm(const ReadRecord& read);
+RevocationRecords DecodeRevocations(const ReadRecord& read);
 
 // Nothing if the store is empty.
 absl::StatusOr<std::optional<Intent>> LoadIntent(Store& store);
 
 absl::Status CommitIntent(Store& store, const IntentChange& change);
 
-// The parts, vPods, drains, events and history as one value.
+// The parts, vPods, drains, events, history and revocations as one value.
 std::string EncodeRecords(const Intent& intent);
 absl::StatusOr<Intent> DecodeRecords(std::string_view bytes);
 

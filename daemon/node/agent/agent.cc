@@ -14,6 +14,7 @@
 #include "common/base/version.h"
 #include "common/net/rpc/channel.h"
 #include "common/net/rpc/manager_list.h"
+#include "common/net/tls/credentials.h"
 #include "daemon/node/agent/background_timer.h"
 #include "daemon/node/agent/reporter.h"
 #include "ualink/node/v1/node.grpc.pb.h"
@@ -115,6 +116,10 @@ class Agent::Session {
       ApplyInBackground(message.configure());
     } else if (message.has_configure()) {
       Apply(message.configure());
+    } else if (message.has_revocations() && agent_.credentials_) {
+      const absl::Status taken =
+          agent_.credentials_->AcceptRevocations(message.revocations().lists());
+      if (!taken.ok()) LogWarning("the manager's revocation lists: {}", taken);
     }
   }
 

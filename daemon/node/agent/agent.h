@@ -23,7 +23,9 @@ using AgentParts = std::vector<std::unique_ptr<AgentPart>>;
 // the back end what the manager wants. Every method but Run may be called from any thread.
 class Agent {
  public:
-  explicit Agent(NodeConfig config) : config_(std::move(config)) {}
+  // `credentials` get the manager's revocation lists.
+  explicit Agent(NodeConfig config, std::shared_ptr<tls::Credentials> credentials = nullptr)
+      : config_(std::move(config)), credentials_(std::move(credentials)) {}
 
   // The event loop, which alone reads the devices. A second thread dials the manager that leads.
   // Returns after Stop.
@@ -61,6 +63,7 @@ class Agent {
   void Change(const std::function<void()>& change);
 
   const NodeConfig config_;
+  const std::shared_ptr<tls::Credentials> credentials_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -134,6 +134,7 @@ absl::StatusOr<NodeConfig> LoadNodeConfig(const std::string& path,
     config.backend = ReadBackend(file);
     config.observe_only = file.Boolean("observe_only", false);
     config.runtime_dir = ReadPath(file, "runtime_dir", "/run/ualnoded");
+    config.state_dir = ReadPath(file, "state_dir", "/var/lib/ualnoded");
     config.driver_timeout = std::chrono::seconds(
         file.Integer("driver_timeout_seconds", {1, 600}, config.driver_timeout.count()));
     config.accelerators = ReadAccelerators(file, config.backend);

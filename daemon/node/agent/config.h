@@ -41,6 +41,7 @@ struct NodeConfig {
   BackendKind backend = BackendKind::kUalink;
   bool observe_only = false;
   std::string runtime_dir;
+  std::string state_dir;
   std::chrono::seconds driver_timeout{10};
   uint32_t accelerator_slots = 0;
   std::vector<LocalAccelerator> accelerators;  // by position in the node

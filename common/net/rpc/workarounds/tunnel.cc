@@ -11,7 +11,6 @@
 #include <array>
 #include <csignal>
 
-#include "absl/time/clock.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 
@@ -141,6 +140,25 @@ absl::Status Tunnel::Recheck() {
   return verified_.ok() ? absl::OkStatus() : absl::UnauthenticatedError(verified_.problem);
 }
 
+// A server whose certificate has no role is known by where it was dialled.
+Identity Tunnel::Holder() const {
+  return server_ && peer().name.empty() ? Identity{server_->role, server_->host} : peer();
+}
+
+absl::Status Tunnel::RecheckBothEnds() {
+  const Identity holder = Holder();
+  if (absl::Status refusal = Recheck(); !refusal.ok()) {
+    if (verified_.error != X509_V_ERR_CERT_HAS_EXPIRED) credentials_.peers().Forget(holder);
+    return refusal;
+  }
+  credentials_.peers().Note({holder, verified_.until}, began_);
+  const Role role = credentials_.identity().role;
+  const bool renewed = (role == Role::kNode || role == Role::kSwitch) &&
+                       X509_cmp(credentials_.Current().chain[0].get(), shown_.get()) != 0 &&
+                       credentials_.CheckOwn().ok();
+  return renewed ? absl::UnavailableError("this end has a new certificate") : absl::OkStatus();
+}
+
 absl::Status Tunnel::Failure() {
   const int reason = ERR_GET_REASON(ERR_peek_error());
   const std::string text = TakeError();
@@ -148,9 +166,13 @@ absl::Status Tunnel::Failure() {
   if (reason >= SSL_AD_REASON_OFFSET && reason <= SSL_AD_REASON_OFFSET + UINT8_MAX) {
     const absl::Status own = credentials_.CheckOwn();
     if (!own.ok()) return absl::UnauthenticatedError(fmt::format("it refuses {}", own));
-    return absl::UnauthenticatedError(fmt::format(
-        "it refuses TLS with {} ({}); its log says more", credentials_.files().certificate,
-        SSL_alert_desc_string_long(reason - SSL_AD_REASON_OFFSET)));
+    const std::string& domain = credentials_.identity().domain;
+    const int alert = reason - SSL_AD_REASON_OFFSET;
+    const bool may_be_elsewhere = alert == SSL_AD_BAD_CERTIFICATE && !domain.empty();
+    return absl::UnauthenticatedError(
+        fmt::format("it refuses TLS with {} ({}){}; its log says more",
+                    credentials_.files().certificate, SSL_alert_desc_string_long(alert),
+                    may_be_elsewhere ? ", which is good only in domain " + Quoted(domain) : ""));
   }
   switch (reason) {
     case SSL_R_WRONG_VERSION_NUMBER:
@@ -193,6 +215,7 @@ bool Tunnel::Await(short events, Clock::time_point deadline) {
 
 absl::Status Tunnel::Handshake(Clock::time_point deadline) {
   const Credentials::State own = credentials_.Current();
+  shown_ = own.chain[0];
   bool usable = SSL_use_certificate(ssl_.get(), own.chain[0].get()) == 1 &&
                 SSL_use_PrivateKey(ssl_.get(), own.key.get()) == 1;
   for (size_t i = 1; i < own.chain.size(); ++i) {
@@ -208,6 +231,7 @@ absl::Status Tunnel::Handshake(Clock::time_point deadline) {
     if (!Await(events, deadline)) return absl::UnavailableError("no answer to the TLS handshake");
   }
   if (peer_chain_.empty()) return absl::UnauthenticatedError("it shows no certificate");
+  credentials_.peers().Note({Holder(), verified_.until}, began_);
   return absl::OkStatus();
 }
 
@@ -264,7 +288,7 @@ absl::Status Tunnel::Relay(int local, const Meter& meter) {
   std::optional<Clock::time_point> give_up_at;
   while (!flows.local_ended) {
     if (Clock::now() >= recheck_at) {
-      RETURN_IF_ERROR(Recheck());
+      RETURN_IF_ERROR(RecheckBothEnds());
       recheck_at = Clock::now() + kRecheckPeriod;
       if (give_up_at && Clock::now() >= *give_up_at) return absl::OkStatus();
     }

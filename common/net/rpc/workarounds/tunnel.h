@@ -11,6 +11,7 @@
 #include <optional>
 #include <string_view>
 
+#include "absl/time/clock.h"
 #include "common/base/unique_fd.h"
 #include "common/net/tls/credentials.h"
 
@@ -38,7 +39,8 @@ class Tunnel {
   absl::Status Handshake(Clock::time_point deadline);
   const Identity& peer() const { return verified_.identity; }
 
-  // Copies both ways, until either side ends or the peer's certificate is no longer good.
+  // Copies both ways, until either side ends or the peer's certificate is no longer good. An agent
+  // also ends it once its own is renewed, so that the manager gets to see the new one.
   absl::Status Relay(int local, const Meter& meter);
 
   // To close a socket with unread data resets it, and the peer may then miss the alert.
@@ -50,6 +52,8 @@ class Tunnel {
   static SSL_CTX& SharedContext();
   int VerifyPeer(X509_STORE_CTX& presented);
   absl::Status Recheck();
+  absl::Status RecheckBothEnds();
+  Identity Holder() const;
   // After a call of OpenSSL's that made no progress: adds what it waits for, or gives its failure.
   absl::Status Stalled(int result, short& events);
   absl::Status Failure();
@@ -65,6 +69,8 @@ class Tunnel {
   const pollfd stop_;
   std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
   std::shared_ptr<const Trust> verified_with_;
+  const absl::Time began_ = absl::Now();
+  Certificate shown_;
   Chain peer_chain_;
   VerifyResult verified_;
 };

@@ -26,7 +26,8 @@ constexpr size_t kMaxQueuedMessages = 128;
 // else.
 class StreamSession final : public NodeSession {
  public:
-  explicit StreamSession(grpc::ServerContext& context) : context_(&context) {}
+  explicit StreamSession(grpc::ServerContext& context)
+      : has_tls_(rpc::CurrentCaller().certified()), context_(&context) {}
 
   void Welcome(Term term) override {
     pb::ManagerMessage message;
@@ -38,6 +39,13 @@ class StreamSession final : public NodeSession {
   void Configure(const std::string& guid, const AcceleratorConfig& config) override {
     pb::ManagerMessage message;
     Encode(guid, config, *message.mutable_configure());
+    Queue(std::move(message));
+  }
+
+  void SendRevocations(const std::string& lists) override {
+    if (!has_tls_) return;
+    pb::ManagerMessage message;
+    message.mutable_revocations()->set_lists(lists);
     Queue(std::move(message));
   }
 
@@ -73,7 +81,8 @@ class StreamSession final : public NodeSession {
   void Queue(pb::ManagerMessage message) {
     const std::lock_guard lock(mutex_);
     std::erase_if(queue_, [&](const pb::ManagerMessage& queued) {
-      return queued.has_configure() && queued.configure().guid() == message.configure().guid();
+      return queued.kind_case() == message.kind_case() &&
+             queued.configure().guid() == message.configure().guid();
     });
     // Only a node that has stopped reading, and keeps changing its GUIDs, gets this far.
     if (queue_.size() >= kMaxQueuedMessages) {
@@ -84,6 +93,7 @@ class StreamSession final : public NodeSession {
     changed_.notify_one();
   }
 
+  const bool has_tls_;
   std::mutex mutex_;
   std::condition_variable changed_;
   grpc::ServerContext* context_;

@@ -12,6 +12,7 @@
 #include "daemon/manager/store/etcd/fenced_store.h"
 #include "daemon/manager/store/etcd/keys.h"
 #include "daemon/manager/store/etcd/lease.h"
+#include "daemon/manager/store/etcd/pieces.h"
 #include "daemon/manager/store/etcd/quota.h"
 #include "daemon/manager/store/records.h"
 #include "ualink/store/v1/etcd_values.pb.h"
@@ -122,6 +123,13 @@ class EtcdElection final : public Election {
     if (cause) state.error = NoQuorum(*cause);
     state.refused = cause && IsRefusal(*cause);
     return state;
+  }
+
+  std::string Peek(const std::string& key) const override {
+    PartCounts counts;
+    return JoinValues(mirror_->ValuesUnder({keys::kRecords + key, keys::kParts + key + '/'}),
+                      counts)
+        .value_or(Store::Contents())[key];
   }
 
   absl::Status Confirm(LeadershipId leadership) const override {

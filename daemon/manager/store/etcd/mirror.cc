@@ -35,6 +35,19 @@ Entries Mirror::Copy() const {
   return entries_;
 }
 
+std::map<std::string, std::string> Mirror::ValuesUnder(
+    const std::vector<std::string>& prefixes) const {
+  std::map<std::string, std::string> values;
+  const std::lock_guard lock(mutex_);
+  for (const std::string& prefix : prefixes) {
+    for (auto at = entries_.lower_bound(prefix);
+         at != entries_.end() && at->first.starts_with(prefix); ++at) {
+      values[at->first] = at->second.value;
+    }
+  }
+  return values;
+}
+
 // A watch is never resumed: etcd may have compacted its history since, or been put back from a
 // snapshot.
 absl::Status Mirror::Follow(const std::stop_token& stop) {

@@ -30,6 +30,8 @@ class Mirror {
   Mirror(Client& client, std::string prefix, OnChange on_change);
 
   Entries Copy() const;
+  // The values whose keys start with one of these.
+  std::map<std::string, std::string> ValuesUnder(const std::vector<std::string>& prefixes) const;
 
  private:
   absl::Status Follow(const std::stop_token& stop);

@@ -119,7 +119,7 @@ std::string SimulatedRack::Guid(int node, int index) const {
 }
 
 std::string SimulatedRack::NodeChassis(int node) const {
-  return ChassisOf(Rack::NodeName(node), nodes_[node].replacements);
+  return ChassisOf(rack_.HostName(node), nodes_[node].replacements);
 }
 
 std::string SimulatedRack::SwitchChassis(int index) const {
@@ -158,7 +158,7 @@ PortReport SimulatedRack::DescribePort(size_t cable, End end, std::string name,
 PortReport SimulatedRack::DescribeSwitchPort(size_t cable) const {
   const Rack::Cable& ends = cables_[cable];
   return DescribePort(cable, End::kSwitch, ends.switch_port_name(),
-                      {NodeChassis(ends.node), ends.node_port_name(), Rack::NodeName(ends.node)});
+                      {NodeChassis(ends.node), ends.node_port_name(), rack_.HostName(ends.node)});
 }
 
 size_t SimulatedRack::FirstCable(int node, int accelerator) const {
@@ -191,7 +191,7 @@ AcceleratorReport SimulatedRack::DescribeAccelerator(int node, int index, bool a
 
 NodeHello SimulatedRack::Hello(int node) {
   const Traits& traits = nodes_[node].traits;
-  NodeHello hello{.name = Rack::NodeName(node),
+  NodeHello hello{.name = rack_.HostName(node),
                   .domain = rack_.name,
                   .profile = traits.profile,
                   .slot = NodeSlot(static_cast<uint16_t>(node)),

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
-# Prometheus alert rules for ualfmd, scraped under the job name "ualink". Each alert takes its
-# domain from ualink_manager_info, which is 1.
+# Prometheus alert rules for ualfmd, for any number of racks, scraped under job names that start
+# with "ualink". Each alert takes its domain from ualink_manager_info, which is 1.
 groups:
   - name: ualink
     rules:
       # A manager that is down tells no domain, so this takes the last that it told, if any.
       - alert: UalinkManagerDown
         expr: >-
-          (up{job="ualink"} == 0) * on (job, instance) group_left (domain)
+          (up{job=~"ualink.*"} == 0) * on (job, instance) group_left (domain)
           topk by (job, instance) (1, last_over_time(ualink_manager_leads[7d]))
-          or on (job, instance) up{job="ualink"} == 0
+          or on (job, instance) up{job=~"ualink.*"} == 0
         for: 2m
         labels: {severity: critical}
         annotations:

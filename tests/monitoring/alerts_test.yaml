@@ -193,3 +193,38 @@ tests:
             exp_annotations:
               summary: "rack1: parts have been drained for a day"
               action: "ualctl status lists them."
+
+  - name: racks with the same names for their parts, and one with a scrape job of its own
+    interval: 1m
+    input_series:
+      - series: 'ualink_manager_info{job="ualink", instance="a", domain="rack1"}'
+        values: 1x5
+      - series: 'ualink_manager_info{job="ualink", instance="b", domain="rack2"}'
+        values: 1x5
+      - series: 'ualink_finding_open{job="ualink", instance="a", kind="tray_down", part="tray1", message="tray1 is down"}'
+        values: 1x5
+      - series: 'ualink_finding_open{job="ualink", instance="b", kind="tray_down", part="tray1", message="tray1 is down"}'
+        values: 1x5
+      - series: 'ualink_manager_leads{job="ualink-rack3", instance="c", domain="rack3"}'
+        values: 1 stale
+      - series: 'up{job="ualink-rack3", instance="c"}'
+        values: 1 0x4
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: UalinkFault
+        exp_alerts:
+          - exp_labels: {severity: warning, job: ualink, instance: a, domain: rack1, kind: tray_down, part: tray1, message: tray1 is down}
+            exp_annotations:
+              summary: "rack1: tray1 is down"
+              action: "ualctl doctor says what to do about tray1; its runbook is tray_down."
+          - exp_labels: {severity: warning, job: ualink, instance: b, domain: rack2, kind: tray_down, part: tray1, message: tray1 is down}
+            exp_annotations:
+              summary: "rack2: tray1 is down"
+              action: "ualctl doctor says what to do about tray1; its runbook is tray_down."
+      - eval_time: 5m
+        alertname: UalinkManagerDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: ualink-rack3, instance: c, domain: rack3}
+            exp_annotations:
+              summary: "The fabric manager of rack3 at c does not answer"
+              action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."

@@ -4,7 +4,7 @@
 # shellcheck source=tests/monitoring/lib.sh
 source "$TOP/tests/monitoring/lib.sh"
 
-# Where the manager has said that it serves them, as HOST:PORT.
+# Where each manager has said that it serves them, as HOST:PORT.
 metrics_address() {
 	grep -oP 'serving metrics on http://\K[^/]+' manager.log
 }
@@ -18,7 +18,7 @@ start_prometheus() {
 	cat >prometheus.yaml <<-END
 		global: {scrape_interval: 1s, evaluation_interval: 1s}
 		rule_files: [$TOP/integrations/monitoring/alerts.yaml]
-		scrape_configs: [{job_name: ualink, static_configs: [{targets: ["$(metrics_address)"]}]}]
+		scrape_configs: [{job_name: ualink, static_configs: [{targets: [$(metrics_address | paste -sd,)]}]}]
 	END
 	prometheus --config.file prometheus.yaml --storage.tsdb.path data \
 		--web.listen-address 127.0.0.1:0 &>prometheus.log &
@@ -46,7 +46,7 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	start_prometheus
 	mapfile -t expressions < <(
 		jq -r '.panels[].targets[].expr' "$TOP/integrations/monitoring/dashboard.json" |
-			sed "s/\$manager/$(metrics_address)/g; s/\$__rate_interval/1m/g"
+			sed "s/\$domain/small/g; s/\$__rate_interval/1m/g"
 		grep -ohP '\bualink_\w+' "$TOP"/integrations/monitoring/* | sort -u
 	)
 	((${#expressions[@]} > 30)) || fail "too few queries: ${expressions[*]}"
@@ -63,6 +63,28 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	while read -r expression; do
 		grep -qF "\`$expression\`" "$TOP/Documentation/operate/monitoring.md" || fail "undocumented: $expression"
 	done <names
+}
+
+# panel TITLE DOMAINS FILTER: the answer to its first query, as {DOMAIN: VALUE}, passes jq's filter.
+panel() {
+	local expression
+	expression=$(jq -r --arg title "$1" '.panels[] | select(.title == $title).targets[0].expr' \
+		"$TOP/integrations/monitoring/dashboard.json")
+	json_is ".data.result | map({(.metric.domain // \"all\"): .value[1]}) | add | $3" \
+		query "${expression//\$domain/$2}"
+}
+
+test_the_dashboard_tells_racks_apart() {
+	METRICS=127.0.0.1:0 start_racks a b
+	ualctl --context a vpod create train --accels 0,4
+	ualctl --context b vpod create train --accels 0-1,4-5
+	ualctl --context b switch drain tray0-sw0
+	start_prometheus
+	eventually panel 'Free accelerators' 'a|b' '. == {all: "10"}'
+	eventually panel 'Free accelerators' b '. == {all: "4"}'
+	eventually panel 'Bandwidth of each vPod' 'a|b' '.a == "1" and (.b | startswith("0.83"))'
+	kill -KILL "${managers[1]}"
+	eventually panel 'Every rack' a '. == {a: "1", b: "0"}'
 }
 
 test_series_do_not_grow_with_links() {

@@ -74,7 +74,8 @@ std::string FormatLabels(const Record& labels) {
 std::string FormatValue(std::string_view field, const Record& value) {
   if (field == "part" && value.is_object()) return FormatPart(value);
   if (field == "last_contact") return FormatAge(value);
-  if ((field == "drained" || field == "encrypted" || field == "out_of_use") && value == false)
+  if ((field == "current" || field == "drained" || field == "encrypted" || field == "out_of_use") &&
+      value == false)
     return "";
   if ((field == "code" || field == "fault") && value == "unspecified") return "";
   if (field == "fitness" && (value == "fit" || value == "unspecified")) return "";

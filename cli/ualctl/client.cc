@@ -73,7 +73,9 @@ class Client::Exchange {
     }
     const std::string why_stale = Trailer(rpc::kStaleKey);
     if (std::exchange(client_.why_stale_, why_stale).empty() && !why_stale.empty()) {
-      std::cerr << "ualctl: this may be out of date: " + Printable(why_stale) + '\n';
+      const std::string& rack = client_.target().context;
+      std::cerr << fmt::format("ualctl: {}this may be out of date: {}\n",
+                               rack.empty() ? "" : rack + ": ", Printable(why_stale));
     }
     return result;
   }
@@ -93,8 +95,11 @@ class Client::Exchange {
   const std::stop_callback<std::function<void()>> leave_;
 };
 
-Client::Client(std::vector<Address> managers, absl::Duration timeout)
-    : managers_(std::make_shared<rpc::ManagerList>(std::move(managers), Dial)), timeout_(timeout) {}
+Client::Client(const Target& target, absl::Duration timeout)
+    : target_(&target),
+      managers_(std::make_shared<rpc::ManagerList>(target.managers,
+                                                   std::bind_front(Dial, target.transport))),
+      timeout_(timeout) {}
 
 absl::Duration Client::TimeLeft() const {
   return timeout_ - absl::FromChrono(std::chrono::steady_clock::now() - start_);
@@ -139,8 +144,9 @@ absl::Status Client::StreamOnce(const Message& request, Message& response,
 }
 
 absl::Status Client::Retry(const Message& request, const std::function<absl::Status()>& attempt) {
+  RETURN_IF_ERROR(target_->error);
   const std::vector<Address>& addresses = managers_->addresses();
-  Search search(addresses);
+  Search search(*target_);
   while (TimeLeft() > absl::ZeroDuration()) {
     if (channel_ == nullptr) {
       choice_ = managers_->Choose();

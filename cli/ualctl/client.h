@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "cli/ualctl/target.h"
 #include "common/net/rpc/manager_list.h"
 
 namespace google::protobuf {
@@ -24,8 +25,10 @@ class Client {
  public:
   using Message = google::protobuf::Message;
 
-  // The timeout may be infinite.
-  Client(std::vector<Address> managers, absl::Duration timeout);
+  // The target must outlive it. The timeout may be infinite.
+  Client(const Target& target, absl::Duration timeout);
+
+  const Target& target() const { return *target_; }
 
   // A client on the same connection, whose timeout starts now.
   Client WithTimeout(absl::Duration timeout) const;
@@ -68,6 +71,7 @@ class Client {
   absl::Status StreamOnce(const Message& request, Message& response,
                           const std::function<bool()>& each);
 
+  const Target* target_;
   std::shared_ptr<rpc::ManagerList> managers_;
   absl::Duration timeout_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <ostream>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ enum class Exit { kDone = 0, kFailed = 1, kUsage = 2, kTimedOut = 3 };
 using Result = absl::StatusOr<Exit>;
 
 // What shell completion offers as a value.
-enum class Offer { kNothing, kFiles, kVpods, kNodes, kSwitches, kTrays };
+enum class Offer { kNothing, kFiles, kContexts, kVpods, kNodes, kSwitches, kTrays };
 
 // One option or positional argument of a command.
 struct Option {
@@ -61,6 +62,8 @@ struct Context {
   const Arguments& arguments;
   // It dials at its first call, so a command that makes none needs no manager.
   Client& client;
+  // The client's own, or with --all-contexts every rack.
+  std::span<const Target> racks;
   bool timeout_given;
   // "table", "json", or one of Command::formats, for which `printer` makes tables.
   std::string format;
@@ -75,6 +78,8 @@ struct Context {
 
 // One command or object: its help, its options and its handler.
 struct Command {
+  using Run = std::function<Result(Context&)>;
+
   // "status", or "vpod create".
   std::string words;
   // One line, of at most 52 characters.
@@ -84,11 +89,13 @@ struct Command {
   std::vector<std::string> examples;
   // Unset for an object, such as "vpod", which only holds verbs. One family declares each object,
   // and any may add verbs to it.
-  std::function<Result(Context&)> run;
+  Run run;
   // What -o takes besides table and json.
   std::vector<std::string> formats;
   absl::Duration default_timeout = absl::Seconds(30);
   std::vector<std::string> aliases;
+  // What runs with --all-contexts. Unset if the command is for one rack only.
+  Run run_on_all;
 };
 
 // Registers a file's commands at start-up: `const Family vpod_family(VpodCommands);`.

@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "cli/ualctl/arguments.h"
+#include "cli/ualctl/choose_racks.h"
 #include "cli/ualctl/command_tree.h"
-#include "cli/ualctl/dial.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -37,9 +37,10 @@ std::string Footer(const Command& command) {
   if (!command.formats.empty()) {
     footer += fmt::format("-o takes {}.\n", fmt::join(Formats(command), ", "));
   }
+  if (command.run_on_all) footer += "With --all-contexts it asks every rack at once.\n";
   return footer + (&command == &Root()
                        ? "Exit status: 0 done, 1 failed, 2 usage, 3 timed out (pending or unknown)."
-                       : "See ualctl --help for --server, --tls, -o and --timeout.");
+                       : "See ualctl --help for --server, --context, --tls, -o and --timeout.");
 }
 
 // Only commands that `words` name are defined in full: defining all would slow every run.
@@ -147,7 +148,10 @@ absl::StatusOr<Invocation> Read(const CLI::App& app, const Declarations& declara
   Arguments& arguments = invocation.arguments;
   RETURN_IF_ERROR(Collect(Innermost(app), command, arguments));
   RETURN_IF_ERROR(Collect(app, Root(), arguments));
-  ASSIGN_OR_RETURN(invocation.servers, ReadServers(arguments));
+  if (arguments.Given("--all-contexts") && !command.run_on_all) {
+    return UsageError(
+        app, command.words + " does not take --all-contexts; name one rack with --context");
+  }
   if (arguments.Given("--timeout")) {
     ASSIGN_OR_RETURN(invocation.timeout, ParseTimeout("--timeout", arguments.Text("--timeout")));
   }
@@ -189,47 +193,32 @@ absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& word
   }
 }
 
-absl::StatusOr<std::vector<Address>> ReadServers(const Arguments& arguments) {
-  std::string text = arguments.Text("--server");
-  if (const char* variable = std::getenv("UALCTL_SERVER"); text.empty() && variable != nullptr) {
-    text = variable;
-  }
-  ASSIGN_OR_RETURN(std::vector<Address> servers,
-                   rpc::ParseAddressList(text.empty() ? "unix:/run/ualink/ualfmd.sock" : text));
-  ASSIGN_OR_RETURN(const tls::Transport transport,
-                   tls::ChooseTransport({arguments.Given("--insecure"), arguments.Text("--tls")},
-                                        {}, "UALCTL_TLS"));
-  UseTransport(transport);
-  for (const Address& server : servers) {
-    const absl::Status allowed = CheckPlainTextAllowed(server, transport.allows_tcp());
-    if (!allowed.ok()) return absl::InvalidArgumentError(allowed.message());
-  }
-  return servers;
-}
-
 Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, Terminal terminal) {
   ASSIGN_OR_RETURN(const Invocation invocation, ParseCommandLine(words));
   if (!invocation.help.empty()) {
     out << invocation.help;
     return Exit::kDone;
   }
-  Client client(invocation.servers, invocation.timeout);
+  ASSIGN_OR_RETURN(const std::vector<Target> racks, ChooseRacks(invocation.arguments));
+  Client client(racks.front(), invocation.timeout);
   Printer printer(out, invocation.format == "json" ? Format::kJson : Format::kTable, terminal);
   Context context{.arguments = invocation.arguments,
                   .client = client,
+                  .racks = racks,
                   .timeout_given = invocation.arguments.Given("--timeout"),
                   .format = invocation.format,
                   .printer = printer,
                   .out = out,
                   .terminal = terminal};
-  return invocation.command->run(context);
+  const Command& command = *invocation.command;
+  return (invocation.arguments.Given("--all-contexts") ? command.run_on_all : command.run)(context);
 }
 
 Result Context::RunOther(std::vector<std::string> words, std::ostream& into) const {
   const int64_t left = absl::ToInt64Milliseconds(client.TimeLeft());
   if (left <= 0) return absl::DeadlineExceededError("timed out; raise --timeout");
   words.insert(words.begin(), {"--timeout", fmt::format("{}ms", left)});
-  for (const std::string name : {"--server", "--tls"}) {
+  for (const std::string name : {"--server", "--context", "--tls"}) {
     if (arguments.Given(name)) words.insert(words.begin(), {name, arguments.Text(name)});
   }
   if (arguments.Given("--insecure")) words.insert(words.begin(), "--insecure");

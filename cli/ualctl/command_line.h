@@ -7,7 +7,6 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "cli/ualctl/command.h"
-#include "common/base/address.h"
 
 namespace ualink::ctl {
 
@@ -15,17 +14,12 @@ struct Invocation {
   std::string help;  // from --help or --version: print it, and do nothing else
   const Command* command = nullptr;
   Arguments arguments;  // with the global options
-  std::vector<Address> servers;
   absl::Duration timeout;
   std::string format;
 };
 
-// `words` lacks the program's name. Every error is an InvalidArgumentError.
+// `words` lacks the program's name.
 absl::StatusOr<Invocation> ParseCommandLine(const std::vector<std::string>& words);
-
-// The managers that the global options and the environment name. Every Client then dials as they
-// say.
-absl::StatusOr<std::vector<Address>> ReadServers(const Arguments& arguments);
 
 Result RunCommandLine(const std::vector<std::string>& words, std::ostream& out, Terminal terminal);
 

@@ -9,6 +9,11 @@ const Command& Root() {
   static const Command root = {
       .help = "Shows and changes a UALink scale-up domain, through its manager.",
       .options = {{"--server", "ADDR", "unix:PATH, HOST:PORT or a list; also UALCTL_SERVER"},
+                  {.name = "--context",
+                   .value = "NAME",
+                   .help = "The rack of that name; see ualctl context",
+                   .offer = Offer::kContexts},
+                  {"--all-contexts", "", "Every rack, for status, doctor, top, lists and more"},
                   {"-o,--output", "FORMAT", "table (the default) or json"},
                   {"--timeout", "SECONDS", "Give up after this long (default 30)"},
                   {.name = "--tls",
@@ -17,7 +22,7 @@ const Command& Root() {
                    .offer = Offer::kFiles},
                   {"--insecure", "", "Use TCP in plain text, and authenticate nobody"}},
       .examples = {"status", "link list --state down", "vpod create train --accels 0-7,12",
-                   "-o json vpod show train", "vpod create --help"},
+                   "-o json vpod show train", "doctor --all-contexts", "vpod create --help"},
   };
   return root;
 }

@@ -3,6 +3,7 @@
 
 #include <grpcpp/support/channel_arguments.h>
 
+#include <map>
 #include <mutex>
 
 #include "common/base/status_macros.h"
@@ -18,28 +19,35 @@ constexpr int kLargestResponse = 64 << 20;
 // reported as an absent one.
 constexpr std::chrono::hours kHandshakeTimeout{25};
 
-std::mutex mutex;
-std::optional<tls::Files> tls_files;
-// Cached, since OpenSSL takes longer to load them than to do a handshake.
-std::shared_ptr<tls::Credentials> loaded;
+// Racks that share a certificate share its credentials, since OpenSSL takes longer to load them
+// than to do a handshake.
+absl::StatusOr<std::shared_ptr<tls::Credentials>> CredentialsFor(const tls::Files& files) {
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<tls::Credentials> loaded;
+  };
+  static std::mutex mutex;
+  static std::map<std::vector<std::string>, Entry> cache;
+  std::unique_lock lock(mutex);
+  Entry& entry = cache[{files.ca, files.certificate, files.key, files.crl}];
+  lock.unlock();
+
+  const std::lock_guard entry_lock(entry.mutex);
+  if (!entry.loaded) {
+    ASSIGN_OR_RETURN(entry.loaded, tls::Credentials::Load(files, /*logs=*/false));
+  }
+  entry.loaded->Current();  // takes in a renewed certificate
+  RETURN_IF_ERROR(entry.loaded->CheckOwn());
+  return entry.loaded;
+}
 
 }  // namespace
 
-void UseTransport(tls::Transport transport) {
-  const std::lock_guard lock(mutex);
-  tls_files = std::move(transport.tls);
-  loaded.reset();
-}
-
-absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server) {
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const tls::Transport& transport,
+                                                    const Address& server) {
   std::shared_ptr<tls::Credentials> credentials;
-  if (const std::lock_guard lock(mutex); tls_files && !server.is_unix()) {
-    if (!loaded) {
-      ASSIGN_OR_RETURN(loaded, tls::Credentials::Load(*tls_files, /*logs=*/false));
-    }
-    loaded->Current();  // takes in a renewed certificate
-    RETURN_IF_ERROR(loaded->CheckOwn());
-    credentials = loaded;
+  if (transport.tls && !server.is_unix()) {
+    ASSIGN_OR_RETURN(credentials, CredentialsFor(*transport.tls));
   }
   grpc::ChannelArguments arguments = rpc::DedicatedConnectionArguments();
   arguments.SetMaxReceiveMessageSize(kLargestResponse);

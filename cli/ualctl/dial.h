@@ -12,10 +12,9 @@ class Channel;
 
 namespace ualink::ctl {
 
-// For every client of this process. The files are read at the first dial, and again once they have
-// changed, so a command that calls no manager needs none.
-void UseTransport(tls::Transport transport);
-
-absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const Address& server);
+// The files of TLS are read at the first dial that needs them, and again once they have changed, so
+// a command that calls no manager needs none.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> Dial(const tls::Transport& transport,
+                                                    const Address& server);
 
 }  // namespace ualink::ctl

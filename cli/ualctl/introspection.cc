@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_split.h"
+#include "cli/ualctl/choose_racks.h"
 #include "cli/ualctl/command_line.h"
 #include "cli/ualctl/command_tree.h"
 #include "cli/ualctl/messages.h"
@@ -58,16 +59,24 @@ void Advance(Position& at, const std::string& word) {
   }
 }
 
+Words ContextNames() {
+  const Contexts contexts = ReadContexts().value_or(Contexts());
+  Words names;
+  for (const RackContext& rack : contexts.racks) names.push_back(rack.name);
+  return names;
+}
+
 Words LiveNames(Offer offer, const Arguments& arguments) {
+  if (offer == Offer::kContexts) return ContextNames();
   static const std::map<Offer, std::string> lists = {{Offer::kVpods, "ListVpods"},
                                                      {Offer::kNodes, "ListNodes"},
                                                      {Offer::kSwitches, "ListSwitches"},
                                                      {Offer::kTrays, "ListTrays"}};
-  const absl::StatusOr<std::vector<Address>> servers = ReadServers(arguments);
-  if (!servers.ok() || !lists.contains(offer)) return {};
+  const absl::StatusOr<std::vector<Target>> racks = ChooseRacks(arguments);
+  if (!racks.ok() || !lists.contains(offer)) return {};
   const auto request = NewMessage(lists.at(offer) + "Request");
   const auto all = NewMessage(lists.at(offer) + "Response");
-  if (!Client(*servers, kLongestLookUp).ListAll(*request, *all).ok()) return {};
+  if (!Client(racks->front(), kLongestLookUp).ListAll(*request, *all).ok()) return {};
   Words names;
   const Record fields = ToRecord(*all);
   for (const Record& item : fields.front()) names.push_back(item.at("name"));

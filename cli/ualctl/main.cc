@@ -2,9 +2,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <iostream>
 
+#include "cli/ualctl/choose_racks.h"
 #include "cli/ualctl/command_line.h"
 #include "cli/ualctl/introspection.h"
 #include "common/base/text.h"
@@ -16,11 +16,6 @@ Exit ToExit(const Result& result) {
   if (result.ok()) return *result;
   if (absl::IsInvalidArgument(result.status())) return Exit::kUsage;
   return absl::IsDeadlineExceeded(result.status()) ? Exit::kTimedOut : Exit::kFailed;
-}
-
-std::string_view Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 Terminal StandardOutput() {

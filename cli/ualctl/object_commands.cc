@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_split.h"
+#include "cli/ualctl/all_racks.h"
 #include "cli/ualctl/arguments.h"
 #include "cli/ualctl/json_list.h"
 #include "cli/ualctl/layout_file.h"
@@ -19,6 +20,7 @@ namespace ualink::ctl {
 namespace {
 
 constexpr uint32_t kLargestPage = 10'000;
+constexpr uint32_t kUsualWorstLinks = 20;
 
 // A number after --since is a revision, and anything else a time.
 absl::Status SetEventSpan(const Arguments& arguments, fabric::v1::ListEventsRequest& request) {
@@ -59,7 +61,7 @@ Result ListObjects(const ObjectKind& kind, Context& context) {
     context.out << FormatLayout(ToRecord(*page).front());
     return Exit::kDone;
   }
-  if (context.format == "json") {
+  if (context.format == "json" && !context.arguments.Given("--all-contexts")) {
     ASSIGN_OR_RETURN(const auto pages, FetchPages(context.client, *request, *page));
     PrintJsonList(pages, *page, context.out,
                   [](const auto& item, JsonWriter& json) { WriteFields(item, json); });
@@ -72,6 +74,33 @@ Result ListObjects(const ObjectKind& kind, Context& context) {
   }));
   context.printer.PrintList(std::move(list));
   return Exit::kDone;
+}
+
+Result ListInAllRacks(const ObjectKind& kind, Context& context) {
+  if (context.format == "yaml") {
+    return absl::InvalidArgumentError("a layout is of one rack; use --context with -o yaml");
+  }
+  Arguments arguments = context.arguments;
+  Join join;
+  if (kind.noun == "event") {
+    if (const std::string since = arguments.Text("--since"); IsNumber(since) && since != "0") {
+      return BadArgument("--since", since,
+                         "each rack has its own revisions; give a time, such as 1h");
+    }
+    join.key = [](const Record& event) { return event.at("time"); };
+    ASSIGN_OR_RETURN(join.last, arguments.Number("--last", UINT32_MAX, 1));
+  } else if (arguments.Given("--worst")) {
+    join.key = [](const Record& link) { return Record(-link.at("score").get<double>()); };
+    ASSIGN_OR_RETURN(join.first, arguments.Number("--count", kUsualWorstLinks, 1));
+    if (!arguments.Given("--count")) {
+      // One more than is shown tells whether there are more.
+      arguments.Add("--count", std::to_string(kUsualWorstLinks + 1));
+      join.if_cut = "more had trouble; raise --count to see them";
+    }
+  }
+  Context all{arguments,      context.client,  context.racks, context.timeout_given,
+              context.format, context.printer, context.out,   context.terminal};
+  return JoinLists(all, std::bind_front(ListObjects, std::cref(kind)), join);
 }
 
 Result Show(const ObjectKind& kind, Context& context) {
@@ -102,6 +131,7 @@ Command DeclareList(const ObjectKind& kind) {
       .examples = {fmt::format("{} list {}", kind.noun, kind.example_filter),
                    kind.noun + " list -o json"},
       .run = std::bind_front(ListObjects, std::cref(kind)),
+      .run_on_all = std::bind_front(ListInAllRacks, std::cref(kind)),
   };
   if (kind.noun == "vpod") command.formats = {"yaml"};
   const auto request = NewMessage("List" + kind.plural + "Request");

@@ -106,6 +106,19 @@ std::vector<Row> StatusFields(const Record& status) {
 
 }  // namespace
 
+std::string FirstProblem(const Record& status) {
+  std::vector<Row> problems;
+  AddProblems(status, problems);
+  if (problems.empty()) return "";
+  return fmt::format("{}: {}{}", problems[0][0].text, problems[0][1].text,
+                     problems.size() > 1 ? fmt::format("; and {} more", problems.size() - 1) : "");
+}
+
+void Printer::List::Append(List other) {
+  std::ranges::move(other.rows, std::back_inserter(rows));
+  json.append(json.empty() || other.json.empty() ? "" : ",").append(other.json);
+}
+
 void Printer::Add(List& list, const Record& record) const {
   if (format_ == Format::kJson) {
     list.json += list.json.empty() ? "\n  " : ",\n  ";
@@ -137,6 +150,12 @@ void Printer::PrintList(List list) {
   }
   list.rows.insert(list.rows.begin(), std::move(headings));
   out_ << LayOutTable(std::move(list.rows), terminal_);
+}
+
+void Printer::PrintItem(std::span<const Column> columns, const Record& record) {
+  List list{columns};
+  Add(list, record);
+  PrintList(std::move(list));
 }
 
 void Printer::PrintObject(const Record& record) {

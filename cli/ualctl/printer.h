@@ -31,13 +31,19 @@ class Printer {
     std::span<const Column> columns;
     std::vector<Row> rows;
     std::string json;
+
+    void Append(List other);
   };
 
   Printer(std::ostream& out, Format format, Terminal terminal)
       : out_(out), format_(format), terminal_(terminal) {}
+  Printer(const Printer&) = default;
+  virtual ~Printer() = default;
 
-  void Add(List& list, const Record& record) const;
-  void PrintList(List list);
+  virtual void Add(List& list, const Record& record) const;
+  virtual void PrintList(List list);
+  // A list of one.
+  void PrintItem(std::span<const Column> columns, const Record& record);
   void PrintObject(const Record& record);
   void PrintStatus(const Record& status);
   // What a change did: people get the sentence, scripts the record.
@@ -55,5 +61,8 @@ class Printer {
   Format format_;
   Terminal terminal_;
 };
+
+// The first of the problems that `status` lists, and how many follow. Empty if there are none.
+std::string FirstProblem(const Record& status);
 
 }  // namespace ualink::ctl

@@ -18,11 +18,12 @@ bool NamesLeader(const absl::Status& status) {
   return status.GetPayload(rpc::kLeaderKey).has_value();
 }
 
-std::string NextStep(std::string_view cause) {
+std::string NextStep(std::string_view cause, bool has_context) {
   // The cause already names a next step.
   if (cause.find("; ") != cause.npos) return "";
-  return cause == "Permission denied" ? "; run as a user who may open that socket, such as root"
-                                      : "; start ualfmd, or give its address with --server";
+  if (cause == "Permission denied") return "; run as a user who may open that socket, such as root";
+  return has_context ? "; start ualfmd, or correct the context"
+                     : "; start ualfmd, or give its address with --server";
 }
 
 }  // namespace
@@ -76,7 +77,8 @@ absl::Status Search::Unreachable() const {
   }
   const std::string_view last_cause = ToStd(failures_.rbegin()->second.message());
   return absl::UnavailableError(fmt::format("cannot reach the manager {}{}",
-                                            fmt::join(phrases, ", or "), NextStep(last_cause)));
+                                            fmt::join(phrases, ", or "),
+                                            NextStep(last_cause, has_context_)));
 }
 
 absl::Status Search::NoLeader() const {

@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "common/base/address.h"
+#include "cli/ualctl/target.h"
 
 namespace ualink::ctl {
 
 // The retry policy of one call across the managers: when to give up, and with which error.
 class Search {
  public:
-  explicit Search(const std::vector<Address>& managers) : managers_(managers) {}
+  explicit Search(const Target& rack)
+      : managers_(rack.managers), has_context_(!rack.context.empty()) {}
 
   // `failure` has the cause for its message, and the manager's trailer for its payloads.
   void RecordFailure(size_t manager, absl::Status failure);
@@ -35,6 +36,7 @@ class Search {
   absl::Status NoLeader() const;
 
   const std::vector<Address>& managers_;
+  const bool has_context_;
   absl::Time began_ = absl::InfiniteFuture();  // With the first failure.
   std::map<size_t, absl::Status> failures_;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <nlohmann/json.hpp>
 
+#include "cli/ualctl/all_racks.h"
 #include "cli/ualctl/cells.h"
 #include "cli/ualctl/command.h"
 #include "cli/ualctl/messages.h"
@@ -33,6 +34,22 @@ absl::Status NotSettled(const api::GetStatusRequest& request, const api::Status&
       fmt::format("timed out after {}: {}", absl::FormatDuration(timeout), lack));
 }
 
+// As one of many racks.
+void PrintAsItem(Record status, Context& context) {
+  static const Column kColumns[] = {
+      {"HEALTH", "health"},
+      {"NODES", "nodes"},
+      {"LINKS", "links"},
+      {"VPODS", "vpods"},
+      {.heading = "FREE", .field = "free_accelerators", .count_only = true},
+      {.heading = "DETAIL", .field = "detail", .only_if_used = true}};
+  if (context.format != "json") {
+    status["detail"] = FirstProblem(status);
+    status["vpods"] = Record(status.at("vpods").at("total"));
+  }
+  context.printer.PrintItem(kColumns, status);
+}
+
 Result ShowStatus(Context& context) {
   const Arguments& arguments = context.arguments;
   const bool wait = arguments.Given("--wait");
@@ -54,7 +71,11 @@ Result ShowStatus(Context& context) {
   } else {
     RETURN_IF_ERROR(context.client.Call(request, status));
   }
-  context.printer.PrintStatus(ToRecord(status));
+  if (arguments.Given("--all-contexts")) {
+    PrintAsItem(ToRecord(status), context);
+  } else {
+    context.printer.PrintStatus(ToRecord(status));
+  }
   if (wait && !status.settled()) return NotSettled(request, status, context.client.timeout());
   return Exit::kDone;
 }
@@ -68,6 +89,7 @@ std::vector<Command> StatusCommands() {
                   {"--expect-links", "N", "Wait until N links are up"}},
       .examples = {"status", "status --wait --expect-accels 72 --timeout 120"},
       .run = ShowStatus,
+      .run_on_all = Joined(ShowStatus),
   }};
 }
 

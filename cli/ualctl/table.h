@@ -12,6 +12,8 @@ namespace ualink::ctl {
 struct Terminal {
   size_t width = std::numeric_limits<size_t>::max();
   bool colour = false;
+
+  bool is_terminal() const { return width != Terminal().width; }
 };
 
 enum class Tone { kPlain, kWarning, kAlarm };

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "cli/ualctl/cells.h"
+#include "cli/ualctl/choose_racks.h"
 #include "cli/ualctl/command_line.h"
 #include "cli/ualctl/introspection.h"
 #include "cli/ualctl/layout_file.h"
@@ -25,6 +26,13 @@ absl::StatusOr<Invocation> Parse(const std::string& line) {
   return ParseCommandLine(absl::StrSplit(line, ' ', absl::SkipEmpty()));
 }
 
+absl::StatusOr<Target> RackOf(const std::string& line) {
+  setenv("UALCTL_CONFIG", "/nonexistent", 1);
+  const auto racks = ChooseRacks(Parse(line).value().arguments);
+  if (!racks.ok()) return racks.status();
+  return racks->at(0);
+}
+
 // For mistakes, which end a command before it calls the manager.
 absl::Status ErrorOf(const std::string& line) {
   std::ostringstream out;
@@ -36,7 +44,7 @@ absl::Status ErrorOf(const std::string& line) {
 TEST(CommandLine, HasDefaults) {
   unsetenv("UALCTL_SERVER");
   const Invocation invocation = Parse("status").value();
-  EXPECT_EQ(invocation.servers.at(0).text, "unix:/run/ualink/ualfmd.sock");
+  EXPECT_EQ(RackOf("status")->server(), "unix:/run/ualink/ualfmd.sock");
   EXPECT_EQ(invocation.timeout, absl::Seconds(30));
   EXPECT_EQ(invocation.format, "table");
 }
@@ -47,7 +55,7 @@ TEST(CommandLine, TakesGlobalOptionsAnywhere) {
                            "-o table link show 1/2 --output json --timeout 2.5s --server unix:x"}) {
     SCOPED_TRACE(line);
     const Invocation invocation = Parse(line).value();
-    EXPECT_EQ(invocation.servers.at(0).text, "unix:x");
+    EXPECT_EQ(RackOf(line)->server(), "unix:x");
     EXPECT_EQ(invocation.timeout, absl::Milliseconds(2500));
     EXPECT_EQ(invocation.format, "json");
     EXPECT_EQ(invocation.arguments.Text("ACCEL/PORT"), "1/2");
@@ -55,14 +63,14 @@ TEST(CommandLine, TakesGlobalOptionsAnywhere) {
 }
 
 TEST(CommandLine, NeedsTlsOrInsecureForTcp) {
-  EXPECT_THAT(Parse("status --server rack.example:50051").status().ToString(),
+  EXPECT_THAT(RackOf("status --server rack.example:50051").status().ToString(),
               HasSubstr("--insecure"));
-  EXPECT_TRUE(Parse("status --server rack.example:50051 --insecure").ok());
-  EXPECT_TRUE(Parse("status --server rack.example:50051 --tls dir").ok());
-  EXPECT_FALSE(Parse("status --server localhost:50051").ok());
-  EXPECT_FALSE(Parse("status --server unix:x,localhost:50051").ok());
-  EXPECT_EQ(Parse("status --server a:1,unix:x,[::1]:2, --insecure")->servers.size(), 3);
-  EXPECT_EQ(Parse("status --server unix:/a,b/x")->servers.at(0).unix_path, "/a,b/x");
+  EXPECT_TRUE(RackOf("status --server rack.example:50051 --insecure").ok());
+  EXPECT_TRUE(RackOf("status --server rack.example:50051 --tls dir").ok());
+  EXPECT_FALSE(RackOf("status --server localhost:50051").ok());
+  EXPECT_FALSE(RackOf("status --server unix:x,localhost:50051").ok());
+  EXPECT_EQ(RackOf("status --server a:1,unix:x,[::1]:2, --insecure")->managers.size(), 3);
+  EXPECT_EQ(RackOf("status --server unix:/a,b/x")->managers.at(0).unix_path, "/a,b/x");
 }
 
 TEST(CommandLine, ReadsNumbersAsDecimal) {
@@ -101,7 +109,7 @@ TEST(CommandLine, NamesEachError) {
       {"", "the object is missing; use one of accel, "},
       {"gpu list", "unknown object \"gpu\"; use one of accel, "},
       {"vpod", "the verb is missing; use one of add, "},
-      {"tray delete tray0", "unknown verb \"delete\"; use one of drain, forget, list, show"},
+      {"tray delete tray0", "unknown verb \"delete\"; use one of drain, forget, list, roll, show"},
       {"vpod list --all", "unknown option \"--all\"; see ualctl vpod list --help"},
       {"vpod delete a b", "unexpected argument \"b\"; see ualctl vpod delete --help"},
       {"status vpod list", "unexpected argument \"vpod\""},

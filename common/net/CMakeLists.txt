@@ -14,4 +14,6 @@ ual_library(ual_rpc_server
   DEPS ual_rpc_client grpc_reflection protobuf::libprotobuf PkgConfig::acl)
 ual_test(server_test SOURCES rpc/server_test.cc DEPS ual_rpc_server grpc_gnmi)
 
+ual_library(ual_contexts SOURCES contexts.cc DEPS ual_rpc_client ual_yaml LIGHT)
+
 add_subdirectory(gnmi)

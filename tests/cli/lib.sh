@@ -5,7 +5,7 @@
 
 setup() {
 	scratch=$PWD
-	export UALCTL_SERVER=unix:$scratch/api.sock
+	export UALCTL_SERVER=unix:$scratch/api.sock UALCTL_CONFIG=$scratch/contexts.yaml
 	trap clean_up EXIT
 }
 
@@ -32,6 +32,21 @@ launch_manager() {
 	[[ -z ${ETCD_URL:-} ]] || where=(--store "$ETCD_URL/${PWD##*/}" --insecure)
 	ualfmd --simulate "$rack" --listen "$UALCTL_SERVER" "${where[@]}" "${@:2}" &>>manager.log &
 	manager=$!
+}
+
+# start_racks NAME...: a manager and a context for each. Rack "a" has the nodes a1 and a2. Sets $managers.
+# They serve metrics at $METRICS, if that is set.
+start_racks() {
+	local name
+	managers=()
+	for name; do
+		sed "s/^name: .*/name: $name\nnode_names: ${name}[1-2]/" "$TOP/racks/small-8.yaml" >"$name.yaml"
+		ualfmd --simulate "$name.yaml" --listen "unix:$name.sock" --state-dir "$name" \
+			${METRICS:+--insecure --metrics-listen "$METRICS"} &>>manager.log &
+		managers+=($!)
+		ualctl context add "$name" --server "unix:$name.sock" >/dev/null
+	done
+	ualctl status --all-contexts --wait --expect-links 48 --timeout 300 >/dev/null
 }
 
 # stop_manager SIGNAL: gives the manager's exit status.

@@ -95,3 +95,20 @@ test_one_frame_in_a_pipe() {
 	expect_eq 12 "$(grep -cE '^t[0-5]-sw[01]  \.{72}$' frame)" "rows"
 	! grep -E $'\e|.{81}' frame || fail "colour, or a long line"
 }
+
+test_all_racks_on_one_screen() {
+	start_racks a b c
+	start_terminal
+	term resize-window -x 80 -y 4
+	term send-keys "ualctl top --all-contexts --interval 0.2; echo \$? >status" Enter
+	eventually shows '^b +healthy +48/48 up'
+	shows 'arrows scroll +2 of 3 racks'
+	term send-keys Down
+	eventually shows '^c +healthy'
+	term send-keys Up
+	kill -KILL "${managers[2]}"
+	eventually shows '^c +no answer' -S 1 -E 1
+	term send-keys q
+	eventually test -s status
+	expect_eq 1 "$(<status)" "exit status"
+}

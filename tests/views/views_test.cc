@@ -310,13 +310,13 @@ TEST(Slurm, GetsShortNamesWhereTheyAreUnambiguous) {
   for (const char* name : {"gpu08", "gpu09.example.org", "gpu10.a", "x.a", "X.b", "192.0.2.1"}) {
     fabric.nodes.push_back({name});
   }
-  ShortenNodeNames(fabric);
+  ShortenNodeNames({&fabric, 1});
   EXPECT_EQ(BlockPerRack(fabric)->blocks.at(0).hostlist, "gpu[08-10],x.a,X.b,192.0.2.1");
 }
 
 TEST(Slurm, BlocksAreValidOrRefused) {
   Fabric fabric = Rack(6, 1);
-  EXPECT_THAT(Error(BlockPerVpod(fabric)), HasSubstr("no vpod has members"));
+  EXPECT_THAT(Error(JoinRacks({*BlockPerVpod(fabric)})), HasSubstr("no vpod has members"));
   AddVpod(fabric, "a", 12, 18);
   AddVpod(fabric, "b", 0, 11);
   const std::string conf = TopologyConf(*BlockPerVpod(fabric));
@@ -329,6 +329,27 @@ TEST(Slurm, BlocksAreValidOrRefused) {
               HasSubstr("node4 is split between vpods \"a\" and \"c\""));
   EXPECT_THAT(TopologyConf(*BlockPerRack(fabric)),
               testing::EndsWith("\nBlockName=rack1 Nodes=node[0-5]\nBlockSizes=6\n"));
+}
+
+TEST(Slurm, JoinsRacksWhoseNamesDiffer) {
+  std::vector<Fabric> racks = {Rack(6, 1), Rack(1, 1), Rack(4, 1)};
+  EXPECT_THAT(CheckNamesDiffer(racks).ToString(), HasSubstr("two contexts lead to a domain"));
+  racks[1].domain = "idle";
+  racks[2].domain = "rack3";
+  EXPECT_THAT(CheckNamesDiffer(racks).ToString(), HasSubstr("each have a node \"node0\""));
+  racks[1].nodes[0].name = "idle0.example.org";
+  for (Fabric::Part& node : racks[2].nodes) node.name += ".b";
+  ShortenNodeNames(racks);
+  EXPECT_TRUE(CheckNamesDiffer(racks).ok());
+
+  AddVpod(racks[0], "a", 0, 23);
+  AddVpod(racks[2], "a", 0, 7);
+  std::vector<SlurmTopology> blocks;
+  for (const Fabric& rack : racks) blocks.push_back(BlockPerVpod(rack).value());
+  const std::string conf = TopologyConf(JoinRacks(blocks).value());
+  EXPECT_THAT(conf, testing::EndsWith("\nBlockName=rack1-a Nodes=node[0-5]\n"
+                                      "BlockName=rack3-a Nodes=node0.b,node1.b\nBlockSizes=2\n"));
+  EXPECT_THAT(conf, HasSubstr("in no block: idle0."));
 }
 
 TEST(Sizing, UnitsAsPeopleTypeThem) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <nlohmann/json.hpp>
 
-#include "cli/ualctl/command.h"
+#include "cli/ualctl/all_racks.h"
 #include "cli/ualctl/messages.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
@@ -43,7 +43,8 @@ std::vector<Command> DoctorCommands() {
   return {{.words = "doctor",
            .help = "Name the broken parts; exit 1 if there are any",
            .examples = {"doctor", "doctor -o json"},
-           .run = Doctor}};
+           .run = Doctor,
+           .run_on_all = Joined(Doctor)}};
 }
 
 const Family doctor_family(DoctorCommands);

@@ -71,29 +71,19 @@ void AddCount(Line& line, std::string_view what, size_t up, size_t total) {
 }
 
 Line TrafficLine(const Fabric& fabric) {
-  double bits = 0;
-  double load = 0;
-  uint64_t errors = 0;
-  size_t measured = 0;
-  const Fabric::Link* busiest = nullptr;
-  for (const Fabric::Link& link : fabric.links) {
-    if (!link.traffic || link.state != Fabric::LinkState::kUp) continue;
-    ++measured;
-    bits += link.traffic->bits_per_second;
-    load += link.load();
-    errors += link.traffic->recent_errors;
-    if (busiest == nullptr || link.load() > busiest->load()) busiest = &link;
-  }
+  const TrafficTotals totals = SumTraffic(fabric);
+  const Fabric::Link* busiest = totals.busiest;
   Line line;
   if (busiest == nullptr) return line.Add("no counters, so no load or errors", TextStyle::kFaint);
   line.Add("traffic ", TextStyle::kFaint)
-      .Add(Short(bits, " ") + "b/s")
+      .Add(Short(totals.bits_per_second, " ") + "b/s")
       .Add("  load ", TextStyle::kFaint);
-  line.Add(fmt::format("mean {:.1f}%, peak {:.1f}%", 100 * load / static_cast<double>(measured),
-                       100 * busiest->load()));
+  line.Add(
+      fmt::format("mean {:.1f}%, peak {:.1f}%", 100 * totals.mean_load, 100 * busiest->load()));
   if (busiest->load() >= kIdleLoad) line.Add(" on " + LinkName(fabric, *busiest));
   line.Add("  recent errors ", TextStyle::kFaint);
-  return line.Add(std::to_string(errors), errors > 0 ? TextStyle::kWarning : TextStyle::kPlain);
+  return line.Add(std::to_string(totals.recent_errors),
+                  totals.recent_errors > 0 ? TextStyle::kWarning : TextStyle::kPlain);
 }
 
 // vPods in trouble come first, because the list may be cut.
@@ -318,6 +308,21 @@ class Frame {
 };
 
 }  // namespace
+
+TrafficTotals SumTraffic(const Fabric& fabric) {
+  TrafficTotals totals;
+  double measured = 0;
+  for (const Fabric::Link& link : fabric.links) {
+    if (!link.traffic || link.state != Fabric::LinkState::kUp) continue;
+    ++measured;
+    totals.bits_per_second += link.traffic->bits_per_second;
+    totals.mean_load += link.load();
+    totals.recent_errors += link.traffic->recent_errors;
+    if (totals.busiest == nullptr || link.load() > totals.busiest->load()) totals.busiest = &link;
+  }
+  if (measured > 0) totals.mean_load /= measured;
+  return totals;
+}
 
 std::vector<std::string> DrawTop(const Fabric& fabric, const std::string& time,
                                  const std::string& error, TopView& view) {

@@ -21,6 +21,16 @@ struct TopView {
   size_t first_row = 0;
 };
 
+// Of the links that are up and have counters.
+struct TrafficTotals {
+  double bits_per_second = 0;
+  double mean_load = 0;
+  uint64_t recent_errors = 0;
+  const Fabric::Link* busiest = nullptr;  // null if there are none
+};
+
+TrafficTotals SumTraffic(const Fabric& fabric);
+
 // The lines of one frame: none is wider than the view, and a view with a height gets that many.
 // `time` is when the fabric was read; `error`, if any, says why it has not been read since. A
 // scroll position past the grid's edge is clamped in `view`.

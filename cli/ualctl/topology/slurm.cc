@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "cli/ualctl/topology/words.h"
@@ -67,16 +68,43 @@ std::string Comments(const SlurmTopology& topology) {
 
 }  // namespace
 
-void ShortenNodeNames(Fabric& fabric) {
+void ShortenNodeNames(std::span<Fabric> racks) {
   const auto host = [](const Fabric::Part& node) {
     return node.name.substr(0, node.name.find('.'));
   };
   std::map<std::string, size_t> uses;
-  for (const Fabric::Part& node : fabric.nodes) ++uses[absl::AsciiStrToLower(host(node))];
-  for (Fabric::Part& node : fabric.nodes) {
-    const bool is_address = node.name.find_first_not_of("0123456789.") == std::string::npos;
-    if (!is_address && uses[absl::AsciiStrToLower(host(node))] == 1) node.name = host(node);
+  for (const Fabric& rack : racks) {
+    for (const Fabric::Part& node : rack.nodes) ++uses[absl::AsciiStrToLower(host(node))];
   }
+  for (Fabric& rack : racks) {
+    for (Fabric::Part& node : rack.nodes) {
+      const bool is_address = node.name.find_first_not_of("0123456789.") == std::string::npos;
+      if (!is_address && uses[absl::AsciiStrToLower(host(node))] == 1) node.name = host(node);
+    }
+  }
+}
+
+absl::Status CheckNamesDiffer(std::span<const Fabric> racks) {
+  std::set<std::string> domains;
+  std::map<std::string, const Fabric*> rack_of_node;
+  for (const Fabric& rack : racks) {
+    if (!domains.insert(rack.domain).second) {
+      return absl::FailedPreconditionError(
+          fmt::format("two contexts lead to a domain {}, so their blocks would share names; remove "
+                      "one, or give each rack its own domain",
+                      Quoted(rack.domain)));
+    }
+    for (const Fabric::Part& node : rack.nodes) {
+      const Fabric* first =
+          rack_of_node.emplace(absl::AsciiStrToLower(node.name), &rack).first->second;
+      if (first == &rack) continue;
+      return absl::FailedPreconditionError(
+          fmt::format("domains {} and {} each have a node {}, and Slurm could not tell them apart; "
+                      "give each node its own name",
+                      Quoted(first->domain), Quoted(rack.domain), Quoted(node.name)));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
@@ -92,11 +120,6 @@ absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric) {
     if (vpod && members[*vpod].empty()) order.push_back(*vpod);
     (vpod ? members[*vpod] : left_out).push_back(fabric.nodes[i].name);
     if (vpod && has_free) partly_free.push_back(fabric.nodes[i].name);
-  }
-  if (order.empty()) {
-    return absl::FailedPreconditionError(fmt::format(
-        "no vpod has members, and Slurm does not start without a block; create a vpod, {}",
-        kOtherMode));
   }
 
   SlurmTopology topology{.name = SchedulerName(fabric.domain), .block_size = nodes.size()};
@@ -121,6 +144,20 @@ absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric) {
   for (const Fabric::Part& node : fabric.nodes) nodes.push_back(node.name);
   const std::string name = SchedulerName(fabric.domain);
   return SlurmTopology{name, {{name, FormatHostList(nodes)}}, nodes.size(), true};
+}
+
+absl::StatusOr<SlurmTopology> JoinRacks(const std::vector<SlurmTopology>& racks) {
+  SlurmTopology all{.name = racks.size() == 1 ? racks[0].name : "ualink", .block_size = SIZE_MAX};
+  for (const SlurmTopology& rack : racks) {
+    all.blocks.insert(all.blocks.end(), rack.blocks.begin(), rack.blocks.end());
+    all.caveats.insert(all.caveats.end(), rack.caveats.begin(), rack.caveats.end());
+    all.blocks_are_racks = rack.blocks_are_racks;
+    if (!rack.blocks.empty()) all.block_size = std::min(all.block_size, rack.block_size);
+  }
+  if (!all.blocks.empty()) return all;
+  return absl::FailedPreconditionError(fmt::format(
+      "no vpod has members, and Slurm does not start without a block; create a vpod, {}",
+      kOtherMode));
 }
 
 std::string TopologyConf(const SlurmTopology& topology) {

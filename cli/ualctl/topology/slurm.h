@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,15 @@ struct SlurmTopology {
 };
 
 // Slurm mostly knows gpu5.example.org as gpu5. Nodes that would then share a name keep theirs.
-void ShortenNodeNames(Fabric& fabric);
+void ShortenNodeNames(std::span<Fabric> racks);
+
+// Slurm knows a node and a block only by its name, so no two racks may share either.
+absl::Status CheckNamesDiffer(std::span<const Fabric> racks);
 
 absl::StatusOr<SlurmTopology> BlockPerVpod(const Fabric& fabric);
 absl::StatusOr<SlurmTopology> BlockPerRack(const Fabric& fabric);
+// What the files below are made from: the blocks of one rack or more. There must be a block.
+absl::StatusOr<SlurmTopology> JoinRacks(const std::vector<SlurmTopology>& racks);
 
 std::string TopologyConf(const SlurmTopology& topology);
 std::string TopologyYaml(const SlurmTopology& topology);

@@ -45,6 +45,12 @@ absl::StatusOr<std::vector<Address>> ParseAddressList(std::string_view text) {
   return addresses;
 }
 
+std::string FormatAddressList(const std::vector<Address>& addresses) {
+  std::string text;
+  for (const Address& address : addresses) text += (text.empty() ? "" : ",") + address.text;
+  return text;
+}
+
 ManagerList::ManagerList(std::vector<Address> addresses, Dial dial)
     : addresses_(std::move(addresses)), dial_(std::move(dial)), managers_(addresses_.size()) {}
 

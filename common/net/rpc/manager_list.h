@@ -20,6 +20,7 @@ namespace ualink::rpc {
 
 // Addresses with commas between.
 absl::StatusOr<std::vector<Address>> ParseAddressList(std::string_view text);
+std::string FormatAddressList(const std::vector<Address>& addresses);
 
 // Tells a client which of a domain's managers to dial. If there are several, it watches them all
 // from its first choice on, so that a leader's death need not show on the client's own connection.

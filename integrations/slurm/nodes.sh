@@ -17,7 +17,7 @@ list_nodes() {
 			then "can use \(.working_links) of \(.links.total) links" else empty end;
 		($accelerators | map({(.id | tostring): .}) | add) as $by_id
 		| $nodes | map({name, key: (.name | ascii_downcase), accelerators, $rack,
-			server: ($rack | [scan("\\S+")][0]),
+			server: ($rack | [scan("=(\\S+)")][0][0]),
 			unfit: (if .fitness_detail != "" then .fitness_detail
 				else [$by_id[.accelerators[] | tostring] | "accelerator \(.id) \(fault)"][0] // "" end)})
 		' <<<"$nodes $accelerators $vpods"

@@ -13,6 +13,7 @@ export PATH=$PATH:/usr/local/bin:/usr/bin:/bin
 unset "${!SQUEUE_@}" "${!SINFO_@}" # they would hide running jobs, and nodes
 
 racks_file=${UALINK_SLURM_RACKS:-/etc/ualink/slurm-racks}
+contexts_file=${UALCTL_CONFIG:-/etc/ualink/contexts.yaml}
 patience=${UALINK_SLURM_PATIENCE:-60}
 cluster=${SLURM_CLUSTER_NAME:-}
 rack=
@@ -49,15 +50,31 @@ set_comment() {
 	[[ $old == *"$2$3" ]] || scontrol update "JobId=$1" "AdminComment=${kept:+$kept }$2$3"
 }
 
-# Sets $racks: a line for each manager, with its address and options for ualctl.
+# Sets $racks: a line for each, with the options by which ualctl reaches it.
 read_racks() {
-	racks=("${UALCTL_SERVER:-unix:/run/ualink/ualfmd.sock}")
-	[[ -e $racks_file || -n ${UALINK_SLURM_RACKS:-} ]] || return 0
+	if [[ -e $racks_file || -n ${UALINK_SLURM_RACKS:-} ]]; then
+		read_racks_file
+	elif [[ -e $contexts_file || -n ${UALCTL_CONFIG:-} ]]; then
+		read_contexts
+	else
+		racks=("--server=${UALCTL_SERVER:-unix:/run/ualink/ualfmd.sock}")
+	fi
+}
+
+read_contexts() {
+	local contexts
+	export UALCTL_CONFIG=$contexts_file
+	contexts=$(ualctl context list -o json 2>&1) || die "$contexts"
+	mapfile -t racks < <(jq -r '.[] | "--context=\(.name)"' <<<"$contexts")
+	((${#racks[@]})) || die "$contexts_file: lists no rack; add each with ualctl context add"
+}
+
+read_racks_file() {
 	local text
 	text=$(iconv -f UTF-8 -t UTF-8 "$racks_file" 2>/dev/null) ||
 		die "$racks_file: not a readable UTF-8 file; check its path, owner and encoding"
 	text=${text//$'\xef\xbb\xbf'/}
-	mapfile -t racks < <(tr '\r' '\n' <<<"${text//$'\xc2\xa0'/ }" | sed -E 's/#.*//; /^\s*$/d')
+	mapfile -t racks < <(tr '\r' '\n' <<<"${text//$'\xc2\xa0'/ }" | sed -E 's/#.*//; /^\s*$/d; s/^\s*/--server=/')
 	((${#racks[@]})) || die "$racks_file: lists no manager; give one address a line"
 }
 
@@ -65,7 +82,7 @@ read_racks() {
 ctl() {
 	local words errors status=0
 	read -ra words <<<"$rack"
-	{ errors=$(ualctl --timeout "$patience" --server "${words[@]}" -o json "$@" 2>&1 >&3) ||
+	{ errors=$(ualctl --timeout "$patience" "${words[@]}" -o json "$@" 2>&1 >&3) ||
 		status=$?; } 3>&1
 	((status == 0)) || say "$errors"
 	return "$status"

@@ -27,6 +27,7 @@ class ClusterTest(unittest.TestCase):
     """Rack a keeps node2 and node3 for the tenant acme. Rack b has a standby manager."""
 
     gates = ""
+    reads_contexts = True
 
     @classmethod
     def setUpClass(cls):
@@ -46,11 +47,13 @@ class ClusterTest(unittest.TestCase):
         cls.bed = Testbed(gates=cls.gates)
         cls.api = cls.bed.api
         cls.addClassCleanup(setattr, cls.api, "closed", True)
-        cls.a = Rack("a", "tenants: [{name: acme, max_accelerators: 4, nodes: [node2, node3]}]\n")
+        cls.a = Rack("a", "tenants: [{name: acme, max_accelerators: 4, nodes: [a-node2, a-node3]}]\n")
         cls.b = Rack("b", etcd_address=cls.bed.etcd_address)
         cls.racks = {"a": cls.a, "b": cls.b}
         cls.holders, cls.vpod_uids, cls.lock = {}, {}, threading.Lock()
-        values = {"racks": [cls.a.values, cls.b.values], "tenants": {"acme-jobs": "acme"},
+        racks = ({"contextsSecret": "a", "racks": [cls.b.values]} if cls.reads_contexts
+                 else {"racks": [cls.a.values, cls.b.values]})
+        values = {**racks, "tenants": {"acme-jobs": "acme"},
                   "controller": {"leaseSeconds": 8}}
         cls.bed.start_driver(values, cls.a.nodes + cls.b.nodes, cls.check_container)
         cls.kubelets = cls.bed.kubelets
@@ -298,6 +301,7 @@ class Long(ClusterTest):
 
 class BindingConditions(ClusterTest):
     gates = "DRADeviceBindingConditions=true"
+    reads_contexts = False
 
     def test_a_job_gives_back_without_losing_a_pod(self):
         self.check_that_a_short_job_gives_back()

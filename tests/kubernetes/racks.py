@@ -13,7 +13,8 @@ from ualink.fabric.v1 import fabric_pb2, fabric_pb2_grpc
 
 
 class Rack:
-    """With `etcd_address` it has two managers on Unix sockets, and otherwise one with TLS."""
+    """With `etcd_address` it has two managers on Unix sockets. Otherwise it has one with TLS, and
+    the Secret of its name has the certificate and a contexts file."""
 
     def __init__(self, name, settings="", etcd_address=None):
         self.name = name
@@ -24,18 +25,22 @@ class Rack:
         self.sockets = [f"unix:{directory}/api{i}" for i in members]
         self.values = {"name": name, "nodePrefix": f"{name}-", "managers": self.sockets}
         if etcd_address:
+            rack_file = write_rack_file(name, 4)
             authority, options = [], ["--store", f"etcd://{etcd_address}/{name}", "--insecure"]
         else:
+            rack_file = write_rack_file(name, 4, node_names=self.nodes)
             address, authority = free_address(), ["--ca", directory / "ca"]
             run("ualctl", "pki", "init", *authority)
             run("ualctl", "pki", "issue", "manager", "head", *authority, "--host=127.0.0.1", "--out", directory / "head")
             Path("secrets").mkdir(exist_ok=True)
             run("ualctl", "pki", "issue", "admin", "kubernetes", *authority, "--out", f"secrets/{name}")
             options = ["--state-dir", directory / "state", "--tls", directory / "head", "--listen", address]
-            self.values |= {"managers": [address], "tlsSecret": name}
+            self.values = {"name": name, "managers": [address], "tlsSecret": name}
+            run("env", f"UALCTL_CONFIG=secrets/{name}/contexts.yaml",
+                "ualctl", "context", "add", name, "--server", address, "--tls", f"secrets/{name}")
 
         listeners = [f"unix:{directory}/nodes{i}" for i in members]
-        self.devices = Daemon(f"{name}-devices", "ualsim", write_rack_file(name, 4), *authority,
+        self.devices = Daemon(f"{name}-devices", "ualsim", rack_file, *authority,
                               "--dir", directory, "--manager", ",".join(listeners),
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True).process
         assert self.devices.stdout.readline() == "ready\n"

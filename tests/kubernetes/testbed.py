@@ -20,11 +20,11 @@ sys.path.insert(0, MODULES.name)
 from kubelets import Kubelets
 
 
-def write_rack_file(name, nodes):
+def write_rack_file(name, nodes, **more):
     Path(f"{name}.yaml").write_text(json.dumps({
         "name": name, "profile": "ualoe", "nodes": nodes, "accelerators_per_node": 4,
         "stations_per_accelerator": 3, "ports_per_station": 1, "switch_trays": 3,
-        "switches_per_tray": 1, "port_speed": "400G", "memory_per_accelerator": "432GB"}))
+        "switches_per_tray": 1, "port_speed": "400G", "memory_per_accelerator": "432GB", **more}))
     return f"{name}.yaml"
 
 
@@ -34,7 +34,8 @@ class Testbed(ControlPlane):
             self.add_namespace(namespace)
         self.install_chart({"image": "ualdra", **values})
         text = self.api.get("/api/v1/namespaces/ualink/configmaps/ualdra")["data"]["ualdra.yaml"]
-        # Where the pod would have each rack's Secret.
+        # Where the pod would have each Secret.
+        text = text.replace("/etc/ualink/contexts/", f"secrets/{values.get('contextsSecret')}/")
         self.config = json.loads(text.replace("/etc/ualink/racks/", "secrets/"))
         Path("ualdra.yaml").write_text(json.dumps(self.config))
         account = self.service_account("ualdra-controller")

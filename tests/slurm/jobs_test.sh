@@ -398,6 +398,19 @@ test_a_job_does_not_start_without_one_of_its_gpu_nodes() {
 	prints "slurm-test-5 ready 0,1,2,3" vpods
 }
 
+test_the_scripts_read_ualctls_contexts() {
+	configure_slurm
+	unset UALINK_SLURM_RACKS
+	expect_exit 1 "contexts.yaml: lists no rack" as_slurmctld prolog 5 a1
+	start_racks a b
+	as_slurmctld prolog 5 a1,b2
+	prints '[["a",["a1"]],["b",["b2"]]]' json 'map([.rack, .nodes])' vpod list --all-contexts
+	as_slurmctld epilog 5 a1,b2
+	prints '[]' json . vpod list --all-contexts
+	echo 'contexts: none' >"$UALCTL_CONFIG"
+	expect_exit 1 "contexts.yaml:1: contexts: not a list" as_slurmctld prolog 5 a1
+}
+
 test_racks_and_host_lists() {
 	local first=$UALCTL_SERVER name
 	configure_slurm

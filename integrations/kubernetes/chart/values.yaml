@@ -6,7 +6,10 @@ image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Required. For example:
+# A Secret with ualctl's contexts.yaml, and beside it the certificate that its contexts name.
+contextsSecret: ""
+
+# Racks besides those, of which there must be one in all. For example:
 #   - name: rack1
 #     managers: [198.18.0.1:9342]
 #     tlsSecret: rack1-admin

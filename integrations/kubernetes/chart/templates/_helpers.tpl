@@ -8,10 +8,14 @@
 {{- with .insecure }}{{ $_ := set $rack "insecure" . }}{{ end }}
 {{- if .tlsSecret }}{{ $_ := set $rack "tls" (print "/etc/ualink/racks/" .name) }}{{ end }}
 {{- $racks = append $racks $rack }}
-{{- else }}
-{{- fail "racks lists none; give each a name, its managers and a tlsSecret" }}
 {{- end }}
-{{- dict "racks" $racks "tenants" .Values.tenants "lease_seconds" .Values.controller.leaseSeconds | toPrettyJson }}
+{{- $config := dict "racks" $racks "tenants" .Values.tenants "lease_seconds" .Values.controller.leaseSeconds }}
+{{- if .Values.contextsSecret }}
+{{- $_ := set $config "contexts" "/etc/ualink/contexts/contexts.yaml" }}
+{{- else if not $racks }}
+{{- fail "racks lists none; give each a name, its managers and a tlsSecret, or set contextsSecret" }}
+{{- end }}
+{{- toPrettyJson $config }}
 {{- end }}
 
 {{/* What the pods of both roles have. Each takes a list of the top context and the role's values. */}}

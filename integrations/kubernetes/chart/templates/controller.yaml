@@ -42,6 +42,9 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
           volumeMounts:
             - {name: config, mountPath: /etc/ualink/config, readOnly: true}
+            {{- if .Values.contextsSecret }}
+            - {name: contexts, mountPath: /etc/ualink/contexts, readOnly: true}
+            {{- end }}
             {{- range .Values.racks }}
             {{- if .tlsSecret }}
             - {name: "tls-{{ .name }}", mountPath: "/etc/ualink/racks/{{ .name }}", readOnly: true}
@@ -50,6 +53,10 @@ spec:
       volumes:
         - name: config
           configMap: {name: ualdra}
+        {{- with .Values.contextsSecret }}
+        - name: contexts
+          secret: {secretName: {{ quote . }}, defaultMode: 288} # 0440
+        {{- end }}
         {{- range .Values.racks }}
         {{- if .tlsSecret }}
         - name: "tls-{{ .name }}"

@@ -8,9 +8,9 @@
 #include "absl/status/statusor.h"
 #include "common/base/address.h"
 #include "common/net/rpc/caller.h"
+#include "common/net/switches/gnmi/access.h"
 #include "common/net/tls/transport.h"
 #include "daemon/fabric/model/settings.h"
-#include "daemon/manager/southbound/gnmi/access.h"
 #include "daemon/manager/store/etcd/url.h"
 
 namespace ualink {

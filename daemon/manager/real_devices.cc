@@ -28,10 +28,14 @@ class RealDevices final : public DeviceBackend {
   std::unique_ptr<SwitchDriver> Dial(const std::string& address, Term term, bool claim,
                                      SwitchListener& listener) const {
     const absl::Status allowed = ParseAllowed(address, config_.transport.allows_tcp()).status();
-    if (allowed.ok())
-      return switches::Dial(address, config_.switch_access.For(address), term, claim, listener);
-    listener.OnLost(std::string(allowed.message()));
-    return std::make_unique<ForbiddenSwitch>();
+    if (!allowed.ok()) {
+      listener.OnLost(std::string(allowed.message()));
+      return std::make_unique<ForbiddenSwitch>();
+    }
+    switches::Access access = config_.switch_access.For(address);
+    access.highest_vlan = config_.settings.last_vlan;
+    return switches::Dial(address, access, term, claim, listener,
+                          switches::TimingFor(config_.settings.device_timeout));
   }
 
   const ManagerConfig& config_;

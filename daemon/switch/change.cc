@@ -66,6 +66,8 @@ absl::Status CheckValue(const oc::Tree& current, const oc::Location& at, const o
     case kNativeVlan:
     case kTrunkVlans:
       return Unsupported(at, "only access ports can be configured; use access-vlan");
+    case kVlanStatus:
+      return Unsupported(at, "a VLAN cannot be suspended; leave it out");
     case kAccessVlan:
       if (oc::ToVlan(std::get<uint64_t>(value))) break;
       return InvalidAt(at, "a VLAN ID is a number from 1 to 4094");

@@ -2,54 +2,17 @@
 # shellcheck shell=bash
 # The real ualfmd, with one node on a stand-in for a SONiC switch.
 
-# shellcheck source=tests/cli/lib.sh
-source "$TOP/tests/cli/lib.sh"
+# shellcheck source=tests/makers/lib.sh
+source "$TOP/tests/makers/lib.sh"
 # shellcheck source=tests/cli/ualsim.sh
 source "$TOP/tests/cli/ualsim.sh"
 
 GRANTED='swp1 2;swp2 2;swp1 02:55:00:00:00:00;swp2 02:55:00:00:00:01;'
 
-# switch WORD...: one command of the stand-in. Prints its answer, if it has one.
-switch() {
-	local answer
-	echo "$*" >&"$to_switch"
-	read -ru "$from_switch" answer || fail "the stand-in has ended"
-	[[ -z $answer ]] || echo "$answer"
-}
-
-forwards() { [[ $(switch forwarding) == "$1" ]]; }
-
-# start_rack [OPTION...]: of the stand-in. Sets $port.
+# start_rack [OPTION...]: of the stand-in.
 start_rack() {
-	local n
-	mkfifo switch.in switch.out
-	/usr/bin/python3 -B "$TOP/tests/support/sonic/stand_in.py" "$@" <switch.in >switch.out &
-	/usr/bin/python3 -B "$TOP/tests/support/sonic/node.py" "unix:$PWD/nodes.sock" &
-	exec {to_switch}>switch.in {from_switch}<switch.out
-	read -ru "$from_switch" port || fail "the stand-in did not start"
-	for n in 0 1 2 3; do switch hear swp$((n + 1)) cc:dd a${n}p0 node0; done
-}
-
-# write_config KEYS [KEYS_OF_THE_SWITCH]
-write_config() {
-	cat >ualfmd.yaml <<-END
-		domain: test
-		state_dir: $PWD/state
-		listen: $UALCTL_SERVER
-		node_listen: unix:$PWD/nodes.sock
-		switches: [{address: "127.0.0.1:${port:-1}", tray: 0, slot: 0${2:+, $2}}]
-		$1
-	END
-}
-
-run_manager() {
-	ualfmd --config ualfmd.yaml "$@" &>>manager.log &
-	manager=$!
-}
-
-create_vpod() {
-	await_whole_rack
-	ualctl vpod create train --accels 0-1 --timeout 120
+	start_switch sonic "$@"
+	start_node 'swp{}'
 }
 
 await_counters() {
@@ -63,11 +26,8 @@ test_a_vpod_reaches_the_asic_and_survives_either_restart() {
 	run_manager
 	create_vpod
 	expect_eq "$GRANTED" "$(switch forwarding)"
-	expect_eq '["sonic","SONiC.stand-in"]' "$(json '[.dialect, .software_version]' switch show tray1-sw0)"
-	ualctl status >status.txt
-	for gap in 'does not lock' floods learns 'no master arbitration'; do
-		grep -q "tray1-sw0: .*$gap" status.txt || fail "status lacks \"$gap\": $(<status.txt)"
-	done
+	expect_eq '["sonic","SONiC.202411.0"]' "$(json '[.dialect, .software_version]' switch show tray1-sw0)"
+	expect_gaps 'does not lock' floods learns 'no master arbitration'
 	json_is 'all(.message | test("somebody else|not answer") | not)' ualctl event list -o json
 
 	writes=$(switch writes)
@@ -83,6 +43,63 @@ test_a_vpod_reaches_the_asic_and_survives_either_restart() {
 	eventually json_is 'any(.message | test("somebody else"))' ualctl event list -o json
 	ualctl vpod delete train --timeout 120
 	eventually forwards ''
+}
+
+# The whole write takes longer than the manager waits. slow_rack.sh has the true scale.
+test_a_slow_write_shows_progress_and_is_not_cut_off() {
+	start_switch sonic --ports 12 --seconds-per-key 1
+	start_node 'swp{}' 4 3
+	write_config $'insecure: true\ndevice_timeout_seconds: 10'
+	run_manager
+	await_whole_rack
+	ualctl vpod create train --size 4 --no-wait
+	await_status 'tostring | test("of 13 entries are written")'
+	ualctl status --wait --timeout 120 >/dev/null
+	expect_eq '["ready","healthy"]' "$(json '[.state, .health]' vpod show train)"
+	json_is 'all(.message | test("did not confirm") | not)' ualctl event list -o json
+}
+
+test_an_old_release_is_kept_out_by_name() {
+	start_rack --release 202405
+	write_config 'insecure: true'
+	run_manager
+	await_status '.kept_out | tostring | test("SONiC.202405.0 is too old; upgrade it to 202411")'
+}
+
+test_a_removal_counts_only_once_it_is_saved() {
+	start_rack
+	write_config 'insecure: true'
+	run_manager
+	create_vpod
+	switch saving fails
+	ualctl vpod remove train --accels 1 --no-wait
+	await_status 'tostring | test("cannot save its configuration")'
+	accelerator_is 1 quarantined
+
+	switch saving works
+	eventually accelerator_is 1 free
+	expect_eq 'swp1 2;' "$(switch saved)"
+}
+
+test_a_leaver_stays_in_quarantine_until_the_switch_has_cut_it_off() {
+	start_rack
+	write_config 'insecure: true'
+	run_manager
+	create_vpod
+	switch stop
+	await_status '.unreachable != []'
+	stop_manager KILL || true
+	write_config $'insecure: true\ndevice_timeout_seconds: 10'
+	run_manager
+	await_status '.nodes.up == 1'
+	ualctl vpod remove train --accels 1 --no-wait
+	await_status 'tostring | test("only it can cut off")'
+	accelerator_is 1 quarantined
+
+	switch start >/dev/null
+	eventually accelerator_is 1 free
+	switch reboot
+	eventually forwards 'swp1 2;swp1 02:55:00:00:00:00;'
 }
 
 test_the_switchs_own_vlan_stays() {

@@ -9,6 +9,7 @@
 #include <deque>
 #include <mutex>
 
+#include "common/net/switches/dialects.h"
 #include "daemon/manager/southbound/driver.h"
 
 namespace ualink::switches {
@@ -27,6 +28,14 @@ inline constexpr Timing kTestTiming = {.probe_timeout = 2min,
 inline TableDelta Grant() { return {{{kTrain, "train"}}, {{"swp1", kTrain}}, {{kMac, "swp1"}}}; }
 inline TableDelta Revocation() {
   return {{{kTrain, std::nullopt}}, {{"swp1", std::nullopt}}, {{kMac, std::nullopt}}};
+}
+
+inline SwitchHealth HealthOf(const std::string& address, const std::vector<std::string>& ports) {
+  const auto connection = Connection::To(ParseAddress(address).value(), kTestTiming);
+  SwitchHealth health;
+  for (const std::string& port : ports) health.ports[port];
+  EXPECT_EQ(NegotiateDialect(*connection, {}).value()->ReadHealth(health), absl::OkStatus());
+  return health;
 }
 
 // Passes items from the driver's threads to the test's.
@@ -69,6 +78,7 @@ struct ReportedState {
   void Take(const SwitchReport& report) {
     if (report.whole) *this = {.wholes = wholes + 1, .superseded = report.superseded};
     if (report.identity) identity = *report.identity;
+    if (report.progress) progress.push_back(*report.progress);
     for (const PortReport& port : report.ports) ports[port.name] = port;
     Merge(report.tables.vlans, tables.vlans);
     Merge(report.tables.access_vlans, tables.access_vlans);
@@ -80,6 +90,7 @@ struct ReportedState {
   SwitchIdentity identity;
   std::map<std::string, PortReport> ports;
   TableDelta tables;
+  std::vector<WriteProgress> progress;
 };
 
 // A driver, with a listener that queues all that it is told.

@@ -12,6 +12,9 @@
 
 namespace ualink::oc {
 
+// Where most switches put a port that has no VLAN.
+inline constexpr VlanId kDefaultVlan{1};
+
 // Nothing outside 1 to 4094.
 std::optional<VlanId> ToVlan(uint64_t number);
 std::optional<VlanId> ParseVlan(std::string_view text);

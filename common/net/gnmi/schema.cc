@@ -109,8 +109,10 @@ class Schema {
         {{kInstanceName, "name", kString, kKeyConfigAndState},
          {kInstanceType, "type", kIdentity, kConfigAndState, "openconfig-network-instance-types"}});
     Add(Make(instance, "fdb"), {{kMacLearning, "mac-learning", kBool, kConfigAndState}});
-    Add(Make(instance, "vlans/vlan[vlan-id=*]"), {{kVlanId, "vlan-id", kUint16, kKeyConfigAndState},
-                                                  {kVlanName, "name", kString, kConfigAndState}});
+    Add(Make(instance, "vlans/vlan[vlan-id=*]"),
+        {{kVlanId, "vlan-id", kUint16, kKeyConfigAndState},
+         {kVlanName, "name", kString, kConfigAndState},
+         {kVlanStatus, "status", kString, kConfigAndState}});
     Node& entry = Make(instance, "fdb/mac-table/entries/entry[mac-address=*][vlan=*]");
     Add(entry, {{kMacAddress, "mac-address", kString, kKeyConfigAndState},
                 {kMacVlan, "vlan", kUint16, kKeyConfigAndState},

@@ -66,6 +66,7 @@ enum class Field : uint8_t {
   // Network instance, VLAN.
   kVlanId,
   kVlanName,
+  kVlanStatus,
   // Network instance, MAC address, VLAN.
   kMacAddress,
   kMacVlan,

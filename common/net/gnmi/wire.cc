@@ -125,6 +125,16 @@ absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unkn
   return AppendLeaf(at, ValueOf(value), leaves);
 }
 
+std::vector<LeafValue> ReadableLeaves(const gnmi::Notification& notification) {
+  std::vector<LeafValue> leaves;
+  for (const gnmi::Update& update : notification.update()) {
+    const auto tops = Locate(notification.prefix(), update.path());
+    if (!tops.ok() || tops->size() != 1) continue;
+    DecodeValue(tops->front(), update.val(), Unknown::kSkip, leaves).IgnoreError();
+  }
+  return leaves;
+}
+
 void EncodeUpdates(const Location& top, std::span<const LeafValue> leaves, gnmi::Encoding encoding,
                    google::protobuf::RepeatedPtrField<gnmi::Update>& out) {
   const auto add = [&](const Location& at) -> gnmi::TypedValue& {

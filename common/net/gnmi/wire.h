@@ -28,6 +28,9 @@ void EncodePath(const Location& location, gnmi::Path& out);
 absl::Status DecodeValue(const Location& at, const gnmi::TypedValue& value, Unknown unknown,
                          std::vector<LeafValue>& leaves);
 
+// The leaves that a notification updates, less those that are unknown or ill-formed.
+std::vector<LeafValue> ReadableLeaves(const gnmi::Notification& notification);
+
 // Adds `leaves`, which lie at or below `top`: as one update in JSON or JSON_IETF, and as one for
 // each leaf in PROTO.
 void EncodeUpdates(const Location& top, std::span<const LeafValue> leaves, gnmi::Encoding encoding,

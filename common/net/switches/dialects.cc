@@ -8,7 +8,6 @@
 #include "gnmi/gnmi.pb.h"
 
 namespace ualink::switches {
-namespace {
 
 absl::Status LogIn(Connection& connection, const Access& access) {
   if (access.user.empty()) return absl::OkStatus();
@@ -23,17 +22,26 @@ absl::Status LogIn(Connection& connection, const Access& access) {
   return absl::OkStatus();
 }
 
-}  // namespace
+std::unique_ptr<Dialect> ChooseDialect(Connection& connection, const Access& access,
+                                       const gnmi::CapabilityResponse& capabilities) {
+  const bool is_sonic =
+      access.dialect ? access.dialect == Access::Dialect::kSonic : sonic::Recognize(capabilities);
+  return is_sonic ? sonic::MakeDialect(connection)
+                  : openconfig::MakeDialect(connection, capabilities, access.highest_vlan);
+}
 
 absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
                                                           const Access& access) {
   RETURN_IF_ERROR(LogIn(connection, access));
   gnmi::CapabilityResponse capabilities;
-  RETURN_IF_ERROR(connection.Capabilities(capabilities));
-  const bool is_sonic =
-      access.dialect ? access.dialect == Access::Dialect::kSonic : sonic::Recognize(capabilities);
-  return is_sonic ? sonic::MakeDialect(connection)
-                  : openconfig::MakeDialect(connection, capabilities);
+  if (const absl::Status status = connection.Capabilities(capabilities);
+      !absl::IsUnimplemented(status)) {
+    RETURN_IF_ERROR(status);
+  } else if (!access.dialect) {
+    return absl::UnimplementedError(
+        "it has no Capabilities call; give its entry under \"switches\" a dialect");
+  }
+  return ChooseDialect(connection, access, capabilities);
 }
 
 }  // namespace ualink::switches

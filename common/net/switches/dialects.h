@@ -12,7 +12,13 @@
 
 namespace ualink::switches {
 
-// Logs in, and takes the dialect that `access` names, or else the one that Capabilities points to.
+// Makes the connection's calls carry the login of `access`, if it has one.
+absl::Status LogIn(Connection& connection, const Access& access);
+// The dialect that `access` names, or else the one that `capabilities` points to.
+std::unique_ptr<Dialect> ChooseDialect(Connection& connection, const Access& access,
+                                       const gnmi::CapabilityResponse& capabilities);
+
+// Both of those. A switch whose dialect is named need not have the Capabilities call.
 absl::StatusOr<std::unique_ptr<Dialect>> NegotiateDialect(Connection& connection,
                                                           const Access& access);
 

@@ -101,6 +101,8 @@ SwitchIdentity WithConfiguredValues(SwitchIdentity identity, const Endpoint& end
 
 std::optional<Explanation> WhyKeptOut(const Model& model, const std::string& address,
                                       const SwitchIdentity& identity) {
+  if (!identity.unusable.empty())
+    return Explanation{ConditionCode::kUnsupported, identity.unusable};
   if (!identity.domain.empty() && identity.domain != model.settings.domain) {
     return Explanation{ConditionCode::kOtherDomain,
                        fmt::format("it is in domain {}, not {}", Quoted(identity.domain),
@@ -195,6 +197,7 @@ Switch& AdmitSwitch(Model& model, const std::string& address, const SwitchIdenti
   record.name = UniqueName(model, identity);
   record.address = address;
   record.chassis_id = identity.chassis_id;
+  record.unlocked_ports = identity.unlocked_ports;
   if (record != *device.record) {
     model.SetConflict(device.record->name, "");
     model.switches_by_chassis.erase(device.record->chassis_id);
@@ -212,6 +215,7 @@ Switch& AdmitSwitch(Model& model, const std::string& address, const SwitchIdenti
   device.versions = identity.versions;
   device.dialect = identity.dialect;
   device.warnings = identity.warnings;
+  device.saves_tables = identity.saves_tables;
   device.contact = Contact::kConnected;
   model.TouchOnly(device);
   return device;
@@ -276,6 +280,44 @@ bool OnlyWarningsChanged(const Switch& device, const SwitchIdentity& identity) {
          identity.position.value_or(device.position) == device.position;
 }
 
+// A report may repeat what is known, or give a VLAN's name after the VLAN.
+bool ChangesTables(const Switch& device, const TableDelta& tables) {
+  const auto changes_vlan = [&](const auto& entry) {
+    const auto known = device.vlans.find(entry.first);
+    if (known == device.vlans.end()) return entry.second.has_value();
+    return !entry.second || (!known->second.empty() && known->second != entry.second);
+  };
+  const auto changes_port = [&](const auto& entry) {
+    const auto known = device.ports.find(entry.first);
+    return known == device.ports.end() ? entry.second.has_value()
+                                       : known->second.vlan != entry.second;
+  };
+  return std::ranges::any_of(tables.vlans, changes_vlan) ||
+         std::ranges::any_of(tables.access_vlans, changes_port) || !tables.static_macs.empty();
+}
+
+void HandleOthersEdit(Model& model, Switch& device) {
+  device.unsaved = device.saves_tables;
+  if (std::exchange(device.edited, true)) return;
+  Report(model, device, EventKind::kTablesEdited,
+         "somebody else changed the tables of " + device.record->name);
+}
+
+void HandleProgress(Model& model, Switch& device, WriteProgress progress) {
+  if (!device.write.in_flight()) return;
+  device.progress = progress;
+  device.write.Postpone(model.After(model.settings.device_timeout));
+  model.TouchOnly(device);
+  model.TouchVpods();
+}
+
+void FindOpenTrunk(Model& model, Switch& device) {
+  const auto trunk = std::ranges::find_if(
+      device.ports, [](const auto& entry) { return IsOpenTrunk(entry.second); });
+  const std::string name = trunk == device.ports.end() ? "" : trunk->first;
+  if (std::exchange(device.open_trunk, name) != name) model.Touch(device);
+}
+
 void ResetForFullReport(Model& model, Switch& device, const SwitchReport& report) {
   EndWrite(model, device);
   ClearTables(device);
@@ -283,6 +325,7 @@ void ResetForFullReport(Model& model, Switch& device, const SwitchReport& report
   const bool was_superseded = device.write.state() == WriteState::kSuperseded;
   device.write.Reset();
   device.term = report.term;
+  device.unsaved = device.saves_tables;
   // A spare's higher term comes from its former rack. But if the switch has accepted our term
   // before, or has our VLANs, a higher term means that another manager is running this rack.
   const bool has_our_vlans = std::ranges::any_of(report.tables.vlans, [&](const auto& entry) {
@@ -308,6 +351,10 @@ void ResetForFullReport(Model& model, Switch& device, const SwitchReport& report
 }
 
 }  // namespace
+
+bool IsOpenTrunk(const SwitchPort& port) {
+  return port.vlan == kSeveralVlans && port.seen.trunk_vlans.empty() && !port.far;
+}
 
 void DialKnownSwitches(Model& model) {
   std::map<std::string, Endpoint> endpoints;
@@ -356,12 +403,12 @@ void HandleSwitchReport(Model& model, const std::string& address, const SwitchRe
     return model.effects.Reconnect(address);
   } else if (!device || !device->connected()) {
     return;
-  } else if (!model.settings.observe_only && !device->write.in_flight() && !report.tables.empty() &&
-             !std::exchange(device->edited, true)) {
-    Report(model, *device, EventKind::kTablesEdited,
-           "somebody else changed the tables of " + device->record->name);
+  } else if (!model.settings.observe_only && !device->write.in_flight() &&
+             ChangesTables(*device, report.tables)) {
+    HandleOthersEdit(model, *device);
   }
 
+  if (report.progress) HandleProgress(model, *device, *report.progress);
   for (const PortReport& port : report.ports) UpdateSwitchPort(model, *device, port);
   UpdateTables(model, *device, report.tables);
   const bool trunk_may_differ = !device->record->foreign_vlans.empty() ||
@@ -371,6 +418,10 @@ void HandleSwitchReport(Model& model, const std::string& address, const SwitchRe
   if (report.whole || !report.tables.vlans.empty() || trunk_may_differ) {
     UpdateForeignVlans(model, *device);
     model.SetConflict(device->record->name, FindConflict(model, *device));
+  }
+  const auto is_trunk = [](const auto& port) { return port.second == kSeveralVlans; };
+  if (!device->open_trunk.empty() || std::ranges::any_of(report.tables.access_vlans, is_trunk)) {
+    FindOpenTrunk(model, *device);
   }
   EndWriteIfApplied(model, *device);
 }
@@ -382,6 +433,7 @@ void HandleWriteResult(Model& model, const std::string& address, const WriteResu
   switch (result.outcome) {
     case WriteResult::Outcome::kDone:
       device->write.Acknowledge();
+      if (!device->write.in_flight()->access_vlans.empty()) device->unsaved = false;
       return EndWriteIfApplied(model, *device);
     case WriteResult::Outcome::kUnknown:
       return ResetSwitch(model, *device, "a write's outcome is unknown: " + result.reason);

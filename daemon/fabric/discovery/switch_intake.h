@@ -29,4 +29,8 @@ void RemoveSwitch(Model& model, Switch& device, const std::string& new_address =
 // Stops trusting what is known of the switch, and has its driver start afresh.
 void ResetSwitch(Model& model, Switch& device, const std::string& reason);
 
+// A port that leads to no accelerator, and carries every VLAN. It would take each vPod's frames out
+// of the rack, and it is not the manager's to change, so no vPod uses its switch.
+bool IsOpenTrunk(const SwitchPort& port);
+
 }  // namespace ualink

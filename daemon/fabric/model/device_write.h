@@ -30,6 +30,8 @@ class DeviceWrite {
   void Send(Payload payload, Time overdue) {
     Enter(WriteState::kSent, overdue, std::move(payload));
   }
+  // The write in flight is making progress.
+  void Postpone(Time overdue) { deadline_ = overdue; }
   void Acknowledge() {
     if (in_flight_) state_ = WriteState::kAcknowledged;
   }

@@ -24,7 +24,8 @@ bool Accelerator::worth_waiting_for() const {
 bool Accelerator::quarantined() const {
   if (!leaving) return false;
   const VpodPhase phase = leaving->record->phase;
-  return !worth_waiting_for() || phase == VpodPhase::kConfirmed || phase == VpodPhase::kRetired;
+  return !worth_waiting_for() || held_by_switch || phase == VpodPhase::kConfirmed ||
+         phase == VpodPhase::kRetired;
 }
 
 bool Accelerator::dead() const {

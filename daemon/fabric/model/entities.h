@@ -105,6 +105,8 @@ struct Accelerator {
 
   Vpod* vpod = nullptr;
   Vpod* leaving = nullptr;
+  // While it is leaving: a switch that is out of order has yet to cut it off, and nothing else can.
+  bool held_by_switch = false;
 
   // Its node is connected and lists it. Only then is `applied` current.
   bool reported = false;
@@ -192,6 +194,11 @@ struct Switch {
   std::optional<Term> term;  // The highest that it had seen when it was last read.
   bool spare = false;        // New hardware, which may have been claimed in another rack.
   bool edited = false;       // Somebody else has changed its tables since it was last in sync.
+  bool saves_tables = false;
+  bool unsaved = false;  // A reboot may bring back tables that it no longer shows.
+  // A port that leads to no accelerator and carries every VLAN, if there is one.
+  std::string open_trunk;
+  std::optional<WriteProgress> progress;  // Of the write in flight.
 
   bool connected() const { return contact == Contact::kConnected; }
   bool worth_waiting_for() const {

@@ -115,6 +115,7 @@ struct SwitchRecord {
   std::optional<VpodId> first_unseen_vpod;
   // VLANs in the manager's range that somebody else made.
   std::set<VlanId> foreign_vlans;
+  bool unlocked_ports = false;  // As it last reported.
 
   bool operator==(const SwitchRecord&) const = default;
 };

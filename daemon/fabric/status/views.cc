@@ -183,13 +183,12 @@ std::vector<Explanation> WarnOf(const Model& model, const Switch& device) {
          fmt::format("has a VLAN {} of its own, or on an uplink, so it does not carry vpod {}",
                      vpod.record->vlan, vpod.record->name)});
   }
-  for (const auto& [name, port] : device.ports) {
-    if (port.vlan == kSeveralVlans && port.seen.trunk_vlans.empty() &&
-        !InOurVlan(model.settings, port)) {
-      warnings.push_back({ConditionCode::kForeignConfiguration,
-                          fmt::format("has a trunk on {}, which must not list the vpods' VLANs",
-                                      Printable(name))});
-    }
+  if (!device.open_trunk.empty()) {
+    warnings.push_back(
+        {ConditionCode::kForeignConfiguration,
+         fmt::format("has a trunk on {} that carries every VLAN, so it carries no vpod",
+                     Printable(device.open_trunk)),
+         "list only that trunk's own VLANs in its trunk-vlans"});
   }
   return warnings;
 }
@@ -216,9 +215,8 @@ std::optional<Explanation> WhyNotReady(const Switch& device) {
   }
   if (device.contact == Contact::kAwaited)
     return Explanation{ConditionCode::kAwaited, "is being dialled"};
-  if (device.write.failing()) return device.write.last_error();
-  if (device.write.in_sync()) return std::nullopt;
-  return Explanation{ConditionCode::kUnconfirmed, "has not confirmed its tables"};
+  if (device.write.in_sync() && !device.write.failing()) return std::nullopt;
+  return ExplainWait(device, "has not confirmed its tables");
 }
 
 template <typename View, typename Device>

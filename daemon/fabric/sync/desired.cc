@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "daemon/fabric/discovery/links.h"
+#include "daemon/fabric/discovery/switch_intake.h"
 #include "daemon/fabric/model/foreign.h"
 #include "daemon/fabric/model/tables.h"
 #include "daemon/fabric/sync/keys.h"
@@ -17,14 +18,16 @@ constexpr size_t kMaxExceptions = 4096;
 // The entry that the port should have. An existing one is kept while LLDP is silent, but a new one
 // needs a confirmed link: the cables may have been moved since it was stored.
 std::optional<MacKey> DesiredEntry(const SwitchPort& port) {
+  if (!port.owner->open_trunk.empty()) return std::nullopt;
   const std::optional<MacKey> grant = GrantOf(port);
   return grant && (Carries(port) || Trusted(*port.far)) ? grant : std::nullopt;
 }
 
 // A member's port is in its vPod's VLAN or in none, or others could send to it.
 bool MustLeaveVlan(const Settings& settings, const SwitchPort& port) {
-  return InOurVlan(settings, port) || (InForeignVlan(settings, port) && port.far &&
-                                       port.far->accelerator->granted() && Trusted(*port.far));
+  if (InOurVlan(settings, port)) return !IsOpenTrunk(port);
+  return MayReturnToVlan(port) || (InForeignVlan(settings, port) && port.far &&
+                                   port.far->accelerator->granted() && Trusted(*port.far));
 }
 
 // Returns whether the port differs.
@@ -153,6 +156,10 @@ bool SameEffect(AcceleratorConfig applied, const AcceleratorConfig& desired) {
 }
 
 }  // namespace
+
+bool MayReturnToVlan(const SwitchPort& port) {
+  return port.owner->unsaved && !port.vlan && port.far && port.far->accelerator->leaving;
+}
 
 TableDelta DiffTables(const Model& model, Switch& device) {
   TableDelta delta;

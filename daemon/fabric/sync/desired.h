@@ -22,4 +22,8 @@ bool HasAllMembers(const Model& model, const Accelerator& accelerator, const Vpo
 // It is granted the vPod, and its node would not send an encrypted one's frames in the clear.
 bool MayHold(const Accelerator& accelerator, const Vpod& vpod);
 
+// A leaver's port that is in no VLAN, but that a reboot of its switch may put back in one. It is
+// removed once more, which makes the switch save that.
+bool MayReturnToVlan(const SwitchPort& port);
+
 }  // namespace ualink

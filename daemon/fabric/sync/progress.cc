@@ -72,28 +72,45 @@ Exposure FindExposure(const Model& model, const Vpod& vpod) {
   return exposure;
 }
 
+// The switch has been out of reach since before the vPod was made.
+bool NeverHad(const Switch& device, const Vpod& vpod) {
+  const std::optional<VpodId>& unseen = device.record->first_unseen_vpod;
+  return !device.connected() && unseen && vpod.id >= *unseen;
+}
+
 // The switches through which the leaver may still reach the vPod. A path is cut once either the
 // switch or the receiver confirms it; the leaver's own report is not trusted. An unreachable switch
-// counts only if the leaver is among the `accepted`.
+// counts only if the leaver is among the `accepted`. Through unlocked ports, though, the leaver can
+// send as any member, so there only the switch can cut the path.
 std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& leaver,
-                                         const Exposure& exposure, const MemberSet& accepted) {
+                                         const Vpod& vpod, const Exposure& exposure,
+                                         const MemberSet& accepted) {
   std::vector<const Switch*> open;
-  if (!exposure.by_anyone[leaver.id.value()]) return open;
+  const size_t id = leaver.id.value();
   const auto add = [&](const Switch& device) {
-    if (device.worth_waiting_for() || accepted[leaver.id.value()]) {
-      open.push_back(&device);
-    }
+    const bool counts =
+        device.record->unlocked_ports
+            ? !NeverHad(device, vpod)
+            : exposure.by_anyone[id] && (device.worth_waiting_for() || accepted[id]);
+    if (counts) open.push_back(&device);
   };
   for (const Port& port : leaver.ports) {
     if (!port.far) continue;
     const Switch& device = *port.far->owner;
     // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
-    if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far))
+    if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far) ||
+        MayReturnToVlan(*port.far)) {
       add(device);
+    }
   }
   const auto [first, last] = exposure.stale_entries.equal_range(leaver.id);
   for (auto entry = first; entry != last; ++entry) add(*entry->second);
   return open;
+}
+
+// Only this switch can cut off a leaver, and it is out of order.
+bool HoldsLeavers(const Switch* device) {
+  return device->record->unlocked_ports && !device->worth_waiting_for();
 }
 
 // Names the vPod that it leaves, unless the text would be shown to another tenant.
@@ -116,13 +133,15 @@ class PendingDevices {
     if (!nodes_.contains(node.slot)) For(node, ExplainWait(accelerator, detail));
   }
 
+  void For(const Switch& device, const Explanation& why) {
+    switches_.try_emplace(device.position,
+                          DeviceCondition{DeviceKind::kSwitch, device.record->name, why});
+  }
+
   void For(const Switch& device, const char* detail) {
     if (switches_.contains(device.position)) return;
-    switches_[device.position] = {
-        DeviceKind::kSwitch, device.record->name,
-        device.connected()
-            ? device.write.last_error().value_or(Explanation{ConditionCode::kUnconfirmed, detail})
-            : Explanation{ConditionCode::kUnreachable, "does not answer"}};
+    For(device, device.connected() ? ExplainWait(device, detail)
+                                   : Explanation{ConditionCode::kUnreachable, "does not answer"});
   }
 
   // Replaces `list`. What was on it keeps its time.
@@ -145,7 +164,15 @@ void WaitForLeavers(const Model& model, const Vpod& vpod, PendingDevices& waits)
     const Accelerator& leaver = model.accelerators.at(id);
     if (leaver.worth_waiting_for() && !HasLeft(model, leaver, vpod))
       waits.For(leaver, "has not left");
-    for (const Switch* device : FindOpenPaths(model, leaver, exposure, exposure.by_those_awaited)) {
+    for (const Switch* device :
+         FindOpenPaths(model, leaver, vpod, exposure, exposure.by_those_awaited)) {
+      // With no member left to protect, the leaver's quarantine is enough.
+      if (HoldsLeavers(device) && vpod.record->members.empty()) continue;
+      if (HoldsLeavers(device) && !device->connected()) {
+        waits.For(*device, {ConditionCode::kUnreachable,
+                            "does not answer, and only it can cut off the accelerators that leave",
+                            "bring it back, or unplug it and run `ualctl switch forget`"});
+      }
       waits.For(*device, "has not cut off the accelerators that leave");
     }
   }
@@ -236,8 +263,7 @@ void WaitForVlanRemoval(const Model& model, const Vpod& vpod, PendingDevices& wa
 bool NoSwitchMayHaveVlan(const Model& model, const Vpod& vpod) {
   return std::ranges::all_of(model.switches, [&](const auto& entry) {
     const Switch& device = entry.second;
-    if (device.connected()) return !MayHaveVlan(device, vpod.record->vlan);
-    return device.record->first_unseen_vpod && vpod.id >= *device.record->first_unseen_vpod;
+    return device.connected() ? !MayHaveVlan(device, vpod.record->vlan) : NeverHad(device, vpod);
   });
 }
 
@@ -247,11 +273,18 @@ void ReportCompletion(Model& model, const Vpod& vpod) {
   if (!record.leavers.empty()) {
     std::set<std::string> nodes;
     std::set<std::string> silent;
+    std::set<std::string> switches;
+    const Exposure exposure = FindExposure(model, vpod);
     for (AcceleratorId id : record.leavers) {
       const Accelerator& leaver = model.accelerators.at(id);
       nodes.insert(leaver.node->record->name);
       if (!leaver.worth_waiting_for()) silent.insert(leaver.node->record->name);
+      for (const Switch* device :
+           FindOpenPaths(model, leaver, vpod, exposure, exposure.by_powered)) {
+        if (HoldsLeavers(device)) switches.insert(device->record->name);
+      }
     }
+    silent.insert(switches.begin(), switches.end());
     model.Report({.kind = EventKind::kAcceleratorQuarantined,
                   .bad = true,
                   .text = fmt::format("{} has not confirmed leaving vpod {}; in quarantine: {}",
@@ -259,7 +292,8 @@ void ReportCompletion(Model& model, const Vpod& vpod) {
                                       NameAccelerators(record.leavers)),
                   .vpods = {record.name},
                   .accelerators = {record.leavers.begin(), record.leavers.end()},
-                  .nodes = {nodes.begin(), nodes.end()}});
+                  .nodes = {nodes.begin(), nodes.end()},
+                  .switches = {switches.begin(), switches.end()}});
   }
   if (vpod.live()) return;
   model.TouchGone(vpod);
@@ -287,9 +321,13 @@ void ReleaseLeavers(Model& model, Vpod& vpod) {
   for (auto next = vpod.record->leavers.begin(); next != vpod.record->leavers.end();) {
     const AcceleratorId id = *next++;
     Accelerator& leaver = model.accelerators.at(id);
-    if (!HasLeft(model, leaver, vpod) ||
-        !FindOpenPaths(model, leaver, exposure, exposure.by_powered).empty())
-      continue;
+    const std::vector<const Switch*> open =
+        FindOpenPaths(model, leaver, vpod, exposure, exposure.by_powered);
+    const bool held = std::ranges::any_of(open, HoldsLeavers);
+    if (std::exchange(leaver.held_by_switch, held) != held) {
+      model.Touch(leaver);
+    }
+    if (!HasLeft(model, leaver, vpod) || !open.empty()) continue;
     leaver.leaving = nullptr;
     model.Touch(leaver);
     model.Edit(vpod).leavers.erase(id);
@@ -337,6 +375,15 @@ std::optional<Explanation> ExplainPending(const Accelerator& accelerator) {
                      accelerator.leaving ? "has not left " + FormerVpod(accelerator)
                      : accelerator.vpod ? "has not confirmed vpod " + accelerator.vpod->record->name
                                         : "has not confirmed its ID and ports"};
+}
+
+Explanation ExplainWait(const Switch& device, std::string otherwise) {
+  if (device.write.failing()) return *device.write.last_error();
+  if (device.write.in_flight() && device.progress) {
+    otherwise += fmt::format(": {} of {} entries are written", device.progress->done,
+                             device.progress->total);
+  }
+  return {ConditionCode::kUnconfirmed, std::move(otherwise)};
 }
 
 Explanation ExplainWait(const Accelerator& accelerator, const std::string& otherwise) {

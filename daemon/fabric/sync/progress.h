@@ -20,5 +20,7 @@ std::optional<Explanation> ExplainPending(const Accelerator& accelerator);
 
 // Why its node is waited for. `otherwise` is said of an accelerator that has confirmed everything.
 Explanation ExplainWait(const Accelerator& accelerator, const std::string& otherwise = "");
+// The same for a switch that answers. `otherwise` is said unless it refuses its writes.
+Explanation ExplainWait(const Switch& device, std::string otherwise);
 
 }  // namespace ualink

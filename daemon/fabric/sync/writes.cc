@@ -52,6 +52,7 @@ void SyncSwitch(Model& model, Switch& device, bool may_write) {
     device.edited = false;
   } else if (may_write && device.write.state() == WriteState::kIdle) {
     ReportForeignPorts(model, device, delta);
+    device.progress.reset();
     BeginWrite(model, device, std::move(delta));
   }
 }

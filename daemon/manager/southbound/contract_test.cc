@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What switch_driver.h promises, on a target of each dialect.
+// What switch_driver.h promises, on ualswitchd and on a stand-in for each maker's switch.
 #include <netinet/in.h>
 
 #include <thread>
@@ -8,9 +8,10 @@
 #include "common/base/text.h"
 #include "common/net/gnmi/keys.h"
 #include "common/net/switches/dialects.h"
-#include "tests/support/sonic_stand_in.h"
+#include "common/net/switches/survey.h"
 #include "tests/support/switch_driver_fixture.h"
 #include "tests/support/switch_fixture.h"
+#include "tests/support/switch_stand_in.h"
 #include "tests/support/test_file.h"
 
 namespace ualink::switches {
@@ -42,6 +43,9 @@ class Target {
   // From its forwarding plane: "PORT VLAN" for each membership, then "PORT MAC" for each address.
   virtual std::string Forwarding() = 0;
   virtual bool HasSeenASet() = 0;
+
+  virtual const char* dialect() const { return "openconfig"; }
+  virtual bool takes_addresses() const { return true; }
 };
 
 class Ualswitchd final : public Target {
@@ -92,30 +96,83 @@ class Ualswitchd final : public Target {
   switchd::TestSwitch switch_;
 };
 
-class Sonic final : public Target {
+// The commands that both scripted switches have.
+class Scripted : public Target {
  public:
-  int port() override { return switch_.port(); }
-  void Stop() override { switch_.Ask("stop"); }
-  void Start() override { switch_.Ask("start"); }
-  void Unplug(const std::string& port) override { switch_.Ask("carrier " + port + " down"); }
-  void Hear(const std::string& port) override { switch_.Ask("hear " + port + " cc:dd a0p0 node0"); }
+  int port() override { return stand_in().port(); }
+  void Stop() override { stand_in().Ask("stop"); }
+  void Start() override { stand_in().Ask("start"); }
+  void Unplug(const std::string& port) override { stand_in().Ask("carrier " + port + " down"); }
+  void Hear(const std::string& port) override {
+    stand_in().Ask("hear " + port + " cc:dd a0p0 node0");
+  }
+  void FailHalfWay() override { stand_in().Ask("fail_half_way"); }
+  std::string Forwarding() override { return stand_in().Ask("forwarding"); }
+  bool HasSeenASet() override { return stand_in().Ask("sets") != "0"; }
+
+ private:
+  virtual const StandIn& stand_in() const = 0;
+};
+
+class Sonic final : public Scripted {
+ public:
   void AddTaggedVlan(const std::string& port, VlanId vlan) override {
     switch_.Ask(fmt::format("member {} {} tagged", port, vlan));
   }
-  void FailHalfWay() override { switch_.Ask("fail_half_way"); }
-  std::string Forwarding() override { return switch_.Ask("forwarding"); }
-  bool HasSeenASet() override { return switch_.Ask("sets") != "0"; }
+  const char* dialect() const override { return "sonic"; }
 
  private:
-  sonic::StandIn switch_{"--arbitration"};
+  const StandIn& stand_in() const override { return switch_; }
+
+  StandIn switch_{"sonic", {"--arbitration"}};
+};
+
+// By the name of the test's parameter.
+const std::map<std::string, std::vector<std::string>> kMakers = {
+    {"eos_refusing", {"eos"}},
+    {"eos_ignoring", {"eos", "--ignoring"}},
+    {"junos_refusing", {"junos"}},
+    {"junos_ignoring", {"junos", "--ignoring", "--streams", "JSON_IETF"}},
+    {"only_sampling", {"openconfig", "--only-sample"}}};
+
+class Maker final : public Scripted {
+ public:
+  explicit Maker(const std::string& name) : name_(name), switch_(ProcessOf(name)) {
+    switch_.Ask("reset");
+  }
+
+  void AddTaggedVlan(const std::string& port, VlanId vlan) override {
+    switch_.Ask(fmt::format("trunk {} {} {}", port, kTrain, vlan));
+  }
+  bool takes_addresses() const override { return !name_.starts_with("eos"); }
+
+ private:
+  // All tests of a maker share it, since it takes longer to start than a test to run.
+  static const StandIn& ProcessOf(const std::string& name) {
+    static std::map<std::string, StandIn> processes;
+    std::vector<std::string> options = kMakers.at(name);
+    options.insert(options.end(), {"--arbitration", "--port-name", "swp{}"});
+    return processes.try_emplace(name, "openconfig", options).first->second;
+  }
+  const StandIn& stand_in() const override { return switch_; }
+
+  const std::string name_;
+  const StandIn& switch_;
 };
 
 class Contract : public testing::TestWithParam<std::string> {
  protected:
   static std::unique_ptr<Target> MakeTarget() {
     if (GetParam() == "sonic") return std::make_unique<Sonic>();
-    return std::make_unique<Ualswitchd>();
+    if (GetParam() == "ualswitchd") return std::make_unique<Ualswitchd>();
+    return std::make_unique<Maker>(GetParam());
   }
+
+  // What Forwarding() lists for kMac on the port.
+  std::string AddressAt(const std::string& port) const {
+    return target_->takes_addresses() ? port + " 02:55:00:03:00:ab;" : "";
+  }
+  std::string Granted() const { return "swp1 10;" + AddressAt("swp1"); }
 
   Manager& Connect(Term term = Term(1), bool claim = true) {
     Manager& manager = managers_.emplace_back(target_->address(), term, claim);
@@ -133,16 +190,16 @@ class Contract : public testing::TestWithParam<std::string> {
   std::deque<Manager> managers_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Dialects, Contract, testing::Values("openconfig", "sonic"),
+INSTANTIATE_TEST_SUITE_P(Dialects, Contract,
+                         testing::Values("ualswitchd", "sonic", "eos_refusing", "eos_ignoring",
+                                         "junos_refusing", "junos_ignoring", "only_sampling"),
                          [](const auto& test) { return test.param; });
-
-constexpr char kGranted[] = "swp1 10;swp1 02:55:00:03:00:ab;";
 
 TEST_P(Contract, ReportsTheWholeSwitchThenOnlyChanges) {
   Manager& manager = Connect();
   const ReportedState& seen = manager.seen;
   EXPECT_EQ(std::tie(seen.identity.name, seen.identity.chassis_id, seen.identity.dialect),
-            std::tuple("tray1-sw0", "aa:bb", GetParam()));
+            std::tuple("tray1-sw0", "aa:bb", std::string(target_->dialect())));
   EXPECT_TRUE(seen.identity.versions.contains("software"));
   EXPECT_FALSE(seen.superseded);
   EXPECT_TRUE(seen.tables.empty());
@@ -163,7 +220,7 @@ TEST_P(Contract, ReportsTheWholeSwitchThenOnlyChanges) {
 TEST_P(Contract, AWriteThatIsDoneIsInTheForwardingPlaneAndComesBackAsAReport) {
   Manager& manager = Connect();
   Write(manager, Grant(), Grant());
-  EXPECT_EQ(target_->Forwarding(), kGranted);
+  EXPECT_EQ(target_->Forwarding(), Granted());
   Write(manager, Revocation(), {});
   EXPECT_EQ(target_->Forwarding(), "");
 }
@@ -175,7 +232,7 @@ TEST_P(Contract, RenamesMovesAndLeavesTheRestAlone) {
                            {{"swp1", kServe}, {"swp2", kTrain}, {"swp3", kServe}},
                            {{kMac, "swp2"}}};
   Write(manager, move, move);
-  EXPECT_EQ(target_->Forwarding(), "swp1 20;swp2 10;swp3 20;swp2 02:55:00:03:00:ab;");
+  EXPECT_EQ(target_->Forwarding(), "swp1 20;swp2 10;swp3 20;" + AddressAt("swp2"));
   Write(manager, {{{kTrain, std::nullopt}}, {{"swp2", std::nullopt}}, {{kMac, std::nullopt}}},
         {{{kServe, "serve"}}, {{"swp1", kServe}, {"swp3", kServe}}, {}});
   EXPECT_EQ(target_->Forwarding(), "swp1 20;swp3 20;");
@@ -206,8 +263,9 @@ TEST_P(Contract, ShowsAndCorrectsAPortWithAnExtraVlan) {
   target_->AddTaggedVlan("swp1", kServe);
   manager.AwaitTables(
       {{{kTrain, "train"}, {kServe, ""}}, {{"swp1", kSeveralVlans}}, Grant().static_macs});
+  manager.Await([&] { return manager.seen.ports["swp1"].trunk_vlans == std::set{kTrain, kServe}; });
   Write(manager, {{{kServe, std::nullopt}}, {{"swp1", kTrain}}, {}}, Grant());
-  EXPECT_EQ(target_->Forwarding(), kGranted);
+  EXPECT_EQ(target_->Forwarding(), Granted());
 }
 
 TEST_P(Contract, ReconnectsClaimsAgainAndDropsWhatCameMeanwhile) {
@@ -220,10 +278,11 @@ TEST_P(Contract, ReconnectsClaimsAgainAndDropsWhatCameMeanwhile) {
   target_->Start();
 
   manager.AwaitWhole();
-  EXPECT_EQ(manager.seen.tables.static_macs, Grant().static_macs);
+  EXPECT_EQ(manager.seen.tables.access_vlans, Grant().access_vlans);
+  EXPECT_EQ(manager.seen.tables.static_macs == Grant().static_macs, target_->takes_addresses());
   EXPECT_TRUE(Connect(Term(3)).seen.superseded);
   EXPECT_EQ(manager.Write({}).outcome, Outcome::kDone);
-  EXPECT_EQ(target_->Forwarding(), kGranted);
+  EXPECT_EQ(target_->Forwarding(), Granted());
 }
 
 TEST_P(Contract, SendsNoSetUntilItIsToldToWrite) {
@@ -258,6 +317,14 @@ TEST_P(Contract, ASwitchDialledAgainInOneTermIsStillOurs) {
   first.AwaitWhole();
   managers_.clear();
   EXPECT_FALSE(Connect().seen.superseded);
+}
+
+TEST_P(Contract, IsSurveyedWithoutASet) {
+  const auto connection = Connection::To(*ParseAddress(target_->address()), kTestTiming);
+  const Survey survey = SurveySwitch(*connection, {}).value();
+  EXPECT_EQ(survey.verdict.answer, Answer::kYes) << survey.verdict.detail;
+  EXPECT_EQ(survey.dialect, target_->dialect());
+  EXPECT_FALSE(target_->HasSeenASet());
 }
 
 TEST_P(Contract, ReadsCountersWithoutASet) {

@@ -130,7 +130,9 @@ class Driver final : public SwitchDriver {
         });
     lock.lock();
     reader_session_.reset();
-    EndSession(ToStd(ended.message()));
+    const bool refused_login = absl::IsUnauthenticated(ended);
+    EndSession(
+        fmt::format("{}{}", ended, refused_login ? "; check its entry under \"switches\"" : ""));
     return end_reason_;
   }
 

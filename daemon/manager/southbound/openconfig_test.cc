@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// What only this dialect does. The rest is in contract_test.cc.
+// What only this dialect does. The rest is in contract_test.cc and makers_test.cc.
 #include <grpcpp/server_builder.h>
 
 #include <future>
@@ -136,7 +136,6 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
   grpc::Status Set(grpc::ServerContext* /*context*/, const gnmi::SetRequest* request,
                    gnmi::SetResponse* /*response*/) override {
     if (!request->extension().empty()) return {grpc::StatusCode::UNIMPLEMENTED, "no extensions"};
-    if (Lacks(*request)) return {grpc::StatusCode::UNIMPLEMENTED, "no such path"};
     sets.Push(*request);
     return grpc::Status::OK;
   }
@@ -145,7 +144,6 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
       grpc::ServerReaderWriter<gnmi::SubscribeResponse, gnmi::SubscribeRequest>* stream) override {
     gnmi::SubscribeRequest request;
     stream->Read(&request);
-    if (Lacks(request)) return {grpc::StatusCode::NOT_FOUND, "no such path"};
     subscriptions.Push(request.subscribe());
     gnmi::SubscribeResponse response;
     for (const gnmi::Notification& notification : state_) {
@@ -160,16 +158,8 @@ class ForeignSwitch final : public gnmi::gNMI::Service {
 
   Queue<gnmi::SetRequest> sets;
   Queue<gnmi::SubscriptionList> subscriptions;
-  // It refuses a request that holds one of these.
-  std::vector<std::string> unknown_words;
 
  private:
-  bool Lacks(const google::protobuf::Message& request) const {
-    return std::ranges::any_of(unknown_words, [text = request.DebugString()](const auto& word) {
-      return text.find(word) != std::string::npos;
-    });
-  }
-
   const gnmi::Encoding encoding_;
   const std::vector<gnmi::Notification> state_;
   const bool syncs_;
@@ -217,7 +207,8 @@ TEST(ForeignSwitch, IsReadFromJsonSubtreesUnderPrefixes) {
   const SwitchReport report = manager.reports.Pop();
   EXPECT_EQ(report.identity.value().name, "x1");
   EXPECT_THAT(report.identity->warnings,
-              ElementsAre(HasSubstr("unlocked ports"), HasSubstr("no master arbitration")));
+              ElementsAre(HasSubstr("unlocked ports"), "learns addresses",
+                          HasSubstr("no master arbitration")));
   EXPECT_EQ(report.term, std::nullopt);
   EXPECT_THAT(report.ports, ElementsAre(PortReport{.name = "Ethernet1/1",
                                                    .carrier = true,
@@ -235,28 +226,32 @@ TEST(ForeignSwitch, IsWrittenInItsOwnEncodingAndInstance) {
   ForeignSwitch target(gnmi::PROTO, ForeignState());
   Manager manager(target.address());
   manager.reports.Pop();
-  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
+  const TableDelta grant = {Grant().vlans, {{"Ethernet1/1", kTrain}}, {{kMac, "Ethernet1/1"}}};
+  manager.driver->Apply(grant);
   const gnmi::SetRequest set = target.sets.Pop();
   EXPECT_THAT(set.ShortDebugString(),
               testing::AllOf(HasSubstr("val { uint_val: 10 }"), testing::Not(HasSubstr("json"))));
-  EXPECT_EQ(oc::FormatPath(*oc::DecodePath({}, set.update(0).path())),
-            "/network-instances/network-instance[name=global]/fdb/config/mac-learning");
+  EXPECT_EQ(oc::FormatPath(*oc::DecodePath({}, set.replace(0).path())),
+            "/network-instances/network-instance[name=global]/vlans/vlan[vlan-id=10]/vlan-id");
 }
 
-TEST(ForeignSwitch, IsUsedWithoutWhatItLacks) {
-  ForeignSwitch modest(gnmi::JSON_IETF, ForeignState());
-  modest.unknown_words = {"entry-type"};
-  EXPECT_TRUE(Manager(modest.address()).reports.Pop().whole);
-  EXPECT_THAT(modest.subscriptions.Pop().DebugString(), HasSubstr("mac-table"));
-
-  ForeignSwitch plain(gnmi::JSON_IETF, {ForeignState()[0]});
-  plain.unknown_words = {"fdb"};
-  Manager manager(plain.address());
-  manager.AwaitWhole();
-  EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
-  EXPECT_THAT(plain.sets.Pop().DebugString(), HasSubstr("access-vlan"));
-  EXPECT_EQ(manager.Now().tables, TableDelta{.static_macs = Grant().static_macs});
-  EXPECT_THAT(manager.seen.identity.warnings.back(), HasSubstr("takes no static addresses"));
+TEST(ForeignSwitch, GivesItsHealthInSubtreesAndOldKindsOfNumber) {
+  gnmi::Notification decimal = MakeNotification("/components/component[name=c]",
+                                                "transceiver/state/output-power/instant", "");
+  gnmi::Decimal64& power = *decimal.mutable_update(0)->mutable_val()->mutable_decimal_val();
+  power.set_digits(-125);
+  power.set_precision(2);
+  ForeignSwitch target(gnmi::JSON_IETF,
+                       {MakeNotification("", "/interfaces/interface[name=p]/state/transceiver",
+                                         R"({"x:transceiver": "c"})"),
+                        MakeNotification("", "/openconfig-platform:components", R"({"component": [
+        {"name": "c", "state": {"serial-no": "S", "temperature": {"instant": "nan"}},
+         "x:transceiver": {"physical-channels": {"channel": [
+           {"index": 0, "state": {"input-power": {"instant": "-3.5"}}},
+           {"index": 1, "state": {"input-power": {"instant": -4.5}}}]}}}, [[[7]]], null]})"),
+                        MakeNotification("", "/components", "{not JSON"), decimal});
+  EXPECT_EQ(HealthOf(target.address(), {"p"}).ports.at("p"),
+            (PortHealth{.module = {"S"}, .rx_power_dbm = -4.5, .tx_power_dbm = -1.25}));
 }
 
 TEST(ForeignSwitch, IsDroppedIfItTalksNonsenseOrNeverFinishes) {
@@ -322,8 +317,29 @@ TEST_F(MirrorTest, GivesAPortsLearntAddressOnlyWhileThereIsOne) {
   gnmi::Notification aged;
   oc::EncodePath(*oc::ParsePath(fdb + "/" + entry), *aged.add_delete_());
   EXPECT_EQ(After(aged).ports.at(0).address, kLearnt);
-  EXPECT_THAT(After(MakeNotification(fdb, "state/mac-learning", "true")).identity.value().warnings,
-              testing::Contains("learns addresses"));
+  EXPECT_THAT(After(MakeNotification(fdb, "state/mac-learning", "false")).identity.value().warnings,
+              testing::Not(testing::Contains("learns addresses")));
+}
+
+TEST_F(MirrorTest, TakesConfigOnlyForAFieldThatHadNoState) {
+  const std::string port = "/interfaces/interface[name=Ethernet2]/ethernet/switched-vlan";
+  EXPECT_EQ(
+      After(MakeNotification(port, "config/access-vlan", "10")).tables.access_vlans.at("Ethernet2"),
+      std::nullopt);
+  EXPECT_EQ(After(MakeNotification(port, "config/interface-mode", "\"TRUNK\""))
+                .tables.access_vlans.at("Ethernet2"),
+            kSeveralVlans);
+}
+
+TEST_F(MirrorTest, GivesATrunksVlansUnlessItHasThemAll) {
+  const std::string port = "/interfaces/interface[name=Ethernet2]/ethernet/switched-vlan";
+  const auto trunk = [&](const char* json) {
+    return After(MakeNotification(port, "state", json)).ports.at(0).trunk_vlans;
+  };
+  EXPECT_THAT(trunk(R"({"interface-mode": "TRUNK", "native-vlan": 7})"), IsEmpty());
+  EXPECT_THAT(trunk(R"({"trunk-vlans": ["20..21"]})"),
+              ElementsAre(VlanId(7), VlanId(20), VlanId(21)));
+  EXPECT_THAT(trunk(R"({"trunk-vlans": ["1..4094"]})"), IsEmpty());
 }
 
 TEST_F(MirrorTest, IgnoresRepeatsAndOtherOrigins) {

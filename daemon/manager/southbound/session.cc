@@ -20,8 +20,7 @@ uint64_t NextAttempt() {
 
 // Whether a no-op Set got past arbitration. The switch may still have refused its content.
 bool PassedArbitration(const absl::Status& status) {
-  return status.ok() || absl::IsUnimplemented(status) || absl::IsInvalidArgument(status) ||
-         absl::IsFailedPrecondition(status) || absl::IsNotFound(status) || absl::IsUnknown(status);
+  return status.ok() || IsRefusal(status) || absl::IsFailedPrecondition(status);
 }
 
 template <typename Predicate>
@@ -61,8 +60,7 @@ absl::Status Session::StreamReports(const Access& access, bool claim, Dialect::O
 }
 
 absl::Status Session::Write(TableDelta delta) {
-  if (dialect_->traits().skip_feature_probes)
-    return Send(std::move(delta), Dialect::Forwarding::kStatic);
+  if (dialect_->traits().skip_feature_probes) return Send(std::move(delta));
   if (!claimed_) RETURN_IF_ERROR(Claim());
   return SendWithOrWithoutAddresses(std::move(delta));
 }
@@ -99,8 +97,8 @@ absl::Status Session::Set(const Connection::BuildSet& build, Term term, uint64_t
   });
 }
 
-absl::Status Session::Send(TableDelta delta, Dialect::Forwarding forwarding) {
-  return dialect_->Write(std::move(delta), forwarding, [this](const Connection::BuildSet& build) {
+absl::Status Session::Send(TableDelta delta) {
+  return dialect_->Write(std::move(delta), [this](const Connection::BuildSet& build) {
     return Set(build, term_, attempt_);
   });
 }
@@ -109,13 +107,13 @@ absl::Status Session::Send(TableDelta delta, Dialect::Forwarding forwarding) {
 absl::Status Session::SendWithOrWithoutAddresses(TableDelta delta) {
   absl::Status refusal;
   if (supports_static_macs_) {
-    refusal = Send(delta, Dialect::Forwarding::kStatic);
+    refusal = Send(delta);
     if (!absl::IsUnimplemented(refusal)) return refusal;
   }
   Addresses skipped_macs;
   MoveIf(delta.static_macs, skipped_macs,
          [&](const auto& entry) { return entry.second || skipped_macs_.contains(entry.first); });
-  RETURN_IF_ERROR(Send(std::move(delta), Dialect::Forwarding::kLearnt));
+  RETURN_IF_ERROR(Send(std::move(delta)));
   if (skipped_macs.empty()) return absl::OkStatus();
 
   if (std::exchange(supports_static_macs_, false)) {
@@ -137,7 +135,7 @@ void Session::Report(SwitchReport report) {
   if (report.identity && std::exchange(identity_, report.identity) == report.identity) {
     report.identity.reset();
   }
-  if (report.identity || !report.ports.empty() || !report.tables.empty()) {
+  if (report.identity || !report.ports.empty() || !report.tables.empty() || report.progress) {
     ReportLocked(std::move(report));
   }
 }

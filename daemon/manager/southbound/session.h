@@ -35,7 +35,7 @@ class Session {
  private:
   absl::Status Claim();
   absl::Status Set(const Connection::BuildSet& build, Term term, uint64_t attempt);
-  absl::Status Send(TableDelta delta, Dialect::Forwarding forwarding);
+  absl::Status Send(TableDelta delta);
   absl::Status SendWithOrWithoutAddresses(TableDelta delta);
 
   void Report(SwitchReport report);

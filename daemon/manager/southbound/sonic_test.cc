@@ -4,14 +4,13 @@
 #include <thread>
 
 #include "common/net/switches/sonic/port_names.h"
-#include "tests/support/sonic_stand_in.h"
 #include "tests/support/switch_driver_fixture.h"
+#include "tests/support/switch_stand_in.h"
 #include "tests/support/test_file.h"
 
 namespace ualink::switches {
 namespace {
 
-using sonic::StandIn;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -21,7 +20,7 @@ using testing::Not;
 void LetTimePass() { std::this_thread::sleep_for(6 * kTestTiming.poll_interval); }
 
 TEST(Sonic, SaysWhatItCannotEnforceAndNoMore) {
-  const StandIn target{};
+  const StandIn target("sonic");
   Manager manager(target.address(), Term(1), /*claim=*/false);
   manager.AwaitWhole();
   const std::vector<std::string>& warnings = manager.seen.identity.warnings;
@@ -36,7 +35,7 @@ TEST(Sonic, SaysWhatItCannotEnforceAndNoMore) {
 }
 
 TEST(Sonic, ConfirmsNothingAndGrantsNothingUntilTheAsicHasLetGo) {
-  const StandIn target{};
+  const StandIn target("sonic");
   Manager manager(target.address());
   manager.AwaitWhole();
   manager.Write({Grant().vlans, Grant().access_vlans, {}});
@@ -55,7 +54,7 @@ TEST(Sonic, ConfirmsNothingAndGrantsNothingUntilTheAsicHasLetGo) {
 }
 
 TEST(Sonic, WaitsOutItsOwnSlowSetBeforeItReadsAgain) {
-  const StandIn target{"--arbitration"};
+  const StandIn target("sonic", {"--arbitration"});
   Manager manager(target.address());
   manager.AwaitWhole();
   target.Ask("hold");
@@ -77,8 +76,71 @@ TEST(Sonic, WaitsOutItsOwnSlowSetBeforeItReadsAgain) {
   manager.driver.reset();  // Must not wait for it.
 }
 
+// Puts that many ports in one VLAN, which takes one key more.
+TableDelta GrantPorts(int count) {
+  TableDelta delta = {Grant().vlans};
+  for (int n = 1; n <= count; ++n) delta.access_vlans["swp" + std::to_string(n)] = kTrain;
+  return delta;
+}
+
+TEST(Sonic, ThatIsSlowIsWrittenInPiecesThatShowProgress) {
+  const StandIn target("sonic", {"--seconds-per-key", "0.05"});
+  Timing timing = kTestTiming;
+  timing.piece_time = 90ms;
+  Manager manager(target.address(), Term(1), true, timing);
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.Write(GrantPorts(3)).outcome, Outcome::kDone);
+  EXPECT_EQ(target.Ask("largest_set"), "1");
+  EXPECT_THAT(manager.Now().progress, ElementsAre(WriteProgress{1, 4}, WriteProgress{2, 4},
+                                                  WriteProgress{3, 4}, WriteProgress{4, 4}));
+  EXPECT_EQ(target.Ask("forwarding"), "swp1 10;swp2 10;swp3 10;");
+}
+
+TEST(Sonic, ThatIsQuickGetsEverLargerPieces) {
+  const StandIn target("sonic", {"--ports", "13"});
+  Manager manager(target.address(), Term(1), true, kTestTiming);
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.Write(GrantPorts(13)).outcome, Outcome::kDone);
+  EXPECT_THAT(manager.Now().progress,
+              ElementsAre(WriteProgress{2, 14}, WriteProgress{6, 14}, WriteProgress{14, 14}));
+}
+
+TEST(Sonic, MayTakeAsLongOverASetAsTheManagerWaits) {
+  EXPECT_EQ(TimingFor(10min).request_timeout, 10min);
+  EXPECT_EQ(TimingFor(20s).request_timeout, Timing().request_timeout);
+}
+
+TEST(Sonic, IsNotDoneWithARemovalUntilItHasSavedIt) {
+  const StandIn target("sonic");
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  manager.Write(GrantPorts(2));
+  const TableDelta removal = {.access_vlans = {{"swp1", std::nullopt}}};
+  target.Ask("saving fails");
+  EXPECT_EQ(manager.Write(removal).outcome, Outcome::kUnknown);
+  EXPECT_EQ(target.Ask("configured"), "swp2 10;");
+  const WriteResult again = manager.Write(removal);
+  EXPECT_EQ(again.outcome, Outcome::kFailed);
+  EXPECT_THAT(again.reason, HasSubstr("cannot save"));
+  EXPECT_EQ(target.Ask("saved"), "swp1 10;swp2 10;");
+
+  target.Ask("saving works");
+  EXPECT_EQ(manager.Write(removal).outcome, Outcome::kDone);
+  EXPECT_EQ(target.Ask("saved"), "swp2 10;");
+}
+
+TEST(Sonic, GivesTheHealthOfEachPortsOwnLanes) {
+  const StandIn target("sonic");
+  const SwitchHealth health = HealthOf(target.address(), {"swp1", "swp2", "swp3", "absent"});
+  EXPECT_EQ(health.chassis, (DeviceHealth{{"SW-1", "SW-P"}, 61.5}));
+  EXPECT_EQ(health.ports.at("swp1"), (PortHealth{{"MOD-1", "MOD-P"}, 70.5, -2.5, 1, 700, 2, 900}));
+  EXPECT_EQ(health.ports.at("swp2"), (PortHealth{{"MOD-1", "MOD-P"}, 70.5, -7.25, 3}));
+  EXPECT_EQ(health.ports.at("swp3"), PortHealth());
+  EXPECT_EQ(health.ports.at("absent"), PortHealth());
+}
+
 TEST(Sonic, ThatTakesNoStaticAddressesStillGetsItsVlans) {
-  const StandIn target{"--no-appl-db-writes"};
+  const StandIn target("sonic", {"--no-appl-db-writes"});
   Manager manager(target.address());
   manager.AwaitWhole();
   EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
@@ -92,7 +154,7 @@ TEST(Sonic, ThatTakesNoStaticAddressesStillGetsItsVlans) {
 }
 
 TEST(Sonic, ThatNeitherTakesAddressesNorFloodsIsNotTakenToForward) {
-  const StandIn target{"--no-appl-db-writes"};
+  const StandIn target("sonic", {"--no-appl-db-writes"});
   target.Ask("harden");
   Manager manager(target.address());
   manager.AwaitWhole();
@@ -101,7 +163,7 @@ TEST(Sonic, ThatNeitherTakesAddressesNorFloodsIsNotTakenToForward) {
 }
 
 TEST(Sonic, TellsOfALinkAtOnceAndPollsTheRest) {
-  const StandIn target{};
+  const StandIn target("sonic");
   Timing seldom = kTestTiming;
   seldom.poll_interval = 1h;
   Manager watching(target.address(), Term(1), false, seldom);
@@ -120,7 +182,7 @@ TEST(Sonic, TellsOfALinkAtOnceAndPollsTheRest) {
 }
 
 TEST(Sonic, IsLostRatherThanEmptyWhenADatabaseFailsOrTalksNonsense) {
-  const StandIn target{};
+  const StandIn target("sonic");
   Manager manager(target.address());
   manager.AwaitWhole();
   target.Ask("drop ASIC_DB");
@@ -130,7 +192,7 @@ TEST(Sonic, IsLostRatherThanEmptyWhenADatabaseFailsOrTalksNonsense) {
 }
 
 TEST(Sonic, IsNamedByAKeyWhenCapabilitiesDoNotTell) {
-  const StandIn target{"--hide-model"};
+  const StandIn target("sonic", {"--hide-model"});
   EXPECT_THAT(Manager(target.address()).losses.Pop(), HasSubstr("no OpenConfig"));
   Manager told(target.address(), Term(1), true, kTestTiming, {.dialect = Access::Dialect::kSonic});
   EXPECT_EQ(told.reports.Pop().identity.value().dialect, "sonic");
@@ -151,19 +213,19 @@ TEST(Sonic, KnowsAPortByItsAliasUnlessThatIsAmbiguous) {
 }
 
 TEST(Sonic, TakesAPasswordThatMayChangeAndNeverRepeatsIt) {
-  const StandIn target{"--user-auth", "password"};
+  const StandIn target("sonic", {"--user-auth", "password"});
   const TestFile file("old secret\n");
   Manager manager(target.address(), Term(1), true, kTestTiming,
                   {.user = "admin", .password_file = file.path()});
-  EXPECT_THAT(manager.losses.Pop(), testing::AllOf(HasSubstr("does not let the manager in"),
-                                                   HasSubstr("***"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(manager.losses.Pop(), testing::AllOf(HasSubstr("refuses the login"), HasSubstr("***"),
+                                                   Not(HasSubstr("secret"))));
   std::ofstream(file.path()) << "right secret\n";
   manager.AwaitWhole();
   EXPECT_EQ(manager.Write(Grant()).outcome, Outcome::kDone);
 }
 
 TEST(Sonic, TradesThePasswordForATokenAndRenewsThat) {
-  const StandIn target{"--user-auth", "jwt"};
+  const StandIn target("sonic", {"--user-auth", "jwt"});
   const TestFile wrong("wrong secret");
   Access access = {.user = "admin", .password_file = wrong.path(), .login = Access::Login::kToken};
   EXPECT_THAT(Manager(target.address(), Term(1), true, kTestTiming, access).losses.Pop(),

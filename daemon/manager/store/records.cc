@@ -167,6 +167,7 @@ pb::Switch Encode(SwitchPosition position, const SwitchRecord& record) {
   out.set_chassis_id(record.chassis_id);
   if (record.first_unseen_vpod) out.set_first_unseen_vpod(record.first_unseen_vpod->value());
   for (VlanId vlan : record.foreign_vlans) out.add_foreign_vlans(vlan.value());
+  out.set_unlocked_ports(record.unlocked_ports);
   return out;
 }
 
@@ -175,6 +176,7 @@ void Decode(const pb::Switch& in, Intent& intent) {
       in.name(), in.address(), in.chassis_id(),
       in.has_first_unseen_vpod() ? std::optional(VpodId(in.first_unseen_vpod())) : std::nullopt};
   for (uint32_t vlan : in.foreign_vlans()) record.foreign_vlans.emplace(Narrow(vlan));
+  record.unlocked_ports = in.unlocked_ports();
 }
 
 void Encode(const KeyRecord& record, pb::Vpod::Keys& out) {

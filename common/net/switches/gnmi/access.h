@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/yaml_file.h"
+#include "common/domain/ids.h"
 
 namespace ualink::switches {
 
@@ -19,6 +20,7 @@ struct Access {
   std::string user;                // Without it, there is no login.
   std::string password_file;
   Login login = Login::kPassword;
+  VlanId highest_vlan{4094};  // Of the manager's range.
 };
 
 // A password goes only to a switch that the operator has listed, never to one that LLDP names.

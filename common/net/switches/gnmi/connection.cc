@@ -5,6 +5,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/support/channel_arguments.h>
 
+#include <condition_variable>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -107,11 +108,15 @@ class GrpcConnection final : public Connection {
 
   absl::Status Subscribe(const gnmi::SubscribeRequest& request,
                          const OnResponse& on_response) override {
-    return Stream(*this).Run(request, on_response);
+    return Stream(*this, on_response).Run(request);
   }
 
   void Cancel() override { CancelCalls(/*sets_too=*/true); }
   void CancelAllButSets() override { CancelCalls(/*sets_too=*/false); }
+  void AwaitCancel() override {
+    std::unique_lock lock(mutex_);
+    cancellation_.wait(lock, [this] { return cancelled_; });
+  }
 
  private:
   // One call in progress. It registers itself, so that Cancel() can find it.
@@ -141,8 +146,7 @@ class GrpcConnection final : public Connection {
       if (!secret.empty()) absl::StrReplaceAll({{secret, "***"}}, &reason);
       reason = Printable(reason.substr(0, kMaxReasonBytes));
       if (end.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
-        reason = fmt::format(
-            "it does not let the manager in ({}); check its entry under \"switches\"", reason);
+        reason = fmt::format("it refuses the login ({})", reason);
       }
       return {static_cast<absl::StatusCode>(status.error_code()), reason};
     }
@@ -177,6 +181,7 @@ class GrpcConnection final : public Connection {
   void CancelCalls(bool sets_too) {
     const std::lock_guard lock(mutex_);
     cancelled_ = true;
+    cancellation_.notify_all();
     for (Call* call : calls_) {
       if (sets_too || !call->is_set) call->context.TryCancel();
     }
@@ -185,12 +190,13 @@ class GrpcConnection final : public Connection {
   // One Subscribe call. It uses gRPC's asynchronous interface, because only that has timed waits.
   class Stream {
    public:
-    explicit Stream(GrpcConnection& owner)
+    Stream(GrpcConnection& owner, const OnResponse& on_response)
         : owner_(owner),
+          on_response_(on_response),
           call_(owner),
           sync_by_(SteadyClock::now() + owner.timing_.request_timeout) {}
 
-    absl::Status Run(const gnmi::SubscribeRequest& request, const OnResponse& on_response) {
+    absl::Status Run(const gnmi::SubscribeRequest& request) {
       RETURN_IF_ERROR(call_.LogIn());
       grpc::TemplatedGenericStub<gnmi::SubscribeRequest, grpc::ByteBuffer> stub(owner_.channel_);
       const auto stream = stub.PrepareCall(&call_.context, kSubscribe, &call_.queue);
@@ -209,7 +215,7 @@ class GrpcConnection final : public Connection {
         CancelOnError(ParseResponse(bytes, response));
         if (!error_.ok()) break;
         if (response.sync_response()) sync_by_ = SteadyClock::time_point::max();
-        CancelOnError(on_response(response));
+        CancelOnError(on_response_(response));
       }
 
       grpc::Status status;
@@ -235,6 +241,7 @@ class GrpcConnection final : public Connection {
           CancelOnError(absl::DeadlineExceededError("the switch never finished sending its state"));
         }
         if (ends_within(timing.probe_interval)) return ok;
+        if (error_.ok()) CancelOnError(on_response_({}));
         if (AnswersProbe()) continue;
         // A switch that was too busy to answer the probe is alive if it sent data meanwhile.
         if (ends_within(milliseconds(1))) return ok;
@@ -257,6 +264,7 @@ class GrpcConnection final : public Connection {
     }
 
     GrpcConnection& owner_;
+    const OnResponse& on_response_;
     Call call_;
     SteadyClock::time_point sync_by_;
     absl::Status error_;
@@ -269,12 +277,29 @@ class GrpcConnection final : public Connection {
   std::mutex mutex_;
   std::set<Call*> calls_;
   bool cancelled_ = false;
+  std::condition_variable cancellation_;
 };
 
 }  // namespace
 
 std::unique_ptr<Connection> Connection::To(const Address& address, const Timing& timing) {
   return std::make_unique<GrpcConnection>(address, timing);
+}
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnknown(status) || absl::IsUnimplemented(status) || absl::IsNotFound(status) ||
+         absl::IsInvalidArgument(status);
+}
+
+absl::Status ReadUntilSync(Connection& connection, const gnmi::SubscribeRequest& request,
+                           const OnNotification& take) {
+  bool whole = false;
+  const absl::Status ended =
+      connection.Subscribe(request, [&](const gnmi::SubscribeResponse& response) {
+        whole = response.sync_response();
+        return whole ? absl::CancelledError() : take(response.update());
+      });
+  return whole ? absl::OkStatus() : ended;
 }
 
 }  // namespace ualink::switches

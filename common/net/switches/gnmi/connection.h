@@ -15,6 +15,7 @@ namespace gnmi {
 class CapabilityResponse;
 class GetRequest;
 class GetResponse;
+class Notification;
 class SetRequest;
 class SubscribeRequest;
 class SubscribeResponse;
@@ -53,7 +54,8 @@ class Connection {
   virtual absl::Status Get(const gnmi::GetRequest& request, gnmi::GetResponse& response) = 0;
   virtual absl::Status Set(const BuildSet& build) = 0;
   // Returns only with an error: the stream's, the first from `on_response`, or that the target
-  // has fallen silent or never reached sync_response.
+  // has fallen silent or never reached sync_response. While the target is quiet, `on_response`
+  // gets an empty response every probe_interval.
   virtual absl::Status Subscribe(const gnmi::SubscribeRequest& request,
                                  const OnResponse& on_response) = 0;
 
@@ -61,6 +63,17 @@ class Connection {
   virtual void Cancel() = 0;
   // The same, except that a Set in progress goes on.
   virtual void CancelAllButSets() = 0;
+  // Blocks until one of those two is called.
+  virtual void AwaitCancel() = 0;
 };
+
+// Whether the error is the server's answer to what was asked, not the transport's. Servers in Go
+// give many refusals the code UNKNOWN.
+bool IsRefusal(const absl::Status& status);
+
+using OnNotification = std::function<absl::Status(const gnmi::Notification&)>;
+// Ends the subscription at sync_response, whatever its mode.
+absl::Status ReadUntilSync(Connection& connection, const gnmi::SubscribeRequest& request,
+                           const OnNotification& take);
 
 }  // namespace ualink::switches

@@ -13,6 +13,7 @@
 #include "common/domain/measurement.h"
 #include "common/net/gnmi/schema.h"
 #include "common/net/switches/gnmi/connection.h"
+#include "common/net/switches/gnmi/survey.h"
 
 namespace ualink::switches {
 
@@ -26,8 +27,6 @@ class Dialect {
   using OnReport = std::function<void(SwitchReport)>;
   // Sends the request with the manager's election ID.
   using Set = std::function<absl::Status(const Connection::BuildSet&)>;
-
-  enum class Forwarding { kStatic, kLearnt };
 
   struct Traits {
     // The switch is known to support arbitration and static MACs, so the session probes neither.
@@ -48,15 +47,23 @@ class Dialect {
   virtual absl::Status StreamReports(OnReport on_report) = 0;
 
   // May run beside StreamReports(), after its whole report. The codes are those of a gNMI Set, so a
-  // refusal means that nothing changed; but after UNIMPLEMENTED the caller tries once more with
-  // kLearnt and no new static addresses, and the rest of the delta may already be in place.
-  virtual absl::Status Write(TableDelta delta, Forwarding forwarding, const Set& set) = 0;
+  // refusal means that nothing changed; but after UNIMPLEMENTED the caller tries once more without
+  // new static addresses, and the rest of the delta may already be in place.
+  virtual absl::Status Write(TableDelta delta, const Set& set) = 0;
 
   // Fills in the ports that `ports` names.
   virtual absl::Status ReadCounters(PortCounters& ports) = 0;
   // Fills in the chassis, and the ports that `health.ports` names. What the switch lacks is no
   // error.
-  virtual absl::Status ReadHealth(SwitchHealth& /*health*/) { return absl::OkStatus(); }
+  virtual absl::Status ReadHealth(SwitchHealth& health) = 0;
+
+  // In place of StreamReports(): reads the switch once, and writes nothing.
+  virtual absl::StatusOr<DialectSurvey> Survey() = 0;
 };
+
+// For an error after a Set: its code must not pass for that of a refusal. OK stays OK.
+inline absl::Status OutcomeUnknown(const absl::Status& cause) {
+  return cause.ok() ? cause : absl::UnknownError(cause.message());
+}
 
 }  // namespace ualink::switches

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/net/switches/openconfig/dialect.h"
 
+#include <algorithm>
+#include <mutex>
+
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "common/net/gnmi/wire.h"
-#include "common/net/switches/openconfig/mirror.h"
+#include "common/net/switches/gnmi/report_changes.h"
+#include "common/net/switches/openconfig/health.h"
 #include "common/net/switches/openconfig/requests.h"
+#include "common/net/switches/openconfig/survey.h"
+#include "common/net/switches/openconfig/writer.h"
 
 namespace ualink::openconfig {
 namespace {
@@ -14,87 +20,78 @@ using Response = gnmi::SubscribeResponse;
 
 // Far above any switch's counters, and a bound on one that never stops sending.
 constexpr size_t kMaxUpdates = 1 << 20;
+// A sampled value that has not come again within so many intervals may be gone.
+constexpr int kIntervalsToRepeat = 2;
 
 absl::Status AsBadReport(const absl::Status& problem) {
   if (problem.ok()) return problem;
   return absl::DataLossError(fmt::format("cannot use what the switch reports: {}", problem));
 }
 
-bool RefusesAPath(const absl::Status& status) {
-  return absl::IsUnimplemented(status) || absl::IsNotFound(status) ||
-         absl::IsInvalidArgument(status);
+oc::Path PathToAll(const oc::Node* node) {
+  return oc::PathOf({node, oc::Keys::Any(node->key_count)});
 }
 
-// What is not a counter of a known port, or is ill-formed, is skipped.
 void CollectCounters(const gnmi::Notification& notification, switches::PortCounters& ports) {
-  std::vector<oc::LeafValue> leaves;
-  for (const gnmi::Update& update : notification.update()) {
-    leaves.clear();
-    const auto tops = oc::Locate(notification.prefix(), update.path());
-    if (!tops.ok() || tops->size() != 1 ||
-        !oc::DecodeValue(tops->front(), update.val(), oc::Unknown::kSkip, leaves).ok()) {
-      continue;
-    }
-    for (const auto& [at, value] : leaves) {
-      if (!value || !oc::IsCounter(at.node->leaf->field)) continue;
-      const auto port = ports.find(std::string(at.keys[0]));
-      if (port != ports.end()) port->second[at.node->leaf->field] = std::get<uint64_t>(*value);
-    }
+  for (const auto& [at, value] : oc::ReadableLeaves(notification)) {
+    if (!oc::IsCounter(at.node->leaf->field)) continue;
+    const auto port = ports.find(std::string(at.keys[0]));
+    if (port != ports.end()) port->second[at.node->leaf->field] = std::get<uint64_t>(*value);
   }
 }
 
 class OpenConfig final : public switches::Dialect {
  public:
-  OpenConfig(switches::Connection& connection, const gnmi::CapabilityResponse& capabilities)
-      : connection_(connection), capabilities_(capabilities) {}
+  OpenConfig(switches::Connection& connection, const gnmi::CapabilityResponse& capabilities,
+             VlanId highest_vlan)
+      : connection_(connection),
+        capabilities_(capabilities),
+        has_own_model_(HasOwnModel(capabilities)),
+        support_(AssumeSupport(capabilities)),
+        writer_(connection, capabilities_, support_, highest_vlan),
+        once_(connection, EncodingsToTry(capabilities)) {}
 
-  Traits traits() const override { return {.skip_feature_probes = HasOwnModel(capabilities_)}; }
+  Traits traits() const override { return {.skip_feature_probes = has_own_model_}; }
 
   absl::StatusOr<std::optional<Term>> ReadTerm() override {
-    if (!HasOwnModel(capabilities_)) return std::nullopt;
+    if (!has_own_model_) return std::nullopt;
     Mirror mirror;
-    RETURN_IF_ERROR(ReadOnce(MakeTermQuery(capabilities_), [&](const auto& update) {
-      return AsBadReport(mirror.Apply(update));
-    }));
+    const oc::Path path = PathToAll(oc::LeavesOf(oc::Field::kElectionIdHigh).back());
+    RETURN_IF_ERROR(once_.Read(
+        {&path, 1}, [&](const auto& update) { return AsBadReport(mirror.Apply(update)); }));
     ASSIGN_OR_RETURN(const SwitchReport report, mirror.TakeWhole());
     return report.term;
   }
 
   gnmi::SetRequest NoOpSet() const override { return {}; }
 
-  // A target may refuse a whole subscription for one path that it lacks, without saying which. So
-  // try again with fewer paths.
   absl::Status StreamReports(OnReport on_report) override {
-    absl::Status ended;
-    for (const SubscriptionScope scope :
-         {SubscriptionScope::kEverything, SubscriptionScope::kNoExtras,
-          SubscriptionScope::kNoAddresses}) {
-      scope_ = scope;
-      Mirror mirror;
-      ended = connection_.Subscribe(
-          MakeSubscription(capabilities_, scope), [&](const Response& response) {
-            return AsBadReport(HandleResponse(response, mirror, on_report));
-          });
-      if (synchronized_ || !RefusesAPath(ended)) break;
-    }
+    on_report_ = std::move(on_report);
+    absl::Status ended = LearnSupportIfRefused([this] { return Follow(); });
+    while (std::exchange(misses_samples_, false)) ended = Follow();
     return ended;
   }
 
-  absl::Status Write(TableDelta delta, Forwarding forwarding, const Set& set) override {
-    const bool is_static = forwarding == Forwarding::kStatic;
-    if (is_static && scope_ == SubscriptionScope::kNoAddresses) {
-      return absl::UnimplementedError("it has no MAC table");
+  absl::Status Write(TableDelta delta, const Set& set) override {
+    if (has_own_model_) {
+      return set([&](gnmi::SetRequest& request) {
+        // Frees the delta before the wait, since every switch may have a large one.
+        FillSet(capabilities_, oc::kDefaultInstance, std::exchange(delta, {}), request);
+      });
     }
-    return set([&](gnmi::SetRequest& request) {
-      // Frees the delta before the wait, since every switch may have a large one.
-      FillSet(capabilities_, instance_, std::exchange(delta, {}), /*stop_learning=*/is_static,
-              request);
-    });
+    std::unique_lock lock(mutex_);
+    const TargetTables tables = mirror_->Tables();
+    lock.unlock();
+    const absl::Status status = writer_.Write(std::move(delta), tables, set);
+    lock.lock();
+    Report({.identity = mirror_->Identity()});  // The write may have shown what it lacks.
+    return status;
   }
 
   absl::Status ReadCounters(switches::PortCounters& ports) override {
     size_t updates = 0;
-    return ReadOnce(MakeCounterQuery(capabilities_), [&](const gnmi::Notification& update) {
+    const oc::Path path = PathToAll(oc::LeavesOf(oc::Field::kInOctets).back()->parent);
+    return once_.Read({&path, 1}, [&](const gnmi::Notification& update) {
       updates += 1 + static_cast<size_t>(update.update_size());
       if (updates > kMaxUpdates) return absl::ResourceExhaustedError("it sends too many values");
       CollectCounters(update, ports);
@@ -102,44 +99,116 @@ class OpenConfig final : public switches::Dialect {
     });
   }
 
- private:
-  absl::Status ReadOnce(const gnmi::SubscribeRequest& query,
-                        const std::function<absl::Status(const gnmi::Notification&)>& take) {
-    bool whole = false;
-    const absl::Status ended = connection_.Subscribe(query, [&](const Response& response) {
-      whole = response.sync_response();
-      return whole ? absl::CancelledError() : take(response.update());
-    });
-    return whole ? absl::OkStatus() : ended;
+  absl::Status ReadHealth(SwitchHealth& health) override {
+    return has_own_model_ ? absl::OkStatus() : health_.Read(health);
   }
 
-  absl::Status HandleResponse(const Response& response, Mirror& mirror, const OnReport& on_report) {
-    RETURN_IF_ERROR(mirror.Apply(response.update()));
-    if (synchronized_) {
-      ASSIGN_OR_RETURN(std::optional<SwitchReport> changes, mirror.TakeChanges());
-      if (changes) on_report(*std::move(changes));
-    } else if (response.sync_response()) {
-      synchronized_ = true;
-      ASSIGN_OR_RETURN(SwitchReport whole, mirror.TakeWhole());
-      instance_ = mirror.instance();
-      on_report(std::move(whole));
+  absl::StatusOr<switches::DialectSurvey> Survey() override {
+    Mirror mirror;
+    RETURN_IF_ERROR(LearnSupportIfRefused([&] {
+      mirror = {};
+      return switches::ReadUntilSync(connection_, Subscription(), [&](const auto& update) {
+        return AsBadReport(mirror.Apply(update));
+      });
+    }));
+    absl::StatusOr<SwitchReport> report = mirror.TakeWhole();
+    RETURN_IF_ERROR(AsBadReport(report.status()));
+    AddWhatItLacks(*report);
+    return MakeSurvey(support_, mirror, has_own_model_, *std::move(report));
+  }
+
+ private:
+  gnmi::SubscribeRequest Subscription() const {
+    return MakeStream(support_.encoding, support_.leaves, connection_.timing());
+  }
+
+  absl::Status LearnSupportIfRefused(const std::function<absl::Status()>& subscribe) {
+    const absl::Status status = subscribe();
+    if (mirror_ || !switches::IsRefusal(status)) return status;
+    ASSIGN_OR_RETURN(support_, ProbeSupport(connection_, capabilities_));
+    return subscribe();
+  }
+
+  // Runs one subscription. Its mirror takes the place of the last one's at sync_response.
+  absl::Status Follow() {
+    auto fresh = std::make_unique<Mirror>();
+    return connection_.Subscribe(Subscription(), [&](const Response& response) {
+      const std::lock_guard lock(mutex_);
+      if (!fresh) return AsBadReport(TakeUpdate(response.update()));
+      RETURN_IF_ERROR(AsBadReport(fresh->Apply(response.update())));
+      if (!response.sync_response()) return absl::OkStatus();
+      return AsBadReport(ReplaceMirror(std::exchange(fresh, nullptr)));
+    });
+  }
+
+  absl::Status ReplaceMirror(std::unique_ptr<Mirror> fresh) {
+    ASSIGN_OR_RETURN(SwitchReport report, fresh->TakeWhole());
+    if (mirror_) {
+      ASSIGN_OR_RETURN(const SwitchReport before, mirror_->TakeWhole());
+      report = switches::Changes(before, report);
     }
+    mirror_ = std::move(fresh);
+    ExpectSamples();
+    Report(std::move(report));
     return absl::OkStatus();
+  }
+
+  absl::Status TakeUpdate(const gnmi::Notification& notification) {
+    RETURN_IF_ERROR(mirror_->Apply(notification));
+    ASSIGN_OR_RETURN(std::optional<SwitchReport> changes, mirror_->TakeChanges());
+    if (changes) Report(*std::move(changes));
+    if (std::chrono::steady_clock::now() < samples_due_) return absl::OkStatus();
+    // The samples may only be late, so a new subscription has to show what is gone.
+    misses_samples_ = !mirror_->AllRepeated();
+    if (misses_samples_) return absl::CancelledError();
+    ExpectSamples();
+    return absl::OkStatus();
+  }
+
+  void ExpectSamples() {
+    for (const LeafSupport& entry : support_.leaves) {
+      if (entry.sampled()) mirror_->ExpectRepeats(*entry.leaf);
+    }
+    samples_due_ =
+        std::chrono::steady_clock::now() + kIntervalsToRepeat * connection_.timing().poll_interval;
+  }
+
+  void AddWhatItLacks(SwitchReport& report) const {
+    if (!report.identity || has_own_model_) return;
+    report.identity->unusable = WhyUnusable(support_);
+    if (!writer_.parks()) {
+      report.identity->warnings.emplace_back(
+          "cannot suspend a VLAN, so ports that leave a vPod may meet in its default VLAN");
+    }
+  }
+
+  void Report(SwitchReport report) {
+    AddWhatItLacks(report);
+    on_report_(std::move(report));
   }
 
   switches::Connection& connection_;
   const gnmi::CapabilityResponse capabilities_;
-  // These no longer change after the whole report, so Write() reads them without a lock.
-  bool synchronized_ = false;
-  SubscriptionScope scope_ = SubscriptionScope::kEverything;
-  std::string instance_;
+  const bool has_own_model_;
+  Support support_;  // It no longer changes after the whole report, so the writer needs no lock.
+  Writer writer_;
+  OnceReader once_;
+  HealthReader health_{once_};
+
+  std::mutex
+      mutex_;  // For the mirror and the reports. Only the stream's thread changes the mirror.
+  std::unique_ptr<Mirror> mirror_;
+  OnReport on_report_;
+  std::chrono::steady_clock::time_point samples_due_;
+  bool misses_samples_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<switches::Dialect> MakeDialect(switches::Connection& connection,
-                                               const gnmi::CapabilityResponse& capabilities) {
-  return std::make_unique<OpenConfig>(connection, capabilities);
+                                               const gnmi::CapabilityResponse& capabilities,
+                                               VlanId highest_vlan) {
+  return std::make_unique<OpenConfig>(connection, capabilities, highest_vlan);
 }
 
 }  // namespace ualink::openconfig

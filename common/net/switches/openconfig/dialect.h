@@ -9,8 +9,10 @@
 
 namespace ualink::openconfig {
 
-// For ualswitchd, and any other target with the OpenConfig models.
+// For ualswitchd, and any other target with the OpenConfig models. `capabilities` is empty if the
+// target has no such call.
 std::unique_ptr<switches::Dialect> MakeDialect(switches::Connection& connection,
-                                               const gnmi::CapabilityResponse& capabilities);
+                                               const gnmi::CapabilityResponse& capabilities,
+                                               VlanId highest_vlan);
 
 }  // namespace ualink::openconfig

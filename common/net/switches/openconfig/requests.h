@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 //
-// Builds the manager's requests, with the encodings and models that the target's Capabilities list.
+// Builds the manager's Sets, in the best encoding that the target's Capabilities list.
 #pragma once
 
 #include <string_view>
@@ -10,21 +10,15 @@
 
 namespace ualink::openconfig {
 
-// Whether it lists ualink-switch.yang.
-bool HasOwnModel(const gnmi::CapabilityResponse& capabilities);
-
-// How much to subscribe to. The extras are learnt addresses and the leaves behind warnings.
-// kNoAddresses leaves out the static addresses too.
-enum class SubscriptionScope { kEverything, kNoExtras, kNoAddresses };
-
-gnmi::SubscribeRequest MakeSubscription(const gnmi::CapabilityResponse& capabilities,
-                                        SubscriptionScope scope);
-
-// These read once. Only a target with our own model shows its highest election ID.
-gnmi::SubscribeRequest MakeTermQuery(const gnmi::CapabilityResponse& capabilities);
-gnmi::SubscribeRequest MakeCounterQuery(const gnmi::CapabilityResponse& capabilities);
+// Ports that leave a vPod wait in a suspended VLAN of this name, which passes no frame. Without a
+// VLAN, most switches would put them all in their default one.
+inline constexpr std::string_view kParkingName = "ual-parked";
 
 void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-             const TableDelta& delta, bool stop_learning, gnmi::SetRequest& request);
+             const TableDelta& delta, gnmi::SetRequest& request);
+void FillParkingVlan(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+                     VlanId vlan, gnmi::SetRequest& request);
+void FillNoLearning(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+                    gnmi::SetRequest& request);
 
 }  // namespace ualink::openconfig

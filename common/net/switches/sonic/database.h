@@ -39,6 +39,10 @@ inline constexpr TableName kInstalledFdb = {"STATE_DB", "FDB_TABLE"};
 inline constexpr TableName kAsicMembers = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN_MEMBER"};
 inline constexpr TableName kAsicPorts = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_BRIDGE_PORT"};
 inline constexpr TableName kAsicVlans = {"ASIC_DB", "ASIC_STATE:SAI_OBJECT_TYPE_VLAN"};
+inline constexpr TableName kChassis = {"STATE_DB", "CHASSIS_INFO"};
+inline constexpr TableName kTemperatures = {"STATE_DB", "TEMPERATURE_INFO"};
+inline constexpr TableName kModules = {"STATE_DB", "TRANSCEIVER_INFO"};
+inline constexpr TableName kModuleSensors = {"STATE_DB", "TRANSCEIVER_DOM_SENSOR"};
 inline constexpr TableName kPortObjects = {"COUNTERS_DB", "COUNTERS_PORT_NAME_MAP"};
 inline constexpr TableName kCounters = {"COUNTERS_DB", "COUNTERS"};
 

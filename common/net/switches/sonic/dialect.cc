@@ -7,9 +7,13 @@
 #include <thread>
 
 #include "common/base/status_macros.h"
+#include "common/base/text.h"
+#include "common/net/switches/gnmi/report_changes.h"
+#include "common/net/switches/sonic/health.h"
 #include "common/net/switches/sonic/port_names.h"
 #include "common/net/switches/sonic/reports.h"
 #include "common/net/switches/sonic/steps.h"
+#include "common/net/switches/sonic/survey.h"
 #include "gnmi/gnmi.pb.h"
 
 namespace ualink::sonic {
@@ -17,15 +21,12 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-// Whether the error is the server's, not the transport's. It gives most refusals the code UNKNOWN.
-bool IsRefusal(const absl::Status& status) {
-  return absl::IsUnknown(status) || absl::IsUnimplemented(status) || absl::IsNotFound(status) ||
-         absl::IsInvalidArgument(status);
-}
+using switches::IsRefusal;
+using switches::OutcomeUnknown;
 
-absl::Status OutcomeUnknown(const absl::Status& cause) {
-  return absl::UnknownError(cause.message());
-}
+// What one key of CONFIG_DB may take. Releases before 202605 check the whole configuration for
+// each.
+constexpr std::chrono::seconds kSlowestKey{4};
 
 TableDelta InNativeNames(TableDelta delta, const PortNames& names) {
   for (const auto& [port, vlan] : std::exchange(delta.access_vlans, {})) {
@@ -40,7 +41,10 @@ TableDelta InNativeNames(TableDelta delta, const PortNames& names) {
 class Sonic final : public switches::Dialect {
  public:
   explicit Sonic(switches::Connection& connection)
-      : connection_(connection), timing_(connection.timing()), database_(connection) {}
+      : connection_(connection),
+        timing_(connection.timing()),
+        database_(connection),
+        piece_keys_(std::max<size_t>(1, timing_.piece_time / kSlowestKey)) {}
 
   // SONiC checks an election ID when a Set arrives, and then works on several side by side.
   Traits traits() const override { return {.serializes_sets = false}; }
@@ -62,30 +66,30 @@ class Sonic final : public switches::Dialect {
     });
     const absl::Status streamed =
         connection_.Subscribe(MakeWatch(kPorts), [&](const gnmi::SubscribeResponse& response) {
-          Signal(ports_changed_);
+          if (response.has_update()) Signal(ports_changed_);
           if (response.sync_response()) Signal(watching_);
           return absl::OkStatus();
         });
+    if (absl::IsUnimplemented(streamed) && !watching_) {
+      on_report_(ReportTooOld(state_.version));
+      connection_.AwaitCancel();
+    }
     Signal(ended_);
     connection_.CancelAllButSets();
     poller.join();
     return absl::IsCancelled(streamed) && !polled.ok() ? polled : streamed;
   }
 
-  absl::Status Write(TableDelta delta, Forwarding /*forwarding*/, const Set& set) override {
-    absl::StatusOr<State> state = ReadBack();
-    if (!state.ok()) return state.status();
-    delta = InNativeNames(std::move(delta), PortNames(state->ports));
-    bool begun = false;
+  absl::Status Write(TableDelta delta, const Set& set) override {
+    ASSIGN_OR_RETURN(State state, ReadBack());
+    Job job = {InNativeNames(std::move(delta), PortNames(state.ports)), std::move(state), set};
     for (const Step step : kSteps) {
-      const std::vector<Edit> edits = EditsFor(step, delta, *state);
-      if (!edits.empty()) {
-        const absl::Status status =
-            set([&](gnmi::SetRequest& request) { request = MakeSet(edits); });
-        if (!status.ok()) return ClassifyFailure(status, step, delta, edits, begun);
-        begun = true;
+      RETURN_IF_ERROR(SendStep(step, job));
+      RETURN_IF_ERROR(Await(step, job.delta, job.state));
+      // Ports that had left already may have done so in a Set that failed before it saved.
+      if (step == Step::kJoinVlans && job.config_keys == 0 && !job.delta.access_vlans.empty()) {
+        RETURN_IF_ERROR(Save(job));
       }
-      RETURN_IF_ERROR(Await(step, delta, *state));
     }
     return absl::OkStatus();
   }
@@ -94,8 +98,23 @@ class Sonic final : public switches::Dialect {
     return sonic::ReadCounters(database_, ports);
   }
 
+  absl::Status ReadHealth(SwitchHealth& health) override {
+    return sonic::ReadHealth(database_, health);
+  }
+
+  absl::StatusOr<switches::DialectSurvey> Survey() override { return MakeSurvey(connection_); }
+
  private:
   using Reader = absl::Status (*)(const Database&, State&);
+
+  // One write in progress.
+  struct Job {
+    TableDelta delta;
+    State state;  // as last read
+    const Set& set;
+    bool begun = false;
+    size_t config_keys = 0;  // Written to CONFIG_DB, and so saved.
+  };
 
   absl::Status Poll() {
     std::unique_lock lock(mutex_);
@@ -118,7 +137,7 @@ class Sonic final : public switches::Dialect {
     State state = state_;
     RETURN_IF_ERROR(read(database_, state));
     SwitchReport whole = WholeReport(state);
-    on_report_(reported_ ? Changes(*reported_, whole) : whole);
+    on_report_(reported_ ? switches::Changes(*reported_, whole) : whole);
     reported_ = std::move(whole);
     return state_ = std::move(state);
   }
@@ -128,6 +147,55 @@ class Sonic final : public switches::Dialect {
     absl::StatusOr<State> state = Refresh(ReadAll);
     if (!state.ok()) return OutcomeUnknown(state.status());
     return state;
+  }
+
+  absl::Status SendStep(Step step, Job& job) {
+    for (size_t left = SIZE_MAX;;) {
+      const std::vector<Edit> edits = EditsFor(step, job.delta, job.state);
+      if (edits.empty()) return absl::OkStatus();
+      if (std::exchange(left, edits.size()) <= edits.size()) {
+        return absl::UnknownError("it accepts a change, and does not show it; check its syslog");
+      }
+      // APPL_DB is quick, and only the ASIC shows what was written there.
+      const bool to_config = edits.front().table != kRequestedFdb;
+      const size_t keys = to_config ? std::min(edits.size(), piece_keys_) : edits.size();
+      const SteadyClock::time_point start = SteadyClock::now();
+      const absl::Status status = job.set([&](gnmi::SetRequest& request) {
+        request = MakeSet(Pack(std::span(edits).first(keys), job.state));
+      });
+      if (!status.ok()) return ClassifyFailure(status, step, job, edits);
+      job.begun = true;
+      if (!to_config) return absl::OkStatus();
+      job.config_keys += keys;
+      ResizePieces(keys, SteadyClock::now() - start);
+      ASSIGN_OR_RETURN(job.state, ReadBack());
+      ReportProgress(job);
+    }
+  }
+
+  // Each Set has a cost of its own, so a quick switch gets few and large ones.
+  void ResizePieces(size_t keys, SteadyClock::duration took) {
+    if (took > timing_.piece_time) {
+      piece_keys_ = std::max<size_t>(1, keys * timing_.piece_time / took);
+    } else if (keys == piece_keys_ && 2 * took < timing_.piece_time) {
+      piece_keys_ *= 2;
+    }
+  }
+
+  // Counts only the keys of CONFIG_DB, which take the time.
+  void ReportProgress(const Job& job) {
+    const size_t left = EditsFor(Step::kLeaveVlans, job.delta, job.state).size() +
+                        EditsFor(Step::kJoinVlans, job.delta, job.state).size();
+    const std::lock_guard lock(reading_);
+    on_report_({.progress = WriteProgress{job.config_keys, job.config_keys + left}});
+  }
+
+  absl::Status Save(const Job& job) {
+    const absl::Status status = job.set(
+        [&](gnmi::SetRequest& request) { request = MakeSet(std::vector{SavingEdit(job.state)}); });
+    if (status.ok() || (!job.begun && !IsRefusal(status))) return status;
+    const std::string reason = fmt::format("it cannot save its configuration ({})", status);
+    return job.begun ? absl::UnknownError(reason) : absl::FailedPreconditionError(reason);
   }
 
   // A Set returns once a database has the change. The ASIC gets it later, or never.
@@ -147,15 +215,15 @@ class Sonic final : public switches::Dialect {
   }
 
   // SONiC undoes nothing of a Set that fails, so only reading shows whether it changed anything.
-  absl::Status ClassifyFailure(const absl::Status& failure, Step step, const TableDelta& delta,
-                               const std::vector<Edit>& edits, bool begun) {
-    if (!IsRefusal(failure)) return begun ? OutcomeUnknown(failure) : failure;
+  absl::Status ClassifyFailure(const absl::Status& failure, Step step, const Job& job,
+                               const std::vector<Edit>& edits) {
+    if (!IsRefusal(failure)) return job.begun ? OutcomeUnknown(failure) : failure;
     ASSIGN_OR_RETURN(const State state, ReadBack());
-    if (EditsFor(step, delta, state) != edits) return OutcomeUnknown(failure);
+    if (EditsFor(step, job.delta, state) != edits) return OutcomeUnknown(failure);
     // Only a switch that floods can forward without them.
     if (step == Step::kAddAddresses && state.floods)
       return absl::UnimplementedError(failure.message());
-    return begun ? OutcomeUnknown(failure) : absl::FailedPreconditionError(failure.message());
+    return job.begun ? OutcomeUnknown(failure) : absl::FailedPreconditionError(failure.message());
   }
 
   void Signal(bool& flag) {
@@ -167,6 +235,7 @@ class Sonic final : public switches::Dialect {
   switches::Connection& connection_;
   const switches::Timing timing_;
   const Database database_;
+  size_t piece_keys_;  // The most in one Set to CONFIG_DB. Only the writer uses it.
 
   std::mutex mutex_;
   std::condition_variable signalled_;

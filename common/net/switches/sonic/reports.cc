@@ -24,7 +24,9 @@ SwitchIdentity Identity(const State& state) {
       .name = Printable(state.hostname),
       .chassis_id = Printable(state.chassis_id),
       .dialect = "sonic",
-      .warnings = {"does not lock its ports, so a member can send as another of its vPod"}};
+      .warnings = {"does not lock its ports, so a member can send as another of its vPod"},
+      .unlocked_ports = true,
+      .saves_tables = true};
   if (!state.version.empty()) identity.versions["software"] = Printable(state.version);
   if (state.floods) identity.warnings.emplace_back("floods within each vPod");
   if (std::ranges::any_of(state.ports, Learns)) identity.warnings.emplace_back("learns addresses");
@@ -66,19 +68,6 @@ std::set<VlanId> TrunkVlans(const State& state, const std::string& port) {
   return vlans;
 }
 
-template <typename Map>
-Map Difference(const Map& before, const Map& after) {
-  Map changes;
-  for (const auto& [key, value] : before) {
-    if (!after.contains(key)) changes[key] = std::nullopt;
-  }
-  for (const auto& [key, value] : after) {
-    const auto old = before.find(key);
-    if (old == before.end() || old->second != value) changes[key] = value;
-  }
-  return changes;
-}
-
 }  // namespace
 
 SwitchReport WholeReport(const State& state) {
@@ -102,23 +91,6 @@ SwitchReport WholeReport(const State& state) {
   }
   for (const auto& [key, port] : state.addresses) tables.static_macs[key] = names.Shown(port);
   return report;
-}
-
-SwitchReport Changes(const SwitchReport& before, const SwitchReport& after) {
-  SwitchReport changes = {
-      .tables = {Difference(before.tables.vlans, after.tables.vlans),
-                 Difference(before.tables.access_vlans, after.tables.access_vlans),
-                 Difference(before.tables.static_macs, after.tables.static_macs)}};
-  if (after.identity != before.identity) changes.identity = after.identity;
-
-  std::map<std::string, const PortReport*> old_ports;
-  for (const PortReport& port : before.ports) old_ports[port.name] = &port;
-  for (const PortReport& port : after.ports) {
-    const auto old = old_ports.extract(port.name);
-    if (!old || *old.mapped() != port) changes.ports.push_back(port);
-  }
-  for (const auto& [name, port] : old_ports) changes.ports.push_back({.name = name});
-  return changes;
 }
 
 }  // namespace ualink::sonic

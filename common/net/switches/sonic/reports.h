@@ -10,7 +10,4 @@ namespace ualink::sonic {
 
 SwitchReport WholeReport(const State& state);
 
-// What turns one whole report into the next.
-SwitchReport Changes(const SwitchReport& before, const SwitchReport& after);
-
 }  // namespace ualink::sonic

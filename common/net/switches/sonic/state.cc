@@ -153,25 +153,35 @@ absl::Status ReadAll(const Database& database, State& state) {
   return ReadPorts(database, state);
 }
 
+absl::StatusOr<Table> ReadPortCounters(const Database& database,
+                                       std::span<const std::string> ports) {
+  ASSIGN_OR_RETURN(const Fields objects, database.ReadHash(kPortObjects));
+  std::vector<std::string> keys;
+  for (const std::string& port : ports) {
+    if (std::string key = Lookup(objects, port); !key.empty()) keys.push_back(std::move(key));
+  }
+  if (keys.empty()) return Table();
+  ASSIGN_OR_RETURN(Table by_object, database.ReadEntries(kCounters, keys));
+  if (by_object.empty()) {
+    return absl::NotFoundError("it keeps none; run `counterpoll port enable` on it");
+  }
+  Table counters;
+  for (const std::string& port : ports) {
+    if (auto entry = by_object.extract(Lookup(objects, port)))
+      counters[port] = std::move(entry.mapped());
+  }
+  return counters;
+}
+
 absl::Status ReadCounters(const Database& database, switches::PortCounters& ports) {
   State state;
   RETURN_IF_ERROR(ReadPorts(database, state));
   const PortNames names(state.ports);
-  ASSIGN_OR_RETURN(const Fields objects, database.ReadHash(kPortObjects));
-  const auto object_of = [&](const std::string& port) {
-    return Lookup(objects, names.Native(port));
-  };
-  std::vector<std::string> keys;
-  for (const auto& [port, values] : ports) {
-    if (std::string key = object_of(port); !key.empty()) keys.push_back(std::move(key));
-  }
-  if (keys.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Table counters, database.ReadEntries(kCounters, keys));
-  if (counters.empty()) {
-    return absl::NotFoundError("it keeps none; run `counterpoll port enable` on it");
-  }
+  std::vector<std::string> native;
+  for (const auto& [port, values] : ports) native.push_back(names.Native(port));
+  ASSIGN_OR_RETURN(const Table counters, ReadPortCounters(database, native));
   for (auto& [port, values] : ports) {
-    const std::string key = object_of(port);
+    const std::string key = names.Native(port);
     for (const auto& [field, name] : kCounterNames) {
       if (const auto number = oc::ParseNumber(Lookup(counters, key, name))) {
         values[field] += std::min(*number, UINT64_MAX - values[field]);

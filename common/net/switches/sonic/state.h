@@ -34,6 +34,9 @@ struct State {
 absl::Status ReadPorts(const Database& database, State& state);
 absl::Status ReadAll(const Database& database, State& state);
 
+// By port, less those that are not the switch's. NOT_FOUND if it keeps no counters.
+absl::StatusOr<Table> ReadPortCounters(const Database& database,
+                                       std::span<const std::string> ports);
 absl::Status ReadCounters(const Database& database, switches::PortCounters& ports);
 
 }  // namespace ualink::sonic

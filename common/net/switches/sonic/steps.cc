@@ -20,18 +20,11 @@ std::string AddressKey(const MacKey& key) {
   return VlanKey(key.vlan) + ':' + mac;
 }
 
-// SONiC makes a JSON patch of a Set to CONFIG_DB, where an empty table may not exist. So a table
-// is deleted with its last entry, and created with its first.
-void Remove(TableName table, const std::vector<std::string>& keys, size_t entry_count,
-            Edits& edits) {
-  if (!keys.empty() && keys.size() == entry_count)
-    return edits.push_back({table, {}, std::nullopt});
-  for (const std::string& key : keys) edits.push_back({table, {key}, std::nullopt});
-}
-
-void Add(TableName table, const Table& entries, bool table_exists, Edits& edits) {
-  if (!entries.empty() && !table_exists) return edits.push_back({table, {}, ToJson(entries)});
-  for (const auto& [key, fields] : entries) edits.push_back({table, {key}, ToJson(fields)});
+size_t EntryCount(TableName table, const State& state) {
+  if (table == kVlans) return state.vlans.size();
+  size_t count = 0;
+  for (const auto& [port, vlans] : state.configured) count += vlans.size();
+  return count;
 }
 
 // Includes the addresses that move to another port.
@@ -48,46 +41,40 @@ Edits RemoveAddresses(const TableDelta& delta, const State& state) {
 
 // A tagged member leaves even the VLAN that it is to be in: SONiC ignores a change of tagging.
 Edits LeaveVlans(const TableDelta& delta, const State& state, const Members& members) {
-  std::vector<std::string> leaving;
-  size_t entry_count = 0;
+  Edits edits;
   for (const auto& [port, vlans] : members) {
-    entry_count += vlans.size();
     const auto desired = delta.access_vlans.find(port);
     if (desired == delta.access_vlans.end()) continue;
     for (const auto& [vlan, untagged] : vlans) {
-      if (desired->second != vlan || !untagged) leaving.push_back(MemberKey(vlan, port));
+      if (desired->second == vlan && untagged) continue;
+      edits.push_back({kMembers, {MemberKey(vlan, port)}, std::nullopt});
     }
   }
-  std::vector<std::string> ending;
   for (const auto& [vlan, name] : delta.vlans) {
-    if (!name && state.vlans.contains(vlan)) ending.push_back(VlanKey(vlan));
+    if (!name && state.vlans.contains(vlan))
+      edits.push_back({kVlans, {VlanKey(vlan)}, std::nullopt});
   }
-  Edits edits;
-  Remove(kMembers, leaving, entry_count, edits);
-  Remove(kVlans, ending, state.vlans.size(), edits);
   return edits;
 }
 
 Edits JoinVlans(const TableDelta& delta, const State& state, const Members& members) {
   Edits edits;
-  Table vlans;
   for (const auto& [vlan, name] : delta.vlans) {
     if (!name) continue;
     const auto existing = state.vlans.find(vlan);
     if (existing == state.vlans.end()) {
-      vlans[VlanKey(vlan)] = {{"vlanid", fmt::to_string(vlan)}, {"description", *name}};
+      const Fields entry = {{"vlanid", fmt::to_string(vlan)}, {"description", *name}};
+      edits.push_back({kVlans, {VlanKey(vlan)}, ToJson(entry)});
     } else if (existing->second != *name) {
       edits.push_back({kVlans, {VlanKey(vlan), "description"}, ToJson(*name)});
     }
   }
-  Table joining;
   for (const auto& [port, vlan] : delta.access_vlans) {
     if (vlan && !(members.contains(port) && members.at(port).contains(*vlan))) {
-      joining[MemberKey(*vlan, port)]["tagging_mode"] = "untagged";
+      const Fields entry = {{"tagging_mode", "untagged"}};
+      edits.push_back({kMembers, {MemberKey(*vlan, port)}, ToJson(entry)});
     }
   }
-  Add(kVlans, vlans, !state.vlans.empty(), edits);
-  Add(kMembers, joining, !members.empty(), edits);
   return edits;
 }
 
@@ -125,6 +112,34 @@ Edits EditsFor(Step step, const TableDelta& delta, const State& state) {
 
 bool IsDone(Step step, const TableDelta& delta, const State& state) {
   return EditsFor(step, delta, state).empty() && Plan(step, delta, state, state.programmed).empty();
+}
+
+// SONiC makes a JSON patch of a Set to CONFIG_DB, where an empty table may not exist. So a table
+// is deleted with its last entry, and created with its first.
+Edits Pack(std::span<const Edit> edits, const State& state) {
+  Edits packed;
+  while (!edits.empty()) {
+    const TableName table = edits.front().table;
+    const auto other =
+        std::ranges::find_if(edits, [&](const Edit& edit) { return edit.table != table; });
+    const std::span<const Edit> own(edits.begin(), other);
+    edits = edits.subspan(own.size());
+    const bool adds = own.front().json.has_value();
+    if (table == kRequestedFdb || EntryCount(table, state) != (adds ? 0 : own.size())) {
+      packed.insert(packed.end(), own.begin(), own.end());
+    } else if (adds) {
+      std::vector<std::string> entries;
+      for (const Edit& edit : own) entries.push_back(ToJson(edit.path[0]) + ':' + *edit.json);
+      packed.push_back({table, {}, fmt::format("{{{}}}", fmt::join(entries, ","))});
+    } else {
+      packed.push_back({table, {}, std::nullopt});
+    }
+  }
+  return packed;
+}
+
+Edit SavingEdit(const State& state) {
+  return {kMetadata, {"localhost", "hostname"}, ToJson(state.hostname)};
 }
 
 Edit NoOpEdit() { return {kRequestedFdb, {AddressKey({VlanId(4095), {}})}, std::nullopt}; }

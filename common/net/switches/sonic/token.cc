@@ -22,10 +22,9 @@ absl::Status Explain(const absl::Status& status) {
       absl::IsCancelled(status)) {
     return status;
   }
-  return absl::UnauthenticatedError(
-      absl::IsUnimplemented(status)
-          ? "it gives out no tokens; set its user_auth to jwt, or use \"login: password\""
-          : "it refuses the user or the password; correct \"user\" or the password_file");
+  return absl::UnauthenticatedError(absl::IsUnimplemented(status)
+                                        ? "it gives out no tokens, since its user_auth is not jwt"
+                                        : "it refuses the user or the password");
 }
 
 class TokenCache {

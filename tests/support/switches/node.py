@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Usage: node.py ADDRESS
+"""Usage: node.py ADDRESS PORT_NAME ACCELERATORS LINKS
 
-The agent of node0, whose accelerator N has one port, aNp0, that hears swpN+1 of the stand-in.
+The agent of node0. Its accelerator N has the ports aNp0 and up. They hear the stand-in's ports in
+order, whose names are PORT_NAME with a number from 1.
 """
 
 import importlib
@@ -15,11 +16,14 @@ import protos
 protos.generate("ualink/node/v1/node.proto")
 pb = importlib.import_module("ualink.node.v1.node_pb2")
 
-accelerators = {}
-for n in range(4):
-    heard = {"chassis_id": "aa:bb", "port_id": f"swp{n + 1}", "system_name": "tray1-sw0"}
-    port = {"name": f"a{n}p0", "carrier": True, "mtu": 9000, "neighbor": heard}
-    accelerators[f"guid{n}"] = pb.Accelerator(guid=f"guid{n}", index=n, ports=[port])
+address, port_name, count, links = sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])
+accelerators = {f"guid{n}": pb.Accelerator(guid=f"guid{n}", index=n) for n in range(count)}
+for n, accelerator in enumerate(accelerators.values()):
+    for link in range(links):
+        far_port = port_name.format(n * links + link + 1)
+        heard = {"chassis_id": "aa:bb", "port_id": far_port, "system_name": "tray1-sw0"}
+        name = f"a{n}p{link}"
+        accelerator.ports.add(index=link, name=name, carrier=True, mtu=9000, neighbor=heard)
 
 
 def run_session(channel):
@@ -42,7 +46,7 @@ def run_session(channel):
 protos.DIRECTORY.cleanup()
 while True:
     try:
-        with grpc.insecure_channel(sys.argv[1]) as channel:
+        with grpc.insecure_channel(address) as channel:
             run_session(channel)
     except grpc.RpcError:
         time.sleep(0.1)

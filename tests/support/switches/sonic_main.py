@@ -1,52 +1,35 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A stand-in for a community SONiC switch, with the ports swp1 to swp4 (Ethernet0 to Ethernet24).
+"""A stand-in for a community SONiC switch, with the ports swp1 and up (Ethernet0 and up).
 
 It prints its port, then answers each line of its input, a method of Commands, with one line.
 With SONIC_RECORD set, it appends each Set to that file.
 """
 
 import argparse
+import copy
 import importlib
-import os
-import pathlib
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
-import grpc
-import protos
-from databases import Databases
+from console import Console
+from sonic_databases import Databases
 
 
-class Commands:
+class Commands(Console):
     def __init__(self, options):
         self.options = options
-        self.databases = Databases("tray1-sw0", "aa:bb")
-        self.port = 0
+        self.databases = Databases("tray1-sw0", "aa:bb", options.ports, options.seconds_per_key)
 
     def start(self):
-        self.service = importlib.import_module("server").Service(self.databases, self.options)
+        self.service = importlib.import_module("sonic_server").Service(self.databases, self.options)
         hangs_up = [("grpc.max_connection_idle_ms", 1000)]  # SONiC waits 5 s.
-        self.server = grpc.server(ThreadPoolExecutor(32), self.service.handlers(), options=hangs_up)
-        address = f"127.0.0.1:{self.port}"
-        if self.options.tls:
-            ca, certificate, key = (pathlib.Path(file).read_bytes() for file in self.options.tls)
-            asks = self.options.user_auth == "cert"
-            roots = ca if asks else None
-            credentials = grpc.ssl_server_credentials([(key, certificate)], roots, asks)
-            self.port = self.server.add_secure_port(address, credentials)
-        else:
-            self.port = self.server.add_insecure_port(address)
-        self.server.start()
-        return self.port
-
-    def stop(self):
-        self.server.stop(0).wait()
+        asks = self.options.user_auth == "cert"
+        return self.serve(self.service.handlers(), self.options.tls, asks, hangs_up)
 
     def reboot(self):
         """The saved configuration comes back, and the static addresses do not."""
         self.stop()
         with self.databases.lock:
+            self.databases.tables["CONFIG_DB"] = copy.deepcopy(self.databases.saved)
             self.databases.table("APPL_DB", "FDB_TABLE").clear()
             self.databases.table("STATE_DB", "FDB_TABLE").clear()
         self.start()
@@ -106,6 +89,16 @@ class Commands:
     def fail_half_way(self):
         self.service.fails_half_way = True
 
+    def saving(self, outcome):
+        self.databases.can_save = outcome == "works"
+
+    def saved(self):
+        members = self.databases.configured_members(self.databases.saved)
+        return self._list((port, vlan) for vlan, port in members)
+
+    def largest_set(self):
+        return self.service.most_keys
+
     def await_second_token(self):
         deadline = time.monotonic() + 60
         while len(self.service.tokens) < 2:
@@ -140,19 +133,10 @@ def main():
     parser.add_argument("--user-auth", choices=["none", "password", "jwt", "cert"], default="none")
     parser.add_argument("--client", default="", help="the common name that cert admits")
     parser.add_argument("--tls", nargs=3, metavar=("CA", "CERTIFICATE", "KEY"))
-    commands = Commands(parser.parse_args())
-    protos.generate("gnmi/gnmi.proto", "gnmi/gnmi_ext.proto", "sonic/sonic_jwt.proto")
-    try:
-        print(commands.start(), flush=True)
-        for line in sys.stdin:
-            name, *words = line.split()
-            answer = getattr(commands, name)(*words)
-            print("" if answer is None else answer, flush=True)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-    protos.DIRECTORY.cleanup()
-    # A Set that is being held would keep its thread, and so the program, alive.
-    os._exit(0)
+    parser.add_argument("--release", type=int, default=202411)
+    parser.add_argument("--ports", type=int, default=4)
+    parser.add_argument("--seconds-per-key", type=float, default=0, help="of a Set to CONFIG_DB")
+    Commands(parser.parse_args()).run()
 
 
 main()

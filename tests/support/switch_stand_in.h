@@ -12,16 +12,17 @@
 #include "common/base/process.h"
 #include "common/base/unique_fd.h"
 
-namespace ualink::sonic {
+namespace ualink::switches {
 
-// Runs the fake SONiC switch, tests/support/sonic/stand_in.py, on loopback while this object lives.
+// Runs a switch of tests/support/switches, "sonic" or "openconfig", on loopback while this object
+// lives.
 class StandIn {
  public:
-  StandIn(std::initializer_list<const char*> options) {
+  explicit StandIn(const std::string& script, const std::vector<std::string>& options = {}) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) Fail("got no socket");
     control_ = UniqueFd(ends[0]);
-    Start(options, UniqueFd(ends[1]));
+    Start(script, options, UniqueFd(ends[1]));
     port_ = std::stoi(ReadLine());
   }
   ~StandIn() {
@@ -44,10 +45,11 @@ class StandIn {
     throw std::runtime_error("the stand-in " + what);
   }
 
-  void Start(std::initializer_list<const char*> options, const UniqueFd& terminal) {
+  void Start(const std::string& script, const std::vector<std::string>& options,
+             const UniqueFd& terminal) {
     // Debian's gRPC modules are installed for Debian's Python.
     std::vector<std::string> command = {"/usr/bin/python3", "-B",
-                                        "tests/support/sonic/stand_in.py"};
+                                        "tests/support/switches/" + script + "_main.py"};
     command.insert(command.end(), options.begin(), options.end());
     const absl::StatusOr<pid_t> pid =
         Spawn(command, {.input = terminal.get(), .output = terminal.get()});
@@ -68,4 +70,4 @@ class StandIn {
   int port_ = 0;
 };
 
-}  // namespace ualink::sonic
+}  // namespace ualink::switches

@@ -9,9 +9,10 @@ import threading
 import time
 
 import grpc
-from databases import Databases, Refusal, patched, why_invalid
+from console import gnmi_handlers, handler
 from gnmi import gnmi_pb2 as gnmi
 from sonic import sonic_jwt_pb2 as jwt
+from sonic_databases import Databases, Refusal, keys_changed, patched, why_invalid
 
 Code = grpc.StatusCode
 USER, PASSWORD = "admin", "right secret"
@@ -35,29 +36,17 @@ class Service:
         self.databases, self.options = databases, options
         self.election_id = (0, 0)
         self.tokens = {}
-        self.sets = self.writes = 0
+        self.sets = self.writes = self.most_keys = 0
         self.checkpoint = None
         self.fails_half_way = False
         self.held, self.released = threading.Event(), threading.Event()
         self.released.set()
 
     def handlers(self) -> list:
-        def method(kind, function, request):
-            return kind(function, request.FromString, lambda reply: reply.SerializeToString())
-
-        unary, stream = grpc.unary_unary_rpc_method_handler, grpc.stream_stream_rpc_method_handler
-        services = {
-            "gnmi.gNMI": {
-                "Capabilities": method(unary, self.capabilities, gnmi.CapabilityRequest),
-                "Get": method(unary, self.get, gnmi.GetRequest),
-                "Set": method(unary, self.set, gnmi.SetRequest),
-                "Subscribe": method(stream, self.subscribe, gnmi.SubscribeRequest),
-            },
-            "gnoi.sonic_jwt.SonicJwtService": {
-                "Authenticate": method(unary, self.authenticate, jwt.Request)
-            },
-        }
-        return [grpc.method_handlers_generic_handler(*service) for service in services.items()]
+        login = handler(grpc.unary_unary_rpc_method_handler, self.authenticate, jwt.Request)
+        name = "gnoi.sonic_jwt.SonicJwtService"
+        tokens = grpc.method_handlers_generic_handler(name, {"Authenticate": login})
+        return [gnmi_handlers(self, gnmi), tokens]
 
     def admit(self, context):
         headers = dict(context.invocation_metadata())
@@ -115,7 +104,7 @@ class Service:
     def get(self, request, context):
         self.admit(context)
         if request.prefix.target == "OTHERS" and names(request.path[0]) == ["osversion", "build"]:
-            version = {"build_version": "SONiC.stand-in", "error": ""}
+            version = {"build_version": f"SONiC.{self.options.release}.0", "error": ""}
             return gnmi.GetResponse(notification=[notification(request.path[0], version)])
         if request.prefix.origin != "sonic-db" or request.encoding != gnmi.JSON_IETF:
             context.abort(Code.NOT_FOUND, "no OpenConfig model has that here")
@@ -132,6 +121,8 @@ class Service:
         wanted = next(requests).subscribe
         if wanted.prefix.origin != "sonic-db":
             context.abort(Code.UNIMPLEMENTED, "no OpenConfig model has that here")
+        if self.options.release < 202411:
+            context.abort(Code.UNIMPLEMENTED, "it does not know this origin")
         (subscription,) = wanted.subscription
         before = None
         while context.is_active():
@@ -146,7 +137,7 @@ class Service:
             if before is None:
                 yield gnmi.SubscribeResponse(sync_response=True)
             before = table
-            time.sleep(0.03)
+            time.sleep(self.databases.lag)
 
     def set(self, request, context):
         self.sets += 1
@@ -190,7 +181,10 @@ class Service:
             raise Refusal("the patch would leave an empty table")
         problem = why_invalid(steps[-1])
         record = {"operations": operations, "result": steps[-1], "valid": not problem}
-        self.record({"database": "CONFIG_DB"} | record)
+        keys = keys_changed(steps[0], steps[-1])
+        self.most_keys = max(self.most_keys, keys)
+        if keys:
+            self.record({"database": "CONFIG_DB"} | record)
         if problem:
             raise Refusal(problem)
 
@@ -198,6 +192,7 @@ class Service:
         self.checkpoint = steps[0]
         self.held.set()
         self.released.wait()
+        time.sleep(keys * self.options.seconds_per_key)
         fails = self.fails_half_way and len(operations) > 1
         with self.databases.lock:
             self.databases.tables["CONFIG_DB"] = steps[1 if fails else -1]
@@ -206,6 +201,8 @@ class Service:
         if fails:
             self.fails_half_way = False
             raise Refusal("the updater failed")
+        with self.databases.lock:
+            self.databases.save()
 
     @staticmethod
     def record(entry: dict):

@@ -35,6 +35,11 @@ def patched(config: dict, path: list, value) -> dict:
     return config
 
 
+def keys_changed(before: dict, after: dict) -> int:
+    tables = [(before.get(name, {}), after.get(name, {})) for name in before | after]
+    return sum(old.get(key) != new.get(key) for old, new in tables for key in old | new)
+
+
 def why_invalid(config: dict) -> str:
     """The rules of the YANG models that a fabric manager can break; check-yang compares them."""
     for key in config.get("VLAN_MEMBER", {}):
@@ -54,17 +59,18 @@ def why_invalid(config: dict) -> str:
 class Databases:
     """Each table maps keys to fields. One that is a single hash has the key ""."""
 
-    def __init__(self, hostname: str, chassis: str):
+    def __init__(self, hostname: str, chassis: str, port_count: int, seconds_per_key: float):
         self.lock = threading.RLock()
         self.frozen = False
-        self.native = {f"swp{n + 1}": f"Ethernet{8 * n}" for n in range(4)}
+        self.lag = max(LAG_SECONDS, seconds_per_key / 4)
+        self.native = {f"swp{n + 1}": f"Ethernet{8 * n}" for n in range(port_count)}
         self.alias = {name: alias for alias, name in self.native.items()}
         self.objects = {name: f"oid:0x10000000000{n:02x}" for n, name in enumerate(self.alias)}
         ports = {
             name: {"alias": alias, "lanes": name[8:], "speed": "200000", "mtu": "9000"}
             for name, alias in self.alias.items()
         }
-        signals = {"PortConfigDone": {"count": "4"}, "PortInitDone": {"lanes": "0"}}
+        signals = {"PortConfigDone": {"count": str(port_count)}, "PortInitDone": {"lanes": "0"}}
         running = {name: fields | {"oper_status": "up"} for name, fields in ports.items()}
         self.tables = {
             "CONFIG_DB": {"DEVICE_METADATA": {"localhost": {"hostname": hostname}}, "PORT": ports},
@@ -81,7 +87,33 @@ class Databases:
             },
         }
         self.members = {}  # In the ASIC: from the VLAN's number and the port to the tagging mode.
+        self.add_hardware()
+        self.can_save = True
+        self.save()
         threading.Thread(target=self.follow, daemon=True).start()
+
+    def add_hardware(self):
+        """The first two ports share a module, and the others have none."""
+        self.table("STATE_DB", "CHASSIS_INFO")["chassis 1"] = {"serial": "SW-1", "model": "SW-P"}
+        for name, degrees in [("Inlet", "28.0"), ("ASIC", "61.5"), ("PSU", "N/A")]:
+            self.table("STATE_DB", "TEMPERATURE_INFO")[name] = {"temperature": degrees}
+        sensors = {"temperature": "70.5"}
+        for lane, power in enumerate(["-1.5", "-2.5", "-7.25", "-3.0"] + ["N/A"] * 4, 1):
+            sensors[f"rx{lane}power"] = power
+            sensors[f"tx{lane}power"] = f"{lane}.0" if lane <= 4 else "N/A"
+        for subport, port in enumerate(["Ethernet0", "Ethernet8"], 1):
+            self.table("APPL_DB", "PORT_TABLE")[port] |= {"index": "1", "subport": str(subport)}
+            module = {"serial": "MOD-1   ", "model": "MOD-P"}
+            self.table("STATE_DB", "TRANSCEIVER_INFO")[port] = module
+            self.table("STATE_DB", "TRANSCEIVER_DOM_SENSOR")[port] = sensors
+        counts = {"CORRECTABLE_FRAMES": 700, "NOT_CORRECTABLE_FRAMES": 2, "CORRECTED_BITS": 900}
+        counters = self.table("COUNTERS_DB", "COUNTERS")[self.objects["Ethernet0"]]
+        counters |= {f"SAI_PORT_STAT_IF_IN_FEC_{name}": str(n) for name, n in counts.items()}
+
+    def save(self):
+        if not self.can_save:
+            raise Refusal("no space left on device")
+        self.saved = copy.deepcopy(self.tables["CONFIG_DB"])
 
     def table(self, database: str, name: str) -> dict:
         return self.tables[database].setdefault(name, {})
@@ -90,15 +122,15 @@ class Databases:
         held = self.tables["STATE_DB"]["FDB_TABLE"]
         return {key: entry["port"] for key, entry in held.items() if entry["type"] == "static"}
 
-    def configured_members(self) -> dict:
+    def configured_members(self, config=None) -> dict:
         return {
             (int(key.split("|")[0][4:]), key.split("|")[1]): fields["tagging_mode"]
-            for key, fields in self.tables["CONFIG_DB"].get("VLAN_MEMBER", {}).items()
+            for key, fields in (config or self.tables["CONFIG_DB"]).get("VLAN_MEMBER", {}).items()
         }
 
     def follow(self):
         while True:
-            time.sleep(LAG_SECONDS)
+            time.sleep(self.lag)
             with self.lock:
                 if not self.frozen and self.tables["ASIC_DB"]:
                     self.program_members()

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+#pragma once
+
+#include "common/net/switches/gnmi/survey.h"
+#include "common/net/switches/openconfig/mirror.h"
+#include "common/net/switches/openconfig/support.h"
+
+namespace ualink::openconfig {
+
+// What the manager cannot do without, and what to do about it. Empty if it lacks nothing such.
+std::string WhyUnusable(const Support& support);
+
+// `report` is the mirror's whole one.
+switches::DialectSurvey MakeSurvey(const Support& support, const Mirror& mirror, bool has_own_model,
+                                   SwitchReport report);
+
+}  // namespace ualink::openconfig

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: Apache-2.0
+ual_shell_tests(makers)

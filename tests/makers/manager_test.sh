@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# The real ualfmd, with one node on a scripted OpenConfig switch.
+
+# shellcheck source=tests/makers/lib.sh
+source "$TOP/tests/makers/lib.sh"
+
+# start_rack MAKER [OPTION...]
+start_rack() {
+	start_switch openconfig "$@"
+	port_name=$(switch port_name)
+	start_node "$port_name"
+	write_config 'insecure: true' "${dialect:+dialect: $dialect}"
+	run_manager
+}
+
+port_of() { echo "${port_name/'{}'/$(($1 + 1))}"; }
+
+# expect_members ACCELERATOR:VLAN...: the ports that pass frames, of those that have been in a vPod.
+expect_members() {
+	local member expected=
+	for member; do expected+="$(port_of "${member%:*}") ${member#*:};"; done
+	expect_eq "$expected" "$(switch forwarding | sed -E 's/[^;]*(:[^;]*){5};//g')"
+}
+
+# whole_life GAP...
+whole_life() {
+	local writes
+	create_vpod
+	expect_members 0:2 1:2
+	ualctl vpod add train --accels 2 --timeout 120
+	ualctl vpod remove train --accels 0-1 --timeout 120
+	expect_members 2:2
+	ualctl vpod create serve --accels 0,3 --timeout 120
+	expect_members 0:3 2:2 3:3
+	expect_gaps 'may flood, or have unlocked ports' "$@"
+
+	writes=$(switch writes)
+	stop_manager KILL || true
+	run_manager
+	await_whole_rack
+	expect_eq "$writes" "$(switch writes)"
+
+	ualctl vpod delete train --timeout 120
+	ualctl vpod delete serve --timeout 120
+	expect_eq '' "$(switch forwarding)"
+	expect_eq '1 4094' "$(switch vlans)"
+	json_is 'all(.state == "free")' ualctl accel list -o json
+	json_is 'all(.message | test("somebody else|not answer|refuses") | not)' ualctl event list -o json
+}
+
+test_eos_that_refuses_what_it_lacks() {
+	start_rack eos --arbitration
+	whole_life 'learns addresses' 'takes no static addresses'
+}
+
+test_eos_that_ignores_what_it_lacks() {
+	start_rack eos --ignoring
+	whole_life 'learns addresses' 'takes no static addresses' 'no master arbitration'
+}
+
+test_junos_that_refuses_what_it_lacks() {
+	start_rack junos --arbitration
+	whole_life
+}
+
+test_junos_that_ignores_what_it_lacks() {
+	start_rack junos --ignoring --streams JSON_IETF
+	whole_life 'no master arbitration'
+}
+
+test_a_target_that_only_samples_and_has_no_capabilities_or_versions() {
+	local dialect=openconfig
+	start_rack openconfig --only-sample --no-capabilities --lack system/state/boot-time \
+		--lack system/state/software-version
+	create_vpod
+	ualctl vpod delete train --timeout 120
+	expect_eq '' "$(switch forwarding)"
+}
+
+test_a_target_that_answers_not_found_to_an_address() {
+	start_rack openconfig --lack network-instances/network-instance/fdb/mac-table/entries/entry/config
+	create_vpod
+	expect_members 0:2 1:2
+}
+
+test_sr_linux_is_kept_out_for_its_lack_of_vlans() {
+	start_rack srlinux
+	await_status '.kept_out | tostring | test("has no OpenConfig VLANs")'
+	expect_eq 0 "$(switch sets)"
+}
+
+test_sr_linux_that_ignores_vlans_is_found_out_by_the_first_write() {
+	start_rack srlinux --ignoring
+	await_whole_rack
+	ualctl vpod create train --accels 0-1 --no-wait
+	await_status 'tostring | test("refuses its tables: it has no OpenConfig VLANs")'
+}
+
+test_a_trunk_with_no_list_keeps_vpods_off_the_switch() {
+	start_switch openconfig junos --port-name 'swp{}'
+	switch trunk swp4
+	start_node 'swp{}' 3
+	write_config 'insecure: true'
+	run_manager
+	await_status '.links.up == 3'
+	ualctl vpod create train --accels 0-1 --no-wait
+	await_status '.settled and (.warnings | tostring | test("swp4 that carries every VLAN"))'
+	expect_eq '' "$(switch forwarding)"
+	switch trunk swp4 1
+	eventually forwards 'swp1 2;swp2 2;swp4 1;swp1 02:55:00:00:00:00;swp2 02:55:00:00:00:01;'
+}

@@ -8,7 +8,7 @@ endfunction()
 
 add_library(ualctl_commands INTERFACE)
 ualctl_objects(ualctl_core FOLDERS ualctl
-  DEPS proto_fabric proto_history ual_domain ual_rpc_client ual_yaml CLI11::CLI11
+  DEPS proto_fabric proto_history proto_telemetry ual_domain ual_rpc_client ual_yaml CLI11::CLI11
        nlohmann_json::nlohmann_json)
 # These three write 80 MB for one list of the largest rack.
 set_source_files_properties(ualctl/json_list.cc ualctl/json_writer.cc ualctl/messages.cc

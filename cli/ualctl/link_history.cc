@@ -5,6 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cli/ualctl/hardware.h"
 #include "cli/ualctl/history_tables.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/time_span.h"
@@ -27,6 +28,29 @@ std::string DrawTrend(const Record& trouble) {
   return text + " " + trouble.at("direction").get<std::string>();
 }
 
+// Of a LinkTrouble or a LinkHour.
+Record TroubleRecord(const auto& trouble) {
+  Record record = ToRecord(trouble);
+  record["signal"] = MeasurementRecord(trouble.signal());
+  return record;
+}
+
+// Gives a table the signal's fields beside the record's own. A count of zero is not worth a column.
+void UnfoldSignal(Record& record) {
+  Record signal = record.at("signal");
+  for (const char* field : {"corrected_blocks", "uncorrectable_blocks"}) {
+    if (signal.at(field) == 0) signal[field] = nullptr;
+  }
+  FormatReadings(signal);
+  signal["serials"] =
+      fmt::to_string(fmt::join(signal.at("serials").get<std::vector<std::string>>(), " "));
+  record.update(signal);
+}
+
+Column IfUsed(const char* heading, const char* field) {
+  return {.heading = heading, .field = field, .only_if_used = true};
+}
+
 // The summary of the last 30 days, with "hours" and "events" beside its own fields.
 absl::StatusOr<Record> FetchLinkHistory(const fabric::v1::Link& link, Client& client) {
   history::v1::GetLinkHistoryRequest request;
@@ -40,14 +64,16 @@ absl::StatusOr<Record> FetchLinkHistory(const fabric::v1::Link& link, Client& cl
   fabric::v1::ListEventsResponse events;
   RETURN_IF_ERROR(client.ListAll(filter, events));
 
-  Record story = ToRecord(hours.summary());
+  Record story = TroubleRecord(hours.summary());
   for (const char* field : {"name", "node", "switch", "switch_port", "state"}) story.erase(field);
-  story["hours"] = ToRecord(hours).at("hours");
+  story["hours"] = Record::array();
+  for (const history::v1::LinkHour& hour : hours.hours())
+    story["hours"].push_back(TroubleRecord(hour));
   story["events"] = ToRecord(events).at("events");
   return story;
 }
 
-void PrintLinkStory(Record link, Record story, Context& context) {
+void PrintLinkStory(Record link, Record ends, Record story, Context& context) {
   Record& hours = story.at("hours");
   link["30 days"] = hours.empty()
                         ? "no trouble"
@@ -60,10 +86,17 @@ void PrintLinkStory(Record link, Record story, Context& context) {
     link["not shown"] = Counted(earlier, "earlier hour") + "; -o json has them";
   }
   context.printer.PrintObject(link);
+  PrintLinkEnds(std::move(ends), context);
+  for (Record& hour : hours) UnfoldSignal(hour);
   const Column columns[] = {{"HOUR", "time"},
                             {"DAMAGED", "damaged_frames"},
                             {"LOST PROBES", "lost_probes"},
                             {"FLAPS", "flaps"},
+                            IfUsed("UNCORRECTABLE", "uncorrectable_blocks"),
+                            IfUsed("BER", "pre_fec_ber"),
+                            IfUsed("TEMP", "temperature_c"),
+                            IfUsed("RX DBM", "rx_power_dbm"),
+                            IfUsed("SERIALS", "serials"),
                             {"FINDINGS", "findings"}};
   PrintSection(columns, hours, context);
   PrintEventSection(story.at("events"), context);
@@ -105,12 +138,16 @@ Result ListWorstLinks(const fabric::v1::ListLinksRequest& filter, Context& conte
                             {"DAMAGED", "damaged_frames"},
                             {"LOST", "lost_probes"},
                             {"FLAPS", "flaps"},
+                            IfUsed("BER", "pre_fec_ber"),
                             {"TREND", "trend"},
-                            {.heading = "FINDINGS", .field = "findings", .only_if_used = true}};
+                            IfUsed("FINDINGS", "findings")};
   Printer::List list{.columns = columns};
   for (const history::v1::LinkTrouble& link : worst.links()) {
-    Record record = ToRecord(link);
-    if (context.format != "json") record["trend"] = DrawTrend(record);
+    Record record = TroubleRecord(link);
+    if (context.format != "json") {
+      record["trend"] = DrawTrend(record);
+      UnfoldSignal(record);
+    }
     context.printer.Add(list, record);
   }
   context.printer.PrintList(std::move(list));
@@ -127,11 +164,18 @@ Result ShowLinkWithHistory(const fabric::v1::Link& link, Context& context) {
   const absl::StatusOr<Record> story = FetchLinkHistory(link, context.client);
   if (!story.ok())
     std::cerr << Printable(fmt::format("ualctl: no history: {}", story.status())) << '\n';
-  if (context.format == "json") record["history"] = story.value_or(nullptr);
+  const absl::StatusOr<Record> ends =
+      FetchLinkEnds(link.accelerator(), link.port(), context.client);
+  if (!ends.ok())
+    std::cerr << Printable(fmt::format("ualctl: no hardware: {}", ends.status())) << '\n';
+  if (context.format == "json") {
+    record["hardware"] = ends.value_or(nullptr);
+    record["history"] = story.value_or(nullptr);
+  }
   if (context.format == "json" || !story.ok()) {
     context.printer.PrintObject(record);
   } else {
-    PrintLinkStory(std::move(record), *story, context);
+    PrintLinkStory(std::move(record), ends.value_or(Record::array()), *story, context);
   }
   return Exit::kDone;
 }

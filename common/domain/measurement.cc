@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "common/domain/measurement.h"
 
+#include <algorithm>
+
 #include "common/domain/counter_fields.h"
 
 namespace ualink {
@@ -12,6 +14,13 @@ FrameCounts& FrameCounts::operator+=(const FrameCounts& other) {
 
 uint64_t FrameCounts::errors() const {
   return SaturatingAdd(SaturatingAdd(tx_lost, tx_dropped), rx_damaged);
+}
+
+bool HealthSchedule::TakeIfDue(Time now) {
+  if (now < due_) return false;
+  due_ = now + pause_;
+  pause_ = std::min(2 * pause_, kInterval);
+  return true;
 }
 
 }  // namespace ualink

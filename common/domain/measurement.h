@@ -84,9 +84,28 @@ struct DeviceHealth {
   bool operator==(const DeviceHealth&) const = default;
 };
 
+struct AcceleratorHealth {
+  DeviceHealth device;
+  std::vector<PortHealth> ports;  // By index.
+};
+
 struct SwitchHealth {
   DeviceHealth chassis;
   std::map<std::string, PortHealth> ports;  // By name.
+};
+
+// When to read a device's health, which is slow to read and slow to change. The first readings come
+// sooner, since it takes several to tell a link's usual error rate.
+class HealthSchedule {
+ public:
+  static constexpr Duration kInterval = std::chrono::minutes(5);
+
+  // If so, the next reading is put off.
+  bool TakeIfDue(Time now);
+
+ private:
+  Time due_;
+  Duration pause_ = std::chrono::seconds(5);
 };
 
 // A probe goes out on one link, reaches a peer on that peer's link of the same plane, and returns
@@ -122,6 +141,8 @@ struct LinkMeasurement {
   // Probes sent from this port since the last answered probe crossed this link in either direction.
   uint32_t unanswered = 0;
   uint32_t unanswered_rounds = 0;  // In how many rounds those were sent.
+  // Losses of carrier, as either end saw them. Each fades to 1/e in the manager's flap window.
+  float flaps = 0;
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }
   bool has_errors() const {

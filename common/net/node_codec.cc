@@ -128,6 +128,8 @@ std::vector<AcceleratorReport> DecodeAccelerators(const Accelerators& accelerato
         in.memory_bytes(), in.open_windows()});
     for (const pb::Port& port : in.ports()) out.ports.push_back(DecodePort(port, limits));
     out.warning = Truncated(in.warning());
+    out.blocker = Truncated(in.blocker().cause());
+    out.blocker_step = Truncated(in.blocker().next_step());
     if (in.has_config()) out.config = DecodeConfig(in.config(), limits);
   }
   return reports;

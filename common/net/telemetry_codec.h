@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "common/base/text.h"
 #include "common/domain/measurement.h"
 #include "ualink/telemetry/v1/node_telemetry.pb.h"
 
@@ -33,6 +34,38 @@ inline FrameCounts Decode(const tpb::Counters& counters) {
   return {counters.tx_frames(),  counters.tx_bytes(),  counters.rx_frames(),
           counters.rx_bytes(),   counters.tx_lost(),   counters.tx_dropped(),
           counters.rx_damaged(), counters.rx_dropped()};
+}
+
+// Bytes from a device must become valid UTF-8, or the message could not be parsed.
+inline void Encode(const DeviceHealth& health, tpb::Health& out) {
+  out.set_serial(Printable(health.identity.serial));
+  out.set_part_number(Printable(health.identity.part_number));
+  if (health.temperature_c) out.set_temperature_c(*health.temperature_c);
+}
+
+inline void Encode(const PortHealth& health, tpb::Health& out) {
+  Encode(DeviceHealth{health.module, health.temperature_c}, out);
+  if (health.rx_power_dbm) out.set_rx_power_dbm(*health.rx_power_dbm);
+  if (health.tx_power_dbm) out.set_tx_power_dbm(*health.tx_power_dbm);
+  if (health.corrected_blocks) out.set_corrected_blocks(*health.corrected_blocks);
+  if (health.uncorrectable_blocks) out.set_uncorrectable_blocks(*health.uncorrectable_blocks);
+  if (health.corrected_bits) out.set_corrected_bits(*health.corrected_bits);
+}
+
+inline PortHealth DecodePortHealth(const tpb::Health& in) {
+  PortHealth health = {.module = {in.serial(), in.part_number()}};
+  if (in.has_temperature_c()) health.temperature_c = in.temperature_c();
+  if (in.has_rx_power_dbm()) health.rx_power_dbm = in.rx_power_dbm();
+  if (in.has_tx_power_dbm()) health.tx_power_dbm = in.tx_power_dbm();
+  if (in.has_corrected_blocks()) health.corrected_blocks = in.corrected_blocks();
+  if (in.has_uncorrectable_blocks()) health.uncorrectable_blocks = in.uncorrectable_blocks();
+  if (in.has_corrected_bits()) health.corrected_bits = in.corrected_bits();
+  return health;
+}
+
+inline DeviceHealth DecodeDeviceHealth(const tpb::Health& in) {
+  const PortHealth health = DecodePortHealth(in);
+  return {health.module, health.temperature_c};
 }
 
 inline void Encode(const PathProbe& probe, tpb::ProbedPath& out) {

@@ -6,7 +6,8 @@ ual_library(ual_driver SOURCES agent/genl_socket.cc ualink/driver.cc
 ual_library(ual_node
   SOURCES agent/agent.cc agent/bus_objects.cc agent/config.cc agent/installed_module.cc
           agent/node_bus.cc agent/port_settings.cc agent/reporter.cc agent/shutdown_lock.cc
-          observing.cc ualink/instruments.cc ualink/translate.cc ualink/ualink_backend.cc
+          observing.cc ualink/ethtool.cc ualink/instruments.cc ualink/transceiver.cc
+          ualink/translate.cc ualink/ualink_backend.cc
   FOLDERS scheduler telemetry
   DEPS grpc_node grpc_node_telemetry proto_store ual_collectives ual_config_keys ual_driver ual_lldp
        ual_rpc_client nlohmann_json::nlohmann_json PkgConfig::kmod

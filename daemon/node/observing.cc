@@ -24,6 +24,9 @@ class ObservingBackend final : public Backend, public Instruments {
   absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) override {
     return backend_->instruments()->ReadCounters(guid);
   }
+  absl::StatusOr<AcceleratorHealth> ReadHealth(const std::string& guid) override {
+    return backend_->instruments()->ReadHealth(guid);
+  }
   absl::Status Ping(const std::string&, std::span<PathProbe>, uint32_t, Duration) override {
     return Refusal();
   }

@@ -2,9 +2,12 @@
 // Usage: doctor_accuracy FIRST_SEED SCENARIOS HEALTHY_RACKS [KIND_OF_FAULT]
 // Fails if more than 1% of the scenarios are wrong, if more than 0.2% accuse a sound part, both
 // rounded up, or if a healthy rack has a finding. A single scenario is printed even if it is right.
+// For each five healthy racks there is one that ages. It fails if under 95% of the links that
+// degrade there are named before they lose frames, or if a steady one ever is.
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "tests/doctor/ageing.h"
 #include "tests/doctor/scenario.h"
 
 namespace ualink::doctor {
@@ -54,6 +57,29 @@ bool RunHealthy(const Rack& rack, uint64_t first, uint64_t count) {
   return alarms == 0;
 }
 
+bool RunAgeing(const Rack& rack, uint64_t first, uint64_t count) {
+  std::vector<Duration> warnings;
+  size_t steady = 0, alarms = 0;
+  for (uint64_t seed = first; seed != first + count; ++seed) {
+    const AgeingOutcome outcome = RunAgeingScenario(rack, seed);
+    std::ranges::copy(outcome.warnings, std::back_inserter(warnings));
+    steady += outcome.steady_links;
+    alarms += outcome.false_findings.size();
+    for (const std::string& summary : outcome.false_findings)
+      fmt::print("ageing seed {} names a steady link: {}\n", seed, summary);
+  }
+  if (warnings.empty()) return true;
+  std::ranges::sort(warnings);
+  const size_t in_time = warnings.size() - std::ranges::count(warnings, Duration(0));
+  constexpr std::chrono::minutes kMinute(1);
+  fmt::print("{} of {} degrading links are named before they lose frames (at least 95%)\n", in_time,
+             warnings.size());
+  fmt::print("the shortest warning is {} minutes, and the median {}\n", warnings.front() / kMinute,
+             warnings[warnings.size() / 2] / kMinute);
+  fmt::print("{} findings name any of {} steady links\n", alarms, steady);
+  return in_time * 100 >= warnings.size() * 95 && alarms == 0;
+}
+
 }  // namespace
 }  // namespace ualink::doctor
 
@@ -73,5 +99,6 @@ int main(int argc, char** argv) {
     return 2;
   }
   const bool accurate = ualink::doctor::RunFaulty(*rack, first, faulty, kind);
-  return ualink::doctor::RunHealthy(*rack, first, healthy) && accurate ? 0 : 1;
+  const bool quiet = ualink::doctor::RunHealthy(*rack, first, healthy);
+  return ualink::doctor::RunAgeing(*rack, first, healthy / 5) && quiet && accurate ? 0 : 1;
 }

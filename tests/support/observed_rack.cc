@@ -34,7 +34,15 @@ ObservedRack::ObservedRack(const Rack& rack, uint32_t seed)
       testbed_(rack, seed),
       cables_(devices().cables().size()),
       members_(rack.accelerators()),
-      nodes_(rack.nodes) {}
+      nodes_(rack.nodes),
+      signals_(cables_.size(), seed),
+      health_(testbed_.now()) {}
+
+void ObservedRack::ForgetHealth() {
+  health_ = HealthTable(testbed_.now());
+  health_schedule_ = {};
+  snapshot_.reset();
+}
 
 void ObservedRack::ResetCarried() {
   for (Cable& cable : cables_) cable.carried = false;
@@ -92,7 +100,8 @@ uint64_t ObservedRack::Share(uint64_t frames, double share) {
 void ObservedRack::ReadDevices() {
   if (snapshot_ == testbed_.reconciler().snapshot()) return;
   snapshot_ = testbed_.reconciler().snapshot();
-  window_.Track(*snapshot_);
+  window_.Track(*snapshot_, testbed_.now());
+  health_.Track(*snapshot_);
   for (int accelerator = 0; accelerator < rack().accelerators(); ++accelerator) {
     const std::optional<AcceleratorConfig>& config = devices().config(accelerator);
     Member& member = members_[accelerator];
@@ -291,6 +300,19 @@ void ObservedRack::Sample() {
   }
 }
 
+void ObservedRack::SampleHealth() {
+  if (health_schedule_.TakeIfDue(testbed_.now()))
+    signals_.Read(*snapshot_, testbed_.now(), health_);
+}
+
+void ObservedRack::SkipTime(Duration time) {
+  for (const Time end = testbed_.now() + time; testbed_.now() < end;) {
+    testbed_.RunFor(std::min(end - testbed_.now(), HealthSchedule::kInterval));
+    ReadDevices();
+    SampleHealth();
+  }
+}
+
 void ObservedRack::Run(int seconds) {
   for (const int end = second_ + seconds; second_ < end; ++second_) {
     TickPower();
@@ -303,11 +325,12 @@ void ObservedRack::Run(int seconds) {
       for (uint32_t id : job.members) Probe(static_cast<int>(id));
     }
     Sample();
+    SampleHealth();
   }
 }
 
 Diagnosis ObservedRack::Diagnose() {
-  return doctor::Diagnose(GatherReports(testbed_.snapshot(), window_, testbed_.now()));
+  return doctor::Diagnose(GatherReports(testbed_.snapshot(), window_, health_, testbed_.now()));
 }
 
 }  // namespace ualink::doctor

@@ -9,6 +9,7 @@
 #include "common/domain/probe_schedule.h"
 #include "daemon/manager/doctor/analysis/finding.h"
 #include "daemon/manager/telemetry/link_window.h"
+#include "tests/support/signal_model.h"
 #include "tests/support/testbed.h"
 
 namespace ualink::doctor {
@@ -59,10 +60,16 @@ class ObservedRack {
   void Starve(int node, double share) { nodes_[node].stalls = share; }
 
   const LinkWindow& window() const { return window_; }
+  SignalModel& signals() { return signals_; }
+  HealthTable& health() { return health_; }
+  // As a new manager has none.
+  void ForgetHealth();
   // Sends probes on one path, and fills in what became of them.
   void Ping(AcceleratorId from, PathProbe& path, uint32_t count);
 
   void Run(int seconds);
+  // Much faster, for a time in which only the links' signals change. No frame is sent.
+  void SkipTime(Duration time);
   Diagnosis Diagnose();
 
  private:
@@ -107,6 +114,7 @@ class ObservedRack {
   void Stall(int node, int from, std::vector<PathProbe>& paths, Duration timeout);
   void Probe(int accelerator);
   void Sample();
+  void SampleHealth();
 
   // Knuth's MMIX, because a run draws millions of numbers. Only its high bits are good.
   std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0> random_;
@@ -117,6 +125,9 @@ class ObservedRack {
   std::vector<Member> members_;
   std::vector<Node> nodes_;
   std::vector<Job> jobs_;
+  SignalModel signals_;
+  HealthTable health_;
+  HealthSchedule health_schedule_;
   int second_ = 0;
 };
 

@@ -66,6 +66,7 @@ constexpr Rule kRules[] = {
     {kFabric, "Backup", kAdmins},
 
     {kTelemetry, "ListLinkCounters", kReaders},
+    {kTelemetry, "ListHardware", kReaders},
     {kTelemetry, "Ping", kReaders},
     // These load a whole vPod.
     {kTelemetry, "ProbeVpod", kAdmins, kChange},

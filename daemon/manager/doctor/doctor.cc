@@ -36,8 +36,12 @@ void AddCoverageNotes(DiagnosisContext& context) {
 
 }  // namespace
 
-Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, Time now) {
-  Reports reports{.snapshot = snapshot, .now = now};
+Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, const HealthTable& health,
+                      Time now) {
+  Reports reports{.snapshot = snapshot,
+                  .signals = GatherSignals(snapshot, health, now),
+                  .inventory = health.inventory(),
+                  .now = now};
   size_t links = 0;
   for (const auto& [id, accelerator] : snapshot.accelerators) links += accelerator->links.size();
   reports.measurements.Reserve(links);
@@ -51,7 +55,11 @@ Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, Time n
 
 Diagnosis Diagnose(const Reports& reports) {
   const FaultGraph graph(reports.snapshot);
-  DiagnosisContext context{graph, reports.now, reports.measurements,
+  DiagnosisContext context{graph,
+                           reports.now,
+                           reports.signals,
+                           reports.inventory,
+                           reports.measurements,
                            std::vector<bool>(graph.links().size())};
   for (const auto check : kChecks) check(context);
   context.notes.resize(std::min(context.notes.size(), kMostDeviceNotes));

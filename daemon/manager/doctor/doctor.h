@@ -5,8 +5,7 @@
 #pragma once
 
 #include "daemon/fabric/model/snapshot.h"
-#include "daemon/manager/doctor/analysis/finding.h"
-#include "daemon/manager/doctor/analysis/readings.h"
+#include "daemon/manager/doctor/analysis/context.h"
 #include "daemon/manager/telemetry/link_window.h"
 
 namespace ualink::doctor {
@@ -15,10 +14,13 @@ namespace ualink::doctor {
 struct Reports {
   Snapshot snapshot;
   Readings measurements;  // In order of accelerator, then port.
+  Signals signals;
+  Inventory inventory;
   Time now;
 };
 
-Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, Time now);
+Reports GatherReports(const Snapshot& snapshot, const LinkWindow& window, const HealthTable& health,
+                      Time now);
 
 // The fewest causes for what the devices report. It keeps nothing, and reads no clock.
 Diagnosis Diagnose(const Reports& reports);

@@ -144,6 +144,52 @@ TEST_F(DoctorTest, ANodeThatKeepsLosingPowerIsOneFindingUntilItHasStayedUp) {
   EXPECT_THAT(After(300), IsEmpty());
 }
 
+TEST_F(HeliosTest, TwoPairsOfNodesThatWereExchangedFromTheStartAreTwoFindings) {
+  for (int cable = 0; cable < 4 * 36; ++cable) {
+    for (int node : {2, 9}) Swap(4 * node, cable, 4 * (node + 3), cable);
+  }
+  Start({});
+  EXPECT_THAT(After(1),
+              ElementsAre("cables_swapped node2 and node5", "cables_swapped node9 and node12"));
+}
+
+TEST_F(DoctorTest, AFlappingLinkIsNamedOnANodeThatKeepsLosingPower) {
+  Start();
+  rack.wire(rack.CableOf(5, 2)).flaps = true;
+  rack.CyclePower(1, 5, 4);
+  EXPECT_THAT(After(90), ElementsAre("power_cycling node1", "flapping 5/2"));
+}
+
+TEST_F(DoctorTest, AFlappingLinkIsNamedWithoutItsAgent) {
+  Start();
+  rack.CutOffAgent(1, true);
+  rack.wire(rack.CableOf(5, 2)).flaps = true;
+  EXPECT_THAT(After(90), ElementsAre("agent_silent node1", "flapping 5/2"));
+}
+
+TEST_F(HeliosTest, ADeadNodeHidesNoLossInItsBusyVpod) {
+  Start(Range(0, 16), {.frames_per_second = 1e6, .all_to_all = true, .congestion = 0.01});
+  rack.CutOffAgent(3, false);
+  Impair(2, 7, {.loss = 0.06});
+  EXPECT_THAT(After(70), ElementsAre("node_down node3", "frame_loss 2/7"));
+}
+
+TEST_F(HeliosTest, EachFindingNamesTheSerialNumberOfItsPart) {
+  rack.signals().LabelParts();
+  Start({});
+  Unplug(1, 2);
+  rack.CutOffAgent(1, false);
+  PowerOffTray(2);
+  // The parts that are dead have not been read for a long time.
+  rack.SkipTime(std::chrono::hours(1));
+  ASSERT_THAT(After(1), ElementsAre("tray_down tray2", "node_down node1", "link_down 1/2"));
+  EXPECT_EQ(last.findings[1].next_step, "check its power (serial number SN-node1)");
+  EXPECT_THAT(
+      last.findings[0].summary,
+      HasSubstr("(serial numbers SN-tray2-sw1 at tray2-sw1 and SN-tray2-sw0 at tray2-sw0)"));
+  EXPECT_THAT(last.findings[2].summary, HasSubstr("replace it (serial number CABLE-38-0)"));
+}
+
 TEST_F(DoctorTest, ANodeThatConfirmsNoWriteIsWedged) {
   Start({});
   rack.testbed().SetNode(1, true, Condition::kHung);

@@ -50,7 +50,8 @@ bool MakesUnfit(const Finding& finding) {
   const Level level = finding.parts.front().level;
   return (level == Level::kAccelerator || level == Level::kNode) && !finding.ambiguous &&
          finding.kind != Kind::kFirmwareMismatch && finding.kind != Kind::kNodeDown &&
-         finding.kind != Kind::kAgentSilent && finding.kind != Kind::kKeptOut;
+         finding.kind != Kind::kAgentSilent && finding.kind != Kind::kKeptOut &&
+         finding.kind != Kind::kDriverDisagrees;
 }
 
 FindingRecord RecordOf(const Finding& finding) {
@@ -132,13 +133,17 @@ FindingChanges FindingTracker::Update(const Snapshot& snapshot, const Diagnosis&
       if (MayClose(snapshot, *open, now)) propose(key, std::nullopt);
       continue;
     }
-    // It keeps its first words, or each new figure in them would cost a commit.
+    // It keeps its first words, or each new figure in them would cost a commit. The next step has
+    // no figures, but it may gain a serial number.
     const FindingRecord& latest = again.mapped();
     const bool on_trial = open->out_of_use && open->NeedsTrials();
-    if (on_trial || (latest.links == open->links && latest.fault == open->fault)) continue;
+    if (on_trial || (latest.links == open->links && latest.fault == open->fault &&
+                     latest.next_step == open->next_step))
+      continue;
     FindingRecord& record = changes[key].emplace(*open);
     record.links = latest.links;
     record.fault = latest.fault;
+    record.next_step = latest.next_step;
     record.out_of_use = latest.out_of_use;
   }
   for (auto& [key, record] : found) propose(key, std::move(record));

@@ -33,6 +33,7 @@ class MonitoredRack : public ObservedRack {
   void Restart() {
     testbed().RestartManager();
     tracker_.emplace(testbed().now());
+    ForgetHealth();
     Run(1);
   }
 
@@ -158,6 +159,42 @@ TEST_F(FindingsTest, OnlyAnMtuThatIsTooSmallForTheFramesTakesALinkOut) {
   rack.devices().SetMtu(rack.CableOf(6, 4), SimulatedRack::End::kSwitch, 9000);
   rack.Monitor(4);
   EXPECT_THAT(rack.CablesOutOfUse(), IsEmpty());
+}
+
+TEST_F(FindingsTest, ADegradingLinkStaysInUseAndItsWarningOutlivesARestart) {
+  using std::chrono::hours;
+  const size_t cable = rack.CableOf(5, 2);
+  rack.signals().LabelParts();
+  rack.SkipTime(hours(3));
+  rack.signals().Degrade(cable, LinkSide::kSwitch, rack.testbed().now(), hours(6));
+  rack.SkipTime(rack.signals().LosesFramesAt(cable, LinkSide::kSwitch) - hours(7) -
+                rack.testbed().now());
+  rack.Monitor(6);
+  ASSERT_THAT(rack.Open(), ElementsAre("degrading 5/2"));
+  EXPECT_THAT(rack.snapshot().findings.at("degrading 5/2")->next_step,
+              testing::HasSubstr("CABLE-32-0"));
+  EXPECT_EQ(rack.vpod().health, VpodHealth::kHealthy);
+
+  rack.Restart();
+  rack.Monitor(200);
+  EXPECT_THAT(rack.FindingEvents(), ElementsAre(EventKind::kFindingOpened));
+
+  rack.signals().Replace(cable);
+  rack.SkipTime(HealthSchedule::kInterval);
+  rack.Monitor(6);
+  EXPECT_THAT(rack.Open(), IsEmpty());
+}
+
+TEST_F(FindingsTest, ADeadSwitchKeepsItsSerialNumberOverARestart) {
+  rack.signals().LabelParts();
+  rack.SkipTime(HealthSchedule::kInterval);
+  rack.testbed().SetSwitch(1, false);
+  rack.Monitor(10);
+  rack.Restart();
+  rack.Monitor(60);
+  const std::string step = "check its power (serial number SN-tray0-sw1)";
+  EXPECT_EQ(rack.snapshot().findings.at("switch_down tray0-sw1")->next_step, step);
+  EXPECT_EQ(rack.Diagnose().findings.at(0).next_step, step);
 }
 
 TEST_F(FindingsTest, AFaultThatOneDiagnosisSeesOpensNothing) {

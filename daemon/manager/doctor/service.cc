@@ -27,6 +27,12 @@ void Describe(const Finding& finding, v1::Finding& out) {
     if (vpod.bandwidth) affected.set_bandwidth(vpod.bandwidth->Text());
   }
   out.set_next_step(finding.next_step);
+  for (const auto& [identity, place] : finding.hardware) {
+    v1::Unit& unit = *out.add_hardware();
+    unit.set_serial(identity.serial);
+    unit.set_part_number(identity.part_number);
+    unit.set_place(place);
+  }
 }
 
 class DoctorService final : public v1::Doctor::Service {
@@ -64,9 +70,10 @@ Examination DiagnoseNow(TelemetryHub& telemetry) {
   const std::lock_guard lock(one_at_a_time);
   // Samples wait only for the copy.
   doctor::Reports reports;
-  telemetry.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
-    reports = doctor::GatherReports(snapshot, window, now);
-  });
+  telemetry.ReadWithHealth(
+      [&](const Snapshot& snapshot, const LinkWindow& window, const HealthTable& health, Time now) {
+        reports = doctor::GatherReports(snapshot, window, health, now);
+      });
   return {reports.snapshot, doctor::Diagnose(reports)};
 }
 

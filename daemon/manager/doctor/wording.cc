@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "daemon/manager/doctor/analysis/phrases.h"
+#include "daemon/manager/doctor/analysis/units.h"
 
 namespace ualink::doctor {
 namespace {
@@ -120,14 +121,34 @@ std::string Subject(const Cause& cause, const std::string& names) {
   return first.level >= Level::kNode ? names : fmt::format("{}s {}", NameOf(first.level), names);
 }
 
-Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& bandwidths) {
+// The step goes into the open finding, and from there into the status and the events. That also
+// keeps the serial number of a dead part over a restart of the manager.
+std::string WithSerials(const Snapshot& snapshot, const Cause& cause, const Finding& finding) {
+  const auto open = snapshot.findings.find(fmt::format("{} {}", NameOf(cause.kind), finding.part));
+  if (finding.hardware.empty()) {
+    const bool says_more =
+        open != snapshot.findings.end() && open->second->next_step.starts_with(finding.next_step);
+    return says_more ? open->second->next_step : finding.next_step;
+  }
+  if (cause.recalled) return finding.next_step;
+  std::vector<std::string> serials;
+  for (const auto& [identity, place] : finding.hardware) {
+    serials.push_back(finding.hardware.size() == 1 ? identity.serial
+                                                   : identity.serial + " at " + place);
+  }
+  return fmt::format("{} (serial number{} {})", finding.next_step, serials.size() == 1 ? "" : "s",
+                     JoinWords(serials));
+}
+
+Finding Describe(const DiagnosisContext& context, const Cause& cause,
+                 const Bandwidths& bandwidths) {
+  const FaultGraph& graph = context.graph;
   Finding finding{.kind = cause.kind,
                   .ambiguous = cause.ambiguous,
                   .affected = FindAffected(graph, cause, bandwidths),
-                  .next_step = Printable(cause.next_step)};
-  for (LinkIndex link : cause.links) {
-    finding.links.push_back(PartId::Link(graph.link(link).accelerator->id, graph.link(link).port));
-  }
+                  .next_step = Printable(cause.next_step),
+                  .hardware = FindUnits(context, cause)};
+  for (LinkIndex link : cause.links) finding.links.push_back(graph.link(link).id());
   std::ranges::sort(finding.links);
   std::vector<std::string> names;
   for (const NamedPart& part : cause.parts) {
@@ -135,6 +156,7 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
     finding.parts.push_back({part.level, names.back()});
   }
   finding.part = JoinWords(names, cause.ambiguous ? "or" : "and");
+  finding.next_step = WithSerials(graph.snapshot(), cause, finding);
 
   for (const std::string& line : cause.evidence) {
     if (finding.evidence.size() < kMostEvidence) finding.evidence.push_back(Printable(line));
@@ -156,7 +178,7 @@ Finding Describe(const FaultGraph& graph, const Cause& cause, const Bandwidths& 
   finding.subject = Subject(cause, finding.part);
   finding.predicate = Printable(cause.predicate);
   finding.summary = Printable(
-      fmt::format("{} {}{}; {}", finding.subject, finding.predicate, reach, cause.next_step));
+      fmt::format("{} {}{}; {}", finding.subject, finding.predicate, reach, finding.next_step));
   return finding;
 }
 
@@ -172,7 +194,7 @@ std::vector<Finding> FormatFindings(const DiagnosisContext& context) {
   if (causes.empty()) return {};
   const Bandwidths bandwidths = ComputeBandwidths(context);
   std::vector<Finding> findings;
-  for (const Cause* cause : causes) findings.push_back(Describe(context.graph, *cause, bandwidths));
+  for (const Cause* cause : causes) findings.push_back(Describe(context, *cause, bandwidths));
   return findings;
 }
 

@@ -194,6 +194,25 @@ TEST_F(LinkHoursTest, AnOpenFindingCountsOnceInEachHour) {
   EXPECT_THAT(story.summary().findings(), ElementsAre("frame_loss"));
 }
 
+TEST_F(LinkHoursTest, AnHourKeepsItsWorstReadingsAndARisingErrorRateRanks) {
+  const auto record = [&](Time time, const LinkSignal& signal) {
+    Record(hours_, time,
+           {{Link(0), {.signal = signal}}, {Link(1), {.signal = {.pre_fec_ber = 1e-6}}}});
+  };
+  record(kStart, {{10, 0}, 1e-6, 50, -3, {"OLD"}});
+  record(kStart + 5h, {{20, 0}, 1e-4, 45, -7, {"OLD"}});
+  record(kStart + 5h, {{30, 1}, 1e-5, 55, -5, {"NEW"}});
+  const v1::LinkHistory story = GetLinkHistory(snapshot_, hours_, kStart + 6h, {}).value();
+  EXPECT_EQ(story.hours(1).signal().ShortDebugString(),
+            "corrected_blocks: 50 uncorrectable_blocks: 1 pre_fec_ber: 0.0001 temperature_c: 55 "
+            "rx_power_dbm: -7 serials: \"OLD\" serials: \"NEW\"");
+  EXPECT_EQ(story.summary().signal().corrected_blocks(), 60);
+  const v1::ListWorstLinksResponse worst = Worst(kStart + 6h);
+  ASSERT_EQ(worst.links_size(), 2);
+  EXPECT_EQ(worst.links(0).name(), "0/0");
+  EXPECT_FALSE(worst.links(1).signal().has_temperature_c());
+}
+
 TEST_F(LinkHoursTest, AFullHourKeepsItsWorst) {
   std::map<PartId, LinkErrors> errors;
   for (int i = 0; i < 1600; ++i) errors[Link(i / 200, i % 200)].lost_probes = 1 + i;

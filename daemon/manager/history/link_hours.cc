@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "common/base/status_macros.h"
 #include "common/domain/counter_fields.h"
@@ -14,6 +15,27 @@ uint64_t NumberOf(Hour hour) { return std::max<int64_t>(0, hour.time_since_epoch
 
 void AddKind(const std::string& kind, StoredLink& link) {
   if (std::ranges::count(link.findings(), kind) == 0) link.add_findings(kind);
+}
+
+void AddSerial(const std::string& serial, StoredLink& link) {
+  constexpr int kMaxSerials = 8;
+  if (std::ranges::count(link.serials(), serial) > 0) return;
+  if (link.serials_size() == kMaxSerials) link.mutable_serials()->erase(link.serials().begin());
+  link.add_serials(serial);
+}
+
+StoredLink ToStored(const LinkErrors& errors) {
+  StoredLink link;
+  link.set_damaged(errors.damaged);
+  link.set_lost_probes(errors.lost_probes);
+  const LinkSignal& signal = errors.signal;
+  link.set_corrected_blocks(signal.added.corrected_blocks);
+  link.set_uncorrectable_blocks(signal.added.uncorrectable_blocks);
+  if (signal.pre_fec_ber) link.set_pre_fec_ber(*signal.pre_fec_ber);
+  if (signal.temperature_c) link.set_temperature_c(*signal.temperature_c);
+  if (signal.rx_power_dbm) link.set_rx_power_dbm(*signal.rx_power_dbm);
+  link.mutable_serials()->Add(signal.serials.begin(), signal.serials.end());
+  return link;
 }
 
 // Visits nothing of a segment that is damaged.
@@ -39,25 +61,33 @@ void Merge(const StoredLink& more, StoredLink& link) {
   link.set_flaps(SaturatingAdd(link.flaps(), more.flaps()));
   for (const std::string& kind : more.findings()) AddKind(kind, link);
   link.set_blamed(link.blamed() || more.blamed());
+  link.set_corrected_blocks(SaturatingAdd(link.corrected_blocks(), more.corrected_blocks()));
+  link.set_uncorrectable_blocks(
+      SaturatingAdd(link.uncorrectable_blocks(), more.uncorrectable_blocks()));
+  if (more.pre_fec_ber() > link.pre_fec_ber()) link.set_pre_fec_ber(more.pre_fec_ber());
+  if (more.has_temperature_c() &&
+      (!link.has_temperature_c() || more.temperature_c() > link.temperature_c()))
+    link.set_temperature_c(more.temperature_c());
+  if (more.has_rx_power_dbm() &&
+      (!link.has_rx_power_dbm() || more.rx_power_dbm() < link.rx_power_dbm()))
+    link.set_rx_power_dbm(more.rx_power_dbm());
+  for (const std::string& serial : more.serials()) AddSerial(serial, link);
 }
 
 double Badness(const StoredLink& link) {
-  const double errors =
-      static_cast<double>(link.damaged()) + static_cast<double>(link.lost_probes());
+  const double errors = static_cast<double>(link.damaged()) +
+                        static_cast<double>(link.lost_probes()) +
+                        static_cast<double>(link.uncorrectable_blocks());
+  const double rate = std::max(1.0, link.pre_fec_ber() / ErrorTrend::kLeastOfConcern);
   const double findings = link.blamed() ? 16 : link.findings().empty() ? 0 : 2;
-  return std::log2(1 + errors) + 4 * std::log2(1.0 + link.flaps()) + findings;
+  return std::log2(1 + errors) + 4 * std::log2(1.0 + link.flaps()) + std::log2(rate) + findings;
 }
 
 void LinkHours::Add(Hour now, const Snapshot& snapshot,
                     const std::map<PartId, LinkErrors>& errors) {
   const std::lock_guard lock(mutex_);
   if (unsaved_.empty() && std::exchange(hour_, now) != now) counted_findings_.clear();
-  for (const auto& [id, counts] : errors) {
-    StoredLink more;
-    more.set_damaged(counts.damaged);
-    more.set_lost_probes(counts.lost_probes);
-    Merge(more, unsaved_[id]);
-  }
+  for (const auto& [id, counts] : errors) Merge(ToStored(counts), unsaved_[id]);
   AddFlaps(snapshot);
   AddFindings(snapshot);
 }
@@ -103,10 +133,11 @@ std::optional<Hour> LinkHours::unsaved_hour() const {
 
 // The stored part is read each time, since it may be an earlier leader's, or from a backup.
 absl::StatusOr<StoredHour> LinkHours::WithUnsaved() const {
-  std::map<PartId, StoredLink> links = unsaved_;
+  std::map<PartId, StoredLink> links;
   RETURN_IF_ERROR(ForEachStored(store_, hour_, hour_, [&](Hour, const StoredHour& stored) {
     for (const StoredLink& link : stored.links()) Merge(link, links[IdOf(link)]);
   }));
+  for (const auto& [id, link] : unsaved_) Merge(link, links[id]);
   std::vector<std::pair<double, PartId>> worst;
   worst.reserve(links.size());
   for (const auto& [id, link] : links) worst.emplace_back(-Badness(link), id);
@@ -117,6 +148,11 @@ absl::StatusOr<StoredHour> LinkHours::WithUnsaved() const {
     StoredLink& link = *whole.add_links() = std::move(links.at(id));
     link.set_accelerator(id.major);
     link.set_port(id.minor);
+    if (std::cmp_less_equal(whole.links_size(), kMaxSignalsInHour)) continue;
+    link.clear_corrected_blocks();
+    link.clear_temperature_c();
+    link.clear_rx_power_dbm();
+    link.clear_serials();
   }
   return whole;
 }

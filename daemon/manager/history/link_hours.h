@@ -19,7 +19,7 @@ inline PartId IdOf(const StoredLink& link) {
   return PartId::Link(AcceleratorId(static_cast<uint16_t>(link.accelerator())), link.port());
 }
 
-// Adds up the counts.
+// Adds up the counts, and keeps the worse of two readings.
 void Merge(const StoredLink& more, StoredLink& link);
 
 // How bad one hour was for a link. It grows with the logarithm of each count, so that a burst does
@@ -32,6 +32,9 @@ class LinkHours {
  public:
   // Past this, an hour keeps only its worst.
   static constexpr size_t kMaxLinksInHour = 1024;
+  // Serial numbers and readings take several times the room of the counts, so only so many keep
+  // them.
+  static constexpr size_t kMaxSignalsInHour = 128;
 
   using Write = absl::FunctionRef<absl::Status(const Store::Batch&)>;
 

@@ -68,12 +68,22 @@ v1::Direction DirectionOf(const Tally& tally) {
   return earlier > later * kClearRatio ? v1::DIRECTION_FALLING : v1::DIRECTION_STEADY;
 }
 
+void SetSignal(const StoredLink& link, v1::Signal& out) {
+  out.set_corrected_blocks(link.corrected_blocks());
+  out.set_uncorrectable_blocks(link.uncorrectable_blocks());
+  if (link.has_pre_fec_ber()) out.set_pre_fec_ber(Rounded(link.pre_fec_ber()));
+  if (link.has_temperature_c()) out.set_temperature_c(Rounded(link.temperature_c()));
+  if (link.has_rx_power_dbm()) out.set_rx_power_dbm(Rounded(link.rx_power_dbm()));
+  *out.mutable_serials() = link.serials();
+}
+
 // For a LinkTrouble or a LinkHour.
 void SetCounts(const StoredLink& link, auto& out) {
   out.set_damaged_frames(link.damaged());
   out.set_lost_probes(link.lost_probes());
   out.set_flaps(link.flaps());
   *out.mutable_findings() = link.findings();
+  SetSignal(link, *out.mutable_signal());
 }
 
 v1::LinkTrouble Describe(const api::Link& link, const Tally& tally, const Span& span) {

@@ -5,7 +5,27 @@
 
 namespace ualink {
 
+namespace {
+
 using namespace std::chrono_literals;
+
+void AddSignal(const HealthTable& health, PartId link, LinkSignal& signal) {
+  for (const LinkSide side : kLinkSides) {
+    const std::optional<EndHealth> end = health.FindEnd(link, side);
+    if (!end) continue;
+    if (!end->trend.empty()) {
+      const auto rate = static_cast<float>(end->trend.latest());
+      signal.pre_fec_ber = std::max(signal.pre_fec_ber, std::optional(rate));
+    }
+    signal.temperature_c = std::max(signal.temperature_c, end->temperature_c);
+    if (const auto power = end->rx_power_dbm)
+      signal.rx_power_dbm = std::min(*power, signal.rx_power_dbm.value_or(*power));
+    if (std::string serial = health.inventory().Module(link, side).serial; !serial.empty())
+      signal.serials.push_back(std::move(serial));
+  }
+}
+
+}  // namespace
 
 Pacing Pacing::For(size_t links, bool watched) {
   const auto scaled = [&](std::chrono::microseconds each, Duration least, Duration most) {
@@ -30,7 +50,8 @@ const Snapshot& TelemetryHub::Refresh() {
   if (auto latest = snapshots_(); latest != tracked_) {
     tracked_ = std::move(latest);
     window_.SetWindow(Pacing::For(CountLinks(*tracked_), false).window);
-    window_.Track(*tracked_);
+    window_.Track(*tracked_, clock_());
+    health_.Track(*tracked_);
     std::erase_if(totals_.nodes, [&](auto& node) { return !tracked_->nodes.contains(node.first); });
     std::erase_if(totals_.switches,
                   [&](auto& device) { return !tracked_->switches.contains(device.first); });
@@ -39,9 +60,14 @@ const Snapshot& TelemetryHub::Refresh() {
 }
 
 void TelemetryHub::Read(const Reader& read) {
+  ReadWithHealth([&](const Snapshot& snapshot, const LinkWindow& window, const HealthTable&,
+                     Time now) { read(snapshot, window, now); });
+}
+
+void TelemetryHub::ReadWithHealth(const HealthReader& read) {
   const std::lock_guard lock(mutex_);
   const Snapshot& snapshot = Refresh();
-  read(snapshot, window_, clock_());
+  read(snapshot, window_, health_, clock_());
 }
 
 RackTotals TelemetryHub::totals() const {
@@ -51,7 +77,10 @@ RackTotals TelemetryHub::totals() const {
 
 std::map<PartId, LinkErrors> TelemetryHub::TakeLinkErrors() {
   const std::lock_guard lock(mutex_);
-  return window_.TakeErrors();
+  std::map<PartId, LinkErrors> errors = window_.TakeErrors();
+  for (const auto& [link, added] : health_.TakeTroubled()) errors[link].signal.added = added;
+  for (auto& [link, counts] : errors) AddSignal(health_, link, counts.signal);
+  return errors;
 }
 
 Pacing TelemetryHub::pacing() const {
@@ -79,6 +108,13 @@ void TelemetryHub::AddNodeSamples(NodeSlot node, const AcceleratorSamples& sampl
       totals.frames += window_.AddCounters(id, port, LinkSide::kNode, total, now);
     }
     if (samples.counted) window_.RepeatNodeCounters(id, now);
+    if (const auto& health = samples.health) {
+      health_.AddDevice(PartId::Of(id), health->device, now);
+      for (size_t port = 0; port < std::min(health->ports.size(), view->second->links.size());
+           ++port)
+        totals.fec +=
+            health_.AddPort(PartId::Link(id, port), LinkSide::kNode, health->ports[port], now);
+    }
     const auto vpod = snapshot.vpods.find(view->second->vpod);
     if (vpod == snapshot.vpods.end() || vpod->second->id != samples.vpod) continue;
     const ProbeCount counted = window_.AddProbes(id, samples.probes, now);
@@ -102,6 +138,28 @@ void TelemetryHub::AddSwitchSamples(SwitchPosition position,
     if (link.far_switch != position || link.switch_port != sample.switch_port) continue;
     totals +=
         window_.AddCounters(sample.accelerator, sample.port, LinkSide::kSwitch, sample.total, now);
+  }
+}
+
+void TelemetryHub::AddNodeHealth(NodeSlot node, const DeviceHealth& health) {
+  const std::lock_guard lock(mutex_);
+  if (Refresh().nodes.contains(node)) health_.AddDevice(PartId::Of(node), health, clock_());
+}
+
+void TelemetryHub::AddSwitchHealth(SwitchPosition position, const SwitchHealth& health) {
+  const std::lock_guard lock(mutex_);
+  const Snapshot& snapshot = Refresh();
+  if (!snapshot.switches.contains(position)) return;
+  const Time now = clock_();
+  health_.AddDevice(PartId::Of(position), health.chassis, now);
+  FecCounts& totals = totals_.switches[position].fec;
+  for (const auto& [id, view] : snapshot.accelerators) {
+    for (size_t port = 0; port < view->links.size(); ++port) {
+      if (view->links[port].far_switch != position) continue;
+      const auto found = health.ports.find(view->links[port].switch_port);
+      if (found == health.ports.end()) continue;
+      totals += health_.AddPort(PartId::Link(id, port), LinkSide::kSwitch, found->second, now);
+    }
   }
 }
 

@@ -29,6 +29,7 @@ struct DeviceTotals {
   FrameCounts frames;
   uint64_t probes_sent = 0;
   uint64_t probes_lost = 0;
+  FecCounts fec;
 };
 
 struct RackTotals {
@@ -47,6 +48,7 @@ struct AcceleratorSamples {
   std::vector<PortSample> ports;
   VpodId vpod;
   std::vector<PathProbe> probes;
+  std::optional<AcceleratorHealth> health;
 };
 
 struct SwitchPortSample {
@@ -63,16 +65,19 @@ class TelemetryHub {
   using Snapshots = std::function<std::shared_ptr<const Snapshot>()>;
   using Clock = std::function<Time()>;
   using Reader = std::function<void(const Snapshot&, const LinkWindow&, Time now)>;
+  using HealthReader =
+      std::function<void(const Snapshot&, const LinkWindow&, const HealthTable&, Time now)>;
 
   // The clock never goes back.
   TelemetryHub(Snapshots snapshots, Clock clock)
-      : snapshots_(std::move(snapshots)), clock_(std::move(clock)) {}
+      : snapshots_(std::move(snapshots)), clock_(std::move(clock)), health_(clock_()) {}
 
   std::shared_ptr<const Snapshot> snapshot() const { return snapshots_(); }
   Time now() const { return clock_(); }
 
   // Calls `read` with the latest snapshot, under a lock that samples wait for.
   void Read(const Reader& read);
+  void ReadWithHealth(const HealthReader& read);
   RackTotals totals() const;
   // What has been counted against each link since the last call. For one caller.
   std::map<PartId, LinkErrors> TakeLinkErrors();
@@ -81,9 +86,11 @@ class TelemetryHub {
   // Has the nodes sample faster for a few seconds.
   void MarkWatched();
 
-  // Both ignore samples of links that do not belong to the reporting device.
+  // These ignore samples of links that do not belong to the reporting device.
   void AddNodeSamples(NodeSlot node, const AcceleratorSamples& samples);
   void AddSwitchSamples(SwitchPosition position, std::span<const SwitchPortSample> samples);
+  void AddNodeHealth(NodeSlot node, const DeviceHealth& health);
+  void AddSwitchHealth(SwitchPosition position, const SwitchHealth& health);
 
  private:
   // Needs the lock.
@@ -94,6 +101,7 @@ class TelemetryHub {
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> tracked_;
   LinkWindow window_;
+  HealthTable health_;
   RackTotals totals_;
   Time watched_until_;
 };

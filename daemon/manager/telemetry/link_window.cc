@@ -2,6 +2,7 @@
 #include "daemon/manager/telemetry/link_window.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "common/domain/counter_fields.h"
@@ -98,14 +99,32 @@ void LinkWindow::UpdateView(Accelerator& accelerator, std::shared_ptr<const Acce
   }
 }
 
-void LinkWindow::Track(const Snapshot& snapshot) {
+float LinkWindow::Faded(const Flaps& flaps, Time now) const {
+  return flaps.count * std::exp(std::chrono::duration<float>(flaps.last - now) / flap_window_);
+}
+
+void LinkWindow::CountFlaps(const AcceleratorView& before, const AcceleratorView& view, Time now) {
+  for (size_t port = 0; port < std::min(before.links.size(), view.links.size()); ++port) {
+    const uint32_t was = before.links[port].carrier_losses, is = view.links[port].carrier_losses;
+    if (is <= was) continue;
+    Flaps& flaps = flaps_[PartId::Link(view.id, port)];
+    flaps = {Faded(flaps, now) + static_cast<float>(is - was), now};
+  }
+}
+
+void LinkWindow::Track(const Snapshot& snapshot, Time now) {
+  flap_window_ = std::max(snapshot.flap_window, Duration(1));
+  std::erase_if(flaps_,
+                [&](const auto& link) { return link.second.last + 5 * flap_window_ < now; });
   for (Accelerator& accelerator : accelerators_) {
     if (accelerator.view && !snapshot.accelerators.contains(accelerator.view->id)) accelerator = {};
   }
   Restarts restarts;
   for (const auto& [id, view] : snapshot.accelerators) {
     Accelerator& accelerator = accelerators_.at(id.value());
-    if (accelerator.view != view) UpdateView(accelerator, view, restarts);
+    if (accelerator.view == view) continue;
+    if (accelerator.view) CountFlaps(*accelerator.view, *view, now);
+    UpdateView(accelerator, view, restarts);
   }
   ForgetLosses(restarts);
 }
@@ -288,6 +307,8 @@ LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const 
     for (const PeerProbes& peer : half.peers) AddPeer(result.peers, peer);
   }
   std::erase_if(result.peers, [](const PeerProbes& peer) { return peer.count.lost == 0; });
+  if (const auto flaps = flaps_.find(PartId::Link(id, port)); flaps != flaps_.end())
+    result.flaps = Faded(flaps->second, now);
   if (result.probes_from.sent > 0) {
     result.unanswered = link.unanswered;
     result.unanswered_rounds = link.unanswered_rounds;

@@ -12,10 +12,18 @@
 
 #include "common/domain/measurement.h"
 #include "daemon/fabric/model/snapshot.h"
+#include "daemon/manager/telemetry/health_table.h"
 
 namespace ualink {
 
-enum class LinkSide { kNode, kSwitch };
+// What a link's two ends measure, for its history. history.proto's Signal describes the fields.
+struct LinkSignal {
+  FecCounts added;
+  std::optional<float> pre_fec_ber;
+  std::optional<float> temperature_c;
+  std::optional<float> rx_power_dbm;
+  std::vector<std::string> serials;
+};
 
 // What is a link's own fault, as far as one sample can tell. Drops are left out: they come from
 // full queues and changes of vPod.
@@ -23,6 +31,7 @@ struct LinkErrors {
   uint64_t damaged = 0;  // At either end.
   // Each counts against that end of its path which loses the larger share; if equal, against both.
   uint64_t lost_probes = 0;
+  LinkSignal signal;  // The hub adds it.
 };
 
 // A sliding window of counters and probe results for every link. It has no clock, thread or lock.
@@ -38,7 +47,7 @@ class LinkWindow {
   // Call it with the latest snapshot before adding samples. A link whose carrier, plane, far end or
   // vPod has changed, or that comes back into use, starts a new window, and others forget the
   // probes that they lost with it.
-  void Track(const Snapshot& snapshot);
+  void Track(const Snapshot& snapshot, Time now);
 
   // `total` is what the device shows now. Returns what that adds: nothing for the first sample, or
   // after the device has started counting again.
@@ -78,6 +87,10 @@ class LinkWindow {
     uint32_t unanswered = 0;
     uint32_t unanswered_rounds = 0;
   };
+  struct Flaps {
+    float count = 0;  // As it was then.
+    Time last;
+  };
   struct Accelerator {
     std::shared_ptr<const AcceleratorView> view;  // Null if there is none with this ID.
     std::vector<Link> links;
@@ -108,10 +121,14 @@ class LinkWindow {
   static void Restart(Link& link, AcceleratorId id, std::optional<PlaneId> plane,
                       Restarts& restarts);
   void ForgetLosses(const Restarts& restarts);
+  void CountFlaps(const AcceleratorView& before, const AcceleratorView& view, Time now);
+  float Faded(const Flaps& flaps, Time now) const;
 
   Duration half_ = kShortestWindow / 2;
   std::vector<Accelerator> accelerators_{kMaxAccelerators};  // By ID.
   std::map<PartId, LinkErrors> errors_;
+  Duration flap_window_{};
+  std::map<PartId, Flaps> flaps_;  // Only the recent.
 };
 
 }  // namespace ualink

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <prometheus/metric_family.h>
 
+#include <cmath>
 #include <random>
 
 #include "common/domain/probe_schedule.h"
 #include "daemon/manager/telemetry/hub.h"
+#include "daemon/manager/telemetry/metrics.h"
+#include "daemon/manager/telemetry/requests.h"
 
 namespace ualink {
 namespace {
@@ -262,6 +266,127 @@ TEST_F(TelemetryHubTest, BackgroundProbesKeepToThePathsOfTraffic) {
     });
   }
   EXPECT_EQ(probed, (std::set<std::pair<int, int>>{{2, 2}, {3, 1}, {3, 2}}));
+}
+
+class HealthTest : public TelemetryHubTest {
+ protected:
+  HealthTest() {
+    now_ += 24h;
+    Edit(0, [](AcceleratorView& view) { view.links[1].node_end.speed_mbps = 100'000; });
+  }
+
+  // Of link 0/1, five minutes after the last.
+  void ReadNodeEnd(const PortHealth& health) {
+    now_ += 5min;
+    Report(0, {.health = AcceleratorHealth{.ports = {{}, health}}});
+  }
+  void ReadSwitchEnd(const PortHealth& health) {
+    now_ += 5min;
+    hub_.AddSwitchHealth({1, 0}, {.ports = {{"swp0", health}}});
+  }
+  tpb::Hardware Only() {
+    const tpb::ListHardwareResponse list = ListHardware(hub_, {}).value();
+    EXPECT_EQ(list.hardware_size(), 1);
+    return list.hardware().empty() ? tpb::Hardware() : list.hardware(0);
+  }
+};
+
+TEST_F(HealthTest, TheErrorRateComesFromCountersThatGrow) {
+  ReadNodeEnd({.corrected_blocks = 1'000'000});
+  EXPECT_FALSE(Only().has_pre_fec_ber());
+  ReadNodeEnd({.corrected_blocks = 1'030'000});
+  EXPECT_EQ(Only().pre_fec_ber(), 1e-9);
+  // Neither a counter that stands still, nor one that starts again, is a reading of no errors.
+  ReadNodeEnd({.corrected_blocks = 1'030'000});
+  ReadNodeEnd({.corrected_blocks = 5});
+  EXPECT_EQ(Only().pre_fec_ber(), 1e-9);
+  EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).fec.corrected_blocks, 30'000);
+  EXPECT_TRUE(hub_.TakeLinkErrors().empty());
+}
+
+TEST_F(HealthTest, ARiseDegradesALinkUntilItTrainsAgain) {
+  for (int reading = 0; reading < 30; ++reading) ReadSwitchEnd({.pre_fec_ber = 1e-8});
+  // One wild reading is no rise.
+  ReadSwitchEnd({.pre_fec_ber = 1e-4});
+  EXPECT_FALSE(Only().degrading());
+  for (int reading = 0; reading < 8; ++reading)
+    ReadSwitchEnd({.module = {"A1"}, .rx_power_dbm = -9.5, .pre_fec_ber = 1e-6});
+  EXPECT_TRUE(Only().degrading());
+  const LinkSignal signal = hub_.TakeLinkErrors().at(PartId::Link(Id(0), 1)).signal;
+  EXPECT_EQ(signal.rx_power_dbm, -9.5);
+  EXPECT_THAT(signal.serials, testing::ElementsAre("A1"));
+  std::map<std::string, double> metrics;
+  for (const prometheus::MetricFamily& family : MakeMetrics(hub_, {})->Collect())
+    metrics[family.name] = family.metric[0].gauge.value;
+  EXPECT_GT(metrics["ualink_link_pre_fec_ber"], 1e-7);
+  EXPECT_EQ(metrics["ualink_device_rx_power_dbm"], -9.5);
+  EXPECT_FALSE(metrics.contains("ualink_fec_corrected_blocks_total"));
+
+  Edit(0, [](AcceleratorView& view) { ++view.links[1].carrier_losses; });
+  for (int reading = 0; reading < 30; ++reading) ReadSwitchEnd({.pre_fec_ber = 1e-6});
+  EXPECT_FALSE(Only().degrading());
+}
+
+// Here a factor of three is one standard deviation, which is harsher than the doctor's scenarios.
+TEST(ErrorTrend, NoiseAloneIsNoRiseInAMonth) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> noise(0, std::log(3));
+  for (int link = 0; link < 100; ++link) {
+    ErrorTrend trend;
+    for (int reading = 0; reading < 30 * 288; ++reading) {
+      trend.Add(1e-6 * noise(random));
+      ASSERT_FALSE(trend.degrading()) << "link " << link << ", reading " << reading;
+    }
+  }
+}
+
+TEST_F(HealthTest, ADevicesNonsenseIsLeftOutAndItsTextStaysText) {
+  ReadSwitchEnd({.module = {"a\n\tb" + std::string(1000, 'c'), "\xff"},
+                 .temperature_c = NAN,
+                 .rx_power_dbm = -INFINITY,
+                 .tx_power_dbm = 1e9F,
+                 .pre_fec_ber = 2});
+  hub_.AddSwitchHealth({2, 0}, {.ports = {{"absent", {.temperature_c = 1}}}});
+  const tpb::Hardware end = Only();
+  EXPECT_EQ(end.serial(), "a\\x0a\\x09b" + std::string(54, 'c'));
+  EXPECT_EQ(end.part_number(), "\\xff");
+  EXPECT_FALSE(end.has_temperature_c() || end.has_rx_power_dbm() || end.has_tx_power_dbm() ||
+               end.has_pre_fec_ber());
+}
+
+TEST_F(HealthTest, AModuleThatDiesKeepsItsSerialNumberAndANewOneIsHistory) {
+  ReadNodeEnd({.module = {"OLD"}});
+  Edit(0, [](AcceleratorView& view) { view.links[1].state = LinkState::kDown; });
+  ReadNodeEnd({});
+  EXPECT_EQ(Only().serial(), "OLD");
+  Edit(0, [](AcceleratorView& view) { view.links[1].state = LinkState::kUp; });
+  ReadNodeEnd({.module = {"NEW"}});
+  EXPECT_THAT(hub_.TakeLinkErrors().at(PartId::Link(Id(0), 1)).signal.serials,
+              testing::ElementsAre("NEW"));
+  Edit(0, [](AcceleratorView& view) { view.guid = "spare"; });
+  EXPECT_EQ(ListHardware(hub_, {}).value().hardware_size(), 0);
+}
+
+TEST_F(HealthTest, PagesHoldEachPartOnce) {
+  for (uint16_t id = 0; id < kMembers; ++id) {
+    hub_.AddNodeHealth(NodeSlot(id), {{fmt::format("N{}", id)}});
+    AcceleratorHealth health = {{{fmt::format("A{}", id)}}};
+    for (int port = 0; port < kPorts; ++port)
+      health.ports.push_back({{fmt::format("M{}.{}", id, port)}});
+    Report(id, {.health = health});
+  }
+  std::multiset<std::string> serials;
+  tpb::ListHardwareRequest request;
+  request.set_page_size(7);
+  do {
+    const tpb::ListHardwareResponse page = ListHardware(hub_, request).value();
+    for (const tpb::Hardware& part : page.hardware()) serials.insert(part.serial());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  EXPECT_EQ(serials.size(), kMembers * (2 + kPorts));
+  EXPECT_EQ(std::set(serials.begin(), serials.end()).size(), serials.size());
+  request.set_serial("M11.2");
+  EXPECT_EQ(ListHardware(hub_, request).value().hardware(0).name(), "11/2");
 }
 
 TEST(Pacing, EveryWindowHoldsTwoSamplesOfEachEnd) {

@@ -1,58 +1,23 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/telemetry/metrics.h"
 
-#include <prometheus/metric_family.h>
-
 #include <algorithm>
 #include <tuple>
 
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "daemon/manager/telemetry/health_metrics.h"
+#include "daemon/manager/telemetry/metrics_page.h"
 
 namespace ualink {
 namespace {
-
-using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
 constexpr std::array kLinkStates = {"up", "down", "unverified", "unknown"};
 constexpr std::array kAcceleratorStates = {"free", "joining", "active", "leaving", "quarantined"};
 constexpr std::array kHealths = {"healthy", "degraded", "down", "unknown"};
 constexpr std::array kVpodHealths = {"healthy", "degraded", "partitioned", "unknown"};
 
-MetricLabels With(MetricLabels labels, std::string name, std::string value) {
-  labels.push_back({std::move(name), std::move(value)});
-  return labels;
-}
-
 double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
-// A name that ends in "_total" is a counter, and any other a gauge.
-class MetricsPage {
- public:
-  template <typename Number>
-  void Add(std::string_view name, const char* help, MetricLabels labels, Number value) {
-    prometheus::MetricFamily& family = families_[name];
-    if (family.name.empty()) {
-      family = {fmt::format("ualink_{}", name), help,
-                name.ends_with("_total") ? prometheus::MetricType::Counter
-                                         : prometheus::MetricType::Gauge};
-    }
-    // The library escapes quotes and line ends, but one byte of bad UTF-8 would fail the scrape.
-    for (auto& label : labels) label.value = Printable(label.value);
-    prometheus::ClientMetric& metric = family.metric.emplace_back();
-    metric.label = std::move(labels);
-    metric.counter.value = metric.gauge.value = static_cast<double>(value);
-  }
-
-  std::vector<prometheus::MetricFamily> Finish() && {
-    std::vector<prometheus::MetricFamily> families;
-    for (auto& [name, family] : families_) families.push_back(std::move(family));
-    return families;
-  }
-
- private:
-  std::map<std::string_view, prometheus::MetricFamily> families_;
-};
 
 void AddDomain(const Snapshot& snapshot, MetricsPage& page) {
   const FabricRecord& fabric = snapshot.fabric;
@@ -196,13 +161,7 @@ struct LinkSummary {
 };
 
 void AddLink(const Snapshot& snapshot, const MeasuredLink& link, MetricsPage& page) {
-  const LinkView& view = link.accelerator->links[link.port];
-  const bool known = view.far_switch && snapshot.switches.contains(*view.far_switch);
-  const MetricLabels labels = {
-      {"link", fmt::format("{}/{}", link.accelerator->id, link.port)},
-      {"node", snapshot.nodes.at(link.accelerator->node)->name},
-      {"switch", known ? snapshot.switches.at(*view.far_switch)->name : ""},
-      {"switch_port", view.switch_port}};
+  const MetricLabels labels = LabelsOfLink(snapshot, *link.accelerator, link.port);
   page.Add("link_silent", "1 while the link is up and answers no probe.", labels,
            link.measured.silent());
   page.Add("link_probe_loss_ratio", "The share of recent probes from the link that were lost.",
@@ -263,7 +222,8 @@ class Metrics final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override {
     MetricsPage page;
     const RackTotals totals = hub_.totals();
-    hub_.Read([&](const Snapshot& snapshot, const LinkWindow& window, Time now) {
+    hub_.ReadWithHealth([&](const Snapshot& snapshot, const LinkWindow& window,
+                            const HealthTable& health, Time now) {
       LinkSummary summary;
       for (const auto& [id, view] : snapshot.accelerators) {
         for (size_t port = 0; port < view->links.size(); ++port) {
@@ -274,6 +234,7 @@ class Metrics final : public prometheus::Collectable {
       AddOpenFindings(snapshot, finding_kinds_, page);
       AddLinks(snapshot, summary, page);
       AddDevices(snapshot, totals, summary, now, page);
+      AddHealthMetrics(snapshot, health, totals, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
     });
     return std::move(page).Finish();

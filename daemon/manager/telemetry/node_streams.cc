@@ -26,6 +26,7 @@ constexpr auto kCancelCheckPeriod = 200ms;
 absl::StatusOr<AcceleratorSamples> DecodeSample(const tpb::AcceleratorSample& sample) {
   const absl::Status past_limit = absl::InvalidArgumentError("a sample is past a limit");
   if (sample.ports_size() > static_cast<int>(kMaxTelemetryPorts) ||
+      sample.port_health_size() > static_cast<int>(kMaxTelemetryPorts) ||
       sample.probes_size() > kMaxProbesInSample) {
     return past_limit;
   }
@@ -38,6 +39,11 @@ absl::StatusOr<AcceleratorSamples> DecodeSample(const tpb::AcceleratorSample& sa
     const std::optional<PathProbe> probe = ualink::Decode(path);
     if (!probe) return past_limit;
     samples.probes.push_back(*probe);
+  }
+  if (sample.has_health()) {
+    samples.health = {DecodeDeviceHealth(sample.health())};
+    for (const tpb::Health& port : sample.port_health())
+      samples.health->ports.push_back(DecodePortHealth(port));
   }
   return samples;
 }
@@ -205,6 +211,8 @@ class AgentInstruments final : public Instruments {
         ASSIGN_OR_RETURN(const AcceleratorSamples samples, DecodeSample(sample));
         hub_.AddNodeSamples(node, samples);
       }
+      if (report.samples().has_health())
+        hub_.AddNodeHealth(node, DecodeDeviceHealth(report.samples().health()));
       const Pacing pacing = hub_.pacing();
       if (std::exchange(sent_pacing, pacing) == pacing) continue;
       tpb::NodeRequest request;

@@ -15,6 +15,9 @@ namespace ualink {
 absl::StatusOr<tpb::ListLinkCountersResponse> ListLinkCounters(
     TelemetryHub& hub, const tpb::ListLinkCountersRequest& request);
 
+absl::StatusOr<tpb::ListHardwareResponse> ListHardware(TelemetryHub& hub,
+                                                       const tpb::ListHardwareRequest& request);
+
 absl::StatusOr<tpb::PingResponse> Ping(const Snapshot& snapshot, NodeTasks& nodes,
                                        const tpb::PingRequest& request, const WaitLimit& limit);
 

@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "common/base/status_macros.h"
 #include "common/domain/counter_fields.h"
-#include "daemon/manager/southbound/dialects.h"
+#include "common/net/switches/dialects.h"
 
 namespace ualink {
 namespace {
@@ -45,9 +45,10 @@ std::vector<SwitchPortSample> PortsOf(const Snapshot& snapshot, SwitchPosition p
 class SwitchReader {
  public:
   SwitchReader(TelemetryHub& hub, SwitchPosition position, const Address& address,
-               const switches::Access& access)
+               const switches::Access& access, HealthSchedule& health_schedule)
       : hub_(hub),
         position_(position),
+        health_schedule_(health_schedule),
         access_(access),
         connection_(switches::Connection::To(address, {})) {}
   ~SwitchReader() { connection_->Cancel(); }
@@ -82,17 +83,23 @@ class SwitchReader {
     std::vector<SwitchPortSample> samples = PortsOf(*hub_.snapshot(), position_);
     switches::PortCounters counters;
     for (const auto& [id, port, name, counts] : samples) counters.try_emplace(name);
+    SwitchHealth health;
+    for (const auto& [name, values] : counters) health.ports.try_emplace(name);
     RETURN_IF_ERROR(dialect_->ReadCounters(counters));
     std::erase_if(samples, [&](const SwitchPortSample& sample) {
       return counters[sample.switch_port].empty();
     });
     for (auto& [id, port, name, counts] : samples) counts = ToCounts(counters[name]);
     hub_.AddSwitchSamples(position_, samples);
+    if (!health_schedule_.TakeIfDue(started_)) return absl::OkStatus();
+    RETURN_IF_ERROR(dialect_->ReadHealth(health));
+    hub_.AddSwitchHealth(position_, health);
     return absl::OkStatus();
   }
 
   TelemetryHub& hub_;
   const SwitchPosition position_;
+  HealthSchedule& health_schedule_;  // It outlasts the connection.
   const switches::Access access_;
   const std::unique_ptr<switches::Connection> connection_;
   std::unique_ptr<switches::Dialect> dialect_;
@@ -130,6 +137,7 @@ class SwitchSampler final : public CounterSource {
   struct Sampled {
     std::string address;
     Time due;
+    HealthSchedule health_schedule;
     std::unique_ptr<SwitchReader> reader;
     absl::Status last_error;
     bool has_read = false;  // through `reader`
@@ -143,7 +151,8 @@ class SwitchSampler final : public CounterSource {
         device.due = now;
       } else if (std::exchange(device.last_error, *status).code() != status->code() &&
                  !status->ok()) {
-        LogWarning("switch {}: cannot read its counters: {}; trying again", view.name, *status);
+        LogWarning("switch {}: cannot read its counters or health: {}; trying again", view.name,
+                   *status);
       }
       if (!status->ok()) device.reader.reset();
     }
@@ -152,8 +161,8 @@ class SwitchSampler final : public CounterSource {
     if (!device.reader) {
       const absl::StatusOr<Address> address = ParseAddress(view.address);
       if (!address.ok()) return;
-      device.reader =
-          std::make_unique<SwitchReader>(hub_, view.position, *address, access_.For(view.address));
+      device.reader = std::make_unique<SwitchReader>(
+          hub_, view.position, *address, access_.For(view.address), device.health_schedule);
     }
     device.reader->Start();
   }

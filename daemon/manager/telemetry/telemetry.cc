@@ -39,6 +39,12 @@ class Service final : public tpb::Telemetry::Service {
     return Reply(*context, ualink::ListLinkCounters(hub_, *request), *out);
   }
 
+  grpc::Status ListHardware(Context* context, const tpb::ListHardwareRequest* request,
+                            tpb::ListHardwareResponse* out) override {
+    const std::lock_guard lock(rpc::CurrentCaller().quota->reading);
+    return Reply(*context, ualink::ListHardware(hub_, *request), *out);
+  }
+
   grpc::Status Ping(Context* context, const tpb::PingRequest* request,
                     tpb::PingResponse* out) override {
     return Check(*context, ualink::Ping, kPingTimeout, *request, *out);

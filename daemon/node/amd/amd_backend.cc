@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/amd/amd_backend.h"
 
-#include <fstream>
 #include <list>
 #include <set>
 
@@ -26,10 +25,14 @@ struct Unit {
   Unit(const NodeConfig& node, uint32_t index, const std::function<void()>& on_change)
       : guid(ToString(node.accelerators[index].guid)),
         meter(node.accelerators[index].pci_address, node.driver_timeout),
+        gpu(amd::GpuOf(node, index)),
+        gpu_calls(node.driver_timeout),
         follower(node, index, on_change) {}
 
   const std::string guid;
   amd::Meter meter;
+  const amd::Amdgpu gpu;
+  amd::BoundedCalls gpu_calls;  // For ReadHealth, which one thread calls.
   amd::Follower follower;
 };
 
@@ -49,8 +52,8 @@ class AmdBackend final : public Backend, public Instruments {
     }
   }
 
-  // Waits for the first scan of each device. If none is found, the driver is missing or the
-  // configuration file is wrong.
+  // Waits for the first scan of each device. If none is found, the driver is missing or of
+  // another version, or the configuration file is wrong.
   absl::Status CheckAnyFound() const {
     absl::Status first_error;
     bool found = false;
@@ -59,7 +62,7 @@ class AmdBackend final : public Backend, public Instruments {
       unit.follower.AwaitFirstScan(deadline);
       const absl::Status status = unit.follower.report()->accelerator.status();
       first_error.Update(status);
-      found |= !absl::IsNotFound(status);
+      found |= !absl::IsNotFound(status) && !absl::IsUnimplemented(status);
     }
     return found ? absl::OkStatus() : first_error;
   }
@@ -72,9 +75,7 @@ class AmdBackend final : public Backend, public Instruments {
     firmware.erase("");
     std::map<std::string, std::string> versions = {
         {"firmware", fmt::format("{}", fmt::join(firmware, ", ")).substr(0, 255)}};
-    if (std::string driver; std::ifstream("/sys/module/ifoe_cfg/version") >> driver) {
-      versions["driver"] = driver;
-    }
+    if (std::string driver = amd::DriverVersion(); !driver.empty()) versions["driver"] = driver;
     return versions;
   }
 
@@ -106,6 +107,23 @@ class AmdBackend final : public Backend, public Instruments {
       ports.push_back(counts[port.number]);
     }
     return ports;
+  }
+
+  absl::StatusOr<AcceleratorHealth> ReadHealth(const std::string& guid) override {
+    ASSIGN_OR_RETURN(Unit* const unit, Find(guid));
+    const auto report = unit->follower.report();
+    RETURN_IF_ERROR(report->accelerator.status());
+    AcceleratorHealth health;
+    ASSIGN_OR_RETURN(health.device, unit->gpu_calls.Run([gpu = unit->gpu] {
+      return absl::StatusOr<DeviceHealth>(gpu.ReadHealth());
+    }));
+    // The GPU's own readings need no access to the character device.
+    auto fec = unit->meter.ReadFec(report->shape.device);
+    if (!fec.ok()) return health;
+    for (const amd::Ifoe::Shape::Port& port : report->shape.ports) {
+      health.ports.push_back((*fec)[port.number]);
+    }
+    return health;
   }
 
   size_t PathsPingedAtOnce() const override { return 1; }

@@ -138,20 +138,26 @@ class AmdgpuTest : public testing::Test {
     fs::create_directories((root_ / name).parent_path());
     std::ofstream(root_ / name) << text << '\n';
   }
-  void Hold(const char* state, const char* id, const char* vpod, const char* members) {
-    const fs::path files = "bus/pci/devices/0001:a5:03.0/ualink";
+  void Hold(const char* state, const char* id, const char* vpod, const char* members,
+            const fs::path& device = kGpu) {
+    const fs::path files = device / "ualink";
     Put(files / "accel_state", state);
     Put(files / "accel_id", id);
     Put(files / "vpod_id", vpod);
     Put(files / "vpod_active_accels", members);
   }
-  std::string Differs() {
-    return Disagreement(gpu_.Read(), {AcceleratorId(2), VpodId(7), IdBitmap(0b11110)});
+  std::string Differs(const Membership& applied = kMember) {
+    return FindDisagreement(gpu_.Read(), applied).value_or(Disagreement()).Text();
   }
+
+  static inline const fs::path kGpu = "bus/pci/devices/0001:a5:03.0";
+  static inline const fs::path kOtherGpu = "bus/pci/devices/0001:b5:03.0";
+  static constexpr Membership kMember = {AcceleratorId(2), VpodId(7), IdBitmap(0b11110)};
+  static constexpr Membership kFree = {AcceleratorId(2)};
 
   const TestFile name_{""};
   const fs::path root_ = name_.path() + ".sysfs";
-  const Amdgpu gpu_{"0001:a5:03.1", root_};
+  const Amdgpu gpu_{"0001:a5:03.1", {"0001:a5:03.1", "0001:b5:03.1"}, root_};
 };
 
 TEST_F(AmdgpuTest, EachDisagreementHasItsNextStep) {
@@ -164,13 +170,52 @@ TEST_F(AmdgpuTest, EachDisagreementHasItsNextStep) {
   EXPECT_THAT(Differs(), HasSubstr("tools, set vPod 7 with the members 1-4"));
   Hold("active", "2", "6", "2");
   EXPECT_THAT(Differs(), HasSubstr("set vPod 0 and then vPod 7 with the members 1-4"));
-  EXPECT_THAT(Disagreement(gpu_.Read(), {AcceleratorId(2)}), HasSubstr("still in vPod 6"));
+  EXPECT_THAT(Differs(kFree), HasSubstr("still in vPod 6"));
   Hold("active", "2", "7", "1 2 3");
   EXPECT_THAT(Differs(), HasSubstr("give vPod 7 the members 1-4"));
   Hold("error", "2", "7", "1 2 3 4");
   EXPECT_THAT(Differs(), HasSubstr("error state"));
   Hold("active", "2", "7", "1 2 3 4");
   EXPECT_EQ(Differs(), "");
+}
+
+TEST_F(AmdgpuTest, OnlyAnActiveGpuAgreesAndOneThatCouldBeIsSetAgain) {
+  Put(kGpu / "ualink/config/commit", "");
+  Hold("vpod_configured", "2", "7", "1 2 3 4");
+  Hold("unconfigured", "0", "0", "", kOtherGpu);
+  EXPECT_THAT(Differs(), HasSubstr("the GPU at 0001:b5:03.0 is in no pPod; give every GPU"));
+  EXPECT_FALSE(CanSetVpod(gpu_.Read(), kMember));
+  Hold("ppod_configured", "3", "0", "", kOtherGpu);
+  EXPECT_THAT(Differs(), HasSubstr("until accelerator 3 has the same vPod there; set that"));
+  EXPECT_FALSE(CanSetVpod(gpu_.Read(), kMember));
+  Hold("ppod_configured", "9", "0", "", kOtherGpu);
+  EXPECT_THAT(Differs(), HasSubstr("whose state is vpod_configured; see the kernel's log"));
+  EXPECT_TRUE(CanSetVpod(gpu_.Read(), kMember));
+}
+
+TEST_F(AmdgpuTest, AGpuThatAnotherStillTakesForAPeerIsBlocked) {
+  Hold("ppod_configured", "2", "0", "");
+  Hold("active", "9", "7", "2 9", kOtherGpu);
+  EXPECT_THAT(Differs(kFree), HasSubstr("still a peer of accelerator 9 for amdgpu; correct"));
+  Hold("active", "2", "7", "1 2 3 4");
+  EXPECT_THAT(Differs(), HasSubstr("still a peer of accelerator 9"));
+  Hold("active", "9", "7", "9", kOtherGpu);
+  EXPECT_EQ(Differs(), "");
+  // With another ID it is still in the vPod. Without a pPod it is in none, and blocks nothing.
+  Hold("active", "5", "7", "5");
+  EXPECT_TRUE(FindDisagreement(gpu_.Read(), kFree).value().blocks);
+  Hold("unconfigured", "0", "0", "");
+  EXPECT_FALSE(FindDisagreement(gpu_.Read(), kFree).value().blocks);
+}
+
+TEST_F(AmdgpuTest, ReportsItsNumbersAndItsHottestSensor) {
+  EXPECT_EQ(gpu_.ReadHealth(), DeviceHealth());
+  Put(kGpu / "serial_number", "6925 1234 ");
+  Put(kGpu / "product_number", "Not Specified");
+  Put(kGpu / "hwmon/hwmon3/temp1_input", "41000");
+  Put(kGpu / "hwmon/hwmon3/temp2_input", "63500");
+  Put(kGpu / "hwmon/hwmon3/temp2_crit", "110000");
+  EXPECT_EQ(gpu_.ReadHealth(), (DeviceHealth{{"6925 1234", ""}, 63.5F}));
 }
 
 TEST_F(AmdgpuTest, AProgramCountsWithMemoryOrAQueueOnAnyPartOfTheGpu) {

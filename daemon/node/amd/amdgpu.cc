@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/base/unique_fd.h"
 #include "common/domain/id_list.h"
+#include "daemon/node/telemetry/identity.h"
 
 namespace ualink::amd {
 namespace {
@@ -61,29 +62,139 @@ bool Uses(const fs::path& process, uint64_t gpu) {
          std::ranges::any_of(List(process / "queues"), is_on_it);
 }
 
-bool HasPpod(const Amdgpu::View& gpu) { return !gpu.state.empty() && gpu.state != "unconfigured"; }
+std::string FunctionZero(const std::string& pci_address) {
+  return pci_address.substr(0, pci_address.rfind('.')) + ".0";
+}
+
+bool HasPpod(const Amdgpu::Gpu& gpu) { return !gpu.state.empty() && gpu.state != "unconfigured"; }
+
+bool InVpod(const Amdgpu::Gpu& gpu) { return HasPpod(gpu) && gpu.membership.vpod != kNoVpod; }
 
 bool SameVpod(const Membership& a, const Membership& b) {
   return a.vpod == b.vpod && (a.vpod == kNoVpod || a.members == b.members);
 }
 
+bool Lists(const Membership& membership, AcceleratorId id) {
+  return id.value() < kMaxAccelerators && membership.members[id.value()];
+}
+
+// What keeps amdgpu from activating a GPU that has its vPod. That is no error to amdgpu, which only
+// leaves the GPU in an earlier state.
+std::optional<Disagreement> FindAwaitedGpu(const Amdgpu::View& gpu) {
+  for (const Amdgpu::Gpu& other : gpu.others) {
+    if (other.state != "unconfigured") continue;
+    return Disagreement{
+        fmt::format("is not activated by amdgpu, since the GPU at {} is in no pPod", other.address),
+        "give every GPU of the host its pPod with AMD's tools"};
+  }
+  for (const Amdgpu::Gpu& other : gpu.others) {
+    if (!HasPpod(other) || !Lists(gpu.membership, other.membership.id) ||
+        SameVpod(other.membership, gpu.membership)) {
+      continue;
+    }
+    return Disagreement{
+        fmt::format("is not activated by amdgpu until accelerator {} has the same vPod there",
+                    other.membership.id),
+        other.takes_vpods ? "" : "set that with AMD's tools"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Disagreement> FindPpodFault(const Amdgpu::View& gpu, AcceleratorId id) {
+  if (gpu.state.empty())
+    return Disagreement{"is unknown to amdgpu", "load an amdgpu that has UALink"};
+  if (!HasPpod(gpu)) {
+    return Disagreement{"is in no pPod for amdgpu",
+                        fmt::format("give it one, and the ID {}, with AMD's tools", id)};
+  }
+  if (gpu.membership.id != id) {
+    return Disagreement{fmt::format("has the ID {} for amdgpu", gpu.membership.id),
+                        fmt::format("give it {} with AMD's tools", id)};
+  }
+  if (gpu.state == "error")
+    return Disagreement{"is in amdgpu's error state", "see the kernel's log"};
+  return std::nullopt;
+}
+
+std::optional<Disagreement> FindVpodFault(const Amdgpu::View& gpu, const Membership& applied) {
+  const std::string members = FormatIdList(IdsOf(applied.members));
+  if (gpu.membership.vpod != applied.vpod) {
+    return Disagreement{fmt::format("is in vPod {} for amdgpu", gpu.membership.vpod),
+                        fmt::format("with AMD's tools, set {}vPod {} with the members {}",
+                                    InVpod(gpu) ? "vPod 0 and then " : "", applied.vpod, members)};
+  }
+  if (gpu.membership.members != applied.members) {
+    return Disagreement{
+        "has other members for amdgpu",
+        fmt::format("with AMD's tools, give vPod {} the members {}", applied.vpod, members)};
+  }
+  if (gpu.state == "active") return std::nullopt;
+  return FindAwaitedGpu(gpu).value_or(Disagreement{
+      fmt::format("is not activated by amdgpu, whose state is {}", gpu.state),
+      fmt::format("see the kernel's log; then, with AMD's tools, set vPod 0 and vPod {} again",
+                  applied.vpod)});
+}
+
+// Another GPU of the host that takes this one for a peer, and is none.
+std::optional<Disagreement> FindStrayPeer(const Amdgpu::View& gpu, const Membership& applied) {
+  for (const Amdgpu::Gpu& other : gpu.others) {
+    if (!HasPpod(gpu) || !InVpod(other) || !Lists(other.membership, gpu.membership.id) ||
+        Lists(applied, other.membership.id)) {
+      continue;
+    }
+    return Disagreement{
+        fmt::format("is still a peer of accelerator {} for amdgpu", other.membership.id),
+        other.takes_vpods ? "" : "correct that accelerator's vPod with AMD's tools"};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Amdgpu::Amdgpu(const std::string& pci_address, fs::path sysfs)
-    : address_(pci_address.substr(0, pci_address.rfind('.')) + ".0"),
-      sysfs_(std::move(sysfs)),
-      files_(sysfs_ / "bus/pci/devices" / address_ / "ualink") {}
+Amdgpu::Amdgpu(const std::string& pci_address, const std::vector<std::string>& host, fs::path sysfs)
+    : address_(FunctionZero(pci_address)), sysfs_(std::move(sysfs)) {
+  for (const std::string& other : host) {
+    if (FunctionZero(other) != address_) others_.push_back(FunctionZero(other));
+  }
+}
 
-Amdgpu::View Amdgpu::Read() const {
+fs::path Amdgpu::DirectoryOf(const std::string& address) const {
+  return sysfs_ / "bus/pci/devices" / address;
+}
+
+Amdgpu::Gpu Amdgpu::ReadGpu(const std::string& address) const {
+  const fs::path files = DirectoryOf(address) / "ualink";
   std::error_code ignored;
-  View view = {.state = ReadValue<std::string>(files_ / "accel_state"),
-               .membership = {AcceleratorId(ReadValue<uint16_t>(files_ / "accel_id")),
-                              VpodId(ReadValue<uint32_t>(files_ / "vpod_id"))},
-               .takes_vpods = fs::exists(files_ / "config/commit", ignored),
-               .programs = CountPrograms()};
-  std::ifstream members(files_ / "vpod_active_accels");
-  for (size_t id = 0; members >> id && id < kMaxAccelerators;) view.membership.members.set(id);
-  return view;
+  Gpu gpu = {.address = address,
+             .state = ReadValue<std::string>(files / "accel_state"),
+             .membership = {AcceleratorId(ReadValue<uint16_t>(files / "accel_id")),
+                            VpodId(ReadValue<uint32_t>(files / "vpod_id"))},
+             .takes_vpods = fs::exists(files / "config/commit", ignored)};
+  std::ifstream members(files / "vpod_active_accels");
+  for (size_t id = 0; members >> id && id < kMaxAccelerators;) gpu.membership.members.set(id);
+  return gpu;
+}
+
+// The others are read first, since a change to one of them is what activates this one.
+Amdgpu::View Amdgpu::Read() const {
+  std::vector<Gpu> others;
+  for (const std::string& address : others_) others.push_back(ReadGpu(address));
+  return {ReadGpu(address_), std::move(others), CountPrograms()};
+}
+
+DeviceHealth Amdgpu::ReadHealth() const {
+  const fs::path device = DirectoryOf(address_);
+  DeviceHealth health = {.identity =
+                             ReadIdentity(device / "serial_number", device / "product_number")};
+  for (const fs::path& sensors : List(device / "hwmon")) {
+    for (const fs::path& file : List(sensors)) {
+      const std::string name = file.filename();
+      if (!name.starts_with("temp") || !name.ends_with("_input")) continue;
+      if (float millidegrees = 0; std::ifstream(file) >> millidegrees)
+        health.temperature_c = std::max(health.temperature_c, std::optional(millidegrees / 1000));
+    }
+  }
+  return health;
 }
 
 std::optional<uint32_t> Amdgpu::CountPrograms() const {
@@ -100,7 +211,7 @@ std::optional<uint32_t> Amdgpu::CountPrograms() const {
 }
 
 absl::Status Amdgpu::SetVpod(const View& now, const Membership& desired) const {
-  const fs::path config = files_ / "config";
+  const fs::path config = DirectoryOf(address_) / "ualink/config";
   // Only an active GPU takes new members for the vPod that it is in.
   const bool stays = now.membership.vpod == desired.vpod && now.state == "active";
   if (now.membership.vpod != kNoVpod && !stays) {
@@ -116,37 +227,27 @@ absl::Status Amdgpu::SetVpod(const View& now, const Membership& desired) const {
 }
 
 bool CanSetVpod(const Amdgpu::View& gpu, const Membership& desired) {
+  if (!gpu.takes_vpods || !HasPpod(gpu)) return false;
   // Leaving a vPod only removes access, so it is safe even if amdgpu has another ID.
-  return gpu.takes_vpods && HasPpod(gpu) && !SameVpod(gpu.membership, desired) &&
-         (gpu.membership.id == desired.id || desired.vpod == kNoVpod);
+  if (desired.vpod == kNoVpod) return InVpod(gpu);
+  if (gpu.membership.id != desired.id) return false;
+  // amdgpu tries to activate a GPU only when it is given a vPod.
+  return !SameVpod(gpu.membership, desired) ||
+         (gpu.state != "active" && gpu.state != "error" && !FindAwaitedGpu(gpu));
 }
 
-std::string Disagreement(const Amdgpu::View& gpu, const Membership& applied) {
-  if (gpu.state.empty()) return "is unknown to amdgpu; load an amdgpu that has UALink";
-  if (!HasPpod(gpu)) {
-    return fmt::format("is in no pPod for amdgpu; give it one, and the ID {}, with AMD's tools",
-                       applied.id);
+std::optional<Disagreement> FindDisagreement(const Amdgpu::View& gpu, const Membership& applied) {
+  std::optional<Disagreement> ppod_fault = FindPpodFault(gpu, applied.id);
+  if (applied.vpod != kNoVpod) {
+    if (ppod_fault) return ppod_fault;
+    if (auto fault = FindVpodFault(gpu, applied)) return fault;
+  } else if (InVpod(gpu)) {
+    return Disagreement{fmt::format("is still in vPod {} for amdgpu", gpu.membership.vpod),
+                        "set vPod 0 with AMD's tools"};
   }
-  if (gpu.membership.id != applied.id) {
-    return fmt::format("has the ID {} for amdgpu; give it {} with AMD's tools", gpu.membership.id,
-                       applied.id);
-  }
-  if (gpu.state == "error") return "is in amdgpu's error state; see the kernel's log";
-  if (SameVpod(gpu.membership, applied)) return "";
-  if (applied.vpod == kNoVpod) {
-    return fmt::format("is still in vPod {} for amdgpu; set vPod 0 with AMD's tools",
-                       gpu.membership.vpod);
-  }
-  const std::string members = FormatIdList(IdsOf(applied.members));
-  if (gpu.membership.vpod == applied.vpod) {
-    return fmt::format(
-        "has other members for amdgpu; with AMD's tools, give vPod {} the members {}", applied.vpod,
-        members);
-  }
-  return fmt::format(
-      "is in vPod {} for amdgpu; with AMD's tools, set {}vPod {} with the members {}",
-      gpu.membership.vpod, gpu.membership.vpod == kNoVpod ? "" : "vPod 0 and then ", applied.vpod,
-      members);
+  if (auto peer = FindStrayPeer(gpu, applied)) return peer;
+  if (ppod_fault) ppod_fault->blocks = false;
+  return ppod_fault;
 }
 
 }  // namespace ualink::amd

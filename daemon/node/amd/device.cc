@@ -38,13 +38,19 @@ absl::Status ChangeKeys(Ifoe& device, Keyring& keyring, const Settings& desired,
 
 }  // namespace
 
+Amdgpu GpuOf(const NodeConfig& node, uint32_t index) {
+  std::vector<std::string> host;
+  for (const LocalAccelerator& listed : node.accelerators) host.push_back(listed.pci_address);
+  return {host[index], host};
+}
+
 Device::Device(const NodeConfig& node, uint32_t index)
     : listed_(node.accelerators[index]),
       index_(index),
       accelerators_in_node_(node.accelerators.size()),
       observe_only_(node.observe_only),
       record_path_(std::filesystem::path(node.runtime_dir) / ToString(listed_.guid)),
-      amdgpu_(listed_.pci_address),
+      amdgpu_(GpuOf(node, index)),
       calls_(node.driver_timeout) {}
 
 absl::StatusOr<GenlSocket> Device::Connect() {
@@ -272,18 +278,29 @@ pb::Accelerator Device::Describe() const {
   }
   // If the GPU's users cannot be counted, report it as busy, so that a change needs --force.
   if (accelerator.config().vpod_id() != 0) accelerator.set_open_windows(gpu_.programs.value_or(1));
-  if (accelerator.has_config()) accelerator.set_warning(Warning(accelerator.config()));
+  std::optional<Disagreement> disagreement = CompareWithAmdgpu(accelerator);
+  // The manager does not wait for a vPod that is another manager's.
+  const bool ours = !observe_only_ && (applied_ || !accelerator.has_config());
+  if (disagreement && disagreement->blocks && ours) {
+    accelerator.mutable_blocker()->set_cause(disagreement->cause);
+    accelerator.mutable_blocker()->set_next_step(disagreement->next_step);
+    disagreement.reset();
+  }
+  if (accelerator.has_config())
+    accelerator.set_warning(Warning(accelerator.config(), disagreement));
   return accelerator;
 }
 
+std::optional<Disagreement> Device::CompareWithAmdgpu(const pb::Accelerator& accelerator) const {
+  std::optional<Disagreement> found = FindDisagreement(gpu_, MembershipOf(accelerator.config()));
+  if (!found || !applied_ || amdgpu_error_.ok()) return found;
+  return Disagreement{fmt::format("has a vPod that amdgpu does not take: {}", amdgpu_error_),
+                      "see the kernel's log, and the unit's ReadWritePaths=", found->blocks};
+}
+
 // A report has one warning, so this picks the most serious.
-std::string Device::Warning(const pb::AcceleratorConfig& config) const {
-  if (applied_ && !amdgpu_error_.ok()) {
-    return fmt::format(
-        "has a vPod that amdgpu does not take: {}; see the kernel's log, and the "
-        "unit's ReadWritePaths=",
-        amdgpu_error_);
-  }
+std::string Device::Warning(const pb::AcceleratorConfig& config,
+                            const std::optional<Disagreement>& disagreement) const {
   if (!applied_ && config.vpod_id() != 0) {
     if (config_.phase != IFOE_PHASE_SHOWTIME) {
       return "carries no traffic, since it is not in the showtime phase; see its manager";
@@ -292,7 +309,7 @@ std::string Device::Warning(const pb::AcceleratorConfig& config) const {
     if (config_.id) unreached.reset(config_.id->value());
     if (unreached.any()) return "has members that are not enabled; see its manager";
   }
-  if (std::string text = Disagreement(gpu_, MembershipOf(config)); !text.empty()) return text;
+  if (disagreement) return disagreement->Text();
   if (config.vpod_id() == 0) return "";
   std::vector<uint32_t> stopped, portless;
   for (const auto& [number, station] : links_.stations) {

@@ -24,6 +24,8 @@ struct Changes {
   bool phase = false;
 };
 
+Amdgpu GpuOf(const NodeConfig& node, uint32_t index);
+
 // Reads and configures one accelerator, and repairs its paths. No call waits for the driver much
 // longer than the configured timeout. Not thread-safe.
 class Device {
@@ -61,7 +63,9 @@ class Device {
   void Save();
 
   node::v1::Accelerator Describe() const;
-  std::string Warning(const node::v1::AcceleratorConfig& config) const;
+  std::optional<Disagreement> CompareWithAmdgpu(const node::v1::Accelerator& accelerator) const;
+  std::string Warning(const node::v1::AcceleratorConfig& config,
+                      const std::optional<Disagreement>& disagreement) const;
 
   const LocalAccelerator listed_;
   const uint32_t index_;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/node/amd/ifoe.h"
 
+#include <linux/genetlink.h>
+
 #include <algorithm>
+#include <fstream>
 
 #include "common/base/status_macros.h"
 
@@ -38,7 +41,33 @@ MacAddress ReadMac(std::string_view bytes) {
   return MacAddress(address);
 }
 
+// The family's version is the same in all drivers. Those that lack this command also lay out a
+// ping's results differently.
+absl::Status CheckDriverIsRecent() {
+  ASSIGN_OR_RETURN(GenlSocket control, GenlSocket::Open("nlctrl", 1));
+  const NlMessage request = control.NewRequest(CTRL_CMD_GETFAMILY, kRequestBytes);
+  nla_put_string(request.get(), CTRL_ATTR_FAMILY_NAME, IFOE_FAMILY);
+  bool recent = false;
+  RETURN_IF_ERROR(control.Call(request, [&](uint8_t, const Attributes& family) {
+    const Attributes commands(family.Find(CTRL_ATTR_OPS));
+    for (int place = 1; nlattr* const command = commands.Find(place); ++place)
+      recent |= Attributes(command).Get<uint32_t>(CTRL_ATTR_OP_ID) == IFOE_CMD_GET_PEERS;
+  }));
+  if (recent) return absl::OkStatus();
+  const std::string version = DriverVersion();
+  return absl::UnimplementedError(fmt::format(
+      "the driver {}{}{} is too old: it cannot read back a port's peers (command {}); install one "
+      "that goes with AMD's ualoe_lib 0.2.0 or later",
+      IFOE_FAMILY, version.empty() ? "" : " ", version, int{IFOE_CMD_GET_PEERS}));
+}
+
 }  // namespace
+
+std::string DriverVersion() {
+  std::string version;
+  std::ifstream("/sys/module/ifoe_cfg/version") >> version;
+  return version;
+}
 
 absl::StatusOr<GenlSocket> Ifoe::OpenEvents(BoundedCalls& calls) {
   return calls.Run([]() -> absl::StatusOr<GenlSocket> {
@@ -51,6 +80,7 @@ absl::StatusOr<GenlSocket> Ifoe::OpenEvents(BoundedCalls& calls) {
 absl::StatusOr<Ifoe> Ifoe::Connect(BoundedCalls& calls, const std::string& pci_address) {
   ASSIGN_OR_RETURN(GenlSocket socket,
                    calls.Run([] { return GenlSocket::Open(IFOE_FAMILY, IFOE_FAMILY_VERSION); }));
+  RETURN_IF_ERROR(calls.Run(CheckDriverIsRecent));
   Ifoe self(calls, std::move(socket));
   NlMessage request = self.socket_->NewRequest(IFOE_CMD_CONNECT, kRequestBytes);
   nla_put_string(request.get(), IFOE_A_PCI_ADDRESS, pci_address.c_str());

@@ -23,6 +23,9 @@ using PortNumber = StrongId<struct PortNumberTag, uint32_t>;
 using PathMap = std::vector<PortNumber>;
 using PeerAddresses = std::map<AcceleratorId, MacAddress>;
 
+// Empty if the driver does not say.
+std::string DriverVersion();
+
 // One device of the ifoe-cfg netlink family. Not for use from two threads at once.
 class Ifoe {
  public:

@@ -19,6 +19,7 @@ enum {
   IFOE_MAX_STATION_PORTS = 4,
   IFOE_MAX_PINGS = 255,
   IFOE_MAX_COUNTERS = 167,
+  IFOE_MAX_CORRECTED_SYMBOLS = 15,
   IFOE_KEY_BYTES = 32,
   IFOE_TEXT_BYTES = 32,
 };
@@ -174,7 +175,7 @@ struct ifoe_connect {
   __s32 device;
 };
 
-enum { IFOE_COUNTERS_OF_PORTS = 4 };
+enum { IFOE_COUNTERS_OF_PORTS = 4, IFOE_COUNTERS_OF_FEC = 6 };
 
 enum ifoe_counter_id {
   IFOE_TX_BYTES = 0x4000001,
@@ -184,6 +185,9 @@ enum ifoe_counter_id {
   IFOE_RX_FRAMES = 0x4001004,
   IFOE_RX_DROPPED = 0x4001007,
   IFOE_RX_BAD_FCS = 0x4001009,
+  // This plus N counts the blocks in which N symbols were corrected.
+  IFOE_FEC_HISTOGRAM = 0x6001001,
+  IFOE_FEC_UNCORRECTABLE = 0x6001011,
 };
 
 struct ifoe_counter {

@@ -17,7 +17,7 @@ namespace ualink::amd {
 namespace {
 
 using namespace std::chrono_literals;
-using PortCounts = std::map<PortNumber, FrameCounts>;
+using PortCounters = std::map<PortNumber, std::vector<ifoe_counter>>;
 
 constexpr auto kPingTimeout = 5s;
 constexpr auto kLongestPingPause = 50ms;
@@ -37,11 +37,25 @@ struct CounterBuffer {
   std::array<std::array<ifoe_counter, IFOE_MAX_COUNTERS>, IFOE_MAX_PORTS> counters;
 };
 
+std::optional<uint64_t> FindCounter(std::span<const ifoe_counter> counters, __u64 id) {
+  const auto found = std::ranges::find(counters, id, &ifoe_counter::id);
+  return found == counters.end() ? std::nullopt : std::optional<uint64_t>(found->value);
+}
+
+// A wrong symbol is taken to have one wrong bit, as most do.
+PortHealth ToPortHealth(std::span<const ifoe_counter> counters) {
+  PortHealth health = {.uncorrectable_blocks = FindCounter(counters, IFOE_FEC_UNCORRECTABLE)};
+  for (uint64_t symbols = 1; symbols <= IFOE_MAX_CORRECTED_SYMBOLS; ++symbols) {
+    const std::optional<uint64_t> blocks = FindCounter(counters, IFOE_FEC_HISTOGRAM + symbols);
+    if (!blocks) continue;
+    health.corrected_blocks = health.corrected_blocks.value_or(0) + *blocks;
+    health.corrected_bits = health.corrected_bits.value_or(0) + *blocks * symbols;
+  }
+  return health;
+}
+
 FrameCounts ToFrameCounts(std::span<const ifoe_counter> counters) {
-  const auto value = [&](ifoe_counter_id id) -> uint64_t {
-    const auto found = std::ranges::find(counters, __u64{id}, &ifoe_counter::id);
-    return found == counters.end() ? 0 : found->value;
-  };
+  const auto value = [&](ifoe_counter_id id) { return FindCounter(counters, id).value_or(0); };
   return {.tx_frames = value(IFOE_TX_FRAMES),
           .tx_bytes = value(IFOE_TX_BYTES),
           .rx_frames = value(IFOE_RX_FRAMES),
@@ -70,9 +84,11 @@ class Meter::File {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<PortCounts> ReadCounters() {
+  absl::StatusOr<PortCounters> ReadCounters(int category) {
     if (!counting_) {
-      ifoe_choose_counters choice = {.categories = 1U << IFOE_COUNTERS_OF_PORTS, .device = device_};
+      ifoe_choose_counters choice = {
+          .categories = 1U << IFOE_COUNTERS_OF_PORTS | 1U << IFOE_COUNTERS_OF_FEC,
+          .device = device_};
       RETURN_IF_ERROR(Control("ask for counters", IFOE_IOC_CHOOSE_COUNTERS, &choice));
       counting_ = true;
     }
@@ -80,14 +96,15 @@ class Meter::File {
     const auto unwanted = std::make_unique<CounterBuffer>();
     std::array<ifoe_counter_set, kMaxCategories> sets{};
     for (ifoe_counter_set& set : sets) set.parts_ptr = PointerTo(unwanted->parts.data());
-    sets[IFOE_COUNTERS_OF_PORTS].parts_ptr = PointerTo(ports->parts.data());
+    sets[category].parts_ptr = PointerTo(ports->parts.data());
     ifoe_read_counters request = {.sets_ptr = PointerTo(sets.data()), .device = device_};
     RETURN_IF_ERROR(Control("read the counters", IFOE_IOC_READ_COUNTERS, &request));
 
-    PortCounts counts;
-    for (size_t i = 0; i < sets[IFOE_COUNTERS_OF_PORTS].count && i < IFOE_MAX_PORTS; ++i) {
+    PortCounters counts;
+    for (size_t i = 0; i < sets[category].count && i < IFOE_MAX_PORTS; ++i) {
       const size_t size = std::min<size_t>(ports->parts[i].count, IFOE_MAX_COUNTERS);
-      counts[PortNumber(ports->parts[i].index)] = ToFrameCounts({ports->counters[i].data(), size});
+      counts[PortNumber(ports->parts[i].index)].assign(ports->counters[i].begin(),
+                                                       ports->counters[i].begin() + size);
     }
     return counts;
   }
@@ -150,12 +167,27 @@ absl::Status Meter::Open(uint32_t device) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<PortCounts> Meter::ReadCounters(uint32_t device) {
+template <typename Result>
+absl::StatusOr<std::map<PortNumber, Result>> Meter::Read(
+    uint32_t device, int category, Result (*parse)(std::span<const ifoe_counter>)) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(Open(device));
-  auto counts = calls_.Run([file = file_] { return file->ReadCounters(); });
-  if (!counts.ok()) file_.reset();
-  return counts;
+  const auto ports = calls_.Run([file = file_, category] { return file->ReadCounters(category); });
+  if (!ports.ok()) {
+    file_.reset();
+    return ports.status();
+  }
+  std::map<PortNumber, Result> results;
+  for (const auto& [port, counters] : *ports) results[port] = parse(counters);
+  return results;
+}
+
+absl::StatusOr<std::map<PortNumber, FrameCounts>> Meter::ReadCounters(uint32_t device) {
+  return Read(device, IFOE_COUNTERS_OF_PORTS, ToFrameCounts);
+}
+
+absl::StatusOr<std::map<PortNumber, PortHealth>> Meter::ReadFec(uint32_t device) {
+  return Read(device, IFOE_COUNTERS_OF_FEC, ToPortHealth);
 }
 
 absl::Status Meter::Ping(uint32_t device, PortNumber port, uint32_t count, PathProbe& path) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -23,6 +24,7 @@ class Meter {
 
   // `device` is the driver's number for it.
   absl::StatusOr<std::map<PortNumber, FrameCounts>> ReadCounters(uint32_t device);
+  absl::StatusOr<std::map<PortNumber, PortHealth>> ReadFec(uint32_t device);
   // Fills in the path's result.
   absl::Status Ping(uint32_t device, PortNumber port, uint32_t count, PathProbe& path);
 
@@ -30,6 +32,9 @@ class Meter {
   class File;
 
   absl::Status Open(uint32_t device);
+  template <typename Result>
+  absl::StatusOr<std::map<PortNumber, Result>> Read(uint32_t device, int category,
+                                                    Result (*parse)(std::span<const ifoe_counter>));
 
   const std::string pci_address_;
   std::mutex mutex_;

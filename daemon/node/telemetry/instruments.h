@@ -42,6 +42,8 @@ class Instruments {
 
   // By port.
   virtual absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string& guid) = 0;
+  // Leaves out what the devices do not measure. One thread at a time calls it.
+  virtual absl::StatusOr<AcceleratorHealth> ReadHealth(const std::string& guid) = 0;
   // How many paths Ping probes in parallel. A caller that must stay responsive passes no more at
   // once.
   virtual size_t PathsPingedAtOnce() const { return kMaxPathsInPing; }

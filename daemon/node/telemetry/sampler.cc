@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/log.h"
+#include "daemon/node/telemetry/identity.h"
 
 namespace ualink {
 namespace {
@@ -87,10 +88,21 @@ void Sampler::AddCounters(tpb::AcceleratorSample& sample, bool whole) {
   before = *std::move(ports);
 }
 
-tpb::Samples Sampler::TakeSamples() {
+void Sampler::AddHealth(tpb::Samples& samples) {
+  Encode(DeviceHealth{ReadHostIdentity()}, *samples.mutable_health());
+  for (tpb::AcceleratorSample& sample : *samples.mutable_accelerators()) {
+    const absl::StatusOr<AcceleratorHealth> health = instruments_.ReadHealth(sample.guid());
+    if (!health.ok()) continue;
+    Encode(health->device, *sample.mutable_health());
+    for (const PortHealth& port : health->ports) Encode(port, *sample.add_port_health());
+  }
+}
+
+tpb::Samples Sampler::TakeSamples(Time now) {
   tpb::Samples samples = TakeProbes();
   const bool whole = samples_++ % kWholeSampleEvery == 0;
   for (tpb::AcceleratorSample& sample : *samples.mutable_accelerators()) AddCounters(sample, whole);
+  if (health_.TakeIfDue(now)) AddHealth(samples);
   return samples;
 }
 

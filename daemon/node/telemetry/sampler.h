@@ -24,8 +24,9 @@ class Sampler {
   // A round of background probes on every accelerator. Returns whether it lost any.
   bool ProbeRound(const std::stop_token& stop);
 
-  // The probes since the last call of either, and with them the counters that have changed.
-  tpb::Samples TakeSamples();
+  // The probes since the last call of either, and with them the counters that have changed, and the
+  // health if that is due.
+  tpb::Samples TakeSamples(Time now);
   tpb::Samples TakeProbes();
 
  private:
@@ -37,6 +38,7 @@ class Sampler {
 
   std::vector<PathProbe> Probe(const LocalDevice& device, const std::stop_token& stop);
   void AddCounters(tpb::AcceleratorSample& sample, bool whole);
+  void AddHealth(tpb::Samples& samples);
 
   Instruments& instruments_;
   const LocalState& state_;
@@ -46,6 +48,7 @@ class Sampler {
   std::map<std::string, tpb::AcceleratorSample> unreported_;  // Under the mutex.
   std::mutex mutex_;
   uint64_t samples_ = 0;
+  HealthSchedule health_;
 };
 
 }  // namespace ualink

@@ -22,6 +22,10 @@ class FakeInstruments final : public Instruments {
     return counters;
   }
 
+  absl::StatusOr<AcceleratorHealth> ReadHealth(const std::string&) override {
+    return AcceleratorHealth{.device = {{"GPU\xff"}}, .ports = {{}, {.corrected_blocks = 0}}};
+  }
+
   absl::Status Ping(const std::string&, std::span<PathProbe> paths, uint32_t count,
                     Duration) override {
     EXPECT_LE(paths.size(), kMaxPathsInPing);
@@ -145,12 +149,25 @@ TEST_F(NodeTelemetry, AFailureOrTheManagerEndsARingAndClosesItsWindows) {
 
 TEST_F(NodeTelemetry, SamplesHoldWhatHasChanged) {
   Sampler sampler(instruments_, state_);
-  EXPECT_EQ(sampler.TakeSamples().accelerators(0).ports_size(), 2);
+  EXPECT_EQ(sampler.TakeSamples(Time()).accelerators(0).ports_size(), 2);
   instruments_.counters[1].rx_frames = 5;
-  const tpb::AcceleratorSample sample = sampler.TakeSamples().accelerators(0);
+  const tpb::AcceleratorSample sample = sampler.TakeSamples(Time()).accelerators(0);
   ASSERT_EQ(sample.ports_size(), 1);
   EXPECT_EQ(sample.ports(0).port(), 1);
   EXPECT_TRUE(sample.counted());
+}
+
+TEST_F(NodeTelemetry, HealthIsSentAtFirstAndThenEveryFiveMinutes) {
+  Sampler sampler(instruments_, state_);
+  const tpb::AcceleratorSample first = sampler.TakeSamples(Time()).accelerators(0);
+  EXPECT_EQ(first.health().serial(), "GPU\\xff");
+  EXPECT_FALSE(first.port_health(0).has_corrected_blocks());
+  EXPECT_TRUE(first.port_health(1).has_corrected_blocks());
+  std::vector<int64_t> seconds;
+  for (Time now(5s); now < Time(1000s); now += 5s) {
+    if (sampler.TakeSamples(now).has_health()) seconds.push_back(now.time_since_epoch() / 1s);
+  }
+  EXPECT_THAT(seconds, testing::ElementsAre(5, 15, 35, 75, 155, 315, 615, 915));
 }
 
 TEST_F(NodeTelemetry, ProbesAroundAChangeOfConfigurationAreNotReported) {

@@ -95,8 +95,10 @@ class Stream {
     milliseconds pause;
     do {
       const bool measuring = paced();
-      Write(measuring ? sampler_.TakeSamples() : tpb::Samples());
-      tasks.Expire(TaskRunner::Clock::now());
+      const auto now = TaskRunner::Clock::now();
+      const Time uptime(std::chrono::floor<Duration>(now.time_since_epoch()));
+      Write(measuring ? sampler_.TakeSamples(uptime) : tpb::Samples());
+      tasks.Expire(now);
       pause = measuring ? sample_interval_.load() : kUnpacedInterval;
     } while (timer.Wait(pause, stop));
   }
@@ -149,8 +151,18 @@ class TelemetryPart final : public AgentPart {
     state_.Set(std::move(node));
   }
 
+  // A stream cannot end before its calls into the driver do, and a ping may take long. So the
+  // streams have a thread of their own, for which only the next session's streams wait.
   void RunBesideSession(const std::shared_ptr<grpc::Channel>& manager,
                         std::stop_token ended) override {
+    streams_ = std::jthread([this, manager, ended, earlier = std::move(streams_)]() mutable {
+      if (earlier.joinable()) earlier.join();
+      KeepStream(manager, ended);
+    });
+  }
+
+ private:
+  void KeepStream(const std::shared_ptr<grpc::Channel>& manager, const std::stop_token& ended) {
     const auto stub = tpb::NodeTelemetry::NewStub(manager);
     std::string last_reason;
     while (Pause(kDialDelay, ended)) {
@@ -167,10 +179,10 @@ class TelemetryPart final : public AgentPart {
     }
   }
 
- private:
   Instruments& instruments_;
   const milliseconds probe_interval_;
   LocalState state_;
+  std::jthread streams_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "common/base/status_macros.h"
 #include "common/domain/probe_schedule.h"
 #include "daemon/node/ualink/driver.h"
+#include "daemon/node/ualink/ethtool.h"
 #include "lib/collectives/ring.h"
 
 namespace ualink {
@@ -83,6 +84,21 @@ class UalinkInstruments final : public Instruments {
           ports.push_back(ParseCounters(Attributes(port.Find(UALINK_A_PORT_COUNTERS))));
         }));
     return ports;
+  }
+
+  absl::StatusOr<AcceleratorHealth> ReadHealth(const std::string& guid) override {
+    ASSIGN_OR_RETURN(Driver driver, Driver::Open());
+    std::vector<uint32_t> devices;
+    RETURN_IF_ERROR(
+        driver.Dump(UALINK_CMD_PORT_GET, ParseGuid(guid), [&](uint8_t, const Attributes& message) {
+          devices.push_back(
+              Attributes(message.Find(UALINK_A_PORT)).Get<uint32_t>(UALINK_A_PORT_IFINDEX));
+        }));
+    ASSIGN_OR_RETURN(Ethtool ethtool, Ethtool::Open());
+    AcceleratorHealth health;
+    for (const uint32_t ifindex : devices)
+      health.ports.push_back(ifindex == 0 ? PortHealth() : ethtool.ReadHealth(ifindex));
+    return health;
   }
 
   absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count,

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import standin as s
-from harness import GUIDS, NodeTest, config, eventually, keys, pb, secret, set_cable
+from harness import GUIDS, NodeTest, config, eventually, keys, pb, secret, set_cable, tpb
 
 
 class AmdTest(NodeTest):
-    hardware = s.AmdHardware(GUIDS)
+    hardware = s.AmdHardware(GUIDS, "driver_timeout_seconds: 600\n")
     device = hardware.devices[0]
 
     def expect(self, **lines: Any) -> None:
@@ -25,6 +25,15 @@ class AmdTest(NodeTest):
 
     def await_paths(self, *ports: int) -> None:
         eventually(lambda: self.device.paths(9) == [*ports], f"the paths to 9 take {ports}")
+
+    def await_blocker(self, index: int, cause: str) -> Any:
+        """With "", until there is none."""
+        def matches() -> bool:
+            actual = self.node.accelerators[index].blocker.cause
+            return cause in actual if cause else not actual
+
+        eventually(matches, f"accelerator {index} has the blocker '{cause}'")
+        return self.node.accelerators[index].blocker
 
     def break_command(self, control: str, command: int) -> None:
         self.addCleanup(self.device.control, control, 0)
@@ -134,9 +143,39 @@ class Configuration(AmdTest):
         self.assertIn("cannot write", self.node.attempt(0, config(8)))
         self.assertEqual(self.node.held(0), held)
         self.node.configure(0, config(8, 7, [8, 9, 10]))
-        self.assertIn("amdgpu does not take", self.node.accelerators[0].warning)
+        self.assertIn("amdgpu does not take", self.node.accelerators[0].blocker.cause)
         self.device.control("fail", 0)
-        eventually(lambda: not self.node.accelerators[0].warning, "amdgpu takes it")
+        self.node.configure(1, config(9, 7, [8, 9, 10]))
+        self.await_blocker(0, "")
+
+    def test_a_gpu_is_blocked_until_amdgpu_has_activated_it(self) -> None:
+        other = self.hardware.devices[1]
+        self.node.configure(0, config(8, 7, [8, 9]))
+        self.assertEqual(self.await_blocker(0, "until accelerator 9 has the same").next_step, "")
+        self.node.configure(1, config(9, 7, [8, 9]))
+        self.await_blocker(0, "")
+
+        self.node.configure(1, config(9))
+        self.await_blocker(1, "still a peer of accelerator 8")
+        self.addCleanup(other.control, "ppod", 9)
+        other.control("ppod", s.NO_PPOD)
+        self.node.configure(0, config(8, 7, [8]))
+        self.assertIn("give every GPU", self.await_blocker(0, "is in no pPod").next_step)
+        other.control("ppod", 9)
+        self.await_blocker(0, "")
+        self.assertEqual((self.device.amdgpu / "accel_state").read_text(), "active\n")
+
+    def test_a_ping_that_hangs_holds_up_no_new_session(self) -> None:
+        self.join()
+        self.break_command("hang", s.EVERY_IOCTL)
+        paths = tpb.AcceleratorPaths(accelerator_id=8, paths=[tpb.ProbedPath(peer_id=9)])
+        eventually(lambda: self.node.requests, "the agent opens its stream of counters")
+        self.node.requests.put(tpb.NodeRequest(
+            task=tpb.Task(id=1, vpod_id=7, probe=tpb.ProbeTask(count=1, accelerators=[paths]))))
+        eventually(self.device.has_hung, "the call hangs")
+        hello = self.node.hello
+        self.node.orders.put(None)
+        eventually(lambda: self.node.hello is not hello, "the agent is back")
 
     def test_another_managers_unfinished_work_gets_a_warning(self) -> None:
         def warns(text: str) -> None:

@@ -122,15 +122,32 @@ only_planned() {
 		ualctl link list -o json
 }
 
+# set_vpod BUS VPOD [MEMBER...]: as the operator does with AMD's tools, where the agent cannot.
+set_vpod() {
+	local files=/sys/kernel/ifoe_standin/0000:0$1:00.0/ualink/tools
+	echo "$2" >"$files/vpod_id"
+	echo $(($# - 2)) >"$files/vpod_size"
+	(($# == 2)) || echo "${*:3}" >"$files/vpod_active_accels"
+	echo true >"$files/commit"
+}
+
+# await_vpod NAME JQ
+await_vpod() {
+	eventually json_is "$2" ualctl vpod show "$1" -o json
+}
+
 test_amd_nodes_are_run_by_the_manager() {
 	local resets writes key
 	# The plan has two of accelerator 1's cables the wrong way round.
 	sed 's/swp10/swpX/; s/swp12/swp10/; s/swpX/swp12/' plan.csv | ualctl cabling assume -
-	ualctl vpod create train --accels 0,2,3 --encrypt
+	ualctl vpod create train --accels 0,2,3 --encrypt --no-wait
+	await_vpod train '.state == "pending" and (.pending[0].detail // "" |
+		test("accelerator 2 is in vPod 0 for amdgpu; .* set vPod 1 with the members 0,2-3"))'
+	set_vpod 3 1 0 2 3
+	set_vpod 4 1 0 2 3
+	await_vpod train '.state == "ready"'
 	holds 1 members 0,2-3
 	holds 4 local 2-3
-	await_status '[.warnings[].detail] == (["2", "3"] | map("accelerator \(.) is in vPod 0 for amdgpu;" +
-		" with AMD'\''s tools, set vPod 1 with the members 0,2-3"))'
 
 	resets=$(total resets) key=$(held 1 send)
 	ualctl vpod rotate-key train
@@ -167,12 +184,52 @@ test_amd_nodes_are_run_by_the_manager() {
 	expect_exit 1 'interrupts accelerators 0,2-3; .*--force' ualctl vpod add train --accels 1
 	expect_exit 0 'interrupt.* 0,2-3' ualctl vpod add train --accels 1 --dry-run --force
 	expect_eq "$resets" "$(total resets)" resets
+	set_vpod 3 1 0 1 2 3
+	set_vpod 4 1 0 1 2 3
 	ualctl vpod add train --accels 1 --force
 	holds 2 send "$(held 3 send)"
 	expect_eq '0 1 2 3' "$(</sys/kernel/ifoe_standin/0000:01:00.0/ualink/vpod_active_accels)"
 	only_planned '1/0 1/2'
 	eventually json_is 'map(select(.name == "0/0"))[0].node_end.total.rx_frames | tonumber > 0' \
 		ualctl link counters -o json
+}
+
+test_amd_gpus_are_not_free_until_amdgpu_agrees() {
+	ualctl cabling assume plan.csv
+	set_vpod 3 1 0 2 3
+	set_vpod 4 1 0 2 3
+	ualctl vpod create train --accels 0,2,3
+	ualctl vpod remove train --accels 3 --no-wait
+	eventually json_is '.state == "quarantined"' ualctl accel show 3 -o json
+	expect_exit 1 'quarantined: it is still in vPod 1 for amdgpu' ualctl vpod create serve --accels 3
+	eventually json_is 'map(.kind + " " + .part) | index("driver_disagrees node1")' \
+		sh -c 'ualctl doctor -o json || true'
+
+	# The leaver's own word is not enough, while the GPU beside it has it for a peer.
+	set_vpod 4 0
+	eventually sh -c 'ualctl vpod create serve --accels 3 2>&1 | grep "still a peer of accelerator 2"'
+	await_vpod train '.state == "pending"'
+	set_vpod 3 1 0 2
+	await_vpod train '.state == "ready"'
+	eventually json_is '.state == "free"' ualctl accel show 3 -o json
+}
+
+test_amd_error_rates_reach_the_doctor_and_the_history() {
+	ualctl cabling assume plan.csv
+	# That is 8e-5 of a port's 10 Gb/s.
+	echo 400 >"$standin/0000:02:00.1/fec"
+	# The counter has leapt, which a new manager does not see.
+	stop manager
+	start manager
+	await_status '.findings | map(.kind + " " + .part) == ["degrading 1/1"]'
+	expect_exit 1 'node0 a1p1 receives [789]\..e-05 of bits wrong' ualctl doctor
+	json_is 'map(.serial) == ["GPU-0000:03:00.0", "GPU-0000:04:00.0"]' \
+		ualctl hardware list --node node1 --kind accelerator -o json
+	eventually json_is '.hardware[0].degrading and .hardware[0].temperature_c == null and
+		.history.hours[0].signal.pre_fec_ber > 5e-5' ualctl link show 1/1 -o json
+	expect_exit 0 'node0 +a1p1 .*e-05 degrading' ualctl link show 1/1
+	expect_exit 0 '1/1 .*e-05' ualctl link list --worst
+	expect_exit 1 'node9' ualctl hardware list --node node9
 }
 
 # All that a write would change, by each device's own account.
@@ -188,11 +245,15 @@ test_amd_and_ualink_nodes_are_observed_with_no_write() {
 	local name before
 	ualctl cabling assume plan.csv
 	ualctl vpod create train --accels 0,1
+	set_vpod 3 2 2 3
+	set_vpod 4 2 2 3
 	ualctl vpod create serve --accels 2,3
 	for name in manager sw0 sw1 node0 node1; do stop "$name"; done
 	# What is left is as another manager would leave it: node1 has no record of ours, and node2 has
 	# one accelerator of ualink.ko, one of whose ports is not bound. And a link has gone down.
 	rm -r node1
+	set_vpod 3 0
+	set_vpod 4 0
 	ip -n node2 link add first up type veth peer name second
 	ualcfg -n node2 new 0x21 first none
 	ualcfg -n node2 set 0x21 --id 40 --vpod 9 --members 40

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* amdgpu's directory "ualink" for one GPU, with or without the files that take a vPod. */
+/*
+ * amdgpu's directory "ualink" for one GPU. The files that take a vPod are in "config", or else in
+ * "tools", where a test plays the operator with AMD's tools.
+ */
 
 #include <linux/slab.h>
 
@@ -7,14 +10,16 @@
 
 static const char unconfigured[] = "unconfigured";
 static const char in_ppod[] = "ppod_configured";
+static const char in_vpod[] = "vpod_configured";
 static const char active[] = "active";
+
+/* For every struct standin_gpu. Taken before a device's lock. */
+static DEFINE_MUTEX(gpus_lock);
 
 static struct standin_gpu *lock_gpu(struct kobject *kobj)
 {
-	struct standin_gpu *gpu = container_of(kobj, struct standin_gpu, kobj);
-
-	mutex_lock(&gpu->dev->lock);
-	return gpu;
+	mutex_lock(&gpus_lock);
+	return container_of(kobj, struct standin_gpu, kobj);
 }
 
 static ssize_t show_members(const struct standin_vpod *vpod, char *buf)
@@ -42,7 +47,7 @@ static ssize_t info_show(struct kobject *kobj, struct kobj_attribute *attr, char
 		length = sysfs_emit(buf, "%u\n", gpu->vpod.size);
 	else
 		length = show_members(&gpu->vpod, buf);
-	mutex_unlock(&gpu->dev->lock);
+	mutex_unlock(&gpus_lock);
 	return length;
 }
 
@@ -64,6 +69,29 @@ static int stage_members(struct standin_vpod *vpod, const char *text)
 	return err;
 }
 
+/*
+ * The host's members become active together, once they all agree and every GPU has a pPod. Until
+ * then a commit succeeds, and nothing says that it had no effect but the state.
+ */
+static void activate(const struct standin_gpu *gpu)
+{
+	const struct standin_device *dev;
+	u32 number;
+
+	for (number = 0; (dev = standin_device(number)); number++) {
+		const struct standin_gpu *other = dev->gpu;
+
+		if (other->state == unconfigured)
+			return;
+		if (test_bit(other->id, gpu->vpod.members) &&
+		    memcmp(&other->vpod, &gpu->vpod, sizeof(gpu->vpod)))
+			return;
+	}
+	for (number = 0; (dev = standin_device(number)); number++)
+		if (test_bit(dev->gpu->id, gpu->vpod.members))
+			dev->gpu->state = active;
+}
+
 static int commit(struct standin_gpu *gpu)
 {
 	const struct standin_vpod *next = &gpu->staged;
@@ -79,7 +107,13 @@ static int commit(struct standin_gpu *gpu)
 			return -EINVAL;
 	}
 	gpu->vpod = *next;
-	gpu->state = next->id ? active : in_ppod;
+	if (!next->id) {
+		gpu->state = in_ppod;
+		return 0;
+	}
+	if (gpu->state != active)
+		gpu->state = in_vpod;
+	activate(gpu);
 	return 0;
 }
 
@@ -90,6 +124,7 @@ static ssize_t config_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	const char *name = attr->attr.name;
 	int err;
 
+	mutex_lock(&gpu->dev->lock);
 	gpu->dev->writes++;
 	if (gpu->dev->fail_command == STANDIN_AMDGPU_WRITES)
 		err = -EBUSY;
@@ -102,6 +137,7 @@ static ssize_t config_store(struct kobject *kobj, struct kobj_attribute *attr, c
 	else
 		err = sysfs_streq(buf, "true") ? commit(gpu) : -EINVAL;
 	mutex_unlock(&gpu->dev->lock);
+	mutex_unlock(&gpus_lock);
 	return err ?: count;
 }
 
@@ -119,6 +155,14 @@ static struct attribute *config_attrs[] = {
 };
 
 static const struct attribute_group config_group = { .name = "config", .attrs = config_attrs };
+static const struct attribute_group tools_group = { .name = "tools", .attrs = config_attrs };
+
+static ssize_t serial_number_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "GPU-%s\n", kobject_name(kobj));
+}
+
+static struct kobj_attribute serial_number = __ATTR_RO(serial_number);
 
 static void release(struct kobject *kobj)
 {
@@ -147,8 +191,11 @@ int standin_gpu_add(struct standin_device *dev, struct kobject *parent, bool tak
 	dev->gpu->dev = dev;
 	dev->gpu->state = unconfigured;
 	err = kobject_init_and_add(&dev->gpu->kobj, &gpu_type, dev->pci_dir, "ualink");
-	if (!err && takes_vpods)
-		err = sysfs_create_group(&dev->gpu->kobj, &config_group);
+	if (!err)
+		err = sysfs_create_group(&dev->gpu->kobj,
+					 takes_vpods ? &config_group : &tools_group);
+	if (!err)
+		err = sysfs_create_file(dev->pci_dir, &serial_number.attr);
 	if (err)
 		standin_gpu_remove(dev);
 	return err;
@@ -162,7 +209,9 @@ void standin_gpu_remove(struct standin_device *dev)
 
 void standin_gpu_join_ppod(struct standin_gpu *gpu, u32 id)
 {
+	mutex_lock(&gpus_lock);
 	gpu->id = id;
-	gpu->state = in_ppod;
+	gpu->state = id < STANDIN_IDS ? in_ppod : unconfigured;
 	memset(&gpu->vpod, 0, sizeof(gpu->vpod));
+	mutex_unlock(&gpus_lock);
 }

@@ -5,10 +5,12 @@
  * add            "PCI-ADDRESS PORTS-IN-A-STATION TAKES-VPODS NETDEV...", with "-" for no port
  * ADDRESS/state  All that the device holds, and how often it was written to
  * ADDRESS/fail   Each netlink command of this number fails, or with 254 amdgpu's writes; 0: none
- * ADDRESS/hang   Each netlink command of this number hangs, or with 255 every call; 0 lets go
+ * ADDRESS/hang   Each netlink command of this number hangs, with 253 each ioctl, and with 255
+ *                every call; 0 lets go
  * ADDRESS/hung   Not 0 once a call has hung
  * ADDRESS/time_out  The streams on this port time out
- * ADDRESS/ppod   amdgpu joins a pPod with this ID
+ * ADDRESS/ppod   amdgpu joins a pPod with this ID, or with 256 is in none
+ * ADDRESS/fec    Port 1 corrects so many blocks a millisecond, each with two wrong symbols
  *
  * amdgpu's files are in /sys/kernel/ifoe_standin, laid out as in /sys/bus/pci/devices.
  */
@@ -25,6 +27,10 @@
 static bool serial;
 module_param(serial, bool, 0444);
 MODULE_PARM_DESC(serial, "Run commands under the global generic netlink lock");
+
+static u8 last_command = U8_MAX;
+module_param(last_command, byte, 0444);
+MODULE_PARM_DESC(last_command, "Lack the netlink commands after this one, as an older driver does");
 
 static DEFINE_MUTEX(add_lock);
 static struct standin_device *devices[MAX_DEVICES];
@@ -88,11 +94,9 @@ static int set_ppod(void *data, u64 id)
 {
 	struct standin_device *dev = data;
 
-	if (id >= STANDIN_IDS)
+	if (id > STANDIN_IDS)
 		return -EINVAL;
-	mutex_lock(&dev->lock);
 	standin_gpu_join_ppod(dev->gpu, id);
-	mutex_unlock(&dev->lock);
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(ppod_fops, NULL, set_ppod, "%llu\n");
@@ -190,6 +194,7 @@ static int add_device(struct standin_device *dev, char *line)
 	dir = debugfs_create_dir(dev->pci_address, debugfs_root);
 	debugfs_create_file("state", 0400, dir, dev, &state_fops);
 	debugfs_create_u32("fail", 0600, dir, &dev->fail_command);
+	debugfs_create_u32("fec", 0600, dir, &dev->fec_rate);
 	debugfs_create_u32("hung", 0400, dir, &dev->hung);
 	debugfs_create_file_unsafe("hang", 0200, dir, dev, &hang_fops);
 	debugfs_create_file_unsafe("time_out", 0200, dir, dev, &time_out_fops);
@@ -238,7 +243,7 @@ static int __init standin_init(void)
 	sysfs_root = kobject_create_and_add(KBUILD_MODNAME, kernel_kobj);
 	if (!sysfs_root)
 		return -ENOMEM;
-	err = standin_netlink_init(serial);
+	err = standin_netlink_init(serial, last_command);
 	if (err)
 		goto put_sysfs;
 	err = standin_wire_init();

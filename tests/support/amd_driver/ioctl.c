@@ -23,13 +23,13 @@ union argument {
 	struct ifoe_read_ping read_ping;
 };
 
-static int copy_port_counters(struct standin_device *dev, u32 port,
-			      struct ifoe_counted_part __user *to)
+#define CATEGORIES (BIT(IFOE_COUNTERS_OF_PORTS) | BIT(IFOE_COUNTERS_OF_FEC))
+#define MOST_COUNTERS (IFOE_MAX_CORRECTED_SYMBOLS + 2)
+
+static u32 count_frames(struct standin_device *dev, u32 port, struct ifoe_counter *counters)
 {
 	struct net_device *netdev = dev_get_by_name(&init_net, dev->ports[port].netdev);
 	struct rtnl_link_stats64 stats = {};
-	struct ifoe_counter counters[7];
-	struct ifoe_counted_part part;
 
 	if (netdev)
 		dev_get_stats(netdev, &stats);
@@ -41,36 +41,61 @@ static int copy_port_counters(struct standin_device *dev, u32 port,
 	counters[4] = (struct ifoe_counter){ IFOE_RX_FRAMES, stats.rx_packets };
 	counters[5] = (struct ifoe_counter){ IFOE_RX_DROPPED, stats.rx_missed_errors };
 	counters[6] = (struct ifoe_counter){ IFOE_RX_BAD_FCS, stats.rx_crc_errors };
+	return 7;
+}
+
+static u32 count_fec(struct standin_device *dev, u32 port, struct ifoe_counter *counters)
+{
+	u64 milliseconds = ktime_to_ms(ktime_get());
+	u32 symbols;
+
+	for (symbols = 0; symbols <= IFOE_MAX_CORRECTED_SYMBOLS; symbols++)
+		counters[symbols] = (struct ifoe_counter){ IFOE_FEC_HISTOGRAM + symbols, 0 };
+	counters[symbols] = (struct ifoe_counter){ IFOE_FEC_UNCORRECTABLE, 0 };
+	counters[0].value = milliseconds * 2000;
+	if (port == 1)
+		counters[2].value = milliseconds * dev->fec_rate;
+	return MOST_COUNTERS;
+}
+
+static int copy_port_counters(struct standin_device *dev, u32 category, u32 port,
+			      struct ifoe_counted_part __user *to)
+{
+	struct ifoe_counter counters[MOST_COUNTERS];
+	struct ifoe_counted_part part;
 
 	if (copy_from_user(&part, to, sizeof(part)))
 		return -EFAULT;
 	snprintf(part.label, sizeof(part.label), "netport%u", port);
 	part.index = port;
-	part.count = ARRAY_SIZE(counters);
-	if (copy_to_user(u64_to_user_ptr(part.counters_ptr), counters, sizeof(counters)) ||
+	part.count = category == IFOE_COUNTERS_OF_FEC ? count_fec(dev, port, counters) :
+							count_frames(dev, port, counters);
+	if (copy_to_user(u64_to_user_ptr(part.counters_ptr), counters,
+			 part.count * sizeof(counters[0])) ||
 	    copy_to_user(to, &part, sizeof(part)))
 		return -EFAULT;
 	return 0;
 }
 
-static int read_counters(struct standin_device *dev, const struct ifoe_read_counters *request)
+static int read_counters(struct standin_device *dev, u32 category,
+			 const struct ifoe_read_counters *request)
 {
 	struct ifoe_counter_set __user *sets = u64_to_user_ptr(request->sets_ptr);
 	struct ifoe_counted_part __user *parts;
 	struct ifoe_counter_set set;
 	u32 port;
 
-	if (copy_from_user(&set, sets + IFOE_COUNTERS_OF_PORTS, sizeof(set)))
+	if (copy_from_user(&set, sets + category, sizeof(set)))
 		return -EFAULT;
 	parts = u64_to_user_ptr(set.parts_ptr);
-	set.category = IFOE_COUNTERS_OF_PORTS;
+	set.category = category;
 	set.seconds = ktime_get_real_seconds();
 	set.count = 0;
 	for (port = 0; port < dev->nr_ports; port++)
 		if (standin_has_port(dev, port) &&
-		    copy_port_counters(dev, port, parts + set.count++))
+		    copy_port_counters(dev, category, port, parts + set.count++))
 			return -EFAULT;
-	return copy_to_user(sets + IFOE_COUNTERS_OF_PORTS, &set, sizeof(set)) ? -EFAULT : 0;
+	return copy_to_user(sets + category, &set, sizeof(set)) ? -EFAULT : 0;
 }
 
 static int new_ping(struct standin_device *dev, struct ifoe_new_ping *request)
@@ -167,12 +192,15 @@ static int run_ioctl(struct standin_file *self, unsigned int command, union argu
 	case IFOE_IOC_CHOOSE_COUNTERS:
 		if (arg->choose.device != dev->number)
 			return -ENODEV;
-		self->counting = arg->choose.categories == BIT(IFOE_COUNTERS_OF_PORTS);
+		self->counting = arg->choose.categories == CATEGORIES;
 		return self->counting ? 0 : -EOPNOTSUPP;
 	case IFOE_IOC_READ_COUNTERS:
 		if (arg->counters.device != dev->number)
 			return -ENODEV;
-		return self->counting ? read_counters(dev, &arg->counters) : -EINVAL;
+		if (!self->counting)
+			return -EINVAL;
+		return read_counters(dev, IFOE_COUNTERS_OF_PORTS, &arg->counters) ?:
+		       read_counters(dev, IFOE_COUNTERS_OF_FEC, &arg->counters);
 	case IFOE_IOC_FREE_COUNTERS:
 		self->counting = false;
 		return 0;
@@ -198,7 +226,7 @@ static long node_ioctl(struct file *file, unsigned int command, unsigned long po
 		return -ENOTTY;
 	if (copy_from_user(&arg, (void __user *)pointer, size))
 		return -EFAULT;
-	standin_hang(self->dev, 0);
+	standin_hang(self->dev, STANDIN_EVERY_IOCTL);
 	mutex_lock(&self->dev->lock);
 	err = run_ioctl(self, command, &arg);
 	mutex_unlock(&self->dev->lock);

@@ -399,11 +399,11 @@ static struct genl_family family = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
-int standin_netlink_init(bool serial)
+int standin_netlink_init(bool serial, u8 last_command)
 {
 	u8 command;
 
-	for (command = 0; command < ARRAY_SIZE(reads); command++) {
+	for (command = 0; command < ARRAY_SIZE(reads) && command <= last_command; command++) {
 		if (!reads[command] && !standin_is_write(command))
 			continue;
 		ops[family.n_small_ops++] = (struct genl_small_ops){

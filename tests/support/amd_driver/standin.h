@@ -17,6 +17,7 @@
 
 #define STANDIN_IDS 256
 #define STANDIN_BITMAP_BYTES (STANDIN_IDS / 8)
+#define STANDIN_EVERY_IOCTL 253
 #define STANDIN_AMDGPU_WRITES 254
 #define STANDIN_PORT_GBPS 10
 
@@ -75,11 +76,11 @@ struct standin_device {
 	wait_queue_head_t released;
 	u32 hang, hung;
 
-	struct mutex lock;	/* for all that follows, and *gpu */
+	struct mutex lock;	/* for all that follows */
 	struct standin_port ports[IFOE_MAX_PORTS];
 	struct standin_config config;
 	struct list_head pings;
-	u32 fail_command, last_ping, writes, resets, pings_sent;
+	u32 fail_command, last_ping, writes, resets, pings_sent, fec_rate;
 };
 
 struct standin_ping {
@@ -116,7 +117,7 @@ struct standin_device *standin_find(const char *pci_address);
 void standin_hang(struct standin_device *dev, u32 command);
 
 /* netlink.c */
-int standin_netlink_init(bool serial);
+int standin_netlink_init(bool serial, u8 last_command);
 void standin_netlink_exit(void);
 void standin_announce_phase(struct standin_device *dev);
 void standin_announce_port(struct standin_device *dev, u32 port);

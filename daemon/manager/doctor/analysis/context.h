@@ -7,6 +7,7 @@
 #include "daemon/manager/doctor/analysis/fault_graph.h"
 #include "daemon/manager/doctor/analysis/readings.h"
 #include "daemon/manager/doctor/analysis/set_cover.h"
+#include "daemon/manager/doctor/analysis/signals.h"
 
 namespace ualink::doctor {
 
@@ -20,12 +21,15 @@ struct Cause {
   std::string predicate;
   std::vector<std::string> evidence;
   std::string next_step;
+  bool recalled = false;  // Its words are those of an open finding.
 };
 
 // The inputs that all checks share, and what they have found so far.
 struct DiagnosisContext {
   const FaultGraph& graph;
   Time now;
+  const Signals& signals;
+  const Inventory& inventory;
   const Readings& measurements;  // By link, as is the next.
   // Links that a cause found earlier accounts for. Later checks skip them.
   std::vector<bool> explained;

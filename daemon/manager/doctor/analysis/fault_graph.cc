@@ -114,11 +114,16 @@ std::string FaultGraph::DescribeSwitchEnd(const SwitchEnd& end) const {
   return end.port.empty() ? name : name + " " + end.port;
 }
 
-std::string FaultGraph::DescribeCable(LinkIndex link) const {
+std::string FaultGraph::DescribeEnd(LinkIndex link, LinkSide side) const {
   const LinkView& view = *links_[link].view;
-  const std::string near = NodeOf(link).name + " " + view.node_port;
-  return view.far_switch ? near + " to " + DescribeSwitchEnd({*view.far_switch, view.switch_port})
-                         : near;
+  return side == LinkSide::kNode ? NodeOf(link).name + " " + view.node_port
+                                 : DescribeSwitchEnd({*view.far_switch, view.switch_port});
+}
+
+std::string FaultGraph::DescribeCable(LinkIndex link) const {
+  const std::string near = DescribeEnd(link, LinkSide::kNode);
+  return links_[link].view->far_switch ? near + " to " + DescribeEnd(link, LinkSide::kSwitch)
+                                       : near;
 }
 
 }  // namespace ualink::doctor

@@ -9,6 +9,7 @@
 
 #include "daemon/fabric/model/snapshot.h"
 #include "daemon/manager/doctor/analysis/finding.h"
+#include "daemon/manager/telemetry/inventory.h"
 
 namespace ualink::doctor {
 
@@ -25,6 +26,7 @@ struct GraphLink {
   // By level. A link whose far end is unknown is in no switch and no tray.
   std::array<std::optional<PartIndex>, kLevels> parts;
 
+  PartId id() const { return PartId::Link(accelerator->id, port); }
   std::optional<PartIndex> In(Level level) const { return parts[static_cast<size_t>(level)]; }
 };
 
@@ -57,6 +59,8 @@ class FaultGraph {
   NamedPart Name(PartIndex part) const;
   // Such as "tray0-sw1 swp7".
   std::string DescribeSwitchEnd(const SwitchEnd& end) const;
+  // That, or such as "node3 a0p7". The switch's end must be known.
+  std::string DescribeEnd(LinkIndex link, LinkSide side) const;
   // Such as "node3 a0p7 to tray0-sw1 swp7".
   std::string DescribeCable(LinkIndex link) const;
 

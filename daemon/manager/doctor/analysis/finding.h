@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/domain/measurement.h"
 #include "daemon/fabric/model/bandwidth.h"
 #include "daemon/fabric/model/part_id.h"
 
@@ -33,6 +34,7 @@ enum class Kind {
   kSilent,
   kFrameLoss,
   kCorruption,
+  kDegrading,
   kFlapping,
   kPowerCycling,
   kNoLldp,
@@ -48,40 +50,21 @@ enum class Kind {
   kKeptOut,
   kRefusesWrites,
   kWedged,
+  kDriverDisagrees,
   kWritesHeld,
   kStoreFilling,
 };
 // Each is a heading of Documentation/operate/runbooks.md.
 inline constexpr std::array<std::string_view, static_cast<size_t>(Kind::kStoreFilling) + 1>
     kKindNames = {
-        "link_down",
-        "station_down",
-        "accelerator_down",
-        "bundle_down",
-        "node_down",
-        "switch_down",
-        "tray_down",
-        "switch_missing",
-        "silent",
-        "frame_loss",
-        "corruption",
-        "flapping",
-        "power_cycling",
-        "no_lldp",
-        "cables_swapped",
-        "cable_moved",
-        "station_on_one_tray",
-        "mtu_mismatch",
-        "speed_mismatch",
-        "profile_mismatch",
-        "firmware_mismatch",
-        "agent_silent",
-        "management_down",
-        "kept_out",
-        "refuses_writes",
-        "wedged",
-        "writes_held",
-        "store_filling",
+        "link_down",        "station_down",        "accelerator_down", "bundle_down",
+        "node_down",        "switch_down",         "tray_down",        "switch_missing",
+        "silent",           "frame_loss",          "corruption",       "degrading",
+        "flapping",         "power_cycling",       "no_lldp",          "cables_swapped",
+        "cable_moved",      "station_on_one_tray", "mtu_mismatch",     "speed_mismatch",
+        "profile_mismatch", "firmware_mismatch",   "agent_silent",     "management_down",
+        "kept_out",         "refuses_writes",      "wedged",           "driver_disagrees",
+        "writes_held",      "store_filling",
 };
 
 inline std::string_view NameOf(Level level) { return kLevelNames[static_cast<size_t>(level)]; }
@@ -93,6 +76,12 @@ struct NamedPart {
 
   bool operator==(const NamedPart&) const = default;
   std::strong_ordering operator<=>(const NamedPart&) const = default;
+};
+
+// A piece of hardware with a serial number.
+struct Unit {
+  PartIdentity identity;
+  std::string place;
 };
 
 struct AffectedVpod {
@@ -115,6 +104,7 @@ struct Finding {
   std::vector<PartId> links;  // Ascending.
   std::vector<AffectedVpod> affected;
   std::string next_step;
+  std::vector<Unit> hardware;
 };
 
 struct Diagnosis {

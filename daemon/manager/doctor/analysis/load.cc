@@ -138,6 +138,7 @@ Load AnalyzeLoad(const DiagnosisContext& context) {
       const LinkView& view = *context.graph.link(link).view;
       if (!view.plane) continue;
       planes[*view.plane].Add(link, context.measurements[link]);
+      if (view.state == LinkState::kDown) continue;
       planes[*view.plane].drops_unknown |=
           !view.switch_end.reported || !HasRecentSample(context.measurements[link].switch_end);
     }

@@ -12,6 +12,7 @@ namespace {
 // this. The usual share is set well above a sound part's, so in fact it is far rarer.
 constexpr double kFalseAlarms = 0.002;
 constexpr double kFewestLost = 4;
+constexpr double kFewestMeasured = 256;
 constexpr double kLeastExcess = 2;
 // A part that is less than 20 times as likely as another has not been told from it.
 constexpr double kAlternativeMargin = 3;
@@ -42,11 +43,14 @@ std::bitset<kMaxAccelerators> FindErratic(const DiagnosisContext& context) {
   return erratic;
 }
 
-// Until enough measurements agree, each counts as one loss.
+// Until enough measurements agree, each counts as one loss. After that the worst, which may still
+// be a burst, counts as the best.
 uint32_t SteadyLoss(const PeerProbes& path, bool has_erratic_end) {
   const uint32_t needed = has_erratic_end ? kMeasurementsIfErratic : kMeasurementsUntilSteady;
-  const uint32_t each = path.measurements >= needed && !IsErratic(path) ? path.most_lost : 1;
-  return std::clamp(each * path.measurements, 1U, path.count.lost);
+  if (path.measurements < needed || IsErratic(path))
+    return std::clamp<uint32_t>(path.measurements, 1, path.count.lost);
+  const uint32_t measured = std::min<uint32_t>(path.most_lost * path.measurements, path.count.lost);
+  return std::max(1U, measured - path.most_lost + path.least_lost);
 }
 
 bool IsManyLinksOfOneHost(Level level) {
@@ -126,15 +130,6 @@ class Scores {
   // The more parts are tried, the more chances there are.
   const double least_score_ = std::log(static_cast<double>(sums_.size()) / kFalseAlarms);
 };
-
-std::vector<LossSample> Crossing(const FaultGraph& graph, const std::vector<LossSample>& samples,
-                                 PartIndex part) {
-  std::vector<LossSample> crossing;
-  std::ranges::copy_if(samples, std::back_inserter(crossing), [&](const LossSample& sample) {
-    return Crosses(graph, sample.links, part);
-  });
-  return crossing;
-}
 
 bool IsInside(const FaultGraph& graph, PartIndex inner, PartIndex outer) {
   const std::vector<LinkIndex>& links = graph.part(inner).links;
@@ -217,6 +212,15 @@ std::vector<LossSample> SampleProbes(const DiagnosisContext& context) {
   return samples;
 }
 
+std::vector<LossSample> Crossing(const FaultGraph& graph, const std::vector<LossSample>& samples,
+                                 PartIndex part) {
+  std::vector<LossSample> crossing;
+  std::ranges::copy_if(samples, std::back_inserter(crossing), [&](const LossSample& sample) {
+    return Crosses(graph, sample.links, part);
+  });
+  return crossing;
+}
+
 double ExcessScore(double lost, double usual) {
   return lost <= usual ? 0 : lost * std::log(lost / usual) - (lost - usual);
 }
@@ -241,6 +245,8 @@ std::optional<LossSuspect> FindLikeliest(const FaultGraph& graph,
     suspect.steady =
         scores.IsSignificant(*best, sum.lost - static_cast<double>(suspect.failures.size()));
   }
+  // The same goes for a link, until its loss has been measured with many probes.
+  suspect.steady &= sum.sent >= kFewestMeasured;
   // Another part that lost mostly the same frames, and no others.
   const Scores shared(graph, own);
   suspect.alternative = scores.Best([&](PartIndex other) {

@@ -28,6 +28,9 @@ std::vector<LossSample> SampleProbes(const DiagnosisContext& context);
 // Whether any link lost a probe. If none did, there is no need for samples.
 bool AnyProbeLost(const DiagnosisContext& context);
 
+std::vector<LossSample> Crossing(const FaultGraph& graph, const std::vector<LossSample>& samples,
+                                 PartIndex part);
+
 // The natural logarithm of how much likelier `lost` is at its own rate than at the `usual` one.
 // Zero unless it is more. Chance exceeds a score of S less than once in e^S times.
 double ExcessScore(double lost, double usual);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/doctor/analysis/pattern.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "daemon/manager/doctor/analysis/tally.h"
@@ -8,8 +9,33 @@
 namespace ualink::doctor {
 namespace {
 
-// At most one in five may break a rule. One in four could be every node's last accelerator.
-bool IsRule(size_t followers, size_t all) { return all >= 5 && followers * 5 >= all * 4; }
+// Which accelerators follow a would-be rule. One in five may break it; one in four could be every
+// node's last accelerator. Three in ten may, if they are as few at each place in a node.
+class Poll {
+ public:
+  void Add(const AcceleratorView& accelerator, bool follows) {
+    for (Count* count : {&all_, &by_index_[accelerator.index]}) {
+      ++count->asked;
+      count->followers += follows;
+    }
+  }
+
+  bool IsRule() const {
+    const auto mostly = [](const auto& place) { return place.second.HasTenths(7); };
+    return all_.HasTenths(8) || (!by_index_.empty() && std::ranges::all_of(by_index_, mostly));
+  }
+
+ private:
+  struct Count {
+    size_t asked = 0;
+    size_t followers = 0;
+
+    bool HasTenths(size_t tenths) const { return asked >= 5 && followers * 10 >= asked * tenths; }
+  };
+
+  Count all_;
+  std::map<uint16_t, Count> by_index_;
+};
 
 // "swp" and 7
 using PortName = std::pair<std::string, int64_t>;
@@ -35,11 +61,9 @@ struct Numbering {
 std::optional<Numbering> FindNumbering(const FaultGraph& graph, const std::vector<LinkIndex>& links,
                                        SwitchPosition position) {
   std::vector<std::pair<int64_t, PortName>> ports;  // From the accelerator's ID.
-  size_t all = 0;
   for (LinkIndex index : links) {
     const GraphLink& link = graph.link(index);
     if (link.view->far_switch != position) continue;
-    ++all;
     if (const auto name = Split(link.view->switch_port)) {
       ports.emplace_back(link.accelerator->id.value(), *name);
     }
@@ -52,9 +76,14 @@ std::optional<Numbering> FindNumbering(const FaultGraph& graph, const std::vecto
   const int64_t stride = strides.MostCommon();
   Tally<PortName> firsts;
   for (const auto& [id, name] : ports) firsts.Add({name.first, name.second - stride * id});
-  const PortName first = firsts.MostCommon();
-  if (stride == 0 || !IsRule(firsts.Votes(first), all)) return std::nullopt;
-  return Numbering{first, stride};
+  const Numbering numbering{firsts.MostCommon(), stride};
+  Poll poll;
+  for (LinkIndex index : links) {
+    const GraphLink& link = graph.link(index);
+    if (link.view->far_switch != position) continue;
+    poll.Add(*link.accelerator, link.view->switch_port == numbering.PortOf(link.accelerator->id));
+  }
+  return stride != 0 && poll.IsRule() ? std::optional(numbering) : std::nullopt;
 }
 
 }  // namespace
@@ -73,9 +102,12 @@ std::vector<std::optional<SwitchEnd>> InferPattern(const FaultGraph& graph) {
       if (const auto far = graph.link(link).view->far_switch) switches.Add(*far);
     }
     const SwitchPosition usual = switches.MostCommon();
-    if (!IsRule(switches.Votes(usual), switches.total()) || switches.total() * 2 < links.size()) {
-      continue;
+    Poll poll;
+    for (LinkIndex link : links) {
+      if (const auto far = graph.link(link).view->far_switch)
+        poll.Add(*graph.link(link).accelerator, far == usual);
     }
+    if (!poll.IsRule() || switches.total() * 2 < links.size()) continue;
     const std::optional<Numbering> numbering = FindNumbering(graph, links, usual);
     for (LinkIndex link : links) {
       pattern[link] = {usual, numbering ? numbering->PortOf(graph.link(link).accelerator->id) : ""};

@@ -29,7 +29,8 @@ void Readings::Reserve(size_t links) {
 void Readings::Add(const LinkMeasurement& measurement) {
   links_.push_back({ReadingOf(measurement.node_end), ReadingOf(measurement.switch_end),
                     ReadingOf(measurement.node_end.earlier_rates), measurement.probes_from,
-                    measurement.probes_to, measurement.unanswered_rounds, measurement.silent()});
+                    measurement.probes_to, measurement.unanswered_rounds, measurement.flaps,
+                    measurement.silent()});
   peers_.insert(peers_.end(), measurement.peers.begin(), measurement.peers.end());
   first_peers_.push_back(static_cast<uint32_t>(peers_.size()));
 }

@@ -32,6 +32,7 @@ struct LinkReading {
   ProbeCount probes_from;
   ProbeCount probes_to;
   uint32_t unanswered_rounds;
+  float flaps;
   bool silent;
 };
 

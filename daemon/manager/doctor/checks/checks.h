@@ -21,11 +21,12 @@ void FindOutages(DiagnosisContext& context);
 void FindSettingMismatches(DiagnosisContext& context);
 void FindSilentLinks(DiagnosisContext& context);
 void FindLoss(DiagnosisContext& context);
+void FindDegrading(DiagnosisContext& context);
 void FindDeviceFaults(DiagnosisContext& context);
 
 // The order matters: a check skips the links whose fault an earlier one has explained.
-inline constexpr std::array kChecks = {RecallFindings,  FindMiscabling, FindPowerCycling,
-                                       FindFlapping,    FindOutages,    FindSettingMismatches,
-                                       FindSilentLinks, FindLoss,       FindDeviceFaults};
+inline constexpr std::array kChecks = {
+    RecallFindings,        FindMiscabling,  FindPowerCycling, FindFlapping,  FindOutages,
+    FindSettingMismatches, FindSilentLinks, FindLoss,         FindDegrading, FindDeviceFaults};
 
 }  // namespace ualink::doctor

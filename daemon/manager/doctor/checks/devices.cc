@@ -202,6 +202,15 @@ void FindWriteFailures(DiagnosisContext& context, const std::vector<Device>& dev
       continue;
     }
     const Explanation& why = device.view->condition->why;
+    if (why.code == ConditionCode::kMisconfigured) {
+      Cause cause{.kind = Kind::kDriverDisagrees,
+                  .parts = {device.part},
+                  .links = device.links,
+                  .predicate = "has not put its configuration in force"};
+      TakeExplanation(cause, why, "read its agent's log");
+      context.causes.push_back(std::move(cause));
+      continue;
+    }
     if (!why.IsWriteFailure()) {
       context.notes.push_back(fmt::format("{} is pending: {}", device.part.name, why.Text()));
       continue;

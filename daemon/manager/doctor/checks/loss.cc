@@ -103,13 +103,20 @@ void ReportLostProbes(DiagnosisContext& context, const LossSuspect& suspect) {
   }
 }
 
+// An accelerator that has lost all its links is missed on every plane alike.
+bool IsBypassed(const DiagnosisContext& context, LinkIndex link) {
+  const auto is_out = [&](LinkIndex one) { return IsOutOfService(context, one); };
+  const PartIndex accelerator = *context.graph.link(link).In(Level::kAccelerator);
+  return is_out(link) && !std::ranges::all_of(context.graph.part(accelerator).links, is_out);
+}
+
 // Traffic that goes round a known fault is missed at the plane's other links too.
 bool HasKnownFault(const DiagnosisContext& context, const Plane& plane) {
   const auto& vpods = context.graph.snapshot().vpods;
   const auto vpod = vpods.find(context.graph.link(plane.links.front()).accelerator->vpod);
   return vpod == vpods.end() || plane.links.size() < vpod->second->accelerators.size() ||
          std::ranges::any_of(
-             plane.links, [&](LinkIndex link) { return IsOutOfService(context, link); });
+             plane.links, [&](LinkIndex link) { return IsBypassed(context, link); });
 }
 
 bool HasAny(const Plane& plane, const std::set<LinkIndex>& links) {
@@ -156,6 +163,19 @@ void Settle(DiagnosisContext& context, const LossSuspect& suspect,
   });
 }
 
+// Where queues drop frames, a lossy switch shows on few of its links. Once one of those proves the
+// loss real, all the probes through the switch count in deciding between the two.
+LossSuspect LinkOrItsSwitch(const FaultGraph& graph, const std::vector<LossSample>& samples,
+                            const LossSuspect& suspect) {
+  if (graph.part(suspect.part).level != Level::kLink || !suspect.steady) return suspect;
+  const std::optional<PartIndex> device = graph.link(suspect.part).In(Level::kSwitch);
+  if (!device) return suspect;
+  const std::optional<LossSuspect> likeliest =
+      FindLikeliest(graph, Crossing(graph, samples, *device),
+                    [](Level level) { return level == Level::kLink || level == Level::kSwitch; });
+  return likeliest && likeliest->part == device && likeliest->steady ? *likeliest : suspect;
+}
+
 // Parts that lose more than the other links of their accelerators.
 void FindLostProbes(DiagnosisContext& context, const Load& load, std::vector<LossSample>& samples) {
   for (size_t found = 0; found < kMostLossyParts; ++found) {
@@ -163,7 +183,7 @@ void FindLostProbes(DiagnosisContext& context, const Load& load, std::vector<Los
     const std::optional<LossSuspect> suspect = FindLikeliest(
         context.graph, WithoutOverflows(context, load, samples), std::not_fn(SpansAccelerators));
     if (!suspect) break;
-    Settle(context, *suspect, samples);
+    Settle(context, LinkOrItsSwitch(context.graph, samples, *suspect), samples);
   }
 }
 

@@ -18,6 +18,7 @@ struct MisplacedCable {
   bool by_pattern = false;
   // False if it may be on a spare port on purpose: it is then reported only as part of a swap.
   bool wrong_by_itself = true;
+  std::string home_switch;  // Instead of `home`, where only the switch's name is known.
   // Those that sit in its place, or in whose place it sits.
   std::vector<size_t> partners;
 };
@@ -84,6 +85,29 @@ void PairUnconfirmed(const FaultGraph& graph, std::vector<MisplacedCable>& mispl
   }
 }
 
+// A cable that belongs in a switch which the manager has never read has no past and no pattern. It
+// shows only by sitting in the place of one that now leads there.
+void AddUnplacedPartners(const FaultGraph& graph, std::vector<MisplacedCable>& misplaced) {
+  std::map<std::pair<SwitchPosition, std::string>, size_t> vacated;
+  for (size_t i = 0; i < misplaced.size(); ++i) {
+    const MisplacedCable& cable = misplaced[i];
+    if (!cable.at && cable.partners.empty() && !graph.link(cable.link).view->heard_switch.empty())
+      vacated[{cable.home.position, cable.home.port}] = i;
+  }
+  for (LinkIndex link = 0; !vacated.empty() && link < graph.links().size(); ++link) {
+    const LinkView& view = *graph.link(link).view;
+    if (!view.far_switch) continue;
+    const auto owner = vacated.extract({*view.far_switch, view.switch_port});
+    if (!owner) continue;
+    misplaced[owner.mapped()].partners.push_back(misplaced.size());
+    misplaced.push_back(
+        {.link = link,
+         .at = SwitchEnd{*view.far_switch, view.switch_port},
+         .home_switch = graph.link(misplaced[owner.mapped()].link).view->heard_switch,
+         .partners = {owner.mapped()}});
+  }
+}
+
 Group GroupOf(const std::vector<MisplacedCable>& misplaced, size_t first,
               std::vector<bool>& grouped) {
   Group group = {first};
@@ -113,13 +137,18 @@ std::string OnOneTray(const FaultGraph& graph, PartIndex station, PartIndex tray
                      graph.Name(tray).name);
 }
 
+std::string DescribeHome(const FaultGraph& graph, const MisplacedCable& cable) {
+  return cable.home_switch.empty() ? graph.DescribeSwitchEnd(cable.home) : cable.home_switch;
+}
+
 std::string Describe(const FaultGraph& graph, const MisplacedCable& cable) {
   const std::string now =
       cable.at ? "runs from " + graph.DescribeCable(cable.link) : "has no confirmed far end";
-  return fmt::format(
-      "link {} {}; {} {}", graph.Name(cable.link).name, now,
-      cable.by_pattern ? "by the other accelerators' pattern it belongs in" : "it used to lead to",
-      graph.DescribeSwitchEnd(cable.home));
+  const char* why = !cable.home_switch.empty() ? "the cable that was there now leads to"
+                    : cable.by_pattern         ? "by the other accelerators' pattern it belongs in"
+                                               : "it used to lead to";
+  return fmt::format("link {} {}; {} {}", graph.Name(cable.link).name, now, why,
+                     DescribeHome(graph, cable));
 }
 
 void Report(DiagnosisContext& context, const std::vector<MisplacedCable>& misplaced,
@@ -136,7 +165,7 @@ void Report(DiagnosisContext& context, const std::vector<MisplacedCable>& mispla
     cause.evidence.push_back(Describe(graph, cable));
     moves.push_back(fmt::format("{} {} into {}", graph.NodeOf(cable.link).name,
                                 graph.link(cable.link).view->node_port,
-                                graph.DescribeSwitchEnd(cable.home)));
+                                DescribeHome(graph, cable)));
     if (!cable.at) context.explained[cable.link] = true;
     const PartIndex station = *graph.link(cable.link).In(Level::kStation);
     if (const auto tray = OnlyTray(graph, station); tray && stations.insert(station).second) {
@@ -240,6 +269,7 @@ void FindMiscabling(DiagnosisContext& context) {
   }
   FindPartners(misplaced);
   PairUnconfirmed(graph, misplaced);
+  AddUnplacedPartners(graph, misplaced);
 
   std::vector<bool> grouped(misplaced.size());
   std::vector<Group> groups;

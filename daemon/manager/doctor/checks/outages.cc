@@ -19,9 +19,14 @@ Duration FlapMemory(const DiagnosisContext& context) {
 // Less often, it may be somebody at work on the node.
 constexpr ptrdiff_t kOutagesUntilCycling = 4;
 
+// In LinkMeasurement's terms. It takes at least four losses of carrier to reach it.
+constexpr float kFlapsOfConcern = 3;
+
+// The manager holds down only what a node reports, so without its agent the switch's count decides.
 bool Flaps(const DiagnosisContext& context, LinkIndex link) {
   const LinkView& view = *context.graph.link(link).view;
   return view.held_down_until ||
+         (!view.node_end.reported && context.measurements[link].flaps > kFlapsOfConcern) ||
          (view.hold_downs > 0 && context.now <= view.hold_ends + FlapMemory(context));
 }
 
@@ -187,8 +192,15 @@ void FindPowerCycling(DiagnosisContext& context) {
                                   outages, ago(node.outages.end()[-outages]),
                                   ago(node.outages.back()))};
     cause.next_step = "drain it, and check its power supplies and its event log";
-    for (LinkIndex link : cause.links) {
-      if (node.link_count.up == 0 || Flaps(context, link)) context.explained[link] = true;
+    // A link that has lost carrier far more often than the node's others has a fault of its own.
+    const auto flaps = [&](LinkIndex link) { return context.measurements[link].flaps; };
+    std::vector<LinkIndex> links = cause.links;
+    const auto median = links.begin() + std::ssize(links) / 2;
+    std::ranges::nth_element(links, median, {}, flaps);
+    for (LinkIndex link : links) {
+      const bool flaps_with_node =
+          Flaps(context, link) && flaps(link) < flaps(*median) + kFlapsOfConcern / 2;
+      if (node.link_count.up == 0 || flaps_with_node) context.explained[link] = true;
     }
   }
 }

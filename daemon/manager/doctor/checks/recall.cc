@@ -19,13 +19,10 @@ std::optional<Enum> EnumNamed(const std::array<std::string_view, kCount>& names,
 
 // A link that is down has a finding of its own, and one that is drained is being repaired.
 std::vector<LinkIndex> FindRecalledLinks(const FaultGraph& graph, const FindingRecord& finding) {
-  const auto id_of = [](const GraphLink& link) {
-    return PartId::Link(link.accelerator->id, link.port);
-  };
   std::vector<LinkIndex> links;
   for (const PartId id : finding.links) {
-    const auto link = std::ranges::lower_bound(graph.links(), id, {}, id_of);
-    if (link == graph.links().end() || id_of(*link) != id) continue;
+    const auto link = std::ranges::lower_bound(graph.links(), id, {}, &GraphLink::id);
+    if (link == graph.links().end() || link->id() != id) continue;
     if (!link->in_maintenance && link->view->state != LinkState::kDown) {
       links.push_back(static_cast<LinkIndex>(link - graph.links().begin()));
     }
@@ -44,7 +41,8 @@ void RecallFindings(DiagnosisContext& context) {
                 .links = FindRecalledLinks(context.graph, *finding),
                 .predicate = finding->predicate,
                 .evidence = finding->evidence,
-                .next_step = finding->next_step};
+                .next_step = finding->next_step,
+                .recalled = true};
     for (const FindingPart& part : finding->parts) {
       if (const auto level = EnumNamed<Level>(kLevelNames, part.kind))
         cause.parts.push_back({*level, part.name});

@@ -68,12 +68,12 @@ class ServerTest : public testing::Test {
  protected:
   void Serve(const std::string& address, const std::optional<Group>& admins,
              std::span<const Rule> rules = AllRules()) {
-    std::optional<std::vector<gid_t>> groups;
-    if (admins) groups = {admins->id, kReaders};
-    Listener listener = Listener::Open(ParseAddress(address).value(), groups).value();
+    LocalRoles local{admins};
+    if (admins) local.readers = Group{kReaders, "readers"};
+    Listener listener = Listener::Open(ParseAddress(address).value(), local.Groups()).value();
     address_ = listener.address();
     server_ = Server::Start(std::move(listener), {{service_, gnmi::gNMI::service_full_name()}},
-                            {.local = {admins}, .rules = rules})
+                            {.local = local, .rules = rules})
                   .value();
   }
 

@@ -119,7 +119,7 @@ std::string Host::NodeSettings() const {
   std::string text = fmt::format("nfd_directory: {0}\ncdi_directory: {0}\n", directory().string());
   text +=
       fmt::format("slot: {}\nmanager: {}:{}\naccelerators:\n", index_, kManagerAddress, kNodePort);
-  if (IsLarge(*rack_)) text.insert(0, "probe_interval_ms: 15000\n");
+  if (IsLarge(*rack_)) text.insert(0, "probe_interval_ms: 60000\n");
   for (int accelerator = 0; accelerator < rack_->accelerators_per_node; ++accelerator) {
     std::vector<std::string> ports;
     for (int port = 0; port < rack_->ports_per_accelerator(); ++port) {

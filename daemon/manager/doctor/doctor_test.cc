@@ -153,6 +153,27 @@ TEST_F(HeliosTest, TwoPairsOfNodesThatWereExchangedFromTheStartAreTwoFindings) {
               ElementsAre("cables_swapped node2 and node5", "cables_swapped node9 and node12"));
 }
 
+TEST_F(HeliosTest, ADeadLinkIsNamedOnANodeWhoseCablesWereExchanged) {
+  Start({});
+  for (int cable = 0; cable < 4 * 36; ++cable) Swap(8, cable, 20, cable);
+  Unplug(9, 15);
+  EXPECT_THAT(After(90), ElementsAre("cables_swapped node2 and node5", "link_down 9/15"));
+}
+
+TEST_F(HeliosTest, ALossySwitchMakesNoLinkWithoutAnAgentLookSilent) {
+  Start(Range(0, 32));
+  for (int node : {1, 2}) rack.CutOffAgent(node, true);
+  for (size_t cable = 0; cable < rack.devices().cables().size(); ++cable) {
+    if (rack.devices().cables()[cable].switch_index == 3)
+      rack.wire(cable) = {{.loss = 0.15}, {.loss = 0.15}};
+  }
+  rack.Run(60);
+  for (int look = 0; look < 6; ++look) {
+    ASSERT_THAT(After(5), testing::UnorderedElementsAre(
+                              "frame_loss tray1-sw1", "agent_silent node1", "agent_silent node2"));
+  }
+}
+
 TEST_F(DoctorTest, AFlappingLinkIsNamedOnANodeThatKeepsLosingPower) {
   Start();
   rack.wire(rack.CableOf(5, 2)).flaps = true;
@@ -177,17 +198,17 @@ TEST_F(HeliosTest, ADeadNodeHidesNoLossInItsBusyVpod) {
 TEST_F(HeliosTest, EachFindingNamesTheSerialNumberOfItsPart) {
   rack.signals().LabelParts();
   Start({});
-  Unplug(1, 2);
+  Unplug(1, 0);
   rack.CutOffAgent(1, false);
   PowerOffTray(2);
   // The parts that are dead have not been read for a long time.
   rack.SkipTime(std::chrono::hours(1));
-  ASSERT_THAT(After(1), ElementsAre("tray_down tray2", "node_down node1", "link_down 1/2"));
+  ASSERT_THAT(After(1), ElementsAre("tray_down tray2", "node_down node1", "link_down 1/0"));
   EXPECT_EQ(last.findings[1].next_step, "check its power (serial number SN-node1)");
   EXPECT_THAT(
       last.findings[0].summary,
       HasSubstr("(serial numbers SN-tray2-sw1 at tray2-sw1 and SN-tray2-sw0 at tray2-sw0)"));
-  EXPECT_THAT(last.findings[2].summary, HasSubstr("replace it (serial number CABLE-38-0)"));
+  EXPECT_THAT(last.findings[2].summary, HasSubstr("replace it (serial number CABLE-36-0)"));
 }
 
 TEST_F(DoctorTest, ANodeThatConfirmsNoWriteIsWedged) {

@@ -86,19 +86,22 @@ class HardwarePage {
   void AddDevice(const std::string& key, tpb::HardwareKind kind, PartId part,
                  const std::string& name, const std::string& device) {
     const std::optional<HealthTable::Device> found = health_.FindDevice(part);
-    if (!found) return;
+    const PartIdentity identity = health_.inventory().Device(part);
+    if (!found || !IsWanted(key, kind, identity)) return;
     tpb::Hardware item;
     item.set_kind(kind);
     item.set_name(name);
     item.set_device(device);
     if (found->temperature_c) item.set_temperature_c(Rounded(*found->temperature_c));
-    Add(key, std::move(item), health_.inventory().Device(part), found->sampled_at);
+    Add(key, std::move(item), identity, found->sampled_at);
   }
 
   void AddEnd(const std::string& key, PartId link, LinkSide side, const std::string& device,
               const std::string& port) {
     const std::optional<EndHealth> end = health_.FindEnd(link, side);
     if (!end) return;
+    const PartIdentity identity = health_.inventory().Module(link, side);
+    if (!IsWanted(key, tpb::HARDWARE_KIND_LINK, identity)) return;
     tpb::Hardware item;
     item.set_kind(tpb::HARDWARE_KIND_LINK);
     item.set_name(fmt::format("{}/{}", link.major, link.minor));
@@ -114,13 +117,19 @@ class HardwarePage {
       item.set_usual_pre_fec_ber(Rounded(end->trend.usual()));
     }
     item.set_degrading(end->trend.degrading());
-    Add(key, std::move(item), health_.inventory().Module(link, side), end->sampled_at);
+    Add(key, std::move(item), identity, end->sampled_at);
+  }
+
+  // Asked before an item is made, since a search by serial number holds the hub's lock while it
+  // passes every link.
+  bool IsWanted(const std::string& key, tpb::HardwareKind kind,
+                const PartIdentity& identity) const {
+    return !pager_.Skips(key) && Matches(request_.kind(), kind) &&
+           Matches(request_.serial(), identity.serial);
   }
 
   void Add(const std::string& key, tpb::Hardware item, const PartIdentity& identity,
            Time sampled_at) {
-    if (!Matches(request_.kind(), item.kind()) || !Matches(request_.serial(), identity.serial))
-      return;
     item.set_serial(identity.serial);
     item.set_part_number(identity.part_number);
     *item.mutable_age() = ToProto(now_ - sampled_at);

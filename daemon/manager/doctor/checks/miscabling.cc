@@ -197,7 +197,9 @@ void ReportExchange(DiagnosisContext& context, const std::vector<MisplacedCable>
       const MisplacedCable& cable = misplaced[member];
       cause.links.push_back(cable.link);
       cause.evidence.push_back(Describe(context.graph, cable));
-      if (!cable.at) context.explained[cable.link] = true;
+      // The exchange explains why its far end is unknown, but not a lack of carrier.
+      if (!cable.at && context.graph.link(cable.link).view->state != LinkState::kDown)
+        context.explained[cable.link] = true;
     }
   }
   context.causes.push_back(std::move(cause));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Silent links: they have carrier, but pass no frames.
 #include <algorithm>
+#include <map>
 
 #include "common/base/text.h"
 #include "daemon/manager/doctor/analysis/loss_samples.h"
@@ -65,15 +66,24 @@ ProbeResults AnalyzeProbes(const DiagnosisContext& context) {
     results.answers[link] = answered && reading.unanswered_rounds == 0 && !context.Ignores(link);
   }
   if (!AnyProbeLost(context)) return results;
+  // For each link without an agent: the probes lost on dead paths to it, less those on working
+  // ones.
+  std::map<LinkIndex, double> excess;
   for (const LossSample& sample : SampleProbes(context)) {
     const auto [near, far] = sample.links;
+    if (near == far) continue;
     // The window also holds the answers from before a link fell silent.
     const bool silent = context.measurements[near].silent || context.measurements[far].silent;
-    const bool dead = sample.lost >= kProbesUntilSilent && sample.lost * 4 >= sample.sent * 3;
-    if (near == far || (!dead && !silent)) continue;
-    results.dead_paths.push_back(sample.links);
-    // A link without an agent sends no probes, so it is never called silent.
-    if (!context.graph.link(far).accelerator->reported) results.answers[far] = false;
+    const bool loses_most = sample.lost * 4 >= sample.sent * 3;
+    const bool dead = silent || (loses_most && sample.lost >= kProbesUntilSilent);
+    if (dead) results.dead_paths.push_back(sample.links);
+    if (!context.graph.link(far).accelerator->reported && (dead || !loses_most))
+      excess[far] += dead ? sample.lost : -sample.lost;
+  }
+  // Such a link sends no probes, so it is never called silent. If it is only lossy, one of the many
+  // paths to it can look dead by chance.
+  for (const auto& [link, lost] : excess) {
+    if (lost > 0) results.answers[link] = false;
   }
   return results;
 }

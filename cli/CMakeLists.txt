@@ -14,6 +14,7 @@ ualctl_objects(ualctl_core FOLDERS ualctl
 set_source_files_properties(ualctl/json_list.cc ualctl/json_writer.cc ualctl/messages.cc
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Sanitize>>:-O2>)
 ualctl_objects(ualctl_doctor FOLDERS ualctl/doctor DEPS ualctl_core proto_doctor proto_telemetry)
+ualctl_objects(ualctl_roll FOLDERS ualctl/roll DEPS ualctl_core proto_telemetry)
 ualctl_objects(ualctl_switch_check FOLDERS ualctl/switch_check DEPS ualctl_core ual_switch_dialects)
 ualctl_objects(ualctl_tools FOLDERS ualctl/pki ualctl/plan ualctl/probe
   DEPS ualctl_core proto_pki proto_telemetry)

@@ -47,6 +47,10 @@ test_maintenance_examples() {
 	follows operate/maintenance.md
 }
 
+test_rolling_examples() {
+	follows operate/rolling.md
+}
+
 test_cabling_examples() {
 	follows hardware/cabling.md
 }

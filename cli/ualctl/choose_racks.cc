@@ -69,8 +69,10 @@ std::filesystem::path ContextsPath() {
 }
 
 absl::StatusOr<Contexts> ReadContexts() {
-  std::error_code unused;
-  return exists(ContextsPath(), unused) ? LoadContexts(ContextsPath()) : Contexts();
+  std::error_code error;
+  if (exists(ContextsPath(), error)) return LoadContexts(ContextsPath());
+  // After su, HOME may be another user's. But a file that was named may have a current context.
+  return error && !Environment("UALCTL_CONFIG").empty() ? LoadContexts(ContextsPath()) : Contexts();
 }
 
 absl::Status NoSuchContext(const std::string& name) {

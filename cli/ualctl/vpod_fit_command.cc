@@ -45,6 +45,8 @@ absl::StatusOr<Record> TryFit(Client& client, const api::CreateVpodRequest& requ
   absl::string_view refusal = placed.message();
   absl::ConsumePrefix(&refusal, "vpod " + Quoted(request.name()) + ": ");
   if (!placed.ok() && !IsNoRoom(placed)) return absl::Status(placed.code(), refusal);
+  // The cause, without the advice for one who creates a vPod.
+  refusal = refusal.substr(0, refusal.find("; "));
 
   const Record vpod = ToRecord(response.vpod());
   Record record = {{"fits", placed.ok()}, {"free", rack.free_accelerators_size()}};

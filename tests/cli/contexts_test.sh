@@ -89,6 +89,8 @@ test_a_bad_file_is_named_and_stops_only_what_needs_it() {
 	unset UALCTL_SERVER
 	refused 2 'unknown key "clusters"' ualctl status
 	ualctl pki init --ca ca
+	ln -s loop loop
+	UALCTL_CONFIG=loop/contexts.yaml expect_exit 1 "loop/contexts.yaml.*symbolic links" ualctl status
 
 	{ echo contexts: && seq -f '- {name: r%g, server: "unix:x"}' 1000; } >"$UALCTL_CONFIG"
 	refused 1 'may have 1000 contexts' ualctl context add z --server unix:z

@@ -42,13 +42,12 @@ absl::StatusOr<std::vector<Renewal>> FindInDirectories(const tls::Authority& aut
   return renewals;
 }
 
-// Each holder's last that is not revoked. One for a domain also replaces an earlier one for all.
+// Each holder's last that is not revoked.
 std::vector<tls::Issued> FindCurrent(std::vector<tls::Issued> all) {
   std::ranges::stable_sort(all, {}, &tls::Issued::begins);
   std::map<std::tuple<tls::Role, std::string, std::string>, tls::Issued> last;
   for (const tls::Issued& one : all) {
     if (one.revoked) continue;
-    last.erase({one.identity.role, one.identity.name, ""});
     last[{one.identity.role, one.identity.name, one.identity.domain}] = one;
   }
   std::vector<tls::Issued> current;
@@ -56,27 +55,38 @@ std::vector<tls::Issued> FindCurrent(std::vector<tls::Issued> all) {
   return current;
 }
 
+// The holder's name, with as much more as tells it from the others: [DOMAIN/][ROLE-]NAME.
+std::filesystem::path PlaceOf(const tls::Identity& holder, const std::vector<tls::Issued>& all) {
+  std::set<std::string> domains;
+  bool shares_name = false;
+  for (const tls::Issued& one : all) {
+    const tls::Identity& other = one.identity;
+    if (!other.domain.empty() || other.name == holder.name) domains.insert(other.domain);
+    shares_name |= other.name == holder.name && other.role != holder.role;
+  }
+  return std::filesystem::path(domains.size() > 1 ? holder.domain : "") /
+         (shares_name ? fmt::format("{}-{}", tls::NameOf(holder.role), holder.name) : holder.name);
+}
+
 absl::StatusOr<std::vector<Renewal>> FindInRecords(const tls::Authority& authority,
                                                    const Arguments& arguments) {
   ASSIGN_OR_RETURN(const std::string domain, ReadDomain(arguments));
   ASSIGN_OR_RETURN(const std::vector<tls::Issued> all, authority.List());
-  std::set<std::string> domains;
-  for (const tls::Issued& one : all) domains.insert(one.identity.domain);
-  domains.erase("");
-  if (!domain.empty() && !domains.contains(domain)) {
+  std::vector<tls::Issued> current = FindCurrent(all);
+  std::erase_if(current, [&](const tls::Issued& one) {
+    return !domain.empty() && one.identity.domain != domain;
+  });
+  if (!domain.empty() && current.empty()) {
     return absl::NotFoundError(
         fmt::format("no certificate names the domain {}; see ualctl pki list", Quoted(domain)));
   }
   const absl::Duration notice = absl::Hours(24 * kDueDays);
   std::vector<Renewal> renewals;
-  for (const tls::Issued& one : FindCurrent(all)) {
+  for (const tls::Issued& one : current) {
     const absl::Duration left = one.expires - absl::Now();
     // Whoever has done without one for so long has gone.
     if (left < -notice || (left > notice && !arguments.Given("--all"))) continue;
-    if (!domain.empty() && one.identity.domain != domain) continue;
-    std::filesystem::path directory = arguments.Text("--out");
-    if (domain.empty() && domains.size() > 1) directory /= one.identity.domain;
-    renewals.push_back({one, directory / one.identity.name});
+    renewals.push_back({one, arguments.Text("--out") / PlaceOf(one.identity, current)});
   }
   return renewals;
 }

@@ -7,11 +7,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "cli/ualctl/all_racks.h"
 #include "cli/ualctl/change.h"
 #include "cli/ualctl/messages.h"
 #include "cli/ualctl/pki/options.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/host_list.h"
 #include "common/net/tls/certificates.h"
 #include "ualink/pki/v1/pki.pb.h"
 
@@ -31,6 +33,18 @@ absl::StatusOr<pki::v1::PublishRevocationsResponse> SendLists(Client& client,
   return response;
 }
 
+// For --all-contexts. Each rack's item starts with the fields of `shared`.
+Result SendListsToAll(Context& context, const std::string& lists, const Record& shared) {
+  static const Column columns[] = {{"DOMAIN", "domain"}, {"REFUSES", "revoked_certificates"}};
+  return JoinLists(context, [&](Context& rack) -> Result {
+    ASSIGN_OR_RETURN(const auto response, SendLists(rack.client, lists));
+    Record record = shared;
+    record.update(ToRecord(response));
+    rack.printer.PrintItem(columns, record);
+    return Exit::kDone;
+  });
+}
+
 // Racks name their devices alike, so a device's name may mean several. A person's means one.
 absl::Status CheckOneHolder(const std::vector<tls::Issued>& chosen) {
   const tls::Identity& holder = chosen.front().identity;
@@ -48,6 +62,7 @@ struct Revocation {
   std::vector<std::string> serials;
   std::string sentence;
   std::string lists;
+  std::set<std::string> domains;  // Those of the CA's racks in which the certificates were good.
 };
 
 // The CA is locked only for this, and not while a manager is waited for.
@@ -80,6 +95,11 @@ absl::StatusOr<Revocation> RevokeAtCa(const Arguments& arguments) {
   for (const tls::Issued& one : chosen) {
     if (!one.revoked) done.serials.push_back(one.serial);
   }
+  for (const tls::Issued& one : all) {
+    const std::string& place = one.identity.domain;
+    const auto was_good = [&](const tls::Issued& gone) { return gone.identity.GoodIn(place); };
+    if (!place.empty() && std::ranges::any_of(chosen, was_good)) done.domains.insert(place);
+  }
   RETURN_IF_ERROR(authority->Revoke(done.serials));
   done.lists = authority->Revocations();
   done.sentence = fmt::format("revoked {} of {} for {}{}", done.serials.size(), chosen.size(),
@@ -88,21 +108,30 @@ absl::StatusOr<Revocation> RevokeAtCa(const Arguments& arguments) {
   return done;
 }
 
+std::string SayWhereInForce(const std::string& reached, std::set<std::string> domains) {
+  domains.erase(reached);
+  if (domains.empty()) return "; it is in force in domain " + reached;
+  return fmt::format("; it is in force in domain {}; for {}, run ualctl pki publish there", reached,
+                     FoldNames({domains.begin(), domains.end()}));
+}
+
 Result Revoke(Context& context) {
   const Arguments& arguments = context.arguments;
   ASSIGN_OR_RETURN(const Revocation done, RevokeAtCa(arguments));
+  Record record = {{"revoked", done.serials}, {"crl", DirectoryOf(arguments) + "/ca.crl"}};
+  if (arguments.Given("--all-contexts")) {
+    if (context.format != "json") context.printer.PrintOutcome(record, done.sentence);
+    return SendListsToAll(context, done.lists, record);
+  }
   const auto sent = SendLists(context.client, done.lists);
+  record["published"] = sent.ok();
   context.printer.PrintOutcome(
-      {{"revoked", done.serials},
-       {"crl", DirectoryOf(arguments) + "/ca.crl"},
-       {"published", sent.ok()}},
-      done.sentence +
-          (sent.ok() ? fmt::format("; it is in force in domain {}", sent->domain()) : ""));
+      record, done.sentence + (sent.ok() ? SayWhereInForce(sent->domain(), done.domains) : ""));
   if (sent.ok()) return Exit::kDone;
   const absl::Status pending =
       Annotate(sent.status(), "it is not in force until ualctl pki publish succeeds");
   // A CA is often kept where no manager can be reached.
-  if (arguments.Given("--server")) return pending;
+  if (arguments.Given("--server") || !context.client.target().context.empty()) return pending;
   std::cerr << Printable(fmt::format("ualctl: {}", pending)) + '\n';
   return Exit::kDone;
 }
@@ -116,6 +145,8 @@ Result Publish(Context& context) {
       arguments.Given("FILE") ? arguments.Text("FILE") : DirectoryOf(arguments) + "/ca.crl";
   // Read and written again, so that nothing else in the file leaves this machine.
   ASSIGN_OR_RETURN(const tls::RevocationLists lists, tls::ReadRevocations(path));
+  if (arguments.Given("--all-contexts"))
+    return SendListsToAll(context, tls::ToPem(lists), Record::object());
   ASSIGN_OR_RETURN(const auto response, SendLists(context.client, tls::ToPem(lists)));
   context.printer.PrintOutcome(
       ToRecord(response), fmt::format("domain {} refuses {}", response.domain(),
@@ -132,8 +163,10 @@ std::vector<Command> RevokeCommands() {
                    {"--domain", "NAME", "Only those that name this rack"},
                    {"--serial", "HEX", "Only this one"},
                    CaOption()},
-       .examples = {"pki revoke tenant acme", "pki revoke node node3 --domain rack1"},
-       .run = Revoke},
+       .examples = {"pki revoke tenant acme", "pki revoke node node3 --domain rack1",
+                    "pki revoke admin alice --all-contexts"},
+       .run = Revoke,
+       .run_on_all = Revoke},
       {.words = "pki publish",
        .help = "Give the manager the list of the revoked",
        .options = {{.name = "FILE",
@@ -141,8 +174,9 @@ std::vector<Command> RevokeCommands() {
                     .optional = true,
                     .offer = Offer::kFiles},
                    CaOption()},
-       .examples = {"pki publish", "pki publish example.crl"},
-       .run = Publish},
+       .examples = {"pki publish", "pki publish --all-contexts", "pki publish example.crl"},
+       .run = Publish,
+       .run_on_all = Publish},
   };
 }
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -106,7 +107,11 @@ absl::StatusOr<RevocationLists> ReadRevocations(const std::string& path) {
 
 absl::StatusOr<RevocationLists> ParseRevocations(const std::string& source,
                                                  const std::string& text) {
-  return ParseAll(source, text, "revocation list", PEM_read_bio_X509_CRL, X509_CRL_free);
+  ASSIGN_OR_RETURN(RevocationLists lists,
+                   ParseAll(source, text, "revocation list", PEM_read_bio_X509_CRL, X509_CRL_free));
+  // Otherwise the first look-up would sort them, while other threads read them.
+  for (const RevocationList& list : lists) sk_X509_REVOKED_sort(X509_CRL_get_REVOKED(list.get()));
+  return lists;
 }
 
 std::string ToPem(const RevocationLists& lists) {
@@ -118,11 +123,18 @@ std::string ToPem(const RevocationLists& lists) {
 }
 
 size_t CountRevoked(const RevocationLists& lists) {
-  size_t count = 0;
+  std::set<std::pair<std::string, std::string>> revoked;
   for (const RevocationList& list : lists) {
-    count += std::max(0, sk_X509_REVOKED_num(X509_CRL_get_REVOKED(list.get())));
+    const std::string issuer = Describe(*X509_CRL_get_issuer(list.get()));
+    const STACK_OF(X509_REVOKED)* entries = X509_CRL_get_REVOKED(list.get());
+    for (int i = 0; i < sk_X509_REVOKED_num(entries); ++i) {
+      const ASN1_INTEGER* serial =
+          X509_REVOKED_get0_serialNumber(sk_X509_REVOKED_value(entries, i));
+      const unsigned char* bytes = ASN1_STRING_get0_data(serial);
+      revoked.emplace(issuer, std::string(bytes, bytes + ASN1_STRING_length(serial)));
+    }
   }
-  return count;
+  return revoked.size();
 }
 
 absl::StatusOr<Key> ReadKey(const std::string& path) {

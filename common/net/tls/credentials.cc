@@ -35,6 +35,14 @@ absl::StatusOr<RevocationLists> ParseFromPeer(const std::string& text) {
   return ParseRevocations("what was sent", text);
 }
 
+// The lists of CAs that are no longer trusted are kept only while there is room.
+RevocationLists WithinLimit(RevocationLists lists, const Trust& trust) {
+  if (ToPem(lists).size() > kMaxRevocationBytes) {
+    std::erase_if(lists, [&](const RevocationList& list) { return !trust.HasSignerOf(list); });
+  }
+  return lists;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Credentials>> Credentials::Load(Files files, bool logs,
@@ -108,6 +116,11 @@ VerifyResult Credentials::VerifyOwn() const {
   return state_.trust->OfClient(state_.chain);
 }
 
+bool Credentials::IsInForce(const Trust& trust) {
+  const std::lock_guard lock(mutex_);
+  return state_.trust.get() == &trust;
+}
+
 absl::Status Credentials::CheckOwn() {
   const std::lock_guard lock(mutex_);
   const VerifyResult verdict = VerifyOwn();
@@ -122,7 +135,7 @@ absl::Time Credentials::OwnExpiry() {
 }
 
 void Credentials::Merge(const RevocationLists& offered) {
-  newest_ = from_files_->Newest(newest_, offered);
+  newest_ = WithinLimit(from_files_->Newest(newest_, offered), *from_files_);
   state_.trust = from_files_->With(newest_);
   if (!newest_text_.empty() || CountRevoked(newest_) > 0) newest_text_ = ToPem(newest_);
 }
@@ -153,9 +166,10 @@ absl::Status Credentials::AcceptRevocations(const std::string& text) {
   std::erase_if(lists, [&](const RevocationList& list) { return !from_files_->HasSignerOf(list); });
   if (from_files_->Newest(newest_, lists) != newest_) {
     Merge(lists);
-    if (logs_)
+    if (logs_) {
       LogInfo("got a newer revocation list; {} revoked",
               Counted(CountRevoked(newest_), "certificate"));
+    }
   }
   return SaveRevocations();
 }
@@ -178,7 +192,7 @@ absl::Status Credentials::CheckRevocations(const std::string& text) {
         fmt::format("the list of {} from {} is older than the one in force; give the CA's latest",
                     issuer, FormatUtc(ToTime(*X509_CRL_get0_lastUpdate(list.get())))));
   }
-  return ParseFromPeer(ToPem(winners)).status();
+  return ParseFromPeer(ToPem(WithinLimit(winners, *from_files_))).status();
 }
 
 absl::Status Credentials::RestoreRevocations(const std::string& source, const std::string& text) {

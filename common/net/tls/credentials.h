@@ -30,6 +30,8 @@ class Credentials {
   // logged and its previous contents stay in force. Also warns when our certificate is invalid or
   // expires soon.
   State Current();
+  // Whether nothing has replaced a Trust that Current() gave. It looks at no file, and so is cheap.
+  bool IsInForce(const Trust& trust);
   // Whether a peer with the same CA and revocations would take the own certificate.
   absl::Status CheckOwn();
   // When the first certificate of the own chain expires, or of the CAs above it.

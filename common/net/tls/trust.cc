@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/time/clock.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 
@@ -77,6 +78,22 @@ std::pair<absl::Time, long> AgeOf(const X509_CRL& list) {
   return {ToTime(*X509_CRL_get0_lastUpdate(&list)), ASN1_INTEGER_get(number.get())};
 }
 
+// A CA that was put back from a backup signs a newer list that lacks the later revocations. Other
+// CAs drop expired certificates on purpose, but their lists soon pass their own date.
+bool AddsTo(const RevocationLists& kept, X509_CRL& older) {
+  const ASN1_TIME* until = X509_CRL_get0_nextUpdate(&older);
+  if (until == nullptr || ToTime(*until) < absl::Now()) return false;
+  const STACK_OF(X509_REVOKED)* entries = X509_CRL_get_REVOKED(&older);
+  for (int i = 0; i < sk_X509_REVOKED_num(entries); ++i) {
+    const ASN1_INTEGER* serial = X509_REVOKED_get0_serialNumber(sk_X509_REVOKED_value(entries, i));
+    const auto mentions = [&](const RevocationList& list) {
+      return X509_CRL_get0_by_serial(list.get(), nullptr, serial) != 0;
+    };
+    if (std::ranges::none_of(kept, mentions)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Trust>> Trust::Read(const Files& files, bool with_crl,
@@ -128,8 +145,12 @@ RevocationLists Trust::Newest(const RevocationLists& held, const RevocationLists
     return groups;
   };
   std::map<std::string, OfIssuer> groups = by_issuer(held);
-  for (auto& [issuer, group] : by_issuer(offered)) {
-    if (group.rank > groups[issuer].rank) groups[issuer] = std::move(group);
+  for (auto& [issuer, other] : by_issuer(offered)) {
+    OfIssuer& winner = groups[issuer];
+    if (other.rank > winner.rank) std::swap(winner, other);
+    for (const RevocationList& list : other.lists) {
+      if (AddsTo(winner.lists, *list)) winner.lists.push_back(list);
+    }
   }
   RevocationLists newest;
   for (const auto& [issuer, group] : groups)

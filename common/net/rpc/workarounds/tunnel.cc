@@ -247,6 +247,8 @@ absl::Status Tunnel::MoveIn(Flows& flows, const Meter& meter) {
   if (in.unsent.empty()) {
     const int got = SSL_read(ssl_.get(), in.buffer.data(), static_cast<int>(in.buffer.size()));
     if (got <= 0) return Stalled(got, flows.remote_events);
+    // A list may have come since the last check, as when a manager has just read its store.
+    if (!credentials_.IsInForce(*verified_with_)) RETURN_IF_ERROR(RecheckBothEnds());
     in.unsent = {in.buffer.data(), static_cast<size_t>(got)};
     if (meter) {
       ASSIGN_OR_RETURN(const Clock::duration pause, meter(in.unsent));

@@ -309,7 +309,7 @@ int main(int argc, char** argv) {
                "Watch another manager's rack, and write to no device");
   app.footer(
       "A flag replaces the key of the same name in the configuration file. SIGHUP reloads\n"
-      "the file's tenants, groups and times.\n\n"
+      "the file's tenants, groups and most times.\n\n"
       "Examples:\n"
       "  ualfmd --check-config\n"
       "  ualfmd --config rack1.yaml --node-listen 192.0.2.1:9340 --tls tls/head\n"

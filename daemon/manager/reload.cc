@@ -36,7 +36,7 @@ auto SwitchesOf(const ManagerConfig& config) {
   return all;
 }
 
-// Sockets, the store, or what the devices hold depend on these.
+// Connections, the store, or what the devices hold depend on these.
 Keys FindKeysForRestart(const ManagerConfig& fresh, const ManagerConfig& running) {
   Keys keys;
   const auto compare = [&](const char* key, auto value_of) {
@@ -52,6 +52,7 @@ Keys FindKeysForRestart(const ManagerConfig& fresh, const ManagerConfig& running
   compare_setting("observe_only", &Settings::observe_only);
   compare_setting("first_vlan", &Settings::first_vlan);
   compare_setting("last_vlan", &Settings::last_vlan);
+  compare_setting("device_timeout_seconds", &Settings::device_timeout);
   compare("management_prefixes", &ManagerConfig::management_prefixes);
   compare("gnmi_port", &ManagerConfig::gnmi_port);
   compare("switches", SwitchesOf);
@@ -89,7 +90,7 @@ Keys TakeLiveKeys(const ManagerConfig& fresh, ManagerConfig& running) {
   take_setting("share_nodes", &Settings::share_nodes);
   take_setting("key_lifetime_seconds", &Settings::key_lifetime);
   take_setting("certificate_notice_days", &Settings::certificate_notice);
-  take_setting("device_timeout_seconds", &Settings::device_timeout);
+  take_setting("counter_interval_seconds", &Settings::counter_interval);
   take_setting("link_timeout_seconds", &Settings::link_timeout);
   take_setting("flap_count", &Settings::flap_count);
   take_setting("flap_window_seconds", &Settings::flap_window);

@@ -1,5 +1,5 @@
 # The UALink fabric manager. After an edit: systemctl reload ualfmd. That changes the tenants, the
-# groups, the rules for nodes and the times. For any other key it asks for a restart.
+# groups, the rules for nodes and most times. For any other key it asks for a restart.
 
 # The rack's name. A node or switch that names another is kept out.
 domain: rack1

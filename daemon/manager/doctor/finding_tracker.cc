@@ -136,6 +136,8 @@ FindingChanges FindingTracker::Update(const Snapshot& snapshot, const Diagnosis&
     // It keeps its first words, or each new figure in them would cost a commit. The next step has
     // no figures, but it may gain a serial number.
     const FindingRecord& latest = again.mapped();
+    if (latest.kind == NameOf(Kind::kCertificateExpiring) && latest.predicate != open->predicate)
+      changes[key] = latest;  // Its figures change only as certificates do.
     const bool on_trial = open->out_of_use && open->NeedsTrials();
     if (on_trial || (latest.links == open->links && latest.fault == open->fault &&
                      latest.next_step == open->next_step))

@@ -67,7 +67,8 @@ void AddOpenFindings(const Snapshot& snapshot, std::span<const std::string_view>
 }
 
 void AddVpod(const std::string& name, const VpodView& vpod, MetricsPage& page) {
-  const MetricLabels labels = {{"vpod", name}};
+  MetricLabels labels = {{"vpod", name}};
+  if (!vpod.record.tenant.empty()) labels.push_back({"tenant", vpod.record.tenant});
   page.Add("vpod_accelerators", "Members of the vPod.", labels, vpod.accelerators.size());
   page.Add("vpod_ready", "1 once the devices have confirmed the vPod.", labels,
            vpod.state == VpodState::kReady);
@@ -80,6 +81,16 @@ void AddVpod(const std::string& name, const VpodView& vpod, MetricsPage& page) {
              With(labels, "health", kVpodHealths[health]),
              static_cast<size_t>(vpod.health) == health);
   }
+}
+
+void AddTenant(const std::string& name, const TenantUsage& usage, MetricsPage& page) {
+  const MetricLabels labels = {{"tenant", name}};
+  const Tenant quota = usage.quota.value_or(Tenant());
+  page.Add("tenant_accelerators", "Those that count against its quota.", labels,
+           usage.accelerators);
+  page.Add("tenant_max_accelerators", "Its quota of accelerators.", labels, quota.max_accelerators);
+  page.Add("tenant_vpods", "Those that count against its quota.", labels, usage.vpods);
+  page.Add("tenant_max_vpods", "Its quota of vPods.", labels, quota.max_vpods);
 }
 
 void AddFrames(const MetricLabels& device, const FrameCounts& counts, MetricsPage& page) {
@@ -236,6 +247,7 @@ class Metrics final : public prometheus::Collectable {
       AddDevices(snapshot, totals, summary, now, page);
       AddHealthMetrics(snapshot, health, totals, page);
       for (const auto& [name, vpod] : snapshot.vpods) AddVpod(name, *vpod, page);
+      for (const auto& [name, usage] : snapshot.tenants) AddTenant(name, *usage, page);
     });
     return std::move(page).Finish();
   }

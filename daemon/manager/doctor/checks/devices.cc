@@ -227,6 +227,14 @@ void FindWriteFailures(DiagnosisContext& context, const std::vector<Device>& dev
 }
 
 void FindManagerFaults(DiagnosisContext& context) {
+  if (const auto& warning = context.graph.snapshot().certificate_warning) {
+    context.causes.push_back(
+        {.kind = Kind::kCertificateExpiring,
+         .parts = {Domain(context.graph)},
+         .predicate = warning->summary,
+         .evidence = warning->details,
+         .next_step = "run ualctl pki renew, and give each holder its new files"});
+  }
   if (const std::optional<Explanation>& why = context.graph.snapshot().store_warning) {
     Cause cause{.kind = Kind::kStoreFilling,
                 .parts = {Domain(context.graph)},

@@ -332,6 +332,10 @@ class Acceptance {
         if (lost > 0) check.failures.push_back(line);
         failed += lost;
       }
+      // The list of failures has a limit, so a link that it lacks may not have passed.
+      if (response->unanswered().empty() &&
+          response->links_passed() + response->failed_size() < response->links())
+        continue;
       std::erase_if(untried, [&](const auto& entry) {
         return std::ranges::binary_search(vpod.accelerators(), entry.second->accelerator());
       });

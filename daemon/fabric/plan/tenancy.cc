@@ -67,7 +67,13 @@ absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId
   const std::string tenant = TenantOnNodes(model, record);
   for (AcceleratorId member : record.members) {
     if (same_tenant && before->second.record->members.contains(member)) continue;
-    const std::string why = occupants.WhyNotFor(*model.accelerators.at(member).node, tenant);
+    const Node& node = *model.accelerators.at(member).node;
+    std::string why = occupants.WhyNotFor(node, tenant);
+    // A test marks no node as a tenant's, so it must not let a tenant's node reach a clean one.
+    if (why.empty() && !record.tests.empty() && TenantOf(model, node) != tenant) {
+      why = fmt::format("is on {}, which is not {}'s as the node under test is; test them apart",
+                        node.record->name, tenant);
+    }
     if (why.empty()) continue;
     return RefuseVpod(Reason::kAcceleratorUnavailable, record.name, "accelerator {} {}", member,
                       why);
@@ -87,6 +93,14 @@ Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
     if (meant.ok() && *meant == node.slot) return Listed::kYes;
   }
   return listed;
+}
+
+// The tenant that may have root on the node; empty if there is none.
+std::string TenantOf(const Model& model, const Node& node) {
+  for (const auto& [name, tenant] : model.settings.tenants) {
+    if (FindInList(model, tenant, node) == Listed::kYes) return name;
+  }
+  return model.settings.share_nodes ? "" : node.record->tenant;
 }
 
 // Refuses a vPod that has only part of the node. An unusable accelerator may be left out.
@@ -188,11 +202,8 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
 std::string TenantOnNodes(const Model& model, const VpodRecord& vpod) {
   for (const auto& [part, name] : vpod.tests) {
     const auto node = model.nodes.find(NodeSlot(part.major));
-    if (part.kind != PartKind::kNode || node == model.nodes.end()) continue;
-    for (const auto& [tenant_name, tenant] : model.settings.tenants) {
-      if (FindInList(model, tenant, node->second) == Listed::kYes) return tenant_name;
-    }
-    return model.settings.share_nodes ? "" : node->second.record->tenant;
+    if (part.kind == PartKind::kNode && node != model.nodes.end())
+      return TenantOf(model, node->second);
   }
   return vpod.tenant;
 }

@@ -32,6 +32,12 @@ test_fails_on_sr_linux() {
 	grep -qE '^VLANs +no' out
 }
 
+test_gives_a_report_on_a_target_that_is_no_switch() {
+	start_switch openconfig openconfig --lack interfaces
+	exits 1 'streams no OpenConfig oper-status' check --insecure -o json
+	json_is '.usable == "no" and (.models | length) == 6' cat out
+}
+
 test_fails_on_an_old_sonic() {
 	start_switch sonic --release 202405
 	exits 1 'SONiC.202405.0 is too old; upgrade it to 202411' check --insecure

@@ -84,6 +84,15 @@ test_a_target_that_answers_not_found_to_an_address() {
 	expect_members 0:2 1:2
 }
 
+test_leavers_never_meet_on_a_target_that_cannot_suspend_a_vlan() {
+	start_rack openconfig --never-suspends
+	create_vpod
+	ualctl vpod delete train --timeout 120
+	expect_members 0:4094 1:4093
+	ualctl vpod create serve --accels 1-2 --timeout 120
+	json_is 'all(.message | test("somebody else|not answer|refuses") | not)' ualctl event list -o json
+}
+
 test_sr_linux_is_kept_out_for_its_lack_of_vlans() {
 	start_rack srlinux
 	await_status '.kept_out | tostring | test("has no OpenConfig VLANs")'

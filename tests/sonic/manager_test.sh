@@ -45,15 +45,15 @@ test_a_vpod_reaches_the_asic_and_survives_either_restart() {
 	eventually forwards ''
 }
 
-# The whole write takes longer than the manager waits. slow_rack.sh has the true scale.
+# The whole write takes 28 s, and the manager waits 20 s. slow_rack.sh has a whole rack.
 test_a_slow_write_shows_progress_and_is_not_cut_off() {
-	start_switch sonic --ports 12 --seconds-per-key 1
-	start_node 'swp{}' 4 3
-	write_config $'insecure: true\ndevice_timeout_seconds: 10'
+	start_switch sonic --ports 6 --seconds-per-key 4
+	start_node 'swp{}' 2 3
+	write_config 'insecure: true'
 	run_manager
-	await_whole_rack
-	ualctl vpod create train --size 4 --no-wait
-	await_status 'tostring | test("of 13 entries are written")'
+	await_links 6
+	ualctl vpod create train --size 2 --no-wait
+	await_status 'tostring | test("of 7 entries are written")'
 	ualctl status --wait --timeout 120 >/dev/null
 	expect_eq '["ready","healthy"]' "$(json '[.state, .health]' vpod show train)"
 	json_is 'all(.message | test("did not confirm") | not)' ualctl event list -o json

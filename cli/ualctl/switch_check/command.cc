@@ -123,7 +123,8 @@ Row RowOf(const switches::Ability& ability, Tone of_no) {
 }
 
 std::vector<Row> RowsOf(const switches::Survey& survey) {
-  std::vector<Row> rows = {RowOf(survey.verdict, Tone::kAlarm), {{"dialect"}, {survey.dialect}}};
+  std::vector<Row> rows = {RowOf(survey.verdict, Tone::kAlarm)};
+  if (!survey.dialect.empty()) rows.push_back({{"dialect"}, {survey.dialect}});
   if (!survey.software_version.empty()) rows.push_back({{"software"}, {survey.software_version}});
   for (const switches::Ability& ability : survey.abilities) {
     rows.push_back(RowOf(ability, Tone::kWarning));

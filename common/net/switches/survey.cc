@@ -21,7 +21,13 @@ Ability OnPorts(std::string name, const Ports& ports, Has has, Answer otherwise 
           fmt::format("on {} of {}", count, Counted(ports.size(), "port"))};
 }
 
-// A switch that refuses these is still of use.
+// Any other error is itself a finding, and belongs in the report.
+bool EndsSurvey(const absl::Status& status) {
+  return absl::IsCancelled(status) || absl::IsDeadlineExceeded(status) ||
+         absl::IsUnauthenticated(status);
+}
+
+// A switch that fails these is still of use.
 absl::Status AddTelemetry(Dialect& dialect, const SwitchReport& report,
                           std::vector<Ability>& abilities) {
   PortCounters counters;
@@ -31,13 +37,17 @@ absl::Status AddTelemetry(Dialect& dialect, const SwitchReport& report,
     health.ports[port.name];
   }
   const absl::Status counted = dialect.ReadCounters(counters);
-  if (!IsRefusal(counted)) RETURN_IF_ERROR(counted);
+  if (EndsSurvey(counted)) return counted;
   abilities.push_back(
       OnPorts("counters", counters, [](const auto& port) { return !port.second.empty(); }));
   if (!counted.ok()) abilities.back().detail = std::string(counted.message());
 
   const absl::Status read = dialect.ReadHealth(health);
-  if (!IsRefusal(read)) RETURN_IF_ERROR(read);
+  if (EndsSurvey(read)) return read;
+  if (!read.ok()) {
+    abilities.push_back({"its health", kNo, std::string(read.message())});
+    return absl::OkStatus();
+  }
   abilities.push_back({"its serial number", health.chassis.identity.serial.empty() ? kNo : kYes});
   abilities.push_back({"its temperature", health.chassis.temperature_c ? kYes : kNo});
   const auto add = [&](std::string name, bool (*has)(const PortHealth&)) {
@@ -99,8 +109,14 @@ absl::StatusOr<Survey> SurveySwitch(Connection& connection, const Access& access
   if (!absl::IsUnimplemented(described)) RETURN_IF_ERROR(described);
   Describe(capabilities, survey);
   const std::unique_ptr<Dialect> dialect = ChooseDialect(connection, access, capabilities);
-  ASSIGN_OR_RETURN(DialectSurvey found, dialect->Survey());
+  absl::StatusOr<DialectSurvey> read = dialect->Survey();
+  if (EndsSurvey(read.status())) return read.status();
+  if (!read.ok()) {
+    survey.verdict = {"usable", kNo, std::string(read.status().message())};
+    return survey;
+  }
 
+  DialectSurvey& found = *read;
   const SwitchReport& report = found.report;
   const SwitchIdentity& identity = *report.identity;
   survey.dialect = identity.dialect;

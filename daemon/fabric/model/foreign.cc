@@ -15,6 +15,18 @@ bool HasOurAddress(const Switch& device, VlanId vlan) {
   return first != device.macs.end() && first->first.vlan == vlan && OwnerOf(first->first.mac);
 }
 
+// Our write puts the vPod's own ports in the VLAN. It gives it no other port, and no other name.
+bool LooksWrittenFor(const Switch& device, VlanId vlan, const Vpod& vpod) {
+  bool has_others_ports = false;
+  for (const auto& [name, port] : device.ports) {
+    if (!MayBeInVlan(port, vlan)) continue;
+    const Accelerator* far = port.far ? port.far->accelerator : nullptr;
+    if (far && (far->vpod == &vpod || far->leaving == &vpod)) return true;
+    has_others_ports = true;
+  }
+  return !has_others_ports && device.vlans.at(vlan).empty();
+}
+
 // Whether this manager may have created a VLAN that lacks its name. Some switches lose names.
 bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
   const std::optional<VpodId>& unseen = device.record->first_unseen_vpod;
@@ -24,7 +36,8 @@ bool MayHaveWritten(const Model& model, const Switch& device, VlanId vlan) {
            const bool on_no_switch =
                vpod.phase == VpodPhase::kConfirmed && vpod.members.empty() && vpod.leavers.empty();
            return vpod.vlan == vlan && !on_no_switch &&
-                  (!unseen || entry.first < *unseen || HasOurAddress(device, vlan));
+                  (HasOurAddress(device, vlan) || ((!unseen || entry.first < *unseen) &&
+                                                   LooksWrittenFor(device, vlan, entry.second)));
          });
 }
 

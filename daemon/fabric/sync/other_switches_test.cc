@@ -6,6 +6,8 @@
 namespace ualink {
 namespace {
 
+using ::testing::Pair;
+
 class OtherSwitches : public ReconcilerTest {
  protected:
   static constexpr char kFirst[] = "tray0-sw0";
@@ -53,6 +55,39 @@ TEST_F(OtherSwitches, ADeletionLeavesInQuarantineOnlyThoseThatTheSwitchMayHave) 
   EXPECT_EQ(Accelerator(1).state, AcceleratorState::kFree);
   EXPECT_THAT(TakeEvents(EventKind::kAcceleratorQuarantined),
               ElementsAre(testing::StartsWith("tray0-sw0 has not confirmed")));
+}
+
+TEST_F(OtherSwitches, AVlanThatWasMadeByHandWhileTheSwitchHungStays) {
+  const auto vlan_of_a_new_vpod_on_a_hung_switch = [&](const char* name, uint16_t member) {
+    SetFirst(Condition::kHung);
+    bed_.RestartManager();
+    bed_.Drain();
+    Create(name, {member});
+    return Vpod(name).record.vlan;
+  };
+  const VlanId named = vlan_of_a_new_vpod_on_a_hung_switch("a", 0);
+  bed_.EditByHand(0, {.vlans = {{named, "theirs"}}});
+  SetFirst(Condition::kFine);
+  const VlanId nameless = vlan_of_a_new_vpod_on_a_hung_switch("b", 1);
+  bed_.EditByHand(0, {.vlans = {{nameless, ""}}, .access_vlans = {{"swp4", nameless}}});
+  SetFirst(Condition::kFine);
+
+  Delete("a");
+  Delete("b");
+  const SimulatedRack::Tables& tables = bed_.devices().tables(0);
+  EXPECT_THAT(tables.vlans, ElementsAre(Pair(named, "theirs"), Pair(nameless, "")));
+  EXPECT_THAT(tables.access_vlans, ElementsAre(Pair("swp4", nameless)));
+}
+
+TEST_F(OtherSwitches, AVpodsVlanThatWasRenamedIsKnownByItsPorts) {
+  Create("a", {0, 4});
+  TableDelta edit = {.vlans = {{Vpod("a").record.vlan, "renamed"}}};
+  for (const auto& [key, port] : bed_.devices().tables(0).static_macs) edit.static_macs[key];
+  bed_.EditByHand(0, edit);
+  bed_.Drain();
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+  Delete("a");
+  EXPECT_THAT(bed_.devices().tables(0).vlans, IsEmpty());
 }
 
 TEST_F(OtherSwitches, AWriteThatShowsProgressIsNotOverdue) {

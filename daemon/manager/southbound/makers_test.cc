@@ -9,7 +9,6 @@ namespace {
 
 using testing::Contains;
 using testing::HasSubstr;
-using testing::Not;
 
 constexpr char kStaticPort[] =
     "network-instances/network-instance/fdb/mac-table/entries/entry/interface/interface-ref/config";
@@ -79,7 +78,7 @@ TEST(Makers, ThatAnswerNotFoundToAnAddressGetTheirVlans) {
 
 TEST(Makers, ParkLeaversElsewhereWhenAVpodGetsThatVlan) {
   constexpr VlanId kHighest{30};
-  Rig rig({"openconfig"}, {.highest_vlan = kHighest});
+  Rig rig({"junos", "--port-name", "swp{}"}, {.highest_vlan = kHighest});
   rig.Write(Grant(), Grant());
   rig.Write(Revocation(), {});
   EXPECT_EQ(rig.target.Ask("vlans"), "1 30");
@@ -88,22 +87,41 @@ TEST(Makers, ParkLeaversElsewhereWhenAVpodGetsThatVlan) {
   rig.Write(late, late);
   EXPECT_EQ(rig.target.Ask("forwarding"), "swp2 30;");
   EXPECT_EQ(rig.target.Ask("vlans"), "1 29 30");
+  EXPECT_EQ(rig.target.Ask("woken_ports"), "");
 
   rig.target.Ask("activate 29");
-  rig.manager.AwaitTables({{{VlanId(29), "ual-parked"}, {kHighest, "late"}},
+  rig.manager.AwaitTables({{{VlanId(29), "ual-parked-29"}, {kHighest, "late"}},
                            {{"swp1", VlanId(29)}, {"swp2", kHighest}}});
 }
 
-TEST(Makers, ThatCannotSuspendAVlanSaySo) {
-  for (const char* manner : {"--arbitration", "--ignoring"}) {
-    Rig rig({"openconfig", manner, "--lack",
-             "network-instances/network-instance/vlans/vlan/config/status"});
-    rig.Write(Grant(), Grant());
-    rig.Write(Revocation(), {});
-    EXPECT_EQ(rig.target.Ask("vlans"), "1");
-    EXPECT_THAT(rig.warnings(), Contains(HasSubstr("cannot suspend a VLAN")));
+TEST(Makers, ThatCannotSuspendAVlanGiveEachLeaverItsOwn) {
+  const std::string vlan = "network-instances/network-instance/vlans/vlan";
+  const TableDelta both = {Grant().vlans, {{"swp1", kTrain}, {"swp2", kTrain}}};
+  const TableDelta neither = {Revocation().vlans, {{"swp1", {}}, {"swp2", {}}}};
+  for (const std::vector<std::string>& options :
+       {std::vector<std::string>{"openconfig", "--lack", vlan + "/config/status"},
+        {"openconfig", "--lack", vlan + "/config/status", "--ignoring"},
+        {"openconfig", "--lack", vlan + "/state/status"},
+        {"openconfig", "--never-suspends"}}) {
+    SCOPED_TRACE(options.back());
+    Rig rig(options);
+    for (int round = 0; round < 2; ++round) {
+      rig.Write(both, both);
+      rig.Write(neither, {});
+      EXPECT_THAT(rig.target.Ask("forwarding"),
+                  testing::AnyOf("swp1 4094;swp2 4093;", "swp1 4093;swp2 4094;"));
+      EXPECT_EQ(rig.target.Ask("vlans"), "1 4093 4094");
+    }
+    rig.manager.driver->Reconnect();
+    rig.manager.AwaitWhole();
+    EXPECT_TRUE(rig.manager.seen.tables.empty());
   }
-  EXPECT_THAT(Rig({"openconfig"}).warnings(), Not(Contains(HasSubstr("cannot suspend"))));
+}
+
+TEST(Makers, ThatHaveNoVlanNamesAreOfNoUse) {
+  const std::string vlan = "network-instances/network-instance/vlans/vlan";
+  Rig rig({"openconfig", "--lack", vlan + "/config/name", "--lack", vlan + "/state/name"});
+  EXPECT_THAT(rig.manager.seen.identity.unusable, HasSubstr("no names"));
 }
 
 TEST(Makers, GiveTheHealthThatTheirModelsHave) {

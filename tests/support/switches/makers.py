@@ -67,7 +67,8 @@ class Maker:
     port_name: str  # With a place for the port's number.
     instance: str
     lacks: list  # Each path stands for all that is below it.
-    mandatory: tuple = ()  # Leaves that each VLAN must have.
+    needs_vlan_names: bool = False  # One for each VLAN, and none twice.
+    suspends: bool = True  # If not, it stores a VLAN's status and leaves the VLAN active.
 
 
 MAKERS = {
@@ -102,7 +103,7 @@ MAKERS = {
             f"{PORT}/ethernet/state/counters/fec-uncorrectable-blocks",
             f"{MODULE}/state/fec-corrected-blocks",
         ],
-        mandatory=(f"{VLAN}/config/name",),
+        needs_vlan_names=True,
     ),
     # Only its switching: the manager refuses it before it reads the hardware's health.
     "srlinux": Maker(

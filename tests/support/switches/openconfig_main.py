@@ -22,6 +22,7 @@ class Commands(Console):
             port_name=options.port_name or maker.port_name,
             instance=options.instance or maker.instance,
             lacks=maker.lacks + options.lack,
+            suspends=not options.never_suspends,
         )
         self.switch = Switch(self.maker)
 
@@ -91,6 +92,10 @@ class Commands(Console):
         config = self.switch.config.items()
         return " ".join(sorted(str(v) for at, v in config if at[0] == f"{VLAN}/config/vlan-id"))
 
+    def woken_ports(self):
+        """Those that were in a suspended VLAN until the very Set that made it active."""
+        return " ".join(sorted(self.switch.woken))
+
     def forwarding(self):
         """Leaves out the ports that nobody has ever configured."""
         with self.switch.changed:
@@ -107,6 +112,7 @@ def main():
     parser.add_argument("--ignoring", action="store_true", help="accept what it lacks")
     parser.add_argument("--arbitration", action="store_true")
     parser.add_argument("--no-capabilities", action="store_true")
+    parser.add_argument("--never-suspends", action="store_true")
     parser.add_argument("--only-sample", action="store_true")
     parser.add_argument("--least-interval", type=float, default=0.01, metavar="SECONDS")
     parser.add_argument("--streams", choices=["PROTO", "JSON_IETF"], default="PROTO")

@@ -34,6 +34,7 @@ class Switch:
         self.ports = [maker.port_name.format(n) for n in range(1, 5)]
         self.instance = maker.instance
         self.once_configured = set()  # Ports.
+        self.woken = set()  # Ports.
         self.config = {
             (f"{INSTANCE}/config/type", (self.instance,)): "oc-ni-types:DEFAULT_INSTANCE",
             (f"{INSTANCE}/config/type", ("management",)): "oc-ni-types:L3VRF",
@@ -95,12 +96,19 @@ class Switch:
                 if not self.is_trunk(self.config, port):
                     applied[f"{SWITCHED}/config/interface-mode", (port,)] = "ACCESS"
                     applied[f"{SWITCHED}/config/access-vlan", (port,)] = DEFAULT_VLAN
-            applied |= self.config
+            applied |= {at: v for at, v in self.config.items() if self.takes_effect(v)}
             state = {(p.replace("/config/", "/state/"), k): v for (p, k), v in applied.items()}
             for keys in self.addresses():
                 state[f"{ENTRY}/state/entry-type", keys] = "STATIC"
             values = self.config | state | self.state
         return {at: value for at, value in values.items() if at[0] in self.leaves}
+
+    def takes_effect(self, value) -> bool:
+        return self.maker.suspends or value != "SUSPENDED"
+
+    def is_suspended(self, config, vlan) -> bool:
+        status = config.get((f"{VLAN}/config/status", (self.instance, str(vlan))))
+        return self.maker.suspends and status == "SUSPENDED"
 
     @staticmethod
     def is_trunk(config, port) -> bool:
@@ -116,16 +124,20 @@ class Switch:
             trunk = self.is_trunk(config, keys[0])
             if path.endswith("access-vlan" if trunk else ("trunk-vlans", "native-vlan")):
                 del config[path, keys]
+        names = [value for at, value in config.items() if at[0] == f"{VLAN}/config/name"]
         for (path, keys), value in config.items():
             if is_under(path, INSTANCE) and (f"{INSTANCE}/config/type", keys[:1]) not in config:
                 raise Invalid(f"there is no instance {keys[0]}")
-            if path == f"{VLAN}/config/vlan-id":
-                if any((leaf, keys) not in config for leaf in self.maker.mandatory):
-                    raise Invalid(f"VLAN {value} lacks a mandatory leaf")
+            if path == f"{VLAN}/config/vlan-id" and self.maker.needs_vlan_names:
+                if names.count(config.get((f"{VLAN}/config/name", keys))) != 1:
+                    raise Invalid(f"VLAN {value} has no name of its own")
             elif path.endswith(("/access-vlan", "/config/vlan")):
                 if (f"{VLAN}/config/vlan-id", (self.instance, str(value))) not in config:
                     raise Invalid(f"VLAN {value} does not exist")
         self.once_configured |= {keys[0] for path, keys in config if is_under(path, SWITCHED)}
+        for (path, keys), vlan in self.config.items():
+            if path.endswith("/access-vlan") and self.is_suspended(self.config, vlan):
+                self.woken |= set() if self.is_suspended(config, vlan) else {keys[0]}
         self.config = config
         self.announce()
 
@@ -139,5 +151,4 @@ class Switch:
 
         trunk = self.is_trunk(self.config, port)
         vlans = leaf("trunk-vlans", []) if trunk else [leaf("access-vlan", DEFAULT_VLAN)]
-        status = {v: (f"{VLAN}/config/status", (self.instance, str(v))) for v in vlans}
-        return [v for v in vlans if self.config.get(status[v]) != "SUSPENDED"]
+        return [vlan for vlan in vlans if not self.is_suspended(self.config, vlan)]

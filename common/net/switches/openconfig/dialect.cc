@@ -80,12 +80,9 @@ class OpenConfig final : public switches::Dialect {
       });
     }
     std::unique_lock lock(mutex_);
-    const TargetTables tables = mirror_->Tables();
+    TargetTables tables = mirror_->Tables();
     lock.unlock();
-    const absl::Status status = writer_.Write(std::move(delta), tables, set);
-    lock.lock();
-    Report({.identity = mirror_->Identity()});  // The write may have shown what it lacks.
-    return status;
+    return writer_.Write(std::move(delta), std::move(tables), set);
   }
 
   absl::Status ReadCounters(switches::PortCounters& ports) override {
@@ -174,12 +171,7 @@ class OpenConfig final : public switches::Dialect {
   }
 
   void AddWhatItLacks(SwitchReport& report) const {
-    if (!report.identity || has_own_model_) return;
-    report.identity->unusable = WhyUnusable(support_);
-    if (!writer_.parks()) {
-      report.identity->warnings.emplace_back(
-          "cannot suspend a VLAN, so ports that leave a vPod may meet in its default VLAN");
-    }
+    if (report.identity) report.identity->unusable = support_.WhyUnusable();
   }
 
   void Report(SwitchReport report) {
@@ -195,8 +187,7 @@ class OpenConfig final : public switches::Dialect {
   OnceReader once_;
   HealthReader health_{once_};
 
-  std::mutex
-      mutex_;  // For the mirror and the reports. Only the stream's thread changes the mirror.
+  std::mutex mutex_;  // For the mirror, which only the stream's thread changes.
   std::unique_ptr<Mirror> mirror_;
   OnReport on_report_;
   std::chrono::steady_clock::time_point samples_due_;

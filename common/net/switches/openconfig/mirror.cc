@@ -95,7 +95,7 @@ absl::StatusOr<SwitchReport> Mirror::TakeWhole() {
     ForEachKeys(kInstanceType, [&](const oc::Keys& keys) {
       if (Text(kInstanceType, keys) == "DEFAULT_INSTANCE") instance_ = keys[0];
     });
-    ForEachKeys(kVlanStatus, [&](const oc::Keys& keys) { UpdateParking(keys); });
+    ForEachKeys(kVlanName, [&](const oc::Keys& keys) { UpdateParking(keys); });
     synchronized_ = true;
   }
   SwitchReport report{.whole = true, .identity = Identity()};
@@ -146,8 +146,9 @@ SwitchIdentity Mirror::Identity() const {
                              .dialect = "openconfig"};
   const std::optional<uint64_t> tray = Get<uint64_t>(kTray);
   const std::optional<uint64_t> slot = Get<uint64_t>(kSlot);
-  if (tray && slot)
+  if (tray && slot) {
     identity.position = {static_cast<uint16_t>(*tray), static_cast<uint16_t>(*slot)};
+  }
   if (std::string version = Text(kSoftwareVersion); !version.empty()) {
     identity.versions["software"] = std::move(version);
   }
@@ -173,12 +174,17 @@ TargetTables Mirror::Tables() const {
   ForEachKeys(kVlanId, [&](const oc::Keys& keys) {
     if (const std::optional<VlanId> vlan = oc::ParseVlan(keys[1])) tables.vlans.insert(*vlan);
   });
-  for (const VlanId vlan : parking_) tables.parking[vlan];
+  ForEachKeys(kTrunkVlans, [&](const oc::Keys& port) {
+    tables.trunks[std::string(port[0])] = TrunkVlansOf(port);
+  });
+  for (const VlanId vlan : parking_) {
+    tables.parking[vlan].suspended = IsSuspendedByUs(oc::VlanKeys(instance_, vlan));
+  }
   ForEachKeys(kAccessVlan, [&](const oc::Keys& port) {
     const std::optional<VlanId> vlan = oc::ToVlan(Get<uint64_t>(kAccessVlan, port).value_or(0));
     if (!vlan || Text(kInterfaceMode, port) == "TRUNK") return;
     tables.vlans.insert(*vlan);
-    if (parking_.contains(*vlan)) tables.parking[*vlan].emplace_back(port[0]);
+    if (parking_.contains(*vlan)) tables.parking[*vlan].ports.emplace(port[0]);
   });
   return tables;
 }
@@ -227,17 +233,22 @@ void Mirror::UpdateLearntAddress(const oc::Keys& entry) {
   }
 }
 
-// A parking VLAN that somebody has made active is reported, so the manager empties and deletes it.
+// A suspended VLAN that somebody has made active is reported, so the manager empties and deletes
+// it.
 void Mirror::UpdateParking(const oc::Keys& vlan) {
   const std::optional<VlanId> id = oc::ParseVlan(vlan[1]);
   if (!id || vlan[0] != instance_) return;
-  const bool parks =
-      Text(kVlanStatus, vlan) == "SUSPENDED" && Text(kVlanName, vlan) == kParkingName;
+  const bool parks = IsSuspendedByUs(vlan) || Text(kVlanName, vlan).starts_with(kAlonePrefix);
   const bool changed = parks ? parking_.insert(*id).second : parking_.erase(*id) != 0;
   if (!changed || !synchronized_) return;
   ForEachKeys(kAccessVlan, [&](const oc::Keys& port) {
     if (Get<uint64_t>(kAccessVlan, port) == id->value()) changed_.emplace_back(kAccessVlan, port);
   });
+}
+
+bool Mirror::IsSuspendedByUs(const oc::Keys& vlan) const {
+  return Text(kVlanStatus, vlan) == "SUSPENDED" &&
+         Text(kVlanName, vlan).starts_with(kSuspendedPrefix);
 }
 
 bool Mirror::IsLearnt(const oc::Keys& entry) const { return Text(kMacType, entry) == "DYNAMIC"; }

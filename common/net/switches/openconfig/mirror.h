@@ -26,11 +26,18 @@ inline constexpr size_t kMaxValues = 131072;
 // One trunk's list of VLANs counts as one value, and may take 32 KiB.
 inline constexpr size_t kMaxTrunks = 1024;
 
+// requests.h tells what these are for.
+struct ParkingVlan {
+  bool suspended = false;  // If not, it takes only one port.
+  std::set<std::string> ports;
+};
+
 // What a write must know of the target, beyond the manager's delta.
 struct TargetTables {
   std::string instance;
   std::set<VlanId> vlans;
-  std::map<VlanId, std::vector<std::string>> parking;  // The parking VLANs, with their ports.
+  std::map<std::string, std::set<VlanId>> trunks;  // Their lists may name VLANs that do not exist.
+  std::map<VlanId, ParkingVlan> parking;
   bool has_static_macs = false;
   bool learns = true;
 };
@@ -70,6 +77,7 @@ class Mirror {
   void Erase(const oc::Location& top);
   void UpdateLearntAddress(const oc::Keys& entry);
   void UpdateParking(const oc::Keys& vlan);
+  bool IsSuspendedByUs(const oc::Keys& vlan) const;
   bool IsLearnt(const oc::Keys& entry) const;
   bool IsHidden(VlanId vlan) const;
 

@@ -115,9 +115,10 @@ void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view inst
   AddMembers(instance, delta, set);
 }
 
-void FillParkingVlan(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                     VlanId vlan, gnmi::SetRequest& request) {
-  std::vector<oc::LeafValue> leaves = VlanLeaves(instance, vlan, kParkingName);
+void FillSuspendedVlan(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+                       VlanId vlan, gnmi::SetRequest& request) {
+  std::vector<oc::LeafValue> leaves =
+      VlanLeaves(instance, vlan, fmt::format("{}{}", kSuspendedPrefix, vlan));
   AddLeaves(kVlanStatus, oc::VlanKeys(instance, vlan), "SUSPENDED", leaves);
   SetBuilder(capabilities, request).Replace("vlan", leaves);
 }

@@ -10,14 +10,16 @@
 
 namespace ualink::openconfig {
 
-// Ports that leave a vPod wait in a suspended VLAN of this name, which passes no frame. Without a
-// VLAN, most switches would put them all in their default one.
-inline constexpr std::string_view kParkingName = "ual-parked";
+// Without a VLAN, most switches would put all ports that leave a vPod in their default one. So
+// these wait in a parking VLAN: all in a suspended one, which passes no frame, or each in its own.
+// Its name is one of these and its number, since some switches take no name twice.
+inline constexpr std::string_view kSuspendedPrefix = "ual-parked-";
+inline constexpr std::string_view kAlonePrefix = "ual-alone-";
 
 void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
              const TableDelta& delta, gnmi::SetRequest& request);
-void FillParkingVlan(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
-                     VlanId vlan, gnmi::SetRequest& request);
+void FillSuspendedVlan(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
+                       VlanId vlan, gnmi::SetRequest& request);
 void FillNoLearning(const gnmi::CapabilityResponse& capabilities, std::string_view instance,
                     gnmi::SetRequest& request);
 

@@ -96,6 +96,22 @@ bool Support::Configures(oc::Field field) const {
                              [](const LeafSupport& entry) { return entry.leaf->leaf->writable; });
 }
 
+bool Support::ShowsState(oc::Field field) const {
+  return std::ranges::any_of(Served(field),
+                             [](const LeafSupport& entry) { return !entry.leaf->leaf->writable; });
+}
+
+std::string Support::WhyUnusable() const {
+  if (Served(kVlanId).empty() || Served(kAccessVlan).empty()) {
+    return "it has no OpenConfig VLANs, so it cannot keep vPods apart; use a switch that has them";
+  }
+  if (Served(kVlanName).empty()) {
+    return "its VLANs have no names, by which the manager knows its own; use a switch that has "
+           "them";
+  }
+  return "";
+}
+
 bool HasOwnModel(const gnmi::CapabilityResponse& capabilities) {
   return std::ranges::any_of(capabilities.supported_models(), [](const gnmi::ModelData& model) {
     return model.name() == oc::kOwnModel;

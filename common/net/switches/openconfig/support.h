@@ -34,6 +34,10 @@ struct Support {
   std::vector<LeafSupport> Served(oc::Field field) const;
   // Whether it serves the one under config.
   bool Configures(oc::Field field) const;
+  // Whether it serves the one under state.
+  bool ShowsState(oc::Field field) const;
+  // What the manager cannot do without, and what to do about it. Empty if it lacks nothing such.
+  std::string WhyUnusable() const;
 };
 
 // Whether it lists ualink-switch.yang.

@@ -24,7 +24,7 @@ void JudgeWrites(const Support& support, const Mirror& mirror, switches::Dialect
     });
   };
   constexpr char kNoSign[] = "it accepts the paths and shows no value, so only a write can tell";
-  if (!WhyUnusable(support).empty()) {
+  if (!support.WhyUnusable().empty()) {
     survey.vlans.Set(Answer::kNo, "it refuses the paths of VLANs or of their ports");
   } else if (shown(kVlanId)) {
     survey.vlans.Set(Answer::kYes, "one for each vPod");
@@ -32,12 +32,11 @@ void JudgeWrites(const Support& support, const Mirror& mirror, switches::Dialect
     survey.vlans.Set(Answer::kUnknown, kNoSign);
   }
 
-  if (!support.Configures(kVlanStatus)) {
-    survey.leavers.Set(Answer::kNo, "it cannot suspend a VLAN for them");
-  } else if (shown(kVlanStatus)) {
-    survey.leavers.Set(Answer::kYes, "their ports go to a suspended VLAN");
-  } else {
-    survey.leavers.Set(Answer::kUnknown, kNoSign);
+  survey.leavers.answer = survey.vlans.answer;
+  if (survey.leavers.answer == Answer::kYes) {
+    survey.leavers.detail = support.ShowsState(kVlanStatus)
+                                ? "their ports go to a suspended VLAN, or each to its own"
+                                : "each of their ports goes to a VLAN of its own";
   }
 
   if (!support.Configures(kMacPort)) {
@@ -50,11 +49,6 @@ void JudgeWrites(const Support& support, const Mirror& mirror, switches::Dialect
 }
 
 }  // namespace
-
-std::string WhyUnusable(const Support& support) {
-  if (!support.Served(kVlanId).empty() && !support.Served(kAccessVlan).empty()) return "";
-  return "it has no OpenConfig VLANs, so it cannot keep vPods apart; use a switch that has them";
-}
 
 switches::DialectSurvey MakeSurvey(const Support& support, const Mirror& mirror, bool has_own_model,
                                    SwitchReport report) {

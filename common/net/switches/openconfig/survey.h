@@ -7,9 +7,6 @@
 
 namespace ualink::openconfig {
 
-// What the manager cannot do without, and what to do about it. Empty if it lacks nothing such.
-std::string WhyUnusable(const Support& support);
-
 // `report` is the mirror's whole one.
 switches::DialectSurvey MakeSurvey(const Support& support, const Mirror& mirror, bool has_own_model,
                                    SwitchReport report);

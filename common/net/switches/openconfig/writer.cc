@@ -33,16 +33,36 @@ bool MayLackAPath(const absl::Status& status) {
 }
 
 // The highest one, since the manager gives vPods the lowest first.
-std::optional<VlanId> FindFreeVlan(VlanId highest, const TableDelta& delta,
-                                   const TargetTables& tables) {
+absl::StatusOr<VlanId> FindFreeVlan(VlanId highest, const TargetTables& tables) {
   for (uint64_t step = 0; step < oc::kMaxVlanId; ++step) {
     const VlanId vlan =
         *oc::ToVlan((highest.value() - 1 + oc::kMaxVlanId - step) % oc::kMaxVlanId + 1);
-    if (vlan != oc::kDefaultVlan && !tables.vlans.contains(vlan) && !delta.vlans.contains(vlan)) {
-      return vlan;
-    }
+    if (vlan != oc::kDefaultVlan && !tables.vlans.contains(vlan)) return vlan;
   }
-  return std::nullopt;
+  return absl::FailedPreconditionError("it has no free VLAN for the ports that leave; delete one");
+}
+
+// Adds the numbers that do not exist, and are not free either.
+void ReserveVlans(const TableDelta& delta, TargetTables& tables) {
+  for (const auto& [vlan, name] : delta.vlans) tables.vlans.insert(vlan);
+  for (const auto& [port, vlans] : tables.trunks) {
+    if (!delta.access_vlans.contains(port)) tables.vlans.insert(vlans.begin(), vlans.end());
+  }
+}
+
+// Uses one that is empty, or adds a new one to the delta.
+absl::StatusOr<VlanId> ParkAlone(const std::string& port, VlanId highest, TargetTables& tables,
+                                 TableDelta& delta) {
+  for (auto& [vlan, parking] : tables.parking) {
+    if (parking.suspended || parking.ports.size() > parking.ports.count(port)) continue;
+    parking.ports = {port};
+    return vlan;
+  }
+  ASSIGN_OR_RETURN(const VlanId vlan, FindFreeVlan(highest, tables));
+  tables.vlans.insert(vlan);
+  tables.parking[vlan].ports = {port};
+  delta.vlans[vlan] = fmt::format("{}{}", kAlonePrefix, vlan);
+  return vlan;
 }
 
 bool Holds(const gnmi::Notification& notification, oc::Field field, const oc::Keys& keys,
@@ -55,14 +75,18 @@ bool Holds(const gnmi::Notification& notification, oc::Field field, const oc::Ke
 
 }  // namespace
 
-absl::Status Writer::Write(TableDelta delta, const TargetTables& tables, const Set& set) {
+absl::Status Writer::Write(TableDelta delta, TargetTables tables, const Set& set) {
+  if (const std::string why = support_.WhyUnusable(); !why.empty()) {
+    return absl::FailedPreconditionError(why);
+  }
   const auto* address = FirstAdded(delta.static_macs);
   if (address != nullptr && !support_.Configures(kMacPort)) {
     return absl::UnimplementedError("its MAC table cannot be configured");
   }
+  ReserveVlans(delta, tables);
+  RETURN_IF_ERROR(VacateParking(delta, tables, set));
   RETURN_IF_ERROR(ParkLeavers(delta, tables, set));
-  const absl::Status status = set(
-      [&](gnmi::SetRequest& request) { FillSet(capabilities_, tables.instance, delta, request); });
+  const absl::Status status = Send(delta, tables.instance, set);
   const bool takes_addresses = tables.has_static_macs || proven_.contains(kMacPort);
   if (address != nullptr && !takes_addresses && MayLackAPath(status)) {
     return absl::UnimplementedError(status.message());
@@ -77,50 +101,59 @@ absl::Status Writer::Write(TableDelta delta, const TargetTables& tables, const S
   return StopLearning(tables, set);
 }
 
-absl::Status Writer::ParkLeavers(TableDelta& delta, const TargetTables& tables, const Set& set) {
-  std::optional<VlanId> parking;
-  for (const auto& [vlan, ports] : tables.parking) {
-    if (!delta.vlans.contains(vlan)) {
-      parking = vlan;
-      continue;
-    }
-    // The manager does not see this VLAN, and has given its number to a vPod.
-    for (const std::string& port : ports) delta.access_vlans.try_emplace(port);
+absl::Status Writer::Send(const TableDelta& delta, const std::string& instance, const Set& set) {
+  return set([&](gnmi::SetRequest& request) { FillSet(capabilities_, instance, delta, request); });
+}
+
+// The manager does not see parking VLANs, and may give the number of one to a vPod. Its ports move
+// first, in a Set of their own: a switch programs its ASIC one step at a time.
+absl::Status Writer::VacateParking(const TableDelta& delta, TargetTables& tables, const Set& set) {
+  TableDelta moves;
+  for (const auto& [vlan, name] : delta.vlans) {
+    const auto taken = tables.parking.extract(vlan);
+    if (!taken) continue;
+    for (const std::string& port : taken.mapped().ports) moves.access_vlans[port] = std::nullopt;
   }
+  if (moves.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(ParkLeavers(moves, tables, set));
+  return Send(moves, tables.instance, set);
+}
+
+absl::Status Writer::ParkLeavers(TableDelta& delta, TargetTables& tables, const Set& set) {
   for (auto& [port, vlan] : delta.access_vlans) {
     if (vlan) continue;
-    if (!parking && parks()) {
-      ASSIGN_OR_RETURN(parking, MakeParkingVlan(delta, tables, set));
-    }
-    vlan = parking;
+    ASSIGN_OR_RETURN(vlan, FindOrMakeSuspendedVlan(tables, set));
+    if (vlan) continue;
+    ASSIGN_OR_RETURN(vlan, ParkAlone(port, highest_vlan_, tables, delta));
   }
   return absl::OkStatus();
 }
 
 // In a Set of its own, so that no port is ever in one that the target has left active.
-absl::StatusOr<std::optional<VlanId>> Writer::MakeParkingVlan(const TableDelta& delta,
-                                                              const TargetTables& tables,
-                                                              const Set& set) {
-  const std::optional<VlanId> vlan = FindFreeVlan(highest_vlan_, delta, tables);
-  if (!vlan) {
-    return absl::FailedPreconditionError(
-        "it has no free VLAN for the ports that leave; delete one");
+absl::StatusOr<std::optional<VlanId>> Writer::FindOrMakeSuspendedVlan(TargetTables& tables,
+                                                                      const Set& set) {
+  if (cannot_suspend_ || !support_.ShowsState(kVlanStatus)) return std::nullopt;
+  for (const auto& [vlan, parking] : tables.parking) {
+    if (parking.suspended) return vlan;
   }
+  ASSIGN_OR_RETURN(const VlanId vlan, FindFreeVlan(highest_vlan_, tables));
   const absl::Status made = set([&](gnmi::SetRequest& request) {
-    FillParkingVlan(capabilities_, tables.instance, *vlan, request);
+    FillSuspendedVlan(capabilities_, tables.instance, vlan, request);
   });
   if (made.ok()) {
     ASSIGN_OR_RETURN(const bool suspended,
-                     Shows(kVlanStatus, oc::VlanKeys(tables.instance, *vlan), "SUSPENDED"));
-    if (suspended) return vlan;
-    RETURN_IF_ERROR(OutcomeUnknown(set([&](gnmi::SetRequest& request) {
-      FillSet(capabilities_, tables.instance, {.vlans = {{*vlan, std::nullopt}}}, request);
-    })));
-  } else if (!MayLackAPath(made) || proven_.contains(kVlanStatus)) {
+                     Shows(kVlanStatus, oc::VlanKeys(tables.instance, vlan), "SUSPENDED"));
+    if (suspended) {
+      tables.vlans.insert(vlan);
+      tables.parking[vlan].suspended = true;
+      return vlan;
+    }
+    RETURN_IF_ERROR(OutcomeUnknown(Send({.vlans = {{vlan, std::nullopt}}}, tables.instance, set)));
+  } else if (!switches::IsRefusal(made) || proven_.contains(kVlanStatus)) {
     return made;
   }
-  parking_failed_ = true;
-  return std::optional<VlanId>();
+  cannot_suspend_ = true;
+  return std::nullopt;
 }
 
 absl::Status Writer::CheckVlans(const TableDelta& delta, const std::string& instance) {
@@ -148,11 +181,12 @@ absl::Status Writer::StopLearning(const TargetTables& tables, const Set& set) {
 
 absl::StatusOr<bool> Writer::Shows(oc::Field field, const oc::Keys& keys, const oc::Value& value) {
   if (proven_.contains(field)) return true;
-  std::vector<LeafSupport> leaves = support_.Served(field);
-  // State may follow much later, and a MAC's port there may have been learnt.
-  if (support_.Configures(field)) leaves.resize(1);
+  // Config comes first. State may follow much later, and a MAC's port there may have been learnt.
+  // But only state tells that a VLAN is suspended, and not merely meant to be.
+  const std::vector<LeafSupport> leaves = support_.Served(field);
+  const LeafSupport& leaf = field == kVlanStatus ? leaves.back() : leaves.front();
   const switches::Timing& timing = connection_.timing();
-  const gnmi::SubscribeRequest request = MakeStream(support_.encoding, leaves, timing, keys);
+  const gnmi::SubscribeRequest request = MakeStream(support_.encoding, {&leaf, 1}, timing, keys);
   // The cache that it answers from may lag behind a Set.
   const auto deadline = std::chrono::steady_clock::now() + timing.poll_interval;
   for (bool last = false; !last; std::this_thread::sleep_for(timing.confirm_interval)) {

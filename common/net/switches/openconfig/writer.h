@@ -4,7 +4,6 @@
 // first write of each kind is read back.
 #pragma once
 
-#include <atomic>
 #include <set>
 
 #include "common/net/switches/gnmi/dialect.h"
@@ -26,14 +25,16 @@ class Writer {
         highest_vlan_(highest_vlan) {}
 
   // As Dialect::Write.
-  absl::Status Write(TableDelta delta, const TargetTables& tables, const Set& set);
-  // False once it is known that the target cannot suspend a VLAN. Any thread may ask.
-  bool parks() const { return support_.Configures(oc::Field::kVlanStatus) && !parking_failed_; }
+  absl::Status Write(TableDelta delta, TargetTables tables, const Set& set);
 
  private:
-  absl::Status ParkLeavers(TableDelta& delta, const TargetTables& tables, const Set& set);
-  absl::StatusOr<std::optional<VlanId>> MakeParkingVlan(const TableDelta& delta,
-                                                        const TargetTables& tables, const Set& set);
+  absl::Status Send(const TableDelta& delta, const std::string& instance, const Set& set);
+  absl::Status VacateParking(const TableDelta& delta, TargetTables& tables, const Set& set);
+  // Gives a parking VLAN to each port that the delta leaves without one.
+  absl::Status ParkLeavers(TableDelta& delta, TargetTables& tables, const Set& set);
+  // Nothing if the target cannot suspend a VLAN.
+  absl::StatusOr<std::optional<VlanId>> FindOrMakeSuspendedVlan(TargetTables& tables,
+                                                                const Set& set);
   absl::Status CheckVlans(const TableDelta& delta, const std::string& instance);
   absl::Status StopLearning(const TargetTables& tables, const Set& set);
   // Whether the target shows what it has just accepted. Once it has, the field is not read again.
@@ -44,7 +45,7 @@ class Writer {
   const Support& support_;
   const VlanId highest_vlan_;
   std::set<oc::Field> proven_;
-  std::atomic<bool> parking_failed_ = false;
+  bool cannot_suspend_ = false;
 };
 
 }  // namespace ualink::openconfig

@@ -29,8 +29,8 @@ void SetMpiDefaults() {
       // All data goes over the fabric. Debian's configuration turns these off.
       {"OMPI_MCA_pml", "cm"},
       {"OMPI_MCA_mtl", "ofi"},
-      {"OMPI_MCA_btl", "self"},
-      {"OMPI_MCA_osc", "pt2pt"},
+      {"OMPI_MCA_btl", "self,ofi"},
+      {"OMPI_MCA_osc", "rdma,pt2pt"},
       {"OMPI_MCA_mtl_ofi_provider_include", "ualink"},
       {"FI_PROVIDER", "ualink"},
       {"FI_PROVIDER_PATH", build / "lib/libfabric"},

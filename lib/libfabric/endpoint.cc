@@ -11,6 +11,15 @@ constexpr int64_t kNoticesEveryMs = 50;
 
 constexpr uint64_t kUnsupportedFlags = FI_FENCE | FI_TRIGGER | FI_COMMIT_COMPLETE | FI_MULTICAST;
 
+// Of many small sends to one peer in a row, the first few leave at once, and the others in groups.
+constexpr unsigned kPromptSends = 4;
+constexpr unsigned kSendsPerGroup = 32;
+
+// Rings take nearly all of an endpoint's memory, and Open MPI opens a second one for RMA alone.
+bool NeedsRings(const fi_info& info) {
+  return info.caps & (FI_MSG | FI_TAGGED) || !info.domain_attr || info.domain_attr->cq_data_size;
+}
+
 int64_t CoarseMilliseconds() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
@@ -24,7 +33,7 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context) try
       capabilities_(info.caps),
       transmit_flags_(info.tx_attr ? info.tx_attr->op_flags : 0),
       receive_flags_(info.rx_attr ? info.rx_attr->op_flags : 0),
-      inbox_(domain.device, domain.settings.peers),
+      inbox_(domain.device, NeedsRings(info) ? domain.settings.peers : 0),
       engine_(domain.device, domain.pins),
       peers_(domain.device, inbox_, engine_),
       reporter_(*this),
@@ -43,6 +52,10 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context) try
 }
 
 Endpoint::~Endpoint() {
+  Catch([&] {
+    Submit();
+    return 0;
+  });
   reporter_.Unbind();
   domain().keys.StopPublishing(inbox_.layout());
 }
@@ -128,15 +141,17 @@ Completion Endpoint::CompletionOf(const Call& call, size_t length) const {
 
 ssize_t Endpoint::Send(const Call& call) {
   const uint64_t flags = TransmitFlags(call);
-  // Only an offer's completion waits for the receiver's program.
-  const bool offered = !(flags & FI_INJECT) && (call.buffer.size() > kMaxEagerBytes ||
-                                                flags & (FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE));
+  // Only an offer's completion waits for a matching receive.
+  const bool offered =
+      call.buffer.size() > kMaxEagerBytes || (flags & FI_MATCH_COMPLETE && !call.silent);
+  const bool wants_credit = flags & FI_DELIVERY_COMPLETE && !offered && !call.silent;
   const bool has_data = flags & FI_REMOTE_CQ_DATA;
   const Sender::Send send = {
       .peer = &PeerAt(call.peer),
       .record = {.kind = offered ? Record::Kind::kOffer : Record::Kind::kMessage,
                  .flags = static_cast<uint16_t>((call.kind & FI_TAGGED ? Record::kTagged : 0) |
-                                                (has_data ? Record::kHasData : 0)),
+                                                (has_data ? Record::kHasData : 0) |
+                                                (wants_credit ? Record::kWantsCredit : 0)),
                  .tag = call.tag,
                  .data = has_data ? call.data : 0},
       .payload = call.buffer,
@@ -148,7 +163,16 @@ ssize_t Endpoint::Send(const Call& call) {
   } else if (!sender_.TrySend(send)) {
     return send.peer->error() != 0 ? -ErrnoOf(send.peer->error()) : TryAgain();
   }
-  return Posted(flags);
+  run_length_ = std::exchange(run_peer_, send.peer) == send.peer ? run_length_ + 1 : 1;
+  const bool held_back =
+      !offered && !(flags & FI_INJECT) && send.completion.wanted && MayHoldBack();
+  return Posted(held_back ? flags | FI_MORE : flags);
+}
+
+// A system call and a frame cost far more than a small message. One whose completion the caller is
+// going to poll for can wait for that call, and share them with the messages after it.
+bool Endpoint::MayHoldBack() const {
+  return !has_slept_ && run_length_ > kPromptSends && run_length_ % kSendsPerGroup != 0;
 }
 
 ssize_t Endpoint::Receive(const Call& call) {
@@ -232,9 +256,14 @@ ssize_t Endpoint::Posted(uint64_t flags) {
       rings_.is_stalled()) {
     RunParts();
   } else if (!(flags & FI_MORE)) {
-    engine_.Submit();
+    Submit();
   }
   return 0;
+}
+
+void Endpoint::Submit() {
+  peers_.Flush();
+  engine_.Submit();
 }
 
 ssize_t Endpoint::TryAgain() {
@@ -243,6 +272,7 @@ ssize_t Endpoint::TryAgain() {
 }
 
 void Endpoint::Progress() {
+  run_peer_ = nullptr;
   if (const int64_t now = CoarseMilliseconds(); now >= next_notices_ms_) {
     next_notices_ms_ = now + kNoticesEveryMs;
     peers_.ReadNotices();
@@ -264,11 +294,12 @@ void Endpoint::RunParts() {
       peer->Release();
     }
     if (peers_.own_error() != 0) receiver_.FailReceivesFrom(kAnySource, peers_.own_error());
-    engine_.Submit();
+    Submit();
   } while (engine_.has_finished_jobs() || peers_.has_failed());
 }
 
 void Endpoint::PrepareToSleep() {
+  has_slept_ = true;
   inbox_.Arm();
   peers_.ReadNotices();
   RunParts();

@@ -63,6 +63,8 @@ class Endpoint final : public DomainObject<fid_ep>, private Progressor {
   std::vector<int> Descriptors() override;
 
   void RunParts();
+  void Submit();
+  bool MayHoldBack() const;
   ssize_t Posted(uint64_t flags);
   ssize_t TryAgain();
   Peer& PeerAt(fi_addr_t index);
@@ -76,6 +78,11 @@ class Endpoint final : public DomainObject<fid_ep>, private Progressor {
   std::optional<Use<AddressVector>> addresses_;
   std::vector<Peer*> peers_by_index_;
   int64_t next_notices_ms_ = 0;
+  // The sends to one peer in a row since the last Progress().
+  const Peer* run_peer_ = nullptr;
+  unsigned run_length_ = 0;
+  // If so, a thread may sleep until a completion comes, and make no call that would send.
+  bool has_slept_ = false;
 
   Inbox inbox_;
   Engine engine_;

@@ -8,8 +8,6 @@ namespace {
 
 constexpr uint32_t kQueueEntries = 1024;
 constexpr size_t kCells = 256;
-// Up to here, copying costs less than having the driver confirm a pin.
-constexpr size_t kMaxCopiedBytes = 2 * kMaxEagerBytes;
 constexpr size_t kMaxAttachments = 4096;
 
 }  // namespace
@@ -65,7 +63,7 @@ Engine::JobPointer Engine::Transfer(ualink_opcode opcode, Target target, Bytes l
   JobPointer job = NewJob(std::move(done));
   job->opcode = opcode;
   job->target = target;
-  if (local.size() > kMaxCopiedBytes) job->pinned = pins_.Pin(local, opcode == UALINK_OP_LOAD);
+  if (local.size() > kMaxEagerBytes) job->pinned = pins_.Pin(local, opcode == UALINK_OP_LOAD);
   if (job->pinned.window) {
     MakeRoom(1);
     (opcode == UALINK_OP_LOAD ? ualink_prep_load : ualink_prep_store)(
@@ -103,7 +101,7 @@ void Engine::IssuePiece(const JobPointer& job) {
   const Target target = job->target;
   MakeRoom(1);
   if (job->opcode == UALINK_OP_STORE) {
-    IssueStore(job, target, piece, {});
+    IssueStore(job, target, piece);
   } else if (piece.size() <= UALINK_MAX_INLINE_LOAD) {
     ualink_prep_load_inline(TakeEntry({job, nullptr, piece}), target.import, target.offset,
                             piece.size());
@@ -116,25 +114,22 @@ void Engine::IssuePiece(const JobPointer& job) {
   job->target.offset += piece.size();
 }
 
-void Engine::IssueStore(const JobPointer& job, Target to, ConstBytes head, ConstBytes body) {
-  const size_t length = head.size() + body.size();
-  std::byte small[UALINK_MAX_INLINE_STORE];
-  std::byte* cell = length > sizeof(small) ? TakeCell() : nullptr;
-  std::ranges::copy(body, std::ranges::copy(head, cell ? cell : small).out);
-  ualink_sqe* entry = TakeEntry({job, cell});
-  if (cell) {
-    ualink_prep_store(entry, to.import, to.offset, length, staging_.fd(),
-                      cell - staging_.bytes().data());
-  } else {
-    ualink_prep_store_inline(entry, to.import, to.offset, length, small);
+void Engine::IssueStore(const JobPointer& job, Target to, ConstBytes bytes) {
+  if (bytes.size() <= UALINK_MAX_INLINE_STORE) {
+    return ualink_prep_store_inline(TakeEntry({job}), to.import, to.offset, bytes.size(),
+                                    bytes.data());
   }
+  std::byte* cell = TakeCell();
+  std::ranges::copy(bytes, cell);
+  ualink_prep_store(TakeEntry({job, cell}), to.import, to.offset, bytes.size(), staging_.fd(),
+                    cell - staging_.bytes().data());
 }
 
-void Engine::StoreAndSignal(Target to, ConstBytes head, ConstBytes body, uint64_t signal_offset,
+void Engine::StoreAndSignal(Target to, ConstBytes from, uint64_t signal_offset,
                             const AtomicOperation& signal, Done done) {
   const JobPointer job = NewJob(std::move(done));
   MakeRoom(2);
-  IssueStore(job, to, head, body);
+  IssueStore(job, to, from);
   ualink_prep_signal(TakeEntry({job}), to.import, signal_offset, signal.width, signal.op,
                      signal.operand, signal.compare);
 }

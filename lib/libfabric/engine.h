@@ -54,8 +54,8 @@ class Engine {
   void Load(Target from, Bytes to, Done done);
   // Up to kMaxEagerBytes are copied before this returns.
   void Store(Target to, ConstBytes from, Done done);
-  // Stores `head` and `body` as one, and then runs `signal` on the word at `signal_offset`.
-  void StoreAndSignal(Target to, ConstBytes head, ConstBytes body, uint64_t signal_offset,
+  // Stores up to kMaxRecordBytes, and then runs `signal` on the word at `signal_offset`.
+  void StoreAndSignal(Target to, ConstBytes from, uint64_t signal_offset,
                       const AtomicOperation& signal, Done done);
   // On consecutive words. `earlier`, unless it is null, gets what they held.
   void Atomics(Target words, std::span<const AtomicOperation> operations, std::byte* earlier,
@@ -95,7 +95,7 @@ class Engine {
   JobPointer Transfer(ualink_opcode opcode, Target target, Bytes local, Done done);
   void IssueWaiting();
   void IssuePiece(const JobPointer& job);
-  void IssueStore(const JobPointer& job, Target to, ConstBytes head, ConstBytes body);
+  void IssueStore(const JobPointer& job, Target to, ConstBytes bytes);
   void IssueAtomic(const JobPointer& job, Target word, const AtomicOperation& operation,
                    std::byte* earlier);
   void MakeRoom(uint32_t entries);

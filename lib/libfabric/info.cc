@@ -165,6 +165,11 @@ InfoPointer Describe(const fi_info* hints) {
   DescribeReceive(HintsOf(hints, &fi_info::rx_attr), info->caps, *info->rx_attr);
   DescribeEndpoint(HintsOf(hints, &fi_info::ep_attr), *info->ep_attr);
   DescribeDomain(HintsOf(hints, &fi_info::domain_attr), *info->domain_attr);
+  // Completion data goes through the rings, which an endpoint without messages can do without.
+  if (!(info->caps & (kMessageCaps | FI_REMOTE_CQ_DATA)) &&
+      HintsOf(hints, &fi_info::domain_attr).cq_data_size == 0) {
+    info->domain_attr->cq_data_size = 0;
+  }
   info->domain_attr->mr_mode = ChooseRegistration(hints, info->caps);
   return info;
 }

@@ -10,8 +10,6 @@
 namespace ualink::ofi {
 namespace {
 
-constexpr auto kIgnoreResult = [](int) {};
-
 uint64_t WordOffset(size_t array_offset, size_t index) {
   return array_offset + index * sizeof(uint64_t);
 }
@@ -38,7 +36,7 @@ Peer::Peer(PeerTable& table, Source id, const Address& address)
 
 void Peer::Open() {
   import_.emplace(table_.device_, address_.inbox, 0, UALINK_MAPPING_NO_SIGBUS);
-  if (import_->length() < sizeof(Layout) + kRingStride) throw Error(-EPROTO);
+  if (import_->length() < sizeof(Layout)) throw Error(-EPROTO);
   if (import_->properties() & UALINK_IMPORT_MAPPABLE) {
     mapping_ = reinterpret_cast<Layout*>(import_->Map().data());
   }
@@ -57,6 +55,7 @@ void Peer::Fail(int result) {
 
 void Peer::Release() {
   if (!import_) return;
+  table_.Flush();
   table_.engine_.Submit();
   table_.engine_.queue().Detach(import_->fd());
   import_.reset();
@@ -68,6 +67,10 @@ void Peer::Release() {
 void Peer::TakeRing() {
   Engine& engine = table_.engine_;
   const size_t rings = RingCount(import_->length());
+  if (rings == 0) {
+    Complain(Name() + " was opened for neither messages nor completion data");
+    throw Error(-EOPNOTSUPP);
+  }
   for (size_t attempt = 0; attempt < rings; ++attempt) {
     const size_t ring =
         engine.AtomicNow(At(offsetof(Layout, tickets)), {.op = UALINK_ATOMIC_ADD, .operand = 1}) %
@@ -79,7 +82,7 @@ void Peer::TakeRing() {
     credit_index_ = table_.TakeCreditIndex();
     ring_ = ring;
     const Hello hello = {table_.inbox_.address(), credit_index_};
-    Write({.length = sizeof(hello), .kind = Record::Kind::kHello}, BytesOf(hello), kIgnoreResult);
+    Write({.length = sizeof(hello), .kind = Record::Kind::kHello}, BytesOf(hello));
     return;
   }
   Complain(Name() + " has " + std::to_string(rings) +
@@ -95,18 +98,53 @@ bool Peer::HasRoom(size_t length) {
     Fail(error.result());
     return false;
   }
-  const uint64_t read =
-      Shared(table_.inbox_.layout().credits[credit_index_]).load(std::memory_order_acquire);
-  return tail_ + RecordBytes(length) - read <= kRingBytes && table_.engine_.HasRoom();
+  return tail_ + RecordBytes(length) - Credited() <= kRingBytes && table_.engine_.HasRoom();
 }
 
-void Peer::WriteRemotely(const Record& record, ConstBytes payload, Engine::Done done) {
-  const uint64_t start = std::exchange(tail_, tail_ + RecordBytes(payload.size()));
+uint64_t Peer::Credited() const {
+  return Shared(table_.inbox_.layout().credits[credit_index_]).load(std::memory_order_acquire);
+}
+
+Engine::Done Peer::FailOnError() {
+  return [this](int result) {
+    if (result != 0) Fail(result);
+  };
+}
+
+uint64_t Peer::Write(const Record& record, ConstBytes payload) {
+  mapping_ ? WriteMapped(record, payload) : AddToBatch(record, payload);
+  return tail_;
+}
+
+void Peer::AddToBatch(const Record& record, ConstBytes payload) {
+  std::vector<std::byte>& batch = table_.batch_;
+  const size_t bytes = RecordBytes(payload.size());
+  // One store cannot go round the ring's end.
+  if (table_.batch_peer_ != this || batch.size() + bytes > kMaxRecordBytes ||
+      storing_.back() / kRingBytes != tail_ / kRingBytes) {
+    table_.Flush();
+    storing_.push_back(tail_);
+    table_.batch_peer_ = this;
+  }
+  const size_t end = batch.size() + bytes;
+  for (ConstBytes part : {BytesOf(record), payload}) {
+    batch.insert(batch.end(), part.begin(), part.end());
+  }
+  batch.resize(end);
+  tail_ += bytes;
+}
+
+void Peer::StoreBatch(ConstBytes records) {
+  const uint64_t start = storing_.back();
   // Comparing keeps the tail from passing an earlier record whose store has failed.
-  table_.engine_.StoreAndSignal(At(RingOffset(*ring_, start)), BytesOf(record), payload,
-                                WordOffset(offsetof(Layout, tails), *ring_),
-                                {.op = UALINK_ATOMIC_CSWAP, .operand = tail_, .compare = start},
-                                std::move(done));
+  table_.engine_.StoreAndSignal(
+      At(RingOffset(*ring_, start)), records, WordOffset(offsetof(Layout, tails), *ring_),
+      {.op = UALINK_ATOMIC_CSWAP, .operand = tail_, .compare = start}, [this, start](int result) {
+        std::erase(storing_, start);
+        if (result != 0) lost_from_ = std::min(lost_from_, start);
+        // A failed peer's last sends have waited for this.
+        if (result != 0 || error_ != 0) Fail(result);
+      });
 }
 
 void Peer::WriteMapped(const Record& record, ConstBytes payload) {
@@ -127,7 +165,7 @@ void Peer::ReturnCredit(uint64_t credit_index, uint64_t position) {
   if (error_ != 0) return;
   if (!mapping_) {
     return table_.engine_.Store(At(WordOffset(offsetof(Layout, credits), credit_index)),
-                                BytesOf(position), Checked(kIgnoreResult));
+                                BytesOf(position), FailOnError());
   }
   Shared(mapping_->credits[credit_index]) = position;
   WakeIfSleeping();
@@ -139,9 +177,8 @@ void Peer::ReportOutcome(const Offer& offer, int result) {
   const size_t index = offer.serial % kMaxOffers;
   if (!mapping_) {
     return table_.engine_.StoreAndSignal(At(WordOffset(offsetof(Layout, outcomes), index)),
-                                         BytesOf(outcome), {}, offsetof(Layout, outcome_count),
-                                         {.op = UALINK_ATOMIC_ADD, .operand = 1},
-                                         Checked(kIgnoreResult));
+                                         BytesOf(outcome), offsetof(Layout, outcome_count),
+                                         {.op = UALINK_ATOMIC_ADD, .operand = 1}, FailOnError());
   }
   Shared(mapping_->outcomes[index]) = outcome;
   ++Shared(mapping_->outcome_count);
@@ -171,6 +208,7 @@ PeerTable::PeerTable(const Device& device, Inbox& inbox, Engine& engine)
       engine_(engine),
       notices_(CheckSystemCall(epoll_create1(EPOLL_CLOEXEC))) {
   Watch(inbox.fd(), nullptr);
+  batch_.reserve(kMaxRecordBytes);
 }
 
 // Only hang-ups and errors are reported. An import stays in the set after it gives up `fd`.
@@ -186,6 +224,13 @@ Peer& PeerTable::Find(const Address& address) {
     peer = peers_.back().get();
   }
   return *peer;
+}
+
+void PeerTable::Flush() {
+  if (!batch_peer_) return;
+  batch_peer_->StoreBatch(batch_);
+  batch_peer_ = nullptr;
+  batch_.clear();
 }
 
 void PeerTable::ReadNotices() {

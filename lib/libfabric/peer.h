@@ -3,6 +3,7 @@
 // the engine otherwise. A peer that has failed stays failed.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <optional>
 
@@ -31,13 +32,14 @@ class Peer {
 
   // Whether a record with so many bytes after it can go now. The first call takes a ring.
   bool HasRoom(size_t length);
-  // After HasRoom(). `done` may be called at once.
-  template <typename Done>
-  void Write(const Record& record, ConstBytes payload, Done done) {
-    if (!mapping_) return WriteRemotely(record, payload, Checked(std::move(done)));
-    WriteMapped(record, payload);
-    done(0);
-  }
+  // After HasRoom(). Returns the position in the ring at which the record ends. To another host it
+  // goes with PeerTable::Flush().
+  uint64_t Write(const Record& record, ConstBytes payload);
+  // The position up to which records are known to be in the ring.
+  uint64_t stored() const { return std::min(storing_.empty() ? tail_ : storing_[0], lost_from_); }
+  bool is_storing() const { return !storing_.empty(); }
+  // The position up to which the peer is known to have read the ring.
+  uint64_t Credited() const;
 
   void ReturnCredit(uint64_t credit_index, uint64_t position);
   void ReportOutcome(const Offer& offer, int result);
@@ -47,18 +49,14 @@ class Peer {
   const KeyEntry& LookUp(uint64_t key);
 
  private:
-  // Any failure on the inbox is the peer's.
-  template <typename Done>
-  Engine::Done Checked(Done done) {
-    return [this, done = std::move(done)](int result) {
-      if (result != 0) Fail(result);
-      done(result);
-    };
-  }
+  friend class PeerTable;
 
   void Open();
   void TakeRing();
-  void WriteRemotely(const Record& record, ConstBytes payload, Engine::Done done);
+  // Any failure on the inbox is the peer's.
+  Engine::Done FailOnError();
+  void AddToBatch(const Record& record, ConstBytes payload);
+  void StoreBatch(ConstBytes records);
   void WriteMapped(const Record& record, ConstBytes payload);
   void WakeIfSleeping();
   Target At(uint64_t offset) const { return {import_->fd(), offset}; }
@@ -74,6 +72,8 @@ class Peer {
   std::optional<size_t> ring_;
   size_t credit_index_ = 0;
   uint64_t tail_ = 0;
+  std::vector<uint64_t> storing_;    // where each unfinished batch starts, the oldest first
+  uint64_t lost_from_ = UINT64_MAX;  // where the first batch starts whose store has failed
   std::map<size_t, KeyEntry> keys_;  // by index, so that a new key replaces a dead one
 };
 
@@ -84,6 +84,9 @@ class PeerTable {
 
   Peer& Find(const Address& address);
   Peer& at(Source id) { return *peers_[id - 1]; }
+
+  // Gives the engine the batch: the records that were written to one peer in a row, as one store.
+  void Flush();
 
   // Readable while notices wait.
   int notices_fd() const { return notices_.get(); }
@@ -110,6 +113,8 @@ class PeerTable {
   std::vector<Peer*> failed_;
   std::bitset<kMaxPeers> credits_in_use_;
   size_t next_credit_ = 0;
+  Peer* batch_peer_ = nullptr;
+  std::vector<std::byte> batch_;
 };
 
 }  // namespace ualink::ofi

@@ -47,6 +47,8 @@ struct Record {
   static constexpr uint16_t kTagged = 1;
   static constexpr uint16_t kHasData = 2;
   static constexpr uint16_t kAtomic = 4;
+  // The sender waits to hear that this record has been read.
+  static constexpr uint16_t kWantsCredit = 8;
 
   uint32_t length;  // of what follows
   Kind kind;

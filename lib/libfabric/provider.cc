@@ -20,7 +20,11 @@ namespace {
 
 fi_ops_domain domain_ops = {
     .size = sizeof(fi_ops_domain),
-    .av_open = Open<AddressVector, Domain>,
+    .av_open =
+        [](fid_domain* domain, fi_av_attr* attributes, fid_av** vector, void* context) {
+          if (attributes && attributes->type == FI_AV_UNSPEC) attributes->type = FI_AV_TABLE;
+          return Open<AddressVector, Domain>(domain, attributes, vector, context);
+        },
     .cq_open = Open<CompletionQueue, Domain>,
     .endpoint =
         [](fid_domain* domain, fi_info* info, fid_ep** endpoint, void* context) {

@@ -43,6 +43,7 @@ bool RingReader::Greet(Ring& ring, const Record& record, ConstBytes payload) {
 
 void RingReader::ReadRing(size_t index, uint64_t tail) {
   Ring& ring = rings_[index];
+  bool credit_wanted = false;
   while (ring.head != tail) {
     const ConstBytes bytes = inbox_.RecordAt(index, ring.head);
     const auto record = ReadAs<Record>(bytes);
@@ -58,8 +59,9 @@ void RingReader::ReadRing(size_t index, uint64_t tail) {
       break;
     }
     ring.head += RecordBytes(record.length);
+    credit_wanted |= record.flags & Record::kWantsCredit;
   }
-  if (ring.head - ring.credited >= kCreditBytes) {
+  if (credit_wanted || ring.head - ring.credited >= kCreditBytes) {
     ring.credited = ring.head;
     ring.sender->ReturnCredit(ring.credit_index, ring.head);
   }

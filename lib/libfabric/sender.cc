@@ -11,18 +11,33 @@ constexpr size_t kCopyWindowBytes = 1 << 20;
 
 }  // namespace
 
+Sender::Stream& Sender::StreamTo(const Peer& peer) {
+  if (peer.id() >= streams_.size()) streams_.resize(peer.id() + 1);
+  std::unique_ptr<Stream>& stream = streams_[peer.id()];
+  if (!stream) stream.reset(new Stream{peer});
+  return *stream;
+}
+
+void Sender::MarkBusy(Stream& stream) {
+  if (!stream.busy) busy_.push_back(&stream);
+  stream.busy = true;
+}
+
 bool Sender::TrySend(const Send& send) {
-  return !waiting_.contains(send.peer->id()) && TryToStart(send);
+  Stream& stream = StreamTo(*send.peer);
+  return stream.waiting.empty() && TryToStart(stream, send);
 }
 
 void Sender::SendOrQueue(const Send& send) {
   if (TrySend(send)) return;
   if (send.peer->error() != 0) return reporter_.Complete(send.completion, send.peer->error());
-  waiting_[send.peer->id()].push_back(send);
+  Stream& stream = StreamTo(*send.peer);
+  MarkBusy(stream);
+  stream.waiting.push_back(send);
   ++waiting_count_;
 }
 
-bool Sender::TryToStart(const Send& send) {
+bool Sender::TryToStart(Stream& stream, const Send& send) {
   if (send.record.kind == Record::Kind::kOffer) {
     if (offers_.size() == kMaxOffers || !send.peer->HasRoom(sizeof(Offer))) return false;
     StartOffer(send);
@@ -31,9 +46,14 @@ bool Sender::TryToStart(const Send& send) {
   if (!send.peer->HasRoom(send.payload.size())) return false;
   Record record = send.record;
   record.length = send.payload.size();
-  send.peer->Write(record, send.payload, [this, completion = send.completion](int result) {
-    reporter_.Complete(completion, result);
-  });
+  const uint64_t end = send.peer->Write(record, send.payload);
+  const bool wants_credit = record.flags & Record::kWantsCredit;
+  if (!wants_credit && end <= send.peer->stored()) {
+    reporter_.Complete(send.completion, 0);
+  } else {
+    MarkBusy(stream);
+    (wants_credit ? stream.delivering : stream.storing).push_back({end, send.completion});
+  }
   return true;
 }
 
@@ -57,7 +77,7 @@ void Sender::StartOffer(const Send& send) {
   Record record = send.record;
   record.length = sizeof(offer);
   // A failure fails the peer, and with it the offer.
-  send.peer->Write(record, BytesOf(offer), [](int) {});
+  send.peer->Write(record, BytesOf(offer));
 }
 
 Pinned Sender::CopyToWindow(ConstBytes message) {
@@ -84,13 +104,24 @@ void Sender::TakeOutcomes() {
   });
 }
 
+void Sender::CompleteUpTo(std::deque<Written>& sends, uint64_t position, int result) {
+  for (; !sends.empty() && sends.front().end <= position; sends.pop_front()) {
+    reporter_.Complete(sends.front().completion, result);
+  }
+}
+
+void Sender::Advance(Stream& stream) {
+  CompleteUpTo(stream.storing, stream.peer.stored());
+  CompleteUpTo(stream.delivering, stream.peer.Credited());
+  std::deque<Send>& sends = stream.waiting;
+  for (; !sends.empty() && TryToStart(stream, sends.front()); sends.pop_front()) --waiting_count_;
+  stream.busy = !sends.empty() || !stream.storing.empty() || !stream.delivering.empty();
+}
+
 void Sender::Progress() {
   TakeOutcomes();
-  for (auto entry = waiting_.begin(); entry != waiting_.end();) {
-    std::deque<Send>& sends = entry->second;
-    for (; !sends.empty() && TryToStart(sends.front()); sends.pop_front()) --waiting_count_;
-    entry = sends.empty() ? waiting_.erase(entry) : std::next(entry);
-  }
+  for (Stream* stream : busy_) Advance(*stream);
+  std::erase_if(busy_, [](const Stream* stream) { return !stream->busy; });
 }
 
 void Sender::FailSendsTo(const Peer& peer) {
@@ -99,10 +130,13 @@ void Sender::FailSendsTo(const Peer& peer) {
     reporter_.Complete(entry.second.completion, peer.error());
     return true;
   });
-  if (const auto waiting = waiting_.extract(peer.id())) {
-    for (const Send& send : waiting.mapped()) reporter_.Complete(send.completion, peer.error());
-    waiting_count_ -= waiting.mapped().size();
-  }
+  Stream& stream = StreamTo(peer);
+  // A peer may end as soon as it has a message, which then has not failed. Only the store can tell.
+  if (!peer.is_storing()) CompleteUpTo(stream.storing, UINT64_MAX, peer.error());
+  CompleteUpTo(stream.delivering, UINT64_MAX, peer.error());
+  for (const Send& send : stream.waiting) reporter_.Complete(send.completion, peer.error());
+  waiting_count_ -= stream.waiting.size();
+  stream.waiting.clear();
 }
 
 }  // namespace ualink::ofi

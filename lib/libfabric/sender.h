@@ -42,7 +42,26 @@ class Sender {
     Completion completion;
   };
 
-  bool TryToStart(const Send& send);
+  // A send whose record is written, and ends at this position of its ring.
+  struct Written {
+    uint64_t end;
+    Completion completion;
+  };
+
+  // The unfinished sends to one peer, but for offers that are written.
+  struct Stream {
+    const Peer& peer;
+    std::deque<Send> waiting;        // for room
+    std::deque<Written> storing;     // until they are in the ring
+    std::deque<Written> delivering;  // until the peer has read them
+    bool busy = false;               // whether busy_ has it
+  };
+
+  Stream& StreamTo(const Peer& peer);
+  void MarkBusy(Stream& stream);
+  void CompleteUpTo(std::deque<Written>& sends, uint64_t position, int result = 0);
+  void Advance(Stream& stream);
+  bool TryToStart(Stream& stream, const Send& send);
   void StartOffer(const Send& send);
   Pinned CopyToWindow(ConstBytes message);
   void TakeOutcomes();
@@ -50,7 +69,8 @@ class Sender {
   Domain& domain_;
   Inbox& inbox_;
   Reporter& reporter_;
-  std::map<Source, std::deque<Send>> waiting_;
+  std::vector<std::unique_ptr<Stream>> streams_;  // by Peer::id()
+  std::vector<Stream*> busy_;
   size_t waiting_count_ = 0;
 
   std::map<size_t, Offered> offers_;  // by their place in Layout::outcomes

@@ -141,14 +141,43 @@ TEST_P(Messages, ShareABufferThatIsReleasedWithTheLastToEnd) {
   EXPECT_FALSE(b.HasCompletion());
 }
 
-TEST_P(Messages, ThatAskForDeliveryCompleteWaitForTheReceive) {
+TEST_P(Messages, ThatAskForMatchCompleteWaitForTheReceive) {
   const iovec vector = {const_cast<char*>("abc"), 3};
   const fi_msg_tagged message = {&vector, nullptr, 1, to_b, 1};
-  Must(fi_tsendmsg(a.ep, &message, FI_DELIVERY_COMPLETE));
+  Must(fi_tsendmsg(a.ep, &message, FI_MATCH_COMPLETE));
   AwaitPeek(1);
   EXPECT_FALSE(a.HasCompletion());
   EXPECT_EQ(Receive(3, 1), (Buffer{'a', 'b', 'c'}));
   EXPECT_EQ(a.Next().err, 0);
+}
+
+TEST_P(Messages, ThatAskForDeliveryCompleteWaitForThePeerButNotForAReceive) {
+  const iovec vector = {const_cast<char*>("abc"), 3};
+  int delivered = 0, plain = 0;
+  const fi_msg_tagged message = {&vector, nullptr, 1, to_b, 1, 0, &delivered};
+  TestEndpoint::all.remove(&b);
+  Must(fi_tsendmsg(a.ep, &message, FI_DELIVERY_COMPLETE));
+  Must(fi_tsend(a.ep, "", 0, nullptr, to_b, 2, &plain));
+  EXPECT_EQ(a.Next().op_context, &plain);
+  EXPECT_FALSE(a.HasCompletion());
+  TestEndpoint::all.push_back(&b);
+  const fi_cq_err_entry entry = a.Next();
+  EXPECT_EQ(std::tuple(entry.err, entry.op_context), std::tuple(0, &delivered));
+  EXPECT_EQ(Receive(3, 1), (Buffer{'a', 'b', 'c'}));
+}
+
+TEST_P(Messages, LeaveWithoutAnotherCallIfTheyAreFewOrInjectedOrTheEndpointCloses) {
+  TestEndpoint::all.remove(&a);
+  for (int i = 0; i < 4; ++i) Send("abc", 3, 1);
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(Receive(3, 1).size(), 3);
+  for (int i = 0; i < 10; ++i) Must(fi_tinject(a.ep, "abc", 3, to_b, 1));
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(Receive(3, 1).size(), 3);
+  {
+    TestEndpoint closing(0);
+    const fi_addr_t address = closing.Insert(b.name());
+    for (int i = 0; i < 10; ++i) Must(fi_tsend(closing.ep, "abc", 3, nullptr, address, i, nullptr));
+  }
+  EXPECT_EQ(AwaitPeek(9).len, 3);
 }
 
 TEST_P(Messages, PastTheUnexpectedLimitHoldTheirSenderBackButNoOther) {

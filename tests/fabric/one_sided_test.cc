@@ -94,6 +94,15 @@ TEST_P(OneSided, CompletionDataArrivesAfterItsBytes) {
   EXPECT_EQ(a.Next().err, 0);
 }
 
+TEST_P(OneSided, WorkOnAnEndpointWithoutRings) {
+  TestEndpoint target(GetParam(), FI_RMA);
+  const fi_addr_t address = a.Insert(target.name());
+  Must(fi_write(a.ep, "abc", 4, nullptr, address, 0, target.Register(memory.data(), 4), nullptr));
+  EXPECT_EQ(a.Next().err, 0);
+  EXPECT_STREQ(memory.data(), "abc");
+  EXPECT_EQ(fi_tinject(a.ep, "", 0, address, 1), -FI_EOPNOTSUPP);
+}
+
 TEST_P(OneSided, EachAtomicGivesItsValue) {
   ExpectAtomics<int32_t>(FI_INT32);
   ExpectAtomics<uint32_t>(FI_UINT32);

@@ -146,12 +146,17 @@ TEST(Scale, ARankWithAThousandPeersNeedsLittleMemoryAndFewDescriptors) {
     const rlimit descriptors = {32, 32};
     Must(close_range(3, ~0U, 0) | setrlimit(RLIMIT_NOFILE, &descriptors));
     unsetenv("FI_UALINK_PEERS");
-    TestEndpoint rank(0);
+    // Open MPI opens the second for its windows.
+    TestEndpoint rank(0), one_sided(0, FI_RMA | FI_ATOMIC);
     for (const TestEndpoint::Name& name : names) {
       layout.taken[0] = layout.tails[0] = 0;
       Must(fi_tsend(rank.ep, "hello", 5, nullptr, rank.Insert(name), 1, nullptr));
       ASSERT_EQ(rank.Next().err, 0);
       ASSERT_EQ(layout.tails[0], ofi::RecordBytes(sizeof(ofi::Hello)) + ofi::RecordBytes(5));
+    }
+    for (const TestEndpoint::Name& name : names) {
+      Must(fi_write(one_sided.ep, "", 0, nullptr, one_sided.Insert(name), 0, 0, nullptr));
+      ASSERT_EQ(one_sided.Next().err, 0);
     }
     size_t bytes = 0;
     std::ifstream(cgroup / "memory.current") >> bytes;

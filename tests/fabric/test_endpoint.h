@@ -43,9 +43,9 @@ class TestEndpoint {
     return {info, fi_freeinfo};
   }
 
-  explicit TestEndpoint(int accelerator) {
-    const Info info =
-        Query(accelerator, FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE);
+  explicit TestEndpoint(int accelerator, uint64_t caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC |
+                                                         FI_DIRECTED_RECV | FI_SOURCE) {
+    const Info info = Query(accelerator, caps);
     Must(info ? 0 : -FI_ENODATA);
     fi_av_attr av_attributes = {};
     fi_cq_attr cq_attributes = {.format = FI_CQ_FORMAT_TAGGED, .wait_obj = FI_WAIT_FD};

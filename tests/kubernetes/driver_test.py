@@ -295,6 +295,14 @@ class Long(ClusterTest):
         self.churn(200, [self.kill_controller, self.kill_managers, self.kill_plugin, self.kill_controller,
                          self.depose_controller])
 
+    def test_a_job_leaves_a_rack_in_which_its_pods_cannot_run(self):
+        # Of two racks with the same room, it tries the first.
+        on_node = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["b-node0"]}]}
+        affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}}
+        self.bed.submit("picky", 2, 2, pod_spec={"affinity": affinity}, size=4, timeLimitSeconds=3600)
+        self.vpod_of(self.kubelets.await_running("picky", 2))
+        self.assertRegex("".join(map(Path.read_text, Path().glob("controller?.log"))), "picky: admitted .* of rack a")
+
     def test_the_api_server_and_every_watch_are_lost(self):
         self.churn(15, [lambda _: None, lambda _: self.bed.api_server.restart(), lambda _: None])
 

@@ -8,6 +8,8 @@ namespace {
 
 // A job that has gained no accelerator for this long no longer keeps others out of its rack.
 constexpr std::chrono::seconds kStalledAfter{10};
+// A job need not have all its pods: one that runs, such as a launcher, may make the others.
+constexpr std::chrono::seconds kNextPodWithin{1};
 // After a try that failed, a job waits 2 seconds, and twice as long after each further one.
 constexpr int kMostDoublings = 9;
 
@@ -17,7 +19,15 @@ constexpr std::chrono::seconds kNewEventAfter{10};
 constexpr std::chrono::minutes kSameEventAfter{30};
 
 bool AwaitsScheduling(const Worker& worker) {
-  return worker.pod->node.empty() && !worker.pod->deleting;
+  return worker.has_all_claims && worker.pod->node.empty() && !worker.pod->deleting;
+}
+
+std::vector<const Pod*> UnplacedPods(const Job& job) {
+  std::vector<const Pod*> pods;
+  for (const Worker& worker : job.workers) {
+    if (worker.IsUnplaced()) pods.push_back(worker.pod);
+  }
+  return pods;
 }
 
 bool HoldsAnything(const Worker& worker) { return !worker.held.empty() || !worker.unused.empty(); }
@@ -35,15 +45,26 @@ void Admission::Run(const Workload& workload, const Objects<Slice>& slices) {
     History& history = histories_[job.claim->uid];
     if (!job.spec.ok()) {
       SayWhy(job, history, job.spec.status());
-    } else if (std::ranges::any_of(job.workers, AwaitsScheduling) &&
-               std::ranges::none_of(job.workers, HoldsAnything) &&
-               Clock::now() >= history.not_before) {
+    } else if (WantsToEnter(job, history)) {
       SayWhy(job, history, Admit(job, history, room));
     }
   }
 }
 
+bool Admission::WantsToEnter(const Job& job, const History& history) {
+  const Clock::time_point now = Clock::now();
+  if (now < history.not_before || std::ranges::none_of(job.workers, AwaitsScheduling) ||
+      std::ranges::any_of(job.workers, HoldsAnything)) {
+    return false;
+  }
+  return UnplacedPods(job).size() >= DemandsOf(job).size() ||
+         now - history.last_new_pod > kNextPodWithin;
+}
+
 void Admission::Follow(const Job& job, History& history) {
+  if (job.workers.size() > std::exchange(history.pods, job.workers.size())) {
+    history.last_new_pod = Clock::now();
+  }
   if (!job.admitted()) {
     // It gave back what it held, or the scheduler found no node for its first pod, or the write
     // that was to admit it failed.
@@ -114,7 +135,8 @@ absl::Status Admission::AdmitTo(Rack& rack, const Job& job, PerRack& tried, cons
            : Condition{true, "NoSize", "it has no size, so each pod joins as it comes"};
   // Even after a failure, since a write that timed out may have been made.
   busy_.insert(rack.name());
-  if (cluster_.Allocate(*job.claim, vpod, *nodes, gang)) {
+  if (cluster_.Allocate(*job.claim, vpod, *nodes,
+                        gang ? UnplacedPods(job) : std::vector<const Pod*>())) {
     LogInfo("claim {}: admitted to {} of rack {}", job.claim->FullName(),
             Counted(nodes->size(), "node"), rack.name());
   }

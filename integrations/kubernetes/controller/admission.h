@@ -12,6 +12,10 @@ namespace ualink::dra {
 // refuses, and do so again after each failure. So no device is published for vPods, and the job's
 // pods wait until the controller allocates their shared claim, with a selector of the nodes that
 // will work.
+//
+// The same write reserves the claim for the pods of a job with a size. The scheduler would do that
+// for each pod at once, lose most of those races, and put the losers back for seconds. A second
+// write of ours would race too, so such a job enters only once its pods have been created.
 class Admission {
  public:
   Admission(Cluster& cluster, Racks& racks, const Vpods& vpods)
@@ -29,6 +33,8 @@ class Admission {
   struct History {
     std::map<std::string, PerRack> racks;
     std::string trying;  // the rack to which it is admitted, until it has started there
+    size_t pods = 0;
+    Clock::time_point last_new_pod;
     size_t held = 0;
     Clock::time_point progressed = Clock::now();
     Clock::time_point not_before;
@@ -37,6 +43,7 @@ class Admission {
   };
 
   void Follow(const Job& job, History& history);
+  static bool WantsToEnter(const Job& job, const History& history);
   absl::Status Admit(const Job& job, History& history, std::map<std::string, RackRoom>& room);
   absl::Status AdmitTo(Rack& rack, const Job& job, PerRack& tried, const RackRoom& room);
   void SayWhy(const Job& job, History& history, const absl::Status& why);

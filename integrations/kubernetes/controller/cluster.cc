@@ -2,11 +2,15 @@
 #include "integrations/kubernetes/controller/cluster.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace ualink::dra {
 namespace {
 
 constexpr size_t kMaxEventBytes = 1024;
+constexpr int kWritesAtOnce = 8;
+// The API server's limit for one claim.
+constexpr size_t kMaxReservations = 256;
 
 // `stored` has the times of the conditions that do not change.
 Json StatusEntry(const Claim::Device& device, const DeviceStatus& status, const Json& stored) {
@@ -27,6 +31,33 @@ Json StatusEntry(const Claim::Device& device, const DeviceStatus& status, const 
   return entry;
 }
 
+// Nothing if the claim has these already. Other drivers' entries stay.
+std::optional<Json> StatusChange(const Claim& claim, const std::vector<DeviceStatus>& statuses) {
+  if (std::ranges::equal(claim.devices, statuses, {}, &Claim::Device::status)) return std::nullopt;
+  Json entries;
+  std::map<std::string, Json> stored;
+  for (const Json& entry : claim.all_device_statuses) {
+    if (entry["driver"] == kDriver) {
+      stored[TextAt(entry, {"device"})] = entry;
+    } else {
+      entries.push_back(entry);
+    }
+  }
+  for (size_t i = 0; i < statuses.size(); ++i) {
+    entries.push_back(StatusEntry(claim.devices[i], statuses[i], stored[claim.devices[i].name]));
+  }
+  return Json{{"devices", std::move(entries)}};
+}
+
+Json Reservations(const std::vector<const Pod*>& pods) {
+  Json list;
+  for (const Pod* pod : pods) {
+    if (list.size() == kMaxReservations) break;
+    list.push_back({{"resource", "pods"}, {"name", pod->name}, {"uid", pod->uid}});
+  }
+  return list;
+}
+
 // A term can have only one name.
 Json NodeSelector(const std::vector<std::string>& nodes) {
   Json selector;
@@ -43,7 +74,9 @@ Cluster::Cluster(const ApiServer& server, const Wakeup& changed)
     : api_(server),
       claims_(server, fmt::format("{}/resourceclaims?", kResourceApi), changed),
       pods_(server, "/api/v1/pods?", changed),
-      slices_(server, SliceCollection(), changed) {}
+      slices_(server, SliceCollection(), changed) {
+  for (int i = 0; i < kWritesAtOnce; ++i) writers_.emplace_back(server);
+}
 
 std::optional<Cluster::Snapshot> Cluster::Read() const {
   auto claims = claims_.Snapshot();
@@ -70,15 +103,19 @@ void Cluster::SetOffers(const Slice& slice, const std::vector<Offer>& offers) {
   if (Succeeded(written.status())) slices_.Assume(*written);
 }
 
-bool Cluster::PatchStatus(const Claim& claim, Json status) {
-  const auto written = api_.Patch(claim.Path() + "/status", {{"metadata", claim.Precondition()},
-                                                             {"status", std::move(status)}});
+absl::Status Cluster::Send(ApiClient& api, const Claim& claim, Json status) {
+  const auto written = api.Patch(claim.Path() + "/status", {{"metadata", claim.Precondition()},
+                                                            {"status", std::move(status)}});
   if (written.ok()) claims_.Assume(*written);
-  return Succeeded(written.status());
+  return written.status();
+}
+
+bool Cluster::PatchStatus(const Claim& claim, Json status) {
+  return Succeeded(Send(api_, claim, std::move(status)));
 }
 
 bool Cluster::Allocate(const Claim& claim, const Claim::Device& vpod,
-                       const std::vector<std::string>& nodes, bool gang) {
+                       const std::vector<std::string>& nodes, const std::vector<const Pod*>& pods) {
   Json status;
   Json& allocation = status["allocation"];
   Json& result = allocation["devices"]["results"][0];
@@ -86,13 +123,18 @@ bool Cluster::Allocate(const Claim& claim, const Claim::Device& vpod,
       {"request", vpod.request}, {"driver", kDriver}, {"pool", vpod.pool}, {"device", vpod.name}};
   // An API server without binding conditions drops these three fields.
   allocation["allocationTimestamp"] = Timestamp();
-  if (gang) {
+  if (!vpod.status.Holds(kAssembled)) {
     result["bindingConditions"][0] = kAssembled;
     result["bindingFailureConditions"][0] = kFailed;
   }
   allocation["nodeSelector"] = NodeSelector(nodes);
   status["devices"][0] = StatusEntry(vpod, vpod.status, {});
+  status["reservedFor"] = Reservations(pods);
   return PatchStatus(claim, std::move(status));
+}
+
+void Cluster::ReserveOnlyFor(const Claim& claim, const std::vector<const Pod*>& pods) {
+  PatchStatus(claim, {{"reservedFor", Reservations(pods)}});
 }
 
 void Cluster::Deallocate(const Claim& claim) {
@@ -100,20 +142,27 @@ void Cluster::Deallocate(const Claim& claim) {
 }
 
 bool Cluster::SetStatus(const Claim& claim, const std::vector<DeviceStatus>& statuses) {
-  if (std::ranges::equal(claim.devices, statuses, {}, &Claim::Device::status)) return true;
-  Json entries;
-  std::map<std::string, Json> stored;
-  for (const Json& entry : claim.all_device_statuses) {
-    if (entry["driver"] == kDriver) {
-      stored[TextAt(entry, {"device"})] = entry;
-    } else {
-      entries.push_back(entry);
-    }
+  std::optional<Json> change = StatusChange(claim, statuses);
+  return !change || PatchStatus(claim, *std::move(change));
+}
+
+void Cluster::QueueStatus(const Claim& claim, const std::vector<DeviceStatus>& statuses) {
+  if (auto change = StatusChange(claim, statuses)) queued_.push_back({&claim, *std::move(change)});
+}
+
+void Cluster::Flush() {
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> threads;
+  for (ApiClient& api : writers_) {
+    if (threads.size() == queued_.size()) break;
+    threads.emplace_back([&] {
+      for (size_t i = next++; i < queued_.size(); i = next++) {
+        queued_[i].outcome = Send(api, *queued_[i].claim, std::move(queued_[i].status));
+      }
+    });
   }
-  for (size_t i = 0; i < statuses.size(); ++i) {
-    entries.push_back(StatusEntry(claim.devices[i], statuses[i], stored[claim.devices[i].name]));
-  }
-  return PatchStatus(claim, {{"devices", std::move(entries)}});
+  threads.clear();
+  for (const StatusWrite& write : std::exchange(queued_, {})) Succeeded(write.outcome);
 }
 
 void Cluster::Evict(const Pod& pod) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
+#include <list>
 #include <string>
 #include <vector>
 
@@ -28,22 +29,37 @@ class Cluster {
   std::optional<Snapshot> Read() const;
 
   void SetOffers(const Slice& slice, const std::vector<Offer>& offers);
-  // Allocates a claim for a vPod, whose pods may then run on `nodes` alone. With `gang`, a cluster
-  // that has binding conditions binds none of them until the job is assembled.
+  // Allocates a claim for a vPod, whose pods may then run on `nodes` alone, and reserves it for
+  // `pods`. Unless the vPod is assembled, a cluster that has binding conditions binds none until
+  // it is.
   bool Allocate(const Claim& claim, const Claim::Device& vpod,
-                const std::vector<std::string>& nodes, bool gang);
+                const std::vector<std::string>& nodes, const std::vector<const Pod*>& pods);
+  void ReserveOnlyFor(const Claim& claim, const std::vector<const Pod*>& pods);
   void Deallocate(const Claim& claim);
   // Takes one for each of the claim's devices, and writes only if they differ.
   bool SetStatus(const Claim& claim, const std::vector<DeviceStatus>& statuses);
+  // The same, but written by Flush. A job's last pod would otherwise wait for a write for each of
+  // the others.
+  void QueueStatus(const Claim& claim, const std::vector<DeviceStatus>& statuses);
+  void Flush();
   void Evict(const Pod& pod);
   // For `kubectl describe`.
   void PostEvent(const Claim& claim, const char* reason, std::string_view message);
 
  private:
+  struct StatusWrite {
+    const Claim* claim;
+    Json status;
+    absl::Status outcome;
+  };
+
+  absl::Status Send(ApiClient& api, const Claim& claim, Json status);
   bool Succeeded(const absl::Status& status);
   bool PatchStatus(const Claim& claim, Json status);
 
   ApiClient api_;
+  std::list<ApiClient> writers_;  // for Flush
+  std::vector<StatusWrite> queued_;
   FailureLog log_;
   Mirror<Claim> claims_;
   Mirror<Pod> pods_;

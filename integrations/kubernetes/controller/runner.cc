@@ -14,10 +14,34 @@ constexpr std::chrono::seconds kAskAgainAfter{1};
 // A manager that has just started refuses nodes until they have dialled it.
 constexpr std::chrono::seconds kLastingRefusal{10};
 
+// The scheduler hands back a claim for whose pod it finds no node, but only if no other pod has it
+// reserved. So the reservations made at admission end if it has placed nothing for this long.
+constexpr std::chrono::seconds kFirstPodWithin{5};
+
+bool IsReserved(const Job& job, const Worker& worker) {
+  return job.claim->reserved_for.contains(worker.pod->uid);
+}
+
+// Those made at admission, for pods that have yet to be placed.
+size_t CountUnusedReservations(const Job& job) {
+  return std::ranges::count_if(job.workers, [&](const Worker& worker) {
+    return worker.IsUnplaced() && IsReserved(job, worker);
+  });
+}
+
+std::vector<const Pod*> PlacedPods(const Job& job) {
+  std::vector<const Pod*> pods;
+  for (const Worker& worker : job.workers) {
+    if (!worker.IsUnplaced() && IsReserved(job, worker)) pods.push_back(worker.pod);
+  }
+  return pods;
+}
+
 // Pods that come after all of a sized job's have ended must assemble anew.
 bool IsOver(const Job& job) {
   const bool has_run = job.spec.ok() && job.spec->size > 0 && job.status().Holds(kAssembled);
-  return job.claim->reserved_for.empty() && (job.workers.empty() || has_run);
+  return job.claim->reserved_for.size() == CountUnusedReservations(job) &&
+         (job.workers.empty() || has_run);
 }
 
 }  // namespace
@@ -35,6 +59,7 @@ void Runner::Run(const Workload& workload) {
   waits_.BeginPass();
   for (const Job& job : workload.jobs) RunJob(job);
   for (const Worker& worker : workload.jobless) RunJobless(worker);
+  cluster_.Flush();
 }
 
 void Runner::RunJob(const Job& job) {
@@ -82,6 +107,8 @@ bool Runner::Assemble(Rack& rack, const Job& job) {
     status.conditions[kFailed] = {true, is_late ? "TimeLimit" : "Refused", message};
     if (cluster_.SetStatus(*job.claim, {status}))
       cluster_.PostEvent(*job.claim, "GaveBack", message);
+  } else if (held == 0 && now - wait.since > kFirstPodWithin && CountUnusedReservations(job) > 0) {
+    cluster_.ReserveOnlyFor(*job.claim, PlacedPods(job));
   } else if (now - wait.progressed > kReportAfter) {
     cluster_.SetStatus(*job.claim, {status});
     const absl::Status waits = absl::UnavailableError(fmt::format(
@@ -95,10 +122,8 @@ bool Runner::Assemble(Rack& rack, const Job& job) {
 void Runner::GiveBack(const Job& job) {
   if (job.admitted()) {
     // A pod that awaits its binding conditions must see the failure, and withdraw by itself.
-    const auto is_binding = [&](const Worker& worker) {
-      return worker.pod->node.empty() && job.claim->reserved_for.contains(worker.pod->uid);
-    };
-    if (std::ranges::none_of(job.workers, is_binding)) cluster_.Deallocate(*job.claim);
+    const auto is_binding = [](const Pod* pod) { return pod->node.empty(); };
+    if (std::ranges::none_of(PlacedPods(job), is_binding)) cluster_.Deallocate(*job.claim);
     return;
   }
   for (const Worker& worker : job.workers) {
@@ -175,7 +200,7 @@ void Runner::Report(const Rack* rack, const Job* job, const Worker& worker,
     for (const Claim::Device& device : claim->devices) {
       statuses.push_back(AcceleratorStatus(rack, job, device, status));
     }
-    cluster_.SetStatus(*claim, statuses);
+    cluster_.QueueStatus(*claim, statuses);
   }
 }
 

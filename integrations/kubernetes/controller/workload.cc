@@ -11,6 +11,10 @@ bool Worker::IsReady() const {
   });
 }
 
+bool Worker::IsUnplaced() const {
+  return pod->node.empty() && !pod->deleting && held.empty() && (requested > 0 || !has_all_claims);
+}
+
 std::vector<const Claim::Device*> DevicesOf(std::span<const Worker> workers) {
   std::vector<const Claim::Device*> devices;
   for (const Worker& worker : workers) {
@@ -48,10 +52,9 @@ Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods,
     if (pod->phase == "Succeeded" || pod->phase == "Failed") continue;
     Worker worker{pod.get()};
     Job* job = nullptr;
-    bool all_known = true;
     for (const std::string& name : pod->claims) {
       const auto found = by_name.find(pod->name_space + '/' + name);
-      all_known &= found != by_name.end();
+      worker.has_all_claims &= found != by_name.end();
       if (found == by_name.end()) continue;
       const Claim* claim = found->second;
       if (claim->is_vpod()) {
@@ -73,12 +76,13 @@ Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods,
       const std::string vpod = device->status.Data(kVpodKey);
       const std::optional<uint32_t> id = AcceleratorIdOf(device->name);
       // A claim that is not made from a template can pass to a pod of another job, or of none.
-      const bool has_moved = job ? job->admitted() && job->vpod() != vpod : all_known;
-      if (id && !vpod.empty() && !has_moved) workload.granted[vpod].insert(*id);
+      const bool has_moved = job ? job->admitted() && job->vpod() != vpod : worker.has_all_claims;
+      if (!id || vpod.empty() || has_moved) continue;
+      workload.granted[{device->status.Data(kRackKey), vpod}].insert(*id);
     }
     if (job != nullptr) {
       job->workers.push_back(std::move(worker));
-    } else if (all_known && !worker.held.empty()) {
+    } else if (worker.has_all_claims && !worker.held.empty()) {
       workload.jobless.push_back(std::move(worker));
     }
   }

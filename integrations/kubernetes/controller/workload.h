@@ -16,11 +16,14 @@ namespace ualink::dra {
 // A pod that has not ended, with its claims for accelerators.
 struct Worker {
   const Pod* pod;
+  bool has_all_claims = true;        // false until its templates have been expanded
   size_t requested = 0;              // accelerators, in the claims that exist so far
   std::vector<const Claim*> held;    // allocated, and reserved for this pod
   std::vector<const Claim*> unused;  // allocated, and reserved for no pod
 
   bool IsReady() const;
+  // The scheduler has yet to find it accelerators.
+  bool IsUnplaced() const;
 };
 
 std::vector<const Claim::Device*> DevicesOf(std::span<const Worker> workers);
@@ -45,9 +48,9 @@ struct Workload {
   std::vector<Worker> jobless;  // hold accelerators, and ask for no vPod
   // Every accelerator that the scheduler counts as taken: the names of its pool and its device.
   std::set<std::pair<std::string, std::string>> allocated;
-  // The accelerators that pods have been given, by the name of their vPod. They keep it to their
-  // end, even if their job's claim is deleted first.
-  std::map<std::string, std::set<uint32_t>> granted;
+  // The accelerators that pods have been given, by the names of their rack and their vPod. They
+  // keep it to their end, even if their job's claim is deleted first.
+  std::map<std::pair<std::string, std::string>, std::set<uint32_t>> granted;
 };
 
 Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Kubernetes's own API server, scheduler and controller manager on loopback, and a client of them.
+"""Kubernetes's own API server, scheduler and controller manager, and a client of them.
 
 All files go into the current directory.
 """
@@ -21,12 +21,12 @@ RESOURCE = "/apis/resource.k8s.io/v1"
 PATIENCE = int(os.environ.get("PATIENCE", 120))
 
 
-def eventually(condition, what=None):
+def eventually(condition, what=None, pause=PATIENCE / 1000):
     """Gives the first true value of condition()."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never true: {what or condition}"
-        time.sleep(PATIENCE / 1000)
+        time.sleep(pause)
     return value
 
 
@@ -155,7 +155,7 @@ class Api:
 class ControlPlane:
     """With `throttled`, the clients keep Kubernetes's default limits on their rate of calls."""
 
-    def __init__(self, controllers=(), gates="", throttled=False, address=None):
+    def __init__(self, controllers=(), gates="", throttled=False, address=None, services="198.19.0.0/24"):
         address = address or free_address()
         host, port = address.split(":")
         run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
@@ -185,7 +185,7 @@ class ControlPlane:
             "--tls-cert-file=api.crt", "--tls-private-key-file=api.key", "--token-auth-file=tokens.csv",
             "--authorization-mode=RBAC", "--service-account-issuer", self.url,
             "--service-account-key-file=api.crt", "--service-account-signing-key-file=api.key",
-            "--service-cluster-ip-range=198.19.0.0/24", "--enable-priority-and-fairness=false",
+            "--service-cluster-ip-range", services, "--enable-priority-and-fairness=false",
             # No controller runs that would lift the taint.
             "--disable-admission-plugins=TaintNodesByCondition")
         self.api = Api(address, token)
@@ -209,10 +209,9 @@ class ControlPlane:
         self.api.create("/api/v1/namespaces", name)
         eventually(lambda: self.api.list(f"/api/v1/namespaces/{name}/serviceaccounts"))
 
-    def install_chart(self, values):
+    def install_chart(self, values, *options, chart=TOP / "integrations/kubernetes/chart"):
         Path("values.json").write_text(json.dumps(values))
-        self.tool("helm", "install", "ualink", TOP / "integrations/kubernetes/chart",
-                  "--namespace=ualink", "--values=values.json")
+        self.tool("helm", "install", "ualink", chart, "--namespace=ualink", "--values=values.json", *options)
 
     def submit(self, name, pods, each, namespace="default", pod_spec=None, vpod=True, **parameters):
         """A Job of `pods` pods with `each` accelerators. The parameters are those of its vPod."""
@@ -232,6 +231,14 @@ class ControlPlane:
         self.api.create(f"/apis/batch/v1{base}/jobs", name, spec={
             "completions": pods, "parallelism": pods, "podFailurePolicy": {"rules": [ignore]},
             "template": {"spec": spec}})
+
+    def offers(self):
+        """Each node's devices, as their attributes."""
+        return {
+            item["spec"]["nodeName"]: [
+                {name: next(iter(value.values())) for name, value in device["attributes"].items()}
+                for device in item["spec"].get("devices") or []]
+            for item in self.api.list(f"{RESOURCE}/resourceslices")}
 
     def events(self, claim, namespace="default"):
         """What the controller has said of a claim."""

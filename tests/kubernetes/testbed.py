@@ -61,14 +61,6 @@ class Testbed(ControlPlane):
         lease = self.api.get("/apis/coordination.k8s.io/v1/namespaces/ualink/leases/ualdra")
         return self.controllers.get(lease["spec"].get("holderIdentity"))
 
-    def offers(self):
-        """Each node's devices, as their attributes."""
-        return {
-            item["spec"]["nodeName"]: [
-                {name: next(iter(value.values())) for name, value in device["attributes"].items()}
-                for device in item["spec"].get("devices") or []]
-            for item in self.api.list(f"{RESOURCE}/resourceslices")}
-
     def allocated_claims(self):
         claims = self.api.list(f"{RESOURCE}/resourceclaims")
         return [claim["metadata"]["name"] for claim in claims if "allocation" in claim["status"]]

@@ -137,8 +137,10 @@ TEST_F(ServerTest, WithoutAGroupNoOtherUserIsAnAdminWhateverTheUmask) {
   umask(before);
   EXPECT_EQ(Ask(Connect({60'010, kOthers})), "Permission denied");
   ASSERT_EQ(chmod(address_.unix_path.c_str(), 0666), 0);
+  // One who has no role is hung up on, so the error's words vary.
   EXPECT_THAT(Ask(Connect({60'010, kOthers})),
-              testing::MatchesRegex("denied: .*run this as root.*"));
+              testing::Not(testing::AnyOf(StartsWith("yes: "), StartsWith("denied: "))));
+  EXPECT_THAT(Ask(Connect({0, 0})), StartsWith("yes: "));
 }
 
 TEST_F(ServerTest, OnLoopbackNoOtherUserIsAnAdmin) {

@@ -94,6 +94,9 @@ struct AcceleratorRecord {
   bool operator==(const AcceleratorRecord&) const = default;
 };
 
+// Stands for the tenant that last had a node, once the record of that is lost. It is no valid name.
+inline constexpr char kUnknownTenant[] = "(unknown)";
+
 struct NodeRecord {
   std::string name;
   std::string chassis_id;

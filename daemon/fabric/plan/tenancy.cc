@@ -58,6 +58,28 @@ absl::Status CheckQuota(const Model& model, const Plan& plan, const VpodRecord& 
   return check(before.vpods, after.vpods, &Tenant::max_vpods, "vpods");
 }
 
+enum class Listed { kNo, kYes, kAmbiguously };
+
+Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
+  if (tenant.nodes.contains(node.record->name)) return Listed::kYes;
+  Listed listed = Listed::kNo;
+  for (const std::string& name : tenant.nodes) {
+    if (!MayBeSameHost(name, node.record->name)) continue;
+    const absl::StatusOr<NodeSlot> meant = model.FindNode(name);
+    if (!meant.ok()) listed = Listed::kAmbiguously;
+    if (meant.ok() && *meant == node.slot) return Listed::kYes;
+  }
+  return listed;
+}
+
+// The tenant that may have root on the node; empty if there is none.
+std::string TenantOf(const Model& model, const Node& node) {
+  for (const auto& [name, tenant] : model.settings.tenants) {
+    if (FindInList(model, tenant, node) == Listed::kYes) return name;
+  }
+  return model.settings.share_nodes ? "" : node.record->tenant;
+}
+
 // Checks the members that are new to the vPod's tenant.
 absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId id,
                         const VpodRecord& record) {
@@ -79,28 +101,6 @@ absl::Status CheckNodes(const Model& model, const NodeTenants& occupants, VpodId
                       why);
   }
   return absl::OkStatus();
-}
-
-enum class Listed { kNo, kYes, kAmbiguously };
-
-Listed FindInList(const Model& model, const Tenant& tenant, const Node& node) {
-  if (tenant.nodes.contains(node.record->name)) return Listed::kYes;
-  Listed listed = Listed::kNo;
-  for (const std::string& name : tenant.nodes) {
-    if (!MayBeSameHost(name, node.record->name)) continue;
-    const absl::StatusOr<NodeSlot> meant = model.FindNode(name);
-    if (!meant.ok()) listed = Listed::kAmbiguously;
-    if (meant.ok() && *meant == node.slot) return Listed::kYes;
-  }
-  return listed;
-}
-
-// The tenant that may have root on the node; empty if there is none.
-std::string TenantOf(const Model& model, const Node& node) {
-  for (const auto& [name, tenant] : model.settings.tenants) {
-    if (FindInList(model, tenant, node) == Listed::kYes) return name;
-  }
-  return model.settings.share_nodes ? "" : node.record->tenant;
 }
 
 // Refuses a vPod that has only part of the node. An unusable accelerator may be left out.
@@ -194,9 +194,19 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
   }
   if (model.settings.share_nodes || node.record->tenant.empty() || node.record->tenant == tenant)
     return "";
-  return fmt::format(
-      "is on {0}, which is {1}'s until it is cleaned; see `ualctl node reclaim --help`",
-      node.record->name, node.record->tenant);
+  return fmt::format("is on {}, which {}'s until it is cleaned; see `ualctl node reclaim --help`",
+                     node.record->name,
+                     node.record->tenant == kUnknownTenant ? "may be any tenant"
+                                                           : "is " + node.record->tenant);
+}
+
+bool PassesBetweenTenants(const Model& model, const Node& node) {
+  bool some_take_any = false;
+  for (const auto& [name, tenant] : model.settings.tenants) {
+    if (FindInList(model, tenant, node) == Listed::kYes) return false;
+    some_take_any |= tenant.nodes.empty();
+  }
+  return some_take_any && !model.settings.share_nodes;
 }
 
 std::string TenantOnNodes(const Model& model, const VpodRecord& vpod) {

@@ -28,6 +28,9 @@ absl::StatusOr<Plan> RedactForTenant(const Model& model, const std::string& tena
 // a tenant's if the configuration lists it, or if that tenant was the last to have it.
 std::string WhyReserved(const Model& model, const Node& node, const std::string& tenant);
 
+// Whether any tenant may have had the node, so that only its record keeps it from the next.
+bool PassesBetweenTenants(const Model& model, const Node& node);
+
 // The tenant whose nodes the vPod may use; empty for the nodes of none. A vPod that tests nodes
 // belongs to no tenant, but stays among the nodes of the one that has those.
 std::string TenantOnNodes(const Model& model, const VpodRecord& vpod);

@@ -7,6 +7,7 @@
 #include "common/domain/planes.h"
 #include "daemon/fabric/model/persistence.h"
 #include "daemon/fabric/plan/change_set.h"
+#include "daemon/fabric/plan/tenancy.h"
 #include "daemon/fabric/recovery/evidence.h"
 #include "daemon/fabric/recovery/foreign_vpods.h"
 
@@ -35,6 +36,7 @@ class StateRebuilder {
       if (!model_.gate.matches_rack()) DropOutdatedDrains(accelerator);
     }
     FinishRecords();
+    RecoverTenantsOfNodes();
     AssignVlans();
     FindMissing();
     AddTakeoverLosses(model_, recovered_);
@@ -106,9 +108,37 @@ class StateRebuilder {
       if (!config->ports[i].plane || config->ports[i].drained) continue;
       const LinkPlace place = accelerator.ports[i].place();
       for (const PartKind kind : kPartKinds) {
-        if (const std::optional<PartId> part = place.Part(kind))
+        const std::optional<PartId> part = place.Part(kind);
+        // The nodes may have yet to hear of one that was in force until the restore.
+        if (part && !(ReplacedIsCurrent() && model_.replaced->drains.contains(*part)))
           recovered_.intent.drains.erase(*part);
       }
+    }
+  }
+
+  // Whether a restore has replaced a state that knew all that the devices do.
+  bool ReplacedIsCurrent() const {
+    return model_.replaced && model_.replaced->fabric.id == rack_.fabric() &&
+           model_.replaced->fabric.revision >= rack_.latest_revision();
+  }
+
+  // No device shows who last had an idle node, nor whether it has been cleaned since.
+  void RecoverTenantsOfNodes() {
+    if (model_.gate.matches_rack() || ReplacedIsCurrent()) return;
+    std::map<NodeSlot, NodeRecord>& nodes = recovered_.intent.nodes;
+    std::map<AcceleratorId, const VpodRecord*> vpod_of;
+    for (const auto& [id, vpod] : recovered_.intent.vpods) {
+      for (const AcceleratorId member : vpod.members) vpod_of[member] = &vpod;
+    }
+    for (auto& [slot, node] : nodes) {
+      bool idle = true;
+      for (const AcceleratorRecord& accelerator : node.accelerators) {
+        const auto vpod = vpod_of.find(accelerator.id);
+        if (vpod == vpod_of.end() || !vpod->second->tests.empty()) continue;
+        idle = false;
+        if (!vpod->second->tenant.empty()) node.tenant = vpod->second->tenant;
+      }
+      if (idle && PassesBetweenTenants(model_, model_.nodes.at(slot))) node.tenant = kUnknownTenant;
     }
   }
 
@@ -149,6 +179,8 @@ class StateRebuilder {
         record.floor = known->floor;
         record.tenant = known->tenant;
         record.tests = known->tests;
+        std::ranges::set_intersection(known->joiners, record.members,
+                                      std::inserter(record.joiners, record.joiners.end()));
         if (known->encryption) record.encryption.emplace();
       } else {
         recovered_.unknown.insert(id);

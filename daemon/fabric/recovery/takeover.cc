@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/base/status_macros.h"
+#include "common/domain/host_list.h"
 #include "daemon/fabric/discovery/terms.h"
 #include "daemon/fabric/model/difference.h"
 #include "daemon/fabric/model/event_log.h"
@@ -107,6 +108,14 @@ absl::StatusOr<Plan> PlanNewState(const Model& model, Intent successor, std::vec
 
 absl::StatusOr<Plan> PlanTakeover(const Model& model, RecoveredState recovered, Event event) {
   FabricRecord& fabric = recovered.intent.fabric;
+  std::vector<std::string> unclean;
+  for (const auto& [slot, node] : recovered.intent.nodes) {
+    if (node.tenant == kUnknownTenant) unclean.push_back(node.name);
+  }
+  if (!unclean.empty()) {
+    event.text += fmt::format("; a tenant may have used {}: see `ualctl node reclaim --help`",
+                              FoldNames(unclean));
+  }
   fabric.ownership = Ownership::kOwner;
   fabric.next_vpod = VpodId(fabric.next_vpod.value() + kVpodIdMargin);
   fabric.revision = AdvancePastClock(model, fabric.revision);

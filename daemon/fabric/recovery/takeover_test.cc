@@ -7,6 +7,8 @@ namespace {
 
 class TakeoverTest : public ReconcilerTest {
  protected:
+  using ReconcilerTest::ReconcilerTest;
+
   static Intent Nothing() { return {.fabric = {FabricId(2), kRack.name, kRack.profile}}; }
 
   void StartWith(const Intent& disk) {
@@ -171,6 +173,29 @@ TEST_F(TakeoverTest, ABackupsDrainsStandOnlyWhereTheDevicesAgree) {
   EXPECT_THAT(TakeEvents(EventKind::kStateAdopted), ElementsAre(HasSubstr("node1 is in use")));
 }
 
+TEST_F(TakeoverTest, ADrainThatANodeHasYetToHearOfOutlivesARestore) {
+  Create("a", {0, 4});
+  const Intent backup = bed_.reconciler().Export();
+  bed_.SetNode(1, true, Condition::kCutOff);
+  Do(DrainPart{{PartKind::kTray, "tray0"}});
+  Do(RestoreState{backup, /*force=*/true});
+  bed_.SetNode(1, true);
+  bed_.RunFor(seconds(10));
+  Do(AdoptRack{});
+  EXPECT_EQ(bed_.snapshot().drains.size(), 1U);
+  EXPECT_EQ(PathsInUse(4, 0), 4);
+}
+
+TEST_F(TakeoverTest, AVpodThatAMemberNeverGotStaysPending) {
+  bed_.SetNode(1, true, Condition::kHung);
+  Create("a", {0, 4});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  Do(AdoptRack{/*force=*/true});
+  bed_.RunFor(seconds(100));
+  ASSERT_EQ(Members("a"), "0,4");
+  EXPECT_EQ(Vpod("a").state, VpodState::kPending);
+}
+
 TEST_F(TakeoverTest, AMemberThatJoinedWithMostLinksDownStays) {
   for (size_t cable = 0; cable < 4; ++cable) bed_.devices().SetPlugged(cable, false);
   bed_.Drain();
@@ -251,6 +276,46 @@ TEST_F(TakeoverTest, TheEarlierManagerGivesUp) {
   bed_.RunFor(seconds(100));
   EXPECT_THAT(earlier.snapshot().writes_held(), HasSubstr("most switches refuse term 2"));
   EXPECT_TRUE(bed_.snapshot().settled());
+}
+
+class TakeoverWithTenants : public TakeoverTest {
+ protected:
+  TakeoverWithTenants() : TakeoverTest(kRack, {.tenants = {{"acme", {8, 8}}, {"zenith", {8, 8}}}}) {}
+
+  static CreateVpod Of(const std::string& tenant, uint32_t member) {
+    return {.name = fmt::format("v{}", member), .accelerators = {member}, .tenant = tenant};
+  }
+};
+
+TEST_F(TakeoverWithTenants, ANodeWhoseLastTenantIsForgottenWaitsToBeCleaned) {
+  const Intent backup = bed_.reconciler().Export();
+  Do(Of("acme", 0));
+  Do(Of("acme", 4));
+  Delete("v4");
+  for (const bool with_backup : {false, true}) {
+    StartWith(Nothing());
+    if (with_backup) Do(RestoreState{backup});
+    Do(AdoptRack{});
+    EXPECT_THAT(TakeEvents(EventKind::kStateAdopted), ElementsAre(HasSubstr("have used node1")));
+    EXPECT_THAT(MessageOf(bed_.Change(Of("zenith", 5))), HasSubstr("may be any tenant's"));
+  }
+  Do(Of("acme", 1));
+  Do(ReclaimNode{"node1"});
+  Do(Of("zenith", 5));
+}
+
+TEST_F(TakeoverWithTenants, AResetOfALostStateFreesNoTenantsNode) {
+  Do(Of("acme", 0));
+  StartWith(Nothing());
+  Do(ResetRack{/*force=*/true});
+  EXPECT_THAT(MessageOf(bed_.Change(Of("zenith", 1))), HasSubstr("is acme's until it is cleaned"));
+}
+
+TEST_F(TakeoverWithTenants, ARestoreOverASoundStateLeavesCleanNodesClean) {
+  Do(Of("acme", 0));
+  Do(RestoreState{bed_.reconciler().Export(), /*force=*/true});
+  Do(AdoptRack{});
+  Do(Of("zenith", 4));
 }
 
 }  // namespace

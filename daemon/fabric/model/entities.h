@@ -235,6 +235,7 @@ struct Vpod {
     bool below_floor = false;
     Time quiet_until;
     bool deferred = false;
+    std::optional<Event> dip;   // The lowest bandwidth since, if its event was deferred.
     bool awaits_burst = false;  // Its fall below the floor is reported once links stop changing.
   } last_reported;
 

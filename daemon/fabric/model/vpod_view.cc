@@ -159,6 +159,16 @@ void AddLinkFault(VpodView& view) {
   view.detail = fault + (view.detail.empty() ? "" : ", and ") + view.detail;
 }
 
+// A member that does not report leaves a doubt, which hides no fault that is known.
+void AddDoubt(const Model& model, const Accelerator& silent, VpodView& view) {
+  if (view.health == VpodHealth::kHealthy) view.health = VpodHealth::kUnknown;
+  view.detail += fmt::format("{}{} does not report accelerator {}",
+                             view.detail.empty() ? "" : ", and ", silent.node->record->name,
+                             silent.id);
+  if (silent.node->contact == Contact::kLost)
+    view.last_contact = silent.node->last_contact + model.clock_step;
+}
+
 }  // namespace
 
 void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> without) {
@@ -170,11 +180,13 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
   size_t ports = 0;
   const Accelerator* silent = nullptr;
   const Accelerator* dead = nullptr;
+  bool awaited = false;
   for (AcceleratorId id : view.accelerators) {
     const Accelerator& member = model.accelerators.at(id);
     (without ? groups[PlanesWithout(member, *without)] : groups[member.usable_planes])
         .push_back(&member);
     ports = std::max(ports, member.ports.size());
+    awaited |= member.node->contact == Contact::kAwaited;
     if (member.dead()) {
       dead = &member;
     } else if (!member.reported &&
@@ -191,13 +203,10 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
     view.health = VpodHealth::kPartitioned;
     view.detail =
         fmt::format("{} does not answer, and its links are down", dead->node->record->name);
-  } else if (silent) {
+  } else if (silent && awaited) {
+    // The manager has only just started, and does not know the paths yet.
     view.health = VpodHealth::kUnknown;
-    view.detail =
-        fmt::format("{} does not report accelerator {}", silent->node->record->name, silent->id);
-    if (silent->node->contact == Contact::kLost) view.last_contact = silent->node->last_contact;
-    if (view.last_contact) *view.last_contact += model.clock_step;
-    return;
+    return AddDoubt(model, *silent, view);
   } else if (ports == 0 || worst.shared == ports) {
     view.health = VpodHealth::kHealthy;
   } else {
@@ -210,11 +219,12 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
                                    : fmt::format("{} of {} paths are left without {}", worst.shared,
                                                  ports, FoldNames(switches));
   }
-  if (view.health == VpodHealth::kHealthy && IsHeldUp(model, view)) {
+  if (view.health == VpodHealth::kHealthy && !silent && IsHeldUp(model, view)) {
     view.health = VpodHealth::kDegraded;
     view.detail = "a fault keeps members from joining it";
   }
   AddLinkFault(view);
+  if (silent && !dead) AddDoubt(model, *silent, view);
   view.below_floor = view.bandwidth < view.record.floor;
   if (view.below_floor)
     view.weak_members = FindWeak(model, groups, ports, view.record.floor, without);

@@ -96,6 +96,27 @@ TEST_F(StatusTest, LosingTheManagementNetworkCostsNoBandwidth) {
   EXPECT_EQ(Vpod("a").bandwidth.Text(), "1/1");
 }
 
+TEST_F(StatusTest, ASilentMemberHidesNoFaultThatIsKnown) {
+  Do(CreateVpod{.name = "a", .accelerators = {0, 4}, .floor = {5, 6}});
+  bed_.SetNode(1, true, Condition::kCutOff);
+  SetTray(1, false);
+  bed_.RunFor(seconds(10));
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kDegraded);
+  EXPECT_THAT(Vpod("a").detail, HasSubstr(", and node1 does not report accelerator 4"));
+  EXPECT_THAT(TakeEvents(EventKind::kVpodBelowFloor), ElementsAre(HasSubstr("at 2/3")));
+  for (int port = 0; port < 6; ++port) Unplug(0, port);
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kPartitioned);
+}
+
+TEST_F(StatusTest, AShortDipOfBandwidthHasAnEvent) {
+  Create("a", {0, 4});
+  for (const int port : {0, 1, 2}) Unplug(0, port);
+  for (const int port : {2, 1}) Unplug(0, port, false);
+  bed_.RunFor(seconds(10));
+  EXPECT_THAT(TakeEvents(EventKind::kVpodHealth),
+              ElementsAre(HasSubstr("to 5/6"), HasSubstr("to 1/2"), HasSubstr("to 5/6")));
+}
+
 TEST_F(StatusTest, AFaultCountsAtOnceButCutsNothingUntilItIsProven) {
   Create("a", {0, 4});
   Open(4, 1, LinkFault::kLossy, false);

@@ -35,7 +35,21 @@ Event HealthEvent(const VpodView& view, EventKind kind, bool bad, const std::str
           .bandwidth = view.bandwidth};
 }
 
+// The history takes a vPod's lowest bandwidth from its events, so a short dip needs one too.
+void DeferDip(Vpod& vpod) {
+  const VpodView& view = *vpod.view;
+  std::optional<Event>& dip = vpod.last_reported.dip;
+  if (view.bandwidth < (dip ? dip->bandwidth : vpod.last_reported.bandwidth))
+    dip = HealthEvent(view, EventKind::kVpodHealth, true, DescribeHealth(view));
+}
+
+void ReportDip(Model& model, Vpod& vpod) {
+  std::optional<Event> dip = std::exchange(vpod.last_reported.dip, std::nullopt);
+  if (dip && (!vpod.live() || dip->bandwidth < vpod.view->bandwidth)) model.Report(*std::move(dip));
+}
+
 void ReportHealth(Model& model, Vpod& vpod, EventKind kind) {
+  ReportDip(model, vpod);
   const VpodView& view = *vpod.view;
   const bool healthy = view.health == VpodHealth::kHealthy;
   const char* lead = kind != EventKind::kVpodReady ? "" : healthy ? "ready and " : "ready, but ";
@@ -76,18 +90,19 @@ void ReportView(Model& model, Vpod& vpod) {
   last_reported.deferred = false;
   const VpodView& view = *vpod.view;
   const bool never_ready = !last_reported.health && vpod.record->phase != VpodPhase::kConfirmed;
-  if (!vpod.live() || never_ready || AwaitsMembers(model, vpod)) return;
+  if (!vpod.live()) return ReportDip(model, vpod);
+  if (never_ready || AwaitsMembers(model, vpod)) return;
 
   const bool ready = view.state == VpodState::kReady;
   if (!std::exchange(last_reported.ready, ready) && ready) {
     ReportHealth(model, vpod, EventKind::kVpodReady);
   } else if (last_reported.health != view.health) {
     ReportHealth(model, vpod, EventKind::kVpodHealth);
-  } else if (last_reported.bandwidth != view.bandwidth) {
+  } else if (last_reported.bandwidth != view.bandwidth || last_reported.dip) {
     last_reported.deferred = !model.Due(last_reported.quiet_until);
-    if (!last_reported.deferred) ReportHealth(model, vpod, EventKind::kVpodHealth);
+    last_reported.deferred ? DeferDip(vpod) : ReportHealth(model, vpod, EventKind::kVpodHealth);
   }
-  if (view.health == VpodHealth::kUnknown || last_reported.below_floor == view.below_floor) return;
+  if (last_reported.below_floor == view.below_floor) return;
   // The nodes that report a dead tray first would look weak, so wait for the rest of the burst.
   last_reported.awaits_burst = view.below_floor && !model.coalescer.links.empty();
   if (last_reported.awaits_burst) return;

@@ -91,7 +91,12 @@ std::map<std::string, FindingRecord> RecordsOf(const Snapshot& snapshot,
 
 }  // namespace
 
-bool FindingTracker::KnowsEnough(const Snapshot& snapshot, Time now) const {
+bool FindingTracker::KnowsEnough(const Snapshot& snapshot, Time now) {
+  if (epoch_ && *epoch_ != snapshot.fabric.first_term) {
+    started_ = now;
+    unconfirmed_.clear();
+  }
+  epoch_ = snapshot.fabric.first_term;
   return now >= started_ + kLongestStartUp ||
          (snapshot.pending.empty() && !snapshot.accelerators.empty());
 }

@@ -22,8 +22,9 @@ class FindingTracker {
  public:
   explicit FindingTracker(Time started) : started_(started) {}
 
-  // False while the devices are still reporting to a manager that has just started.
-  bool KnowsEnough(const Snapshot& snapshot, Time now) const;
+  // False while the devices are still reporting to a manager that has just started. A restore,
+  // adopt or reset counts as a start.
+  bool KnowsEnough(const Snapshot& snapshot, Time now);
 
   // The caller applies the changes before the next call.
   FindingChanges Update(const Snapshot& snapshot, const Diagnosis& diagnosis, Time now,
@@ -52,7 +53,8 @@ class FindingTracker {
   void Try(const Snapshot& snapshot, const FindingRecord& finding, Time now,
            const TrialRunner& run_trial, FindingChanges& changes);
 
-  const Time started_;
+  Time started_;
+  std::optional<Term> epoch_;
   // All three by key. First, those that the last diagnosis had and that are not open, or the
   // reverse.
   std::set<std::string> unconfirmed_;

@@ -197,6 +197,18 @@ TEST_F(FindingsTest, ADeadSwitchKeepsItsSerialNumberOverARestart) {
   EXPECT_EQ(rack.Diagnose().findings.at(0).next_step, step);
 }
 
+TEST_F(FindingsTest, AnAdoptionClosesNothingThatIsStillTrue) {
+  rack.Monitor(100);
+  rack.devices().SetPlugged(0, false);
+  rack.Monitor(6);
+  for (int node : {0, 1}) rack.testbed().SetNode(node, true, Condition::kCutOff);
+  ASSERT_EQ(rack.testbed().Change(AdoptRack{/*force=*/true}), absl::OkStatus());
+  rack.Monitor(8);
+  for (int node : {0, 1}) rack.testbed().SetNode(node, true);
+  rack.Monitor(10);
+  EXPECT_THAT(rack.FindingEvents(), ElementsAre(EventKind::kFindingOpened));
+}
+
 TEST_F(FindingsTest, AFaultThatOneDiagnosisSeesOpensNothing) {
   for (const bool plugged : {false, true}) {
     rack.devices().SetPlugged(0, plugged);

@@ -88,11 +88,14 @@ void Monitor::Run(const std::stop_token& stop) {
                stop)) {
     const Duration interval = std::max(kShortestInterval, 2 * hub_.pacing().probe_interval);
     const Duration waited = hub_.now() - last;
-    if (waited < interval && !tracker_.undecided()) continue;
     {
       const std::shared_ptr<const Snapshot> snapshot = hub_.snapshot();
+      const bool changed = examined.lock() != snapshot;
+      // Only measurements need the next probes. A part that has come back needs none.
+      const bool may_be_mended = changed && !snapshot->findings.empty();
+      if (waited < interval && !tracker_.undecided() && !may_be_mended) continue;
       const uint64_t errors_now = CountErrors(hub_.totals());
-      const bool quiet = examined.lock() == snapshot && errors == errors_now && !tracker_.busy();
+      const bool quiet = !changed && errors == errors_now && !tracker_.busy();
       if ((quiet && waited < kIntervalsWhenQuiet * interval) ||
           !tracker_.KnowsEnough(*snapshot, hub_.now()))
         continue;

@@ -75,11 +75,22 @@ groups:
       # One alert for each cause, however many links and vPods show it. The manager opens a finding
       # only once it has lasted.
       - alert: UalinkFault
-        expr: ualink_finding_open * on (job, instance) group_left (domain) ualink_manager_info
+        expr: >-
+          ualink_finding_open{kind!="certificate_expiring"}
+          * on (job, instance) group_left (domain) ualink_manager_info
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.domain }}: {{ $labels.message }}"
           action: "ualctl doctor says what to do about {{ $labels.part }}; its runbook is {{ $labels.kind }}."
+
+      # Unlike the finding, this also knows the certificates of clients and of standbys.
+      - alert: UalinkCertificateExpiring
+        expr: >-
+          min by (domain, role) (ualink_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.domain }}: a certificate of the role {{ $labels.role }} expires in {{ $value | humanizeDuration }}"
+          action: "Run ualctl pki renew, and give each holder its new files."
 
       # The longest interval between samples is four minutes.
       - alert: UalinkCountersStale

@@ -228,3 +228,21 @@ tests:
             exp_annotations:
               summary: "The fabric manager of rack3 at c does not answer"
               action: "Traffic goes on. Unless another manager leads, nothing is repaired. See systemctl status ualfmd."
+
+  - name: certificates that expire in 29 and in 31 days
+    interval: 1m
+    input_series:
+      - series: 'ualink_certificate_expiry_timestamp_seconds{job="ualink", instance="a", domain="rack1", role="node", name="node0"}'
+        values: 2505900x5
+      - series: 'ualink_certificate_expiry_timestamp_seconds{job="ualink", instance="a", domain="rack1", role="node", name="node1"}'
+        values: 2506000x5
+      - series: 'ualink_certificate_expiry_timestamp_seconds{job="ualink", instance="a", domain="rack1", role="admin", name="alice"}'
+        values: 2678700x5
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: UalinkCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, domain: rack1, role: node}
+            exp_annotations:
+              summary: "rack1: a certificate of the role node expires in 29d 0h 0m 0s"
+              action: "Run ualctl pki renew, and give each holder its new files."

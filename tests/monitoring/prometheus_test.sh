@@ -47,7 +47,9 @@ test_every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
 	mapfile -t expressions < <(
 		jq -r '.panels[].targets[].expr' "$TOP/integrations/monitoring/dashboard.json" |
 			sed "s/\$domain/small/g; s/\$__rate_interval/1m/g"
-		grep -ohP '\bualink_\w+' "$TOP"/integrations/monitoring/* | sort -u
+		# That one needs TLS, and tests/access/renewal_test.sh reads it.
+		grep -ohP '\bualink_\w+' "$TOP"/integrations/monitoring/* | sort -u |
+			grep -vx ualink_certificate_expiry_timestamp_seconds
 	)
 	((${#expressions[@]} > 30)) || fail "too few queries: ${expressions[*]}"
 	for expression in "${expressions[@]}"; do

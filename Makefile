@@ -83,8 +83,9 @@ test-machines: all
 	tests/lab/run tests/machines/two_machines_test.sh
 
 test-kubernetes: install-test $(BUILD)/build.ninja
-	$(build) ualctl ualdra ualfmd ualsim
+	$(build) product uallab ualsim
 	PATH="$(UALLAB_BUILD)/bin:$$PATH" tests/kubernetes/run Long BindingConditions
+	tests/kubernetes/run-lab
 
 doctor-accuracy: $(BUILD)/build.ninja
 	$(build) doctor_accuracy

@@ -177,10 +177,10 @@ absl::Status Roll::Stop(const absl::Status& cause) {
   }
   std::string next_step = "nothing is left to do";
   if (const size_t next = index_ + (done ? 1 : 0); next < parts_.size()) {
-    next_step = fmt::format(options_.from.empty()
-                                ? "to go on, repeat the roll, with --from {} if you change it"
-                                : "to go on, repeat the roll with --from {}",
-                            parts_[next].part.name());
+    next_step = options_.from.empty()
+                    ? "to go on, repeat the roll, with --from " + parts_[next].part.name() +
+                          " if you change it"
+                    : "to go on, repeat the roll with --from " + parts_[next].part.name();
   }
   // The manager's refusals start with the part's name too.
   const std::string text(cause.message());

@@ -162,11 +162,11 @@ void AddLinkFault(VpodView& view) {
 // A member that does not report leaves a doubt, which hides no fault that is known.
 void AddDoubt(const Model& model, const Accelerator& silent, VpodView& view) {
   if (view.health == VpodHealth::kHealthy) view.health = VpodHealth::kUnknown;
-  view.detail += fmt::format("{}{} does not report accelerator {}",
-                             view.detail.empty() ? "" : ", and ", silent.node->record->name,
-                             silent.id);
-  if (silent.node->contact == Contact::kLost)
-    view.last_contact = silent.node->last_contact + model.clock_step;
+  view.detail +=
+      fmt::format("{}{} does not report accelerator {}", view.detail.empty() ? "" : ", and ",
+                  silent.node->record->name, silent.id);
+  if (silent.node->contact == Contact::kLost) view.last_contact = silent.node->last_contact;
+  if (view.last_contact) *view.last_contact += model.clock_step;
 }
 
 }  // namespace

@@ -194,10 +194,10 @@ std::string WhyReserved(const Model& model, const Node& node, const std::string&
   }
   if (model.settings.share_nodes || node.record->tenant.empty() || node.record->tenant == tenant)
     return "";
-  return fmt::format("is on {}, which {}'s until it is cleaned; see `ualctl node reclaim --help`",
-                     node.record->name,
-                     node.record->tenant == kUnknownTenant ? "may be any tenant"
-                                                           : "is " + node.record->tenant);
+  return fmt::format(
+      "is on {}, which {}'s until it is cleaned; see `ualctl node reclaim --help`",
+      node.record->name,
+      node.record->tenant == kUnknownTenant ? "may be any tenant" : "is " + node.record->tenant);
 }
 
 bool PassesBetweenTenants(const Model& model, const Node& node) {

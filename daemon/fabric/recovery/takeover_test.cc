@@ -280,7 +280,8 @@ TEST_F(TakeoverTest, TheEarlierManagerGivesUp) {
 
 class TakeoverWithTenants : public TakeoverTest {
  protected:
-  TakeoverWithTenants() : TakeoverTest(kRack, {.tenants = {{"acme", {8, 8}}, {"zenith", {8, 8}}}}) {}
+  TakeoverWithTenants()
+      : TakeoverTest(kRack, {.tenants = {{"acme", {8, 8}}, {"zenith", {8, 8}}}}) {}
 
   static CreateVpod Of(const std::string& tenant, uint32_t member) {
     return {.name = fmt::format("v{}", member), .accelerators = {member}, .tenant = tenant};

@@ -42,6 +42,8 @@ struct PortReport {
   std::optional<MacAddress> address;
   // Of a switch's port in kSeveralVlans: which those are. Empty if it lists none, and so has all.
   std::set<VlanId> trunk_vlans;
+  // Of a switch's port that has no VLAN: it reaches the other such ports.
+  bool in_default_vlan = false;
 
   bool operator==(const PortReport&) const = default;
 };

@@ -45,7 +45,7 @@ test_fails_on_an_old_sonic() {
 
 test_logs_in_over_tls() {
 	ualctl pki init --ca ca
-	ualctl pki issue reader me --ca ca --out me
+	ualctl pki issue viewer me --ca ca --out me
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=sonic \
 		-keyout sonic.key -out sonic.crt 2>/dev/null
 	start_switch sonic --tls me/ca.crt sonic.crt sonic.key --user-auth password

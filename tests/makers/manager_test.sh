@@ -106,16 +106,46 @@ test_sr_linux_that_ignores_vlans_is_found_out_by_the_first_write() {
 	await_status 'tostring | test("refuses its tables: it has no OpenConfig VLANs")'
 }
 
-test_a_trunk_with_no_list_keeps_vpods_off_the_switch() {
-	start_switch openconfig junos --port-name 'swp{}'
-	switch trunk swp4
+# start_three MAKER: leaves swp4 for an uplink.
+start_three() {
+	start_switch openconfig "$1" --port-name 'swp{}'
 	start_node 'swp{}' 3
 	write_config 'insecure: true'
 	run_manager
 	await_status '.links.up == 3'
+}
+
+test_a_leaver_is_taken_out_of_a_vlan_that_an_uplink_has_gained() {
+	start_three junos
+	ualctl vpod create train --accels 0-2
+	switch stop
+	await_status '.unreachable | length == 1'
+	ualctl vpod delete train --timeout 120
+	switch trunk swp4 1 2
+	switch start
+	await_status '.free_accelerators == [0, 1, 2]'
+	expect_eq 'swp4 1;swp4 2;' "$(switch forwarding)"
+}
+
+test_a_leaver_is_parked_after_the_switch_has_lost_its_tables() {
+	start_three eos
+	ualctl vpod create train --accels 0-1
+	switch stop
+	await_status '.unreachable | length == 1'
+	ualctl vpod remove train --accels 1 --no-wait
+	switch reset
+	eventually accelerator_is 1 free
+	expect_exit 1 '' grep swp2 <<<"$(switch default_ports)"
+}
+
+test_a_trunk_with_no_list_keeps_vpods_off_the_switch() {
+	start_three junos
+	switch trunk swp4
+	await_status '.warnings | tostring | test("swp4 that carries every VLAN")'
 	ualctl vpod create train --accels 0-1 --no-wait
 	await_status '.settled and (.warnings | tostring | test("swp4 that carries every VLAN"))'
 	expect_eq '' "$(switch forwarding)"
+	expect_eq swp3 "$(switch default_ports)"
 	switch trunk swp4 1
 	eventually forwards 'swp1 2;swp2 2;swp4 1;swp1 02:55:00:00:00:00;swp2 02:55:00:00:00:01;'
 }

@@ -93,7 +93,7 @@ test_a_leaver_stays_in_quarantine_until_the_switch_has_cut_it_off() {
 	run_manager
 	await_status '.nodes.up == 1'
 	ualctl vpod remove train --accels 1 --no-wait
-	await_status 'tostring | test("only it can cut off")'
+	eventually json_is '.pending | tostring | test("only it can cut off")' ualctl vpod show train -o json
 	accelerator_is 1 quarantined
 
 	switch start >/dev/null

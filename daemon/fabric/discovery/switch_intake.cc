@@ -292,8 +292,14 @@ bool ChangesTables(const Switch& device, const TableDelta& tables) {
     return known == device.ports.end() ? entry.second.has_value()
                                        : known->second.vlan != entry.second;
   };
+  const auto changes_address = [&](const auto& entry) {
+    const auto known = device.macs.find(entry.first);
+    return known == device.macs.end() ? entry.second.has_value()
+                                      : known->second->seen.name != entry.second;
+  };
   return std::ranges::any_of(tables.vlans, changes_vlan) ||
-         std::ranges::any_of(tables.access_vlans, changes_port) || !tables.static_macs.empty();
+         std::ranges::any_of(tables.access_vlans, changes_port) ||
+         std::ranges::any_of(tables.static_macs, changes_address);
 }
 
 void HandleOthersEdit(Model& model, Switch& device) {

@@ -21,7 +21,8 @@ bool LooksWrittenFor(const Switch& device, VlanId vlan, const Vpod& vpod) {
   for (const auto& [name, port] : device.ports) {
     if (!MayBeInVlan(port, vlan)) continue;
     const Accelerator* far = port.far ? port.far->accelerator : nullptr;
-    if (far && (far->vpod == &vpod || far->leaving == &vpod)) return true;
+    // A reset retires a vPod for each VLAN of accelerators that it removes.
+    if (far && (far->vpod == &vpod || far->leaving == &vpod || !vpod.live())) return true;
     has_others_ports = true;
   }
   return !has_others_ports && device.vlans.at(vlan).empty();

@@ -17,7 +17,8 @@ bool IsApplied(const Switch& device, const TableDelta& delta) {
     if (name ? !HasVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
   }
   for (const auto& [port, vlan] : delta.access_vlans) {
-    if (device.ports.at(port).vlan != vlan) return false;
+    const SwitchPort& known = device.ports.at(port);
+    if (known.vlan != vlan || (!vlan && known.seen.in_default_vlan)) return false;
   }
   return std::ranges::all_of(delta.static_macs, [&](const auto& entry) {
     const auto found = device.macs.find(entry.first);

@@ -23,11 +23,14 @@ std::optional<MacKey> DesiredEntry(const SwitchPort& port) {
   return grant && (Carries(port) || Trusted(*port.far)) ? grant : std::nullopt;
 }
 
+bool InDefaultVlan(const SwitchPort& port) { return !port.vlan && port.seen.in_default_vlan; }
+
 // A member's port is in its vPod's VLAN or in none, or others could send to it.
 bool MustLeaveVlan(const Settings& settings, const SwitchPort& port) {
   if (InOurVlan(settings, port)) return !IsOpenTrunk(port);
-  return MayReturnToVlan(port) || (InForeignVlan(settings, port) && port.far &&
-                                   port.far->accelerator->granted() && Trusted(*port.far));
+  return LeaverMayReach(port) ||
+         ((InForeignVlan(settings, port) || InDefaultVlan(port)) && port.far &&
+          port.far->accelerator->granted() && Trusted(*port.far));
 }
 
 // Returns whether the port differs.
@@ -157,8 +160,10 @@ bool SameEffect(AcceleratorConfig applied, const AcceleratorConfig& desired) {
 
 }  // namespace
 
-bool MayReturnToVlan(const SwitchPort& port) {
-  return port.owner->unsaved && !port.vlan && port.far && port.far->accelerator->leaving;
+bool LeaverMayReach(const SwitchPort& port) {
+  const Vpod* left = port.far ? port.far->accelerator->leaving : nullptr;
+  if (!left) return false;
+  return port.vlan ? port.vlan == left->record->vlan : port.owner->unsaved || InDefaultVlan(port);
 }
 
 TableDelta DiffTables(const Model& model, Switch& device) {

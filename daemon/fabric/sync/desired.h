@@ -22,8 +22,9 @@ bool HasAllMembers(const Model& model, const Accelerator& accelerator, const Vpo
 // It is granted the vPod, and its node would not send an encrypted one's frames in the clear.
 bool MayHold(const Accelerator& accelerator, const Vpod& vpod);
 
-// A leaver's port that is in no VLAN, but that a reboot of its switch may put back in one. It is
-// removed once more, which makes the switch save that.
-bool MayReturnToVlan(const SwitchPort& port);
+// A leaver's port that has to be removed though it is in no VLAN of ours. Its VLAN may have become
+// somebody else's; it may be in the default one, with members; or a reboot may put it back, and the
+// removal makes the switch save its tables.
+bool LeaverMayReach(const SwitchPort& port);
 
 }  // namespace ualink

@@ -43,6 +43,19 @@ TEST_F(OtherSwitches, OnlyASwitchWithUnlockedPortsCanCutOffALeaver) {
   EXPECT_EQ(Vpod("a").state, VpodState::kReady);
 }
 
+TEST_F(OtherSwitches, ALeaverGainsNothingByDisowningItsLinkToAnUnlockedSwitch) {
+  Create("a", {0, 4});
+  ReportAs(&SwitchIdentity::unlocked_ports);
+  SetFirst(Condition::kCutOff);
+  Do(RemoveMembers{"a", {4}});
+  Restart();
+  NodeHello hello = bed_.devices().Hello(1);
+  hello.accelerators[0].ports.clear();
+  ASSERT_EQ(bed_.reconciler().NodeConnected(hello), absl::OkStatus());
+  bed_.Drain();
+  EXPECT_EQ(Accelerator(4).state, AcceleratorState::kQuarantined);
+}
+
 TEST_F(OtherSwitches, ADeletionLeavesInQuarantineOnlyThoseThatTheSwitchMayHave) {
   Create("old", {0, 4});
   ReportAs(&SwitchIdentity::unlocked_ports);

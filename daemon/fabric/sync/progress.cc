@@ -39,24 +39,29 @@ struct Exposure {
   // Switches that still pass an accelerator's address on a port that is no longer linked to it. A
   // leaver could otherwise escape by misreporting its links.
   std::multimap<AcceleratorId, const Switch*> stale_entries;
+  // Switches with unlocked ports that may have any leaver in the vPod, whatever links it admits to.
+  std::vector<const Switch*> unlocked;
 };
 
-void FindStaleEntries(const Model& model, Exposure& exposure) {
+void FindStaleEntries(const Model& model, const Vpod& vpod, Exposure& exposure) {
   for (const auto& [position, device] : model.switches) {
+    bool may_have_leavers = !device.connected();
     for (const SwitchPort* port : device.dirty_ports) {
       if (port->far) continue;
+      may_have_leavers |= port->vlan == vpod.record->vlan;
       for (const MacKey& key : port->macs) {
         const std::optional<AcceleratorId> owner = OwnerOf(key.mac);
         if (owner && IsOurVlan(model.settings, device, key.vlan))
           exposure.stale_entries.emplace(*owner, &device);
       }
     }
+    if (may_have_leavers && device.record->unlocked_ports) exposure.unlocked.push_back(&device);
   }
 }
 
 Exposure FindExposure(const Model& model, const Vpod& vpod) {
   Exposure exposure;
-  FindStaleEntries(model, exposure);
+  FindStaleEntries(model, vpod, exposure);
   for (const IdSet* ids : {&vpod.record->members, &vpod.record->leavers}) {
     for (AcceleratorId id : *ids) {
       const Accelerator& endpoint = model.accelerators.at(id);
@@ -99,12 +104,13 @@ std::vector<const Switch*> FindOpenPaths(const Model& model, const Accelerator& 
     const Switch& device = *port.far->owner;
     // Any VLAN of ours will do for a path: one left from an earlier vPod may join the same ports.
     if (!device.connected() || port.far->in_flight || InOurVlan(model.settings, *port.far) ||
-        MayReturnToVlan(*port.far)) {
+        LeaverMayReach(*port.far)) {
       add(device);
     }
   }
   const auto [first, last] = exposure.stale_entries.equal_range(leaver.id);
   for (auto entry = first; entry != last; ++entry) add(*entry->second);
+  for (const Switch* device : exposure.unlocked) add(*device);
   return open;
 }
 

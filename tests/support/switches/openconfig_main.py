@@ -92,6 +92,11 @@ class Commands(Console):
         config = self.switch.config.items()
         return " ".join(sorted(str(v) for at, v in config if at[0] == f"{VLAN}/config/vlan-id"))
 
+    def default_ports(self):
+        """Those that are in the default VLAN, also if nobody has ever configured them."""
+        with self.switch.changed:
+            return " ".join(p for p in self.switch.ports if 1 in self.switch.active_vlans(p))
+
     def woken_ports(self):
         """Those that were in a suspended VLAN until the very Set that made it active."""
         return " ".join(sorted(self.switch.woken))

@@ -125,7 +125,8 @@ absl::StatusOr<std::optional<SwitchReport>> Mirror::TakeChanges() {
   SwitchReport report;
   std::set<oc::Keys> ports;
   for (const auto& [field, keys] : std::exchange(changed_, {})) {
-    if (DescribesPort(field) || DescribesTrunk(field)) ports.insert(keys.Resized(1));
+    if (DescribesPort(field) || DescribesTrunk(field) || (field == kAccessVlan && IsOthers()))
+      ports.insert(keys.Resized(1));
     if (!keys.empty() && field != kMacLearning) {
       RETURN_IF_ERROR(ReportTableEntry(field, keys, report.tables));
     } else if (field != kElectionIdHigh) {
@@ -152,7 +153,7 @@ SwitchIdentity Mirror::Identity() const {
   if (std::string version = Text(kSoftwareVersion); !version.empty()) {
     identity.versions["software"] = std::move(version);
   }
-  if (Find(kDomain) == nullptr) {
+  if (IsOthers()) {
     identity.unlocked_ports = true;
     identity.warnings.emplace_back(
         "may flood, or have unlocked ports; OpenConfig can neither set nor show that");
@@ -251,6 +252,8 @@ bool Mirror::IsSuspendedByUs(const oc::Keys& vlan) const {
          Text(kVlanName, vlan).starts_with(kSuspendedPrefix);
 }
 
+bool Mirror::IsOthers() const { return Find(kDomain) == nullptr; }
+
 bool Mirror::IsLearnt(const oc::Keys& entry) const { return Text(kMacType, entry) == "DYNAMIC"; }
 
 bool Mirror::IsHidden(VlanId vlan) const {
@@ -301,7 +304,9 @@ PortReport Mirror::Port(const oc::Keys& keys) const {
           .mtu = mtu - std::min(mtu, oc::kEthernetHeaderBytes),
           .neighbors = NeighborsOf(keys),
           .address = learnt_.OnlyOneAt(std::string(keys[0])),
-          .trunk_vlans = TrunkVlansOf(keys)};
+          .trunk_vlans = TrunkVlansOf(keys),
+          .in_default_vlan = IsOthers() && Text(kInterfaceMode, keys) != "TRUNK" &&
+                             Get<uint64_t>(kAccessVlan, keys) <= oc::kDefaultVlan.value()};
 }
 
 // Every neighbour of the port, since any may be the accelerator. kMaxValues bounds their number.

@@ -78,6 +78,8 @@ class Mirror {
   void UpdateLearntAddress(const oc::Keys& entry);
   void UpdateParking(const oc::Keys& vlan);
   bool IsSuspendedByUs(const oc::Keys& vlan) const;
+  // Another maker's, and not ualswitchd.
+  bool IsOthers() const;
   bool IsLearnt(const oc::Keys& entry) const;
   bool IsHidden(VlanId vlan) const;
 

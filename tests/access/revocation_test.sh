@@ -18,8 +18,8 @@ node_is() {
 
 # switch_refuses HOLDER
 switch_refuses() {
-	sleep 0.2 | openssl s_client -connect "$(sim address tray2-sw1)" -tls1_2 -cert "$1/tls.crt" \
-		-key "$1/tls.key" 2>&1 | grep 'alert certificate revoked'
+	grep 'alert certificate revoked' <(openssl s_client -connect "$(sim address tray2-sw1)" -tls1_2 \
+		-cert "$1/tls.crt" -key "$1/tls.key" 2>&1 </dev/null)
 }
 
 test_a_revoked_node_is_cut_off_and_stays_out_after_a_restart() {

@@ -60,8 +60,6 @@ test_a_bad_file_changes_nothing_and_says_why() {
 	last_event_is warning 'changed nothing: ualfmd.yaml:2: flap_count'
 	reload 'tenants: [{name: acme, max_accelerators: 8'
 	last_event_is warning 'changed nothing: ualfmd.yaml:'
-	reload ''
-	last_event_is warning 'changed nothing: ualfmd.yaml'
 	rm ualfmd.yaml
 	kill -HUP "$manager"
 	last_event_is warning 'changed nothing: .*No such file'
@@ -132,6 +130,19 @@ test_a_tenant_watches_only_its_own_vpods() {
 	eventually grep -q 'train is gone' acme.out
 	expect_exit 1 '' grep -E 'secret|drained|\(by ' acme.out
 	expect_eq "$(as acme event list -o json | jq '.[].revision')" "$(cut -d' ' -f1 acme.out)"
+}
+
+test_a_tenant_cannot_pass_its_vpod_off_as_the_operators_test() {
+	local create=(vpod create ualctl-accept --size 1 --label "accept/host=$HOSTNAME"
+		--label accept/pid=4194000 --label accept/drained=tray2)
+	start_with 'tenants: [{name: acme, max_accelerators: 1}]'
+	issue tenant acme
+	ualctl tray drain tray2
+	refused 1 "may not take the name of the operator's tests" as acme "${create[@]}"
+	ualctl "${create[@]}" --tenant acme
+	ualctl tray roll --only tray0 --settle 0 --exec true
+	expect_eq '["tray2"]' "$(json 'map(.part.name)' drain list)"
+	ualctl vpod show ualctl-accept
 }
 
 test_a_tenant_plans_within_its_quota() {

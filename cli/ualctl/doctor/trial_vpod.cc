@@ -31,7 +31,7 @@ std::string Label(const api::Vpod& vpod, const std::string& key) {
 }
 
 bool IsOurs(const api::Vpod& vpod) {
-  return Label(vpod, kHostLabel) == HostName() &&
+  return vpod.tenant().empty() && Label(vpod, kHostLabel) == HostName() &&
          Label(vpod, kProcessLabel) == std::to_string(getpid());
 }
 
@@ -147,7 +147,8 @@ absl::StatusOr<bool> TrialVpod::CleanUpLeftovers(bool take_over) {
   const absl::Status found = client_.Call(AboutVpod<api::GetVpodRequest>(), vpod);
   if (absl::IsNotFound(found)) return false;
   RETURN_IF_ERROR(found);
-  if (Label(vpod, kProcessLabel).empty()) {
+  // A tenant may write any label.
+  if (Label(vpod, kProcessLabel).empty() || !vpod.tenant().empty()) {
     return absl::FailedPreconditionError(fmt::format(
         "vpod \"{}\" was not made by this test, which needs that name; delete it first", kName));
   }

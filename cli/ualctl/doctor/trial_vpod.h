@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/ualctl/client.h"
+#include "common/domain/scheduler_names.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
@@ -15,7 +16,7 @@ namespace ualink::ctl {
 // who made it and which tray that is, so a later run can undo all that a killed one left.
 class TrialVpod {
  public:
-  static constexpr char kName[] = "ualctl-accept";
+  static constexpr const char* kName = kTestVpodName;
 
   explicit TrialVpod(Client& client) : client_(client) {}
 

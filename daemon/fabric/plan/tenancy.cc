@@ -5,6 +5,7 @@
 
 #include "common/base/status_macros.h"
 #include "common/domain/node_name.h"
+#include "common/domain/scheduler_names.h"
 #include "daemon/fabric/model/persistence.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/members.h"
@@ -144,8 +145,10 @@ absl::StatusOr<Request> RestrictToTenant(const Model& model, Request request,
                                          const std::string& tenant) {
   const RequestPolicy policy = PolicyOf(request);
   if (policy.who == AllowedFor::kAnyTenant) {
-    if (!std::get<CreateVpod>(request).tests.empty()) return NotForTenants("test parts");
-    std::string& owner = std::get<CreateVpod>(request).tenant;
+    CreateVpod& create = std::get<CreateVpod>(request);
+    if (!create.tests.empty()) return NotForTenants("test parts");
+    if (create.name == kTestVpodName) return NotForTenants("take the name of the operator's tests");
+    std::string& owner = create.tenant;
     if (!owner.empty() && owner != tenant) return NotForTenants("act for another");
     owner = tenant;
     return request;

@@ -94,7 +94,11 @@ absl::StatusOr<std::string> FindUnrestarted(Client& client, const PartState& sta
   RETURN_IF_ERROR(client.ListAll(request, all));
   std::set<std::string> lost;
   for (const api::Event& event : all.events()) {
-    if (event.kind() != api::EVENT_KIND_DEVICE_UNREACHABLE &&
+    // An event that names no link is of all the links of its devices.
+    const bool lost_all_links =
+        event.links().empty() && (event.kind() == api::EVENT_KIND_LINKS_DOWN ||
+                                  event.kind() == api::EVENT_KIND_LINKS_FLAPPED);
+    if (!lost_all_links && event.kind() != api::EVENT_KIND_DEVICE_UNREACHABLE &&
         event.kind() != api::EVENT_KIND_DEVICE_RETURNED &&
         event.kind() != api::EVENT_KIND_DEVICE_REPLACED &&
         event.kind() != api::EVENT_KIND_NODE_SHUTDOWN) {

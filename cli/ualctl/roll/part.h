@@ -43,8 +43,8 @@ struct PartState {
   std::string bad_link;
 };
 
-// A device of the part that the manager has neither lost nor regained since that revision. Empty if
-// there is none.
+// A device of the part that the manager has not lost since that revision, nor all its links. Empty
+// if there is none.
 absl::StatusOr<std::string> FindUnrestarted(Client& client, const PartState& state,
                                             uint64_t revision);
 

@@ -115,7 +115,7 @@ absl::StatusOr<std::string> Roll::Absent(const PartState& state) {
   }
   if (!options_.expect_restart) return std::string();
   ASSIGN_OR_RETURN(const std::string device, FindUnrestarted(client_, state, progress_.revision));
-  return device.empty() ? "" : device + " has not restarted";
+  return device.empty() ? "" : device + " has not restarted (--expect-restart)";
 }
 
 // A command such as `ssh $UALINK_PART reboot` ends before the part goes down, so the part has to

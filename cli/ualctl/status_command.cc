@@ -45,6 +45,8 @@ void PrintAsItem(Record status, Context& context) {
       {.heading = "DETAIL", .field = "detail", .only_if_used = true}};
   if (context.format != "json") {
     status["detail"] = FirstProblem(status);
+    // A tenant is told of no device.
+    if (!status.at("tenant").get<std::string>().empty()) status["nodes"] = status["links"] = "";
     status["vpods"] = Record(status.at("vpods").at("total"));
   }
   context.printer.PrintItem(kColumns, status);

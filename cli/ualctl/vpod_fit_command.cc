@@ -95,7 +95,10 @@ std::vector<Command> FitCommands() {
            .help = "Say in which racks one would fit, best first",
            .options = {{"--size", "N", "How many accelerators (required)"},
                        {"--encrypt", "", "It is to be encrypted"},
-                       {"--tenant", "NAME", "Whose it is to be"}},
+                       {.name = "--tenant",
+                        .value = "NAME",
+                        .help = "Whose it is to be",
+                        .offer = Offer::kTenants}},
            .examples = {"vpod fit --size 32 --all-contexts"},
            .run = Fit,
            .run_on_all = Fit}};

@@ -24,28 +24,28 @@ test_json_shapes() {
 	ualctl vpod create labelled --accels 3-4 --label a=b >/dev/null
 	has_shape accel 0 id:number guid:string node:string index:number state:string vpod:string \
 		health:string stations:object links:object memory_bytes:number open_windows:number \
-		drained:boolean fitness:string fitness_detail:string working_links:number
+		drained:boolean fitness:string fitness_detail:string working_links:number drain_reason:string
 	has_shape station 0/0 name:string accelerator:number index:number node:string health:string \
-		links:object ports:array switches:array drained:boolean
+		links:object ports:array switches:array drained:boolean drain_reason:string
 	has_shape link 0/0 name:string accelerator:number port:number station:number node:string \
 		node_port:string switch:string switch_port:string tray:string state:string \
 		detail:string speed_mbps:number drained:boolean held_down_until:string source:string \
-		fault:string out_of_use:boolean
+		fault:string out_of_use:boolean drain_reason:string
 	has_shape switch tray0-sw0 name:string tray:string index:number state:string detail:string \
 		health:string links:object address:string software_version:string last_contact:string \
-		drained:boolean versions:object dialect:string warnings:array code:string
+		drained:boolean versions:object dialect:string warnings:array code:string drain_reason:string
 	has_shape tray tray0 name:string index:number health:string links:object switches:array \
-		drained:boolean
+		drained:boolean drain_reason:string
 	has_shape node node0 name:string slot:number state:string detail:string health:string \
 		links:object accelerators:array software_version:string last_contact:string \
 		drained:boolean versions:object capabilities:array warnings:array tenant:string \
-		fitness:string fitness_detail:string code:string
+		fitness:string fitness_detail:string code:string drain_reason:string
 	has_shape vpod plain name:string uid:string state:string accelerators:array nodes:array \
 		health:string bandwidth:string bandwidth_ratio:number detail:string pending:array \
 		labels:object vlan:number open_windows:number etag:string create_time:string \
 		bandwidth_floor:string bandwidth_floor_ratio:number weak_members:array last_contact:string \
 		tenant:string encrypted:boolean key_count:number key_time:string key_pending:array \
-		findings:array
+		findings:array tests:array
 
 	local vpod
 	vpod=$(json "$shape" vpod list)
@@ -59,7 +59,7 @@ test_json_shapes() {
 		unreachable:array kept_out:array writes_held:string etag:string revision:number
 		epoch:string term:number differences:array drained:array held_down_links:number modules:array
 		warnings:array observe_only:boolean unchecked_links:number findings:array
-		writes_held_code:string tenant:string)
+		writes_held_code:string tenant:string drains:array)
 	expect_eq "${status[*]}" "$(json "$shape" status)"
 	expect_eq "${status[*]}" "$(json "$shape" status --wait)"
 }
@@ -84,7 +84,7 @@ test_show_agrees_with_list() {
 	start_manager small-8
 	expect_eq "$(json '.[5]' accel list)" "$(json . accel show 5)"
 	expect_eq "$(json '.[17]' station list)" "$(json . station show 5/2)"
-	expect_eq "$(json '.[33]' link list)" "$(json 'del(.history)' link show 5/3)"
+	expect_eq "$(json '.[33]' link list)" "$(json 'del(.history, .hardware)' link show 5/3)"
 	expect_eq "$(json '.[3]' switch list)" "$(json . switch show tray1-sw1)"
 	expect_eq "$(json '.[2]' tray list)" "$(json . tray show tray2)"
 	expect_eq "$(json '.[1]' node list)" "$(json . node show node1)"

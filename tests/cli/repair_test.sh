@@ -123,12 +123,13 @@ test_a_bad_repair_fails_and_a_fault_elsewhere_does_not() {
 	ualctl tray drain tray1
 	sim fail link "$elsewhere"
 	eventually expect_exit 1 "link $elsewhere is down" ualctl doctor
-	expect_exit 0 'only tray1: 16 links.*paths +16 of 16.*tray1 of domain small: passed' ualctl accept --trays tray1
+	# These nodes cannot probe, so the test as a whole always fails.
+	expect_exit 1 'pass +inventory +only tray1: 16 links.*pass +faults' ualctl accept --trays tray1
 	sim fail link "$on_tray1"
 	await_links 46
-	expect_exit 1 "link $on_tray1 is not up.*fail +paths" ualctl accept --trays tray1
+	expect_exit 1 "fail +inventory.*link $on_tray1 is not up" ualctl accept --trays tray1
 	ualctl node drain node1
-	expect_exit 0 'not tested: 8 links' ualctl accept --trays tray1
+	expect_exit 1 'pass +inventory.*not tested: 8 links' ualctl accept --trays tray1
 }
 
 test_in_a_full_rack_a_tray_is_probed_within_the_vpods_that_there_are() {

@@ -178,7 +178,7 @@ std::vector<Command> SwitchCheckCommands() {
                    .help = "openconfig or sonic (default: as it says)",
                    .choices = {"openconfig", "sonic"}}},
       .examples = {"switch check 192.0.2.11:6030 --tls admin --switch-ca switch.crt",
-                   "-o json switch check 192.0.2.11:8080 --insecure >report.json"},
+                   "-o json switch check 192.0.2.11:8080 --insecure"},
       .run = CheckSwitch,
       .default_timeout = absl::Seconds(120),
   }};

@@ -234,15 +234,18 @@ void PeerTable::Flush() {
 }
 
 void PeerTable::ReadNotices() {
+  std::vector<std::pair<Peer*, int>> lost;
   for (epoll_event event; epoll_wait(notices_.get(), &event, 1, 0) == 1;) {
     if (auto* peer = static_cast<Peer*>(event.data.ptr)) {
-      peer->Fail(event.events & EPOLLHUP ? -EKEYREVOKED : -ETIMEDOUT);
+      lost.emplace_back(peer, event.events & EPOLLHUP ? -EKEYREVOKED : -ETIMEDOUT);
       continue;
     }
     Complain("accelerator " + std::to_string(ualink_handle_exporter(inbox_.address().inbox)) +
              " has left its vPod, or is gone; see ualctl event list");
     own_error_ = -ENETDOWN;
   }
+  // If this side has gone, its peers are not to blame.
+  for (const auto& [peer, error] : lost) peer->Fail(own_error_ != 0 ? own_error_ : error);
 }
 
 // In turn, so that a late write of a failed peer finds its index unused.

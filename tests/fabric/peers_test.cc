@@ -207,11 +207,15 @@ TEST(Faults, ASilentNodeFailsAReceiveThatWaitsForIt) {
 TEST(Faults, ADeletedAcceleratorFailsASendThatItNeverTook) {
   TestEndpoint sender(5), receiver(0);
   const fi_addr_t address = sender.Insert(receiver.name());
-  for (int wanted : {0, FI_ENODEV}) {
-    if (wanted != 0) Must(std::system("ualcfg -n node1 del 5"));
+  const auto send = [&] {
     Must(fi_tsend(sender.ep, "", 0, nullptr, address, 1, nullptr));
-    EXPECT_EQ(sender.Next().err, wanted);
-  }
+    return sender.Next().err;
+  };
+  EXPECT_EQ(send(), 0);
+  Must(std::system("ualcfg -n node1 del 5"));
+  // The driver's notice or the store's own failure may come first.
+  const int error = send();
+  EXPECT_TRUE(error == FI_ENETDOWN || error == FI_ENODEV) << error;
 }
 
 TEST(Faults, ALostMembershipFailsEveryReceive) {

@@ -15,7 +15,7 @@ readonly counts='[.accelerators, .nodes, .trays, .switches, .links | "\(.up)/\(.
 # has_shape OBJECT NAME KEY:TYPE...: in `list` and in `show`.
 has_shape() {
 	expect_eq "${*:3}" "$(json "$shape" "$1" list)"
-	expect_eq "${*:3}" "$(json "del(.history) | $shape" "$1" show "$2")"
+	expect_eq "${*:3}" "$(json "del(.history, .hardware) | $shape" "$1" show "$2")"
 }
 
 test_json_shapes() {

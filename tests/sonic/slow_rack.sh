@@ -8,11 +8,11 @@ source "$TOP/tests/makers/lib.sh"
 
 test_a_whole_rack_is_written_with_the_default_timeouts() {
 	start_switch sonic --ports 216 --seconds-per-key 4
-	start_node 'swp{}' 72 3
+	start_node 'swp{}' 54 4
 	write_config 'insecure: true'
 	run_manager
 	await_links 216
-	ualctl vpod create rack --size 72 --no-wait
+	ualctl vpod create rack --size 54 --no-wait
 	eventually json_is '.pending | tostring | test("of 217 entries are written")' ualctl vpod show rack -o json
 	ualctl status --wait --timeout 1800 >/dev/null
 	expect_eq '["ready","healthy"]' "$(json '[.state, .health]' vpod show rack)"

@@ -155,7 +155,7 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Address& address, tls::Role ser
   // The thread is detached, since a DNS look-up cannot be interrupted. It ends with the channel.
   std::thread([=, local = UniqueFd(ends[0]), deadline = tls::Clock::now() + timeout] {
     const absl::Status end = RunTunnel(address, server, *credentials, local.get(), deadline);
-    if (server == tls::Role::kSwitch) LogIfNew(address.text, end);
+    if (server == tls::Role::kSwitch && credentials->logs()) LogIfNew(address.text, end);
     tunnel_status->Set(end);
   }).detach();
   channel = grpc::CreateCustomInsecureChannelFromFd(address.text, ends[1], named);

@@ -52,6 +52,7 @@ class Credentials {
   absl::Status KeepRevocationsIn(const std::string& directory);
 
   const Files& files() const { return files_; }
+  bool logs() const { return logs_; }
   // Its role, name and slot stay the same for as long as the program runs.
   const Identity& identity() const { return identity_; }
 

@@ -152,6 +152,13 @@ class Api:
         threading.Thread(target=watch, daemon=True).start()
 
 
+def accelerator_claim(count):
+    """The spec of a claim for so many, or for "All" of a node's."""
+    amount = {"allocationMode": "All"} if count == "All" else {"count": count}
+    request = {"name": "accelerators", "exactly": {"deviceClassName": "accelerator.ualink.org", **amount}}
+    return {"devices": {"requests": [request]}}
+
+
 class ControlPlane:
     """With `throttled`, the clients keep Kubernetes's default limits on their rate of calls."""
 
@@ -216,9 +223,7 @@ class ControlPlane:
     def submit(self, name, pods, each, namespace="default", pod_spec=None, vpod=True, **parameters):
         """A Job of `pods` pods with `each` accelerators. The parameters are those of its vPod."""
         base = f"/namespaces/{namespace}"
-        request = {"name": "accelerators", "exactly": {"deviceClassName": "accelerator.ualink.org", "count": each}}
-        self.api.create(f"{RESOURCE}{base}/resourceclaimtemplates", name,
-                        spec={"spec": {"devices": {"requests": [request]}}})
+        self.api.create(f"{RESOURCE}{base}/resourceclaimtemplates", name, spec={"spec": accelerator_claim(each)})
         claims = [{"name": "accelerators", "resourceClaimTemplateName": name}]
         if vpod:
             self.api.create(f"{RESOURCE}{base}/resourceclaims", name, spec={"devices": {

@@ -14,7 +14,7 @@ import unittest
 import warnings
 from pathlib import Path
 
-from control_plane import RESOURCE, TOP, Api, ApiError, Daemon, eventually
+from control_plane import RESOURCE, TOP, Api, ApiError, Daemon, accelerator_claim, eventually
 from racks import Rack
 from testbed import Testbed
 
@@ -254,6 +254,34 @@ class Quick(ClusterTest):
         eventually(lambda: any("only with a vpod" in error for error in self.kubelets.errors))
         self.assertEqual(self.kubelets.running, [])
         self.assertEqual([name[:4] for name in self.bed.allocated_claims()], ["bare"])
+
+    def test_a_pod_that_asks_for_all_of_a_node_counts_as_that_many(self):
+        self.bed.submit("whole", 5, "All", size=20)
+        self.await_event("whole", "the job needs 20 accelerators, up to 4 on a node")
+
+    def test_a_pod_that_is_repeated_after_the_others_have_succeeded_runs_alone(self):
+        self.bed.submit("partly", 2, 4, size=8, timeLimitSeconds=3600)
+        first, _ = self.kubelets.await_running("partly", 2)
+        first.finish.set()
+        (last,) = self.kubelets.await_running("partly", 1)
+        eventually(lambda: self.api.list("/api/v1/pods?fieldSelector=status.phase=Succeeded"))
+        (pod,) = self.api.list("/api/v1/pods?fieldSelector=status.phase=Running")
+        self.api.call("DELETE", f"/api/v1/namespaces/default/pods/{pod['metadata']['name']}")
+        self.vpod_of(eventually(lambda: [c for c in self.kubelets.of("partly") if c is not last]))
+
+    def test_two_jobs_never_share_a_claim_for_accelerators(self):
+        self.api.create(f"{RESOURCE}/namespaces/default/resourceclaims", "shared", spec=accelerator_claim(2))
+        for name in ("older", "newer"):
+            self.bed.submit(name, 1, 2, pod_spec={"resourceClaims": [
+                {"name": "vpod", "resourceClaimName": name}, {"name": "accelerators", "resourceClaimName": "shared"}]})
+            if name == "older":
+                (older,) = self.kubelets.await_running(name, 1)
+                # Kubernetes gives a pod's age in whole seconds.
+                eventually(lambda: time.monotonic() > older.started + 1)
+        self.await_event("newer", "names claim shared, as a pod of another job does")
+        self.assertEqual(self.kubelets.of("newer"), [])
+        older.finish.set()
+        self.vpod_of(self.kubelets.await_running("newer", 1))
 
     def test_a_floor_keeps_a_job_off_weak_nodes(self):
         self.b.simulate("fail link 5/0")

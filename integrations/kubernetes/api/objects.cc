@@ -67,9 +67,13 @@ Claim::Claim(const Json& object)
     ++requests;
     const std::string device_class = TextAt(request, {"exactly", "deviceClassName"});
     if (device_class == kVpodClass) vpod_request = TextAt(request, {"name"});
-    if (device_class != kAcceleratorClass) continue;
-    // One that asks for all of a node's has no count.
-    accelerators_requested += std::clamp<int64_t>(NumberAt(request, {"exactly", "count"}), 1, 1024);
+    // Of alternatives, the scheduler tries the first one first.
+    const Json& choices = At(request, {"firstAvailable"});
+    const Json& wish =
+        choices.is_array() && !choices.empty() ? choices[0] : At(request, {"exactly"});
+    if (TextAt(wish, {"deviceClassName"}) != kAcceleratorClass) continue;
+    wants_whole_node |= TextAt(wish, {"allocationMode"}) == "All";
+    accelerators_requested += std::clamp<int64_t>(NumberAt(wish, {"count"}), 1, 1024);
   }
   for (const Json& config : At(object, {"spec", "devices", "config"})) {
     if (IsOurs(At(config, {"opaque"}))) parameters.push_back(At(config, {"opaque", "parameters"}));
@@ -99,6 +103,9 @@ Pod::Pod(const Json& object)
     : Metadata(object),
       node(TextAt(object, {"spec", "nodeName"})),
       phase(TextAt(object, {"status", "phase"})) {
+  for (const Json& reference : At(object, {"metadata", "ownerReferences"})) {
+    if (At(reference, {"controller"}) == true) owner = TextAt(reference, {"uid"});
+  }
   for (const Json& reference : At(object, {"spec", "resourceClaims"})) {
     std::string claim = TextAt(reference, {"resourceClaimName"});
     for (const Json& made : At(object, {"status", "resourceClaimStatuses"})) {

@@ -88,6 +88,7 @@ struct Claim : Metadata {
   std::string vpod_request;  // the name of its request for the class of vPods, if it has one
   size_t requests = 0;
   size_t accelerators_requested = 0;
+  bool wants_whole_node = false;       // a request is for all of a node's, and so has no count
   std::vector<Json> parameters;        // those for this driver
   std::vector<Device> devices;         // this driver's, once it is allocated
   std::set<std::string> reserved_for;  // the pods' UIDs
@@ -100,6 +101,7 @@ struct Pod : Metadata {
 
   std::string node;  // empty until it is bound
   std::string phase;
+  std::string owner;                // the UID of the Job or the like that made it, if any
   std::vector<std::string> claims;  // a name is empty until its template has been expanded
 };
 

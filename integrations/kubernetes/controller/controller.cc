@@ -31,7 +31,7 @@ class Controller {
     for (Rack& rack : racks_) rack.Refresh();
     const std::optional<Cluster::Snapshot> now = cluster_.Read();
     if (!now) return;
-    const Workload workload = GatherWorkload(now->claims, now->pods, config_.tenants);
+    const Workload workload = GatherWorkload(now->claims, now->pods, now->slices, config_.tenants);
     log_.Note(PublishOffers(cluster_, now->slices, racks_, vpods_));
     for (Rack& rack : racks_) vpods_.Release(rack, workload);
     runner_.Run(workload);

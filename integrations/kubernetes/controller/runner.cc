@@ -60,6 +60,15 @@ void Runner::Run(const Workload& workload) {
   for (const Job& job : workload.jobs) RunJob(job);
   for (const Worker& worker : workload.jobless) RunJobless(worker);
   cluster_.Flush();
+  for (const auto& [pod, claim] : workload.intruders) {
+    if (pod->deleting) continue;
+    cluster_.PostEvent(
+        *claim, "Shared",
+        fmt::format(
+            "pod {} is evicted: these accelerators are another job's; give it a claim of its own",
+            pod->name));
+    cluster_.Evict(*pod);
+  }
 }
 
 void Runner::RunJob(const Job& job) {

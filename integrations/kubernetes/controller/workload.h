@@ -46,6 +46,8 @@ struct Job {
 struct Workload {
   std::vector<Job> jobs;        // oldest first
   std::vector<Worker> jobless;  // hold accelerators, and ask for no vPod
+  // Pods that are placed, and name the accelerators of another job's pod; with that claim.
+  std::vector<std::pair<const Pod*, const Claim*>> intruders;
   // Every accelerator that the scheduler counts as taken: the names of its pool and its device.
   std::set<std::pair<std::string, std::string>> allocated;
   // The accelerators that pods have been given, by the names of their rack and their vPod. They
@@ -53,7 +55,7 @@ struct Workload {
   std::map<std::pair<std::string, std::string>, std::set<uint32_t>> granted;
 };
 
-Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods,
+Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods, const Objects<Slice>& slices,
                         const std::map<std::string, std::string>& tenants);
 
 }  // namespace ualink::dra

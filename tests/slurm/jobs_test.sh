@@ -284,6 +284,8 @@ test_a_heterogeneous_job_has_one_vpod() {
 	json_is 'map(.accelerators) == [[0, 1, 2, 3, 8, 9, 10, 11]]' cat "started-$job"
 	grep -x UALINK_VPOD_ACCELERATORS=0-3,8-11 "environment-$job"
 	sweep
+	# As if its first part alone had ended.
+	SLURM_HET_JOB_ID=$job as_slurmctld epilog "$job" node0
 	prints "slurm-test-$job ready 0,1,2,3,8,9,10,11" vpods
 	touch "end-$job"
 	eventually prints "" vpods

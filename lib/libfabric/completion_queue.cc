@@ -65,7 +65,7 @@ int CompletionQueue::TryWait() {
 }
 
 ssize_t CompletionQueue::ReadFrom(void* entries, size_t count, fi_addr_t* sources) {
-  if (completions_.empty() || count == 0) waiter_.Progress();
+  completions_.empty() || count == 0 ? waiter_.Progress() : waiter_.Flush();
   if (completions_.empty()) {
     if (++empty_reads_ % kEmptyReadsPerYield == 0) {
       mutex().unlock();

@@ -280,6 +280,10 @@ void Endpoint::Progress() {
   RunParts();
 }
 
+void Endpoint::Flush() {
+  if (std::exchange(run_peer_, nullptr)) Submit();
+}
+
 void Endpoint::RunParts() {
   do {
     // Taken before the rings are read, so that all that these peers sent is delivered first.

@@ -59,6 +59,7 @@ class Endpoint final : public DomainObject<fid_ep>, private Progressor {
 
  private:
   void Progress() override;
+  void Flush() override;
   void PrepareToSleep() override;
   std::vector<int> Descriptors() override;
 

@@ -51,6 +51,10 @@ void Waiter::Progress() {
   for (Progressor* endpoint : endpoints_) endpoint->Progress();
 }
 
+void Waiter::Flush() {
+  for (Progressor* endpoint : endpoints_) endpoint->Flush();
+}
+
 void Waiter::PrepareToSleep() {
   constexpr int kBatch = 8;
   for (epoll_event events[kBatch]; epoll_wait(fd(), events, kBatch, 0) == kBatch;) {

@@ -17,6 +17,8 @@ namespace ualink::ofi {
 class Progressor {
  public:
   virtual void Progress() = 0;
+  // Sends what has been held back, which Progress() does too.
+  virtual void Flush() = 0;
   // Makes progress. After it, any new work makes one of the descriptors readable.
   virtual void PrepareToSleep() = 0;
   virtual std::vector<int> Descriptors() = 0;
@@ -35,6 +37,7 @@ class Waiter {
   void Remove(Progressor& endpoint);
 
   void Progress();
+  void Flush();
   void PrepareToSleep();
   // Wakes those who sleep, here or on fd().
   void Notify();

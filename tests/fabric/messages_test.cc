@@ -180,6 +180,17 @@ TEST_P(Messages, LeaveWithoutAnotherCallIfTheyAreFewOrInjectedOrTheEndpointClose
   EXPECT_EQ(AwaitPeek(9).len, 3);
 }
 
+TEST_P(Messages, LeaveWhenTheQueueIsReadThoughItIsNotEmpty) {
+  TestEndpoint::all.remove(&a);
+  int context = 0;
+  Must(fi_trecv(a.ep, nullptr, 0, nullptr, FI_ADDR_UNSPEC, 99, 0, &context));
+  Must(fi_cancel(&a.ep->fid, &context));
+  for (int i = 0; i < 10; ++i) Must(fi_tsend(a.ep, "abc", 3, nullptr, to_b, i, nullptr));
+  fi_cq_tagged_entry entry;
+  EXPECT_EQ(fi_cq_read(a.cq, &entry, 1), -FI_EAVAIL);
+  EXPECT_EQ(AwaitPeek(9).len, 3);
+}
+
 TEST_P(Messages, PastTheUnexpectedLimitHoldTheirSenderBackButNoOther) {
   constexpr int kMessages = 400;
   std::vector<Buffer> sent;

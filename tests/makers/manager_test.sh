@@ -23,6 +23,10 @@ expect_members() {
 	expect_eq "$expected" "$(switch forwarding | sed -E 's/[^;]*(:[^;]*){5};//g')"
 }
 
+expect_no_complaint() {
+	expect_eq '[]' "$(json 'map(.message | select(test("somebody else|not answer|refuses")))' event list)"
+}
+
 # whole_life GAP...
 whole_life() {
 	local writes
@@ -46,7 +50,7 @@ whole_life() {
 	expect_eq '' "$(switch forwarding)"
 	expect_eq '1 4094' "$(switch vlans)"
 	json_is 'all(.state == "free")' ualctl accel list -o json
-	json_is 'all(.message | test("somebody else|not answer|refuses") | not)' ualctl event list -o json
+	expect_no_complaint
 }
 
 test_eos_that_refuses_what_it_lacks() {
@@ -90,7 +94,7 @@ test_leavers_never_meet_on_a_target_that_cannot_suspend_a_vlan() {
 	ualctl vpod delete train --timeout 120
 	expect_members 0:4094 1:4093
 	ualctl vpod create serve --accels 1-2 --timeout 120
-	json_is 'all(.message | test("somebody else|not answer|refuses") | not)' ualctl event list -o json
+	expect_no_complaint
 }
 
 test_sr_linux_is_kept_out_for_its_lack_of_vlans() {

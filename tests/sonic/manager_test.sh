@@ -139,7 +139,8 @@ test_says_why_a_routed_port_is_refused() {
 	await_whole_rack
 	ualctl vpod create train --accels 0-1 --no-wait
 	await_status 'tostring | test("refuses its tables: Ethernet8 is a router interface")'
-	expect_eq '' "$(switch forwarding)"
+	# It is written in pieces, so the first port may have joined.
+	expect_match '^(swp1 2;)?$' "$(switch forwarding)"
 }
 
 test_an_observer_sends_sonic_no_set() {

@@ -140,7 +140,8 @@ class Api:
             while not self.closed:
                 connection = http.client.HTTPSConnection(self.address, context=self.tls)
                 try:
-                    for line in self.send(connection, "GET", path + "?watch=true"):
+                    # Without a version, a server that has just started may never answer.
+                    for line in self.send(connection, "GET", path + "?watch=true&resourceVersion=0"):
                         if (event := json.loads(line)).get("type") in ("ADDED", "MODIFIED", "DELETED"):
                             each(event["object"])
                 except (OSError, ValueError, http.client.HTTPException):

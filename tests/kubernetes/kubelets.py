@@ -76,7 +76,12 @@ class Kubelets:
         return [container for container in list(self.running) if container.job == job]
 
     def await_running(self, job, count):
-        eventually(lambda: self.faults or len(self.of(job)) == count, f"{count} pods of {job} run")
+        try:
+            eventually(lambda: self.faults or len(self.of(job)) == count, f"{count} pods of {job} run")
+        except AssertionError as error:
+            pods = [(pod["spec"].get("nodeName"), pod["status"]) for pod in self.api.list("/api/v1/pods")]
+            claims = [claim["status"] for claim in self.api.list(f"{RESOURCE}/resourceclaims")]
+            raise AssertionError(f"{error}\npods: {pods}\nclaims: {claims}\nerrors: {self.errors[-3:]}") from None
         assert not self.faults, self.faults
         return self.of(job)
 

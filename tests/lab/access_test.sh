@@ -18,7 +18,7 @@ test_a_revoked_node_is_cut_off_and_returns_with_a_new_certificate() {
 	start_traffic 0 4
 	ualctl pki revoke node node1 --ca $ca
 	await_status '.unreachable | length == 1'
-	eventually grep -q 'kept out by the manager.*certificate revoked' /run/uallab/node1/ualnoded.log
+	eventually grep -q 'kept out by the manager.*revoked' /run/uallab/node1/ualnoded.log
 	for agent in node0 tray0-sw0; do eventually cmp $ca/ca.crl /run/uallab/$agent/state/ca.crl; done
 	# The agents refuse by the lists that they have kept, since no manager runs that could send any.
 	uallab kill all

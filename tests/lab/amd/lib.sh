@@ -34,9 +34,9 @@ load_back_to_back() {
 unload_standin() {
 	local hang port
 	[[ -d $standin ]] || return 0
-	for hang in "$standin"/*/hang; do echo 0 >"$hang"; done
+	for hang in "$standin"/*/hang; do [[ ! -e $hang ]] || echo 0 >"$hang"; done
 	eventually busybox rmmod ifoe_standin
-	rm -r /run/amd-class
+	rm -rf /run/amd-class
 	for port in /sys/class/net/a0p?; do
 		[[ ! -e $port ]] || echo "link del ${port##*/}"
 	done | ip -batch -

@@ -141,7 +141,7 @@ test_amd_nodes_are_run_by_the_manager() {
 	# The plan has two of accelerator 1's cables the wrong way round.
 	sed 's/swp10/swpX/; s/swp12/swp10/; s/swpX/swp12/' plan.csv | ualctl cabling assume -
 	ualctl vpod create train --accels 0,2,3 --encrypt --no-wait
-	await_vpod train '.state == "pending" and (.pending[0].detail // "" |
+	await_vpod train '.state == "pending" and any(.pending[]; .detail // "" |
 		test("accelerator 2 is in vPod 0 for amdgpu; .* set vPod 1 with the members 0,2-3"))'
 	set_vpod 3 1 0 2 3
 	set_vpod 4 1 0 2 3

@@ -77,12 +77,7 @@ static void report(const char* name, const char* unit, double value, long bytes)
 
 static double measure_fetch_op(long* rounds) {
   long* word;
-  MPI_Info hints;
-  MPI_Info_create(&hints);
-  /* Without this promise of single words, Open MPI takes a remote lock around each atomic. */
-  MPI_Info_set(hints, "acc_single_intrinsic", "true");
-  MPI_Win_allocate(sizeof(*word), sizeof(*word), hints, MPI_COMM_WORLD, &word, &counter);
-  MPI_Info_free(&hints);
+  MPI_Win_allocate(sizeof(*word), sizeof(*word), MPI_INFO_NULL, MPI_COMM_WORLD, &word, &counter);
   *word = 0;
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Win_lock_all(0, counter);

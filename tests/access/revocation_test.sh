@@ -4,11 +4,11 @@
 # shellcheck source=tests/access/lib.sh
 source "$TOP/tests/access/lib.sh"
 
-# restart_manager [ARGUMENT...]: that of start_rack.
+# That of start_rack.
 restart_manager() {
 	stop_manager KILL || true
 	: >manager.log
-	start_manager_of_devices --listen "$api" --node-listen "$nodes" "$@"
+	start_manager_of_devices --listen "$api" --node-listen "$nodes"
 	eventually ualctl status
 }
 

@@ -71,8 +71,9 @@ test_a_bad_file_changes_nothing_and_says_why() {
 }
 
 test_every_key_changes_live_or_asks_for_a_restart() {
-	local key
-	for key in $(grep -oP '^#?\K[a-z_]+(?=:)' "$TOP/packaging/systemd/ualfmd.yaml"); do
+	local keys key
+	keys=$(grep -oP '^#?\K[a-z_]+(?=:)' "$TOP/packaging/systemd/ualfmd.yaml")
+	for key in $keys; do
 		grep -qF "(\"$key\"," "$TOP/daemon/manager/reload.cc" || fail "a reload passes over $key"
 	done
 }

@@ -201,10 +201,15 @@ TEST_F(FindingsTest, AnAdoptionClosesNothingThatIsStillTrue) {
   rack.Monitor(100);
   rack.devices().SetPlugged(0, false);
   rack.Monitor(6);
-  for (int node : {0, 1}) rack.testbed().SetNode(node, true, Condition::kCutOff);
+  // Either end of the link would show the fault again.
+  const auto set_ends = [&](Condition condition) {
+    rack.testbed().SetNode(0, true, condition);
+    rack.testbed().SetSwitch(rack.devices().cables()[0].switch_index, true, condition);
+  };
   ASSERT_EQ(rack.testbed().Change(AdoptRack{/*force=*/true}), absl::OkStatus());
+  set_ends(Condition::kCutOff);
   rack.Monitor(8);
-  for (int node : {0, 1}) rack.testbed().SetNode(node, true);
+  set_ends(Condition::kFine);
   rack.Monitor(10);
   EXPECT_THAT(rack.FindingEvents(), ElementsAre(EventKind::kFindingOpened));
 }

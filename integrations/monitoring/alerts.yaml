@@ -92,7 +92,7 @@ groups:
           summary: "{{ $labels.domain }}: a certificate of the role {{ $labels.role }} expires in {{ $value | humanizeDuration }}"
           action: "Run ualctl pki renew, and give each holder its new files."
 
-      # The longest interval between samples is four minutes.
+      # Samples are at most four minutes apart, unless counter_interval_seconds is longer.
       - alert: UalinkCountersStale
         expr: >-
           (ualink_device_sample_age_seconds > 600 and ualink_device_up == 1)

@@ -391,6 +391,7 @@ class Scenario {
     in_use_.own_vlans.erase(index);
     bed_.SetSwitch(index, false);
     Trace("switch {} is replaced", index);
+    replaced_unstored_ |= bed_.disk_full;
     bed_.devices().ReplaceSwitch(index);
     bed_.SetSwitch(index, true);
     switches_[index] = {};
@@ -495,8 +496,11 @@ class Scenario {
 
   void CheckQuietRestart() {
     Settle();
-    // No probe runs here, and nothing else shows a cable that was moved unseen.
-    if (!ever_recabled_) CheckHealthIsTrue(bed_, [](const Path&) { return true; });
+    // No probe runs here. Nothing else shows a cable that was moved unseen, or the empty tables of
+    // an unreachable switch of which nothing could be stored.
+    const bool cut_off = std::ranges::count(switches_, Condition::kCutOff, &Device::condition) > 0;
+    if (!ever_recabled_ && !(replaced_unstored_ && cut_off))
+      CheckHealthIsTrue(bed_, [](const Path&) { return true; });
     Trace("a quiet restart");
     const int writes = bed_.device_writes;
     bed_.RestartManager();
@@ -510,6 +514,7 @@ class Scenario {
   std::optional<std::pair<size_t, size_t>> swap_;
   std::optional<size_t> paths_to_keep_;
   bool ever_recabled_ = false;
+  bool replaced_unstored_ = false;
   std::set<int> looked_dead_;
   InUse in_use_;
   ExpectedVpods expected_;

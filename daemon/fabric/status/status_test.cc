@@ -108,6 +108,26 @@ TEST_F(StatusTest, ASilentMemberHidesNoFaultThatIsKnown) {
   EXPECT_EQ(Vpod("a").health, VpodHealth::kPartitioned);
 }
 
+TEST_F(StatusTest, ASwitchLastSeenWithoutItsTablesCountsAsNoPath) {
+  Create("a", {0, 4});
+  // This keeps the manager from programming it.
+  bed_.disk_full = true;
+  bed_.SetSwitch(0, false);
+  bed_.SetSwitch(0, true);
+  bed_.RunFor(seconds(10));
+  ASSERT_EQ(Vpod("a").bandwidth.Text(), "5/6");
+  bed_.SetSwitch(0, true, Condition::kCutOff);
+  bed_.disk_full = false;
+  bed_.RunFor(seconds(60));
+  EXPECT_EQ(Vpod("a").bandwidth.Text(), "5/6");
+  bed_.RestartManager();
+  bed_.RunFor(2 * kDefaults.device_timeout);
+  EXPECT_EQ(Vpod("a").bandwidth.Text(), "5/6");
+  bed_.SetSwitch(0, true);
+  bed_.RunFor(seconds(60));
+  EXPECT_EQ(Vpod("a").health, VpodHealth::kHealthy);
+}
+
 TEST_F(StatusTest, AShortDipOfBandwidthHasAnEvent) {
   Create("a", {0, 4});
   for (const int port : {0, 1, 2}) Unplug(0, port);

@@ -91,6 +91,12 @@ bool SendsOn(const Model& model, const Accelerator& accelerator, size_t index) {
          !applied[index].drained;
 }
 
+// Whether the switch was last seen without the port's entry. One that this manager has never
+// reached may hold anything.
+bool LacksEntry(const SwitchPort& port) {
+  return (port.owner->connected() || port.owner->last_contact) && !Carries(port);
+}
+
 // Whether the accelerator should send on the port. It starts once the switch has confirmed the
 // port, and carries on as before while the switch's state is unknown.
 bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index) {
@@ -102,6 +108,9 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
       accelerator.node->DrainsLive()) {
     return false;
   }
+  // The node then remembers this for a manager that restarts.
+  if (device.contact == Contact::kLost && LacksEntry(far) && accelerator.node->DrainsLive())
+    return false;
   if (device.connected() && !far.in_flight) {
     if (Carries(far)) return true;
     if (device.write.failing() || !DesiredEntry(far)) return false;
@@ -233,8 +242,8 @@ void DeriveAccelerator(Model& model, Accelerator& accelerator) {
         !std::ranges::count(accelerator.unconfirmed_switches, &device)) {
       accelerator.unconfirmed_switches.push_back(&device);
     }
-    const bool programmed = (!device.connected() || Carries(far)) &&
-                            (!accelerator.reported || SendsOn(model, accelerator, i));
+    const bool programmed =
+        !LacksEntry(far) && (!accelerator.reported || SendsOn(model, accelerator, i));
     const bool open = port.record->plane && !port.excluded && (programmed || !in_service);
     port.usable = open && port.state == LinkState::kUp;
     // The loss of the management network cuts no link.

@@ -103,14 +103,12 @@ bool ShouldSend(const Model& model, const Accelerator& accelerator, size_t index
   if (accelerator.ports[index].excluded) return false;
   const SwitchPort& far = *accelerator.ports[index].far;
   const Switch& device = *far.owner;
-  // It has lost power, and what comes back in its place may hold anything.
-  if (device.contact == Contact::kLost && device.link_count.health() == Health::kDown &&
-      accelerator.node->DrainsLive()) {
+  // An unreachable switch lacks the entry, or has lost power and may come back with anything. The
+  // drained port also tells that to a manager that restarts.
+  if (device.contact == Contact::kLost && accelerator.node->DrainsLive() &&
+      (LacksEntry(far) || device.link_count.health() == Health::kDown)) {
     return false;
   }
-  // The node then remembers this for a manager that restarts.
-  if (device.contact == Contact::kLost && LacksEntry(far) && accelerator.node->DrainsLive())
-    return false;
   if (device.connected() && !far.in_flight) {
     if (Carries(far)) return true;
     if (device.write.failing() || !DesiredEntry(far)) return false;

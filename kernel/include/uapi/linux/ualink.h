@@ -27,6 +27,8 @@
  *   ENODEV        the accelerator was deleted, or its provider unloaded
  *   ENETDOWN      the accelerator is in no vPod
  *   EHOSTUNREACH  the handle's accelerator is not a member of this vPod
+ *   ENETUNREACH   no port reaches that reduction engine
+ *   EBUSY         a reduction engine has no free slot, or the rank is in a call
  *   ENOENT        the handle's accelerator has no such window
  *   EPROTONOSUPPORT
  *                 the exporter's host runs an older driver
@@ -601,6 +603,99 @@ struct ualink_wake {
 	__u32 flags;
 };
 
+/* Elements are little-endian. */
+enum ualink_datatype {
+	UALINK_INT32 = 1,
+	UALINK_UINT32 = 2,
+	UALINK_INT64 = 3,
+	UALINK_UINT64 = 4,
+	UALINK_FLOAT64 = 5,
+	UALINK_FLOAT32 = 6,
+	UALINK_BFLOAT16 = 7,
+	UALINK_FLOAT16 = 8,
+};
+
+enum ualink_reduction {
+	UALINK_SUM = 1,
+	UALINK_PRODUCT = 2,
+	UALINK_MIN = 3,
+	UALINK_MAX = 4,
+};
+
+#define UALINK_MAX_SWITCHES	1024
+#define UALINK_MAX_REDUCE_RANKS	128
+#define UALINK_MAX_REDUCE_BYTES	0x400000U
+
+/**
+ * struct ualink_engines - reduction engines in the switches
+ * @switches: one bit for each switch, by its position
+ * @slots: how many chunks each engine works on at once for this vPod
+ * @chunk: the bytes of data in one frame; a multiple of 8
+ *
+ * What a group can use is the AND of its ranks' @switches, and the least of the
+ * other two. With no bit set, the other two are zero.
+ */
+struct ualink_engines {
+	__aligned_u64 switches[UALINK_MAX_SWITCHES / 64];
+	__u32 slots;
+	__u32 chunk;
+};
+
+/**
+ * struct ualink_find_engines - UALINK_IOC_ENGINES, on the device
+ * @size: sizeof(struct ualink_find_engines)
+ * @flags: zero
+ * @timeout_ns: how long to wait for switches that are asked for the first time
+ * @engines: out: those that this accelerator reaches, and that serve its vPod
+ *
+ * The result is what the switches last answered. They are asked again, in the
+ * background, if that is old. An encrypted vPod has no engines.
+ */
+struct ualink_find_engines {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 timeout_ns;
+	struct ualink_engines engines;
+};
+
+/**
+ * struct ualink_reduce - UALINK_IOC_REDUCE, on the device: an all-reduce by the switches
+ * @size: sizeof(struct ualink_reduce)
+ * @flags: zero
+ * @group: a random number that the ranks share
+ * @sequence: higher than in the group's last call
+ * @send: the address of this rank's input
+ * @receive: the address for the result; may equal @send
+ * @length: bytes, in whole elements; from one element to UALINK_MAX_REDUCE_BYTES
+ * @rank: below @ranks
+ * @ranks: 2 to UALINK_MAX_REDUCE_RANKS
+ * @type: &enum ualink_datatype
+ * @op: &enum ualink_reduction
+ * @reserved: zero
+ * @engines: those to use
+ *
+ * All ranks call it at about the same time, with the same values but for @rank
+ * and the addresses. It may succeed at some and fail at others, and a failure
+ * leaves parts of the result at @receive. It fails with EBUSY if an engine has
+ * no slot for it, with ENETUNREACH if an engine is out of reach, and with
+ * ETIMEDOUT if an engine or a rank stays silent.
+ */
+struct ualink_reduce {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 group;
+	__aligned_u64 sequence;
+	__aligned_u64 send;
+	__aligned_u64 receive;
+	__aligned_u64 length;
+	__u16 rank;
+	__u16 ranks;
+	__u8 type;
+	__u8 op;
+	__u16 reserved;
+	struct ualink_engines engines;
+};
+
 #define UALINK_IOC_TYPE			0xBA
 
 #define UALINK_IOC_QUERY		_IO(UALINK_IOC_TYPE, 0x00)
@@ -616,5 +711,7 @@ struct ualink_wake {
 #define UALINK_IOC_ATTACH		_IO(UALINK_IOC_TYPE, 0x0a)
 #define UALINK_IOC_DETACH		_IO(UALINK_IOC_TYPE, 0x0b)
 #define UALINK_IOC_CHECK_PINS		_IO(UALINK_IOC_TYPE, 0x0c)
+#define UALINK_IOC_ENGINES		_IO(UALINK_IOC_TYPE, 0x0d)
+#define UALINK_IOC_REDUCE		_IO(UALINK_IOC_TYPE, 0x0e)
 
 #endif /* _UAPI_LINUX_UALINK_H */

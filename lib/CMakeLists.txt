@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
+add_subdirectory(arithmetic)
+
 add_library(ualink SHARED blocking.c device.c import.c inline.c memory.c queue.c text.c wait.c)
 set_source_files_properties(inline.c PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ualink PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

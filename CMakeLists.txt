@@ -17,9 +17,10 @@ endforeach()
 include(packaging/cmake/Install.cmake)
 
 if(BUILD_TESTING)
-  foreach(part bench tests/access tests/cli tests/datapath tests/doctor tests/fabric tests/fuzz
-      tests/ha tests/kubernetes tests/lab/switch tests/lab/tenants tests/makers tests/model
-      tests/monitoring tests/sanitize tests/slurm tests/sonic tests/support tests/tools tests/views)
+  foreach(part bench tests/access tests/cli tests/collectives tests/datapath tests/doctor
+      tests/fabric tests/fuzz tests/ha tests/kubernetes tests/lab/switch tests/lab/tenants
+      tests/makers tests/model tests/monitoring tests/sanitize tests/slurm tests/sonic tests/support
+      tests/tools tests/views)
     add_subdirectory(${part})
   endforeach()
 endif()

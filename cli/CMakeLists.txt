@@ -28,7 +28,7 @@ ual_library(ual_perf
   SOURCES ualperf/allreduce.cc ualperf/channel.cc ualperf/probe.cc ualperf/rate.cc
           ualperf/remote.cc ualperf/serve.cc ualperf/session.cc ualperf/signals.cc
           ualperf/verify.cc
-  DEPS ual_base ual_collectives ual_verifier Threads::Threads)
+  DEPS ual_base ual_perf_rank ual_verifier Threads::Threads)
 ual_program(ualperf SOURCES ualperf/main.cc ualperf/report.cc
   DEPS ual_perf CLI11::CLI11 nlohmann_json::nlohmann_json LIGHT)
 ual_test(ualperf_test SOURCES ualperf/verifier_test.cc DEPS ual_verifier)

@@ -69,14 +69,19 @@ int ualink_import_wake(struct ualink_import* import) {
   return call(import->reply.fd, UALINK_IOC_WAKE, &request);
 }
 
-int ualink_queue_attach(struct ualink_queue* queue, struct ualink_import* import) {
-  if (import->reply.fd < 0) return -EBADF;
-  struct ualink_attach request = {.size = sizeof(request), .import_fd = import->reply.fd};
+int queue_attach_fd(struct ualink_queue* queue, int import_fd, int* number) {
+  struct ualink_attach request = {.size = sizeof(request), .import_fd = import_fd};
   int result = call(queue->fd, UALINK_IOC_ATTACH, &request);
-  if (result != 0) return result;
-  close(import->reply.fd);
-  import->reply.fd = request.number;
-  return 0;
+  if (result == 0) *number = request.number;
+  return result;
+}
+
+int ualink_queue_attach(struct ualink_queue* queue, struct ualink_import* import) {
+  const int fd = import->reply.fd;
+  if (fd < 0) return -EBADF;
+  int result = queue_attach_fd(queue, fd, &import->reply.fd);
+  if (result == 0) close(fd);
+  return result;
 }
 
 int ualink_queue_attach_handle(struct ualink_queue* queue, int import_fd,

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <ualink/ualink.h>
 
 struct ualink_device {
@@ -27,3 +28,12 @@ struct ualink_queue {
 static inline int call(int fd, unsigned long request, void* argument) {
   return ioctl(fd, request, argument) < 0 ? -errno : 0;
 }
+
+static inline uint64_t now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Like ualink_queue_attach(), but the descriptor stays open. */
+int queue_attach_fd(struct ualink_queue* queue, int import_fd, int* number);

@@ -40,7 +40,19 @@ static const char* describe_errno(int number) {
       return "out of memory, or over RLIMIT_MEMLOCK or the cgroup's memory limit or the user's "
              "share";
     case EBUSY:
-      return "the queue has operations pending";
+      return "the queue or group has operations pending";
+    case ENOTCONN:
+      return "the rank has not joined its group";
+    case ECONNRESET:
+      return "another rank has ended or failed, or is out of reach";
+    case EPROTO:
+      return "the ranks made different calls, or have different options";
+    case ECANCELED:
+      return "the group was aborted";
+    case EMSGSIZE:
+      return "the message is longer than the receive";
+    case ENOBUFS:
+      return "over 1 GiB of messages have come that no receive wants";
     default:
       return strerrordesc_np(number);
   }

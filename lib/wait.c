@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Sleeping on a window. */
 #include <stdbool.h>
-#include <time.h>
 
 #include "objects.h"
 
@@ -36,12 +35,6 @@ static bool compares(uint64_t word, enum ualink_comparison comparison, uint64_t 
       [UALINK_CMP_GE] = word >= operand,
   };
   return outcomes[comparison];
-}
-
-static uint64_t now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 int ualink_window_wait_until(struct ualink_window* window, uint64_t offset, uint32_t width,

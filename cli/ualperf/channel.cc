@@ -13,7 +13,7 @@
 #include <memory>
 
 #include "cli/ualperf/signals.h"
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #pragma once
 
-#include <ualink/ualink.h>
+#include <ualink/group.h>
 
 #include <optional>
 #include <string>
@@ -34,6 +34,7 @@ struct Options {
   Place to;
   std::optional<ualink_handle> handle;
   std::vector<Place> ranks;  // At least one is on this machine.
+  ualink_reducer reducer = UALINK_REDUCER_AUTO;
   bool json = false;
   double seconds = 3;
   std::string ready_path;

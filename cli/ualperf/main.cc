@@ -232,7 +232,7 @@ class CommandLine {
   }
 
   void AddAllReduce() {
-    CLI::App* app = Add("allreduce", AllReduce, "Measure and check a ring all-reduce of floats");
+    CLI::App* app = Add("allreduce", AllReduce, "Measure and check an all-reduce of floats");
     auto set = [this](const std::vector<std::string>& items) {
       options_.ranks = ParseRanks(items);
     };
@@ -242,6 +242,14 @@ class CommandLine {
         ->type_name("LIST")
         ->required();
     AddSize(app, "--size", "Of each rank's vector; default: 1M");
+    auto set_reducer = [this](const std::string& name) {
+      options_.reducer = name == "switch"  ? UALINK_REDUCER_SWITCH
+                         : name == "hosts" ? UALINK_REDUCER_HOSTS
+                                           : UALINK_REDUCER_AUTO;
+    };
+    app->add_option_function<std::string>(
+           "--reduce", set_reducer, "Who sums; default: auto, the switches where that saves bytes")
+        ->transform(CLI::IsMember({"auto", "switch", "hosts"}, CLI::ignore_case));
     AddDuration(app);
     app->callback([this] {
       if (options_.size.value_or(0) % sizeof(float) == 0) return;

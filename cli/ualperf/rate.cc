@@ -8,7 +8,7 @@
 
 #include "cli/ualperf/report.h"
 #include "cli/ualperf/session.h"
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {

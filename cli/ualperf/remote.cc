@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/ualperf/remote.h"
 
-#include "cli/ualperf/number.h"
+#include <sstream>
+
 #include "cli/ualperf/signals.h"
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {
@@ -21,6 +22,10 @@ Failure StrangeAnswer(const std::string& host) {
   return Failure("{}: what answers is not this release's 'ualperf serve'; check the port", host);
 }
 
+Failure BrokenConnection(const std::string& host, const Failure& cause) {
+  return Failure("{}: {}; check 'ualperf serve' there", host, cause.what());
+}
+
 }  // namespace
 
 Remote Remote::OpenWindow(const Place& place, const Accelerator& near, size_t bytes) {
@@ -28,52 +33,57 @@ Remote Remote::OpenWindow(const Place& place, const Accelerator& near, size_t by
 }
 
 Remote Remote::OpenRank(const Place& place, const Accelerator& near, size_t index, size_t ranks,
-                        size_t floats) {
-  return {place, near, fmt::format("rank {} {} {}", index, ranks, floats)};
+                        size_t floats, ualink_reducer reducer) {
+  return {place, near, fmt::format("rank {} {} {} {}", index, ranks, floats, int{reducer})};
 }
 
 Remote::Remote(const Place& place, const Accelerator& near, std::string_view request)
     : host_(place.host), channel_(DialServer(place)) {
   const Window proof = near.Export(1, UALINK_RIGHT_READ);
-  const std::optional<Handle> handle = ParseHandle(Ask(fmt::format(
-      "{} {} {} {}", kProtocol, place.accelerator, FormatHandle(proof.handle()), request)));
+  Send(fmt::format("{} {} {} {}", kProtocol, place.accelerator, FormatHandle(proof.handle()),
+                   request));
+  const std::optional<Handle> handle = ParseHandle(Receive());
   if (!handle) throw StrangeAnswer(host_);
   handle_ = *handle;
 }
 
-bool Remote::Connect(Handle next) const { return AskNumber(FormatHandle(next)) != 0; }
-
-std::chrono::nanoseconds Remote::AwaitRounds(const std::atomic<bool>& failed) const {
+Rank::Outcome Remote::RunRank(Handle next, const std::atomic<bool>& give_up) const {
+  Send(FormatHandle(next));
   auto last_unstopped = std::chrono::steady_clock::now();
   while (!channel_.Poll()) {
-    if (failed) return {};
+    if (give_up) throw CalledOff();
     const auto now = std::chrono::steady_clock::now();
     if (!StopRequested()) last_unstopped = now;
     if (now - last_unstopped < kLastRoundTimeout) continue;
     throw Failure("{}: its rank has not ended {} s after the signal", host_,
                   kLastRoundTimeout.count());
   }
-  return std::chrono::nanoseconds(AskNumber(""));
+  Rank::Outcome outcome;
+  int64_t nanoseconds = 0;
+  if (!(std::istringstream(Receive()) >> nanoseconds >> outcome.group.local_peers)) {
+    throw StrangeAnswer(host_);
+  }
+  outcome.reducing = std::chrono::nanoseconds(nanoseconds);
+  return outcome;
 }
 
-std::string Remote::Ask(std::string_view line) const {
+void Remote::Send(std::string_view line) const try {
+  channel_.Send(line);
+} catch (const Failure& failure) {
+  throw BrokenConnection(host_, failure);
+}
+
+std::string Remote::Receive() const {
   std::string answer;
   try {
-    if (!line.empty()) channel_.Send(line);
     answer = channel_.Receive();
   } catch (const Failure& failure) {
-    throw Failure("{}: {}; check 'ualperf serve' there", host_, failure.what());
+    throw BrokenConnection(host_, failure);
   }
   const std::string rest = answer.substr(answer.find(' ') + 1);
   if (answer.starts_with("ok ")) return rest;
   if (answer.starts_with("error ")) throw Failure("{}: {}", host_, rest);
   throw StrangeAnswer(host_);
-}
-
-uint64_t Remote::AskNumber(std::string_view line) const {
-  const std::optional<uint64_t> number = ParseNumber<uint64_t>(Ask(line));
-  if (!number) throw StrangeAnswer(host_);
-  return *number;
 }
 
 }  // namespace ualink::perf

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 

@@ -8,10 +8,9 @@
 #include "cli/ualperf/number.h"
 #include "cli/ualperf/remote.h"
 #include "cli/ualperf/report.h"
-#include "cli/ualperf/rounds.h"
 #include "cli/ualperf/signals.h"
 #include "common/base/text.h"
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {
@@ -78,26 +77,26 @@ void ServeWindow(const Channel& client, const Accelerator& accelerator, Request&
   AwaitHangUp(client);
 }
 
-void ServeRank(const Channel& client, Accelerator accelerator, Request& request,
+void ServeRank(const Channel& client, const Accelerator& accelerator, Request& request,
                std::atomic<uint64_t>& served) {
   const uint64_t index = request.Number("the rank", 0, UALINK_MAX_ACCELS - 1);
   const uint64_t ranks = request.Number("the number of ranks", index + 1, UALINK_MAX_ACCELS);
   const uint64_t floats = request.Number("the vector's length", 1, kLargestSize / sizeof(float));
-  const Reservation reservation(served, Rank::WindowBytes(floats));
-  Rank rank(std::move(accelerator), index, ranks, floats);
-  client.Send("ok " + FormatHandle(rank.window().handle()));
-  rank.Connect(Request(client.Receive()).WindowHandle());
-  client.Send(fmt::format("ok {:d}", rank.next_is_local()));
+  const auto reducer = ualink_reducer(request.Number("the reducer", 0, UALINK_REDUCER_HOSTS));
+  const Reservation reservation(served, Rank::MemoryBytes(floats));
+  Rank rank(accelerator, index, ranks, floats, reducer);
+  client.Send("ok " + FormatHandle(rank.handle()));
+  const Handle next = Request(client.Receive()).WindowHandle();
 
   std::atomic<bool> called_off = false;
-  std::future<Timing> rounds = std::async(
-      std::launch::async, [&] { return RunRounds(rank, called_off, [] { return false; }); });
+  std::future<Rank::Outcome> rounds = std::async(std::launch::async, [&] {
+    return rank.Run(next, called_off, [](uint64_t) { return false; });
+  });
   while (rounds.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
     if (client.Poll() || StopRequested()) called_off = true;
   }
-  const Timing timing = rounds.get();
-  if (called_off) throw Failure("the all-reduce was broken off");
-  client.Send(fmt::format("ok {}", timing.reducing.count()));
+  const Rank::Outcome outcome = rounds.get();
+  client.Send(fmt::format("ok {} {}", outcome.reducing.count(), outcome.group.local_peers));
   AwaitHangUp(client);
 }
 
@@ -116,12 +115,12 @@ void ServeClient(const Channel& client, std::atomic<uint64_t>& served) try {
   if (request.Word() != kProtocol) {
     throw Failure("the server speaks {}; run the same release at both ends", kProtocol);
   }
-  Accelerator accelerator(std::to_string(request.Number("the ID", 0, UALINK_ID_MASK)));
+  const Accelerator accelerator(std::to_string(request.Number("the ID", 0, UALINK_ID_MASK)));
   // Fails unless the client is in the accelerator's vPod.
   accelerator.Open(request.WindowHandle());
   const std::string kind = request.Word();
   if (kind == "window") return ServeWindow(client, accelerator, request, served);
-  if (kind == "rank") return ServeRank(client, std::move(accelerator), request, served);
+  if (kind == "rank") return ServeRank(client, accelerator, request, served);
   throw Failure("{} is no request", Quoted(kind));
 } catch (const std::exception& failure) {
   Refuse(client, failure.what());

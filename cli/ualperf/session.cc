@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "cli/ualperf/signals.h"
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 

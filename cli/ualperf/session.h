@@ -10,7 +10,7 @@
 #include "cli/ualperf/commands.h"
 #include "cli/ualperf/remote.h"
 #include "cli/ualperf/report.h"
-#include "lib/collectives/accelerator.h"
+#include "lib/perf/accelerator.h"
 
 namespace ualink::perf {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {

@@ -8,7 +8,7 @@
 #include <functional>
 #include <set>
 
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
 namespace {

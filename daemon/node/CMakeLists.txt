@@ -9,7 +9,7 @@ ual_library(ual_node
           observing.cc ualink/ethtool.cc ualink/instruments.cc ualink/transceiver.cc
           ualink/translate.cc ualink/ualink_backend.cc
   FOLDERS scheduler telemetry
-  DEPS grpc_node grpc_node_telemetry proto_store ual_collectives ual_config_keys ual_driver ual_lldp
+  DEPS grpc_node grpc_node_telemetry proto_store ual_perf_rank ual_config_keys ual_driver ual_lldp
        ual_rpc_client nlohmann_json::nlohmann_json PkgConfig::kmod
   LIGHT)
 ual_library(ual_node_amd FOLDERS amd DEPS ual_node ZLIB::ZLIB LIGHT)

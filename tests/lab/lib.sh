@@ -66,6 +66,12 @@ json_is() {
 	return 1
 }
 
+# gtests PROGRAM FILTER: runs those GoogleTest cases. A filter that matches nothing is a failure.
+gtests() {
+	timeout 900 "$1" --gtest_filter="$2" | tee output
+	grep -q '^\[  PASSED  \] [1-9]' output && ! grep -q '^\[  FAILED' output
+}
+
 free_address() {
 	python3 -c 'import socket; print("127.0.0.1:%d" % socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }

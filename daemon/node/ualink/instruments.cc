@@ -5,7 +5,7 @@
 #include "common/domain/probe_schedule.h"
 #include "daemon/node/ualink/driver.h"
 #include "daemon/node/ualink/ethtool.h"
-#include "lib/collectives/ring.h"
+#include "lib/perf/rank.h"
 
 namespace ualink {
 namespace {
@@ -37,25 +37,18 @@ FrameCounts ParseCounters(const Attributes& counters) {
 class UalinkRingMember final : public RingMember {
  public:
   explicit UalinkRingMember(const RingPosition& position)
-      : rank_(Open(position), position.index, position.members, position.bytes / sizeof(float)) {}
+      : rank_(Open(position), position.index, position.members, position.bytes / sizeof(float),
+              UALINK_REDUCER_AUTO) {}
 
-  std::string handle() const override { return FormatHandle(rank_.window().handle()); }
+  std::string handle() const override { return FormatHandle(rank_.handle()); }
 
   absl::StatusOr<std::chrono::nanoseconds> Run(const std::string& next_handle, uint32_t rounds,
                                                const std::atomic<bool>& give_up) override try {
     const std::optional<Handle> next = ParseHandle(next_handle);
     if (!next) return absl::InvalidArgumentError("the next member gave no valid handle");
-    rank_.Connect(*next);
-    std::chrono::nanoseconds reducing{0};
-    for (uint32_t round = 0; round < rounds; ++round) {
-      rank_.Fill(round);
-      const auto began = std::chrono::steady_clock::now();
-      rank_.Reduce(give_up);
-      reducing += std::chrono::steady_clock::now() - began;
-      if (give_up) return absl::CancelledError("it was called off");
-      rank_.Check(round);
-    }
-    return reducing;
+    return rank_.Run(*next, give_up, [&](uint64_t done) { return done >= rounds; }).reducing;
+  } catch (const perf::CalledOff&) {
+    return absl::CancelledError("it was called off");
   } catch (const std::runtime_error& error) {
     return absl::UnavailableError(error.what());
   }

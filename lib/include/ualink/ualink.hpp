@@ -20,7 +20,8 @@ using Handle = ualink_handle;
 
 class Error : public std::runtime_error {
  public:
-  explicit Error(int result) : std::runtime_error(ualink_strerror(result)), result_(result) {}
+  explicit Error(int result) : Error(result, ualink_strerror(result)) {}
+  Error(int result, const char* text) : std::runtime_error(text), result_(result) {}
 
   int result() const { return result_; }
   bool outcome_unknown() const { return ualink_result_unknown(result_); }

@@ -32,8 +32,9 @@ test_example_and_measurements() {
 		and ($three | .ranks == 3 and (.algorithm_bytes_per_second * .time_us | near(40004e6)))
 		and ($three | .bus_bytes_per_second / .algorithm_bytes_per_second | near(4 / 3))
 		and ($seven | .ranks == 7 and .iterations > 0)
+		and all($three, $seven; .reduced_by == "hosts" and .host_bytes == .iterations * .size)
 		and all($verify, $store, $load, $add, $lat; .local == false)
-		and [$three.local_hops, $seven.local_hops] == [1, 5]' jq -s . reports
+		and [$three.local_hops, $seven.local_hops] == [2, 18]' jq -s . reports
 }
 
 test_a_local_copy_is_called_one() {
@@ -71,7 +72,7 @@ test_every_measurement_runs_against_a_server() {
 	} >reports
 	json_is '(.[:5] | all(.operations > 0 and .local == false)) and .[0].ok and .[1].queues == 3
 		and (.[4] | .min_us <= .mean_us and .mean_us <= .max_us)
-		and (.[5] | .ranks == 4 and .iterations > 0 and .local_hops == 2)' jq -s . reports
+		and (.[5] | .ranks == 4 and .iterations > 0 and .local_hops == 4)' jq -s . reports
 	meddle_with atomic --from 0 --to "4$at" --words 128
 	eventually holds_no_window 4
 	kill "$server"
@@ -99,10 +100,10 @@ test_a_server_serves_only_its_own_vpod_and_outlasts_bad_requests() {
 
 	ualperf export --on 0 >window &
 	eventually test -s window
-	proof="ualperf/1 4 $(<window)"
+	proof="ualperf/2 4 $(<window)"
 	expect_match '^error .*same release' "$(ask 'GET / HTTP/1.0')"
 	expect_match '^error a line exceeds 1024' "$(ask "$(printf %01025d 0)")"
-	expect_match '^error .*cannot import' "$(ask "ualperf/1 4 $(printf %032d 0) window 8")"
+	expect_match '^error .*cannot import' "$(ask "ualperf/2 4 $(printf %032d 0) window 8")"
 	expect_match '^error .*size is "1073741825"' "$(ask "$proof window 1073741825")"
 	expect_match '^error .*ranks is "2"' "$(ask "$proof rank 2 2 8")"
 	expect_match '^ok [0-9a-f]{32}$' "$(ask "$proof window 8")"

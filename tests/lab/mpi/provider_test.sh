@@ -4,30 +4,24 @@
 # shellcheck source=tests/lab/mpi/lib.sh
 source "$TOP/tests/lab/mpi/lib.sh"
 
-# fabric_tests FILTER: runs those of tests/fabric. A filter that matches nothing is a failure.
-fabric_tests() {
-	timeout 900 fabric_test --gtest_filter="$1" | tee output
-	grep -q '^\[  PASSED  \] [1-9]' output && ! grep -q '^\[  FAILED' output
-}
-
 test_messages_rma_and_atomics() {
-	fabric_tests 'Messages.*:OneSided.*'
+	gtests fabric_test 'Messages.*:OneSided.*'
 }
 
 test_dead_foreign_and_many_peers() {
 	ualctl vpod create other --accels 7 --timeout 120
-	fabric_tests 'Peers.*:Reach.*:Scale.*'
+	gtests fabric_test 'Peers.*:Reach.*:Scale.*'
 }
 
 test_a_silent_node_and_a_lost_membership() {
 	set_timeout 10000
-	fabric_tests Faults.ASilentNode*
+	gtests fabric_test Faults.ASilentNode*
 	uallab restore all
-	fabric_tests Faults.ALostMembership*
+	gtests fabric_test Faults.ALostMembership*
 }
 
 test_a_deleted_accelerator() {
-	fabric_tests Faults.ADeleted*
+	gtests fabric_test Faults.ADeleted*
 	uallab stop node1
 }
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "lib/collectives/accelerator.h"
+#include "lib/perf/accelerator.h"
 
-#include "lib/collectives/failure.h"
+#include "lib/perf/failure.h"
 
 namespace ualink::perf {
-namespace {
 
 const char* NextStep(const Error& error) {
   switch (-error.result()) {
@@ -27,6 +26,8 @@ const char* NextStep(const Error& error) {
       return "";
   }
 }
+
+namespace {
 
 Device OpenDevice(const std::string& name, const char* if_absent) try {
   return name.starts_with('/') ? Device(name) : Device(static_cast<uint32_t>(std::stoul(name)));

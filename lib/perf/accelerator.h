@@ -6,6 +6,9 @@
 
 namespace ualink::perf {
 
+// What an operator can do about it, to end a sentence with. May be empty.
+const char* NextStep(const Error& error);
+
 // A device whose failures say what an operator can do about them.
 struct Accelerator {
   // `if_absent` ends the error for one that this machine lacks.

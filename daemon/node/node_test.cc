@@ -102,9 +102,20 @@ TEST(Reporter, StraySendersNeverPushOutTheSwitch) {
   heard.push_back({"aa", "swp1", "switch"});
   heard.insert(heard.end(), 20, LldpNeighbor{"bb", "eth0", "newcomer"});
   std::vector<pb::Accelerator> accelerators = TwoAccelerators();
-  AddNeighbors({.neighbors = {{"a0p0", SelectNeighbors(heard)}}}, accelerators);
+  AddNeighbors({.neighbors = SelectNeighbors({{"a0p0", heard}})}, accelerators);
   EXPECT_EQ(accelerators[0].ports(0).neighbor().port_id(), "swp1");
   EXPECT_EQ(accelerators[0].ports(0).other_neighbors_size(), kMaxNeighbors - 1);
+}
+
+TEST(Reporter, FramesOfOtherPortsDoNotPushOutAPortsOwn) {
+  NeighborsByPort heard;
+  for (size_t other = 1; other <= kMaxNeighbors; ++other) {
+    const LldpNeighbor neighbor{"aa", fmt::format("swp{}", other), "switch"};
+    heard["a0p0"].push_back(neighbor);
+    heard[fmt::format("a0p{}", other)].push_back(neighbor);
+  }
+  heard["a0p0"].push_back({"aa", "swp0", "switch"});
+  EXPECT_EQ(SelectNeighbors(heard).at("a0p0").front().port_id, "swp0");
 }
 
 pb::AcceleratorConfig SomeConfig() {

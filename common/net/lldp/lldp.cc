@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -131,13 +132,11 @@ class Session {
   absl::StatusOr<LldpState> State() const {
     LldpAtom chassis(lldpctl_get_local_chassis(queries_->get()));
     if (!chassis) return queries_->LastError();
-    LldpState state = {.chassis_id = Text(chassis.get(), lldpctl_k_chassis_id)};
+    NeighborsByPort all;
     for (const auto& [interface, heard] : heard_) {
-      std::vector<LldpNeighbor> all;
-      for (const Heard& one : heard) all.push_back(one.neighbor);
-      state.neighbors[interface] = SelectNeighbors(std::move(all));
+      for (const Heard& one : heard) all[interface].push_back(one.neighbor);
     }
-    return state;
+    return LldpState{Text(chassis.get(), lldpctl_k_chassis_id), SelectNeighbors(std::move(all))};
   }
 
   std::unique_ptr<LldpdClient> queries_;
@@ -166,11 +165,18 @@ void Follow(const std::string& socket_path, const Wakeup& stop,
 
 }  // namespace
 
-std::vector<LldpNeighbor> SelectNeighbors(std::vector<LldpNeighbor> heard) {
-  std::ranges::stable_sort(heard, {}, [](const LldpNeighbor& neighbor) {
-    return std::pair(neighbor.system_name.empty(), IsMacId(neighbor.port_id));
-  });
-  heard.resize(std::min(heard.size(), kMaxNeighbors));
+NeighborsByPort SelectNeighbors(NeighborsByPort heard) {
+  std::map<std::pair<std::string, std::string>, int> listeners;
+  for (const auto& [port, neighbors] : heard) {
+    for (const LldpNeighbor& one : neighbors) ++listeners[{one.chassis_id, one.port_id}];
+  }
+  for (auto& [port, neighbors] : heard) {
+    std::ranges::stable_sort(neighbors, {}, [&](const LldpNeighbor& one) {
+      return std::tuple(one.system_name.empty(), IsMacId(one.port_id),
+                        listeners.at({one.chassis_id, one.port_id}) > 1);
+    });
+    neighbors.resize(std::min(neighbors.size(), kMaxNeighbors));
+  }
   return heard;
 }
 

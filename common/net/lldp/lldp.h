@@ -23,14 +23,17 @@ struct LldpNeighbor {
   bool operator==(const LldpNeighbor&) const = default;
 };
 
-// The neighbours of one port, given oldest first, that are worth reporting: at most kMaxNeighbors.
+using NeighborsByPort = std::map<std::string, std::vector<LldpNeighbor>>;
+
+// Each port's neighbours, given oldest first, that are worth reporting: at most kMaxNeighbors.
 // Those that name their system and port come first, as a switch or a node does and firmware seldom
-// does. So stray senders do not push out the real one.
-std::vector<LldpNeighbor> SelectNeighbors(std::vector<LldpNeighbor> heard);
+// does. Of these, one that several ports hear comes last: while lldpd opens a port, it takes the
+// frames of all others for that port's. So stray senders do not push out the real one.
+NeighborsByPort SelectNeighbors(NeighborsByPort heard);
 
 struct LldpState {
-  std::string chassis_id;                                      // ours
-  std::map<std::string, std::vector<LldpNeighbor>> neighbors;  // by our interface
+  std::string chassis_id;     // ours
+  NeighborsByPort neighbors;  // by our interface
 
   bool operator==(const LldpState&) const = default;
 };

@@ -25,6 +25,7 @@ template <typename Listener>
 Sender HeardAt(const Model& model, const Listener& listener) {
   Sender sender = Sender::kNobody;
   for (const Neighbor& heard : NeighborsOf(listener)) {
+    if (IsCrosstalk(model, listener, heard)) continue;
     sender = std::max(sender, Classify(model, heard, NameOf(*listener.far)));
   }
   return sender;

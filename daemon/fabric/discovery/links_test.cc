@@ -130,9 +130,21 @@ TEST_F(Links, ASwitchThatBootsWithMacAddressesAsPortIdsKeepsItsLinks) {
 TEST_F(Links, AKnownPortInPlaceOfTheNeighbourCutsThatLinkAndNoOther) {
   Create("victim", {1, 5});
   KeepTraffic(1, 5);
-  Send(kNode, {.strays = {kPortOfNode1}, .hidden = true});
+  Send(kNode, {.strays = {{"chassis-node1", "a1p1", "node1"}}, .hidden = true});
   EXPECT_FALSE(PortIsInAVlan());
   EXPECT_TRUE(Accelerator(0).links[0].moved_from);
+}
+
+TEST_F(Links, AFrameOfAnotherPortOfTheSameSwitchIsNoMovedCable) {
+  DropCarrier();
+  Send(kNode, {.strays = {kPortOfNode1}, .hidden = true});
+  bed_.RunFor(seconds(10));
+  EXPECT_EQ(PathsInUse(0, 4), 6);
+  EXPECT_THAT(TakeEvents(EventKind::kLinksMoved), IsEmpty());
+
+  bed_.devices().SetPlugged(30, false);  // The cable of that port, which may now be here.
+  Restart();
+  EXPECT_FALSE(PortIsInAVlan());
 }
 
 TEST_F(Links, AStrangerThatIsPluggedInLosesTheVlanWhateverTheNodeClaims) {

@@ -7,15 +7,15 @@
 namespace ualink {
 namespace {
 
-bool IsKnownPort(const Model& model, const Neighbor& neighbor) {
+const Port* NodePortHeard(const Model& model, const Neighbor& neighbor) {
   const auto node = model.nodes_by_chassis.find(neighbor.chassis_id);
-  if (node == model.nodes_by_chassis.end()) return SwitchPortHeard(model, neighbor) != nullptr;
+  if (node == model.nodes_by_chassis.end()) return nullptr;
   for (const auto& [index, accelerator] : node->second->accelerators) {
     for (const Port& port : accelerator->ports) {
-      if (port.record->name == neighbor.port_id) return true;
+      if (port.record->name == neighbor.port_id) return &port;
     }
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace
@@ -67,11 +67,24 @@ SwitchPort* SwitchPortHeard(const Model& model, const Neighbor& neighbor) {
   return found == device->ports.end() ? nullptr : &found->second;
 }
 
+bool IsCrosstalk(const Model& model, const SwitchPort& listener, const Neighbor& heard) {
+  const Port* sender = NodePortHeard(model, heard);
+  return sender && sender->far && sender->far != &listener &&
+         sender->far->owner == listener.owner && FindNeighbor(*sender->far, *sender);
+}
+
+bool IsCrosstalk(const Model& model, const Port& listener, const Neighbor& heard) {
+  const SwitchPort* sender = SwitchPortHeard(model, heard);
+  return sender && sender->far && sender->far != &listener &&
+         sender->far->accelerator->node == listener.accelerator->node &&
+         FindNeighbor(*sender->far, *sender);
+}
+
 Sender Classify(const Model& model, const Neighbor& heard, const LldpName& far) {
   const bool same_chassis = heard.chassis_id == far.chassis_id;
   const bool same_port = heard.port_id == far.port_id;
   if (same_chassis && same_port) return Sender::kFarEnd;
-  if (IsKnownPort(model, heard)) return Sender::kAnotherPort;
+  if (NodePortHeard(model, heard) || SwitchPortHeard(model, heard)) return Sender::kAnotherPort;
   const bool unnamed = IsMacId(heard.port_id);
   if ((same_port || unnamed) && (same_chassis || HasSystemName(heard, far.system_name))) {
     return Sender::kFarDevice;

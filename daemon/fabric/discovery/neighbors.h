@@ -52,6 +52,11 @@ bool HasSystemName(const Neighbor& neighbor, const std::string& name);
 Switch* SwitchHeard(const Model& model, const Neighbor& neighbor);
 SwitchPort* SwitchPortHeard(const Model& model, const Neighbor& neighbor);
 
+// Whether the neighbour is linked to another port of the listener's device, which hears it too.
+// While lldpd opens a port, it takes the frames of all others for that port's.
+bool IsCrosstalk(const Model& model, const SwitchPort& listener, const Neighbor& heard);
+bool IsCrosstalk(const Model& model, const Port& listener, const Neighbor& heard);
+
 // Who an LLDP neighbour is, compared with the expected far end. Of several, the highest value
 // counts.
 enum class Sender {

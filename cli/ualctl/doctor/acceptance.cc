@@ -12,6 +12,7 @@
 #include "cli/ualctl/doctor/interruption.h"
 #include "cli/ualctl/doctor/trial_vpod.h"
 #include "cli/ualctl/messages.h"
+#include "cli/ualctl/probe/link_results.h"
 #include "cli/ualctl/topology/fetch.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
@@ -320,25 +321,16 @@ class Acceptance {
       // Another's vPod may be changing, or gone.
       if (!is_own && !ErrorReason(response.status()).empty()) continue;
       RETURN_IF_ERROR(response.status());
-      for (const probing::Path& path : response->failed()) {
-        if (untried.erase(path.from_link()) == 0) continue;
-        check.failures.push_back(Describe(path));
-        ++failed;
+      const LinkResults results(*response);
+      for (const api::Link& link : scope_->links) {
+        if (!std::ranges::binary_search(vpod.accelerators(), link.accelerator())) continue;
+        const auto [passed, failure, unanswered] = results.Of(link);
+        if ((!passed && !failure && !unanswered) || untried.erase(link.name()) == 0) continue;
+        failed += !passed;
+        if (failure) check.failures.push_back(Describe(*failure));
+        if (unanswered && std::ranges::count(check.failures, *unanswered) == 0)
+          check.failures.push_back(*unanswered);
       }
-      for (const std::string& line : response->unanswered()) {
-        const size_t lost = std::erase_if(untried, [&](const auto& entry) {
-          return line.starts_with(entry.second->node() + ":");
-        });
-        if (lost > 0) check.failures.push_back(line);
-        failed += lost;
-      }
-      // The list of failures has a limit, so a link that it lacks may not have passed.
-      if (response->unanswered().empty() &&
-          response->links_passed() + response->failed_size() < response->links())
-        continue;
-      std::erase_if(untried, [&](const auto& entry) {
-        return std::ranges::binary_search(vpod.accelerators(), entry.second->accelerator());
-      });
     }
     const size_t tried = scope_->links.size() - untried.size();
     check.summary = fmt::format("{} of {} links pass, with {} probes a path", tried - failed, tried,

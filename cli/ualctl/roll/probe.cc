@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/ualctl/doctor/trial_vpod.h"
+#include "cli/ualctl/probe/link_results.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"
@@ -15,21 +16,19 @@ namespace {
 namespace api = fabric::v1;
 namespace probing = telemetry::v1;
 
-void CountLink(const api::Link& link, const probing::ProbeVpodResponse& response,
-               PartProbe& probe) {
-  const auto path = std::ranges::find(response.failed(), link.name(), &probing::Path::from_link);
-  const auto unanswered = std::ranges::find_if(
-      response.unanswered(), [&](const auto& line) { return line.starts_with(link.node() + ":"); });
-  if (unanswered != response.unanswered().end()) {
-    ++probe.failed;
+void CountLink(const api::Link& link, const LinkResults& results, PartProbe& probe) {
+  const auto [passed, failure, unanswered] = results.Of(link);
+  probe.passed += passed;
+  // DOWN says that no peer has a link to probe it from.
+  if (passed || (failure && failure->result() == probing::PATH_RESULT_DOWN)) return;
+  ++probe.failed;
+  if (unanswered) {
     probe.detail = *unanswered;
-  } else if (path == response.failed().end()) {
-    ++probe.passed;
-  } else if (path->result() != probing::PATH_RESULT_DOWN) {
-    // DOWN says that no peer has a link to probe it from.
-    ++probe.failed;
+  } else if (failure) {
     probe.detail = fmt::format("link {}: {} of {} probes were lost", link.name(),
-                               path->sent() - path->answered(), path->sent());
+                               failure->sent() - failure->answered(), failure->sent());
+  } else {
+    probe.detail = "more links fail than the manager lists";
   }
 }
 
@@ -50,8 +49,9 @@ absl::StatusOr<PartProbe> ProbeInVpods(Client& client, const PartState& state) {
     // The vPod is changing, or gone.
     if (!ErrorReason(status).empty()) continue;
     RETURN_IF_ERROR(status);
+    const LinkResults results(response);
     for (const api::Link& link : state.sound_links) {
-      if (is_member(link)) CountLink(link, response, probe);
+      if (is_member(link)) CountLink(link, results, probe);
     }
   }
   return probe;

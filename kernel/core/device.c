@@ -8,6 +8,7 @@
 #include "ioctl.h"
 #include "netlink.h"
 #include "queue.h"
+#include "reduce.h"
 #include "region.h"
 #include "window.h"
 
@@ -46,6 +47,9 @@ static const struct ualink_ioctl device_ioctls[] = {
 		     ualink_import_ioctl_create),
 	UALINK_IOCTL(UALINK_IOC_CREATE_QUEUE, ualink_create_queue, fd, UALINK_QUEUE_EVENTFD,
 		     ualink_queue_ioctl_create),
+	UALINK_IOCTL(UALINK_IOC_ENGINES, ualink_find_engines, engines, 0,
+		     ualink_reduce_ioctl_engines),
+	UALINK_IOCTL(UALINK_IOC_REDUCE, ualink_reduce, engines, 0, ualink_reduce_ioctl_run),
 };
 
 static long device_ioctl(struct file *file, unsigned int cmd, unsigned long arg)

@@ -27,6 +27,8 @@ struct ualink_call {
 		struct ualink_attach attach;
 		struct ualink_detach detach;
 		struct ualink_check_pins check;
+		struct ualink_find_engines engines;
+		struct ualink_reduce reduce;
 	} arg;
 };
 

@@ -103,6 +103,25 @@ static bool length_fits_type(u8 type, unsigned int length)
 	}
 }
 
+/* The part of ueth_frame_verify() that holds for any version and type: lengths and CRC. */
+enum ualink_counter ueth_frame_verify_whole(const struct sk_buff *skb, bool can_decrypt)
+{
+	unsigned int length;
+
+	if (skb->len < sizeof(struct ueth_header))
+		return UALINK_CNT_RX_MALFORMED;
+	if (ueth_is_encrypted(skb) && !can_decrypt)
+		return UALINK_CNT_RX_UNSUPPORTED;
+
+	length = ueth_body_length(skb);
+	if (length > UETH_MAX_BODY || length % UETH_ALIGN ||
+	    skb->len < sizeof(struct ueth_header) + length + ueth_trailer_length(skb))
+		return UALINK_CNT_RX_MALFORMED;
+	if (!ueth_is_encrypted(skb) && !frame_crc_fits(skb))
+		return UALINK_CNT_RX_BAD_CRC;
+	return 0;
+}
+
 /**
  * ueth_frame_verify() - check a frame's version, type, lengths and CRC
  * @skb: a frame whose first UETH_LINEAR_LEN bytes are linear
@@ -115,25 +134,15 @@ static bool length_fits_type(u8 type, unsigned int length)
 enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt)
 {
 	const struct ueth_header *header = ueth_header(skb);
-	unsigned int length;
+	enum ualink_counter reason = ueth_frame_verify_whole(skb, can_decrypt);
 
-	if (skb->len < sizeof(*header))
-		return UALINK_CNT_RX_MALFORMED;
-	if (ueth_is_encrypted(skb) && !can_decrypt)
-		return UALINK_CNT_RX_UNSUPPORTED;
-
-	length = ueth_body_length(skb);
-	if (length > UETH_MAX_BODY || length % UETH_ALIGN ||
-	    skb->len < sizeof(*header) + length + ueth_trailer_length(skb))
-		return UALINK_CNT_RX_MALFORMED;
-	if (!ueth_is_encrypted(skb) && !frame_crc_fits(skb))
-		return UALINK_CNT_RX_BAD_CRC;
-
+	if (reason)
+		return reason;
 	if (header->version != UETH_VERSION || (header->flags & ~KNOWN_FLAGS) ||
 	    header->type < UETH_IMPORT || header->type > UETH_RESET)
 		return UALINK_CNT_RX_UNSUPPORTED;
 	if (header->lane >= UETH_LANES)
 		return UALINK_CNT_RX_MALFORMED;
-	return length_fits_type(header->type, length) ? 0 : UALINK_CNT_RX_MALFORMED;
+	return length_fits_type(header->type, ueth_body_length(skb)) ? 0 : UALINK_CNT_RX_MALFORMED;
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_frame_verify);

@@ -313,6 +313,7 @@ static inline u16 ueth_address_id(const u8 *address)
 struct sk_buff *ueth_frame_alloc(const struct ueth_route *route, u16 plane, enum ueth_type type,
 				 unsigned int length);
 void ueth_frame_add_crc(struct sk_buff *skb);
+enum ualink_counter ueth_frame_verify_whole(const struct sk_buff *skb, bool can_decrypt);
 enum ualink_counter ueth_frame_verify(const struct sk_buff *skb, bool can_decrypt);
 
 #endif /* _UALINK_ETH_FRAME_H */

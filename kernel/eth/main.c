@@ -8,6 +8,7 @@
  *
  *   Kernel glue   main, port, wire, udp
  *   Entry points  endpoint (from the core), rx and dispatch (from the wire)
+ *   Reduction     reduce, engine
  *   Peers         ping, handshake, admit, peer, lane
  *   Initiator     sender, recovery, path, mtu, flow, flight, pack, congestion, rtt
  *   Target        receiver, transaction
@@ -29,6 +30,7 @@
 #include "ping.h"
 #include "port.h"
 #include "receiver.h"
+#include "reduce.h"
 #include "sender.h"
 
 #define MIN_TIMEOUT_MS		100
@@ -79,6 +81,7 @@ static void *eth_create(struct ualink_accel *accel, struct net *net, unsigned in
 		return ERR_PTR(-ENOMEM);
 	adapter->net = net;
 	ueth_endpoint_init(&adapter->endpoint, &ueth_device_wire, accel, nr_ports, config);
+	ueth_engines_init(&adapter->engines, &adapter->endpoint);
 	return adapter;
 }
 
@@ -169,6 +172,16 @@ static int eth_ping(void *priv, struct ualink_ping *ping)
 	return ueth_ping_run(endpoint_of(priv), ping);
 }
 
+static int eth_find_engines(void *priv, struct ualink_engines *engines, u64 timeout_ns)
+{
+	return ueth_engines_find(&((struct ueth_adapter *)priv)->engines, engines, timeout_ns);
+}
+
+static int eth_reduce(void *priv, const struct ualink_reduce *args, void *data)
+{
+	return ueth_reduce(&((struct ueth_adapter *)priv)->engines, args, data);
+}
+
 static unsigned int eth_timeout_ms(void)
 {
 	return READ_ONCE(ueth_timeout_ms);
@@ -187,6 +200,8 @@ static const struct ualink_provider_ops eth_ops = {
 	.submit = eth_submit,
 	.peer_info = eth_peer_info,
 	.ping = eth_ping,
+	.find_engines = eth_find_engines,
+	.reduce = eth_reduce,
 	.timeout_ms = eth_timeout_ms,
 };
 

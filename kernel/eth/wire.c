@@ -11,6 +11,7 @@
 #include <net/udp.h>
 
 #include "peer.h"
+#include "reduce.h"
 #include "rx.h"
 #include "stats.h"
 #include "udp.h"
@@ -75,8 +76,11 @@ static void wire_finish_headers(struct ueth_endpoint *endpoint, struct sk_buff *
 	skb->priority = READ_ONCE(ueth_priority);
 	header->esun |= cpu_to_be32(FIELD_PREP(UETH_ESUN_CLASS, skb->priority));
 
-	/* A merged packet stays UDP, even if the configuration has changed since. */
-	if (sends_udp(endpoint) || skb_is_gso(skb))
+	/*
+	 * A merged packet stays UDP, even if the configuration has changed since. An engine takes
+	 * only raw frames.
+	 */
+	if (skb_is_gso(skb) || (sends_udp(endpoint) && !ueth_is_engine_address(skb->data)))
 		ueth_udp_encapsulate(skb);
 	else if (skb->priority)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), skb->priority << VLAN_PRIO_SHIFT);
@@ -172,6 +176,11 @@ rx_handler_result_t ueth_wire_receive(struct sk_buff **pskb)
 		if (reason) {
 			ueth_count_refusal(endpoint, binding->port, reason);
 			kfree_skb(skb);
+		} else if (ueth_is_engine_address(eth_hdr(skb)->h_source)) {
+			ueth_reduce_rx_frame(&binding->adapter->engines, binding->port, skb);
+		} else if (ueth_is_engine_address(eth_hdr(skb)->h_dest)) {
+			/* Another member's query, which a switch without an engine has flooded. */
+			consume_skb(skb);
 		} else {
 			ueth_rx_frame(endpoint, binding->port, skb);
 		}

@@ -5,7 +5,7 @@
 
 #include <linux/netdevice.h>
 
-#include "endpoint.h"
+#include "engine.h"
 
 /* A port and its device. It is the device's rx_handler_data, and is used under RCU. */
 struct ueth_binding {
@@ -21,6 +21,7 @@ struct ueth_binding {
 /* An endpoint whose wire is network devices and whose clock is the kernel's. */
 struct ueth_adapter {
 	struct ueth_endpoint endpoint;
+	struct ueth_engines engines;
 	struct net *net;
 	struct ueth_binding __rcu *bindings[];	/* written under the RTNL */
 };

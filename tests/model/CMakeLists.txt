@@ -3,7 +3,7 @@
 # all of the kernel's headers, so each one that the driver names is made an empty file.
 set(kernel ${PROJECT_SOURCE_DIR}/kernel)
 file(GLOB driver CONFIGURE_DEPENDS ${kernel}/eth/*.c)
-list(FILTER driver EXCLUDE REGEX "(_test|/main|/port|/udp|/wire)[.]c$")
+list(FILTER driver EXCLUDE REGEX "(_test|/engine|/main|/port|/reduce|/udp|/wire)[.]c$")
 list(APPEND driver ${kernel}/core/access.c)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${kernel}/*.h)
 foreach(file ${driver} ${headers})

@@ -38,7 +38,9 @@ constexpr const char* kCounters[] = {"tx_frames",
                                      "rx_replayed",
                                      "rx_old_incarnation",
                                      "rx_key_backlog",
-                                     "tx_no_key"};
+                                     "tx_no_key",
+                                     "reduced_bytes",
+                                     "reduce_failures"};
 static_assert(UALINK_CNT_TX_FRAMES + std::size(kCounters) == __UALINK_CNT_COUNT);
 
 constexpr std::array kEncapsulations = {"raw", "udp"};

@@ -225,6 +225,9 @@ struct ualink_ping {
  * @peer_info: describe a peer into zeroed @info, or return false if it is unknown
  * @ping: optional: probe the paths, but none to a peer that has since left the
  *	vPod; the wait must end on a signal or @stop
+ * @find_engines: optional: fill in the zeroed @engines; the wait must end on a signal
+ * @reduce: optional: replace @data, the input of the checked call @args, with the
+ *	result, or fail in bounded time; the wait must end on a signal or @stop
  * @timeout_ms: how long operations to a peer may make no progress before they fail
  *
  * Every call may sleep. @configure, @bind_port and the two for keys never
@@ -247,6 +250,8 @@ struct ualink_provider_ops {
 	void (*submit)(void *priv, struct list_head *ops);
 	bool (*peer_info)(void *priv, u16 id, struct ualink_peer_info *info);
 	int (*ping)(void *priv, struct ualink_ping *ping);
+	int (*find_engines)(void *priv, struct ualink_engines *engines, u64 timeout_ns);
+	int (*reduce)(void *priv, const struct ualink_reduce *args, void *data);
 	unsigned int (*timeout_ms)(void);
 };
 

@@ -34,7 +34,8 @@
  *                 the exporter's host runs an older driver
  *   EACCES        the window does not grant that right
  *   EKEYREVOKED   the window was revoked, or the import has lost its access
- *   ESTALE        the pinned pages are no longer at their address
+ *   ESTALE        the pinned pages are no longer at their address, or a
+ *                 reduction engine has moved on
  *   ETIMEDOUT     the time ran out
  *   EINTR         a signal arrived
  *   EDQUOT        the process is at one of the UALINK_MAX_* object limits
@@ -615,6 +616,26 @@ enum ualink_datatype {
 	UALINK_FLOAT16 = 8,
 };
 
+/* The bytes in an element, or zero for an unknown type. */
+static inline unsigned int ualink_datatype_size(unsigned int type)
+{
+	switch (type) {
+	case UALINK_BFLOAT16:
+	case UALINK_FLOAT16:
+		return 2;
+	case UALINK_INT32:
+	case UALINK_UINT32:
+	case UALINK_FLOAT32:
+		return 4;
+	case UALINK_INT64:
+	case UALINK_UINT64:
+	case UALINK_FLOAT64:
+		return 8;
+	default:
+		return 0;
+	}
+}
+
 enum ualink_reduction {
 	UALINK_SUM = 1,
 	UALINK_PRODUCT = 2,
@@ -676,9 +697,9 @@ struct ualink_find_engines {
  *
  * All ranks call it at about the same time, with the same values but for @rank
  * and the addresses. It may succeed at some and fail at others, and a failure
- * leaves parts of the result at @receive. It fails with EBUSY if an engine has
- * no slot for it, with ENETUNREACH if an engine is out of reach, and with
- * ETIMEDOUT if an engine or a rank stays silent.
+ * leaves @receive as it was. It fails with EBUSY if an engine has no slot for it,
+ * with ENETUNREACH if an engine is out of reach, with ESTALE if an engine refuses
+ * a chunk, and with ETIMEDOUT if an engine or a rank is silent for two seconds.
  */
 struct ualink_reduce {
 	__u32 size;

@@ -258,6 +258,10 @@ enum ualink_counter {
 	UALINK_CNT_RX_OLD_INCARNATION,	/* its sender has since been heard with a later one */
 	UALINK_CNT_RX_KEY_BACKLOG,	/* too many wait for their sender's key to be derived */
 	UALINK_CNT_TX_NO_KEY,		/* frames not sent for lack of a send key */
+
+	/* Reduction in the switches. */
+	UALINK_CNT_REDUCED_BYTES,	/* of results */
+	UALINK_CNT_REDUCE_FAILURES,	/* calls that left their work to the hosts */
 	__UALINK_CNT_COUNT
 };
 

@@ -58,6 +58,10 @@ struct SwitchPosition {
   std::strong_ordering operator<=>(const SwitchPosition&) const = default;
 };
 
+// The most that a reduction engine has. A slot takes up to 1 MiB.
+inline constexpr uint16_t kMaxReduceSlots = 4096;
+inline constexpr uint16_t kDefaultEngineSlots = 256;
+
 // A switch without our agent leaves domain, profile and position empty.
 struct SwitchIdentity {
   std::string name;
@@ -76,6 +80,7 @@ struct SwitchIdentity {
   bool saves_tables = false;
   // Why the manager cannot run it, and what to do. Empty if it can.
   std::string unusable;
+  uint16_t engine_slots = 0;  // Of its reduction engine, if it has one.
 
   bool operator==(const SwitchIdentity&) const = default;
 };
@@ -96,8 +101,11 @@ struct TableDelta {
   std::map<VlanId, std::optional<std::string>> vlans;         // To the VLAN's name.
   std::map<std::string, std::optional<VlanId>> access_vlans;  // From the port's name.
   std::map<MacKey, std::optional<std::string>> static_macs;   // To the port's name.
+  std::map<VlanId, uint16_t> reduce_slots;  // Of the switch's engine. Here 0 removes.
 
-  bool empty() const { return vlans.empty() && access_vlans.empty() && static_macs.empty(); }
+  bool empty() const {
+    return vlans.empty() && access_vlans.empty() && static_macs.empty() && reduce_slots.empty();
+  }
   bool operator==(const TableDelta&) const = default;
 };
 

@@ -18,9 +18,12 @@ inline constexpr uint16_t kMaxTrays = 127;
 inline constexpr uint16_t kMaxSwitchesPerTray = 8;
 inline constexpr uint16_t kMaxLanes = 64;
 
+constexpr uint16_t NumberOf(SwitchPosition position) {
+  return static_cast<uint16_t>(position.tray * kMaxSwitchesPerTray + position.slot);
+}
+
 constexpr PlaneId PlaneOf(SwitchPosition position, uint16_t lane) {
-  return PlaneId(static_cast<uint16_t>(
-      (position.tray * kMaxSwitchesPerTray + position.slot) * kMaxLanes + lane));
+  return PlaneId(static_cast<uint16_t>(NumberOf(position) * kMaxLanes + lane));
 }
 
 constexpr SwitchPosition SwitchOf(PlaneId plane) {

@@ -5,9 +5,14 @@ ual_library(ual_switch
           server.cc subscription.cc switch.cc
   DEPS ual_config_keys ual_domain ual_gnmi ual_rpc_server grpc_gnmi grpc_pki)
 
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET GLOBAL libisal)
+ual_library(ual_engine SOURCES reduction/engine.cc reduction/frames.cc
+  DEPS ual_arithmetic ual_domain PkgConfig::isal LIGHT)
+ual_test(engine_test SOURCES reduction/engine_test.cc DEPS ual_engine)
+
 ual_program(ualswitchd
-  SOURCES bridge_netlink.cc linux_bridge.cc main.cc route_socket.cc
-  DEPS ual_switch ual_lldp CLI11::CLI11 PkgConfig::nl
+  SOURCES bridge_netlink.cc linux_bridge.cc main.cc reduction/engine_port.cc route_socket.cc
+  DEPS ual_engine ual_switch ual_lldp CLI11::CLI11 PkgConfig::nl
   LIGHT)
 
 ual_test(switch_test SOURCES switch_test.cc DEPS ual_switch)

@@ -170,28 +170,34 @@ void PutBridgeSettings(const NlMessage& message, std::span<const Setting> extra)
   Put(message, extra);
 }
 
-NlMessage VlanMessage(int type, int port, bridge_vlan_info info) {
-  NlMessage message = NewMessage(type, 0, ifinfomsg{.ifi_family = AF_BRIDGE, .ifi_index = port});
-  const Nest vlans(message, IFLA_AF_SPEC);
-  nla_put(message.get(), IFLA_BRIDGE_VLAN_INFO, sizeof(info), &info);
-  return message;
-}
-
-NlMessage FdbMessage(int type, int flags, int port, const MacKey& key) {
-  // Sticky, so that the entry cannot move to another port even if somebody turns learning on.
-  NlMessage message = NewMessage(type, flags,
-                                 ndmsg{.ndm_family = AF_BRIDGE,
-                                       .ndm_ifindex = port,
-                                       .ndm_state = NUD_NOARP,
-                                       .ndm_flags = NTF_MASTER | NTF_STICKY});
-  const uint64_t address = htobe64(key.mac.value() << 16);
-  nla_put(message.get(), NDA_LLADDR, ETH_ALEN, &address);
-  nla_put_u16(message.get(), NDA_VLAN, key.vlan.value());
-  return message;
-}
-
 struct Encoder {
   int port;
+  bool is_bridge = false;
+
+  NlMessage VlanMessage(int type, bridge_vlan_info info) const {
+    NlMessage message = NewMessage(type, 0, ifinfomsg{.ifi_family = AF_BRIDGE, .ifi_index = port});
+    const Nest vlans(message, IFLA_AF_SPEC);
+    if (is_bridge) nla_put_u16(message.get(), IFLA_BRIDGE_FLAGS, BRIDGE_FLAGS_SELF);
+    nla_put(message.get(), IFLA_BRIDGE_VLAN_INFO, sizeof(info), &info);
+    return message;
+  }
+
+  NlMessage FdbMessage(int type, int flags, const MacKey& key) const {
+    // Sticky, so that the entry cannot move to another port even if somebody turns learning on.
+    ndmsg entry = {.ndm_family = AF_BRIDGE,
+                   .ndm_ifindex = port,
+                   .ndm_state = NUD_NOARP,
+                   .ndm_flags = NTF_MASTER | NTF_STICKY};
+    if (is_bridge) {
+      entry.ndm_state = NUD_PERMANENT;
+      entry.ndm_flags = NTF_SELF;
+    }
+    NlMessage message = NewMessage(type, flags, entry);
+    const uint64_t address = htobe64(key.mac.value() << 16);
+    nla_put(message.get(), NDA_LLADDR, ETH_ALEN, &address);
+    nla_put_u16(message.get(), NDA_VLAN, key.vlan.value());
+    return message;
+  }
 
   NlMessage operator()(const SetEnabled& action) const {
     const unsigned flags = action.enabled ? IFF_UP : 0;
@@ -207,16 +213,16 @@ struct Encoder {
     const auto& [vlan, pvid, untagged] = action.membership;
     const uint16_t flags =
         (pvid ? BRIDGE_VLAN_INFO_PVID : 0) | (untagged ? BRIDGE_VLAN_INFO_UNTAGGED : 0);
-    return VlanMessage(RTM_SETLINK, port, {.flags = flags, .vid = vlan.value()});
+    return VlanMessage(RTM_SETLINK, {.flags = flags, .vid = vlan.value()});
   }
   NlMessage operator()(const LeaveVlan& action) const {
-    return VlanMessage(RTM_DELLINK, port, {.vid = action.vlan.value()});
+    return VlanMessage(RTM_DELLINK, {.vid = action.vlan.value()});
   }
   NlMessage operator()(const AddMac& action) const {
-    return FdbMessage(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_REPLACE, port, action.key);
+    return FdbMessage(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_REPLACE, action.key);
   }
   NlMessage operator()(const RemoveMac& action) const {
-    return FdbMessage(RTM_DELNEIGH, 0, port, action.key);
+    return FdbMessage(RTM_DELNEIGH, 0, action.key);
   }
   NlMessage operator()(const FlushOrphans& action) const {
     NlMessage message =
@@ -345,5 +351,9 @@ NlMessage SecurePort(int port) {
 }
 
 NlMessage Encode(int port, const Action& action) { return std::visit(Encoder{port}, action); }
+
+NlMessage EncodeForBridge(int bridge, const Action& action) {
+  return std::visit(Encoder{bridge, true}, action);
+}
 
 }  // namespace ualink::switchd

@@ -63,5 +63,7 @@ NlMessage SecureBridge(int bridge);
 NlMessage Enslave(int port, int bridge);
 NlMessage SecurePort(int port);
 NlMessage Encode(int port, const Action& action);
+// For the bridge's own interface, by which frames go to the host and come from it.
+NlMessage EncodeForBridge(int bridge, const Action& action);
 
 }  // namespace ualink::switchd

@@ -133,6 +133,7 @@ class Candidate {
       RETURN_IF_ERROR(AddAccessVlan(*keys, change));
     }
     for (const Keys* keys : Touched({kVlanId, kVlanName})) AddVlan(*keys, change);
+    for (const Keys* keys : Touched({kReduceSlots})) RETURN_IF_ERROR(AddGrant(*keys, change));
     for (const Keys* keys : Touched({kMacAddress, kMacVlan, kMacPort})) {
       RETURN_IF_ERROR(AddMac(*keys, change));
     }
@@ -196,6 +197,16 @@ class Candidate {
     std::optional<std::string> name = Get<std::string>(kVlanName, keys);
     if (!name && Get<uint64_t>(kVlanId, keys)) name = "";
     change.tables.vlans[*oc::ParseVlan(keys[1])] = name;
+  }
+
+  absl::Status AddGrant(const Keys& keys, Change& change) const {
+    const auto slots = static_cast<uint16_t>(Get<uint64_t>(kReduceSlots, keys).value_or(0));
+    if (slots != 0 && !Get<std::string>(kVlanName, keys)) {
+      return absl::FailedPreconditionError(
+          fmt::format("VLAN {} has no name, so it can have no reduce-slots; name it", keys[1]));
+    }
+    change.tables.reduce_slots[*oc::ParseVlan(keys[1])] = slots;
+    return absl::OkStatus();
   }
 
   absl::Status AddMac(const Keys& keys, Change& change) const {

@@ -17,9 +17,11 @@ Identity ReadIdentity(YamlMap& file) {
   return {.name = ReadOwnName(file),
           .domain = file.Name("domain"),
           .profile = ReadProfile(file, "ualoe"),
-          .position = {
-              .tray = static_cast<uint16_t>(file.Integer("tray", {0, kMaxTrays - 1})),
-              .slot = static_cast<uint16_t>(file.Integer("slot", {0, kMaxSwitchesPerTray - 1}))}};
+          .position = {.tray = static_cast<uint16_t>(file.Integer("tray", {0, kMaxTrays - 1})),
+                       .slot = static_cast<uint16_t>(
+                           file.Integer("slot", {0, kMaxSwitchesPerTray - 1}))},
+          .reduce_slots = static_cast<uint16_t>(
+              file.Integer("reduce_slots", {0, kMaxReduceSlots}, kDefaultEngineSlots))};
 }
 
 }  // namespace

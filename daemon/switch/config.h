@@ -18,6 +18,7 @@ struct Identity {
   std::string domain;
   std::string profile;
   SwitchPosition position;
+  uint16_t reduce_slots = 0;  // Of its reduction engine.
 };
 
 struct Config {

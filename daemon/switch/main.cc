@@ -9,10 +9,12 @@
 #include "common/base/status_macros.h"
 #include "common/base/supervision.h"
 #include "common/base/version.h"
+#include "common/domain/planes.h"
 #include "common/net/tls/credentials.h"
 #include "common/net/tls/flags.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
+#include "daemon/switch/reduction/engine_port.h"
 #include "daemon/switch/server.h"
 
 namespace ualink::switchd {
@@ -89,7 +91,10 @@ absl::Status Run(const std::string& config_path, const tls::TransportFlags& flag
                                                          .port_patterns = config.port_patterns,
                                                          .take_over = config.take_over_bridge,
                                                          .observe_only = observe_only}));
-  Switch target(config.identity, *bridge, std::move(state_file));
+  EnginePort engine(config.bridge, NumberOf(config.identity.position),
+                    config.identity.reduce_slots);
+  Switch target(config.identity, *bridge, std::move(state_file),
+                [&](const Grants& grants) { engine.SetGrants(grants); });
   const LldpWatcher lldp(config.lldpd_socket,
                          [&](const LldpState& state) { target.SetLldp(state); });
   ASSIGN_OR_RETURN(const auto server, Server::Start(config.listen, target, credentials));

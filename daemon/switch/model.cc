@@ -77,6 +77,8 @@ Model::Model(const Identity& identity, bool observe_only) : observe_only_(observ
   tree_.Put(kInstanceType, {instance}, "DEFAULT_INSTANCE");
   tree_.Put(kMacLearning, {instance}, If(!observe_only, false));
   tree_.Put(kObserveOnly, {}, If(observe_only, true));
+  tree_.Put(kEngineSlots, {},
+            If(identity.reduce_slots != 0 && !observe_only, uint64_t{identity.reduce_slots}));
 }
 
 // A port that could not be secured is of no use, so nobody should plan with it.
@@ -91,6 +93,8 @@ ChangeBatch Model::Update(const BridgeChanges& changes, const SavedState& saved)
     AddDifferences(vlan_names_, saved.vlan_names, vlans);
     vlan_names_ = saved.vlan_names;
   }
+  AddDifferences(reduce_slots_, saved.reduce_slots, vlans);
+  reduce_slots_ = saved.reduce_slots;
   const auto count_members = [&](const Port& port, int step) {
     for (const Membership& membership : port.vlans) {
       vlans.insert(membership.vlan);
@@ -219,6 +223,9 @@ void Model::PutVlan(VlanId vlan) {
   const oc::Keys keys = oc::VlanKeys(oc::kDefaultInstance, vlan);
   Put(kVlanId, keys, If(declared || member_counts_[vlan] > 0, Number(vlan)));
   Put(kVlanName, keys, declared ? Text(name->second) : std::nullopt);
+  const auto slots = reduce_slots_.find(vlan);
+  Put(kReduceSlots, keys,
+      slots != reduce_slots_.end() ? MaybeValue(uint64_t{slots->second}) : std::nullopt);
 }
 
 void Model::PutMac(const MacKey& key, const std::optional<std::string>& port, bool learnt) {

@@ -50,6 +50,7 @@ class Model {
   BridgeTables tables_;
   std::map<VlanId, int> member_counts_;
   std::map<VlanId, std::string> vlan_names_;
+  std::map<VlanId, uint16_t> reduce_slots_;
   std::map<std::string, std::vector<LldpNeighbor>> neighbors_;
   // By port, what the tree shows under the IDs 1, 2 and so on.
   std::map<std::string, std::vector<std::optional<LldpNeighbor>>> shown_neighbors_;

@@ -23,13 +23,29 @@ constexpr uintmax_t kMaxFileBytes = 4 << 20;
 
 std::string LastError() { return std::generic_category().message(errno); }
 
+template <typename T>
+Json ByVlan(const std::map<VlanId, T>& values) {
+  Json json = Json::object();
+  for (const auto& [vlan, value] : values) json[std::to_string(vlan.value())] = value;
+  return json;
+}
+
+// Throws if a key is no VLAN.
+template <typename T>
+std::map<VlanId, T> ReadByVlan(const Json& json) {
+  std::map<VlanId, T> values;
+  for (const auto& [key, value] : json.get<std::map<std::string, T>>()) {
+    values[oc::ParseVlan(key).value()] = value;
+  }
+  return values;
+}
+
 std::string Serialize(const SavedState& state) {
-  Json names = Json::object();
-  for (const auto& [vlan, name] : state.vlan_names) names[std::to_string(vlan.value())] = name;
   const Json json = {
       {"format", kFormat},
       {"election_id", {{"high", state.election_id.high}, {"low", state.election_id.low}}},
-      {"vlan_names", std::move(names)}};
+      {"vlan_names", ByVlan(state.vlan_names)},
+      {"reduce_slots", ByVlan(state.reduce_slots)}};
   return json.dump() + '\n';
 }
 
@@ -37,13 +53,9 @@ std::optional<SavedState> Parse(std::istream& file) try {
   const Json json = Json::parse(file);
   if (json.at("format") != kFormat) return std::nullopt;
   const Json& id = json.at("election_id");
-  SavedState state{.election_id = {id.at("high").get<uint64_t>(), id.at("low").get<uint64_t>()}};
-  for (const auto& [key, name] : json.at("vlan_names").get<std::map<std::string, std::string>>()) {
-    const std::optional<VlanId> vlan = oc::ParseVlan(key);
-    if (!vlan) return std::nullopt;
-    state.vlan_names[*vlan] = name;
-  }
-  return state;
+  return SavedState{{id.at("high").get<uint64_t>(), id.at("low").get<uint64_t>()},
+                    ReadByVlan<std::string>(json.at("vlan_names")),
+                    ReadByVlan<uint16_t>(json.value("reduce_slots", Json::object()))};
 } catch (const std::exception&) {
   return std::nullopt;
 }

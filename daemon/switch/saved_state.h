@@ -25,6 +25,7 @@ struct ElectionId {
 struct SavedState {
   ElectionId election_id;
   std::map<VlanId, std::string> vlan_names;
+  std::map<VlanId, uint16_t> reduce_slots;  // None is 0.
 
   bool operator==(const SavedState&) const = default;
 };

@@ -17,6 +17,8 @@ SavedState WithVlans(SavedState state, const TableDelta& delta) {
       state.vlan_names.erase(vlan);
     }
   }
+  for (const auto& [vlan, slots] : delta.reduce_slots) state.reduce_slots[vlan] = slots;
+  std::erase_if(state.reduce_slots, [](const auto& entry) { return entry.second == 0; });
   return state;
 }
 
@@ -35,10 +37,12 @@ absl::Status Undo(Bridge& bridge, std::span<const Step> done) {
 
 }  // namespace
 
-Switch::Switch(const Identity& identity, Bridge& bridge, StateFile state_file)
+Switch::Switch(const Identity& identity, Bridge& bridge, StateFile state_file,
+               GrantListener on_grants)
     : bridge_(bridge),
       state_file_(std::move(state_file)),
-      model_(identity, bridge.observe_only()) {}
+      model_(identity, bridge.observe_only()),
+      on_grants_(std::move(on_grants)) {}
 
 absl::Status Switch::Refresh() {
   const std::lock_guard lock(mutex_);
@@ -113,7 +117,19 @@ void Switch::CloseFeeds(const absl::Status& reason) {
   }
 }
 
+void Switch::AnnounceGrants() {
+  if (!on_grants_ || bridge_.observe_only()) return;
+  const SavedState& saved = state_file_.state();
+  Grants grants;
+  for (const auto& [vlan, slots] : saved.reduce_slots) {
+    const auto name = saved.vlan_names.find(vlan);
+    if (name != saved.vlan_names.end()) grants[vlan] = {name->second, slots};
+  }
+  if (std::exchange(grants_, grants) != grants) on_grants_(grants);
+}
+
 absl::Status Switch::RefreshLocked() {
+  AnnounceGrants();
   const absl::StatusOr<BridgeChanges> changes = bridge_.TakeChanges();
   if (!changes.ok()) return absl::UnavailableError(changes.status().message());
   Publish(model_.Update(*changes, state_file_.state()));
@@ -136,7 +152,9 @@ absl::Status Switch::Arbitrate(ElectionId election_id) {
         fmt::format("election ID {}:{} is below {}:{}; another manager has taken over",
                     election_id.high, election_id.low, highest.high, highest.low));
   }
-  return state_file_.Save({election_id, state_file_.state().vlan_names});
+  SavedState claimed = state_file_.state();
+  claimed.election_id = election_id;
+  return state_file_.Save(std::move(claimed));
 }
 
 absl::Status Switch::Commit(std::span<const Operation> operations) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "daemon/switch/change.h"
 #include "daemon/switch/model.h"
 #include "daemon/switch/plan.h"
+#include "daemon/switch/reduction/grant.h"
 
 namespace ualink::switchd {
 
@@ -32,8 +34,12 @@ struct Snapshot {
 // and is never held while waiting for a client.
 class Switch {
  public:
-  // Writes nothing to `bridge`, which must outlive it. Call Refresh() next.
-  Switch(const Identity& identity, Bridge& bridge, StateFile state_file);
+  using GrantListener = std::function<void(const Grants&)>;
+
+  // Writes nothing to `bridge`, which must outlive it. Call Refresh() next. `on_grants` hears of
+  // each change of the reduction engine's grants, before any client does.
+  Switch(const Identity& identity, Bridge& bridge, StateFile state_file,
+         GrantListener on_grants = {});
 
   // Applies the bridge's changes to the model, and publishes them.
   absl::Status Refresh();
@@ -54,6 +60,7 @@ class Switch {
 
  private:
   absl::Status RefreshLocked();
+  void AnnounceGrants();
   void Publish(ChangeBatch batch);
   absl::Status Arbitrate(ElectionId election_id);
   absl::Status Commit(std::span<const Operation> operations);
@@ -63,6 +70,8 @@ class Switch {
   Bridge& bridge_;
   StateFile state_file_;
   Model model_;
+  GrantListener on_grants_;
+  Grants grants_;
   std::vector<std::weak_ptr<ChangeFeed>> feeds_;
   std::atomic<uint64_t> writes_ = 0;
 };

@@ -239,7 +239,8 @@ TEST_F(SwitchTest, GetsOnlyTheTypeAndModelsAskedFor) {
   request.add_use_models()->set_name("ualink-switch");
   EXPECT_THAT(Get(request), ElementsAre(R"(/ {"ualink-switch:ualink":{"state":{"domain":"rack7",)"
                                         R"("profile":"ualoe","tray":1,"slot":0,)"
-                                        R"("election-id-high":"0","election-id-low":"0"}}})"));
+                                        R"("election-id-high":"0","election-id-low":"0",)"
+                                        R"("engine-slots":64}}})"));
 }
 
 TEST_F(SwitchTest, RefusesBadGets) {

@@ -35,6 +35,9 @@ listen: unix:/run/ualswitchd/gnmi.sock
 # Serve the bridge as it is, change nothing, and refuse every Set.
 #observe_only: false
 
+# How many chunks its reduction engine works on at once, for all vPods. 0 turns the engine off.
+#reduce_slots: 256
+
 # Where lldpd listens.
 #lldpd_socket: /run/lldpd.socket
 

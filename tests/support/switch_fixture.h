@@ -67,8 +67,8 @@ class TestSwitch {
 
   void StartAgent() {
     bridge.Edit([](BridgeTables&) {});  // A new agent has to be told everything.
-    agent_ = std::make_unique<Switch>(Identity{"tray1-sw0", "rack7", "ualoe", {1, 0}}, bridge,
-                                      StateFile::Open(directory_).value());
+    agent_ = std::make_unique<Switch>(Identity{"tray1-sw0", "rack7", "ualoe", {1, 0}, 64}, bridge,
+                                      StateFile::Open(directory_).value(), on_grants);
     server_ = Server::Start(ParseAddress(address()).value(), *agent_).value();
     port_ = server_->port();
   }
@@ -88,6 +88,7 @@ class TestSwitch {
   const std::string& directory() const { return directory_; }
 
   FakeBridge bridge;
+  Switch::GrantListener on_grants;  // Set it while no agent runs.
 
  private:
   std::string directory_;

@@ -17,7 +17,7 @@ constexpr std::array<Model, 7> kModels = {{
     {"openconfig-lldp", "OpenConfig working group", "1.1.0"},
     {"openconfig-network-instance", "OpenConfig working group", "4.7.0"},
     {"openconfig-system", "OpenConfig working group", "3.1.0"},
-    {kOwnModel, "The ualink project", "1.1.0"},
+    {kOwnModel, "The ualink project", "1.2.0"},
 }};
 
 // Which leaves show a field, below the node that holds it.
@@ -62,7 +62,8 @@ class Schema {
                                               {kSlot, "slot", kUint16},
                                               {kElectionIdHigh, "election-id-high", kUint64},
                                               {kElectionIdLow, "election-id-low", kUint64},
-                                              {kObserveOnly, "observe-only", kBool}});
+                                              {kObserveOnly, "observe-only", kBool},
+                                              {kEngineSlots, "engine-slots", kUint16}});
   }
 
   void AddInterfaces() {
@@ -112,7 +113,8 @@ class Schema {
     Add(Make(instance, "vlans/vlan[vlan-id=*]"),
         {{kVlanId, "vlan-id", kUint16, kKeyConfigAndState},
          {kVlanName, "name", kString, kConfigAndState},
-         {kVlanStatus, "status", kString, kConfigAndState}});
+         {kVlanStatus, "status", kString, kConfigAndState},
+         {kReduceSlots, "ualink-switch:reduce-slots", kUint16, kConfigAndState}});
     Node& entry = Make(instance, "fdb/mac-table/entries/entry[mac-address=*][vlan=*]");
     Add(entry, {{kMacAddress, "mac-address", kString, kKeyConfigAndState},
                 {kMacVlan, "vlan", kUint16, kKeyConfigAndState},

@@ -31,6 +31,7 @@ enum class Field : uint8_t {
   kElectionIdHigh,
   kElectionIdLow,
   kObserveOnly,
+  kEngineSlots,
   // Port.
   kPortName,
   kPortType,
@@ -67,6 +68,7 @@ enum class Field : uint8_t {
   kVlanId,
   kVlanName,
   kVlanStatus,
+  kReduceSlots,
   // Network instance, MAC address, VLAN.
   kMacAddress,
   kMacVlan,

@@ -134,7 +134,8 @@ SwitchIdentity SimulatedRack::DescribeSwitch(int index) const {
                         static_cast<uint16_t>(rack_.SlotOf(index))}},
           .chassis_id = SwitchChassis(index),
           .versions = switches_[index].traits.versions,
-          .dialect = kVersion};
+          .dialect = kVersion,
+          .engine_slots = kDefaultEngineSlots};
 }
 
 Neighbor SimulatedRack::Firmware(size_t cable) {
@@ -267,6 +268,7 @@ SwitchReport SimulatedRack::Connect(int index, std::optional<ElectionId> claim) 
   report.tables.vlans.insert(tables.vlans.begin(), tables.vlans.end());
   report.tables.access_vlans.insert(tables.access_vlans.begin(), tables.access_vlans.end());
   report.tables.static_macs.insert(tables.static_macs.begin(), tables.static_macs.end());
+  report.tables.reduce_slots = tables.reduce_slots;
   state.unreported = {};
   return report;
 }
@@ -281,6 +283,13 @@ WriteResult SimulatedRack::Write(int index, std::optional<ElectionId> election,
   Patch(tables.vlans, delta.vlans);
   Patch(tables.access_vlans, delta.access_vlans);
   Patch(tables.static_macs, delta.static_macs);
+  // Writing a VLAN clears its slots.
+  std::map<VlanId, uint16_t> slots = delta.reduce_slots;
+  for (const auto& [vlan, name] : delta.vlans) {
+    if (tables.reduce_slots.contains(vlan)) slots.try_emplace(vlan, 0);
+  }
+  Overlay(tables.reduce_slots, slots);
+  std::erase_if(tables.reduce_slots, [](const auto& entry) { return entry.second == 0; });
   if (std::string error = ValidationError(tables); !error.empty()) {
     return {WriteResult::Outcome::kFailed, std::move(error)};
   }
@@ -288,6 +297,7 @@ WriteResult SimulatedRack::Write(int index, std::optional<ElectionId> election,
   Overlay(state.unreported.tables.vlans, delta.vlans);
   Overlay(state.unreported.tables.access_vlans, delta.access_vlans);
   Overlay(state.unreported.tables.static_macs, delta.static_macs);
+  Overlay(state.unreported.tables.reduce_slots, slots);
   return {};
 }
 

@@ -23,6 +23,7 @@ class SimulatedRack {
     std::map<VlanId, std::string> vlans;
     std::map<std::string, VlanId> access_vlans;
     std::map<MacKey, std::string> static_macs;
+    std::map<VlanId, uint16_t> reduce_slots;
   };
 
   enum class End { kNode, kSwitch };

@@ -33,6 +33,7 @@ absl::StatusOr<api::ApplyLayoutRequest> ReadRequest(const Arguments& arguments) 
     vpod.set_size(spec.size);
     vpod.mutable_labels()->insert(spec.labels.begin(), spec.labels.end());
     vpod.set_encrypted(spec.encrypted);
+    vpod.set_reduce(spec.reduce);
     vpod.set_tenant(spec.tenant);
     if (spec.floor) SetFloor(*spec.floor, vpod);
   }

@@ -74,13 +74,14 @@ std::string FormatLabels(const Record& labels) {
 std::string FormatValue(std::string_view field, const Record& value) {
   if (field == "part" && value.is_object()) return FormatPart(value);
   if (field == "last_contact") return FormatAge(value);
-  if ((field == "current" || field == "drained" || field == "encrypted" || field == "out_of_use") &&
+  if ((field == "current" || field == "drained" || field == "encrypted" || field == "out_of_use" ||
+       field == "reduce") &&
       value == false)
     return "";
   if ((field == "code" || field == "fault") && value == "unspecified") return "";
   if (field == "fitness" && (value == "fit" || value == "unspecified")) return "";
   if (field == "source" && (value == "lldp" || value == "unspecified")) return "";
-  if (field == "key_count" && value == 0) return "";
+  if ((field == "key_count" || field.starts_with("reduce_")) && value == 0) return "";
   if (field == "bandwidth_floor" && value == "0/1") return "";
   if (value.is_string()) return value.get<std::string>();
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";

@@ -68,6 +68,7 @@ VpodSpec ReadVpod(YamlMap& map) {
   }
   spec.floor = Read(map, "bandwidth_floor", ParseFloor);
   spec.encrypted = map.Boolean("encrypted", false);
+  spec.reduce = map.Boolean("reduce", false);
   if (map.Has("tenant")) spec.tenant = map.Name("tenant");
   return spec;
 }
@@ -121,6 +122,7 @@ std::string FormatLayout(const Record& vpods) {
       items += "\n    bandwidth_floor: " + vpod.at("bandwidth_floor").get<std::string>();
     }
     if (vpod.at("encrypted") == true) items += "\n    encrypted: true";
+    if (vpod.at("reduce") == true) items += "\n    reduce: true";
     if (vpod.at("tenant") != "") items += "\n    tenant: " + YamlText(vpod.at("tenant"));
     if (!vpod.at("labels").empty()) items += "\n    labels:";
     for (const auto& [key, value] : vpod.at("labels").items()) {

@@ -185,6 +185,7 @@ ObjectKind Vpods() {
                   {"ACCELERATORS", "accelerators"},
                   {.heading = "TENANT", .field = "tenant", .only_if_used = true},
                   {.heading = "ENCRYPTED", .field = "encrypted", .only_if_used = true},
+                  {.heading = "ENGINES", .field = "reduce_engines", .only_if_used = true},
                   {.heading = "FLOOR", .field = "bandwidth_floor", .only_if_used = true},
                   kLastContact,
                   kDetail},

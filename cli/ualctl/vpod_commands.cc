@@ -26,6 +26,7 @@ const Option kGuids = {"--guids", "LIST", "The accelerators with these GUIDs", t
 const Option kSize = {"--size", "N", "Let the manager choose N free accelerators"};
 const Option kLabel = {"--label", "KEY=VALUE", "A note of your own; may be repeated", true};
 const Option kFloor = {"--floor", "SHARE", "The least bandwidth it needs: 5/6, 80%, 0.8 or none"};
+const Option kReduce = {"--reduce", "", "Let the switches do its all-reduces where they can"};
 const Option kForce = {"--force", "", "Even if it interrupts programs"};
 
 // What `parse` makes of all the values of an option.
@@ -136,6 +137,7 @@ Result Create(Context& context) {
   RETURN_IF_ERROR(ReadMembers(context.arguments, request.name(), request));
   RETURN_IF_ERROR(ReadLabelsAndFloor(context.arguments, request));
   request.set_encrypted(context.arguments.Given("--encrypt"));
+  request.set_reduce(context.arguments.Given("--reduce"));
   request.set_force(context.arguments.Given("--force"));
   request.set_tenant(context.arguments.Text("--tenant"));
   return ChangeOne<api::CreateVpodResponse>(
@@ -214,8 +216,9 @@ Result Update(Context& context, api::UpdateVpodRequest& request) {
   };
   context.printer.PrintOutcome(
       vpod,
-      fmt::format("vpod {} {} changed: floor {}; labels {}", Quoted(request.name()),
-                  IsDryRun(context) ? "would be" : "is", text("bandwidth_floor"), text("labels")));
+      fmt::format("vpod {} {} changed: floor {}; labels {}{}", Quoted(request.name()),
+                  IsDryRun(context) ? "would be" : "is", text("bandwidth_floor"), text("labels"),
+                  response.vpod().reduce() ? "; reduces in the switches" : ""));
   return Exit::kDone;
 }
 
@@ -225,9 +228,17 @@ Result Set(Context& context) {
   for (const std::string& key : context.arguments.Texts("--remove-label")) {
     request.add_remove_labels(key);
   }
+  const bool reduce = context.arguments.Given("--reduce");
+  if (context.arguments.Given("--no-reduce")) {
+    if (reduce)
+      return BadArgument("vpod", context.arguments.Text("NAME"),
+                         "give --reduce or --no-reduce, not both");
+    request.set_reduce(false);
+  }
+  if (reduce) request.set_reduce(true);
   if (request.ByteSizeLong() == 0) {
     return BadArgument("vpod", context.arguments.Text("NAME"),
-                       "give --label, --remove-label or --floor");
+                       "give --label, --remove-label, --floor, --reduce or --no-reduce");
   }
   return Update(context, request);
 }
@@ -321,6 +332,7 @@ std::vector<Command> VpodCommands() {
                           kLabel,
                           kFloor,
                           {"--encrypt", "", "Encrypt its frames between nodes"},
+                          kReduce,
                           {"--tenant", "NAME", "Whose it is, and whose quota it counts against"},
                           {"--force", "", "Even if others have set up its accelerators"}}),
        {"vpod create train --accels 0-7,12", "vpod create serve --size 8 --label team=vision",
@@ -353,9 +365,14 @@ std::vector<Command> VpodCommands() {
        {"vpod move train serve --accels 4-7"},
        Move},
       {"vpod set",
-       "Change its labels or its bandwidth floor",
-       WithChangeOptions(
-           {kName, kLabel, {"--remove-label", "KEY", "May be repeated", true}, kFloor}, Waits::kNo),
+       "Change its labels, its bandwidth floor, or who reduces",
+       WithChangeOptions({kName,
+                          kLabel,
+                          {"--remove-label", "KEY", "May be repeated", true},
+                          kFloor,
+                          kReduce,
+                          {"--no-reduce", "", "Take the switches' reduction engines from it"}},
+                         Waits::kNo),
        {"vpod set train --floor 5/6", "vpod set train --label job=7 --remove-label team"},
        Set},
       {"vpod label",

@@ -35,6 +35,7 @@ struct VpodSpec {
   std::map<std::string, std::string> labels;
   std::optional<Floor> floor;
   bool encrypted = false;
+  bool reduce = false;
   std::string tenant;
 };
 

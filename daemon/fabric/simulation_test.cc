@@ -304,7 +304,8 @@ class Scenario {
     const int roll = bed_.Random(100);
     if (roll < 28 || expected_.empty()) {
       const std::string name = NewName();
-      return CreateVpod{.name = name, .size = 1 + Any(4), .encrypted = IsSecret(name)};
+      return CreateVpod{
+          .name = name, .size = 1 + Any(4), .encrypted = IsSecret(name), .reduce = name != "a"};
     }
     if (roll < 34) return AnyLayout();
     if (roll < 39) return DrainPart{AnyPart()};

@@ -142,6 +142,8 @@ Settings ReadSettings(YamlMap& file, bool tcp_allowed, bool simulated, ManagerCo
   file.ForEach("tenants", [&](YamlMap& entry) { ReadTenant(entry, settings.tenants); });
   settings.whole_nodes = file.Boolean("whole_nodes", false);
   settings.share_nodes = file.Boolean("share_nodes", false);
+  settings.reduce_slots_per_vpod = static_cast<uint16_t>(
+      file.Integer("reduce_slots_per_vpod", {1, kMaxReduceSlots}, settings.reduce_slots_per_vpod));
   settings.key_lifetime =
       std::chrono::seconds(file.Integer("key_lifetime_seconds", {1, kLongestKeyLifetimeSeconds},
                                         settings.key_lifetime / std::chrono::seconds(1)));

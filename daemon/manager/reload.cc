@@ -89,6 +89,7 @@ Keys TakeLiveKeys(const ManagerConfig& fresh, ManagerConfig& running) {
   take_setting("whole_nodes", &Settings::whole_nodes);
   take_setting("share_nodes", &Settings::share_nodes);
   take_setting("key_lifetime_seconds", &Settings::key_lifetime);
+  take_setting("reduce_slots_per_vpod", &Settings::reduce_slots_per_vpod);
   take_setting("certificate_notice_days", &Settings::certificate_notice);
   take_setting("counter_interval_seconds", &Settings::counter_interval);
   take_setting("link_timeout_seconds", &Settings::link_timeout);

@@ -84,6 +84,9 @@ reader_group: ualink-reader
 # An encrypted vPod gets a new key this often.
 #key_lifetime_seconds: 3600
 
+# What a vPod with --reduce gets of each switch's reduction engine, while that has slots left.
+#reduce_slots_per_vpod: 32
+
 # vPods get their VLANs from this range. One that a switch has already is passed over.
 #first_vlan: 2
 #last_vlan: 4094

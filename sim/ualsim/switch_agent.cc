@@ -21,8 +21,9 @@ absl::StatusOr<std::unique_ptr<SwitchAgent>> SwitchAgent::Boot(const SwitchRepor
 
 SwitchAgent::SwitchAgent(const SwitchIdentity& identity, switchd::StateFile state_file)
     : lldp_{.chassis_id = identity.chassis_id},
-      target_({identity.name, identity.domain, identity.profile, *identity.position}, bridge_,
-              std::move(state_file)) {}
+      target_({identity.name, identity.domain, identity.profile, *identity.position,
+               identity.engine_slots},
+              bridge_, std::move(state_file)) {}
 
 SwitchAgent::~SwitchAgent() { SetFrozen(false); }
 

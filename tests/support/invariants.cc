@@ -120,6 +120,7 @@ void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
   size_t paths = 0;
   size_t addresses = 0;
   size_t vlans = 0;
+  std::map<VlanId, uint16_t> reduce_slots;
   for (const auto& [name, members] : expected) {
     const VpodView& view = *snapshot.vpods.at(name);
     Require(view.accelerators == members && view.state == VpodState::kReady &&
@@ -129,6 +130,8 @@ void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
     addresses += members.size() * rack.ports_per_accelerator();
     paths += members.size() * (members.size() - 1) * rack.ports_per_accelerator();
     vlans += !members.empty();
+    if (view.record.reduce && !view.record.encryption && !members.empty())
+      reduce_slots[view.record.vlan] = Settings().reduce_slots_per_vpod;
   }
   for (const Path& path : FindPaths(bed.devices())) {
     Require(IsMember(bed, path.from, path.vpod) && IsMember(bed, path.to, path.vpod),
@@ -138,6 +141,7 @@ void CheckConverged(const Testbed& bed, const ExpectedVpods& expected) {
   for (int index = 0; index < rack.switches(); ++index) {
     const SimulatedRack::Tables& tables = bed.devices().tables(index);
     Require(tables.vlans.size() == vlans, "a VLAN is left over");
+    Require(tables.reduce_slots == reduce_slots, "an engine does not hold exactly the grants");
     addresses -= tables.static_macs.size();
   }
   Require(paths == 0 && addresses == 0, "the devices do not hold exactly the vpods' paths");

@@ -83,6 +83,8 @@ struct ReportedState {
     Merge(report.tables.vlans, tables.vlans);
     Merge(report.tables.access_vlans, tables.access_vlans);
     Merge(report.tables.static_macs, tables.static_macs);
+    for (const auto& [vlan, slots] : report.tables.reduce_slots) tables.reduce_slots[vlan] = slots;
+    std::erase_if(tables.reduce_slots, [](const auto& entry) { return entry.second == 0; });
   }
 
   int wholes = 0;

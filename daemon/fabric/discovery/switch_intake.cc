@@ -214,6 +214,7 @@ Switch& AdmitSwitch(Model& model, const std::string& address, const SwitchIdenti
   if (device.reported_lost) QueueDeviceEvent(model, PartId::Of(position));
   device.versions = identity.versions;
   device.dialect = identity.dialect;
+  device.engine_slots = identity.engine_slots;
   device.warnings = identity.warnings;
   device.saves_tables = identity.saves_tables;
   device.contact = Contact::kConnected;

@@ -32,6 +32,9 @@ void DescribeSettings(const VpodRecord& before, const VpodRecord& after,
   if (before.encryption.has_value() != after.encryption.has_value()) {
     phrases.emplace_back(after.encryption ? "encrypted" : "not encrypted");
   }
+  if (before.reduce != after.reduce) {
+    phrases.emplace_back(after.reduce ? "reduces in the switches" : "reduces on the hosts");
+  }
   if (before.floor != after.floor) {
     phrases.push_back(after.floor == Fraction() ? "no floor" : "floor " + after.floor.Text());
   }

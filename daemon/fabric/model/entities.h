@@ -185,6 +185,8 @@ struct Switch {
   std::map<VlanId, std::string> vlans;
   std::set<std::string> other_states_vlans;  // The names of those that another ualfmd made.
   std::map<MacKey, SwitchPort*> macs;
+  uint16_t engine_slots = 0;
+  std::map<VlanId, uint16_t> reduce_slots;  // None is 0.
 
   // What has to be compared with the desired tables again.
   std::vector<SwitchPort*> dirty_ports;

@@ -160,6 +160,7 @@ struct VpodRecord {
   std::optional<FabricId> adopted_from;
   // The parts that it tests. See IsDrained().
   std::map<PartId, PartName> tests;
+  bool reduce = false;  // It asks for slots in the switches' reduction engines.
 
   bool live() const { return phase == VpodPhase::kChanging || phase == VpodPhase::kConfirmed; }
   bool operator==(const VpodRecord&) const = default;

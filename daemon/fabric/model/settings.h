@@ -72,6 +72,8 @@ struct Settings {
   // The nodes' sessions may be in plain text, so no key is sent to them.
   bool insecure = false;
   Duration key_lifetime = std::chrono::hours(1);
+  // What a vPod that asks gets of each switch's reduction engine, while that has any left.
+  uint16_t reduce_slots_per_vpod = 32;
   // Write to no device, and take the vPods from what the devices hold.
   bool observe_only = false;
   Encapsulation encapsulation = Encapsulation::kRaw;

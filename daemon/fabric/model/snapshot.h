@@ -140,6 +140,13 @@ struct SwitchView : DeviceView {
   std::string dialect;
 };
 
+// What a vPod has of the switches' reduction engines, as those that answer have confirmed it.
+struct ReductionView {
+  uint32_t engines = 0;
+  uint16_t slots = 0;  // The least in any of those.
+  std::string detail;  // Why the hosts do the work, if they do.
+};
+
 struct VpodView {
   VpodId id;
   VpodRecord record;
@@ -156,6 +163,7 @@ struct VpodView {
   std::optional<Time> last_contact;         // Only while its health is unknown.
   std::vector<DeviceCondition> key_pending;
   std::vector<std::shared_ptr<const FindingRecord>> findings;  // On its members' links, by key.
+  ReductionView reduction;                                     // Only if it asks for that.
 };
 
 enum class DifferenceKind { kCreate, kChange, kDelete };

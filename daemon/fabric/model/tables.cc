@@ -16,6 +16,9 @@ bool IsApplied(const Switch& device, const TableDelta& delta) {
   for (const auto& [vlan, name] : delta.vlans) {
     if (name ? !HasVlan(device, vlan, *name) : device.vlans.contains(vlan)) return false;
   }
+  for (const auto& [vlan, slots] : delta.reduce_slots) {
+    if (SlotsOf(device, vlan) != slots) return false;
+  }
   for (const auto& [port, vlan] : delta.access_vlans) {
     const SwitchPort& known = device.ports.at(port);
     if (known.vlan != vlan || (!vlan && known.seen.in_default_vlan)) return false;
@@ -60,7 +63,13 @@ bool HasVlan(const Switch& device, VlanId vlan, const std::string& name) {
          (found->second == name || !found->second.starts_with(kVlanNamePrefix));
 }
 
+uint16_t SlotsOf(const Switch& device, VlanId vlan) {
+  const auto found = device.reduce_slots.find(vlan);
+  return found == device.reduce_slots.end() ? 0 : found->second;
+}
+
 void ClearTables(Switch& device) {
+  device.reduce_slots.clear();
   device.vlans.clear();
   device.macs.clear();
   for (auto& [name, port] : device.ports) {
@@ -77,7 +86,9 @@ void UpdateTables(Model& model, Switch& device, const TableDelta& delta) {
       device.vlans.erase(vlan);
     }
   }
-  if (!delta.vlans.empty()) {
+  for (const auto& [vlan, slots] : delta.reduce_slots) device.reduce_slots[vlan] = slots;
+  std::erase_if(device.reduce_slots, [](const auto& entry) { return entry.second == 0; });
+  if (!delta.vlans.empty() || !delta.reduce_slots.empty()) {
     model.TouchVlans(device);
     model.TouchVpods();
   }

@@ -22,6 +22,9 @@ bool Carries(const SwitchPort& port);
 // that only if it is another vPod's.
 bool HasVlan(const Switch& device, VlanId vlan, const std::string& name);
 
+// What the VLAN has of the switch's reduction engine.
+uint16_t SlotsOf(const Switch& device, VlanId vlan);
+
 void ClearTables(Switch& device);
 void UpdateTables(Model& model, Switch& device, const TableDelta& delta);
 

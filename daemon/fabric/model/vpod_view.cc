@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/domain/host_list.h"
+#include "daemon/fabric/model/tables.h"
 
 namespace ualink {
 namespace {
@@ -169,6 +170,23 @@ void AddDoubt(const Model& model, const Accelerator& silent, VpodView& view) {
   if (view.last_contact) *view.last_contact += model.clock_step;
 }
 
+ReductionView ViewOfReduction(const Model& model, const VpodRecord& vpod) {
+  if (vpod.encryption) return {.detail = "an engine cannot read an encrypted vpod's frames"};
+  ReductionView view;
+  bool any_engine = false;
+  for (const auto& [position, device] : model.switches) {
+    if (!device.connected() || device.engine_slots == 0) continue;
+    any_engine = true;
+    const uint16_t slots = SlotsOf(device, vpod.vlan);
+    if (slots != 0) view.slots = view.engines++ == 0 ? slots : std::min(view.slots, slots);
+  }
+  if (view.engines == 0) {
+    view.detail = any_engine ? "no engine has given it slots; older vpods come first"
+                             : "no switch that answers has an engine";
+  }
+  return view;
+}
+
 }  // namespace
 
 void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> without) {
@@ -273,6 +291,7 @@ VpodView ViewOfVpod(const Model& model, const Vpod& vpod) {
   }
   for (NodeSlot slot : slots) view.nodes.push_back(model.nodes.at(slot).record->name);
   ComputeHealth(model, view);
+  if (vpod.record->reduce && vpod.live()) view.reduction = ViewOfReduction(model, *vpod.record);
   return view;
 }
 

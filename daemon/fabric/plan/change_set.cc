@@ -188,6 +188,7 @@ absl::StatusOr<Plan> PlanChangeSet(const Model& model, const VpodChangeSet& chan
       record.labels = target->labels;
       record.floor = target->floor;
       record.tenant = target->tenant;
+      record.reduce = target->reduce;
       if (!vpod) {
         record.encryption = target->encryption;
         record.tests = target->tests;

@@ -14,8 +14,8 @@
 
 namespace ualink {
 
-// By name, the vPods that a request concerns. Only members, labels, floor, tenant and encryption
-// count, and no accelerator is in two of them. An empty value deletes the vPod.
+// By name, the vPods that a request concerns. Only members, labels, floor, tenant, reduction and
+// encryption count, and no accelerator is in two of them. An empty value deletes the vPod.
 using VpodChangeSet = std::map<std::string, std::optional<VpodRecord>>;
 
 // Checks who joins and who leaves. The plan has a view of each vPod in the change set.

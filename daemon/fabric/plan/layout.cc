@@ -69,7 +69,8 @@ absl::StatusOr<VpodRecord> ReadSpec(MemberFinder& finder, const VpodSpec& spec) 
     return RefuseVpod(Reason::kInvalidName, spec.name, "the tenant's name is ill-formed; {}",
                       kNameRule);
   }
-  VpodRecord record{.name = spec.name, .labels = spec.labels, .tenant = spec.tenant};
+  VpodRecord record{
+      .name = spec.name, .labels = spec.labels, .tenant = spec.tenant, .reduce = spec.reduce};
   if (spec.encrypted) record.encryption.emplace();
   ASSIGN_OR_RETURN(record.floor, CheckFloor(spec.name, spec.floor));
   ASSIGN_OR_RETURN(record.members, finder.Find(record, spec.accelerators));
@@ -196,6 +197,7 @@ absl::StatusOr<Plan> PlanChange(const Model& model, const UpdateVpod& request) {
   }
   for (const auto& [key, value] : request.labels) record.labels[key] = value;
   RETURN_IF_ERROR(CheckLabels(request.name, record.labels));
+  record.reduce = request.reduce.value_or(record.reduce);
   if (request.floor) {
     ASSIGN_OR_RETURN(record.floor, CheckFloor(request.name, *request.floor));
   }

@@ -65,6 +65,7 @@ struct VpodSpec {
   FloorRequest floor;
   bool encrypted = false;
   std::string tenant;
+  bool reduce = false;
   // These two are not in a layout.
   bool force = false;
   std::vector<PartName> tests;
@@ -107,6 +108,7 @@ struct UpdateVpod {
   Labels labels;
   std::vector<std::string> remove_labels;
   std::optional<FloorRequest> floor;
+  std::optional<bool> reduce;
   RequestPolicy policy() const { return {AllowedFor::kOwner, {name}}; }
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/domain/planes.h"
 #include "daemon/fabric/model/persistence.h"
+#include "daemon/fabric/model/tables.h"
 #include "daemon/fabric/plan/change_set.h"
 #include "daemon/fabric/plan/tenancy.h"
 #include "daemon/fabric/recovery/evidence.h"
@@ -179,11 +180,15 @@ class StateRebuilder {
         record.floor = known->floor;
         record.tenant = known->tenant;
         record.tests = known->tests;
+        record.reduce = known->reduce;
         std::ranges::set_intersection(known->joiners, record.members,
                                       std::inserter(record.joiners, record.joiners.end()));
         if (known->encryption) record.encryption.emplace();
       } else {
         recovered_.unknown.insert(id);
+        record.reduce = std::ranges::any_of(model_.switches, [&](const auto& entry) {
+          return SlotsOf(entry.second, evidence.vlan().value_or(VlanId())) != 0;
+        });
       }
       if (rack_.IsForeign(id)) record.adopted_from = evidence.holders.front()->applied->fabric;
       RecoverMetadata(id, record);

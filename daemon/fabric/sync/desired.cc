@@ -51,13 +51,33 @@ bool DiffPort(const Settings& settings, const SwitchPort& port, TableDelta& delt
   return differs;
 }
 
+bool NeedsVlan(const Switch& device, const VpodRecord& vpod) {
+  return !vpod.members.empty() && !device.record->foreign_vlans.contains(vpod.vlan);
+}
+
+// The oldest vPod comes first, so a new one takes no slots from a running job. An engine cannot
+// read encrypted frames.
+void DiffReduceSlots(const Model& model, const Switch& device, TableDelta& delta) {
+  uint16_t left = device.engine_slots;
+  for (const auto& [id, vpod] : model.vpods) {
+    const VpodRecord& record = *vpod.record;
+    if (!NeedsVlan(device, record)) continue;
+    const uint16_t slots = record.reduce && !record.encryption
+                               ? std::min(left, model.settings.reduce_slots_per_vpod)
+                               : 0;
+    left -= slots;
+    // Writing a VLAN clears its slots.
+    const uint16_t has = delta.vlans.contains(record.vlan) ? 0 : SlotsOf(device, record.vlan);
+    if (slots != has) delta.reduce_slots[record.vlan] = slots;
+  }
+}
+
 void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
   for (const auto& [vlan, name] : device.vlans) {
     if (IsOurVlan(model.settings, device, vlan)) delta.vlans.try_emplace(vlan);
   }
   for (const auto& [id, vpod] : model.vpods) {
-    if (vpod.record->members.empty() || device.record->foreign_vlans.contains(vpod.record->vlan))
-      continue;
+    if (!NeedsVlan(device, *vpod.record)) continue;
     std::string name = VlanName(model.fabric->id, id);
     if (HasVlan(device, vpod.record->vlan, name)) {
       delta.vlans.erase(vpod.record->vlan);
@@ -65,6 +85,7 @@ void DiffVlans(const Model& model, const Switch& device, TableDelta& delta) {
       delta.vlans[vpod.record->vlan] = std::move(name);
     }
   }
+  if (device.engine_slots != 0) DiffReduceSlots(model, device, delta);
 }
 
 // The planes that traffic is allowed on, sorted.
@@ -176,7 +197,7 @@ bool LeaverMayReach(const SwitchPort& port) {
 TableDelta DiffTables(const Model& model, Switch& device) {
   TableDelta delta;
   if (device.vlans_dirty) DiffVlans(model, device, delta);
-  device.vlans_dirty = !delta.vlans.empty();
+  device.vlans_dirty = !delta.empty();
   std::erase_if(device.dirty_ports, [&](SwitchPort* port) {
     port->dirty = DiffPort(model.settings, *port, delta);
     return !port->dirty;

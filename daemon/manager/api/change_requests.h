@@ -30,8 +30,8 @@ FloorRequest FloorOf(const Message& in) {
 
 template <typename Message>
 VpodSpec SpecOf(const Message& in) {
-  return {in.name(),   MembersOf(in),  in.size(),  LabelsOf(in),
-          FloorOf(in), in.encrypted(), in.tenant()};
+  return {in.name(),   MembersOf(in),  in.size(),   LabelsOf(in),
+          FloorOf(in), in.encrypted(), in.tenant(), in.reduce()};
 }
 
 inline absl::StatusOr<Request> RequestOf(const api::CreateVpodRequest& in) {
@@ -68,6 +68,7 @@ inline absl::StatusOr<Request> RequestOf(const api::UpdateVpodRequest& in) {
   UpdateVpod update{
       in.name(), LabelsOf(in), {in.remove_labels().begin(), in.remove_labels().end()}};
   if (in.has_bandwidth_floor()) update.floor = FloorOf(in);
+  if (in.has_reduce()) update.reduce = in.reduce();
   return Request(std::move(update));
 }
 

@@ -214,12 +214,12 @@ api::Status DescribeStatus(const Snapshot& snapshot, const api::GetStatusRequest
   out.set_profile(snapshot.fabric.profile);
   out.set_version(Version());
   for (const char* name :
-       {"adopt",      "apply",         "assume-links", "backup",      "bandwidth-floor",
-        "doctor",     "drain",         "drain-reason", "encryption",  "etag",
-        "findings",   "fitness",       "forget",       "history",     "labels",
-        "losses",     "managers",      "members",      "prune",       "reclaim",
-        "request-id", "revocations",   "telemetry",    "tenant-list", "tenants",
-        "test-vpods", "validate-only", "vpods",        "watch"}) {
+       {"adopt",     "apply",      "assume-links",  "backup",     "bandwidth-floor",
+        "doctor",    "drain",      "drain-reason",  "encryption", "etag",
+        "findings",  "fitness",    "forget",        "history",    "labels",
+        "losses",    "managers",   "members",       "prune",      "reclaim",
+        "reduction", "request-id", "revocations",   "telemetry",  "tenant-list",
+        "tenants",   "test-vpods", "validate-only", "vpods",      "watch"}) {
     out.add_capabilities(name);
   }
   out.set_simulated(snapshot.fabric.simulated);
@@ -407,6 +407,10 @@ api::Vpod DescribeVpod(FabricId fabric, const VpodView& view) {
   SetFraction(*out.mutable_bandwidth_floor(), view.record.floor);
   SetIds(*out.mutable_weak_members(), view.weak_members);
   out.set_tenant(view.record.tenant);
+  out.set_reduce(view.record.reduce);
+  out.set_reduce_engines(view.reduction.engines);
+  out.set_reduce_slots(view.reduction.slots);
+  out.set_reduce_detail(view.reduction.detail);
   for (const auto& [id, part] : view.record.tests) *out.add_tests() = DescribePart(part);
   for (const auto& finding : view.findings) *out.add_findings() = DescribeFinding(*finding);
   if (const std::optional<KeyRecord>& keys = view.record.encryption) {

@@ -44,6 +44,33 @@ TEST(Ualswitchd, ReportsItsPositionAndNoWarnings) {
   EXPECT_THAT(manager.reports.Pop().ports, ElementsAre(PortReport{.name = "swp3"}));
 }
 
+TEST(Ualswitchd, KeepsAGrantOfItsEngineThroughARestartAndEndsItWithTheVlan) {
+  const VlanId vlan(10);
+  Queue<switchd::Grants> grants;
+  TestSwitch target;
+  target.StopAgent();
+  target.on_grants = [&](const switchd::Grants& now) { grants.Push(now); };
+  target.StartAgent();
+  Manager manager(target.address());
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.seen.identity.engine_slots, 64);
+  EXPECT_THAT(manager.Write({.reduce_slots = {{vlan, 8}}}).reason, HasSubstr("has no name"));
+
+  const TableDelta granted = {.vlans = {{vlan, "job"}}, .reduce_slots = {{vlan, 8}}};
+  manager.Write(granted);
+  manager.AwaitTables(granted);
+  EXPECT_EQ(grants.Pop(), (switchd::Grants{{vlan, {"job", 8}}}));
+  target.StopAgent();
+  target.StartAgent();
+  manager.AwaitWhole();
+  EXPECT_EQ(manager.seen.tables, granted);
+  EXPECT_EQ(grants.Pop(), (switchd::Grants{{vlan, {"job", 8}}}));
+
+  manager.Write({.vlans = {{vlan, std::nullopt}}});
+  manager.AwaitTables({});
+  EXPECT_THAT(grants.Pop(), IsEmpty());
+}
+
 TEST(Ualswitchd, ShowsEveryNeighbourUnderAnIdThatItKeeps) {
   const LldpNeighbor node{"cc", "a0p0"};
   const LldpNeighbor stray{"dd", "x"};

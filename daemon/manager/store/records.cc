@@ -228,6 +228,7 @@ pb::Vpod Encode(VpodId id, const VpodRecord& record) {
   }
   if (record.floor != Fraction()) Encode(record.floor, *out.mutable_floor());
   out.set_tenant(record.tenant);
+  out.set_reduce(record.reduce);
   if (record.encryption) Encode(*record.encryption, *out.mutable_keys());
   if (record.adopted_from) out.set_adopted_from(record.adopted_from->value());
   for (const auto& [part, named] : record.tests) EncodePart(part, named.name, *out.add_tests());
@@ -244,6 +245,7 @@ void Decode(const pb::Vpod& in, Intent& intent) {
       .created = TimeOf(in.created_ms()),
       .floor = Decode(in.floor()),
       .tenant = in.tenant(),
+      .reduce = in.reduce(),
   };
   if (in.has_keys()) record.encryption = Decode(in.keys());
   if (in.has_adopted_from()) record.adopted_from = FabricId(in.adopted_from());

@@ -139,12 +139,14 @@ absl::StatusOr<std::optional<SwitchReport>> Mirror::TakeChanges() {
 }
 
 SwitchIdentity Mirror::Identity() const {
-  SwitchIdentity identity = {.name = Text(kHostname),
-                             .domain = Text(kDomain),
-                             .profile = Text(kProfile),
-                             .chassis_id = Text(kChassisId),
-                             .boot_time_ns = Get<uint64_t>(kBootTime).value_or(0),
-                             .dialect = "openconfig"};
+  SwitchIdentity identity = {
+      .name = Text(kHostname),
+      .domain = Text(kDomain),
+      .profile = Text(kProfile),
+      .chassis_id = Text(kChassisId),
+      .boot_time_ns = Get<uint64_t>(kBootTime).value_or(0),
+      .dialect = "openconfig",
+      .engine_slots = static_cast<uint16_t>(Get<uint64_t>(kEngineSlots).value_or(0))};
   const std::optional<uint64_t> tray = Get<uint64_t>(kTray);
   const std::optional<uint64_t> slot = Get<uint64_t>(kSlot);
   if (tray && slot) {
@@ -286,6 +288,10 @@ absl::Status Mirror::ReportTableEntry(oc::Field field, const oc::Keys& keys,
     const bool exists = Find(kVlanId, keys) != nullptr || Find(kVlanName, keys) != nullptr;
     tables.vlans[*vlan] =
         exists && !IsHidden(*vlan) ? std::optional(Text(kVlanName, keys)) : std::nullopt;
+  } else if (field == kReduceSlots && keys[0] == instance_) {
+    const std::optional<VlanId> vlan = oc::ParseVlan(keys[1]);
+    if (!vlan) return BadEntry("VLAN", keys);
+    tables.reduce_slots[*vlan] = static_cast<uint16_t>(Get<uint64_t>(field, keys).value_or(0));
   } else if ((field == kMacPort || field == kMacType) && keys[0] == instance_) {
     const oc::Value* port = config_.tree.Find(kMacPort, keys);
     if (port == nullptr && field == kMacType) return absl::OkStatus();

@@ -112,6 +112,11 @@ void FillSet(const gnmi::CapabilityResponse& capabilities, std::string_view inst
   for (const auto& [vlan, name] : delta.vlans) {
     if (name) set.Replace("vlan", VlanLeaves(instance, vlan, *name));
   }
+  for (const auto& [vlan, slots] : delta.reduce_slots) {
+    std::vector<oc::LeafValue> leaves;
+    AddLeaves(kReduceSlots, oc::VlanKeys(instance, vlan), uint64_t{slots}, leaves);
+    set.Update(std::nullopt, leaves);
+  }
   AddMembers(instance, delta, set);
 }
 

@@ -50,6 +50,8 @@ constexpr WatchedField kWatchedFields[] = {
     {kSlot, Twins::kState, Twins::kNone},
     {kElectionIdHigh, Twins::kState, Twins::kNone},
     {kObserveOnly, Twins::kState, Twins::kNone},
+    {kEngineSlots, Twins::kState, Twins::kNone},
+    {kReduceSlots, Twins::kState, Twins::kNone},
 };
 
 // A list's key leaf is neither under config nor under state.

@@ -25,6 +25,7 @@ struct ueth_engines {
 	struct ueth_endpoint *endpoint;
 	wait_queue_head_t wait;		/* for offers */
 	spinlock_t lock;		/* guards the rest */
+	u64 mean_ns;			/* from a contribution to its result */
 	struct list_head calls;		/* see reduce.c */
 	struct ueth_engine ports[UALINK_MAX_PORTS];
 };

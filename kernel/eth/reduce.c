@@ -5,7 +5,8 @@
  * Chunk i belongs to stream i % nr_streams, and stream s to engine s % nr_engines, so all
  * ranks send a chunk to the same engine. A stream has one chunk in flight. A late result
  * more often means a slow rank than a lost frame, so a timeout only polls the engine, and
- * data is sent again when the engine says that it is missing.
+ * data is sent again when the engine says that it is missing. Polls to one engine take turns,
+ * or a slow engine would get nothing else done.
  *
  * The calling thread does all the work. A received frame is only handed to its stream.
  */
@@ -21,19 +22,26 @@
 /* The frames of all ranks that may wait at one engine. */
 #define MAX_ENGINE_BACKLOG	512
 #define MIN_POLL_NS		NSEC_PER_MSEC
-#define MAX_POLL_NS		(50 * NSEC_PER_MSEC)
+#define MAX_POLL_NS		(250 * NSEC_PER_MSEC)
 /* The hosts can do the work instead, so this is far shorter than the transport's limit. */
 #define GIVE_UP_NS		(2 * NSEC_PER_SEC)
 
+/* One engine's part in a call. */
+struct target {
+	const struct stream *polled;	/* whose poll it has yet to answer, if any */
+	u64 poll_at;			/* when to poll again all the same */
+	u64 served_at;			/* its last answer, other than FULL */
+	u16 position;
+	bool full;			/* by its last answer */
+};
+
 struct stream {
 	struct sk_buff *answer;		/* guarded by engines->lock, as are writes to @index */
+	struct target *target;
 	u32 index;			/* of its chunk; past the last once it is done */
-	u16 position;			/* its engine's */
 	u16 port;			/* that it last sent on */
 	u64 started_at;			/* on this chunk */
-	u64 served_at;			/* the same, or when the engine last had the chunk */
 	u64 poll_at;
-	bool full;			/* the engine's last answer */
 };
 
 struct reduction {
@@ -46,9 +54,10 @@ struct reduction {
 	u32 vpod;
 	u32 nr_chunks;
 	u32 nr_done;
-	u64 mean_ns;			/* from a contribution to its result */
+	u64 mean_ns;			/* as in struct ueth_engines */
 	unsigned int nr_engines;
 	unsigned int nr_streams;
+	struct target targets[UALINK_MAX_PORTS];
 	struct stream streams[];
 };
 
@@ -105,7 +114,7 @@ static int stream_send(struct reduction *call, struct stream *stream, u8 type)
 	int port;
 
 	rcu_read_lock_bh();
-	port = ueth_engines_port(call->engines, stream->position, turn);
+	port = ueth_engines_port(call->engines, stream->target->position, turn);
 	if (port >= 0) {
 		stream->port = port;
 		stream_transmit(call, stream, type);
@@ -113,9 +122,18 @@ static int stream_send(struct reduction *call, struct stream *stream, u8 type)
 	rcu_read_unlock_bh();
 
 	/* The longer it has waited, the less often it polls. */
-	stream->poll_at = now + clamp_t(u64, max(2 * call->mean_ns, (now - stream->started_at) / 2),
+	stream->poll_at = now + clamp_t(u64, max(2 * call->mean_ns, now - stream->started_at),
 					MIN_POLL_NS, MAX_POLL_NS);
+	if (type == UALINK_ENGINE_POLL) {
+		stream->target->polled = stream;
+		stream->target->poll_at = stream->poll_at;
+	}
 	return min(port, 0);
+}
+
+static u64 stream_poll_time(const struct stream *stream)
+{
+	return max(stream->poll_at, stream->target->polled ? stream->target->poll_at : 0);
 }
 
 static int stream_start_chunk(struct reduction *call, struct stream *stream)
@@ -123,7 +141,6 @@ static int stream_start_chunk(struct reduction *call, struct stream *stream)
 	if (stream->index >= call->nr_chunks)
 		return 0;
 	stream->started_at = ktime_get_ns();
-	stream->served_at = stream->started_at;
 	return stream_send(call, stream, UALINK_ENGINE_CONTRIBUTION);
 }
 
@@ -131,13 +148,16 @@ static int stream_take_result(struct reduction *call, struct stream *stream,
 			      const struct sk_buff *skb)
 {
 	u32 length = chunk_length(call, stream);
+	u64 waited;
 
 	if (ueth_body_length(skb) != sizeof(struct ualink_engine_chunk) + ALIGN(length, UETH_ALIGN))
 		return 0;
 	skb_copy_bits(skb, sizeof(struct ueth_header) + sizeof(struct ualink_engine_chunk),
 		      call->data + chunk_offset(call, stream), length);
 	ualink_count(call->engines->endpoint->accel, stream->port, UALINK_CNT_REDUCED_BYTES, length);
-	call->mean_ns = (7 * call->mean_ns + ktime_get_ns() - stream->started_at) / 8;
+	/* A longer wait may have been for a poll, and must not make the next poll later still. */
+	waited = min(ktime_get_ns() - stream->started_at, max_t(u64, 2 * call->mean_ns, MIN_POLL_NS));
+	call->mean_ns = (15 * call->mean_ns + waited) / 16;
 	call->nr_done++;
 
 	spin_lock_bh(&call->engines->lock);
@@ -154,11 +174,12 @@ static int stream_take_answer(struct reduction *call, struct stream *stream,
 {
 	u8 type = ueth_header(skb)->type;
 
-	stream->full = type == UALINK_ENGINE_FULL;
+	if (stream->target->polled == stream)
+		stream->target->polled = NULL;
+	stream->target->full = type == UALINK_ENGINE_FULL;
+	if (!stream->target->full)
+		stream->target->served_at = ktime_get_ns();
 	switch (type) {
-	case UALINK_ENGINE_WAITING:
-		stream->served_at = ktime_get_ns();
-		return 0;
 	case UALINK_ENGINE_RESULT:
 		return stream_take_result(call, stream, skb);
 	case UALINK_ENGINE_MISSING:
@@ -191,8 +212,8 @@ static int stream_advance(struct reduction *call, struct stream *stream)
 
 	now = ktime_get_ns();
 	if (now - stream->started_at >= GIVE_UP_NS)
-		return stream->full ? -EBUSY : -ETIMEDOUT;
-	return now < stream->poll_at ? 0 : stream_send(call, stream, UALINK_ENGINE_POLL);
+		return stream->target->full ? -EBUSY : -ETIMEDOUT;
+	return now < stream_poll_time(stream) ? 0 : stream_send(call, stream, UALINK_ENGINE_POLL);
 }
 
 /*
@@ -205,7 +226,8 @@ static void reduction_forget_engines(struct reduction *call)
 	struct stream *stream;
 
 	for (stream = call->streams; stream < call->streams + call->nr_streams; stream++)
-		if (stream->index < call->nr_chunks && now - stream->served_at >= GIVE_UP_NS / 2)
+		if (stream->index < call->nr_chunks &&
+		    now - max(stream->started_at, stream->target->served_at) >= GIVE_UP_NS / 2)
 			ueth_engines_forget(call->engines, stream->port);
 }
 
@@ -228,9 +250,10 @@ static int reduction_round(struct reduction *call)
 			reduction_forget_engines(call);
 			return err;
 		}
-		if (stream->index < call->nr_chunks)
-			wake_at = min(wake_at, stream->poll_at);
 	}
+	for (stream = call->streams; stream < call->streams + call->nr_streams; stream++)
+		if (stream->index < call->nr_chunks)
+			wake_at = min(wake_at, stream_poll_time(stream));
 	if (call->nr_done == call->nr_chunks)
 		return 0;
 
@@ -254,7 +277,7 @@ static struct reduction *reduction_alloc(struct ueth_engines *engines,
 
 	bitmap_from_arr64(switches, args->engines.switches, UALINK_MAX_SWITCHES);
 	nr_engines = bitmap_weight(switches, UALINK_MAX_SWITCHES);
-	if (!nr_engines || nr_engines > MAX_STREAMS ||
+	if (!nr_engines || nr_engines > UALINK_MAX_PORTS ||
 	    args->engines.chunk > UALINK_ENGINE_MAX_CHUNK)
 		return ERR_PTR(-EINVAL);
 
@@ -273,10 +296,12 @@ static struct reduction *reduction_alloc(struct ueth_engines *engines,
 	call->nr_chunks = nr_chunks;
 	call->nr_engines = nr_engines;
 	call->nr_streams = nr_streams;
+	call->mean_ns = READ_ONCE(engines->mean_ns);
+	for (index = 0; index < nr_engines; index++)
+		call->targets[index].position = find_nth_bit(switches, UALINK_MAX_SWITCHES, index);
 	for (index = 0; index < nr_streams; index++) {
 		call->streams[index].index = index;
-		call->streams[index].position = find_nth_bit(switches, UALINK_MAX_SWITCHES,
-							     index % nr_engines);
+		call->streams[index].target = &call->targets[index % nr_engines];
 	}
 	return call;
 }
@@ -318,6 +343,7 @@ static int reduction_run(struct reduction *call)
 
 	spin_lock_bh(&call->engines->lock);
 	list_del(&call->node);
+	WRITE_ONCE(call->engines->mean_ns, call->mean_ns);
 	spin_unlock_bh(&call->engines->lock);
 	for (index = 0; index < call->nr_streams; index++)
 		consume_skb(call->streams[index].answer);

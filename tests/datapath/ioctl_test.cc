@@ -68,6 +68,7 @@ class Ioctls : public Fabric {
              ualink_import_window{.handle = link.window.handle()},
              offsetof(ualink_import_window, reserved)},
             {"queue", device, UALINK_IOC_CREATE_QUEUE, ualink_create_queue{.entries = 2}},
+            {"engines", device, UALINK_IOC_ENGINES, ualink_find_engines{}},
             {"enter", link.queue.fd(), UALINK_IOC_ENTER, ualink_enter{},
              offsetof(ualink_enter, reserved)},
             {"wait", link.window.fd(), UALINK_IOC_WAIT, ualink_wait{.length = 8, .expected = 1},
@@ -170,6 +171,44 @@ TEST_F(Ioctls, RefuseValuesPastTheLimits) {
   EXPECT_EQ(queues.size() + 1, UALINK_MAX_QUEUES);
 }
 
+TEST_F(Ioctls, RefuseABadReductionAndOneWithNoEngine) {
+  uint64_t data[2] = {1, 2};
+  const auto error_after = [&](void (*edit)(ualink_reduce&)) {
+    ualink_reduce call = {.send = reinterpret_cast<uintptr_t>(data),
+                          .receive = reinterpret_cast<uintptr_t>(data),
+                          .length = sizeof(data),
+                          .ranks = 2,
+                          .type = UALINK_INT64,
+                          .op = UALINK_SUM,
+                          .engines = {{1}, 1, 8}};
+    edit(call);
+    const Request request("reduce", link.importer.fd(), UALINK_IOC_REDUCE, call);
+    return request.Send(Bytes(request.bytes));
+  };
+  EXPECT_EQ(error_after([](auto&) {}), ENETUNREACH);
+  EXPECT_EQ(error_after([](auto& call) { call.send = 0; }), EFAULT);
+  EXPECT_EQ(error_after([](auto& call) { call.reserved = 1; }), EOPNOTSUPP);
+  void (*const mistakes[])(ualink_reduce&) = {
+      [](auto& call) { call.length = 0; },
+      [](auto& call) { call.length = 12; },
+      [](auto& call) { call.length = UALINK_MAX_REDUCE_BYTES + 8; },
+      [](auto& call) { call.rank = 2; },
+      [](auto& call) { call.ranks = 1; },
+      [](auto& call) { call.ranks = UALINK_MAX_REDUCE_RANKS + 1; },
+      [](auto& call) { call.type = 0; },
+      [](auto& call) { call.op = UALINK_MAX + 1; },
+      [](auto& call) { call.engines.switches[0] = 0; },
+      [](auto& call) { std::ranges::fill(call.engines.switches, ~0ULL); },
+      [](auto& call) { call.engines.slots = 0; },
+      [](auto& call) { call.engines.chunk = 0; },
+      [](auto& call) { call.engines.chunk = 12; },
+      [](auto& call) { call.engines.chunk = 1 << 20; }};
+  for (size_t index = 0; index < std::size(mistakes); ++index) {
+    EXPECT_EQ(error_after(mistakes[index]), EINVAL) << index;
+  }
+  EXPECT_EQ(data[0], 1);
+}
+
 TEST_F(Ioctls, SurviveGarbage) {
   const std::set<int> documented = {0,     EINVAL,       E2BIG,  EOPNOTSUPP, EFAULT,
                                     EBADF, EHOSTUNREACH, ENOENT, ETIMEDOUT,  ENOMEM};
@@ -191,6 +230,7 @@ TEST_F(Ioctls, SurviveGarbage) {
         if (WordOf(argument, 16) > 1 << 20) WordOf(argument, 16) |= 1ULL << 39;
       }
       if (request.command == UALINK_IOC_ENTER) WordOf(argument, 16) &= 0xffff;
+      if (request.command == UALINK_IOC_ENGINES) WordOf(argument, 8) &= 0xffff;
       if (request.command == UALINK_IOC_WAIT) WordOf(argument, 32) &= 0xffff;
       const int error = request.Send(std::move(argument));
       EXPECT_TRUE(documented.contains(error)) << request.name << ": " << std::strerror(error);

@@ -56,34 +56,16 @@ int Run(Kernel kernel, void* output, const void* const* inputs, size_t input_cou
 }  // namespace
 }  // namespace ualink::arithmetic
 
-size_t ualink_element_size(unsigned type) {
-  switch (type) {
-    case UALINK_BFLOAT16:
-    case UALINK_FLOAT16:
-      return 2;
-    case UALINK_INT32:
-    case UALINK_UINT32:
-    case UALINK_FLOAT32:
-      return 4;
-    case UALINK_INT64:
-    case UALINK_UINT64:
-    case UALINK_FLOAT64:
-      return 8;
-    default:
-      return 0;
-  }
-}
-
 int ualink_combine(void* output, const void* const* inputs, size_t input_count, size_t elements,
                    unsigned type, unsigned op) {
   using namespace ualink::arithmetic;
   return Run(FindFastestKernel(type, op), output, inputs, input_count,
-             elements * ualink_element_size(type));
+             elements * ualink_datatype_size(type));
 }
 
 int ualink_combine_baseline(void* output, const void* const* inputs, size_t input_count,
                             size_t elements, unsigned type, unsigned op) {
   using namespace ualink::arithmetic;
   return Run(FindKernel(type, op), output, inputs, input_count,
-             elements * ualink_element_size(type));
+             elements * ualink_datatype_size(type));
 }

@@ -16,9 +16,6 @@
 extern "C" {
 #endif
 
-/* The bytes of one element, or 0 if `type` is no enum ualink_datatype. */
-size_t ualink_element_size(unsigned type);
-
 /*
  * Combines `input_count` arrays of `elements` each. No pointer need be aligned. The output may be
  * one of the inputs, but may not overlap one otherwise. Returns 0, or -EINVAL for an unknown type

@@ -42,7 +42,7 @@ class Arithmetic : public testing::TestWithParam<decltype(&ualink_combine)> {
 
 TEST_P(Arithmetic, AgreesWithTheReference) {
   for (const ualink_datatype type : kTypes) {
-    EXPECT_EQ(ualink_element_size(type), SizeOf(type));
+    EXPECT_EQ(ualink_datatype_size(type), SizeOf(type));
     for (const ualink_reduction op : kOps) {
       for (const size_t count : {1, 2, 3, 16, 72}) {
         for (const size_t elements : {0, 1, 31, 64, 1001}) {
@@ -108,7 +108,6 @@ TEST_P(Arithmetic, RefusesWhatItDoesNotKnow) {
   EXPECT_EQ(GetParam()(&value, &input, 1, 1, 0, UALINK_SUM), -EINVAL);
   EXPECT_EQ(GetParam()(&value, &input, 1, 1, UALINK_INT32, 99), -EINVAL);
   EXPECT_EQ(GetParam()(&value, &input, 0, 1, UALINK_INT32, UALINK_SUM), -EINVAL);
-  EXPECT_EQ(ualink_element_size(99), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Fastest, Arithmetic, testing::Values(ualink_combine));

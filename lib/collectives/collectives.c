@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The collectives' entry points, which check their arguments. */
-#include "lib/arithmetic/arithmetic.h"
 #include "lib/collectives/failure.h"
 #include "lib/collectives/schedules.h"
 #include "lib/collectives/switches.h"
@@ -42,7 +41,7 @@ static bool apart_or_in_place(const void* one, const void* row, size_t length, s
 }
 
 static bool is_reduction(size_t count, enum ualink_datatype type, enum ualink_reduction op) {
-  return count <= LONGEST_BLOCK && ualink_element_size(type) != 0 && op >= UALINK_SUM &&
+  return count <= LONGEST_BLOCK && ualink_datatype_size(type) != 0 && op >= UALINK_SUM &&
          op <= UALINK_MAX;
 }
 
@@ -59,7 +58,7 @@ int ualink_broadcast(struct ualink_group* group, void* data, size_t length, uint
 
 int ualink_all_reduce(struct ualink_group* group, const void* send, void* receive, size_t count,
                       enum ualink_datatype type, enum ualink_reduction op) {
-  const size_t length = count * ualink_element_size(type);
+  const size_t length = count * ualink_datatype_size(type);
   const bool valid =
       is_reduction(count, type, op) && apart_or_in_place(receive, send, length, 1, 0);
   const int result = begin_collective(group, valid, ALL_REDUCE, length, type << 8 | op);
@@ -71,7 +70,7 @@ int ualink_all_reduce(struct ualink_group* group, const void* send, void* receiv
 
 int ualink_reduce_scatter(struct ualink_group* group, const void* send, void* receive, size_t count,
                           enum ualink_datatype type, enum ualink_reduction op) {
-  const size_t length = count * ualink_element_size(type);
+  const size_t length = count * ualink_datatype_size(type);
   const bool valid = is_reduction(count, type, op) &&
                      apart_or_in_place(receive, send, length, group->ranks, group->rank);
   const int result = begin_collective(group, valid, REDUCE_SCATTER, length, type << 8 | op);

@@ -128,7 +128,7 @@ static void read_step(struct ualink_group* group, const struct schedule* schedul
   }
   if (own.reduces) {
     ualink_combine(own.target.iov_base, pieces, group->ranks,
-                   own.target.iov_len / ualink_element_size(schedule->type), schedule->type,
+                   own.target.iov_len / ualink_datatype_size(schedule->type), schedule->type,
                    schedule->op);
     return;
   }

@@ -162,7 +162,7 @@ class Script {
       const size_t in = inputs[rank].size(), out = wanted[rank].size();
       Guarded input(inputs[rank]), output(out);
       uint8_t *send = input.data(), *receive = output.data();
-      const bool in_place = (turn + rank) % 2;
+      const bool in_place = (turn + rank) % 2 == 0;
       if (in_place && layout == Layout::kInputInOutput) {
         send = std::copy_n(send, in, receive + rank * in) - in;
       } else if (in_place) {
@@ -213,7 +213,7 @@ TEST(LongVectors, TakeManyStepsOfTheDefaultSize) {
   script.RunOn(ranks);
 }
 
-// Needs a vPod with a grant.
+// These need a vPod with a grant.
 TEST(Switches, GiveTheSameBitsForEveryTypeAndOperation) {
   for (const uint32_t count : {2, 7, 16}) {
     Script script(count);
@@ -227,6 +227,22 @@ TEST(Switches, GiveTheSameBitsForEveryTypeAndOperation) {
     script.RunOn(ranks);
     const ualink_group_info info = ranks[0].Query();
     EXPECT_GT(info.switch_bytes, info.host_bytes) << count << " ranks";
+  }
+}
+
+TEST(Switches, AResultThatOneRankLacksIsRedoneByAll) {
+  Script script(3);
+  script.AllReduce(50001, UALINK_FLOAT32, UALINK_SUM);
+  Ranks ranks(3, {.reducer = UALINK_REDUCER_SWITCH});
+  script.RunOn(ranks);
+  ASSERT_EQ(ranks[0].Query().host_bytes, 0);
+
+  // Rank 1's input reaches every engine, but the results of one do not reach it.
+  ASSERT_EQ(std::system("uallab impair link 4/0 --loss 100 --direction to-node"), 0);
+  script.RunOn(ranks);
+  for (uint32_t rank = 0; rank < ranks.size(); ++rank) {
+    EXPECT_EQ(ranks[rank].Query().switch_failures, 1);
+    EXPECT_EQ(ranks[rank].Query().host_bytes, 50001 * sizeof(float));
   }
 }
 

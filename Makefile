@@ -22,7 +22,8 @@ build = ninja -C $(BUILD) -j$(JOBS)
 
 .PHONY: all modules setup demo lint bench bench-manager clean install uninstall deb
 .PHONY: test host-test lab-test test-all lab-test-rest lab-test-udp package-test sanitize test-install
-.PHONY: test-keys test-election test-kubernetes test-machines test-slow-switch doctor-accuracy fuzz
+.PHONY: test-keys test-election test-kubernetes test-machines test-slow-switch test-torch
+.PHONY: doctor-accuracy fuzz
 .PHONY: install-demo install-deb install-test install-machines install-bench
 .NOTPARALLEL:
 
@@ -59,7 +60,7 @@ demo: install-demo $(BUILD)/build.ninja
 test: install-test host-test lab-test
 
 test-all: test lab-test-rest lab-test-udp test-machines test-kubernetes test-slow-switch \
-	package-test sanitize test-install
+	test-torch package-test sanitize test-install
 
 host-test: all
 	ctest --test-dir $(BUILD) -j$(JOBS) --output-on-failure --no-tests=error
@@ -87,6 +88,10 @@ test-kubernetes: install-test $(BUILD)/build.ninja
 	$(build) product uallab ualsim
 	PATH="$(UALLAB_BUILD)/bin:$$PATH" tests/kubernetes/run Long BindingConditions
 	tests/kubernetes/run-lab
+
+test-torch: install-test $(BUILD)/build.ninja
+	$(build) $(RACK_PROGRAMS) ualcfg
+	tests/torch/run
 
 test-slow-switch: all
 	PATH="$(UALLAB_BUILD)/bin:$$PATH" tests/lab/run tests/sonic/slow_rack.sh

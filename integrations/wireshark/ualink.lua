@@ -4,10 +4,11 @@
 --
 --   tshark -X lua_script:integrations/wireshark/ualink.lua -r CAPTURE
 
-local ETHERTYPE, UDP_PORT, VERSION = 0x88b5, 1021, 2
+local ETHERTYPE, SIGNAL_TPID, UDP_PORT, VERSION = 0x88b5, 0x88b6, 1021, 2
 -- Offsets here start at the version: after the ESUN header, or at the UDP payload.
 local ESUN_BYTES, HEADER_BYTES, CRC_BYTES, TAG_BYTES = 4, 30, 4, 16
 local ENCRYPTED = 0x02
+local IDS_AT, ID_MASK, ID_WANTS_SIGNAL = 6, 0x03ff, 0x8000
 local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC, SKIP, SIGNAL = 1, 2, 3, 4, 5, 6, 7
 local COMPARE_AND_SWAP = 10
 
@@ -37,6 +38,16 @@ number("esun.class", 4, "Class of service", base.DEC, nil, 0x1c000000)
 number("esun.ecn", 4, "ECN", base.DEC, nil, 0x03000000)
 number("esun.flow", 4, "Flow label", base.HEX, nil, 0x00ffff00)
 number("esun.ttl", 4, "TTL", base.DEC, nil, 0x000000f0)
+number("esun.wants_signal", 4, "Wants a signal", base.DEC, nil, 0x00000004)
+number("signal", 2, "Signal", base.HEX)
+number("signal.type", 2, "Type", base.DEC, nil, 0xe000)
+number("signal.value", 2, "Queue (32 KiB)", base.DEC, nil, 0x0f80)
+number("signal.locator", 2, "Locator", base.DEC, nil, 0x007e)
+number("udp.wants_signal", 2, "Wants a signal", base.DEC, nil, ID_WANTS_SIGNAL)
+number("udp.value", 2, "Queue (32 KiB)", base.DEC, nil, 0x7c00)
+number("udp.locator", 2, "Locator", base.DEC, nil, 0xfc00)
+number("echo", 2, "Echoed signal", base.HEX)
+number("ping_features", 1, "Features", base.HEX)
 number("version", 1, "Version")
 number("type", 1, "Type", base.DEC, types)
 number("flags", 1, "Flags", base.HEX)
@@ -46,8 +57,8 @@ number("flags.ecn_echo", 1, "ECN_ECHO", base.DEC, nil, 0x04)
 number("lane", 1, "Lane", base.DEC, nil, 0xf0)
 number("key_slot", 1, "Key slot", base.DEC, nil, 0x0f)
 number("length", 2, "Body length")
-number("src", 2, "Source ID")
-number("dst", 2, "Destination ID")
+number("src", 2, "Source ID", base.DEC, nil, ID_MASK)
+number("dst", 2, "Destination ID", base.DEC, nil, ID_MASK)
 number("vpod", 4, "vPod")
 number("incarnation", 8, "Incarnation")
 number("counter", 8, "Counter")
@@ -191,7 +202,7 @@ function bodies.IMPORT_REPLY(body, tree)
 end
 
 function bodies.PROBE(body, tree)
-  local got = body.fields(tree, { "context", "floor", 8, "stamp", "era", 2, "ping", 1 })
+  local got = body.fields(tree, { "context", "floor", 8, "stamp", "era", 2, "ping", "ping_features" })
   return got.ping:uint() ~= 0 and "ping" or "floor " .. tostring(got.floor:uint64())
 end
 
@@ -206,7 +217,7 @@ end
 
 function bodies.ACK(body, tree)
   local got = body.fields(tree,
-    { "context", "base", "sequence", "stamp", "credit", "limit", "count", "maps", 2 })
+    { "context", "base", "sequence", "stamp", "credit", "limit", "count", "maps", "echo" })
   local count = got.count:uint()
   for _ = 1, got.maps:uint() do body.fields(tree, { "ran", "kept" }) end
   for _ = 1, count do body.fields(tree, { "status" }) end
@@ -218,19 +229,41 @@ end
 
 function bodies.RESET(body, tree)
   body.fields(tree, { "context" })
+  if body.left() > 0 then body.fields(tree, { "echo", 6 }) end
+end
+
+-- Returns what follows the tag.
+local function dissect_signal(tvb, tree)
+  local tag = reader(tvb, 0, tvb:len())
+  local signal = tag.take(2)
+  local item = tree:add(field.signal, signal)
+  for _, name in ipairs({ "type", "value", "locator" }) do item:add(field["signal." .. name], signal) end
+  if tag.take(2):uint() ~= ETHERTYPE then error(problem.unsupported) end
+  if tag.left() == 0 then error(problem.malformed) end
+  return tag.take(tag.left()):tvb()
+end
+
+-- In UDP, the bits above the two IDs may hold a signal. Returns the IDs as the CRC covers them.
+local function dissect_ids(header, tree, in_udp)
+  local source, destination = header.src:uint(), header.dst:uint()
+  if not in_udp or bit.band(source, ID_WANTS_SIGNAL) == 0 then return source, destination end
+  tree:add(field["udp.wants_signal"], header.src)
+  tree:add(field["udp.value"], header.src)
+  tree:add(field["udp.locator"], header.dst)
+  return bit.band(source, ID_MASK), bit.band(destination, ID_MASK)
 end
 
 local function dissect_esun(tvb, tree)
   local esun = reader(tvb, 0, tvb:len()).take(ESUN_BYTES)
   local item = tree:add(field.esun, esun)
-  for _, name in ipairs({ "revision", "flow_valid", "class", "ecn", "flow", "ttl" }) do
+  for _, name in ipairs({ "revision", "flow_valid", "class", "ecn", "flow", "ttl", "wants_signal" }) do
     item:add(field["esun." .. name], esun)
   end
   if tvb:len() == ESUN_BYTES then error(problem.malformed) end
 end
 
 -- Returns the frame's length.
-local function dissect(tvb, info, tree)
+local function dissect(tvb, info, tree, in_udp)
   local frame = reader(tvb, 0, tvb:len())
   if frame.fields(tree, { "version" }).version:uint() ~= VERSION then error(problem.unsupported) end
   local header = frame.fields(tree,
@@ -240,7 +273,8 @@ local function dissect(tvb, info, tree)
     tree:add(field["flags." .. name], header.flags)
   end
   local name, length = types[header.type:uint()], header.length:uint()
-  info:set(string.format("%d -> %d %s", header.src:uint(), header.dst:uint(), name or "?"))
+  local source, destination = dissect_ids(header, tree, in_udp)
+  info:set(string.format("%d -> %d %s", source, destination, name or "?"))
   if not name then error(problem.unsupported) end
   if bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then
     info:append(string.format(": encrypted, slot %d", header.lane:uint() % 16))
@@ -254,7 +288,9 @@ local function dissect(tvb, info, tree)
   if body_end + CRC_BYTES <= tvb:len() then
     local crc = tvb(body_end, CRC_BYTES)
     local item = tree:add_le(field.crc, crc)
-    if crc32c(tvb:raw(0, body_end)) ~= crc:le_uint() then
+    local bytes = tvb:raw(0, body_end)
+    local ids = Struct.pack(">I2I2", source, destination)
+    if crc32c(bytes:sub(1, IDS_AT) .. ids .. bytes:sub(IDS_AT + #ids + 1)) ~= crc:le_uint() then
       item:add_proto_expert_info(problem.bad_crc)
       info:append(" [bad CRC]")
     end
@@ -269,13 +305,14 @@ end
 -- With segmentation offload, a capture has several frames in one UDP packet.
 local function dissect_packet(tvb, pinfo, tree)
   if pinfo.dst_port ~= UDP_PORT then
+    if pinfo.match_uint == SIGNAL_TPID then tvb = dissect_signal(tvb, tree) end
     dissect_esun(tvb, tree)
     dissect(tvb(ESUN_BYTES):tvb(), pinfo.cols.info, tree)
     return
   end
   local at = 0
   repeat
-    at = at + dissect(tvb(at):tvb(), pinfo.cols.info, tree)
+    at = at + dissect(tvb(at):tvb(), pinfo.cols.info, tree, true)
   until at >= tvb:len()
 end
 
@@ -289,4 +326,5 @@ function ualink.dissector(tvb, pinfo, root)
 end
 
 DissectorTable.get("ethertype"):add(ETHERTYPE, ualink)
+DissectorTable.get("ethertype"):add(SIGNAL_TPID, ualink)
 DissectorTable.get("udp.port"):add(UDP_PORT, ualink)

@@ -7,7 +7,7 @@
 #include "netlink.h"
 
 /* A generous bound on one path's attributes. */
-#define PATH_ATTRS_SIZE 64
+#define PATH_ATTRS_SIZE 80
 
 const struct nla_policy ualink_ping_path_policy[UALINK_A_PATH_PEER + 1] = {
 	[UALINK_A_PATH_PORT] = { .type = NLA_U32 },
@@ -89,7 +89,9 @@ static int put_path(struct sk_buff *skb, const struct ualink_ping_path *path)
 	    nla_put_u16(skb, UALINK_A_PATH_PEER, path->peer) ||
 	    nla_put_u32(skb, UALINK_A_PATH_SENT, path->sent) ||
 	    nla_put_u32(skb, UALINK_A_PATH_ANSWERED, path->answered) ||
-	    (path->rtt_us && nla_put_u32(skb, UALINK_A_PATH_RTT_US, path->rtt_us)))
+	    (path->rtt_us && nla_put_u32(skb, UALINK_A_PATH_RTT_US, path->rtt_us)) ||
+	    (path->queue_out && nla_put_u32(skb, UALINK_A_PATH_QUEUE_OUT, path->queue_out)) ||
+	    (path->queue_back && nla_put_u32(skb, UALINK_A_PATH_QUEUE_BACK, path->queue_back)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

@@ -1,120 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Delay-based congestion control, in the manner of FAST TCP. Once a round trip, the window
- * moves halfway to
- *
- *	rate * base delay + allowance,    where rate = window / round-trip time.
- *
- * So each lane settles with its allowance waiting in queues, and lanes that share a
- * bottleneck get equal rates. The allowance follows the credit, which falls as more lanes
- * share the sender or the target, so that together they queue about half a mebibyte. No
- * constant here is a time.
- *
- * A lane that starts late would take that queue for part of the base delay, and add its own
- * on top. So when the credit falls, all lanes let the queue drain for a moment.
- *
- * A loss takes only its own bytes off the window, since it may be a bit error. But a round
- * with a loss or an ECN mark also halves the allowance's main part, to fit a small buffer.
- *
- * A full buffer drops the frames of growing lanes and spares the steady ones, so losses alone
- * leave shares uneven. Lanes therefore meet at one low allowance: all go down to it when the
- * credit falls, and one that losses took below it returns within a few rounds. From there
- * they grow slowly, and in step.
+ * What all algorithms share: the choice between them, the first window, the answer to a loss,
+ * and the limits. After the algorithm, an operator's BPF program has the last word.
  */
 
 #include <linux/sizes.h>
+#include <linux/string.h>
 
 #include "congestion.h"
+#include "trace.h"
 
-#define INITIAL_WINDOW		SZ_16K
-#define DRAIN_ROUNDS		2
-#define ALLOWANCE_PER_CREDIT	128
-/* Restraint is the part of the allowance that is given up, in 256ths. */
-#define FULL_RESTRAINT		256
-#define COMMON_RESTRAINT	208
+#define INITIAL_WINDOW SZ_16K
 
-static void congestion_begin_round(struct ueth_congestion *congestion, u64 now)
+static const struct ueth_algorithm *const algorithms[] = {
+	&ueth_delay_algorithm,
+	&ueth_nscc_algorithm,
+};
+
+static const struct ueth_algorithm *chosen __read_mostly = &ueth_delay_algorithm;
+
+/* A lane keeps its algorithm until it is idle. Fails with -EINVAL. */
+int ueth_congestion_choose(const char *name)
 {
-	memset(&congestion->round, 0, sizeof(congestion->round));
-	congestion->round.began_at = now;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(algorithms); i++) {
+		if (sysfs_streq(name, algorithms[i]->name)) {
+			WRITE_ONCE(chosen, algorithms[i]);
+			return 0;
+		}
+	}
+	return -EINVAL;
 }
 
+const char *ueth_congestion_chosen(void)
+{
+	return READ_ONCE(chosen)->name;
+}
+
+/* *@congestion must be zero. */
 void ueth_congestion_init(struct ueth_congestion *congestion, u64 now)
 {
 	congestion->window = INITIAL_WINDOW;
-	congestion->credit = UETH_SPAN;
-	congestion_begin_round(congestion, now);
+	congestion->algorithm = READ_ONCE(chosen);
+	congestion->algorithm->start(congestion, now);
 }
 
-static void congestion_update_restraint(struct ueth_congestion *congestion)
+static u32 clamp_window(u64 window)
 {
-	if (congestion->round.lost || congestion->round.marks) {
-		congestion->restraint = (congestion->restraint + FULL_RESTRAINT) / 2;
-		congestion->marked = congestion->round.marks;
-	} else if (congestion->restraint) {
-		/* Marks reach all lanes alike. A quick return would only make the queue swing. */
-		if (congestion->restraint > COMMON_RESTRAINT && !congestion->marked)
-			congestion->restraint -= (congestion->restraint - COMMON_RESTRAINT) / 4;
-		congestion->restraint--;
-	}
+	return clamp_t(u64, window, UALINK_MIN_SEND_WINDOW, UALINK_MAX_SEND_WINDOW);
 }
 
-/* What the lane may keep in queues, if @pipe bytes fill an empty path. */
-static u64 congestion_allowance(const struct ueth_congestion *congestion, u64 pipe,
-				const struct ueth_congestion_sample *sample)
+/* The program may write to all of its argument, so it gets a copy. */
+static u32 congestion_ask_program(struct ueth_congestion *congestion,
+				  const struct ueth_route *route,
+				  const struct ueth_congestion_sample *sample, u32 proposed)
 {
-	/* Room for jitter, for quick growth, and for runs that leave several ports at once. */
-	u64 slack = pipe / 4 + min_t(u64, sample->burst, 2 * pipe);
-	u32 share = sample->credit * ALLOWANCE_PER_CREDIT;
+	struct ualink_window_update update = {
+		.window = proposed,
+		.last_window = congestion->window,
+		.now_ns = sample->now,
+		.rtt_ns = sample->rtt,
+		.base_rtt_ns = sample->base_rtt,
+		.acked_bytes = sample->bytes,
+		.lost_bytes = congestion->lost_bytes,
+		.queue_bytes = ueth_signal_bytes(sample->signal),
+		.vpod = route->vpod,
+		.source = route->source,
+		.destination = route->destination,
+		.lane = route->lane,
+		.locator = FIELD_GET(UETH_SIGNAL_LOCATOR, sample->signal),
+		.marked = sample->marked,
+		.limited = sample->limited,
+	};
 
-	return share * (FULL_RESTRAINT - congestion->restraint) / FULL_RESTRAINT +
-	       slack * sample->credit / UETH_SPAN;
+	memcpy(update.state, congestion->program_state, sizeof(update.state));
+	trace_ualink_eth_set_window(&update);
+	memcpy(congestion->program_state, update.state, sizeof(update.state));
+	return clamp_window(update.window);
 }
 
-static void congestion_end_round(struct ueth_congestion *congestion,
-				 const struct ueth_congestion_sample *sample)
-{
-	u32 marks = congestion->round.marks, frames = max(congestion->round.frames, marks);
-	u64 rtt = congestion->round.total_rtt / congestion->round.samples;
-	u64 window = congestion->window, pipe = window * sample->base_rtt / rtt;
-	u64 goal;
-
-	congestion_update_restraint(congestion);
-	if (sample->credit < congestion->credit) {
-		congestion->draining = DRAIN_ROUNDS;
-		congestion->restraint = max_t(u32, congestion->restraint, COMMON_RESTRAINT);
-	}
-	congestion->credit = sample->credit;
-
-	goal = pipe + congestion_allowance(congestion, pipe, sample);
-	goal = min(goal, congestion->round.limited ? 3 * window : window);
-	if (marks)
-		goal = min(goal, window - window * marks / frames);
-	window = (window + goal) / 2;
-
-	if (congestion->draining) {
-		congestion->draining--;
-		window = min(window, max(pipe * 3 / 4, window / 4));
-	}
-
-	congestion->window = clamp_t(u64, window, UETH_MIN_WINDOW, UETH_MAX_WINDOW);
-	congestion_begin_round(congestion, sample->now);
-}
-
-void ueth_congestion_acked(struct ueth_congestion *congestion,
+void ueth_congestion_acked(struct ueth_congestion *congestion, const struct ueth_route *route,
 			   const struct ueth_congestion_sample *sample)
 {
-	congestion->round.total_rtt += sample->rtt;
-	congestion->round.samples++;
-	congestion->round.frames += sample->frames;
-	congestion->round.marks += sample->marked;
-	congestion->round.limited |= sample->limited;
-	if (sample->now - sample->rtt >= congestion->round.began_at)
-		congestion_end_round(congestion, sample);
+	u32 window = clamp_window(congestion->algorithm->acked(congestion, sample));
+
+	if (trace_ualink_eth_set_window_enabled())
+		window = congestion_ask_program(congestion, route, sample, window);
+	congestion->window = window;
+	congestion->lost_bytes = 0;
 }
 
+/* A loss takes only its own bytes off the window, since it may be a bit error. */
 void ueth_congestion_lost(struct ueth_congestion *congestion, u32 bytes)
 {
-	congestion->window -= min(bytes, congestion->window / 2);
-	congestion->round.lost = true;
+	congestion->window = clamp_window(congestion->window - min(bytes, congestion->window / 2));
+	congestion->lost_bytes += bytes;
 }

@@ -78,7 +78,7 @@ bool ueth_dispatch(struct ueth_endpoint *endpoint, unsigned int port, struct sk_
 		return false;
 	}
 	if (ueth_is_ping(skb)) {
-		ueth_handshake_send_reset(endpoint, port, skb);
+		ueth_ping_answer(endpoint, port, skb);
 		return false;
 	}
 	if (type == UETH_RESET && ueth_ping_answered(endpoint, port, skb))

@@ -53,6 +53,7 @@ struct ueth_endpoint {
 	struct work_struct backlog_work;
 
 	u16 port_limit[UALINK_MAX_PORTS];	/* longest body; 0 if it cannot send */
+	DECLARE_BITMAP(takes_signals, UALINK_MAX_ACCELS);	/* by ID */
 
 	spinlock_t lock;		/* guards writes to the rest */
 	bool stopped;
@@ -86,6 +87,20 @@ static inline unsigned int ueth_credit_share(const atomic_t *lanes)
 	int count = atomic_read(lanes) ?: 1;
 
 	return max(min(UETH_CREDIT_POOL / count, UETH_SPAN + 1 - count), UETH_MIN_CREDIT);
+}
+
+/*
+ * Notes what the member that sent @skb has, since a switch's signal would spoil a frame for one
+ * that does not know signals. Each import and ping says it anew, so a change of driver shows.
+ */
+static inline void ueth_endpoint_note_features(struct ueth_endpoint *endpoint,
+					       const struct sk_buff *skb, u32 features)
+{
+	u16 id = be16_to_cpu(ueth_header(skb)->source);
+	bool takes_signals = features & UETH_FEATURE_SIGNALS;
+
+	if (test_bit(id, endpoint->takes_signals) != takes_signals)
+		assign_bit(id, endpoint->takes_signals, takes_signals);
 }
 
 /* Bottom halves must be off for as long as the peer is used. */

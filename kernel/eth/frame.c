@@ -99,7 +99,8 @@ static bool length_fits_type(u8 type, unsigned int length)
 	case UETH_ACK:
 		return length >= sizeof(struct ueth_ack);
 	default:
-		return length == sizeof(struct ueth_reset);
+		return length == sizeof(struct ueth_reset) ||
+		       length == sizeof(struct ueth_ping_answer);
 	}
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/bitfield.h>
 #include <linux/if_ether.h>
+#include <linux/sizes.h>
 #include <linux/skbuff.h>
 #include <linux/ualink_provider.h>
 
@@ -48,8 +49,20 @@ enum ueth_type {
 #define UETH_ESUN_ECN		GENMASK(25, 24)
 #define UETH_ESUN_FLOW		GENMASK(23, 8)
 #define UETH_ESUN_TTL		GENMASK(7, 4)
+#define UETH_ESUN_WANTS_SIGNAL	BIT(2)
 #define UETH_ECN_CAPABLE	2
 #define UETH_ECN_MARKED		3
+
+/*
+ * A switch tells of its queue in a signal, which is the data of CSIG's compact tag. It is outside
+ * the CRC and the cipher's tag, so it is only advice. Zero stands for none.
+ */
+#define UETH_SIGNAL_TPID	0x88b6		/* IEEE's second local experimental EtherType */
+#define UETH_SIGNAL_TYPE	GENMASK(15, 13)
+#define UETH_SIGNAL_VALUE	GENMASK(11, 7)
+#define UETH_SIGNAL_LOCATOR	GENMASK(6, 1)
+#define UETH_SIGNAL_QUEUE	3		/* the type that gives the deepest queue */
+#define UETH_SIGNAL_BAND	SZ_32K
 
 /* What IPv4 and UDP take beyond the ESUN header. */
 #define UETH_UDP_EXTRA		24
@@ -80,7 +93,8 @@ struct ueth_header {
 #define UETH_LINEAR_LEN 128
 
 /* The optional parts of the protocol that this driver has. It ignores other bits. */
-#define UETH_FEATURES	0
+#define UETH_FEATURE_SIGNALS	BIT(0)
+#define UETH_FEATURES		UETH_FEATURE_SIGNALS
 
 struct ueth_import {
 	__be64 epoch;
@@ -113,7 +127,7 @@ struct ueth_request {
 	__be32 era;
 	__be16 after;
 	u8 ping;
-	u8 reserved;
+	u8 features;			/* only in a ping */
 } __packed;
 
 enum ueth_kind {
@@ -157,7 +171,7 @@ struct ueth_ack {
 	__be16 limit;
 	u8 count;
 	u8 nr_maps;
-	__be16 reserved;
+	__be16 signal;
 	struct ueth_map maps[];
 } __packed;
 
@@ -165,6 +179,13 @@ static_assert(sizeof(struct ueth_header) + sizeof(struct ueth_import_reply) <= U
 
 struct ueth_reset {
 	__be64 context;
+} __packed;
+
+/* The longer RESET that answers a ping with UETH_FEATURE_SIGNALS. */
+struct ueth_ping_answer {
+	struct ueth_reset reset;
+	__be16 signal;
+	u8 reserved[6];
 } __packed;
 
 /* The bytes that follow a record of this kind in a request. */
@@ -279,10 +300,34 @@ static inline unsigned int ueth_trailer_length(const struct sk_buff *skb)
 	return ueth_is_encrypted(skb) ? UETH_TAG_LEN : UETH_CRC_LEN;
 }
 
+struct ueth_frame_cb {
+	unsigned int port;
+	u16 signal;
+};
+
 /* While a frame waits in one of our queues: the port that it came by, or will leave by. */
 static inline unsigned int *ueth_frame_port(struct sk_buff *skb)
 {
-	return (unsigned int *)skb->cb;
+	return &((struct ueth_frame_cb *)skb->cb)->port;
+}
+
+/* The signal that a received frame came with. */
+static inline u16 *ueth_frame_signal(const struct sk_buff *skb)
+{
+	return &((struct ueth_frame_cb *)skb->cb)->signal;
+}
+
+/* The queue was at least this deep. A signal of another type says nothing. */
+static inline u32 ueth_signal_bytes(u16 signal)
+{
+	if (FIELD_GET(UETH_SIGNAL_TYPE, signal) != UETH_SIGNAL_QUEUE)
+		return 0;
+	return FIELD_GET(UETH_SIGNAL_VALUE, signal) * UETH_SIGNAL_BAND;
+}
+
+static inline u16 ueth_signal_worse(u16 a, u16 b)
+{
+	return ueth_signal_bytes(b) > ueth_signal_bytes(a) ? b : a;
 }
 
 static inline void ueth_frame_trim(struct sk_buff *skb, unsigned int length)

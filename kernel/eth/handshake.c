@@ -192,6 +192,7 @@ void ueth_handshake_rx_reply(struct ueth_turn *turn, unsigned int port, const st
 
 	if (!handshake)
 		return;
+	ueth_endpoint_note_features(turn->endpoint, skb, be32_to_cpu(reply->features));
 	if (reply->status != UALINK_STATUS_OK) {
 		handshake_finish(handshake, -ENOENT);
 		return;
@@ -264,6 +265,7 @@ void ueth_handshake_rx_import(struct ueth_endpoint *endpoint, unsigned int port,
 	struct ualink_window *window;
 	struct sk_buff *reply;
 
+	ueth_endpoint_note_features(endpoint, skb, be32_to_cpu(import->features));
 	window = ualink_window_enter(endpoint->accel, vpod, &remote.handle);
 	if (window) {
 		ualink_window_describe(window, &remote);

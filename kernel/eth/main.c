@@ -10,7 +10,8 @@
  *   Entry points  endpoint (from the core), rx and dispatch (from the wire)
  *   Reduction     reduce, engine
  *   Peers         ping, handshake, admit, peer, lane
- *   Initiator     sender, recovery, path, mtu, flow, flight, pack, congestion, rtt
+ *   Initiator     sender, recovery, path, mtu, flow, flight, pack, rtt
+ *   Window        congestion, delay, nscc
  *   Target        receiver, transaction
  *   Output        turn, backlog, tx, stats
  *   Frames        key, cipher, replay, frame, fragment, buffer
@@ -62,6 +63,24 @@ static const struct kernel_param_ops priority_ops = {
 
 module_param_cb(priority, &priority_ops, &ueth_priority, 0644);
 MODULE_PARM_DESC(priority, "Send frames in this priority, from 0 to 7");
+
+static int set_congestion(const char *value, const struct kernel_param *param)
+{
+	return ueth_congestion_choose(value);
+}
+
+static int get_congestion(char *buffer, const struct kernel_param *param)
+{
+	return sysfs_emit(buffer, "%s\n", ueth_congestion_chosen());
+}
+
+static const struct kernel_param_ops congestion_ops = {
+	.set = set_congestion,
+	.get = get_congestion,
+};
+
+module_param_cb(congestion, &congestion_ops, NULL, 0644);
+MODULE_PARM_DESC(congestion, "The congestion control of lanes that start from now: delay or nscc");
 
 module_param_named(queue_bytes, ueth_queue_bytes, uint, 0644);
 MODULE_PARM_DESC(queue_bytes, "Hold bulk back while a port's device has this much yet to send");

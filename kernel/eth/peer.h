@@ -38,6 +38,7 @@ struct ueth_lane {
 	u32 served_era;
 	bool admitted;
 	bool dead;
+	u16 signal;			/* the worst since the last ACK, which the next echoes */
 	u64 floor;
 	struct ueth_receiver *receiver;	/* NULL while idle */
 

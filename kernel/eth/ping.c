@@ -5,6 +5,7 @@
  * A target answers a PROBE whose context it does not know with a RESET that echoes the
  * context, on the same plane. A ping is such a probe, with a token in place of the
  * context. So it passes the same checks as any frame, and neither side needs a peer.
+ * Where both know signals, the RESET is longer, and echoes the probe's signal too.
  */
 
 #include <linux/bitfield.h>
@@ -12,6 +13,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "handshake.h"
 #include "ping.h"
 #include "tx.h"
 
@@ -90,6 +92,7 @@ static struct sk_buff *ping_build_probe(struct ueth_ping *ping, unsigned int ind
 		.context = cpu_to_be64(ping->token | FIELD_PREP(TOKEN_PATH, index) |
 				       FIELD_PREP(TOKEN_ROUND, ping->rounds - 1)),
 		.ping = 1,
+		.features = UETH_FEATURES,
 	};
 	return skb;
 }
@@ -137,8 +140,45 @@ void ueth_ping_send_round(struct ueth_ping *ping)
 }
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_ping_send_round);
 
+/* Answers a checked ping. Bottom halves must be off. */
+void ueth_ping_answer(struct ueth_endpoint *endpoint, unsigned int port, const struct sk_buff *skb)
+{
+	const struct ueth_request *request = ueth_body(skb);
+	struct sk_buff *reply;
+
+	ueth_endpoint_note_features(endpoint, skb, request->features);
+	if (!(request->features & UETH_FEATURE_SIGNALS)) {
+		ueth_handshake_send_reset(endpoint, port, skb);
+		return;
+	}
+
+	reply = ueth_tx_alloc_reply(endpoint, port, skb, UETH_RESET,
+				    sizeof(struct ueth_ping_answer));
+	if (!reply)
+		return;
+	*(struct ueth_ping_answer *)ueth_body(reply) = (struct ueth_ping_answer) {
+		.reset.context = request->context,
+		.signal = cpu_to_be16(*ueth_frame_signal(skb)),
+	};
+	ueth_tx_frame(endpoint, port, reply);
+}
+
+static void ping_record_signals(struct ueth_endpoint *endpoint, struct ualink_ping_path *path,
+				const struct sk_buff *skb)
+{
+	const struct ueth_ping_answer *answer = ueth_body(skb);
+	bool is_long = ueth_body_length(skb) == sizeof(*answer);
+
+	ueth_endpoint_note_features(endpoint, skb, is_long ? UETH_FEATURE_SIGNALS : 0);
+	if (!is_long)
+		return;
+	path->queue_out = max(path->queue_out, ueth_signal_bytes(be16_to_cpu(answer->signal)));
+	path->queue_back = max(path->queue_back, ueth_signal_bytes(*ueth_frame_signal(skb)));
+}
+
 /* An answer counts only once, and only from the peer and port that were probed. */
-static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 source, u64 token)
+static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u64 token,
+			       const struct sk_buff *skb)
 {
 	unsigned int index = FIELD_GET(TOKEN_PATH, token), round = FIELD_GET(TOKEN_ROUND, token);
 	struct ualink_ping_path *path;
@@ -147,10 +187,11 @@ static void ping_record_answer(struct ueth_ping *ping, unsigned int port, u16 so
 	if (index >= ping->result->nr_paths || round >= ping->rounds)
 		return;
 	path = &ping->result->paths[index];
-	if (path->port != port || path->peer != source ||
+	if (path->port != port || path->peer != be16_to_cpu(ueth_header(skb)->source) ||
 	    !__test_and_clear_bit(round, ping->paths[index].awaited))
 		return;
 
+	ping_record_signals(ping->endpoint, path, skb);
 	path->answered++;
 	ping->awaited--;
 	if (round == ping->rounds - 1) {
@@ -175,8 +216,7 @@ bool ueth_ping_answered(struct ueth_endpoint *endpoint, unsigned int port,
 	list_for_each_entry(ping, &endpoint->pings, node) {
 		found = ping->token == (token & ~TOKEN_PROBE);
 		if (found) {
-			ping_record_answer(ping, port, be16_to_cpu(ueth_header(skb)->source),
-					   token);
+			ping_record_answer(ping, port, token, skb);
 			break;
 		}
 	}

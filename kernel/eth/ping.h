@@ -34,6 +34,7 @@ static inline bool ueth_is_ping(const struct sk_buff *skb)
 }
 
 int ueth_ping_run(struct ueth_endpoint *endpoint, struct ualink_ping *result);
+void ueth_ping_answer(struct ueth_endpoint *endpoint, unsigned int port, const struct sk_buff *skb);
 bool ueth_ping_answered(struct ueth_endpoint *endpoint, unsigned int port,
 			const struct sk_buff *skb);
 void ueth_pings_wake(struct ueth_endpoint *endpoint);

@@ -205,7 +205,9 @@ static struct ueth_ack *receiver_start_ack(struct arrival *arrival, u64 sequence
 		.credit = cpu_to_be16(ueth_credit_share(&turn->endpoint->receivers)),
 		.limit = cpu_to_be16(READ_ONCE(turn->endpoint->port_limit[arrival->port])),
 		.nr_maps = nr_maps,
+		.signal = cpu_to_be16(turn->lane->signal),
 	};
+	turn->lane->signal = 0;
 	for (i = 0; i < nr_maps; i++, sequence += UETH_BLOCK) {
 		ack->maps[i].ran = cpu_to_be64(block_at(turn->lane->receiver, sequence)->ran);
 		ack->maps[i].kept = cpu_to_be64(block_at(turn->lane->receiver, sequence)->kept);
@@ -461,6 +463,7 @@ bool ueth_receiver_request(struct ueth_turn *turn, unsigned int port, struct sk_
 		return false;
 	}
 
+	lane->signal = ueth_signal_worse(lane->signal, *ueth_frame_signal(skb));
 	if (lane->served_era == be32_to_cpu(request->era))
 		kept = receiver_take_frame(&arrival, skb);
 	else if (!is_probe)

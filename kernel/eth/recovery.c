@@ -17,6 +17,7 @@ struct answer {
 	struct ueth_flights *flights;
 	u64 stamp;
 	unsigned int frames;		/* that it ended the flight of */
+	unsigned int bytes;		/* of those */
 };
 
 /* The number of an ACK's first map is that of its result, or else of its base. */
@@ -45,6 +46,7 @@ static void recovery_finish(struct answer *answer, u64 sequence, bool succeeded)
 	ueth_pack_release(&flight->pack, succeeded, &answer->turn->finished);
 	answer->turn->lane->sender->silences = 0;
 	answer->frames++;
+	answer->bytes += ueth_pack_cost(&flight->pack);
 }
 
 static void recovery_read_result(struct answer *answer, unsigned int port,
@@ -168,13 +170,16 @@ static void recovery_measure(struct answer *answer, const struct sk_buff *skb, b
 	struct ueth_turn *turn = answer->turn;
 	struct ueth_sender *sender = turn->lane->sender;
 	u64 window = ueth_rtt_reorder_window(&sender->rtt, turn->lag);
+	const struct ueth_ack *ack = ueth_body(skb);
 	struct ueth_congestion_sample sample = {
 		.now = turn->now,
 		.rtt = ueth_rtt_since(turn->now, answer->stamp),
 		.base_rtt = READ_ONCE(turn->peer->base_rtt),
 		.frames = answer->frames,
+		.bytes = answer->bytes,
 		.credit = min(sender->credit, ueth_credit_share(&turn->endpoint->senders)),
 		.burst = (max(sender->nr_paths, 1U) - 1) * UETH_MAX_RUN,
+		.signal = ueth_signal_worse(be16_to_cpu(ack->signal), *ueth_frame_signal(skb)),
 		.limited = limited,
 		.marked = (ueth_header(skb)->flags & UETH_ECN_ECHO) || ueth_is_marked(skb),
 	};
@@ -187,7 +192,7 @@ static void recovery_measure(struct answer *answer, const struct sk_buff *skb, b
 	/* A host has stood still. What it held on other paths is just as late, and comes next. */
 	if (sample.rtt > window)
 		sender->patient_until = turn->now + window;
-	ueth_congestion_acked(&sender->congestion, &sample);
+	ueth_congestion_acked(&sender->congestion, &turn->lane->route, &sample);
 	trace_ualink_eth_window(&turn->lane->route, sender->congestion.window,
 				sender->rtt.smoothed);
 }

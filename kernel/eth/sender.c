@@ -19,6 +19,8 @@
 
 /* A window has at least this many runs, so that ACKs keep it moving. */
 #define RUNS_PER_WINDOW	2
+/* A small window shortens frames, but only to here, where headers still take under a tenth. */
+#define SMALLEST_CUT	SZ_2K
 
 unsigned int ueth_timeout_ms __read_mostly = 10000;
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
@@ -243,6 +245,12 @@ static bool sender_may_pack(const struct ueth_sender *sender)
 	       sender->flights.next - sender->flights.floor < sender->credit;
 }
 
+/* If frames stayed whole in a smaller window, a large incast could never empty its queue. */
+static unsigned int sender_window_limit(const struct ueth_sender *sender)
+{
+	return max_t(u32, ALIGN(sender->congestion.window, UETH_ALIGN), SMALLEST_CUT);
+}
+
 /* A run may overfill the window. If the window cut runs short, they would only ever shrink. */
 static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 {
@@ -261,7 +269,7 @@ static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 	if (port < 0)
 		return NULL;
 
-	limit = ueth_paths_pack_limit(turn, port);
+	limit = min(ueth_paths_pack_limit(turn, port), sender_window_limit(sender));
 	do {
 		flight = ueth_flights_reserve(flights);
 		if (!flight ||

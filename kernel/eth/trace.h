@@ -7,6 +7,7 @@
 #define _UALINK_ETH_TRACE_H
 
 #include <linux/tracepoint.h>
+#include <linux/ualink_congestion.h>
 
 #include "peer.h"
 
@@ -103,6 +104,36 @@ TRACE_EVENT(ualink_eth_window,
 	    TP_printk("from=%u to=%u lane=%u bytes=%u rtt_ns=%u",
 		      __entry->from, __entry->to, __entry->lane,
 		      __entry->bytes, __entry->rtt));
+
+DECLARE_EVENT_CLASS(ualink_eth_update,
+		    TP_PROTO(struct ualink_window_update *update),
+		    TP_ARGS(update),
+		    TP_STRUCT__entry(__field(u16, from)
+				     __field(u16, to)
+				     __field(u32, queue)
+				     __field(u8, lane)
+				     __field(u8, locator)
+				     __field(u8, marked)),
+		    TP_fast_assign(__entry->from = update->source;
+				   __entry->to = update->destination;
+				   __entry->queue = update->queue_bytes;
+				   __entry->lane = update->lane;
+				   __entry->locator = update->locator;
+				   __entry->marked = update->marked;),
+		    TP_printk("from=%u to=%u lane=%u marked=%u queue=%u locator=%u",
+			      __entry->from, __entry->to, __entry->lane, __entry->marked,
+			      __entry->queue, __entry->locator));
+
+/* This file is read several times, and only the pass for BPF knows writable events. */
+#ifdef DEFINE_EVENT_WRITABLE
+DEFINE_EVENT_WRITABLE(ualink_eth_update, ualink_eth_set_window,
+		      TP_PROTO(struct ualink_window_update *update),
+		      TP_ARGS(update), sizeof(struct ualink_window_update));
+#else
+DEFINE_EVENT(ualink_eth_update, ualink_eth_set_window,
+	     TP_PROTO(struct ualink_window_update *update),
+	     TP_ARGS(update));
+#endif
 
 TRACE_EVENT(ualink_eth_abandon,
 	    TP_PROTO(const struct ueth_route *route, u8 status),

@@ -33,12 +33,21 @@ static enum ualink_counter tx_add_crc_or_encrypt(struct ueth_endpoint *endpoint,
 	return ueth_key_encrypt(key, skb) ? UALINK_CNT_NO_MEMORY : 0;
 }
 
+/* An import never asks, so that it reaches a member whose driver has become an older one. */
+static void tx_ask_for_signal(struct ueth_endpoint *endpoint, struct ueth_header *header)
+{
+	if (header->type >= UETH_REQUEST && header->type <= UETH_RESET &&
+	    test_bit(be16_to_cpu(header->destination), endpoint->takes_signals))
+		header->esun |= cpu_to_be32(UETH_ESUN_WANTS_SIGNAL);
+}
+
 /* Makes a frame ready for the device, or counts and frees it and returns false. */
 static bool tx_seal(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb)
 {
 	enum ualink_counter reason;
 
 	trace_ualink_eth_send(port, skb);
+	tx_ask_for_signal(endpoint, ueth_header(skb));
 	reason = tx_add_crc_or_encrypt(endpoint, skb);
 	if (reason) {
 		ualink_count(endpoint->accel, port, reason, 1);

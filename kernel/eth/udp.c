@@ -6,6 +6,9 @@
  * The transport knows only raw frames. Here their ESUN header is exchanged for IPv4 and
  * UDP headers that say the same, and back. The IP addresses follow from the Ethernet
  * addresses, and the host's IP stack takes no part.
+ *
+ * A tag before the IP header would hide it from the NIC. So a switch's signal travels in the
+ * spare bits above the two IDs of the frame's header, which the CRC and the cipher see as zero.
  */
 
 #include <linux/etherdevice.h>
@@ -25,6 +28,11 @@
 #define ADDRESS_ID	GENMASK(9, 0)
 #define ESUN_LEN	sizeof_field(struct ueth_header, esun)
 
+/* In the source, and in the destination. */
+#define ID_WANTS_SIGNAL	BIT(15)
+#define ID_VALUE	GENMASK(14, 10)
+#define ID_LOCATOR	GENMASK(15, 10)
+
 struct udp_headers {
 	struct iphdr ip;
 	struct udphdr udp;
@@ -36,6 +44,27 @@ static __be32 ip_address_of(const u8 *mac)
 {
 	return htonl(ADDRESS_NETWORK | FIELD_PREP(ADDRESS_PLANE, ueth_address_plane(mac)) |
 		     FIELD_PREP(ADDRESS_ID, ueth_address_id(mac)));
+}
+
+/* Turns the ESUN header's wish for a signal into the bit for it, or back. */
+static void udp_flip_wish(struct ueth_header *header)
+{
+	if (header->esun & cpu_to_be32(UETH_ESUN_WANTS_SIGNAL))
+		header->source ^= cpu_to_be16(ID_WANTS_SIGNAL);
+}
+
+/* Returns the signal, and leaves the IDs as they were when the frame was sealed. */
+static u16 udp_take_signal(struct ueth_header *header)
+{
+	u16 source = be16_to_cpu(header->source), destination = be16_to_cpu(header->destination);
+
+	if (!(source & ID_WANTS_SIGNAL))
+		return 0;
+	header->source = cpu_to_be16(source & ADDRESS_ID);
+	header->destination = cpu_to_be16(destination & ADDRESS_ID);
+	return FIELD_PREP(UETH_SIGNAL_TYPE, UETH_SIGNAL_QUEUE) |
+	       FIELD_PREP(UETH_SIGNAL_VALUE, FIELD_GET(ID_VALUE, source)) |
+	       FIELD_PREP(UETH_SIGNAL_LOCATOR, FIELD_GET(ID_LOCATOR, destination));
 }
 
 /*
@@ -56,9 +85,10 @@ bool ueth_udp_merge(struct sk_buff *packet, struct sk_buff *skb)
 	    memcmp(eth_hdr(packet), eth_hdr(skb), ETH_HLEN))
 		return false;
 
+	udp_flip_wish(ueth_header(skb));
 	__skb_pull(skb, ESUN_LEN);
 	if (!skb_try_coalesce(packet, skb, &stolen, &growth)) {
-		__skb_push(skb, ESUN_LEN);
+		udp_flip_wish(__skb_push(skb, ESUN_LEN));
 		return false;
 	}
 	kfree_skb_partial(skb, stolen);
@@ -76,6 +106,7 @@ void ueth_udp_encapsulate(struct sk_buff *skb)
 	struct udp_headers *headers = (struct udp_headers *)(eth + 1);
 	unsigned int length = skb->len - ETH_HLEN - sizeof(headers->ip);
 
+	udp_flip_wish((void *)(eth + 1) + UETH_UDP_EXTRA);
 	memcpy(eth, skb->data + UETH_UDP_EXTRA, ETH_HLEN);
 	eth->h_proto = htons(ETH_P_IP);
 	skb->protocol = eth->h_proto;
@@ -168,6 +199,8 @@ enum ualink_counter ueth_udp_decapsulate(struct sk_buff *skb)
 	/* The transport reads nothing else of the ESUN header. */
 	esun = FIELD_PREP(UETH_ESUN_ECN, FIELD_GET(TOS_ECN, ip->tos));
 	put_unaligned_be32(esun, __skb_pull(skb, UETH_UDP_EXTRA));
+	if (skb->len >= sizeof(struct ueth_header))
+		*ueth_frame_signal(skb) = udp_take_signal(ueth_header(skb));
 	skb->ip_summed = CHECKSUM_NONE;
 	return 0;
 }

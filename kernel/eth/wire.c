@@ -123,6 +123,23 @@ const struct ueth_wire_ops ueth_device_wire = {
 	.merge = wire_merge,
 };
 
+/* What follows the TPID of a signal's tag. */
+struct signal_tag {
+	__be16 signal;
+	__be16 protocol;
+};
+
+static bool wire_is_ours(const struct sk_buff *skb)
+{
+	const struct signal_tag *tag;
+	struct signal_tag buffer;
+
+	if (skb->protocol != htons(UETH_SIGNAL_TPID))
+		return skb->protocol == htons(UETH_ETHERTYPE) || ueth_udp_is_ours(skb);
+	tag = skb_header_pointer(skb, 0, sizeof(buffer), &buffer);
+	return tag && tag->protocol == htons(UETH_ETHERTYPE) && !skb_is_gso(skb);
+}
+
 /* Brings a frame into the shape that rx.c expects. Returns the reason to refuse it, or zero. */
 static enum ualink_counter wire_unwrap(struct sk_buff *skb)
 {
@@ -132,6 +149,12 @@ static enum ualink_counter wire_unwrap(struct sk_buff *skb)
 	if ((skb_has_frag_list(skb) && skb_linearize(skb)) ||
 	    !pskb_may_pull(skb, min_t(unsigned int, skb->len, UETH_UDP_EXTRA + UETH_LINEAR_LEN)))
 		return UALINK_CNT_NO_MEMORY;
+
+	*ueth_frame_signal(skb) = 0;
+	if (skb->protocol == htons(UETH_SIGNAL_TPID)) {
+		*ueth_frame_signal(skb) = be16_to_cpu(((struct signal_tag *)skb->data)->signal);
+		__skb_pull(skb, sizeof(struct signal_tag));
+	}
 	return skb->protocol == htons(ETH_P_IP) ? ueth_udp_decapsulate(skb) : 0;
 }
 
@@ -161,7 +184,7 @@ rx_handler_result_t ueth_wire_receive(struct sk_buff **pskb)
 	struct ueth_endpoint *endpoint = &binding->adapter->endpoint;
 	enum ualink_counter reason;
 
-	if (skb->protocol != htons(UETH_ETHERTYPE) && !ueth_udp_is_ours(skb))
+	if (!wire_is_ours(skb))
 		return RX_HANDLER_PASS;
 
 	skb = wire_unshare(skb);

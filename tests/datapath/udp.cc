@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kEtherType = 12;
 constexpr size_t kEsun = 14;
 constexpr uint64_t kFlowMask = 0x3fff;
+// A frame asks for a signal in its ESUN header, or in UDP in its source ID.
+constexpr uint8_t kEsunWantsSignal = 0x04, kIdWantsSignal = 0x80;
 
 void AppendRange(Frame& to, const Frame& from, size_t begin, size_t end) {
   to.bytes.insert(to.bytes.end(), from.bytes.data() + begin, from.bytes.data() + end);
@@ -71,6 +73,9 @@ Frame ToWire(const Frame& frame, ualink_encapsulation encapsulation) {
   packet.Append(2, 1021);
   packet.Append(2, 8 + payload);
   packet.Append(2, 0);
+  if (raw.bytes[kEsun + 3] & kEsunWantsSignal && raw.bytes.size() > Frame::kSource) {
+    raw.bytes[Frame::kSource] |= kIdWantsSignal;
+  }
   AppendRange(packet, raw, Frame::kVersion, raw.bytes.size());
   SealIpHeader(packet);
   return WithTags(packet, tags);
@@ -93,6 +98,10 @@ std::vector<Frame> FromWire(const Frame& packet) {
     raw.Append(2, udp.Get(Udp::kSourcePort, 2) & kFlowMask);
     raw.Append(1, 0xf0);
     AppendRange(raw, udp, at, end);
+    if (raw.bytes[Frame::kSource] & kIdWantsSignal) {
+      raw.bytes[Frame::kSource] ^= kIdWantsSignal;
+      raw.bytes[kEsun + 3] |= kEsunWantsSignal;
+    }
     frames.push_back(WithTags(raw, tags));
     at = end;
   }

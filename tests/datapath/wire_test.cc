@@ -179,6 +179,38 @@ TEST_F(WireFormat, ACongestionMarkIsEchoed) {
   EXPECT_GT(std::ranges::count_if(tap.Seen(Frame::kAck), echoes), 0);
 }
 
+// The test plays the switch, and a driver that knows no signals.
+TEST_F(WireFormat, OnlyAMemberThatTakesSignalsIsSentAWishForThemAndTheirEcho) {
+  constexpr size_t kPingFeatures = Frame::kBody + 39, kEsunUser = ETH_HLEN + 3;
+  constexpr uint64_t kSignal = 3 << 13 | 5 << 7 | 9 << 1;
+  for (const ualink_encapsulation encapsulation : {kRaw, kUdp}) {
+    Use(b, encapsulation);
+    const UniqueFd from_b = OpenTapSocket(1, encapsulation);
+    const auto answer_to = [&](const Frame& packet) {
+      ExpectCounted(packet, UALINK_CNT_RX_FRAMES);
+      std::optional<Frame> answer;
+      EXPECT_TRUE(Eventually([&] { return (answer = ReceiveFrame(from_b)).has_value(); }));
+      return answer.value();
+    };
+    Frame ping = FromWire(CapturePing(encapsulation)).at(0);
+    Frame signalled = ToWire(ping, encapsulation);
+    if (encapsulation == kRaw) {
+      signalled = Tagged(signalled, kSignal, 0x88b6);
+    } else {
+      signalled.Put(Udp::kPayload + 6, 4, (0x20U | 5) << 26 | a.id() << 16 | 9 << 10 | b.id());
+    }
+    const Frame echo = answer_to(signalled);
+    EXPECT_EQ(echo.Get(Frame::kBody + 8, 2), kSignal);
+    EXPECT_EQ(echo.bytes[kEsunUser], 0xf4);
+
+    ping.bytes[kPingFeatures] = 0;
+    ping.Seal();
+    const Frame plain = answer_to(ToWire(ping, encapsulation));
+    EXPECT_EQ(plain.body_length(), 8);
+    EXPECT_EQ(plain.bytes[kEsunUser], 0xf0);
+  }
+}
+
 // Through the switch, on plane 0 alone.
 class Wire : public Fabric {
  protected:

@@ -49,6 +49,24 @@ void ManyToOne() {
   Print("model_incast", "Gb/s", result.gigabits, Plane().gigabits);
   Print("model_incast_dropped", "%", 100 * result.dropped);
   Print("model_incast_fairness", "index", result.fairness);
+  Print("model_incast_queue", "kB", static_cast<double>(result.p99_queue_bytes) / 1e3,
+        Plane().PipeBytes() / 1e3);
+}
+
+// The same incast, for each algorithm, through a switch that marks and one that does not.
+void Algorithms() {
+  for (const char* algorithm : {"delay", "nscc"}) {
+    for (const bool marks : {false, true}) {
+      const Plane plane = {.mark_above_bytes = marks ? std::optional(kUsualMark) : std::nullopt};
+      const IncastResult result =
+          Incast({.hosts = 72, .plane = plane, .algorithm = algorithm}, 50ms);
+      const std::string name = fmt::format("model_{}{}", algorithm, marks ? "_marked" : "");
+      Print(name, "Gb/s", result.gigabits);
+      Print(name + "_dropped", "%", 100 * result.dropped);
+      Print(name + "_fairness", "index", result.fairness);
+      Print(name + "_queue", "kB", static_cast<double>(result.p99_queue_bytes) / 1e3);
+    }
+  }
 }
 
 // The two take short turns, so that other work on the host disturbs both alike. The turn with the
@@ -71,6 +89,7 @@ int Main(const std::string& row) {
       {"model_loss", Loss},
       {"model_dead_path", DeadPath},
       {"model_incast", ManyToOne},
+      {"model_algorithms", Algorithms},
       {"native_store_64k", [&] { Native(row, false); }},
       {"native_encrypted_64k", [&] { Native(row, true); }}};
   if (rows.contains(row)) {

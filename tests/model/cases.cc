@@ -70,12 +70,16 @@ IncastResult Incast(const Layout& layout, Time duration, ualink_opcode opcode, T
   std::ranges::for_each(streams, &Stream::Measure);
   Network::Statistics& statistics = network.statistics();
   statistics.longest_switch_queue = 0;
+  std::vector<uint32_t>& queues = statistics.queues.emplace();
   network.Run(duration);
+  const auto p99 = queues.begin() + std::ssize(queues) * 99 / 100;
+  std::ranges::nth_element(queues, p99);
 
   IncastResult result = {
       .dropped = static_cast<double>(statistics.dropped) / static_cast<double>(statistics.frames),
       .fairness = JainsIndex(streams),
-      .longest_queue_bytes = statistics.longest_switch_queue};
+      .longest_queue_bytes = statistics.longest_switch_queue,
+      .p99_queue_bytes = queues.empty() ? 0 : *p99};
   for (const Stream& stream : streams) result.gigabits += stream.Gigabits();
   return result;
 }

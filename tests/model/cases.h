@@ -20,6 +20,7 @@ struct IncastResult {
   double dropped;              // the share of frames, from the first on
   double fairness;             // Jain's index
   size_t longest_queue_bytes;  // after the start
+  size_t p99_queue_bytes;      // of those that frames of data met
 };
 
 // Every other host stores to host 0, or host 0 loads from every other. Each starts `stagger` after

@@ -6,6 +6,7 @@
 // The driver's headers need the shim first.
 #include "core/window.h"
 #include "eth/cipher.h"
+#include "eth/congestion.h"
 #include "eth/handshake.h"
 #include "eth/lane.h"
 #include "eth/rx.h"
@@ -120,6 +121,12 @@ static struct ualink_config* make_config(const struct model_settings* settings) 
     config->ports[port] = (struct ualink_port_config){.used = true, .weight = 1, .plane = port};
   }
   return config;
+}
+
+bool model_choose_algorithm(const char* name) {
+  static const char* usual;
+  if (!usual) usual = ueth_congestion_chosen();
+  return ueth_congestion_choose(name ?: usual) == 0;
 }
 
 struct model_host* model_host_create(const struct model_settings* settings,
@@ -248,6 +255,13 @@ void model_frame_free(struct sk_buff* frame) { kfree_skb(frame); }
 
 void model_frame_mark(struct sk_buff* frame) {
   header_of(frame)->esun |= cpu_to_be32(UETH_ESUN_ECN);
+}
+
+void model_frame_signal(struct sk_buff* frame, size_t bytes) {
+  if (!(header_of(frame)->esun & cpu_to_be32(UETH_ESUN_WANTS_SIGNAL))) return;
+  const u64 band = min(bytes / UETH_SIGNAL_BAND, FIELD_GET(UETH_SIGNAL_VALUE, U16_MAX));
+  *ueth_frame_signal(frame) =
+      FIELD_PREP(UETH_SIGNAL_TYPE, UETH_SIGNAL_QUEUE) | FIELD_PREP(UETH_SIGNAL_VALUE, band);
 }
 
 void model_frame_flip(struct sk_buff* frame, size_t bit) { frame->data[bit / 8] ^= 1 << bit % 8; }

@@ -14,6 +14,7 @@ extern "C" {
 struct model_host;
 struct model_queue;
 struct sk_buff;
+struct ualink_window_update;
 struct ueth_lane;
 
 struct model_wire {
@@ -33,6 +34,9 @@ struct model_settings {
   uint8_t* window;
   size_t window_bytes;
 };
+
+// For all hosts. Returns false if there is none of that name; NULL chooses the driver's default.
+bool model_choose_algorithm(const char* name);
 
 // The window has every right, and no port has an MTU yet.
 struct model_host* model_host_create(const struct model_settings* settings,
@@ -82,11 +86,14 @@ struct model_frame_info model_frame_describe(const struct sk_buff* frame);
 struct sk_buff* model_frame_copy(const struct sk_buff* frame);
 void model_frame_free(struct sk_buff* frame);
 void model_frame_mark(struct sk_buff* frame);
+// Tells of a queue of so many bytes, if the frame asks for that.
+void model_frame_signal(struct sk_buff* frame, size_t bytes);
 void model_frame_flip(struct sk_buff* frame, size_t bit);
 // Moves all but the headers into fragments of about `bytes`, as a NIC would.
 void model_frame_fragment(struct sk_buff* frame, size_t bytes);
 
-// Two hooks and a count of the shim's; see shim/kernel.h.
+// Three hooks and a count of the shim's; see shim/kernel.h.
+extern void (*shim_program)(struct ualink_window_update* update);
 extern void (*shim_rival)(void* word);
 extern bool (*shim_out_of_memory)(void);
 extern long shim_allocations;

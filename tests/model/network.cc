@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <stdexcept>
 
 namespace ualink::model {
 namespace {
@@ -12,6 +13,8 @@ using Exact = std::chrono::duration<double, std::nano>;
 // Ethernet's checksum, preamble and gap.
 constexpr size_t kFramingBytes = 24;
 constexpr size_t kEthernetHeaderBytes = 14;
+// With all of its maps, and no result.
+constexpr size_t kLongestAckBytes = 400;
 // The default of the module's queue_bytes.
 constexpr size_t kDeviceQueueBytes = 1 << 20;
 
@@ -26,6 +29,7 @@ Time Enqueue(Exact& busy_until, Time now, size_t bytes, double gigabits, Time ro
 
 Network::Network(const Layout& layout)
     : layout_(layout), planes_(layout.planes, layout.plane), random_(layout.seed) {
+  if (!model_choose_algorithm(layout.algorithm)) throw std::invalid_argument("no such algorithm");
   for (unsigned id = 0; id < layout.hosts; ++id) {
     Host& host = hosts_.emplace_back(Host{.network = this, .id = id});
     host.ports.resize(layout.planes);
@@ -156,6 +160,8 @@ void Network::Forward(Event event) {
   }
 
   statistics_.longest_switch_queue = std::max(statistics_.longest_switch_queue, queue);
+  if (statistics_.queues && bytes > kLongestAckBytes) statistics_.queues->push_back(queue);
+  if (plane.mark_above_bytes) model_frame_signal(event.frame, queue);
   if (queue > plane.mark_above_bytes.value_or(queue)) model_frame_mark(event.frame);
   event.kind = Event::kAtHost;
   event.time = Enqueue(port.egress, now_, bytes, gigabits, plane.round_trip);

@@ -23,14 +23,20 @@ namespace ualink::model {
 using Time = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
+// Where ualswitchd marks, by default.
+inline constexpr size_t kUsualMark = 128 << 10;
+
 // One plane's links, which are all alike, and its switch. Chances are for each frame.
 struct Plane {
+  // The rate times the round trip.
+  double PipeBytes() const { return gigabits * static_cast<double>(round_trip.count()) / 8; }
+
   double gigabits = 100;
   Time round_trip = 20us;                 // without the time to send the frames
   std::optional<double> switch_gigabits;  // if its ports send more slowly than the hosts
   size_t buffer_bytes = 2'000'000;
   size_t buffer_frames = SIZE_MAX;
-  std::optional<size_t> mark_above_bytes;
+  std::optional<size_t> mark_above_bytes;  // if set, the switch also signals its queues
   size_t switch_mtu = 9000;
   double loss = 0, duplication = 0, corruption = 0;
   Time jitter{};
@@ -45,6 +51,7 @@ struct Layout {
   bool fragments = false;  // frames arrive in parts of random length
   Time timer_lag = 2us;
   uint64_t seed = 1;
+  const char* algorithm = nullptr;  // of congestion control, if not the default
 };
 
 class Network {
@@ -56,6 +63,7 @@ class Network {
     uint64_t frames = 0;   // that reached a switch
     uint64_t dropped = 0;  // by a full buffer
     size_t longest_switch_queue = 0, longest_device_queue = 0;
+    std::optional<std::vector<uint32_t>> queues;  // if set: the bytes that frames of data met
   };
 
   explicit Network(const Layout& layout);

@@ -63,6 +63,7 @@ void ExpectGoodIncast(const IncastResult& result) {
   EXPECT_GE(result.gigabits, 90);
   EXPECT_LT(result.dropped, 0.001);
   EXPECT_GE(result.fairness, 0.95);
+  EXPECT_LE(result.p99_queue_bytes, 2 * Plane().PipeBytes());
 }
 
 TEST(Incast, OfStoresFillsThePortFairly) { ExpectGoodIncast(Incast({.hosts = 72}, 15ms)); }

@@ -184,13 +184,15 @@ struct ualink_peer_info {
 	u8 paths[UALINK_MAX_PORTS];
 };
 
-/* See enum ualink_path_attr. The provider fills in the last three, which start at zero. */
+/* See enum ualink_path_attr. The provider fills in all but the first two, which start at zero. */
 struct ualink_ping_path {
 	u16 port;
 	u16 peer;
 	u16 sent;
 	u16 answered;
 	u32 rtt_us;
+	u32 queue_out;
+	u32 queue_back;
 };
 
 /* A UALINK_CMD_PING that has passed the core's checks. */

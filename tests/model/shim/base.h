@@ -34,6 +34,7 @@ typedef __s64 s64;
 #define U64_MAX (~0ULL)
 #define SZ_1K 1024
 #define SZ_2K (2 * SZ_1K)
+#define SZ_4K (4 * SZ_1K)
 #define SZ_16K (16 * SZ_1K)
 #define SZ_32K (32 * SZ_1K)
 #define SZ_64K (64 * SZ_1K)
@@ -95,6 +96,7 @@ typedef __s64 s64;
 #define DECLARE_BITMAP(name, bits) unsigned long name[DIV_ROUND_UP(bits, 64)]
 #define bitmap_zero(map, bits) memset(map, 0, DIV_ROUND_UP(bits, 64) * sizeof(long))
 #define __set_bit(bit, map) ((void)__assign_bit(bit, map, true))
+#define assign_bit(bit, map, value) ((void)__assign_bit(bit, map, value))
 #define __test_and_set_bit(bit, map) __assign_bit(bit, map, true)
 #define __test_and_clear_bit(bit, map) __assign_bit(bit, map, false)
 #define for_each_set_bit(bit, map, bits) \

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "tests/model/shim/kernel.h"
 
+void (*shim_program)(struct ualink_window_update* update);
 void (*shim_rival)(void* word);
 bool (*shim_out_of_memory)(void);
 long shim_allocations;

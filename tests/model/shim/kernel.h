@@ -21,7 +21,16 @@
 #define instrument_read(memory, size) ((void)0)
 #define instrument_write(memory, size) ((void)0)
 
-// Tracepoints become functions that do nothing.
+#define sysfs_streq(a, b) (strcmp(a, b) == 0)
+
+// Tracepoints become functions that do nothing, but the writable one calls `shim_program`.
+struct ualink_window_update;
+extern void (*shim_program)(struct ualink_window_update* update);
+#define trace_ualink_eth_set_window_enabled() (shim_program != NULL)
+#define DEFINE_EVENT_WRITABLE(class, name, proto, args, size)    \
+  static inline void trace_##name(proto) { shim_program(args); } \
+  static_assert(true, "")
+#define TP_ARGS(...) __VA_ARGS__
 #define TP_PROTO(...) __VA_ARGS__
 #define DECLARE_EVENT_CLASS(...) static_assert(true, "")
 #define DEFINE_EVENT(class, name, proto, args) \

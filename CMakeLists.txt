@@ -8,6 +8,7 @@ include(CTest)
 include(packaging/cmake/Toolchain.cmake)
 include(packaging/cmake/Dependencies.cmake)
 include(packaging/cmake/Targets.cmake)
+include(packaging/cmake/Bpf.cmake)
 
 foreach(part proto common lib daemon/fabric daemon/node daemon/switch sim daemon/manager cli
     integrations/kubernetes examples lab/uallab)

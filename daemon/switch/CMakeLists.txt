@@ -11,8 +11,10 @@ ual_library(ual_engine SOURCES reduction/engine.cc reduction/frames.cc
 ual_test(engine_test SOURCES reduction/engine_test.cc DEPS ual_engine)
 
 ual_program(ualswitchd
-  SOURCES bridge_netlink.cc linux_bridge.cc main.cc reduction/engine_port.cc route_socket.cc
-  DEPS ual_engine ual_switch ual_lldp CLI11::CLI11 PkgConfig::nl
+  SOURCES bridge_netlink.cc linux_bridge.cc main.cc marks.cc reduction/engine_port.cc
+          route_socket.cc
+  DEPS ual_engine ual_switch ual_lldp CLI11::CLI11 PkgConfig::bpf PkgConfig::nl
   LIGHT)
+ual_embed_bpf(ualswitchd marks)
 
 ual_test(switch_test SOURCES switch_test.cc DEPS ual_switch)

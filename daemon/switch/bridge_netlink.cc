@@ -2,6 +2,7 @@
 #include "daemon/switch/bridge_netlink.h"
 
 #include <endian.h>
+#include <fnmatch.h>
 #include <linux/if_bridge.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -235,6 +236,13 @@ struct Encoder {
 
 }  // namespace
 
+bool Link::Fits(const std::vector<std::string>& patterns) const {
+  return is_ethernet && !is_bridge &&
+         std::ranges::any_of(patterns, [&](const std::string& pattern) {
+           return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+         });
+}
+
 std::optional<Link> ParseLink(nlmsghdr& message) {
   const ifinfomsg* header = LinkHeader(message, AF_UNSPEC);
   if (header == nullptr) return std::nullopt;
@@ -299,6 +307,8 @@ NlMessage DumpLinks() {
   nla_put_u32(message.get(), IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
   return message;
 }
+
+NlMessage DumpQdiscs() { return NewMessage(RTM_GETQDISC, NLM_F_DUMP, tcmsg{}); }
 
 NlMessage DumpBridgePorts() {
   NlMessage message = NewMessage(RTM_GETLINK, NLM_F_DUMP, ifinfomsg{.ifi_family = AF_BRIDGE});

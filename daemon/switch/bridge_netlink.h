@@ -27,6 +27,9 @@ struct Link {
   bool secured = false;
   bool marked = false;  // By MarkBridge().
   Counters counters;
+
+  // Whether it can be a port, and one of the patterns names it.
+  bool Fits(const std::vector<std::string>& patterns) const;
 };
 
 // What a bridge says of one of its ports.
@@ -53,6 +56,7 @@ std::optional<FdbEntry> ParseFdbEntry(nlmsghdr& message);
 NlMessage DumpLinks();
 NlMessage DumpBridgePorts();
 NlMessage DumpFdb(int bridge);
+NlMessage DumpQdiscs();
 
 // Creates a secured bridge. Fails if the name is taken.
 NlMessage NewBridge(const std::string& name);

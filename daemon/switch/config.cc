@@ -9,6 +9,7 @@
 #include "common/domain/profile.h"
 #include "common/net/config_keys.h"
 #include "common/net/lldp/lldp.h"
+#include "daemon/switch/marks_port.h"
 
 namespace ualink::switchd {
 namespace {
@@ -41,6 +42,11 @@ absl::StatusOr<Config> LoadConfig(const std::string& path, const tls::TransportF
               .runtime_dir = ReadPath(file, "runtime_dir", "/run/ualswitchd"),
               .state_dir = ReadPath(file, "state_dir", "/var/lib/ualswitchd"),
               .observe_only = file.Boolean("observe_only", false)};
+    config.mark_above_bytes = static_cast<uint32_t>(file.Integer("mark_above_kib", {0, 992}, 128))
+                              << 10;
+    if (config.mark_above_bytes > 0 && config.mark_above_bytes < kSignalBandBytes) {
+      file.Refuse("mark_above_kib", "too small; give 32 or more, or 0 for no marks");
+    }
     if (config.bridge.size() >= IFNAMSIZ) {
       file.Refuse("bridge", "an interface's name has at most 15 characters; choose a shorter one");
     }

@@ -33,6 +33,7 @@ struct Config {
   std::string runtime_dir;
   std::string state_dir;
   bool observe_only = false;
+  uint32_t mark_above_bytes = 0;  // Zero for no marks and no signals.
 };
 
 // TCP is refused unless `flags`, the file or the environment say how to use it.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/switch/linux_bridge.h"
 
-#include <fnmatch.h>
 #include <linux/rtnetlink.h>
 #include <poll.h>
 
@@ -23,7 +22,7 @@ constexpr int kRetryDelayMs = 1000;
 
 absl::StatusOr<std::unique_ptr<LinuxBridge>> LinuxBridge::Open(Options options) {
   ASSIGN_OR_RETURN(RouteSocket requests, RouteSocket::ForRequests());
-  ASSIGN_OR_RETURN(RouteSocket events, RouteSocket::ForEvents());
+  ASSIGN_OR_RETURN(RouteSocket events, RouteSocket::ForEvents(RTNLGRP_NEIGH));
   std::unique_ptr<LinuxBridge> bridge(
       new LinuxBridge(std::move(options), std::move(requests), std::move(events)));
   // Dumps are inconsistent while interfaces are being made in bulk, so retry until that is over.
@@ -313,12 +312,7 @@ void LinuxBridge::RepairPort(Interface& port) {
   }
 }
 
-bool LinuxBridge::FitsPattern(const Link& link) const {
-  return link.is_ethernet && !link.is_bridge &&
-         std::ranges::any_of(port_patterns_, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), link.name.c_str(), 0) == 0;
-         });
-}
+bool LinuxBridge::FitsPattern(const Link& link) const { return link.Fits(port_patterns_); }
 
 bool LinuxBridge::IsPort(const Link& link) const {
   return link.master == 0 ? FitsPattern(link) : link.master == bridge_index_;

@@ -14,6 +14,7 @@
 #include "common/net/tls/flags.h"
 #include "daemon/switch/config.h"
 #include "daemon/switch/linux_bridge.h"
+#include "daemon/switch/marks.h"
 #include "daemon/switch/reduction/engine_port.h"
 #include "daemon/switch/server.h"
 
@@ -102,6 +103,7 @@ absl::Status Run(const std::string& config_path, const tls::TransportFlags& flag
   LogEntry(Severity::kInfo, messages::kSwitchAgentStarted,
            fmt::format("switch {} {} bridge {} on {}", config.identity.name,
                        observe_only ? "observes" : "serves", config.bridge, config.listen.text));
+  const std::jthread marker = observe_only ? std::jthread() : KeepPortsMarking(config);
   EventLoop loop(*bridge, target);
   SuperviseUntil(stop, {.responds = [&](auto timeout) { return loop.Responds(timeout); },
                         .status = [&] { return StatusLine(config, target); }});

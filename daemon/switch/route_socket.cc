@@ -93,11 +93,11 @@ absl::StatusOr<RouteSocket> RouteSocket::ForRequests() {
   return RouteSocket(std::move(socket));
 }
 
-absl::StatusOr<RouteSocket> RouteSocket::ForEvents() {
+absl::StatusOr<RouteSocket> RouteSocket::ForEvents(int group) {
   ASSIGN_OR_RETURN(NlSocket socket, Connect());
   nl_socket_disable_seq_check(socket.get());
   RETURN_IF_ERROR(Check(nl_socket_set_nonblocking(socket.get())));
-  RETURN_IF_ERROR(Check(nl_socket_add_memberships(socket.get(), RTNLGRP_LINK, RTNLGRP_NEIGH, 0)));
+  RETURN_IF_ERROR(Check(nl_socket_add_memberships(socket.get(), RTNLGRP_LINK, group, 0)));
   // If this is refused, a smaller queue only means more resyncs.
   setsockopt(nl_socket_get_fd(socket.get()), SOL_SOCKET, SO_RCVBUFFORCE, &kEventQueueBytes,
              sizeof(kEventQueueBytes));

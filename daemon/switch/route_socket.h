@@ -14,8 +14,8 @@ class RouteSocket {
   using Handler = std::function<void(nlmsghdr&)>;
 
   static absl::StatusOr<RouteSocket> ForRequests();
-  // Hears of links and neighbours.
-  static absl::StatusOr<RouteSocket> ForEvents();
+  // Hears of links, and of one more RTNLGRP_ group.
+  static absl::StatusOr<RouteSocket> ForEvents(int group);
 
   // Waits for the acknowledgement, or the end of the dump. An error carries the kernel's own
   // sentence, if it has one. DATA_LOSS means that the table changed during the dump.

@@ -38,6 +38,10 @@ listen: unix:/run/ualswitchd/gnmi.sock
 # How many chunks its reduction engine works on at once, for all vPods. 0 turns the engine off.
 #reduce_slots: 256
 
+# A port marks frames with ECN while its queue is longer than this, from 32 to 992. With 0 it
+# neither marks nor signals its queue.
+#mark_above_kib: 128
+
 # Where lldpd listens.
 #lldpd_socket: /run/lldpd.socket
 

@@ -117,6 +117,15 @@ struct ProbeCount {
   bool operator==(const ProbeCount&) const = default;
 };
 
+// One run of frames can queue nearly this much behind another, on any link.
+inline constexpr uint32_t kCongestedQueueBytes = 64 << 10;
+
+// What a switch has signalled to probes of its port's queue towards one link.
+struct QueueSignals {
+  uint32_t congested_probes = 0;
+  uint32_t deepest_bytes = 0;
+};
+
 // A path that has lost probes, counted from its first loss.
 struct PeerProbes {
   AcceleratorId peer;
@@ -136,6 +145,7 @@ struct LinkMeasurement {
   EndMeasurement switch_end;
   ProbeCount probes_from;  // From this port, within the window.
   ProbeCount probes_to;    // From other accelerators to this port, likewise.
+  QueueSignals queue;      // To both of those.
   // Part of `probes_from`: the peers with which it lost most.
   std::vector<PeerProbes> peers;
   // Probes sent from this port since the last answered probe crossed this link in either direction.
@@ -145,6 +155,11 @@ struct LinkMeasurement {
   float flaps = 0;
 
   bool silent() const { return unanswered >= kProbesUntilSilent; }
+  // Its switch port's queue is long so often that it is not just a burst.
+  bool congested() const {
+    return queue.congested_probes >= 4 &&
+           4.0 * queue.congested_probes >= 1.0 * probes_from.sent + probes_to.sent;
+  }
   bool has_errors() const {
     return probes_from.lost > 0 || probes_to.lost > 0 || node_end.recent.errors() > 0 ||
            switch_end.recent.errors() > 0;
@@ -158,6 +173,9 @@ struct PathProbe {
   uint32_t sent = 0;  // Zero if the port has no plane or no carrier.
   uint32_t answered = 0;
   uint32_t round_trip_us = 0;  // The shortest; zero if none was timed.
+  // The most bytes that the switch signalled of its port to the peer, and of its port back.
+  uint32_t queue_out = 0;
+  uint32_t queue_back = 0;
 };
 
 }  // namespace ualink

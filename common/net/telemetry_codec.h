@@ -74,6 +74,8 @@ inline void Encode(const PathProbe& probe, tpb::ProbedPath& out) {
   out.set_sent(probe.sent);
   out.set_answered(probe.answered);
   out.set_round_trip_us(probe.round_trip_us);
+  out.set_queue_out_bytes(probe.queue_out);
+  out.set_queue_back_bytes(probe.queue_back);
 }
 
 // Nothing if a number is out of range.
@@ -83,8 +85,12 @@ inline std::optional<PathProbe> Decode(const tpb::ProbedPath& path) {
     return std::nullopt;
   }
   return PathProbe{static_cast<uint16_t>(path.port()),
-                   AcceleratorId(static_cast<uint16_t>(path.peer_id())), path.sent(),
-                   path.answered(), path.round_trip_us()};
+                   AcceleratorId(static_cast<uint16_t>(path.peer_id())),
+                   path.sent(),
+                   path.answered(),
+                   path.round_trip_us(),
+                   path.queue_out_bytes(),
+                   path.queue_back_bytes()};
 }
 
 }  // namespace ualink

@@ -28,7 +28,8 @@ void CreateVpods(ObservedRack& rack, std::mt19937& random, bool all_busy) {
       traffic = {.frames_per_second = 1e4 + 5e6 * Uniform(random),
                  .all_to_all = random() % 2 == 0,
                  .congestion = all_busy || random() % 2 ? 0.02 * Uniform(random) : 0,
-                 .late = 0.003 * Uniform(random)};
+                 .late = 0.003 * Uniform(random),
+                 .signals = number % 2 == 0};
     }
     rack.CreateVpod(fmt::format("job{}", number), {ids.end() - size, ids.end()}, traffic);
     ids.resize(ids.size() - size);

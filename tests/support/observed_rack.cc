@@ -17,6 +17,7 @@ constexpr int kLldpSeconds = 30;
 constexpr int kLldpMemorySeconds = 120;
 constexpr uint32_t kSmallFrame = 100;
 constexpr uint32_t kFullFrame = 4458;
+constexpr uint32_t kFullQueueBytes = 512 << 10;
 // Even a sound cable.
 constexpr double kStrayDamage = 1e-9;
 constexpr double kStrayProbeLoss = 2e-5;
@@ -164,8 +165,13 @@ uint64_t ObservedRack::Send(Cable& from, Cable* to, uint64_t frames, uint32_t by
   const uint64_t dropped = Share(frames, to->queue_drop);
   to->far.tx_dropped += dropped;
   frames -= dropped;
+  frames -= Share(frames, to->wire.overflow);
   cross(*to, to->wire.to_node, to->far, to->node);
   return frames;
+}
+
+uint32_t ObservedRack::SignalledQueue(const Cable& cable) {
+  return cable.wire.overflow > 0 || (cable.signals && cable.queue_drop > 0) ? kFullQueueBytes : 0;
 }
 
 void ObservedRack::TickPower() {
@@ -199,7 +205,10 @@ void ObservedRack::Congest(const Job& job) {
   for (uint32_t id : job.members) {
     const Member& member = members_[id];
     const double steady = member.congestion * 2 * Uniform();
-    for (const auto& [plane, cable] : member.cables) cables_[cable].queue_drop = steady;
+    for (const auto& [plane, cable] : member.cables) {
+      cables_[cable].queue_drop = steady;
+      cables_[cable].signals = job.traffic.signals;
+    }
     if (member.cables.empty() || Uniform() > kBurstChance) continue;
     const bool one_port = Uniform() < 0.5;
     const size_t port = Below(member.cables.size());
@@ -245,6 +254,9 @@ void ObservedRack::Ping(AcceleratorId from, PathProbe& path, uint32_t count) {
   path.sent = count;
   path.answered =
       static_cast<uint32_t>(back - Share(back, kStrayProbeLoss + members_[from.value()].late));
+  if (path.answered == 0) return;
+  path.queue_out = SignalledQueue(*far);
+  path.queue_back = SignalledQueue(near);
 }
 
 // The stall begins anywhere in the ping, and holds up every later probe from or to the node.

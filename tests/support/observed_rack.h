@@ -24,6 +24,8 @@ struct Wire {
   Impairment to_switch;
   Impairment to_node;
   bool flaps = false;
+  // Its switch port is too slow. The switch signals the queue, and does not count what that drops.
+  double overflow = 0;
 };
 
 struct Traffic {
@@ -31,6 +33,7 @@ struct Traffic {
   bool all_to_all = false;       // Otherwise each member sends to the next.
   double congestion = 0;         // The most that a member's queues drop, outside of bursts.
   double late = 0;               // Frames taken for lost that no queue counts.
+  bool signals = false;          // The switches signal the queues that drop.
 };
 
 // The real reconciler, probe schedule and telemetry window, fed by a model of the frames in a rack.
@@ -83,6 +86,7 @@ class ObservedRack {
     std::optional<PlaneId> plane;
     uint32_t mtu = 0;
     double queue_drop = 0;  // At the switch, in this second.
+    bool signals = false;
     int silent_seconds = 0;
     int next_flap = 0;
   };
@@ -107,6 +111,7 @@ class ObservedRack {
   void ReadDevices();
   Cable* FindCable(AcceleratorId id, PlaneId plane, size_t likely_port);
   uint64_t Send(Cable& from, Cable* to, uint64_t frames, uint32_t bytes);
+  static uint32_t SignalledQueue(const Cable& cable);
   void TickPower();
   void TickCables();
   void Congest(const Job& job);

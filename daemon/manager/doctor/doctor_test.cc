@@ -367,6 +367,33 @@ TEST_F(DoctorTest, CongestionIsNoFinding) {
   EXPECT_THAT(last.notes, testing::Contains(HasSubstr("passes for congestion")));
 }
 
+TEST_F(DoctorTest, SignalledCongestionIsNamedAndNotGuessed) {
+  Traffic traffic = kHeavy;
+  traffic.signals = true;
+  Start({0, 4}, traffic);
+  ASSERT_THAT(After(60), IsEmpty());
+  EXPECT_THAT(
+      last.notes,
+      ElementsAre(
+          HasSubstr("swp1 and 3 more are congested, with up to 512 KiB waiting for accelerator 0"),
+          HasSubstr("swp5 and 3 more are congested"), HasSubstr("not probed")));
+}
+
+TEST_F(DoctorTest, ASlowPortThatOverflowsIsCongestedAndNotLossy) {
+  Start(Range(0, 8), {.frames_per_second = 1e6, .all_to_all = true});
+  Wire& wire = rack.wire(rack.CableOf(7, 1));
+  wire.overflow = 0.03;
+  ASSERT_THAT(After(90), IsEmpty());
+  EXPECT_THAT(
+      last.notes,
+      ElementsAre("tray1-sw1 swp8 is congested, with up to 512 KiB waiting for accelerator 7"));
+
+  // The same loss, with no signal.
+  wire = {.to_node = {.loss = 0.03}};
+  EXPECT_THAT(After(120), ElementsAre("frame_loss 7/1"));
+  EXPECT_THAT(last.notes, IsEmpty());
+}
+
 TEST_F(DoctorTest, ASwapIsFoundFromHistoryUntilItIsPutBack) {
   Start();
   Swap(0, 0, 7, 1);

@@ -14,6 +14,16 @@ void Add(ProbeCount& sum, ProbeCount more) {
   sum = {SaturatingAdd(sum.sent, more.sent), SaturatingAdd(sum.lost, more.lost)};
 }
 
+void Add(QueueSignals& sum, QueueSignals more) {
+  sum = {SaturatingAdd(sum.congested_probes, more.congested_probes),
+         std::max(sum.deepest_bytes, more.deepest_bytes)};
+}
+
+// The driver gives only the deepest queue that a path's probes met, so that stands for all of them.
+QueueSignals SignalsOf(const PathProbe& probe, uint32_t bytes) {
+  return {bytes >= kCongestedQueueBytes ? probe.answered : 0, bytes};
+}
+
 // So many probes on one path measure its loss. Fewer only tell whether it is silent.
 constexpr uint32_t kProbesOfMeasurement = 64;
 
@@ -278,8 +288,12 @@ ProbeCount LinkWindow::AddProbes(AcceleratorId from, std::span<const PathProbe> 
     const std::optional<Path> path = FindPath(from, probe);
     if (!path) continue;
     Add(counted, path->count);
-    Add(CurrentHalf(At(path->from), number).from, path->count);
-    Add(CurrentHalf(At(path->to), number).to, path->count);
+    Half& near = CurrentHalf(At(path->from), number);
+    Half& far = CurrentHalf(At(path->to), number);
+    Add(near.from, path->count);
+    Add(far.to, path->count);
+    Add(near.queue, SignalsOf(probe, probe.queue_back));
+    Add(far.queue, SignalsOf(probe, probe.queue_out));
     paths.push_back(*path);
   }
   CountLosses(paths);
@@ -304,6 +318,7 @@ LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const 
     result.switch_end.recent += half.ends[1];
     Add(result.probes_from, half.from);
     Add(result.probes_to, half.to);
+    Add(result.queue, half.queue);
     for (const PeerProbes& peer : half.peers) AddPeer(result.peers, peer);
   }
   std::erase_if(result.peers, [](const PeerProbes& peer) { return peer.count.lost == 0; });

@@ -77,6 +77,7 @@ class LinkWindow {
     std::array<FrameCounts, 2> ends;
     ProbeCount from;
     ProbeCount to;
+    QueueSignals queue;
     std::vector<PeerProbes> peers;
   };
   struct Link {

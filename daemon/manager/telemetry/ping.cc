@@ -109,6 +109,19 @@ std::string WhyDown(const Route& route) {
   return route.probe.sent == 0 ? fmt::format("link {}: no carrier", route.near.name()) : "";
 }
 
+// Names the switch's ports whose queues the probes found long.
+std::string WhereCongested(const Route& route, const std::string& switch_name) {
+  std::vector<std::string> ports;
+  const auto add = [&](const LinkRef& end, uint32_t bytes) {
+    if (bytes < kCongestedQueueBytes) return;
+    ports.push_back(fmt::format("{} {} queues {} KiB for link {}", switch_name,
+                                end.link().switch_port, bytes >> 10, end.name()));
+  };
+  if (route.far) add(*route.far, route.probe.queue_out);
+  add(route.near, route.probe.queue_back);
+  return ports.empty() ? "" : fmt::format("congested: {}", fmt::join(ports, "; "));
+}
+
 tpb::Path Describe(const Snapshot& snapshot, const Route& route) {
   tpb::Path path;
   const LinkView& link = route.near.link();
@@ -123,7 +136,10 @@ tpb::Path Describe(const Snapshot& snapshot, const Route& route) {
   if (route.probe.round_trip_us > 0) {
     *path.mutable_round_trip() = ToProto(std::chrono::microseconds(route.probe.round_trip_us));
   }
+  path.set_queue_out_bytes(route.probe.queue_out);
+  path.set_queue_back_bytes(route.probe.queue_back);
   if (route.probe.answered > 0) {
+    path.set_detail(WhereCongested(route, path.switch_()));
     path.set_result(path.answered() == path.sent() ? tpb::PATH_RESULT_OK : tpb::PATH_RESULT_LOSSY);
   } else {
     path.set_detail(WhyDown(route));

@@ -184,6 +184,8 @@ absl::Status Driver::Ping(Guid guid, std::span<PathProbe> paths, uint32_t count,
       path->sent = result.Get<uint32_t>(UALINK_A_PATH_SENT);
       path->answered = result.Get<uint32_t>(UALINK_A_PATH_ANSWERED);
       path->round_trip_us = result.Get<uint32_t>(UALINK_A_PATH_RTT_US);
+      path->queue_out = result.Get<uint32_t>(UALINK_A_PATH_QUEUE_OUT);
+      path->queue_back = result.Get<uint32_t>(UALINK_A_PATH_QUEUE_BACK);
       ++path;
     });
   });

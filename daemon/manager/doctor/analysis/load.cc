@@ -81,6 +81,7 @@ struct PlaneSums {
   double lost_probes = 0;
   double drops = 0;
   bool drops_unknown = false;
+  bool signalled = false;
 
   void Add(LinkIndex link, const LinkReading& measurement) {
     const EndReading::Counts& node = measurement.node_end.recent;
@@ -88,6 +89,7 @@ struct PlaneSums {
     plane.links.push_back(link);
     plane.frames += std::max(node.tx_frames, node.rx_frames);
     probes += 1.0 * measurement.probes_from.sent + measurement.probes_to.sent;
+    signalled |= measurement.congested_kib > 0;
     lost_probes += measurement.probes_from.lost;
     drops += 1.0 * node.tx_dropped + node.rx_dropped + far.tx_dropped + far.rx_dropped;
   }
@@ -98,19 +100,31 @@ bool HasRecentSample(const EndReading& end) {
   return end.recent.rx_frames + end.recent.tx_frames > 0;
 }
 
+bool MostAreCongested(const DiagnosisContext& context, const GraphPart& accelerator) {
+  int balance = 0;
+  for (LinkIndex link : accelerator.links) {
+    if (IsOutOfService(context, link)) continue;
+    balance += context.measurements[link].congested_kib > 0 ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 void AnalyzeVpod(std::map<PlaneId, PlaneSums>& planes, Load& load) {
   double traffic = 0;
+  bool signalled = false;
   std::vector<double> drops;
   for (const auto& [id, sums] : planes) {
     traffic += sums.plane.frames - 2 * sums.probes;
+    signalled |= sums.signalled;
     drops.push_back(sums.drops);
   }
   const double usual_drops = Median(drops);
   for (auto& [id, sums] : planes) {
     for (LinkIndex link : sums.plane.links) {
       load.links[link].busy = traffic > 0;
+      load.links[link].signalled = signalled;
       load.links[link].congested =
-          sums.drops > sums.lost_probes || (traffic > 0 && sums.drops_unknown);
+          sums.signalled || sums.drops > sums.lost_probes || (traffic > 0 && sums.drops_unknown);
     }
     sums.plane.extra_drops = std::max(0.0, sums.drops - usual_drops);
     load.planes.push_back(std::move(sums.plane));
@@ -134,10 +148,13 @@ Load AnalyzeLoad(const DiagnosisContext& context) {
     if (part.level != Level::kAccelerator || vpod.empty()) continue;
     CompareLinks(context, part, load);
     auto& planes = vpods[vpod];
+    const bool evenly = MostAreCongested(context, part);
     for (LinkIndex link : part.links) {
       const LinkView& view = *context.graph.link(link).view;
       if (!view.plane) continue;
       planes[*view.plane].Add(link, context.measurements[link]);
+      planes[*view.plane].plane.has_bottleneck |=
+          !evenly && context.measurements[link].congested_kib > 0;
       if (view.state == LinkState::kDown) continue;
       planes[*view.plane].drops_unknown |=
           !view.switch_end.reported || !HasRecentSample(context.measurements[link].switch_end);

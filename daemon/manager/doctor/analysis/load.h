@@ -19,8 +19,10 @@ struct Shortfall {
 };
 
 struct LinkLoad {
-  bool busy = false;       // Its vPod has traffic besides probes.
-  bool congested = false;  // Its plane's queues have dropped more frames than probes were lost.
+  bool busy = false;  // Its vPod has traffic besides probes.
+  // A switch signals a queue on its plane, or those have dropped more frames than probes were lost.
+  bool congested = false;
+  bool signalled = false;  // A switch signals a queue somewhere in its vPod.
   // Zero unless there are enough frames to tell.
   Shortfall in_window;
   // The window's latest sample, the one before it, and the rest.
@@ -37,6 +39,9 @@ struct Plane {
   std::vector<LinkIndex> links;
   double frames = 0;
   double extra_drops = 0;  // By its queues, beyond what the vPod's other planes drop.
+  // A port of it is congested, and most others of that accelerator are not. Traffic then fares
+  // worse on this plane than on the others, with no link at fault.
+  bool has_bottleneck = false;
 };
 
 struct Load {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/doctor/analysis/readings.h"
 
+#include <algorithm>
+
 namespace ualink::doctor {
 namespace {
 
@@ -19,6 +21,12 @@ EndReading ReadingOf(const EndMeasurement& end) {
   return reading;
 }
 
+uint16_t CongestedKib(const LinkMeasurement& measurement) {
+  if (!measurement.congested()) return 0;
+  return static_cast<uint16_t>(
+      std::min<uint32_t>(measurement.queue.deepest_bytes >> 10, UINT16_MAX));
+}
+
 }  // namespace
 
 void Readings::Reserve(size_t links) {
@@ -30,7 +38,7 @@ void Readings::Add(const LinkMeasurement& measurement) {
   links_.push_back({ReadingOf(measurement.node_end), ReadingOf(measurement.switch_end),
                     ReadingOf(measurement.node_end.earlier_rates), measurement.probes_from,
                     measurement.probes_to, measurement.unanswered_rounds, measurement.flaps,
-                    measurement.silent()});
+                    measurement.silent(), CongestedKib(measurement)});
   peers_.insert(peers_.end(), measurement.peers.begin(), measurement.peers.end());
   first_peers_.push_back(static_cast<uint32_t>(peers_.size()));
 }

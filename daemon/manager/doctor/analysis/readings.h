@@ -34,6 +34,7 @@ struct LinkReading {
   uint32_t unanswered_rounds;
   float flaps;
   bool silent;
+  uint16_t congested_kib;  // The deepest queue of its switch port; zero unless that is congested.
 };
 
 // Links are numbered in the order in which they are added.

@@ -21,12 +21,14 @@ void FindOutages(DiagnosisContext& context);
 void FindSettingMismatches(DiagnosisContext& context);
 void FindSilentLinks(DiagnosisContext& context);
 void FindLoss(DiagnosisContext& context);
+void NoteCongestedPorts(DiagnosisContext& context);
 void FindDegrading(DiagnosisContext& context);
 void FindDeviceFaults(DiagnosisContext& context);
 
 // The order matters: a check skips the links whose fault an earlier one has explained.
-inline constexpr std::array kChecks = {
-    RecallFindings,        FindMiscabling,  FindPowerCycling, FindFlapping,  FindOutages,
-    FindSettingMismatches, FindSilentLinks, FindLoss,         FindDegrading, FindDeviceFaults};
+inline constexpr std::array kChecks = {RecallFindings,  FindMiscabling,  FindPowerCycling,
+                                       FindFlapping,    FindOutages,     FindSettingMismatches,
+                                       FindSilentLinks, FindLoss,        NoteCongestedPorts,
+                                       FindDegrading,   FindDeviceFaults};
 
 }  // namespace ualink::doctor

@@ -110,11 +110,12 @@ bool IsBypassed(const DiagnosisContext& context, LinkIndex link) {
   return is_out(link) && !std::ranges::all_of(context.graph.part(accelerator).links, is_out);
 }
 
-// Traffic that goes round a known fault is missed at the plane's other links too.
-bool HasKnownFault(const DiagnosisContext& context, const Plane& plane) {
+// Traffic that goes round a known fault or bottleneck is missed at the plane's other links too.
+bool IsUneven(const DiagnosisContext& context, const Plane& plane) {
   const auto& vpods = context.graph.snapshot().vpods;
   const auto vpod = vpods.find(context.graph.link(plane.links.front()).accelerator->vpod);
-  return vpod == vpods.end() || plane.links.size() < vpod->second->accelerators.size() ||
+  return plane.has_bottleneck || vpod == vpods.end() ||
+         plane.links.size() < vpod->second->accelerators.size() ||
          std::ranges::any_of(
              plane.links, [&](LinkIndex link) { return IsBypassed(context, link); });
 }
@@ -128,7 +129,7 @@ std::vector<bool> FindSuffering(const DiagnosisContext& context, const Load& loa
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   std::vector<bool> suffers(load.links.size());
   for (const Plane& plane : load.planes) {
-    if (HasKnownFault(context, plane) || HasAny(plane, odd_mtu)) continue;
+    if (IsUneven(context, plane) || HasAny(plane, odd_mtu)) continue;
     for (LinkIndex link : plane.links) {
       suffers[link] = load.links[link].LastingShortfall() >= kLeastShortfall;
     }
@@ -248,11 +249,13 @@ void FindLossOnPlane(DiagnosisContext& context, const Load& load, const Plane& p
       fmt::format("{:.0f} recent frames were lost that no queue dropped", suspect->lost)};
 }
 
-void NoteCongestion(DiagnosisContext& context, const Load& load,
-                    const std::vector<LossSample>& samples) {
+// Where no switch signals its queues, the pattern is all that tells of them.
+void GuessCongestion(DiagnosisContext& context, const Load& load,
+                     const std::vector<LossSample>& samples) {
   std::map<std::string, LossSample> sums;
   for (const LossSample& sample : samples) {
-    if (!load.links[sample.links.first].busy || sample.inbound) continue;
+    const LinkLoad& near = load.links[sample.links.first];
+    if (!near.busy || near.signalled || sample.inbound) continue;
     LossSample& sum = sums[context.graph.link(sample.links.first).accelerator->vpod];
     sum.sent += sample.sent;
     sum.lost += sample.lost;
@@ -279,11 +282,11 @@ void FindLoss(DiagnosisContext& context) {
   const std::set<LinkIndex> odd_mtu = LinksWithOddMtu(context);
   for (const Plane& plane : load.planes) {
     if (HasAny(plane, odd_mtu)) continue;
-    if (!HasKnownFault(context, plane)) FindLossOnPlane(context, load, plane);
+    if (!IsUneven(context, plane)) FindLossOnPlane(context, load, plane);
     FindDamageOnPlane(context, plane);
   }
   DropExplained(context, samples);
-  NoteCongestion(context, load, samples);
+  GuessCongestion(context, load, samples);
 }
 
 }  // namespace ualink::doctor

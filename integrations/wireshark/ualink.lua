@@ -13,6 +13,12 @@ local WINDOW, READ, WRITE, ATOMIC, FETCH_ATOMIC, SKIP, SIGNAL = 1, 2, 3, 4, 5, 6
 local COMPARE_AND_SWAP = 10
 
 local types = { "IMPORT", "IMPORT_REPLY", "REQUEST", "PROBE", "ACK", "RESET" }
+-- Those of a switch's reduction engine: <linux/ualink_engine.h>.
+local ENGINE_ID, FIRST_ENGINE_TYPE = 0xffff, 16
+local engine_types = {
+  "QUERY", "CONTRIBUTION", "POLL", "OFFER", "RESULT", "WAITING", "MISSING", "FULL", "REFUSED",
+}
+for index, name in ipairs(engine_types) do types[FIRST_ENGINE_TYPE + index - 1] = name end
 local kinds = { "WINDOW", "READ", "WRITE", "ATOMIC", "FETCH_ATOMIC", "SKIP", "SIGNAL" }
 local atomics = {
   "add", "and", "or", "xor", "signed min", "signed max", "unsigned min", "unsigned max", "swap",
@@ -90,6 +96,17 @@ number("operand", 8, "Operand", base.HEX)
 number("compare", 8, "Compare", base.HEX)
 number("store_end", 8, "End of the store")
 number("mute", 8, "Distance to the signal")
+number("position", 2, "Position of the switch")
+number("slots", 2, "Slots")
+number("chunk", 2, "Bytes in a chunk")
+number("group", 8, "Group", base.HEX)
+number("index", 4, "Chunk")
+number("stream", 2, "Stream")
+number("rank", 2, "Rank")
+number("ranks", 2, "Ranks")
+number("datatype", 1, "Data type", base.DEC,
+  { "int32", "uint32", "int64", "uint64", "float64", "float32", "bfloat16", "float16" })
+number("reduction", 1, "Reduction", base.DEC, { "sum", "product", "min", "max" })
 number("crc", 4, "CRC-32C", base.HEX)
 field.handle = ProtoField.bytes("ualink.handle", "Handle")
 field.data = ProtoField.bytes("ualink.data", "Data")
@@ -232,6 +249,20 @@ function bodies.RESET(body, tree)
   if body.left() > 0 then body.fields(tree, { "echo", 6 }) end
 end
 
+local function engine_offer(body, tree)
+  body.fields(tree, { "position", "slots", "chunk" })
+end
+
+local function engine_chunk(body, tree)
+  local got = body.fields(tree,
+    { "group", "sequence", "index", "stream", "size", "rank", "ranks", "datatype", "reduction", 2 })
+  if body.left() > 0 then tree:add(field.data, body.take(got.size:uint())) end
+  return string.format("chunk %d, rank %d of %d", got.index:uint(), got.rank:uint(), got.ranks:uint())
+end
+
+for _, name in ipairs(engine_types) do bodies[name] = engine_chunk end
+bodies.QUERY, bodies.OFFER = engine_offer, engine_offer
+
 -- Returns what follows the tag.
 local function dissect_signal(tvb, tree)
   local tag = reader(tvb, 0, tvb:len())
@@ -262,6 +293,10 @@ local function dissect_esun(tvb, tree)
   if tvb:len() == ESUN_BYTES then error(problem.malformed) end
 end
 
+local function name_of(id)
+  return id == ENGINE_ID and "engine" or tostring(id)
+end
+
 -- Returns the frame's length.
 local function dissect(tvb, info, tree, in_udp)
   local frame = reader(tvb, 0, tvb:len())
@@ -274,7 +309,7 @@ local function dissect(tvb, info, tree, in_udp)
   end
   local name, length = types[header.type:uint()], header.length:uint()
   local source, destination = dissect_ids(header, tree, in_udp)
-  info:set(string.format("%d -> %d %s", source, destination, name or "?"))
+  info:set(string.format("%s -> %s %s", name_of(source), name_of(destination), name or "?"))
   if not name then error(problem.unsupported) end
   if bit.band(header.flags:uint(), ENCRYPTED) ~= 0 then
     info:append(string.format(": encrypted, slot %d", header.lane:uint() % 16))

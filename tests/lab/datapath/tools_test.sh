@@ -235,6 +235,30 @@ capture() {
 	eventually grep -q listening "$1.log"
 }
 
+# dissect FILE -eFIELD...: a row for each frame, between its summary and its problems.
+dissect() {
+	# Wireshark 4.4 runs no script for root.
+	cp "$TOP/integrations/wireshark/ualink.lua" .
+	chmod a+rX . ualink.lua "$1"
+	HOME=$PWD setpriv --reuid nobody --regid nogroup --clear-groups \
+		tshark -n -X lua_script:ualink.lua -r "$1" -T fields -E 'separator=;' \
+		-e _ws.col.Info "${@:2}" -e _ws.expert.message
+}
+
+test_dissector_reads_a_reduction() {
+	local captures=() rows n=$'\n'
+	ualctl vpod set datapath --reduce
+	capture engine 9000
+	eventually json_is '.reduced_by == "switches"' \
+		ualperf allreduce --accels 3,6 --reduce switch --size 20 --seconds 0.001 -o json
+	kill "${captures[@]}"
+	wait "${captures[@]}"
+	rows=$(dissect engine -eualink.{slots,size,datatype,reduction})
+	expect_match "engine -> 3 OFFER;32;+$n" "$rows"
+	expect_match "3 -> engine CONTRIBUTION: chunk 0, rank 0 of 2;;20;6;1;$n" "$rows"
+	expect_match "engine -> 3 RESULT: chunk 0, rank 0 of 2;;20;6;1;$n" "$rows"
+}
+
 # tshark is slow to start in emulation, so it reads one file: the example's frames as they were,
 # then with a byte of the message changed, then cut short, then with imports marked as encrypted.
 test_dissector_reads_a_real_capture() {
@@ -258,13 +282,7 @@ test_dissector_reads_a_real_capture() {
 		LC_ALL=C sed 's/\xf0\x02\x01\x00\x00\x00\x30/\xf0\x02\x01\x02\x01\x00\x20/g' whole | tail -c +25
 	} >all.pcap
 
-	# Wireshark 4.4 runs no script for root.
-	cp "$TOP/integrations/wireshark/ualink.lua" .
-	chmod a+rX . ualink.lua all.pcap
-	rows=$(HOME=$PWD setpriv --reuid nobody --regid nogroup --clear-groups \
-		tshark -n -X lua_script:ualink.lua -r all.pcap -T fields -E 'separator=;' \
-		-e _ws.col.Info -eualink.{kind,size,address,atomic,operand,window_length,rights,data} \
-		-e _ws.expert.message)
+	rows=$(dissect all.pcap -eualink.{kind,size,address,atomic,operand,window_length,rights,data})
 	local n=$'\n' ello=656c6c6f2066726f6d'[0-9a-f]{60}' request='0 -> 4 REQUEST' one='sequence [0-9]+, transactions 1'
 	expect_match "0 -> 4 IMPORT;+$n" "$rows"
 	expect_match "4 -> 0 IMPORT_REPLY: done;+128;0x06;;$n" "$rows"

@@ -45,6 +45,11 @@ static int prepare_pieces(struct ualink_queue* queue, const struct ualink_import
   return ualink_region_create(&queue->device, NULL, BOUNCE_BYTES, &queue->bounce);
 }
 
+void queue_free_bounce(struct ualink_queue* queue) {
+  ualink_region_close(queue->bounce);
+  queue->bounce = NULL;
+}
+
 static size_t piece_of(size_t rest) { return rest < BOUNCE_BYTES ? rest : BOUNCE_BYTES; }
 
 static int after_pieces(int result, size_t done) {

@@ -37,3 +37,5 @@ static inline uint64_t now_ns(void) {
 
 /* Like ualink_queue_attach(), but the descriptor stays open. */
 int queue_attach_fd(struct ualink_queue* queue, int import_fd, int* number);
+/* Frees the region of the blocking calls, which make another when they need it. */
+void queue_free_bounce(struct ualink_queue* queue);

@@ -45,7 +45,7 @@ void ualink_queue_close(struct ualink_queue* queue) {
   if (queue->rings) munmap(queue->rings, queue->mapped_length);
   if (queue->fd >= 0) close(queue->fd);
   if (queue->device.fd >= 0) close(queue->device.fd);
-  ualink_region_close(queue->bounce);
+  queue_free_bounce(queue);
   free(queue);
 }
 

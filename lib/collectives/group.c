@@ -128,7 +128,7 @@ static bool belongs_as(const struct group_header* header, const struct ualink_gr
 }
 
 /* Waits until the rank has begun to join, and so names the one after it. */
-static int await_header(struct ualink_group* group, struct ualink_queue* queue, uint32_t rank,
+static int await_header(struct ualink_group* group, uint32_t rank,
                         const struct ualink_import* import, struct group_header* header) {
   if (ualink_import_length(import) < sizeof(*header)) {
     return group_fail(group, FAILURE_OTHER_OPTIONS, rank, 0);
@@ -137,7 +137,7 @@ static int await_header(struct ualink_group* group, struct ualink_queue* queue, 
   uint64_t pause_us = FIRST_JOIN_PAUSE_US;
   /* A load may see part of a change, so only the one after `has_next` counts. */
   for (bool complete = false; group_failure(group) == 0; complete = header->has_next) {
-    const int result = ualink_load(queue, import, 0, header, sizeof(*header));
+    const int result = ualink_load(group->message_links->queue, import, 0, header, sizeof(*header));
     if (result != 0) return group_fail(group, FAILURE_LOST, rank, result);
     if (!belongs_as(header, group, rank)) return group_fail(group, FAILURE_OTHER_OPTIONS, rank, 0);
     if (header->failure != 0) return group_adopt_failure(group, le64toh(header->failure));
@@ -151,8 +151,7 @@ static int await_header(struct ualink_group* group, struct ualink_queue* queue, 
 }
 
 /* Replaces the rank's handle with that of the one after it. */
-static int connect_rank(struct ualink_group* group, struct ualink_queue* queue, uint32_t rank,
-                        struct ualink_handle* handle) {
+static int connect_rank(struct ualink_group* group, uint32_t rank, struct ualink_handle* handle) {
   group->accel_ids[rank] = ualink_handle_exporter(*handle);
   struct ualink_import* import;
   int result;
@@ -162,7 +161,7 @@ static int connect_rank(struct ualink_group* group, struct ualink_queue* queue, 
   if (result != 0) return group_fail(group, FAILURE_LOST, rank, result);
 
   struct group_header header;
-  result = await_header(group, queue, rank, import, &header);
+  result = await_header(group, rank, import, &header);
   if (result == 0) result = links_attach(group->step_links, rank, import);
   if (result == 0) result = links_attach(group->message_links, rank, import);
   if (result == 0) {
@@ -179,12 +178,11 @@ int ualink_group_join(struct ualink_group* group, struct ualink_handle next) {
   group->header->next = next;
   __atomic_store_n(&group->header->has_next, 1, __ATOMIC_RELEASE);
 
-  struct ualink_queue* queue = NULL;
-  int result = ualink_queue_create(&group->device, 1, -1, &queue);
+  int result = 0;
   for (uint32_t distance = 1; result == 0 && distance < group->ranks; ++distance) {
-    result = connect_rank(group, queue, rank_after(group, distance), &next);
+    result = connect_rank(group, rank_after(group, distance), &next);
   }
-  ualink_queue_close(queue);
+  queue_free_bounce(group->message_links->queue);
   const struct ualink_handle own = ualink_group_handle(group);
   if (result == 0 && memcmp(&next, &own, sizeof(own)) != 0) {
     result = group_fail(group, FAILURE_OTHER_OPTIONS, rank_after(group, group->ranks - 1), 0);

@@ -79,6 +79,7 @@ class Training(unittest.TestCase):
         undisturbed = self.losses(lambda: list(train("ualink", STEPS)))
         self.assertGreater(counter("tx_bytes") - sent, STEPS * 100_000)
         resent = counter("tx_retransmits")
+        self.addCleanup(run, "ualctl status --wait --expect-links 48 --timeout 300")
         self.addCleanup(run, "uallab restore all")
         disturbed = self.losses(through_a_failure)
         self.assertGreater(counter("tx_retransmits"), resent)
@@ -87,6 +88,17 @@ class Training(unittest.TestCase):
         self.assertEqual(disturbed, undisturbed)
         torch.testing.assert_close(disturbed, on_gloo, rtol=1e-5, atol=0)
         self.assertLess(disturbed[-1], disturbed[0] / 2)
+
+    def test_losses_are_the_same_when_the_switches_reduce(self):
+        def in_the_switches():
+            os.environ["UALINK_REDUCE"] = "switch"
+            return list(train("ualink", STEPS))
+
+        on_hosts = self.losses(lambda: list(train("ualink", STEPS)))
+        self.addCleanup(run, "ualctl vpod set job --no-reduce --timeout 120")
+        run("ualctl vpod set job --reduce --timeout 120")
+        self.assertEqual(self.losses(in_the_switches), on_hosts)
+        self.assertGreater(counter("reduced_bytes"), STEPS * 100_000)
 
 
 class DeadRank(unittest.TestCase):

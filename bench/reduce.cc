@@ -5,8 +5,8 @@
 // NAME UNIT ours|peer VALUE.
 #include <fmt/core.h>
 
-#include <chrono>
 #include <cstring>
+#include <ctime>
 #include <vector>
 
 #include "lib/arithmetic/arithmetic.h"
@@ -16,16 +16,16 @@ namespace {
 constexpr size_t kBytes = 16 << 20;
 constexpr int kRepeats = 200;
 
+// For a second of CPU, so that other work on the machine matters less.
 template <typename Work>
 double GigabytesPerSecond(Work work) {
   work();
-  const auto began = std::chrono::steady_clock::now();
+  const std::clock_t began = std::clock();
   for (int repeat = 0; repeat < kRepeats; ++repeat) {
     work();
     asm volatile("" ::: "memory");
   }
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - began;
-  return kBytes / 1e9 * kRepeats / time.count();
+  return kBytes / 1e9 * kRepeats * CLOCKS_PER_SEC / double(std::clock() - began);
 }
 
 }  // namespace

@@ -10,6 +10,9 @@
 /* Sleeping and waking take longer than a step does, so a rank first looks this many times. */
 #define LOOKS_BEFORE_SLEEP 64
 
+/* Ranks that wait for a busy fabric must not add much to its load. */
+#define PROBES_AT_ONCE 8
+
 #define FLAG_SEES_ENGINES 1
 
 _Static_assert(OUTBOXES >= STEPS_IN_FLIGHT, "each step in flight needs an outbox");
@@ -54,21 +57,25 @@ static bool is_awaited_flag(const struct ualink_group* group, uint64_t flag) {
   return flag >> 32 == (uint32_t)(group->steps_read + 1);
 }
 
-/* All of them, so that a slow rank does not hide a dead one. */
-static void check_missing_ranks(struct ualink_group* group) {
-  for (uint32_t distance = 1; distance < group->ranks; ++distance) {
-    const uint32_t rank = rank_after(group, distance);
-    if (is_awaited_flag(group, flag_from(group, rank))) continue;
-    group_adopt_failure(group, group->step_links->to[rank].failure);
-    links_probe(group->step_links, rank);
-  }
-}
-
 struct step_wait {
   uint32_t looks;
   uint64_t began_ns; /* at the first sleep */
   uint64_t checked_ns;
+  uint32_t last_probed; /* a distance */
 };
+
+/* They take turns at being asked, so that a slow rank does not hide a dead one. */
+static void check_missing_ranks(struct ualink_group* group, struct step_wait* wait) {
+  const uint32_t first = wait->last_probed + 1;
+  for (uint32_t distance = first, probes = 0; distance < first + group->ranks; ++distance) {
+    const uint32_t rank = rank_after(group, distance);
+    if (rank == group->rank || is_awaited_flag(group, flag_from(group, rank))) continue;
+    group_adopt_failure(group, group->step_links->to[rank].failure);
+    if (probes++ >= PROBES_AT_ONCE) continue;
+    links_probe(group->step_links, rank);
+    wait->last_probed = distance % group->ranks;
+  }
+}
 
 /* Returns once the rank's flag may no longer be `flag`, or it is time to look after the others. */
 static void pause_for_rank(struct ualink_group* group, struct step_wait* wait, uint32_t rank,
@@ -82,7 +89,7 @@ static void pause_for_rank(struct ualink_group* group, struct step_wait* wait, u
   if (wait->began_ns == 0) wait->began_ns = wait->checked_ns = now;
   if (now - wait->checked_ns >= probe_interval_ns(group)) {
     wait->checked_ns = now;
-    check_missing_ranks(group);
+    check_missing_ranks(group, wait);
   } else if (is_awaited_flag(group, flag)) {
     links_flush(group->step_links, LONGEST_SLEEP_NS);
   } else if (now - wait->began_ns >= timeout) {

@@ -18,17 +18,18 @@ TEST(Failures, EveryRankNamesTheOneThatEnded) {
   }
 }
 
-// It ends only after it has taken rank 0's piece, so no store fails.
-TEST(Failures, ASlowRankIsAwaitedAndHidesNoDeadOne) {
-  Ranks ranks(3);
+// More ranks are slow than are asked at once. The last ends only after it has taken rank 0's piece,
+// so no store fails.
+TEST(Failures, SlowRanksAreAwaitedAndHideNoDeadOne) {
+  Ranks ranks(12, Ranks::kSmallSteps);
   std::atomic<bool> returned = false;
   const std::jthread waiter([&] {
-    EXPECT_THAT([&] { ranks[0].Barrier(); }, FailsWith(-ECONNRESET, "rank 2 on accelerator 1"));
+    EXPECT_THAT([&] { ranks[0].Barrier(); }, FailsWith(-ECONNRESET, "rank 11 on accelerator 5"));
     returned = true;
   });
   std::this_thread::sleep_for(std::chrono::seconds(1));
   EXPECT_FALSE(returned);
-  ranks.Close(2);
+  ranks.Close(11);
 }
 
 TEST(Failures, ARankThatIsTooLateIsNamedEvenWhereTheTimeoutIsLonger) {

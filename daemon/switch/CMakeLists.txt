@@ -11,7 +11,7 @@ ual_library(ual_engine SOURCES reduction/engine.cc reduction/frames.cc
 ual_test(engine_test SOURCES reduction/engine_test.cc DEPS ual_engine)
 
 ual_program(ualswitchd
-  SOURCES bridge_netlink.cc linux_bridge.cc main.cc marks.cc reduction/engine_port.cc
+  SOURCES bridge_netlink.cc engine_port.cc linux_bridge.cc main.cc marks.cc
           route_socket.cc
   DEPS ual_engine ual_switch ual_lldp CLI11::CLI11 PkgConfig::bpf PkgConfig::nl
   LIGHT)

@@ -13,9 +13,9 @@
 #include "common/net/tls/credentials.h"
 #include "common/net/tls/flags.h"
 #include "daemon/switch/config.h"
+#include "daemon/switch/engine_port.h"
 #include "daemon/switch/linux_bridge.h"
 #include "daemon/switch/marks.h"
-#include "daemon/switch/reduction/engine_port.h"
 #include "daemon/switch/server.h"
 
 namespace ualink::switchd {

@@ -154,9 +154,11 @@ static int stream_take_result(struct reduction *call, struct stream *stream,
 		return 0;
 	skb_copy_bits(skb, sizeof(struct ueth_header) + sizeof(struct ualink_engine_chunk),
 		      call->data + chunk_offset(call, stream), length);
-	ualink_count(call->engines->endpoint->accel, stream->port, UALINK_CNT_REDUCED_BYTES, length);
+	ualink_count(call->engines->endpoint->accel, stream->port, UALINK_CNT_REDUCED_BYTES,
+		     length);
 	/* A longer wait may have been for a poll, and must not make the next poll later still. */
-	waited = min(ktime_get_ns() - stream->started_at, max_t(u64, 2 * call->mean_ns, MIN_POLL_NS));
+	waited = min(ktime_get_ns() - stream->started_at,
+		     max_t(u64, 2 * call->mean_ns, MIN_POLL_NS));
 	call->mean_ns = (15 * call->mean_ns + waited) / 16;
 	call->nr_done++;
 

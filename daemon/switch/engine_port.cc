@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/switch/reduction/engine_port.h"
+#include "daemon/switch/engine_port.h"
 
 #include <endian.h>
 #include <linux/if_ether.h>

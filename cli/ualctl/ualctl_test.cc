@@ -132,7 +132,7 @@ TEST(CommandLine, NamesEachError) {
       {"vpod create a --size 1 --label x=1 --label x=2", "given twice"},
       {"vpod create a --size 1 --floor 80", "--floor \"80\": write a share of at most 1"},
       {"vpod remove a", "--accels LIST"},
-      {"vpod set a", "give --label, --remove-label or --floor"},
+      {"vpod set a", "give --label, --remove-label, --floor"},
       {"vpod label a team", "write KEY=VALUE"},
       {"vpod list -o yaml --state ready", "use no filter with -o yaml"},
       {"node list -o yaml", "-o \"yaml\": use table or json"},
@@ -224,6 +224,7 @@ Record VpodRecord(const std::string& name, const Record& labels) {
           {"bandwidth_floor", "5/6"},
           {"bandwidth_floor_ratio", 0.8},
           {"encrypted", false},
+          {"reduce", false},
           {"tenant", ""},
           {"labels", labels}};
 }

@@ -365,7 +365,7 @@ std::vector<Command> VpodCommands() {
        {"vpod move train serve --accels 4-7"},
        Move},
       {"vpod set",
-       "Change its labels, its bandwidth floor, or who reduces",
+       "Change its labels, floor or reduction",
        WithChangeOptions({kName,
                           kLabel,
                           {"--remove-label", "KEY", "May be repeated", true},

@@ -45,7 +45,8 @@ test_json_shapes() {
 		labels:object vlan:number open_windows:number etag:string create_time:string \
 		bandwidth_floor:string bandwidth_floor_ratio:number weak_members:array last_contact:string \
 		tenant:string encrypted:boolean key_count:number key_time:string key_pending:array \
-		findings:array tests:array
+		findings:array tests:array reduce:boolean reduce_engines:number reduce_slots:number \
+		reduce_detail:string
 
 	local vpod
 	vpod=$(json "$shape" vpod list)

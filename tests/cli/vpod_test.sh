@@ -71,6 +71,20 @@ test_labels() {
 	expect_eq '[]' "$(json . vpod list --label team=speech)"
 }
 
+test_reduction_is_granted_and_taken_back() {
+	ualctl vpod create sums --accels 0,4 --reduce
+	stop_manager
+	start_manager
+	eventually json_is '.reduce and .reduce_engines == 6 and .reduce_slots == 32' ualctl vpod show sums -o json
+	expect_exit 0 'ENGINES' ualctl vpod list
+	expect_exit 2 'not both' ualctl vpod set sums --reduce --no-reduce
+	ualctl vpod set sums --no-reduce
+	json_is '.reduce == false and .reduce_engines == 0' ualctl vpod show sums -o json
+	expect_exit 0 'reduces in the switches' \
+		ualctl apply -f - <<<'vpods: [{name: sums, accelerators: "0,4", reduce: true}]'
+	eventually json_is '.reduce_engines == 6' ualctl vpod show sums -o json
+}
+
 test_dry_run() {
 	start_manager small-8
 	ualctl vpod create serve --accels 0-3 >/dev/null

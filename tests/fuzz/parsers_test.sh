@@ -6,7 +6,7 @@ source "$TOP/tests/cli/lib.sh"
 
 test_the_parsers_survive_mutations_of_real_files() {
 	start_manager small-8
-	ualctl vpod create train --accels 0-2,7 --label team=vision --encrypt >/dev/null
+	ualctl vpod create train --accels 0-2,7 --label team=vision --encrypt --reduce >/dev/null
 	ualctl vpod create serve --accels 4 >/dev/null
 	ualctl link drain 4/1 >/dev/null
 	ualctl backup backup >/dev/null

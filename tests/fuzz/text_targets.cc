@@ -91,12 +91,14 @@ bool Layout(const std::string& text) {
                      {"accelerators", spec.members.ids},
                      {"bandwidth_floor_ratio", 0},
                      {"encrypted", spec.encrypted},
+                     {"reduce", spec.reduce},
                      {"tenant", spec.tenant},
                      {"labels", spec.labels}});
   }
   const auto again = ctl::ParseLayout("again", ctl::FormatLayout(vpods));
   const auto kept = [](const ctl::VpodSpec& spec) {
-    return std::tie(spec.name, spec.members.ids, spec.encrypted, spec.tenant, spec.labels);
+    return std::tie(spec.name, spec.members.ids, spec.encrypted, spec.reduce, spec.tenant,
+                    spec.labels);
   };
   Expect(again.ok() && std::ranges::equal(*again, *layout, {}, kept, kept),
          "the layout changed on its way round");

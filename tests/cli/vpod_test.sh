@@ -72,9 +72,10 @@ test_labels() {
 }
 
 test_reduction_is_granted_and_taken_back() {
+	start_manager small-8
 	ualctl vpod create sums --accels 0,4 --reduce
-	stop_manager
-	start_manager
+	stop_manager TERM
+	start_manager small-8
 	eventually json_is '.reduce and .reduce_engines == 6 and .reduce_slots == 32' ualctl vpod show sums -o json
 	expect_exit 0 'ENGINES' ualctl vpod list
 	expect_exit 2 'not both' ualctl vpod set sums --reduce --no-reduce

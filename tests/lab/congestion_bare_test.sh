@@ -154,3 +154,18 @@ test_nscc_carries_checked_traffic() {
 	expect_eq nscc "$(<$ALGORITHM)"
 	ualperf verify --from 600 --to 601 --seconds 1
 }
+
+test_the_dissector_reads_signals() {
+	local -A signalled=([raw]='ether proto 0x88b6' [udp]='udp[14] & 0x7c != 0')
+	local mode rows
+	start_bulk 4
+	for mode in raw udp; do
+		ualcfg -n slow1 set 600 --encapsulation $mode
+		ip netns exec slow2 timeout 120 tcpdump -Z root -Q in -i port -c 3 -w $mode.pcap "${signalled[$mode]}"
+	done
+	finish_bulk
+	{ cat raw.pcap && tail -c +25 udp.pcap; } >all.pcap
+	rows=$(dissect all.pcap -eualink.{signal,udp}.locator)
+	expect_eq 3 "$(grep -cE '^600 -> 601 REQUEST: [^;]*;2;;$' <<<"$rows")" "raw frames in $rows"
+	expect_eq 3 "$(grep -cE '^600 -> 601 REQUEST: [^;]*;;2;' <<<"$rows")" "frames in UDP in $rows"
+}

@@ -82,6 +82,16 @@ generate_python() {
 		--plugin=protoc-gen-grpc="$(command -v grpc_python_plugin)" "$@"
 }
 
+# dissect FILE -eFIELD...: a row for each frame, between its summary and its problems.
+dissect() {
+	# Wireshark 4.4 runs no script for root.
+	cp "$TOP/integrations/wireshark/ualink.lua" .
+	chmod a+rX . ualink.lua "$1"
+	HOME=$PWD setpriv --reuid nobody --regid nogroup --clear-groups \
+		tshark -n -X lua_script:ualink.lua -r "$1" -T fields -E 'separator=;' \
+		-e _ws.col.Info "${@:2}" -e _ws.expert.message
+}
+
 # The rest needs a rack with four accelerators a node.
 
 # driver VERB ACCEL [ARGUMENT...]: ualcfg, on the node that holds accelerator ACCEL.

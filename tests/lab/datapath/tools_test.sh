@@ -235,16 +235,6 @@ capture() {
 	eventually grep -q listening "$1.log"
 }
 
-# dissect FILE -eFIELD...: a row for each frame, between its summary and its problems.
-dissect() {
-	# Wireshark 4.4 runs no script for root.
-	cp "$TOP/integrations/wireshark/ualink.lua" .
-	chmod a+rX . ualink.lua "$1"
-	HOME=$PWD setpriv --reuid nobody --regid nogroup --clear-groups \
-		tshark -n -X lua_script:ualink.lua -r "$1" -T fields -E 'separator=;' \
-		-e _ws.col.Info "${@:2}" -e _ws.expert.message
-}
-
 test_dissector_reads_a_reduction() {
 	local captures=() rows n=$'\n'
 	ualctl vpod set datapath --reduce

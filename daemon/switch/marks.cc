@@ -157,6 +157,11 @@ class PortMarker {
       Interface& interface = interfaces_[link->index];
       interface.has_queue = IsQueue(nlmsg_find_attr(&message, sizeof(ifinfomsg), IFLA_QDISC));
       interface.link = message.nlmsg_type == RTM_DELLINK ? Link() : *std::move(link);
+    } else if (const std::optional<BridgePort> port = ParseBridgePort(message)) {
+      // Only the bridge tells that a port has been locked.
+      if (!port->secured || !interfaces_.contains(port->index)) return;
+      bool& secured = interfaces_.at(port->index).link.secured;
+      if (std::exchange(secured, *port->secured) != *port->secured) changed_.insert(port->index);
     } else if (message.nlmsg_type == RTM_NEWQDISC || message.nlmsg_type == RTM_DELQDISC) {
       OnQdisc(message, message.nlmsg_type == RTM_NEWQDISC);
     }

@@ -11,13 +11,18 @@ setup() {
 	mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing
 	mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf
 	printf 'netns add %s\n' slow slow1 slow2 | ip -batch -
+	start_agent
+	# The ports come later, and have carrier before the agent takes them. A restart finds them taken.
+	eventually test -S gnmi.sock
+	kill -STOP "$agent"
 	for n in 1 2; do
 		ip -n slow link add "swp$n" up mtu 9000 type veth peer name port mtu 9000 netns "slow$n"
 		ip -n "slow$n" link set port up
 		ualcfg -n "slow$n" new "0x60$n" port
 		ualcfg -n "slow$n" set "0x60$n" --id $((599 + n)) --vpod 60 --members 600-601 --planes 0
 	done
-	start_agent
+	eventually json_is 'all(.operstate == "UP")' ip -j -n slow link show type veth
+	kill -CONT "$agent"
 	eventually has_filter
 	bridge -n slow -batch - <<-END
 		vlan add dev swp1 vid 60 pvid untagged

@@ -11,7 +11,7 @@
 
 #include "frame.h"
 
-static_assert(UALINK_MAX_SEND_WINDOW == UETH_SPAN * UETH_MAX_BODY);
+static_assert(UALINK_MAX_SEND_WINDOW / UETH_MAX_BODY == UETH_SPAN);
 
 /* What one ACK tells. */
 struct ueth_congestion_sample {

@@ -205,8 +205,8 @@ enum ualink_path_attr {
 	UALINK_A_PATH_SENT,		/* u32; none are without a plane, carrier or send key */
 	UALINK_A_PATH_ANSWERED,		/* u32 */
 	UALINK_A_PATH_RTT_US,		/* u32: the shortest; absent if none was timed */
-	UALINK_A_PATH_QUEUE_OUT,	/* u32: bytes of the deepest queue that a switch signalled */
-	UALINK_A_PATH_QUEUE_BACK,	/* u32: the same for the answers; either is absent if none */
+	UALINK_A_PATH_QUEUE_OUT,	/* u32: bytes of the deepest queue signalled, if any */
+	UALINK_A_PATH_QUEUE_BACK,	/* u32: the same on the way back */
 	__UALINK_A_PATH_COUNT
 };
 

@@ -30,6 +30,8 @@
 struct target {
 	const struct stream *polled;	/* whose poll it has yet to answer, if any */
 	u64 poll_at;			/* when to poll again all the same */
+	u64 newest_done;		/* the latest start of a chunk that has its result */
+	u64 result_at;
 	u64 served_at;			/* its last answer, other than FULL */
 	u16 position;
 	bool full;			/* by its last answer */
@@ -41,7 +43,8 @@ struct stream {
 	u32 index;			/* of its chunk; past the last once it is done */
 	u16 port;			/* that it last sent on */
 	u64 started_at;			/* on this chunk */
-	u64 poll_at;
+	u64 sent_at;
+	u64 interval;			/* from then to its next poll */
 };
 
 struct reduction {
@@ -122,18 +125,25 @@ static int stream_send(struct reduction *call, struct stream *stream, u8 type)
 	rcu_read_unlock_bh();
 
 	/* The longer it has waited, the less often it polls. */
-	stream->poll_at = now + clamp_t(u64, max(2 * call->mean_ns, now - stream->started_at),
-					MIN_POLL_NS, MAX_POLL_NS);
+	stream->sent_at = now;
+	stream->interval = clamp_t(u64, max(2 * call->mean_ns, now - stream->started_at),
+				   MIN_POLL_NS, MAX_POLL_NS);
 	if (type == UALINK_ENGINE_POLL) {
 		stream->target->polled = stream;
-		stream->target->poll_at = stream->poll_at;
+		stream->target->poll_at = now + stream->interval;
 	}
 	return min(port, 0);
 }
 
+/* While only the results of earlier chunks come, this one is still in the engine's queue. */
 static u64 stream_poll_time(const struct stream *stream)
 {
-	return max(stream->poll_at, stream->target->polled ? stream->target->poll_at : 0);
+	const struct target *target = stream->target;
+	u64 since = stream->sent_at;
+
+	if (stream->started_at >= target->newest_done)
+		since = max(since, target->result_at);
+	return max(since + stream->interval, target->polled ? target->poll_at : 0);
 }
 
 static int stream_start_chunk(struct reduction *call, struct stream *stream)
@@ -160,6 +170,8 @@ static int stream_take_result(struct reduction *call, struct stream *stream,
 	waited = min(ktime_get_ns() - stream->started_at,
 		     max_t(u64, 2 * call->mean_ns, MIN_POLL_NS));
 	call->mean_ns = (15 * call->mean_ns + waited) / 16;
+	stream->target->newest_done = max(stream->target->newest_done, stream->started_at);
+	stream->target->result_at = ktime_get_ns();
 	call->nr_done++;
 
 	spin_lock_bh(&call->engines->lock);

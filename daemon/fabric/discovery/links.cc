@@ -17,10 +17,6 @@ namespace {
 // dead.
 constexpr Duration kProbeDelay = std::chrono::seconds(2);
 
-bool HearEachOther(const Port& port, const SwitchPort& far) {
-  return FindNeighbor(port, far) != nullptr && FindNeighbor(far, port) != nullptr;
-}
-
 template <typename Listener>
 Sender HeardAt(const Model& model, const Listener& listener) {
   Sender sender = Sender::kNobody;

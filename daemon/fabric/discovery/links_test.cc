@@ -141,9 +141,13 @@ TEST_F(Links, AFrameOfAnotherPortOfTheSameSwitchIsNoMovedCable) {
   bed_.RunFor(seconds(10));
   EXPECT_EQ(PathsInUse(0, 4), 6);
   EXPECT_THAT(TakeEvents(EventKind::kLinksMoved), IsEmpty());
+}
 
-  bed_.devices().SetPlugged(30, false);  // The cable of that port, which may now be here.
-  Restart();
+// The switch may only remember it at its old port.
+TEST_F(Links, ButItIsOneIfThatPortDoesNotHearTheSwitchWhereItBelongs) {
+  bed_.devices().SetLldpQuirks(30, kSwitch, {.hidden = true});
+  bed_.Drain();
+  Send(kNode, {.strays = {kPortOfNode1}, .hidden = true});
   EXPECT_FALSE(PortIsInAVlan());
 }
 

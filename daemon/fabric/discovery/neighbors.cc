@@ -43,6 +43,10 @@ bool Heard(const Port& port) {
   return FindNeighbor(port, *port.far) != nullptr || FindNeighbor(*port.far, port) != nullptr;
 }
 
+bool HearEachOther(const Port& port, const SwitchPort& far) {
+  return FindNeighbor(port, far) != nullptr && FindNeighbor(far, port) != nullptr;
+}
+
 bool HearsAnotherName(const SwitchPort& listener, const Port& port) {
   const Node& node = *port.accelerator->node;
   const Neighbor* heard = FindNeighbor(listener, port);
@@ -70,14 +74,14 @@ SwitchPort* SwitchPortHeard(const Model& model, const Neighbor& neighbor) {
 bool IsCrosstalk(const Model& model, const SwitchPort& listener, const Neighbor& heard) {
   const Port* sender = NodePortHeard(model, heard);
   return sender && sender->far && sender->far != &listener &&
-         sender->far->owner == listener.owner && FindNeighbor(*sender->far, *sender);
+         sender->far->owner == listener.owner && HearEachOther(*sender, *sender->far);
 }
 
 bool IsCrosstalk(const Model& model, const Port& listener, const Neighbor& heard) {
   const SwitchPort* sender = SwitchPortHeard(model, heard);
   return sender && sender->far && sender->far != &listener &&
          sender->far->accelerator->node == listener.accelerator->node &&
-         FindNeighbor(*sender->far, *sender);
+         HearEachOther(*sender->far, *sender);
 }
 
 Sender Classify(const Model& model, const Neighbor& heard, const LldpName& far) {

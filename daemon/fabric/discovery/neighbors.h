@@ -42,6 +42,7 @@ bool HearsFarSide(const End& end) {
 
 // Whether an end of this port's link hears the other right now.
 bool Heard(const Port& port);
+bool HearEachOther(const Port& port, const SwitchPort& far);
 
 // A node can claim any chassis ID and any neighbour, and so pass for another node. Only its name
 // is fixed, by its certificate. This tells whether the switch port hears a different one.
@@ -52,7 +53,7 @@ bool HasSystemName(const Neighbor& neighbor, const std::string& name);
 Switch* SwitchHeard(const Model& model, const Neighbor& neighbor);
 SwitchPort* SwitchPortHeard(const Model& model, const Neighbor& neighbor);
 
-// Whether the neighbour is linked to another port of the listener's device, which hears it too.
+// Whether the neighbour is linked to another port of the listener's device, and both ends say so.
 // While lldpd opens a port, it takes the frames of all others for that port's.
 bool IsCrosstalk(const Model& model, const SwitchPort& listener, const Neighbor& heard);
 bool IsCrosstalk(const Model& model, const Port& listener, const Neighbor& heard);

@@ -271,14 +271,15 @@ static int reduction_round(struct reduction *call)
 	if (call->nr_done == call->nr_chunks)
 		return 0;
 
+	/* A signal that is handled must not end the call: the other ranks would wait in vain. */
 	now = ktime_get_ns();
 	if (wake_at > now)
-		wait_event_interruptible_hrtimeout(call->wait, READ_ONCE(call->answered),
-						   ns_to_ktime(wake_at - now));
+		wait_event_killable_timeout(call->wait, READ_ONCE(call->answered),
+					    nsecs_to_jiffies(wake_at - now) + 1);
 	cond_resched();
 	if (READ_ONCE(endpoint->stopped))
 		return -ENODEV;
-	return signal_pending(current) ? -EINTR : 0;
+	return fatal_signal_pending(current) ? -EINTR : 0;
 }
 
 static struct reduction *reduction_alloc(struct ueth_engines *engines,

@@ -229,7 +229,7 @@ struct ualink_ping {
  *	vPod; the wait must end on a signal or @stop
  * @find_engines: optional: fill in the zeroed @engines; the wait must end on a signal
  * @reduce: optional: replace @data, the input of the checked call @args, with the
- *	result, or fail in bounded time; the wait must end on a signal or @stop
+ *	result, or fail in bounded time; the wait must end on a fatal signal or @stop
  * @timeout_ms: how long operations to a peer may make no progress before they fail
  *
  * Every call may sleep. @configure, @bind_port and the two for keys never

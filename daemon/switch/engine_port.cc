@@ -32,8 +32,15 @@ EnginePort::EnginePort(std::string bridge, uint16_t position, uint16_t capacity)
       received_(ETH_HLEN + kBridgeMtu),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {}
 
+// A mutex is not fair. Without the turnstile, a flood of frames could hold up the end of a grant,
+// and with it every write to the switch.
+std::unique_lock<std::mutex> EnginePort::Lock() {
+  const std::lock_guard in_turn(turnstile_);
+  return std::unique_lock(mutex_);
+}
+
 void EnginePort::SetGrants(const Grants& grants) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   grants_ = grants;
   engine_.SetGrants(grants);
   Attach();
@@ -43,7 +50,7 @@ void EnginePort::SetGrants(const Grants& grants) {
 void EnginePort::Run(const std::stop_token& stop) {
   const std::stop_callback wake_to_stop(stop, [&] { wake_.Signal(); });
   while (!stop.stop_requested()) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock = Lock();
     if (!attached_.ok()) Attach();
     if (socket_.valid() && ServeFrame()) continue;
     pollfd fds[] = {{wake_.fd(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
@@ -78,10 +85,11 @@ absl::Status EnginePort::TryToAttach() {
   });
   if (grants_.empty()) return absl::OkStatus();
 
-  if (!socket_.valid() || !attached_.ok()) {
+  if (bound_to_ != bridge || !attached_.ok()) {
     joined_.clear();
     RETURN_IF_ERROR(requests.Request(Encode(bridge, SetMtu{kBridgeMtu})));
     RETURN_IF_ERROR(OpenSocket(bridge));
+    bound_to_ = bridge;
   }
   for (const auto& [vlan, grant] : grants_) {
     if (!joined_.insert(vlan).second) continue;

@@ -27,6 +27,7 @@ class EnginePort {
 
  private:
   void Run(const std::stop_token& stop);
+  std::unique_lock<std::mutex> Lock();
   void Attach();
   absl::Status TryToAttach();
   absl::Status OpenSocket(int bridge);
@@ -35,11 +36,13 @@ class EnginePort {
 
   const std::string bridge_;
   Wakeup wake_;
+  std::mutex turnstile_;
   std::mutex mutex_;  // Guards the rest.
   Engine engine_;
   Grants grants_;
   std::set<VlanId> joined_;
   UniqueFd socket_;
+  int bound_to_ = 0;  // The bridge's index.
   absl::Status attached_;
   std::vector<std::byte> received_;
   std::vector<std::byte> answer_;

@@ -116,6 +116,12 @@ test_a_grant_is_taken_back_in_mid_run() {
 test_a_bridge_that_is_deleted_gets_its_engine_back() {
 	ip -n tray0-sw0 link del br0
 	eventually port_0_reduces
+
+	# The same while it has no grant.
+	ualctl vpod delete job
+	ip -n tray0-sw0 link del br0
+	setup
+	eventually port_0_reduces
 }
 
 test_an_encrypted_vpod_is_reduced_by_its_hosts() {

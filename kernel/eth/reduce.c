@@ -23,7 +23,7 @@
 #define MAX_ENGINE_BACKLOG	512
 #define MIN_POLL_NS		NSEC_PER_MSEC
 #define MAX_POLL_NS		(250 * NSEC_PER_MSEC)
-/* The hosts can do the work instead, so this is far shorter than the transport's limit. */
+/* With no result from an engine. The hosts can take over, so the transport's limit is too long. */
 #define GIVE_UP_NS		(2 * NSEC_PER_SEC)
 
 /* One engine's part in a call. */
@@ -130,7 +130,8 @@ static int stream_send(struct reduction *call, struct stream *stream, u8 type)
 				   MIN_POLL_NS, MAX_POLL_NS);
 	if (type == UALINK_ENGINE_POLL) {
 		stream->target->polled = stream;
-		stream->target->poll_at = now + stream->interval;
+		stream->target->poll_at = now + clamp_t(u64, 2 * call->mean_ns, MIN_POLL_NS,
+							MAX_POLL_NS);
 	}
 	return min(port, 0);
 }
@@ -225,7 +226,7 @@ static int stream_advance(struct reduction *call, struct stream *stream)
 		return err;
 
 	now = ktime_get_ns();
-	if (now - stream->started_at >= GIVE_UP_NS)
+	if (now - max(stream->started_at, stream->target->result_at) >= GIVE_UP_NS)
 		return stream->target->full ? -EBUSY : -ETIMEDOUT;
 	return now < stream_poll_time(stream) ? 0 : stream_send(call, stream, UALINK_ENGINE_POLL);
 }

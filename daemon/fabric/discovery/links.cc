@@ -21,8 +21,9 @@ template <typename Listener>
 Sender HeardAt(const Model& model, const Listener& listener) {
   Sender sender = Sender::kNobody;
   for (const Neighbor& heard : NeighborsOf(listener)) {
-    if (IsCrosstalk(model, listener, heard)) continue;
-    sender = std::max(sender, Classify(model, heard, NameOf(*listener.far)));
+    const Sender one = Classify(model, heard, NameOf(*listener.far));
+    if (one == Sender::kAnotherPort && IsCrosstalk(model, listener, heard)) continue;
+    sender = std::max(sender, one);
   }
   return sender;
 }

@@ -126,21 +126,22 @@ static void handshake_send_import(struct ueth_turn *turn, unsigned int port,
 	};
 }
 
-/* The first attempt takes one port. Later ones take all, since any may be the last alive. */
+/* The first attempt takes one port. Later ones go through all, since any may be the last alive. */
 static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshake)
 {
 	unsigned int nr_ports = turn->endpoint->nr_ports, i;
+	unsigned int frames = 1;
 
-	for (i = 0; i < nr_ports; i++) {
-		unsigned int port = (handshake->token % nr_ports + i) % nr_ports;
+	if (handshake->ports_passed)
+		frames = DIV_ROUND_UP(nr_ports, ueth_retry_rounds(turn));
+	for (i = 0; i < nr_ports && frames; i++) {
+		unsigned int port = ((u16)handshake->token + handshake->ports_passed++) % nr_ports;
 
 		if (!ueth_port_usable(turn, port))
 			continue;
 		handshake_send_import(turn, port, handshake);
-		if (!handshake->attempts)
-			break;
+		frames--;
 	}
-	handshake->attempts++;
 }
 
 /**

@@ -14,7 +14,7 @@ struct ueth_handshake {
 	struct list_head node;
 	struct completion done;
 	u64 token;
-	unsigned int attempts;
+	unsigned int ports_passed;	/* by the attempts so far */
 	int err;
 };
 

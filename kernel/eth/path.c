@@ -216,7 +216,20 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 	return paths_least_loaded(turn, &filter);
 }
 
-/* Accounts for a probe that is about to be sent, and backs off the next one. */
+/*
+ * Until a later frame has been answered, the path's last probe may only be waiting in the queue
+ * of a slow host. More probes of every path would lengthen that queue, until requests time out
+ * behind them.
+ */
+static bool path_may_probe(const struct ueth_turn *turn, unsigned int port)
+{
+	const struct ueth_path *path = path_at(turn, port);
+
+	return !path->unanswered || turn->lane->sender->echoed > path->probed ||
+	       (port + path->unanswered) % ueth_retry_rounds(turn) == 0;
+}
+
+/* Accounts for a probe that is due, and backs off the next one. */
 static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 {
 	struct ueth_path *path = path_at(turn, port);
@@ -230,7 +243,7 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 		path->recover_after = 0;
 	}
 	path->probe_at = turn->now + wait;
-	path->unanswered = min(path->unanswered + 1, U8_MAX);
+	path->unanswered++;
 }
 
 /*
@@ -255,8 +268,9 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 		if (path->state == UALINK_PATH_UP)
 			continue;
 		if (turn->now >= path->probe_at) {
+			if (path_may_probe(turn, port))
+				__set_bit(port, due);
 			path_note_probe(turn, port);
-			__set_bit(port, due);
 		}
 		path_schedule_probe(turn, port, path->probe_at);
 	}

@@ -178,13 +178,16 @@ static void sender_send_probe(struct ueth_turn *turn, unsigned int port, unsigne
 /* Called only while there are operations, so an idle peer gets no probes. */
 static void sender_probe_paths(struct ueth_turn *turn)
 {
+	struct ueth_sender *sender = turn->lane->sender;
 	DECLARE_BITMAP(due, UALINK_MAX_PORTS);
 	unsigned int port;
 
 	if (!ueth_paths_probes_due(turn, due))
 		return;
-	for_each_set_bit(port, due, UALINK_MAX_PORTS)
+	for_each_set_bit(port, due, UALINK_MAX_PORTS) {
 		sender_send_probe(turn, port, sizeof(struct ueth_request));
+		sender->paths[port].probed = sender->stamp;
+	}
 }
 
 static void sender_probe_mtu(struct ueth_turn *turn, unsigned int port)

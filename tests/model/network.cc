@@ -172,7 +172,12 @@ void Network::Forward(Event event) {
 
 void Network::Handle(Event event) {
   if (event.kind == Event::kAtSwitch) return Forward(event);
-  const Host& host = hosts_[event.host];
+  Host& host = hosts_[event.host];
+  if (event.kind == Event::kAtHost && frame_time_ > 0ns) {
+    event.kind = Event::kAtDriver;
+    event.time = host.busy_until = std::max(host.busy_until, now_) + frame_time_;
+    return Schedule(event);
+  }
   event.time = event.kind == Event::kTimer ? host.frozen : host.ports[event.port].frozen;
   if (event.time > now_) return Schedule(event);
   if (event.kind == Event::kTimer) return model_expire(event.lane, event.deadline);

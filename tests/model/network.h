@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Hosts that run the real transport, one switch for each plane, and a virtual clock. A frame waits
-// in its sender's device and at the switch's port to its receiver; hosts take no time. Nothing
-// happens but in Run(), so a seed repeats a run.
+// in its sender's device and at the switch's port to its receiver; hosts take no time, unless
+// slowed. Nothing happens but in Run(), so a seed repeats a run.
 #pragma once
 
 #include <linux/ualink.h>
@@ -78,6 +78,9 @@ class Network {
 
   // The host, or only the CPU that serves one of its ports, stands still.
   void Freeze(unsigned host, Time duration, std::optional<unsigned> port = std::nullopt);
+  // From now on each host takes this long for a frame, and the frames of all its ports wait in
+  // turn.
+  void SlowHostsTo(Time per_frame) { frame_time_ = per_frame; }
   // Gives a frame to its receiver at once.
   void Deliver(unsigned port, sk_buff* frame);
 
@@ -106,11 +109,11 @@ class Network {
     model_host* driver = nullptr;
     uint8_t* window = nullptr;
     std::vector<Port> ports;
-    Time frozen{};
+    Time frozen{}, busy_until{};
   };
 
   struct Event {
-    enum Kind : uint8_t { kAtSwitch, kAtHost, kTimer };
+    enum Kind : uint8_t { kAtSwitch, kAtHost, kAtDriver, kTimer };
 
     bool operator>(const Event& other) const {
       return std::tie(time, order) > std::tie(other.time, other.order);
@@ -140,7 +143,7 @@ class Network {
   std::deque<std::function<void()>> woken_;
   std::mt19937_64 random_;
   Statistics statistics_;
-  Time now_ = 1s;
+  Time now_ = 1s, frame_time_{};
   uint64_t scheduled_ = 0;
 };
 

@@ -2,6 +2,8 @@
 // Rates, stalls and shares in virtual time, which no load on the host can change.
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "tests/model/cases.h"
 
 namespace ualink::model {
@@ -248,6 +250,59 @@ TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, StarvedGuest, testing::Bool());
+
+constexpr Load kLoneStore = {.bytes = 8, .depth = 1};
+
+// A tray of six fails while the hosts have little time for frames. Probes of late paths must not
+// crowd out the requests.
+TEST(Probes, LeaveASlowHostTimeForRequests) {
+  Network network({.planes = 36, .timer_lag = 150us});
+  std::deque<Stream> streams;
+  for (unsigned queue = 0; queue < 8; ++queue) {
+    streams.emplace_back(network, Route{.queue = queue}, kLoneStore).Start();
+  }
+  network.Run(1ms);
+  network.SlowHostsTo(4ms);
+  for (unsigned plane = 3; plane < 36; plane += 6) network.plane(plane).loss = 1;
+  network.Run(30s);
+  for (const Stream& stream : streams) EXPECT_LE(stream.LongestStall(), 4s);
+}
+
+TEST(Import, ThatIsUnansweredTriesAFewPathsAtATimeAndFindsAny) {
+  for (unsigned alive = 0; alive < 36; ++alive) {
+    Network network({.planes = 36});
+    const Time start = network.now();
+    std::map<Time, int> imports;
+    network.filter = [&](unsigned port, const sk_buff* frame) {
+      if (model_frame_describe(frame).destination == 1) ++imports[network.now()];
+      return port == alive;
+    };
+    const Stream stream(network, {});
+    EXPECT_LE(RoundTrips(network.now() - start), 2 * 8);
+    for (const auto& [time, count] : imports) EXPECT_LE(count, 5);
+  }
+}
+
+TEST(Probes, OfASilentPeerAreFewAndFindAnyPathThatReturns) {
+  for (const unsigned planes : {4, 36, 144}) {
+    for (const unsigned returning : {0U, planes / 2 + 1, planes - 1}) {
+      Network network({.planes = planes});
+      Stream stream(network, {}, kLoneStore);
+      stream.Start();
+      network.Run(1ms);
+      for (unsigned plane = 0; plane < planes; ++plane) network.plane(plane).loss = 1;
+      network.Run(1s);
+      const uint64_t early = network.Counter(0, UALINK_CNT_TX_PROBES);
+      EXPECT_LE(early, std::max(planes * 4, 80U));
+      network.Run(2s);
+      EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES) - early, std::max(planes, 32U));
+
+      network.plane(returning).loss = 0;
+      stream.Measure();
+      EXPECT_TRUE(network.RunUntil([&] { return stream.completions() > 0; }, 2001ms));
+    }
+  }
+}
 
 }  // namespace
 }  // namespace ualink::model

@@ -16,7 +16,7 @@ inline const char* Name(Operation operation) {
 }
 
 inline constexpr uint64_t kLargestSize = uint64_t{1} << 30;
-inline constexpr uint16_t kDefaultPort = 9342;
+inline constexpr uint16_t kDefaultPort = 9343;
 
 // An accelerator: its ID or the path of its device; and if it is on another machine, where that
 // machine's `ualperf serve` listens.

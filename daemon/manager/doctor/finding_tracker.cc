@@ -15,8 +15,8 @@ constexpr int kMostTrialDoublings = 6;
 constexpr Duration kRelapseMemory = std::chrono::hours(1);
 // Each takes a second or two, and the next diagnosis waits for them.
 constexpr size_t kMostTrialsAtATime = 4;
-// The transport's frames fit this MTU, however much larger the other ports' is.
-constexpr uint32_t kMtuOfFullFrames = 4458;
+// Frames of 4 KiB lose little to headers, so such a link stays in use beside larger ones.
+constexpr uint32_t kSufficientMtu = 4458;
 
 const LinkView& LinkOf(const Snapshot& snapshot, PartId link) {
   return snapshot.accelerators.at(AcceleratorId(link.major))->links[link.minor];
@@ -29,7 +29,7 @@ uint32_t FindNeededMtu(const Snapshot& snapshot) {
       if (link.node_end.mtu > 0) mtus.Add(link.node_end.mtu);
     }
   }
-  return std::min(mtus.MostCommon(), kMtuOfFullFrames);
+  return std::min(mtus.MostCommon(), kSufficientMtu);
 }
 
 // An MTU is reported by the device itself, and needs no trial.

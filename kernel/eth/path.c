@@ -216,16 +216,23 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 	return paths_least_loaded(turn, &filter);
 }
 
+/* Whether only the peer's silence speaks against the path, and it has yet to be probed. */
+static bool path_awaits_its_round(const struct ueth_turn *turn, unsigned int port)
+{
+	u64 silent_since = turn->lane->sender->silent_since;
+
+	return silent_since && path_at(turn, port)->probed == silent_since;
+}
+
 /*
- * Until a later frame has been answered, the path's last probe may only be waiting in the queue
- * of a slow host. More probes of every path would lengthen that queue, until requests time out
- * behind them.
+ * Until a later frame has been answered, ours may only be waiting in the queue of a slow host.
+ * Probes of every path would lengthen that queue, until requests time out behind them.
  */
 static bool path_may_probe(const struct ueth_turn *turn, unsigned int port)
 {
 	const struct ueth_path *path = path_at(turn, port);
 
-	return !path->unanswered || turn->lane->sender->echoed > path->probed ||
+	return turn->lane->sender->echoed >= path->probed ||
 	       (port + path->unanswered) % ueth_retry_rounds(turn) == 0;
 }
 
@@ -237,7 +244,8 @@ static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 
 	/* Count the planned time, which leaves out any that this host stood still. */
 	if (path->probed_for < TIME_UNTIL_DOWN) {
-		path->probed_for += wait;
+		if (!path_awaits_its_round(turn, port))
+			path->probed_for += wait;
 	} else if (path->state != UALINK_PATH_DOWN) {
 		path_set_state(turn, port, UALINK_PATH_DOWN);
 		path->recover_after = 0;
@@ -277,11 +285,14 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 	return true;
 }
 
-/* The peer has gone silent. Probing every path at once finds the live ones in a round trip. */
+/* The peer has gone silent. Requests wait until probes have found a live path. */
 void ueth_paths_suspect_all(struct ueth_turn *turn)
 {
+	struct ueth_sender *sender = turn->lane->sender;
 	unsigned int port;
 
+	if (!sender->silent_since)
+		sender->silent_since = ueth_sender_next_stamp(turn);
 	for (port = 0; port < turn->endpoint->nr_ports; port++) {
 		struct ueth_path *path = path_at(turn, port);
 
@@ -289,13 +300,30 @@ void ueth_paths_suspect_all(struct ueth_turn *turn)
 			continue;
 		/* A path that was left out may be the only one that works now. */
 		if (path->state != UALINK_PATH_UP && path->probe_at > turn->now &&
-		    (turn->lane->sender->silences == 1 || !path->unanswered)) {
+		    (sender->silences == 1 || !path->unanswered)) {
 			path->probed_for -= min_t(u64, path->probed_for,
 						  path->probe_at - turn->now);
 			path_schedule_probe(turn, port, turn->now);
 		}
+		if (path->state == UALINK_PATH_UP)
+			path->probed = sender->silent_since;
 		path_mark_suspect(turn, port, 0);
 	}
+}
+
+/* If the answer that ends a silence is to a frame from before it, the peer was only slow. */
+static void paths_end_silence(struct ueth_turn *turn, u64 stamp)
+{
+	struct ueth_sender *sender = turn->lane->sender;
+	unsigned int port;
+
+	for (port = 0; stamp < sender->silent_since && port < turn->endpoint->nr_ports; port++) {
+		if (path_awaits_its_round(turn, port)) {
+			path_at(turn, port)->unanswered = 0;
+			path_set_state(turn, port, UALINK_PATH_UP);
+		}
+	}
+	sender->silent_since = 0;
 }
 
 /* Whether another path answered far faster while this frame was on its way. */
@@ -358,6 +386,7 @@ bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u64 stamp)
 {
 	struct ueth_path *path = path_at(turn, port);
 
+	paths_end_silence(turn, stamp);
 	/* Frames that were only late, or that an outage took, say nothing of the loss rate. */
 	if (stamp <= path->lost || is_given_up(path))
 		path->loss = 0;

@@ -15,7 +15,7 @@ struct ueth_path {
 	u64 answered;			/* the latest stamp that was echoed here */
 	u64 lost;			/* the latest stamp that was lost here */
 	u64 slow_at;			/* when the last slow answer was counted */
-	u64 probed;			/* the stamp of the latest probe */
+	u64 probed;			/* the stamp of the latest probe, or of a silence */
 	u64 probe_at;			/* unless it is up: when to probe next */
 	u64 recover_after;		/* only the ACK of a later frame brings it back up */
 	u32 rtt;			/* the latest sample */

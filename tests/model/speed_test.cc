@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <set>
 
 #include "tests/model/cases.h"
 
@@ -265,7 +266,23 @@ TEST(Probes, LeaveASlowHostTimeForRequests) {
   network.SlowHostsTo(4ms);
   for (unsigned plane = 3; plane < 36; plane += 6) network.plane(plane).loss = 1;
   network.Run(30s);
-  for (const Stream& stream : streams) EXPECT_LE(stream.LongestStall(), 4s);
+  for (const Stream& stream : streams) EXPECT_LE(stream.LongestStall(), 2s);
+}
+
+TEST(Probes, OfAPeerThatWasOnlyLateSpareMostPaths) {
+  Network network({.planes = 36});
+  Stream stream(network, {}, kLoneStore);
+  stream.Start();
+  network.Run(1ms);
+  network.SlowHostsTo(30us);
+  network.Run(10ms);
+  EXPECT_GT(network.Counter(0, UALINK_CNT_TX_PROBES), 0);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), 24);
+
+  std::set<unsigned> used;
+  network.filter = [&](unsigned port, const sk_buff*) { return used.insert(port), true; };
+  network.Run(10ms);
+  EXPECT_EQ(used.size(), 36);
 }
 
 TEST(Import, ThatIsUnansweredTriesAFewPathsAtATimeAndFindsAny) {

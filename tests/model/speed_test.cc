@@ -274,7 +274,7 @@ TEST(Probes, OfAPeerThatWasOnlyLateSpareMostPaths) {
   Stream stream(network, {}, kLoneStore);
   stream.Start();
   network.Run(1ms);
-  network.SlowHostsTo(30us);
+  network.SlowHostsTo(60us);
   network.Run(10ms);
   EXPECT_GT(network.Counter(0, UALINK_CNT_TX_PROBES), 0);
   EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), 24);

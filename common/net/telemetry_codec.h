@@ -15,8 +15,8 @@ namespace tpb = telemetry::v1;
 
 inline constexpr uint32_t kMaxProbeCount = 255;
 inline constexpr uint32_t kMaxTelemetryPorts = 256;
-inline constexpr uint64_t kMaxRingBytes = 16 << 20;
-inline constexpr uint32_t kMaxRingRounds = 1000;
+inline constexpr uint64_t kMaxAllReduceBytes = 16 << 20;
+inline constexpr uint32_t kMaxAllReduceRounds = 1000;
 inline constexpr int kMaxProbesInSample = 65'536;
 
 inline void Encode(const FrameCounts& counts, tpb::Counters& out) {

@@ -30,7 +30,8 @@ class ObservingBackend final : public Backend, public Instruments {
   absl::Status Ping(const std::string&, std::span<PathProbe>, uint32_t, Duration) override {
     return Refusal();
   }
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
+  absl::StatusOr<std::unique_ptr<AllReduceMember>> JoinAllReduce(
+      const AllReducePosition&) override {
     return Refusal();
   }
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/manager/simulated/instruments.h"
 
-#include "absl/strings/numbers.h"
-
 namespace ualink {
 namespace {
 
@@ -68,13 +66,15 @@ bool CarriesTraffic(const SimulatedRack& rack, AcceleratorId from, AcceleratorId
 
 AcceleratorId IdOf(uint32_t number) { return AcceleratorId(static_cast<uint16_t>(number)); }
 
-// A simulated handle is its member's ID.
-absl::Status RunRing(const SimulatedRack& rack, const tpb::RunRing& request) {
-  for (const auto& [member, handle] : request.next_handles()) {
-    uint32_t next = 0;
-    if (!absl::SimpleAtoi(handle, &next) || !CarriesTraffic(rack, IdOf(member), IdOf(next))) {
+// Every member exchanges data with every other.
+absl::Status CheckAllPairs(const SimulatedRack& rack, const VpodView& vpod,
+                           const tpb::RunAllReduce& request) {
+  for (const AcceleratorId from : vpod.accelerators) {
+    if (!request.next_handles().contains(from.value())) continue;
+    for (const AcceleratorId to : vpod.accelerators) {
+      if (to == from || CarriesTraffic(rack, from, to)) continue;
       return absl::UnavailableError(
-          fmt::format("accelerator {} has no path to accelerator {}", member, handle));
+          fmt::format("accelerator {} has no path to accelerator {}", from, to));
     }
   }
   return absl::OkStatus();
@@ -116,12 +116,16 @@ absl::StatusOr<tpb::TaskResult> SimulatedInstruments::RunTask(NodeSlot node, tpb
         Encode(probe, path);
       }
     }
-    for (const uint32_t member : task.join_ring().members()) {
+    for (const uint32_t member : task.join_all_reduce().members()) {
       if (std::ranges::count(view->second->accelerators, IdOf(member))) {
         (*result.mutable_handles())[member] = fmt::to_string(member);
       }
     }
-    status = RunRing(rack, task.run_ring());
+    if (!task.has_run_all_reduce()) return;
+    for (const auto& [name, vpod] : snapshot->vpods) {
+      if (vpod->id.value() != task.vpod_id()) continue;
+      status = CheckAllPairs(rack, *vpod, task.run_all_reduce());
+    }
   });
   if (!status.ok()) return status;
   return result;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// CheckAllReduce: has the members of a vPod run a ring.
+// CheckAllReduce: has the members of a vPod run a checked all-reduce.
 #include <atomic>
 
 #include "common/base/status_macros.h"
@@ -12,14 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t kDefaultRingBytes = 64 << 10;
+constexpr uint64_t kDefaultAllReduceBytes = 64 << 10;
 constexpr uint64_t kElementBytes = sizeof(float);
 constexpr auto kLeaveTimeout = 2s;
 
 // One all-reduce: each node joins, learns its members' next windows, and runs.
-class Ring {
+class AllReduce {
  public:
-  Ring(const Snapshot& snapshot, const VpodView& vpod, NodeTasks& nodes)
+  AllReduce(const Snapshot& snapshot, const VpodView& vpod, NodeTasks& nodes)
       : snapshot_(snapshot),
         members_(vpod.accelerators.begin(), vpod.accelerators.end()),
         nodes_(nodes) {
@@ -28,8 +28,8 @@ class Ring {
 
   const NodeAnswers& Join(uint64_t bytes, const WaitLimit& limit) {
     tpb::Task task = base_task_;
-    task.mutable_join_ring()->set_bytes(bytes);
-    for (const AcceleratorId id : members_) task.mutable_join_ring()->add_members(id.value());
+    task.mutable_join_all_reduce()->set_bytes(bytes);
+    for (const AcceleratorId id : members_) task.mutable_join_all_reduce()->add_members(id.value());
     std::map<NodeSlot, tpb::Task> tasks;
     for (const AcceleratorId id : members_) tasks.try_emplace(NodeOf(id), task);
     joined_ = RunOnNodes(nodes_, tasks, limit);
@@ -48,9 +48,9 @@ class Ring {
     for (size_t index = 0; index < members_.size(); ++index) {
       const AcceleratorId id = members_[index];
       const AcceleratorId next = members_[(index + 1) % members_.size()];
-      tpb::RunRing& run =
-          *tasks.try_emplace(NodeOf(id), base_task_).first->second.mutable_run_ring();
-      run.set_ring(joined_.at(NodeOf(id))->id());
+      tpb::RunAllReduce& run =
+          *tasks.try_emplace(NodeOf(id), base_task_).first->second.mutable_run_all_reduce();
+      run.set_join_id(joined_.at(NodeOf(id))->id());
       run.set_rounds(rounds);
       (*run.mutable_next_handles())[id.value()] =
           joined_.at(NodeOf(next))->handles().at(next.value());
@@ -64,7 +64,7 @@ class Ring {
     std::map<NodeSlot, tpb::Task> tasks;
     for (const auto& [node, answer] : joined_) {
       if (answer.ok())
-        tasks.try_emplace(node, base_task_).first->second.set_leave_ring(answer->id());
+        tasks.try_emplace(node, base_task_).first->second.set_leave_all_reduce(answer->id());
     }
     RunOnNodes(nodes_, tasks,
                {std::chrono::steady_clock::now() + kLeaveTimeout, [] { return false; }});
@@ -86,10 +86,10 @@ class Ring {
 absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
     const Snapshot& snapshot, NodeTasks& nodes, const tpb::CheckAllReduceRequest& request,
     const WaitLimit& limit) {
-  if (request.bytes() > kMaxRingBytes || request.rounds() > kMaxRingRounds) {
+  if (request.bytes() > kMaxAllReduceBytes || request.rounds() > kMaxAllReduceRounds) {
     return Refuse(Reason::kInvalidRequest,
                   fmt::format("an all-reduce has at most {} bytes and {} rounds; ask for less",
-                              kMaxRingBytes, kMaxRingRounds));
+                              kMaxAllReduceBytes, kMaxAllReduceRounds));
   }
   ASSIGN_OR_RETURN(const VpodView* vpod, FindVpodToCheck(snapshot, request.vpod()));
   if (vpod->open_windows > 0) {
@@ -100,20 +100,21 @@ absl::StatusOr<tpb::CheckAllReduceResponse> CheckAllReduce(
   tpb::CheckAllReduceResponse response;
   response.set_members(static_cast<uint32_t>(vpod->accelerators.size()));
   response.set_rounds(std::max(request.rounds(), 1U));
-  const uint64_t elements = (request.bytes() ? request.bytes() : kDefaultRingBytes) / kElementBytes;
+  const uint64_t elements =
+      (request.bytes() ? request.bytes() : kDefaultAllReduceBytes) / kElementBytes;
   response.set_bytes(std::max<uint64_t>(elements, response.members()) * kElementBytes);
 
-  Ring ring(snapshot, *vpod, nodes);
-  std::vector<std::string> failures = Failures(snapshot, ring.Join(response.bytes(), limit));
+  AllReduce all_reduce(snapshot, *vpod, nodes);
+  std::vector<std::string> failures = Failures(snapshot, all_reduce.Join(response.bytes(), limit));
   uint64_t elapsed_us = 0;
   if (failures.empty()) {
-    const NodeAnswers answers = ring.Run(response.rounds(), limit);
+    const NodeAnswers answers = all_reduce.Run(response.rounds(), limit);
     failures = Failures(snapshot, answers);
     for (const auto& [node, answer] : answers) {
       if (answer.ok()) elapsed_us = std::max(elapsed_us, answer->elapsed_us());
     }
   }
-  if (!failures.empty()) ring.Leave();
+  if (!failures.empty()) all_reduce.Leave();
   response.set_passed(failures.empty());
   response.mutable_failures()->Add(failures.begin(), failures.end());
   if (failures.empty() && elapsed_us > 0) {

@@ -143,7 +143,8 @@ class AmdBackend final : public Backend, public Instruments {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
+  absl::StatusOr<std::unique_ptr<AllReduceMember>> JoinAllReduce(
+      const AllReducePosition&) override {
     return absl::UnimplementedError("the agent runs no all-reduce on AMD's GPUs; use RCCL's tests");
   }
 

@@ -14,9 +14,9 @@
 namespace ualink {
 
 // One accelerator's part in a checked all-reduce. It holds a window for as long as it lives.
-class RingMember {
+class AllReduceMember {
  public:
-  virtual ~RingMember() = default;
+  virtual ~AllReduceMember() = default;
 
   // What the member before it needs to reach it. Opaque to everybody else.
   virtual std::string handle() const = 0;
@@ -26,8 +26,8 @@ class RingMember {
                                                        const std::atomic<bool>& give_up) = 0;
 };
 
-// An accelerator's position in an all-reduce ring, and the size of the job.
-struct RingPosition {
+// An accelerator's position in an all-reduce, and the size of the job.
+struct AllReducePosition {
   AcceleratorId accelerator;
   VpodId vpod;
   size_t index = 0;
@@ -52,7 +52,8 @@ class Instruments {
   virtual absl::Status Ping(const std::string& guid, std::span<PathProbe> paths, uint32_t count,
                             Duration timeout) = 0;
   // Fails unless the accelerator is in the position's vPod.
-  virtual absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition& position) = 0;
+  virtual absl::StatusOr<std::unique_ptr<AllReduceMember>> JoinAllReduce(
+      const AllReducePosition& position) = 0;
 
   static constexpr size_t kMaxPathsInPing = 256;
 };

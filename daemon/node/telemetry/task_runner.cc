@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxTasks = 8;
 constexpr int kMaxAcceleratorsInTask = 64;
 constexpr int kMaxPathsOfAccelerator = 1024;
-constexpr auto kRingTimeout = 60s;
+constexpr auto kAllReduceTimeout = 60s;
 
 absl::Status OutOfRange() { return absl::InvalidArgumentError("the task is past a limit"); }
 
@@ -29,7 +29,7 @@ TaskRunner::~TaskRunner() {
   stopping_ = true;
   {
     const std::lock_guard lock(mutex_);
-    for (const auto& [id, ring] : rings_) ring->give_up = true;
+    for (const auto& [id, all_reduce] : all_reduces_) all_reduce->give_up = true;
   }
   running_.clear();
 }
@@ -39,8 +39,8 @@ void TaskRunner::Start(tpb::Task task) {
   result.set_id(task.id());
   running_.remove_if(
       [](const auto& done) { return done.wait_for(0s) == std::future_status::ready; });
-  if (task.has_leave_ring()) {
-    LeaveRing(task.leave_ring());
+  if (task.has_leave_all_reduce()) {
+    LeaveAllReduce(task.leave_all_reduce());
     return reply_(std::move(result));
   }
   if (running_.size() >= kMaxTasks) {
@@ -56,8 +56,8 @@ void TaskRunner::Start(tpb::Task task) {
 
 absl::Status TaskRunner::Run(const tpb::Task& task, tpb::TaskResult& result) {
   if (task.has_probe()) return Probe(task, result);
-  if (task.has_join_ring()) return JoinRing(task, result);
-  if (task.has_run_ring()) return RunRing(task.run_ring(), result);
+  if (task.has_join_all_reduce()) return JoinAllReduce(task, result);
+  if (task.has_run_all_reduce()) return RunAllReduce(task.run_all_reduce(), result);
   return absl::UnimplementedError("its agent does not know this check; upgrade it");
 }
 
@@ -91,55 +91,57 @@ absl::Status TaskRunner::Probe(const tpb::Task& task, tpb::TaskResult& result) {
   return absl::OkStatus();
 }
 
-absl::Status TaskRunner::JoinRing(const tpb::Task& task, tpb::TaskResult& result) {
-  const tpb::JoinRing& request = task.join_ring();
+absl::Status TaskRunner::JoinAllReduce(const tpb::Task& task, tpb::TaskResult& result) {
+  const tpb::JoinAllReduce& request = task.join_all_reduce();
   const auto members = static_cast<size_t>(request.members_size());
-  if (members < 2 || members > kMaxAccelerators || request.bytes() > kMaxRingBytes ||
+  if (members < 2 || members > kMaxAccelerators || request.bytes() > kMaxAllReduceBytes ||
       request.bytes() < members * sizeof(float)) {
     return OutOfRange();
   }
   const VpodId vpod(task.vpod_id());
   const auto node = state_.Get();
-  const auto ring = std::make_shared<Ring>();
-  // Held throughout, so that no two rings take one accelerator.
+  const auto all_reduce = std::make_shared<AllReduce>();
+  // Held throughout, so that no two all-reduces take one accelerator.
   const std::lock_guard lock(mutex_);
   for (size_t index = 0; index < members; ++index) {
     const uint32_t id = request.members(static_cast<int>(index));
     const LocalDevice* device = node->FindMember(id, vpod);
-    if (!device || ring->members.contains(id)) continue;
+    if (!device || all_reduce->members.contains(id)) continue;
     const auto has_it = [&](const auto& other) { return other.second->members.contains(id); };
-    if (device->open_windows > 0 || std::ranges::any_of(rings_, has_it)) {
+    if (device->open_windows > 0 || std::ranges::any_of(all_reduces_, has_it)) {
       return absl::FailedPreconditionError(fmt::format("accelerator {} has a window open", id));
     }
-    ASSIGN_OR_RETURN(ring->members[id], instruments_.JoinRing({device->config->id, vpod, index,
-                                                               members, request.bytes()}));
-    (*result.mutable_handles())[id] = ring->members[id]->handle();
+    ASSIGN_OR_RETURN(
+        all_reduce->members[id],
+        instruments_.JoinAllReduce({device->config->id, vpod, index, members, request.bytes()}));
+    (*result.mutable_handles())[id] = all_reduce->members[id]->handle();
   }
-  if (ring->members.empty()) return absl::FailedPreconditionError("it holds no member of the vPod");
-  ring->expires = Clock::now() + kRingTimeout;
-  rings_[task.id()] = ring;
+  if (all_reduce->members.empty())
+    return absl::FailedPreconditionError("it holds no member of the vPod");
+  all_reduce->expires = Clock::now() + kAllReduceTimeout;
+  all_reduces_[task.id()] = all_reduce;
   return absl::OkStatus();
 }
 
-absl::Status TaskRunner::RunRing(const tpb::RunRing& request, tpb::TaskResult& result) {
-  if (request.rounds() > kMaxRingRounds) return OutOfRange();
-  std::shared_ptr<Ring> ring;
+absl::Status TaskRunner::RunAllReduce(const tpb::RunAllReduce& request, tpb::TaskResult& result) {
+  if (request.rounds() > kMaxAllReduceRounds) return OutOfRange();
+  std::shared_ptr<AllReduce> all_reduce;
   {
     const std::lock_guard lock(mutex_);
-    const auto found = rings_.find(request.ring());
-    if (found == rings_.end() || !found->second->expires || stopping_) {
+    const auto found = all_reduces_.find(request.join_id());
+    if (found == all_reduces_.end() || !found->second->expires || stopping_) {
       return absl::CancelledError("it was called off");
     }
-    ring = found->second;
-    ring->expires.reset();
+    all_reduce = found->second;
+    all_reduce->expires.reset();
   }
   std::vector<std::future<absl::StatusOr<std::chrono::nanoseconds>>> runs;
-  for (const auto& [id, member] : ring->members) {
+  for (const auto& [id, member] : all_reduce->members) {
     const auto next = request.next_handles().find(id);
     const std::string handle = next == request.next_handles().end() ? "" : next->second;
     runs.push_back(std::async(std::launch::async, [&, handle, member = member.get()] {
-      auto elapsed = member->Run(handle, request.rounds(), ring->give_up);
-      if (!elapsed.ok()) ring->give_up = true;
+      auto elapsed = member->Run(handle, request.rounds(), all_reduce->give_up);
+      if (!elapsed.ok()) all_reduce->give_up = true;
       return elapsed;
     }));
   }
@@ -152,18 +154,20 @@ absl::Status TaskRunner::RunRing(const tpb::RunRing& request, tpb::TaskResult& r
       result.set_elapsed_us(std::max<uint64_t>(result.elapsed_us(), *elapsed / 1us));
     }
   }
-  LeaveRing(request.ring());
+  LeaveAllReduce(request.join_id());
   return status;
 }
 
-void TaskRunner::LeaveRing(uint64_t id) {
+void TaskRunner::LeaveAllReduce(uint64_t id) {
   const std::lock_guard lock(mutex_);
-  if (const auto ring = rings_.extract(id)) ring.mapped()->give_up = true;
+  if (const auto all_reduce = all_reduces_.extract(id)) all_reduce.mapped()->give_up = true;
 }
 
 void TaskRunner::Expire(Clock::time_point now) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(rings_, [&](const auto& ring) { return ring.second->expires.value_or(now) < now; });
+  std::erase_if(all_reduces_, [&](const auto& all_reduce) {
+    return all_reduce.second->expires.value_or(now) < now;
+  });
 }
 
 }  // namespace ualink

@@ -30,28 +30,28 @@ class TaskRunner {
 
   // For one thread only.
   void Start(tpb::Task task);
-  // Closes the windows of rings that the manager has not run in time.
+  // Closes the windows of all-reduces that the manager has not run in time.
   void Expire(Clock::time_point now);
 
  private:
-  struct Ring {
-    std::map<uint32_t, std::unique_ptr<RingMember>> members;  // By accelerator ID.
-    std::optional<Clock::time_point> expires;                 // Unless it runs.
+  struct AllReduce {
+    std::map<uint32_t, std::unique_ptr<AllReduceMember>> members;  // By accelerator ID.
+    std::optional<Clock::time_point> expires;                      // Unless it runs.
     std::atomic<bool> give_up = false;
   };
 
   absl::Status Run(const tpb::Task& task, tpb::TaskResult& result);
   absl::Status Probe(const tpb::Task& task, tpb::TaskResult& result);
-  absl::Status JoinRing(const tpb::Task& task, tpb::TaskResult& result);
-  absl::Status RunRing(const tpb::RunRing& request, tpb::TaskResult& result);
-  void LeaveRing(uint64_t id);
+  absl::Status JoinAllReduce(const tpb::Task& task, tpb::TaskResult& result);
+  absl::Status RunAllReduce(const tpb::RunAllReduce& request, tpb::TaskResult& result);
+  void LeaveAllReduce(uint64_t id);
 
   Instruments& instruments_;
   const LocalState& state_;
   const Reply reply_;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
-  std::map<uint64_t, std::shared_ptr<Ring>> rings_;  // Under the mutex.
+  std::map<uint64_t, std::shared_ptr<AllReduce>> all_reduces_;  // Under the mutex.
   std::list<std::future<void>> running_;
 };
 

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 constexpr uint32_t kVpod = 7;
 
-// Every probe is lost, and a ring waits for ever unless its next handle is "wrong".
+// Every probe is lost, and an all-reduce waits for ever unless its next handle is "wrong".
 class FakeInstruments final : public Instruments {
  public:
   absl::StatusOr<std::vector<FrameCounts>> ReadCounters(const std::string&) override {
@@ -34,7 +34,8 @@ class FakeInstruments final : public Instruments {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition&) override {
+  absl::StatusOr<std::unique_ptr<AllReduceMember>> JoinAllReduce(
+      const AllReducePosition&) override {
     return std::make_unique<Member>(windows);
   }
 
@@ -43,7 +44,7 @@ class FakeInstruments final : public Instruments {
   std::atomic<int> windows = 0;
 
  private:
-  struct Member final : RingMember {
+  struct Member final : AllReduceMember {
     explicit Member(std::atomic<int>& count) : windows(count) { ++windows; }
     ~Member() override { --windows; }
     std::string handle() const override { return "handle"; }
@@ -90,15 +91,15 @@ class NodeTelemetry : public testing::Test {
 
   tpb::TaskResult Join() {
     tpb::Task task;
-    for (const uint32_t id : {0, 1, 2, 4}) task.mutable_join_ring()->add_members(id);
-    task.mutable_join_ring()->set_bytes(1024);
+    for (const uint32_t id : {0, 1, 2, 4}) task.mutable_join_all_reduce()->add_members(id);
+    task.mutable_join_all_reduce()->set_bytes(1024);
     return Start(task).get();
   }
 
-  std::future<tpb::TaskResult> RunRing(uint64_t ring, const std::string& handle_for_1) {
+  std::future<tpb::TaskResult> RunAllReduce(uint64_t join_id, const std::string& handle_for_1) {
     tpb::Task task;
-    task.mutable_run_ring()->set_ring(ring);
-    (*task.mutable_run_ring()->mutable_next_handles())[1] = handle_for_1;
+    task.mutable_run_all_reduce()->set_join_id(join_id);
+    (*task.mutable_run_all_reduce()->mutable_next_handles())[1] = handle_for_1;
     return Start(task);
   }
 
@@ -119,7 +120,7 @@ TEST_F(NodeTelemetry, ProbesOnlyTheNamedVpodAndWithinLimits) {
   EXPECT_THAT(Probe(0, 1, 256).error(), HasSubstr("limit"));
 }
 
-TEST_F(NodeTelemetry, ARingTakesOnlyIdleMembersOfTheNamedVpod) {
+TEST_F(NodeTelemetry, AnAllReduceTakesOnlyIdleMembersOfTheNamedVpod) {
   node_.devices[1].open_windows = 1;
   state_.Set(node_);
   EXPECT_THAT(Join().error(), HasSubstr("accelerator 1 has a window open"));
@@ -135,13 +136,13 @@ TEST_F(NodeTelemetry, ARingTakesOnlyIdleMembersOfTheNamedVpod) {
   EXPECT_EQ(instruments_.windows, 0);
 }
 
-TEST_F(NodeTelemetry, AFailureOrTheManagerEndsARingAndClosesItsWindows) {
-  EXPECT_EQ(RunRing(Join().id(), "wrong").get().error(), "wrong data");
+TEST_F(NodeTelemetry, AFailureOrTheManagerEndsAnAllReduceAndClosesItsWindows) {
+  EXPECT_EQ(RunAllReduce(Join().id(), "wrong").get().error(), "wrong data");
   EXPECT_EQ(instruments_.windows, 0);
 
   tpb::Task leave;
-  leave.set_leave_ring(Join().id());
-  auto run = RunRing(leave.leave_ring(), "handle");
+  leave.set_leave_all_reduce(Join().id());
+  auto run = RunAllReduce(leave.leave_all_reduce(), "handle");
   Start(leave).get();
   EXPECT_EQ(run.get().error(), "it was called off");
   EXPECT_EQ(instruments_.windows, 0);

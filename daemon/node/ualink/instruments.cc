@@ -34,9 +34,9 @@ FrameCounts ParseCounters(const Attributes& counters) {
                UALINK_CNT_RX_NO_KEY, UALINK_CNT_RX_OLD_INCARNATION, UALINK_CNT_RX_KEY_BACKLOG})};
 }
 
-class UalinkRingMember final : public RingMember {
+class UalinkAllReduceMember final : public AllReduceMember {
  public:
-  explicit UalinkRingMember(const RingPosition& position)
+  explicit UalinkAllReduceMember(const AllReducePosition& position)
       : rank_(Open(position), position.index, position.members, position.bytes / sizeof(float),
               UALINK_REDUCER_AUTO) {}
 
@@ -54,7 +54,7 @@ class UalinkRingMember final : public RingMember {
   }
 
  private:
-  static perf::Accelerator Open(const RingPosition& position) {
+  static perf::Accelerator Open(const AllReducePosition& position) {
     perf::Accelerator accelerator(fmt::to_string(position.accelerator));
     if (accelerator.device.Query().vpod_id != position.vpod.value()) {
       throw std::runtime_error(
@@ -103,8 +103,9 @@ class UalinkInstruments final : public Instruments {
     return absl::UnimplementedError("the loaded driver cannot ping; run ualink-reload there");
   }
 
-  absl::StatusOr<std::unique_ptr<RingMember>> JoinRing(const RingPosition& position) override try {
-    return std::make_unique<UalinkRingMember>(position);
+  absl::StatusOr<std::unique_ptr<AllReduceMember>> JoinAllReduce(
+      const AllReducePosition& position) override try {
+    return std::make_unique<UalinkAllReduceMember>(position);
   } catch (const std::runtime_error& error) {
     return absl::UnavailableError(error.what());
   }

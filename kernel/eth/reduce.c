@@ -15,7 +15,7 @@
 #include <linux/slab.h>
 
 #include "reduce.h"
-#include "stats.h"
+#include "rx.h"
 #include "tx.h"
 
 #define MAX_STREAMS		256
@@ -447,13 +447,8 @@ void ueth_reduce_rx_frame(struct ueth_engines *engines, unsigned int port, struc
 	struct ueth_endpoint *endpoint = engines->endpoint;
 	enum ualink_counter reason = reduce_check_frame(rcu_dereference_bh(endpoint->config), skb);
 
-	if (reason) {
-		ueth_count_refusal(endpoint, port, reason);
-		kfree_skb(skb);
+	if (!ueth_rx_admit(endpoint, port, skb, reason))
 		return;
-	}
-	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
-	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
 	if (ueth_header(skb)->type == UALINK_ENGINE_OFFER)
 		ueth_engines_rx_offer(engines, port, skb);
 	else

@@ -56,18 +56,26 @@ static enum ualink_counter rx_check_frame(struct ueth_endpoint *endpoint,
 	return reason ?: rx_check_route(config, port, skb);
 }
 
-static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
-		      struct sk_buff *skb, enum ualink_counter reason)
+/* Counts a checked frame. With a @reason to refuse it, frees it and returns false. */
+bool ueth_rx_admit(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb,
+		   enum ualink_counter reason)
 {
 	if (reason) {
 		ueth_count_refusal(endpoint, port, reason);
 		kfree_skb(skb);
-		return;
+		return false;
 	}
-
-	trace_ualink_eth_receive(port, skb);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_FRAMES, 1);
 	ualink_count(endpoint->accel, port, UALINK_CNT_RX_BYTES, ETH_HLEN + skb->len);
+	return true;
+}
+
+static void rx_finish(struct ueth_endpoint *endpoint, unsigned int port,
+		      struct sk_buff *skb, enum ualink_counter reason)
+{
+	if (!ueth_rx_admit(endpoint, port, skb, reason))
+		return;
+	trace_ualink_eth_receive(port, skb);
 	ualink_report_peer_version(endpoint->accel, be16_to_cpu(ueth_header(skb)->source), false);
 	if (!ueth_dispatch(endpoint, port, skb))
 		consume_skb(skb);

@@ -5,6 +5,8 @@
 
 #include "endpoint.h"
 
+bool ueth_rx_admit(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb,
+		   enum ualink_counter reason);
 void ueth_rx_frame(struct ueth_endpoint *endpoint, unsigned int port, struct sk_buff *skb);
 void ueth_rx_deferred_work(struct work_struct *work);
 

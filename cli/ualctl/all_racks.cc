@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/ualctl/all_racks.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -180,13 +178,6 @@ std::vector<RackAnswer> TakeEarly(std::vector<std::future<RackAnswer>>& pending)
 }
 
 }  // namespace
-
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 void ReportFailure(const Target& rack, const absl::Status& error, Exit& exit) {
   std::cerr << Printable(fmt::format("ualctl: {}: {}", rack.name(), error)) + '\n';

@@ -7,13 +7,11 @@
 #include <vector>
 
 #include "cli/ualctl/command.h"
+#include "common/base/process.h"
 
 // --all-contexts: asks every rack at once, and joins their answers. The racks know nothing of each
 // other, so one that fails costs only its own answer.
 namespace ualink::ctl {
-
-// Each connection takes three descriptors, and the usual soft limit is 1,024.
-void RaiseDescriptorLimit();
 
 // Starts `ask(client)` for each of the command's racks, on a thread of its own.
 template <typename Ask>

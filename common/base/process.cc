@@ -2,7 +2,12 @@
 #include "common/base/process.h"
 
 #include <spawn.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
+
+#include <csignal>
+#include <system_error>
 
 namespace ualink {
 
@@ -29,6 +34,23 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, const SpawnOptions
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command[0]);
   return pid;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+UniqueFd RedirectSignals(std::initializer_list<int> signals, int flags) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  UniqueFd fd(signalfd(-1, &set, SFD_CLOEXEC | flags));
+  if (!fd.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
+  return fd;
 }
 
 }  // namespace ualink

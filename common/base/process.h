@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/base/unique_fd.h"
 
 namespace ualink {
 
@@ -21,5 +22,11 @@ struct SpawnOptions {
 
 // Starts a program, which is looked up in PATH. The caller must reap it.
 absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, const SpawnOptions& options = {});
+
+// A TLS connection takes three descriptors, and the usual soft limit is 1,024.
+void RaiseDescriptorLimit();
+
+// Blocks the signals in this thread and those that it starts, and returns their signalfd.
+UniqueFd RedirectSignals(std::initializer_list<int> signals, int flags = 0);
 
 }  // namespace ualink

@@ -7,18 +7,12 @@
 #include <csignal>
 
 #include "common/base/log.h"
+#include "common/base/process.h"
 #include "common/base/wakeup.h"
 
 namespace ualink {
 
-ReloadSignal::ReloadSignal() {
-  sigset_t hang_up;
-  sigemptyset(&hang_up);
-  sigaddset(&hang_up, SIGHUP);
-  pthread_sigmask(SIG_BLOCK, &hang_up, nullptr);
-  fd_ = UniqueFd(signalfd(-1, &hang_up, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!fd_.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
-}
+ReloadSignal::ReloadSignal() : fd_(RedirectSignals({SIGHUP}, SFD_NONBLOCK)) {}
 
 std::jthread ReloadSignal::OnEach(std::function<void()> reload) const {
   return std::jthread([fd = fd_.get(), reload = std::move(reload)](const std::stop_token& stop) {

@@ -2,23 +2,16 @@
 #include "common/base/stop_signal.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 
 #include <cerrno>
 #include <csignal>
-#include <system_error>
+
+#include "common/base/process.h"
 
 namespace ualink {
 
-StopSignal::StopSignal() {
+StopSignal::StopSignal() : fd_(RedirectSignals({SIGTERM, SIGINT})) {
   std::signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  fd_ = UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
-  if (!fd_.valid()) throw std::system_error(errno, std::generic_category(), "signalfd");
 }
 
 void StopSignal::Wait() const { WaitFor(std::chrono::milliseconds(-1)); }

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <iostream>
 
+#include "common/base/process.h"
+
 namespace ualink::ctl {
 namespace {
 
@@ -43,14 +45,8 @@ void Deliver(int signal) {
 }  // namespace
 
 Screen::Screen() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (int signal :
-       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH}) {
-    sigaddset(&signals, signal);
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  signals_ = UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
+  signals_ = RedirectSignals(
+      {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH});
   if (termios settings{}; tcgetattr(STDIN_FILENO, &settings) == 0) saved_ = settings;
   Enter();
 }

@@ -4,7 +4,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 
 #include "absl/strings/strip.h"
 #include "common/base/log.h"
+#include "common/base/process.h"
 
 namespace ualink::rpc {
 namespace {
@@ -38,14 +38,6 @@ Peer PeerAt(const sockaddr_storage& address, socklen_t size) {
   return {std::string(text), ntohs(reinterpret_cast<const sockaddr_in*>(&address)->sin_port)};
 }
 
-// A TLS connection takes three descriptors, and the usual soft limit is 1,024.
-void AllowManyDescriptors() {
-  rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 }  // namespace
 
 struct Acceptor::Source {
@@ -62,7 +54,7 @@ Acceptor::Acceptor(Listener listener, std::shared_ptr<tls::Credentials> credenti
       protocol_(std::move(protocol)),
       serve_(std::move(serve)),
       thread_(&Acceptor::AcceptUntilStopped, this) {
-  AllowManyDescriptors();
+  RaiseDescriptorLimit();
 }
 
 Acceptor::~Acceptor() {

@@ -14,12 +14,12 @@
 #include "cli/ualctl/time_span.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/api_limits.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {
 namespace {
 
-constexpr uint32_t kLargestPage = 10'000;
 constexpr uint32_t kUsualWorstLinks = 20;
 
 // A number after --since is a revision, and anything else a time.
@@ -50,7 +50,7 @@ Result ListObjects(const ObjectKind& kind, Context& context) {
     RETURN_IF_ERROR(SetEventSpan(context.arguments, *events));
     RETURN_IF_ERROR(context.arguments.Number("--last", 1, 1).status());
     // Each page opens the archive again.
-    events->set_page_size(kLargestPage);
+    events->set_page_size(kMaxPageSize);
   } else if (const auto* links = dynamic_cast<fabric::v1::ListLinksRequest*>(request.get());
              links && AsksForWorstLinks(context.arguments)) {
     return ListWorstLinks(*links, context);

@@ -8,7 +8,7 @@
 #include "cli/ualctl/poll.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
-#include "common/domain/backup_limit.h"
+#include "common/domain/api_limits.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 
 namespace ualink::ctl {

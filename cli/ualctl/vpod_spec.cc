@@ -11,14 +11,13 @@
 #include "absl/strings/strip.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/api_limits.h"
 #include "common/domain/host_list.h"
 #include "common/domain/id_list.h"
 #include "common/domain/ids.h"
 
 namespace ualink::ctl {
 namespace {
-
-constexpr uint32_t kFinestFloor = 10'000;
 
 bool IsGuid(const std::string& word) {
   constexpr size_t kDigits = 16;
@@ -76,15 +75,17 @@ absl::StatusOr<Floor> ParseFloor(std::string_view text) {
     const double whole = absl::ConsumeSuffix(&rest, "%") ? 100 : 1;
     double share = 0;
     if (absl::SimpleAtod(rest, &share) && share >= 0 && share <= whole) {
-      const double steps = share / whole * kFinestFloor;
-      floor = {static_cast<uint32_t>(std::lround(steps)), kFinestFloor};
+      const double steps = share / whole * kMaxFloorDenominator;
+      floor = {static_cast<uint32_t>(std::lround(steps)), kMaxFloorDenominator};
       valid = std::abs(steps - floor.numerator) < 1e-6;
     }
   }
   if (valid) {
     const uint32_t common = std::gcd(floor.numerator, floor.denominator);
     floor = {floor.numerator / common, floor.denominator / common};
-    if (floor.numerator <= floor.denominator && floor.denominator <= kFinestFloor) return floor;
+    if (floor.numerator <= floor.denominator && floor.denominator <= kMaxFloorDenominator) {
+      return floor;
+    }
   }
   return absl::InvalidArgumentError(
       "write a share of at most 1, no finer than 0.0001, as 5/6, 80% or 0.8, or write none");

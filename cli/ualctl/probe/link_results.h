@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "common/domain/api_limits.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"
 
@@ -31,12 +32,10 @@ class LinkResults {
     if (line != response_.unanswered().end()) return {.unanswered = &*line};
     const auto failure = failures_.find(link.name());
     if (failure != failures_.end()) return {.failure = failure->second};
-    return {.passed = failures_.size() < kMaxFailuresListed};
+    return {.passed = std::ssize(failures_) < kMaxFailedLinks};
   }
 
  private:
-  static constexpr size_t kMaxFailuresListed = 10'000;  // As telemetry.proto states it.
-
   const telemetry::v1::ProbeVpodResponse& response_;
   std::map<std::string, const telemetry::v1::Path*> failures_;
 };

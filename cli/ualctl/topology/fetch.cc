@@ -9,6 +9,7 @@
 #include "cli/ualctl/messages.h"
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/api_limits.h"
 #include "ualink/fabric/v1/fabric.pb.h"
 #include "ualink/telemetry/v1/telemetry.pb.h"
 
@@ -202,7 +203,7 @@ class FabricBuilder {
 template <typename Request, typename Page, typename Visit>
 absl::Status ForEachLink(Client& client, Visit visit) {
   Request request;
-  request.set_page_size(10'000);
+  request.set_page_size(kMaxPageSize);
   Page page;
   return client.ForEachPage(request, page, [&] {
     for (const auto& link : page.links()) visit(link);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "common/base/status_macros.h"
+#include "common/domain/api_limits.h"
 #include "daemon/fabric/model/vpod_view.h"
 #include "daemon/fabric/plan/change.h"
 #include "daemon/fabric/plan/change_set.h"
@@ -16,7 +17,6 @@ namespace {
 constexpr size_t kMaxLabels = 64;
 constexpr size_t kMaxLabelKeyBytes = 128;
 constexpr size_t kMaxLabelValueBytes = 256;
-constexpr uint32_t kMaxFloorDenominator = 10'000;
 constexpr size_t kMaxVpodsInLayout = 4096;
 
 absl::Status CheckLabels(const std::string& name, const Labels& labels) {

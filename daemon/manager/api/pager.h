@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/base/text.h"
+#include "common/domain/api_limits.h"
 #include "common/domain/refusal.h"
 
 namespace ualink {
@@ -37,7 +38,7 @@ class Pager {
         prefix_(std::string(list) + ":"),
         token_(request.page_token()),
         remaining_(request.page_size() == 0 ? kDefaultItems
-                                            : std::min(request.page_size(), kMaxItems)) {}
+                                            : std::min(request.page_size(), kMaxPageSize)) {}
 
   // Whether this page has no place for the key: it was given out before, or the page has ended.
   bool Skips(const std::string& key) const {
@@ -63,7 +64,6 @@ class Pager {
 
  private:
   static constexpr uint32_t kDefaultItems = 1000;
-  static constexpr uint32_t kMaxItems = 10'000;
   // Below the 4 MiB that a gRPC client accepts unless told otherwise.
   static constexpr size_t kMaxBytes = 3 << 20;
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "common/domain/backup_limit.h"
+#include "common/domain/api_limits.h"
 #include "daemon/fabric/model/intent.h"
 
 namespace ualink {

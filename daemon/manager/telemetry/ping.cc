@@ -4,6 +4,7 @@
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "common/domain/api_limits.h"
 #include "daemon/manager/api/queries.h"
 #include "daemon/manager/telemetry/requests.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 constexpr uint32_t kDefaultCount = 10;
 constexpr size_t kPeersOfLink = 3;
-constexpr int kMaxFailedLinks = 10'000;
 
 struct LinkRef {
   const AcceleratorView* accelerator = nullptr;

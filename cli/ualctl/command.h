@@ -11,8 +11,10 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "cli/ualctl/arguments.h"
 #include "cli/ualctl/client.h"
 #include "cli/ualctl/printer.h"
+#include "common/base/text.h"
 
 // How a family of commands declares itself. Parsing, help, completion and the manual page all come
 // from these declarations.
@@ -50,6 +52,16 @@ class Arguments {
   const std::vector<std::string>& Texts(const std::string& name) const;
   absl::StatusOr<uint32_t> Number(const std::string& name, uint32_t fallback,
                                   uint32_t lowest = 0) const;
+  // What `parse` makes of all the values of an option, with commas between.
+  template <typename T>
+  absl::StatusOr<T> Parsed(const std::string& name,
+                           absl::StatusOr<T> (*parse)(std::string_view)) const {
+    if (!Given(name)) return T();
+    const std::string text = fmt::to_string(fmt::join(Texts(name), ","));
+    absl::StatusOr<T> value = parse(text);
+    if (!value.ok()) return BadArgument(name, text, ToStd(value.status().message()));
+    return value;
+  }
 
   void Add(const std::string& name, std::string text) { texts_[name].push_back(std::move(text)); }
 

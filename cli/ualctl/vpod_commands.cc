@@ -29,17 +29,6 @@ const Option kFloor = {"--floor", "SHARE", "The least bandwidth it needs: 5/6, 8
 const Option kReduce = {"--reduce", "", "Let the switches do its all-reduces where they can"};
 const Option kForce = {"--force", "", "Even if it interrupts programs"};
 
-// What `parse` makes of all the values of an option.
-template <typename T>
-absl::StatusOr<T> Read(const Arguments& arguments, const std::string& name,
-                       absl::StatusOr<T> (*parse)(std::string_view)) {
-  if (!arguments.Given(name)) return T();
-  const std::string text = fmt::to_string(fmt::join(arguments.Texts(name), ","));
-  absl::StatusOr<T> value = parse(text);
-  if (!value.ok()) return BadArgument(name, text, ToStd(value.status().message()));
-  return value;
-}
-
 template <typename Request>
 absl::Status ReadMembers(const Arguments& arguments, const std::string& vpod, Request& request) {
   constexpr bool kTakesSize = requires { request.set_size(0); };
@@ -54,9 +43,9 @@ absl::Status ReadMembers(const Arguments& arguments, const std::string& vpod, Re
     ASSIGN_OR_RETURN(const uint32_t size, arguments.Number("--size", 0, 1));
     request.set_size(size);
   }
-  ASSIGN_OR_RETURN(const Members members, Read(arguments, "--accels", ParseMembers));
-  ASSIGN_OR_RETURN(const auto guids, Read(arguments, "--guids", ParseNames));
-  ASSIGN_OR_RETURN(const auto nodes, Read(arguments, "--nodes", ParseNames));
+  ASSIGN_OR_RETURN(const Members members, arguments.Parsed("--accels", ParseMembers));
+  ASSIGN_OR_RETURN(const auto guids, arguments.Parsed("--guids", ParseNames));
+  ASSIGN_OR_RETURN(const auto nodes, arguments.Parsed("--nodes", ParseNames));
   AddMembers(members, request);
   AddMembers({.guids = guids, .nodes = nodes}, request);
   return absl::OkStatus();
@@ -75,7 +64,7 @@ absl::Status ReadLabelsAndFloor(const Arguments& arguments, Request& request) {
     RETURN_IF_ERROR(AddLabel("--label", text, request));
   }
   if (!arguments.Given("--floor")) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Floor floor, Read(arguments, "--floor", ParseFloor));
+  ASSIGN_OR_RETURN(const Floor floor, arguments.Parsed("--floor", ParseFloor));
   SetFloor(floor, request);
   return absl::OkStatus();
 }

@@ -36,15 +36,6 @@ absl::StatusOr<uint32_t> Bounded(const Arguments& arguments, const std::string& 
       fmt::format("{} {} is too much; give up to {}", name, value, most));
 }
 
-absl::StatusOr<std::vector<std::string>> ReadNames(const Arguments& arguments,
-                                                   const std::string& name) {
-  if (!arguments.Given(name)) return std::vector<std::string>();
-  const std::string text = fmt::to_string(fmt::join(arguments.Texts(name), ","));
-  absl::StatusOr<std::vector<std::string>> names = ParseNames(text);
-  if (!names.ok()) return BadArgument(name, text, ToStd(names.status().message()));
-  return names;
-}
-
 absl::StatusOr<AcceptanceOptions> ReadOptions(const Arguments& arguments) {
   if (std::ranges::count_if(std::array{"--nodes", "--trays", "--drain-trays"},
                             [&](const char* name) { return arguments.Given(name); }) > 1) {
@@ -56,8 +47,8 @@ absl::StatusOr<AcceptanceOptions> ReadOptions(const Arguments& arguments) {
   ASSIGN_OR_RETURN(options.expect_accelerators, arguments.Number("--expect-accels", 0));
   ASSIGN_OR_RETURN(options.probes, Bounded(arguments, "--probes", kMaxProbes, kMaxProbes));
   ASSIGN_OR_RETURN(options.bytes, Bounded(arguments, "--bytes", kUsualBytes, kMaxBytes));
-  ASSIGN_OR_RETURN(options.nodes, ReadNames(arguments, "--nodes"));
-  ASSIGN_OR_RETURN(options.trays, ReadNames(arguments, "--trays"));
+  ASSIGN_OR_RETURN(options.nodes, arguments.Parsed("--nodes", ParseNames));
+  ASSIGN_OR_RETURN(options.trays, arguments.Parsed("--trays", ParseNames));
   if (arguments.Given("--plan")) {
     ASSIGN_OR_RETURN(options.plan, ReadPlan(arguments.Text("--plan")));
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/model/conventions.h"
 #include "daemon/fabric/model/parts.h"
 
@@ -19,18 +20,6 @@ void DelayFlush(Model& model) {
   if (coalescer.deadline == kNever) coalescer.began = model.now;
   coalescer.deadline =
       model.After(std::min(kQuietPeriod, coalescer.began + kMaxFlushDelay - model.now));
-}
-
-// A link may have been forgotten since it changed.
-Ports FindPorts(const Model& model, const std::set<PartId>& links) {
-  Ports ports;
-  for (const PartId link : links) {
-    const auto found = model.accelerators.find(AcceleratorId(link.major));
-    if (found != model.accelerators.end() && link.minor < found->second.ports.size()) {
-      ports.push_back(&found->second.ports[link.minor]);
-    }
-  }
-  return ports;
 }
 
 LinkCount CountLinks(const Node& node) {
@@ -116,7 +105,7 @@ void ReportSingleLinks(Model& model, EventKind kind, const Ports& ports, const c
 }
 
 void ReportLinks(Model& model, EventKind kind, const char* what) {
-  Ports ports = FindPorts(model, model.coalescer.links[kind]);
+  Ports ports = PortsOfLinks(model, model.coalescer.links[kind]);
   while (!ports.empty()) {
     // When both would explain it, as in a rack that is mostly down, the fewer parts are likelier.
     const std::set<PartId> switches = FindFullyAffected(model, ports, PartKind::kSwitch);

@@ -5,22 +5,11 @@
 
 #include <algorithm>
 
+#include "daemon/fabric/discovery/links.h"
 #include "daemon/fabric/model/conventions.h"
 
 namespace ualink {
 namespace {
-
-// A link may have been forgotten since it was found.
-std::vector<const Port*> PortsOf(const Model& model, const FindingRecord& finding) {
-  std::vector<const Port*> ports;
-  for (const PartId link : finding.links) {
-    const auto found = model.accelerators.find(AcceleratorId(link.major));
-    if (found != model.accelerators.end() && link.minor < found->second.ports.size()) {
-      ports.push_back(&found->second.ports[link.minor]);
-    }
-  }
-  return ports;
-}
 
 // Names the vPods on the finding's links, and its parts. The far ends of a whole node, switch or
 // tray are not to blame, and so are left out.
@@ -34,7 +23,7 @@ Event FindingEvent(const Model& model, const FindingRecord& finding) {
   }
   const bool of_nodes = !nodes.empty();
   Event event{.finding = finding.kind, .part = finding.part};
-  for (const Port* port : PortsOf(model, finding)) {
+  for (const Port* port : PortsOfLinks(model, finding.links)) {
     const Accelerator& accelerator = *port->accelerator;
     if (accelerator.vpod) vpods.insert(accelerator.vpod->record->name);
     if (port->far && !of_nodes) {
@@ -109,7 +98,7 @@ void ApplyFindings(Model& model, const FindingChanges& changes) {
     for (const FindingRecord* finding :
          std::initializer_list<const FindingRecord*>{before.get(), after.get()}) {
       if (!finding) continue;
-      for (const Port* port : PortsOf(model, *finding)) model.Touch(*port->accelerator);
+      for (const Port* port : PortsOfLinks(model, finding->links)) model.Touch(*port->accelerator);
     }
     model.MarkFindingUnsaved(key);
     model.TouchFabric();

@@ -35,4 +35,16 @@ bool ExceedsLanes(const Port& port);
 // Whether the link is known to lead where we think, so that it may be given to a vPod.
 bool Trusted(const Port& port);
 
+// Leaves out the links that have been forgotten since they were listed.
+std::vector<const Port*> PortsOfLinks(const Model& model, const auto& links) {
+  std::vector<const Port*> ports;
+  for (const PartId link : links) {
+    const auto found = model.accelerators.find(AcceleratorId(link.major));
+    if (found != model.accelerators.end() && link.minor < found->second.ports.size()) {
+      ports.push_back(&found->second.ports[link.minor]);
+    }
+  }
+  return ports;
+}
+
 }  // namespace ualink

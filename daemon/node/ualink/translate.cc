@@ -2,6 +2,7 @@
 #include "daemon/node/ualink/translate.h"
 
 #include "common/base/status_macros.h"
+#include "common/domain/id_bitmap.h"
 #include "common/domain/id_list.h"
 
 namespace ualink {
@@ -63,16 +64,11 @@ node::v1::AcceleratorConfig ToConfig(const Driver::Settings& settings) {
 }
 
 std::string WarnOfOldPeers(const IdBitmap& peers) {
-  std::vector<uint32_t> ids;
-  for (uint32_t id = 0; id < peers.size(); ++id) {
-    if (peers[id]) ids.push_back(id);
-  }
-  if (ids.empty()) return "";
+  if (peers.none()) return "";
   // The list comes last, since the manager cuts a long warning short.
   return "cannot reach peers that speak frame version 1; upgrade the driver and run ualink-reload "
-         "on "
-         "the nodes of accelerators " +
-         FormatIdList(ids);
+         "on the nodes of accelerators " +
+         FormatIdList(IdsOf(peers));
 }
 
 }  // namespace ualink

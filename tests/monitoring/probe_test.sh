@@ -24,6 +24,16 @@ test_a_simulated_rack_answers_from_its_tables() {
 	ualctl link counters | awk 'length > 80 { exit 1 }'
 }
 
+test_a_simulated_all_reduce_needs_a_path_between_every_pair() {
+	local link
+	start_manager small-8
+	ualctl vpod create train --accels 0,1,4,5
+	expect_match 'each member has a path to every other' "$(ualctl vpod allreduce train)"
+	# 0 and 4 are then on no common switch, though each still reaches the members beside it.
+	for link in 0/{0..2} 4/{3..5}; do ualctl link drain "$link" --force; done
+	expect_exit 1 'accelerator 0 has no path to accelerator 4' ualctl vpod allreduce train
+}
+
 test_what_cannot_be_checked_is_refused() {
 	start_manager small-8
 	ualctl vpod create train --accels 0,4

@@ -116,7 +116,7 @@ Result AllReduce(Context& context) {
                                     Counted(response.rounds(), "all-reduce"), response.bytes(),
                                     response.members(), Seconds(response.elapsed()));
   if (response.simulated())
-    outcome = "each member has a path to the next; simulated devices move no data";
+    outcome = "each member has a path to every other; simulated devices move no data";
   if (!response.passed()) outcome = fmt::to_string(fmt::join(response.failures(), "; "));
   context.printer.PrintOutcome(ToRecord(response),
                                fmt::format("vpod {}: {}", request.vpod(), outcome));

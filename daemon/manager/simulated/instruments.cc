@@ -57,6 +57,7 @@ bool CarriesTraffic(const SimulatedRack& rack, AcceleratorId from, AcceleratorId
   if (SameNode(rack, from, to)) return ConfigOf(rack, to)->vpod == config->vpod;
   for (size_t port = 0; port < config->ports.size(); ++port) {
     if (CanSend(rack, *config, port, to) && !config->ports[port].drained &&
+        !std::ranges::count(config->exceptions, PathException{to, *config->ports[port].plane}) &&
         Arrival(rack, *config, port, to)) {
       return true;
     }

@@ -7,6 +7,7 @@
 
 #include "common/base/status_macros.h"
 #include "common/base/text.h"
+#include "lab/uallab/cables.h"
 #include "lab/uallab/host.h"
 
 namespace ualink::lab {
@@ -53,7 +54,8 @@ absl::Status Wire(const Rack& rack) {
     raise.Add(host.name(), fmt::format("address add {}/16 dev mgmt0", host.management_address()));
     raise.Add(host.name(), "link set mgmt0 up");
   }
-  const std::string options = fmt::format("mtu {} numtxqueues 1 numrxqueues 1", kDefaultMtu);
+  const std::string options =
+      fmt::format("mtu {} group {} numtxqueues 1 numrxqueues 1", kDefaultMtu, kPortGroup);
   for (const Rack::Cable& cable : rack.Cables()) {
     std::string switch_name = rack.SwitchName(cable.switch_index);
     create.Add("", fmt::format("link add name {} netns {} up {} type veth peer name {} netns {} {}",

@@ -9,6 +9,9 @@
 
 namespace ualink::lab {
 
+// The group of every network device that is a cable's end, as `ip link set group` takes it.
+inline constexpr int kPortGroup = 1;
+
 // Rack::Cables, as they are plugged in now.
 std::vector<Rack::Cable> Cables(const Rack& rack);
 

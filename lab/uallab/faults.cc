@@ -58,13 +58,15 @@ CableState StateOf(const Rack& rack, const Rack::Cable& cable, const Faults& fau
 
 class Changes {
  public:
-  void SetDown(const std::string& host, const std::string& device, bool down) {
-    links_.Add(host, fmt::format("link set {} {}", device, down ? "down" : "up"));
+  void SetDown(const std::string& host, const std::string& devices, bool down) {
+    links_.Add(host, fmt::format("link set {} {}", devices, down ? "down" : "up"));
   }
 
   void Change(const std::string& host, const std::string& device, const CableEnd& from,
               const CableEnd& to) {
-    if (from.down != to.down) SetDown(host, device, to.down);
+    Ports& ports = ports_[host];
+    ++ports.count;
+    if (from.down != to.down) ports.changing[to.down].push_back(device);
     if (from.netem == to.netem) return;
     // Not "replace": netem would keep the settings that the new line leaves out.
     if (!from.netem.empty()) queues_.Add(host, fmt::format("qdisc del dev {} root", device));
@@ -75,10 +77,23 @@ class Changes {
 
   absl::Status Run() {
     RETURN_IF_ERROR(queues_.Run());
+    for (auto& [host, ports] : ports_) {
+      for (auto& [down, devices] : ports.changing) {
+        // A host's ports lose power and get it back together.
+        if (devices.size() == ports.count) devices = {fmt::format("group {}", kPortGroup)};
+        for (const std::string& device : devices) SetDown(host, device, down);
+      }
+    }
     return links_.Run();
   }
 
  private:
+  struct Ports {
+    size_t count = 0;
+    std::map<bool, std::vector<std::string>> changing;  // by whether they go down
+  };
+
+  std::map<std::string, Ports> ports_;  // by host
   Batch links_{"ip"};
   Batch queues_{"tc"};
 };
@@ -107,8 +122,8 @@ absl::Status ApplyFaults(const Rack& rack, const Faults& wanted) {
     const Fault to = FaultOf(wanted, host.name());
     if (from.down != to.down) (to.down ? turning_off : turning_on).push_back(host);
     // Before its agent dies: a power cut closes no connection.
-    changes.Change(host.name(), "mgmt0", {.down = from.down || from.unmanaged},
-                   {.down = to.down || to.unmanaged});
+    const bool cut_off = to.down || to.unmanaged;
+    if (cut_off != (from.down || from.unmanaged)) changes.SetDown(host.name(), "mgmt0", cut_off);
   }
   for (const Rack::Cable& cable : Cables(rack)) {
     CableState from = StateOf(rack, cable, present);

@@ -129,11 +129,9 @@ static void handshake_send_import(struct ueth_turn *turn, unsigned int port,
 /* The first attempt takes one port. Later ones go through all, since any may be the last alive. */
 static void handshake_send_attempt(struct ueth_turn *turn, struct ueth_handshake *handshake)
 {
+	unsigned int frames = handshake->ports_passed ? ueth_paths_per_retry(turn) : 1;
 	unsigned int nr_ports = turn->endpoint->nr_ports, i;
-	unsigned int frames = 1;
 
-	if (handshake->ports_passed)
-		frames = DIV_ROUND_UP(nr_ports, ueth_retry_rounds(turn));
 	for (i = 0; i < nr_ports && frames; i++) {
 		unsigned int port = ((u16)handshake->token + handshake->ports_passed++) % nr_ports;
 

@@ -169,6 +169,7 @@ static int eth_import(void *priv, struct ualink_remote *remote, u64 timeout_ns)
 		waited = wait_for_completion_interruptible_timeout(&handshake.done, left);
 		retry_ms = min_t(unsigned int, 2 * retry_ms, MAX_IMPORT_RETRY_MS);
 		old = retry_ms == MAX_IMPORT_RETRY_MS &&
+		      handshake.ports_passed >= endpoint_of(priv)->nr_ports &&
 		      ualink_peer_is_old(endpoint_of(priv)->accel, exporter);
 	} while (!waited && !old && time_before(jiffies, deadline));
 

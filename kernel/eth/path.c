@@ -216,47 +216,34 @@ int ueth_paths_pick(struct ueth_turn *turn, unsigned int length)
 	return paths_least_loaded(turn, &filter);
 }
 
-/* Whether only the peer's silence speaks against the path, and it has yet to be probed. */
-static bool path_awaits_its_round(const struct ueth_turn *turn, unsigned int port)
+static u64 paths_probe_interval(const struct ueth_turn *turn, unsigned int failures)
 {
-	u64 silent_since = turn->lane->sender->silent_since;
-
-	return silent_since && path_at(turn, port)->probed == silent_since;
+	return min_t(u64, ueth_sender_timeout(turn, failures), UETH_MAX_BACKOFF);
 }
 
-/*
- * Until a later frame has been answered, ours may only be waiting in the queue of a slow host.
- * Probes of every path would lengthen that queue, until requests time out behind them.
- */
-static bool path_may_probe(const struct ueth_turn *turn, unsigned int port)
-{
-	const struct ueth_path *path = path_at(turn, port);
-
-	return turn->lane->sender->echoed >= path->probed ||
-	       (port + path->unanswered) % ueth_retry_rounds(turn) == 0;
-}
-
-/* Accounts for a probe that is due, and backs off the next one. */
+/* Accounts for a probe that is about to be sent, and backs off the next one. */
 static void path_note_probe(struct ueth_turn *turn, unsigned int port)
 {
 	struct ueth_path *path = path_at(turn, port);
-	u64 wait = min_t(u64, ueth_sender_timeout(turn, path->unanswered), UETH_MAX_BACKOFF);
+	u64 wait = paths_probe_interval(turn, path->unanswered);
 
 	/* Count the planned time, which leaves out any that this host stood still. */
 	if (path->probed_for < TIME_UNTIL_DOWN) {
-		if (!path_awaits_its_round(turn, port))
-			path->probed_for += wait;
+		path->probed_for += wait;
 	} else if (path->state != UALINK_PATH_DOWN) {
 		path_set_state(turn, port, UALINK_PATH_DOWN);
 		path->recover_after = 0;
 	}
 	path->probe_at = turn->now + wait;
-	path->unanswered++;
+	path->unanswered = min(path->unanswered + 1, U8_MAX);
 }
 
 /*
  * Fills in the bitmap @due with the ports whose probe the caller must send now.
  * Returns false, with @due unset, if it is too early for any.
+ *
+ * Until a later frame has been answered, a path's last probe may only be waiting in the queue of
+ * a slow host. Repeats would lengthen that queue, until requests time out behind them.
  */
 bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 {
@@ -275,52 +262,76 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 			path_reset(turn, port);
 		if (path->state == UALINK_PATH_UP)
 			continue;
-		if (turn->now >= path->probe_at) {
-			if (path_may_probe(turn, port))
-				__set_bit(port, due);
+		if (turn->now >= path->probe_at && sender->echoed >= path->probed) {
 			path_note_probe(turn, port);
+			__set_bit(port, due);
+		} else if (turn->now >= path->probe_at) {
+			path->probe_at = turn->now + paths_probe_interval(turn, sender->silences);
 		}
 		path_schedule_probe(turn, port, path->probe_at);
 	}
 	return true;
 }
 
-/* The peer has gone silent. Requests wait until probes have found a live path. */
+static void path_probe_early(struct ueth_turn *turn, unsigned int port)
+{
+	struct ueth_path *path = path_at(turn, port);
+
+	if (path->probe_at > turn->now)
+		path->probed_for -= min_t(u64, path->probed_for, path->probe_at - turn->now);
+	path_schedule_probe(turn, port, turn->now);
+}
+
+/*
+ * The peer has gone silent, and requests wait until a probe has found a live path. Each timeout
+ * tries the next few paths, starting from the one that answered last. Those that were left out
+ * take part, since one of them may be the only one that works now.
+ */
 void ueth_paths_suspect_all(struct ueth_turn *turn)
 {
+	unsigned int probes = ueth_paths_per_retry(turn), i;
+	struct ueth_endpoint *endpoint = turn->endpoint;
 	struct ueth_sender *sender = turn->lane->sender;
-	unsigned int port;
+	unsigned int first = sender->retry_port;
 
 	if (!sender->silent_since)
-		sender->silent_since = ueth_sender_next_stamp(turn);
-	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		sender->silent_since = sender->stamp + 1;
+	for (i = 0; i < endpoint->nr_ports; i++) {
+		unsigned int port = (first + i) % endpoint->nr_ports;
 		struct ueth_path *path = path_at(turn, port);
 
 		if (!ueth_port_usable(turn, port))
 			continue;
-		/* A path that was left out may be the only one that works now. */
-		if (path->state != UALINK_PATH_UP && path->probe_at > turn->now &&
-		    (sender->silences == 1 || !path->unanswered)) {
-			path->probed_for -= min_t(u64, path->probed_for,
-						  path->probe_at - turn->now);
-			path_schedule_probe(turn, port, turn->now);
-		}
 		if (path->state == UALINK_PATH_UP)
 			path->probed = sender->silent_since;
 		path_mark_suspect(turn, port, 0);
+		if (probes && endpoint->wire->carrier(endpoint, port)) {
+			probes--;
+			path->probed = 0;
+			path_probe_early(turn, port);
+			sender->retry_port = port + 1;
+		}
 	}
 }
 
-/* If the answer that ends a silence is to a frame from before it, the peer was only slow. */
+/* Handles the first answer after a silence, which echoes @stamp. */
 static void paths_end_silence(struct ueth_turn *turn, u64 stamp)
 {
 	struct ueth_sender *sender = turn->lane->sender;
 	unsigned int port;
 
-	for (port = 0; stamp < sender->silent_since && port < turn->endpoint->nr_ports; port++) {
-		if (path_awaits_its_round(turn, port)) {
-			path_at(turn, port)->unanswered = 0;
+	for (port = 0; port < turn->endpoint->nr_ports; port++) {
+		struct ueth_path *path = path_at(turn, port);
+
+		if (path->state == UALINK_PATH_UP || in_holdoff(path->state))
+			continue;
+		if (stamp >= sender->silent_since) {
+			if (stamp > path->probed)
+				path_probe_early(turn, port);
+		} else if (path->probed == sender->silent_since) {
+			/* The peer was only late. So the path is sound, but its RTT is stale. */
 			path_set_state(turn, port, UALINK_PATH_UP);
+			path->rtt = 0;
 		}
 	}
 	sender->silent_since = 0;
@@ -384,9 +395,13 @@ static bool path_is_lossier(struct ueth_turn *turn, unsigned int port)
  */
 bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u64 stamp)
 {
+	struct ueth_sender *sender = turn->lane->sender;
 	struct ueth_path *path = path_at(turn, port);
 
-	paths_end_silence(turn, stamp);
+	if (sender->silent_since)
+		paths_end_silence(turn, stamp);
+	sender->retry_port = port;
+
 	/* Frames that were only late, or that an outage took, say nothing of the loss rate. */
 	if (stamp <= path->lost || is_given_up(path))
 		path->loss = 0;

@@ -5,9 +5,6 @@
 
 #include "mtu.h"
 
-#define UETH_PATHS_PER_ROUND	4U
-#define UETH_MAX_ROUNDS		8U
-
 /* The way to one peer through one port, as one lane sees it. */
 struct ueth_path {
 	u64 load;			/* bytes sent, divided by the port's weight */
@@ -15,14 +12,14 @@ struct ueth_path {
 	u64 answered;			/* the latest stamp that was echoed here */
 	u64 lost;			/* the latest stamp that was lost here */
 	u64 slow_at;			/* when the last slow answer was counted */
-	u64 probed;			/* the stamp of the latest probe, or of a silence */
+	u64 probed;			/* the next probe waits until this stamp is passed */
 	u64 probe_at;			/* unless it is up: when to probe next */
 	u64 recover_after;		/* only the ACK of a later frame brings it back up */
 	u32 rtt;			/* the latest sample */
 	u32 probed_for;			/* the time given to the unanswered probes */
-	u32 unanswered;			/* probes that were due since the last answer */
 	u16 loss;			/* a moving average; U16_MAX is all */
 	u8 state;			/* enum ualink_path_state, but never UNUSED */
+	u8 unanswered;			/* unanswered probes in a row */
 	u8 slow;			/* slow round trips in a row */
 	u8 holdoffs;			/* hold-offs since @loss was last zero */
 	struct ueth_mtu mtu;
@@ -37,10 +34,10 @@ static inline bool ueth_port_usable(const struct ueth_turn *turn, unsigned int p
 	       !test_bit(turn->lane->route.destination, config->avoid);
 }
 
-/* A round of retries to a silent peer takes only some of the paths. So many rounds take all. */
-static inline unsigned int ueth_retry_rounds(const struct ueth_turn *turn)
+/* How many paths each retry to a silent peer takes. Eight retries take all. */
+static inline unsigned int ueth_paths_per_retry(const struct ueth_turn *turn)
 {
-	return min(DIV_ROUND_UP(turn->endpoint->nr_ports, UETH_PATHS_PER_ROUND), UETH_MAX_ROUNDS);
+	return max(DIV_ROUND_UP(turn->endpoint->nr_ports, 8), 4U);
 }
 
 void ueth_paths_init(struct ueth_turn *turn);

@@ -19,10 +19,11 @@ struct ueth_sender {
 	unsigned int credit;		/* the target accepts numbers below floor + credit */
 	unsigned int silences;		/* timeouts since a flight last ended */
 	unsigned int nr_paths;		/* that were up at the last pick */
+	unsigned int retry_port;	/* where the probes of the next silence start */
 	u64 stamp;			/* the latest sent; no two are equal */
 	u64 echoed;			/* the latest that an ACK echoed */
 	u64 heard_at;			/* the last ACK, silence timeout or start of work */
-	u64 silent_since;		/* the stamp of a timeout with no ACK since, or 0 */
+	u64 silent_since;		/* the first stamp after an unanswered timeout, or 0 */
 	u64 progress_at;		/* the last rise of the floor, or start of work */
 	u64 patient_until;		/* no flight is lost before this */
 	u64 probe_at;			/* no path's probe is due before this */

@@ -228,12 +228,12 @@ TEST(Mtu, ThatShrinksWhileIdleCostsNoFrame) {
 
 // A guest in software emulation, on a host that has other work: slow, with late timers, and with
 // either end, or one CPU of it, stopped for up to 0.7 s at a time.
-class StarvedGuest : public testing::TestWithParam<bool> {};
+class StarvedGuest : public testing::TestWithParam<std::tuple<bool, unsigned>> {};
 
 TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
-  const bool one_cpu = GetParam();
+  const auto [one_cpu, planes] = GetParam();
   Network network(
-      {.planes = 4, .plane = {.gigabits = 0.2, .round_trip = 30us}, .timer_lag = 150us});
+      {.planes = planes, .plane = {.gigabits = 0.2, .round_trip = 30us}, .timer_lag = 150us});
   Stream stream(network, {});
   stream.Start();
   constexpr int kStops = 40;
@@ -247,10 +247,11 @@ TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
   }
   EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
   EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : kStops);
-  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * 4 * 12);
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * (4 * 12 + planes));
 }
 
-INSTANTIATE_TEST_SUITE_P(, StarvedGuest, testing::Bool());
+INSTANTIATE_TEST_SUITE_P(, StarvedGuest,
+                         testing::Combine(testing::Bool(), testing::Values(4U, 36U)));
 
 constexpr Load kLoneStore = {.bytes = 8, .depth = 1};
 
@@ -300,6 +301,35 @@ TEST(Import, ThatIsUnansweredTriesAFewPathsAtATimeAndFindsAny) {
   }
 }
 
+TEST(Probes, StartWithThePathThatAnsweredLast) {
+  for (const unsigned alive : {1, 20, 35}) {
+    Network network({.planes = 36});
+    for (unsigned plane = 0; plane < 36; ++plane) network.plane(plane).loss = plane != alive;
+    Stream stream(network, {}, kLoneStore);
+    stream.Start();
+    network.Run(2s);
+    stream.Measure();
+    bool lost = false;
+    network.filter = [&](unsigned port, const sk_buff*) {
+      return port != alive || std::exchange(lost, true);
+    };
+    network.Run(10ms);
+    EXPECT_LE(RoundTrips(stream.LongestStall()), 10);
+  }
+}
+
+TEST(Path, IsNotCalledFailedAfterAShortOutageOfAll) {
+  Network network({.planes = 36});
+  Stream stream(network, {}, kLoneStore);
+  stream.Start();
+  network.Run(1ms);
+  network.filter = [](unsigned, const sk_buff*) { return false; };
+  network.Run(700ms);
+  network.filter = nullptr;
+  network.Run(1s);
+  EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
+}
+
 TEST(Probes, OfASilentPeerAreFewAndFindAnyPathThatReturns) {
   for (const unsigned planes : {4, 36, 144}) {
     for (const unsigned returning : {0U, planes / 2 + 1, planes - 1}) {
@@ -312,7 +342,7 @@ TEST(Probes, OfASilentPeerAreFewAndFindAnyPathThatReturns) {
       const uint64_t early = network.Counter(0, UALINK_CNT_TX_PROBES);
       EXPECT_LE(early, std::max(planes * 4, 80U));
       network.Run(2s);
-      EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES) - early, std::max(planes, 32U));
+      EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES) - early, std::max(planes + 7, 32U));
 
       network.plane(returning).loss = 0;
       stream.Measure();

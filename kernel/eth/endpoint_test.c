@@ -111,6 +111,7 @@ static void receive__survives_a_peer_that_sends_nonsense(struct kunit *test)
 	struct sim_client *back = sim_client(sim, 1, 0, UALINK_RIGHTS_ALL);
 	unsigned int sent = 0;
 
+	sim->forging = true;
 	while (sent < MUTATIONS) {
 		struct sim_client *user = sim_random(sim, 2) ? client : back;
 		u8 opcode = UALINK_OP_LOAD + sim_random(sim, 3);

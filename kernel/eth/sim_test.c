@@ -94,7 +94,12 @@ static bool sim_transmit(struct ueth_endpoint *endpoint, unsigned int port, stru
 	}
 
 	__skb_pull(skb, ETH_HLEN);
-	KUNIT_EXPECT_LE(sim->test, ueth_body_length(skb), endpoint->port_limit[port]);
+	/* As a device would, drop the result of a load that was forged to be too long. */
+	if (ueth_body_length(skb) > endpoint->port_limit[port]) {
+		KUNIT_EXPECT_TRUE(sim->test, sim->forging && ueth_header(skb)->type == UETH_ACK);
+		kfree_skb(skb);
+		return false;
+	}
 	packet_of(skb)->to = be16_to_cpu(ueth_header(skb)->destination);
 	packet_of(skb)->port = port;
 	sim->frames++;

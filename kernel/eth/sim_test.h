@@ -49,6 +49,7 @@ struct sim {
 	unsigned int frames;		/* counted */
 	struct sk_buff_head recording;	/* of node 0's frames, before any fault */
 	bool record;
+	bool forging;			/* the test delivers frames that no node has sent */
 };
 
 /* An import, with the operations that run on it. */

@@ -256,6 +256,28 @@ TEST_F(ReconcilerTest, AHungNodeDelaysOnlyItsOwnVpods) {
               HasSubstr("has not confirmed a write in 20 s"));
 }
 
+TEST_F(ReconcilerTest, AVpodAcrossNodesIsNotReadyWithoutAnySwitch) {
+  for (const Condition condition : {Condition::kHung, Condition::kCutOff}) {
+    for (int index = 0; index < 6; ++index) bed_.SetSwitch(index, true, condition);
+    Create("across", {0, 4});
+    Create("within", {1, 2});
+    bed_.RunFor(2 * kDefaults.device_timeout);
+    EXPECT_EQ(Vpod("within").state, VpodState::kReady);
+    EXPECT_EQ(Vpod("across").state, VpodState::kPending);
+    EXPECT_EQ(Vpod("across").pending.size(), 6U);
+
+    bed_.SetSwitch(3, true);
+    bed_.RunFor(kDefaults.device_timeout);
+    EXPECT_EQ(Vpod("across").state, VpodState::kReady);
+    EXPECT_EQ(PathsInUse(0, 4), 1);
+
+    for (int index = 0; index < 6; ++index) bed_.SetSwitch(index, true);
+    bed_.RunFor(kDefaults.device_timeout);
+    Delete("across");
+    Delete("within");
+  }
+}
+
 TEST_F(ReconcilerTest, AHungSwitchIsLeftOutAndThenDelaysNothing) {
   bed_.SetSwitch(0, true, Condition::kHung);
   Create("a", {0, 4});

@@ -213,6 +213,26 @@ void WaitForMembers(const Model& model, const Vpod& vpod, PendingDevices& waits)
   }
 }
 
+// A switch that is out of order is left out. But without any, a new member reaches no other node.
+void WaitForASwitch(const Model& model, const Vpod& vpod, PendingDevices& waits) {
+  for (AcceleratorId id : vpod.record->joiners) {
+    const Accelerator& joiner = model.accelerators.at(id);
+    const auto is_remote = [&](AcceleratorId other) {
+      return model.accelerators.at(other).node != joiner.node;
+    };
+    const auto will_carry = [](const Port& port) {
+      return port.far && port.far->owner->worth_waiting_for();
+    };
+    if (std::ranges::any_of(joiner.ports, will_carry) ||
+        std::ranges::none_of(vpod.record->members, is_remote)) {
+      continue;
+    }
+    for (const Port& port : joiner.ports) {
+      if (port.far) waits.For(*port.far->owner, "has not confirmed the vpod's ports");
+    }
+  }
+}
+
 // A member that does not answer holds up a new key, but not a removal.
 void WaitForKey(const Model& model, Vpod& vpod, PendingDevices& waits) {
   if (!vpod.record->encryption) return vpod.key_pending.clear();
@@ -350,6 +370,7 @@ void AdvanceVpod(Model& model, Vpod& vpod) {
   if (in_progress) {
     WaitForLeavers(model, vpod, waits);
     WaitForMembers(model, vpod, waits);
+    WaitForASwitch(model, vpod, waits);
   }
   if (phase == VpodPhase::kConfirmed) WaitForRepairs(model, vpod, waits);
   if (in_progress && vpod.record->members.empty()) WaitForVlanRemoval(model, vpod, waits);

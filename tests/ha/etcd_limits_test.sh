@@ -34,17 +34,18 @@ fill_etcd() {
 }
 
 test_an_etcd_that_fills_up_is_a_finding_and_a_full_one_says_so() {
-	ETCD_QUOTA_BACKEND_BYTES=$((16 << 20)) start_etcd 1 tls
+	ETCD_QUOTA_BACKEND_BYTES=$((32 << 20)) start_etcd 1 tls
 	start_rack small-8 2
 	echo 'lease_seconds: 30' >>sim/ualfmd.yaml
 	start_head 0
 	await_heads 1
-	fill_etcd 9
+	# The room that a value takes varies with the timing of etcd's commits.
+	until (($(ask_etcd endpoint status -w json | jq '.[0].Status.dbSize') > 17 << 20)); do fill_etcd 1; done
 	eventually json_is 'any(.finding == "store_filling")' ualctl event list -o json
-	expect_exit 1 'etcd has used [5-9][0-9]% of its quota of 16 MiB' ualctl doctor
+	expect_exit 1 'etcd has used [5-9][0-9]% of its quota of 32 MiB' ualctl doctor
 	patiently vpod create early --size 1
 
-	if fill_etcd 16; then fail "etcd never filled up"; fi
+	if fill_etcd 32; then fail "etcd never filled up"; fi
 	refused 1 'nothing was changed: etcd is full; .*defrag' ualctl vpod create late --size 1
 	start_head 1
 	eventually grep -q 'head1 .*error: etcd is full' manager.log

@@ -247,7 +247,7 @@ TEST_P(StarvedGuest, SendsLittleAgainAndBlamesNoPath) {
   }
   EXPECT_EQ(network.Counter(0, UALINK_CNT_PATH_FAILURES), 0);
   EXPECT_LE(network.Counter(0, UALINK_CNT_TX_RETRANSMITS), one_cpu ? 8 * 32 : kStops);
-  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * (4 * 12 + planes));
+  EXPECT_LE(network.Counter(0, UALINK_CNT_TX_PROBES), kStops * 4 * 12);
 }
 
 INSTANTIATE_TEST_SUITE_P(, StarvedGuest,

@@ -25,6 +25,9 @@ struct FrameCounts {
   // A bad checksum or length. A node checks end to end, so the sender's link may be at fault.
   uint64_t rx_damaged = 0;
   uint64_t rx_dropped = 0;  // Arrived whole, and were discarded.
+  // Of all-reduces by the switch's engine. Zero at a switch.
+  uint64_t reduced_bytes = 0;    // Of results received.
+  uint64_t reduce_failures = 0;  // Calls that fell back to the hosts. Not errors of the link.
 
   bool operator==(const FrameCounts&) const = default;
   // Saturates instead of wrapping.

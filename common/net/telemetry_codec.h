@@ -28,12 +28,15 @@ inline void Encode(const FrameCounts& counts, tpb::Counters& out) {
   out.set_tx_dropped(counts.tx_dropped);
   out.set_rx_damaged(counts.rx_damaged);
   out.set_rx_dropped(counts.rx_dropped);
+  out.set_reduced_bytes(counts.reduced_bytes);
+  out.set_reduce_failures(counts.reduce_failures);
 }
 
 inline FrameCounts Decode(const tpb::Counters& counters) {
-  return {counters.tx_frames(),  counters.tx_bytes(),  counters.rx_frames(),
-          counters.rx_bytes(),   counters.tx_lost(),   counters.tx_dropped(),
-          counters.rx_damaged(), counters.rx_dropped()};
+  return {counters.tx_frames(),      counters.tx_bytes(),   counters.rx_frames(),
+          counters.rx_bytes(),       counters.tx_lost(),    counters.tx_dropped(),
+          counters.rx_damaged(),     counters.rx_dropped(), counters.reduced_bytes(),
+          counters.reduce_failures()};
 }
 
 // Bytes from a device must become valid UTF-8, or the message could not be parsed.

@@ -95,7 +95,7 @@ test_series_do_not_grow_with_links() {
 	await_links 2592
 	ualctl vpod create train --size 72
 	eventually json_is 'all(.switch_end)' ualctl link counters --accel 71 -o json
-	expect_eq $((15 * 18 + 12 * 12 + 8 + 27)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
+	expect_eq $((17 * 18 + 12 * 12 + 8 + 27)) "$(scrape | grep -cP '^ualink_(?!findings)')" series
 
 	refused 1 'cannot listen there' ualfmd --simulate "$TOP/racks/small-8.yaml" \
 		--listen unix:second.sock --state-dir second --insecure --metrics-listen "$(metrics_address)"

@@ -73,6 +73,21 @@ bool SameCarrier(const EndView& a, const EndView& b) {
 
 }  // namespace
 
+FrameCounts LinkWindow::LinkCounts::Get(LinkSide side) const {
+  if (side == LinkSide::kNode) return node_;
+  FrameCounts counts;
+  for (size_t i = 0; i < switch_.size(); ++i) counts.*kSwitchCounterFields[i] = switch_[i];
+  return counts;
+}
+
+void LinkWindow::LinkCounts::Set(LinkSide side, const FrameCounts& counts) {
+  if (side == LinkSide::kNode) {
+    node_ = counts;
+    return;
+  }
+  for (size_t i = 0; i < switch_.size(); ++i) switch_[i] = counts.*kSwitchCounterFields[i];
+}
+
 void LinkWindow::SetWindow(Duration window) { half_ = std::max(window, kShortestWindow) / 2; }
 
 void LinkWindow::Restart(Link& link, AcceleratorId id, std::optional<PlaneId> plane,
@@ -82,7 +97,7 @@ void LinkWindow::Restart(Link& link, AcceleratorId id, std::optional<PlaneId> pl
     if (link.halves[0].from.lost > 0 || link.halves[1].from.lost > 0)
       restarts.lossy_planes.insert(*plane);
   }
-  link = {.ends = link.ends};
+  link = {.ends = link.ends, .totals = link.totals};
 }
 
 void LinkWindow::UpdateView(Accelerator& accelerator, std::shared_ptr<const AcceleratorView> view,
@@ -179,8 +194,9 @@ FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side
   if (!Has(id, port)) return {};
   Link& link = At(PartId::Link(id, port));
   End& end = link.ends[static_cast<size_t>(side)];
-  const End before = std::exchange(end, {.sampled_at = now, .total = total});
-  const auto growth = before.sampled_at ? Growth(before.total, total) : std::nullopt;
+  const End before = std::exchange(end, {.sampled_at = now});
+  const auto growth = before.sampled_at ? Growth(link.totals.Get(side), total) : std::nullopt;
+  link.totals.Set(side, total);
   if (!growth) return {};
   const Duration elapsed = now - *before.sampled_at;
   const bool later = elapsed > Duration(0);
@@ -188,7 +204,8 @@ FrameCounts LinkWindow::AddCounters(AcceleratorId id, size_t port, LinkSide side
   end.earlier_rates = later ? before.rates.value_or(FrameRates()) : before.earlier_rates;
   // Growth over a gap longer than the window cannot be called recent.
   if (elapsed > window()) return *growth;
-  CurrentHalf(link, HalfNumber(now)).ends[static_cast<size_t>(side)] += *growth;
+  LinkCounts& recent = CurrentHalf(link, HalfNumber(now)).counts;
+  recent.Set(side, recent.Get(side) += *growth);
   if (growth->rx_damaged > 0) {
     uint64_t& damaged = errors_[PartId::Link(id, port)].damaged;
     damaged = SaturatingAdd(damaged, growth->rx_damaged);
@@ -200,7 +217,7 @@ void LinkWindow::RepeatNodeCounters(AcceleratorId id, Time now) {
   if (!Has(id, 0)) return;
   for (Link& link : accelerators_[id.value()].links) {
     End& end = link.ends[static_cast<size_t>(LinkSide::kNode)];
-    if (end.sampled_at && *end.sampled_at < now) end = {now, end.total, FrameRates()};
+    if (end.sampled_at && *end.sampled_at < now) end = {now, FrameRates()};
   }
 }
 
@@ -304,18 +321,20 @@ ProbeCount LinkWindow::AddProbes(AcceleratorId from, std::span<const PathProbe> 
 LinkMeasurement LinkWindow::Read(AcceleratorId id, size_t port, Time now) const {
   if (!Has(id, port)) return {};
   const Link& link = accelerators_[id.value()].links[port];
-  const auto measure = [](const End& end) {
+  const auto measure = [&](LinkSide side) {
+    const End& end = link.ends[static_cast<size_t>(side)];
     return EndMeasurement{.sampled_at = end.sampled_at,
-                          .total = end.total,
+                          .total = end.sampled_at ? link.totals.Get(side) : FrameCounts(),
                           .rates = end.rates,
                           .earlier_rates = end.earlier_rates};
   };
-  LinkMeasurement result = {.node_end = measure(link.ends[0]), .switch_end = measure(link.ends[1])};
+  LinkMeasurement result = {.node_end = measure(LinkSide::kNode),
+                            .switch_end = measure(LinkSide::kSwitch)};
   const int64_t age = HalfNumber(now) - link.half_number;
   for (int64_t index = age < 0 ? -1 : 1 - age; index >= 0; --index) {
     const Half& half = link.halves[static_cast<size_t>(index)];
-    result.node_end.recent += half.ends[0];
-    result.switch_end.recent += half.ends[1];
+    result.node_end.recent += half.counts.Get(LinkSide::kNode);
+    result.switch_end.recent += half.counts.Get(LinkSide::kSwitch);
     Add(result.probes_from, half.from);
     Add(result.probes_to, half.to);
     Add(result.queue, half.queue);

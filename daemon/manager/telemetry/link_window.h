@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/domain/counter_fields.h"
 #include "common/domain/measurement.h"
 #include "daemon/fabric/model/snapshot.h"
 #include "daemon/manager/telemetry/health_table.h"
@@ -66,15 +67,25 @@ class LinkWindow {
   std::map<PartId, LinkErrors> TakeErrors() { return std::exchange(errors_, {}); }
 
  private:
+  // The counters of a link's two ends. It has no room for those that a switch lacks, which would
+  // take 5 MB at 1,024 accelerators.
+  class LinkCounts {
+   public:
+    FrameCounts Get(LinkSide side) const;
+    void Set(LinkSide side, const FrameCounts& counts);
+
+   private:
+    FrameCounts node_;
+    std::array<uint64_t, kSwitchCounterFields.size()> switch_ = {};
+  };
   struct End {
     std::optional<Time> sampled_at;
-    FrameCounts total;
     std::optional<FrameRates> rates;
     FrameRates earlier_rates;
   };
   // All that one half window has seen.
   struct Half {
-    std::array<FrameCounts, 2> ends;
+    LinkCounts counts;
     ProbeCount from;
     ProbeCount to;
     QueueSignals queue;
@@ -82,6 +93,7 @@ class LinkWindow {
   };
   struct Link {
     std::array<End, 2> ends;
+    LinkCounts totals;  // Valid for an end that has been sampled.
     // Of `halves[0]`; `halves[1]` is the one before.
     int64_t half_number = 0;
     std::array<Half, 2> halves;

@@ -118,6 +118,17 @@ class TelemetryHubTest : public testing::Test {
 
 using Names = std::vector<std::string>;
 
+TEST_F(TelemetryHubTest, ReductionsAreCountedAndTheirFailuresAreNoErrors) {
+  Count(0s, {.reduced_bytes = 100, .reduce_failures = 1});
+  Count(1s, {.reduced_bytes = 500, .reduce_failures = 4});
+  const FrameCounts growth = {.reduced_bytes = 400, .reduce_failures = 3};
+  EXPECT_EQ(Link(0, 0).node_end.recent, growth);
+  EXPECT_EQ(hub_.totals().nodes.at(NodeSlot(0)).frames, growth);
+  EXPECT_EQ(Link(0, 0).node_end.rates->errors, 0);
+  EXPECT_FALSE(Link(0, 0).has_errors());
+  EXPECT_TRUE(hub_.TakeLinkErrors().empty());
+}
+
 TEST_F(TelemetryHubTest, RatesAndRecentCountsComeFromGrowth) {
   Count(0s, {.tx_bytes = 1000, .tx_lost = 50});
   EXPECT_FALSE(Link(0, 0).node_end.rates);

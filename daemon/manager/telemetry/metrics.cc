@@ -218,6 +218,10 @@ void AddDevices(const Snapshot& snapshot, const RackTotals& totals, const LinkSu
              sums->frames.tx_lost);
     page.Add("probes_total", "The node's background probes.", labels, sums->probes_sent);
     page.Add("lost_probes_total", "Those of them that were lost.", labels, sums->probes_lost);
+    page.Add("reduced_bytes_total", "Bytes of all-reduce results that switches sent to the node.",
+             labels, sums->frames.reduced_bytes);
+    page.Add("reduce_failures_total", "Reductions in the switches that fell back to the hosts.",
+             labels, sums->frames.reduce_failures);
   }
   for (const auto& [position, device] : snapshot.switches) {
     AddDevice("switch", *device, Find(totals.switches, position),

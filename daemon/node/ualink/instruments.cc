@@ -31,7 +31,9 @@ FrameCounts ParseCounters(const Attributes& counters) {
       .rx_dropped =
           sum({UALINK_CNT_RX_UNSUPPORTED, UALINK_CNT_RX_WRONG_DESTINATION, UALINK_CNT_RX_BAD_SOURCE,
                UALINK_CNT_RX_WRONG_VPOD, UALINK_CNT_RX_NOT_MEMBER, UALINK_CNT_RX_NOT_ENCRYPTED,
-               UALINK_CNT_RX_NO_KEY, UALINK_CNT_RX_OLD_INCARNATION, UALINK_CNT_RX_KEY_BACKLOG})};
+               UALINK_CNT_RX_NO_KEY, UALINK_CNT_RX_OLD_INCARNATION, UALINK_CNT_RX_KEY_BACKLOG}),
+      .reduced_bytes = sum({UALINK_CNT_REDUCED_BYTES}),
+      .reduce_failures = sum({UALINK_CNT_REDUCE_FAILURES})};
 }
 
 class UalinkAllReduceMember final : public AllReduceMember {

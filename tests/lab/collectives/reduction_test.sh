@@ -54,6 +54,53 @@ test_switches_and_hosts_give_the_same_bits() {
 	json_is 'all(.counters.reduced_bytes > 0)' driver ports 4
 }
 
+# link_counters: those of the node's end of each link of accelerator 0.
+link_counters() {
+	ualctl link counters --accel 0 -o json | jq 'map(.node_end.total)'
+}
+
+# manager_agrees COUNTER: with the driver, on each port of accelerator 0.
+manager_agrees() {
+	json_is "map(.$1) == $(driver ports 0 | jq -c "map(.counters.$1)")" link_counters
+}
+
+# metric_is NAME CONDITION: of node0's series in a scrape.
+metric_is() {
+	curl -sSf --noproxy '*' --cacert scraper/ca.crt --cert scraper/tls.crt --key scraper/tls.key \
+		https://127.0.0.1:9341/metrics >metrics
+	json_is ". $2" sed -n "s/^ualink_$1{.*device=\"node0\".*} //p" metrics
+}
+
+# The metrics count from the new manager's first sample.
+restart_manager_with_metrics() {
+	local config=/run/uallab/manager/config.yaml
+	uallab stop manager
+	grep -q ^metrics_listen "$config" || echo 'metrics_listen: 127.0.0.1:9341' >>"$config"
+	uallab start manager
+	await_whole_rack
+	ualctl pki issue viewer scraper --ca /run/uallab/ca
+	eventually json_is 'all(.node_end != null)' ualctl link counters --vpod job -o json
+}
+
+test_ualctl_and_prometheus_tell_who_reduced() {
+	restart_manager_with_metrics
+	allreduce hosts 1M --seconds 0.5
+	eventually manager_agrees reduced_bytes
+	metric_is reduced_bytes_total '== 0'
+	metric_is reduce_failures_total '== 0'
+
+	start_job
+	eventually metric_is reduced_bytes_total '>= 2000000'
+	ualctl vpod set job --no-reduce
+	eventually json_is 'any(.reduced_bytes > 0) and any(.reduce_failures > 0)' link_counters
+	eventually metric_is reduce_failures_total '> 0'
+	kill "$job"
+	wait "$job"
+	eventually manager_agrees reduced_bytes
+	eventually manager_agrees reduce_failures
+	json_is '.health == "healthy"' ualctl vpod show job -o json
+}
+
 test_sizes_from_one_element_to_two_calls_and_a_small_mtu() {
 	local size
 	for size in 16 8196 4194308; do

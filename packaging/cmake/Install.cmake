@@ -65,6 +65,12 @@ install(DIRECTORY proto DESTINATION ${shared} FILES_MATCHING PATTERN *.proto)
 install(FILES common/net/gnmi/ualink-switch.yang integrations/wireshark/ualink.lua DESTINATION ${shared})
 install(FILES README.md TYPE DOC)
 install(DIRECTORY Documentation examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+# The manual links to these. They are copies, since the originals go into other Debian packages.
+install(DIRECTORY proto TYPE DOC FILES_MATCHING PATTERN *.proto)
+install(DIRECTORY kernel/include DESTINATION ${CMAKE_INSTALL_DOCDIR}/kernel)
+install(DIRECTORY lib/include DESTINATION ${CMAKE_INSTALL_DOCDIR}/lib)
+install(FILES lib/libualink.map DESTINATION ${CMAKE_INSTALL_DOCDIR}/lib)
+install(FILES common/net/gnmi/ualink-switch.yang DESTINATION ${CMAKE_INSTALL_DOCDIR}/common/net/gnmi)
 install(FILES packaging/completion/ualctl.bash
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ualctl)
 install(FILES packaging/completion/ualctl.zsh

@@ -53,6 +53,11 @@ test_manual_pages_have_every_flag_and_key() {
 	expect_match 'ualperf verify.*--seed' "$(manual ualperf)"
 }
 
+test_the_installed_manual_has_no_dead_link() {
+	[[ -s $root/usr/share/doc/ualink/README.md ]] || fail "the manual is missing, or compressed"
+	"$TOP/.ci/links" "$root/usr/share/doc/ualink"
+}
+
 test_units_are_confined() {
 	local limit
 	for limit in ualfmd:25 ualnoded:40 ualswitchd:40; do

@@ -55,6 +55,7 @@ test_make_install() {
 	as_user "$(page prefix)"
 	expect_exit 1 '^$' grep -v "^$PWD/ualink/" source/build/install_manifest.txt
 	expect_eq "" "$(find source/build -name '*_test' -type f -o -name uallab -type f)" "built in vain"
+	"$TOP/.ci/links" ualink/share/doc/ualink
 
 	mv source/build/lib{,.hidden}
 	check_programs

@@ -57,11 +57,10 @@ void AddProblems(const Record& status, std::vector<Row>& fields) {
   for (const Record& difference : status.at("differences")) {
     fields.push_back({{"adopt would", Tone::kWarning}, {FormatDifference(difference)}});
   }
-  // A line for each reason. An older manager has no "drains".
+  // A line for each reason.
   std::map<std::string, Record> drained;
-  for (size_t i = 0; const Record& part : status.at("drained")) {
-    const Record& drains = status.at("drains");
-    drained[i < drains.size() ? drains[i++].at("reason").get<std::string>() : ""].push_back(part);
+  for (const Record& drain : status.at("drains")) {
+    drained[drain.at("reason").get<std::string>()].push_back(drain.at("part"));
   }
   for (const auto& [reason, parts] : drained) {
     fields.push_back({{"drained", Tone::kWarning},

@@ -198,9 +198,9 @@ class Acceptance {
     for (const api::DeviceCondition& device : status_.pending()) {
       check.failures.push_back(fmt::format("{} is pending: {}", device.name(), device.detail()));
     }
-    for (int i = 0; const api::Part& part : status_.drained()) {
-      const std::string reason = i < status_.drains_size() ? status_.drains(i++).reason() : "";
-      check.notes.push_back(fmt::format("not tested: {}, which is drained{}", part.name(),
+    for (const api::DrainedPart& drain : status_.drains()) {
+      const std::string& reason = drain.reason();
+      check.notes.push_back(fmt::format("not tested: {}, which is drained{}", drain.part().name(),
                                         reason.empty() ? "" : " (" + reason + ")"));
     }
   }

@@ -149,10 +149,9 @@ class FabricBuilder {
     fabric_.health = FromApi(status.health());
     fabric_.writes_held = Printable(status.writes_held());
     fabric_.free.assign(status.free_accelerators().begin(), status.free_accelerators().end());
-    for (const api::Part& part : status.drained()) fabric_.drained.push_back(Describe(part));
-    for (size_t i = 0; const api::DrainedPart& drain : status.drains()) {
-      if (!drain.reason().empty()) fabric_.drained.at(i) += " (" + Printable(drain.reason()) + ")";
-      ++i;
+    for (const api::DrainedPart& drain : status.drains()) {
+      std::string& text = fabric_.drained.emplace_back(Describe(drain.part()));
+      if (!drain.reason().empty()) text += " (" + Printable(drain.reason()) + ")";
     }
     for (const api::DeviceCondition& device : status.kept_out()) {
       fabric_.kept_out.push_back(Printable(device.name()));

@@ -16,10 +16,6 @@ function(ual_sources name)
   # A unit includes its sources by absolute paths. With those kept out of __FILE__ and the line
   # tables, ccache gives one checkout's objects to another, and to the build of the packages.
   target_compile_options(${name} PRIVATE -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
-  # Newer GCCs take those sources for headers, where they warn of types from unnamed namespaces.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
-  endif()
   if(arg_LIGHT)
     target_compile_options(${name} PRIVATE ${light_optimisation})
   endif()

@@ -11,7 +11,7 @@ from dial import dial, reason_of
 from ualink.fabric.v1 import fabric_pb2 as api
 from ualink.fabric.v1 import fabric_pb2_grpc as api_grpc
 
-PATIENCE = 120
+WAIT_TIMEOUT = 120
 LIST = api.ListVpodsRequest()
 # A tenant is shown no accelerator, so this lasts.
 WAIT = api.GetStatusRequest(max_wait={"seconds": 600}, expect_accelerators=1000)
@@ -23,14 +23,14 @@ def connect(holder: str) -> api_grpc.FabricStub:
 
 def refusal(call: Callable, *arguments: object, **options: object) -> str:
     try:
-        call(*arguments, timeout=PATIENCE, **options)
+        call(*arguments, timeout=WAIT_TIMEOUT, **options)
     except grpc.RpcError as error:
         return f"{error.code().name} {reason_of(error)}: {error.details()}"
     return ""
 
 
 def eventually(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)

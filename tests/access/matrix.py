@@ -18,7 +18,7 @@ ROLES = {role: role for role in ("admin", "viewer", "tenant", "node", "manager")
 ROLES["switch-client"] = "switch"
 UNWELCOME = ("plain text", "no certificate", "expired", "revoked", "foreign", "roleless", "switch")
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-PATIENCE = 120
+WAIT_TIMEOUT = 120
 
 
 def fields(message: bytes, wanted: int) -> Iterator[bytes]:
@@ -42,7 +42,7 @@ def list_rpcs(channel: grpc.Channel) -> Iterator[str]:
 
     def ask(question: int, text: bytes, answer: int) -> Iterator[bytes]:
         request = bytes([question << 3 | 2, len(text)]) + text
-        (response,) = reflect(iter([request]), timeout=PATIENCE)
+        (response,) = reflect(iter([request]), timeout=WAIT_TIMEOUT)
         return fields(next(fields(response, answer)), 1)
 
     for entry in list(ask(7, b"*", 6)):
@@ -77,7 +77,7 @@ def connect(address: str, caller: str) -> grpc.Channel:
 
 def outcome(channel: grpc.Channel, path: str) -> str:
     """On the wire, any kind of RPC is a stream each way."""
-    call = channel.stream_stream(path)(iter([b""]), timeout=PATIENCE)
+    call = channel.stream_stream(path)(iter([b""]), timeout=WAIT_TIMEOUT)
     try:
         next(call, None)
         call.cancel()

@@ -20,7 +20,7 @@ from ualink.fabric.v1 import fabric_pb2 as api
 from ualink.fabric.v1 import fabric_pb2_grpc as api_grpc
 
 SERVER = os.environ["UALCTL_SERVER"]
-PATIENCE = 300
+WAIT_TIMEOUT = 300
 ACCELERATORS = set(range(8))
 CHANGES_PER_KILL = 12
 
@@ -43,12 +43,12 @@ class Manager:
         self.stub = api_grpc.FabricStub(grpc.insecure_channel(SERVER, options))
 
     def restart(self) -> None:
-        assert self.process.wait(PATIENCE) == -9, "the manager ended by itself"
+        assert self.process.wait(WAIT_TIMEOUT) == -9, "the manager ended by itself"
         self.start()
 
     def settle(self) -> api.Status:
-        request = api.GetStatusRequest(expect_links=48, max_wait={"seconds": PATIENCE})
-        status = self.stub.GetStatus(request, wait_for_ready=True, timeout=2 * PATIENCE)
+        request = api.GetStatusRequest(expect_links=48, max_wait={"seconds": WAIT_TIMEOUT})
+        status = self.stub.GetStatus(request, wait_for_ready=True, timeout=2 * WAIT_TIMEOUT)
         assert status.settled, status
         return status
 
@@ -93,7 +93,7 @@ def change_through_a_kill(
     killer = threading.Timer(delay, manager.process.kill)
     killer.start()
     try:
-        answer = getattr(manager.stub, rpc)(request, timeout=PATIENCE)
+        answer = getattr(manager.stub, rpc)(request, timeout=WAIT_TIMEOUT)
     except grpc.RpcError as error:
         assert error.code() == grpc.StatusCode.UNAVAILABLE, error
         answer = None
@@ -101,14 +101,14 @@ def change_through_a_kill(
     manager.settle()
     found = manager.vpods()
     assert found == after or (answer is None and found == before), (request, found, after)
-    again = getattr(manager.stub, rpc)(request, timeout=PATIENCE)
+    again = getattr(manager.stub, rpc)(request, timeout=WAIT_TIMEOUT)
     assert answer in (None, again), (answer, again)
     return "answered" if answer is not None else "stored" if found == after else "lost"
 
 
 def check_watcher(manager: Manager, request_ids: list[str]) -> None:
     last = manager.settle().revision
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while True:
         with open("events") as file:
             events = [json.loads(line) for line in file if line.endswith("\n")]
@@ -137,7 +137,7 @@ def run(manager: Manager, seed: int, count: int) -> None:
             outcomes.append(change_through_a_kill(manager, rpc, request, delay, vpods, after))
         else:
             started = time.monotonic()
-            getattr(manager.stub, rpc)(request, timeout=PATIENCE)
+            getattr(manager.stub, rpc)(request, timeout=WAIT_TIMEOUT)
             call_seconds = time.monotonic() - started
         vpods = after
         assert manager.vpods() == vpods, request

@@ -10,7 +10,7 @@ import grpc
 from ualink.fabric.v1 import fabric_pb2 as api
 from ualink.fabric.v1 import fabric_pb2_grpc as api_grpc
 
-PATIENCE = 120
+WAIT_TIMEOUT = 120
 VPODS = 100
 ROUNDS = 20
 
@@ -21,7 +21,7 @@ def churn(stub: api_grpc.FabricStub) -> None:
         layout = [api.VpodSpec(name=f"{vpod:063}", labels=labels) for vpod in range(VPODS)]
         options = api.ChangeOptions(request_id=f"{number:0128}")
         request = api.ApplyLayoutRequest(options=options, vpods=layout, prune=True)
-        stub.ApplyLayout(request, timeout=PATIENCE)
+        stub.ApplyLayout(request, timeout=WAIT_TIMEOUT)
 
 
 def main() -> None:
@@ -33,11 +33,11 @@ def main() -> None:
         assert json.loads(slow.stdout.readline())["revision"] == 1
         slow.send_signal(signal.SIGSTOP)
         churn(stub)
-        last = stub.GetStatus(api.GetStatusRequest(), timeout=PATIENCE).revision
+        last = stub.GetStatus(api.GetStatusRequest(), timeout=WAIT_TIMEOUT).revision
         assert last > VPODS * ROUNDS
 
         size = 0
-        for response in stub.Watch(api.WatchRequest(since=0), timeout=PATIENCE):
+        for response in stub.Watch(api.WatchRequest(since=0), timeout=WAIT_TIMEOUT):
             size += response.ByteSize()
             if response.revision >= last:
                 break

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Usage: doctor_accuracy FIRST_SEED SCENARIOS HEALTHY_RACKS [KIND_OF_FAULT]
-// Fails if more than 1% of the scenarios are wrong, if more than 0.2% accuse a sound part, both
+// Fails if more than 1% of the scenarios are wrong, if more than 0.2% have a false positive, both
 // rounded up, or if a healthy rack has a finding. A single scenario is printed even if it is right.
 // For each five healthy racks there is one that ages. It fails if under 95% of the links that
 // degrade there are named before they lose frames, or if a steady one ever is.
@@ -14,12 +14,12 @@ namespace ualink::doctor {
 namespace {
 
 bool RunFaulty(const Rack& rack, uint64_t first, uint64_t count, std::string_view kind) {
-  uint64_t exact = 0, accusing = 0, two = 0, masked = 0, unprobed = 0;
+  uint64_t exact = 0, false_positives = 0, two = 0, masked = 0, unprobed = 0;
   for (uint64_t seed = first; seed != first + count; ++seed) {
     const Outcome outcome = RunScenario(rack, seed, kind);
     const Verdict& verdict = outcome.verdict;
     if (!verdict.exact || count == 1) {
-      const char* how = verdict.accuses_sound_part ? "accuses a sound part" : "is wrong";
+      const char* how = verdict.false_positive ? "has a false positive" : "is wrong";
       fmt::print("seed {} {}:\n{}", seed, verdict.exact ? "is exact" : how, outcome.description);
       std::fflush(stdout);
     }
@@ -28,7 +28,7 @@ bool RunFaulty(const Rack& rack, uint64_t first, uint64_t count, std::string_vie
                                  [&](const auto& part) { return part.second == why; });
     };
     exact += verdict.exact;
-    accusing += verdict.accuses_sound_part;
+    false_positives += verdict.false_positive;
     two += verdict.names_two;
     masked += has(Hidden::kByAnother);
     unprobed += has(Hidden::kNoFrames);
@@ -38,11 +38,11 @@ bool RunFaulty(const Rack& rack, uint64_t first, uint64_t count, std::string_vie
   };
   print("scenarios", count);
   print("exact (at least 99%)", exact);
-  print("accuse a sound part (at most 0.2%)", accusing);
+  print("with a false positive (at most 0.2%)", false_positives);
   print("with a finding that names two parts", two);
   print("with a fault that another hides", masked);
   print("with loss or corruption on a link that carries nothing", unprobed);
-  return count - exact <= (count + 99) / 100 && accusing <= (count + 499) / 500;
+  return count - exact <= (count + 99) / 100 && false_positives <= (count + 499) / 500;
 }
 
 bool RunHealthy(const Rack& rack, uint64_t first, uint64_t count) {

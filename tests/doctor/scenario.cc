@@ -145,7 +145,7 @@ Verdict Score(const Rack& rack, const Outcome& outcome, const Diagnosis& diagnos
   }
   Verdict verdict;
   for (const Finding& finding : diagnosis.findings) {
-    size_t right = 0, unsound = 0;
+    size_t right = 0, with_any_fault = 0;
     for (const NamedPart& part : finding.parts) {
       const Kind kind = KindOf(finding, part);
       auto meant = SwitchesOf(rack, kind, part);
@@ -153,12 +153,12 @@ Verdict Score(const Rack& rack, const Outcome& outcome, const Diagnosis& diagnos
       const bool is_right =
           std::ranges::all_of(meant, [&](const auto& named) { return faulty.contains(named); });
       right += is_right;
-      unsound += is_right || outcome.hidden.contains(part);
+      with_any_fault += is_right || outcome.hidden.contains(part);
       for (const auto& named : meant) missed.erase(named);
     }
     const size_t needed = finding.ambiguous ? 1 : finding.parts.size();
     verdict.exact &= right >= needed;
-    verdict.accuses_sound_part |= unsound < needed;
+    verdict.false_positive |= with_any_fault < needed;
     verdict.names_two |= finding.ambiguous;
   }
   verdict.exact &= missed.empty();

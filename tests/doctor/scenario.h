@@ -16,7 +16,7 @@ struct Verdict {
   // Every fault that is not hidden is named, with its kind, and nothing else is.
   bool exact = true;
   // A finding names a part that has no fault at all. Of two with "or", neither has one.
-  bool accuses_sound_part = false;
+  bool false_positive = false;
   bool names_two = false;
 };
 

@@ -21,7 +21,7 @@ from ualink.fabric.v1 import fabric_pb2 as api
 from ualink.fabric.v1 import fabric_pb2_grpc
 
 ACCELERATORS = range(8)
-PATIENCE = 240
+WAIT_TIMEOUT = 240
 ELSEWHERE = ("UNAVAILABLE", "CANCELLED", "DEADLINE_EXCEEDED")
 
 
@@ -46,7 +46,7 @@ class Managers:
     def call(self, request):
         method = type(request).__name__.removesuffix("Request")
         start = time.monotonic()
-        while (waited := time.monotonic() - start) < PATIENCE:
+        while (waited := time.monotonic() - start) < WAIT_TIMEOUT:
             try:
                 return getattr(self.stub, method)(request, timeout=1 + waited / 10)
             except grpc.RpcError as error:
@@ -154,7 +154,7 @@ for thread in (*clients, sampler):
     thread.join()
 
 events = main.call(api.ListEventsRequest(page_size=10_000)).events
-deadline = time.monotonic() + PATIENCE
+deadline = time.monotonic() + WAIT_TIMEOUT
 while len(record.watched) < len(events) and time.monotonic() < deadline:
     time.sleep(0.1)
 watched_enough.set()

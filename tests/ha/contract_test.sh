@@ -65,7 +65,7 @@ test_the_largest_rack_stays_within_the_limits_of_etcd() {
 			echo "- {name: v$i, accelerators: $((4 * i))-$((4 * i + 3)), labels: {$(printf "k%s: %063d, " {1..50}{,})}}"
 		done
 	} >layout.yaml
-	patiently apply -f layout.yaml >/dev/null
+	ualctl_after_election apply -f layout.yaml >/dev/null
 	ualctl backup rack.backup
 	before=$(vpods)
 	stop_manager TERM
@@ -75,7 +75,7 @@ test_the_largest_rack_stays_within_the_limits_of_etcd() {
 		"${simulate[@]}" --config ualfmd.yaml --store "$store" --insecure &>>manager.log &
 		manager=$!
 		if [[ $i == restore ]]; then
-			patiently restore rack.backup >/dev/null
+			ualctl_after_election restore rack.backup >/dev/null
 			eventually ualctl adopt --timeout 300
 		fi
 		ualctl status --wait --expect-accels 1024 --timeout 300

@@ -34,8 +34,8 @@ test_a_standby_says_who_leads_and_the_lead_is_handed_over() {
 	first=$(leader)
 	kill "${heads[first]}"
 	wait "${heads[first]}"
-	PATIENCE=30 eventually json_is "all(.name != \"head$first\")" ualctl manager list -o json
-	patiently vpod delete train
+	WAIT_TIMEOUT=30 eventually json_is "all(.name != \"head$first\")" ualctl manager list -o json
+	ualctl_after_election vpod delete train
 }
 
 test_a_leader_that_thaws_changes_no_device() {
@@ -52,7 +52,7 @@ test_a_leader_that_thaws_changes_no_device() {
 	late=$!
 	sim restore all
 
-	patiently vpod delete doomed
+	ualctl_after_election vpod delete doomed
 	ualctl vpod create train --accels 0-7 --timeout 300
 	await_links 48
 	writes=$(sim count writes)
@@ -68,9 +68,9 @@ test_a_leader_that_thaws_changes_no_device() {
 test_without_a_quorum_changes_are_refused_and_no_device_is_written_to() {
 	local writes
 	start_domain 3 2
-	patiently vpod create train --accels 0,4
+	ualctl_after_election vpod create train --accels 0,4
 	end_process "${members[0]}"
-	patiently vpod create serve --accels 1,5
+	ualctl_after_election vpod create serve --accels 1,5
 	await_links 48
 	ualctl event watch --since 0 -o json >events 2>/dev/null &
 	eventually test -s events
@@ -89,7 +89,7 @@ test_without_a_quorum_changes_are_refused_and_no_device_is_written_to() {
 	expect_eq "$writes" "$(sim count writes)" writes
 
 	start_member 0
-	patiently vpod create late --size 1
+	ualctl_after_election vpod create late --size 1
 	await_links 48
 	expect_eq 30 "$(sim count ports)"
 	eventually grep -q '"late"' events

@@ -43,7 +43,7 @@ test_an_etcd_that_fills_up_is_a_finding_and_a_full_one_says_so() {
 	until (($(ask_etcd endpoint status -w json | jq '.[0].Status.dbSize') > 17 << 20)); do fill_etcd 1; done
 	eventually json_is 'any(.finding == "store_filling")' ualctl event list -o json
 	expect_exit 1 'etcd has used [5-9][0-9]% of its quota of 32 MiB' ualctl doctor
-	patiently vpod create early --size 1
+	ualctl_after_election vpod create early --size 1
 
 	if fill_etcd 32; then fail "etcd never filled up"; fi
 	refused 1 'nothing was changed: etcd is full; .*defrag' ualctl vpod create late --size 1
@@ -56,7 +56,7 @@ test_an_etcd_that_fills_up_is_a_finding_and_a_full_one_says_so() {
 	ask_etcd defrag --cluster
 	ask_etcd alarm disarm
 	await_heads 2
-	patiently vpod create late --size 1
+	ualctl_after_election vpod create late --size 1
 	eventually json_is 'any(.finding == "store_filling")' ualctl event list --kind finding_closed -o json
 }
 
@@ -75,5 +75,5 @@ test_permission_denied_is_reported_as_that() {
 
 	ask_etcd --user root:secret role grant-permission rack --prefix readwrite /ualink/small/
 	await_links 48
-	patiently vpod create train --size 1
+	ualctl_after_election vpod create train --size 1
 }

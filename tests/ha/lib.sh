@@ -59,8 +59,8 @@ stands_by() {
 	[[ $(at "$1" status 2>&1) == *"head$1 is a standby"* ]]
 }
 
-# patiently ARGUMENT...: ualctl, however long an election takes on a busy machine.
-patiently() {
+# ualctl_after_election ARGUMENT...: ualctl, however long an election takes on a busy machine.
+ualctl_after_election() {
 	ualctl status --wait --timeout 300 >/dev/null
 	ualctl "$@" --timeout 300
 }

@@ -13,7 +13,8 @@ test_format_5_opens_whole_in_etcd() {
 	echo 'tenants: [{name: acme, max_accelerators: 4}]' >ualfmd.yaml
 	launch_manager small-8 --config ualfmd.yaml --store "$store" --insecure
 	expect_eq '["train",[0,1,2],true,"acme"]' \
-		"$(patiently vpod list -o json | jq -c '.[] | [.name, .accelerators, .encrypted, .tenant]')"
+		"$(ualctl_after_election vpod list -o json |
+			jq -c '.[] | [.name, .accelerators, .encrypted, .tenant]')"
 	expect_eq '[["7/1",""]]' "$(json 'map([.part.name, .reason])' drain list)"
 	expect_eq '[4,5,6]' "$(json .accelerators vpod delete gone --request-id last)"
 	expect_eq 6 "$(ask_etcd get --print-value-only /ualink/small/records/format)"

@@ -6,7 +6,7 @@
 source "$TOP/tests/install/lib.sh"
 # shellcheck source=tests/install/machines.sh
 source "$TOP/tests/install/machines.sh"
-export PATIENCE=600
+export WAIT_TIMEOUT=600
 NODES='node0 node1'
 ALL="head $NODES"
 

@@ -18,12 +18,12 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 RESOURCE = "/apis/resource.k8s.io/v1"
-PATIENCE = int(os.environ.get("PATIENCE", 120))
+WAIT_TIMEOUT = int(os.environ.get("WAIT_TIMEOUT", 120))
 
 
-def eventually(condition, what=None, pause=PATIENCE / 1000):
+def eventually(condition, what=None, pause=WAIT_TIMEOUT / 1000):
     """Gives the first true value of condition()."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not (value := condition()):
         assert time.monotonic() < deadline, f"never true: {what or condition}"
         time.sleep(pause)
@@ -100,7 +100,7 @@ class Api:
 
     def call(self, method, path, body=None):
         """Waits for an API server that is away, or has yet to load its roles."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + WAIT_TIMEOUT
         while True:
             try:
                 connection = self.idle.pop()
@@ -121,7 +121,7 @@ class Api:
                     raise failure
             if time.monotonic() > deadline:
                 raise failure
-            time.sleep(PATIENCE / 500)
+            time.sleep(WAIT_TIMEOUT / 500)
 
     def get(self, path):
         return self.call("GET", path)

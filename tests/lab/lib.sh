@@ -40,9 +40,9 @@ expect_exit() {
 	expect_match "$2" "$output"
 }
 
-# eventually COMMAND...: repeats COMMAND until it succeeds, for $PATIENCE seconds at most.
+# eventually COMMAND...: repeats COMMAND until it succeeds, for $WAIT_TIMEOUT seconds at most.
 eventually() {
-	local deadline=$((SECONDS + ${PATIENCE:-120})) output
+	local deadline=$((SECONDS + ${WAIT_TIMEOUT:-120})) output
 	until output=$("$@" 2>&1); do
 		((SECONDS < deadline)) || fail "never true: $* ${output:+($output)}"
 		sleep 0.2

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # For tests on three-nodes.yaml. Node 0 has accelerators 0-3, node 1 has 4-7, and node 2 has 8-11.
 
-export PATIENCE=300
+export WAIT_TIMEOUT=300
 
 # Only a test that fails leaves the rack broken, and each command is slow in emulation.
 setup() {
@@ -19,7 +19,7 @@ setup() {
 }
 
 change() {
-	ualctl "$@" --timeout "$PATIENCE"
+	ualctl "$@" --timeout "$WAIT_TIMEOUT"
 }
 
 # await_event KIND REGEX: each kind is caused by one test only.

@@ -65,7 +65,7 @@ test_it_follows_the_rack_the_terminal_and_the_manager() {
 	kill -STOP "$manager"
 	eventually shows 'no answer from the manager'
 	term send-keys q
-	PATIENCE=15 ends_with 0
+	WAIT_TIMEOUT=15 ends_with 0
 }
 
 test_it_gives_the_terminal_back() {

@@ -18,7 +18,7 @@ import grpc
 from ualink.node.v1 import node_pb2 as pb
 from ualink.telemetry.v1 import node_telemetry_pb2 as tpb
 
-PATIENCE = int(os.environ.get("PATIENCE") or 120)
+WAIT_TIMEOUT = int(os.environ.get("WAIT_TIMEOUT") or 120)
 GUIDS = ["0x00000000000000a0", "0x00000000000000a1"]
 # Two stations of two. Each port is cabled to the same port of the other accelerator.
 PORTS = 4
@@ -27,7 +27,7 @@ _numbers = itertools.count(1)
 
 
 def eventually(condition: Callable[[], Any], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
             raise AssertionError(f"never true: {what}")

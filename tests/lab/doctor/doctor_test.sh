@@ -58,7 +58,7 @@ test_a_link_with_2_percent_loss() {
 	ualctl vpod create train --accels 0-7
 	start_traffic 1 5
 	uallab impair link 5/2 --loss 2
-	PATIENCE=300 eventually says 'frame_loss 5/2'
+	WAIT_TIMEOUT=300 eventually says 'frame_loss 5/2'
 	finish_traffic
 }
 

@@ -53,7 +53,7 @@ test_a_silent_link_is_found_unasked_and_by_ping() {
 
 test_an_idle_link_that_loses_2_percent_is_found() {
 	uallab impair link 6/1 --loss 2
-	PATIENCE=400 counters_are '.[0].probes.lost >= 10 and (.[0].silent | not)' 6/1
+	WAIT_TIMEOUT=400 counters_are '.[0].probes.lost >= 10 and (.[0].silent | not)' 6/1
 }
 
 test_the_all_reduce_keeps_out_of_a_vpod_in_use() {

@@ -14,7 +14,7 @@ unset "${!SQUEUE_@}" "${!SINFO_@}" # they would hide running jobs, and nodes
 
 racks_file=${UALINK_SLURM_RACKS:-/etc/ualink/slurm-racks}
 contexts_file=${UALCTL_CONFIG:-/etc/ualink/contexts.yaml}
-patience=${UALINK_SLURM_PATIENCE:-60}
+timeout=${UALINK_SLURM_PATIENCE:-60}
 cluster=${SLURM_CLUSTER_NAME:-}
 rack=
 
@@ -82,7 +82,7 @@ read_racks_file() {
 ctl() {
 	local words errors status=0
 	read -ra words <<<"$rack"
-	{ errors=$(ualctl --timeout "$patience" "${words[@]}" -o json "$@" 2>&1 >&3) ||
+	{ errors=$(ualctl --timeout "$timeout" "${words[@]}" -o json "$@" 2>&1 >&3) ||
 		status=$?; } 3>&1
 	((status == 0)) || say "$errors"
 	return "$status"

@@ -35,10 +35,10 @@ class Matcher {
     queues.receives.push_back({next_age_++, std::move(receive)});
   }
 
-  void Hold(Message message) {
+  void Buffer(Message message) {
     auto& queues = QueuesOf(message.source);
     queues.messages.push_back({next_age_++, std::move(message)});
-    ++held_;
+    ++buffered_;
   }
 
   Receive* FindReceive(Source source, uint64_t tag) {
@@ -66,7 +66,7 @@ class Matcher {
   }
 
   Message* FindMessage(const Selector& selector) {
-    if (held_ == 0) return nullptr;
+    if (buffered_ == 0) return nullptr;
     Entry<Message>* oldest = nullptr;
     const auto selected = [&](const Message& message) { return selector.SelectsTag(message.tag); };
     if (selector.source != kAnySource) {
@@ -82,7 +82,7 @@ class Matcher {
   }
 
   Message Take(Message* message) {
-    --held_;
+    --buffered_;
     return Extract(QueuesOf(message->source).messages, message);
   }
 
@@ -124,7 +124,7 @@ class Matcher {
 
   std::vector<Queues> by_source_;
   uint64_t next_age_ = 0;
-  size_t held_ = 0;
+  size_t buffered_ = 0;
 };
 
 }  // namespace ualink::ofi

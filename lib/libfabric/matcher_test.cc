@@ -71,7 +71,7 @@ class MatcherRun {
                [&](const TestReceive& receive) { return Selects(receive.selector, message); })) {
       return;
     }
-    matcher_.Hold(message);
+    matcher_.Buffer(message);
     messages_.push_back(message);
   }
 

@@ -20,10 +20,11 @@ Bytes AlignedForWindow(ConstBytes bytes) {
 
 Pinned PinCache::Find(ConstBytes bytes) {
   for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-    const ConstBytes held = entry->window->bytes();
+    const ConstBytes pinned = entry->window->bytes();
     const uint64_t offset =
-        reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(held.data());
-    if (!entry->reusable || offset > held.size() || bytes.size() > held.size() - offset) continue;
+        reinterpret_cast<uintptr_t>(bytes.data()) - reinterpret_cast<uintptr_t>(pinned.data());
+    if (!entry->reusable || offset > pinned.size() || bytes.size() > pinned.size() - offset)
+      continue;
     entry->reusable = entry->window->PinsAreCurrent(offset, bytes.size());
     if (!entry->reusable) continue;
     entries_.splice(entries_.begin(), entries_, entry);

@@ -7,7 +7,7 @@ namespace ualink::ofi {
 namespace {
 
 // What holding a message takes beside its bytes, with the allocator's share.
-constexpr size_t kHeldOverhead = 128;
+constexpr size_t kBufferedOverhead = 128;
 
 bool IsOffer(const Record& record) { return record.kind == Record::Kind::kOffer; }
 
@@ -37,7 +37,7 @@ void Receiver::Post(const Request& request) {
   if (request.flags & FI_MULTI_RECV) receive.use = std::make_shared<BufferUse>();
   auto& matcher = MatcherFor(request.flags & FI_TAGGED);
   while (Message* message = matcher.FindMessage(request.selector)) {
-    if (DeliverHeld(receive, matcher.Take(message))) return;
+    if (DeliverBuffered(receive, matcher.Take(message))) return;
   }
   matcher.Post(std::move(receive));
 }
@@ -74,7 +74,7 @@ void Receiver::ReceiveClaimed(const Request& request) {
     return reporter_.Announce(Describe(request, peers_.at(message.source), message.record));
   }
   Receive receive = {request};
-  DeliverHeld(receive, message);
+  DeliverBuffered(receive, message);
 }
 
 bool Receiver::Cancel(void* context) {
@@ -114,25 +114,26 @@ bool Receiver::Consume(Peer& peer, const Record& record, ConstBytes payload) {
   }
   auto& matcher = MatcherFor(record.flags & Record::kTagged);
   Receive* receive = matcher.FindReceive(peer.id(), record.tag);
-  if (!receive) return Hold(peer, record, payload);
+  if (!receive) return Buffer(peer, record, payload);
   if (Deliver(*receive, peer, record, payload)) matcher.Take(receive);
   return true;
 }
 
-bool Receiver::Hold(const Peer& peer, const Record& record, ConstBytes payload) {
-  const size_t bytes = held_bytes_ + kHeldOverhead + payload.size();
+bool Receiver::Buffer(const Peer& peer, const Record& record, ConstBytes payload) {
+  const size_t bytes = buffered_bytes_ + kBufferedOverhead + payload.size();
   // A failed peer's ring is emptied, since it is about to be closed.
-  if (bytes > most_held_bytes_ && held_counts_[peer.id()] > 0 && peer.error() == 0) return false;
+  if (bytes > max_buffered_bytes_ && buffered_counts_[peer.id()] > 0 && peer.error() == 0)
+    return false;
   MatcherFor(record.flags & Record::kTagged)
-      .Hold({peer.id(), record.tag, record, {payload.begin(), payload.end()}});
-  held_bytes_ = bytes;
-  ++held_counts_[peer.id()];
+      .Buffer({peer.id(), record.tag, record, {payload.begin(), payload.end()}});
+  buffered_bytes_ = bytes;
+  ++buffered_counts_[peer.id()];
   return true;
 }
 
 void Receiver::Forget(const Message& message) {
-  held_bytes_ -= kHeldOverhead + message.payload.size();
-  --held_counts_[message.source];
+  buffered_bytes_ -= kBufferedOverhead + message.payload.size();
+  --buffered_counts_[message.source];
 }
 
 void Receiver::Discard(const Message& message) {
@@ -142,7 +143,7 @@ void Receiver::Discard(const Message& message) {
   }
 }
 
-bool Receiver::DeliverHeld(Receive& receive, const Message& message) {
+bool Receiver::DeliverBuffered(Receive& receive, const Message& message) {
   Forget(message);
   return Deliver(receive, peers_.at(message.source), message.record, message.payload);
 }

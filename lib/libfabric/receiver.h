@@ -2,9 +2,9 @@
 // The receiving half of an endpoint: matches the records that arrive with posted receives, and
 // copies or loads their messages.
 //
-// A message that no receive wants yet is held, up to Settings::unexpected_bytes in all. Past that,
-// it stays in its ring, and its sender waits. A peer of which nothing is held may always add one,
-// so that another's flood does not hide it from a peek.
+// A message that no receive wants yet is buffered, up to Settings::unexpected_bytes in all. Past
+// that, it stays in its ring, and its sender waits. A peer of which nothing is buffered may always
+// add one, so that another's flood does not hide it from a peek.
 #pragma once
 
 #include <map>
@@ -28,7 +28,7 @@ class Receiver {
 
   Receiver(size_t unexpected_bytes, Engine& engine, PeerTable& peers, Reporter& reporter,
            SourceFinder source_of)
-      : most_held_bytes_(unexpected_bytes),
+      : max_buffered_bytes_(unexpected_bytes),
         engine_(engine),
         peers_(peers),
         reporter_(reporter),
@@ -70,23 +70,23 @@ class Receiver {
   Completion Describe(const Request& request, const Peer& peer, const Record& record) const;
   // Returns whether the receive is used up.
   bool Deliver(Receive& receive, Peer& peer, const Record& record, ConstBytes payload);
-  bool DeliverHeld(Receive& receive, const Message& message);
+  bool DeliverBuffered(Receive& receive, const Message& message);
   void LoadOffer(Peer& peer, const Offer& offer, Bytes buffer, Engine::Done done);
   void Finish(Completion completion, BufferUse* use, int result);
   void Abort(const Receive& receive, int result);
-  bool Hold(const Peer& peer, const Record& record, ConstBytes payload);
+  bool Buffer(const Peer& peer, const Record& record, ConstBytes payload);
   void Discard(const Message& message);
   void Forget(const Message& message);
 
-  size_t most_held_bytes_;
+  size_t max_buffered_bytes_;
   Engine& engine_;
   PeerTable& peers_;
   Reporter& reporter_;
   SourceFinder source_of_;
   Matcher<Receive, Message> matchers_[2];
   std::map<void*, Message> claimed_;
-  size_t held_bytes_ = 0;
-  std::map<Source, size_t> held_counts_;
+  size_t buffered_bytes_ = 0;
+  std::map<Source, size_t> buffered_counts_;
 };
 
 }  // namespace ualink::ofi

@@ -31,13 +31,13 @@ absl::StatusOr<std::vector<Renewal>> FindInDirectories(const tls::Authority& aut
   }
   std::vector<Renewal> renewals;
   for (const std::string& directory : arguments.Texts("DIR")) {
-    ASSIGN_OR_RETURN(const tls::Issued held, authority.HeldIn(directory));
-    if (held.revoked) {
+    ASSIGN_OR_RETURN(const tls::Issued current, authority.CurrentCertificate(directory));
+    if (current.revoked) {
       return absl::FailedPreconditionError(fmt::format(
           "{}: the certificate of {} was revoked; if it should have one, use ualctl pki issue",
-          directory, tls::Describe(held.identity)));
+          directory, tls::Describe(current.identity)));
     }
-    renewals.push_back({held, directory});
+    renewals.push_back({current, directory});
   }
   return renewals;
 }

@@ -40,13 +40,13 @@ absl::Status RollDrain::CheckOwner(const api::Status& rack) {
   });
   const bool drained = drain != rack.drains().end();
   if (drained && std::ranges::count(reasons_, drain->reason()) > 0) return absl::OkStatus();
-  const bool was_held = std::exchange(held_, false);
+  const bool was_owned = std::exchange(owned_, false);
   if (drained) {
     return absl::AbortedError(
         fmt::format("somebody else has drained it, with the reason {}, and it stays so",
                     Quoted(drain->reason())));
   }
-  if (was_held) return absl::AbortedError("it is no longer drained; see ualctl event list");
+  if (was_owned) return absl::AbortedError("it is no longer drained; see ualctl event list");
   if (const api::DrainedPart* other = Find(rack)) {
     return absl::AbortedError("another roll has drained " + other->part().name());
   }
@@ -69,7 +69,7 @@ absl::Status RollDrain::Change(Request request, const std::string& id_prefix) {
     Response response;
     const absl::Status status = client_.Call(request, response);
     // Without a refusal, it may have been stored.
-    if (ErrorReason(status).empty()) held_ = true;
+    if (ErrorReason(status).empty()) owned_ = true;
     if (ErrorReason(status) != "ERROR_REASON_ETAG_MISMATCH") return WithoutForceHint(status);
   }
 }
@@ -91,7 +91,7 @@ absl::Status RollDrain::Take(const api::Part& part, const RollProgress& progress
 void RollDrain::Adopt(const api::DrainedPart& drain) {
   part_ = drain.part();
   reasons_ = {drain.reason()};
-  held_ = true;
+  owned_ = true;
 }
 
 absl::Status RollDrain::Save(const RollProgress& progress) {
@@ -105,7 +105,7 @@ absl::Status RollDrain::Save(const RollProgress& progress) {
 absl::Status RollDrain::Release(const std::string& unfinished) {
   RETURN_IF_ERROR(
       Change<api::UndrainResponse>(api::UndrainRequest(), unfinished.empty() ? "end" : unfinished));
-  held_ = false;
+  owned_ = false;
   return absl::OkStatus();
 }
 

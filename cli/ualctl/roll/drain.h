@@ -9,8 +9,8 @@
 
 namespace ualink::ctl {
 
-// The one drain that a roll holds. Each change checks, under the domain's etag, that the drain is
-// still the roll's own. So a roll never lifts somebody else's drain, and two rolls never hold one
+// The one drain that a roll owns. Each change checks, under the domain's etag, that the drain is
+// still the roll's own. So a roll never lifts somebody else's drain, and two rolls never own one
 // each.
 class RollDrain {
  public:
@@ -34,7 +34,7 @@ class RollDrain {
   absl::StatusOr<std::string> LastReleased(const std::string& id);
 
   // It is, or after a timeout may be, drained by this roll.
-  bool held() const { return held_; }
+  bool owned() const { return owned_; }
 
  private:
   absl::Status CheckOwner(const fabric::v1::Status& rack);
@@ -43,7 +43,7 @@ class RollDrain {
 
   Client& client_;
   fabric::v1::Part part_;
-  bool held_ = false;
+  bool owned_ = false;
   // What the drain's reason may be: the last that was stored, and any sent since.
   std::vector<std::string> reasons_;
 };

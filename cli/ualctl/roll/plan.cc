@@ -37,7 +37,7 @@ absl::Status Roll::Plan() {
   RETURN_IF_ERROR(ChooseStart(RollDrain::Find(rack)));
   for (size_t i = 0; i < index_; ++i) parts_[i].state = "skipped";
   // The drain that is left would count against each of the others.
-  return drain_.held() ? absl::OkStatus() : CheckAllCanStart();
+  return drain_.owned() ? absl::OkStatus() : CheckAllCanStart();
 }
 
 absl::Status Roll::ChooseParts() {

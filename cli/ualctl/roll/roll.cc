@@ -39,7 +39,7 @@ Roll::Roll(Client& client, RollOptions options, std::function<void(const std::st
 
 absl::Status Roll::Run() {
   // A run that was killed as it probed has left its vPod. If `accept` has it, probes do without.
-  TrialVpod(client_).CleanUpLeftovers(options_.take_over && drain_.held()).IgnoreError();
+  TrialVpod(client_).CleanUpLeftovers(options_.take_over && drain_.owned()).IgnoreError();
   if (index_ > 0) Say(fmt::format("going on here, and skipping the {} before", index_));
   for (; index_ < parts_.size(); ++index_) {
     if (const absl::Status status = RollPart(); !status.ok()) return Stop(status);
@@ -49,7 +49,7 @@ absl::Status Roll::Run() {
 
 absl::Status Roll::RollPart() {
   Allow(options_.part_timeout);
-  if (!drain_.held()) progress_ = {};
+  if (!drain_.owned()) progress_ = {};
   progress_.id = id_;
   progress_.host = HostName();
   progress_.processes = {getpid()};
@@ -58,7 +58,7 @@ absl::Status Roll::RollPart() {
     RETURN_IF_ERROR(client_.Call(api::GetStatusRequest(), rack));
     progress_.revision = rack.revision();
   }
-  RETURN_IF_ERROR(drain_.held() ? drain_.Save(progress_) : Drain());
+  RETURN_IF_ERROR(drain_.owned() ? drain_.Save(progress_) : Drain());
   if (progress_.command_done) {
     Say("the command has succeeded already");
   } else {
@@ -169,7 +169,7 @@ absl::Status Roll::Stop(const absl::Status& cause) {
   const std::string name = current().part.name();
   const bool done = current().state == "done";
   if (!done) parts_[index_].state = "failed";
-  if (drain_.held()) {
+  if (drain_.owned()) {
     std::erase(progress_.processes, getpid());
     client_ = client_.WithTimeout(absl::Seconds(10));
     // If this fails, the next run finds that these processes have ended.
@@ -186,9 +186,9 @@ absl::Status Roll::Stop(const absl::Status& cause) {
   const std::string text(cause.message());
   return {absl::IsDeadlineExceeded(cause) ? cause.code() : absl::StatusCode::kAborted,
           fmt::format("{}{}; {}{}", text.starts_with(name + ": ") ? "" : name + ": ", text,
-                      drain_.held() ? "it stays drained; "
-                      : done        ? "it is undrained; "
-                                    : "",
+                      drain_.owned() ? "it stays drained; "
+                      : done         ? "it is undrained; "
+                                     : "",
                       next_step)};
 }
 

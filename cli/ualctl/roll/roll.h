@@ -46,7 +46,7 @@ class Roll {
   const std::string& domain() const { return domain_; }
   std::span<const RolledPart> parts() const { return parts_; }
   // The part that the roll has left drained, if any.
-  std::string drained() const { return drain_.held() ? current().part.name() : ""; }
+  std::string drained() const { return drain_.owned() ? current().part.name() : ""; }
 
  private:
   absl::Status ChooseParts();

@@ -174,9 +174,9 @@ absl::StatusOr<Identity> HolderFor(Identity identity, const fs::path& out) {
     return absl::FailedPreconditionError(
         fmt::format("{}: this directory holds a CA's key; choose another", out.string()));
   }
-  const absl::StatusOr<Chain> held = ReadCertificates(out / "tls.crt");
-  if (!held.ok()) return identity;
-  const Identity holder = IdentityOf(*held->front()).value_or(Identity());
+  const absl::StatusOr<Chain> current = ReadCertificates(out / "tls.crt");
+  if (!current.ok()) return identity;
+  const Identity holder = IdentityOf(*current->front()).value_or(Identity());
   if (holder.role == identity.role && holder.name == identity.name &&
       holder.GoodIn(identity.domain)) {
     if (identity.domain.empty()) identity.domain = holder.domain;
@@ -184,7 +184,7 @@ absl::StatusOr<Identity> HolderFor(Identity identity, const fs::path& out) {
   }
   return absl::FailedPreconditionError(fmt::format(
       "{}: it holds the certificate of {}{}; choose another directory, or empty this one",
-      out.string(), Describe(*held->front()),
+      out.string(), Describe(*current->front()),
       holder.domain.empty() ? "" : " for domain " + holder.domain));
 }
 
@@ -317,17 +317,17 @@ class DirectoryAuthority final : public Authority {
     return all;
   }
 
-  absl::StatusOr<Issued> HeldIn(const std::string& folder) const override {
-    ASSIGN_OR_RETURN(const Chain held, ReadCertificates(fs::path(folder) / "tls.crt"));
+  absl::StatusOr<Issued> CurrentCertificate(const std::string& folder) const override {
+    ASSIGN_OR_RETURN(const Chain current, ReadCertificates(fs::path(folder) / "tls.crt"));
     ASSIGN_OR_RETURN(const Key key, ReadKey(fs::path(folder) / "tls.key"));
-    const absl::StatusOr<Identity> identity = IdentityOf(*held[0]);
-    const bool is_ours = identity.ok() && X509_verify(held[0].get(), key_.get()) == 1;
+    const absl::StatusOr<Identity> identity = IdentityOf(*current[0]);
+    const bool is_ours = identity.ok() && X509_verify(current[0].get(), key_.get()) == 1;
     // A certificate is public, so without its key it proves nothing about the directory's owner.
-    const bool has_key = X509_check_private_key(held[0].get(), key.get()) == 1;
+    const bool has_key = X509_check_private_key(current[0].get(), key.get()) == 1;
     ERR_clear_error();
-    if (is_ours && has_key) return Summary(*identity, *held[0]);
+    if (is_ours && has_key) return Summary(*identity, *current[0]);
     return absl::FailedPreconditionError(fmt::format(
-        "{}: the certificate of {} {}; use ualctl pki issue", folder, Describe(*held[0]),
+        "{}: the certificate of {} {}; use ualctl pki issue", folder, Describe(*current[0]),
         is_ours ? "does not go with the key there"
                 : fmt::format("is not from the CA in {}", directory_.string())));
   }

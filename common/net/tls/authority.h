@@ -45,7 +45,7 @@ class Authority {
   // By role, name and expiry.
   virtual absl::StatusOr<std::vector<Issued>> List() const = 0;
   // The certificate in a directory that Issue() has filled. Its key must be there too.
-  virtual absl::StatusOr<Issued> HeldIn(const std::string& folder) const = 0;
+  virtual absl::StatusOr<Issued> CurrentCertificate(const std::string& folder) const = 0;
   // As PEM.
   virtual std::string Revocations() const = 0;
 };

@@ -60,12 +60,13 @@ absl::StatusOr<std::shared_ptr<Credentials>> LoadCredentials(const Transport& tr
   if (!transport.tls) return nullptr;
   ASSIGN_OR_RETURN(std::shared_ptr<Credentials> credentials,
                    Credentials::Load(*transport.tls, /*logs=*/true, own.domain));
-  const Identity& held = credentials->identity();
+  const Identity& certified = credentials->identity();
   const bool is_node = own.role == Role::kNode;
-  if (!transport.tls->roleless && (is_node ? !held.SameHolder(own) : held.role != own.role)) {
+  if (!transport.tls->roleless &&
+      (is_node ? !certified.SameHolder(own) : certified.role != own.role)) {
     return absl::FailedPreconditionError(fmt::format(
         "{}: this is the certificate of {}, not of {}; issue one with ualctl pki issue {}",
-        transport.tls->certificate, Describe(held),
+        transport.tls->certificate, Describe(certified),
         is_node ? Describe(own) : fmt::format("a {}", NameOf(own.role)), NameOf(own.role)));
   }
   if (must_be_valid) RETURN_IF_ERROR(credentials->CheckOwn());

@@ -130,7 +130,8 @@ std::shared_ptr<const Trust> Trust::With(const RevocationLists& more) const {
   return trust;
 }
 
-RevocationLists Trust::Newest(const RevocationLists& held, const RevocationLists& offered) const {
+RevocationLists Trust::Newest(const RevocationLists& current,
+                              const RevocationLists& offered) const {
   struct OfIssuer {
     std::pair<bool, std::pair<absl::Time, long>> rank{false, {absl::InfinitePast(), 0}};
     RevocationLists lists;
@@ -144,7 +145,7 @@ RevocationLists Trust::Newest(const RevocationLists& held, const RevocationLists
     }
     return groups;
   };
-  std::map<std::string, OfIssuer> groups = by_issuer(held);
+  std::map<std::string, OfIssuer> groups = by_issuer(current);
   for (auto& [issuer, other] : by_issuer(offered)) {
     OfIssuer& winner = groups[issuer];
     if (other.rank > winner.rank) std::swap(winner, other);

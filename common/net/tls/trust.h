@@ -36,10 +36,10 @@ class Trust {
   // A copy in which these count too, as far as one of its CAs has signed them.
   std::shared_ptr<const Trust> With(const RevocationLists& more) const;
   bool HasSignerOf(const RevocationList& list) const;
-  // For each CA, the lists of whichever side has its newest; `held` wins a tie. One of the other
+  // For each CA, the lists of whichever side has its newest; `current` wins a tie. One of the other
   // side's stays too, if it is not past its date and revokes more. A list whose CA is not trusted
   // now is kept for later, but never displaces one that counts.
-  RevocationLists Newest(const RevocationLists& held, const RevocationLists& offered) const;
+  RevocationLists Newest(const RevocationLists& current, const RevocationLists& offered) const;
 
   VerifyResult OfClient(const Chain& chain) const;
   VerifyResult OfServer(const Chain& chain, const ExpectedServer& expected) const;

@@ -22,9 +22,8 @@ PlaneChoice ChoiceOf(const Accelerator& member) {
     const bool may_be_up = port.state == LinkState::kUp || port.state == LinkState::kUnknown;
     if (!port.record->plane || !may_be_up || port.drained) continue;
     choice.all.push_back(*port.record->plane);
-    const bool in_doubt =
-        port.record->hold.active || (port.far && port.far->owner->write.failing());
-    if (!in_doubt && !port.fault_is_proven && port.fault != LinkFault::kSilent)
+    const bool suspect = port.record->hold.active || (port.far && port.far->owner->write.failing());
+    if (!suspect && !port.fault_is_proven && port.fault != LinkFault::kSilent)
       choice.sound.push_back(*port.record->plane);
   }
   std::ranges::sort(choice.sound);

@@ -28,7 +28,7 @@ Sender HeardAt(const Model& model, const Listener& listener) {
   return sender;
 }
 
-enum class Verdict { kKeep, kInDoubt, kMoved };
+enum class Verdict { kKeep, kMaybeMoved, kMoved };
 
 Verdict ReviewLink(const Model& model, const Port& port) {
   using enum Sender;
@@ -49,7 +49,7 @@ Verdict ReviewLink(const Model& model, const Port& port) {
   }
   if (at_node == kUnknownPort) return Verdict::kMoved;
   const bool only_firmware = at_node == kFirmware || at_switch == kFirmware;
-  return only_firmware && port.continuity == Continuity::kBroken ? Verdict::kInDoubt
+  return only_firmware && port.continuity == Continuity::kBroken ? Verdict::kMaybeMoved
                                                                  : Verdict::kKeep;
 }
 
@@ -88,7 +88,7 @@ void MatchLink(Model& model, Port& port) {
   if (port.far && HearEachOther(port, *port.far)) return;
   const Verdict verdict = port.far ? ReviewLink(model, port) : Verdict::kKeep;
   if (verdict == Verdict::kMoved) UnlinkMoved(model, port);
-  if (verdict == Verdict::kInDoubt) Unlink(model, port);
+  if (verdict == Verdict::kMaybeMoved) Unlink(model, port);
   for (const Neighbor& neighbor : NeighborsOf(port)) MatchNeighbor(model, port, neighbor);
 }
 

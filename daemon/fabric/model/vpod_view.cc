@@ -160,8 +160,9 @@ void AddLinkFault(VpodView& view) {
   view.detail = fault + (view.detail.empty() ? "" : ", and ") + view.detail;
 }
 
-// A member that does not report leaves a doubt, which hides no fault that is known.
-void AddDoubt(const Model& model, const Accelerator& silent, VpodView& view) {
+// A member that its node does not report makes a healthy vPod's health unknown. A vPod that is
+// already degraded or partitioned stays so.
+void AddUnreportedMember(const Model& model, const Accelerator& silent, VpodView& view) {
   if (view.health == VpodHealth::kHealthy) view.health = VpodHealth::kUnknown;
   view.detail +=
       fmt::format("{}{} does not report accelerator {}", view.detail.empty() ? "" : ", and ",
@@ -224,7 +225,7 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
   } else if (silent && awaited) {
     // The manager has only just started, and does not know the paths yet.
     view.health = VpodHealth::kUnknown;
-    return AddDoubt(model, *silent, view);
+    return AddUnreportedMember(model, *silent, view);
   } else if (ports == 0 || worst.shared == ports) {
     view.health = VpodHealth::kHealthy;
   } else {
@@ -242,7 +243,7 @@ void ComputeHealth(const Model& model, VpodView& view, std::optional<PartId> wit
     view.detail = "a fault keeps members from joining it";
   }
   AddLinkFault(view);
-  if (silent && !dead) AddDoubt(model, *silent, view);
+  if (silent && !dead) AddUnreportedMember(model, *silent, view);
   view.below_floor = view.bandwidth < view.record.floor;
   if (view.below_floor)
     view.weak_members = FindWeak(model, groups, ports, view.record.floor, without);

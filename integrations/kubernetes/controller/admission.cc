@@ -30,7 +30,9 @@ std::vector<const Pod*> UnplacedPods(const Job& job) {
   return pods;
 }
 
-bool HoldsAnything(const Worker& worker) { return !worker.held.empty() || !worker.unused.empty(); }
+bool HoldsAnything(const Worker& worker) {
+  return !worker.allocated.empty() || !worker.unused.empty();
+}
 
 }  // namespace
 
@@ -76,12 +78,12 @@ void Admission::Follow(const Job& job, History& history) {
         Clock::now() + std::chrono::seconds(1 << std::min(failures, kMostDoublings));
     return;
   }
-  const size_t held = DevicesOf(job.workers).size();
-  if (held > 0 && job.status().Holds(kAssembled)) {
+  const size_t allocated = DevicesOf(job.workers).size();
+  if (allocated > 0 && job.status().Holds(kAssembled)) {
     history.racks.clear();
     history.trying.clear();
   }
-  if (held > std::exchange(history.held, held)) history.progressed = Clock::now();
+  if (allocated > std::exchange(history.allocated, allocated)) history.progressed = Clock::now();
 
   const auto rack = std::ranges::find(racks_, job.rack(), &Rack::name);
   if (rack != racks_.end() && !rack->FindVpod(job.vpod()) && !job.workers.empty() &&

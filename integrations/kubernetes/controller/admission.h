@@ -35,7 +35,7 @@ class Admission {
     std::string trying;  // the rack to which it is admitted, until it has started there
     size_t pods = 0;
     Clock::time_point last_new_pod;
-    size_t held = 0;
+    size_t allocated = 0;
     Clock::time_point progressed = Clock::now();
     Clock::time_point not_before;
     std::string said;

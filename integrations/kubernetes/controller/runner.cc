@@ -85,18 +85,18 @@ void Runner::RunJob(const Job& job) {
   status.conditions[kHealthy] = VpodHealth(*rack, job.vpod());
   if (!cluster_.SetStatus(*job.claim, {status}) && !job.status().Holds(kAssembled)) return;
   for (const Worker& worker : job.workers) {
-    if (!worker.held.empty()) RunWorker(*rack, job, worker);
+    if (!worker.allocated.empty()) RunWorker(*rack, job, worker);
   }
 }
 
 bool Runner::Assemble(Rack& rack, const Job& job) {
   Wait& wait = waits_[job.claim->uid];
-  const size_t held = DevicesOf(job.workers).size();
-  if (std::exchange(wait.held, held) != held) wait.progressed = Clock::now();
+  const size_t allocated = DevicesOf(job.workers).size();
+  if (std::exchange(wait.allocated, allocated) != allocated) wait.progressed = Clock::now();
   const absl::Status why = wait.Try([&] {
-    if (held < job.spec->size) {
+    if (allocated < job.spec->size) {
       return absl::UnavailableError(
-          fmt::format("its pods hold {} of {}", held, Counted(job.spec->size, "accelerator")));
+          fmt::format("its pods hold {} of {}", allocated, Counted(job.spec->size, "accelerator")));
     }
     RETURN_IF_ERROR(vpods_.Join(rack, job, job.workers));
     return CheckBandwidth(*rack.FindVpod(job.vpod()));
@@ -116,7 +116,8 @@ bool Runner::Assemble(Rack& rack, const Job& job) {
     status.conditions[kFailed] = {true, is_late ? "TimeLimit" : "Refused", message};
     if (cluster_.SetStatus(*job.claim, {status}))
       cluster_.PostEvent(*job.claim, "GaveBack", message);
-  } else if (held == 0 && now - wait.since > kFirstPodWithin && CountUnusedReservations(job) > 0) {
+  } else if (allocated == 0 && now - wait.since > kFirstPodWithin &&
+             CountUnusedReservations(job) > 0) {
     cluster_.ReserveOnlyFor(*job.claim, PlacedPods(job));
   } else if (now - wait.progressed > kReportAfter) {
     cluster_.SetStatus(*job.claim, {status});
@@ -138,7 +139,8 @@ void Runner::GiveBack(const Job& job) {
   for (const Worker& worker : job.workers) {
     for (const Claim* claim : worker.unused) cluster_.Deallocate(*claim);
     const Pod& pod = *worker.pod;
-    if (!worker.held.empty() && !pod.node.empty() && pod.phase == "Pending") cluster_.Evict(pod);
+    if (!worker.allocated.empty() && !pod.node.empty() && pod.phase == "Pending")
+      cluster_.Evict(pod);
   }
 }
 
@@ -178,7 +180,7 @@ absl::Status Runner::CheckJobless(const Rack* rack, const Worker& worker) const 
 }
 
 void Runner::RunJobless(const Worker& worker) {
-  const std::string& node = worker.held.front()->devices.front().pool;
+  const std::string& node = worker.allocated.front()->devices.front().pool;
   const auto home =
       std::ranges::find_if(racks_, [&](const Rack& rack) { return rack.FindNode(node); });
   const Rack* rack = home == racks_.end() ? nullptr : &*home;
@@ -196,7 +198,7 @@ void Runner::Conclude(const Rack* rack, const Job* job, const Worker& worker,
   const std::chrono::seconds limit = job ? job->spec->time_limit : JobSpec().time_limit;
   if (waited <= limit || worker.pod->phase != "Pending" || worker.pod->deleting) return;
   cluster_.PostEvent(
-      job ? *job->claim : *worker.held.front(), "GaveBack",
+      job ? *job->claim : *worker.allocated.front(), "GaveBack",
       fmt::format("pod {} is evicted after {} s: {}", worker.pod->name, limit.count(), status));
   cluster_.Evict(*worker.pod);
   wait = {};
@@ -204,7 +206,7 @@ void Runner::Conclude(const Rack* rack, const Job* job, const Worker& worker,
 
 void Runner::Report(const Rack* rack, const Job* job, const Worker& worker,
                     const absl::Status& status) {
-  for (const Claim* claim : worker.held) {
+  for (const Claim* claim : worker.allocated) {
     std::vector<DeviceStatus> statuses;
     for (const Claim::Device& device : claim->devices) {
       statuses.push_back(AcceleratorStatus(rack, job, device, status));

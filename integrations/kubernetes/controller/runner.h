@@ -27,7 +27,7 @@ class Runner {
   struct Wait {
     Clock::time_point since = Clock::now();
     Clock::time_point progressed = since;
-    size_t held = 0;
+    size_t allocated = 0;
     absl::Status refusal;
     Clock::time_point first_refused;
     Clock::time_point last_refused;

@@ -119,11 +119,12 @@ absl::Status Vpods::Join(Rack& rack, const Job& job, std::span<const Worker> wor
 }
 
 void Vpods::Release(Rack& rack, const Workload& workload) {
-  auto held = workload.granted;
+  auto allocated = workload.granted;
   for (const Job& job : workload.jobs) {
     if (!job.admitted() || job.status().Holds(kFailed)) continue;
     for (const Claim::Device* device : DevicesOf(job.workers)) {
-      if (const auto id = AcceleratorIdOf(device->name)) held[{job.rack(), job.vpod()}].insert(*id);
+      if (const auto id = AcceleratorIdOf(device->name))
+        allocated[{job.rack(), job.vpod()}].insert(*id);
     }
   }
   absl::Status failure;
@@ -131,7 +132,7 @@ void Vpods::Release(Rack& rack, const Workload& workload) {
     if (!rack.contact().ok()) return;
     if (!IsOurs(vpod) || vpod.state() == fabric::VPOD_STATE_DELETING) continue;
     std::vector<uint32_t> leavers;
-    std::ranges::set_difference(vpod.accelerators(), held[{rack.name(), name}],
+    std::ranges::set_difference(vpod.accelerators(), allocated[{rack.name(), name}],
                                 std::back_inserter(leavers));
     const bool is_over = std::ssize(leavers) == vpod.accelerators_size();
     if (leavers.empty() && !is_over) continue;

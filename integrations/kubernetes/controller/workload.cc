@@ -45,13 +45,14 @@ bool Worker::IsReady() const {
 }
 
 bool Worker::IsUnplaced() const {
-  return pod->node.empty() && !pod->deleting && held.empty() && (requested > 0 || !has_all_claims);
+  return pod->node.empty() && !pod->deleting && allocated.empty() &&
+         (requested > 0 || !has_all_claims);
 }
 
 std::vector<const Claim::Device*> DevicesOf(std::span<const Worker> workers) {
   std::vector<const Claim::Device*> devices;
   for (const Worker& worker : workers) {
-    for (const Claim* claim : worker.held) {
+    for (const Claim* claim : worker.allocated) {
       for (const Claim::Device& device : claim->devices) devices.push_back(&device);
     }
   }
@@ -107,7 +108,7 @@ Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods, const Objects<
       if (claim->devices.empty()) continue;
       if (claim->reserved_for.empty()) worker.unused.push_back(claim);
       if (claim->reserved_for.contains(pod->uid) && counted.insert(claim).second) {
-        worker.held.push_back(claim);
+        worker.allocated.push_back(claim);
       }
     }
     if (const Claim* taken = worker.has_all_claims ? owners.Add(own, job) : nullptr) {
@@ -128,7 +129,7 @@ Workload GatherWorkload(Objects<Claim> claims, Objects<Pod> pods, const Objects<
     }
     if (job != nullptr) {
       job->workers.push_back(std::move(worker));
-    } else if (worker.has_all_claims && !worker.held.empty()) {
+    } else if (worker.has_all_claims && !worker.allocated.empty()) {
       workload.jobless.push_back(std::move(worker));
     }
   }

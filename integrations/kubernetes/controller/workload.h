@@ -16,10 +16,10 @@ namespace ualink::dra {
 // A pod that has not ended, with its claims for accelerators.
 struct Worker {
   const Pod* pod;
-  bool has_all_claims = true;        // false until its templates have been expanded
-  size_t requested = 0;              // accelerators, in the claims that exist so far
-  std::vector<const Claim*> held;    // allocated, and reserved for this pod
-  std::vector<const Claim*> unused;  // allocated, and reserved for no pod
+  bool has_all_claims = true;           // false until its templates have been expanded
+  size_t requested = 0;                 // accelerators, in the claims that exist so far
+  std::vector<const Claim*> allocated;  // allocated, and reserved for this pod
+  std::vector<const Claim*> unused;     // allocated, and reserved for no pod
 
   bool IsReady() const;
   // The scheduler has yet to find it accelerators.

@@ -50,6 +50,9 @@ struct ueth_endpoint {
 	atomic_t senders;		/* lanes that are being sent on */
 	atomic_t receivers;		/* lanes that are being served */
 	u32 timer_lag;			/* how late timers fire, on average */
+	unsigned int silences;		/* timeouts in a row whose probes are unanswered */
+	u64 probed_at;			/* the last of those, in any lane */
+	u64 echoed;			/* the latest stamp answered, until it passes that */
 	struct work_struct backlog_work;
 
 	u16 port_limit[UALINK_MAX_PORTS];	/* longest body; 0 if it cannot send */

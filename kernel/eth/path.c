@@ -266,7 +266,7 @@ bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due)
 			path_note_probe(turn, port);
 			__set_bit(port, due);
 		} else if (turn->now >= path->probe_at) {
-			path->probe_at = turn->now + paths_probe_interval(turn, sender->silences);
+			path->probe_at = ueth_sender_silent_at(turn);
 		}
 		path_schedule_probe(turn, port, path->probe_at);
 	}
@@ -284,15 +284,14 @@ static void path_probe_early(struct ueth_turn *turn, unsigned int port)
 
 /*
  * The peer has gone silent, and requests wait until a probe has found a live path. Each timeout
- * tries the next few paths, starting from the one that answered last. Those that were left out
- * take part, since one of them may be the only one that works now.
+ * tries the next @probes paths, starting from the one that answered last. Those that were left
+ * out take part, since one of them may be the only one that works now.
  */
-void ueth_paths_suspect_all(struct ueth_turn *turn)
+void ueth_paths_suspect_all(struct ueth_turn *turn, unsigned int probes)
 {
-	unsigned int probes = ueth_paths_per_retry(turn), i;
 	struct ueth_endpoint *endpoint = turn->endpoint;
 	struct ueth_sender *sender = turn->lane->sender;
-	unsigned int first = sender->retry_port;
+	unsigned int first = sender->retry_port, i;
 
 	if (!sender->silent_since)
 		sender->silent_since = sender->stamp + 1;
@@ -328,7 +327,7 @@ static void paths_end_silence(struct ueth_turn *turn, u64 stamp)
 		if (stamp >= sender->silent_since) {
 			if (stamp > path->probed)
 				path_probe_early(turn, port);
-		} else if (path->probed == sender->silent_since) {
+		} else if (path->probed == sender->silent_since && path->answered >= path->lost) {
 			/* The peer was only late. So the path is sound, but its RTT is stale. */
 			path_set_state(turn, port, UALINK_PATH_UP);
 			path->rtt = 0;

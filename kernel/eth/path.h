@@ -44,7 +44,7 @@ void ueth_paths_init(struct ueth_turn *turn);
 int ueth_paths_pick(struct ueth_turn *turn, unsigned int length);
 unsigned int ueth_paths_pack_limit(struct ueth_turn *turn, unsigned int port);
 bool ueth_paths_probes_due(struct ueth_turn *turn, unsigned long *due);
-void ueth_paths_suspect_all(struct ueth_turn *turn);
+void ueth_paths_suspect_all(struct ueth_turn *turn, unsigned int probes);
 void ueth_paths_describe(struct ueth_turn *turn, u8 *states);
 void ueth_path_sent(struct ueth_turn *turn, unsigned int port, unsigned int bytes);
 bool ueth_path_answered(struct ueth_turn *turn, unsigned int port, u64 stamp);

@@ -151,7 +151,7 @@ void ueth_recovery_detect_losses(struct ueth_turn *turn)
 
 		for (bits = block->missed; bits; bits &= bits - 1) {
 			u64 overdue_at = max(block->flights[__ffs(bits)].stamp + window,
-					     sender->patient_until);
+					     sender->reordering_until);
 
 			if (turn->now >= overdue_at)
 				recovery_declare_lost(turn, start + __ffs(bits));
@@ -191,10 +191,17 @@ static void recovery_measure(struct answer *answer, const struct sk_buff *skb, b
 	ueth_rtt_sample(&sender->rtt, sample.rtt, turn->lag);
 	/* A host has stood still. What it held on other paths is just as late, and comes next. */
 	if (sample.rtt > window)
-		sender->patient_until = turn->now + window;
+		sender->reordering_until = turn->now + window;
 	ueth_congestion_acked(&sender->congestion, &turn->lane->route, &sample);
 	trace_ualink_eth_window(&turn->lane->route, sender->congestion.window,
 				sender->rtt.smoothed);
+}
+
+/* For sender_silence_probes(). All lanes share these words, so steady traffic only reads them. */
+static void recovery_share_echo(struct ueth_endpoint *endpoint, u64 stamp)
+{
+	if (READ_ONCE(endpoint->echoed) < min(stamp, READ_ONCE(endpoint->probed_at)))
+		WRITE_ONCE(endpoint->echoed, stamp);
 }
 
 /* Applies a valid ACK. One without a stamp has only the result of a request that had to wait. */
@@ -222,6 +229,7 @@ void ueth_recovery_ack(struct ueth_turn *turn, unsigned int port, const struct s
 		sender->echoed = answer.stamp;
 		sender->credit = clamp_t(u16, be16_to_cpu(ack->credit), 1, UETH_SPAN);
 	}
+	recovery_share_echo(turn->endpoint, answer.stamp);
 	ueth_mtu_answered(turn, port, be16_to_cpu(ack->limit),
 			  ack->count ? 0 : ueth_body_length(skb));
 	if (ueth_path_answered(turn, port, answer.stamp))

@@ -21,6 +21,8 @@
 #define RUNS_PER_WINDOW	2
 /* A small window shortens frames, but only to here, where headers still take under a tenth. */
 #define SMALLEST_CUT	SZ_2K
+/* A lane that misses its turn to probe still tries one path at every so many timeouts. */
+#define SILENCES_PER_PROBE	8
 
 unsigned int ueth_timeout_ms __read_mostly = 10000;
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
@@ -295,12 +297,6 @@ static u64 sender_give_up_at(const struct ueth_sender *sender)
 	return sender->progress_at + (u64)READ_ONCE(ueth_timeout_ms) * NSEC_PER_MSEC;
 }
 
-static u64 sender_silent_at(const struct ueth_turn *turn)
-{
-	return turn->lane->sender->heard_at +
-	       ueth_sender_timeout(turn, turn->lane->sender->silences);
-}
-
 static void sender_send(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->lane->sender;
@@ -339,7 +335,7 @@ void ueth_sender_push(struct ueth_turn *turn)
 		ueth_turn_wake_at(turn, turn->now);
 	}
 	sender_probe_paths(turn);
-	ueth_turn_wake_at(turn, min3(sender_silent_at(turn), sender_give_up_at(sender),
+	ueth_turn_wake_at(turn, min3(ueth_sender_silent_at(turn), sender_give_up_at(sender),
 				     sender->probe_at));
 }
 
@@ -376,6 +372,30 @@ static void sender_go_idle(struct ueth_turn *turn)
 	ueth_sender_free(turn->lane);
 }
 
+/*
+ * How many paths to probe at this timeout. When everything is late, all lanes time out together,
+ * and their probes would crowd out the requests. So they share one back-off, until the endpoint
+ * hears an answer to a later frame. A lane that misses its turn still probes a little, since the
+ * others' peers may be dead. Lanes race for the shared state, which at worst costs a few probes.
+ */
+static unsigned int sender_silence_probes(struct ueth_turn *turn)
+{
+	struct ueth_sender *sender = turn->lane->sender;
+	struct ueth_endpoint *endpoint = turn->endpoint;
+	unsigned int silences = READ_ONCE(endpoint->silences);
+	u64 probed_at = READ_ONCE(endpoint->probed_at), echoed = READ_ONCE(endpoint->echoed);
+
+	if (echoed >= probed_at)
+		silences = 0;
+	else if (echoed < sender->stamp &&
+		 turn->now < probed_at + ueth_sender_timeout(turn, silences))
+		return sender->silences % SILENCES_PER_PROBE ? 0 : 1;
+
+	WRITE_ONCE(endpoint->silences, silences + 1);
+	WRITE_ONCE(endpoint->probed_at, turn->now);
+	return ueth_paths_per_retry(turn);
+}
+
 void ueth_sender_expire(struct ueth_turn *turn)
 {
 	struct ueth_sender *sender = turn->lane->sender;
@@ -387,11 +407,11 @@ void ueth_sender_expire(struct ueth_turn *turn)
 		}
 	} else if (turn->now >= sender_give_up_at(sender)) {
 		ueth_sender_abandon(turn, UALINK_STATUS_TIMED_OUT);
-	} else if (turn->now >= sender_silent_at(turn)) {
+	} else if (turn->now >= ueth_sender_silent_at(turn)) {
 		/* Silence does not tell which frames were lost. The ACKs of probes will. */
+		ueth_paths_suspect_all(turn, sender_silence_probes(turn));
 		sender->heard_at = turn->now;
 		sender->silences++;
-		ueth_paths_suspect_all(turn);
 	} else {
 		ueth_recovery_detect_losses(turn);
 	}

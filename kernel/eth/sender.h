@@ -25,7 +25,7 @@ struct ueth_sender {
 	u64 heard_at;			/* the last ACK, silence timeout or start of work */
 	u64 silent_since;		/* the first stamp after an unanswered timeout, or 0 */
 	u64 progress_at;		/* the last rise of the floor, or start of work */
-	u64 patient_until;		/* no flight is lost before this */
+	u64 reordering_until;		/* no flight is lost before this */
 	u64 probe_at;			/* no path's probe is due before this */
 	u64 least_load;			/* of the path that was picked last; see path.c */
 	struct ueth_rtt rtt;
@@ -51,6 +51,13 @@ static inline u64 ueth_sender_next_stamp(struct ueth_turn *turn)
 static inline u64 ueth_sender_timeout(const struct ueth_turn *turn, unsigned int failures)
 {
 	return ueth_rtt_timeout(&turn->lane->sender->rtt, turn->lag, failures);
+}
+
+/* When the next timeout is, unless an ACK comes. */
+static inline u64 ueth_sender_silent_at(const struct ueth_turn *turn)
+{
+	return turn->lane->sender->heard_at +
+	       ueth_sender_timeout(turn, turn->lane->sender->silences);
 }
 
 struct ueth_sender *ueth_sender_alloc(unsigned int nr_ports);

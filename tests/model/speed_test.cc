@@ -270,6 +270,69 @@ TEST(Probes, LeaveASlowHostTimeForRequests) {
   for (const Stream& stream : streams) EXPECT_LE(stream.LongestStall(), 2s);
 }
 
+// Each of the first `sources` hosts has a stream to every other host, in a collective's order.
+std::deque<Stream> StartStreams(Network& network, unsigned sources, unsigned hosts) {
+  std::deque<Stream> streams;
+  for (unsigned from = 0; from < sources; ++from) {
+    for (unsigned distance = 1; distance < hosts; ++distance) {
+      streams.emplace_back(network, Route{from, (from + distance) % hosts}, kLoneStore);
+    }
+  }
+  std::ranges::for_each(streams, &Stream::Start);
+  return streams;
+}
+
+// As in an all-reduce of a whole rack, every lane is late at once. A round takes 0.6 s.
+TEST(Probes, OfManyLatePeersLeaveTimeForRequests) {
+  Network network({.hosts = 32, .planes = 36, .timer_lag = 150us});
+  const std::deque<Stream> streams = StartStreams(network, 32, 32);
+  network.Run(100us);
+  network.SlowHostsTo(10ms);
+  network.Run(30s);
+  for (const Stream& stream : streams) ASSERT_LE(stream.LongestStall(), 5s);
+}
+
+TEST(Probes, OfManyPeersLeaveADeadSwitchAsSoonAsThoseOfOne) {
+  Network network({.hosts = 72, .planes = 12});
+  const std::deque<Stream> streams = StartStreams(network, 1, 72);
+  network.Run(1ms);
+  network.plane(3).loss = 1;
+  network.Run(2ms);
+  for (const Stream& stream : streams) ASSERT_LE(RoundTrips(stream.LongestStall()), 10);
+}
+
+TEST(Probes, OfManyPeersFindTheOnlyPathThatReturns) {
+  for (const unsigned returning : {0, 19, 35}) {
+    Network network({.hosts = 72, .planes = 36, .plane = {.round_trip = 2ms}});
+    std::deque<Stream> streams = StartStreams(network, 1, 72);
+    network.Run(10ms);
+    for (unsigned plane = 0; plane < 36; ++plane) network.plane(plane).loss = 1;
+    network.Run(2s);
+    network.plane(returning).loss = 0;
+    std::ranges::for_each(streams, &Stream::Measure);
+    EXPECT_TRUE(
+        network.RunUntil([&] { return std::ranges::all_of(streams, &Stream::completions); }, 4s));
+  }
+}
+
+TEST(Probes, OfDeadPeersDoNotHoldUpThoseOfALiveOne) {
+  for (const Time delay : std::initializer_list<Time>{0us, 100us, 1s}) {
+    Network network({.hosts = 72, .planes = 36});
+    Stream live(network, {}, kLoneStore);
+    std::deque<Stream> dead;
+    for (unsigned to = 2; to < 72; ++to) dead.emplace_back(network, Route{.to = to}, kLoneStore);
+    bool lost = false;
+    network.filter = [&](unsigned, const sk_buff* frame) {
+      return model_frame_describe(frame).destination <= 1 && std::exchange(lost, true);
+    };
+    std::ranges::for_each(dead, &Stream::Start);
+    network.Run(delay);
+    live.Start();
+    network.Run(2ms);
+    EXPECT_LE(RoundTrips(live.LongestStall()), 10);
+  }
+}
+
 TEST(Probes, OfAPeerThatWasOnlyLateSpareMostPaths) {
   Network network({.planes = 36});
   Stream stream(network, {}, kLoneStore);

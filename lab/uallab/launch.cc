@@ -21,7 +21,7 @@ absl::Status Become(Command command) {
   return absl::ErrnoToStatus(errno, "cannot run " + command[0] + " (make setup installs it)");
 }
 
-// The caller's own environment comes first.
+// For Open MPI 4 and 5, which ignore each other's names. The caller's environment comes first.
 void SetMpiDefaults() {
   const std::filesystem::path build =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
@@ -30,14 +30,17 @@ void SetMpiDefaults() {
       {"OMPI_MCA_pml", "cm"},
       {"OMPI_MCA_mtl", "ofi"},
       {"OMPI_MCA_btl", "self,ofi"},
-      {"OMPI_MCA_osc", "rdma,pt2pt"},
+      {"OMPI_MCA_osc", "^sm,ucx"},
       {"OMPI_MCA_mtl_ofi_provider_include", "ualink"},
+      {"OMPI_MCA_opal_common_ofi_provider_include", "ualink"},
       {"FI_PROVIDER", "ualink"},
       {"FI_PROVIDER_PATH", build / "lib/libfabric"},
       // The lab has neither ssh nor DNS.
       {"OMPI_MCA_plm_rsh_agent", "uallab on"},
+      {"PRTE_MCA_plm_ssh_agent", "uallab on"},
       {"OMPI_MCA_if_base_do_not_resolve", "1"},
       {"OMPI_MCA_oob_tcp_if_include", kManagementNetwork},
+      {"PRTE_MCA_prte_if_include", kManagementNetwork},
       // All nodes share a few CPUs.
       {"OMPI_MCA_mpi_yield_when_idle", "1"},
   };

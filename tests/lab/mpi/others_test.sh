@@ -16,8 +16,6 @@ check() {
 
 test_open_mpi_5() {
 	use openmpi
-	export OMPI_MCA_osc=rdma OMPI_MCA_btl=self,ofi OMPI_MCA_opal_common_ofi_provider_include=ualink
-	export PRTE_MCA_plm_ssh_agent='uallab on' PRTE_MCA_prte_if_include=198.18.0.0/16
 	check four_ranks "$UALLAB_BUILD/mpi/check-openmpi"
 }
 

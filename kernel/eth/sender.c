@@ -21,6 +21,8 @@
 #define RUNS_PER_WINDOW	2
 /* A small window shortens frames, but only to here, where headers still take under a tenth. */
 #define SMALLEST_CUT	SZ_2K
+/* Sending this much in small frames costs less than a probe of the MTU, and its answer. */
+#define SHORT_RUN	SZ_2K
 /* A lane that misses its turn to probe still tries one path at every so many timeouts. */
 #define SILENCES_PER_PROBE	8
 
@@ -286,8 +288,8 @@ static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 		bytes += ueth_pack_cost(&flight->pack);
 	} while (skb && bytes + ueth_pack_cost(&flight->pack) <= budget && sender_may_pack(sender));
 
-	/* Only a lane that fills its frames needs larger ones. */
-	if (bytes > limit || sender->flows.ready)
+	/* Only a lane that fills its frames needs larger ones, and one short run is not worth it. */
+	if (sender->flows.ready || bytes > (sender->paths[port].answered ? limit : SHORT_RUN))
 		sender_probe_mtu(turn, port);
 	return last;
 }

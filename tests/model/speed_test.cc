@@ -182,6 +182,22 @@ TEST(Mtu, LosingTheOnlyLargePathCostsNoOperation) {
   EXPECT_GE(stream.Gigabits(), 35);
 }
 
+TEST(Mtu, IsNotProbedForOneShortMessageButForSteadyOnes) {
+  Network network({.planes = 6});
+  Stream stream(network, {}, {.bytes = 1024, .depth = 1});
+  size_t longest_request = 0;
+  network.filter = [&](unsigned, const sk_buff* frame) {
+    const model_frame_info info = model_frame_describe(frame);
+    if (info.is_request) longest_request = std::max(longest_request, info.bytes);
+    return true;
+  };
+  stream.Start();
+  ASSERT_TRUE(network.RunUntil([&] { return stream.completions() == 3; }, 1ms));
+  EXPECT_EQ(network.Counter(0, UALINK_CNT_TX_PROBES), 0);
+  network.Run(1ms);
+  EXPECT_GT(longest_request, 1024);
+}
+
 TEST(Mtu, IsNotForgottenWhenAnotherLaneGoesIdle) {
   Network network({.plane = {.gigabits = 0.1}});
   Stream stream(network, {});

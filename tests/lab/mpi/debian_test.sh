@@ -18,9 +18,9 @@ test_hpcc() {
 
 test_hpcc_while_a_tray_fails() {
 	run_hpcc &
-	PATIENCE=900 await_rise 4 rx_bytes 1000000
+	WAIT_TIMEOUT=900 await_rise 4 rx_bytes 1000000
 	uallab fail tray tray1
-	PATIENCE=900 await_rise 4 rx_bytes 1000000
+	WAIT_TIMEOUT=900 await_rise 4 rx_bytes 1000000
 	wait $!
 }
 

@@ -83,19 +83,23 @@ absl::Status Launcher::RunMpi(const Rack& rack) const {
   const Command program = mpirun_->remaining();
   if (program.empty()) return absl::InvalidArgumentError("mpirun: give a program to run");
   ASSIGN_OR_RETURN(const std::vector<uint32_t> accelerators, ParseIdList(accelerators_));
-  Command command = {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"};
+  std::vector<std::string> hosts;
   for (const uint32_t number : accelerators) {
     const int id = static_cast<int>(number);
     if (id >= rack.accelerators()) {
       return absl::NotFoundError(fmt::format(
           "--accels: the rack has no accelerator {}; name 0 to {}", id, rack.accelerators() - 1));
     }
-    command.insert(command.end(), {"-n", "1", "-H", Rack::NodeName(id / rack.accelerators_per_node),
-                                   "-x", fmt::format("FI_UALINK_ACCEL={}", id)});
-    command.insert(command.end(), program.begin(), program.end());
-    command.push_back(":");
+    hosts.push_back(Rack::NodeName(id / rack.accelerators_per_node));
   }
-  command.pop_back();
+  // Each rank picks its own. Debian 13's Open MPI crashes if ranks have different command lines.
+  const std::string pick =
+      fmt::format(R"(ids=({}); FI_UALINK_ACCEL=${{ids[OMPI_COMM_WORLD_RANK]}} exec "$@")",
+                  absl::StrJoin(accelerators, " "));
+  Command command = {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"};
+  command.insert(command.end(), {"--map-by", "slot", "-H", absl::StrJoin(hosts, ","), "-n",
+                                 std::to_string(hosts.size()), "bash", "-c", pick, "uallab"});
+  command.insert(command.end(), program.begin(), program.end());
   SetMpiDefaults();
   return Become(command);
 }

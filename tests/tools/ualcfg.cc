@@ -5,13 +5,13 @@
 
 #include <iostream>
 
-#include "absl/strings/escaping.h"
 #include "common/base/flags.h"
 #include "common/base/log.h"
 #include "common/base/status_macros.h"
 #include "common/domain/id_list.h"
 #include "daemon/node/ualink/driver.h"
 #include "lab/uallab/process.h"
+#include "tests/support/hex.h"
 #include "tests/tools/ualcfg_json.h"
 
 namespace ualink {
@@ -152,7 +152,7 @@ absl::Status Run(const std::string& verb, const Arguments& arguments) {
   RETURN_IF_ERROR(Edit(arguments, found.settings));
   const auto& [key_id, hex] = arguments.secret;
   if (hex.empty()) return driver.Set(found.guid, found.settings);
-  return driver.Set(found.guid, found.settings, {{key_id, absl::HexStringToBytes(hex)}});
+  return driver.Set(found.guid, found.settings, {{key_id, FromHex(hex)}});
 }
 
 void AddCommands(CLI::App& app, Arguments& arguments) {

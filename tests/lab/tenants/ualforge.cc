@@ -20,6 +20,7 @@
 #include "absl/strings/escaping.h"
 #include "common/base/unique_fd.h"
 #include "tests/datapath/udp.h"
+#include "tests/support/hex.h"
 #include "tests/support/lab_encapsulation.h"
 
 namespace ualink {
@@ -37,7 +38,7 @@ void Print(const std::string& interface, const Frame& frame) {
 
 void ForEachInput(const std::function<void(const std::string&, Frame&)>& visit) {
   for (std::string interface, hex; std::cin >> interface >> hex;) {
-    const std::string bytes = absl::HexStringToBytes(hex);
+    const std::string bytes = FromHex(hex);
     Frame frame = {.bytes = {bytes.begin(), bytes.end()}};
     visit(interface, frame);
   }
@@ -101,7 +102,7 @@ void Run(const std::string& verb, std::vector<FrameCipher>& ciphers) {
 int main(int argc, char** argv) try {
   std::ios::sync_with_stdio(false);
   std::vector<ualink::FrameCipher> ciphers;
-  for (int at = 2; at < argc; ++at) ciphers.emplace_back(absl::HexStringToBytes(argv[at]));
+  for (int at = 2; at < argc; ++at) ciphers.emplace_back(ualink::FromHex(argv[at]));
   ualink::Run(argc > 1 ? argv[1] : "", ciphers);
 } catch (const std::exception& failure) {
   std::cerr << "ualforge: " << failure.what() << '\n';

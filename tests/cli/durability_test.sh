@@ -42,7 +42,8 @@ test_a_watcher_resumes_by_itself_and_is_told_of_lost_state() {
 	ualctl vpod create b --accels 1 >/dev/null
 	ualctl vpod delete a >/dev/null
 	eventually grep -q vpod_gone events
-	expect_eq "$(json . event list --since "$since" --vpod a)" "$(jq -sc 'map(del(.epoch))' events)"
+	expect_eq "$(json . event list --since "$since" --vpod a)" \
+		"$(jq -sc 'map(del(.epoch)) | (.. | numbers) += 0' events)"
 	grep -q 'went away' err
 
 	stop_manager KILL || true

@@ -52,7 +52,11 @@ bool Sender::TryToStart(Stream& stream, const Send& send) {
     reporter_.Complete(send.completion, 0);
   } else {
     MarkBusy(stream);
-    (wants_credit ? stream.delivering : stream.storing).push_back({end, send.completion});
+    if (wants_credit) {
+      stream.delivering.push_back({end, send.completion});
+    } else {
+      stream.storing.push_back({end, send.completion});
+    }
   }
   return true;
 }
@@ -104,7 +108,7 @@ void Sender::TakeOutcomes() {
   });
 }
 
-void Sender::CompleteUpTo(std::deque<Written>& sends, uint64_t position, int result) {
+void Sender::CompleteUpTo(auto& sends, uint64_t position, int result) {
   for (; !sends.empty() && sends.front().end <= position; sends.pop_front()) {
     reporter_.Complete(sends.front().completion, result);
   }
@@ -113,7 +117,7 @@ void Sender::CompleteUpTo(std::deque<Written>& sends, uint64_t position, int res
 void Sender::Advance(Stream& stream) {
   CompleteUpTo(stream.storing, stream.peer.stored());
   CompleteUpTo(stream.delivering, stream.peer.Credited());
-  std::deque<Send>& sends = stream.waiting;
+  std::list<Send>& sends = stream.waiting;
   for (; !sends.empty() && TryToStart(stream, sends.front()); sends.pop_front()) --waiting_count_;
   stream.busy = !sends.empty() || !stream.storing.empty() || !stream.delivering.empty();
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 
 #include "lib/libfabric/peer.h"
@@ -48,18 +49,19 @@ class Sender {
     Completion completion;
   };
 
-  // The unfinished sends to one peer, but for offers that are written.
+  // The unfinished sends to one peer, but for offers that are written. An empty deque takes 600
+  // bytes, so the two queues that are seldom used are lists.
   struct Stream {
     const Peer& peer;
-    std::deque<Send> waiting;        // for room
-    std::deque<Written> storing;     // until they are in the ring
-    std::deque<Written> delivering;  // until the peer has read them
-    bool busy = false;               // whether busy_ has it
+    std::list<Send> waiting;        // for room
+    std::deque<Written> storing;    // until they are in the ring
+    std::list<Written> delivering;  // until the peer has read them
+    bool busy = false;              // whether busy_ has it
   };
 
   Stream& StreamTo(const Peer& peer);
   void MarkBusy(Stream& stream);
-  void CompleteUpTo(std::deque<Written>& sends, uint64_t position, int result = 0);
+  void CompleteUpTo(auto& sends, uint64_t position, int result = 0);
   void Advance(Stream& stream);
   bool TryToStart(Stream& stream, const Send& send);
   void StartOffer(const Send& send);

@@ -49,7 +49,8 @@ bool Inventory::SetModule(PartId link, LinkSide side, const PartIdentity& identi
   std::shared_ptr<const std::string>& packed = modules_[{AcceleratorId(link.major), side}];
   std::vector<absl::string_view> lines;
   if (packed) lines = absl::StrSplit(*packed, '\n');
-  lines.resize(std::max<size_t>(lines.size(), link.minor + 1));
+  // StrJoin would give an empty view's null pointer to memcpy.
+  lines.resize(std::max<size_t>(lines.size(), link.minor + 1), "");
   const std::string line = now.serial + '\t' + now.part_number;
   lines[link.minor] = line;
   packed = std::make_shared<const std::string>(absl::StrJoin(lines, "\n"));

@@ -38,8 +38,9 @@ test_hpcc_in_an_encrypted_vpod() {
 	on_the_fabric 10000000 run_hpcc
 }
 
+# Whatever MPI's algorithm, each of the two nodes must get the other's vectors, of 299,592 bytes.
 test_an_allreduce_of_four_ranks() {
-	on_the_fabric 1000000 four_ranks example_mpi_allreduce | tee output
+	on_the_fabric $((2 * 299592)) four_ranks example_mpi_allreduce | tee output
 	grep -q '6 all-reduces of 4 ranks, all correct' output
 }
 

@@ -99,7 +99,7 @@ class Api:
         return connection.getresponse()
 
     def call(self, method, path, body=None):
-        """Waits for an API server that is away, or has yet to load its roles."""
+        """Waits for an API server that is away, or has yet to fill its caches."""
         deadline = time.monotonic() + WAIT_TIMEOUT
         while True:
             try:
@@ -117,7 +117,8 @@ class Api:
                 if response.status < 300:
                     return json.loads(text) if text.startswith("{") else text
                 failure = ApiError(response.status, text)
-                if response.status < 429:
+                # Until its caches are full, an admission plugin answers 403 with these words.
+                if response.status < 429 and "not yet ready to handle request" not in text:
                     raise failure
             if time.monotonic() > deadline:
                 raise failure

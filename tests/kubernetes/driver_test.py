@@ -87,7 +87,7 @@ class ClusterTest(unittest.TestCase):
         eventually(lambda: not self.a.vpods() and not self.b.vpods(), "no vPod is left")
         self.assertEqual(list(Path().glob("*/cdi/*")), [])
         faults, self.kubelets.faults, self.kubelets.evicted = self.kubelets.faults, [], []
-        self.assertEqual(faults, [])
+        self.assertFalse(faults)
 
     def vpod_of(self, containers):
         """They must have one vPod in one rack, of exactly their accelerators."""
@@ -117,7 +117,7 @@ class ClusterTest(unittest.TestCase):
         unfinished, racks_used = {}, set()
 
         def finish_a_job():
-            self.assertEqual(self.kubelets.faults, [])
+            self.assertFalse(self.kubelets.faults)
             for name, pods in unfinished.items():
                 if len(containers := self.kubelets.of(name)) == pods:
                     self.vpod_of(containers)

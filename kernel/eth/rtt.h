@@ -8,7 +8,7 @@
 #include <linux/types.h>
 
 #define UETH_MAX_RTT		(2 * NSEC_PER_SEC)
-/* No wait backs off beyond this, so that traffic resumes soon after an outage. */
+/* No timeout backs off beyond this, so that traffic resumes soon after an outage. */
 #define UETH_MAX_BACKOFF	(250 * NSEC_PER_MSEC)
 
 struct ueth_rtt {

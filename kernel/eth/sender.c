@@ -25,6 +25,8 @@
 #define SHORT_RUN	SZ_2K
 /* A lane that misses its turn to probe still tries one path at every so many timeouts. */
 #define SILENCES_PER_PROBE	8
+/* Time for eight retries, which take every path, and for the request that follows. */
+#define LAST_SWEEP	(10 * UETH_MAX_BACKOFF)
 
 unsigned int ueth_timeout_ms __read_mostly = 10000;
 EXPORT_SYMBOL_FOR_UALINK_TESTS(ueth_timeout_ms);
@@ -289,7 +291,8 @@ static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 	} while (skb && bytes + ueth_pack_cost(&flight->pack) <= budget && sender_may_pack(sender));
 
 	/* Only a lane that fills its frames needs larger ones, and one short run is not worth it. */
-	if (sender->flows.ready || bytes > (sender->paths[port].answered ? limit : SHORT_RUN))
+	if (sender->flows.ready ||
+	    (bytes > limit && (sender->paths[port].answered || bytes > SHORT_RUN)))
 		sender_probe_mtu(turn, port);
 	return last;
 }
@@ -377,8 +380,9 @@ static void sender_go_idle(struct ueth_turn *turn)
 /*
  * How many paths to probe at this timeout. When everything is late, all lanes time out together,
  * and their probes would crowd out the requests. So they share one back-off, until the endpoint
- * hears an answer to a later frame. A lane that misses its turn still probes a little, since the
- * others' peers may be dead. Lanes race for the shared state, which at worst costs a few probes.
+ * hears an answer to a later frame. The others' peers may be dead, so a lane that misses its turn
+ * still probes a little, and tries every path before it gives up. Lanes race for the shared state,
+ * which at worst costs a few probes.
  */
 static unsigned int sender_silence_probes(struct ueth_turn *turn)
 {
@@ -386,11 +390,13 @@ static unsigned int sender_silence_probes(struct ueth_turn *turn)
 	struct ueth_endpoint *endpoint = turn->endpoint;
 	unsigned int silences = READ_ONCE(endpoint->silences);
 	u64 probed_at = READ_ONCE(endpoint->probed_at), echoed = READ_ONCE(endpoint->echoed);
+	u64 next_turn = probed_at + ueth_sender_timeout(turn, silences);
 
-	if (echoed >= probed_at)
+	/* If no lane has taken the next turn for long, the silence that it was for is over. */
+	if (echoed >= probed_at || turn->now > next_turn + 2 * UETH_MAX_BACKOFF)
 		silences = 0;
-	else if (echoed < sender->stamp &&
-		 turn->now < probed_at + ueth_sender_timeout(turn, silences))
+	else if (echoed < sender->stamp && turn->now < next_turn &&
+		 turn->now + LAST_SWEEP < sender_give_up_at(sender))
 		return sender->silences % SILENCES_PER_PROBE ? 0 : 1;
 
 	WRITE_ONCE(endpoint->silences, silences + 1);

@@ -349,6 +349,44 @@ TEST(Probes, OfDeadPeersDoNotHoldUpThoseOfALiveOne) {
   }
 }
 
+// The lane to the dead peer takes every turn to probe, and gets no answer.
+TEST(Probes, OfADeadPeerLetAnotherLaneFindItsOnlyPathInTime) {
+  for (const unsigned only : {0, 19, 35}) {
+    Network network({.hosts = 3, .planes = 36});
+    uint64_t word = 0;
+    const model_op store = {.opcode = UALINK_OP_STORE, .length = sizeof word, .buffer = &word};
+    std::optional<int> status;
+    Queue live(network, {}, 1, [&](const model_op& op) { status = op.status; });
+    Queue dead(network, {.to = 2}, 1, [&](const model_op&) { dead.Submit(store); });
+    bool returned = false;
+    network.filter = [&](unsigned port, const sk_buff* frame) {
+      return model_frame_describe(frame).destination <= 1 && port == only && returned;
+    };
+    dead.Submit(store);
+    network.Run(1s);
+    live.Submit(store);
+    network.Run(1s);
+    returned = true;
+    ASSERT_TRUE(network.RunUntil([&] { return status.has_value(); }, 10s));
+    EXPECT_EQ(status, UALINK_STATUS_OK) << only;
+  }
+}
+
+TEST(Probes, OfAPeerThatDiedLongAgoHoldUpNoOther) {
+  Network network({.hosts = 3, .planes = 36});
+  uint64_t word = 0;
+  Stream live(network, {}, kLoneStore);
+  Queue dead(network, {.to = 2}, 1, [](const model_op&) {});
+  network.filter = [](unsigned, const sk_buff*) { return false; };
+  dead.Submit({.opcode = UALINK_OP_STORE, .length = sizeof word, .buffer = &word});
+  network.Run(12s);
+  live.Start();
+  network.Run(100us);
+  network.filter = [](unsigned, const sk_buff*) { return true; };
+  network.Run(500ms);
+  EXPECT_LE(live.LongestStall(), 1ms);
+}
+
 TEST(Probes, OfAPeerThatWasOnlyLateSpareMostPaths) {
   Network network({.planes = 36});
   Stream stream(network, {}, kLoneStore);

@@ -21,7 +21,7 @@ absl::Status Become(Command command) {
   return absl::ErrnoToStatus(errno, "cannot run " + command[0] + " (make setup installs it)");
 }
 
-// For Open MPI 4 and 5, which ignore each other's names. The caller's environment comes first.
+// For Open MPI 4 and 5, which name some of these differently. The caller's environment comes first.
 void SetMpiDefaults() {
   const std::filesystem::path build =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();

@@ -136,9 +136,9 @@ class ClusterTest(unittest.TestCase):
                 time.sleep(rng.random() / 4)
                 faults[number // 5 % len(faults)](rng)
             if len(unfinished) == 6:
-                eventually(finish_a_job, f"one of {unfinished} runs")
+                self.kubelets.eventually(finish_a_job, f"one of {unfinished} runs")
         while unfinished:
-            eventually(finish_a_job, f"one of {unfinished} runs")
+            self.kubelets.eventually(finish_a_job, f"one of {unfinished} runs")
         self.assertEqual(racks_used, {"a", "b"})
         # The Jobs and their claims still exist.
         eventually(lambda: [*self.a.vpods(), *self.b.vpods()] == [foreign], "only the foreign vPod is left")

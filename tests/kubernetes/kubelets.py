@@ -75,13 +75,18 @@ class Kubelets:
     def of(self, job):
         return [container for container in list(self.running) if container.job == job]
 
-    def await_running(self, job, count):
+    def eventually(self, condition, what):
+        """If it never holds, tells what the unfinished pods and the claims are waiting for."""
         try:
-            eventually(lambda: self.faults or len(self.of(job)) == count, f"{count} pods of {job} run")
+            eventually(condition, what)
         except AssertionError as error:
-            pods = [(pod["spec"].get("nodeName"), pod["status"]) for pod in self.api.list("/api/v1/pods")]
-            claims = [claim["status"] for claim in self.api.list(f"{RESOURCE}/resourceclaims")]
+            pods = {pod["metadata"]["name"]: (pod["spec"].get("nodeName"), pod["status"])
+                    for pod in self.api.list("/api/v1/pods?fieldSelector=status.phase!=Succeeded")}
+            claims = {claim["metadata"]["name"]: claim["status"] for claim in self.api.list(f"{RESOURCE}/resourceclaims")}
             raise AssertionError(f"{error}\npods: {pods}\nclaims: {claims}\nerrors: {self.errors[-3:]}") from None
+
+    def await_running(self, job, count):
+        self.eventually(lambda: self.faults or len(self.of(job)) == count, f"{count} pods of {job} run")
         assert not self.faults, self.faults
         return self.of(job)
 

@@ -61,7 +61,8 @@ test_a_port_is_bound_again_when_its_device_returns() {
 	ualctl vpod create pod --accels 0,4
 	ip -n node1 link del a0p0
 	eventually json_is '.state == "down"' ualctl link show 4/0 -o json
-	ip link add a0p0 netns node1 up mtu 9000 type veth peer name "$port" netns "$switch" mtu 9000
+	# The lab cuts a host's power by its group of ports, so later tests need these in it.
+	ip link add a0p0 netns node1 up mtu 9000 group 1 type veth peer name "$port" netns "$switch" mtu 9000 group 1
 	ip -n "$switch" link set "$port" up
 	await_whole_rack
 	start_traffic 0 4

@@ -21,7 +21,7 @@ drained() {
 }
 
 test_every_tray_is_power_cycled_under_traffic() {
-	local roll=(ualctl tray roll --settle 0 --exec "$power_cycle")
+	local roll=(ualctl tray roll --settle 0 --part-timeout 600 --exec "$power_cycle")
 	ualctl vpod create train --accels 0,4 --floor 2/3
 	start_traffic 0 4 4 0
 	echo tray1 >stuck
@@ -43,12 +43,13 @@ test_every_tray_is_power_cycled_under_traffic() {
 test_a_switch_that_returns_silent_stays_drained() {
 	ualctl vpod create train --accels 0,4
 	expect_exit 1 'tray0-sw0: 6 of 8 links work \(link .* probes were lost\); it stays drained' \
-		ualctl switch roll --settle 0 --exec 'uallab fail switch $UALINK_PART --silent'
+		ualctl switch roll --settle 0 --part-timeout 600 --exec 'uallab fail switch $UALINK_PART --silent'
 	expect_eq tray0-sw0 "$(drained)"
 }
 
 test_a_free_node_is_rebooted_and_probed() {
-	ualctl node roll --only node1 --settle 0 --expect-restart --exec "$power_cycle" -o json >roll.json
+	ualctl node roll --only node1 --settle 0 --part-timeout 600 --expect-restart --exec "$power_cycle" \
+		-o json >roll.json
 	json_is '.parts | map([.state, .links, .probed_links]) == [["done", 24, 24]]' cat roll.json
 	json_is '. == []' ualctl vpod list -o json
 }

@@ -116,10 +116,19 @@ class ClusterTest(unittest.TestCase):
         eventually(lambda: len(self.bed.offers()["a-node0"]) == 3)
         unfinished, racks_used = {}, set()
 
+        def has_no_surplus(name, containers):
+            """A Job's controller that loses an answer makes a pod too many, and later deletes one."""
+            if len(self.kubelets.pods_made[name]) == len(containers):
+                return True
+            members = [vpod.accelerators for rack in self.racks.values() for vpod in rack.vpods().values()
+                       if vpod.labels.get("kubernetes/claim") == name]
+            return (len(self.api.list(f"/api/v1/pods?labelSelector=job-name={name}")) == len(containers)
+                    and sum(map(len, members)) == sum(len(c.accelerators) for c in containers))
+
         def finish_a_job():
             self.assertFalse(self.kubelets.faults)
             for name, pods in unfinished.items():
-                if len(containers := self.kubelets.of(name)) == pods:
+                if len(containers := self.kubelets.of(name)) == pods and has_no_surplus(name, containers):
                     self.vpod_of(containers)
                     racks_used.add(containers[0].environment["UALINK_RACK"])
                     for container in containers:
@@ -225,6 +234,24 @@ class Quick(ClusterTest):
 
     def test_a_job_that_cannot_be_completed_gives_back(self):
         self.check_that_a_short_job_gives_back()
+
+    def test_a_pod_that_was_never_bound_gives_back(self):
+        """As after a scheduler that lost the API server between allocating and binding."""
+        def status(name):
+            return self.api.get(f"{claims}/{name}")["status"]
+
+        claims = f"{RESOURCE}/namespaces/default/resourceclaims"
+        self.bed.submit("half", 1, 1, pod_spec={"schedulerName": "none"})
+        rack = eventually(lambda: status("half").get("allocation"))["devices"]["results"][0]["pool"]
+        (pod,) = self.api.list("/api/v1/pods?labelSelector=job-name=half")
+        own = pod["status"]["resourceClaimStatuses"][0]["resourceClaimName"]
+        device = {"request": "accelerators", "driver": "ualink.org", "pool": f"{rack}-node0", "device": "accelerator-1"}
+        self.api.call("PATCH", f"{claims}/{own}/status", {"status": {
+            "allocation": {"devices": {"results": [device]}},
+            "reservedFor": [{"resource": "pods", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}]}})
+        eventually(self.racks[rack].vpods)
+        self.api.call("PATCH", f"{claims}/half/status", {"status": dict.fromkeys(["allocation", "reservedFor", "devices"])})
+        eventually(lambda: not status(own) and "allocation" in status("half"), "it is admitted anew, with nothing")
 
     def test_a_tenant_keeps_to_its_nodes_and_its_quota(self):
         for name in ("first", "second"):

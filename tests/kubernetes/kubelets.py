@@ -2,6 +2,7 @@
 """Stand-ins for the kubelets, each with a real `ualdra node`. They run no container."""
 
 import dataclasses
+import collections
 import json
 import threading
 import time
@@ -63,6 +64,7 @@ class Kubelets:
         self.api, self.check = plane.api, check
         self.running, self.errors, self.faults, self.evicted = [], [], [], []
         self.finish_flags, self.deleted = {}, set()
+        self.pods_made = collections.defaultdict(set)
         self.nodes = {}
         for name in names:
             room = {"cpu": "64", "memory": "1Ti", "pods": "110"}
@@ -92,6 +94,7 @@ class Kubelets:
 
     def on_pod(self, pod):
         uid = pod["metadata"]["uid"]
+        self.pods_made[pod["metadata"]["labels"]["job-name"]].add(uid)
         if "nodeName" not in pod["spec"]:
             return
         is_new = uid not in self.finish_flags

@@ -17,6 +17,9 @@ constexpr std::chrono::seconds kLastingRefusal{10};
 // The scheduler hands back a claim for whose pod it finds no node, but only if no other pod has it
 // reserved. So the reservations made at admission end if it has placed nothing for this long.
 constexpr std::chrono::seconds kFirstPodWithin{5};
+// The scheduler allocates a pod's claims and then binds it. If it fails in between, the claims can
+// stay allocated until it next tries the pod, which may be minutes later.
+constexpr std::chrono::seconds kBoundWithin{5};
 
 bool IsReserved(const Job& job, const Worker& worker) {
   return job.claim->reserved_for.contains(worker.pod->uid);
@@ -139,6 +142,12 @@ void Runner::GiveBack(const Job& job) {
   for (const Worker& worker : job.workers) {
     for (const Claim* claim : worker.unused) cluster_.Deallocate(*claim);
     const Pod& pod = *worker.pod;
+    for (const Claim* claim : worker.allocated) {
+      if (pod.node.empty() && claim->reserved_for.size() == 1 &&
+          Clock::now() - waits_[claim->uid].since > kBoundWithin) {
+        cluster_.Deallocate(*claim);
+      }
+    }
     if (!worker.allocated.empty() && !pod.node.empty() && pod.phase == "Pending")
       cluster_.Evict(pod);
   }

@@ -23,7 +23,7 @@ class Runner {
   void Run(const Workload& workload);
 
  private:
-  // Of a job that is not assembled, or a pod that is not ready.
+  // Of a job that is not assembled, a pod that is not ready, or a claim whose pod is not bound.
   struct Wait {
     Clock::time_point since = Clock::now();
     Clock::time_point progressed = since;

@@ -73,6 +73,12 @@ test_each_test_is_in_the_quick_set_or_in_the_rest() {
 	QUICK_FILE=$PWD/typo expect_exit 2 'test_lin" names no test' list_tests --quick
 }
 
+test_named_boots_run_all_their_tests_and_no_others() {
+	list_tests | grep -E '^(rack|recovery|keys|debug) ' | sort >expected
+	list_tests rack recovery+keys debug | sort | diff expected -
+	list_tests keys | sort | diff <(grep '^keys ' expected) -
+}
+
 test_the_runner_ends_what_a_test_leaves_behind() {
 	# Each is no job of the test's shell, and holds the lock for as long as it lives.
 	cat >leaky_test.sh <<-END

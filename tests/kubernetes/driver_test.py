@@ -253,6 +253,11 @@ class Quick(ClusterTest):
         self.api.call("PATCH", f"{claims}/half/status", {"status": dict.fromkeys(["allocation", "reservedFor", "devices"])})
         eventually(lambda: not status(own) and "allocation" in status("half"), "it is admitted anew, with nothing")
 
+    def test_a_pod_that_is_bound_with_no_accelerators_is_evicted(self):
+        """As when the scheduler binds it just after the driver has freed them."""
+        self.bed.submit("stranded", 1, 1, pod_spec={"nodeName": "a-node0"})
+        eventually(lambda: "stranded" in self.kubelets.evicted)
+
     def test_a_tenant_keeps_to_its_nodes_and_its_quota(self):
         for name in ("first", "second"):
             self.bed.submit(name, 1, 2, "acme-jobs", size=2)

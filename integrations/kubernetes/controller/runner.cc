@@ -148,7 +148,9 @@ void Runner::GiveBack(const Job& job) {
         cluster_.Deallocate(*claim);
       }
     }
-    if (!worker.allocated.empty() && !pod.node.empty() && pod.phase == "Pending")
+    if (pod.node.empty() || pod.phase != "Pending" || worker.requested == 0) continue;
+    // One that was bound just as its claims were freed can neither start nor be scheduled again.
+    if (!worker.allocated.empty() || Clock::now() - waits_[pod.uid].since > kBoundWithin)
       cluster_.Evict(pod);
   }
 }

@@ -101,7 +101,7 @@ bool FindingTracker::KnowsEnough(const Snapshot& snapshot, Time now) {
          (snapshot.pending.empty() && !snapshot.accelerators.empty());
 }
 
-// A manager that has just started has no measurements yet, and has not waited for LLDP.
+// A manager that has just started has no measurements but its trials, and has not waited for LLDP.
 bool FindingTracker::MayClose(const Snapshot& snapshot, const FindingRecord& finding,
                               Time now) const {
   // An agent that has stopped reports no MTU, and its port has not been mended.
@@ -115,6 +115,8 @@ bool FindingTracker::MayClose(const Snapshot& snapshot, const FindingRecord& fin
   };
   if (finding.fault == LinkFault::kSmallMtu && std::ranges::any_of(finding.links, is_unseen))
     return false;
+  const auto trials = trials_.find(finding.Key());
+  if (trials != trials_.end() && trials->second.sound >= kTrialsToDecide) return true;
   const bool takes_time =
       (finding.NeedsTrials() && !finding.out_of_use) || finding.kind == NameOf(Kind::kNoLldp);
   return !takes_time || now >= started_ + kLongestStartUp + snapshot.link_timeout;

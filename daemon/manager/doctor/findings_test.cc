@@ -123,6 +123,19 @@ TEST_F(FindingsTest, ASilentSwitchLeavesUseAndComesBack) {
                           EventKind::kLinksTakenBack, EventKind::kFindingClosed));
 }
 
+TEST_F(FindingsTest, ANewManagerClosesAFindingThatTrialsDisprove) {
+  const size_t cable = rack.CableOf(4, 1);
+  rack.Impair(cable, 1);
+  for (int step = 0; step < 30 && rack.Open().empty(); ++step) rack.Monitor(2);
+  ASSERT_THAT(rack.Open(), ElementsAre("silent 4/1"));
+  ASSERT_THAT(rack.CablesOutOfUse(), IsEmpty());
+  rack.Impair(cable, 0);
+  rack.Restart();
+  rack.Monitor(20);
+  EXPECT_THAT(rack.Open(), IsEmpty());
+  EXPECT_EQ(rack.vpod().bandwidth.Text(), "1/1");
+}
+
 TEST_F(FindingsTest, ALossyLinkThatFailsAgainMustProveItselfForLonger) {
   const size_t cable = rack.CableOf(5, 2);
   std::vector<int> waits;

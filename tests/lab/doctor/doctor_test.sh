@@ -2,8 +2,18 @@
 # shellcheck shell=bash
 # The doctor and the acceptance test, on real frames, bridges and LLDP.
 
+# The manager's findings follow the doctor's by seconds, so one may have opened as its fault ended.
+# Only probes in a vPod can disprove it.
 teardown() {
 	reset_rack
+	! has_no_open_finding || return 0
+	ualctl vpod create trial --accels 0-7
+	eventually has_no_open_finding
+	delete_all_vpods
+}
+
+has_no_open_finding() {
+	json_is '.findings == []' ualctl status -o json
 }
 
 # The doctor exits 1 when it has findings.
@@ -50,6 +60,7 @@ test_a_silent_link() {
 	uallab fail link 4/1 --silent
 	eventually says 'silent 4/1'
 	json_is '.[0].affected == [{vpod: "train", bandwidth: "5/6"}]' findings
+	await_status 'any(.findings[]; .kind == "silent" and .part == "4/1")'
 	uallab restore link 4/1
 	eventually says ''
 }

@@ -243,7 +243,7 @@ test_dissector_reads_a_reduction() {
 		ualperf allreduce --accels 3,6 --reduce switch --size 20 --seconds 0.001 -o json
 	kill "${captures[@]}"
 	wait "${captures[@]}"
-	rows=$(dissect engine -eualink.{slots,size,datatype,reduction})
+	rows=$(dissect engine -eualink.{slots,size,datatype,reduction})$n
 	expect_match "engine -> 3 OFFER;32;+$n" "$rows"
 	expect_match "3 -> engine CONTRIBUTION: chunk 0, rank 0 of 2;;20;6;1;$n" "$rows"
 	expect_match "engine -> 3 RESULT: chunk 0, rank 0 of 2;;20;6;1;$n" "$rows"
@@ -252,7 +252,7 @@ test_dissector_reads_a_reduction() {
 # tshark is slow to start in emulation, so it reads one file: the example's frames as they were,
 # then with a byte of the message changed, then cut short, then with imports marked as encrypted.
 test_dissector_reads_a_real_capture() {
-	local captures=() rows
+	local captures=() rows n=$'\n'
 	[[ ${UALLAB_ENCAPSULATION:-raw} == raw ]] || skip "it captures and edits raw frames"
 	capture whole 2000
 	capture short 100
@@ -272,8 +272,8 @@ test_dissector_reads_a_real_capture() {
 		LC_ALL=C sed 's/\xf0\x02\x01\x00\x00\x00\x30/\xf0\x02\x01\x02\x01\x00\x20/g' whole | tail -c +25
 	} >all.pcap
 
-	rows=$(dissect all.pcap -eualink.{kind,size,address,atomic,operand,window_length,rights,data})
-	local n=$'\n' ello=656c6c6f2066726f6d'[0-9a-f]{60}' request='0 -> 4 REQUEST' one='sequence [0-9]+, transactions 1'
+	rows=$(dissect all.pcap -eualink.{kind,size,address,atomic,operand,window_length,rights,data})$n
+	local ello=656c6c6f2066726f6d'[0-9a-f]{60}' request='0 -> 4 REQUEST' one='sequence [0-9]+, transactions 1'
 	expect_match "0 -> 4 IMPORT;+$n" "$rows"
 	expect_match "4 -> 0 IMPORT_REPLY: done;+128;0x06;;$n" "$rows"
 	expect_match "$request: $one;1,3;40;8;;;;;68$ello;$n" "$rows"

@@ -24,8 +24,9 @@ after_a_pause() {
 	"$@" || { sleep 3 && false; }
 }
 
+# await_healthy_vpod [FILTER]: the rack is healthy too, or else FILTER is true of its status.
 await_healthy_vpod() {
-	soon ctl_is '.settled and .health == "healthy"' 'status --wait --expect-accels 4 --expect-links 8'
+	soon ctl_is ".settled and ${1:-.health == \"healthy\"}" 'status --wait --expect-accels 4 --expect-links 8'
 	soon ctl_is '.state == "ready" and .health == "healthy" and .accelerators == [0, 2]' 'vpod show train'
 }
 
@@ -286,7 +287,7 @@ test_rollback() {
 	on node1 "$(page reload)"
 	expect_eq "$VERSION $VERSION" "$(daemon_versions head)" "the daemons on head"
 	soon modules_are "$NEXT_VERSION $NEXT_VERSION node0" "$VERSION $VERSION node1"
-	await_healthy_vpod
+	await_healthy_vpod '[.findings[].kind] == ["firmware_mismatch"]'
 	check_traffic
 }
 

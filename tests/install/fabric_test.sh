@@ -274,7 +274,8 @@ upgrade_everything() {
 test_reloading_node_by_node_brings_the_versions_level() {
 	on node0 "$(page reload)"
 	soon modules_are "$NEXT_VERSION $NEXT_VERSION node0" "$VERSION $NEXT_VERSION node1"
-	await_healthy_vpod
+	# The doctor notices the two drivers after some seconds.
+	await_healthy_vpod '(.health == "healthy" or [.findings[].kind] == ["firmware_mismatch"])'
 	check_traffic
 	on node1 "$(page reload)"
 	soon modules_are "$NEXT_VERSION $NEXT_VERSION node0,node1"

@@ -290,7 +290,7 @@ static struct sk_buff *sender_send_run(struct ueth_turn *turn)
 		bytes += ueth_pack_cost(&flight->pack);
 	} while (skb && bytes + ueth_pack_cost(&flight->pack) <= budget && sender_may_pack(sender));
 
-	/* Only a lane that fills its frames needs larger ones, and one short run is not worth it. */
+	/* Only a lane that fills its frames needs larger ones. One short run is not worth it. */
 	if (sender->flows.ready ||
 	    (bytes > limit && (sender->paths[port].answered || bytes > SHORT_RUN)))
 		sender_probe_mtu(turn, port);
